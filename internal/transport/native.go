@@ -1,0 +1,87 @@
+package transport
+
+import "errors"
+
+// Type is an element type that a back end may reduce by itself.
+type Type uint8
+
+// The element types.
+const (
+	Int8 Type = iota
+	Int16
+	Int32
+	Int64
+	Uint8
+	Uint16
+	Uint32
+	Uint64
+	Float32
+	Float64
+	Complex64
+	Complex128
+)
+
+// Size is the length of one element in bytes.
+func (t Type) Size() int {
+	return int([...]uint8{1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 8, 16}[t])
+}
+
+// Op is a reduction that a back end may do by itself.
+type Op uint8
+
+// The reductions.
+const (
+	Sum Op = iota
+	Prod
+	Min
+	Max
+	LogicalAnd
+	LogicalOr
+	LogicalXor
+	BitAnd
+	BitOr
+	BitXor
+)
+
+// NativeLimit is the longest buffer that the methods of [Native] take.
+const NativeLimit = 1<<31 - 1
+
+// Native is the optional fast path of a Comm that has collectives of its own.
+// Where dst and src start at the same address, a reduction is in place.
+type Native interface {
+	// PreferNative is false where the methods below would be slow or unsafe:
+	// they spin, for instance, where ranks outnumber cores. All ranks of a
+	// communicator get the same answer.
+	PreferNative() bool
+	// Reduces reports whether this back end is trusted with op on t.
+	Reduces(t Type, op Op) bool
+
+	Barrier() error
+	Ibarrier() (Request, error)
+	Bcast(buf []byte, root int) error
+	Allreduce(dst, src []byte, t Type, op Op) error
+	Reduce(dst, src []byte, t Type, op Op, root int) error
+	// In Allgather and Alltoall, dst and src do not overlap.
+	Allgather(dst, src []byte) error
+	Alltoall(dst, src []byte) error
+}
+
+// ErrNoWindow is what every rank gets from OpenWindow if any was refused one.
+var ErrNoWindow = errors.New("the back end has no one-sided access here")
+
+// WindowOpener is the optional fast path of a Comm with one-sided access.
+type WindowOpener interface {
+	// OpenWindow is collective. The window holds buf until it is closed.
+	OpenWindow(buf []byte) (Window, error)
+}
+
+// Window is memory that other ranks read and write between two fences.
+// Offsets are in bytes and already checked. Get and Put own their buffers until
+// the next Fence, and count as one message each in the caller's Traffic.
+// Fence and Close are collective, and a Fence comes before the first access.
+type Window interface {
+	Get(dst []byte, rank, offset int) error
+	Put(src []byte, rank, offset int) error
+	Fence() error
+	Close() error
+}
