@@ -1,0 +1,38 @@
+package kernel
+
+import "math"
+
+// Range finds the range of finite values without their lowest and their highest
+// distinct value, from pieces given in any order. The zero value is ready to use.
+type Range[T Float] struct {
+	started   bool
+	low, high [2]T // the extreme, then the next distinct value
+}
+
+// Add takes in a piece.
+func (r *Range[T]) Add(piece []T) {
+	if !r.started {
+		inf := T(math.Inf(1))
+		*r = Range[T]{true, [2]T{inf, inf}, [2]T{-inf, -inf}}
+	}
+	for _, x := range piece {
+		if x-x != 0 {
+			continue
+		}
+		if x < r.low[1] && x != r.low[0] {
+			r.low = [2]T{min(x, r.low[0]), max(x, r.low[0])}
+		}
+		if x > r.high[1] && x != r.high[0] {
+			r.high = [2]T{max(x, r.high[0]), min(x, r.high[0])}
+		}
+	}
+}
+
+// Width is the range so far, rounded down and so finite. It is zero with fewer
+// than four distinct values.
+func (r *Range[T]) Width() float64 {
+	if r.high[1] <= r.low[1] {
+		return 0
+	}
+	return math.Nextafter(float64(r.high[1])-float64(r.low[1]), 0)
+}
