@@ -57,7 +57,6 @@ type Native interface {
 	Reduces(t Type, op Op) bool
 
 	Barrier() error
-	Ibarrier() (Request, error)
 	Bcast(buf []byte, root int) error
 	Allreduce(dst, src []byte, t Type, op Op) error
 	Reduce(dst, src []byte, t Type, op Op, root int) error

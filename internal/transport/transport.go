@@ -48,6 +48,9 @@ type Comm interface {
 	// goroutine can receive it. Without wait, the Message is nil if there is none.
 	Claim(from, tag int, wait bool) (Message, Status, error)
 
+	// Ibarrier is collective. It completes once every rank has called it.
+	Ibarrier() (Request, error)
+
 	// Split is collective. Ranks of one color form a communicator, ordered by
 	// key and then by rank. A negative color gives nil. It copies no attributes.
 	Split(color, key int) (Comm, error)

@@ -1,0 +1,217 @@
+package local
+
+import (
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+type requestKind uint8
+
+const (
+	sending requestKind = iota
+	receiving
+	probing
+	claiming
+	meeting
+)
+
+// The states of a request.
+const (
+	pending int32 = iota
+	asleep        // pending, and its owner must be woken
+	matched
+)
+
+const (
+	// A waiter that has a core to itself spins for about as long as a sleep
+	// and a wake-up would cost, many times over: ranks in step never sleep.
+	spinRounds    = 400
+	spinsPerYield = 512
+
+	// Sleeping overshoots, so the end of a paced wait is spent spinning.
+	sleepSlack = 2 * time.Millisecond
+)
+
+// request is one operation. Until it is matched, the lock of the queue that it
+// stands in guards its fields; afterwards they are its owner's.
+type request struct {
+	state    atomic.Int32
+	kind     requestKind
+	buffered bool // buf is a copy, and nobody waits for this send
+	peer     int  // the destination of a send, the source of anything else
+	tag      int
+	buf      []byte
+	next     *request
+
+	status  transport.Status
+	err     error
+	due     time.Time // when a paced link has delivered it
+	copying *transfer
+	claimed *request
+
+	owner *Comm
+	wake  chan struct{}
+}
+
+func (c *Comm) newRequest(kind requestKind, buf []byte, peer, tag int) *request {
+	p := c.process
+	p.mu.Lock()
+	r := p.spare
+	if r != nil {
+		p.spare = r.next
+	}
+	p.mu.Unlock()
+	if r == nil {
+		r = &request{wake: make(chan struct{}, 1)}
+	}
+	r.kind, r.buf, r.peer, r.tag, r.owner, r.next = kind, buf, peer, tag, c, nil
+	return r
+}
+
+// finish recycles a request that nothing else refers to any more.
+func (r *request) finish() (transport.Status, error) {
+	status, err, p := r.status, r.err, r.owner.process
+	if r.copying != nil {
+		r.copying.release()
+	}
+	*r = request{wake: r.wake}
+	p.mu.Lock()
+	r.next, p.spare = p.spare, r
+	p.mu.Unlock()
+	return status, err
+}
+
+// match hands the request back to its owner.
+func (r *request) match() {
+	if r.state.Swap(matched) == asleep {
+		r.wake <- struct{}{}
+	}
+}
+
+// Wait implements [transport.Request].
+func (r *request) Wait() (transport.Status, error) {
+	if err := r.await(); err != nil {
+		return transport.Status{}, err
+	}
+	return r.finish()
+}
+
+// Test implements [transport.Request].
+func (r *request) Test() (transport.Status, bool, error) {
+	if r.state.Load() != matched {
+		return transport.Status{}, false, r.owner.idle()
+	}
+	if r.copying != nil {
+		r.copying.work()
+	}
+	if !r.due.IsZero() && time.Until(r.due) > 0 {
+		return transport.Status{}, false, r.owner.idle()
+	}
+	status, err := r.finish()
+	return status, true, err
+}
+
+// await blocks until the request is complete. If the job ends first, the
+// request may still be queued, and must not be recycled.
+func (r *request) await() error {
+	w := r.owner.world
+	if !r.spin() {
+		if err := r.park(); err != nil {
+			return err
+		}
+	}
+	if r.copying != nil {
+		r.copying.work()
+	}
+	for !r.due.IsZero() {
+		left := time.Until(r.due)
+		switch {
+		case left <= 0:
+			return nil
+		case w.err() != nil:
+			return w.err()
+		case left > sleepSlack:
+			time.Sleep(min(left-sleepSlack, watchInterval))
+		default:
+			runtime.Gosched()
+		}
+	}
+	return nil
+}
+
+// spin reports whether the request was matched in a short while.
+func (r *request) spin() bool {
+	if r.owner.world.crowded {
+		return r.state.Load() == matched
+	}
+	for range spinRounds {
+		for range spinsPerYield {
+			if r.state.Load() == matched {
+				return true
+			}
+		}
+		runtime.Gosched()
+	}
+	return false
+}
+
+// park sleeps until the request is matched. The watchdog looks for this
+// function's name in stacks.
+func (r *request) park() error {
+	if !r.state.CompareAndSwap(pending, asleep) {
+		return nil
+	}
+	w, p := r.owner.world, r.owner.process
+	p.mu.Lock()
+	p.parked = append(p.parked, r)
+	p.parks++
+	p.mu.Unlock()
+
+	var err error
+	select {
+	case <-r.wake:
+	case <-w.ctx.Done():
+		if r.state.CompareAndSwap(asleep, pending) {
+			err = w.fail(nil)
+		} else {
+			<-r.wake
+		}
+	}
+
+	p.mu.Lock()
+	i := slices.Index(p.parked, r)
+	p.parked = slices.Delete(p.parked, i, i+1)
+	p.mu.Unlock()
+	return err
+}
+
+// queue is a first-in, first-out list of requests.
+type queue struct {
+	head, tail *request
+}
+
+func (q *queue) push(r *request) {
+	r.next = nil
+	if q.tail == nil {
+		q.head = r
+	} else {
+		q.tail.next = r
+	}
+	q.tail = r
+}
+
+// remove takes out r, which follows prev.
+func (q *queue) remove(prev, r *request) {
+	if prev == nil {
+		q.head = r.next
+	} else {
+		prev.next = r.next
+	}
+	if q.tail == r {
+		q.tail = prev
+	}
+}

@@ -1,0 +1,162 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+const (
+	watchInterval = 100 * time.Millisecond
+	jobLabel      = "skein.job"
+	// A report on a deadlock describes at most this many waits.
+	reportedWaits = 32
+)
+
+// watchdog looks for waits that can never end.
+type watchdog struct {
+	world         *world
+	findDeadlocks bool
+	parks         uint64 // how often the ranks had gone to sleep at the last look
+}
+
+// sleeper is a copy of what a sleeping request waits for.
+type sleeper struct {
+	comm      *Comm
+	kind      requestKind
+	peer, tag int
+}
+
+// inspect gives an error if the job cannot finish. It judges only a job in
+// which no rank has gone to sleep since the last look, and is cheap otherwise.
+func (d *watchdog) inspect() error {
+	returned := make([]bool, len(d.world.ranks))
+	for rank := range returned {
+		returned[rank] = d.world.ranks[rank].returned.Load()
+	}
+	if !d.findDeadlocks && !slices.Contains(returned, true) {
+		return nil
+	}
+	sleepers, parks, all := d.sleepers(returned)
+	if parks != d.parks {
+		d.parks = parks
+		return nil
+	}
+	if d.findDeadlocks && all && len(sleepers) > 0 && !d.someGoroutineCanRun() {
+		if again, parks, _ := d.sleepers(returned); parks == d.parks && len(again) == len(sleepers) {
+			return describeDeadlock(sleepers)
+		}
+	}
+	judged := map[*group]bool{}
+	for _, s := range sleepers {
+		if s.kind == meeting {
+			if judged[s.comm.group] {
+				continue
+			}
+			judged[s.comm.group] = true
+		}
+		if rank, ok := s.abandoned(returned); ok {
+			return &transport.RankError{Rank: rank, Err: fmt.Errorf("it returned while %v", s)}
+		}
+	}
+	return nil
+}
+
+// sleepers lists the sleeping requests, and tells if each rank that has not returned has one.
+func (d *watchdog) sleepers(returned []bool) (list []sleeper, parks uint64, all bool) {
+	all = true
+	for rank := range d.world.ranks {
+		p, before := &d.world.ranks[rank], len(list)
+		p.mu.Lock()
+		parks += p.parks
+		for _, r := range p.parked {
+			if r.state.Load() == asleep && !returned[rank] {
+				list = append(list, sleeper{r.owner, r.kind, r.peer, r.tag})
+			}
+		}
+		p.mu.Unlock()
+		all = all && (returned[rank] || len(list) > before)
+	}
+	return list, parks, all
+}
+
+// someGoroutineCanRun looks for a goroutine of the job, a rank or one that a
+// rank started, that waits neither for a message nor for another goroutine.
+func (d *watchdog) someGoroutineCanRun() bool {
+	var profile strings.Builder
+	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
+		return true
+	}
+	mark := fmt.Sprintf("%q:%q", jobLabel, d.world.label)
+	for stack := range strings.SplitSeq(profile.String(), "\n\n") {
+		if strings.Contains(stack, mark) && !strings.Contains(stack, "local.(*request).park") &&
+			!strings.Contains(stack, "sync.(*WaitGroup).Wait") && !strings.Contains(stack, "sync.(*Cond).Wait") {
+			return true
+		}
+	}
+	return false
+}
+
+// awaited lists, by their numbers in the world, the ranks that s waits for.
+func (s sleeper) awaited() []int {
+	switch {
+	case s.kind == meeting:
+		ranks := s.comm.absent(s.tag)
+		for i, rank := range ranks {
+			ranks[i] = s.comm.members[rank]
+		}
+		return ranks
+	case s.peer == transport.AnySource:
+		return nil
+	}
+	return []int{s.comm.members[s.peer]}
+}
+
+// abandoned finds a rank that s waits for and that has returned.
+func (s sleeper) abandoned(returned []bool) (rank int, ok bool) {
+	for _, rank := range s.awaited() {
+		if returned[rank] {
+			return rank, true
+		}
+	}
+	return 0, false
+}
+
+func (s sleeper) String() string {
+	whom := "any rank"
+	if ranks := s.awaited(); len(ranks) > 1 {
+		whom = fmt.Sprintf("rank %d and %d more", ranks[0], len(ranks)-1)
+	} else if len(ranks) == 1 {
+		whom = fmt.Sprint("rank ", ranks[0])
+	}
+	tag := "any tag"
+	if s.tag != transport.AnyTag {
+		tag = fmt.Sprint("tag ", s.tag)
+	}
+	rank := s.comm.members[s.comm.rank]
+	switch s.kind {
+	case meeting:
+		return fmt.Sprintf("rank %d waits in a collective for %s", rank, whom)
+	case sending:
+		return fmt.Sprintf("rank %d waits to send to %s with %s", rank, whom, tag)
+	default:
+		return fmt.Sprintf("rank %d waits to receive from %s with %s", rank, whom, tag)
+	}
+}
+
+func describeDeadlock(sleepers []sleeper) error {
+	var text strings.Builder
+	text.WriteString("deadlock:")
+	for _, s := range sleepers[:min(len(sleepers), reportedWaits)] {
+		fmt.Fprintf(&text, "\n\t%v", s)
+	}
+	if more := len(sleepers) - reportedWaits; more > 0 {
+		fmt.Fprintf(&text, "\n\tand %d more", more)
+	}
+	return errors.New(text.String())
+}
