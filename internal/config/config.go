@@ -1,0 +1,94 @@
+// Package config reads Skein's settings from the environment and from files,
+// remembers where each came from, and compares them between ranks.
+package config
+
+import (
+	"fmt"
+
+	"github.com/skein-hpc/skein/codec"
+)
+
+// Mode says when to compress.
+type Mode uint8
+
+// The modes.
+const (
+	Auto   Mode = iota // where it pays
+	Always             // every eligible call, on one host too
+	Off
+)
+
+var modeNames = []string{"auto", "always", "off"}
+
+func (m Mode) String() string { return modeNames[m] }
+
+// Level says how hard to compress.
+type Level uint8
+
+// The levels.
+const (
+	LevelAuto Level = iota // whichever is quicker; Fast in mode Always
+	LevelFast
+	LevelDense
+)
+
+var levelNames = []string{"auto", "fast", "dense"}
+
+func (l Level) String() string { return levelNames[l] }
+
+// ReportToStderr is the value of Settings.Report that asks for a table.
+const ReportToStderr = "stderr"
+
+const defaultMinBytes = 8 << 10
+
+// Settings are the values in force on one rank.
+type Settings struct {
+	Mode     Mode
+	Bound    codec.Bound
+	Lossy    CallSet // the calls that Bound applies to
+	Level    Level
+	MinBytes int    // smaller calls are not compressed
+	Report   string // empty, ReportToStderr, or the path of a JSON file
+	Check    bool   // compare the arguments of collectives between ranks
+	Ranks    int    // goroutine ranks; zero if not set
+	MPILib   string
+	AdaComp  *AdaComp // nil unless AdaComp's rules apply
+
+	sources map[string]string // by variable; defaults have none
+}
+
+// Default is the settings when nothing is set.
+func Default() Settings {
+	return Settings{Lossy: AllCalls &^ (1 << Bcast), MinBytes: defaultMinBytes}
+}
+
+// BoundFor is the bound that the drop-in applies to a call.
+func (s *Settings) BoundFor(c Call) codec.Bound {
+	if s.Lossy.Has(c) {
+		return s.Bound
+	}
+	return codec.Bound{}
+}
+
+// Notice is the line, without a prefix, that tells the user of the drop-in that
+// results may be lossy. It is empty if they cannot be.
+func (s *Settings) Notice() string {
+	if a := s.AdaComp; a != nil {
+		if a.Mode < adaCompLossy || a.ErrorBound == 0 {
+			return ""
+		}
+		return fmt.Sprintf("lossy compression is on under AdaComp's rules: mode %d, bound %v on MPI_FLOAT in allreduce,reduce,bcast",
+			a.Mode, codec.Abs(a.ErrorBound))
+	}
+	if s.Mode == Off || s.Bound.Kind() == codec.KindExact || s.Lossy == 0 {
+		return ""
+	}
+	return fmt.Sprintf("lossy compression is on: bound %v%s for calls: %v", s.Bound, fromSource(s.sources[BoundVar]), s.Lossy)
+}
+
+func fromSource(source string) string {
+	if source == "" {
+		return ""
+	}
+	return " (from " + source + ")"
+}

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/subosito/gotenv"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileBytes stops a data file that was named by mistake from being read whole.
+const maxFileBytes = 1 << 20
+
+// Getenv is [os.Getenv], or a test's stand-in. An empty variable is not set.
+type Getenv func(name string) string
+
+func (getenv Getenv) value(name string) string { return strings.TrimSpace(getenv(name)) }
+
+// source says who set a variable of the environment.
+func (getenv Getenv) source(name, flag string) string {
+	if slices.Contains(strings.Split(getenv(FlagsVar), ","), name) {
+		return "the flag --" + flag
+	}
+	return "the environment"
+}
+
+// Load reads the SKEIN_ settings: the environment overrides the file that
+// SKEIN_CONFIG names. An error names the setting and its source.
+func Load(getenv Getenv) (Settings, error) {
+	s := Default()
+	s.sources = map[string]string{}
+	err := s.load(Variables, FileVar, getenv)
+	return s, err
+}
+
+// LoadDropIn is [Load] followed by AdaComp's settings, which apply if the
+// library was loaded under AdaComp's name or one of its variables is set.
+func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
+	s, err := Load(getenv)
+	if err != nil {
+		return s, err
+	}
+	if name := adaCompTrigger(getenv); name != "" {
+		err = s.loadAdaComp(getenv, name+" is set in the environment")
+	} else if loadedAsAdaComp {
+		err = s.loadAdaComp(getenv, "the library was loaded as libadacomp.so")
+	}
+	return s, err
+}
+
+// load applies the file that fileVar names, if any, and then the environment.
+func (s *Settings) load(variables []Variable, fileVar string, getenv Getenv) error {
+	if path := getenv.value(fileVar); path != "" {
+		err := s.readFile(variables, path)
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+			return fmt.Errorf("%s%s: %w", fileVar, fromSource(getenv.source(fileVar, "config")), err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, v := range variables {
+		if err := s.set(v, unquote(getenv.value(v.Name)), getenv.source(v.Name, v.Flag)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unquote drops quotes that reach the environment, as they do from a
+// container's env-file or a launcher's option.
+func unquote(text string) string {
+	if len(text) >= 2 && text[0] == text[len(text)-1] && strings.ContainsAny(text[:1], `"'`) {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
+func (s *Settings) set(v Variable, text, source string) error {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil
+	}
+	if err := v.set(s, text); err != nil {
+		return fmt.Errorf("%s%s: %w", v.Name, fromSource(source), err)
+	}
+	s.sources[v.Name] = source
+	return nil
+}
+
+// readFile applies KEY=VALUE lines. As in a shell, a key's last line wins.
+func (s *Settings) readFile(variables []Variable, path string) error {
+	text, err := readText(path)
+	if err != nil {
+		return err
+	}
+	for i, line := range strings.Split(text, "\n") {
+		source := fmt.Sprintf("line %d of %s", i+1, path)
+		pairs, err := gotenv.Unmarshal(line)
+		if err != nil {
+			return fmt.Errorf("%s is not KEY=VALUE or a # comment: %.80q", source, strings.TrimSpace(line))
+		}
+		for _, key := range slices.Sorted(maps.Keys(pairs)) {
+			v, err := lookUp(variables, key)
+			if err != nil {
+				return fmt.Errorf("%s%s: %w", key, fromSource(source), err)
+			}
+			if err := s.set(v, pairs[key], source); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func readText(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	decoded := transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return "", fmt.Errorf("%s is not a settings file: it is longer than %d bytes", path, maxFileBytes)
+	}
+	return string(text), err
+}
+
+func lookUp(variables []Variable, key string) (Variable, error) {
+	var names []string
+	for _, v := range variables {
+		if strings.EqualFold(v.Name, key) {
+			return v, nil
+		}
+		names = append(names, v.Name)
+	}
+	return Variable{}, fmt.Errorf("unknown key; this file takes %s", strings.Join(names, ", "))
+}

@@ -1,0 +1,96 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/skein-hpc/skein/codec"
+)
+
+// The variables that other code names.
+const (
+	BoundVar = "SKEIN_BOUND"
+	FileVar  = "SKEIN_CONFIG"
+	// FlagsVar lists the variables that "skein run" set from its flags, so that
+	// a message can blame the flag.
+	FlagsVar = "SKEIN_FLAGS"
+
+	modeVar = "SKEIN_MODE"
+)
+
+// Variable is one setting, as the environment and files name it.
+type Variable struct {
+	Name  string
+	Flag  string // of "skein run", or empty
+	Usage string // of the flag
+
+	local bool // ranks may differ in it
+	set   func(s *Settings, text string) error
+	get   func(s *Settings) string
+}
+
+// Validate returns what is wrong with text as the variable's value.
+func (v Variable) Validate(text string) error {
+	return v.set(new(Settings), strings.TrimSpace(text))
+}
+
+// Variables are Skein's own settings.
+var Variables = []Variable{
+	bind(Variable{Name: modeVar, Flag: "mode", Usage: "the `MODE`: auto (compress where it pays), always or off"},
+		func(s *Settings) *Mode { return &s.Mode }, oneOf[Mode](modeNames)),
+	bind(Variable{Name: BoundVar, Flag: "bound", Usage: "the error `BOUND`: exact, abs:E, rel:E or pointwise:E"},
+		func(s *Settings) *codec.Bound { return &s.Bound }, parseBound),
+	bind(Variable{Name: "SKEIN_LOSSY_CALLS", Flag: "lossy-calls", Usage: "the `CALLS` that the bound applies to, such as allreduce,alltoall or all; all but bcast by default"},
+		func(s *Settings) *CallSet { return &s.Lossy }, parseCalls),
+	bind(Variable{Name: "SKEIN_LEVEL", Flag: "level", Usage: "the `LEVEL` of effort: auto, fast or dense"},
+		func(s *Settings) *Level { return &s.Level }, oneOf[Level](levelNames)),
+	bind(Variable{Name: "SKEIN_MIN_BYTES", Flag: "min-bytes", Usage: "calls below this `SIZE`, such as 64KiB, go straight to MPI"},
+		func(s *Settings) *int { return &s.MinBytes }, ParseBytes),
+	bind(Variable{Name: "SKEIN_REPORT", Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
+		func(s *Settings) *string { return &s.Report }, parseReport),
+	bind(Variable{Name: "SKEIN_CHECK"},
+		func(s *Settings) *bool { return &s.Check }, parseSwitch),
+	bind(Variable{Name: "SKEIN_RANKS", local: true},
+		func(s *Settings) *int { return &s.Ranks }, between(1, math.MaxInt32)),
+	bind(Variable{Name: "SKEIN_MPI_LIB", local: true},
+		func(s *Settings) *string { return &s.MPILib }, func(path string) (string, error) { return path, nil }),
+}
+
+// bind ties a variable to its field of Settings.
+func bind[T any](v Variable, field func(*Settings) *T, parse func(string) (T, error)) Variable {
+	v.get = func(s *Settings) string { return fmt.Sprint(*field(s)) }
+	v.set = func(s *Settings, text string) error {
+		value, err := parse(text)
+		if err == nil {
+			*field(s) = value
+		}
+		return err
+	}
+	return v
+}
+
+func parseBound(text string) (codec.Bound, error) {
+	b, err := codec.ParseBound(text)
+	if err != nil {
+		return b, errors.New(strings.TrimPrefix(err.Error(), "codec: ParseBound: bound "))
+	}
+	return b, nil
+}
+
+// parseReport refuses words that would otherwise become the names of files.
+func parseReport(text string) (string, error) {
+	switch word := strings.ToLower(text); word {
+	case "none":
+		return "", nil
+	case ReportToStderr:
+		return word, nil
+	default:
+		if _, err := parseSwitch(word); err == nil || word == "stdout" {
+			return "", fmt.Errorf("%q is not stderr or none; for a JSON file of that name, write %s", text, strconv.Quote("./"+text))
+		}
+		return text, nil
+	}
+}

@@ -1,0 +1,134 @@
+// Package report counts what happened to a rank's calls, sums the counts over
+// ranks, and writes them as a table or as JSON.
+package report
+
+import (
+	"sync"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+)
+
+// Reason says why a call was not compressed.
+type Reason uint8
+
+// The reasons.
+const (
+	TooSmall Reason = iota
+	OneHost
+	DidNotPay
+	Type
+	Operator
+	Intercommunicator
+	Off   // by the mode, or by AdaComp's rules
+	Other // invalid arguments, ranks outside the world, or no private communicator
+
+	numReasons Reason = iota
+)
+
+// String is the reason's key in the JSON.
+func (r Reason) String() string {
+	return [numReasons]string{"too_small", "one_host", "did_not_pay", "type", "operator", "intercommunicator", "off", "other"}[r]
+}
+
+// Tally is an amount of calls. Every rank's part in a collective is one call.
+type Tally struct {
+	Calls int64
+	Bytes int64         // of the data that the program handed over
+	Time  time.Duration // zero for calls that were not timed
+}
+
+func (t *Tally) add(u Tally) {
+	t.Calls += u.Calls
+	t.Bytes += u.Bytes
+	t.Time += u.Time
+}
+
+// Compressed is an amount of calls that took the compressing path.
+type Compressed struct {
+	Tally
+	Raw   int64   // bytes that their messages would have held uncompressed
+	Wire  int64   // bytes that their messages held
+	Bound float64 // the largest absolute bound
+}
+
+func (c *Compressed) add(d Compressed) {
+	c.Tally.add(d.Tally)
+	c.Raw += d.Raw
+	c.Wire += d.Wire
+	c.Bound = max(c.Bound, d.Bound)
+}
+
+// CallTotals is all that is known of one kind of call.
+type CallTotals struct {
+	Compressed Compressed
+	Passed     [numReasons]Tally
+}
+
+func (c *CallTotals) add(d *CallTotals) {
+	c.Compressed.add(d.Compressed)
+	for r, tally := range d.Passed {
+		c.Passed[r].add(tally)
+	}
+}
+
+// all is the calls whether compressed or not.
+func (c *CallTotals) all() Tally {
+	sum := c.Compressed.Tally
+	for _, tally := range c.Passed {
+		sum.add(tally)
+	}
+	return sum
+}
+
+// Totals is the counts of one rank or of several. It holds no pointers, so it
+// can be sent as its bytes.
+type Totals struct {
+	Calls        [config.NumCalls]CallTotals
+	PointToPoint Tally
+}
+
+// Add merges another rank's counts into t.
+func (t *Totals) Add(u *Totals) {
+	for c := range t.Calls {
+		t.Calls[c].add(&u.Calls[c])
+	}
+	t.PointToPoint.add(u.PointToPoint)
+}
+
+// Counters collects one rank's Totals from any number of goroutines, without
+// allocating. The zero value is ready, and a nil *Counters counts nothing.
+type Counters struct {
+	mu     sync.Mutex
+	totals Totals
+}
+
+// AddCompressed counts calls that took the compressing path.
+func (c *Counters) AddCompressed(call config.Call, amount Compressed) {
+	c.update(func(t *Totals) { t.Calls[call].Compressed.add(amount) })
+}
+
+// AddPassed counts calls that were not compressed.
+func (c *Counters) AddPassed(call config.Call, why Reason, amount Tally) {
+	c.update(func(t *Totals) { t.Calls[call].Passed[why].add(amount) })
+}
+
+// AddPointToPoint counts the program's own sends.
+func (c *Counters) AddPointToPoint(amount Tally) {
+	c.update(func(t *Totals) { t.PointToPoint.add(amount) })
+}
+
+// Totals is a copy of the counts so far.
+func (c *Counters) Totals() (totals Totals) {
+	c.update(func(t *Totals) { totals = *t })
+	return totals
+}
+
+func (c *Counters) update(f func(*Totals)) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f(&c.totals)
+}
