@@ -33,7 +33,7 @@ func (s *Settings) Shared() []Value {
 
 // Marshal is what rank 0 sends to the others for [Settings.Compare].
 func (s *Settings) Marshal() []byte {
-	data, _ := json.Marshal(s.Shared()) //nolint:errchkjson // strings always marshal
+	data, _ := json.Marshal(s.Shared()) // strings always marshal
 	return data
 }
 

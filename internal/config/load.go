@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 
 // maxFileBytes stops a data file that was named by mistake from being read whole.
 const maxFileBytes = 1 << 20
+
+var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
 // Getenv is [os.Getenv], or a test's stand-in. An empty variable is not set.
 type Getenv func(name string) string
@@ -100,7 +103,7 @@ func (s *Settings) readFile(variables []Variable, path string) error {
 	if err != nil {
 		return err
 	}
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range lineEnd.Split(text, -1) {
 		source := fmt.Sprintf("line %d of %s", i+1, path)
 		pairs, err := gotenv.Unmarshal(line)
 		if err != nil {

@@ -32,11 +32,6 @@ type Variable struct {
 	get   func(s *Settings) string
 }
 
-// Validate returns what is wrong with text as the variable's value.
-func (v Variable) Validate(text string) error {
-	return v.set(new(Settings), strings.TrimSpace(text))
-}
-
 // Variables are Skein's own settings.
 var Variables = []Variable{
 	bind(Variable{Name: modeVar, Flag: "mode", Usage: "the `MODE`: auto (compress where it pays), always or off"},

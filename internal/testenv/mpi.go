@@ -26,7 +26,8 @@ type MPI struct {
 }
 
 // EachMPI runs f as a subtest for the system's Open MPI and MPICH, or else for
-// each installation prefix in SKEIN_TEST_MPIS, a list separated by colons.
+// each installation prefix in SKEIN_TEST_MPIS, a list separated by colons. The
+// list "none" leaves a run to goroutine ranks.
 func EachMPI(t *testing.T, f func(t *testing.T, m MPI)) {
 	t.Helper()
 	for _, m := range installations() {
@@ -41,6 +42,9 @@ func installations() []MPI {
 	prefixes := filepath.SplitList(os.Getenv("SKEIN_TEST_MPIS"))
 	if len(prefixes) == 0 {
 		return []MPI{{Name: "openmpi", Family: OpenMPI}, {Name: "mpich", Family: MPICH}}
+	}
+	if prefixes[0] == "none" {
+		return nil
 	}
 	var all []MPI
 	for _, prefix := range prefixes {

@@ -1,0 +1,206 @@
+version: "2"
+
+run:
+  timeout: 10m
+  allow-parallel-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/skein-hpc/skein]
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - dupl
+    - durationcheck
+    - errname
+    - errorlint
+    - exptostd
+    - gocheckcompilerdirectives
+    - gocognit
+    - gocritic
+    - intrange
+    - modernize
+    - nilerr
+    - nolintlint
+    - reassign
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling]
+
+  settings:
+    gocognit:
+      min-complexity: 30
+    gocritic:
+      # These two misread the code that cgo generates.
+      disabled-checks: [dupSubExpr, underef]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+        - name: error-return
+        - name: error-strings
+        - name: exported
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unexported-return
+        - name: unreachable-code
+        - name: unused-parameter
+        - name: var-declaration
+        - name: var-naming
+
+    depguard:
+      rules:
+        unsafe:
+          list-mode: lax
+          files:
+            - $all
+            - "!$test"
+            - "!${base-path}/gpu/**"
+            - "!${base-path}/internal/{cuda,kernel,memory,transport/mpi}/**"
+            - "!${base-path}/preload/**"
+          deny:
+            - {pkg: unsafe$, desc: "internal/memory has byte views"}
+        library:
+          list-mode: lax
+          files: [$all, "!$test", "!${base-path}/{bench,cmd,examples,test}/**"]
+          deny:
+            - {pkg: github.com/spf13, desc: "importing the library must not link the command's dependencies"}
+            - {pkg: gonum.org, desc: "importing the library must not link the command's dependencies"}
+
+        # The layers of docs/architecture.md, from the bottom.
+        layer-codec:
+          list-mode: lax
+          files: ["${base-path}/{codec,internal/kernel,internal/memory}/**", "!$test"]
+          deny: &upwards
+            - {pkg: github.com/skein-hpc/skein, desc: "imports point down the layers"}
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/memory
+        layer-transport:
+          list-mode: lax
+          files: ["${base-path}/{internal/transport,internal/launcher}/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/transport
+            - github.com/skein-hpc/skein/internal/launcher
+        layer-cuda:
+          list-mode: lax
+          files: ["${base-path}/internal/cuda/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/transport
+            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/cuda
+        layer-collective:
+          list-mode: lax
+          files: ["${base-path}/internal/collective/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/transport
+            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/cuda
+            - github.com/skein-hpc/skein/internal/collective
+        layer-policy:
+          list-mode: lax
+          files: ["${base-path}/{internal/policy,internal/config,internal/report}/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/transport
+            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/cuda
+            - github.com/skein-hpc/skein/internal/collective
+            - github.com/skein-hpc/skein/internal/policy
+            - github.com/skein-hpc/skein/internal/config
+            - github.com/skein-hpc/skein/internal/report
+        layer-comm:
+          list-mode: lax
+          files: ["${base-path}/internal/comm/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/transport
+            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/cuda
+            - github.com/skein-hpc/skein/internal/collective
+            - github.com/skein-hpc/skein/internal/policy
+            - github.com/skein-hpc/skein/internal/config
+            - github.com/skein-hpc/skein/internal/report
+            - github.com/skein-hpc/skein/internal/comm
+        layer-root:
+          list-mode: lax
+          files: ["${base-path}/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/skein-hpc/skein/gpu, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/phase, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/halo, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/tree, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/vecop, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/skeintest, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/cmd, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/examples, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/bench, desc: "imports point down the layers"}
+        layer-gpu:
+          list-mode: lax
+          files: ["${base-path}/gpu/**", "!$test"]
+          deny:
+            - {pkg: github.com/skein-hpc/skein/phase, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/halo, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/tree, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/vecop, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/skeintest, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/cmd, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/examples, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/bench, desc: "imports point down the layers"}
+        layer-patterns:
+          list-mode: lax
+          files: ["${base-path}/{phase,halo,tree,vecop,skeintest}/**", "!$test"]
+          deny:
+            - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/cmd, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/examples, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/bench, desc: "imports point down the layers"}
+        layer-preload:
+          list-mode: lax
+          files: ["${base-path}/preload/**", "!$test"]
+          deny:
+            - {pkg: github.com/skein-hpc/skein/cmd, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/examples, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/bench, desc: "imports point down the layers"}

@@ -1,0 +1,41 @@
+package config
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestParseBytes(t *testing.T) {
+	for text, want := range map[string]int{
+		"0": 0, "65536": 65536, "065536": 65536, " 64KiB ": 65536, "64 kib": 65536, "64k": 65536, "64KB": 64000,
+		"1e6": 1e6, "1D6": 1e6, "1.5MiB": 3 << 19, "1.1MB": 11e5, "1GiB": 1 << 30, "512B": 512,
+	} {
+		if got, err := ParseBytes(text); got != want || err != nil {
+			t.Errorf("ParseBytes(%q) = %d, %v; want %d", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"", "KiB", "-1", "1.5", "65,536", "65.536", "64 bits", "1e30", "1e999", "nan", "inf"} {
+		if got, err := ParseBytes(text); err == nil || !strings.Contains(err.Error(), strconv.Quote(text)) {
+			t.Errorf("ParseBytes(%q) = %d, %v; want an error that quotes it", text, got, err)
+		}
+	}
+}
+
+func TestCallNames(t *testing.T) {
+	for text, want := range map[string]CallSet{
+		"ALL":                      AllCalls,
+		"gather":                   1<<Gather | 1<<Gatherv,
+		"gatherv":                  1 << Gatherv,
+		"reduce":                   1 << Reduce,
+		"MPI_Bcast reduce-scatter": 1<<Bcast | 1<<ReduceScatter,
+		"reduce_scatter_block,":    1 << ReduceScatter,
+	} {
+		if got, err := parseCalls(text); got != want || err != nil {
+			t.Errorf("parseCalls(%q) = %v, %v; want %v", text, got, err, want)
+		}
+		if again, err := parseCalls(want.String()); again != want || err != nil {
+			t.Errorf("%v reads back as %v, %v", want, again, err)
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package report
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/testenv"
+)
+
+// twoRanks is the report of a job whose ranks differ in their bound.
+func twoRanks(bounds [2]float64) *Document {
+	var sum Totals
+	for _, bound := range bounds {
+		var c Counters
+		c.AddCompressed(config.Allreduce, Compressed{Tally{3, 12 << 20, time.Second / 4}, 12 << 20, 3 << 20, bound})
+		c.AddCompressed(config.Bcast, Compressed{Tally{1, 1 << 20, time.Millisecond}, 1 << 19, 1 << 18, 0})
+		for why := range numReasons {
+			c.AddPassed(config.Allreduce, why, Tally{int64(why) + 1, 100 << why, time.Duration(why) * time.Millisecond})
+		}
+		c.AddPointToPoint(Tally{Calls: 40, Bytes: 1 << 20})
+		totals := c.Totals()
+		sum.Add(&totals)
+	}
+	s := config.Default()
+	s.Bound, s.MinBytes = codec.Rel(1e-4), 4096
+	return New(&s, len(bounds), &sum)
+}
+
+func TestFormats(t *testing.T) {
+	d := twoRanks([2]float64{0.004, 0.002})
+	testenv.Golden(t, "testdata/report.txt", []byte(d.Table()))
+
+	path := filepath.Join(t.TempDir(), "report.json")
+	if err := d.Write(path); err != nil {
+		t.Fatal(err)
+	}
+	got, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	testenv.Golden(t, "testdata/report.json", got)
+}
+
+func TestInfiniteBoundStillMakesJSON(t *testing.T) {
+	if err := twoRanks([2]float64{math.Inf(1)}).Write(filepath.Join(t.TempDir(), "report.json")); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestUnwritableFileFallsBackToStderr(t *testing.T) {
+	dir := t.TempDir()
+	captured, err := os.Create(filepath.Join(dir, "stderr"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer captured.Close()
+	defer func(stderr *os.File) { os.Stderr = stderr }(os.Stderr)
+	os.Stderr = captured
+
+	d := twoRanks([2]float64{})
+	if err := d.Write(filepath.Join(dir, "absent", "report.json")); err == nil || !strings.Contains(err.Error(), "absent/report.json") {
+		t.Errorf("the error is %v", err)
+	}
+	if got, _ := os.ReadFile(captured.Name()); string(got) != d.Table() {
+		t.Errorf("stderr holds %q", got)
+	}
+}
+
+func TestCounters(t *testing.T) {
+	var c Counters
+	count := func() { c.AddPassed(config.Gather, OneHost, Tally{Calls: 1, Bytes: 8}) }
+	var wg sync.WaitGroup
+	for range 100 {
+		wg.Go(count)
+	}
+	wg.Wait()
+	if got := c.Totals().Calls[config.Gather].Passed[OneHost]; got != (Tally{Calls: 100, Bytes: 800}) {
+		t.Errorf("100 calls came to %+v", got)
+	}
+	if n := testing.AllocsPerRun(10, count); n != 0 {
+		t.Errorf("counting allocates %v times", n)
+	}
+	var none *Counters
+	none.AddPointToPoint(Tally{Calls: 1})
+	if none.Totals() != (Totals{}) {
+		t.Error("nil counters counted")
+	}
+}
+
+func TestAdaCompLine(t *testing.T) {
+	for want, line := range map[string]AdaCompLine{
+		"ADACOMP,ALLREDUCE,PIPELINED_LOSSY,1048576,10412.3,3.18,99.995001": {
+			Call: config.Allreduce, Tier: config.Lossy, Pipelined: true, Count: 1 << 20,
+			Time: 10412300, Raw: 318, Wire: 100, MaxError: 4.999e-5,
+		},
+		"ADACOMP,BCAST,RAW,7,2.0,1.00,100.000000": {Call: config.Bcast, Count: 7, Time: 2000},
+	} {
+		if got := line.String(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
