@@ -1,0 +1,167 @@
+package collective
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// Func is a caller's operation, which sets acc to acc combined with x.
+type Func[T any] func(acc, x []T)
+
+// Combine implements [Combiner].
+func (f Func[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
+	if theirsFirst {
+		f(memory.View[T](theirs), memory.View[T](mine))
+		copy(dst, theirs)
+		return
+	}
+	assign(dst, mine)
+	f(memory.View[T](dst), memory.View[T](theirs))
+}
+
+// Operator is a built-in operation on one type.
+type Operator interface {
+	Combiner
+	// Identity fills dst with the value that changes nothing.
+	Identity(dst []byte)
+}
+
+// Builtin is op on t, or nil if that makes no sense.
+func Builtin(t transport.Type, op transport.Op) Operator { return builtins[t][op] }
+
+type operators [transport.BitXor + 1]Operator
+
+var builtins = [...]operators{
+	transport.Int8:       integerOperators[int8](math.MinInt8, math.MaxInt8),
+	transport.Int16:      integerOperators[int16](math.MinInt16, math.MaxInt16),
+	transport.Int32:      integerOperators[int32](math.MinInt32, math.MaxInt32),
+	transport.Int64:      integerOperators[int64](math.MinInt64, math.MaxInt64),
+	transport.Uint8:      integerOperators[uint8](0, math.MaxUint8),
+	transport.Uint16:     integerOperators[uint16](0, math.MaxUint16),
+	transport.Uint32:     integerOperators[uint32](0, math.MaxUint32),
+	transport.Uint64:     integerOperators[uint64](0, math.MaxUint64),
+	transport.Float32:    floatOperators[float32](),
+	transport.Float64:    floatOperators[float64](),
+	transport.Complex64:  complexOperators[complex64, float32](),
+	transport.Complex128: complexOperators[complex128, float64](),
+}
+
+type integer interface {
+	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+type ordered interface{ integer | float32 | float64 }
+
+type operator[T any] struct {
+	identity T
+	apply    func(dst, a, b []T) // dst may be a or b
+}
+
+func (o *operator[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
+	// Both partners must keep the same one of two NaNs.
+	if theirsFirst {
+		mine, theirs = theirs, mine
+	}
+	o.apply(memory.View[T](dst), memory.View[T](mine), memory.View[T](theirs))
+}
+
+func (o *operator[T]) Identity(dst []byte) {
+	values := memory.View[T](dst)
+	for i := range values {
+		values[i] = o.identity
+	}
+}
+
+func orderedOperators[T ordered](lowest, highest T) operators {
+	return operators{
+		transport.Sum:        &operator[T]{0, sumOf[T]},
+		transport.Prod:       &operator[T]{1, productOf[T]},
+		transport.Min:        &operator[T]{highest, minOf[T]},
+		transport.Max:        &operator[T]{lowest, maxOf[T]},
+		transport.LogicalAnd: &operator[T]{1, logical[T]([3]T{0, 0, 1})},
+		transport.LogicalOr:  &operator[T]{0, logical[T]([3]T{0, 1, 1})},
+		transport.LogicalXor: &operator[T]{0, logical[T]([3]T{0, 1, 0})},
+	}
+}
+
+func integerOperators[T integer](lowest, highest T) operators {
+	ops := orderedOperators(lowest, highest)
+	ops[transport.BitAnd] = &operator[T]{^T(0), andOf[T]}
+	ops[transport.BitOr] = &operator[T]{0, orOf[T]}
+	ops[transport.BitXor] = &operator[T]{0, xorOf[T]}
+	return ops
+}
+
+func floatOperators[T float32 | float64]() operators {
+	ops := orderedOperators(T(math.Inf(-1)), T(math.Inf(1)))
+	ops[transport.Sum] = &operator[T]{0, kernel.Add[T]}
+	return ops
+}
+
+func complexOperators[T complex64 | complex128, Part float32 | float64]() operators {
+	return operators{
+		transport.Sum:  &operator[Part]{0, kernel.Add[Part]},
+		transport.Prod: &operator[T]{1, productOf[T]},
+	}
+}
+
+func sumOf[T ordered](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] + b[i]
+	}
+}
+
+func productOf[T ordered | complex64 | complex128](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+func minOf[T ordered](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = min(a[i], b[i])
+	}
+}
+
+func maxOf[T ordered](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = max(a[i], b[i])
+	}
+}
+
+func andOf[T integer](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] & b[i]
+	}
+}
+
+func orOf[T integer](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] | b[i]
+	}
+}
+
+func xorOf[T integer](dst, a, b []T) {
+	for i := range dst {
+		dst[i] = a[i] ^ b[i]
+	}
+}
+
+// logical is the operation whose results for zero, one and two true operands are given.
+func logical[T ordered](results [3]T) func(dst, a, b []T) {
+	return func(dst, a, b []T) {
+		for i := range dst {
+			trues := 0
+			if a[i] != 0 {
+				trues++
+			}
+			if b[i] != 0 {
+				trues++
+			}
+			dst[i] = results[trues]
+		}
+	}
+}
