@@ -1,0 +1,109 @@
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const readWrite = unix.PROT_READ | unix.PROT_WRITE
+
+var mappingLimit = sync.OnceValue(func() int64 {
+	const kernelDefault = 65530
+	text, err := os.ReadFile("/proc/sys/vm/max_map_count")
+	if err != nil {
+		return kernelDefault
+	}
+	var limit int64
+	if _, err := fmt.Sscan(string(text), &limit); err != nil {
+		return kernelDefault
+	}
+	return limit
+})
+
+// MachineBytes is the size of this machine's memory and swap.
+func MachineBytes() int {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return math.MaxInt
+	}
+	return int(info.Totalram+info.Totalswap) * int(info.Unit)
+}
+
+// File is a file in memory that has no name.
+type File struct {
+	fd int
+}
+
+// Create makes a file of size zero bytes.
+func Create(size int) (*File, error) {
+	fd, err := unix.MemfdCreate("skein", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, fmt.Errorf("creating a shared-memory file: %w", err)
+	}
+	f := &File{fd}
+	if err := unix.Ftruncate(fd, int64(size)); err != nil {
+		return nil, errors.Join(fmt.Errorf("growing a shared-memory file to %d bytes: %w", size, err), f.Close())
+	}
+	return f, nil
+}
+
+// Close releases the descriptor. Views of the file stay valid.
+func (f *File) Close() error {
+	if f.fd < 0 {
+		return nil
+	}
+	fd := f.fd
+	f.fd = -1
+	return unix.Close(fd)
+}
+
+// View is spans of a file at consecutive addresses.
+type View struct {
+	data  []byte
+	spans int
+}
+
+// Map makes a view of the spans, which are whole pages.
+func (f *File) Map(spans ...Span) (*View, error) {
+	size := 0
+	for _, s := range spans {
+		size += s.Len
+	}
+	if err := reserve(len(spans)); err != nil {
+		return nil, err
+	}
+	data, err := unix.Mmap(-1, 0, size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		mappings.Add(int64(-len(spans)))
+		return nil, fmt.Errorf("reserving %d bytes of addresses: %w", size, err)
+	}
+	v := &View{data, len(spans)}
+	for _, s := range spans {
+		at := unsafe.Pointer(unsafe.SliceData(data))
+		if _, err := unix.MmapPtr(f.fd, int64(s.Offset), at, uintptr(s.Len), readWrite, unix.MAP_SHARED|unix.MAP_FIXED); err != nil {
+			return nil, errors.Join(fmt.Errorf("mapping %d bytes at offset %d: %w", s.Len, s.Offset, err), v.Close())
+		}
+		data = data[s.Len:]
+	}
+	return v, nil
+}
+
+// Bytes is the view's memory, which is valid until Close.
+func (v *View) Bytes() []byte { return v.data }
+
+// Close unmaps the view.
+func (v *View) Close() error {
+	if v.data == nil {
+		return nil
+	}
+	data := v.data
+	v.data = nil
+	mappings.Add(int64(-v.spans))
+	return unix.Munmap(data)
+}

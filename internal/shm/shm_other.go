@@ -1,0 +1,29 @@
+//go:build !linux
+
+package shm
+
+func mappingLimit() int64 { return 0 }
+
+// MachineBytes is more than any machine of this kind has.
+func MachineBytes() int { return 1 << 42 }
+
+// File cannot be made on this system.
+type File struct{}
+
+// Create returns ErrUnsupported.
+func Create(int) (*File, error) { return nil, ErrUnsupported }
+
+// Close does nothing.
+func (*File) Close() error { return nil }
+
+// View cannot be made on this system.
+type View struct{}
+
+// Map returns ErrUnsupported.
+func (*File) Map(...Span) (*View, error) { return nil, ErrUnsupported }
+
+// Bytes is empty.
+func (*View) Bytes() []byte { return nil }
+
+// Close does nothing.
+func (*View) Close() error { return nil }

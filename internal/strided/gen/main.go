@@ -1,0 +1,156 @@
+// Command gen writes the assembly of package strided.
+package main
+
+//go:generate go run . -out ../avx2_amd64.s -stubs ../avx2_amd64.go -pkg strided
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	build.ConstraintExpr("!purego")
+	copyBox()
+	weightedSum("sum32AVX2", 4, build.VBROADCASTSS, build.VMULPS, build.VADDPS)
+	weightedSum("sum64AVX2", 8, build.VBROADCASTSD, build.VMULPD, build.VADDPD)
+	build.Generate()
+}
+
+func param(name string) reg.Register {
+	return build.Load(build.Param(name), build.GP64())
+}
+
+func clone(r reg.Register) reg.Register {
+	c := build.GP64()
+	build.MOVQ(r, c)
+	return c
+}
+
+// copyBox has a loop for each class of row length, which ends a row with a move
+// that may overlap the one before.
+func copyBox() {
+	build.TEXT("copyAVX2", build.NOSPLIT, "func(dst, src *byte, n, rows, planes, dstRow, dstPlane, srcRow, srcPlane int)")
+	build.Pragma("noescape")
+	dstPlane, srcPlane, n, planes := param("dst"), param("src"), param("n"), param("planes")
+	dstRow, srcRow := param("dstRow"), param("srcRow")
+
+	for _, width := range []int{64, 32, 16, 8, 4} {
+		label := func(name string) string { return fmt.Sprint(name, width) }
+		if width > 4 {
+			build.CMPQ(n, operand.U8(width))
+			build.JB(operand.LabelRef(label("shorter")))
+		}
+		build.SUBQ(operand.U8(width), n)
+		build.Label(label("plane"))
+		dst, src, rows := clone(dstPlane), clone(srcPlane), param("rows")
+		build.Label(label("row"))
+		build.TESTQ(n, n)
+		build.JZ(operand.LabelRef(label("last")))
+		i := build.GP64()
+		build.XORQ(i, i)
+		build.Label(label("next"))
+		move(dst, src, i, width)
+		if width == 64 {
+			build.ADDQ(operand.U8(width), i)
+			build.CMPQ(i, n)
+			build.JB(operand.LabelRef(label("next")))
+		}
+		build.Label(label("last"))
+		move(dst, src, n, width)
+		build.ADDQ(dstRow, dst)
+		build.ADDQ(srcRow, src)
+		build.DECQ(rows)
+		build.JNZ(operand.LabelRef(label("row")))
+		build.ADDQ(param("dstPlane"), dstPlane)
+		build.ADDQ(param("srcPlane"), srcPlane)
+		build.DECQ(planes)
+		build.JNZ(operand.LabelRef(label("plane")))
+		build.VZEROUPPER()
+		build.RET()
+		if width > 4 {
+			build.Label(label("shorter"))
+		}
+	}
+}
+
+// move copies width bytes at index i.
+func move(dst, src, i reg.Register, width int) {
+	for done := 0; done < width; done += 32 {
+		from := operand.Mem{Base: src, Index: i, Scale: 1, Disp: done}
+		to := operand.Mem{Base: dst, Index: i, Scale: 1, Disp: done}
+		mov, r := func(a, b operand.Op) { build.VMOVDQU(a, b) }, reg.Register(build.YMM())
+		switch width {
+		case 16:
+			r = build.XMM()
+		case 8:
+			mov, r = build.MOVQ, build.GP64()
+		case 4:
+			mov, r = build.MOVL, build.GP32()
+		}
+		mov(from, r)
+		mov(r, to)
+	}
+}
+
+type instruction func(...operand.Op)
+
+// weightedSum fills eight vectors of dst at a time. The last eight may overlap
+// those before them.
+func weightedSum(name string, width uint8, broadcast, mul, add instruction) {
+	build.TEXT(name, build.NOSPLIT, "func(dst, src []byte, starts []int, weights []byte)")
+	build.Pragma("noescape")
+	base := func(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
+	length := func(name string) reg.Register { return build.Load(build.Param(name).Len(), build.GP64()) }
+	dst, src, starts, weights := base("dst"), base("src"), base("starts"), base("weights")
+	last, terms := length("dst"), length("starts")
+
+	var sums [8]reg.VecVirtual
+	for v := range sums {
+		sums[v] = build.YMM()
+	}
+	i, t := build.GP64(), build.GP64()
+	term := func(first bool) {
+		x, w := build.GP64(), build.YMM()
+		build.MOVQ(operand.Mem{Base: starts, Index: t, Scale: 8}, x)
+		build.LEAQ(operand.Mem{Base: src, Index: x, Scale: width}, x)
+		build.ADDQ(i, x)
+		broadcast(operand.Mem{Base: weights, Index: t, Scale: width}, w)
+		for v, sum := range sums {
+			if first {
+				mul(operand.Mem{Base: x, Disp: 32 * v}, w, sum)
+				continue
+			}
+			product := build.YMM()
+			mul(operand.Mem{Base: x, Disp: 32 * v}, w, product)
+			add(product, sum, sum)
+		}
+	}
+
+	build.SUBQ(operand.U32(32*len(sums)), last)
+	build.XORQ(i, i)
+	build.Label("pass")
+	build.XORQ(t, t)
+	term(true)
+	build.JMP(operand.LabelRef("more"))
+	build.Label("term")
+	term(false)
+	build.Label("more")
+	build.INCQ(t)
+	build.CMPQ(t, terms)
+	build.JB(operand.LabelRef("term"))
+	for v, sum := range sums {
+		build.VMOVDQU(sum, operand.Mem{Base: dst, Index: i, Scale: 1, Disp: 32 * v})
+	}
+	build.CMPQ(i, last)
+	build.JE(operand.LabelRef("done"))
+	build.ADDQ(operand.U32(32*len(sums)), i)
+	build.CMPQ(i, last)
+	build.CMOVQHI(last, i)
+	build.JMP(operand.LabelRef("pass"))
+	build.Label("done")
+	build.VZEROUPPER()
+	build.RET()
+}
