@@ -22,12 +22,16 @@ const (
 type MPI struct {
 	Name   string // of its subtest
 	Family Family
+	// StandardABI is set where programs are built for the ABI of MPI 5.
+	StandardABI bool
+
 	prefix string // empty for the system's, whose programs end in ".Family"
 }
 
 // EachMPI runs f as a subtest for the system's Open MPI and MPICH, or else for
 // each installation prefix in SKEIN_TEST_MPIS, a list separated by colons. The
-// list "none" leaves a run to goroutine ranks.
+// list "none" leaves a run to goroutine ranks. A prefix that ends in "@abi" is
+// used through the standard ABI of MPI 5, which has no Fortran.
 func EachMPI(t *testing.T, f func(t *testing.T, m MPI)) {
 	t.Helper()
 	for _, m := range installations() {
@@ -48,8 +52,9 @@ func installations() []MPI {
 	}
 	var all []MPI
 	for _, prefix := range prefixes {
-		m := MPI{Name: filepath.Base(prefix), Family: MPICH, prefix: prefix}
-		if _, err := os.Stat(filepath.Join(prefix, "bin", "ompi_info")); err == nil {
+		m := MPI{Name: filepath.Base(prefix), Family: MPICH}
+		m.prefix, m.StandardABI = strings.CutSuffix(prefix, "@abi")
+		if m.has("bin/ompi_info") {
 			m.Family = OpenMPI
 		}
 		all = append(all, m)
@@ -57,11 +62,22 @@ func installations() []MPI {
 	return all
 }
 
+// System reports whether this is one of the system's own installations.
+func (m MPI) System() bool { return m.prefix == "" }
+
+func (m MPI) has(file string) bool {
+	_, err := os.Stat(filepath.Join(m.prefix, file))
+	return !m.System() && err == nil
+}
+
 // Tool is the path of this installation's "mpirun", "mpicc" or "mpifort".
 func (m MPI) Tool(tb testing.TB, name string) string {
 	tb.Helper()
-	if m.prefix == "" {
+	if m.System() {
 		return Tool(tb, name+"."+string(m.Family))
+	}
+	if m.StandardABI && name == "mpicc" {
+		name = "mpicc_abi"
 	}
 	return Tool(tb, filepath.Join(m.prefix, "bin", name))
 }
@@ -78,6 +94,9 @@ func (m MPI) Compile(tb testing.TB, args ...string) string {
 		Tool(tb, "gfortran")
 		compiler, options = "mpifort", append(options, "-J", dir)
 	}
+	if !m.System() {
+		options = append(options, "-Wl,-rpath,"+filepath.Join(m.prefix, "lib"))
+	}
 	// Relocatable installations name compilers that only their builder had.
 	compilers := []string{"OMPI_CC=gcc", "OMPI_FC=gfortran", "MPICH_CC=gcc", "MPICH_FC=gfortran"}
 	Run(tb, Job{Env: compilers}, m.Tool(tb, compiler), append(options, args...)...).OK(tb)
@@ -91,7 +110,11 @@ func (m MPI) Launcher(tb testing.TB, ranks int) []string {
 	options := "-iface lo -genv UCX_TLS self,sm -genv FI_PROVIDER tcp -genv FI_TCP_IFACE lo"
 	if m.Family == OpenMPI {
 		options = "--allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 " +
-			"--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca odls_base_sigkill_timeout 0"
+			"--mca pml ob1 --mca btl self,vader --mca odls_base_sigkill_timeout 0"
+		// Open MPI 5's launcher, prte, refuses the loopback interface if there is another.
+		if !m.has("bin/prte") {
+			options += " --mca oob_tcp_if_include lo"
+		}
 	}
 	return slices.Concat([]string{m.Tool(tb, "mpirun")}, strings.Fields(options), []string{"-n", strconv.Itoa(ranks)})
 }
@@ -99,6 +122,9 @@ func (m MPI) Launcher(tb testing.TB, ranks int) []string {
 // Run is the package's [Run] on job.Ranks ranks of this MPI.
 func (m MPI) Run(tb testing.TB, job Job, program string, args ...string) Result {
 	tb.Helper()
+	if m.StandardABI {
+		job.Env = append([]string{"SKEIN_MPI_LIB=" + filepath.Join(m.prefix, "lib", "libmpi_abi.so")}, job.Env...)
+	}
 	line := slices.Concat(m.Launcher(tb, job.Ranks), []string{"env"}, job.Env, []string{program}, args)
 	// Launchers that start together race to make one session directory.
 	session, err := os.MkdirTemp("", "mpi") //nolint:usetesting // a test's own directory is too long a path for a socket

@@ -1,0 +1,36 @@
+package install
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// PreloadEnv returns the variables that make the loader preload the library in
+// dir after whatever it preloads already, so that profilers still see the
+// program's calls. The library replaces any other copy, and keeps its name.
+func PreloadEnv(dir string, getenv func(string) string) (map[string]string, error) {
+	if strings.ContainsAny(dir, ":;") {
+		return nil, fmt.Errorf("the loader cannot preload from %s: move it to a path without a colon or semicolon", dir)
+	}
+	name := Library
+	var list []string
+	for _, entry := range strings.FieldsFunc(getenv("LD_PRELOAD"), func(r rune) bool { return r == ':' || r == ' ' }) {
+		switch filepath.Base(entry) {
+		case AdaCompLibrary:
+			name = AdaCompLibrary
+		case Library:
+		default:
+			list = append(list, entry)
+		}
+	}
+	env := map[string]string{}
+	if strings.Contains(dir, " ") {
+		// A space ends an entry of LD_PRELOAD, but not one of the search path.
+		env["LD_LIBRARY_PATH"] = strings.TrimSuffix(dir+":"+getenv("LD_LIBRARY_PATH"), ":")
+	} else {
+		name = filepath.Join(dir, name)
+	}
+	env["LD_PRELOAD"] = strings.Join(append(list, name), ":")
+	return env, nil
+}
