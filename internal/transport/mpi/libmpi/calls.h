@@ -1,0 +1,55 @@
+// Calls into an MPI library through function pointers, with no mpi.h.
+//
+// Every MPI argument that we use is an integer or a pointer, and on amd64 and arm64
+// Linux each of those travels in a register or stack slot of its own. So one
+// function type, of words, serves every function of every ABI.
+#include <stdint.h>
+
+typedef uintptr_t word;
+
+// What the calls below need of a library. It holds no pointer types, so that cgo
+// has nothing to check at each call.
+typedef struct {
+  word isend, irecv, test, iprobe, improbe, imrecv, get_count, get_elements;
+  word type_contiguous, type_create_struct, type_commit, type_free;
+  word byte, in_place;
+  int status_source, status_tag, narrow_handles;
+  int overruns; // Whether a receive must learn the length of its message first.
+  int spins; // How often a wait polls before it starts to yield the processor.
+} skein_mpi;
+
+typedef struct {
+  word handle; // A new request, or a claimed message.
+  int64_t bytes;
+  int error, done, source, tag;
+} skein_result;
+
+enum { SKEIN_MAX_ARGS = 10 };
+typedef struct {
+  word at[SKEIN_MAX_ARGS];
+} skein_args;
+
+// If set, this is called with 1 before anything that may take long, and with 0 after.
+extern void (*skein_waiting)(int);
+
+int skein_call(word function, skein_args args);
+word skein_convert(word function, word handle);
+
+skein_result skein_ibarrier(word function, word comm);
+int skein_bcast(word function, char *buf, word count, word type, word root, word comm);
+// This passes MPI_IN_PLACE for a null src. MPI_Allreduce takes comm in the place of root.
+int skein_reduce(skein_mpi *m, word function, char *src, char *dst, word count, word type, word op, word root, word comm);
+int skein_exchange(skein_mpi *m, word function, char *src, char *dst, word count, word comm);
+
+skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, int peer, int tag, word comm);
+skein_result skein_finish(skein_mpi *m, word request, int receive, int wait);
+// This receives through a type with a gap and one byte to spare, which MPI must fill piece by piece.
+skein_result skein_start_guarded(skein_mpi *m, char *buf, int64_t bytes, int from, int tag, word comm);
+skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait);
+skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm);
+
+// A message longer than room is consumed, and gives either MPI's error or its true length.
+skein_result skein_receive_claimed(skein_mpi *m, skein_result claimed, char *buf, int64_t room);
+skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm);
+skein_result skein_sendrecv(skein_mpi *m, char *out, int64_t bytes, int to, int send_tag, char *in, int64_t room, int from,
+                            int recv_tag, word comm);

@@ -1,0 +1,132 @@
+//go:build cgo && linux
+
+package libmpi
+
+// Function names a function of MPI 3.
+type Function uint8
+
+func (f Function) String() string { return "MPI_" + functionNames[f] }
+
+// The functions.
+const (
+	Abort Function = iota
+	Allgather
+	Allreduce
+	Alltoall
+	Barrier
+	Bcast
+	CommCreate
+	CommCreateKeyval
+	CommDeleteAttr
+	CommDup
+	CommFree
+	CommGetErrhandler
+	CommGroup
+	CommIdup
+	CommRank
+	CommSetAttr
+	CommSetErrhandler
+	CommSize
+	CommSplit
+	CommTestInter
+	ErrhandlerFree
+	ErrorClass
+	ErrorString
+	Finalize
+	Finalized
+	Get
+	GetCount
+	GetElementsX
+	GroupFree
+	GroupTranslateRanks
+	Iallgather
+	Ibarrier
+	Improbe
+	Imrecv
+	InitThread
+	Initialized
+	Iprobe
+	Irecv
+	Isend
+	Issend
+	Put
+	QueryThread
+	Reduce
+	Sendrecv
+	Test
+	TypeCommit
+	TypeContiguous
+	TypeCreateStruct
+	TypeFree
+	TypeGetContents
+	TypeGetEnvelope
+	TypeGetExtentX
+	TypeGetTrueExtentX
+	TypeSizeX
+	WinCreate
+	WinFence
+	WinFree
+	WinSetErrhandler
+	functions
+)
+
+var functionNames = [functions]string{
+	Abort:               "Abort",
+	Allgather:           "Allgather",
+	Allreduce:           "Allreduce",
+	Alltoall:            "Alltoall",
+	Barrier:             "Barrier",
+	Bcast:               "Bcast",
+	CommCreate:          "Comm_create",
+	CommCreateKeyval:    "Comm_create_keyval",
+	CommDeleteAttr:      "Comm_delete_attr",
+	CommDup:             "Comm_dup",
+	CommFree:            "Comm_free",
+	CommGetErrhandler:   "Comm_get_errhandler",
+	CommGroup:           "Comm_group",
+	CommIdup:            "Comm_idup",
+	CommRank:            "Comm_rank",
+	CommSetAttr:         "Comm_set_attr",
+	CommSetErrhandler:   "Comm_set_errhandler",
+	CommSize:            "Comm_size",
+	CommSplit:           "Comm_split",
+	CommTestInter:       "Comm_test_inter",
+	ErrhandlerFree:      "Errhandler_free",
+	ErrorClass:          "Error_class",
+	ErrorString:         "Error_string",
+	Finalize:            "Finalize",
+	Finalized:           "Finalized",
+	Get:                 "Get",
+	GetCount:            "Get_count",
+	GetElementsX:        "Get_elements_x",
+	GroupFree:           "Group_free",
+	GroupTranslateRanks: "Group_translate_ranks",
+	Iallgather:          "Iallgather",
+	Ibarrier:            "Ibarrier",
+	Improbe:             "Improbe",
+	Imrecv:              "Imrecv",
+	InitThread:          "Init_thread",
+	Initialized:         "Initialized",
+	Iprobe:              "Iprobe",
+	Irecv:               "Irecv",
+	Isend:               "Isend",
+	Issend:              "Issend",
+	Put:                 "Put",
+	QueryThread:         "Query_thread",
+	Reduce:              "Reduce",
+	Sendrecv:            "Sendrecv",
+	Test:                "Test",
+	TypeCommit:          "Type_commit",
+	TypeContiguous:      "Type_contiguous",
+	TypeCreateStruct:    "Type_create_struct",
+	TypeFree:            "Type_free",
+	TypeGetContents:     "Type_get_contents",
+	TypeGetEnvelope:     "Type_get_envelope",
+	TypeGetExtentX:      "Type_get_extent_x",
+	TypeGetTrueExtentX:  "Type_get_true_extent_x",
+	TypeSizeX:           "Type_size_x",
+	WinCreate:           "Win_create",
+	WinFence:            "Win_fence",
+	WinFree:             "Win_free",
+	WinSetErrhandler:    "Win_set_errhandler",
+}

@@ -1,0 +1,65 @@
+//go:build cgo && linux
+
+package libmpi
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+)
+
+// AbortDelay lets a launcher forward what a rank printed before it aborts. The
+// Hydra of MPICH 4.0 drops output that is still in a pipe.
+const AbortDelay = 100 * time.Millisecond
+
+// WindowAlignment divides the address at which a window must start. MPICH 4.0 over
+// UCX rounds any other down, and then reads and writes at the wrong offsets.
+const WindowAlignment = 4096
+
+// Overruns reports whether a contiguous receive that is too short may be written
+// past its end. Open MPI 4.1 does that with any message that is not sent eagerly.
+func (l *Library) Overruns() bool { return l.ABI == abi.OpenMPI }
+
+// derivesFromMPICH recognizes the members of the MPICH ABI Compatibility
+// Initiative. Cray's has "MPICH" in its name.
+func derivesFromMPICH(version string) bool {
+	return slices.ContainsFunc([]string{"MPICH", "MVAPICH", "Intel(R) MPI"}, func(name string) bool {
+		return strings.Contains(version, name)
+	})
+}
+
+// Spins reports whether blocking calls keep the processor even where ranks
+// outnumber cores, so that each costs several time slices there. Those of MPICH
+// 4.0 do; Open MPI's launcher tells its ranks to yield.
+func (l *Library) Spins() bool { return l.ABI != abi.OpenMPI }
+
+// ReducesInPlace reports whether MPI_Reduce takes MPI_IN_PLACE at root. MPICH 4.0.2
+// crashes on more than 2 KiB at any root but 0.
+func (l *Library) ReducesInPlace(root int) bool { return l.ABI == abi.OpenMPI || root == 0 }
+
+// Reduces reports whether every MPI computes op on t as Go does. Left out are:
+//   - sums and products of 8 and 16 bits, which Open MPI 4.1's vector code saturates;
+//   - the minimum and maximum of unsigned types, which MPICH 4.0 compares as signed,
+//     and of floats, where the standard leaves NaN and the zeros open;
+//   - complex products, since C recovers infinities where Go does not;
+//   - the logical operators, which leave a lone rank's values as they are.
+func Reduces(t transport.Type, op transport.Op) bool {
+	signed := t == transport.Int32 || t == transport.Int64
+	integer := signed || t == transport.Uint32 || t == transport.Uint64
+	float := t == transport.Float32 || t == transport.Float64
+	switch op {
+	case transport.Sum:
+		return integer || float || t == transport.Complex64 || t == transport.Complex128
+	case transport.Prod:
+		return integer || float
+	case transport.Min, transport.Max:
+		return signed
+	case transport.BitAnd, transport.BitOr, transport.BitXor:
+		return integer
+	default:
+		return false
+	}
+}

@@ -1,0 +1,94 @@
+//go:build cgo && linux
+
+package mpi
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+)
+
+// Split works out the members itself: that gives their hosts, lets colors and
+// keys exceed a C int, and shows when a plain copy will do.
+func (c *comm) Split(color, key int) (transport.Comm, error) {
+	type choice struct{ color, key int }
+	choices := make([]choice, c.Size())
+	if err := allgather(c.Port, c.handle, memory.Bytes(choices), memory.Bytes([]choice{{color, key}})); err != nil {
+		return nil, err
+	}
+	if color < 0 {
+		_, err := c.New(libmpi.CommSplit, c.handle, uintptr(c.Constant(abi.Undefined)), 0)
+		return nil, err
+	}
+	var members []int
+	for rank, choice := range choices {
+		if choice.color == color {
+			members = append(members, rank)
+		}
+	}
+	slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(choices[a].key, choices[b].key) })
+
+	var err error
+	part := &comm{family: c.family, rank: slices.Index(members, c.rank), hosts: HostsOf(members, c.hosts)}
+	if len(members) == c.Size() && slices.IsSorted(members) {
+		part.handle, err = c.duplicate()
+	} else {
+		part.handle, err = c.New(libmpi.CommSplit, c.handle, uintptr(members[0]), uintptr(part.rank))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return part, nil
+}
+
+// HostsOf is the [transport.Comm.Hosts] of some members of a communicator with the given hosts.
+func HostsOf(members, hosts []int) []int {
+	theirs := make([]int, len(members))
+	for i, rank := range members {
+		theirs[i] = hosts[rank]
+	}
+	transport.NumberHosts(theirs)
+	return theirs
+}
+
+// duplicate runs no callbacks, since the communicator is ours and has no attributes.
+func (c *comm) duplicate() (uintptr, error) {
+	if !c.crowded || !c.Spins() {
+		return c.New(libmpi.CommDup, c.handle)
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	handle := new(uintptr)
+	pinner.Pin(handle)
+	err := await(c.Port, libmpi.CommIdup, c.handle, uintptr(unsafe.Pointer(handle)))
+	return *handle, err
+}
+
+// allgather yields while it waits, as MPI_Allgather may not.
+func allgather(p *libmpi.Port, handle uintptr, dst, src []byte) error {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pin(&pinner, dst)
+	pin(&pinner, src)
+	n, bytes := uintptr(len(src)), p.Handle(abi.Byte)
+	return await(p, libmpi.Iallgather, addressOf(src), n, bytes, addressOf(dst), n, bytes, handle)
+}
+
+// await makes a non-blocking call and waits for it.
+func await(p *libmpi.Port, f libmpi.Function, args ...uintptr) error {
+	request, err := p.New(f, args...)
+	if err != nil {
+		return err
+	}
+	r := p.Finish(request, false, true)
+	return p.Check(f, r.Code())
+}
+
+// addressOf is only for a buffer that is pinned.
+func addressOf(buf []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(buf))) }

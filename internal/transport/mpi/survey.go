@@ -1,0 +1,86 @@
+//go:build cgo && linux
+
+package mpi
+
+import (
+	"hash/fnv"
+	"os"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+)
+
+// family is what a communicator shares with all that are split from it.
+type family struct {
+	*libmpi.Port
+	crowded         bool // on some machine, ranks outnumber the cores that they may use
+	messages, bytes atomic.Int64
+}
+
+// place is where a rank runs. Containers and network namespaces are hosts of
+// their own, but share their machine's cores.
+type place struct {
+	host, machine int // digests
+	cores         unix.CPUSet
+}
+
+func here() place {
+	// A failure leaves a zero value, which costs speed at worst.
+	name, _ := os.Hostname()
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	p := place{host: digest(name + string(boot)), machine: digest(string(boot))}
+	_ = unix.SchedGetaffinity(0, &p.cores)
+	return p
+}
+
+func digest(s string) int {
+	h := fnv.New64a()
+	h.Write([]byte(s))
+	return int(h.Sum64())
+}
+
+// survey makes the first communicator of a family, by asking every rank where it is.
+func survey(l *libmpi.Library, handle uintptr) (*comm, error) {
+	rank, err := l.Int(libmpi.CommRank, handle)
+	if err != nil {
+		return nil, err
+	}
+	size, err := l.Int(libmpi.CommSize, handle)
+	if err != nil {
+		return nil, err
+	}
+	places := make([]place, size)
+	if err := allgather(l.NewPort(true), handle, memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
+		return nil, err
+	}
+	f := &family{crowded: crowded(places)}
+	f.Port = l.NewPort(f.crowded)
+	hosts := make([]int, size)
+	for i, p := range places {
+		hosts[i] = p.host
+	}
+	transport.NumberHosts(hosts)
+	return &comm{family: f, handle: handle, rank: rank, hosts: hosts}, nil
+}
+
+func crowded(places []place) bool {
+	ranks, cores := map[int]int{}, map[int]*unix.CPUSet{}
+	for _, p := range places {
+		if ranks[p.machine]++; cores[p.machine] == nil {
+			cores[p.machine] = new(unix.CPUSet)
+		}
+		for i, bits := range p.cores {
+			cores[p.machine][i] |= bits
+		}
+	}
+	for machine, n := range ranks {
+		if n > cores[machine].Count() {
+			return true
+		}
+	}
+	return false
+}

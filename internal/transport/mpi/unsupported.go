@@ -1,0 +1,36 @@
+//go:build !cgo || !linux
+
+package mpi
+
+import (
+	"errors"
+	"os"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+var errUnsupported = errors.New("this program was built without MPI support, which needs Linux and CGO_ENABLED=1")
+
+// World is an initialized MPI, which this build cannot have.
+type World struct{}
+
+// Find fails in this build.
+func Find(string) (Info, error) { return Info{}, errUnsupported }
+
+// Init fails in this build.
+func Init(string) (*World, error) { return nil, errUnsupported }
+
+// WrapC fails in this build.
+func WrapC(uintptr) (transport.Comm, error) { return nil, errUnsupported }
+
+// WrapFortran fails in this build.
+func WrapFortran(int32) (transport.Comm, error) { return nil, errUnsupported }
+
+// Comm is nil in this build.
+func (*World) Comm() transport.Comm { return nil }
+
+// Finalize fails in this build.
+func (*World) Finalize() error { return errUnsupported }
+
+// Abort ends this process.
+func (*World) Abort(code int) { os.Exit(code) }

@@ -1,0 +1,117 @@
+//go:build cgo && linux
+
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+)
+
+// World is an MPI that this package initialized.
+type World struct {
+	lib      *libmpi.Library
+	comm     *comm
+	finalize func() error
+}
+
+var initialized atomic.Bool
+
+// Init opens the MPI library lib, or the launcher's if lib is empty, and
+// initializes it for use by any goroutine. It is collective, and works once.
+func Init(lib string) (*World, error) {
+	by, _ := launcher.Detect()
+	l, err := open(lib, by)
+	if err != nil {
+		return nil, err
+	}
+	if running, _ := l.Flag(libmpi.Initialized); running != 0 || initialized.Swap(true) {
+		return nil, errors.New("MPI has been initialized before, and a process can do that only once")
+	}
+	w := &World{lib: l}
+	if err := w.start(); err != nil {
+		return nil, err
+	}
+	if w.comm, err = w.connect(by); err != nil {
+		return nil, errors.Join(err, w.Finalize())
+	}
+	return w, nil
+}
+
+// start initializes MPI on a thread that then waits to finalize it, as the standard asks.
+func (w *World) start() error {
+	results, stop := make(chan error), make(chan struct{})
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		var err error
+		libmpi.KeepSignals(func() {
+			var level int32
+			err = w.lib.Call(libmpi.InitThread, 0, 0, uintptr(w.lib.Constant(abi.ThreadMultiple)), uintptr(unsafe.Pointer(&level)))
+		})
+		if results <- err; err != nil {
+			return
+		}
+		<-stop
+		libmpi.KeepSignals(func() { err = w.lib.Call(libmpi.Finalize) })
+		results <- err
+	}()
+	w.finalize = sync.OnceValue(func() error {
+		close(stop)
+		return <-results
+	})
+	return <-results
+}
+
+func (w *World) connect(by launcher.Launcher) (*comm, error) {
+	l, world := w.lib, w.lib.Handle(abi.CommWorld)
+	// Errors that belong to no communicator go to one of these, depending on the version.
+	for _, h := range []abi.Handle{abi.CommWorld, abi.CommSelf} {
+		if err := l.Call(libmpi.CommSetErrhandler, l.Handle(h), l.Handle(abi.ErrorsReturn)); err != nil {
+			return nil, err
+		}
+	}
+	size, err := l.Int(libmpi.CommSize, world)
+	if err != nil {
+		return nil, err
+	}
+	if by.Tasks != 0 && size != by.Tasks {
+		return nil, fmt.Errorf("%s started %d processes, but %s (%s) sees %d: %s", by.Kind, by.Tasks, l.Path, l.Version, size, advice)
+	}
+	if level, _ := l.Flag(libmpi.QueryThread); level != l.Constant(abi.ThreadMultiple) {
+		return nil, fmt.Errorf("%s (%s) does not provide MPI_THREAD_MULTIPLE, which goroutines need", l.Path, l.Version)
+	}
+	c, err := survey(l, world)
+	if err == nil {
+		c.borrowed = true
+	}
+	return c, err
+}
+
+// Comm is MPI_COMM_WORLD.
+func (w *World) Comm() transport.Comm { return w.comm }
+
+// Finalize is collective. No call may follow it, except Finalize again.
+func (w *World) Finalize() error { return w.finalize() }
+
+// Abort ends every rank, from any goroutine, and does not return.
+func (w *World) Abort(code int) { Abort(w.lib, code) }
+
+// Abort ends every rank of the job that runs on l, and does not return.
+func Abort(l *libmpi.Library, code int) {
+	time.Sleep(libmpi.AbortDelay)
+	if over, _ := l.Flag(libmpi.Finalized); over == 0 {
+		_ = l.Call(libmpi.Abort, l.Handle(abi.CommWorld), uintptr(code)) // if it fails, the launcher sees us exit
+	}
+	os.Exit(code)
+}

@@ -1,0 +1,81 @@
+//go:build cgo && linux
+
+package mpi
+
+import (
+	"errors"
+
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+)
+
+// WrapC returns a private copy of a communicator of the C program that called us.
+// It is collective. The program's thread level limits which goroutines may use it.
+func WrapC(handle uintptr) (transport.Comm, error) {
+	l, err := running()
+	if err != nil {
+		return nil, err
+	}
+	return Wrap(l, handle&l.ABI.HandleMask())
+}
+
+// WrapFortran is [WrapC] for a Fortran handle.
+func WrapFortran(handle int32) (transport.Comm, error) {
+	l, err := running()
+	if err != nil {
+		return nil, err
+	}
+	return Wrap(l, l.CommFromFortran(handle))
+}
+
+func running() (*libmpi.Library, error) {
+	l, err := libmpi.Resident()
+	if err != nil {
+		return nil, err
+	}
+	begun, _ := l.Flag(libmpi.Initialized)
+	over, _ := l.Flag(libmpi.Finalized)
+	if begun == 0 || over != 0 {
+		return nil, errors.New("the program is not between MPI_Init and MPI_Finalize")
+	}
+	return l, nil
+}
+
+// Wrap is [WrapC] on a given library.
+func Wrap(l *libmpi.Library, handle uintptr) (transport.Comm, error) {
+	if handle == 0 || handle == l.Handle(abi.CommNull) {
+		return nil, errors.New("the communicator is null")
+	}
+	if inter, err := l.Int(libmpi.CommTestInter, handle); err != nil {
+		return nil, err
+	} else if inter != 0 {
+		return nil, errors.New("an intercommunicator cannot be wrapped")
+	}
+	private, err := clone(l, handle)
+	if err != nil {
+		return nil, err
+	}
+	c, err := survey(l, private)
+	if err != nil {
+		return nil, errors.Join(err, l.Free(libmpi.CommFree, private))
+	}
+	return c, nil
+}
+
+// clone copies a communicator of the program's, without running its attribute
+// callbacks as MPI_Comm_dup would, or its error handler if that fails. The copy
+// inherits MPI_ERRORS_RETURN.
+func clone(l *libmpi.Library, handle uintptr) (private uintptr, err error) {
+	handler, err := l.New(libmpi.CommGetErrhandler, handle)
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		err = errors.Join(err, l.Call(libmpi.CommSetErrhandler, handle, handler), l.Free(libmpi.ErrhandlerFree, handler))
+	}()
+	if err := l.Call(libmpi.CommSetErrhandler, handle, l.Handle(abi.ErrorsReturn)); err != nil {
+		return 0, err
+	}
+	return l.New(libmpi.CommSplit, handle, 0, 0)
+}
