@@ -1,3 +1,5 @@
+// Package collective holds the collective algorithms, written once against the
+// transport: uncompressed ones in [Plain], and compressed ones in [Engine].
 package collective
 
 import (

@@ -44,7 +44,7 @@ func (call *Call) consult(l *policy.Learner) {
 func (call *Call) agree(elapsed time.Duration, bytes int) (time.Duration, int) {
 	call.measure = [2]int64{int64(elapsed), int64(bytes)}
 	both := memory.Bytes(call.measure[:])
-	call.err = call.c.plain.Allreduce(both, both, collective.Reduction{Size: 8, Combiner: collective.Builtin(transport.Int64, transport.Max)})
+	call.err = call.c.plain.Allreduce(both, both, collective.Reduction{Width: 8, Combiner: collective.Builtin(transport.Int64, transport.Max)})
 	return time.Duration(call.measure[0]), int(call.measure[1])
 }
 

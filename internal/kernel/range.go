@@ -36,3 +36,10 @@ func (r *Range[T]) Width() float64 {
 	}
 	return math.Nextafter(float64(r.high[1])-float64(r.low[1]), 0)
 }
+
+// Ends gives the extreme and the next distinct value on each side. Where there
+// is none, low holds +Inf and high holds -Inf.
+func (r *Range[T]) Ends() (low, high [2]T) {
+	r.Add(nil)
+	return r.low, r.high
+}
