@@ -8,10 +8,9 @@ import (
 	"slices"
 )
 
-const (
-	adaCompFileVar     = "ADACOMP_CONFIG"
-	adaCompDefaultFile = "adacomp.conf"
-)
+const adaCompDefaultFile = "adacomp.conf"
+
+var adaCompFile = Variable{Name: "ADACOMP_CONFIG"}
 
 // AdaComp's modes.
 const (
@@ -105,15 +104,15 @@ func adaCompTrigger(getenv Getenv) string {
 	if i := slices.IndexFunc(adaCompVariables, func(v Variable) bool { return getenv.value(v.Name) != "" }); i >= 0 {
 		return adaCompVariables[i].Name
 	}
-	if getenv.value(adaCompFileVar) != "" {
-		return adaCompFileVar
+	if getenv.value(adaCompFile.Name) != "" {
+		return adaCompFile.Name
 	}
 	return ""
 }
 
 // loadAdaComp puts AdaComp's rules in force, for the reason given.
 func (s *Settings) loadAdaComp(getenv Getenv, reason string) error {
-	for _, name := range []string{modeVar, BoundVar} {
+	for _, name := range []string{modeVar, boundVar} {
 		if source := s.sources[name]; source != "" {
 			return fmt.Errorf("%s%s cannot be mixed with AdaComp's rules, which apply because %s", name, fromSource(source), reason)
 		}
@@ -122,10 +121,10 @@ func (s *Settings) loadAdaComp(getenv Getenv, reason string) error {
 		Mode: adaCompAdaptive, ThresholdLossless: 2048, ThresholdLossy: 32768, ThresholdPipeline: 65536,
 		PipelineChunks: 4, ErrorBound: 1e-4, ZstdLevel: 1,
 	}
-	if getenv.value(adaCompFileVar) == "" {
+	if getenv.value(adaCompFile.Name) == "" {
 		if err := s.readFile(adaCompVariables, adaCompDefaultFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	return s.load(adaCompVariables, adaCompFileVar, getenv)
+	return s.load(adaCompVariables, adaCompFile, getenv)
 }

@@ -12,13 +12,14 @@ type Value struct {
 	Name, Text, Source string
 }
 
-func (v Value) describe() string {
+// Describe is the text and its source, for people.
+func (v Value) Describe() string {
 	return cmp.Or(v.Text, "none") + fromSource(v.Source)
 }
 
 // Shared lists the settings in which all ranks must agree.
 func (s *Settings) Shared() []Value {
-	variables := Variables
+	variables := skeinVariables
 	if s.AdaComp != nil {
 		variables = slices.Concat(variables, adaCompVariables)
 	}
@@ -54,7 +55,7 @@ func (s *Settings) Compare(rank int, rank0 []byte) error {
 	}
 	for i, v := range ours {
 		if v.Text != theirs[i].Text {
-			return fmt.Errorf("settings differ between ranks: %s is %s on rank 0 but %s on rank %d", v.Name, theirs[i].describe(), v.describe(), rank)
+			return fmt.Errorf("settings differ between ranks: %s is %s on rank 0 but %s on rank %d", v.Name, theirs[i].Describe(), v.Describe(), rank)
 		}
 	}
 	return nil

@@ -83,7 +83,7 @@ func (s *Settings) Notice() string {
 	if s.Mode == Off || s.Bound.Kind() == codec.KindExact || s.Lossy == 0 {
 		return ""
 	}
-	return fmt.Sprintf("lossy compression is on: bound %v%s for calls: %v", s.Bound, fromSource(s.sources[BoundVar]), s.Lossy)
+	return fmt.Sprintf("lossy compression is on: bound %v%s for calls: %v", s.Bound, fromSource(s.sources[boundVar]), s.Lossy)
 }
 
 func fromSource(source string) string {

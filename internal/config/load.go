@@ -27,9 +27,9 @@ type Getenv func(name string) string
 func (getenv Getenv) value(name string) string { return strings.TrimSpace(getenv(name)) }
 
 // source says who set a variable of the environment.
-func (getenv Getenv) source(name, flag string) string {
-	if slices.Contains(strings.Split(getenv(FlagsVar), ","), name) {
-		return "the flag --" + flag
+func (getenv Getenv) source(v Variable) string {
+	if slices.Contains(strings.Split(getenv(FlagsVar), ","), v.Name) {
+		return "the flag --" + v.Flag
 	}
 	return "the environment"
 }
@@ -39,7 +39,7 @@ func (getenv Getenv) source(name, flag string) string {
 func Load(getenv Getenv) (Settings, error) {
 	s := Default()
 	s.sources = map[string]string{}
-	err := s.load(Variables, FileVar, getenv)
+	err := s.load(skeinVariables, skeinFile, getenv)
 	return s, err
 }
 
@@ -58,20 +58,22 @@ func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 	return s, err
 }
 
-// load applies the file that fileVar names, if any, and then the environment.
-func (s *Settings) load(variables []Variable, fileVar string, getenv Getenv) error {
-	if path := getenv.value(fileVar); path != "" {
+// load applies the file that the variable file names, if any, and then the environment.
+func (s *Settings) load(variables []Variable, file Variable, getenv Getenv) error {
+	if path := getenv.value(file.Name); path != "" {
 		err := s.readFile(variables, path)
 		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-			return fmt.Errorf("%s%s: %w", fileVar, fromSource(getenv.source(fileVar, "config")), err)
+			return fmt.Errorf("%s%s: %w", file.Name, fromSource(getenv.source(file)), err)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	for _, v := range variables {
-		if err := s.set(v, unquote(getenv.value(v.Name)), getenv.source(v.Name, v.Flag)); err != nil {
-			return err
+		if text := unquote(getenv.value(v.Name)); text != "" {
+			if err := s.set(v, text, getenv.source(v)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -87,10 +89,7 @@ func unquote(text string) string {
 }
 
 func (s *Settings) set(v Variable, text, source string) error {
-	if text = strings.TrimSpace(text); text == "" {
-		return nil
-	}
-	if err := v.set(s, text); err != nil {
+	if err := v.set(s, strings.TrimSpace(text)); err != nil {
 		return fmt.Errorf("%s%s: %w", v.Name, fromSource(source), err)
 	}
 	s.sources[v.Name] = source

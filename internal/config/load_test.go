@@ -43,7 +43,7 @@ func writeFile(t *testing.T, name, text string) {
 func listing(s *Settings) []byte {
 	var out []byte
 	for _, v := range s.Shared() {
-		out = fmt.Appendf(out, "%s is %s\n", v.Name, v.describe())
+		out = fmt.Appendf(out, "%s is %s\n", v.Name, v.Describe())
 	}
 	return fmt.Appendf(out, "ranks %d, library %q\nnotice %q\n", s.Ranks, s.MPILib, s.Notice())
 }
@@ -60,7 +60,7 @@ func TestFilesHoweverTheyAreSaved(t *testing.T) {
 		"Latin-1 comment":  func(text string) string { return text + "# caf\xe9\n" },
 		"UTF-16":           func(text string) string { text, _ = utf16.String(text); return text },
 	}
-	for name, variable := range map[string]string{"skein": FileVar, "adacomp": adaCompFileVar} {
+	for name, variable := range map[string]string{"skein": "SKEIN_CONFIG", "adacomp": "ADACOMP_CONFIG"} {
 		base := filepath.Join(testenv.Root(t), "internal/config/testdata", name)
 		text, err := os.ReadFile(base + ".conf")
 		if err != nil {
@@ -114,6 +114,7 @@ func TestErrorsNameTheSettingAndItsSource(t *testing.T) {
 		{"", "SKEIN_CONFIG=/dev/zero", "/dev/zero is not a settings file"},
 		{"\nSKEIN_BOND=abs:1", "SKEIN_CONFIG=f", "SKEIN_BOND (from line 2 of f): unknown key; this file takes SKEIN_MODE, SKEIN_BOUND"},
 		{"SKEIN_LEVEL=9", "SKEIN_CONFIG=f SKEIN_LEVEL=fast", `SKEIN_LEVEL (from line 1 of f): "9" is not one of`},
+		{"SKEIN_LOSSY_CALLS= # none?", "SKEIN_CONFIG=f", `SKEIN_LOSSY_CALLS (from line 1 of f): "" names no call`},
 		{"SKEIN_MODE always", "SKEIN_CONFIG=f", `line 1 of f is not KEY=VALUE or a # comment: "SKEIN_MODE always"`},
 		{"ADACOMP_MODE=2", "SKEIN_CONFIG=f", "ADACOMP_MODE (from line 1 of f): unknown key"},
 		{"", "ADACOMP_MODE=5", `ADACOMP_MODE (from the environment): "5" is outside 0 to 4`},

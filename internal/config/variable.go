@@ -4,21 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/skein-hpc/skein/codec"
 )
 
-// The variables that other code names.
-const (
-	BoundVar = "SKEIN_BOUND"
-	FileVar  = "SKEIN_CONFIG"
-	// FlagsVar lists the variables that "skein run" set from its flags, so that
-	// a message can blame the flag.
-	FlagsVar = "SKEIN_FLAGS"
+// FlagsVar lists the variables that "skein run" set from its flags, so that a
+// message can blame the flag.
+const FlagsVar = "SKEIN_FLAGS"
 
-	modeVar = "SKEIN_MODE"
+const (
+	modeVar  = "SKEIN_MODE"
+	boundVar = "SKEIN_BOUND"
 )
 
 // Variable is one setting, as the environment and files name it.
@@ -32,11 +31,18 @@ type Variable struct {
 	get   func(s *Settings) string
 }
 
-// Variables are Skein's own settings.
-var Variables = []Variable{
+// Flagged lists the variables that "skein run" has flags for.
+func Flagged() []Variable {
+	all := append(slices.Clone(skeinVariables), skeinFile)
+	return slices.DeleteFunc(all, func(v Variable) bool { return v.Flag == "" })
+}
+
+var skeinFile = Variable{Name: "SKEIN_CONFIG", Flag: "config", Usage: "a settings `FILE` of KEY=VALUE lines"}
+
+var skeinVariables = []Variable{
 	bind(Variable{Name: modeVar, Flag: "mode", Usage: "the `MODE`: auto (compress where it pays), always or off"},
 		func(s *Settings) *Mode { return &s.Mode }, oneOf[Mode](modeNames)),
-	bind(Variable{Name: BoundVar, Flag: "bound", Usage: "the error `BOUND`: exact, abs:E, rel:E or pointwise:E"},
+	bind(Variable{Name: boundVar, Flag: "bound", Usage: "the error `BOUND`: exact, abs:E, rel:E or pointwise:E"},
 		func(s *Settings) *codec.Bound { return &s.Bound }, parseBound),
 	bind(Variable{Name: "SKEIN_LOSSY_CALLS", Flag: "lossy-calls", Usage: "the `CALLS` that the bound applies to, such as allreduce,alltoall or all; all but bcast by default"},
 		func(s *Settings) *CallSet { return &s.Lossy }, parseCalls),

@@ -17,6 +17,9 @@ const (
 	AdaCompLibrary = "libadacomp.so"
 )
 
+// Core is the file that the library loads from its own directory.
+const Core = "libskein-core.so"
+
 // Locate returns the library's directory: ../lib from the command, where
 // "make" and the archive put it, or else the command's place in the user's
 // cache. If present is false, [Build] has yet to fill it.

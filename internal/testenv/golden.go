@@ -6,11 +6,13 @@ import (
 	"testing"
 )
 
-// Golden checks got against the file at path. With SKEIN_TEST_UPDATE set, it
-// writes the file instead.
+// Updating reports whether SKEIN_TEST_UPDATE asks for recorded results to be replaced.
+func Updating() bool { return os.Getenv("SKEIN_TEST_UPDATE") != "" }
+
+// Golden checks got against the file at path, or writes the file if [Updating].
 func Golden(tb testing.TB, path string, got []byte) {
 	tb.Helper()
-	if os.Getenv("SKEIN_TEST_UPDATE") != "" {
+	if Updating() {
 		if err := os.WriteFile(path, got, 0o644); err != nil {
 			tb.Fatal(err)
 		}
