@@ -10,5 +10,6 @@ func newBenchCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	bench.AddCommand(newBenchCollectiveCommands()...)
 	return bench
 }

@@ -1,0 +1,39 @@
+// Package netlab tests bench/netlab, which the published figures rest on.
+package netlab
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/testenv"
+)
+
+// netlab runs the script, or ends the test if it cannot run here.
+func netlab(t *testing.T, args ...string) testenv.Result {
+	t.Helper()
+	testenv.Tool(t, "tc")
+	if r := testenv.Run(t, testenv.Job{}, testenv.Tool(t, "unshare"), "--net", "--mount", "true"); r.Status != 0 {
+		testenv.Missing(t, "the right to make network namespaces: %s", r.Stderr)
+	}
+	return testenv.Run(t, testenv.Job{}, filepath.Join(testenv.Root(t), "bench", "netlab"), args...)
+}
+
+func TestNetlabPutsSeveralRanksOnAHost(t *testing.T) {
+	for _, family := range []string{"openmpi", "mpich"} {
+		testenv.Tool(t, "mpirun."+family)
+		hosts := strings.Fields(netlab(t, "-m", family, "-n", "5", "-p", "2", "hostname").OK(t).Stdout)
+		if slices.Sort(hosts); !slices.Equal(hosts, []string{"node1", "node1", "node2", "node2", "node3"}) {
+			t.Errorf("%s: the ranks are on %v", family, hosts)
+		}
+	}
+}
+
+func TestNetlabNamesBadOptions(t *testing.T) {
+	for _, option := range [][]string{{"-n", "0"}, {"-p", "two"}, {"-l", "100"}, {"-r", "fast"}} {
+		if r := netlab(t, option[0], option[1], "true"); r.Status != 2 || !strings.Contains(r.Stderr, "'"+option[1]+"'") {
+			t.Errorf("%v: status %d and %q", option, r.Status, r.Stderr)
+		}
+	}
+}
