@@ -1,0 +1,180 @@
+// Streams and events.
+#include "standin.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+struct task {
+	struct task *next;
+	CUresult (*work)(void *);
+	void *argument;
+};
+
+struct CUstream_st {
+	CUstream next;
+	CUcontext context;
+	pthread_t thread;
+	struct task *first, **last; // a task stays in the queue while it runs
+	CUresult failure;
+	int closing;
+};
+
+struct CUevent_st {
+	CUcontext context;
+	long recorded, reached;
+	double milliseconds;
+};
+
+static CUstream streams;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+#define LOCKED(...) do { pthread_mutex_lock(&lock); __VA_ARGS__; pthread_mutex_unlock(&lock); } while (0)
+#define CHANGE(...) LOCKED(__VA_ARGS__; pthread_cond_broadcast(&changed))
+#define AWAIT(condition) LOCKED(while (!(condition)) pthread_cond_wait(&changed, &lock))
+
+static void *serve(void *argument) {
+	CUstream s = argument;
+	for (;;) {
+		struct task *t;
+		AWAIT((t = s->first) || s->closing);
+		if (!t) return NULL;
+		CUresult result = t->work(t->argument);
+		CHANGE(if (result) s->failure = result; if (!(s->first = t->next)) s->last = &s->first);
+		free(t->argument);
+		free(t);
+	}
+}
+
+// The default stream does its work at once.
+CUresult enqueue(CUstream s, CUresult (*work)(void *), void *argument) {
+	if (!s || s->context != current()) {
+		CUresult result = s ? CUDA_ERROR_INVALID_HANDLE : work(argument);
+		free(argument);
+		return result;
+	}
+	struct task *t = malloc(sizeof *t);
+	*t = (struct task){NULL, work, argument};
+	CHANGE(*s->last = t; s->last = &t->next);
+	return CUDA_SUCCESS;
+}
+
+static int idle(CUcontext context) {
+	for (CUstream s = streams; s; s = s->next)
+		if (s->context == context && s->first) return 0;
+	return 1;
+}
+
+void drain(CUcontext context) { AWAIT(idle(context)); }
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+	ENTER_CONTEXT();
+	if (flags != CU_STREAM_NON_BLOCKING) return CUDA_ERROR_INVALID_VALUE;
+	CUstream s = *stream = calloc(1, sizeof *s);
+	s->context = current();
+	s->last = &s->first;
+	LOCKED(s->next = streams; streams = s);
+	pthread_create(&s->thread, NULL, serve, s);
+	count_object(1);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy_v2(CUstream s) {
+	ENTER_CONTEXT();
+	CHANGE(s->closing = 1);
+	pthread_join(s->thread, NULL);
+	CUstream *link = &streams;
+	LOCKED(while (*link != s) link = &(*link)->next; *link = s->next);
+	free(s);
+	count_object(-1);
+	return CUDA_SUCCESS;
+}
+
+static CUresult state(CUstream s) {
+	CUresult result = CUDA_SUCCESS;
+	if (s) LOCKED(result = s->first ? CUDA_ERROR_NOT_READY : s->failure);
+	return result;
+}
+
+CUresult cuStreamQuery(CUstream s) {
+	ENTER_CONTEXT();
+	return state(s);
+}
+
+CUresult cuStreamSynchronize(CUstream s) {
+	ENTER_CONTEXT();
+	if (s) AWAIT(!s->first);
+	return state(s);
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+	ENTER_CONTEXT();
+	if (flags != CU_EVENT_DEFAULT) return CUDA_ERROR_INVALID_VALUE;
+	*event = calloc(1, sizeof **event);
+	(*event)->context = current();
+	count_object(1);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy_v2(CUevent event) {
+	ENTER_CONTEXT();
+	drain(event->context);
+	free(event);
+	count_object(-1);
+	return CUDA_SUCCESS;
+}
+
+// A mark is one recording of an event.
+struct mark { CUevent event; long number; };
+
+static struct mark *new_mark(CUevent event, int advance) {
+	struct mark *m = malloc(sizeof *m);
+	LOCKED(*m = (struct mark){event, event->recorded += advance});
+	return m;
+}
+
+static CUresult reach(void *argument) {
+	struct mark *m = argument;
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	CHANGE(if (m->event->reached < m->number) m->event->reached = m->number;
+	       m->event->milliseconds = now.tv_sec * 1e3 + now.tv_nsec * 1e-6);
+	return CUDA_SUCCESS;
+}
+
+static CUresult await(void *argument) {
+	struct mark *m = argument;
+	AWAIT(m->event->reached >= m->number);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream s) {
+	ENTER_CONTEXT();
+	if (event->context != current()) return CUDA_ERROR_INVALID_HANDLE;
+	return enqueue(s, reach, new_mark(event, 1));
+}
+
+CUresult cuStreamWaitEvent(CUstream s, CUevent event, unsigned flags) {
+	ENTER_CONTEXT();
+	return flags ? CUDA_ERROR_INVALID_VALUE : enqueue(s, await, new_mark(event, 0));
+}
+
+static int pending(CUevent event) {
+	int result;
+	LOCKED(result = event->reached < event->recorded);
+	return result;
+}
+
+CUresult cuEventQuery(CUevent event) {
+	ENTER_CONTEXT();
+	return pending(event) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+	ENTER_CONTEXT();
+	if (!start->recorded || !end->recorded) return CUDA_ERROR_INVALID_HANDLE;
+	if (pending(start) || pending(end)) return CUDA_ERROR_NOT_READY;
+	*milliseconds = end->milliseconds - start->milliseconds;
+	return CUDA_SUCCESS;
+}
