@@ -32,7 +32,7 @@ type File struct {
 // Open checks that the file holds whole floats, as many as its header says.
 // The name's extension gives the format.
 func Open(path string) (*File, error) {
-	f, err := os.Open(path) //nolint:gosec // The user names the file.
+	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

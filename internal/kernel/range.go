@@ -15,8 +15,21 @@ func (r *Range[T]) Add(piece []T) {
 		inf := T(math.Inf(1))
 		*r = Range[T]{true, [2]T{inf, inf}, [2]T{-inf, -inf}}
 	}
-	for _, x := range piece {
-		if x-x != 0 {
+	done := vectorized(len(piece), 64)
+	var found [32]T // four vectors
+	if done > 0 && narrow[T]() {
+		extremes32AVX2(firstAs[uint32](found[:]), firstAs[uint32](piece), done)
+		r.add(found[:])
+	} else if done > 0 {
+		extremes64AVX2(firstAs[uint64](found[:]), firstAs[uint64](piece), done)
+		r.add(found[:16])
+	}
+	r.add(piece[done:])
+}
+
+func (r *Range[T]) add(values []T) {
+	for _, x := range values {
+		if math.IsInf(float64(x), 0) {
 			continue
 		}
 		if x < r.low[1] && x != r.low[0] {

@@ -1,0 +1,175 @@
+package codec
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/codec/internal/plane"
+	"github.com/skein-hpc/skein/codec/internal/wire"
+	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// A segment is a tree of nodes, each of which stands for some of its values.
+const (
+	nodeRaw      = iota // the values' bytes
+	nodeConstant        // one value for all
+	nodeWords           // the values' bits, in planes
+	nodeGrid            // multiples of a step, in planes
+	nodeFill            // one value for those flagged, and a node for the rest
+	nodeSplit           // a node for those flagged, and one for the rest
+	nodeRepeat          // copies of earlier values for those flagged, and a node for the rest
+)
+
+const (
+	maxDepth     = 8 // of a node with children; the root has depth 0
+	maxFillDepth = 5 // leaves room below for a split and a repeat
+)
+
+// encoder appends nodes to out.
+type encoder[W kernel.Word] struct {
+	*workspace
+	out  []byte
+	grid grid[W]
+}
+
+// appendSegments takes any bound but Rel.
+func appendSegments[W kernel.Word](dst []byte, src []W, b Bound, l Level) []byte {
+	e := encoder[W]{workspace: acquire()}
+	defer e.release()
+	e.Entropy = l == Dense
+	e.planes[0].Forget()
+	e.planes[1].Forget()
+	onGrid, drop := b.kind == KindAbs && e.grid.init(b.value), droppedBits[W](b)
+	for len(src) > 0 {
+		values := src[:min(len(src), 1<<segmentBits[l])]
+		e.out = e.segment[:0]
+		switch {
+		case onGrid:
+			e.absolute(values)
+		case drop > 0:
+			e.pointwise(values, drop)
+		default:
+			e.exact(values, 0)
+		}
+		dst, src, e.segment = append(dst, e.out...), src[len(values):], e.out
+	}
+	return dst
+}
+
+// droppedBits is how many bits of the mantissa a pointwise bound does not need.
+// Keeping m of them gives a relative error of at most 2^-(m+1).
+func droppedBits[W kernel.Word](b Bound) int {
+	if b.kind != KindPointwise {
+		return 0
+	}
+	_, exponent := math.Frexp(b.value)
+	if wide[W]() {
+		return 52 + exponent
+	}
+	return 23 + exponent
+}
+
+// absolute writes a segment on the grid. If that does not shrink it, the values
+// are still rounded, so that a result never depends on a value's neighbours.
+func (e *encoder[W]) absolute(values []W) {
+	if e.quantized(values, 0); e.exceedsRaw(0, values) {
+		rounded := words[W](&e.rounded, len(values))
+		newDecoder[W](e.workspace, e.out).node(rounded, 0)
+		e.raw(0, rounded)
+	}
+}
+
+func (e *encoder[W]) pointwise(values []W, drop int) {
+	rounded, unrounded := words[W](&e.rounded, len(values)), e.mask(0, len(values))
+	kernel.Round(rounded, unrounded, values, drop)
+	if flagged := unrounded.Count(); flagged == 0 || flagged == len(values) {
+		e.exact(rounded, 0)
+		return
+	}
+	e.exact(e.split(rounded, unrounded, 0), 1)
+	if e.exceedsRaw(0, rounded) {
+		e.raw(0, rounded)
+	}
+}
+
+// exact writes a node that keeps every bit.
+func (e *encoder[W]) exact(values []W, depth int) {
+	const minWords = 8 // fewer would not pay for the planes' headers
+	start := len(e.out)
+	if plane.Uniform(values) {
+		e.value(nodeConstant, values[0])
+		return
+	}
+	if len(values) < minWords {
+		e.raw(start, values)
+		return
+	}
+	if common, found := commonValue(values, true); found && depth < maxFillDepth {
+		e.exact(e.fill(values, common, common, depth), depth+1)
+	} else if e.words(values); e.Entropy {
+		e.tryRepeats(start, values, depth)
+	}
+	if e.exceedsRaw(start, values) {
+		e.raw(start, values)
+	}
+}
+
+// quantized writes a node that rounds to the grid those values that it can.
+func (e *encoder[W]) quantized(values []W, depth int) {
+	if plane.Uniform(values) {
+		e.value(nodeConstant, e.grid.round(values[0]))
+		return
+	}
+	if common, found := commonValue(values, false); found && depth < maxFillDepth {
+		e.quantized(e.fill(values, common, e.grid.round(common), depth), depth+1)
+		return
+	}
+	offGrid := e.mask(depth, len(values))
+	e.quantize(values, offGrid)
+	switch offGrid.Count() {
+	case 0:
+		e.gridNode()
+	case len(values):
+		e.exact(values, depth)
+	default:
+		rest := e.split(values, offGrid, depth)
+		e.quantize(rest, offGrid)
+		e.gridNode()
+	}
+}
+
+// fill starts a node that gives stored for each common value, and returns the
+// rest, whose node must follow.
+func (e *encoder[W]) fill(values []W, common, stored W, depth int) []W {
+	m := e.mask(depth, len(values))
+	kernel.Equal(m, values, common)
+	e.value(nodeFill, stored)
+	e.out = e.AppendMask(e.out, m, len(values))
+	return e.part(values, m, false, depth)
+}
+
+// split starts a node that keeps the flagged values exactly, and returns the
+// rest, whose node must follow.
+func (e *encoder[W]) split(values []W, m kernel.Mask, depth int) []W {
+	e.out = e.AppendMask(append(e.out, nodeSplit), m, len(values))
+	e.exact(e.part(values, m, true, depth), depth+1)
+	return e.part(values, m, false, depth)
+}
+
+// part copies out the values of one child of the node at a depth.
+func (e *encoder[W]) part(values []W, m kernel.Mask, flagged bool, depth int) []W {
+	return kernel.Compact(words[W](&e.nested[depth].values, len(values)), values, m, flagged)
+}
+
+func (e *encoder[W]) value(node byte, v W) {
+	e.out = wire.AppendFixed(append(e.out, node), uint64(v), memory.SizeOf[W]())
+}
+
+func (e *encoder[W]) exceedsRaw(start int, values []W) bool {
+	return len(e.out)-start > len(memory.Bytes(values))
+}
+
+// raw replaces the node at start.
+func (e *encoder[W]) raw(start int, values []W) {
+	e.out = append(append(e.out[:start], nodeRaw), memory.Bytes(values)...)
+}

@@ -1,0 +1,68 @@
+package plane
+
+import (
+	"iter"
+
+	"github.com/skein-hpc/skein/codec/internal/wire"
+	"github.com/skein-hpc/skein/internal/kernel"
+)
+
+// predict chooses a predictor for each block of p and leaves the residuals in c.residuals.
+func (c *Coder) predict(p *Plane, shape kernel.Shape) {
+	wire.Fill(p.padding(), p.values()[p.n-1])
+	shape.Choose(wire.Resize(&c.predictors, p.blocks()), p.data, history, p.end())
+	c.residuals.Resize(p.n)
+	for s := range stretches(c.predictors) {
+		shape.Predict(c.residuals.data, p.data, s.from, s.to, s.predictor)
+	}
+	clear(c.residuals.padding())
+}
+
+// restore turns the residuals in p into values.
+func (c *Coder) restore(p *Plane, shape kernel.Shape) {
+	for s := range stretches(c.predictors) {
+		shape.Restore(p.data, s.from, s.to, s.predictor)
+	}
+}
+
+// A stretch is neighbouring blocks with one predictor, as indices into a plane's data.
+type stretch struct {
+	from, to  int
+	predictor kernel.Predictor
+}
+
+func stretches(predictors []kernel.Predictor) iter.Seq[stretch] {
+	return func(yield func(stretch) bool) {
+		start := 0
+		for b, p := range predictors {
+			if b+1 < len(predictors) && predictors[b+1] == p {
+				continue
+			}
+			if !yield(stretch{history + start*kernel.Block, history + (b+1)*kernel.Block, p}) {
+				return
+			}
+			start = b + 1
+		}
+	}
+}
+
+func (c *Coder) appendPredictors(dst []byte, shape kernel.Shape) []byte {
+	pairs := wire.Resize(&c.bytes[0], (len(c.predictors)+1)/2)
+	clear(pairs)
+	for b, p := range c.predictors {
+		pairs[b/2] |= p << (b % 2 * 4)
+	}
+	return c.Append(wire.AppendVarint(wire.AppendVarint(dst, shape.Stride), shape.Row), pairs)
+}
+
+func (c *Coder) readPredictors(p *Plane, r *wire.Reader) kernel.Shape {
+	shape := kernel.Shape{Stride: r.Varint(1, kernel.MaxStride), Row: r.Varint(kernel.MinRow, maxLag)}
+	pairs := wire.Resize(&c.bytes[0], (p.blocks()+1)/2)
+	c.Read(pairs, r)
+	for b := range wire.Resize(&c.predictors, p.blocks()) {
+		if c.predictors[b] = pairs[b/2] >> (b % 2 * 4) & 15; c.predictors[b] >= kernel.Predictors {
+			r.Fail("a block has an unknown predictor")
+		}
+	}
+	return shape
+}

@@ -1,0 +1,172 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+	"testing"
+)
+
+func TestAdd(t *testing.T) {
+	twins(t, add[float32, uint32])
+	twins(t, add[float64, uint64])
+}
+
+func add[T Float, W Word](tr *trial) {
+	a, b, dst := view[T](floats[W](tr, 1)), view[T](floats[W](tr, 1)), guarded[T](tr, tr.n)
+	Add(dst, a, b)
+	for i, got := range dst {
+		if want := a[i] + b[i]; got != want && !(math.IsNaN(float64(got)) && math.IsNaN(float64(want))) {
+			tr.Errorf("%v + %v = %v", a[i], b[i], got)
+		}
+	}
+	if Add(a, a, b); !slices.Equal(view[W](a), view[W](dst)) {
+		tr.Error("the sum in place differs")
+	}
+	record(tr, dst...)
+}
+
+func TestRangeLeavesOutTheExtremes(t *testing.T) {
+	twins(t, trimmedRange[float32, uint32])
+	twins(t, trimmedRange[float64, uint64])
+}
+
+func trimmedRange[T Float, W Word](tr *trial) {
+	values := view[T](floats[W](tr, 1))
+	for i := range values {
+		if tr.IntN(3) == 0 {
+			values[i] = values[tr.IntN(len(values))]
+		}
+	}
+	var r Range[T]
+	cut := tr.IntN(tr.n + 1)
+	r.Add(values[cut:])
+	r.Add(values[:cut])
+	finite := slices.DeleteFunc(slices.Clone(values), func(x T) bool { return math.IsNaN(float64(x * 0)) })
+	slices.Sort(finite)
+	var want float64
+	if distinct := slices.Compact(finite); len(distinct) > 3 {
+		want = math.Nextafter(float64(distinct[len(distinct)-2])-float64(distinct[1]), 0)
+	}
+	if r.Width() != want {
+		tr.Errorf("the width is %v, want %v", r.Width(), want)
+	}
+}
+
+func TestRound(t *testing.T) {
+	twins(t, func(tr *trial) { round[uint32](tr, 1+tr.IntN(23)) })
+	twins(t, func(tr *trial) { round[uint64](tr, 1+tr.IntN(52)) })
+}
+
+func round[W Word](tr *trial, drop int) {
+	src, dst, m := floats[W](tr, 1), guarded[W](tr, tr.n), mask(tr)
+	Round(dst, m, src, drop)
+	for i, v := range dst {
+		if m.Has(i) != (v&(1<<drop-1) != 0) || max(v, src[i])-min(v, src[i]) > 1<<(drop-1) {
+			tr.Errorf("%#x without %d bits is %#x, flagged %v", src[i], drop, v, m.Has(i))
+		}
+	}
+	record(tr, dst...)
+}
+
+func TestGrid32(t *testing.T) {
+	twins(t, func(tr *trial) {
+		tolerance := math.Exp2(200*tr.Float64() - 110)
+		g, _ := NewGrid32(tolerance)
+		src, codes, dst, m := floats[uint32](tr, tolerance*math.Exp2(34*tr.Float64())), guarded[int32](tr, tr.n), guarded[uint32](tr, tr.n), mask(tr)
+		g.Quantize(codes, m, src)
+		g.Dequantize(dst, codes)
+		checkGrid(tr, view[float32](dst), view[float32](src), m, tolerance)
+	})
+}
+
+func TestGrid64(t *testing.T) {
+	twins(t, func(tr *trial) {
+		tolerance := math.Exp2(2000*tr.Float64() - 1010)
+		g, _ := NewGrid64(tolerance)
+		src, dst, m := floats[uint64](tr, tolerance*math.Exp2(54*tr.Float64())), guarded[uint64](tr, tr.n), mask(tr)
+		high, low := guarded[int32](tr, tr.n), guarded[int32](tr, tr.n)
+		g.Quantize(high, low, m, src)
+		g.Dequantize(dst, high, low)
+		checkGrid(tr, view[float64](dst), view[float64](src), m, tolerance)
+	})
+}
+
+func checkGrid[T Float](tr *trial, got, src []T, m Mask, tolerance float64) {
+	record(tr, m...)
+	for i, x := range src {
+		if m.Has(i) {
+			continue
+		}
+		if !(math.Abs(float64(got[i])-float64(x)) <= tolerance) {
+			tr.Errorf("%v became %v, beyond %v", x, got[i], tolerance)
+		}
+		record(tr, got[i])
+	}
+}
+
+func TestGrid32FlagsNoOrdinaryValue(t *testing.T) {
+	twins(t, func(tr *trial) {
+		tolerance := math.Exp2(-20 * tr.Float64())
+		g, _ := NewGrid32(tolerance)
+		src, m := guarded[float32](tr, tr.n), mask(tr)
+		for i := range src {
+			src[i] = float32(tolerance * math.Exp2(30*tr.Float64()))
+		}
+		if g.Quantize(guarded[int32](tr, tr.n), m, view[uint32](src)); m.Count() > 0 {
+			tr.Errorf("%d values miss the tolerance %v", m.Count(), tolerance)
+		}
+	})
+}
+
+func TestCompactAndExpand(t *testing.T) {
+	twins(t, compactAndExpand[uint32])
+	twins(t, compactAndExpand[uint64])
+}
+
+func compactAndExpand[W Word](tr *trial) {
+	full, m, value := floats[W](tr, 1), mask(tr), W(tr.Uint64())
+	for range tr.IntN(2*tr.n+1) / 2 {
+		full[tr.IntN(tr.n)] = value
+	}
+	Equal(m, full, value)
+	back := guarded[W](tr, tr.n)
+	for _, flagged := range []bool{true, false} {
+		dense := Compact(guarded[W](tr, tr.n+Slack), full, m, flagged)
+		if !slices.Equal(dense, slices.DeleteFunc(slices.Clone(full), func(v W) bool { return (v == value) != flagged })) {
+			tr.Errorf("Compact(%v) kept the wrong values", flagged)
+		}
+		Expand(back, dense, m, flagged)
+	}
+	if !slices.Equal(back, full) {
+		tr.Error("Expand does not undo Compact")
+	}
+}
+
+func TestHalveAndJoin(t *testing.T) {
+	twins(t, func(tr *trial) {
+		src, back, high, low := floats[uint64](tr, 1), guarded[uint64](tr, tr.n), guarded[uint32](tr, tr.n), guarded[uint32](tr, tr.n)
+		Halve(high, low, src)
+		if Join(back, high, low); !slices.Equal(back, src) {
+			tr.Error("Join does not undo Halve")
+		}
+		record(tr, high...)
+	})
+}
+
+func TestOrderingLosesNothing(t *testing.T) {
+	twins(t, func(tr *trial) {
+		src, ranks, back, zeros := floats[uint32](tr, 1), guarded[int32](tr, tr.n), guarded[uint32](tr, tr.n), tr.IntN(32)
+		for i := range src {
+			src[i] &^= 1<<zeros - 1
+		}
+		for _, sign := range []Sign{Unsigned, Mirrored, Lowest} {
+			o := NewOrdering(src, sign)
+			o.Bias = tr.Uint32()
+			o.Order(ranks, src)
+			if o.Unorder(back, ranks); !slices.Equal(back, src) {
+				tr.Errorf("%+v loses bits", o)
+			}
+			record(tr, ranks...)
+		}
+	})
+}

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func add(e element) {
+	e.kernel("add", "(dst, a, b *W, n int)", func() {
+		dst, a, b := arg("dst"), arg("a"), arg("b")
+		each(16, func(i GPVirtual) {
+			for offset := 0; offset < 16*e.size; offset += 32 {
+				sum := y(e.add, load(at(a, i, e.size).Offset(offset)), at(b, i, e.size).Offset(offset))
+				VMOVDQU(sum, at(dst, i, e.size).Offset(offset))
+			}
+		})
+	})
+}
+
+// extremes keeps the two lowest and two highest distinct finite values of each
+// lane. Minimum and maximum return their second operand if either is NaN, so a
+// value is ignored by making it NaN.
+func extremes(e element) {
+	e.kernel("extremes", "(found, src *W, n int)", func() {
+		found, src := arg("found"), arg("src")
+		inf := e.signBit() - 1<<e.mantissa
+		kept := []VecVirtual{e.splat(inf), e.splat(inf), e.splat(inf | e.signBit()), e.splat(inf | e.signBit())}
+		each(e.lanes(), func(i GPVirtual) {
+			v := load(at(src, i, e.size))
+			v = y(e.add, y(e.sub, v, v), v)
+			keep := func(first, second VecVirtual, outer, inner func(...Op)) {
+				loser := y(VPOR, y(inner, first, v), y(e.cmp, first, v, isEqual))
+				into(second, outer, loser, second)
+				into(first, outer, v, first)
+			}
+			keep(kept[0], kept[1], e.min, e.max)
+			keep(kept[2], kept[3], e.max, e.min)
+		})
+		for j, v := range kept {
+			VMOVDQU(v, Mem{Base: found, Disp: 32 * j})
+		}
+	})
+}
+
+func round(e element) {
+	e.kernel("round", "(dst *W, mask *byte, src *W, n int, drop, dropped, limit W)", func() {
+		dst, mask, src := arg("dst"), arg("mask"), arg("src")
+		drop, dropped, unusual := e.arg("drop"), e.arg("dropped"), e.unusual()
+		one, none, magnitude := e.splat(1), zero(), e.splat(e.signBit()-1)
+		half := y(e.shr, dropped, one)
+		each(8, func(i GPVirtual) {
+			e.flag(mask, func(offset int) VecVirtual {
+				v := load(at(src, i, e.size).Offset(offset))
+				keep := unusual(y(VPAND, v, magnitude))
+				odd := y(VPAND, y(e.shr, v, drop), one)
+				rounded := y(VPANDN, dropped, y(e.addInt, y(e.addInt, v, half), odd))
+				VMOVDQU(y(VBLENDVPS, rounded, v, keep), at(dst, i, e.size).Offset(offset))
+				return y(VPANDN, y(e.equal, y(VPAND, v, dropped), none), keep)
+			})
+		})
+	})
+}
+
+// verifier returns the test for values v that their reconstruction misses by
+// miss, or that must not be rounded at all.
+func verifier(e element, magnitude VecVirtual) func(v, abs, miss VecVirtual) VecVirtual {
+	unusual, tolerance, none := e.unusual(), e.arg("tolerance"), zero()
+	return func(v, abs, miss VecVirtual) VecVirtual {
+		far := y(e.cmp, y(VPAND, miss, magnitude), tolerance, notLess)
+		return y(VPANDN, y(e.equal, v, none), y(VPOR, far, unusual(abs)))
+	}
+}
+
+func quantize32() {
+	const nearest = U8(8)
+	kernel("quantize32", "(dst *int32, mask *byte, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, skip, tolerance, limit uint32)", func() {
+		dst, mask, src := arg("dst"), arg("mask"), arg("src")
+		fine, perFine, coarse, perCoarse := arg32("fine"), arg32("perFine"), arg32("coarse"), arg32("perCoarse")
+		knee, skip, magnitude := arg32("knee"), arg32("skip"), splat32(math.MaxInt32)
+		fails := verifier(single, magnitude)
+		each(8, func(i GPVirtual) {
+			single.flag(mask, func(int) VecVirtual {
+				abs := y(VPAND, magnitude, at(src, i, 4))
+				small := y(VPCMPGTD, knee, abs)
+				steps := y(VROUNDPS, y(VMULPS, abs, y(VBLENDVPS, perCoarse, perFine, small)), nearest)
+				code := y(VPSUBD, y(VCVTTPS2DQ, steps), y(VPANDN, small, skip))
+				VMOVDQU(y(VPSIGND, code, at(src, i, 4)), at(dst, i, 4))
+				miss := y(VSUBPS, y(VMULPS, steps, y(VBLENDVPS, coarse, fine, small)), abs)
+				return fails(load(at(src, i, 4)), abs, miss)
+			})
+		})
+	})
+}
+
+func dequantize32() {
+	kernel("dequantize32", "(dst *uint32, src *int32, n int, fine, coarse, fineCodes, skip uint32)", func() {
+		dst, src := arg("dst"), arg("src")
+		fine, coarse, fineCodes, skip, sign := arg32("fine"), arg32("coarse"), arg32("fineCodes"), arg32("skip"), splat32(1<<31)
+		each(8, func(i GPVirtual) {
+			code := load(at(src, i, 4))
+			abs := y(VPABSD, code)
+			small := y(VPCMPGTD, fineCodes, abs)
+			steps := y(VCVTDQ2PS, y(VPADDD, abs, y(VPANDN, small, skip)))
+			v := y(VMULPS, steps, y(VBLENDVPS, coarse, fine, small))
+			VMOVDQU(y(VPOR, v, y(VPAND, code, sign)), at(dst, i, 4))
+		})
+	})
+}
+
+// magic is package kernel's constant of the same name.
+var magic = math.Float64bits(0x1.8p52 + 0x1p31)
+
+func quantize64() {
+	kernel("quantize64", "(high, low *int32, mask *byte, src *uint64, n int, step, perStep, tolerance, limit uint64)", func() {
+		high, low, mask, src := arg("high"), arg("low"), arg("mask"), arg("src")
+		step, perStep, shift, magnitude := arg64("step"), arg64("perStep"), splat64(magic), splat64(math.MaxInt64)
+		fails := verifier(double, magnitude)
+		each(8, func(i GPVirtual) {
+			var codes []VecVirtual
+			double.flag(mask, func(offset int) VecVirtual {
+				v := load(at(src, i, 8).Offset(offset))
+				shifted := y(VADDPD, y(VMULPD, v, perStep), shift)
+				codes = append(codes, y(VPSUBD, shifted, shift))
+				return fails(v, y(VPAND, v, magnitude), y(VSUBPD, y(VMULPD, y(VSUBPD, shifted, shift), step), v))
+			})
+			storeHalves(at(high, i, 4), at(low, i, 4), codes[0], codes[1])
+		})
+	})
+}
+
+func dequantize64() {
+	kernel("dequantize64", "(dst *uint64, high, low *int32, n int, step uint64)", func() {
+		dst, high, low, step, shift := arg("dst"), arg("high"), arg("low"), arg64("step"), splat64(magic)
+		each(8, func(i GPVirtual) {
+			for j, code := range loadHalves(at(high, i, 4), at(low, i, 4)) {
+				VMOVDQU(y(VMULPD, y(VSUBPD, y(VPADDD, code, shift), shift), step), at(dst, i, 8).Offset(32*j))
+			}
+		})
+	})
+}

@@ -1,0 +1,140 @@
+package kernel
+
+import "math"
+
+// KneeSteps is the number of coarse steps from zero to a Grid32's knee.
+const KneeSteps = 1 << 15
+
+// Grid32 numbers the float32 values that an absolute bound rounds to.
+//
+// Near zero they are Fine apart, almost twice the tolerance. Far from zero the
+// rounding of a product with such a step would break the bound, so beyond the
+// knee they are Coarse apart, a power of two, whose multiples are exact.
+type Grid32 struct {
+	Fine, Coarse float32
+	FineCodes    int32 // the code of the knee, KneeSteps × Coarse
+	tolerance    float32
+}
+
+// NewGrid32 returns false if the tolerance is too small to give a normal step.
+func NewGrid32(tolerance float64) (Grid32, bool) {
+	const margin = 1 - 0x1p-6 // covers the rounding errors of up to KneeSteps steps
+	tolerance = min(tolerance, huge32*toleranceShare)
+	if tolerance < 0x1p-120 {
+		return Grid32{}, false
+	}
+	g := Grid32{tolerance: float32(tolerance)}
+	if float64(g.tolerance) > tolerance {
+		g.tolerance = math.Nextafter32(g.tolerance, 0)
+	}
+	_, exponent := math.Frexp(float64(math.Nextafter32(g.tolerance, 0)))
+	g.Coarse = float32(math.Ldexp(1, exponent))
+	knee := KneeSteps * g.Coarse
+	g.FineCodes = min(KneeSteps, int32(float64(knee)/(2*margin*tolerance))+1)
+	for ; ; g.FineCodes++ {
+		// Both parts must agree on the knee, as they do at KneeSteps at the latest.
+		if g.Fine = knee / float32(g.FineCodes); float32(g.Fine*float32(g.FineCodes)) == knee {
+			return g, true
+		}
+	}
+}
+
+// Quantize sets dst to the codes of src, and flags the values that no code
+// stands for within the tolerance or that must keep their bits. The codes of
+// flagged values are unspecified.
+func (g Grid32) Quantize(dst []int32, m Mask, src []uint32) {
+	dst = dst[:len(src)]
+	normal, _, sign := limits[uint32]()
+	b := math.Float32bits
+	perFine, perCoarse, skip := 1/g.Fine, 1/g.Coarse, KneeSteps-g.FineCodes
+	knee, limit := b(KneeSteps*g.Coarse), b(min(huge32, 0x1p31*g.Coarse))
+	flags, done := m.reset(len(src)), vectorized(len(src), 8)
+	if done > 0 {
+		quantize32AVX2(first(dst), flags, first(src), done, b(g.Fine), b(perFine), b(g.Coarse), b(perCoarse), knee, uint32(skip), b(g.tolerance), limit)
+	}
+	for i := done; i < len(src); i++ {
+		abs := src[i] &^ sign
+		x, step, perStep, skipped := math.Float32frombits(abs), g.Fine, perFine, int32(0)
+		if abs >= knee {
+			step, perStep, skipped = g.Coarse, perCoarse, skip
+		}
+		// The conversions of products keep the compiler from fusing them with a sum.
+		steps := float32(math.RoundToEven(float64(float32(x * perStep))))
+		miss := float32(steps*step) - x
+		if src[i] != 0 && (abs < normal || abs >= limit || miss >= g.tolerance || -miss >= g.tolerance) {
+			m.Set(i)
+		}
+		negative := int32(src[i]) >> 31
+		dst[i] = (int32(steps) - skipped) ^ negative - negative
+	}
+}
+
+// Dequantize sets dst to the values of the codes in src.
+func (g Grid32) Dequantize(dst []uint32, src []int32) {
+	src = src[:len(dst)]
+	skip, done := KneeSteps-g.FineCodes, vectorized(len(dst), 8)
+	if done > 0 {
+		dequantize32AVX2(first(dst), first(src), done, math.Float32bits(g.Fine), math.Float32bits(g.Coarse), uint32(g.FineCodes), uint32(skip))
+	}
+	for i := done; i < len(dst); i++ {
+		steps, step := int32(abs32(src[i])), g.Fine
+		if steps >= g.FineCodes {
+			steps, step = steps+skip, g.Coarse
+		}
+		dst[i] = math.Float32bits(float32(steps)*step) | uint32(src[i])&(1<<31)
+	}
+}
+
+func abs32(v int32) uint32 { return uint32(v ^ v>>31 - v>>31) }
+
+// Grid64 numbers the float64 values that an absolute bound rounds to: code
+// high × 2^32 + low stands for that many times Step.
+type Grid64 struct {
+	Step      float64
+	tolerance float64
+}
+
+// Adding magic rounds to an integer and leaves it in the low bits of the
+// mantissa, offset so that its two words can be taken apart as signed numbers.
+const magic = 0x1.8p52 + 0x1p31
+
+// NewGrid64 returns false if the tolerance is too small to give a normal step.
+func NewGrid64(tolerance float64) (Grid64, bool) {
+	const margin = 1 - 0x1p-8 // covers the rounding errors of up to 2^42 steps
+	tolerance = min(tolerance, huge64*toleranceShare)
+	return Grid64{2 * margin * tolerance, tolerance}, tolerance >= 0x1p-1016
+}
+
+// Quantize is as for Grid32.
+func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) {
+	high, low = high[:len(src)], low[:len(src)]
+	normal, _, sign := limits[uint64]()
+	b := math.Float64bits
+	perStep, limit := 1/g.Step, b(min(huge64, 0x1p50*g.Step))
+	flags, done := m.reset(len(src)), vectorized(len(src), 8)
+	if done > 0 {
+		quantize64AVX2(first(high), first(low), flags, first(src), done, b(g.Step), b(perStep), b(g.tolerance), limit)
+	}
+	for i := done; i < len(src); i++ {
+		x, abs := math.Float64frombits(src[i]), src[i]&^sign
+		shifted := float64(x*perStep) + magic
+		miss := float64((shifted-magic)*g.Step) - x
+		if src[i] != 0 && (abs < normal || abs >= limit || math.Abs(miss) >= g.tolerance) {
+			m.Set(i)
+		}
+		high[i], low[i] = int32(b(shifted)>>32-b(magic)>>32), int32(b(shifted)-b(magic))
+	}
+}
+
+// Dequantize sets dst to the values of the codes in high and low.
+func (g Grid64) Dequantize(dst []uint64, high, low []int32) {
+	high, low = high[:len(dst)], low[:len(dst)]
+	done := vectorized(len(dst), 8)
+	if done > 0 {
+		dequantize64AVX2(first(dst), first(high), first(low), done, math.Float64bits(g.Step))
+	}
+	for i := done; i < len(dst); i++ {
+		shifted := math.Float64frombits(math.Float64bits(magic) + uint64(int64(high[i])<<32+int64(low[i])))
+		dst[i] = math.Float64bits((shifted - magic) * g.Step)
+	}
+}

@@ -1,0 +1,50 @@
+package kernel
+
+// LagStep is the number of outputs that the assembly of LagCosts and Weigh makes at once.
+const LagStep = 32
+
+// Probe is a difference to look for, and where to start.
+type Probe struct{ Start, Want int32 }
+
+// LagCosts sets dst[j] to the sum, over the probes, of how far the difference at
+// the stride is from Want at values[Start+j]. No term counts for more than ceiling.
+func LagCosts(dst []uint32, values []int32, stride int, probes []Probe, ceiling uint32) {
+	for _, p := range probes {
+		_ = values[int(p.Start)-stride : int(p.Start)+len(dst) : len(values)]
+	}
+	done := vectorized(len(dst), LagStep)
+	if done > 0 {
+		lagCostsAVX2(first(dst), done, first(values), stride, firstAs[int32](probes), len(probes), ceiling)
+	}
+	rest := dst[done:]
+	clear(rest)
+	for _, p := range probes {
+		here, left := values[int(p.Start)+done:][:len(rest)], values[int(p.Start)+done-stride:][:len(rest)]
+		for j := range rest {
+			rest[j] += min(abs32(p.Want+left[j]-here[j]), ceiling)
+		}
+	}
+}
+
+// Tap is one term of a linear filter.
+type Tap struct{ Lag, Weight int32 }
+
+// Weigh sets dst[j] to start plus the sum, over the taps, of Weight × values[from+j-Lag].
+func Weigh(dst, values []int32, from int, taps []Tap, start int32) {
+	for _, t := range taps {
+		_ = values[from-int(t.Lag) : from-int(t.Lag)+len(dst) : len(values)]
+	}
+	done := vectorized(len(dst), LagStep)
+	if done > 0 {
+		weighAVX2(first(dst), first(values[from:]), done, firstAs[int32](taps), len(taps), start)
+	}
+	rest := dst[done:]
+	for j := range rest {
+		rest[j] = start
+	}
+	for _, t := range taps {
+		for j, v := range values[from+done-int(t.Lag):][:len(rest)] {
+			rest[j] += t.Weight * v
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package kernel
+
+import (
+	"math/bits"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Mask flags value i of an array in bit i%64 of word i/64. Bits past the last value are zero.
+type Mask []uint64
+
+// MaskLen is the length of a mask for n values.
+func MaskLen(n int) int { return (n + 63) / 64 }
+
+// Has reports whether value i is flagged.
+func (m Mask) Has(i int) bool { return m[i>>6]>>(i&63)&1 != 0 }
+
+// Set flags value i.
+func (m Mask) Set(i int) { m[i>>6] |= 1 << (i & 63) }
+
+// Count is the number of flagged values.
+func (m Mask) Count() (n int) {
+	for _, w := range m {
+		n += bits.OnesCount64(w)
+	}
+	return n
+}
+
+// reset clears the flags of n values and returns the address of the first.
+func (m Mask) reset(n int) *byte {
+	clear(m[:MaskLen(n)])
+	return firstAs[byte](m)
+}
+
+// Equal flags the values of src that are value.
+func Equal[W Word](m Mask, src []W, value W) {
+	flags, done := m.reset(len(src)), vectorized(len(src), 8)
+	if done > 0 && narrow[W]() {
+		equal32AVX2(flags, firstAs[uint32](src), done, uint32(value))
+	} else if done > 0 {
+		equal64AVX2(flags, firstAs[uint64](src), done, uint64(value))
+	}
+	for i := done; i < len(src); i++ {
+		if src[i] == value {
+			m.Set(i)
+		}
+	}
+}
+
+// Slack is how many elements past its values the dense side of Compact and Expand must have.
+const Slack = 8
+
+// Compact copies the values of full whose flag is flagged to the start of dense,
+// and returns them. dense has len(full)+Slack elements, and all may be written.
+func Compact[W Word](dense, full []W, m Mask, flagged bool) []W {
+	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
+	done, moved := vectorized(len(full), 8), 0
+	if done > 0 && narrow[W]() {
+		moved = compact32AVX2(firstAs[uint32](full), firstAs[uint32](dense), firstAs[byte](m), done, inversion(flagged), &moves32.compact[0][0])
+	} else if done > 0 {
+		moved = compact64AVX2(firstAs[uint64](full), firstAs[uint64](dense), firstAs[byte](m), done, inversion(flagged), &moves64.compact[0][0])
+	}
+	for i := done; i < len(full); i++ {
+		if m.Has(i) == flagged {
+			dense[moved] = full[i]
+			moved++
+		}
+	}
+	return dense[:moved]
+}
+
+// Expand undoes Compact, and leaves the other values of full as they are.
+// dense has a capacity of len(full)+Slack.
+func Expand[W Word](full, dense []W, m Mask, flagged bool) {
+	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
+	done, moved := vectorized(len(full), 8), 0
+	if done > 0 && narrow[W]() {
+		moved = expand32AVX2(firstAs[uint32](full), firstAs[uint32](dense), firstAs[byte](m), done, inversion(flagged), &moves32.expand[0][0])
+	} else if done > 0 {
+		moved = expand64AVX2(firstAs[uint64](full), firstAs[uint64](dense), firstAs[byte](m), done, inversion(flagged), &moves64.expand[0][0])
+	}
+	for i := done; i < len(full); i++ {
+		if m.Has(i) == flagged {
+			full[i] = dense[moved]
+			moved++
+		}
+	}
+}
+
+func inversion(flagged bool) uint64 {
+	if flagged {
+		return 0
+	}
+	return 0xff
+}
+
+// moves holds, for the flags of one vector, the 32-bit lane that each lane is
+// taken from, or -1 to leave it.
+type moves struct{ compact, expand [256][8]int8 }
+
+var moves32, moves64 = newMoves[uint32](), newMoves[uint64]()
+
+func newMoves[W Word]() *moves {
+	m, lanes := new(moves), int8(memory.SizeOf[W]()/4)
+	for flags := range 1 << (8 / lanes) {
+		var next int8
+		for lane := range int8(8) {
+			m.expand[flags][lane] = -1
+			if flags>>(lane/lanes)&1 != 0 {
+				m.compact[flags][next], m.expand[flags][lane] = lane, next
+				next++
+			}
+		}
+	}
+	return m
+}

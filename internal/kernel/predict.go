@@ -1,0 +1,152 @@
+package kernel
+
+import "math"
+
+// Block is the number of values that share a Predictor.
+const Block = 256
+
+// Predictor says which differences are taken of a block of values.
+type Predictor = uint8
+
+// The predictors.
+const (
+	None       Predictor = iota
+	Delta                // the difference at the stride
+	DeltaTwice           // that difference, twice
+	Plane                // the difference at the stride, then at the row
+	Row                  // the difference at the row
+	Predictors           // how many there are
+)
+
+// Limits of a Shape.
+const (
+	MaxStride = 7
+	MinRow    = 8
+)
+
+// Shape is the distances at which values resemble each other.
+//
+// Its methods work on values[from:to], a multiple of Block long, and read the
+// Row+MaxStride+1 values before. All arithmetic wraps.
+type Shape struct{ Stride, Row int }
+
+// check panics unless the shape is legal and everything that it reads is in values.
+func (s Shape) check(values []int32, from, to int) {
+	if s.Stride < 1 || s.Stride > MaxStride || s.Row < MinRow || (to-from)%Block != 0 {
+		panic("kernel: illegal shape")
+	}
+	_ = values[from-s.Row-MaxStride-1 : to : len(values)]
+}
+
+// Choose sets the best predictor of each block, judged by a quarter of its values.
+func (s Shape) Choose(dst []Predictor, values []int32, from, to int) {
+	s.check(values, from, to)
+	dst = dst[:(to-from)/Block]
+	if useAVX2 {
+		chooseAVX2(first(dst), first(values[from:]), to-from, s.Stride, s.Row)
+		return
+	}
+	for b := range dst {
+		var costs [Predictors]uint32
+		for lane := range 16 {
+			start := from + b*Block + lane/8*128 + lane%8 + 24
+			for p, union := range s.unions(values, start) {
+				costs[p] += math.Float32bits(float32(int32(2*union+1))) >> 19
+			}
+		}
+		dst[b] = None
+		for p := range Predictors {
+			if min(costs[p], math.MaxUint16) < min(costs[dst[b]], math.MaxUint16) {
+				dst[b] = p
+			}
+		}
+	}
+}
+
+// unions ORs the magnitudes of each predictor's residuals at four places.
+func (s Shape) unions(v []int32, start int) (u [Predictors]uint32) {
+	for i := start; i < start+128; i += 32 {
+		left, up := v[i-s.Stride], v[i-s.Row]
+		d := v[i] - left
+		u[None] |= abs32(v[i])
+		u[Delta] |= abs32(d)
+		u[DeltaTwice] |= abs32(d - left + v[i-2*s.Stride])
+		u[Plane] |= abs32(d - up + v[i-s.Row-s.Stride])
+		u[Row] |= abs32(v[i] - up)
+	}
+	return u
+}
+
+// lags gives the distances of a predictor's two differences; zero is no difference.
+func (s Shape) lags(p Predictor) (a, b int) {
+	switch p {
+	case Delta:
+		return s.Stride, 0
+	case DeltaTwice:
+		return s.Stride, s.Stride
+	case Plane:
+		return s.Stride, s.Row
+	case Row:
+		return s.Row, 0
+	default:
+		return 0, 0
+	}
+}
+
+// Predict sets dst[from:to] to the residuals of values[from:to].
+func (s Shape) Predict(dst, values []int32, from, to int, p Predictor) {
+	s.check(values, from, to)
+	out, in := dst[from:to], values[from:to]
+	switch a, b := s.lags(p); {
+	case a == 0:
+		copy(out, in)
+	case b == 0 && useAVX2:
+		differenceOnceAVX2(first(out), first(in), len(in), a)
+	case useAVX2:
+		differenceTwiceAVX2(first(out), first(in), len(in), a, b)
+	case b == 0:
+		for i, left := range values[from-a : to-a] {
+			out[i] = in[i] - left
+		}
+	default:
+		up, corner := values[from-b:to-b], values[from-a-b:to-a-b]
+		for i, left := range values[from-a : to-a] {
+			out[i] = in[i] - left - up[i] + corner[i]
+		}
+	}
+}
+
+// Restore turns the residuals in values[from:to] back into values.
+func (s Shape) Restore(values []int32, from, to int, p Predictor) {
+	s.check(values, from, to)
+	switch a, b := s.lags(p); {
+	case a == 0:
+	case useAVX2:
+		sums[min(s.Stride-1, 1)][p](first(values[from:]), to-from, max(a, b), &scanMoves[s.Stride][0][0])
+	case b == 0:
+		for i := from; i < to; i++ {
+			values[i] += values[i-a]
+		}
+	default:
+		for i := from; i < to; i++ {
+			values[i] += values[i-b] - values[i-a-b] + values[i-a]
+		}
+	}
+}
+
+// sums holds the assembly of Restore for a stride of 1 and for the others.
+var sums = [2][Predictors]func(values *int32, n, lag int, table *int8){
+	{Delta: sumUnitAVX2, DeltaTwice: sumTwiceUnitAVX2, Plane: sumPlaneUnitAVX2, Row: sumRowAVX2},
+	{Delta: sumStridedAVX2, DeltaTwice: sumTwiceStridedAVX2, Plane: sumPlaneStridedAVX2, Row: sumRowAVX2},
+}
+
+// scanMoves holds for each stride and lane the lanes one and two strides back,
+// and the lane of the previous vector whose sum it continues.
+var scanMoves = func() (m [MaxStride + 1][3][8]int8) {
+	for stride := int8(1); stride <= MaxStride; stride++ {
+		for lane := range int8(8) {
+			m[stride][0][lane], m[stride][1][lane], m[stride][2][lane] = lane-stride, lane-2*stride, 8-stride+lane%stride
+		}
+	}
+	return m
+}()

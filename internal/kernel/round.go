@@ -1,0 +1,44 @@
+package kernel
+
+import "math"
+
+// Magnitudes from these up are never rounded, and no tolerance counts for more
+// than 2^-16 of them. Rounding errors then stay far below one unit in the last
+// place of the largest float, so they cannot make a sum overflow.
+const (
+	huge32, huge64 = 0x1p96, 0x1p992
+	toleranceShare = 0x1p-16
+)
+
+// limits gives the bits of the least normal and the least huge magnitude, and the sign bit.
+func limits[W Word]() (normal, huge, sign W) {
+	n, h, s := math.Float64bits(0x1p-1022), math.Float64bits(huge64), uint64(1<<63)
+	if narrow[W]() {
+		n, h, s = uint64(math.Float32bits(0x1p-126)), uint64(math.Float32bits(huge32)), 1<<31
+	}
+	return W(n), W(h), W(s)
+}
+
+// Round rounds away the lowest drop bits of each mantissa, to nearest even.
+// drop is from 1 to the mantissa's length. Subnormal, huge and non-finite
+// values are copied, and flagged if any of those bits is set.
+func Round[W Word](dst []W, m Mask, src []W, drop int) {
+	dst = dst[:len(src)]
+	normal, huge, sign := limits[W]()
+	dropped := W(1)<<drop - 1
+	flags, done := m.reset(len(src)), vectorized(len(src), 8)
+	if done > 0 && narrow[W]() {
+		round32AVX2(firstAs[uint32](dst), flags, firstAs[uint32](src), done, uint32(drop), uint32(dropped), uint32(huge))
+	} else if done > 0 {
+		round64AVX2(firstAs[uint64](dst), flags, firstAs[uint64](src), done, uint64(drop), uint64(dropped), uint64(huge))
+	}
+	for i := done; i < len(src); i++ {
+		v := src[i]
+		if abs := v &^ sign; abs >= normal && abs < huge {
+			v = (v + dropped>>1 + v>>drop&1) &^ dropped
+		} else if v&dropped != 0 {
+			m.Set(i)
+		}
+		dst[i] = v
+	}
+}
