@@ -47,8 +47,9 @@ const (
 	// Dense can only win by sending less, so it is not tried where Fast already
 	// loses to Plain by this factor for want of processor time.
 	denseGate = 1.25
-	// The winner's time must move by this factor, twice running, to reopen the contest.
-	drift = 1.3
+	// The winner's time must move by this factor, twice running, to reopen the
+	// contest. Each contest that changes nothing raises it, as timing may be noisy.
+	leastDrift, mostDrift, driftGrowth = 1.3, 2.2, 1.2
 
 	// Each kind of probe may cost this share of the time between two of them.
 	probeBudget = 0.01
@@ -83,6 +84,7 @@ type Learner struct {
 
 	calls    int
 	due, gap [choices]int
+	drift    float64
 	suspect  bool // the winner's last time was off
 	resume   int  // no call is timed before this one
 	rest     int
@@ -205,8 +207,9 @@ func (l *Learner) enter(cost float64) {
 		return
 	}
 	if best := l.best(); best != l.winner {
-		l.winner, l.gap = best, [choices]int{}
+		l.winner, l.gap, l.drift = best, [choices]int{}, 0
 	}
+	l.drift = min(max(l.drift*driftGrowth, leastDrift), mostDrift)
 	l.contest = false
 	for c := range Choice(choices) {
 		l.postpone(c)
@@ -215,7 +218,7 @@ func (l *Learner) enter(cost float64) {
 
 func (l *Learner) watch(cost float64) {
 	c, usual := l.asked, l.cost[l.winner]
-	switch off := cost > usual*drift || cost*drift < usual; {
+	switch off := cost > usual*l.drift || cost*l.drift < usual; {
 	case c != l.winner && handicapped(c, cost) < handicapped(l.winner, usual), c == l.winner && off && l.suspect:
 		l.reopen()
 	case c != l.winner:

@@ -48,7 +48,7 @@ func TestLearnsInEightCallsAndProbesCheaply(t *testing.T) {
 		if made, _ := w.play(l, 24, 0); made[w.best] != 24 {
 			t.Errorf("%s: after 8 calls it chose %v", name, made)
 		}
-		for _, jitter := range []float64{0, 0.25} {
+		for _, jitter := range []float64{0, 0.25, 0.7} {
 			made, overhead := w.play(l, 50000, jitter)
 			if overhead > 1.04 || made[w.best] == 50000 {
 				t.Errorf("%s with jitter %g: it chose %v, which took %.3f times the least", name, jitter, made, overhead)
