@@ -161,6 +161,7 @@ func TestBytesSentAt64Ranks(t *testing.T) {
 		most   int
 	}{
 		"noise": {noiseInputs[float32](rand.New(rand.NewPCG(3, 3)), 64, n), codec.Bound{}, 2 * 4 * n},
+		"wind":  {windInputs(64, n), codec.Rel(1e-4), 4 * n},
 	} {
 		tr := trial[float32]{call: "allreduce", hostOf: evenHosts(64, 1), inputs: c.inputs, inPlace: true, Options: Options{Bound: c.bound}}
 		tr.mustHold(t)

@@ -51,6 +51,10 @@ func (call *Call) agree(elapsed time.Duration, bytes int) (time.Duration, int) {
 // Plain reports whether the caller is to make the call itself, uncompressed.
 func (call *Call) Plain() bool { return call.choice == policy.Plain && !call.raw }
 
+// Timed reports whether End has anything to do. A caller for whom End is costly
+// may skip it otherwise.
+func (call *Call) Timed() bool { return !call.start.IsZero() }
+
 // Stats describes what this rank sent. It is zero for a plain call.
 func (call *Call) Stats() collective.Stats { return call.stats }
 
@@ -58,7 +62,7 @@ func (call *Call) Stats() collective.Stats { return call.stats }
 // call's error if it had one.
 func (call *Call) End() error {
 	c, r := call.c, &call.request
-	if call.start.IsZero() || call.err != nil {
+	if !call.Timed() || call.err != nil {
 		return call.err
 	}
 	tally := report.Tally{Calls: 1, Bytes: int64(r.Bytes), Time: c.now().Sub(call.start)}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -113,7 +114,7 @@ func TestAlwaysAndForceCompressOnOneHost(t *testing.T) {
 func TestAutoFollowsTheData(t *testing.T) {
 	wind, noise := sample.Wind()[:values], make([]float32, values)
 	for i, rng := 0, rand.New(rand.NewPCG(6, 6)); i < values; i++ {
-		noise[i] = float32(rng.NormFloat64()) * 1e20
+		noise[i] = math.Float32frombits(rng.Uint32() | 1<<30) // too large for the bound to help
 	}
 	r := lossySum
 	r.Bound = codec.Abs(0.01)
