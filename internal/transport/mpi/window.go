@@ -13,8 +13,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// accessLimit is the most bytes in one MPI_Get or MPI_Put, whose counts are ints.
-const accessLimit = 1 << 30
+// countLimit is the most elements that we give to a call whose count is an int.
+const countLimit = 1 << 30
 
 // refused stands for the lead of a rank that got no window.
 const refused = -1
@@ -72,8 +72,8 @@ func (w *window) access(f libmpi.Function, buf []byte, rank, offset int) error {
 	pin(&w.accesses, buf)
 	w.mu.Unlock()
 	w.count(buf)
-	for done := 0; done < len(buf); done += accessLimit {
-		if err := w.Access(f, w.handle, buf[done:min(done+accessLimit, len(buf))], rank, w.leads[rank]+offset+done); err != nil {
+	for done := 0; done < len(buf); done += countLimit {
+		if err := w.Access(f, w.handle, buf[done:min(done+countLimit, len(buf))], rank, w.leads[rank]+offset+done); err != nil {
 			return err
 		}
 	}

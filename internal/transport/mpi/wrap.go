@@ -17,7 +17,7 @@ func WrapC(handle uintptr) (transport.Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Wrap(l, handle&l.ABI.HandleMask())
+	return wrapForeign(l, handle&l.ABI.HandleMask())
 }
 
 // WrapFortran is [WrapC] for a Fortran handle.
@@ -26,7 +26,7 @@ func WrapFortran(handle int32) (transport.Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Wrap(l, l.CommFromFortran(handle))
+	return wrapForeign(l, l.CommFromFortran(handle))
 }
 
 func running() (*libmpi.Library, error) {
@@ -42,8 +42,7 @@ func running() (*libmpi.Library, error) {
 	return l, nil
 }
 
-// Wrap is [WrapC] on a given library.
-func Wrap(l *libmpi.Library, handle uintptr) (transport.Comm, error) {
+func wrapForeign(l *libmpi.Library, handle uintptr) (transport.Comm, error) {
 	if handle == 0 || handle == l.Handle(abi.CommNull) {
 		return nil, errors.New("the communicator is null")
 	}
@@ -52,6 +51,14 @@ func Wrap(l *libmpi.Library, handle uintptr) (transport.Comm, error) {
 	} else if inter != 0 {
 		return nil, errors.New("an intercommunicator cannot be wrapped")
 	}
+	c, err := wrap(l, handle)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func wrap(l *libmpi.Library, handle uintptr) (*comm, error) {
 	private, err := clone(l, handle)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,6 @@ const (
 	BitAnd
 	BitOr
 	BitXor
-	DatatypeNull
 	Byte
 	Char
 	Int
@@ -44,6 +43,9 @@ const (
 	Complex8
 	Complex16
 	Handles // their number
+
+	// FirstDatatype and all after it are datatypes.
+	FirstDatatype = Byte
 )
 
 var handles = [Handles]struct {
@@ -62,7 +64,6 @@ var handles = [Handles]struct {
 	BitAnd:               {"BAND", "mpi_op_band", 0x58000006, 0x28},
 	BitOr:                {"BOR", "mpi_op_bor", 0x58000008, 0x29},
 	BitXor:               {"BXOR", "mpi_op_bxor", 0x5800000a, 0x2a},
-	DatatypeNull:         {"DATATYPE_NULL", "mpi_datatype_null", 0x0c000000, 0x200},
 	Byte:                 {"BYTE", "mpi_byte", 0x4c00010d, 0x247},
 	Char:                 {"CHAR", "mpi_char", 0x4c000101, 0x243},
 	Int:                  {"INT", "mpi_int", 0x4c000405, 0x209},

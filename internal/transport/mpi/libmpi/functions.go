@@ -2,7 +2,7 @@
 
 package libmpi
 
-// Function names a function of MPI 3.
+// Function names a function of MPI.
 type Function uint8
 
 func (f Function) String() string { return "MPI_" + functionNames[f] }
@@ -15,11 +15,10 @@ const (
 	Alltoall
 	Barrier
 	Bcast
-	CommCreate
 	CommCreateKeyval
-	CommDeleteAttr
 	CommDup
 	CommFree
+	CommGetAttr
 	CommGetErrhandler
 	CommGroup
 	CommIdup
@@ -49,10 +48,11 @@ const (
 	Irecv
 	Isend
 	Issend
+	PackSize
 	Put
 	QueryThread
 	Reduce
-	Sendrecv
+	Send
 	Test
 	TypeCommit
 	TypeContiguous
@@ -61,13 +61,16 @@ const (
 	TypeGetContents
 	TypeGetEnvelope
 	TypeGetExtentX
-	TypeGetTrueExtentX
 	TypeSizeX
 	WinCreate
 	WinFence
 	WinFree
 	WinSetErrhandler
+	TypeGetContentsC
+	TypeGetEnvelopeC
 	functions
+
+	firstOfMPI4 = TypeGetContentsC // a library may lack those from here on
 )
 
 var functionNames = [functions]string{
@@ -77,11 +80,10 @@ var functionNames = [functions]string{
 	Alltoall:            "Alltoall",
 	Barrier:             "Barrier",
 	Bcast:               "Bcast",
-	CommCreate:          "Comm_create",
 	CommCreateKeyval:    "Comm_create_keyval",
-	CommDeleteAttr:      "Comm_delete_attr",
 	CommDup:             "Comm_dup",
 	CommFree:            "Comm_free",
+	CommGetAttr:         "Comm_get_attr",
 	CommGetErrhandler:   "Comm_get_errhandler",
 	CommGroup:           "Comm_group",
 	CommIdup:            "Comm_idup",
@@ -111,10 +113,11 @@ var functionNames = [functions]string{
 	Irecv:               "Irecv",
 	Isend:               "Isend",
 	Issend:              "Issend",
+	PackSize:            "Pack_size",
 	Put:                 "Put",
 	QueryThread:         "Query_thread",
 	Reduce:              "Reduce",
-	Sendrecv:            "Sendrecv",
+	Send:                "Send",
 	Test:                "Test",
 	TypeCommit:          "Type_commit",
 	TypeContiguous:      "Type_contiguous",
@@ -123,10 +126,11 @@ var functionNames = [functions]string{
 	TypeGetContents:     "Type_get_contents",
 	TypeGetEnvelope:     "Type_get_envelope",
 	TypeGetExtentX:      "Type_get_extent_x",
-	TypeGetTrueExtentX:  "Type_get_true_extent_x",
 	TypeSizeX:           "Type_size_x",
 	WinCreate:           "Win_create",
 	WinFence:            "Win_fence",
 	WinFree:             "Win_free",
 	WinSetErrhandler:    "Win_set_errhandler",
+	TypeGetContentsC:    "Type_get_contents_c",
+	TypeGetEnvelopeC:    "Type_get_envelope_c",
 }

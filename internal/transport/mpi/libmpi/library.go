@@ -64,7 +64,7 @@ func bind(o object, name string) (*Library, error) {
 		return nil, err
 	}
 	for f := range functions {
-		if l.functions[f] = C.word(l.Symbol("P" + f.String())); l.functions[f] == 0 {
+		if l.functions[f] = C.word(l.object.symbol("P" + f.String())); l.functions[f] == 0 && f < firstOfMPI4 {
 			return nil, fmt.Errorf("%s (%s) lacks P%v", l.Path, l.Version, f)
 		}
 	}
@@ -78,17 +78,17 @@ func bind(o object, name string) (*Library, error) {
 func (l *Library) identify() error {
 	var text [maxVersion + 1]byte
 	var length, major, minor int32
-	call(C.word(l.Symbol(marker)), uintptr(unsafe.Pointer(&text)), uintptr(unsafe.Pointer(&length)))
+	call(C.word(l.object.symbol(marker)), uintptr(unsafe.Pointer(&text)), uintptr(unsafe.Pointer(&length)))
 	version := unix.ByteSliceToString(text[:])
 	line, _, _ := strings.Cut(version, "\n")
 	l.Version = strings.Join(strings.Fields(line), " ")
-	if f := l.Symbol("PMPI_Abi_get_version"); f != 0 {
+	if f := l.object.symbol("PMPI_Abi_get_version"); f != 0 {
 		call(C.word(f), uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
 	}
 	switch {
 	case major == 1:
 		l.ABI = abi.Standard
-	case major < 1 && abi.CommWorld.Value(abi.OpenMPI, l.Symbol) != 0:
+	case major < 1 && abi.CommWorld.Value(abi.OpenMPI, l.object.symbol) != 0:
 		l.ABI = abi.OpenMPI
 	case major < 1 && derivesFromMPICH(version):
 		l.ABI = abi.MPICH
@@ -98,8 +98,8 @@ func (l *Library) identify() error {
 	return nil
 }
 
-// Symbol is the address of a function of the library, or 0.
-func (l *Library) Symbol(name string) uintptr { return l.object.symbol(name) }
+// Pointer is a function as cgo spells a pointer to one.
+func (l *Library) Pointer(f Function) *[0]byte { return *(**[0]byte)(unsafe.Pointer(&l.functions[f])) }
 
 // variable prefers the executable's copy of a variable, which is the one in use
 // wherever the linker made one.
@@ -107,7 +107,7 @@ func (l *Library) variable(name string) uintptr {
 	if address := globalScope.symbol(name); address != 0 {
 		return address
 	}
-	return l.Symbol(name)
+	return l.object.symbol(name)
 }
 
 // Handle is a predefined handle, or 0 for an optional one that the library lacks.
@@ -173,7 +173,7 @@ func (l *Library) CommFromFortran(handle int32) uintptr {
 	if l.ABI == abi.Standard {
 		convert = "PMPI_Comm_fromint"
 	}
-	return uintptr(C.skein_convert(C.word(l.Symbol(convert)), C.word(handle)))
+	return uintptr(C.skein_convert(C.word(l.object.symbol(convert)), C.word(handle)))
 }
 
 // Error is a failure that MPI reported.

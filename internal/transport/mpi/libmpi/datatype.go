@@ -1,0 +1,76 @@
+//go:build cgo && linux
+
+package libmpi
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+)
+
+// Measure is the size and the extent of a valid datatype.
+func (l *Library) Measure(datatype uintptr) (size, extent int, err error) {
+	var lowerBound int
+	err = errors.Join(
+		l.Call(TypeSizeX, datatype, uintptr(unsafe.Pointer(&size))),
+		l.Call(TypeGetExtentX, datatype, uintptr(unsafe.Pointer(&lowerBound)), uintptr(unsafe.Pointer(&extent))))
+	return size, extent, err
+}
+
+// envelope is how a datatype was made. MPI writes an int or a count to each field,
+// so they rely on starting at zero in a little-endian machine.
+type envelope struct{ integers, addresses, counts, datatypes, combiner uintptr }
+
+// envelope uses the _c form where there is one: the other refuses types made with large counts.
+func (l *Library) envelope(datatype uintptr) (*envelope, error) {
+	e := new(envelope)
+	if l.functions[TypeGetEnvelopeC] == 0 {
+		return e, l.Call(TypeGetEnvelope, datatype, uintptr(unsafe.Pointer(&e.integers)), uintptr(unsafe.Pointer(&e.addresses)),
+			uintptr(unsafe.Pointer(&e.datatypes)), uintptr(unsafe.Pointer(&e.combiner)))
+	}
+	return e, l.Call(TypeGetEnvelopeC, datatype, uintptr(unsafe.Pointer(&e.integers)), uintptr(unsafe.Pointer(&e.addresses)),
+		uintptr(unsafe.Pointer(&e.counts)), uintptr(unsafe.Pointer(&e.datatypes)), uintptr(unsafe.Pointer(&e.combiner)))
+}
+
+// Contents is the constructor of a valid datatype, and the datatypes that it was
+// given. The caller passes those to [Library.FreeContents].
+func (l *Library) Contents(datatype uintptr) (combiner int, parts []uintptr, err error) {
+	e, err := l.envelope(datatype)
+	if err != nil || e.datatypes == 0 {
+		return int(e.combiner), nil, err
+	}
+	integers, addresses, counts := make([]int32, e.integers+1), make([]int64, e.addresses+1), make([]int64, e.counts+1)
+	parts = make([]uintptr, e.datatypes)
+	if l.functions[TypeGetContentsC] == 0 {
+		err = l.Call(TypeGetContents, datatype, e.integers, e.addresses, e.datatypes,
+			uintptr(unsafe.Pointer(&integers[0])), uintptr(unsafe.Pointer(&addresses[0])), uintptr(unsafe.Pointer(&parts[0])))
+	} else {
+		err = l.Call(TypeGetContentsC, datatype, e.integers, e.addresses, e.counts, e.datatypes,
+			uintptr(unsafe.Pointer(&integers[0])), uintptr(unsafe.Pointer(&addresses[0])),
+			uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&parts[0])))
+	}
+	if l.ABI == abi.MPICH {
+		narrow := memory.View[uint32](memory.Bytes(parts))
+		for i := len(parts) - 1; i >= 0; i-- {
+			parts[i] = uintptr(narrow[i])
+		}
+	}
+	return int(e.combiner), parts, err
+}
+
+// FreeContents frees the parts that are derived. Those of MPI_Type_create_f90_real
+// and its like are not, and have no parts themselves.
+func (l *Library) FreeContents(parts []uintptr) error {
+	for _, part := range parts {
+		e, err := l.envelope(part)
+		if err == nil && e.datatypes > 0 {
+			err = l.Free(TypeFree, part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

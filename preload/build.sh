@@ -1,0 +1,23 @@
+#!/bin/sh
+# Builds the drop-in into a directory: sh preload/build.sh DIR
+# It needs Go and a C compiler ($CC, with $CFLAGS and $LDFLAGS), but no MPI.
+set -eu
+[ $# = 1 ] || { echo "usage: $0 DIR" >&2; exit 2; }
+mkdir -p "$1"
+out=$(cd "$1" && pwd)
+cd "$(dirname "$0")"
+
+# Files are renamed into place, so that a job that has the old ones mapped runs on.
+work=$(mktemp -d "$out/.build.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+
+# shellcheck disable=SC2086 # These hold several words.
+${CC:-cc} -O2 -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
+  -shared -o "$work/libskein.so" shim/*.c ${LDFLAGS:-} -ldl -lpthread
+cp "$work/libskein.so" "$work/libadacomp.so"
+
+# The program owns every signal, so Go must not preempt with SIGURG.
+CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false \
+  -ldflags=-X=runtime.godebugDefault=asyncpreemptoff=1,updatemaxprocs=0 -o "$work/libskein-core.so" ./core
+
+mv -f "$work/libskein-core.so" "$work/libadacomp.so" "$work/libskein.so" "$out"
