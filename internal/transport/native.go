@@ -84,3 +84,14 @@ type Window interface {
 	Fence() error
 	Close() error
 }
+
+// Guarded is a Comm whose Irecv may write past the end of a buffer that is too
+// short for its message. IrecvGuarded is slower, and never does.
+type Guarded interface {
+	IrecvGuarded(buf []byte, from, tag int) (Request, error)
+}
+
+// Threaded is a Comm that may be limited to one goroutine.
+type Threaded interface {
+	Concurrent() bool
+}

@@ -20,8 +20,12 @@ type Comm struct {
 	_   [64]byte
 }
 
-// Context is done once the job has failed or been cancelled.
-func (c *Comm) Context() context.Context { return c.world.ctx }
+// Context is done once the job that t belongs to has failed or been cancelled.
+// t must come from [Run].
+func Context(t transport.Comm) context.Context {
+	c, _ := t.(*Comm)
+	return c.world.ctx
+}
 
 // Rank implements [transport.Comm].
 func (c *Comm) Rank() int { return c.rank }

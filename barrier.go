@@ -1,0 +1,36 @@
+package skein
+
+// Barrier returns once every rank has called it. It is collective.
+func (c *Comm) Barrier() error {
+	k := c.newCall(barrierCall)
+	return k.run(k.barrier)
+}
+
+func (k *call) barrier() error {
+	switch c := k.comm; {
+	case c.compares: // Comparing was a barrier.
+		return nil
+	case c.native != nil && k.kind == barrierCall:
+		return c.native.Barrier()
+	default:
+		return wait(c.private.Ibarrier())
+	}
+}
+
+// Ibarrier starts a [Comm.Barrier]. It is collective.
+func (c *Comm) Ibarrier() (Request, error) {
+	k := c.newCall(ibarrierCall)
+	if !c.background.idle() || (c.compares && c.meeter == nil && c.concurrent) {
+		return k.start()
+	}
+	if err := k.claim(); err != nil {
+		return Request{}, err
+	}
+	defer k.release()
+	if c.meeter != nil {
+		meeting, err := c.meeter.Meet(k.signature(), nil)
+		return c.track(k.kind.String(), nil, meeting, err)
+	}
+	barrier, err := c.private.Ibarrier()
+	return c.track(k.kind.String(), nil, barrier, err)
+}

@@ -1,0 +1,150 @@
+package skein
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// Comm is one rank's end of a communicator: a set of ranks whose messages are
+// apart from all others.
+//
+// Any number of goroutines may send and receive on it at once. Its collectives,
+// non-blocking ones included, are started by one goroutine at a time, and by all
+// ranks in the same order.
+type Comm struct {
+	job        *job
+	rank, size int
+	closed     atomic.Bool
+
+	user       transport.Comm // the caller's own messages
+	irecv      comm.Irecv     // safe for a message that is too long
+	operations operations
+
+	private      transport.Comm   // collectives
+	native       transport.Native // nil unless the transport's own collectives are to be used
+	meeter       transport.Meeter // nil unless the transport compares arguments cheaply
+	compares     bool             // every collective compares its arguments between the ranks
+	concurrent   bool             // a second goroutine may use the transport
+	plain        *collective.Plain
+	compressor   *comm.Comm
+	inCollective atomic.Bool
+	background   background
+
+	// Scratch memory of the current collective.
+	words   []uint64
+	lengths []int
+	staged  []byte
+	parts   [2][][]byte
+	verdict [1]verdict
+}
+
+// job is what all communicators of one rank share.
+type job struct {
+	ctx      context.Context
+	settings config.Settings
+	counters *report.Counters // nil unless a report is wanted
+}
+
+var errClosedComm = fmt.Errorf("the communicator cannot be used: %w", ErrClosed)
+
+// newComm is collective on user, which it takes over.
+func newComm(j *job, user transport.Comm) (*Comm, error) {
+	private, err := user.Split(0, user.Rank())
+	if err != nil {
+		return nil, errors.Join(err, user.Close())
+	}
+	c := &Comm{
+		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true,
+		plain: collective.NewPlain(private), compressor: comm.New(private, j.settings, j.counters),
+	}
+	if native, ok := private.(transport.Native); ok && native.PreferNative() {
+		c.native = native
+	}
+	c.irecv = user.Irecv
+	if guarded, ok := user.(transport.Guarded); ok {
+		c.irecv = guarded.IrecvGuarded
+	}
+	if threads, ok := private.(transport.Threaded); ok {
+		c.concurrent = threads.Concurrent()
+	}
+	c.meeter, _ = private.(transport.Meeter)
+	c.compares = c.meeter != nil || j.settings.Check
+	c.background.init()
+	return c, nil
+}
+
+// Rank is this rank's number, from 0.
+func (c *Comm) Rank() int { return c.rank }
+
+// Size is the number of ranks.
+func (c *Comm) Size() int { return c.size }
+
+// Context is done once the job has failed or been cancelled. Long work between
+// calls should watch it.
+func (c *Comm) Context() context.Context { return c.job.ctx }
+
+// Host is the number of the machine that a rank runs on, counted from 0 in order
+// of lowest rank, or -1 if there is no such rank. It is not collective.
+// Split(c.Host(c.Rank()), 0) gives a communicator per machine.
+func (c *Comm) Host(rank int) int {
+	if rank < 0 || rank >= c.size {
+		return -1
+	}
+	return c.user.Hosts()[rank]
+}
+
+// Traffic is an amount of messages, and of bytes in them after any compression.
+type Traffic struct {
+	Messages, Bytes int64
+}
+
+// Traffic is what this rank has sent so far, on all its communicators. It is
+// not collective. It leaves out the collectives that Skein hands to MPI whole.
+func (c *Comm) Traffic() Traffic { return Traffic(c.user.Traffic()) }
+
+func checkRank(role string, rank, size int) error {
+	if rank < 0 || rank >= size {
+		return fmt.Errorf("%s %d is outside the communicator's ranks 0 to %d", role, rank, size-1)
+	}
+	return nil
+}
+
+// Split gives the ranks that pass the same color a communicator of their own,
+// in which they are ordered by key and then by rank. A rank that passes a
+// negative color gets nil. It is collective.
+func (c *Comm) Split(color, key int) (*Comm, error) { return c.split(splitCall, color, key) }
+
+// Dup gives a new communicator of the same ranks. It is collective.
+func (c *Comm) Dup() (*Comm, error) { return c.split(dupCall, 0, c.rank) }
+
+func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
+	k := c.newCall(kind)
+	err = k.run(func() error {
+		user, err := c.private.Split(color, key)
+		if err == nil && color >= 0 {
+			part, err = newComm(c.job, user)
+		}
+		return err
+	})
+	return part, err
+}
+
+// Close waits for this rank's non-blocking collectives and frees the
+// communicator. It is collective, but need not wait for the other ranks. It does
+// nothing to a nil Comm or a closed one. Those made from c stay open, and [Run]
+// closes the one that it made.
+func (c *Comm) Close() error {
+	if c == nil || c.closed.Swap(true) {
+		return nil
+	}
+	c.background.finish(nil)
+	return failed("Close", errors.Join(c.private.Close(), c.user.Close()))
+}

@@ -1,0 +1,94 @@
+package skein
+
+import (
+	"fmt"
+	"hash/crc32"
+	"reflect"
+	"sync"
+
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// Number is any type that the built-in operations reduce.
+type Number interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr |
+		~float32 | ~float64 | ~complex64 | ~complex128
+}
+
+// element describes the type of a buffer's values.
+type element struct {
+	name   string
+	size   int
+	width  int            // of the floats that it is made of, or 0
+	number transport.Type // for a Number
+	id     [3]uint64      // tells types apart between processes, and starts with the name
+	err    error          // why it cannot be sent
+}
+
+var numbers = [reflect.Complex128 + 1]*element{
+	reflect.Int:        numberElement[int](wordType(transport.Int32, transport.Int64), 0),
+	reflect.Int8:       numberElement[int8](transport.Int8, 0),
+	reflect.Int16:      numberElement[int16](transport.Int16, 0),
+	reflect.Int32:      numberElement[int32](transport.Int32, 0),
+	reflect.Int64:      numberElement[int64](transport.Int64, 0),
+	reflect.Uint:       numberElement[uint](wordType(transport.Uint32, transport.Uint64), 0),
+	reflect.Uint8:      numberElement[uint8](transport.Uint8, 0),
+	reflect.Uint16:     numberElement[uint16](transport.Uint16, 0),
+	reflect.Uint32:     numberElement[uint32](transport.Uint32, 0),
+	reflect.Uint64:     numberElement[uint64](transport.Uint64, 0),
+	reflect.Uintptr:    numberElement[uintptr](wordType(transport.Uint32, transport.Uint64), 0),
+	reflect.Float32:    numberElement[float32](transport.Float32, 4),
+	reflect.Float64:    numberElement[float64](transport.Float64, 8),
+	reflect.Complex64:  numberElement[complex64](transport.Complex64, 4),
+	reflect.Complex128: numberElement[complex128](transport.Complex128, 8),
+}
+
+var otherElements sync.Map // reflect.Type to *element
+
+func wordType(narrow, wide transport.Type) transport.Type {
+	if memory.SizeOf[int]() == wide.Size() {
+		return wide
+	}
+	return narrow
+}
+
+func numberElement[T Number](number transport.Type, width int) *element {
+	e := newElement(reflect.TypeFor[T]())
+	e.number, e.width = number, width
+	return e
+}
+
+func elementOf[T any]() *element {
+	t := reflect.TypeFor[T]()
+	if k := t.Kind(); k >= reflect.Int && k <= reflect.Complex128 {
+		return numbers[k]
+	}
+	known, ok := otherElements.Load(t)
+	if !ok {
+		known, _ = otherElements.LoadOrStore(t, newElement(t))
+	}
+	e, _ := known.(*element)
+	return e
+}
+
+func newElement(t reflect.Type) *element {
+	e := &element{name: t.String(), size: int(t.Size())}
+	copy(memory.Bytes(e.id[:2]), e.name)
+	e.id[2] = uint64(e.size)<<32 | uint64(crc32.ChecksumIEEE([]byte(e.name)))
+	switch part := memory.PointerIn(t); {
+	case part != nil:
+		e.err = fmt.Errorf("type %v holds pointers (in a %v), which mean nothing to another rank", t, part)
+	case e.size == 0:
+		e.err = fmt.Errorf("type %v has size zero, so its values cannot be counted", t)
+	}
+	return e
+}
+
+// count is the number of values in a message.
+func (e *element) count(s transport.Status) (int, error) {
+	if s.Bytes%e.size != 0 {
+		return 0, fmt.Errorf("rank %d sent %d bytes, which is not a whole number of %s values", s.Source, s.Bytes, e.name)
+	}
+	return s.Bytes / e.size, nil
+}

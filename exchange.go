@@ -1,0 +1,89 @@
+package skein
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Transfer is one send or receive of an [Exchange].
+type Transfer[T any] struct {
+	Rank, Tag int // Rank may be NoRank. Neither may be a wildcard.
+	Buf       []T
+}
+
+// Exchange runs batches of point-to-point transfers whose lengths both ends
+// know, such as those between the neighbours in a mesh, one batch at a time.
+//
+// On one host a transfer is one message, straight between the buffers. Between
+// hosts, floating-point data is compressed where that pays, exactly or [Within] a
+// bound; each Exchange learns that from its own batches. Both ends of a transfer
+// must therefore be Exchanges, of the same type. Transfers with the same ranks
+// and tag match in order. They share the communicator's tags with [Send] and [Recv].
+type Exchange[T any] struct {
+	comm  *Comm
+	batch *comm.Batch
+	recvs []comm.Transfer
+	sends []comm.Transfer
+	busy  bool
+}
+
+// NewExchange is not collective, and does not communicate. An Exchange needs no closing.
+func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
+	e := elementOf[T]()
+	if err := c.checkSend(e, NoRank, 0, opts); err != nil {
+		return nil, failed("NewExchange", err)
+	}
+	irecv := c.user.Irecv
+	if c.job.settings.Check {
+		irecv = c.irecv
+	}
+	return &Exchange[T]{comm: c, batch: comm.NewBatch(c.user, irecv, &c.job.settings, BoundOf(opts...), e.width)}, nil
+}
+
+// Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].
+// It is not collective.
+func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
+	if x.busy {
+		return failed("Start", errors.New("the last batch has not been finished"))
+	}
+	var err error
+	if x.recvs, err = x.convert(x.recvs, "recvs", recvs); err != nil {
+		return failed("Start", err)
+	}
+	if x.sends, err = x.convert(x.sends, "sends", sends); err != nil {
+		return failed("Start", err)
+	}
+	x.busy = true
+	return failed("Start", x.batch.Start(x.recvs, x.sends))
+}
+
+func (x *Exchange[T]) convert(list []comm.Transfer, name string, transfers []Transfer[T]) ([]comm.Transfer, error) {
+	list = list[:0]
+	for i, t := range transfers {
+		if err := x.comm.checkSend(noElement, t.Rank, t.Tag, nil); err != nil {
+			return list, fmt.Errorf("%s[%d]: %w", name, i, err)
+		}
+		if t.Rank != NoRank {
+			list = append(list, comm.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
+		}
+	}
+	return list, nil
+}
+
+// Finish waits for the batch. After an error, such as lengths that differ
+// between the two ends, transfers may remain pending, and the Exchange is of no more use.
+func (x *Exchange[T]) Finish() error {
+	if !x.busy {
+		return failed("Finish", errors.New("no batch has been started"))
+	}
+	if err := x.batch.Finish(); err != nil {
+		return failed("Finish", err)
+	}
+	x.busy = false
+	clear(x.recvs)
+	clear(x.sends)
+	return nil
+}

@@ -1,0 +1,140 @@
+package skein
+
+import (
+	"fmt"
+
+	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Bcast copies root's buf into every other rank's. It is collective: all ranks
+// pass the same length, root and bound. T is any type without pointers.
+func Bcast[T any](c *Comm, buf []T, root int, opts ...CallOption) error {
+	var k call
+	k.init(c, bcastCall, elementOf[T](), len(buf), opts)
+	k.setRoot(root)
+	k.dst = memory.Bytes(buf)
+	return k.run(k.bcast)
+}
+
+// Gather joins all ranks' src, in rank order, in root's dst. The other ranks'
+// dst is not used, and may be nil. It is collective: all ranks pass the same
+// length of src, root and bound. Root's src may be its own part of dst.
+func Gather[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
+	var k call
+	k.init(c, gatherCall, elementOf[T](), len(src), opts)
+	if k.setRoot(root) {
+		k.need("dst", len(dst), c.size*len(src))
+	} else {
+		dst = nil
+	}
+	k.setBuffers(memory.Bytes(dst), memory.Bytes(src), root*len(src))
+	return k.run(func() error { return k.gather(config.Gather, len(k.src), nil) })
+}
+
+// Scatter deals root's src out in equal parts, in rank order. The other ranks'
+// src is not used, and may be nil. It is collective: all ranks pass the same
+// length of dst, root and bound. Root's dst may be its own part of src.
+func Scatter[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
+	var k call
+	k.init(c, scatterCall, elementOf[T](), len(dst), opts)
+	if k.setRoot(root) {
+		k.need("src", len(src), c.size*len(dst))
+	} else {
+		src = nil
+	}
+	k.setBuffers(memory.Bytes(dst), memory.Bytes(src), root*len(dst))
+	return k.run(func() error { return k.scatter(config.Scatter, len(k.dst), nil) })
+}
+
+// Allgather joins all ranks' src, in rank order, in every dst. It is collective:
+// all ranks pass the same lengths and bound. src may be this rank's part of dst.
+func Allgather[T any](c *Comm, dst, src []T, opts ...CallOption) error {
+	var k call
+	k.init(c, allgatherCall, elementOf[T](), len(src), opts)
+	k.need("dst", len(dst), c.size*len(src))
+	k.setBuffers(memory.Bytes(dst), memory.Bytes(src), c.rank*len(src))
+	return k.run(k.allgather)
+}
+
+// Alltoall cuts src and dst into one equal part per rank, and sends part r of
+// src to rank r, where it becomes this rank's part of dst. It is collective: all
+// ranks pass the same length and bound. dst may be src.
+func Alltoall[T any](c *Comm, dst, src []T, opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, alltoallCall, dst, src, opts)
+	if len(src)%c.size != 0 {
+		k.fail(fmt.Errorf("src holds %d values, which is not a multiple of the %d ranks", len(src), c.size))
+	}
+	return k.run(k.alltoall)
+}
+
+func (k *call) bcast() error {
+	c := k.comm
+	return k.route(config.Bcast, len(k.dst), func() error {
+		if c.nativeFor(len(k.dst)) {
+			return c.native.Bcast(k.dst, k.root)
+		}
+		return c.plain.Bcast(k.dst, k.root)
+	}, func(z *comm.Call) error { return z.Bcast(k.dst, k.root, k.element.width) })
+}
+
+func (k *call) gather(which config.Call, bytes int, counts []int) error {
+	var parts [][]byte
+	if k.comm.rank == k.root {
+		parts = k.cut(0, k.dst, counts)
+	}
+	return k.route(which, bytes,
+		func() error { return k.comm.plain.Gather(parts, k.src, k.root) },
+		func(z *comm.Call) error { return z.Gather(parts, k.src, k.root, k.element.width) })
+}
+
+func (k *call) scatter(which config.Call, bytes int, counts []int) error {
+	var parts [][]byte
+	if k.comm.rank == k.root {
+		parts = k.cut(0, k.src, counts)
+	}
+	return k.route(which, bytes,
+		func() error { return k.comm.plain.Scatter(k.dst, parts, k.root) },
+		func(z *comm.Call) error { return z.Scatter(k.dst, parts, k.root, k.element.width) })
+}
+
+func (k *call) allgather() error {
+	return k.route(config.Allgather, len(k.dst),
+		func() error { return k.comm.allgatherPlain(k.dst, k.src) },
+		func(z *comm.Call) error { return z.Allgather(k.cut(0, k.dst, nil), k.src, k.element.width) })
+}
+
+func (c *Comm) allgatherPlain(dst, src []byte) error {
+	if c.nativeFor(len(dst)) {
+		return c.native.Allgather(dst, c.apart(src, dst))
+	}
+	return c.plain.Allgather(dst, src, func(rank int) int { return rank * len(src) })
+}
+
+func (k *call) alltoall() error {
+	return k.route(config.Alltoall, len(k.src),
+		func() error { return k.alltoallPlain(k.dst, k.src) },
+		func(z *comm.Call) error {
+			return z.Alltoall(k.cut(0, k.dst, nil), k.cut(1, k.src, nil), k.element.width)
+		})
+}
+
+func (k *call) alltoallPlain(dst, src []byte) error {
+	c := k.comm
+	if c.nativeFor(len(src)) {
+		return c.native.Alltoall(dst, c.apart(src, dst))
+	}
+	return c.plain.Alltoall(k.cut(0, dst, nil), k.cut(1, src, nil))
+}
+
+// apart is src, or a copy if it overlaps dst. MPI wants all ranks in place or
+// none, and we leave that to each rank.
+func (c *Comm) apart(src, dst []byte) []byte {
+	if !memory.Overlap(src, dst) {
+		return src
+	}
+	c.staged = append(c.staged[:0], src...)
+	return c.staged
+}

@@ -1,0 +1,110 @@
+package skein
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+)
+
+// Mode says when floating-point data is compressed.
+type Mode int
+
+// The modes.
+const (
+	Auto   Mode = iota // where the program's own calls show that it pays
+	Always             // in every call that is long enough, on one host too
+	Off
+)
+
+// Option is a setting of a job. It overrides the SKEIN_ variable of the same
+// name, and must be the same on all ranks.
+type Option struct {
+	apply func(*config.Settings) error
+}
+
+// WithMode says when to compress.
+func WithMode(m Mode) Option {
+	return Option{func(s *config.Settings) error {
+		mode, ok := map[Mode]config.Mode{Auto: config.Auto, Always: config.Always, Off: config.Off}[m]
+		if !ok {
+			return fmt.Errorf("mode %d is none of Auto, Always and Off", m)
+		}
+		s.Mode = mode
+		return nil
+	}}
+}
+
+// WithLevel fixes how hard to compress, which mode Auto otherwise learns.
+func WithLevel(l codec.Level) Option {
+	return Option{func(s *config.Settings) error {
+		level, ok := map[codec.Level]config.Level{codec.Fast: config.LevelFast, codec.Dense: config.LevelDense}[l]
+		if !ok {
+			return fmt.Errorf("level %d is neither Fast nor Dense", l)
+		}
+		s.Level = level
+		return nil
+	}}
+}
+
+// WithCheck turns checking mode on or off. Under MPI, it makes every collective
+// compare its arguments between the ranks first, as goroutine ranks always do.
+// On goroutine ranks, it ends a deadlocked job and says what each rank waits for.
+func WithCheck(on bool) Option {
+	return Option{func(s *config.Settings) error {
+		s.Check = on
+		return nil
+	}}
+}
+
+func loadSettings(opts []Option) (config.Settings, error) {
+	s, err := config.Load(os.Getenv)
+	for _, o := range opts {
+		if err == nil && o.apply != nil {
+			err = o.apply(&s)
+		}
+	}
+	return s, err
+}
+
+// CallOption changes one call. All ranks of a collective pass the same ones.
+type CallOption struct {
+	bound          codec.Bound
+	bounded, whole bool
+}
+
+// Within lets the floating-point and complex values of a call arrive with an
+// error of at most b, so that fewer bytes are sent. Without it a call is exact,
+// whatever the environment says.
+//
+// It is a permission, which Allreduce, Iallreduce, Reduce and ReduceScatter use
+// for [Sum], and Bcast, Gather, Scatter, Allgather, Alltoall, their v forms and
+// [Exchange] for any data of those types. Other calls stay exact. Where all
+// ranks get the same result they get the same bits, so a lossy Bcast rounds the
+// root's buffer too.
+func Within(b codec.Bound) CallOption { return CallOption{bound: b, bounded: true} }
+
+// Whole makes a call with a combine function pass it whole slices, never
+// sub-slices. That suits one object whose size is known only at run time.
+func Whole() CallOption { return CallOption{whole: true} }
+
+// BoundOf is the bound that opts set: that of the last [Within], or exact.
+func BoundOf(opts ...CallOption) codec.Bound { return merge(opts).bound }
+
+func merge(opts []CallOption) (all CallOption) {
+	for _, o := range opts {
+		if o.bounded {
+			all.bound, all.bounded = o.bound, true
+		}
+		all.whole = all.whole || o.whole
+	}
+	return all
+}
+
+func (o CallOption) validate() error {
+	if !o.bounded {
+		return nil
+	}
+	return o.bound.Validate()
+}

@@ -1,0 +1,191 @@
+package skein
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Parts is a run of values for, or from, each rank. As the dst of a call it is
+// resized to fit, and its memory is reused, so the zero value will do.
+type Parts[T any] struct {
+	Values []T   // all the runs, joined in rank order
+	Counts []int // the length of each rank's run
+}
+
+// All yields each rank with its run of Values.
+func (p Parts[T]) All() iter.Seq2[int, []T] {
+	return func(yield func(int, []T) bool) {
+		rest := p.Values
+		for rank, n := range p.Counts {
+			if !yield(rank, rest[:n:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// Gatherv is [Gather] for lengths that differ between the ranks. Learning them
+// costs a short Gather. Only root's dst is used; the others may be nil. It is collective.
+func Gatherv[T any](c *Comm, dst *Parts[T], src []T, root int, opts ...CallOption) error {
+	var k call
+	k.init(c, gathervCall, elementOf[T](), 0, opts)
+	k.src = memory.Bytes(src)
+	isRoot := k.setRoot(root)
+	k.needParts(isRoot && dst == nil)
+	return k.run(func() error {
+		own := values[int](c, 1)
+		own[0] = len(src)
+		if !isRoot {
+			if err := c.plain.Gather(nil, memory.Bytes(own), root); err != nil {
+				return err
+			}
+			return k.gather(config.Gatherv, len(k.src), nil)
+		}
+		counts := c.scratchLengths()
+		if err := c.plain.Gather(k.cut(0, memory.Bytes(counts), nil), memory.Bytes(own), root); err != nil {
+			return err
+		}
+		k.dst = dst.fit(counts, k.src)
+		return k.gather(config.Gatherv, len(k.dst), counts)
+	})
+}
+
+// Scatterv is [Scatter] for lengths that differ between the ranks: it appends
+// this rank's run of root's src to dst. Learning the lengths costs a short
+// Scatter. It is collective.
+func Scatterv[T any](c *Comm, dst []T, src Parts[T], root int, opts ...CallOption) ([]T, error) {
+	var k call
+	k.init(c, scattervCall, elementOf[T](), 0, opts)
+	if k.setRoot(root) {
+		k.src = memory.Bytes(src.Values)
+		k.checkCounts(src.Counts, len(src.Values))
+	}
+	grown := dst
+	err := k.run(func() error {
+		var counts [][]byte
+		if c.rank == root {
+			counts = k.cut(0, memory.Bytes(src.Counts), nil)
+		}
+		own := values[int](c, 1)
+		if err := c.plain.Scatter(memory.Bytes(own), counts, root); err != nil {
+			return err
+		}
+		grown = extend(dst, own[0], k.src)
+		k.dst = memory.Bytes(grown[len(dst):])
+		return k.scatter(config.Scatterv, max(len(k.src), len(k.dst)), src.Counts)
+	})
+	if err != nil {
+		return dst, err
+	}
+	return grown, nil
+}
+
+// Allgatherv is [Allgather] for lengths that differ between the ranks. Learning
+// them costs a short Allgather. It is collective.
+func Allgatherv[T any](c *Comm, dst *Parts[T], src []T, opts ...CallOption) error {
+	var k call
+	k.init(c, allgathervCall, elementOf[T](), 0, opts)
+	k.src = memory.Bytes(src)
+	k.needParts(dst == nil)
+	return k.run(func() error {
+		counts := c.scratchLengths()
+		if err := c.allgatherCounts(counts, len(src)); err != nil {
+			return err
+		}
+		k.dst = dst.fit(counts, k.src)
+		return k.allgatherv(dst.Counts)
+	})
+}
+
+func (k *call) allgatherv(counts []int) error {
+	c := k.comm
+	return k.route(config.Allgatherv, len(k.dst), func() error {
+		starts := values[int](c, c.size+1)
+		starts[0] = 0
+		for rank, n := range counts {
+			starts[rank+1] = starts[rank] + n*k.element.size
+		}
+		return c.plain.Allgather(k.dst, k.src, func(rank int) int { return starts[rank] })
+	}, func(z *comm.Call) error { return z.Allgather(k.cut(0, k.dst, counts), k.src, k.element.width) })
+}
+
+// Alltoallv is [Alltoall] for lengths that differ between pairs of ranks.
+// Learning them costs a short Alltoall; where each rank has few partners,
+// package phase is cheaper. It is collective.
+func Alltoallv[T any](c *Comm, dst *Parts[T], src Parts[T], opts ...CallOption) error {
+	var k call
+	k.init(c, alltoallvCall, elementOf[T](), 0, opts)
+	k.src = memory.Bytes(src.Values)
+	k.needParts(dst == nil)
+	k.checkCounts(src.Counts, len(src.Values))
+	return k.run(func() error {
+		counts := c.scratchLengths()
+		if err := k.alltoallPlain(memory.Bytes(counts), memory.Bytes(src.Counts)); err != nil {
+			return err
+		}
+		out := k.cut(1, k.src, src.Counts) // before fit, which may reuse src.Counts
+		k.dst = dst.fit(counts, k.src)
+		in := k.cut(0, k.dst, counts)
+		return k.route(config.Alltoallv, max(len(k.src), len(k.dst)),
+			func() error { return c.plain.Alltoall(in, out) },
+			func(z *comm.Call) error { return z.Alltoall(in, out, k.element.width) })
+	})
+}
+
+// fit gives p those counts and room for their values, apart from src.
+func (p *Parts[T]) fit(counts []int, src []byte) []byte {
+	p.Counts = append(p.Counts[:0], counts...)
+	p.Values = extend(p.Values[:0], sum(counts), src)
+	return memory.Bytes(p.Values)
+}
+
+// extend lengthens s by n values that lie apart from src.
+func extend[T any](s []T, n int, src []byte) []T {
+	grown := slices.Grow(s, n)[:len(s)+n]
+	if memory.Overlap(memory.Bytes(grown[len(s):]), src) {
+		return slices.Grow(slices.Clip(s), n)[:len(s)+n]
+	}
+	return grown
+}
+
+func (k *call) needParts(missing bool) {
+	if missing {
+		k.fail(fmt.Errorf("dst is nil on rank %d, which receives into it", k.comm.rank))
+	}
+}
+
+func (k *call) checkCounts(counts []int, values int) {
+	k.need("src.Counts", len(counts), k.comm.size)
+	for rank, n := range counts {
+		if n < 0 || n > values {
+			k.fail(fmt.Errorf("src.Counts[%d] is %d, outside 0 to the %d values of src", rank, n, values))
+		}
+	}
+	k.need("src.Values", values, sum(counts))
+}
+
+// scratchLengths is room for a number per rank that lasts until the next collective.
+func (c *Comm) scratchLengths() []int {
+	if c.lengths == nil {
+		c.lengths = make([]int, c.size)
+	}
+	return c.lengths
+}
+
+func (c *Comm) allgatherCounts(counts []int, own int) error {
+	counts[c.rank] = own
+	return c.allgatherPlain(memory.Bytes(counts), memory.Bytes(counts[c.rank:c.rank+1]))
+}
+
+func sum(counts []int) (total int) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
+}

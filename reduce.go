@@ -1,0 +1,170 @@
+package skein
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Allreduce combines src across all ranks with op and leaves the same bits in
+// every dst. It is collective: all ranks pass the same length, op and bound.
+// dst may be src. Without [Within], a rerun of the job gives the same bits again.
+func Allreduce[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, allreduceCall, dst, src, opts)
+	k.setOp(op)
+	return k.run(k.allreduce)
+}
+
+// AllreduceFunc is [Allreduce] with the caller's operation, which sets acc to
+// acc combined with x, element by element. combine must be associative, but need
+// not commute: acc always comes from lower ranks than x. It may be given any
+// matching sub-slices, unless [Whole] is passed, and must not change x or keep either.
+func AllreduceFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, allreduceCall, dst, src, opts)
+	setCombine(&k, combine)
+	return k.run(k.allreduce)
+}
+
+// Iallreduce starts an [Allreduce], which proceeds while the caller works. It is collective.
+func Iallreduce[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) (Request, error) {
+	var k call
+	initMatched(&k, c, iallreduceCall, dst, src, opts)
+	k.setOp(op)
+	return k.start()
+}
+
+// IallreduceFunc starts an [AllreduceFunc]. combine may run on another goroutine. It is collective.
+func IallreduceFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...CallOption) (Request, error) {
+	var k call
+	initMatched(&k, c, iallreduceCall, dst, src, opts)
+	setCombine(&k, combine)
+	return k.start()
+}
+
+// Reduce is [Allreduce] for root alone. The other ranks' dst is not used, and
+// may be nil. It is collective.
+func Reduce[T Number](c *Comm, dst, src []T, op Op, root int, opts ...CallOption) error {
+	var k call
+	initRooted(&k, c, dst, src, root, opts)
+	k.setOp(op)
+	return k.run(k.reduce)
+}
+
+// ReduceFunc is [AllreduceFunc] for root alone. It is collective.
+func ReduceFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), root int, opts ...CallOption) error {
+	var k call
+	initRooted(&k, c, dst, src, root, opts)
+	setCombine(&k, combine)
+	return k.run(k.reduce)
+}
+
+// ReduceScatter combines src across all ranks with op, and deals the result out
+// in rank order: each rank gets as many values as its dst holds. It is
+// collective. Learning the other ranks' lengths costs a short Allgather.
+// dst and src must not overlap.
+func ReduceScatter[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error {
+	var k call
+	k.init(c, reduceScatterCall, elementOf[T](), len(src), opts)
+	k.setOp(op)
+	if k.dst, k.src = memory.Bytes(dst), memory.Bytes(src); memory.Overlap(k.dst, k.src) {
+		k.fail(errOverlap)
+	}
+	return k.run(k.reduceScatter)
+}
+
+// initMatched describes a call whose dst is as long as src, and may be src.
+func initMatched[T any](k *call, c *Comm, kind kind, dst, src []T, opts []CallOption) {
+	k.init(c, kind, elementOf[T](), len(src), opts)
+	k.need("dst", len(dst), len(src))
+	k.setBuffers(memory.Bytes(dst), memory.Bytes(src), 0)
+}
+
+func initRooted[T any](k *call, c *Comm, dst, src []T, root int, opts []CallOption) {
+	if root == c.rank {
+		initMatched(k, c, reduceCall, dst, src, opts)
+	} else {
+		k.init(c, reduceCall, elementOf[T](), len(src), opts)
+		k.src = memory.Bytes(src)
+	}
+	k.setRoot(root)
+}
+
+func (k *call) setOp(op Op) {
+	operator, err := op.on(k.element)
+	k.op, k.operator, k.combiner = op, operator, operator
+	k.fail(err)
+}
+
+func setCombine[T any](k *call, combine func(acc, x []T)) {
+	k.op, k.combiner = callersOp, collective.Func[T](combine)
+	if combine == nil {
+		k.fail(errors.New("combine is nil"))
+	}
+}
+
+func (k *call) reduction() collective.Reduction {
+	if k.whole && k.op == callersOp {
+		return collective.Reduction{Width: max(len(k.src), 1), Combiner: k.combiner}
+	}
+	return collective.Reduction{Width: k.element.size, Combiner: k.combiner}
+}
+
+// reducesNatively keeps from the transport what MPIs do otherwise than [Op] says.
+func (k *call) reducesNatively() bool {
+	c := k.comm
+	return c.nativeFor(len(k.src)) && k.op != callersOp && !k.op.logical() &&
+		(k.element.width == 0 || k.op == Sum || k.op == Prod) && c.native.Reduces(k.element.number, ops[k.op].native)
+}
+
+// normalize makes a logical result 0 or 1 where it has come from one rank alone.
+func (k *call) normalize(err error) error {
+	if err == nil && k.op.logical() {
+		collective.Builtin(k.element.number, ops[LogicalOr].native).Combine(k.dst, k.dst, k.dst, false)
+	}
+	return err
+}
+
+func (k *call) allreduce() error {
+	c := k.comm
+	return k.route(config.Allreduce, len(k.src), func() error {
+		if k.reducesNatively() {
+			return c.native.Allreduce(k.dst, k.src, k.element.number, ops[k.op].native)
+		}
+		return k.normalize(c.plain.Allreduce(k.dst, k.src, k.reduction()))
+	}, func(z *comm.Call) error { return z.Allreduce(k.dst, k.src, k.element.width) })
+}
+
+func (k *call) reduce() error {
+	c := k.comm
+	return k.route(config.Reduce, len(k.src), func() error {
+		if k.reducesNatively() {
+			return c.native.Reduce(k.dst, k.src, k.element.number, ops[k.op].native, k.root)
+		}
+		return k.normalize(c.plain.Reduce(k.dst, k.src, k.root, k.reduction()))
+	}, func(z *comm.Call) error { return z.Reduce(k.dst, k.src, k.root, k.element.width) })
+}
+
+func (k *call) reduceScatter() error {
+	c, size := k.comm, k.element.size
+	counts := c.scratchLengths()
+	if err := c.allgatherCounts(counts, len(k.dst)/size); err != nil {
+		return err
+	}
+	if total := sum(counts); total != k.count {
+		return fmt.Errorf("the ranks' dst hold %d values in all, and src holds %d", total, k.count)
+	}
+	return k.route(config.ReduceScatter, len(k.src), func() error {
+		return k.normalize(c.plain.ReduceScatter(k.dst, k.cut(0, k.src, counts), k.reduction()))
+	}, func(z *comm.Call) error {
+		for rank := range counts {
+			counts[rank] *= size
+		}
+		return z.ReduceScatter(k.dst, k.src, counts, k.element.width)
+	})
+}

@@ -1,0 +1,95 @@
+package skein
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/local"
+)
+
+// maxLocalRanks is the most goroutine ranks that a job may have.
+const maxLocalRanks = 1 << 20
+
+// Run runs main on every rank of a job, and returns when this process's ranks have.
+//
+// Under an MPI launcher, such as mpirun or srun, it calls main once, and may
+// itself be called only once. If main fails or panics there, or ctx is cancelled,
+// Run prints the cause with the rank's number and aborts the job with a non-zero status.
+//
+// Otherwise it is [RunLocal] with SKEIN_RANKS ranks, by default one per core.
+func Run(ctx context.Context, main func(*Comm) error, opts ...Option) error {
+	settings, err := loadSettings(opts)
+	if err != nil {
+		return failed("Run", err)
+	}
+	if _, launched := launcher.Detect(); launched {
+		return failed("Run", runMPI(ctx, settings, main))
+	}
+	return failed("Run", runLocal(ctx, cmp.Or(settings.Ranks, runtime.GOMAXPROCS(0)), settings, main))
+}
+
+// RunLocal runs main on each of ranks goroutines, whether or not there is a launcher.
+//
+// The first rank that fails or panics ends the job: the other ranks' calls
+// return errors, and RunLocal returns a [*RankError]. So does a rank that
+// returns while another waits for it. Cancelling ctx ends the job with its cause.
+// A rank that then makes no call and does not watch [Comm.Context] is left behind
+// after three seconds.
+func RunLocal(ctx context.Context, ranks int, main func(*Comm) error, opts ...Option) error {
+	settings, err := loadSettings(opts)
+	if err == nil {
+		err = runLocal(ctx, ranks, settings, main)
+	}
+	return failed("RunLocal", err)
+}
+
+func runLocal(ctx context.Context, ranks int, settings config.Settings, main func(*Comm) error) error {
+	if ranks < 1 || ranks > maxLocalRanks {
+		return fmt.Errorf("the rank count %d is outside 1 to %d", ranks, maxLocalRanks)
+	}
+	return local.Run(ctx, ranks, local.Options{FindDeadlocks: settings.Check}, func(t transport.Comm) error {
+		return runRank(local.Context(t), t, settings, main)
+	})
+}
+
+// runRank is one rank's life on any transport.
+func runRank(ctx context.Context, t transport.Comm, settings config.Settings, main func(*Comm) error) error {
+	j := &job{ctx: ctx, settings: settings}
+	var reporter transport.Comm // main may close its communicator
+	if settings.Report != "" {
+		var err error
+		if reporter, err = t.Split(0, t.Rank()); err != nil {
+			return err
+		}
+		j.counters = new(report.Counters)
+	}
+	c, err := newComm(j, t)
+	if err != nil {
+		return err
+	}
+	if err := main(c); err != nil {
+		return err
+	}
+	if err := c.Close(); err != nil || reporter == nil {
+		return err
+	}
+	return j.writeReport(reporter)
+}
+
+func (j *job) writeReport(t transport.Comm) error {
+	totals := []report.Totals{j.counters.Totals()}
+	buf, add := memory.Bytes(totals), collective.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
+	err := collective.NewPlain(t).Reduce(buf, buf, 0, collective.Reduction{Width: len(buf), Combiner: add})
+	if err == nil && t.Rank() == 0 {
+		err = report.New(&j.settings, t.Size(), &totals[0]).Write(j.settings.Report)
+	}
+	return cmp.Or(err, t.Close())
+}
