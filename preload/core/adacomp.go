@@ -15,7 +15,9 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 )
 
@@ -58,7 +60,7 @@ func (c *communicator) applyAdaComp() {
 	if pipelined {
 		r.MinPieces = a.PipelineChunks
 	}
-	r.MeasureError = c.line.wanted
+	r.MeasureError = c.line.wanted && c.rank == 0
 	c.line.tier, c.line.pipelined = tier, pipelined
 }
 
@@ -74,23 +76,36 @@ func (c *communicator) prepareLine(args *C.struct_call) {
 	float := uintptr(args.send._type&j.shared.handle_mask) == j.lib.Handle(abi.Float)
 	a := j.settings.AdaComp
 	c.line = verboseLine{
-		wanted: a != nil && a.Verbose && c.rank == 0 && adaCompCovers(c.request.Call, float),
+		wanted: a != nil && a.Verbose && adaCompCovers(c.request.Call, float),
 		count:  int(args.send.count),
 	}
 }
 
-// printLine goes through C's stdout, to keep its place among the program's own lines.
-func (c *communicator) printLine() {
+// printLine is collective for a compressed call, whose ratio is that of all ranks'
+// messages: rank 0 may have sent none.
+func (c *communicator) printLine() error {
 	if !c.line.wanted {
-		return
+		return nil
 	}
 	line := report.AdaCompLine{Call: c.request.Call, Count: c.line.count, Time: time.Since(c.start)}
 	if c.call != nil && !c.call.Plain() {
 		stats := c.call.Stats()
 		line.Tier, line.Pipelined = c.line.tier, c.line.pipelined
-		line.Raw, line.Wire, line.MaxError = stats.Raw, stats.Wire, stats.MaxError
+		sent := []int64{stats.Raw, stats.Wire}
+		if err := c.shadow.Reduce(memory.Bytes(sent), memory.Bytes(sent), transport.Int64, transport.Sum, 0); err != nil {
+			return err
+		}
+		line.Raw, line.Wire, line.MaxError = sent[0], sent[1], stats.MaxError
 	}
-	text := C.CString(line.String() + "\n")
+	if c.rank == 0 {
+		printToStdout(line.String() + "\n")
+	}
+	return nil
+}
+
+// printToStdout goes through C's stream, to keep its place among the program's own lines.
+func printToStdout(s string) {
+	text := C.CString(s)
 	defer C.free(unsafe.Pointer(text))
 	C.fputs(text, C.stdout)
 	C.fflush(C.stdout)

@@ -141,8 +141,7 @@ func (c *communicator) end() error {
 	} else if err := c.call.End(); err != nil {
 		return err
 	}
-	c.printLine()
-	return nil
+	return c.printLine()
 }
 
 func isSum(call config.Call) bool {
