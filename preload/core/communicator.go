@@ -96,7 +96,7 @@ func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
 			return C.RETURN, c.end()
 		}
 	}
-	if j.watching() || eligible {
+	if j.watching() || eligible && c.call.Timed() {
 		return C.CALL_MPI_THEN_END, nil
 	}
 	return C.CALL_MPI, nil

@@ -13,6 +13,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/cgo"
+	"runtime/debug"
 
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -22,6 +23,10 @@ import (
 // host in every rank.
 const maxThreads = 4
 
+// gcPercent keeps the heap close to what is live. Collections are rare all the
+// same, since calls on a communicator that is in use allocate nothing.
+const gcPercent = 25
+
 // theJob is set by skeinCoreStart, before any other call.
 var theJob *job
 
@@ -30,7 +35,10 @@ func main() {}
 // skeinCoreReady returns once the runtime has started.
 //
 //export skeinCoreReady
-func skeinCoreReady() { runtime.GOMAXPROCS(min(runtime.NumCPU(), maxThreads)) }
+func skeinCoreReady() {
+	runtime.GOMAXPROCS(min(runtime.NumCPU(), maxThreads))
+	debug.SetGCPercent(gcPercent)
+}
 
 //export skeinCoreStart
 func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
