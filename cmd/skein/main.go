@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
+	root.AddCommand(newRunCommand(), newDoctorCommand())
 	root.AddCommand(newBenchCommand())
 	return root
 }

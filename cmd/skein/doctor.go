@@ -1,0 +1,188 @@
+package main
+
+import (
+	"debug/buildinfo"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/cuda"
+	"github.com/skein-hpc/skein/internal/install"
+	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/transport/mpi"
+)
+
+func newDoctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor [PROGRAM]",
+		Short: "Show what Skein finds on this host, and what to do about anything missing",
+		Long: `Doctor shows the kernels, launcher, MPI, preloaded library and settings that
+Skein finds, and builds the library if it is missing. Given a program, it says
+whether the library can be preloaded into it. It fails if it finds a problem.`,
+		Example: "  skein doctor ./app\n  srun -n 1 skein doctor",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    runDoctor,
+	}
+}
+
+// diagnosis collects the findings, so that ranks print them in one piece each.
+type diagnosis struct {
+	text     strings.Builder
+	problems int
+}
+
+func (d *diagnosis) note(topic, format string, args ...any) {
+	fmt.Fprintf(&d.text, "%-10s%s\n", topic, fmt.Sprintf(format, args...))
+}
+
+func (d *diagnosis) problem(topic string, err error) {
+	d.problems++
+	d.note(topic, "PROBLEM: %v", err)
+}
+
+func runDoctor(cmd *cobra.Command, args []string) error {
+	var d diagnosis
+	d.note("skein", "%s, %s, %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	d.note("kernels", "%s", kernel.Name())
+	settings := d.settings()
+	d.mpi(settings.MPILib, d.launcher())
+	d.note("GPU", "%s", describeGPUs())
+	if dir, err := libraryDir(cmd.Context(), cmd.ErrOrStderr()); err != nil {
+		d.problem("library", err)
+	} else {
+		d.library(dir)
+	}
+	for _, name := range args {
+		if err := checkPreloadable(name); err != nil {
+			d.problem("program", err)
+		} else {
+			d.note("program", "%s can be preloaded into; --report stderr shows what Skein reaches", name)
+		}
+	}
+	if _, err := fmt.Fprint(cmd.OutOrStdout(), d.text.String()); err != nil {
+		return err
+	}
+	if d.problems > 0 {
+		return errors.New("doctor: see the lines marked PROBLEM")
+	}
+	return nil
+}
+
+func (d *diagnosis) settings() config.Settings {
+	s, err := config.LoadDropIn(os.Getenv, false)
+	if err != nil {
+		d.problem("settings", err)
+		return s
+	}
+	topic := "settings"
+	for _, v := range s.Shared() {
+		d.note(topic, "%s=%s", v.Name, v.Describe())
+		topic = ""
+	}
+	return s
+}
+
+func (d *diagnosis) launcher() (launched bool) {
+	l, launched := launcher.Detect()
+	switch {
+	case !launched:
+		d.note("launcher", `none started this; for what a job finds, try "mpirun -n 1 skein doctor"`)
+	case l.Tasks > 0:
+		d.note("launcher", "%s, task count %d", l.Kind, l.Tasks)
+	default:
+		d.note("launcher", "%s", l.Kind)
+	}
+	return launched
+}
+
+// mpi shows the library that a Go program would use here, or outside a job all that it could.
+func (d *diagnosis) mpi(lib string, launched bool) {
+	candidates := []string{lib}
+	if lib == "" && !launched {
+		candidates = []string{"libmpi.so.40", "libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_abi.so.1"}
+	}
+	var found []mpi.Info
+	var failure error
+	for _, name := range candidates {
+		if info, err := mpi.Find(name); err != nil {
+			failure = err
+		} else if !slices.Contains(found, info) {
+			found = append(found, info)
+			d.note("MPI", "%s; %s ABI; %s", info.Version, info.ABI, info.Path)
+		}
+	}
+	switch {
+	case len(found) > 1:
+		d.note("", "mpirun picks its own; for a Go program under srun, name one in SKEIN_MPI_LIB")
+	case len(found) == 0 && len(candidates) == 1:
+		d.problem("MPI", failure)
+	case len(found) == 0:
+		_, err := mpi.Find("")
+		d.note("MPI", "%v", err)
+		d.note("", "goroutine ranks work without; for a cluster, load your MPI's module, or install Open MPI or MPICH")
+	}
+}
+
+func describeGPUs() string {
+	driver, err := cuda.Load()
+	if err != nil {
+		return fmt.Sprintf("none, which matters only for buffers on a device: %v", err)
+	}
+	count, err := driver.Count()
+	if err != nil {
+		return err.Error()
+	}
+	if _, err := cuda.LoadNCCL(); err != nil {
+		return fmt.Sprintf("%d found; %v", count, err)
+	}
+	return fmt.Sprintf("%d found, with NCCL", count)
+}
+
+func (d *diagnosis) library(dir string) {
+	_, err := install.PreloadEnv(dir, os.Getenv)
+	if _, missing := os.Stat(filepath.Join(dir, install.Core)); missing != nil {
+		err = fmt.Errorf("%s needs its core beside it, so install Skein again: %w", install.Library, missing)
+	}
+	if err != nil {
+		d.problem("library", err)
+		return
+	}
+	d.note("library", "%s", filepath.Join(dir, install.Library))
+}
+
+// checkPreloadable finds the reasons for which preloading would have no effect.
+func checkPreloadable(name string) error {
+	path, err := findProgram(name)
+	if err != nil {
+		return err
+	}
+	if _, err := buildinfo.ReadFile(path); err == nil {
+		return fmt.Errorf("%s is a Go program, and a process has room for one Go runtime: import the skein package instead", name)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
+		return fmt.Errorf("%s is set-user-ID or set-group-ID, so the loader ignores LD_PRELOAD", name)
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil //nolint:nilerr // a script's interpreter is preloaded, and so is what it starts
+	}
+	defer file.Close()
+	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return fmt.Errorf("%s is linked statically: link it with MPI's shared library", name)
+	}
+	return nil
+}
