@@ -61,9 +61,9 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	dst = h.append(dst, MaxEncodedLen[T](len(src)))
 	body := len(dst)
 	if h.Width == 4 {
-		dst = appendSegments(dst, memory.View[uint32](memory.Bytes(src)), b, l)
+		dst = appendSegments(dst, kernel.As[uint32](src), b, l)
 	} else {
-		dst = appendSegments(dst, memory.View[uint64](memory.Bytes(src)), b, l)
+		dst = appendSegments(dst, kernel.As[uint64](src), b, l)
 	}
 	setLength(dst[start:body], len(dst)-start, MaxEncodedLen[T](len(src)))
 	return dst, nil
@@ -97,11 +97,11 @@ func Decode[T Float](dst []T, frame []byte) (n int, err error) {
 	case h.Count > len(dst):
 		return 0, fmt.Errorf("codec: Decode: the frame holds %d values, but dst has room for %d", h.Count, len(dst))
 	}
-	values, problem := memory.Bytes(dst[:h.Count]), ""
+	var problem string
 	if h.Width == 4 {
-		problem = readSegments(memory.View[uint32](values), body, h.segmentBits)
+		problem = readSegments(kernel.As[uint32](dst[:h.Count]), body, h.segmentBits)
 	} else {
-		problem = readSegments(memory.View[uint64](values), body, h.segmentBits)
+		problem = readSegments(kernel.As[uint64](dst[:h.Count]), body, h.segmentBits)
 	}
 	if problem != "" {
 		return 0, fmt.Errorf("codec: Decode: the frame is damaged or from a later release: %s", problem)

@@ -90,7 +90,7 @@ func TestRunsOfSeveralFillValuesAreCheap(t *testing.T) {
 
 func TestStructureIsFound(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 8))
-	const n = 30000
+	const n = 40000
 	for _, period := range []int{2, 3, 7, 45, 360, 1000} {
 		pattern := generate[float64](period, func(int) float64 { return 100 * r.NormFloat64() })
 		src := generate[float32](n, func(i int) float64 { return pattern[i%period] + float64(i)/1e4 })

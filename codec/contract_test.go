@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -107,6 +108,15 @@ func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 	}
 	if b.Kind() == KindRel {
 		return
+	}
+	snapped := slices.Clone(src)
+	if b.Kind() == KindAbs {
+		kernel.SnapAbs(snapped, snapped, b.Value())
+	} else {
+		kernel.SnapPointwise(snapped, snapped, b.Value())
+	}
+	if !sameBits(snapped, fast) {
+		t.Fatalf("%v: the kernels foresee different values", b)
 	}
 	cut := len(src) / 3
 	for _, part := range [][]T{src[cut:], fast[cut:]} {

@@ -6,20 +6,13 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// decoder takes nodes from r.
-type decoder[W kernel.Word] struct {
-	*workspace
-	r *wire.Reader
-}
-
-func newDecoder[W kernel.Word](w *workspace, nodes []byte) decoder[W] {
-	w.reader = wire.NewReader(nodes)
-	return decoder[W]{w, &w.reader}
-}
+// decoder takes nodes from the workspace's reader.
+type decoder[W kernel.Word] struct{ *workspace }
 
 // readSegments returns what is wrong with body, or "".
 func readSegments[W kernel.Word](dst []W, body []byte, segmentBits int) (problem string) {
-	d := newDecoder[W](acquire(), body)
+	d := decoder[W]{acquire()}
+	d.r = wire.NewReader(body)
 	defer d.release()
 	for len(dst) > 0 && !d.r.Failed() {
 		n := min(len(dst), 1<<segmentBits)
@@ -61,7 +54,7 @@ func (d decoder[W]) parent(kind byte, dst []W, depth int) {
 		d.constant(dst)
 	}
 	m := d.mask(depth, len(dst))
-	d.ReadMask(m, d.r, len(dst))
+	d.ReadMask(m, &d.r, len(dst))
 	flagged := m.Count()
 	if flagged == 0 || flagged == len(dst) {
 		d.r.Fail("a mask flags no value or all")

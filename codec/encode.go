@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"math"
-
 	"github.com/skein-hpc/skein/codec/internal/plane"
 	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
@@ -29,7 +27,7 @@ const (
 type encoder[W kernel.Word] struct {
 	*workspace
 	out  []byte
-	grid grid[W]
+	grid kernel.Grid[W]
 }
 
 // appendSegments takes any bound but Rel.
@@ -37,9 +35,14 @@ func appendSegments[W kernel.Word](dst []byte, src []W, b Bound, l Level) []byte
 	e := encoder[W]{workspace: acquire()}
 	defer e.release()
 	e.Entropy = l == Dense
-	e.planes[0].Forget()
-	e.planes[1].Forget()
-	onGrid, drop := b.kind == KindAbs && e.grid.init(b.value), droppedBits[W](b)
+	e.planes[0].Begin(len(src))
+	e.planes[1].Begin(len(src))
+	onGrid, drop := false, 0
+	if b.kind == KindAbs {
+		e.grid, onGrid = kernel.NewGrid[W](b.value)
+	} else {
+		drop = kernel.DroppedBits[W](b.value)
+	}
 	for len(src) > 0 {
 		values := src[:min(len(src), 1<<segmentBits[l])]
 		e.out = e.segment[:0]
@@ -56,25 +59,12 @@ func appendSegments[W kernel.Word](dst []byte, src []W, b Bound, l Level) []byte
 	return dst
 }
 
-// droppedBits is how many bits of the mantissa a pointwise bound does not need.
-// Keeping m of them gives a relative error of at most 2^-(m+1).
-func droppedBits[W kernel.Word](b Bound) int {
-	if b.kind != KindPointwise {
-		return 0
-	}
-	_, exponent := math.Frexp(b.value)
-	if wide[W]() {
-		return 52 + exponent
-	}
-	return 23 + exponent
-}
-
 // absolute writes a segment on the grid. If that does not shrink it, the values
 // are still rounded, so that a result never depends on a value's neighbours.
 func (e *encoder[W]) absolute(values []W) {
 	if e.quantized(values, 0); e.exceedsRaw(0, values) {
 		rounded := words[W](&e.rounded, len(values))
-		newDecoder[W](e.workspace, e.out).node(rounded, 0)
+		e.grid.Snap(rounded, values)
 		e.raw(0, rounded)
 	}
 }
@@ -117,11 +107,11 @@ func (e *encoder[W]) exact(values []W, depth int) {
 // quantized writes a node that rounds to the grid those values that it can.
 func (e *encoder[W]) quantized(values []W, depth int) {
 	if plane.Uniform(values) {
-		e.value(nodeConstant, e.grid.round(values[0]))
+		e.value(nodeConstant, e.round(values[0]))
 		return
 	}
 	if common, found := commonValue(values, false); found && depth < maxFillDepth {
-		e.quantized(e.fill(values, common, e.grid.round(common), depth), depth+1)
+		e.quantized(e.fill(values, common, e.round(common), depth), depth+1)
 		return
 	}
 	offGrid := e.mask(depth, len(values))

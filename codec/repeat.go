@@ -3,6 +3,7 @@ package codec
 import (
 	"math/bits"
 
+	"github.com/skein-hpc/skein/codec/internal/plane"
 	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
 )
@@ -19,6 +20,9 @@ const (
 // tryRepeats replaces the node at start with one that copies recurring values,
 // if there are many and that is shorter.
 func (e *encoder[W]) tryRepeats(start int, values []W, depth int) {
+	if !recurs(values) {
+		return
+	}
 	m := e.mask(depth, len(values))
 	if e.findRepeats(values, m); m.Count() <= len(values)/16 {
 		return
@@ -34,8 +38,39 @@ func (e *encoder[W]) tryRepeats(start int, values []W, depth int) {
 	}
 }
 
-// findRepeats flags values that occurred before and lists their sources in
-// e.sources. A float32 costs little more than a distance, so it must start a run.
+// recurs reports whether a quarter of a sample of the values are also found
+// elsewhere. It is several times quicker than findRepeats.
+func recurs[W kernel.Word](values []W) bool {
+	const tableBits = 12
+	var (
+		slots  [1 << tableBits]uint8 // by hash, 1 + the index into places
+		places [64]int
+	)
+	count := min(len(places), len(values)/8)
+	for j := range count {
+		places[j] = 1 + plane.Scatter(j, len(values)-2)
+		slots[hash(values[places[j]])>>(64-tableBits)] = uint8(j + 1)
+	}
+	found := 0
+	for i, v := range values[:len(values)-1] {
+		if slot := &slots[hash(v)>>(64-tableBits)]; *slot != 0 {
+			if at := places[*slot-1]; at != i && worthCopying(values, at, i) {
+				*slot = 0
+				found++
+			}
+		}
+	}
+	return found > count/4
+}
+
+// worthCopying reports whether values[i] equals values[source]. A float32 costs
+// little more than a distance, so it must also start a run, in either direction.
+func worthCopying[W kernel.Word](values []W, source, i int) bool {
+	return values[source] == values[i] &&
+		(wide[W]() || values[source+1] == values[i+1] || source > 0 && values[source-1] == values[i+1])
+}
+
+// findRepeats flags values that occurred before and lists their sources in e.sources.
 func (e *encoder[W]) findRepeats(values []W, m kernel.Mask) {
 	tableBits := min(bits.Len(uint(len(values))), 16)
 	lastSeen := wire.Resize(&e.lastSeen, 1<<tableBits)
@@ -52,7 +87,7 @@ func (e *encoder[W]) findRepeats(values []W, m kernel.Mask) {
 			sources, source = append(sources, sourceAfter), source+1
 		case source > 0 && values[source-1] == v:
 			sources, source = append(sources, sourceBefore), source-1
-		case values[seen] == v && (wide[W]() || values[seen+1] == values[i+1] || seen > 0 && values[seen-1] == values[i+1]):
+		case values[seen] == v && worthCopying(values, seen, i):
 			sources, source = wire.AppendVarint(sources, sourceBack+i-seen), seen
 		default:
 			continue
@@ -64,7 +99,7 @@ func (e *encoder[W]) findRepeats(values []W, m kernel.Mask) {
 
 // repeats sets the count flagged values of dst from earlier ones.
 func (d decoder[W]) repeats(dst []W, m kernel.Mask, count int) {
-	sources, source := d.ReadSized(&d.sources, d.r, count*maxSourceLen), 0
+	sources, source := d.ReadSized(&d.sources, &d.r, count*maxSourceLen), 0
 	for w, flags := range m {
 		for ; flags != 0; flags &= flags - 1 {
 			i := 64*w + bits.TrailingZeros64(flags)

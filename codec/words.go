@@ -12,11 +12,11 @@ func (e *encoder[W]) words(values []W) {
 	e.out = append(e.out, nodeWords)
 	high, low := resizePlanes[W](e.workspace, len(values))
 	if !wide[W]() {
-		e.ordered(0, high, as[uint32](values), signedOrdering(as[uint32](values)))
+		e.ordered(0, high, kernel.As[uint32](values), signedOrdering(kernel.As[uint32](values)))
 		return
 	}
-	highWords, lowWords := as[uint32](high), as[uint32](low)
-	kernel.Halve(highWords, lowWords, as[uint64](values))
+	highWords, lowWords := kernel.As[uint32](high), kernel.As[uint32](low)
+	kernel.Halve(highWords, lowWords, kernel.As[uint64](values))
 	e.ordered(0, high, highWords, signedOrdering(highWords))
 	o := kernel.NewOrdering(lowWords, kernel.Unsigned)
 	o.Bias = 1 << (31 - o.Shift)
@@ -37,7 +37,7 @@ func signedOrdering(words []uint32) kernel.Ordering {
 		sign = kernel.Lowest
 	}
 	o := kernel.NewOrdering(words, sign)
-	ranks := as[int32](sample[:])
+	ranks := kernel.As[int32](sample[:])
 	o.Order(ranks, sample[:])
 	var sum int64
 	for _, rank := range ranks {
@@ -57,12 +57,12 @@ func (e *encoder[W]) ordered(plane int, room []int32, words []uint32, o kernel.O
 func (d decoder[W]) words(dst []W) {
 	high, low := resizePlanes[W](d.workspace, len(dst))
 	if !wide[W]() {
-		d.ordered(0, high, as[uint32](dst))
+		d.ordered(0, high, kernel.As[uint32](dst))
 		return
 	}
-	d.ordered(0, high, as[uint32](high))
-	if d.ordered(1, low, as[uint32](low)); !d.r.Failed() {
-		kernel.Join(as[uint64](dst), as[uint32](high), as[uint32](low))
+	d.ordered(0, high, kernel.As[uint32](high))
+	if d.ordered(1, low, kernel.As[uint32](low)); !d.r.Failed() {
+		kernel.Join(kernel.As[uint64](dst), kernel.As[uint32](high), kernel.As[uint32](low))
 	}
 }
 
@@ -72,7 +72,7 @@ func (d decoder[W]) ordered(plane int, room []int32, words []uint32) {
 	if o.Sign > kernel.Lowest {
 		d.r.Fail("a sign has an unknown place")
 	}
-	if d.ReadPlane(&d.planes[plane], d.r); !d.r.Failed() {
+	if d.ReadPlane(&d.planes[plane], &d.r); !d.r.Failed() {
 		o.Unorder(words, room)
 	}
 }

@@ -22,7 +22,7 @@ type workspace struct {
 	lastSeen []uint32 // by hash, for finding repeats
 	sources  []byte   // of repeats
 	segment  []byte
-	reader   wire.Reader
+	r        wire.Reader
 }
 
 // idle holds the workspaces not in use. A sync.Pool would lose them at every
@@ -47,7 +47,7 @@ func acquire() *workspace {
 }
 
 func (w *workspace) release() {
-	w.reader = wire.Reader{} // lets go of the caller's frame
+	w.r = wire.Reader{} // lets go of the caller's frame
 	idle.Lock()
 	defer idle.Unlock()
 	if len(idle.stack) < maxIdle {
@@ -63,12 +63,7 @@ func (w *workspace) mask(depth, n int) kernel.Mask {
 // words is room in a buffer for n values and the slack that the kernels need.
 func words[W kernel.Word](buffer *[]uint64, n int) []W {
 	size := (n+kernel.Slack)*memory.SizeOf[W]()/8 + 1
-	return memory.View[W](memory.Bytes(wire.Resize(buffer, size)))[:n]
-}
-
-// as views values as another type of the same size.
-func as[To, From int32 | kernel.Word](values []From) []To {
-	return memory.View[To](memory.Bytes(values))
+	return kernel.As[W](wire.Resize(buffer, size))[:n]
 }
 
 func wide[W kernel.Word]() bool { return memory.SizeOf[W]() == 8 }

@@ -14,6 +14,9 @@ func extremes32AVX2(found *uint32, src *uint32, n int)
 func round32AVX2(dst *uint32, mask *byte, src *uint32, n int, drop uint32, dropped uint32, limit uint32)
 
 //go:noescape
+func quantizePlain32AVX2(dst *int32, src *uint32, n int, step uint32, perStep uint32, tolerance uint32, limit uint32) (done int)
+
+//go:noescape
 func equal32AVX2(mask *byte, src *uint32, n int, value uint32)
 
 //go:noescape
@@ -30,6 +33,9 @@ func extremes64AVX2(found *uint64, src *uint64, n int)
 
 //go:noescape
 func round64AVX2(dst *uint64, mask *byte, src *uint64, n int, drop uint64, dropped uint64, limit uint64)
+
+//go:noescape
+func quantizePlain64AVX2(dst *int32, src *uint64, n int, step uint64, perStep uint64, tolerance uint32, limit uint32) (done int)
 
 //go:noescape
 func equal64AVX2(mask *byte, src *uint64, n int, value uint64)
@@ -104,6 +110,18 @@ func lagCostsAVX2(dst *uint32, n int, src *int32, stride int, probes *int32, cou
 func weighAVX2(dst *int32, src *int32, n int, taps *int32, count int, start int32)
 
 //go:noescape
+func subtractScaledAVX2(values *int32, sums *int32, n int, shift uint32)
+
+//go:noescape
+func bandSumsAVX2(dst *uint32, src *int32, n int)
+
+//go:noescape
+func splitBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
+
+//go:noescape
+func mergeBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
+
+//go:noescape
 func widthsAVX2(dst *uint8, src *int32, n int)
 
 //go:noescape
@@ -113,7 +131,7 @@ func packWidthsAVX2(dst *uint8, widths *uint8, n int) (written int)
 func unpackWidthsAVX2(widths *uint8, src *uint8, n int, last int) (done int, read int)
 
 //go:noescape
-func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64) (written int)
+func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64) (written int)
 
 //go:noescape
 func unpackAVX2(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32) (done int, read int)

@@ -141,6 +141,144 @@ exit6:
 	VZEROUPPER
 	RET
 
+// func quantizePlain32AVX2(dst *int32, src *uint32, n int, step uint32, perStep uint32, tolerance uint32, limit uint32) (done int)
+// Requires: AVX, AVX2
+TEXT ·quantizePlain32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         step+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         perStep+28(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0xffffffffffffffff, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x8000000080000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0080000000800000, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Y5
+	MOVL         tolerance+32(FP), DX
+	VMOVD        DX, X6
+	VPBROADCASTD X6, Y6
+	MOVL         limit+36(FP), DX
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Y7
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X8
+	VPBROADCASTQ X8, Y8
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X9
+	VPBROADCASTQ X9, Y9
+	MOVQ         $0xffffffffffffffff, DX
+	VMOVQ        DX, X10
+	VPBROADCASTQ X10, Y10
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X11
+	VPBROADCASTQ X11, Y11
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit8
+
+loop7:
+	LEAQ  (CX)(BX*4), SI
+	LEAQ  (AX)(BX*4), DI
+	MOVQ  $0x0000000000000100, R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit10
+
+loop9:
+	VMOVDQU   (SI)(R9*4), Y12
+	VMULPS    Y1, Y12, Y13
+	VCVTPS2DQ Y13, Y13
+	VMOVDQU   Y13, (DI)(R9*4)
+	VCVTDQ2PS Y13, Y13
+	VMULPS    Y0, Y13, Y13
+	VSUBPS    Y12, Y13, Y13
+	VPAND     Y2, Y13, Y13
+	VPMAXUD   Y13, Y8, Y8
+	VPAND     Y2, Y12, Y13
+	VPMAXUD   Y13, Y9, Y9
+	VPADDD    Y3, Y12, Y13
+	VPMINUD   Y13, Y10, Y10
+	VPMINSD   Y12, Y11, Y11
+	VMOVDQU   32(SI)(R9*4), Y12
+	VMULPS    Y1, Y12, Y13
+	VCVTPS2DQ Y13, Y13
+	VMOVDQU   Y13, 32(DI)(R9*4)
+	VCVTDQ2PS Y13, Y13
+	VMULPS    Y0, Y13, Y13
+	VSUBPS    Y12, Y13, Y13
+	VPAND     Y2, Y13, Y13
+	VPMAXUD   Y13, Y8, Y8
+	VPAND     Y2, Y12, Y13
+	VPMAXUD   Y13, Y9, Y9
+	VPADDD    Y3, Y12, Y13
+	VPMINUD   Y13, Y10, Y10
+	VPMINSD   Y12, Y11, Y11
+	VMOVDQU   64(SI)(R9*4), Y12
+	VMULPS    Y1, Y12, Y13
+	VCVTPS2DQ Y13, Y13
+	VMOVDQU   Y13, 64(DI)(R9*4)
+	VCVTDQ2PS Y13, Y13
+	VMULPS    Y0, Y13, Y13
+	VSUBPS    Y12, Y13, Y13
+	VPAND     Y2, Y13, Y13
+	VPMAXUD   Y13, Y8, Y8
+	VPAND     Y2, Y12, Y13
+	VPMAXUD   Y13, Y9, Y9
+	VPADDD    Y3, Y12, Y13
+	VPMINUD   Y13, Y10, Y10
+	VPMINSD   Y12, Y11, Y11
+	VMOVDQU   96(SI)(R9*4), Y12
+	VMULPS    Y1, Y12, Y13
+	VCVTPS2DQ Y13, Y13
+	VMOVDQU   Y13, 96(DI)(R9*4)
+	VCVTDQ2PS Y13, Y13
+	VMULPS    Y0, Y13, Y13
+	VSUBPS    Y12, Y13, Y13
+	VPAND     Y2, Y13, Y13
+	VPMAXUD   Y13, Y8, Y8
+	VPAND     Y2, Y12, Y13
+	VPMAXUD   Y13, Y9, Y9
+	VPADDD    Y3, Y12, Y13
+	VPMINUD   Y13, Y10, Y10
+	VPMINSD   Y12, Y11, Y11
+	ADDQ      $0x00000020, R9
+	CMPQ      R9, R8
+	JL        loop9
+
+exit10:
+	VPOR      Y4, Y5, Y12
+	VPXOR     Y4, Y10, Y13
+	VPMINSD   Y13, Y11, Y13
+	VPCMPGTD  Y13, Y12, Y12
+	VPMAXUD   Y6, Y8, Y13
+	VPCMPEQD  Y13, Y8, Y13
+	VPOR      Y13, Y12, Y12
+	VPMAXUD   Y7, Y9, Y13
+	VPCMPEQD  Y13, Y9, Y13
+	VPOR      Y13, Y12, Y12
+	VMOVMSKPS Y12, SI
+	TESTL     SI, SI
+	JNZ       exit8
+	ADDQ      $0x00000100, BX
+	CMPQ      BX, DX
+	JL        loop7
+
+exit8:
+	MOVQ BX, done+40(FP)
+	VZEROUPPER
+	RET
+
 // func equal32AVX2(mask *byte, src *uint32, n int, value uint32)
 // Requires: AVX, AVX2
 TEXT ·equal32AVX2(SB), NOSPLIT, $0-28
@@ -152,18 +290,18 @@ TEXT ·equal32AVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit8
+	JLE          exit12
 
-loop7:
+loop11:
 	VPCMPEQD  (CX)(BX*4), Y0, Y1
 	VMOVMSKPS Y1, SI
 	MOVB      SI, (AX)
 	INCQ      AX
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop7
+	JL        loop11
 
-exit8:
+exit12:
 	VZEROUPPER
 	RET
 
@@ -179,9 +317,9 @@ TEXT ·compact32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit10
+	JLE   exit14
 
-loop9:
+loop13:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -192,9 +330,9 @@ loop9:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop9
+	JL        loop13
 
-exit10:
+exit14:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -211,9 +349,9 @@ TEXT ·expand32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit12
+	JLE   exit16
 
-loop11:
+loop15:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -225,9 +363,9 @@ loop11:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop11
+	JL        loop15
 
-exit12:
+exit16:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -241,9 +379,9 @@ TEXT ·add64AVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit14
+	JLE   exit18
 
-loop13:
+loop17:
 	VMOVDQU (CX)(SI*8), Y0
 	VADDPD  (DX)(SI*8), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*8)
@@ -258,9 +396,9 @@ loop13:
 	VMOVDQU Y0, 96(AX)(SI*8)
 	ADDQ    $0x00000010, SI
 	CMPQ    SI, BX
-	JL      loop13
+	JL      loop17
 
-exit14:
+exit18:
 	VZEROUPPER
 	RET
 
@@ -284,9 +422,9 @@ TEXT ·extremes64AVX2(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit16
+	JLE          exit20
 
-loop15:
+loop19:
 	VMOVDQU (CX)(BX*8), Y4
 	VSUBPD  Y4, Y4, Y5
 	VADDPD  Y4, Y5, Y4
@@ -302,9 +440,9 @@ loop15:
 	VMAXPD  Y2, Y4, Y2
 	ADDQ    $0x00000004, BX
 	CMPQ    BX, DX
-	JL      loop15
+	JL      loop19
 
-exit16:
+exit20:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -347,9 +485,9 @@ TEXT ·round64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit18
+	JLE          exit22
 
-loop17:
+loop21:
 	VMOVDQU   (DX)(SI*8), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDQ    Y2, Y9, Y9
@@ -386,9 +524,147 @@ loop17:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop17
+	JL        loop21
 
-exit18:
+exit22:
+	VZEROUPPER
+	RET
+
+// func quantizePlain64AVX2(dst *int32, src *uint64, n int, step uint64, perStep uint64, tolerance uint32, limit uint32) (done int)
+// Requires: AVX, AVX2
+TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         step+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         perStep+32(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0xffffffffffffffff, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x8000000080000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0010000000100000, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Y5
+	MOVL         tolerance+40(FP), DX
+	VMOVD        DX, X6
+	VPBROADCASTD X6, Y6
+	MOVL         limit+44(FP), DX
+	VMOVD        DX, X7
+	VPBROADCASTD X7, Y7
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X8
+	VPBROADCASTQ X8, Y8
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X9
+	VPBROADCASTQ X9, Y9
+	MOVQ         $0xffffffffffffffff, DX
+	VMOVQ        DX, X10
+	VPBROADCASTQ X10, Y10
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X11
+	VPBROADCASTQ X11, Y11
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit24
+
+loop23:
+	LEAQ  (CX)(BX*8), SI
+	LEAQ  (AX)(BX*4), DI
+	MOVQ  $0x0000000000000100, R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit26
+
+loop25:
+	VMOVDQU    (SI)(R9*8), Y12
+	VMULPD     Y1, Y12, Y13
+	VCVTPD2DQY Y13, X13
+	VMOVDQU    X13, (DI)(R9*4)
+	VCVTDQ2PD  X13, Y13
+	VMULPD     Y0, Y13, Y13
+	VSUBPD     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDQ     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	VMOVDQU    32(SI)(R9*8), Y12
+	VMULPD     Y1, Y12, Y13
+	VCVTPD2DQY Y13, X13
+	VMOVDQU    X13, 16(DI)(R9*4)
+	VCVTDQ2PD  X13, Y13
+	VMULPD     Y0, Y13, Y13
+	VSUBPD     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDQ     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	VMOVDQU    64(SI)(R9*8), Y12
+	VMULPD     Y1, Y12, Y13
+	VCVTPD2DQY Y13, X13
+	VMOVDQU    X13, 32(DI)(R9*4)
+	VCVTDQ2PD  X13, Y13
+	VMULPD     Y0, Y13, Y13
+	VSUBPD     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDQ     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	VMOVDQU    96(SI)(R9*8), Y12
+	VMULPD     Y1, Y12, Y13
+	VCVTPD2DQY Y13, X13
+	VMOVDQU    X13, 48(DI)(R9*4)
+	VCVTDQ2PD  X13, Y13
+	VMULPD     Y0, Y13, Y13
+	VSUBPD     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDQ     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	ADDQ       $0x00000010, R9
+	CMPQ       R9, R8
+	JL         loop25
+
+exit26:
+	VPOR      Y4, Y5, Y12
+	VPXOR     Y4, Y10, Y13
+	VPMINSD   Y13, Y11, Y13
+	VPCMPGTD  Y13, Y12, Y12
+	VPMAXUD   Y6, Y8, Y13
+	VPCMPEQD  Y13, Y8, Y13
+	VPOR      Y13, Y12, Y12
+	VPMAXUD   Y7, Y9, Y13
+	VPCMPEQD  Y13, Y9, Y13
+	VPOR      Y13, Y12, Y12
+	VMOVMSKPD Y12, SI
+	TESTL     SI, SI
+	JNZ       exit24
+	ADDQ      $0x00000100, BX
+	CMPQ      BX, DX
+	JL        loop23
+
+exit24:
+	MOVQ BX, done+48(FP)
 	VZEROUPPER
 	RET
 
@@ -403,9 +679,9 @@ TEXT ·equal64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit20
+	JLE          exit28
 
-loop19:
+loop27:
 	VPCMPEQQ  (CX)(BX*8), Y0, Y1
 	VMOVMSKPD Y1, SI
 	VPCMPEQQ  32(CX)(BX*8), Y0, Y1
@@ -416,9 +692,9 @@ loop19:
 	INCQ      AX
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop19
+	JL        loop27
 
-exit20:
+exit28:
 	VZEROUPPER
 	RET
 
@@ -434,9 +710,9 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit22
+	JLE   exit30
 
-loop21:
+loop29:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -456,9 +732,9 @@ loop21:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop21
+	JL        loop29
 
-exit22:
+exit30:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -475,9 +751,9 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit24
+	JLE   exit32
 
-loop23:
+loop31:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -499,9 +775,9 @@ loop23:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop23
+	JL        loop31
 
-exit24:
+exit32:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -552,9 +828,9 @@ TEXT ·quantize32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit26
+	JLE          exit34
 
-loop25:
+loop33:
 	VPAND      (DX)(SI*4), Y6, Y11
 	VPCMPGTD   Y11, Y4, Y12
 	VBLENDVPS  Y12, Y1, Y3, Y13
@@ -581,9 +857,9 @@ loop25:
 	INCQ       CX
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop25
+	JL         loop33
 
-exit26:
+exit34:
 	VZEROUPPER
 	RET
 
@@ -610,9 +886,9 @@ TEXT ·dequantize32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit28
+	JLE          exit36
 
-loop27:
+loop35:
 	VMOVDQU   (CX)(BX*4), Y5
 	VPABSD    Y5, Y6
 	VPCMPGTD  Y6, Y2, Y7
@@ -626,9 +902,9 @@ loop27:
 	VMOVDQU   Y5, (AX)(BX*4)
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop27
+	JL        loop35
 
-exit28:
+exit36:
 	VZEROUPPER
 	RET
 
@@ -670,9 +946,9 @@ TEXT ·quantize64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+32(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit30
+	JLE          exit38
 
-loop29:
+loop37:
 	VMOVDQU   (BX)(DI*8), Y8
 	VMULPD    Y1, Y8, Y9
 	VADDPD    Y2, Y9, Y9
@@ -717,9 +993,9 @@ loop29:
 	VMOVDQU   Y8, (CX)(DI*4)
 	ADDQ      $0x00000008, DI
 	CMPQ      DI, SI
-	JL        loop29
+	JL        loop37
 
-exit30:
+exit38:
 	VZEROUPPER
 	RET
 
@@ -738,9 +1014,9 @@ TEXT ·dequantize64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit32
+	JLE          exit40
 
-loop31:
+loop39:
 	VPERMQ     $0xd8, (CX)(SI*4), Y2
 	VPERMQ     $0xd8, (DX)(SI*4), Y3
 	VPUNPCKLDQ Y2, Y3, Y4
@@ -755,9 +1031,9 @@ loop31:
 	VMOVDQU    Y2, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop31
+	JL         loop39
 
-exit32:
+exit40:
 	VZEROUPPER
 	RET
 
@@ -770,9 +1046,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit34
+	JLE   exit42
 
-loop33:
+loop41:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -783,9 +1059,9 @@ loop33:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop33
+	JL      loop41
 
-exit34:
+exit42:
 	VZEROUPPER
 	RET
 
@@ -798,9 +1074,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit36
+	JLE   exit44
 
-loop35:
+loop43:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -809,9 +1085,9 @@ loop35:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop35
+	JL         loop43
 
-exit36:
+exit44:
 	VZEROUPPER
 	RET
 
@@ -834,18 +1110,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit38
+	JLE          exit46
 
-loop37:
+loop45:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop37
+	JL      loop45
 
-exit38:
+exit46:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -891,9 +1167,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit40
+	JLE          exit48
 
-loop39:
+loop47:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -907,9 +1183,9 @@ loop39:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop39
+	JL      loop47
 
-exit40:
+exit48:
 	VZEROUPPER
 	RET
 
@@ -946,9 +1222,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit42
+	JLE          exit50
 
-loop41:
+loop49:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -964,9 +1240,9 @@ loop41:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop41
+	JL       loop49
 
-exit42:
+exit50:
 	VZEROUPPER
 	RET
 
@@ -990,9 +1266,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit44
+	JLE   exit52
 
-loop43:
+loop51:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -1209,9 +1485,9 @@ loop43:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop43
+	JL           loop51
 
-exit44:
+exit52:
 	VZEROUPPER
 	RET
 
@@ -1226,9 +1502,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+16(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit46
+	JLE   exit54
 
-loop45:
+loop53:
 	VMOVDQU (CX)(SI*4), Y0
 	VPSUBD  (DX)(SI*4), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*4)
@@ -1243,9 +1519,9 @@ loop45:
 	VMOVDQU Y0, 96(AX)(SI*4)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      loop45
+	JL      loop53
 
-exit46:
+exit54:
 	VZEROUPPER
 	RET
 
@@ -1266,9 +1542,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), DI
 	MOVQ  $0x0000000000000000, R8
 	TESTQ DI, DI
-	JLE   exit48
+	JLE   exit56
 
-loop47:
+loop55:
 	VMOVDQU (CX)(R8*4), Y0
 	VPSUBD  (BX)(R8*4), Y0, Y0
 	VPSUBD  (SI)(R8*4), Y0, Y0
@@ -1291,9 +1567,9 @@ loop47:
 	VMOVDQU Y0, 96(AX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop47
+	JL      loop55
 
-exit48:
+exit56:
 	VZEROUPPER
 	RET
 
@@ -1307,17 +1583,17 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+8(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit50
+	JLE   exit58
 
-loop49:
+loop57:
 	VMOVDQU (AX)(BX*4), Y0
 	VPADDD  (CX)(BX*4), Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop49
+	JL      loop57
 
-exit50:
+exit58:
 	VZEROUPPER
 	RET
 
@@ -1336,9 +1612,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit52
+	JLE          exit60
 
-loop51:
+loop59:
 	VMOVDQU    (AX)(DX*4), Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y3, Y2, Y2
@@ -1354,9 +1630,9 @@ loop51:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
-	JL         loop51
+	JL         loop59
 
-exit52:
+exit60:
 	VZEROUPPER
 	RET
 
@@ -1383,9 +1659,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit54
+	JLE          exit62
 
-loop53:
+loop61:
 	VMOVDQU    (AX)(DX*4), Y3
 	VPSLLDQ    $0x04, Y3, Y4
 	VPADDD     Y4, Y3, Y3
@@ -1412,9 +1688,9 @@ loop53:
 	VMOVDQU    Y3, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
-	JL         loop53
+	JL         loop61
 
-exit54:
+exit62:
 	VZEROUPPER
 	RET
 
@@ -1437,9 +1713,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit56
+	JLE          exit64
 
-loop55:
+loop63:
 	VMOVDQU    (AX)(BX*4), Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y3, Y2, Y2
@@ -1456,9 +1732,9 @@ loop55:
 	VMOVDQU    Y2, (AX)(BX*4)
 	ADDQ       $0x00000008, BX
 	CMPQ       BX, DX
-	JL         loop55
+	JL         loop63
 
-exit56:
+exit64:
 	VZEROUPPER
 	RET
 
@@ -1476,9 +1752,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), CX
 	MOVQ      $0x0000000000000000, DX
 	TESTQ     CX, CX
-	JLE       exit58
+	JLE       exit66
 
-loop57:
+loop65:
 	VMOVDQU (AX)(DX*4), Y6
 	VPERMD  Y6, Y0, Y7
 	VPANDN  Y7, Y3, Y7
@@ -1491,9 +1767,9 @@ loop57:
 	VMOVDQU Y5, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop57
+	JL      loop65
 
-exit58:
+exit66:
 	VZEROUPPER
 	RET
 
@@ -1515,9 +1791,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), CX
 	MOVQ      $0x0000000000000000, DX
 	TESTQ     CX, CX
-	JLE       exit60
+	JLE       exit68
 
-loop59:
+loop67:
 	VMOVDQU (AX)(DX*4), Y7
 	VPERMD  Y7, Y0, Y8
 	VPANDN  Y8, Y3, Y8
@@ -1538,9 +1814,9 @@ loop59:
 	VMOVDQU Y5, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop59
+	JL      loop67
 
-exit60:
+exit68:
 	VZEROUPPER
 	RET
 
@@ -1562,9 +1838,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), DX
 	MOVQ      $0x0000000000000000, BX
 	TESTQ     DX, DX
-	JLE       exit62
+	JLE       exit70
 
-loop61:
+loop69:
 	VMOVDQU (AX)(BX*4), Y6
 	VPERMD  Y6, Y0, Y7
 	VPANDN  Y7, Y3, Y7
@@ -1578,9 +1854,9 @@ loop61:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop61
+	JL      loop69
 
-exit62:
+exit70:
 	VZEROUPPER
 	RET
 
@@ -1603,18 +1879,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit64
+	JLE          exit72
 
-loop63:
+loop71:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit66
+	JLE     exit74
 
-loop65:
+loop73:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -1640,18 +1916,18 @@ loop65:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop65
+	JL           loop73
 
-exit66:
+exit74:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop63
+	JL      loop71
 
-exit64:
+exit72:
 	VZEROUPPER
 	RET
 
@@ -1668,18 +1944,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit68
+	JLE          exit76
 
-loop67:
+loop75:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit70
+	JLE     exit78
 
-loop69:
+loop77:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -1694,18 +1970,200 @@ loop69:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop69
+	JL           loop77
 
-exit70:
+exit78:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop67
+	JL      loop75
 
-exit68:
+exit76:
+	VZEROUPPER
+	RET
+
+// func subtractScaledAVX2(values *int32, sums *int32, n int, shift uint32)
+// Requires: AVX, AVX2
+TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
+	MOVQ         values+0(FP), AX
+	MOVQ         sums+8(FP), CX
+	MOVL         shift+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit80
+
+loop79:
+	VMOVDQU (AX)(BX*4), Y1
+	VMOVDQU (CX)(BX*4), Y2
+	VPSRAVD Y0, Y2, Y2
+	VPSUBD  Y2, Y1, Y1
+	VMOVDQU Y1, (AX)(BX*4)
+	ADDQ    $0x00000008, BX
+	CMPQ    BX, DX
+	JL      loop79
+
+exit80:
+	VZEROUPPER
+	RET
+
+// func bandSumsAVX2(dst *uint32, src *int32, n int)
+// Requires: AVX, AVX2
+TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
+	MOVQ  dst+0(FP), AX
+	MOVQ  src+8(FP), CX
+	MOVQ  n+16(FP), DX
+	MOVQ  $0x0000000000000000, BX
+	TESTQ DX, DX
+	JLE   exit82
+
+loop81:
+	VPABSD      (CX), Y0
+	VPABSD      32(CX), Y1
+	VPADDD      Y1, Y0, Y0
+	VPABSD      64(CX), Y1
+	VPABSD      96(CX), Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLDQ  Y1, Y0, Y2
+	VPUNPCKHDQ  Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPABSD      128(CX), Y1
+	VPABSD      160(CX), Y2
+	VPADDD      Y2, Y1, Y1
+	VPABSD      192(CX), Y2
+	VPABSD      224(CX), Y3
+	VPADDD      Y3, Y2, Y2
+	VPUNPCKLDQ  Y2, Y1, Y3
+	VPUNPCKHDQ  Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y1
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VPABSD      256(CX), Y1
+	VPABSD      288(CX), Y2
+	VPADDD      Y2, Y1, Y1
+	VPABSD      320(CX), Y2
+	VPABSD      352(CX), Y3
+	VPADDD      Y3, Y2, Y2
+	VPUNPCKLDQ  Y2, Y1, Y3
+	VPUNPCKHDQ  Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y1
+	VPABSD      384(CX), Y2
+	VPABSD      416(CX), Y3
+	VPADDD      Y3, Y2, Y2
+	VPABSD      448(CX), Y3
+	VPABSD      480(CX), Y4
+	VPADDD      Y4, Y3, Y3
+	VPUNPCKLDQ  Y3, Y2, Y4
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y4, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y1
+	VPBLENDD    $0xf0, Y1, Y0, Y2
+	VPERM2I128  $0x21, Y1, Y0, Y0
+	VPADDD      Y0, Y2, Y0
+	VMOVDQU     Y0, (AX)(BX*4)
+	ADDQ        $0x00000200, CX
+	ADDQ        $0x00000008, BX
+	CMPQ        BX, DX
+	JL          loop81
+
+exit82:
+	VZEROUPPER
+	RET
+
+// func splitBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
+// Requires: AVX, AVX2
+TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         values+0(FP), AX
+	MOVQ         symbols+8(FP), CX
+	MOVQ         classes+16(FP), DX
+	MOVQ         $0x0000000100000001, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x2020202020202020, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit84
+
+loop83:
+	MOVBQZX      (DX)(SI*1), DI
+	SUBQ         $0x02, DI
+	JL           next85
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      Y2, Y0, Y3
+	VPSRLD       $0x01, Y3, Y3
+	VPADDD       (AX), Y3, Y4
+	VPSRAVD      Y2, Y4, Y4
+	VPADDD       32(AX), Y3, Y3
+	VPSRAVD      Y2, Y3, Y2
+	VPACKSSDW    Y2, Y4, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKSSWB    X3, X2, X2
+	VPADDB       X1, X2, X2
+	VMOVDQU      X2, (CX)
+	ADDQ         $0x10, CX
+
+next85:
+	ADDQ $0x40, AX
+	ADDQ $0x00000001, SI
+	CMPQ SI, BX
+	JL   loop83
+
+exit84:
+	VZEROUPPER
+	RET
+
+// func mergeBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
+// Requires: AVX, AVX2
+TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         values+0(FP), AX
+	MOVQ         symbols+8(FP), CX
+	MOVQ         classes+16(FP), DX
+	MOVQ         $0x0000002000000020, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit87
+
+loop86:
+	MOVBQZX      (DX)(SI*1), DI
+	SUBQ         $0x02, DI
+	JL           next88
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VPMOVZXBD    (CX), Y2
+	VPSUBD       Y0, Y2, Y2
+	VPSLLVD      Y1, Y2, Y2
+	VPADDD       (AX), Y2, Y2
+	VMOVDQU      Y2, (AX)
+	VPMOVZXBD    8(CX), Y2
+	VPSUBD       Y0, Y2, Y2
+	VPSLLVD      Y1, Y2, Y1
+	VPADDD       32(AX), Y1, Y1
+	VMOVDQU      Y1, 32(AX)
+	ADDQ         $0x10, CX
+
+next88:
+	ADDQ $0x40, AX
+	ADDQ $0x00000001, SI
+	CMPQ SI, BX
+	JL   loop86
+
+exit87:
 	VZEROUPPER
 	RET
 
@@ -1723,9 +2181,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit72
+	JLE          exit90
 
-loop71:
+loop89:
 	VMOVDQU      (CX)(BX*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
@@ -1784,9 +2242,9 @@ loop71:
 	ADDQ         $0x08, AX
 	ADDQ         $0x00000040, BX
 	CMPQ         BX, DX
-	JL           loop71
+	JL           loop89
 
-exit72:
+exit90:
 	VZEROUPPER
 	RET
 
@@ -1825,9 +2283,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit74
+	JLE          exit92
 
-loop73:
+loop91:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -1898,9 +2356,9 @@ loop73:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop73
+	JL           loop91
 
-exit74:
+exit92:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -1933,14 +2391,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit76
+	JLE          exit94
 
-loop75:
+loop93:
 	CMPQ         BX, DX
-	JG           exit76
+	JG           exit94
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit76
+	JGE          exit94
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -1989,61 +2447,118 @@ loop75:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop75
+	JL           loop93
 
-exit76:
+exit94:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
 	RET
 
-// func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64) (written int)
+// func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64) (written int)
 // Requires: AVX, AVX2
-TEXT ·packAVX2(SB), NOSPLIT, $0-48
-	MOVQ  dst+0(FP), AX
-	MOVQ  src+8(FP), CX
-	MOVQ  widths+16(FP), DX
-	MOVQ  table+32(FP), BX
-	MOVQ  n+24(FP), SI
-	MOVQ  $0x0000000000000000, DI
-	TESTQ SI, SI
-	JLE   exit78
+TEXT ·packAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         table+32(FP), DX
+	MOVQ         pairTable+40(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         widths+16(FP), SI
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit96
 
-loop77:
-	MOVBQZX      (DX)(DI*1), R8
-	MOVQ         R8, R10
-	SHLQ         $0x08, R10
-	MOVQ         R8, R9
+loop95:
+	MOVBQZX      (SI)(R8*1), R9
+	MOVBQZX      1(SI)(R8*1), R10
+	CMPQ         R9, $0x0e
+	JA           wide97
+	CMPQ         R10, $0x0e
+	JA           wide97
+	LEAQ         (R10)(R9*8), R11
+	LEAQ         (R11)(R9*8), R11
+	IMUL3Q       $0x00000100, R11, R11
+	VPBLENDW     $0x55, (CX), Y0, Y1
+	VPBLENDW     $0x55, 32(CX), Y0, Y2
+	VPACKUSDW    Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPAND        (BX)(R11*1), Y1, Y1
+	VPMADDWD     32(BX)(R11*1), Y1, Y1
+	VPBLENDD     $0x55, Y1, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPSLLVQ      64(BX)(R11*1), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSRLVQ      96(BX)(R11*1), Y1, Y2
+	VPUNPCKHQDQ  Y0, Y1, Y1
+	VPSLLVQ      128(BX)(R11*1), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VMOVDQU      X1, (AX)
+	ADDQ         R9, AX
+	VEXTRACTI128 $0x01, Y1, (AX)
+	ADDQ         R10, AX
+	JMP          next98
+
+wide97:
+	IMUL3Q       $0x00000100, R9, R11
+	VMOVDQU      (CX), Y1
+	VMOVDQU      (DX)(R11*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R11*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R11*1), Y1, Y2
+	VPSRLVQ      96(DX)(R11*1), Y1, Y3
+	VPSLLVQ      128(DX)(R11*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R11*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R9, R11
+	SHRQ         $0x01, R11
+	VMOVDQU      X1, (AX)(R11*1)
+	ADDQ         R9, AX
+	IMUL3Q       $0x00000100, R10, R9
+	VMOVDQU      32(CX), Y1
+	VMOVDQU      (DX)(R9*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R9*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R9*1), Y1, Y2
+	VPSRLVQ      96(DX)(R9*1), Y1, Y3
+	VPSLLVQ      128(DX)(R9*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R9*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R10, R9
 	SHRQ         $0x01, R9
-	VMOVDQU      (CX), Y0
-	VMOVDQU      (BX)(R10*1), Y1
-	VPAND        Y1, Y0, Y2
-	VPSRLQ       $0x20, Y0, Y0
-	VPAND        Y1, Y0, Y0
-	VPSLLVQ      32(BX)(R10*1), Y0, Y0
-	VPOR         Y0, Y2, Y0
-	VPSLLVQ      64(BX)(R10*1), Y0, Y1
-	VPSRLVQ      96(BX)(R10*1), Y0, Y2
-	VPSLLVQ      128(BX)(R10*1), Y0, Y0
-	VPOR         Y0, Y2, Y0
-	VPUNPCKLQDQ  Y0, Y1, Y2
-	VPUNPCKHQDQ  Y0, Y1, Y0
-	VPOR         Y0, Y2, Y0
-	VMOVDQU      X0, (AX)
-	VEXTRACTI128 $0x01, Y0, X1
-	VPSHUFB      160(BX)(R10*1), X0, X0
-	VPOR         X0, X1, X0
-	VMOVDQU      X0, (AX)(R9*1)
-	ADDQ         R8, AX
-	ADDQ         $0x20, CX
-	ADDQ         $0x00000001, DI
-	CMPQ         DI, SI
-	JL           loop77
+	VMOVDQU      X1, (AX)(R9*1)
+	ADDQ         R10, AX
 
-exit78:
+next98:
+	ADDQ $0x40, CX
+	ADDQ $0x00000002, R8
+	CMPQ R8, DI
+	JL   loop95
+
+exit96:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
-	MOVQ AX, written+40(FP)
+	MOVQ AX, written+48(FP)
 	VZEROUPPER
 	RET
 
@@ -2052,39 +2567,75 @@ exit78:
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
 	MOVQ  dst+0(FP), AX
 	MOVQ  src+8(FP), CX
-	MOVQ  widths+16(FP), DX
-	MOVQ  last+32(FP), BX
-	MOVQ  table+40(FP), SI
-	ADDQ  CX, BX
+	MOVQ  last+32(FP), DX
+	MOVQ  table+40(FP), BX
+	ADDQ  CX, DX
+	MOVQ  widths+16(FP), SI
 	MOVQ  n+24(FP), DI
 	MOVQ  $0x0000000000000000, R8
 	TESTQ DI, DI
-	JLE   exit80
+	JLE   exit100
 
-loop79:
-	CMPQ        CX, BX
-	JG          exit80
-	MOVBQZX     (DX)(R8*1), R9
-	MOVQ        R9, R11
-	SHLQ        $0x08, R11
-	MOVQ        R9, R10
-	SHRQ        $0x01, R10
-	VMOVDQU     (CX), X0
-	VINSERTI128 $0x01, (CX)(R10*1), Y0, Y1
-	VPSHUFB     (SI)(R11*1), Y1, Y2
-	VPSLLVD     32(SI)(R11*1), Y2, Y2
-	VPSHUFB     64(SI)(R11*1), Y1, Y1
-	VPSRLVD     96(SI)(R11*1), Y1, Y1
-	VPOR        Y1, Y2, Y1
-	VPSRAVD     128(SI)(R11*1), Y1, Y1
-	VMOVDQU     Y1, (AX)
+loop99:
+	CMPQ           CX, DX
+	JG             exit100
+	MOVBQZX        (SI)(R8*1), R9
+	MOVBQZX        1(SI)(R8*1), R10
+	CMPQ           R9, $0x10
+	JA             wide101
+	CMPQ           R10, $0x10
+	JA             wide101
+	IMUL3Q         $0x00000100, R9, R11
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R11*1), Y0, Y0
+	VPSLLVD        32(BX)(R11*1), Y0, Y0
+	VPSRAVD        128(BX)(R11*1), Y0, Y0
+	VMOVDQU        Y0, (AX)
+	ADDQ           R9, CX
+	IMUL3Q         $0x00000100, R10, R9
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R9*1), Y0, Y0
+	VPSLLVD        32(BX)(R9*1), Y0, Y0
+	VPSRAVD        128(BX)(R9*1), Y0, Y0
+	VMOVDQU        Y0, 32(AX)
+	ADDQ           R10, CX
+	JMP            next102
+
+wide101:
+	IMUL3Q      $0x00000100, R9, R11
+	VMOVDQU     (CX), X1
+	MOVQ        R9, R12
+	SHRQ        $0x01, R12
+	VINSERTI128 $0x01, (CX)(R12*1), Y1, Y0
+	VPSHUFB     (BX)(R11*1), Y0, Y2
+	VPSLLVD     32(BX)(R11*1), Y2, Y2
+	VPSHUFB     64(BX)(R11*1), Y0, Y0
+	VPSRLVD     96(BX)(R11*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R11*1), Y0, Y0
+	VMOVDQU     Y0, (AX)
 	ADDQ        R9, CX
-	ADDQ        $0x20, AX
-	ADDQ        $0x00000001, R8
-	CMPQ        R8, DI
-	JL          loop79
+	IMUL3Q      $0x00000100, R10, R9
+	VMOVDQU     (CX), X1
+	MOVQ        R10, R11
+	SHRQ        $0x01, R11
+	VINSERTI128 $0x01, (CX)(R11*1), Y1, Y0
+	VPSHUFB     (BX)(R9*1), Y0, Y2
+	VPSLLVD     32(BX)(R9*1), Y2, Y2
+	VPSHUFB     64(BX)(R9*1), Y0, Y0
+	VPSRLVD     96(BX)(R9*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R9*1), Y0, Y0
+	VMOVDQU     Y0, 32(AX)
+	ADDQ        R10, CX
 
-exit80:
+next102:
+	ADDQ $0x40, AX
+	ADDQ $0x00000002, R8
+	CMPQ R8, DI
+	JL   loop99
+
+exit100:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R8, done+48(FP)

@@ -16,6 +16,10 @@ func round32AVX2(dst *uint32, mask *byte, src *uint32, n int, drop, dropped, lim
 	panic("kernel: built without assembly")
 }
 
+func quantizePlain32AVX2(dst *int32, src *uint32, n int, step, perStep uint32, tolerance, limit uint32) (done int) {
+	panic("kernel: built without assembly")
+}
+
 func equal32AVX2(mask *byte, src *uint32, n int, value uint32) {
 	panic("kernel: built without assembly")
 }
@@ -37,6 +41,10 @@ func extremes64AVX2(found, src *uint64, n int) {
 }
 
 func round64AVX2(dst *uint64, mask *byte, src *uint64, n int, drop, dropped, limit uint64) {
+	panic("kernel: built without assembly")
+}
+
+func quantizePlain64AVX2(dst *int32, src *uint64, n int, step, perStep uint64, tolerance, limit uint32) (done int) {
 	panic("kernel: built without assembly")
 }
 
@@ -136,6 +144,22 @@ func weighAVX2(dst, src *int32, n int, taps *int32, count int, start int32) {
 	panic("kernel: built without assembly")
 }
 
+func subtractScaledAVX2(values, sums *int32, n int, shift uint32) {
+	panic("kernel: built without assembly")
+}
+
+func bandSumsAVX2(dst *uint32, src *int32, n int) {
+	panic("kernel: built without assembly")
+}
+
+func splitBandsAVX2(values *int32, symbols, classes *uint8, n int) {
+	panic("kernel: built without assembly")
+}
+
+func mergeBandsAVX2(values *int32, symbols, classes *uint8, n int) {
+	panic("kernel: built without assembly")
+}
+
 func widthsAVX2(dst *uint8, src *int32, n int) {
 	panic("kernel: built without assembly")
 }
@@ -148,7 +172,7 @@ func unpackWidthsAVX2(widths, src *uint8, n, last int) (done, read int) {
 	panic("kernel: built without assembly")
 }
 
-func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64) (written int) {
+func packAVX2(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64) (written int) {
 	panic("kernel: built without assembly")
 }
 

@@ -12,14 +12,14 @@ func TestAdd(t *testing.T) {
 }
 
 func add[T Float, W Word](tr *trial) {
-	a, b, dst := view[T](floats[W](tr, 1)), view[T](floats[W](tr, 1)), guarded[T](tr, tr.n)
+	a, b, dst := As[T](floats[W](tr, 1)), As[T](floats[W](tr, 1)), guarded[T](tr, tr.n)
 	Add(dst, a, b)
 	for i, got := range dst {
 		if want := a[i] + b[i]; got != want && !(math.IsNaN(float64(got)) && math.IsNaN(float64(want))) {
 			tr.Errorf("%v + %v = %v", a[i], b[i], got)
 		}
 	}
-	if Add(a, a, b); !slices.Equal(view[W](a), view[W](dst)) {
+	if Add(a, a, b); !slices.Equal(As[W](a), As[W](dst)) {
 		tr.Error("the sum in place differs")
 	}
 	record(tr, dst...)
@@ -31,7 +31,7 @@ func TestRangeLeavesOutTheExtremes(t *testing.T) {
 }
 
 func trimmedRange[T Float, W Word](tr *trial) {
-	values := view[T](floats[W](tr, 1))
+	values := As[T](floats[W](tr, 1))
 	for i := range values {
 		if tr.IntN(3) == 0 {
 			values[i] = values[tr.IntN(len(values))]
@@ -75,7 +75,7 @@ func TestGrid32(t *testing.T) {
 		src, codes, dst, m := floats[uint32](tr, tolerance*math.Exp2(34*tr.Float64())), guarded[int32](tr, tr.n), guarded[uint32](tr, tr.n), mask(tr)
 		g.Quantize(codes, m, src)
 		g.Dequantize(dst, codes)
-		checkGrid(tr, view[float32](dst), view[float32](src), m, tolerance)
+		checkGrid(tr, As[float32](dst), As[float32](src), m, tolerance)
 	})
 }
 
@@ -87,7 +87,7 @@ func TestGrid64(t *testing.T) {
 		high, low := guarded[int32](tr, tr.n), guarded[int32](tr, tr.n)
 		g.Quantize(high, low, m, src)
 		g.Dequantize(dst, high, low)
-		checkGrid(tr, view[float64](dst), view[float64](src), m, tolerance)
+		checkGrid(tr, As[float64](dst), As[float64](src), m, tolerance)
 	})
 }
 
@@ -112,7 +112,7 @@ func TestGrid32FlagsNoOrdinaryValue(t *testing.T) {
 		for i := range src {
 			src[i] = float32(tolerance * math.Exp2(30*tr.Float64()))
 		}
-		if g.Quantize(guarded[int32](tr, tr.n), m, view[uint32](src)); m.Count() > 0 {
+		if g.Quantize(guarded[int32](tr, tr.n), m, As[uint32](src)); m.Count() > 0 {
 			tr.Errorf("%d values miss the tolerance %v", m.Count(), tolerance)
 		}
 	})

@@ -50,7 +50,8 @@ func (g Grid32) Quantize(dst []int32, m Mask, src []uint32) {
 	knee, limit := b(KneeSteps*g.Coarse), b(min(huge32, 0x1p31*g.Coarse))
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
-		quantize32AVX2(first(dst), flags, first(src), done, b(g.Fine), b(perFine), b(g.Coarse), b(perCoarse), knee, uint32(skip), b(g.tolerance), limit)
+		i := quantizePlain32AVX2(first(dst), first(src), done&^(Block-1), b(g.Fine), b(perFine), b(g.tolerance), min(knee, limit))
+		quantize32AVX2(first(dst[i:]), first(flags[i/8:]), first(src[i:]), done-i, b(g.Fine), b(perFine), b(g.Coarse), b(perCoarse), knee, uint32(skip), b(g.tolerance), limit)
 	}
 	for i := done; i < len(src); i++ {
 		abs := src[i] &^ sign
@@ -113,7 +114,9 @@ func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) {
 	perStep, limit := 1/g.Step, b(min(huge64, 0x1p50*g.Step))
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
-		quantize64AVX2(first(high), first(low), flags, first(src), done, b(g.Step), b(perStep), b(g.tolerance), limit)
+		i := quantizePlain64AVX2(first(low), first(src), done&^(Block-1), b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(limit>>32))
+		clear(high[:i])
+		quantize64AVX2(first(high[i:]), first(low[i:]), first(flags[i/8:]), first(src[i:]), done-i, b(g.Step), b(perStep), b(g.tolerance), limit)
 	}
 	for i := done; i < len(src); i++ {
 		x, abs := math.Float64frombits(src[i]), src[i]&^sign

@@ -85,10 +85,10 @@ func floats[W Word](tr *trial, scale float64) []W {
 	normal, huge, sign := limits[W]()
 	inf := sign - normal
 	awkward := []W{0, 1, normal - 1, normal, huge - 1, huge, inf - 1, inf, inf + 1, sign - 1}
-	values := guarded[W](tr, tr.n)
+	values, rarity := guarded[W](tr, tr.n), []int{12, 600}[tr.IntN(2)]
 	for i := range values {
 		x := tr.NormFloat64() * scale
-		switch kind := tr.IntN(12); {
+		switch kind := tr.IntN(rarity); {
 		case kind == 0:
 			values[i] = awkward[tr.IntN(len(awkward))] | sign*W(tr.IntN(2))
 		case kind == 1:
@@ -115,5 +115,3 @@ func integers(tr *trial, n int) []int32 {
 }
 
 func mask(tr *trial) Mask { return guarded[uint64](tr, MaskLen(tr.n)) }
-
-func view[To, From any](values []From) []To { return memory.View[To](memory.Bytes(values)) }

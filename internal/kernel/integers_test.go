@@ -3,6 +3,8 @@ package kernel
 import (
 	"slices"
 	"testing"
+
+	"github.com/skein-hpc/skein/internal/memory"
 )
 
 func TestRestoreUndoesPredict(t *testing.T) {
@@ -92,7 +94,7 @@ func TestPacking(t *testing.T) {
 
 func TestReadWidthsOnNoise(t *testing.T) {
 	twins(t, func(tr *trial) {
-		src, widths := view[byte](integers(tr, tr.n)), guarded[uint8](tr, 2*BlockGroups)
+		src, widths := memory.Bytes(integers(tr, tr.n)), guarded[uint8](tr, 2*BlockGroups)
 		read, ok := ReadWidths(widths, src)
 		if record(tr, read); !ok {
 			return
@@ -101,5 +103,33 @@ func TestReadWidthsOnNoise(t *testing.T) {
 			tr.Errorf("widths %v", widths)
 		}
 		record(tr, widths...)
+	})
+}
+
+func TestBands(t *testing.T) {
+	twins(t, func(tr *trial) {
+		values, classes, sums := integers(tr, tr.n*Band), guarded[uint8](tr, tr.n), guarded[uint32](tr, tr.n)
+		BandSums(sums, values)
+		widths := make([]uint8, 2*tr.n)
+		Widths(widths, values)
+		lows := append(guarded[int32](tr, len(values))[:0], values...)
+		for b := range classes {
+			low := max(widths[2*b], widths[2*b+1], 5) - 5
+			if classes[b] = uint8(tr.IntN(3)); classes[b] == Loud {
+				classes[b] += low
+				for i := b * Band; i < (b+1)*Band; i++ {
+					lows[i] = lows[i] << (32 - low) >> (32 - low)
+				}
+			}
+		}
+		symbols := guarded[uint8](tr, len(values))
+		SplitBands(symbols, values, classes)
+		if MergeBands(lows, symbols, classes); !slices.Equal(lows, values) {
+			tr.Error("MergeBands does not undo SplitBands")
+		}
+		SubtractScaled(lows[:tr.n], values, 10)
+		record(tr, sums...)
+		record(tr, symbols...)
+		record(tr, lows...)
 	})
 }

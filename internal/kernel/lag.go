@@ -48,3 +48,15 @@ func Weigh(dst, values []int32, from int, taps []Tap, start int32) {
 		}
 	}
 }
+
+// SubtractScaled subtracts sums[i] >> shift from values[i].
+func SubtractScaled(values, sums []int32, shift uint32) {
+	sums = sums[:len(values)]
+	done := vectorized(len(values), 8)
+	if done > 0 {
+		subtractScaledAVX2(first(values), first(sums), done, shift)
+	}
+	for i := done; i < len(values); i++ {
+		values[i] -= sums[i] >> shift
+	}
+}

@@ -26,19 +26,19 @@ func (m Mask) Count() (n int) {
 	return n
 }
 
-// reset clears the flags of n values and returns the address of the first.
-func (m Mask) reset(n int) *byte {
+// reset clears the flags of n values and returns their bytes.
+func (m Mask) reset(n int) []byte {
 	clear(m[:MaskLen(n)])
-	return firstAs[byte](m)
+	return memory.Bytes(m)
 }
 
 // Equal flags the values of src that are value.
 func Equal[W Word](m Mask, src []W, value W) {
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 && narrow[W]() {
-		equal32AVX2(flags, firstAs[uint32](src), done, uint32(value))
+		equal32AVX2(first(flags), firstAs[uint32](src), done, uint32(value))
 	} else if done > 0 {
-		equal64AVX2(flags, firstAs[uint64](src), done, uint64(value))
+		equal64AVX2(first(flags), firstAs[uint64](src), done, uint64(value))
 	}
 	for i := done; i < len(src); i++ {
 		if src[i] == value {

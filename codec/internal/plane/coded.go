@@ -2,7 +2,6 @@ package plane
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
@@ -12,57 +11,50 @@ import (
 // Scaling the loud bands makes their leading bits alike, so that one Huffman
 // table suits them all. The bits below are noise, and are packed.
 const (
-	bandLen = 2 * kernel.Group
-
 	classZero  = 0 // all zero
 	classQuiet = 1 // all from -2 to 1: four to a symbol, which gets below one bit a value
-	classLoud  = 2 // plus the number of low bits that are packed
-	maxClass   = classLoud + 31
+	maxClass   = kernel.Loud + 31
 
-	quietLen = bandLen / 4 // symbols for a quiet band
-	centre   = 32          // the symbol of a loud value whose leading bits are zero
+	quietLen = kernel.Band / 4 // symbols for a quiet band
 )
 
-type band = [bandLen]int32
+type band = [kernel.Band]int32
 
-func (p *Plane) bands() int { return (p.n + bandLen - 1) / bandLen }
+func (p *Plane) bands() int { return (p.n + kernel.Band - 1) / kernel.Band }
 
-func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*bandLen:]) }
+func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*kernel.Band:]) }
 
 func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
-	widths := c.measure(p)[:2*p.bands()]
-	steps := wire.Resize(&c.bytes[0], p.bands())
-	quiet, loud := wire.Resize(&c.bytes[1], p.bands()*quietLen)[:0], wire.Resize(&c.bytes[2], p.bands()*bandLen)[:0]
-	var previous uint8
-	for b := range steps {
+	widths, sums := c.measure(p)[:2*p.bands()], wire.Resize(&c.costs, p.bands())
+	kernel.BandSums(sums, p.data[history:])
+	classes, steps := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.bytes, p.bands())
+	quiet, loudBands, previous := c.quiet[:0], 0, uint8(0)
+	for b, sum := range sums {
 		class, low := uint8(classZero), uint8(0)
-		switch width := max(widths[2*b], widths[2*b+1]); {
-		case width > 2:
-			loud = loud[:len(loud)+bandLen]
-			low = splitLoud((*[bandLen]byte)(loud[len(loud)-bandLen:]), p.band(b))
-			class = classLoud + low
-		case width > 0:
+		if width := max(widths[2*b], widths[2*b+1]); width > 2 {
+			low = lowBits(width, sum)
+			class = kernel.Loud + low
+			loudBands++
+		} else if width > 0 {
 			class, quiet = classQuiet, binary.LittleEndian.AppendUint32(quiet, joinQuiet(p.band(b)))
 		}
 		widths[2*b], widths[2*b+1] = low, low
-		steps[b], previous = byte(zigzag(int32(class)-int32(previous))), class
+		classes[b], steps[b], previous = class, byte(zigzag(int32(class)-int32(previous))), class
 	}
-	dst = c.Append(c.Append(c.Append(dst, steps), quiet), loud)
-	return kernel.Pack(dst, p.data[history:], widths)
+	c.quiet = quiet
+	dst = c.Append(c.Append(dst, steps), quiet)
+	loud := wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
+	kernel.SplitBands(loud, p.data[history:], classes)
+	return kernel.Pack(c.Append(dst, loud), p.data[history:], widths)
 }
 
-// splitLoud sets the symbols of a band and returns how many low bits they leave out.
-func splitLoud(symbols *[bandLen]byte, values *band) uint8 {
-	var sum uint64
-	for _, v := range values {
-		sum += uint64(abs(v))
+// lowBits leaves leading bits with a mean magnitude of 1 to 2, and none above kernel.Center.
+func lowBits(width uint8, sum uint32) uint8 {
+	const widestExactSum = 28
+	if width > widestExactSum {
+		return width - 3
 	}
-	low := bits.Len64(sum/centre) & 31
-	half := int32(uint32(1) << low >> 1)
-	for i, v := range values {
-		symbols[i] = byte((v+half)>>low + centre)
-	}
-	return uint8(low)
+	return uint8(length(int32(sum / kernel.Center)))
 }
 
 func joinQuiet(values *band) (symbols uint32) {
@@ -74,22 +66,16 @@ func joinQuiet(values *band) (symbols uint32) {
 
 func (c *Coder) readCoded(p *Plane, r *wire.Reader) {
 	classes, quietBands, loudBands := c.readClasses(p, r)
-	quiet, loud := wire.Resize(&c.bytes[1], quietBands*quietLen), wire.Resize(&c.bytes[2], loudBands*bandLen)
+	quiet, loud := wire.Resize(&c.quiet, quietBands*quietLen), wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
 	c.Read(quiet, r)
 	if c.Read(loud, r); r.Failed() {
 		return
 	}
 	r.Advance(kernel.Unpack(p.data[history:], r.Rest(), c.widths))
-	for b, class := range classes {
-		switch values := p.band(b); {
-		case class >= classLoud:
-			low := (class - classLoud) & 31
-			for i, symbol := range (*[bandLen]byte)(loud) {
-				values[i] += (int32(symbol) - centre) << low
-			}
-			loud = loud[bandLen:]
-		case class == classQuiet:
-			symbols := int32(binary.LittleEndian.Uint32(quiet))
+	kernel.MergeBands(p.data[history:], loud, classes)
+	for b := 0; len(quiet) > 0; b++ {
+		if classes[b] == classQuiet {
+			values, symbols := p.band(b), int32(binary.LittleEndian.Uint32(quiet))
 			for i := range values {
 				values[i] = symbols << (30 - 2*i) >> 30
 			}
@@ -100,7 +86,7 @@ func (c *Coder) readCoded(p *Plane, r *wire.Reader) {
 
 // readClasses also sets c.widths to the number of low bits in each group.
 func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, quiet, loud int) {
-	classes, widths := wire.Resize(&c.bytes[0], p.bands()), wire.Resize(&c.widths, 2*p.bands())
+	classes, widths := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.widths, 2*p.bands())
 	c.Read(classes, r)
 	var class uint8
 	for b, step := range classes {
@@ -108,12 +94,12 @@ func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, quiet, l
 			r.Fail("a band has an unknown class")
 			break
 		}
-		if class >= classLoud {
+		if class >= kernel.Loud {
 			loud++
 		} else if class == classQuiet {
 			quiet++
 		}
-		low := max(class, classLoud) - classLoud
+		low := max(class, kernel.Loud) - kernel.Loud
 		classes[b], widths[2*b], widths[2*b+1] = class, low, low
 	}
 	return classes, quiet, loud

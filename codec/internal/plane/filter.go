@@ -79,10 +79,7 @@ func (f *filter) apply(p *Plane) {
 	var sums [kernel.Block]int32
 	for from := p.end() - kernel.Block; from >= history; from -= kernel.Block {
 		kernel.Weigh(sums[:], p.data, from, f.taps[:f.count], rounding)
-		block := (*[kernel.Block]int32)(p.data[from:])
-		for i := range block {
-			block[i] -= sums[i] >> weightBits
-		}
+		kernel.SubtractScaled(p.data[from:][:kernel.Block], sums[:], weightBits)
 	}
 	clear(p.padding())
 }

@@ -12,22 +12,16 @@ type equations [maxTaps][maxTaps + 1]float64
 // inverse proportion to its neighbourhood's size, as its cost in bits does.
 func (f *filter) fit(p *Plane) {
 	var e equations
+	var t [4][maxTaps + 1]float64 // four samples at a time share the loads and stores of e
 	n := f.count
-	for j := range min(max(p.n/64, 256), 2048) {
-		i := history + Scatter(j, p.n)
-		var terms [maxTaps + 1]float64
-		size := float64(n)
-		for k, t := range f.taps[:n] {
-			terms[k] = float64(p.data[i-int(t.Lag)])
-			size += math.Abs(terms[k])
+	for j := 0; j < min(128+p.n/128, 2048); j += len(t) {
+		for s := range t {
+			f.sample(&t[s], p.data, history+Scatter(j+s, p.n))
 		}
-		terms[n] = float64(p.data[i])
-		size += math.Abs(terms[n])
-		weight := 1 / (size * size)
 		for a := range n {
-			weighted, row := terms[a]*weight, e[a][a:n+1]
-			for b, term := range terms[a : n+1] {
-				row[b] += float64(weighted * term)
+			t0, t1, t2, t3, row := t[0][a], t[1][a], t[2][a], t[3][a], &e[a]
+			for b := uint(a); b <= min(uint(n), maxTaps); b++ {
+				row[b] += (float64(t0*t[0][b]) + float64(t1*t[1][b])) + (float64(t2*t[2][b]) + float64(t3*t[3][b]))
 			}
 		}
 	}
@@ -35,6 +29,20 @@ func (f *filter) fit(p *Plane) {
 		if math.Abs(w) < maxWeight>>weightBits {
 			f.taps[k].Weight = int32(math.RoundToEven(w * (1 << weightBits)))
 		}
+	}
+}
+
+// sample sets terms to the values at the taps and then at i, scaled.
+func (f *filter) sample(terms *[maxTaps + 1]float64, data []int32, i int) {
+	terms[f.count] = float64(data[i])
+	size := float64(f.count) + math.Abs(terms[f.count])
+	for k, t := range f.taps[:f.count] {
+		terms[k] = float64(data[i-int(t.Lag)])
+		size += math.Abs(terms[k])
+	}
+	scale := 1 / size
+	for k := range terms[:f.count+1] {
+		terms[k] *= scale
 	}
 }
 

@@ -40,8 +40,9 @@ func (p *Plane) Resize(n int) []int32 {
 	return p.values()
 }
 
-// Forget makes the plane's next coding independent of its earlier ones.
-func (p *Plane) Forget() { p.row = rowMemory{} }
+// Begin makes the plane's next codings independent of its earlier ones. The
+// number of values that they will hold in all sets the effort of searches.
+func (p *Plane) Begin(values int) { p.row = rowMemory{values: values} }
 
 func (p *Plane) values() []int32 { return p.data[history : history+p.n] }
 
@@ -59,11 +60,11 @@ func (p *Plane) padding() []int32 { return p.data[history+p.n : p.end()] }
 type Coder struct {
 	wire.Streams
 
-	residuals, filtered Plane
-	predictors          []kernel.Predictor
-	widths              []uint8
-	costs               []uint32
-	bytes               [3][]byte
+	residuals, filtered   Plane
+	predictors            []kernel.Predictor
+	widths                []uint8
+	costs                 []uint32
+	classes, quiet, bytes []byte
 }
 
 // Uniform reports whether all values are the same.
@@ -123,5 +124,3 @@ func (c *Coder) ReadPlane(p *Plane, r *wire.Reader) {
 func zigzag(v int32) int { return int(uint32(v<<1 ^ v>>31)) }
 
 func unzigzag(v int) int32 { return int32(v>>1) ^ -int32(v&1) }
-
-func abs(v int32) uint32 { return uint32(v ^ v>>31 - v>>31) }

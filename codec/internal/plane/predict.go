@@ -47,7 +47,7 @@ func stretches(predictors []kernel.Predictor) iter.Seq[stretch] {
 }
 
 func (c *Coder) appendPredictors(dst []byte, shape kernel.Shape) []byte {
-	pairs := wire.Resize(&c.bytes[0], (len(c.predictors)+1)/2)
+	pairs := wire.Resize(&c.bytes, (len(c.predictors)+1)/2)
 	clear(pairs)
 	for b, p := range c.predictors {
 		pairs[b/2] |= p << (b % 2 * 4)
@@ -57,7 +57,7 @@ func (c *Coder) appendPredictors(dst []byte, shape kernel.Shape) []byte {
 
 func (c *Coder) readPredictors(p *Plane, r *wire.Reader) kernel.Shape {
 	shape := kernel.Shape{Stride: r.Varint(1, kernel.MaxStride), Row: r.Varint(kernel.MinRow, maxLag)}
-	pairs := wire.Resize(&c.bytes[0], (p.blocks()+1)/2)
+	pairs := wire.Resize(&c.bytes, (p.blocks()+1)/2)
 	c.Read(pairs, r)
 	for b := range wire.Resize(&c.predictors, p.blocks()) {
 		if c.predictors[b] = pairs[b/2] >> (b % 2 * 4) & 15; c.predictors[b] >= kernel.Predictors {

@@ -2,7 +2,6 @@ package plane
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
@@ -15,9 +14,12 @@ func Scatter(j, n int) int {
 	return int(uint64(uint32(j+1)*goldenRatio) * uint64(n) >> 32)
 }
 
-// length is the number of bits in a residual's magnitude. Sums of it judge
-// predictions, because a few wild values cannot swamp them.
-func length(residual int32) int { return bits.Len32(abs(residual)) }
+// length is the number of bits in a residual's magnitude, or in one less if it
+// is negative. Sums of it judge predictions, because a few wild values cannot
+// swamp them. A conversion is several times quicker than bits.Len on AMD processors.
+func length(residual int32) int {
+	return int(math.Float64bits(float64(2*int64(residual)+1))>>52&0x7ff) - 1023
+}
 
 // noiseLength is the mean length from which packing saves nothing. Random words have 30.
 const noiseLength = 29
@@ -25,7 +27,7 @@ const noiseLength = 29
 // findStride returns the distance between values of the same component, such as
 // 2 for complex numbers, and the mean length of the best simple residual.
 func findStride(p *Plane) (stride, meanLength int) {
-	probes := min(max(p.n/64, 8), 32)
+	probes := min(max(p.n/256, 12), 32)
 	var costs [kernel.MaxStride + 1]int // of the value itself, then of each difference
 	curved := 0
 	for j := range probes {
@@ -48,6 +50,7 @@ func findStride(p *Plane) (stride, meanLength int) {
 
 // rowMemory spares most planes of a long frame the search for a row.
 type rowMemory struct {
+	values   int // in all the planes
 	row      int
 	searched int // the length of the plane in which it was found
 	age      int // values coded since
@@ -57,13 +60,13 @@ type rowMemory struct {
 type effort struct {
 	valuesPerLag int // sets how far back to look
 	probes       int // values compared at every lag
-	finalists    int // lags compared again, at four times as many values
+	finalists    int // lags compared again, at up to four times as many values
 	keepFor      int // values coded before the next search
 }
 
 var (
-	fastEffort  = effort{valuesPerLag: 12, probes: 20, finalists: 3, keepFor: 1 << 16}
-	denseEffort = effort{valuesPerLag: 6, probes: maxProbes, finalists: maxFinalists}
+	fastEffort  = effort{valuesPerLag: 32, probes: 16, finalists: 3, keepFor: 1 << 17}
+	denseEffort = effort{valuesPerLag: 12, probes: maxProbes, finalists: maxFinalists}
 )
 
 const (
@@ -78,7 +81,7 @@ func (c *Coder) findRow(p *Plane, stride, meanLength int) int {
 	if c.Entropy {
 		e = &denseEffort
 	}
-	lags := min(max(p.n/e.valuesPerLag, min(p.n/4, 256)), maxRowSearch) &^ (kernel.LagStep - 1)
+	lags := min(max(min(m.values/e.valuesPerLag, p.n/8), 256), p.n/4, maxRowSearch) &^ (kernel.LagStep - 1)
 	if lags > 0 && (m.age >= e.keepFor || p.n > 2*m.searched) {
 		costs := c.lagCosts(p, stride, lags, e.probes, 1<<min(meanLength+2, 26))
 		finalists := cheapest(costs, e.finalists)
@@ -87,11 +90,11 @@ func (c *Coder) findRow(p *Plane, stride, meanLength int) int {
 			if row < kernel.MinRow || row >= kernel.MinRow+lags {
 				continue
 			}
-			if cost := rowCost(p, stride, row, kernel.MinRow+lags, 4*e.probes); cost < least {
+			if cost := rowCost(p, stride, row, kernel.MinRow+lags, min(4*e.probes, 16+p.n/128)); cost < least {
 				best, least = row, cost
 			}
 		}
-		*m = rowMemory{row: best, searched: p.n}
+		m.row, m.searched, m.age = best, p.n, 0
 	}
 	m.age += p.n
 	return max(m.row, kernel.MinRow)
@@ -141,13 +144,13 @@ func rowCost(p *Plane, stride, row, start, probes int) (cost int) {
 // returns 0 if the plane is too short.
 func findSlab(p *Plane, s kernel.Shape) (slab int) {
 	const maxCandidates, probes = 512, 128
-	longest := min(p.n/2, maxLag-s.Row-s.Stride, maxCandidates*s.Row, p.n/64*s.Row)
+	longest := min(p.n/2, maxLag-s.Row-s.Stride, maxCandidates*s.Row, p.n/256*s.Row)
 	residual := func(i int) int32 {
 		return p.data[i] - p.data[i-s.Stride] - p.data[i-s.Row] + p.data[i-s.Row-s.Stride]
 	}
 	var costs [maxCandidates + 1]int32
 	rows := longest / s.Row
-	for j := range min(probes, p.n/(2*rows+1)) {
+	for j := range min(probes, p.n/(8*rows+1)) {
 		i := history + longest + Scatter(j, p.n-longest)
 		want := residual(i)
 		for k := 3; k <= rows; k++ {

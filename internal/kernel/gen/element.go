@@ -12,7 +12,8 @@ import (
 type element struct {
 	bits                     string
 	size, mantissa           int
-	add, sub, min, max, cmp  func(...Op)
+	add, sub, mul            func(...Op)
+	min, max, cmp            func(...Op)
 	addInt, equal, more, shr func(...Op)
 	signs                    func(Op, Op)
 	arg                      func(string) VecVirtual
@@ -21,11 +22,11 @@ type element struct {
 
 var (
 	single = element{
-		"32", 4, 23, VADDPS, VSUBPS, VMINPS, VMAXPS, VCMPPS, VPADDD, VPCMPEQD, VPCMPGTD, VPSRLVD, VMOVMSKPS,
+		"32", 4, 23, VADDPS, VSUBPS, VMULPS, VMINPS, VMAXPS, VCMPPS, VPADDD, VPCMPEQD, VPCMPGTD, VPSRLVD, VMOVMSKPS,
 		arg32, func(v uint64) VecVirtual { return splat32(uint32(v)) },
 	}
 	double = element{
-		"64", 8, 52, VADDPD, VSUBPD, VMINPD, VMAXPD, VCMPPD, VPADDQ, VPCMPEQQ, VPCMPGTQ, VPSRLVQ, VMOVMSKPD,
+		"64", 8, 52, VADDPD, VSUBPD, VMULPD, VMINPD, VMAXPD, VCMPPD, VPADDQ, VPCMPEQQ, VPCMPGTQ, VPSRLVQ, VMOVMSKPD,
 		arg64, splat64,
 	}
 )

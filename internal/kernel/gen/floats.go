@@ -74,6 +74,53 @@ func verifier(e element, magnitude VecVirtual) func(v, abs, miss VecVirtual) Vec
 	}
 }
 
+// quantizePlain takes blocks of 256 values while none needs care, in half the
+// instructions of the general kernels. It keeps only the extremes of each float's
+// high word, and tests them once a block: limit and tolerance are such words.
+func quantizePlain(e element) {
+	e.kernel("quantizePlain", "(dst *int32, src *W, n int, step, perStep W, tolerance, limit uint32) (done int)", func() {
+		dst, src, step, perStep := arg("dst"), arg("src"), e.arg("step"), e.arg("perStep")
+		magnitude, minusOne, sign := splat32(math.MaxInt32), splat32(math.MaxUint32), splat32(1<<31)
+		normal := splat32(1 << (e.mantissa % 32))
+		tolerance, limit := arg32("tolerance"), arg32("limit")
+		worst, largest, leastPositive, leastNegative := zero(), zero(), splat32(math.MaxUint32), zero()
+		done := loop(arg("n"), 256, func(block GPVirtual, exit LabelRef) {
+			from, to := GP64(), GP64()
+			LEAQ(at(src, block, e.size), from)
+			LEAQ(at(dst, block, 4), to)
+			loop(constant(256), 4*e.lanes(), func(i GPVirtual, _ LabelRef) {
+				for j := range 4 {
+					v := load(at(from, i, e.size).Offset(32 * j))
+					steps := e.storeCodes(at(to, i, 4).Offset(4*e.lanes()*j), y(e.mul, v, perStep))
+					into(worst, VPMAXUD, worst, y(VPAND, y(e.sub, y(e.mul, steps, step), v), magnitude))
+					into(largest, VPMAXUD, largest, y(VPAND, v, magnitude))
+					into(leastPositive, VPMINUD, leastPositive, y(e.addInt, v, minusOne))
+					into(leastNegative, VPMINSD, leastNegative, v)
+				}
+			})
+			bad := y(VPCMPGTD, y(VPOR, normal, sign), y(VPMINSD, leastNegative, y(VPXOR, leastPositive, sign)))
+			into(bad, VPOR, bad, y(VPCMPEQD, worst, y(VPMAXUD, worst, tolerance)))
+			into(bad, VPOR, bad, y(VPCMPEQD, largest, y(VPMAXUD, largest, limit)))
+			flags := GP32()
+			e.signs(bad, flags)
+			TESTL(flags, flags)
+			JNZ(exit)
+		})
+		Store(done, Return("done"))
+	})
+}
+
+// storeCodes stores the nearest 32-bit integers to v, and returns them as floats.
+func (e element) storeCodes(dst Mem, v VecVirtual) VecVirtual {
+	if e.size == 4 {
+		VMOVDQU(into(v, VCVTPS2DQ, v), dst)
+		return y(VCVTDQ2PS, v)
+	}
+	codes := x(VCVTPD2DQY, v)
+	VMOVDQU(codes, dst)
+	return y(VCVTDQ2PD, codes)
+}
+
 func quantize32() {
 	const nearest = U8(8)
 	kernel("quantize32", "(dst *int32, mask *byte, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, skip, tolerance, limit uint32)", func() {

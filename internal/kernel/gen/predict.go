@@ -203,3 +203,12 @@ func weigh() {
 		})
 	})
 }
+
+func subtractScaled() {
+	kernel("subtractScaled", "(values, sums *int32, n int, shift uint32)", func() {
+		values, sums, shift := arg("values"), arg("sums"), arg32("shift")
+		each(8, func(i GPVirtual) {
+			VMOVDQU(y(VPSUBD, load(at(values, i, 4)), y(VPSRAVD, load(at(sums, i, 4)), shift)), at(values, i, 4))
+		})
+	})
+}

@@ -1,0 +1,123 @@
+package kernel
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Grid is Grid32 or Grid64, whichever suits W. Only Grid64 uses the low codes.
+type Grid[W Word] struct {
+	Narrow Grid32
+	Wide   Grid64
+}
+
+// NewGrid returns false if the tolerance is too small for a grid.
+func NewGrid[W Word](tolerance float64) (g Grid[W], ok bool) {
+	if narrow[W]() {
+		g.Narrow, ok = NewGrid32(tolerance)
+	} else {
+		g.Wide, ok = NewGrid64(tolerance)
+	}
+	return g, ok
+}
+
+// Quantize is that of the grid for W.
+func (g *Grid[W]) Quantize(high, low []int32, m Mask, src []W) {
+	if narrow[W]() {
+		g.Narrow.Quantize(high, m, As[uint32](src))
+	} else {
+		g.Wide.Quantize(high, low, m, As[uint64](src))
+	}
+}
+
+// Dequantize is that of the grid for W.
+func (g *Grid[W]) Dequantize(dst []W, high, low []int32) {
+	if narrow[W]() {
+		g.Narrow.Dequantize(As[uint32](dst), high)
+	} else {
+		g.Wide.Dequantize(As[uint64](dst), high, low)
+	}
+}
+
+// snapLen values and their codes fit the first-level cache.
+const snapLen = 1024
+
+// Snap sets dst, which may be src, to the nearest values of the grid, or to
+// those of src where Quantize flags them.
+func (g *Grid[W]) Snap(dst, src []W) {
+	var (
+		high, low [snapLen]int32
+		flags     [snapLen / 64]uint64
+	)
+	for dst = dst[:len(src)]; len(src) > 0; {
+		n := min(len(src), snapLen)
+		m := Mask(flags[:MaskLen(n)])
+		if g.Quantize(high[:], low[:], m, src[:n]); m.Count() == 0 {
+			g.Dequantize(dst[:n], high[:], low[:])
+		} else {
+			var room [snapLen + Slack]W
+			kept := Compact(room[:], src[:n], m, true)
+			g.Dequantize(dst[:n], high[:], low[:])
+			Expand(dst[:n], kept, m, true)
+		}
+		dst, src = dst[n:], src[n:]
+	}
+}
+
+// DroppedBits is how many bits of the mantissa a relative error of e does not
+// need, and may be negative. Keeping m bits gives an error of at most 2^-(m+1).
+func DroppedBits[W Word](e float64) int {
+	if e == 0 {
+		return 0
+	}
+	_, exponent := math.Frexp(e)
+	if narrow[W]() {
+		return 23 + exponent
+	}
+	return 52 + exponent
+}
+
+// SnapAbs sets dst, which may be src, to what the codec makes of src under the
+// bound Abs(e), without making a frame.
+func SnapAbs[T Float](dst, src []T, e float64) {
+	if narrow[T]() {
+		snapAbs(As[uint32](dst), As[uint32](src), e)
+	} else {
+		snapAbs(As[uint64](dst), As[uint64](src), e)
+	}
+}
+
+func snapAbs[W Word](dst, src []W, e float64) {
+	if g, ok := NewGrid[W](e); ok {
+		g.Snap(dst, src)
+	} else {
+		copy(dst[:len(src)], src)
+	}
+}
+
+// SnapPointwise is SnapAbs for the bound Pointwise(e).
+func SnapPointwise[T Float](dst, src []T, e float64) {
+	if narrow[T]() {
+		snapPointwise(As[uint32](dst), As[uint32](src), e)
+	} else {
+		snapPointwise(As[uint64](dst), As[uint64](src), e)
+	}
+}
+
+func snapPointwise[W Word](dst, src []W, e float64) {
+	drop := DroppedBits[W](e)
+	if drop <= 0 {
+		copy(dst[:len(src)], src)
+		return
+	}
+	var flags [snapLen / 64]uint64
+	for i := 0; i < len(src); i += snapLen {
+		Round(dst[i:], flags[:], src[i:min(i+snapLen, len(src))], drop)
+	}
+}
+
+// As views values as another type of number.
+func As[To, From Float | Word | int32](values []From) []To {
+	return memory.View[To](memory.Bytes(values))
+}
