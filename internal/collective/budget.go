@@ -92,6 +92,7 @@ func (p *pipe) roundingMargin() float64 {
 // from a sample, and grows with each piece that this rank reads or receives.
 type extent struct {
 	low, high float64
+	surveyed  int // bytes
 	single    kernel.Range[float32]
 	double    kernel.Range[float64]
 }
@@ -116,12 +117,19 @@ func innerEnds[T codec.Float](r *kernel.Range[T], input []byte) (low, high float
 }
 
 // survey widens the extent by some of the call's original input.
+// Once much has been seen, more is unlikely to repay a whole pass over it.
 func (p *pipe) survey(input []byte) {
-	switch x := &p.extent; {
-	case p.Bound.Kind() != codec.KindRel:
-	case p.Width == 4:
+	const plenty = 4 << 20
+	if p.Bound.Kind() != codec.KindRel {
+		return
+	}
+	x := &p.extent
+	if x.surveyed += len(input); x.surveyed > plenty {
+		input = input[:len(input)/8]
+	}
+	if p.Width == 4 {
 		x.merge(innerEnds(&x.single, input))
-	default:
+	} else {
 		x.merge(innerEnds(&x.double, input))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -14,7 +15,6 @@ type header struct {
 	total     int     // bytes in the buffer that the piece is from
 	length    int     // bytes after the header
 	width     int     // of the frame's values; zero if the piece is raw
-	lossy     bool    // the piece may decode to other bits
 	low, high float64 // the sender's extent
 }
 
@@ -25,9 +25,6 @@ func (h header) write(b []byte) {
 	le.PutUint64(b, uint64(h.total))
 	le.PutUint32(b[8:], uint32(h.length))
 	le.PutUint32(b[12:], uint32(h.width))
-	if h.lossy {
-		b[13] = 1
-	}
 	le.PutUint64(b[16:], math.Float64bits(h.low))
 	le.PutUint64(b[24:], math.Float64bits(h.high))
 }
@@ -35,13 +32,14 @@ func (h header) write(b []byte) {
 func readHeader(b []byte) header {
 	le := binary.LittleEndian
 	return header{
-		total: int(le.Uint64(b)), length: int(le.Uint32(b[8:])), width: int(b[12]), lossy: b[13] != 0,
+		total: int(le.Uint64(b)), length: int(le.Uint32(b[8:])), width: int(le.Uint32(b[12:])),
 		low: math.Float64frombits(le.Uint64(b[16:])), high: math.Float64frombits(le.Uint64(b[24:])),
 	}
 }
 
-// pack builds the message for a piece in buf.
-func (p *pipe) pack(buf, piece []byte, total int, s share) []byte {
+// pack builds the message for a piece in buf, and gives the bound that its values
+// were rounded to.
+func (p *pipe) pack(buf, piece []byte, total int, s share) (message []byte, rounded codec.Bound) {
 	h := header{total: total, low: p.extent.low, high: p.extent.high}
 	// Bytes of an unknown type are taken for 32-bit words, whose bits survive.
 	if width := max(p.Width, 4); s != uncompressed && !p.Raw && len(piece)%width == 0 {
@@ -49,18 +47,18 @@ func (p *pipe) pack(buf, piece []byte, total int, s share) []byte {
 		frame, err := encodePiece(buf[headerBytes:headerBytes], piece, width, bound, p.Level)
 		if p.fail(err); err == nil && len(frame) < len(piece) {
 			assign(buf[headerBytes:], frame)
-			h.length, h.width, h.lossy = len(frame), width, bound.Kind() != codec.KindExact
+			h.length, h.width, rounded = len(frame), width, bound
 		}
 	}
 	if h.width == 0 {
 		h.length = copy(buf[headerBytes:], piece)
 	}
 	h.write(buf)
-	message := buf[:headerBytes+h.length]
-	if h.lossy && p.MeasureError {
+	message = buf[:headerBytes+h.length]
+	if p.MeasureError && rounded.Kind() != codec.KindExact {
 		p.measureError(piece, p.unpack(p.decoded[:len(piece)], message, p.rank))
 	}
-	return message
+	return message, rounded
 }
 
 // unpack gives a message's piece, which must be as long as dst. It decodes into
@@ -81,13 +79,26 @@ func (p *pipe) unpack(dst, message []byte, from int) []byte {
 	return piece
 }
 
-// asReceived gives what other ranks get from a message that this rank made of
-// piece: piece itself if nothing was lost, and otherwise dst, which may be piece.
-func (p *pipe) asReceived(dst, piece, message []byte) []byte {
-	if p.err != nil || len(piece) == 0 || !readHeader(message).lossy {
+// asReceived gives what other ranks decode from a piece that this rank packed:
+// piece itself if nothing was lost, and otherwise dst, which may be piece.
+func (p *pipe) asReceived(dst, piece []byte, rounded codec.Bound) []byte {
+	switch {
+	case rounded.Kind() == codec.KindExact:
 		return piece
+	case p.Width == 4:
+		snap(memory.View[float32](dst), memory.View[float32](piece), rounded)
+	default:
+		snap(memory.View[float64](dst), memory.View[float64](piece), rounded)
 	}
-	return p.unpack(dst, message, p.rank)
+	return dst
+}
+
+func snap[T codec.Float](dst, src []T, b codec.Bound) {
+	if b.Kind() == codec.KindPointwise {
+		kernel.SnapPointwise(dst, src, b.Value())
+	} else {
+		kernel.SnapAbs(dst, src, b.Value())
+	}
 }
 
 func encodePiece(dst, piece []byte, width int, b codec.Bound, l codec.Level) ([]byte, error) {

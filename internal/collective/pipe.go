@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -194,16 +195,16 @@ func (p *pipe) transmit(to int, message []byte, raw int) {
 
 // send sends a piece of a buffer of total bytes. Within a host it goes raw.
 // An empty piece is neither sent nor expected.
-func (p *pipe) send(to int, piece []byte, total int, s share) []byte {
+func (p *pipe) send(to int, piece []byte, total int, s share) (rounded codec.Bound) {
 	if len(piece) == 0 || p.err != nil {
-		return nil
+		return rounded
 	}
 	if !p.remote(to) {
 		s = uncompressed
 	}
-	message := p.pack(p.nextBuffer(), piece, total, s)
+	message, rounded := p.pack(p.nextBuffer(), piece, total, s)
 	p.transmit(to, message, len(piece))
-	return message
+	return rounded
 }
 
 // forward sends a message as it is.

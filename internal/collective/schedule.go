@@ -120,11 +120,12 @@ func (s *schedule) contribution(partial, src []byte, st step, host int) []byte {
 
 // keep encodes an owner's piece for spread, and leaves in dst what the other
 // ranks will decode.
-func (s *schedule) keep(dst, piece []byte, sh share) (message []byte) {
-	if len(piece) > 0 {
-		message = s.pack(s.kept, piece, s.total, sh)
-		assign(dst, s.asReceived(dst, piece, message))
+func (s *schedule) keep(dst, piece []byte, sh share) []byte {
+	if len(piece) == 0 {
+		return nil
 	}
+	message, rounded := s.pack(s.kept, piece, s.total, sh)
+	assign(dst, s.asReceived(dst, piece, rounded))
 	return message
 }
 
