@@ -1,0 +1,126 @@
+//go:build linux
+
+// Package dropin tests the preloaded library from outside, as its users meet
+// it: through ordinary MPI programs, the settings, and the report.
+package dropin
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/testenv"
+)
+
+const (
+	always   = "SKEIN_MODE=always"
+	allLossy = "SKEIN_LOSSY_CALLS=all"
+	minBytes = "SKEIN_MIN_BYTES=1KiB"
+)
+
+var (
+	prefix    string // holds bin and lib, as an installation does
+	buildOnce sync.Once
+	built     bool
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if prefix, err = os.MkdirTemp("", "dropin"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(prefix)
+	m.Run()
+}
+
+// installed is the path of a file in a fresh build of the project.
+func installed(t *testing.T, name string) string {
+	t.Helper()
+	testenv.Tool(t, "cc")
+	buildOnce.Do(func() {
+		job := testenv.Job{Dir: testenv.Root(t), Limit: 8 * time.Minute}
+		testenv.Run(t, job, "go", "build", "-o", filepath.Join(prefix, "bin", "skein"), "./cmd/skein").OK(t)
+		testenv.Run(t, job, "sh", "preload/build.sh", filepath.Join(prefix, "lib")).OK(t)
+		built = true
+	})
+	if !built {
+		t.Fatal("the build failed in an earlier test")
+	}
+	return filepath.Join(prefix, name)
+}
+
+func preload(t *testing.T) string {
+	t.Helper()
+	return "LD_PRELOAD=" + installed(t, "lib/libskein.so")
+}
+
+// compile builds a C program from testdata.
+func compile(t *testing.T, m testenv.MPI, name string, options ...string) string {
+	t.Helper()
+	return m.Compile(t, append([]string{"testdata/" + name + ".c", "-O1", "-Wall", "-Werror", "-pthread", "-lm", "-ldl"}, options...)...)
+}
+
+// outcome is what a job left that succeeded.
+type outcome struct {
+	testenv.Result
+	report report.Document
+}
+
+// run runs a program that must succeed, with the library preloaded and its report on.
+func run(t *testing.T, m testenv.MPI, job testenv.Job, program string, args ...string) *outcome {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "report.json")
+	job.Env = slices.Concat([]string{preload(t), "SKEIN_REPORT=" + path}, job.Env)
+	job.Limit = 30 * time.Second
+	o := &outcome{Result: m.Run(t, job, program, args...).OK(t)}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &o.report)
+	}
+	if err != nil {
+		t.Fatalf("the report: %v\n%s", err, o.Output())
+	}
+	return o
+}
+
+func on(ranks int, env ...string) testenv.Job { return testenv.Job{Ranks: ranks, Env: env} }
+
+// wantCompressed checks that each of these kinds of call saved bytes.
+func (o *outcome) wantCompressed(t *testing.T, calls ...string) {
+	t.Helper()
+	for _, call := range calls {
+		if z := o.report.Calls[call].Compressed; z.Calls == 0 || z.WireBytes >= z.RawBytes {
+			t.Errorf("%s was not compressed\n%s", call, o.report.Table())
+		}
+	}
+}
+
+// wantCases checks that a program got through each of its cases.
+func (o *outcome) wantCases(t *testing.T, cases []string) {
+	t.Helper()
+	for _, name := range cases {
+		wantOnce(t, o.Stdout, "ok "+name+"\n")
+	}
+}
+
+func wantOnce(t *testing.T, output, text string) {
+	t.Helper()
+	if n := strings.Count(output, text); n != 1 {
+		t.Errorf("%q appears %d times, not once, in:\n%s", text, n, output)
+	}
+}
+
+func writeFile(t *testing.T, dir, name, text string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,106 @@
+// What the test programs share. They are ordinary MPI programs that know nothing of Skein.
+#pragma once
+#define _GNU_SOURCE
+#include <float.h>
+#include <math.h>
+#include <mpi.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WORLD MPI_COMM_WORLD
+#define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static int rank, ranks;
+static char doing[256]; // for the message of a failed check
+
+#define CHECK(condition, ...)                                                                    \
+  do {                                                                                           \
+    if (condition) break;                                                                        \
+    char detail[256];                                                                            \
+    snprintf(detail, sizeof detail, __VA_ARGS__);                                                \
+    fprintf(stderr, "FAILED on rank %d, %s, %s:%d: %s\n", rank, doing, __FILE__, __LINE__, detail); \
+    exit(1);                                                                                     \
+  } while (0)
+
+static inline void join_world(void) {
+  MPI_Comm_rank(WORLD, &rank);
+  MPI_Comm_size(WORLD, &ranks);
+}
+
+static inline uint64_t mix(uint64_t x) {
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9 + 1;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return x ^ x >> 31;
+}
+
+// A value in [-1, 1] of a slightly noisy triangle wave, which differs with the key.
+static inline double wave(uint64_t key, size_t i) {
+  double phase = (double)((i + mix(key) % 1777) % 1777) / 1777;
+  return 3.9 * fabs(phase - 0.5) - 0.98 + (double)(mix(key * 1000003 + i) >> 44) / (1 << 26);
+}
+
+static inline float *floats(uint64_t key, int n) {
+  float *x = malloc(n * sizeof *x);
+  for (int i = 0; i < n; i++) x[i] = wave(key, i);
+  return x;
+}
+
+// The absolute bound that the job was started with, or 0.
+static inline double abs_bound(void) {
+  const char *text = getenv("SKEIN_BOUND");
+  return text && !strncmp(text, "abs:", 4) ? atof(text + 4) : 0;
+}
+
+// Checks that sum is that of floats(0, n) to floats(terms - 1, n), and returns its mean error.
+static inline double check_sum(const float *sum, int n, int terms, double bound) {
+  double drift = 0;
+  for (int i = 0; i < n; i++) {
+    double exact = 0, size = 0;
+    for (int r = 0; r < terms; r++) exact += (float)wave(r, i), size += fabsf((float)wave(r, i));
+    CHECK(fabs(sum[i] - exact) <= bound + terms * (FLT_EPSILON / 2) * size, "sum %d is %.9g, not %.9g", i, sum[i], exact);
+    drift += sum[i] - exact;
+  }
+  return drift / n;
+}
+
+// Does one Allreduce of n floats on comm, checks it, and returns its mean error.
+static inline double sum_on(MPI_Comm comm, int n) {
+  int me, size;
+  MPI_Comm_rank(comm, &me);
+  MPI_Comm_size(comm, &size);
+  float *in = floats(me, n), *out = floats(99, n);
+  CHECK(MPI_Allreduce(in, out, n, MPI_FLOAT, MPI_SUM, comm) == MPI_SUCCESS, "Allreduce failed");
+  double drift = check_sum(out, n, size, abs_bound());
+  free(in), free(out);
+  return drift;
+}
+
+static inline void check_same_everywhere(const void *data, size_t bytes, MPI_Comm comm) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < bytes; i++) hash = hash * 1099511628211 + ((const unsigned char *)data)[i];
+  uint64_t first = hash;
+  MPI_Request request; // A non-blocking call is never compressed.
+  MPI_Ibcast(&first, 1, MPI_UINT64_T, 0, comm, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(hash == first, "the result's bits differ from the first rank's");
+}
+
+typedef struct {
+  const char *name;
+  void (*run)(void);
+} Case;
+
+// Runs the cases that the arguments name. Rank 0 prints "ok NAME" after each.
+static inline void run_cases(const Case *cases, int n, char **names) {
+  for (; *names; names++) {
+    int i = 0;
+    while (i < n && strcmp(cases[i].name, *names)) i++;
+    CHECK(i < n, "no case %s", *names);
+    snprintf(doing, sizeof doing, "%s", *names);
+    cases[i].run();
+    MPI_Barrier(WORLD);
+    if (rank == 0) printf("ok %s\n", *names), fflush(stdout);
+  }
+}

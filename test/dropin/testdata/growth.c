@@ -1,0 +1,51 @@
+// Prints by how many KiB the largest rank grows over 10,000 communicators, and over 100,000 calls.
+#include "check.h"
+#include <unistd.h>
+
+enum { N = 256 };
+static float *in, *out;
+
+static long resident_kib(void) {
+  long pages = 0;
+  FILE *f = fopen("/proc/self/statm", "r");
+  CHECK(f && fscanf(f, "%*d %ld", &pages) == 1, "cannot read the process's size");
+  fclose(f);
+  return pages * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+static void communicator(int i) {
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Allreduce(in, out, N, MPI_FLOAT, MPI_SUM, comm);
+  if (i % 2) MPI_Comm_free(&comm);
+  else MPI_Comm_disconnect(&comm);
+}
+
+static void collective(int i) {
+  switch (i % 4) {
+  case 0: MPI_Bcast(out, N, MPI_FLOAT, i / 4 % ranks, WORLD); break;
+  case 1: MPI_Allgather(in, N, MPI_FLOAT, out, N, MPI_FLOAT, WORLD); break;
+  case 2: MPI_Alltoall(in, N, MPI_FLOAT, out, N, MPI_FLOAT, WORLD); break;
+  default: MPI_Allreduce(in, out, N, MPI_FLOAT, MPI_SUM, WORLD);
+  }
+}
+
+// Runs step a quarter as many times again beforehand, so that pools and the heap have their size.
+static void measure(void (*step)(int), int times) {
+  for (int i = 0; i < times / 4; i++) step(i);
+  long before = resident_kib();
+  for (int i = 0; i < times; i++) step(i);
+  long growth = resident_kib() - before, most;
+  check_sum(out, N, ranks, abs_bound());
+  MPI_Reduce(&growth, &most, 1, MPI_LONG, MPI_MAX, 0, WORLD);
+  if (rank == 0) printf("%ld\n", most);
+}
+
+int main(void) {
+  MPI_Init(NULL, NULL);
+  join_world();
+  in = floats(rank, N * ranks), out = floats(99, N * ranks);
+  measure(communicator, 10000);
+  measure(collective, 100000);
+  return MPI_Finalize();
+}

@@ -1,0 +1,197 @@
+// What a program has set up in its process must work as before. The arguments name the cases.
+#include "check.h"
+#include <fenv.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { N = 1 << 16, THREADS = 3 };
+
+static void wildcard_receive(void) {
+  int message = 0, arrived;
+  MPI_Request request;
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Irecv(&message, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &request);
+  sum_on(comm, N);
+  MPI_Test(&request, &arrived, MPI_STATUS_IGNORE);
+  CHECK(!arrived, "the receive matched a message that nobody sent");
+  MPI_Barrier(comm);
+  MPI_Send(&(int){42}, 1, MPI_INT, (rank + 1) % ranks, 0, comm);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(message == 42, "received %d", message);
+  MPI_Comm_free(&comm);
+}
+
+static int copies, deletions;
+
+static int copy_attribute(MPI_Comm comm, int key, void *state, void *in, void *out, int *flag) {
+  copies++, *(void **)out = in, *flag = 1;
+  return MPI_SUCCESS;
+}
+
+// Libraries do collective work as their communicator is freed, or as MPI_Finalize frees MPI_COMM_SELF.
+static int delete_attribute(MPI_Comm comm, int key, void *value, void *state) {
+  deletions++;
+  sum_on(WORLD, N);
+  return MPI_SUCCESS;
+}
+
+static void attributes(void) {
+  int key;
+  MPI_Comm first, second;
+  MPI_Comm_create_keyval(copy_attribute, delete_attribute, &key, NULL);
+  MPI_Comm_dup(WORLD, &first);
+  MPI_Comm_set_attr(first, key, &key);
+  sum_on(first, N);
+  CHECK(copies == 0, "the copy callback ran");
+  MPI_Comm_dup(first, &second);
+  MPI_Comm_free(&first);
+  sum_on(second, N);
+  MPI_Comm_free(&second);
+  CHECK(copies == 1 && deletions == 2, "%d copies and %d deletions", copies, deletions);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, &key);
+}
+
+static const int counted_signals[] = {SIGUSR1, SIGPIPE, SIGURG, SIGINT, SIGTERM, SIGALRM, SIGPROF};
+static volatile sig_atomic_t delivered[NSIG];
+static sigjmp_buf rescue;
+
+static void count_signal(int number) { delivered[number]++; }
+static void jump_back(int number) { siglongjmp(rescue, number); }
+
+// Runs before MPI_Init.
+static void set_up_signals(void) {
+  for (int i = 0; i < LENGTH(counted_signals); i++) signal(counted_signals[i], count_signal);
+  signal(SIGFPE, jump_back);
+  sigset_t blocked;
+  sigemptyset(&blocked), sigaddset(&blocked, SIGUSR2), sigaddset(&blocked, SIGXCPU);
+  sigprocmask(SIG_BLOCK, &blocked, NULL);
+}
+
+static void signals(void) {
+  for (int i = 0; i < 200; i++) sum_on(WORLD, N / 16);
+  for (int i = 0; i < LENGTH(counted_signals); i++) {
+    int number = counted_signals[i];
+    raise(number);
+    CHECK(delivered[number] == 1, "%s was delivered %d times, not once", strsignal(number), delivered[number]);
+  }
+
+  // No other thread may take a signal that the program blocks and waits for.
+  sigset_t set;
+  sigemptyset(&set), sigaddset(&set, SIGUSR2);
+  kill(getpid(), SIGUSR2);
+  sum_on(WORLD, N);
+  CHECK(sigtimedwait(&set, NULL, &(struct timespec){5, 0}) == SIGUSR2, "a blocked signal was lost");
+  sigprocmask(SIG_BLOCK, NULL, &set);
+  CHECK(sigismember(&set, SIGXCPU) && !sigismember(&set, SIGINT) && !sigismember(&set, SIGURG), "the signal mask changed");
+
+  volatile char *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void (*before)(int) = signal(SIGSEGV, jump_back);
+  if (!sigsetjmp(rescue, 1)) {
+    *forbidden = 1;
+    CHECK(0, "no fault");
+  }
+  signal(SIGSEGV, before);
+}
+
+// A timer's handler, installed after MPI_Init and without SA_ONSTACK, interrupts the calls themselves.
+static void timer(void) {
+  float *x = floats(rank, 16 * N), *sum = floats(99, 16 * N);
+  signal(SIGALRM, count_signal);
+  delivered[SIGALRM] = 0;
+  ualarm(300, 300);
+  for (int i = 0; i < 20; i++) MPI_Allreduce(x, sum, 16 * N, MPI_FLOAT, MPI_SUM, WORLD);
+  ualarm(0, 0);
+  check_sum(sum, 16 * N, ranks, abs_bound());
+  CHECK(delivered[SIGALRM] > 0, "the timer never fired");
+}
+
+// Moves values on which arithmetic would trap or flush, and checks their bits.
+static void move_awkward_values(void) {
+  static const uint32_t awkward[] = {0x7fa00001, 0x7f800000, 0x7f7fffff, 0xff7fffff, 0x00000001, 0x807fffff};
+  float *in = floats(rank, N), *out = floats(99, N * ranks);
+  memcpy(in + 100, awkward, sizeof awkward);
+  MPI_Allgather(in, N, MPI_FLOAT, out, N, MPI_FLOAT, WORLD);
+  for (int p = 0; p < ranks; p++) CHECK(!memcmp(out + p * N + 100, awkward, sizeof awkward), "rank %d's values changed", p);
+  free(in), free(out);
+}
+
+static void traps(void) {
+  const int enabled = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  feclearexcept(FE_ALL_EXCEPT);
+  move_awkward_values();
+  CHECK(!fetestexcept(enabled), "a call that only moves data raised exception flags %x", fetestexcept(enabled));
+  if (feenableexcept(enabled) < 0) return; // Most Arm processors cannot trap.
+  if (sigsetjmp(rescue, 1)) CHECK(0, "a call trapped");
+  move_awkward_values();
+  sum_on(WORLD, N);
+  CHECK(fegetexcept() == enabled, "the enabled traps are now %x", fegetexcept());
+  signal(SIGFPE, jump_back);
+  if (!sigsetjmp(rescue, 1)) {
+    volatile double zero = 0, quotient = 1 / zero;
+    CHECK(0, "1/0 gave %g, and no trap", quotient);
+  }
+  fesetenv(FE_DFL_ENV);
+}
+
+static void flush_to_zero(void) {
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#else
+  __builtin_aarch64_set_fpcr(__builtin_aarch64_get_fpcr() | 1 << 24);
+#endif
+  float *x = floats(rank, N);
+  fesetround(FE_UPWARD);
+  move_awkward_values();
+  MPI_Allreduce(MPI_IN_PLACE, x, N, MPI_FLOAT, MPI_SUM, WORLD);
+  volatile float small = FLT_MIN, half = small / 2;
+  CHECK(half == 0 && fegetround() == FE_UPWARD, "the floating-point mode changed");
+  fesetenv(FE_DFL_ENV);
+  check_sum(x, N, ranks, abs_bound());
+}
+
+static void fork_child(void) {
+  int status;
+  pid_t child = fork();
+  if (child == 0) exit(7);
+  CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 7, "the child's status is %x", status);
+}
+
+static void forks(void) {
+  sum_on(WORLD, N);
+  fork_child();
+  CHECK(WEXITSTATUS(system("exit 3")) == 3, "system failed");
+  sum_on(WORLD, N);
+}
+
+static void *sum_repeatedly(void *comm) {
+  for (int i = 0; i < 4; i++) sum_on(*(MPI_Comm *)comm, N);
+  return NULL;
+}
+
+static void threads(void) {
+  MPI_Comm comms[THREADS];
+  pthread_t ids[THREADS];
+  for (int i = 0; i < THREADS; i++) MPI_Comm_dup(WORLD, &comms[i]);
+  for (int i = 0; i < THREADS; i++) pthread_create(&ids[i], NULL, sum_repeatedly, &comms[i]);
+  for (int i = 0; i < THREADS; i++) pthread_join(ids[i], NULL);
+  for (int i = 0; i < THREADS; i++) MPI_Comm_free(&comms[i]);
+}
+
+int main(int argc, char **argv) {
+  static const Case cases[] = {
+      {"wildcard_receive", wildcard_receive}, {"attributes", attributes}, {"signals", signals}, {"timer", timer},
+      {"traps", traps}, {"flush_to_zero", flush_to_zero}, {"forks", forks}, {"threads", threads}};
+  int provided;
+  fork_child();
+  set_up_signals();
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+  join_world();
+  CHECK(provided == MPI_THREAD_MULTIPLE, "the thread level is %d", provided);
+  run_cases(cases, LENGTH(cases), argv + 1);
+  return MPI_Finalize();
+}
