@@ -191,7 +191,7 @@ linters:
             - {pkg: github.com/skein-hpc/skein/bench, desc: "imports point down the layers"}
         layer-patterns:
           list-mode: lax
-          files: ["${base-path}/{phase,halo,tree,vecop,skeintest}/**", "!$test"]
+          files: ["${base-path}/{phase,halo,tree,vecop,skeintest,rankdebug}/**", "!$test"]
           deny:
             - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/cmd, desc: "imports point down the layers"}

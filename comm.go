@@ -24,8 +24,9 @@ type Comm struct {
 	rank, size int
 	closed     atomic.Bool
 
-	user       transport.Comm // the caller's own messages
-	irecv      comm.Irecv     // safe for a message that is too long
+	user       transport.Comm    // the caller's own messages
+	irecv      comm.Irecv        // safe for a message that is too long
+	sleeper    transport.Sleeper // nil where waiting is polling
 	operations operations
 
 	private      transport.Comm   // collectives
@@ -75,6 +76,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	if threads, ok := private.(transport.Threaded); ok {
 		c.concurrent = threads.Concurrent()
 	}
+	c.sleeper, _ = user.(transport.Sleeper)
 	c.meeter, _ = private.(transport.Meeter)
 	c.compares = c.meeter != nil || j.settings.Check
 	c.background.init()

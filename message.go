@@ -155,6 +155,25 @@ func TryRecvAppend[T any](c *Comm, dst []T, from, tag int, opts ...CallOption) (
 	return recvAppend(c, "TryRecvAppend", dst, from, tag, false, opts)
 }
 
+// RecvAppendUntil is [RecvAppend], but reports false once r is over and there is
+// no such message. r's Wait then gives its outcome at once. It lets a rank serve
+// messages while it waits, as termination detection with [Comm.Ibarrier] needs.
+func RecvAppendUntil[T any](c *Comm, dst []T, from, tag int, r *Request, opts ...CallOption) ([]T, Status, bool, error) {
+	const call = "RecvAppendUntil"
+	for {
+		_, over, _ := r.Test()
+		grown, s, found, err := recvAppend(c, call, dst, from, tag, false, opts)
+		if found || over || err != nil {
+			return grown, s, found, err
+		}
+		if c.sleeper != nil && r.op.transfer != nil {
+			if err := c.sleeper.Sleep(from, tag, r.op.transfer); err != nil {
+				return dst, Status{}, false, failed(call, err)
+			}
+		}
+	}
+}
+
 func recvAppend[T any](c *Comm, call string, dst []T, from, tag int, wait bool, opts []CallOption) ([]T, Status, bool, error) {
 	e := elementOf[T]()
 	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {

@@ -95,3 +95,10 @@ type Guarded interface {
 type Threaded interface {
 	Concurrent() bool
 }
+
+// Sleeper is a Comm on which a rank need not poll for two things at once.
+type Sleeper interface {
+	// Sleep returns once a probe would find a message, or r is about to
+	// complete. It may return sooner. r comes from any Comm of this rank.
+	Sleep(from, tag int, r Request) error
+}

@@ -154,3 +154,17 @@ func (c *Comm) look(kind requestKind, from, tag int, wait bool) (send *request, 
 	status, err := r.finish()
 	return send, status, true, err
 }
+
+// Sleep implements [transport.Sleeper].
+func (c *Comm) Sleep(from, tag int, until transport.Request) error {
+	r, _ := until.(*request)
+	probe := c.newRequest(probing, nil, from, tag)
+	c.box.post(probe, true)
+	var err error
+	if !r.spin(probe) {
+		err = r.park(probe)
+	}
+	c.box.withdraw(probe)
+	_, _ = probe.finish()
+	return err
+}

@@ -105,6 +105,19 @@ func (m *mailbox) post(r *request, wait bool) bool {
 	return wait
 }
 
+// withdraw takes back what was posted, if it is still waiting.
+func (m *mailbox) withdraw(posted *request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var prev *request
+	for r := m.waiting.head; r != nil; prev, r = r, r.next {
+		if r == posted {
+			m.waiting.remove(prev, r)
+			return
+		}
+	}
+}
+
 // join moves a message into a receive, or leaves that to their owners if it is large.
 func (m *mailbox) join(recv, send *request) {
 	n := min(len(send.buf), len(recv.buf))

@@ -119,8 +119,8 @@ func (r *request) Test() (transport.Status, bool, error) {
 // request may still be queued, and must not be recycled.
 func (r *request) await() error {
 	w := r.owner.world
-	if !r.spin() {
-		if err := r.park(); err != nil {
+	if !r.spin(r) {
+		if err := r.park(nil); err != nil {
 			return err
 		}
 	}
@@ -143,14 +143,14 @@ func (r *request) await() error {
 	return nil
 }
 
-// spin reports whether the request was matched in a short while.
-func (r *request) spin() bool {
+// spin reports whether the request, or else other, was matched in a short while.
+func (r *request) spin(other *request) bool {
 	if r.owner.world.crowded {
 		return r.state.Load() == matched
 	}
 	for range spinRounds {
 		for range spinsPerYield {
-			if r.state.Load() == matched {
+			if r.state.Load() == matched || other.state.Load() == matched {
 				return true
 			}
 		}
@@ -159,13 +159,21 @@ func (r *request) spin() bool {
 	return false
 }
 
-// park sleeps until the request is matched. The watchdog looks for this
-// function's name in stacks.
-func (r *request) park() error {
+// park sleeps until the request is matched, or else other is, which may be nil.
+// The watchdog looks for this function's name in stacks.
+func (r *request) park(other *request) error {
 	if !r.state.CompareAndSwap(pending, asleep) {
 		return nil
 	}
 	w, p := r.owner.world, r.owner.process
+	var otherWake chan struct{}
+	if other != nil {
+		if !other.state.CompareAndSwap(pending, asleep) {
+			r.rouse()
+			return nil
+		}
+		otherWake = other.wake
+	}
 	p.mu.Lock()
 	p.parked = append(p.parked, r)
 	p.parks++
@@ -174,11 +182,13 @@ func (r *request) park() error {
 	var err error
 	select {
 	case <-r.wake:
+		other.rouse()
+	case <-otherWake:
+		r.rouse()
 	case <-w.ctx.Done():
-		if r.state.CompareAndSwap(asleep, pending) {
+		other.rouse()
+		if !r.rouse() {
 			err = w.fail(nil)
-		} else {
-			<-r.wake
 		}
 	}
 
@@ -187,6 +197,15 @@ func (r *request) park() error {
 	p.parked = slices.Delete(p.parked, i, i+1)
 	p.mu.Unlock()
 	return err
+}
+
+// rouse ends a sleep that no wake-up has, and reports whether one was on its way.
+func (r *request) rouse() bool {
+	if r == nil || r.state.CompareAndSwap(asleep, pending) {
+		return false
+	}
+	<-r.wake
+	return true
 }
 
 // queue is a first-in, first-out list of requests.

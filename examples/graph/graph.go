@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/mtx"
+	"github.com/skein-hpc/skein/phase"
+)
+
+// graph is one rank's share: the vertices whose numbers leave its rank as their remainder.
+type graph struct {
+	comm      *skein.Comm
+	phases    *phase.Exchanger
+	vertices  int           // on all ranks
+	neighbors map[int][]int // of each own vertex that has any, ascending
+}
+
+// note tells the owner of a vertex about a number.
+type note struct{ vertex, value int }
+
+func (g *graph) ownerOf(vertex int) phase.Writer { return g.phases.To(vertex % g.comm.Size()) }
+
+// exchange runs one phase. read is called for as long as there is something to read.
+func (g *graph) exchange(write func() error, read func(*phase.Message) error) error {
+	if err := g.phases.Begin(); err != nil {
+		return err
+	}
+	if err := write(); err != nil {
+		return err
+	}
+	if err := g.phases.Send(); err != nil {
+		return err
+	}
+	for m, err := range g.phases.Unread() {
+		if err == nil {
+			err = read(m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// distribute has rank 0 read the file and send each edge to the owners of its ends.
+func distribute(c *skein.Comm, path string) (g *graph, err error) {
+	matrix := new(mtx.Matrix)
+	if c.Rank() == 0 {
+		if matrix, err = mtx.Read(path); err != nil {
+			return nil, err
+		}
+		if matrix.Rows != matrix.Cols {
+			return nil, fmt.Errorf("%s: a matrix of %d by %d is not square, so it is not a graph", path, matrix.Rows, matrix.Cols)
+		}
+	}
+	g = &graph{comm: c, neighbors: map[int][]int{}}
+	if g.vertices, err = skein.BcastValue(c, matrix.Rows, 0); err != nil {
+		return nil, err
+	}
+	if g.phases, err = phase.New(c); err != nil {
+		return nil, err
+	}
+	err = g.exchange(func() error { return g.sendEdges(matrix.Entries) }, func(m *phase.Message) error {
+		edge, err := phase.Read[note](m)
+		g.neighbors[edge.vertex] = append(g.neighbors[edge.vertex], edge.value)
+		return err
+	})
+	for v, list := range g.neighbors {
+		slices.Sort(list)
+		g.neighbors[v] = slices.Compact(list)
+	}
+	return g, err
+}
+
+func (g *graph) sendEdges(entries []mtx.Entry) error {
+	for _, e := range entries {
+		if e.Row == e.Col {
+			continue
+		}
+		for _, edge := range []note{{e.Row, e.Col}, {e.Col, e.Row}} {
+			if err := phase.Append(g.ownerOf(edge.vertex), edge); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

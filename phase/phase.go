@@ -1,0 +1,164 @@
+// Package phase exchanges messages between ranks when no receiver knows who will
+// write to it, or how much.
+//
+// In a phase every rank, even one with nothing to send, calls [Exchanger.Begin],
+// writes to any ranks through [Exchanger.To], calls [Exchanger.Send], and then
+// reads until told that the phase is over. Memory grows with the number of a
+// rank's partners, not with the number of ranks, and finding the end takes one
+// non-blocking barrier.
+//
+// The collectives of package skein may be called on the same communicator at any
+// point of a phase, so long as all ranks call them at the same point.
+package phase
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/skein-hpc/skein"
+)
+
+type state uint8
+
+const (
+	idle state = iota
+	writing
+	reading
+	closed
+)
+
+var stateErrors = [...]error{
+	idle:    errors.New("no phase is open: call Begin first"),
+	writing: errors.New("the phase is open for writing: call Send first"),
+	reading: errors.New("the phase has been sent, and must be read to its end first"),
+	closed:  fmt.Errorf("the exchanger cannot be used: %w", skein.ErrClosed),
+}
+
+// Exchanger runs one phase at a time. Its messages are apart from the caller's
+// and from those of other Exchangers. One goroutine uses it at a time.
+type Exchanger struct {
+	given     *skein.Comm
+	private   *skein.Comm
+	fromSplit *skein.Comm // the one that Split made for it, if any
+	state     state
+	unordered bool
+	// A rank that has seen the end of a phase may send the next before a slow one
+	// has, but can get no further ahead than that. So phases alternate between two tags.
+	tag int
+
+	out     outbox
+	in      inbox
+	current Message
+	plain   []reflect.Type // types known to hold no pointers
+}
+
+// New makes an Exchanger between the ranks of c. It is collective.
+func New(c *skein.Comm) (*Exchanger, error) {
+	private, err := c.Dup()
+	if err != nil {
+		return nil, fmt.Errorf("phase: New: %w", err)
+	}
+	x := &Exchanger{given: c, private: private, out: outbox{byRank: map[int]int{}}}
+	x.current = Message{x: x, parcel: parcel{rank: skein.NoRank}}
+	return x, nil
+}
+
+// Comm is the communicator that x was given, for ranks, size and collectives.
+func (x *Exchanger) Comm() *skein.Comm { return x.given }
+
+// Split makes an Exchanger on a part of the ranks, as [skein.Comm.Split] does,
+// or gives nil for a negative color. Closing it closes its communicator. It is collective.
+func (x *Exchanger) Split(color, key int) (*Exchanger, error) {
+	if x.state == closed {
+		return nil, x.expect("Split", idle)
+	}
+	part, err := x.given.Split(color, key)
+	if part == nil {
+		return nil, failed("Split", err)
+	}
+	split, err := New(part)
+	if err != nil {
+		return nil, cmp.Or(err, part.Close())
+	}
+	split.fromSplit, split.unordered = part, x.unordered
+	return split, nil
+}
+
+// Switch moves x to another communicator between phases, and returns the one
+// that it had. It is collective on both, unless they are the same.
+func (x *Exchanger) Switch(c *skein.Comm) (*skein.Comm, error) {
+	old := x.given
+	if err := x.expect("Switch", idle); err != nil || c == old {
+		return old, err
+	}
+	if c == nil {
+		return old, failed("Switch", errors.New("the communicator is nil"))
+	}
+	private, err := c.Dup()
+	if err != nil {
+		return old, failed("Switch", err)
+	}
+	err = x.private.Close()
+	x.given, x.private, x.tag = c, private, 0
+	return old, failed("Switch", err)
+}
+
+// SetOrdered says, between phases, how this rank is shown its messages. Ordered,
+// as at first, all are collected and then shown by ascending sender, so that runs
+// repeat exactly. Otherwise each is shown as it arrives, and only one is held.
+// It is not collective.
+func (x *Exchanger) SetOrdered(ordered bool) error {
+	err := x.expect("SetOrdered", idle)
+	if err == nil {
+		x.unordered = !ordered
+	}
+	return err
+}
+
+// Begin opens a phase for writing. It does not communicate.
+func (x *Exchanger) Begin() error {
+	err := x.expect("Begin", idle)
+	if err == nil {
+		x.state, x.tag = writing, 1-x.tag
+	}
+	return err
+}
+
+// Send starts one message to each rank that has been written to, and does not wait.
+func (x *Exchanger) Send() error {
+	if err := x.expect("Send", writing); err != nil {
+		return err
+	}
+	x.state = reading
+	return failed("Send", x.out.send(x.private, x.tag, &x.in))
+}
+
+// Close frees what x made, and leaves the caller's communicator alone. It is
+// collective, and does nothing to a nil or closed Exchanger. It fails in a phase
+// that has been sent and not read, since the other ranks are waiting for this one.
+func (x *Exchanger) Close() error {
+	if x == nil || x.state == closed {
+		return nil
+	}
+	if x.state == reading {
+		return x.expect("Close", idle)
+	}
+	x.state, x.out, x.in = closed, outbox{}, inbox{}
+	return failed("Close", cmp.Or(x.private.Close(), x.fromSplit.Close()))
+}
+
+func (x *Exchanger) expect(call string, s state) error {
+	if x.state == s {
+		return nil
+	}
+	return failed(call, stateErrors[x.state])
+}
+
+func failed(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("phase: %s: %w", call, err)
+}

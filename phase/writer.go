@@ -1,0 +1,81 @@
+package phase
+
+import (
+	"encoding/binary"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// recordHeader is the length of the little-endian count that starts a record.
+const recordHeader = 8
+
+// Writer appends to the open phase's message for one rank. Any write makes a
+// message, even one of no bytes. A Writer may be kept from phase to phase.
+type Writer struct {
+	x    *Exchanger
+	rank int
+}
+
+// To is the Writer for a rank, which may be this one. Its writes fail if there is no such rank.
+func (x *Exchanger) To(rank int) Writer { return Writer{x, rank} }
+
+// Write copies b onto the end of the message.
+func (w Writer) Write(b []byte) (int, error) {
+	if err := w.write("Write", b); err != nil {
+		return 0, err
+	}
+	return len(b), nil
+}
+
+// WriteRecord appends b's length, in 8 bytes, and then b, so that the reader gets
+// it back as one piece from [Message.ReadRecord] or [Exchanger.Records].
+func (w Writer) WriteRecord(b []byte) error {
+	var header [recordHeader]byte
+	binary.LittleEndian.PutUint64(header[:], uint64(len(b)))
+	if err := w.write("WriteRecord", header[:]); err != nil {
+		return err
+	}
+	return w.write("WriteRecord", b)
+}
+
+// Append copies values, of any type without pointers, onto the end of w's message.
+func Append[T any](w Writer, values ...T) error {
+	if err := w.x.checkType(reflect.TypeFor[T]()); err != nil {
+		return failed("Append", err)
+	}
+	return w.write("Append", memory.Bytes(values))
+}
+
+// Len is the number of bytes written to the rank in the open phase.
+func (w Writer) Len() int {
+	if p := w.x.out.find(w.rank); p != nil && w.x.state == writing {
+		return len(p.data)
+	}
+	return 0
+}
+
+func (w Writer) write(call string, b []byte) error {
+	if err := w.x.expect(call, writing); err != nil {
+		return err
+	}
+	if size := w.x.private.Size(); w.rank < 0 || w.rank >= size {
+		return failed(call, fmt.Errorf("rank %d is outside the communicator's ranks 0 to %d", w.rank, size-1))
+	}
+	p := w.x.out.open(w.rank)
+	p.data = append(p.data, b...)
+	return nil
+}
+
+func (x *Exchanger) checkType(t reflect.Type) error {
+	if slices.Contains(x.plain, t) {
+		return nil
+	}
+	if part := memory.PointerIn(t); part != nil {
+		return fmt.Errorf("type %v holds pointers (in a %v), which mean nothing to another rank", t, part)
+	}
+	x.plain = append(x.plain, t)
+	return nil
+}
