@@ -1,0 +1,119 @@
+// Package exactsum adds floating-point numbers without rounding. A sum depends on
+// its terms alone: not on their order or grouping, nor on the processor.
+package exactsum
+
+import "math"
+
+const (
+	digitBits = 56
+	digitMask = 1<<digitBits - 1
+
+	// The digits reach from the last place of the square of the least float64
+	// to 2^64 times the square of the greatest, and one more holds the sign.
+	lowestExponent = -2200
+	digitCount     = (2048+64-lowestExponent)/digitBits + 1
+
+	// maxPending additions of less than 2^digitBits each, to a carried digit, fit an int64.
+	maxPending = 1<<(63-digitBits) - 2
+)
+
+// The terms that digits cannot hold.
+const (
+	sawNaN = 1 << iota
+	sawPlusInf
+	sawMinusInf
+)
+
+// Sum is an exact sum. It holds no pointers, and its zero value is zero.
+type Sum struct {
+	digits  [digitCount]int64 // digit i counts units of 2^(lowestExponent + i·digitBits)
+	pending int32             // additions since the last carry
+	special uint32
+}
+
+// Add adds v.
+func (s *Sum) Add(v float64) { s.addScaled(v, 0) }
+
+// Merge adds t.
+func (s *Sum) Merge(t *Sum) {
+	if s.pending+t.pending >= maxPending {
+		carried := *t
+		carried.carry()
+		s.carry()
+		s.Merge(&carried)
+		return
+	}
+	for i := range s.digits {
+		s.digits[i] += t.digits[i]
+	}
+	s.pending += t.pending + 1
+	s.special |= t.special
+}
+
+// addProduct adds x·y, rounded as a float64 is but never overflowing.
+func (s *Sum) addProduct(x, y float64) {
+	if p := float64(x * y); !math.IsInf(p, 0) {
+		s.Add(p)
+		return
+	}
+	s.addUnbounded(x, y)
+}
+
+// addUnbounded adds x·y, rounded to 53 bits whatever its exponent.
+func (s *Sum) addUnbounded(x, y float64) {
+	x, ex := math.Frexp(x)
+	y, ey := math.Frexp(y)
+	s.addScaled(x*y, ex+ey)
+}
+
+// addScaled adds v·2^scale.
+func (s *Sum) addScaled(v float64, scale int) {
+	bits := math.Float64bits(v)
+	exponent, count := int(bits>>52&0x7ff), int64(bits&(1<<52-1))
+	switch exponent {
+	case 0x7ff:
+		s.addSpecial(v)
+		return
+	case 0:
+		exponent = 1
+	default:
+		count |= 1 << 52
+	}
+	sign := int64(bits) >> 63
+	s.addCount((count^sign)-sign, exponent-1075+scale)
+}
+
+func (s *Sum) addSpecial(v float64) {
+	switch {
+	case v > 0:
+		s.special |= sawPlusInf
+	case v < 0:
+		s.special |= sawMinusInf
+	default:
+		s.special |= sawNaN
+	}
+}
+
+// addCount adds count·2^exponent, where |count| < 2^digitBits.
+func (s *Sum) addCount(count int64, exponent int) {
+	if s.pending >= maxPending {
+		s.carry()
+	}
+	s.pending++
+	place := uint(exponent - lowestExponent)
+	i, shift := place/digitBits, place%digitBits
+	s.digits[i] += count << shift & digitMask
+	s.digits[i+1] += count >> (digitBits - shift)
+}
+
+// carry brings every digit but the last, which keeps the sign, into [0, 2^digitBits).
+func (s *Sum) carry() {
+	var c int64
+	for i, d := range s.digits[:digitCount-1] {
+		c += d
+		s.digits[i] = c & digitMask
+		c >>= digitBits
+	}
+	s.digits[digitCount-1] += c
+	s.pending = 0
+}

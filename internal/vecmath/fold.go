@@ -1,0 +1,94 @@
+package vecmath
+
+import "math"
+
+const (
+	// FoldLen is the most terms that one Fold takes.
+	FoldLen = 1024
+	// MaxFoldExponent is the largest limit that Fold takes.
+	MaxFoldExponent = 1022 - foldHeadroom
+
+	// A kernel adds at most 2^7 terms in each lane, to a sum that may move by half its binade.
+	foldHeadroom = 8
+	foldLevels   = 3
+	mantissaBits = 52
+	exponentBias = 1023
+)
+
+// Folded is the leading 135 bits of a sum, as three integers.
+type Folded struct {
+	// Adding a term to an anchor, 1.5 times a power of two, rounds it to a
+	// multiple of the anchor's last place.
+	anchors [foldLevels]float64
+	counts  [foldLevels]uint64
+	most    uint64 // its exponent is that of the largest term
+	left    uint64 // the remainders, or-ed together
+}
+
+// Fold adds up the terms x[i]·y[i], each rounded, or x[i] if y is nil. If they are
+// all below 2^limit, which Limit tells afterwards, their sum is exactly that of
+// Parts and of the remainders, which it leaves in rest. rest may be x.
+func (f *Folded) Fold(rest, x, y []float64, limit int) {
+	*f = Folded{}
+	for l := range f.anchors {
+		e := max(limit+foldHeadroom, 1-exponentBias)
+		f.anchors[l] = math.Float64frombits(uint64(e+exponentBias)<<mantissaBits | 1<<(mantissaBits-1))
+		limit = e - mantissaBits - 1
+	}
+	rest = rest[:len(x)]
+	if y != nil {
+		y = y[:len(x)]
+	}
+	done, sums := foldVector(f, rest, x, y)
+	f.foldScalar(rest, x, y, done)
+	for l, anchor := range f.anchors {
+		f.counts[l] -= uint64(sums+len(x)-done) * math.Float64bits(anchor)
+	}
+}
+
+// foldScalar folds the terms from start on. Within a binade the bits of a float
+// count its last places, and the counts may wrap until the anchors are taken off.
+func (f *Folded) foldScalar(rest, x, y []float64, start int) {
+	a0, a1, a2 := f.anchors[0], f.anchors[1], f.anchors[2]
+	c0, c1, c2, most, left := f.counts[0], f.counts[1], f.counts[2], f.most, f.left
+	for i := start; i < len(x); i++ {
+		v := x[i]
+		if y != nil {
+			v = float64(v * y[i]) // the conversion forbids a fused multiply-add
+		}
+		most = max(most, magnitude(v))
+		s0 := a0 + v
+		v -= s0 - a0
+		s1 := a1 + v
+		v -= s1 - a1
+		s2 := a2 + v
+		v -= s2 - a2
+		c0, c1, c2 = c0+math.Float64bits(s0), c1+math.Float64bits(s1), c2+math.Float64bits(s2)
+		left |= math.Float64bits(v)
+		rest[i] = v
+	}
+	f.counts, f.most, f.left = [...]uint64{c0, c1, c2}, most, left
+}
+
+// Part is Count·2^Exponent, where |Count| ≤ 2^54.
+type Part struct {
+	Count    int64
+	Exponent int
+}
+
+// Parts is the sum of the terms less their remainders.
+func (f *Folded) Parts() (parts [foldLevels]Part) {
+	for l, anchor := range f.anchors {
+		parts[l] = Part{int64(f.counts[l]), Limit(anchor) - 1 - mantissaBits}
+	}
+	return parts
+}
+
+// Limit is the [Limit] of the largest term.
+func (f *Folded) Limit() int { return Limit(math.Float64frombits(f.most)) }
+
+// Complete reports whether every remainder is zero.
+func (f *Folded) Complete() bool { return f.left<<1 == 0 }
+
+// Limit is the least e ≥ −1022 with |v| < 2^e. It is 1025 for NaN and ±Inf.
+func Limit(v float64) int { return int(magnitude(v)>>mantissaBits) - exponentBias + 1 }
