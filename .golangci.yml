@@ -83,7 +83,7 @@ linters:
             - {pkg: unsafe$, desc: "internal/memory has byte views"}
         library:
           list-mode: lax
-          files: [$all, "!$test", "!${base-path}/{bench,cmd,examples,test}/**"]
+          files: [$all, "!$test", "!${base-path}/{bench,cmd,examples,test,vecop/gonumvec}/**"]
           deny:
             - {pkg: github.com/spf13, desc: "importing the library must not link the command's dependencies"}
             - {pkg: gonum.org, desc: "importing the library must not link the command's dependencies"}

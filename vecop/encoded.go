@@ -1,0 +1,116 @@
+package vecop
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// The slot of an object with pointers is the length of its encoding, and then the
+// encoding. A length beyond the slot says how much room another attempt needs.
+const (
+	firstRoom = 32             // words
+	garbled   = math.MaxUint64 // in place of a length: combining failed on some rank
+)
+
+// coder is an object that must be encoded to travel.
+type coder[T Scalar] interface {
+	// room is the words to try first. It is the same on all ranks.
+	room(j *job[T]) int
+	// encode puts the job's object in its image.
+	encode(j *job[T]) error
+	// decode replaces the job's object with the one in slot.
+	decode(j *job[T], slot []uint64) error
+}
+
+// wordsNeeded is the size of a slot that holds the encoding that this one describes.
+func wordsNeeded(slot []uint64) int {
+	if slot[0] == garbled {
+		return 1
+	}
+	return 1 + wordsFor[byte](int(slot[0]))
+}
+
+// fill puts as much of encoded in slot as fits.
+func fill(slot []uint64, encoded []byte) {
+	slot[0] = uint64(len(encoded))
+	copy(memory.Bytes(slot[1:]), encoded)
+}
+
+func checkMarshaling[R any](r *R) error {
+	_, appends := any(r).(encoding.BinaryAppender)
+	_, marshals := any(r).(encoding.BinaryMarshaler)
+	if _, unmarshals := any(r).(encoding.BinaryUnmarshaler); unmarshals && (appends || marshals) {
+		return nil
+	}
+	return fmt.Errorf("the object holds pointers, so %T needs the methods MarshalBinary and UnmarshalBinary", r)
+}
+
+// marshal leaves the encoding of r in s.encoded.
+func (s *scratch[R]) marshal(r *R) (err error) {
+	if a, ok := any(r).(encoding.BinaryAppender); ok {
+		s.encoded, err = a.AppendBinary(s.encoded[:0])
+	} else {
+		s.encoded, err = any(r).(encoding.BinaryMarshaler).MarshalBinary()
+	}
+	if err != nil {
+		return fmt.Errorf("encoding the object: %w", err)
+	}
+	return nil
+}
+
+func (op userOperator[T, R]) unmarshal(r *R, slot []uint64) error {
+	op.reset(r)
+	if err := any(r).(encoding.BinaryUnmarshaler).UnmarshalBinary(memory.Bytes(slot[1:])[:slot[0]]); err != nil {
+		return fmt.Errorf("decoding the object: %w", err)
+	}
+	return nil
+}
+
+func (op userOperator[T, R]) room(j *job[T]) int {
+	identity := &scratchOf[R](j).left
+	if state, ok := any(identity).(*State); ok {
+		op.reset(identity)
+		return 1 + wordsFor[byte](state.encodedLen())
+	}
+	return firstRoom
+}
+
+func (op userOperator[T, R]) encode(j *job[T]) error {
+	s := scratchOf[R](j)
+	if err := s.marshal(&s.local); err != nil {
+		return err
+	}
+	j.clearImage(1 + wordsFor[byte](len(s.encoded)))
+	fill(j.image, s.encoded)
+	// An encoding that cannot be read back must fail now, while all ranks can still be told.
+	return op.unmarshal(&s.left, j.image)
+}
+
+func (op userOperator[T, R]) decode(j *job[T], slot []uint64) error {
+	s := scratchOf[R](j)
+	if slot[0] == garbled {
+		return errors.Join(errors.New("the ranks' objects could not be combined"), s.fault)
+	}
+	return op.unmarshal(&s.local, slot)
+}
+
+func (op userOperator[T, R]) combineEncoded(s *scratch[R], acc, x []uint64) {
+	if acc[0] == garbled || x[0] == garbled || max(wordsNeeded(acc), wordsNeeded(x)) > len(acc) {
+		acc[0] = max(acc[0], x[0])
+		return
+	}
+	err := errors.Join(op.unmarshal(&s.left, acc), op.unmarshal(&s.right, x))
+	if err == nil {
+		op.Combine(&s.left, &s.right)
+		err = s.marshal(&s.left)
+	}
+	if err != nil {
+		acc[0], s.fault = garbled, err
+		return
+	}
+	fill(acc, s.encoded)
+}

@@ -1,0 +1,208 @@
+package vecop
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// chunkLen keeps the chunks of a few vectors in the second-level cache from one task to the next.
+const chunkLen = 4096
+
+// job is a task being applied, with memory that the next task in its place reuses.
+type job[T Scalar] struct {
+	Task[T]
+	Chunk[T]
+	space *Space[T]
+
+	// The task covers this rank's elements from lo up to hi, and sees element k as index k+shift.
+	lo, hi, shift int
+	// copied says that some vector is strided, so that its chunks are copies.
+	copied bool
+
+	image []uint64 // the object in wire form
+	coder coder[T] // nil if the image is the object itself
+	// The object's place in the message, in words; size is 0 if it does not travel.
+	at, size int
+
+	slices  [][]T // Out and then In
+	copies  [][]T
+	kept    []any // one *scratch[R] for each type of user's object
+	entries []entry[T]
+}
+
+func (j *job[T]) clearImage(words int) {
+	j.image = resize(j.image, words)
+	clear(j.image)
+}
+
+// receives reports whether this rank's object gets the result.
+func (j *job[T]) receives() bool {
+	return j.object != nil && (!j.rooted || j.root == j.space.rank)
+}
+
+func (j *job[T]) travels() bool { return j.object != nil && !j.local && j.space.ranks > 1 }
+
+// prepare checks the task and readies its object.
+func (j *job[T]) prepare() error {
+	j.coder = nil
+	if j.op == nil {
+		return errors.New("it has no operator")
+	}
+	if j.object != nil {
+		if err := j.object.begin(j); err != nil {
+			return err
+		}
+	}
+	if ranks := j.space.ranks; j.rooted && (j.root < 0 || j.root >= ranks) {
+		return fmt.Errorf("root %d is outside the communicator's ranks 0 to %d", j.root, ranks-1)
+	}
+	if j.dst == nil && j.receives() {
+		return errors.New("the object for the result is nil")
+	}
+	if err := j.locate(); err != nil {
+		return err
+	}
+	if err := j.checkVectors(); err != nil {
+		return err
+	}
+	if c, ok := j.op.(checker[T]); ok {
+		return c.check(j)
+	}
+	return nil
+}
+
+// locate finds which of this rank's elements the task covers.
+func (j *job[T]) locate() error {
+	s := j.space
+	w := window{span: span{0, s.global}}
+	if j.windowed {
+		if err := j.window.inside(w.span); err != nil {
+			return fmt.Errorf("the window: %w", err)
+		}
+		if w = j.window; w.index < 0 || w.index > math.MaxInt-w.n {
+			return fmt.Errorf("the window's index %d is outside 0 to %d", w.index, math.MaxInt-w.n)
+		}
+	}
+	seen := span{w.index, w.n}
+	if j.ranged {
+		if err := j.span.inside(seen); err != nil {
+			return err
+		}
+		seen = j.span
+	}
+	j.shift = s.offset - w.first + w.index
+	j.lo = seen.first - j.shift
+	j.hi = j.lo + seen.n
+	return nil
+}
+
+func (s span) inside(all span) error {
+	switch {
+	case s.n < 0:
+		return fmt.Errorf("the length %d is negative", s.n)
+	case s.first >= all.first && s.first-all.first <= all.n-s.n:
+		return nil
+	case all.n == 0:
+		return fmt.Errorf("index %d is outside a vector with no elements", s.first)
+	case s.n == 1:
+		return fmt.Errorf("index %d is outside the vector's indices %d to %d", s.first, all.first, all.first+all.n-1)
+	}
+	return fmt.Errorf("%d elements from index %d are outside the vector's indices %d to %d", s.n, s.first, all.first, all.first+all.n-1)
+}
+
+func (j *job[T]) checkVectors() error {
+	j.copied = false
+	for i := range j.vectors() {
+		v := j.vector(i)
+		switch {
+		case v == nil:
+			return fmt.Errorf("vector %d is nil", i)
+		case v.layout != j.space.layout:
+			return mismatch(i, v.layout, j.space.layout)
+		case v.stride == 0 && i < j.outputs:
+			return fmt.Errorf("vector %d is written, so its stride cannot be 0", i)
+		}
+		j.copied = j.copied || v.stride != 1
+		for o := range min(i, j.outputs) {
+			if z := j.vector(o); z.shares(&v.strided) && !z.same(&v.strided) {
+				return fmt.Errorf("vector %d is written and overlaps vector %d, without being the same", o, i)
+			}
+		}
+	}
+	return nil
+}
+
+func mismatch(i int, got, want layout) error {
+	if got.global != want.global {
+		return fmt.Errorf("vector %d has %d elements, and the space's vectors have %d", i, got.global, want.global)
+	}
+	return fmt.Errorf("vector %d is cut over the ranks in other places than the space's vectors", i)
+}
+
+// run applies the operator to those of this rank's elements from lo up to hi that the task covers.
+func (j *job[T]) run(lo, hi int) error {
+	if lo, hi = max(lo, j.lo), min(hi, j.hi); lo >= hi {
+		return nil
+	}
+	j.Offset, j.Len = lo+j.shift, hi-lo
+	j.slices = resize(j.slices, j.vectors())
+	j.Out, j.In = j.slices[:j.outputs:j.outputs], j.slices[j.outputs:]
+	if j.copied {
+		return j.runOnCopies(lo, hi)
+	}
+	for i := range j.slices {
+		j.slices[i] = j.vector(i).data[lo:hi:hi]
+	}
+	return j.op.apply(j)
+}
+
+func (j *job[T]) runOnCopies(lo, hi int) error {
+	j.copies = resize(j.copies, len(j.slices))
+	for i := range j.slices {
+		j.slices[i] = j.load(i, lo, hi)
+	}
+	err := j.op.apply(j)
+	for i, chunk := range j.Out {
+		if v := j.vector(i); v.stride != 1 {
+			v.scatter(chunk, lo)
+		}
+	}
+	return err
+}
+
+// load gives a chunk of vector i as a slice. A vector that is passed twice gets one
+// copy, so that the operator reads what it has written, as it would in place.
+func (j *job[T]) load(i, lo, hi int) []T {
+	v := j.vector(i)
+	for o := range min(i, j.outputs) {
+		if j.vector(o).same(&v.strided) {
+			return j.slices[o]
+		}
+	}
+	if v.stride == 1 {
+		return v.data[lo:hi:hi]
+	}
+	j.copies[i] = resize(j.copies[i], hi-lo)
+	v.gather(j.copies[i], lo)
+	return slices.Clip(j.copies[i])
+}
+
+// resize gives s the length n, keeping its memory and contents where it can.
+func resize[E any](s []E, n int) []E {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	return append(s[:cap(s)], make([]E, n-cap(s))...)
+}
+
+const wordBytes = 8
+
+// wordsFor is the words that n values of E take.
+func wordsFor[E any](n int) int { return (n*memory.SizeOf[E]() + wordBytes - 1) / wordBytes }
+
+// objectIn is the start of words as an R, which holds no pointers.
+func objectIn[R any](words []uint64) *R { return &memory.View[R](memory.Bytes(words))[0] }

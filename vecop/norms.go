@@ -1,0 +1,147 @@
+package vecop
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/vecmath"
+)
+
+// Norm is a 2-norm in the making: a sum of squares that neither overflows nor
+// underflows. Its zero value is the norm of nothing.
+type Norm struct {
+	sum      float64
+	exponent int // the sum of squares is sum·2^exponent; always even
+}
+
+// Value is the norm. It is not collective.
+func (n Norm) Value() float64 { return math.Ldexp(math.Sqrt(n.sum), n.exponent/2) }
+
+// Squared is the sum of squares. It is not collective.
+func (n Norm) Squared() float64 { return math.Ldexp(n.sum, n.exponent) }
+
+// safe reports whether a sum of squares has lost nothing that matters to overflow or underflow.
+func safe(sum float64) bool { return math.Abs(sum) > 0x1p-900 && math.Abs(sum) < 0x1p1000 }
+
+// add adds sum·2^exponent.
+func (n *Norm) add(sum float64, exponent int) {
+	if exponent == n.exponent && safe(n.sum+sum) {
+		n.sum += sum
+		return
+	}
+	if sum == 0 {
+		return
+	}
+	_, e := math.Frexp(sum)
+	top := e + exponent
+	if n.sum != 0 {
+		_, e = math.Frexp(n.sum)
+		top = max(top, e+n.exponent)
+	}
+	top &^= 1
+	*n = Norm{math.Ldexp(n.sum, n.exponent-top) + math.Ldexp(sum, exponent-top), top}
+}
+
+type addingSquares struct{}
+
+func (addingSquares) merge(acc, x *Norm) { acc.add(x.sum, x.exponent) }
+
+// Norm2 adds Σ|x|² to dst. Its rounding depends on how x is cut; that of
+// [ReproducibleNorm2] does not.
+func Norm2[T Scalar](dst *Norm, x *Vector[T]) Task[T] { return reduction[norm2[T]]("Norm2", dst, x) }
+
+type norm2[T Scalar] struct{ addingSquares }
+
+func (norm2[T]) reduce(acc *Norm, j *job[T]) error {
+	if isSingle[T]() {
+		acc.add(vecmath.SumSquares(viewAs[float32](j.In[0])), 0)
+		return nil
+	}
+	x := viewAs[float64](j.In[0])
+	sum := vecmath.SumSquares(x)
+	if safe(sum) {
+		acc.add(sum, 0)
+		return nil
+	}
+	// This shift makes either kind of unsafe sum safe.
+	shift := 600
+	if sum > 1 {
+		shift = -shift
+	}
+	scaled := j.space.work.first.take(len(x))
+	copy(scaled, x)
+	vecmath.Scale(scaled, math.Ldexp(1, shift))
+	acc.add(vecmath.SumSquares(scaled), -2*shift)
+	return nil
+}
+
+// WeightedNorm2 adds Σw·|x|² to dst. Of a complex weight it takes the real part.
+func WeightedNorm2[T Scalar](dst *Norm, w, x *Vector[T]) Task[T] {
+	return reduction[weightedNorm2[T]]("WeightedNorm2", dst, w, x)
+}
+
+type weightedNorm2[T Scalar] struct{ addingSquares }
+
+func (weightedNorm2[T]) reduce(acc *Norm, j *job[T]) error {
+	w, x := components(&j.space.work.first, j.In[0]), components(&j.space.work.second, j.In[1])
+	imaginary, sum := width[T]()-1, 0.0
+	for i, v := range x {
+		sum += w[i&^imaginary] * v * v
+	}
+	if safe(sum) {
+		acc.add(sum, 0)
+		return nil
+	}
+	for i, v := range x {
+		weight, we := math.Frexp(w[i&^imaginary])
+		v, ve := math.Frexp(v)
+		acc.add(weight*v*v*float64(1+we&1), we&^1+2*ve)
+	}
+	return nil
+}
+
+// Norm1 adds Σ|x| to dst.
+func Norm1[T Scalar](dst *float64, x *Vector[T]) Task[T] { return reduction[norm1[T]]("Norm1", dst, x) }
+
+type norm1[T Scalar] struct{ adding[float64] }
+
+func (norm1[T]) reduce(acc *float64, j *job[T]) error {
+	*acc += vecmath.Sum(magnitudes(&j.space.work.first, j.In[0]))
+	return nil
+}
+
+// raising merges objects that are running maxima. A NaN wins.
+type raising struct{}
+
+func (raising) merge(acc, x *float64) { *acc = max(*acc, *x) }
+
+// NormInf raises dst to max|x|, which is NaN if an element is.
+func NormInf[T Scalar](dst *float64, x *Vector[T]) Task[T] {
+	return reduction[normInf[T]]("NormInf", dst, x)
+}
+
+type normInf[T Scalar] struct{ raising }
+
+func (normInf[T]) reduce(acc *float64, j *job[T]) error {
+	x, ok := any(j.In[0]).([]float64)
+	if !ok {
+		x = magnitudes(&j.space.work.first, j.In[0])
+	}
+	*acc = max(*acc, vecmath.MaxAbs(x))
+	return nil
+}
+
+// RelativeStep raises dst to max |d|/(1+|x|).
+func RelativeStep[T Scalar](dst *float64, x, d *Vector[T]) Task[T] {
+	return reduction[relativeStep[T]]("RelativeStep", dst, x, d)
+}
+
+type relativeStep[T Scalar] struct{ raising }
+
+func (relativeStep[T]) reduce(acc *float64, j *job[T]) error {
+	x, d := magnitudes(&j.space.work.first, j.In[0]), magnitudes(&j.space.work.second, j.In[1])
+	for i := range d {
+		d[i] /= 1 + x[i]
+	}
+	*acc = max(*acc, vecmath.MaxAbs(d))
+	return nil
+}

@@ -1,0 +1,178 @@
+package vecop
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Chunk is the same run of elements from each of a task's vectors. An operator's
+// result must not depend on where vectors are cut into chunks, apart from rounding.
+// A rank's chunks come in ascending order, and none is empty.
+//
+// The slices are contiguous whatever the vectors' strides, and are valid only during
+// the call. The operator must not change the elements of In.
+type Chunk[T Scalar] struct {
+	Offset  int // element k has index Offset+k
+	Len     int // of every slice in Out and In
+	Out, In [][]T
+}
+
+// Transform is a user's operator that changes vectors and reduces nothing.
+// Its parameters are whatever Apply's closure holds.
+type Transform[T Scalar] struct {
+	Name            string // for errors
+	Outputs, Inputs int    // how many vectors it may change, and how many it only reads
+	Apply           func(c Chunk[T]) error
+}
+
+// On binds the operator to its vectors, outputs first. It is not collective.
+func (op *Transform[T]) On(vectors ...*Vector[T]) (t Task[T]) {
+	t.name, t.op, t.outputs = op.Name, userTransform[T]{op}, op.Outputs
+	t.hold(vectors)
+	return t
+}
+
+type userTransform[T Scalar] struct{ *Transform[T] }
+
+func (op userTransform[T]) apply(j *job[T]) error { return op.Apply(j.Chunk) }
+
+func (op userTransform[T]) check(j *job[T]) error {
+	if op.Apply == nil {
+		return errors.New("the operator's Apply is nil")
+	}
+	return j.checkCounts(op.Outputs, op.Inputs)
+}
+
+func (j *job[T]) checkCounts(outputs, inputs int) error {
+	if min(outputs, inputs) < 0 || outputs != j.outputs || j.vectors() != outputs+inputs {
+		return fmt.Errorf("the operator takes %d output and %d input vectors, and was given %d in all", outputs, inputs, j.vectors())
+	}
+	return nil
+}
+
+// Operator is a user's operator that reduces vectors to an object of type R, and may
+// change vectors too. Its parameters are whatever its functions' closures hold.
+//
+// An R without pointers travels as it is. For any other, *R must implement
+// [encoding.BinaryUnmarshaler], and [encoding.BinaryAppender] or
+// [encoding.BinaryMarshaler], as [State] does. Encodings may differ in length; a call
+// in which one is longer than any before it may repeat its collective.
+// An R of size zero is no object, and nothing is sent for it.
+type Operator[T Scalar, R any] struct {
+	Name            string // for errors; the same on all ranks
+	Outputs, Inputs int    // how many vectors it may change, and how many it only reads
+
+	// Identity turns a zero R into one that Combine leaves others unchanged by.
+	// It may be nil if the zero R is that already. The caller's own object is
+	// combined with the result, so it too should start as the identity.
+	Identity func(acc *R)
+	// Apply adds a chunk to acc.
+	Apply func(acc *R, c Chunk[T]) error
+	// Combine folds x into acc, keeping none of x's memory. It must be associative,
+	// but need not commute: x always comes from later elements than acc.
+	// After [Space.Start], Combine and Identity may run on another goroutine.
+	Combine func(acc, x *R)
+}
+
+// On binds the operator to the object that its result is combined into, and to its
+// vectors, outputs first. It is not collective.
+func (op *Operator[T, R]) On(dst *R, vectors ...*Vector[T]) (t Task[T]) {
+	t.name, t.op, t.outputs = op.Name, userOperator[T, R]{op}, op.Outputs
+	if memory.SizeOf[R]() > 0 {
+		t.object = userOperator[T, R]{op}
+	}
+	if dst != nil {
+		t.dst = dst
+	}
+	t.hold(vectors)
+	return t
+}
+
+type userOperator[T Scalar, R any] struct{ *Operator[T, R] }
+
+// scratch is what a job keeps from call to call for objects of type R.
+type scratch[R any] struct {
+	flat bool // R holds no pointers, and lives in the job's image
+	// The rest serves an R with pointers.
+	local, left, right R
+	encoded            []byte
+	fault              error // from combining encoded objects
+}
+
+func scratchOf[R any, T Scalar](j *job[T]) *scratch[R] {
+	for _, kept := range j.kept {
+		if s, ok := kept.(*scratch[R]); ok {
+			return s
+		}
+	}
+	s := &scratch[R]{flat: memory.PointerIn(reflect.TypeFor[R]()) == nil}
+	j.kept = append(j.kept, s)
+	return s
+}
+
+func (op userOperator[T, R]) check(j *job[T]) error {
+	switch {
+	case op.Apply == nil:
+		return errors.New("the operator's Apply is nil")
+	case op.Combine == nil && j.object != nil:
+		return errors.New("the operator's Combine is nil")
+	}
+	return j.checkCounts(op.Outputs, op.Inputs)
+}
+
+func (op userOperator[T, R]) begin(j *job[T]) error {
+	s := scratchOf[R](j)
+	if s.flat {
+		j.clearImage(wordsFor[R](1))
+		op.reset(objectIn[R](j.image))
+		return nil
+	}
+	j.coder, s.fault = op, nil
+	op.reset(&s.local)
+	if state, ok := any(&s.local).(*State); ok && j.dst != nil && j.receives() {
+		return state.accepts(j.dst.(*State))
+	}
+	return checkMarshaling(&s.local)
+}
+
+// reset makes r the identity.
+func (op userOperator[T, R]) reset(r *R) {
+	if state, ok := any(r).(*State); ok {
+		state.Reset(0, 0, 0)
+	} else {
+		var zero R
+		*r = zero
+	}
+	if op.Identity != nil {
+		op.Identity(r)
+	}
+}
+
+// object is where the job accumulates.
+func (userOperator[T, R]) object(j *job[T]) *R {
+	if j.object == nil || j.coder != nil {
+		return &scratchOf[R](j).local
+	}
+	return objectIn[R](j.image)
+}
+
+func (op userOperator[T, R]) apply(j *job[T]) error { return op.Apply(op.object(j), j.Chunk) }
+
+func (op userOperator[T, R]) combine(j *job[T], acc, x []uint64) {
+	if j.coder != nil {
+		op.combineEncoded(scratchOf[R](j), acc, x)
+		return
+	}
+	op.Combine(objectIn[R](acc), objectIn[R](x))
+}
+
+func (op userOperator[T, R]) deliver(j *job[T]) {
+	dst := j.dst.(*R)
+	if state, ok := j.dst.(*State); ok && state.empty() {
+		op.reset(dst)
+	}
+	op.Combine(dst, op.object(j))
+}

@@ -1,0 +1,141 @@
+package vecop
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/exactsum"
+)
+
+// Exact is a sum held without rounding, so that neither the order of its terms nor
+// their grouping matters. Its zero value is zero, and it holds no pointers.
+// No method is collective.
+type Exact[T Scalar] struct {
+	parts [2]exactsum.Sum // real and imaginary; of a real sum only the first travels
+}
+
+// Value is the sum, rounded once to the nearest T. It is infinite only if the sum
+// itself is out of range or a term was infinite, and NaN if a term was or if there
+// were infinities of both signs. A sum of zero is +0.
+func (e *Exact[T]) Value() T { return e.Mean(1) }
+
+// Mean is the sum divided by n, rounded once. It is NaN unless n is positive.
+func (e *Exact[T]) Mean(n int) T {
+	if n <= 0 {
+		return number[T](math.NaN(), math.NaN())
+	}
+	format := exactsum.Float64
+	if isSingle[T]() {
+		format = exactsum.Float32
+	}
+	var parts [2]float64
+	for k := range width[T]() {
+		parts[k] = e.parts[k].Quotient(uint64(n), format)
+	}
+	return number[T](parts[0], parts[1])
+}
+
+// ExactNorm is a 2-norm whose sum of squares is held without rounding. Its zero
+// value is the norm of nothing. No method is collective.
+type ExactNorm struct{ squares exactsum.Sum }
+
+// Value is the norm, within two units in the last place.
+func (n *ExactNorm) Value() float64 { return n.squares.Sqrt() }
+
+// Squared is the sum of squares, rounded once.
+func (n *ExactNorm) Squared() float64 { return n.squares.Quotient(1, exactsum.Float64) }
+
+type addingExactly struct{}
+
+func (addingExactly) merge(acc, x *exactsum.Sum) { acc.Merge(x) }
+
+type addingPairs struct{}
+
+func (addingPairs) merge(acc, x *[2]exactsum.Sum) {
+	acc[0].Merge(&x[0])
+	acc[1].Merge(&x[1])
+}
+
+// pointers gives the sum as the object of a real and of a complex reduction.
+func (e *Exact[T]) pointers() (*exactsum.Sum, *[2]exactsum.Sum) {
+	if e == nil {
+		return nil, nil
+	}
+	return &e.parts[0], &e.parts
+}
+
+// ReproducibleSum adds Σx to dst, exactly.
+func ReproducibleSum[T Scalar](dst *Exact[T], x *Vector[T]) Task[T] {
+	const name = "ReproducibleSum"
+	one, pair := dst.pointers()
+	if width[T]() == 1 {
+		return reduction[exactSum[T]](name, one, x)
+	}
+	return reduction[exactComplexSum[T]](name, pair, x)
+}
+
+type exactSum[T Scalar] struct{ addingExactly }
+
+func (exactSum[T]) reduce(acc *exactsum.Sum, j *job[T]) error {
+	w := &j.space.work
+	acc.AddValues(components(&w.first, j.In[0]), w.folding())
+	return nil
+}
+
+type exactComplexSum[T Scalar] struct{ addingPairs }
+
+func (exactComplexSum[T]) reduce(acc *[2]exactsum.Sum, j *job[T]) error {
+	w := &j.space.work
+	x := components(&w.first, j.In[0])
+	for k := range acc {
+		acc[k].AddValues(component(&w.second, x, k), w.folding())
+	}
+	return nil
+}
+
+// ReproducibleDot adds Σconj(x)·y to dst. Each product of two components is rounded
+// as a float64 is, except that it cannot overflow, and the products are added
+// exactly. In single precision the products are exact too.
+func ReproducibleDot[T Scalar](dst *Exact[T], x, y *Vector[T]) Task[T] {
+	const name = "ReproducibleDot"
+	one, pair := dst.pointers()
+	if width[T]() == 1 {
+		return reduction[exactDot[T]](name, one, x, y)
+	}
+	return reduction[exactComplexDot[T]](name, pair, x, y)
+}
+
+type exactDot[T Scalar] struct{ addingExactly }
+
+func (exactDot[T]) reduce(acc *exactsum.Sum, j *job[T]) error {
+	w := &j.space.work
+	acc.AddProducts(components(&w.first, j.In[0]), components(&w.second, j.In[1]), w.folding())
+	return nil
+}
+
+type exactComplexDot[T Scalar] struct{ addingPairs }
+
+func (exactComplexDot[T]) reduce(acc *[2]exactsum.Sum, j *job[T]) error {
+	w := &j.space.work
+	x, y := components(&w.first, j.In[0]), components(&w.second, j.In[1])
+	acc[0].AddProducts(x, y, w.folding())
+	acc[1].AddProducts(x, turned(&w.third, y), w.folding())
+	return nil
+}
+
+// ReproducibleNorm2 adds Σ|x|² to dst. Each component's square is rounded to 53 bits,
+// without overflow or underflow, and the squares are added exactly.
+func ReproducibleNorm2[T Scalar](dst *ExactNorm, x *Vector[T]) Task[T] {
+	var squares *exactsum.Sum
+	if dst != nil {
+		squares = &dst.squares
+	}
+	return reduction[exactSquares[T]]("ReproducibleNorm2", squares, x)
+}
+
+type exactSquares[T Scalar] struct{ addingExactly }
+
+func (exactSquares[T]) reduce(acc *exactsum.Sum, j *job[T]) error {
+	w := &j.space.work
+	acc.AddSquares(components(&w.first, j.In[0]), w.folding())
+	return nil
+}

@@ -1,0 +1,227 @@
+package vecop
+
+import (
+	"fmt"
+	"math"
+)
+
+// Element is the value that a search found, and where. Its zero value has found
+// nothing. Among equal candidates a search takes the lowest index, and in a search
+// for the least or greatest, a NaN comes before any number.
+type Element[T Scalar] struct {
+	value T
+	place int // the index plus one
+}
+
+// Value is the value found. If there was no candidate, it is what the search's
+// own comment says. It is not collective.
+func (e Element[T]) Value() T { return e.value }
+
+// Index is the value's index, or −1 if there was no candidate. It is not collective.
+func (e Element[T]) Index() int { return e.place - 1 }
+
+func isNaN[T Real](v T) bool { return math.IsNaN(float64(v)) }
+
+// lower offers a search for the least a candidate whose index is above all before it.
+func lower[T Real](e *Element[T], v T, index int) {
+	if e.place == 0 || !(v >= e.value) && !isNaN(e.value) {
+		*e = Element[T]{v, index + 1}
+	}
+}
+
+// raise is lower for a search for the greatest.
+func raise[T Real](e *Element[T], v T, index int) {
+	if e.place == 0 || !(v <= e.value) && !isNaN(e.value) {
+		*e = Element[T]{v, index + 1}
+	}
+}
+
+// choose merges two searches with offer, and gives the value none if neither found anything.
+func choose[T Real](acc, x *Element[T], offer func(*Element[T], T, int), none float64) {
+	first, second := *acc, *x
+	if first.place > second.place {
+		first, second = second, first
+	}
+	if *acc = first; second.place == 0 {
+		acc.value = T(none)
+		return
+	}
+	offer(acc, second.value, second.Index())
+}
+
+type least[T Real] struct{}
+
+func (least[T]) merge(acc, x *Element[T]) { choose(acc, x, lower, math.Inf(1)) }
+
+type greatest[T Real] struct{}
+
+func (greatest[T]) merge(acc, x *Element[T]) { choose(acc, x, raise, math.Inf(-1)) }
+
+// largest is greatest for values that are never negative.
+type largest[T Real] struct{}
+
+func (largest[T]) merge(acc, x *Element[T]) { choose(acc, x, raise, 0) }
+
+// Min searches for the least element. With none, the value is +Inf.
+func Min[T Real](dst *Element[T], x *Vector[T]) Task[T] { return reduction[minimum[T]]("Min", dst, x) }
+
+type minimum[T Real] struct{ least[T] }
+
+func (minimum[T]) reduce(acc *Element[T], j *job[T]) error {
+	for i, v := range j.In[0] {
+		lower(acc, v, j.Offset+i)
+	}
+	return nil
+}
+
+// Max searches for the greatest element. With none, the value is −Inf.
+func Max[T Real](dst *Element[T], x *Vector[T]) Task[T] { return reduction[maximum[T]]("Max", dst, x) }
+
+type maximum[T Real] struct{ greatest[T] }
+
+func (maximum[T]) reduce(acc *Element[T], j *job[T]) error {
+	for i, v := range j.In[0] {
+		raise(acc, v, j.Offset+i)
+	}
+	return nil
+}
+
+// MaxAbs searches for the greatest |x|. With no elements, the value is 0.
+func MaxAbs[T Scalar](dst *Element[float64], x *Vector[T]) Task[T] {
+	return reduction[maxAbs[T]]("MaxAbs", dst, x)
+}
+
+type maxAbs[T Scalar] struct{ largest[float64] }
+
+func (maxAbs[T]) reduce(acc *Element[float64], j *job[T]) error {
+	for i, v := range magnitudes(&j.space.work.first, j.In[0]) {
+		raise(acc, v, j.Offset+i)
+	}
+	return nil
+}
+
+// MinAbove searches for the least element strictly above bound. With none, the value is +Inf.
+func MinAbove[T Real](dst *Element[T], x *Vector[T], bound T) Task[T] {
+	return reduction[minAbove[T]]("MinAbove", dst, x).with(bound)
+}
+
+type minAbove[T Real] struct{ least[T] }
+
+func (minAbove[T]) reduce(acc *Element[T], j *job[T]) error {
+	for i, v := range j.In[0] {
+		if v > j.a {
+			lower(acc, v, j.Offset+i)
+		}
+	}
+	return nil
+}
+
+// MaxBelow searches for the greatest element strictly below bound. With none, the value is −Inf.
+func MaxBelow[T Real](dst *Element[T], x *Vector[T], bound T) Task[T] {
+	return reduction[maxBelow[T]]("MaxBelow", dst, x).with(bound)
+}
+
+type maxBelow[T Real] struct{ greatest[T] }
+
+func (maxBelow[T]) reduce(acc *Element[T], j *job[T]) error {
+	for i, v := range j.In[0] {
+		if v < j.a {
+			raise(acc, v, j.Offset+i)
+		}
+	}
+	return nil
+}
+
+// FirstNonFinite searches for the first element that is NaN or infinite. With none, the value is 0.
+func FirstNonFinite[T Scalar](dst *Element[T], x *Vector[T]) Task[T] {
+	return reduction[firstNonFinite[T]]("FirstNonFinite", dst, x)
+}
+
+type firstNonFinite[T Scalar] struct{}
+
+func (firstNonFinite[T]) merge(acc, x *Element[T]) {
+	if x.place != 0 && (acc.place == 0 || x.place < acc.place) {
+		*acc = *x
+	}
+}
+
+func (firstNonFinite[T]) reduce(acc *Element[T], j *job[T]) error {
+	for i := 0; i < j.Len && acc.place == 0; i++ {
+		if v := j.In[0][i]; !finite(v) {
+			*acc = Element[T]{v, j.Offset + i + 1}
+		}
+	}
+	return nil
+}
+
+// MaxStep searches for the largest α ≥ 0 that keeps x+α·d ≥ bound, and for the element
+// that limits it. If none does, the value is +Inf. An x below the bound is an error.
+func MaxStep[T Real](dst *Element[T], x, d *Vector[T], bound T) Task[T] {
+	return reduction[maxStep[T]]("MaxStep", dst, x, d).with(bound)
+}
+
+type maxStep[T Real] struct{ least[T] }
+
+func (maxStep[T]) reduce(acc *Element[T], j *job[T]) error {
+	d := j.In[1]
+	for i, x := range j.In[0] {
+		if x < j.a {
+			return fmt.Errorf("element %d is %v, which is already below the bound %v", j.Offset+i, x, j.a)
+		}
+		if d[i] >= 0 {
+			continue
+		}
+		if step := (x - j.a) / -d[i]; !math.IsInf(float64(step), 1) {
+			lower(acc, step, j.Offset+i)
+		}
+	}
+	return nil
+}
+
+// FractionToBoundary searches for the least of τ(x−lower)/(−d) where d < 0 and
+// τ(upper−x)/d where d > 0. If none is below 1, the value is 1.
+func FractionToBoundary[T Real](dst *Element[T], x, d, lower, upper *Vector[T], tau T) Task[T] {
+	return reduction[fractionToBoundary[T]]("FractionToBoundary", dst, x, d, lower, upper).with(tau)
+}
+
+type fractionToBoundary[T Real] struct{}
+
+func (fractionToBoundary[T]) merge(acc, x *Element[T]) { choose(acc, x, lower, 1) }
+
+func (fractionToBoundary[T]) reduce(acc *Element[T], j *job[T]) error {
+	x, below, above := j.In[0], j.In[2], j.In[3]
+	for i, d := range j.In[1] {
+		if d == 0 {
+			continue
+		}
+		gap := above[i] - x[i]
+		if d < 0 {
+			gap, d = x[i]-below[i], -d
+		}
+		if step := j.a * gap / d; step < 1 || isNaN(step) {
+			lower(acc, step, j.Offset+i)
+		}
+	}
+	return nil
+}
+
+// MaxViolation searches for the greatest distance by which x breaks lower ≤ x ≤ upper.
+// If no element does, the value is 0.
+func MaxViolation[T Real](dst *Element[T], x, lower, upper *Vector[T]) Task[T] {
+	return reduction[maxViolation[T]]("MaxViolation", dst, x, lower, upper)
+}
+
+type maxViolation[T Real] struct{ largest[T] }
+
+func (maxViolation[T]) reduce(acc *Element[T], j *job[T]) error {
+	below, above := j.In[1], j.In[2]
+	for i, x := range j.In[0] {
+		if !(x >= below[i]) {
+			raise(acc, below[i]-x, j.Offset+i)
+		}
+		if !(x <= above[i]) {
+			raise(acc, x-above[i], j.Offset+i)
+		}
+	}
+	return nil
+}

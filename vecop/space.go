@@ -1,0 +1,191 @@
+package vecop
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/skein-hpc/skein"
+)
+
+// Space is one way of cutting vectors over ranks, with the buffers and the
+// communicator that applying operators to them needs. Each rank holds a run of
+// consecutive elements, in rank order. One goroutine uses a Space at a time.
+type Space[T Scalar] struct {
+	comm *skein.Comm // nil if serial
+	layout
+	rank, ranks int
+
+	blocking, started batch[T]
+	work              workspace
+	// rooms is the words that each operator's encoded object has been found to need.
+	// It grows only on what all ranks have seen.
+	rooms  map[string]int
+	timers Timers
+	timing bool
+	closed bool
+}
+
+// layout is this rank's view of how a vector is cut.
+type layout struct {
+	offset, local, global int
+	cuts                  hash // of every rank's count, so that all ranks see a mismatch
+}
+
+// Timers is the wall time that a Space has spent on this rank.
+type Timers struct {
+	Apply       time.Duration // checking tasks, running them on chunks and updating the caller's objects
+	Encode      time.Duration // putting objects into the message and taking them out
+	Communicate time.Duration // in the collective, where the ranks' objects are combined
+}
+
+var errClosed = fmt.Errorf("the space: %w", skein.ErrClosed)
+
+// NewSpace makes the space of vectors of which this rank holds local elements,
+// possibly none. It is collective. With a nil c the space is serial: it holds
+// whole vectors, and needs neither [skein.Run] nor MPI.
+func NewSpace[T Scalar](c *skein.Comm, local int) (*Space[T], error) {
+	s := &Space[T]{rooms: map[string]int{}}
+	if err := s.connect(c, local); err != nil {
+		return nil, fmt.Errorf("vecop: NewSpace: %w", err)
+	}
+	s.blocking.init(s)
+	s.started.init(s)
+	return s, nil
+}
+
+func (s *Space[T]) connect(c *skein.Comm, local int) (err error) {
+	counts := []int{local}
+	if c != nil {
+		s.rank = c.Rank()
+		if counts, err = skein.AllgatherValue(c, local); err != nil {
+			return err
+		}
+	}
+	s.ranks, s.local = len(counts), local
+	for rank, n := range counts {
+		if n < 0 || n > math.MaxInt-s.global {
+			return fmt.Errorf("rank %d's length %d is outside 0 to %d", rank, n, math.MaxInt-s.global)
+		}
+		if rank == s.rank {
+			s.offset = s.global
+		}
+		s.global += n
+		s.cuts = s.cuts.add(n)
+	}
+	if s.ranks > 1 {
+		s.comm, err = c.Dup()
+	}
+	return err
+}
+
+// Len is the number of elements in a whole vector. It is not collective.
+func (s *Space[T]) Len() int { return s.global }
+
+// LocalLen is the number of elements on this rank. It is not collective.
+func (s *Space[T]) LocalLen() int { return s.local }
+
+// Offset is the global index of this rank's first element. It is not collective.
+func (s *Space[T]) Offset() int { return s.offset }
+
+// SetTiming starts or stops the timers, which are off at first because they cost
+// as much as a short operation. It is not collective.
+func (s *Space[T]) SetTiming(on bool) { s.timing = on }
+
+// Timers gives the totals so far. It is not collective.
+func (s *Space[T]) Timers() Timers { return s.timers }
+
+// Apply runs the tasks in one pass: on each chunk of the vectors, one task after
+// another, so a task sees what those before it wrote. Vectors of different tasks
+// must be the same or share no element, if one is written. It allocates nothing
+// in a steady loop.
+//
+// Apply is collective if a task reduces and is not [Task.Local]: all ranks then pass
+// the same reductions, which travel in one collective, and if any task fails on
+// any rank, all return that error. Otherwise it does not communicate.
+//
+// After an error every object is unchanged. So is every vector, unless the error
+// came from an operator that was already running, or from another rank.
+func (s *Space[T]) Apply(tasks ...Task[T]) error {
+	b := &s.blocking
+	err := b.start(tasks, false)
+	if err == nil {
+		err = b.finish()
+	}
+	return wrap("Apply", err)
+}
+
+// Start is the first half of [Space.Apply], and is collective when that is. It
+// makes the pass over the vectors, which are then the caller's again, and starts
+// the collective. The objects must be left alone until [Space.Finish], which also
+// reports any task's error. Apply may be called in between, but not Start.
+func (s *Space[T]) Start(tasks ...Task[T]) error {
+	return wrap("Start", s.started.start(tasks, true))
+}
+
+// Finish waits for the tasks given to [Space.Start] and updates their objects.
+// It is collective if Start was.
+func (s *Space[T]) Finish() error {
+	if !s.started.active {
+		return wrap("Finish", errors.New("nothing was started"))
+	}
+	return wrap("Finish", s.started.finish())
+}
+
+// Close finishes what was started and releases the space's communicator. It is
+// collective, and does nothing the second time. The vectors keep their data.
+func (s *Space[T]) Close() error {
+	if s.closed {
+		return nil
+	}
+	var err error
+	if s.started.active {
+		err = s.started.finish()
+	}
+	s.closed = true
+	s.blocking.jobs, s.started.jobs = nil, nil
+	if s.comm != nil {
+		err = errors.Join(err, s.comm.Close())
+	}
+	return wrap("Close", err)
+}
+
+func wrap(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("vecop: %s: %w", call, err)
+}
+
+// stopwatch shares out the time since it was last read.
+type stopwatch struct {
+	on   bool
+	last time.Time
+}
+
+func (w *stopwatch) start(on bool) {
+	if w.on = on; on {
+		w.last = time.Now()
+	}
+}
+
+func (w *stopwatch) charge(total *time.Duration) {
+	if w.on {
+		w.lap(total)
+	}
+}
+
+func (w *stopwatch) lap(total *time.Duration) {
+	now := time.Now()
+	*total += now.Sub(w.last)
+	w.last = now
+}
+
+// hash is a cheap digest, for noticing that ranks disagree.
+type hash uint64
+
+func (h hash) add(n int) hash {
+	h = (h + hash(n) + 1) * 0x9e3779b97f4a7c15
+	return h ^ h>>32
+}

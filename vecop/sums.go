@@ -1,0 +1,120 @@
+package vecop
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/vecmath"
+)
+
+// adding merges objects that are running totals.
+type adding[R Scalar | int] struct{}
+
+func (adding[R]) merge(acc, x *R) { *acc += *x }
+
+// Sum adds Σx to dst. Its rounding depends on how x is cut; that of [ReproducibleSum] does not.
+func Sum[T Scalar](dst *T, x *Vector[T]) Task[T] { return reduction[sum[T]]("Sum", dst, x) }
+
+type sum[T Scalar] struct{ adding[T] }
+
+func (sum[T]) reduce(acc *T, j *job[T]) error {
+	switch x := any(j.In[0]).(type) {
+	case []float64:
+		*acc += number[T](vecmath.Sum(x), 0)
+	case []float32:
+		*acc += number[T](vecmath.Sum(x), 0)
+	default:
+		var total complex128
+		for _, v := range viewAs[complex128](components(&j.space.work.first, j.In[0])) {
+			total += v
+		}
+		*acc += number[T](real(total), imag(total))
+	}
+	return nil
+}
+
+// Dot adds Σconj(x)·y to dst. Its rounding depends on how the vectors are cut;
+// that of [ReproducibleDot] does not.
+func Dot[T Scalar](dst *T, x, y *Vector[T]) Task[T] { return reduction[dot[T]]("Dot", dst, x, y) }
+
+type dot[T Scalar] struct{ adding[T] }
+
+func (dot[T]) reduce(acc *T, j *job[T]) error {
+	switch x := any(j.In[0]).(type) {
+	case []float64:
+		*acc += number[T](vecmath.Dot(x, viewAs[float64](j.In[1])), 0)
+	case []float32:
+		*acc += number[T](vecmath.Dot(x, viewAs[float32](j.In[1])), 0)
+	default:
+		w := &j.space.work
+		u, v := components(&w.first, j.In[0]), components(&w.second, j.In[1])
+		*acc += number[T](vecmath.Dot(u, v), vecmath.Dot(u, turned(&w.third, v)))
+	}
+	return nil
+}
+
+// CountNonzero adds to dst the number of elements that are not zero. NaN is one.
+func CountNonzero[T Scalar](dst *int, x *Vector[T]) Task[T] {
+	return reduction[countNonzero[T]]("CountNonzero", dst, x)
+}
+
+type countNonzero[T Scalar] struct{ adding[int] }
+
+func (countNonzero[T]) reduce(acc *int, j *job[T]) error {
+	for _, v := range j.In[0] {
+		if v != 0 {
+			*acc++
+		}
+	}
+	return nil
+}
+
+func finite[T Scalar](v T) bool { return v*0 == 0 }
+
+// CountNonFinite adds to dst the number of elements that are NaN or infinite.
+func CountNonFinite[T Scalar](dst *int, x *Vector[T]) Task[T] {
+	return reduction[countNonFinite[T]]("CountNonFinite", dst, x)
+}
+
+type countNonFinite[T Scalar] struct{ adding[int] }
+
+func (countNonFinite[T]) reduce(acc *int, j *job[T]) error {
+	for _, v := range j.In[0] {
+		if !finite(v) {
+			*acc++
+		}
+	}
+	return nil
+}
+
+// CountBounded adds to dst the number of elements whose lower or upper bound is finite.
+func CountBounded[T Real](dst *int, lower, upper *Vector[T]) Task[T] {
+	return reduction[countBounded[T]]("CountBounded", dst, lower, upper)
+}
+
+type countBounded[T Real] struct{ adding[int] }
+
+func (countBounded[T]) reduce(acc *int, j *job[T]) error {
+	upper := j.In[1]
+	for i, lower := range j.In[0] {
+		if finite(lower) || finite(upper[i]) {
+			*acc++
+		}
+	}
+	return nil
+}
+
+// LogBarrier adds Σ(log(x−lower) + log(upper−x)) to dst.
+func LogBarrier[T Real](dst *T, x, lower, upper *Vector[T]) Task[T] {
+	return reduction[logBarrier[T]]("LogBarrier", dst, x, lower, upper)
+}
+
+type logBarrier[T Real] struct{ adding[T] }
+
+func (logBarrier[T]) reduce(acc *T, j *job[T]) error {
+	lower, upper, total := j.In[1], j.In[2], 0.0
+	for i, x := range j.In[0] {
+		total += math.Log(float64(x)-float64(lower[i])) + math.Log(float64(upper[i])-float64(x))
+	}
+	*acc += T(total)
+	return nil
+}
