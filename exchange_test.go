@@ -1,0 +1,83 @@
+package skein_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/transport/local"
+)
+
+var exchangeSuite = suite{{"exchange", exchange}}
+
+func exchange(c *skein.Comm) {
+	before, after := ring(c)
+	x := must(skein.NewExchange[int32](c))
+	refused(x.Finish(), "Finish", "no batch")
+	refused(x.Start([]skein.Transfer[int32]{{Rank: skein.AnySource}}, nil), "recvs[0]", "rank -1")
+	for _, n := range []int{0, 5, 100_000} {
+		recvs := []skein.Transfer[int32]{{before, 1, make([]int32, n)}, {before, 1, make([]int32, 2)}, {after, 2, make([]int32, 1)}, {skein.NoRank, 0, nil}}
+		sends := []skein.Transfer[int32]{{before, 2, stamped(c.Rank(), 1)}, {after, 1, stamped(c.Rank(), n)}, {after, 1, stamped(99, 2)}}
+		start := c.Traffic()
+		check(x.Start(recvs, sends))
+		refused(x.Start(nil, nil), "Start", "not been finished")
+		check(x.Finish())
+		equal(c.Traffic().Messages-start.Messages, 3)
+		same(recvs[0].Buf, stamped(before, n))
+		same(recvs[1].Buf, stamped(99, 2))
+		same(recvs[2].Buf, stamped(after, 1))
+	}
+}
+
+func swapWaves(c *skein.Comm, x *skein.Exchange[float64], n int, tolerance float64) {
+	before, after := ring(c)
+	got := make([]float64, n)
+	check(x.Start([]skein.Transfer[float64]{{before, 0, got}}, []skein.Transfer[float64]{{after, 0, wave(c.Rank(), n)}}))
+	check(x.Finish())
+	near(got, wave(before, n), tolerance)
+}
+
+func compressedExchange(c *skein.Comm) {
+	const piece = 120 << 10 / 8
+	for _, n := range []int{piece - 1, piece, 3*piece + 1} {
+		shrinks(c, 8*n, func() { swapWaves(c, must(skein.NewExchange[float64](c, skein.Within(codec.Rel(1e-4)))), n, 2e-4) })
+		swapWaves(c, must(skein.NewExchange[float64](c)), n, 0)
+	}
+}
+
+func TestExchangeLearnsThatCompressionPays(t *testing.T) {
+	ctx := local.WithNetwork(t.Context(), local.Network{BitsPerSecond: 20e6})
+	err := skein.RunLocal(ctx, 2, func(c *skein.Comm) error {
+		const n = 10_000
+		x := must(skein.NewExchange[float64](c, skein.Within(codec.Abs(1e-3))))
+		for range 12 {
+			swapWaves(c, x, n, 1e-3)
+		}
+		shrinks(c, 8*n*8, func() {
+			for range 8 {
+				swapWaves(c, x, n, 1e-3)
+			}
+		})
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestExchangeFindsLengthsThatDiffer(t *testing.T) {
+	const piece = 120 << 10 / 8
+	for _, mode := range []skein.Mode{skein.Always, skein.Off} {
+		for _, n := range [][2]int{{5, 6}, {6, 5}, {piece, piece + 1}, {2 * piece, piece}, {piece, 2 * piece}, {9000, 8000}} {
+			err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
+				x := must(skein.NewExchange[float64](c, skein.Within(codec.Abs(math.Pi))))
+				var lists [2][]skein.Transfer[float64]
+				lists[c.Rank()] = []skein.Transfer[float64]{{1 - c.Rank(), 0, wave(0, n[c.Rank()])}}
+				check(x.Start(lists[0], lists[1]))
+				return x.Finish()
+			}, skein.WithMode(mode))
+			refused(err, "rank 0", "Finish")
+		}
+	}
+}
