@@ -80,8 +80,4 @@ static inline struct type_size *type_slot(struct shared *s, word type) {
   return &s->types[i];
 }
 
-static inline int64_t element(word array, int wide, int i) {
-  return wide ? ((const int64_t *)array)[i] : ((const int *)array)[i];
-}
-
 #endif

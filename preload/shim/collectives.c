@@ -3,24 +3,27 @@
 
 // part is the length of one rank's part if the arguments alone give it, and else 0.
 // is_small sees it as bytes, and holds only if the core would pass the call through.
-#define COLLECTIVE(name, parameters, arguments, part, is_small, ...)                         \
-  __attribute__((noinline)) static int routed_##name parameters;                             \
-  HOOK(name, parameters, arguments) {                                                        \
-    if (!shared.engaged || nested) return REAL(name) arguments;                              \
-    const int64_t bytes = (part);                                                            \
-    (void)bytes;                                                                             \
-    return !shared.watching && (is_small) ? REAL(name) arguments : routed_##name arguments;  \
-  }                                                                                          \
-  static int routed_##name parameters {                                                      \
-    struct call call = {.comm = comm, .bytes = (part), __VA_ARGS__};                         \
-    const enum next next = route(&call);                                                     \
-    if (next == RETURN) return call.error;                                                   \
-    nested++;                                                                                \
-    return finish(&call, next, REAL(name) arguments);                                        \
+#define COLLECTIVE(name, parameters, arguments, part, is_small, ...)                  \
+  __attribute__((noinline)) static int routed_##name parameters;                      \
+  HOOK(name, parameters, arguments) {                                                 \
+    if (!shared.engaged || nested) return REAL(name) arguments;                       \
+    if (shared.watching) return routed_##name arguments;                              \
+    __attribute__((unused)) const int64_t bytes = (part);                             \
+    return is_small || passes(comm) ? REAL(name) arguments : routed_##name arguments; \
+  }                                                                                   \
+  static int routed_##name parameters {                                               \
+    struct call call = {.comm = comm, .bytes = (part), __VA_ARGS__};                  \
+    const enum next next = route(&call);                                              \
+    if (next == RETURN) return call.error;                                            \
+    nested++;                                                                         \
+    return finish(&call, next, REAL(name) arguments);                                 \
   }
 
+static inline int passes(word comm) { return remembered(comm) && last.state->passes; }
+
 #define SMALL (bytes < shared.min_bytes)
-#define SMALL_FOR_ANY_RANKS (SMALL && bytes * shared.world_size < shared.min_bytes)
+#define SMALL_FOR_EACH (SMALL && bytes * (remembered(comm) ? last.state->size : shared.world_size) < shared.min_bytes)
+#define SMALL_IN_ALL(counts, wide, type) (remembered(comm) && bytes_of_all(last.state, counts, wide, type) < shared.min_bytes)
 
 #define ONE(buffer_, count_, type_) {.buffer = buffer_, .count = count_, .type = type_}
 #define EACH(buffer_, counts_, offsets_, type_) \
@@ -41,22 +44,22 @@ static inline int64_t rooted_part(int root, word own, int64_t count, word type, 
              (in, out, n, type, op, root, comm), root == shared.proc_null ? 0 : bytes_of(n, type), SMALL,             \
              .kind = REDUCE, .send = ONE(in, n, type), .recv = ONE(out, n, type), .op = op, .root = root)             \
   COLLECTIVE(Reduce_scatter_block##c, (word in, word out, count_t n, word type, word op, word comm),                  \
-             (in, out, n, type, op, comm), bytes_of(n, type), SMALL_FOR_ANY_RANKS,                                    \
+             (in, out, n, type, op, comm), bytes_of(n, type), SMALL_FOR_EACH,                                         \
              .kind = REDUCE_SCATTER, .send = ONE(in, n, type), .recv = ONE(out, n, type), .op = op)                   \
   COLLECTIVE(Reduce_scatter##c, (word in, word out, word ns, word type, word op, word comm),                          \
-             (in, out, ns, type, op, comm), 0, 0, .wide = is_wide,                                                    \
+             (in, out, ns, type, op, comm), 0, SMALL_IN_ALL(ns, is_wide, type), .wide = is_wide,                      \
              .kind = REDUCE_SCATTER, .send = ONE(in, 0, type), .recv = EACH(out, ns, 0, type), .op = op)              \
   COLLECTIVE(Bcast##c, (word buffer, count_t n, word type, int root, word comm),                                      \
              (buffer, n, type, root, comm), root == shared.proc_null ? 0 : bytes_of(n, type), SMALL,                  \
              .kind = BCAST, .send = ONE(buffer, n, type), .recv = ONE(buffer, n, type), .root = root)                 \
   COLLECTIVE(Allgather##c, (word in, count_t n, word in_type, word out, count_t m, word out_type, word comm),         \
-             (in, n, in_type, out, m, out_type, comm), bytes_of(m, out_type), SMALL_FOR_ANY_RANKS,                    \
+             (in, n, in_type, out, m, out_type, comm), bytes_of(m, out_type), SMALL_FOR_EACH,                         \
              .kind = ALLGATHER, .send = ONE(in, n, in_type), .recv = ONE(out, m, out_type))                           \
   COLLECTIVE(Allgatherv##c, (word in, count_t n, word in_type, word out, word ms, word at, word out_type, word comm), \
-             (in, n, in_type, out, ms, at, out_type, comm), 0, 0, .wide = is_wide,                                    \
+             (in, n, in_type, out, ms, at, out_type, comm), 0, SMALL_IN_ALL(ms, is_wide, out_type), .wide = is_wide,  \
              .kind = ALLGATHERV, .send = ONE(in, n, in_type), .recv = EACH(out, ms, at, out_type))                    \
   COLLECTIVE(Alltoall##c, (word in, count_t n, word in_type, word out, count_t m, word out_type, word comm),          \
-             (in, n, in_type, out, m, out_type, comm), bytes_of(m, out_type), SMALL_FOR_ANY_RANKS,                    \
+             (in, n, in_type, out, m, out_type, comm), bytes_of(m, out_type), SMALL_FOR_EACH,                         \
              .kind = ALLTOALL, .send = ONE(in, n, in_type), .recv = ONE(out, m, out_type))                            \
   COLLECTIVE(Alltoallv##c,                                                                                            \
              (word in, word ns, word from, word in_type, word out, word ms, word at, word out_type, word comm),       \

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@ struct shared shared;
 struct core core;
 
 static char own_path[PATH_MAX];
-static int started;
+int started;
 
 // The program may change directory before MPI_Init, and LD_PRELOAD may be relative.
 __attribute__((constructor)) static void locate(void) {
@@ -47,14 +48,16 @@ static void warn(const char *why) {
   if (!rank || !strcmp(rank, "0")) fprintf(stderr, "skein: warning: %s; every call goes to MPI uncompressed\n", why);
 }
 
+// From here on every call passes through. A forked child has none of Go's threads.
+static void disengage(void) { started = shared.engaged = shared.counting = 0; }
+
 HOOK(Finalize, (void), ()) {
   if (started) {
-    started = shared.engaged = shared.counting = 0;
+    disengage();
     struct visit v;
     enter_go(&v);
     core.stop();
     leave_go(&v);
-    core.forget = NULL;
   }
   return REAL(Finalize)();
 }
@@ -70,6 +73,7 @@ static void start(void) {
   enum outcome outcome = core.start(&shared);
   leave_go(&v);
   started = outcome == STARTED;
+  pthread_atfork(NULL, NULL, disengage);
   if (outcome == UNKNOWN_MPI) warn(shared.warning);
   if (outcome == BAD_SETTINGS) PMPI_Finalize(), exit(1);
 }

@@ -3,13 +3,8 @@
 
 #include <stdlib.h>
 
-// Each thread remembers its last communicator until any is freed.
-static unsigned long generation = 1;
-static _Thread_local struct {
-  unsigned long generation;
-  word comm;
-  struct communicator *state;
-} last;
+unsigned long generation = 1;
+_Thread_local struct last_communicator last;
 
 // MPI_COMM_NULL_COPY_FN, which differs between ABIs.
 int decline_copy(word comm, int key, void *unused, void *state, void *copy, int *copied) {
@@ -21,7 +16,7 @@ int decline_copy(word comm, int key, void *unused, void *state, void *copy, int 
 int forget(word comm, int key, struct communicator *state, void *unused) {
   (void)comm, (void)key, (void)unused;
   __atomic_add_fetch(&generation, 1, __ATOMIC_RELAXED);
-  if (core.forget) {
+  if (started) {
     struct visit v;
     enter_go(&v);
     core.forget(state->core);
@@ -33,16 +28,13 @@ int forget(word comm, int key, struct communicator *state, void *unused) {
 
 // An invalid handle gives MPI's error, which has then been through the error handler.
 static int look_up(struct call *call) {
-  unsigned long now = __atomic_load_n(&generation, __ATOMIC_RELAXED);
-  if (last.comm != call->comm || last.generation != now) {
-    int found = 0;
-    struct communicator *state;
-    call->error = shared.get_attr(call->comm, shared.key, &state, &found);
-    if (call->error || !found) return call->error;
-    last.generation = now, last.comm = call->comm, last.state = state;
-  }
-  call->state = last.state;
-  return 0;
+  if ((call->state = remembered(call->comm))) return 0;
+  const unsigned long now = __atomic_load_n(&generation, __ATOMIC_RELAXED);
+  int found = 0;
+  struct communicator *state;
+  call->error = shared.get_attr(call->comm, shared.key, &state, &found);
+  if (!call->error && found) last = (struct last_communicator){now, call->comm, call->state = state};
+  return call->error;
 }
 
 // MPI_Type_size would report a bad type to the wrong communicator's error handler.
@@ -54,17 +46,14 @@ int64_t unlisted_size(word type) {
 
 // The size that the threshold applies to, or -1 if only the core can say.
 static int64_t whole_size(const struct call *call) {
-  const int ranks = call->state->size;
-  int64_t count = 0;
+  const struct side *r = &call->recv;
   switch (call->kind) {
   case ALLREDUCE: case REDUCE: case BCAST: case GATHER: case SCATTER:
     return call->bytes;
   case ALLTOALLV: case GATHERV: case SCATTERV:
     return -1;
   default:
-    if (!call->recv.varying) return call->bytes * ranks;
-    for (int i = 0; i < ranks && call->recv.counts; i++) count += element(call->recv.counts, call->wide, i);
-    return bytes_of(count, call->recv.type);
+    return r->varying ? bytes_of_all(call->state, r->counts, call->wide, r->type) : call->bytes * call->state->size;
   }
 }
 

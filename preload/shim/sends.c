@@ -17,22 +17,22 @@ static int counted(int error, int64_t count, word type, int to) {
     return counted(REAL(name) arguments, n, type, to);           \
   }
 
-#define SEND(blocking, immediate, count_t)                                                                     \
+#define SEND(blocking, immediate, count_t)                                                                         \
   COUNTED(blocking, (word data, count_t n, word type, int to, int tag, word comm), (data, n, type, to, tag, comm)) \
-  COUNTED(immediate, (word data, count_t n, word type, int to, int tag, word comm, word request),              \
+  COUNTED(immediate, (word data, count_t n, word type, int to, int tag, word comm, word request),                  \
           (data, n, type, to, tag, comm, request))
 
-#define SENDS(c, count_t)                                                                                       \
-  SEND(Send##c, Isend##c, count_t)                                                                              \
-  SEND(Ssend##c, Issend##c, count_t)                                                                            \
-  SEND(Bsend##c, Ibsend##c, count_t)                                                                            \
-  SEND(Rsend##c, Irsend##c, count_t)                                                                            \
-  COUNTED(Sendrecv##c,                                                                                          \
-          (word data, count_t n, word type, int to, int tag, word out, count_t m, word out_type, int from,      \
-           int from_tag, word comm, word status),                                                               \
-          (data, n, type, to, tag, out, m, out_type, from, from_tag, comm, status))                             \
-  COUNTED(Sendrecv_replace##c,                                                                                  \
-          (word data, count_t n, word type, int to, int tag, int from, int from_tag, word comm, word status),   \
+#define SENDS(c, count_t)                                                                                     \
+  SEND(Send##c, Isend##c, count_t)                                                                            \
+  SEND(Ssend##c, Issend##c, count_t)                                                                          \
+  SEND(Bsend##c, Ibsend##c, count_t)                                                                          \
+  SEND(Rsend##c, Irsend##c, count_t)                                                                          \
+  COUNTED(Sendrecv##c,                                                                                        \
+          (word data, count_t n, word type, int to, int tag, word out, count_t m, word out_type, int from,    \
+           int from_tag, word comm, word status),                                                             \
+          (data, n, type, to, tag, out, m, out_type, from, from_tag, comm, status))                           \
+  COUNTED(Sendrecv_replace##c,                                                                                \
+          (word data, count_t n, word type, int to, int tag, int from, int from_tag, word comm, word status), \
           (data, n, type, to, tag, from, from_tag, comm, status))
 
 SENDS(, int)

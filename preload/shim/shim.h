@@ -22,23 +22,23 @@ int go_is_loaded(void);
 
 // Defines MPI_name and PMPI_name, which Open MPI's Fortran bindings call. The body
 // that follows calls REAL(name) for MPI's own.
-#define HOOK(name, parameters, arguments)                                               \
-  static struct next_in_line next_##name;                                               \
-  static int hook_##name parameters;                                                    \
-  __attribute__((cold, noinline)) static int first_##name parameters {                  \
-    resolve(&next_##name, "PMPI_" #name);                                               \
-    return hook_##name arguments;                                                       \
-  }                                                                                     \
-  EXPORT int PMPI_##name parameters {                                                   \
-    return RESOLVED(name) ? hook_##name arguments : first_##name arguments;             \
-  }                                                                                     \
-  __attribute__((cold, noinline)) static int in_front_##name parameters {               \
-    if (!RESOLVED(name)) resolve(&next_##name, "PMPI_" #name);                          \
-    return (next_##name.front ? (int(*) parameters)next_##name.front : hook_##name) arguments; \
-  }                                                                                     \
-  EXPORT int MPI_##name parameters {                                                    \
+#define HOOK(name, parameters, arguments)                                                            \
+  static struct next_in_line next_##name;                                                            \
+  static int hook_##name parameters;                                                                 \
+  __attribute__((cold, noinline)) static int first_##name parameters {                               \
+    resolve(&next_##name, "PMPI_" #name);                                                            \
+    return hook_##name arguments;                                                                    \
+  }                                                                                                  \
+  EXPORT int PMPI_##name parameters {                                                                \
+    return RESOLVED(name) ? hook_##name arguments : first_##name arguments;                          \
+  }                                                                                                  \
+  __attribute__((cold, noinline)) static int in_front_##name parameters {                            \
+    if (!RESOLVED(name)) resolve(&next_##name, "PMPI_" #name);                                       \
+    return (next_##name.front ? (int(*) parameters)next_##name.front : hook_##name) arguments;       \
+  }                                                                                                  \
+  EXPORT int MPI_##name parameters {                                                                 \
     return RESOLVED(name) && !next_##name.front ? hook_##name arguments : in_front_##name arguments; \
-  }                                                                                     \
+  }                                                                                                  \
   static inline int hook_##name parameters
 
 #define RESOLVED(name) __atomic_load_n(&next_##name.real, __ATOMIC_ACQUIRE)
@@ -47,6 +47,7 @@ int go_is_loaded(void);
 // lifecycle.c
 
 extern struct shared shared;
+extern int started; // The core may be called.
 
 extern struct core {
   void (*ready)(void);
@@ -90,6 +91,26 @@ static inline int64_t bytes_of(int64_t count, word type) {
   type &= shared.handle_mask;
   int64_t size = type_slot(&shared, type)->size, bytes;
   return __builtin_mul_overflow(count, size ? size : unlisted_size(type), &bytes) ? -1 : bytes;
+}
+
+// bytes_of the sum of a count for each rank.
+static inline int64_t bytes_of_all(const struct communicator *c, word counts, int wide, word type) {
+  int64_t sum = 0;
+  for (int i = 0; counts && i < c->size; i++) sum += wide ? ((const int64_t *)counts)[i] : ((const int *)counts)[i];
+  return bytes_of(sum, type);
+}
+
+// Each thread remembers its last communicator until any is freed.
+extern unsigned long generation;
+extern _Thread_local struct last_communicator {
+  unsigned long generation;
+  word comm;
+  struct communicator *state;
+} last;
+
+static inline struct communicator *remembered(word comm) {
+  const int same = last.comm == (comm & shared.handle_mask) && last.generation == __atomic_load_n(&generation, __ATOMIC_RELAXED);
+  return same ? last.state : NULL;
 }
 
 #pragma GCC visibility pop
