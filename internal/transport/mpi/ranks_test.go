@@ -16,13 +16,14 @@ import (
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 )
 
 // rankVariable makes the test binary one rank of a job, running the named scenario.
 const rankVariable = "SKEIN_TEST_SCENARIO"
 
 var scenarios = map[string][]func(transport.Comm){
-	"calls": {messagesMatch, truncationIsAnError, steadyLoopsDoNotAllocate, splitsOrderRanks, inPlaceReduce, windowsMoveBytes, goKeepsItsSignals},
+	"calls": {messagesMatch, truncationIsAnError, steadyLoopsDoNotAllocate, splitsOrderRanks, inPlaceReduce, windowsMoveBytes, wrappedCopiesArePrivate, goKeepsItsSignals},
 	"long":  {longMessage},
 }
 
@@ -175,6 +176,25 @@ func windowsMoveBytes(c transport.Comm) {
 		ok(errors.Join(w.Fence(), w.Get(got, next, 1), w.Put([]byte{byte(c.Rank() + 1)}, next, 20), w.Fence(), w.Close()))
 		expect(got[0] == byte(next+1) && buf[20] == byte(previous+1), "at misalignment %d, got %v and hold %v", misalignment, got, buf[:40])
 	}
+}
+
+func wrappedCopiesArePrivate(c transport.Comm) {
+	lib := c.(*comm).Library
+	world := lib.Handle(abi.CommWorld)
+	fortranWorld := int32(world)
+	if lib.ABI == abi.OpenMPI {
+		fortranWorld = 0
+	}
+	next, previous := neighbors(c)
+	send := must(c.Isend([]byte("the program's"), next, 7))
+	for _, wrapped := range []transport.Comm{must(WrapC(world)), must(WrapFortran(fortranWorld))} {
+		messagesMatch(wrapped)
+		ok(wrapped.Close())
+	}
+	must(c.Recv(make([]byte, 16), previous, 7))
+	must(send.Wait())
+	_, err := WrapC(lib.Handle(abi.CommNull))
+	expect(err != nil, "wrapped the null communicator")
 }
 
 func goKeepsItsSignals(transport.Comm) {

@@ -13,20 +13,19 @@ import (
 
 func TestTablesMatchTheRealHeaders(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		if m.Family == testenv.OpenMPI {
+		switch {
+		case m.StandardABI:
+			check(t, m, abi.Standard)
+		case m.Family == testenv.OpenMPI:
 			check(t, m, abi.OpenMPI)
-			return
-		}
-		check(t, m, abi.MPICH)
-		// MPICH 5 can be built with the standard ABI beside its own.
-		if _, err := os.Stat(m.Tool(t, "mpicc") + "_abi"); err == nil {
-			check(t, m, abi.Standard, "-mpi-abi")
+		default:
+			check(t, m, abi.MPICH)
 		}
 	})
 }
 
 // check runs a C program that prints each entry that differs from mpi.h.
-func check(t *testing.T, m testenv.MPI, a abi.ABI, options ...string) {
+func check(t *testing.T, m testenv.MPI, a abi.ABI) {
 	t.Helper()
 	var c strings.Builder
 	c.WriteString("#include <mpi.h>\n#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\nint main(void) {\n")
@@ -53,7 +52,7 @@ func check(t *testing.T, m testenv.MPI, a abi.ABI, options ...string) {
 	if err := os.WriteFile(source, []byte(c.String()), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	program := m.Compile(t, append(options, source)...)
+	program := m.Compile(t, source)
 	if got := testenv.Run(t, testenv.Job{}, program).OK(t).Stdout; got != "checked\n" {
 		t.Errorf("the %v table is wrong for:\n%s", a, got)
 	}

@@ -4,6 +4,7 @@ package libmpi
 
 import (
 	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/memory"
@@ -52,9 +53,8 @@ func (l *Library) Contents(datatype uintptr) (combiner int, parts []uintptr, err
 			uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&parts[0])))
 	}
 	if l.ABI == abi.MPICH {
-		narrow := memory.View[uint32](memory.Bytes(parts))
-		for i := len(parts) - 1; i >= 0; i-- {
-			parts[i] = uintptr(narrow[i])
+		for i, narrow := range slices.Clone(memory.View[uint32](memory.Bytes(parts))[:len(parts)]) {
+			parts[i] = uintptr(narrow)
 		}
 	}
 	return int(e.combiner), parts, err
