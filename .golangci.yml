@@ -77,7 +77,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/gpu/**"
-            - "!${base-path}/internal/{cuda,kernel,memory,shm,transport/mpi}/**"
+            - "!${base-path}/internal/{cuda,cudatest,kernel,memory,shm,transport/mpi}/**"
             - "!${base-path}/preload/**"
           deny:
             - {pkg: unsafe$, desc: "internal/memory has byte views"}

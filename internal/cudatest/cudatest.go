@@ -12,8 +12,10 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/skein-hpc/skein/gpu"
 	"github.com/skein-hpc/skein/internal/cuda"
 	"github.com/skein-hpc/skein/internal/cuda/dl"
+	"github.com/skein-hpc/skein/internal/launcher"
 	"github.com/skein-hpc/skein/internal/testenv"
 )
 
@@ -114,4 +116,14 @@ func UseGPU(t *testing.T) {
 	t.Setenv("NCCL_HOSTID", strconv.Itoa(os.Getpid()))
 	t.Setenv("NCCL_SOCKET_IFNAME", "lo")
 	t.Setenv("NCCL_IB_DISABLE", "1")
+}
+
+// HasRoomFor reports whether NCCL takes so many ranks of the current job.
+// Processes can share a device; goroutine ranks need one each.
+func HasRoomFor(ranks int) bool {
+	if _, launched := launcher.Detect(); launched {
+		return true
+	}
+	devices, err := gpu.Count()
+	return err != nil || ranks <= devices // let the test report the error
 }

@@ -91,21 +91,18 @@ CUresult cuStreamDestroy_v2(CUstream s) {
 	return CUDA_SUCCESS;
 }
 
-static CUresult state(CUstream s) {
+CUresult cuStreamQuery(CUstream s) {
+	ENTER_CONTEXT();
 	CUresult result = CUDA_SUCCESS;
 	if (s) LOCKED(result = s->first ? CUDA_ERROR_NOT_READY : s->failure);
 	return result;
 }
 
-CUresult cuStreamQuery(CUstream s) {
-	ENTER_CONTEXT();
-	return state(s);
-}
-
 CUresult cuStreamSynchronize(CUstream s) {
 	ENTER_CONTEXT();
-	if (s) AWAIT(!s->first);
-	return state(s);
+	CUresult result = CUDA_SUCCESS;
+	if (s) AWAIT((result = s->failure, !s->first));
+	return result;
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {

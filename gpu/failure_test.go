@@ -1,0 +1,114 @@
+package gpu_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/gpu"
+	"github.com/skein-hpc/skein/internal/cuda"
+	"github.com/skein-hpc/skein/internal/cudatest"
+	. "github.com/skein-hpc/skein/internal/expect"
+)
+
+// From cuda.h and nccl.h.
+const (
+	outOfMemory     = 2
+	noDevice        = 100
+	ncclSystemError = 2
+)
+
+func TestNoDriver(t *testing.T) {
+	t.Setenv(cuda.DriverVariable, "/nowhere/libcuda.so.1")
+	Fails(ErrorOf(gpu.Open(0)), "gpu: Open: cannot load the CUDA driver")
+	Fails(ErrorOf(gpu.Count()), "gpu: Count: cannot load the CUDA driver")
+}
+
+func TestFailures(t *testing.T) {
+	standIn := cudatest.Use(t)
+	t.Run("opening", func(t *testing.T) {
+		standIn.Fail(cudatest.NoDevice, "cuInit", noDevice)
+		Fails(ErrorOf(gpu.Open(0)), "gpu: Open: cuInit: no CUDA-capable device is detected (error 100)")
+		Fails(ErrorOf(gpu.Open(32)), "device 32 is outside this machine's devices 0 to 31")
+		t.Setenv(cuda.NCCLVariable, "/nowhere/libnccl.so.2")
+		Fails(ErrorOf(gpu.Open(0)), "gpu: Open: cannot load NCCL")
+		t.Setenv(cuda.NCCLVariable, "libm.so.6")
+		Fails(ErrorOf(gpu.Open(0)), "libm.so.6 has no function ncclGetErrorString")
+	})
+	t.Run("joining fails on every rank", func(t *testing.T) {
+		for function, rank := range map[string]int{"cuEventCreate": 2, "ncclGetUniqueId": 0, "ncclCommInitRank": 1} {
+			standIn.Fail(rank, function, outOfMemory)
+			RunLocal(t, 3, func(c *skein.Comm) {
+				d := OK(gpu.Open(c.Rank()))
+				Fails(ErrorOf(gpu.NewGroup(c, d)), function)
+				Fails(ErrorOf(gpu.NewGroup(c, []*gpu.Device{d, d, nil}[c.Rank()])), "rank 2: the device is nil")
+				Check(d.Close())
+			})
+		}
+	})
+	t.Run("a failed call ends its NCCL group", func(t *testing.T) { failedCalls(t, standIn) })
+	t.Run("another device", func(t *testing.T) {
+		RunLocal(t, 1, func(c *skein.Comm) {
+			r, other := newRig(c), OK(gpu.Open(1))
+			b := OK(gpu.NewBuffer[int32](other, 1))
+			Fails(r.ring(r.stream, b, b), "the buffer is on device 1, and must be on device 0")
+			Check(errors.Join(b.Close(), other.Close(), r.close()))
+		})
+	})
+	t.Run("an error in flight ends the wait", errorInFlight)
+	t.Run("a failed rank ends the wait", failedRank)
+}
+
+func failedCalls(t *testing.T, standIn cudatest.StandIn) {
+	for function, want := range map[string][]string{
+		"ncclGroupStart": {"ncclGroupStart", "ncclCommAbort"},
+		"ncclRecv":       {"ncclGroupStart", "ncclRecv", "ncclGroupEnd", "ncclCommAbort"},
+		"ncclSend":       {"ncclGroupStart", "ncclRecv", "ncclSend", "ncclGroupEnd", "ncclCommAbort"},
+		"ncclGroupEnd":   {"ncclGroupStart", "ncclRecv", "ncclSend", "ncclGroupEnd", "ncclCommAbort"},
+	} {
+		RunLocal(t, 1, func(c *skein.Comm) {
+			r := newRig(c)
+			b := r.upload(1, 2)
+			standIn.Calls(0)
+			standIn.Fail(0, function, ncclSystemError)
+			for range 2 {
+				Fails(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)), "gpu: Exchange: "+function+": unhandled system error: from the stand-in")
+			}
+			Same("the calls", standIn.Calls(0), want)
+			Fails(r.stream.Synchronize(), function)
+			Fails(r.group.Close(), function)
+			Check(errors.Join(r.stream.Synchronize(), b.Close(), r.close()))
+		})
+	}
+}
+
+// The stand-in reports unequal lengths as NCCL reports a broken network.
+func errorInFlight(t *testing.T) {
+	RunLocal(t, 1, func(c *skein.Comm) {
+		r := newRig(c)
+		b := r.upload(1, 2, 3)
+		Check(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 3)))
+		Fails(gpu.Download(r.stream, make([]int32, 3), b), "ncclCommGetAsyncError: invalid usage")
+		Fails(errors.Join(b.Close(), r.close()), "invalid usage")
+	})
+}
+
+func failedRank(t *testing.T) {
+	cause := errors.New("rank 1 gives up")
+	var waited error
+	err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
+		r := newRig(c)
+		defer r.close()
+		b := r.upload(slices.Repeat([]int32{1}, 2)...)
+		defer b.Close()
+		if c.Rank() == 1 {
+			return cause
+		}
+		waited = errors.Join(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)), r.stream.Synchronize())
+		return waited
+	})
+	if !errors.Is(err, cause) || !errors.Is(waited, cause) {
+		t.Errorf("the job ended with %v, and the wait with %v", err, waited)
+	}
+}
