@@ -1,0 +1,217 @@
+package tree_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/codec"
+	. "github.com/skein-hpc/skein/internal/expect"
+	"github.com/skein-hpc/skein/internal/octree"
+	"github.com/skein-hpc/skein/tree"
+)
+
+func misuse(c *skein.Comm) {
+	t := OK(tree.New(c, flatTree(6)))
+	l := t.Level(1)
+	Fails(ErrorOf(tree.NewMerge[int](l, -1)), "tree: NewMerge: seg -1 is outside 0 to")
+	Fails(ErrorOf(tree.NewShare[int](l, math.MaxInt/2)), "is outside 0 to")
+	Fails(ErrorOf(tree.NewReduce[int](l, 1, 2)), "scope 2 is neither")
+	Fails(ErrorOf(tree.NewBroadcast[*int](l, 1, tree.WholeBlocks)), "pointers")
+	Fails(ErrorOf(tree.NewReduce[float64](l, 1, tree.WholeBlocks, skein.Within(codec.Abs(-1)))), "bound")
+
+	o, other := OK(tree.NewBroadcast[int](l, 2, tree.WholeBlocks)), OK(tree.NewBroadcast[int](l, 2, tree.WholeBlocks))
+	data := make([]int, 12)
+	Fails(o.Run(data[1:]), "tree: Run: the array is too short: it holds 11 values, and level 1 has 6 local cells of 2")
+	Fails(o.Finish(), "has not been started")
+	Check(o.Start(data))
+	Fails(o.Start(data), "a broadcast on level 1 has been started and not finished")
+	Fails(other.Start(make([]int, 12)), "a broadcast on level 1 has been started")
+	Check(errors.Join(o.Finish(), other.Run(data)))
+	Fails(ErrorOf(l.ExchangeSizes(make([]int64, 5+min(1, c.Rank())))), "rank 0: the array is too short")
+	Check(t.Close())
+}
+
+// overlap has every operation of every level in progress at once.
+func overlap(c *skein.Comm) {
+	type particle struct {
+		Charge float32
+		Owner  int16
+	}
+	t := OK(tree.New(c, binaryTree(5)))
+	var finishes []func()
+	for i := range t.Levels() {
+		l := t.Level(i)
+		for _, o := range []*tree.Operation[float64]{
+			OK(tree.NewReduce[float64](l, 3000, tree.ListedCells)), OK(tree.NewMerge[float64](l, 3000)),
+		} {
+			finishes = append(finishes, startAgain(o, slices.Repeat([]float64{float64(c.Rank() + i)}, 3000*l.Total())))
+		}
+		for _, o := range []*tree.Operation[particle]{
+			OK(tree.NewBroadcast[particle](l, 2, tree.WholeBlocks)), OK(tree.NewShare[particle](l, 2)),
+		} {
+			finishes = append(finishes, startAgain(o, slices.Repeat([]particle{{float32(i), int16(c.Rank())}}, 2*l.Total())))
+		}
+	}
+	for _, finish := range slices.Backward(finishes) {
+		finish()
+	}
+	Check(t.Close())
+}
+
+// startAgain runs an operation, starts it on the same input, and returns what finishes and compares.
+func startAgain[T comparable](o *tree.Operation[T], data []T) func() {
+	want := slices.Clone(data)
+	Check(errors.Join(o.Run(want), o.Start(data)))
+	return func() {
+		Check(o.Finish())
+		Same("the overlapped result equals the blocking one", slices.Equal(data, want), true)
+	}
+}
+
+func TestOverlapWithForwarding(t *testing.T) { RunLocal(t, 13, overlap) }
+
+func TestStartDoesNotWaitForOtherRanks(t *testing.T) {
+	RunLocal(t, 2, func(c *skein.Comm) {
+		tr := OK(tree.New(c, flatTree(2)))
+		reduce := OK(tree.NewReduce[int](tr.Level(1), 1<<16, tree.WholeBlocks))
+		data := slices.Repeat([]int{1}, 2<<16)
+		for turn := range 2 {
+			if turn == c.Rank() {
+				Check(reduce.Start(data))
+			}
+			Check(c.Barrier())
+		}
+		data[c.Rank()<<16] = 10
+		Check(reduce.Finish())
+		Same("the sum with a late own value", data[c.Rank()<<16:][:2], []int{11, 2})
+		Check(tr.Close())
+	})
+}
+
+func TestRanksThatDisagreeOnSegGetAnError(t *testing.T) {
+	err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
+		l := OK(tree.New(c, flatTree(2))).Level(0)
+		return OK(tree.NewShare[int](l, 1+c.Rank())).Run(make([]int, 2))
+	})
+	Fails(err, "tree: Run: ")
+}
+
+// checkOrderOfSums uses values whose sum depends on the order.
+func checkOrderOfSums(c *skein.Comm, t *tree.Tree, run runner[float64]) {
+	values := []float64{1e16, 1, -1e16, 1, 1}
+	want := values[c.Rank()]
+	for rank, x := range values[:c.Size()] {
+		if rank != c.Rank() {
+			want += x
+		}
+	}
+	data := slices.Repeat(values[c.Rank():][:1], c.Size())
+	run(OK(tree.NewReduce[float64](t.Level(1), 1, tree.WholeBlocks)), data)
+	Same("the sum in rank order", data[c.Rank()], want)
+
+	data = slices.Repeat(values[c.Rank():][:1], 7)
+	run(OK(tree.NewMerge[float64](t.Level(0), 7)), data)
+	first := slices.Clone(data)
+	Check(skein.Bcast(c, first, 0))
+	Same("the merged array", data, first)
+}
+
+func TestOrderOfSums(t *testing.T) {
+	RunLocal(t, 5, func(c *skein.Comm) {
+		tr := OK(tree.New(c, flatTree(5)))
+		checkOrderOfSums(c, tr, onHost)
+		Check(tr.Close())
+	})
+}
+
+func bytesSent(c *skein.Comm, f func()) int64 {
+	before := c.Traffic().Bytes
+	f()
+	return OK(skein.AllreduceValue(c, c.Traffic().Bytes-before, skein.Sum))
+}
+
+func TestListedCellsHalveTheBytesOfAnOctree(t *testing.T) {
+	cells := octree.New(octree.Complete(64))
+	RunLocal(t, 4, func(c *skein.Comm) {
+		tr := OK(tree.New(c, cells))
+		leaves := tr.Level(6)
+		data := make([]float64, leaves.Total())
+		sent := func(scope tree.Scope) int64 {
+			return bytesSent(c, func() { Check(OK(tree.NewBroadcast[float64](leaves, 1, scope)).Run(data)) })
+		}
+		// Each rank has a column of 32 × 32 × 64 leaves, and lists two layers round it.
+		Same("the bytes of whole blocks", sent(tree.WholeBlocks), 4*3*32*32*64*8)
+		Same("the bytes of listed cells", sent(tree.ListedCells), 4*(34*34-32*32)*64*8)
+		Check(tr.Close())
+	})
+}
+
+func TestWithinCompressesAndHoldsOnTheResult(t *testing.T) {
+	const seg, e = 4096, 1e-3
+	cells := flatTree(18)
+	// Copies that agree are rounded the same way, so their errors add up. The
+	// values have a range below 1, and a magnitude below 1.
+	cells.Near = table(19, func(cell int) []int { return slices.Repeat([]int{1, 3, 6, 18}, min(cell, 1)) })
+	random := rand.New(rand.NewPCG(1, 1))
+	input := make([]float64, 18*seg)
+	for i := range input {
+		input[i] = 0.5 + 0.4*math.Sin(float64(i)/50) + 0.01*random.Float64()
+	}
+	RunLocal(t, 6, func(c *skein.Comm) {
+		tr := OK(tree.New(c, cells))
+		l := tr.Level(1)
+		measure := func(o *tree.Operation[float64]) ([]float64, int64) {
+			var data []float64
+			for local := range l.Total() {
+				data = append(data, input[(l.Global(local)-1)*seg:][:seg]...)
+			}
+			return data, bytesSent(c, func() { Check(o.Run(data)) })
+		}
+		for _, plan := range []planner{tree.NewBroadcast[float64], tree.NewReduce[float64]} {
+			want, exactBytes := measure(OK(plan(l, seg, tree.ListedCells)))
+			for _, bound := range []codec.Bound{codec.Abs(e), codec.Rel(e), codec.Pointwise(e / 6)} {
+				got, lossyBytes := measure(OK(plan(l, seg, tree.ListedCells, skein.Within(bound))))
+				worst := 0.0
+				for i := range got {
+					worst = max(worst, math.Abs(got[i]-want[i]))
+				}
+				if worst = OK(skein.AllreduceValue(c, worst, skein.Max)); worst == 0 || worst > e || lossyBytes > exactBytes/2 {
+					t.Errorf("%v: the error is %g, with %d bytes against %d", bound, worst, lossyBytes, exactBytes)
+				}
+			}
+		}
+		Check(tr.Close())
+	}, skein.WithMode(skein.Always))
+}
+
+type planner func(*tree.Level, int, tree.Scope, ...skein.CallOption) (*tree.Operation[float64], error)
+
+func TestRunsDoNotAllocate(t *testing.T) {
+	const runs = 200
+	RunLocal(t, 3, func(c *skein.Comm) {
+		tr := OK(tree.New(c, octree.New(octree.Complete(8)), tree.WithTimers()))
+		root, leaves := tr.Level(0), tr.Level(3)
+		data := make([]float32, leaves.Total())
+		operations := []*tree.Operation[float32]{
+			OK(tree.NewBroadcast[float32](leaves, 1, tree.ListedCells)), OK(tree.NewReduce[float32](leaves, 1, tree.ListedCells)),
+			OK(tree.NewMerge[float32](root, 9)), OK(tree.NewShare[float32](root, 9)),
+		}
+		all := func() {
+			for _, o := range operations {
+				Check(o.Run(data))
+			}
+		}
+		if c.Rank() > 0 {
+			for range runs + 1 {
+				all()
+			}
+		} else if allocations := testing.AllocsPerRun(runs, all); allocations != 0 {
+			t.Errorf("%v allocations in each run", allocations)
+		}
+		Check(tr.Close())
+	})
+}

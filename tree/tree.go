@@ -1,0 +1,130 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/gpu"
+)
+
+// Tree is one rank's view of a tree that is spread over a communicator.
+// Different goroutines may run different operations on host memory.
+type Tree struct {
+	*shape
+	rank   int
+	levels []Level
+	comm   *skein.Comm   // the one communicator that all groups of all levels use
+	busy   []atomic.Bool // for each tag, whether an operation has it
+	closed atomic.Bool
+
+	timed    bool
+	hostTime atomic.Int64
+	device   *device // nil without WithGroup
+}
+
+// Option is a setting of [New].
+type Option func(*settings)
+
+type settings struct {
+	timed bool
+	group *gpu.Group
+}
+
+// WithTimers makes the tree time its operations, for [Tree.Timers].
+func WithTimers() Option { return func(s *settings) { s.timed = true } }
+
+// WithGroup lets operations run on device memory, through a group that was made
+// from the same communicator. Close the tree before the group.
+func WithGroup(g *gpu.Group) Option { return func(s *settings) { s.group = g } }
+
+// New spreads a tree over the ranks of c. It is collective: all ranks pass the
+// same cells, and if they differ or are malformed, all get an error.
+//
+// Each rank works out its part alone, in time proportional to the cells and the
+// lists' entries. The tree duplicates c once, and keeps no reference to cells.
+func New(c *skein.Comm, cells Cells, opts ...Option) (*Tree, error) {
+	var s settings
+	for _, opt := range opts {
+		opt(&s)
+	}
+	t, err := newTree(cells, c.Rank(), c.Size())
+	if g := s.group; err == nil && g != nil && (g.Rank() != c.Rank() || g.Size() != c.Size()) {
+		err = fmt.Errorf("this is rank %d of %d in the communicator, but %d of %d in the GPU group", c.Rank(), c.Size(), g.Rank(), g.Size())
+	}
+	if err = agree(c, cells, err); err == nil {
+		err = t.connect(c)
+	}
+	if err != nil {
+		return nil, failed("New", err)
+	}
+	t.timed = s.timed
+	if s.group != nil {
+		t.device = newDevice(s.group)
+	}
+	return t, nil
+}
+
+// agree fails on all ranks if any has failed, or has another tree than rank 0.
+func agree(c *skein.Comm, cells Cells, own error) error {
+	mine := cells.fingerprint()
+	first, err := skein.BcastValue(c, mine, 0)
+	if err != nil {
+		return err
+	}
+	if own == nil {
+		own = mine.compare(first)
+	}
+	return c.Agree(own)
+}
+
+func (t *Tree) connect(c *skein.Comm) (err error) {
+	readers := make([]int, len(t.levels))
+	for i := range readers {
+		readers[i] = len(t.levels[i].readers)
+	}
+	if err := skein.Allreduce(c, readers, readers, skein.Max); err != nil {
+		return err
+	}
+	for i, most := range readers {
+		t.levels[i].mostReaders = most
+	}
+	t.busy = make([]atomic.Bool, min(len(t.levels), taggedLevels)*int(kinds))
+	t.comm, err = c.Dup()
+	return err
+}
+
+// Levels is the number of levels. The root is level 0.
+func (t *Tree) Levels() int { return len(t.levels) }
+
+// Level is a level from 0 to Levels()-1. It is empty on a rank without a cell there.
+func (t *Tree) Level(i int) *Level { return &t.levels[i] }
+
+// Ranks gives the ranks of any cell of the tree: from its leader up to, but
+// without, end.
+func (t *Tree) Ranks(cell int) (leader, end int) {
+	ranks := t.ranks(cell)
+	return ranks.first, ranks.end
+}
+
+// Close releases the tree and its operations. It is collective, and may be
+// repeated. Finish every operation first; work queued on a device is waited for.
+func (t *Tree) Close() error {
+	if t.closed.Swap(true) {
+		return nil
+	}
+	var err error
+	if t.device != nil {
+		err = t.device.close()
+	}
+	return failed("Close", errors.Join(err, t.comm.Close()))
+}
+
+// failed puts the name of a call before its error, if there is one.
+func failed(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("tree: %s: %w", call, err)
+}
