@@ -11,5 +11,6 @@ func newBenchCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	bench.AddCommand(newBenchCollectiveCommands()...)
+	bench.AddCommand(newBenchCodecCommand())
 	return bench
 }

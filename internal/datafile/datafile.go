@@ -32,6 +32,9 @@ type File struct {
 // Open checks that the file holds whole floats, as many as its header says.
 // The name's extension gives the format.
 func Open(path string) (*File, error) {
+	if path == "" {
+		return nil, errors.New("the name of the data file is empty")
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -102,6 +105,14 @@ func (f *File) Rewind() error {
 
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
+
+// Extension ends the name of a file with this layout.
+func (l Layout) Extension() string {
+	if len(l.Header) > 0 {
+		return ".npy"
+	}
+	return fmt.Sprint(".f", 8*l.Width)
+}
 
 // Reorder converts whole values between the layout's byte order and little-endian, in place.
 func (l Layout) Reorder(values []byte) {

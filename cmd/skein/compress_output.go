@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skein-hpc/skein/internal/archive"
+)
+
+// A conversion makes one file from another. The new file appears whole or not at all.
+type conversion struct {
+	from, to string
+	force    bool
+}
+
+func (c *conversion) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&c.force, "force", "f", false, "replace OUTPUT if it exists")
+}
+
+// run returns the size of the new file.
+func (c *conversion) run(cmd *cobra.Command, convert func(io.Writer, archive.Progress) error) (int64, error) {
+	source, err := os.Stat(c.from)
+	if err != nil {
+		return 0, err
+	}
+	target, err := c.target(source)
+	if err != nil {
+		return 0, err
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	bar := newProgressBar(cmd.ErrOrStderr(), cmd.Name(), time.Now)
+	defer bar.finish()
+	return writeAtomically(target, source.Mode().Perm()|0o200, func(w io.Writer) error {
+		return convert(w, func(done float64) error {
+			bar.show(done)
+			if ctx.Err() != nil {
+				return fmt.Errorf("%s was not written: %w", c.to, context.Cause(ctx))
+			}
+			return nil
+		})
+	})
+}
+
+// target is the path to replace, if that loses nothing that the user wants.
+func (c *conversion) target(source fs.FileInfo) (string, error) {
+	old, err := os.Stat(c.to)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return c.to, nil
+	case err != nil:
+		return "", err
+	case os.SameFile(old, source):
+		return "", fmt.Errorf("the output %s is the input itself", c.to)
+	case !old.Mode().IsRegular():
+		return "", fmt.Errorf("the output %s is not a regular file", c.to)
+	case !c.force:
+		return "", fmt.Errorf("the output %s exists; name another, or replace it with --force", c.to)
+	}
+	return filepath.EvalSymlinks(c.to)
+}
+
+// writeAtomically writes beside path, and renames once the bytes are on the disk.
+func writeAtomically(path string, mode fs.FileMode, write func(io.Writer) error) (size int64, err error) {
+	f, err := os.CreateTemp(filepath.Dir(path), ".skein-*")
+	if err != nil {
+		return 0, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	if err = write(f); err == nil {
+		size, err = f.Seek(0, io.SeekCurrent)
+		err = errors.Join(err, f.Sync())
+		_ = f.Chmod(mode) // some file systems have no modes
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return 0, errors.Join(err, os.Remove(f.Name()))
+	}
+	return size, nil
+}
