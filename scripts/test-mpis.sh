@@ -11,7 +11,7 @@ dir=${SKEIN_TEST_MPI_DIR:-$PWD/build/mpis}
 for mpi in openmpi mpich; do
   [ -x "$dir/${mpi}5/bin/mpirun" ] && continue
   command -v micromamba >/dev/null || { echo "$0: micromamba is needed to install $mpi 5" >&2; exit 1; }
-  micromamba create -y -q -p "$dir/${mpi}5" -c conda-forge "$mpi=5" mpi4py numpy
+  micromamba create -y -q -p "$dir/${mpi}5" -c conda-forge "$mpi=5" mpi4py numpy gfortran
 done
 
 export SKEIN_TEST_MPIS=${SKEIN_TEST_MPIS:-$dir/openmpi5:$dir/mpich5:$dir/mpich5@abi}

@@ -98,7 +98,11 @@ func (m MPI) Compile(tb testing.TB, args ...string) string {
 		options = append(options, "-Wl,-rpath,"+filepath.Join(m.prefix, "lib"))
 	}
 	// Relocatable installations name compilers that only their builder had.
-	compilers := []string{"OMPI_CC=gcc", "OMPI_FC=gfortran", "MPICH_CC=gcc", "MPICH_FC=gfortran"}
+	fortran := "gfortran"
+	if m.has("bin/gfortran") { // Only the version that wrote MPI's modules can read them.
+		fortran = m.Tool(tb, fortran)
+	}
+	compilers := []string{"OMPI_CC=gcc", "OMPI_FC=" + fortran, "MPICH_CC=gcc", "MPICH_FC=" + fortran}
 	Run(tb, Job{Env: compilers}, m.Tool(tb, compiler), append(options, args...)...).OK(tb)
 	return program
 }

@@ -94,7 +94,7 @@ func TestFortran(t *testing.T) {
 		}
 		for name, option := range map[string]string{"mpif.h": "-fallow-argument-mismatch", "mpi": "-DUSE_MPI", "mpi_f08": "-DUSE_MPI_F08"} {
 			t.Run(name, func(t *testing.T) {
-				program := m.Compile(t, "testdata/bindings.F90", option, "-ffpe-trap=invalid,zero,overflow")
+				program := m.Compile(t, "testdata/bindings.F90", option)
 				o := run(t, m, on(2, always, allLossy, minBytes, "SKEIN_BOUND=abs:1e-3"), program)
 				o.wantCompressed(t, "allreduce", "reduce", "reduce_scatter", "bcast", "allgather", "alltoall", "alltoallv")
 			})

@@ -1,6 +1,7 @@
 ! The same calls through mpif.h, or with -DUSE_MPI or -DUSE_MPI_F08 through a module.
 ! It needs 2 ranks and the bound abs:1e-3.
 program bindings
+  use, intrinsic :: ieee_exceptions
 #if defined(USE_MPI_F08)
   use mpi_f08
 #elif defined(USE_MPI)
@@ -18,6 +19,7 @@ program bindings
   integer :: rank, e
 
   call MPI_Init(e)
+  call ieee_set_halting_mode(ieee_usual, .true.) ! Not earlier: UCX divides by zero in MPI_Init.
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, e)
 
   r = real(wave(rank))

@@ -86,14 +86,14 @@ static void intercommunicator(void) {
   MPI_Comm_free(&inter), MPI_Comm_free(&half);
 }
 
-static int handled;
-static void count_error(MPI_Comm *comm, int *code, ...) { (void)comm, (void)code, handled++; }
+static int handled, handled_code;
+static void count_error(MPI_Comm *comm, int *code, ...) { handled++, handled_code = *code; }
 
 static void check_error(int code, int want, const char *what) {
   int class;
-  MPI_Error_class(code, &class);
+  MPI_Error_class(code ? code : handled_code, &class); // MPICH 5 returns success once a handler has run.
   CHECK(class == want && handled == 1, "%s: error class %d, not %d, and %d calls of the handler", what, class, want, handled);
-  handled = 0;
+  handled = handled_code = 0;
 }
 
 static void invalid_arguments(void) {

@@ -79,7 +79,7 @@ static char *part(const Side *side, int plain, int p) { return side->memory[plai
 static int draw_type(const Step *s, Side *side, int purpose) {
   MPI_Datatype element = s->element->type;
   side->layout = is_reduction(s) || draw_mine(s, purpose, 2) ? PLAIN : draw_mine(s, purpose + 1, LAYOUTS);
-#ifdef MPICH_VERSION
+#ifndef OPEN_MPI
   // MPICH's own large Allgatherv fails where the ranks' receive types differ in extent.
   if (s->call == ALLGATHERV_ && side == &s->recv) side->layout = draw(s, purpose, LAYOUTS);
 #endif
