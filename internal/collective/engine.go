@@ -129,8 +129,9 @@ func (t *topology) remote(rank int) bool { return t.hostOf[rank] != t.host }
 func (t *topology) hostAt(shift int) int { return (t.host + shift + t.hosts()) % t.hosts() }
 
 const (
-	// A piece and its frame fit the L2 cache.
-	maxPieceBytes = 256 << 10
+	// A piece, its frame and its result fit the L2 cache, and at a ratio of 3
+	// the frame is one fragment: each costs a trip through the network stack.
+	maxPieceBytes = 186 << 10
 	// Below this, the cost of a message outweighs the overlap that it buys.
 	minPieceBytes = 64 << 10
 	// Pieces hold whole values of any width, and whole blocks of the codec.
