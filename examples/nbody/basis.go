@@ -33,8 +33,8 @@ func newBasis(candidates []point, low, high point) basis {
 	fields := make([][]float64, len(candidates))
 	for i, candidate := range candidates {
 		fields[i], candidate = make([]float64, len(surface)), inBox(candidate)
-		for j, proxy := range surface {
-			fields[i][j] = kernel(candidate, proxy)
+		for j := range surface {
+			fields[i][j] = kernel(&candidate, &surface[j])
 		}
 	}
 	return interpolate(fields)

@@ -80,7 +80,7 @@ func read(path string, limit int) ([]float64, error) {
 
 type point [3]float64
 
-func kernel(a, b point) float64 {
+func kernel(a, b *point) float64 {
 	x, y, z := a[0]-b[0], a[1]-b[1], a[2]-b[2]
 	if squared := x*x + y*y + z*z; squared > 0 {
 		return 1 / math.Sqrt(squared)
@@ -148,8 +148,8 @@ func (p *problem) compare(c *skein.Comm, potentials map[int]float64) (float64, e
 			continue
 		}
 		want := 0.0
-		for j, source := range p.points {
-			want += kernel(p.points[i], source) * p.charges[j]
+		for j, charge := range p.charges {
+			want += kernel(&p.points[i], &p.points[j]) * charge
 		}
 		wrong, whole, checked = wrong+(got-want)*(got-want), whole+want*want, checked+1
 	}

@@ -93,10 +93,11 @@ func couple(a, b side, same bool) {
 		if same {
 			others = others[:i]
 		}
-		for j, source := range others {
-			k := kernel(target, source)
-			sum += k * b.charges[j]
-			b.potentials[j] += k * charge
+		charges, potentials := b.charges[:len(others)], b.potentials[:len(others)]
+		for j := range others {
+			k := kernel(&target, &others[j])
+			sum += k * charges[j]
+			potentials[j] += k * charge
 		}
 		a.potentials[i] += sum
 	}
