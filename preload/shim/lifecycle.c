@@ -84,12 +84,12 @@ static int initialized(int error) {
   return error;
 }
 
-HOOK(Init, (int *argc, char ***argv), (argc, argv)) {
+HOOK(Init, (word argc, word argv), (argc, argv)) {
   nested++;
   return initialized(REAL(Init)(argc, argv));
 }
 
-HOOK(Init_thread, (int *argc, char ***argv, int required, int *provided), (argc, argv, required, provided)) {
+HOOK(Init_thread, (word argc, word argv, int required, word provided), (argc, argv, required, provided)) {
   nested++;
   return initialized(REAL(Init_thread)(argc, argv, required, provided));
 }

@@ -13,34 +13,43 @@
 // symbols.c
 
 struct next_in_line {
-  void *real;  // The MPI library's PMPI_ function.
-  void *front; // The MPI_ function of a profiler that comes after us, or null.
+  void *real;     // The MPI library's PMPI_ function.
+  void *front;    // The MPI_ function of a profiler that comes after us, or null.
+  void *int_form; // If the library lacks a _c form: what real calls instead.
 };
 
-void resolve(struct next_in_line *next, const char *pmpi_name);
+void *find(const char *name);
+void resolve(struct next_in_line *next, const char *pmpi_name, void *narrowed);
 int go_is_loaded(void);
+
+// narrow.c
+
+enum { MAX_ARGUMENTS = 12 };
+int call_narrowed(void *function, const char *name_c, word arguments[MAX_ARGUMENTS]);
 
 // Defines MPI_name and PMPI_name, which Open MPI's Fortran bindings call. The body
 // that follows calls REAL(name) for MPI's own.
-#define HOOK(name, parameters, arguments)                                                            \
-  static struct next_in_line next_##name;                                                            \
-  static int hook_##name parameters;                                                                 \
-  __attribute__((cold, noinline)) static int first_##name parameters {                               \
-    resolve(&next_##name, "PMPI_" #name);                                                            \
-    return hook_##name arguments;                                                                    \
-  }                                                                                                  \
-  EXPORT int PMPI_##name parameters {                                                                \
-    return RESOLVED(name) ? hook_##name arguments : first_##name arguments;                          \
-  }                                                                                                  \
-  __attribute__((cold, noinline)) static int in_front_##name parameters {                            \
-    if (!RESOLVED(name)) resolve(&next_##name, "PMPI_" #name);                                       \
-    return (next_##name.front ? (int(*) parameters)next_##name.front : hook_##name) arguments;       \
-  }                                                                                                  \
-  EXPORT int MPI_##name parameters {                                                                 \
-    return RESOLVED(name) && !next_##name.front ? hook_##name arguments : in_front_##name arguments; \
-  }                                                                                                  \
+#define HOOK(name, parameters, arguments)                                                                       \
+  static struct next_in_line next_##name;                                                                       \
+  static int hook_##name parameters;                                                                            \
+  __attribute__((cold)) static int narrowed_##name parameters {                                                 \
+    return call_narrowed(next_##name.int_form, #name, (word[MAX_ARGUMENTS]){LIST arguments});                   \
+  }                                                                                                             \
+  __attribute__((cold, noinline)) static int first_##name parameters {                                          \
+    resolve(&next_##name, "PMPI_" #name, narrowed_##name);                                                      \
+    return hook_##name arguments;                                                                               \
+  }                                                                                                             \
+  __attribute__((cold, noinline)) static int in_front_##name parameters {                                       \
+    if (!RESOLVED(name)) resolve(&next_##name, "PMPI_" #name, narrowed_##name);                                 \
+    return (next_##name.front ? (int(*) parameters)next_##name.front : hook_##name) arguments;                  \
+  }                                                                                                             \
+  EXPORT int PMPI_##name parameters { return RESOLVED(name) ? hook_##name arguments : first_##name arguments; } \
+  EXPORT int MPI_##name parameters {                                                                            \
+    return RESOLVED(name) && !next_##name.front ? hook_##name arguments : in_front_##name arguments;            \
+  }                                                                                                             \
   static inline int hook_##name parameters
 
+#define LIST(...) __VA_ARGS__
 #define RESOLVED(name) __atomic_load_n(&next_##name.real, __ATOMIC_ACQUIRE)
 #define REAL(name) ((__typeof__(&hook_##name))next_##name.real)
 

@@ -27,7 +27,7 @@ static int pick(struct dl_phdr_info *info, size_t size, void *data) {
 
 // Looks after us in the global scope, and then in libraries opened with RTLD_LOCAL,
 // as Python opens MPI. Those have no say in the global scope's names.
-static void *find(const char *name) {
+void *find(const char *name) {
   void *found = dlsym(RTLD_NEXT, name), *global = dlsym(RTLD_DEFAULT, name);
   for (int i = 1; !found; i++) {
     struct nth n = {i, NULL};
@@ -42,8 +42,14 @@ static void *find(const char *name) {
   return found;
 }
 
-void resolve(struct next_in_line *next, const char *pmpi_name) {
+void resolve(struct next_in_line *next, const char *pmpi_name, void *narrowed) {
   void *real = find(pmpi_name), *front = find(pmpi_name + 1);
+  const int stem = strlen(pmpi_name) - strlen("_c");
+  if (!real && !front && !strcmp(pmpi_name + stem, "_c")) {
+    char int_name[64];
+    snprintf(int_name, sizeof int_name, "%.*s", stem, pmpi_name);
+    if ((next->int_form = find(int_name))) real = narrowed;
+  }
   if (!real && !front) {
     fprintf(stderr, "skein: the program called %s, which no library of its own defines\n", pmpi_name + 1);
     exit(127);
