@@ -21,21 +21,25 @@ type Call struct {
 	why     report.Reason // if the choice is plain
 	raw     bool          // a plain choice that the engine carries out
 	learner *policy.Learner
+	lesson  bool // the learner asked for this call's time
 	start   time.Time
 	measure [2]int64
 	stats   collective.Stats
 	err     error
 }
 
+// unseenCost is what a compressed call spends outside its timing, after the
+// program has had the caches: the drop-in's way into Go and out again.
+const unseenCost = 30 * time.Microsecond
+
 // consult takes the learner's choice. A timed call starts on all ranks together,
 // so that the wait for a late rank is not charged to it.
 func (call *Call) consult(l *policy.Learner) {
 	r := &call.request
-	choice, timed := l.Next()
-	call.choice = choice
-	call.raw = choice == policy.Plain && r.Repeatable && isSum(r.Call) && r.Bound.Kind() == codec.KindExact
-	if timed {
-		call.learner = l
+	call.learner = l
+	call.choice, call.lesson = l.Next()
+	call.raw = call.choice == policy.Plain && r.Repeatable && isSum(r.Call) && r.Bound.Kind() == codec.KindExact
+	if call.lesson {
 		call.agree(0, 0)
 	}
 }
@@ -55,6 +59,17 @@ func (call *Call) Plain() bool { return call.choice == policy.Plain && !call.raw
 // may skip it otherwise.
 func (call *Call) Timed() bool { return !call.start.IsZero() }
 
+// Lease gives a number of calls like this one that are certain to be plain, the
+// same on all ranks. The caller makes that many without Begin, and so uncounted.
+// Calls are alike if their Request.Bytes lie between the same powers of two, or
+// if they are Alltoallv, Gatherv or Scatterv. All ranks take a lease, or none.
+func (call *Call) Lease() int {
+	if call.learner == nil || call.lesson || !call.Plain() {
+		return 0
+	}
+	return call.learner.Skip()
+}
+
 // Stats describes what this rank sent. It is zero for a plain call.
 func (call *Call) Stats() collective.Stats { return call.stats }
 
@@ -71,8 +86,11 @@ func (call *Call) End() error {
 	} else {
 		c.counters.AddPassed(r.Call, call.why, tally)
 	}
-	if call.learner != nil {
+	if call.lesson {
 		elapsed, bytes := call.agree(tally.Time, r.Bytes)
+		if call.choice != policy.Plain {
+			elapsed += unseenCost
+		}
 		if bytes < c.settings.MinBytes {
 			bytes = 0
 		}

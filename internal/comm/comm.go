@@ -116,7 +116,7 @@ func (c *Comm) Begin(r Request) *Call {
 	default:
 		call.consult(c.learner(r))
 	}
-	if call.learner != nil || c.counters != nil {
+	if call.lesson || c.counters != nil {
 		call.start = c.now()
 	}
 	return call

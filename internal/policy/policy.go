@@ -54,7 +54,7 @@ const (
 	// Each kind of probe may cost this share of the time between two of them.
 	probeBudget = 0.01
 	// What it costs to time a call on all ranks, as a cautious guess.
-	timingCost = 100 * time.Microsecond
+	timingCost = 250 * time.Microsecond
 
 	firstWinnerGap, lastWinnerGap = 8, 64
 	firstLoserGap, lastLoserGap   = 32, 512
@@ -112,6 +112,23 @@ func (l *Learner) Next() (choice Choice, timed bool) {
 		}
 	}
 	return l.winner, false
+}
+
+// Skip counts as made all the calls before the next timed one, and returns their
+// number. They are to be made with the choice that Next last gave untimed.
+func (l *Learner) Skip() int {
+	next := l.resume
+	if !l.contest {
+		next = l.due[l.winner]
+		for c := range Choice(choices) {
+			if l.worthTrying(c) {
+				next = min(next, l.due[c])
+			}
+		}
+	}
+	n := max(next-1-l.calls, 0)
+	l.calls += n
+	return n
 }
 
 // Record takes the time and the size of the call that Next asked to have timed.

@@ -57,6 +57,25 @@ func TestLearnsInEightCallsAndProbesCheaply(t *testing.T) {
 	}
 }
 
+func TestSkipStandsForUntimedCalls(t *testing.T) {
+	for name, w := range worlds {
+		l := NewLearner(config.LevelAuto)
+		for range 20 {
+			w.play(l, 9, 0)
+			stepped := *l
+			for range l.Skip() {
+				if c, timed := stepped.Next(); timed || c != w.best {
+					t.Fatalf("%s: a skipped call would have been %v, timed %v", name, c, timed)
+				}
+			}
+			same := stepped == *l
+			if _, timed := stepped.Next(); !timed || !same {
+				t.Fatalf("%s: Skip stopped short", name)
+			}
+		}
+	}
+}
+
 func TestFollowsChange(t *testing.T) {
 	for from, before := range worlds {
 		for to, after := range worlds {
