@@ -10,6 +10,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/skein-hpc/skein"
@@ -20,13 +21,13 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: graph FILE.mtx")
 		os.Exit(2)
 	}
-	if err := skein.Run(context.Background(), func(c *skein.Comm) error { return run(c, os.Args[1]) }); err != nil {
+	if err := skein.Run(context.Background(), func(c *skein.Comm) error { return run(c, os.Args[1], os.Stdout) }); err != nil {
 		fmt.Fprintln(os.Stderr, "graph:", err)
 		os.Exit(1)
 	}
 }
 
-func run(c *skein.Comm, path string) error {
+func run(c *skein.Comm, path string, out io.Writer) error {
 	g, err := distribute(c, path)
 	if err != nil {
 		return err
@@ -40,7 +41,7 @@ func run(c *skein.Comm, path string) error {
 		return err
 	}
 	if c.Rank() == 0 {
-		fmt.Printf("triangles: %d\ncomponents: %d\n", triangles, components)
+		fmt.Fprintf(out, "triangles: %d\ncomponents: %d\n", triangles, components)
 	}
 	return g.phases.Close()
 }

@@ -47,11 +47,6 @@ func (d *watchdog) inspect() error {
 		d.parks = parks
 		return nil
 	}
-	if d.findDeadlocks && all && len(sleepers) > 0 && !d.someGoroutineCanRun() {
-		if again, parks, _ := d.sleepers(returned); parks == d.parks && len(again) == len(sleepers) {
-			return describeDeadlock(sleepers)
-		}
-	}
 	judged := map[*group]bool{}
 	for _, s := range sleepers {
 		if s.kind == meeting {
@@ -62,6 +57,11 @@ func (d *watchdog) inspect() error {
 		}
 		if rank, ok := s.abandoned(returned); ok {
 			return &transport.RankError{Rank: rank, Err: fmt.Errorf("it returned while %v", s)}
+		}
+	}
+	if d.findDeadlocks && all && len(sleepers) > 0 && !d.someGoroutineCanRun() {
+		if again, parks, _ := d.sleepers(returned); parks == d.parks && len(again) == len(sleepers) {
+			return describeDeadlock(sleepers)
 		}
 	}
 	return nil

@@ -1,0 +1,106 @@
+package skein_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testenv"
+)
+
+func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
+	const variable = "SKEIN_TEST_FAILURE"
+	if ranktest.IsRank(t) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		if os.Getenv(variable) == "SKEIN_MODE" && os.Getenv("OMPI_COMM_WORLD_RANK")+os.Getenv("PMI_RANK") == "1" {
+			t.Setenv("SKEIN_MODE", "off")
+		}
+		_ = skein.Run(ctx, func(c *skein.Comm) error {
+			switch failure := os.Getenv(variable); {
+			case c.Rank() != 1:
+				return c.Barrier()
+			case failure == "context canceled":
+				time.AfterFunc(10*time.Millisecond, cancel)
+				return errorOf(skein.Recv(c, []int{0}, 0, 0))
+			case failure == "no input":
+				return errors.New(failure)
+			}
+			panic("boom")
+		})
+		return
+	}
+	whole := t
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		for _, failure := range []string{"panic: boom", "no input", "context canceled", "SKEIN_MODE"} {
+			got := ranktest.Launch(t, whole, m, testenv.Job{Ranks: 3, Env: []string{variable + "=" + failure}, Limit: 30 * time.Second})
+			if _, blame, _ := strings.Cut(got.Output(), "skein: rank 1: "); got.Status == 0 || !strings.Contains(blame, failure) {
+				t.Errorf("%s: status %d\n%s", failure, got.Status, got.Output())
+			}
+		}
+	})
+}
+
+func signalsStayGos(c *skein.Comm) {
+	before, after := ring(c)
+	got := must(skein.Irecv(c, []int{0}, before, 0))
+	time.AfterFunc(100*time.Millisecond, func() { check(skein.Send(c, []int{1}, after, 0)) })
+	must(got.Wait())
+
+	func() {
+		defer func() { refused(fmt.Errorf("%v", recover()), "nil pointer") }()
+		var missing *particle
+		missing.ID++
+	}()
+
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
+	check(syscall.Kill(os.Getpid(), syscall.SIGINT))
+	<-interrupts
+}
+
+func TestSignals(t *testing.T) {
+	go func() { // from before Init to after Finalize
+		for t.Context().Err() == nil {
+			_ = syscall.Kill(os.Getpid(), syscall.SIGURG)
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	if ranktest.IsRank(t) {
+		check(skein.Run(t.Context(), suite{{"", signalsStayGos}}.cases()[0].Run))
+		refused(skein.Run(t.Context(), func(*skein.Comm) error { return nil }), "Run")
+		return
+	}
+	whole := t
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) { ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2}).OK(t) })
+}
+
+func TestWrappingAProgramsCommunicator(t *testing.T) {
+	dir := t.TempDir()
+	library := filepath.Join(dir, "libguest.so")
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if _, err := os.Stat(library); err != nil {
+			testenv.Run(t, testenv.Job{Limit: 5 * time.Minute}, testenv.Tool(t, "go"), "build", "-buildmode=c-shared", "-o", library, "./testdata/guest").OK(t)
+		}
+		hosts := []string{"testdata/host.c"}
+		if !m.StandardABI {
+			hosts = append(hosts, "testdata/host.f90")
+		}
+		for _, host := range hosts {
+			out := m.Run(t, testenv.Job{Ranks: 3}, m.Compile(t, host, library)).OK(t).Output()
+			if strings.Count(out, "up to 2") != 2 || strings.Count(out, "up to 1") != 1 {
+				t.Errorf("%s printed\n%s", host, out)
+			}
+		}
+	})
+}
