@@ -79,7 +79,6 @@ func run(t *testing.T, m testenv.MPI, job testenv.Job, program string, args ...s
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.json")
 	job.Env = slices.Concat([]string{preload(t), "SKEIN_REPORT=" + path}, job.Env)
-	job.Limit = 30 * time.Second
 	o := &outcome{Result: m.Run(t, job, program, args...).OK(t)}
 	data, err := os.ReadFile(path)
 	if err == nil {
