@@ -178,7 +178,7 @@ func checkPreloadable(name string) error {
 	}
 	file, err := elf.Open(path)
 	if err != nil {
-		return nil //nolint:nilerr // a script's interpreter is preloaded, and so is what it starts
+		return nil // A script's interpreter is preloaded, and so is what it starts.
 	}
 	defer file.Close()
 	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
