@@ -12,5 +12,6 @@ func newBenchCommand() *cobra.Command {
 	}
 	bench.AddCommand(newBenchCollectiveCommands()...)
 	bench.AddCommand(newBenchCodecCommand())
+	bench.AddCommand(newBenchHaloCommand())
 	return bench
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +26,20 @@ var mappingLimit = sync.OnceValue(func() int64 {
 	}
 	return limit
 })
+
+// mappings counts those that the process holds through this package.
+var mappings atomic.Int64
+
+// reserve books n mappings, and leaves a quarter of the kernel's limit to the
+// rest of the process: the Go runtime dies when it cannot map memory.
+func reserve(n int) error {
+	limit := mappingLimit() / 4 * 3
+	if held := mappings.Add(int64(n)); held > limit {
+		mappings.Add(int64(-n))
+		return fmt.Errorf("the process would hold %d memory mappings, and the limit is %d (three quarters of vm.max_map_count)", held, limit)
+	}
+	return nil
+}
 
 // MachineBytes is the size of this machine's memory and swap.
 func MachineBytes() int {
@@ -96,6 +111,19 @@ func (f *File) Map(spans ...Span) (*View, error) {
 
 // Bytes is the view's memory, which is valid until Close.
 func (v *View) Bytes() []byte { return v.data }
+
+// Abandon is Close for a view that a transfer may still touch. Its addresses stay
+// valid for good, but no longer hold the file.
+func (v *View) Abandon() error {
+	if v.data == nil {
+		return nil
+	}
+	at, size := unsafe.Pointer(unsafe.SliceData(v.data)), uintptr(len(v.data))
+	v.data = nil
+	mappings.Add(int64(-v.spans))
+	_, err := unix.MmapPtr(-1, 0, at, size, readWrite, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED|unix.MAP_NORESERVE)
+	return err
+}
 
 // Close unmaps the view.
 func (v *View) Close() error {

@@ -2,8 +2,6 @@
 
 package shm
 
-func mappingLimit() int64 { return 0 }
-
 // MachineBytes is more than any machine of this kind has.
 func MachineBytes() int { return 1 << 42 }
 
@@ -24,6 +22,9 @@ func (*File) Map(...Span) (*View, error) { return nil, ErrUnsupported }
 
 // Bytes is empty.
 func (*View) Bytes() []byte { return nil }
+
+// Abandon does nothing.
+func (*View) Abandon() error { return nil }
 
 // Close does nothing.
 func (*View) Close() error { return nil }

@@ -1,0 +1,215 @@
+package halo
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/shm"
+)
+
+// Array holds one or more fields on a rank's cells and ghosts, in bricks.
+// Its methods do not communicate, Close aside.
+//
+// As with a slice, naming a field or a cell that is not there panics, except in
+// methods that return an error.
+type Array[T codec.Float] struct {
+	layout  *Layout
+	fields  int
+	align   int   // blocks start at multiples of this many elements
+	offsets []int // of every block, and then of the end
+	data    []T
+
+	file     *shm.File
+	whole    *shm.View
+	unmapped error // why there is no file
+	plans    []*Plan
+	// pending is set for good by a failed exchange, whose transfers may never end.
+	pending bool
+}
+
+var errArrayClosed = errors.New("the array is closed")
+
+// NewArray makes an array of zeros in a shared-memory file, which serves every
+// [Method]. It is collective. If any rank is refused such a file, all get what
+// [NewHeapArray] gives. The garbage collector does not free the file: Close does.
+func NewArray[T codec.Float](l *Layout, fields int) (*Array[T], error) {
+	a, err := planArray[T](l, fields, l.page/memory.SizeOf[T]())
+	if err != nil {
+		return nil, callError("NewArray", err)
+	}
+	refusal := l.comm.Agree(a.mapFile())
+	if refusal == nil {
+		return a, nil
+	}
+	if err := a.Close(); err != nil {
+		return nil, err
+	}
+	a, err = heapArray[T](l, fields, refusal)
+	return a, callError("NewArray", err)
+}
+
+// NewHeapArray makes an array of zeros on the Go heap, with no padding between
+// its regions. It is collective. [Views] and [Shift] cannot serve it.
+func NewHeapArray[T codec.Float](l *Layout, fields int) (*Array[T], error) {
+	a, err := heapArray[T](l, fields, errors.New("it comes from NewHeapArray"))
+	return a, callError("NewHeapArray", err)
+}
+
+func heapArray[T codec.Float](l *Layout, fields int, reason error) (*Array[T], error) {
+	a, err := planArray[T](l, fields, 1)
+	if err != nil {
+		return nil, err
+	}
+	a.data, a.unmapped = make([]T, a.offsets[len(l.blocks)]), reason
+	return a, nil
+}
+
+// planArray makes an array without its memory.
+func planArray[T codec.Float](l *Layout, fields, align int) (*Array[T], error) {
+	width := memory.SizeOf[T]()
+	var err error
+	if bytes := float64(l.Count(l.stored)) * float64(fields) * float64(width); fields < 1 {
+		err = fmt.Errorf("the field count is %d, and must be at least 1", fields)
+	} else if have := float64(shm.MachineBytes()); bytes > have {
+		err = fmt.Errorf("this rank's part needs %.1f GiB, and the machine has %.1f GiB: use more hosts or a smaller grid", bytes/(1<<30), have/(1<<30))
+	}
+	if err := agree(l.comm, err, "the element type, field count or kind of array", fmt.Sprint(width, fields, align)); err != nil {
+		return nil, err
+	}
+	a := &Array[T]{layout: l, fields: fields, align: align}
+	a.offsets = a.place(l.blocks)
+	return a, nil
+}
+
+// place gives the offsets at which any rank stores blocks, after the dummy.
+func (a *Array[T]) place(blocks []block) []int {
+	padded := func(extents Point) int {
+		return (extents.product()*a.fields + a.align - 1) / a.align * a.align
+	}
+	offsets := make([]int, len(blocks)+1)
+	offsets[0] = padded(a.layout.brick)
+	for i, b := range blocks {
+		offsets[i+1] = offsets[i] + padded(b.extents)
+	}
+	return offsets
+}
+
+func (a *Array[T]) mapFile() (err error) {
+	size := a.offsets[len(a.layout.blocks)] * memory.SizeOf[T]()
+	if a.file, err = shm.Create(size); err != nil {
+		return err
+	}
+	if a.whole, err = a.file.Map(shm.Span{Len: size}); err != nil {
+		return err
+	}
+	a.data = memory.View[T](a.whole.Bytes())
+	return nil
+}
+
+// padding is the number of unused elements at the end of block i.
+func (a *Array[T]) padding(i int) int {
+	return a.offsets[i+1] - a.offsets[i] - a.layout.blocks[i].extents.product()*a.fields
+}
+
+// slice is the storage of r, without the padding at its end.
+func (a *Array[T]) slice(r run) []T {
+	return a.data[a.offsets[r.lo] : a.offsets[r.hi]-a.padding(r.hi-1)]
+}
+
+// Close closes the array's plans and frees its memory. Slices and pointers into
+// it must not be used again. It is collective if a plan is still open.
+func (a *Array[T]) Close() error {
+	var errs []error
+	for _, p := range slices.Clone(a.plans) {
+		errs = append(errs, p.Close())
+	}
+	a.data = nil
+	if a.whole != nil {
+		errs = append(errs, callError("Close", a.unmap(a.whole)))
+	}
+	if a.file != nil {
+		errs = append(errs, callError("Close", a.file.Close()))
+	}
+	return errors.Join(errs...)
+}
+
+// note passes on the result of transfers that use the array's storage.
+func (a *Array[T]) note(err error) error {
+	a.pending = a.pending || err != nil
+	return err
+}
+
+func (a *Array[T]) unmap(view *shm.View) error {
+	if a.pending {
+		return view.Abandon()
+	}
+	return view.Close()
+}
+
+func (a *Array[T]) checkField(field int) error {
+	if a.data == nil {
+		return errArrayClosed
+	}
+	if field < 0 || field >= a.fields {
+		return fmt.Errorf("field %d is outside the array's fields 0 to %d", field, a.fields-1)
+	}
+	return nil
+}
+
+// must turns a bad index into a panic.
+func must(call string, err error) {
+	if err != nil {
+		panic(callError(call, err))
+	}
+}
+
+// index is the position in a.data of a field's value at an address.
+func (a *Array[T]) index(at address, field int) int {
+	return a.offsets[a.layout.blockAt[at.table]] + at.before*a.fields + field*at.volume + at.within
+}
+
+// locate descends to p, which must be stored, as far as axis last.
+func (l *Layout) locate(p *Point, last int) address {
+	at := address{volume: 1}
+	for k := l.dims - 1; k >= last; k-- {
+		s := l.axes[k].slotAt(p[k])
+		at = l.axes[k].descend(at, &s)
+	}
+	return at
+}
+
+func (a *Array[T]) cell(call string, field int, p Point) *T {
+	l := a.layout
+	must(call, a.checkField(field))
+	if !l.stored.holds(p) {
+		must(call, fmt.Errorf("cell %v is outside this rank's cells and ghosts, %s", p, l.describe(l.stored)))
+	}
+	return &a.data[a.index(l.locate(&p, 0), field)]
+}
+
+// At is a field's value at an owned cell or a ghost. For many cells, Cells,
+// CopyTo and [Stencil] are faster.
+func (a *Array[T]) At(field int, p Point) T { return *a.cell("At", field, p) }
+
+// Set stores a field's value at an owned cell or a ghost.
+func (a *Array[T]) Set(field int, p Point, value T) { *a.cell("Set", field, p) = value }
+
+// Cells yields each cell of the boxes with a pointer to a field's value there,
+// brick by brick.
+func (a *Array[T]) Cells(field int, boxes ...Box) iter.Seq2[Point, *T] {
+	return func(yield func(Point, *T) bool) {
+		for _, box := range boxes {
+			box = a.layout.normal(box)
+			must("Cells", a.layout.checkStored(box))
+			for b := range a.Bricks(box) {
+				if !b.cells(field, box, yield) {
+					return
+				}
+			}
+		}
+	}
+}

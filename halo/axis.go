@@ -1,0 +1,128 @@
+package halo
+
+// zones is how one rank's cells along an axis divide into signs -, 0 and +.
+type zones struct {
+	length [3]int
+	// Where a rank is thinner than twice the depth, zone 0 is the cells that
+	// both neighbors need, and otherwise those that neither does.
+	thin bool
+}
+
+func cutZones(extent, depth int) zones {
+	if extent >= 2*depth {
+		return zones{length: [3]int{depth, extent - 2*depth, depth}}
+	}
+	edge := max(extent-depth, 0)
+	return zones{length: [3]int{edge, extent - 2*edge, edge}, thin: true}
+}
+
+// needed reports whether the neighbor lying toward needs the zone of sign.
+func (z zones) needed(sign, toward int) bool {
+	return toward == 0 || sign == toward || sign == 0 && z.thin
+}
+
+// segment is a zone as this rank stores it: its own, or a neighbor's as ghosts.
+// Bricks are cut from its start, so both ranks cut a zone alike.
+type segment struct {
+	side, sign int
+	lo, length int
+}
+
+// axis is one rank's share of one axis. Arrays of three go by side: the rank
+// below, this one and the rank above.
+type axis struct {
+	depth, brick int
+	lo, hi       int // the cells owned
+	linked       [3]bool
+	zones        [3]zones
+	segments     []segment // ascending, none empty
+	tableStride  int       // of a segment's index in Layout.blockAt
+}
+
+// share gives rank i of ranks its first cell and extent. Lower ranks take the remainder.
+func share(size, ranks, i int) (lo, extent int) {
+	extent, spare := size/ranks, size%ranks
+	lo = i*extent + min(i, spare)
+	if i < spare {
+		extent++
+	}
+	return lo, extent
+}
+
+func newAxis(s *shape, k, coord int) axis {
+	size, ranks, depth := s.size[k], s.ranks[k], s.depth[k]
+	lo, extent := share(size, ranks, coord)
+	ax := axis{depth: depth, brick: s.brick[k], lo: lo, hi: lo + extent}
+	at := lo - depth
+	for side := -1; side <= 1; side++ {
+		other := coord + side
+		ax.linked[side+1] = s.periodic[k] || other >= 0 && other < ranks
+		z := cutZones(2*depth, depth)
+		if ax.linked[side+1] {
+			_, n := share(size, ranks, (other+ranks)%ranks)
+			z = cutZones(n, depth)
+		}
+		ax.zones[side+1] = z
+		for sign := -1; sign <= 1; sign++ {
+			if n := z.length[sign+1]; n > 0 && z.needed(sign, -side) {
+				ax.segments = append(ax.segments, segment{side, sign, at, n})
+				at += n
+			}
+		}
+	}
+	return ax
+}
+
+// bricksIn is how many bricks cover length cells.
+func (ax *axis) bricksIn(length int) int {
+	return (length + ax.brick - 1) / ax.brick
+}
+
+// slot is a position along an axis, in terms of the brick that holds it.
+type slot struct {
+	segment int // its index
+	length  int // the segment's
+	start   int // of the brick within the segment
+	extent  int // the brick's
+	skip    int // of the position within the brick
+}
+
+// slotAt locates x, which must be stored.
+func (ax *axis) slotAt(x int) slot {
+	i := len(ax.segments) - 1
+	for x < ax.segments[i].lo {
+		i--
+	}
+	s := &ax.segments[i]
+	skip := (x - s.lo) % ax.brick
+	start := x - s.lo - skip
+	return slot{i, s.length, start, min(ax.brick, s.length-start), skip}
+}
+
+// step moves s to the start of the next brick, if there is one.
+func (ax *axis) step(s *slot) {
+	s.skip = 0
+	s.start += s.extent
+	if s.start == s.length && s.segment+1 < len(ax.segments) {
+		s.segment++
+		s.start, s.length = 0, ax.segments[s.segment].length
+	}
+	s.extent = min(ax.brick, s.length-s.start)
+}
+
+// address is a cell's place in storage, built up from the last axis to the first.
+type address struct {
+	table  int // index into Layout.blockAt
+	before int // cells in the block's earlier bricks
+	volume int // cells in the brick
+	within int // cells before it in the brick
+}
+
+func (ax *axis) descend(a address, s *slot) address {
+	return address{
+		table:  a.table + s.segment*ax.tableStride,
+		before: s.start*a.volume + s.length*a.before,
+		volume: s.extent * a.volume,
+		within: s.skip + s.extent*a.within,
+	}
+}

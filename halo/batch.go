@@ -1,0 +1,71 @@
+package halo
+
+import (
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/codec"
+)
+
+// batch is messages that travel together, under one bound.
+type batch[T codec.Float] struct {
+	recvs, sends []skein.Transfer[T]
+	exchange     *skein.Exchange[T] // nil if there are none
+}
+
+// send adds a message to a neighbor.
+func (b *batch[T]) send(s *setup, to link, buf []T) {
+	b.sends = append(b.sends, skein.Transfer[T]{Rank: to.rank, Tag: s.tag(to.side), Buf: buf})
+}
+
+// recv adds a message from a neighbor.
+func (b *batch[T]) recv(s *setup, from link, buf []T) {
+	b.recvs = append(b.recvs, skein.Transfer[T]{Rank: from.rank, Tag: s.tag(from.side.negated()), Buf: buf})
+}
+
+// open follows the last change to the messages.
+func (b *batch[T]) open(c *skein.Comm, opts []skein.CallOption) (err error) {
+	if len(b.recvs)+len(b.sends) > 0 {
+		b.exchange, err = skein.NewExchange[T](c, opts...)
+	}
+	return err
+}
+
+func (b *batch[T]) start() error {
+	if b.exchange == nil {
+		return nil
+	}
+	return b.exchange.Start(b.recvs, b.sends)
+}
+
+func (b *batch[T]) finish() error {
+	if b.exchange == nil {
+		return nil
+	}
+	return b.exchange.Finish()
+}
+
+// move is ghosts that a rank gives itself, with no message.
+type move[T codec.Float] struct {
+	dst, src []T
+}
+
+// selfMoves adds the moves that fill the group at from+side, for a neighbor at
+// side that is this rank itself, out of the group at from.
+func (a *Array[T]) selfMoves(moves []move[T], from, side Point) []move[T] {
+	dst := a.layout.group(from.plus(side)).lo
+	for _, r := range a.layout.runsToward(from, side.negated()) {
+		// Skipping a block's padding is worth a second copy.
+		for lo, hi := r.lo, r.lo+1; hi <= r.hi; hi++ {
+			if hi == r.hi || a.padding(hi-1) > 0 {
+				moves = append(moves, move[T]{a.slice(run{dst, dst + hi - lo}), a.slice(run{lo, hi})})
+				dst, lo = dst+hi-lo, hi
+			}
+		}
+	}
+	return moves
+}
+
+func copyAll[T codec.Float](moves []move[T]) {
+	for _, m := range moves {
+		copy(m.dst, m.src)
+	}
+}

@@ -1,0 +1,175 @@
+package halo
+
+import "slices"
+
+// block is a region of this rank, or of a neighbor as ghosts: a box of bricks
+// that lie together in storage.
+type block struct {
+	region     Point
+	extents    Point
+	firstBrick int
+}
+
+// origin is the zones of the rank that a group of blocks comes from.
+type origin [MaxDims]zones
+
+func (l *Layout) originAt(side Point) (o origin) {
+	for k := range o {
+		o[k] = l.axes[k].zones[side[k]+1]
+	}
+	return o
+}
+
+// needed reports whether the origin's neighbor lying toward needs region.
+func (o *origin) needed(region, toward Point) bool {
+	for k := range o {
+		if !o[k].needed(region[k], toward[k]) {
+			return false
+		}
+	}
+	return true
+}
+
+// blocksFor lists, in storage order, the origin's regions that are not empty and
+// that its neighbor lying toward needs. Toward itself, that is all of them.
+func (o *origin) blocksFor(order []Point, toward Point) []block {
+	var blocks []block
+	for _, region := range order {
+		var extents Point
+		for k := range o {
+			extents[k] = o[k].length[region[k]+1]
+		}
+		if extents.product() > 0 && o.needed(region, toward) {
+			blocks = append(blocks, block{region: region, extents: extents})
+		}
+	}
+	return blocks
+}
+
+// run is the blocks from lo up to, but not including, hi.
+type run struct {
+	lo, hi int
+}
+
+// runsFor finds the longest runs of blocks[within] that the origin's neighbor
+// lying toward needs.
+func (o *origin) runsFor(blocks []block, within run, toward Point) []run {
+	var runs []run
+	for i := within.lo; i < within.hi; i++ {
+		if o.needed(blocks[i].region, toward) {
+			runs = appendRun(runs, run{i, i + 1})
+		}
+	}
+	return runs
+}
+
+// appendRun adds r, as part of the last run if it follows on from that.
+func appendRun(runs []run, r run) []run {
+	switch last := len(runs) - 1; {
+	case r.lo == r.hi:
+		return runs
+	case last >= 0 && runs[last].hi == r.lo:
+		runs[last].hi = r.hi
+		return runs
+	}
+	return append(runs, r)
+}
+
+// shiftAxes is the order of Shift's stages. The axes with several ranks come
+// first, so that the largest stages are those that a rank copies to itself.
+func (l *Layout) shiftAxes() []int {
+	var split, whole []int
+	for k := range l.dims {
+		if l.ranks[k] > 1 {
+			split = append(split, k)
+		} else {
+			whole = append(whole, k)
+		}
+	}
+	return append(split, whole...)
+}
+
+// sidesOver lists the sides that are zero on all other axes, this rank's own
+// first. Groups are stored in this order, so what a stage of Shift receives
+// from one side is contiguous.
+func sidesOver(axes []int) []Point {
+	sides := []Point{{}}
+	for _, k := range axes {
+		earlier := slices.Clone(sides)
+		for _, sign := range []int{-1, 1} {
+			for _, side := range earlier {
+				side[k] = sign
+				sides = append(sides, side)
+			}
+		}
+	}
+	return sides
+}
+
+// placeBlocks orders the blocks and numbers their bricks.
+func (l *Layout) placeBlocks() {
+	entries := 1
+	for k := range l.axes {
+		l.axes[k].tableStride = entries
+		entries *= len(l.axes[k].segments)
+	}
+	l.blockAt = make([]int32, entries)
+	l.groups = make([]run, signCount(l.dims))
+	l.bricks = 1
+	for _, side := range sidesOver(l.shiftAxes()) {
+		o, first := l.originAt(side), len(l.blocks)
+		for _, b := range o.blocksFor(l.order, side.negated()) {
+			b.firstBrick = l.bricks
+			entry, bricks := 0, 1
+			for k := range l.axes {
+				ax := &l.axes[k]
+				entry += ax.tableStride * slices.IndexFunc(ax.segments, func(s segment) bool {
+					return s.side == side[k] && s.sign == b.region[k]
+				})
+				bricks *= ax.bricksIn(b.extents[k])
+			}
+			l.blockAt[entry] = int32(len(l.blocks))
+			l.blocks = append(l.blocks, b)
+			l.bricks += bricks
+		}
+		l.groups[signIndex(side, l.dims)] = run{first, len(l.blocks)}
+	}
+}
+
+// group is the blocks that come from the rank at side.
+func (l *Layout) group(side Point) run {
+	return l.groups[signIndex(side, l.dims)]
+}
+
+// brickAfter is the number of the first brick that follows i blocks.
+func (l *Layout) brickAfter(i int) int {
+	if i == len(l.blocks) {
+		return l.bricks
+	}
+	return l.blocks[i].firstBrick
+}
+
+// runsToward is the runs of the group at from that the neighbor lying toward needs.
+func (l *Layout) runsToward(from, toward Point) []run {
+	o := l.originAt(from)
+	return o.runsFor(l.blocks, l.group(from), toward)
+}
+
+// arrival is a run as its owner stores it, and as this rank does.
+type arrival struct {
+	there, here run
+}
+
+// arrivals gives the blocks that the neighbor at side owns, and the runs of
+// them that this rank needs.
+func (l *Layout) arrivals(side Point) ([]block, []arrival) {
+	o := l.originAt(side)
+	owned := o.blocksFor(l.order, Point{})
+	var arrivals []arrival
+	next := l.group(side).lo
+	for _, r := range o.runsFor(owned, run{0, len(owned)}, side.negated()) {
+		arrivals = append(arrivals, arrival{r, run{next, next + r.hi - r.lo}})
+		next += r.hi - r.lo
+	}
+	return owned, arrivals
+}

@@ -1,0 +1,123 @@
+package halo
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// Config describes a global grid. All ranks pass the same. Depth, Periodic and
+// Brick take one entry per axis, or a single entry for all axes.
+type Config struct {
+	// Size is the number of cells along each of 1 to MaxDims axes.
+	Size []int
+	// Depth is the number of ghost cells on each side. It may be zero on some axes.
+	Depth []int
+	// Periodic says which axes wrap round. By default none does.
+	Periodic []bool
+
+	// Ranks is the number of ranks along each axis. Where it is nil or an entry
+	// is zero, the choice is the one that sends the fewest cells.
+	Ranks []int
+	// Brick is the extents of a whole brick, which by default suit [Stencil].
+	// The last brick of a region may be shorter.
+	Brick []int
+	// Order names every surface region once, in storage order, by one of the
+	// signs -, 0 and + per axis, such as "-0+". The default needs the fewest
+	// messages known.
+	Order []string
+}
+
+// maxCells bounds the global grid with its ghosts, so that no product overflows.
+const maxCells = 1 << 56
+
+var defaultBricks = [MaxDims + 1]Point{
+	1: {4096},
+	2: {128, 32},
+	3: {64, 8, 8},
+	4: {32, 8, 4, 4},
+	5: {16, 4, 4, 4, 4},
+}
+
+// shape is a checked Config. Unused axes have one cell, one rank and no ghosts.
+type shape struct {
+	dims                      int
+	size, depth, ranks, brick Point
+	periodic                  [MaxDims]bool
+	order                     []Point
+}
+
+func newShape(cfg *Config, ranks int) (*shape, error) {
+	dims := len(cfg.Size)
+	if dims < 1 || dims > MaxDims {
+		return nil, fmt.Errorf("Size has %d axes, and must have 1 to %d", dims, MaxDims)
+	}
+	if len(cfg.Depth) == 0 {
+		return nil, fmt.Errorf("Depth is missing: give one ghost depth, or %d", dims)
+	}
+	if len(cfg.Ranks) != 0 && len(cfg.Ranks) != dims {
+		return nil, fmt.Errorf("Ranks has %d entries, and Size has %d", len(cfg.Ranks), dims)
+	}
+	s := &shape{dims: dims, size: everyCell, ranks: everyCell, brick: everyCell}
+	copy(s.size[:], cfg.Size)
+	clear(s.ranks[:dims])
+	copy(s.ranks[:], cfg.Ranks)
+	copy(s.brick[:], defaultBricks[dims][:dims])
+	if err := cmp.Or(
+		perAxis(s.depth[:dims], cfg.Depth, "Depth"),
+		perAxis(s.periodic[:dims], cfg.Periodic, "Periodic"),
+		perAxis(s.brick[:dims], cfg.Brick, "Brick"),
+		s.checkRanges(),
+	); err != nil {
+		return nil, err
+	}
+	var err error
+	if s.order, err = parseOrder(cfg.Order, dims); err != nil {
+		return nil, err
+	}
+	if err := s.chooseRanks(ranks); err != nil {
+		return nil, err
+	}
+	for k := range dims {
+		_, widest := share(s.size[k], s.ranks[k], 0)
+		s.brick[k] = min(s.brick[k], max(widest, s.depth[k]))
+	}
+	return s, nil
+}
+
+// perAxis spreads given over dst, which keeps its defaults if nothing is given.
+func perAxis[T int | bool](dst, given []T, name string) error {
+	switch len(given) {
+	case 0, len(dst):
+		copy(dst, given)
+	case 1:
+		for k := range dst {
+			dst[k] = given[0]
+		}
+	default:
+		return fmt.Errorf("%s has %d entries, and needs one per axis (%d) or one for all", name, len(given), len(dst))
+	}
+	return nil
+}
+
+func (s *shape) checkRanges() error {
+	cells := 1.0
+	for k := range s.dims {
+		switch {
+		case s.size[k] < 1:
+			return fmt.Errorf("the size of axis %d is %d, and must be at least 1", k, s.size[k])
+		case s.depth[k] < 0:
+			return fmt.Errorf("the depth of axis %d is %d, and must be at least 0", k, s.depth[k])
+		case s.brick[k] < 1:
+			return fmt.Errorf("the brick's extent on axis %d is %d, and must be at least 1", k, s.brick[k])
+		case s.ranks[k] < 0:
+			return fmt.Errorf("the rank count of axis %d is %d, and must be positive, or 0 to have it chosen", k, s.ranks[k])
+		}
+		cells *= float64(s.size[k]) + 2*float64(s.depth[k])
+	}
+	if cells > maxCells {
+		return fmt.Errorf("size %v with depth %v has %.3g cells, and the limit is 2^%d",
+			s.size[:s.dims], s.depth[:s.dims], cells, math.Ilogb(maxCells))
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package halo
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"slices"
+
+	"github.com/skein-hpc/skein"
+)
+
+// Layout is one rank's share of a global grid: the cells that it owns, its
+// ghosts, and the bricks that hold them. It never changes, needs no closing, and
+// none of its methods communicates.
+type Layout struct {
+	shape
+	comm *skein.Comm
+	grid *skein.Grid
+	page int // the largest page size of any rank, in bytes
+	axes [MaxDims]axis
+
+	stored  Box
+	blocks  []block // in storage order
+	groups  []run   // by the sign index of the side that they come from
+	blockAt []int32 // by segment on every axis
+	bricks  int     // the dummy included
+}
+
+// NewLayout divides a grid among the ranks of c. It is collective. A grid that
+// cannot be divided is refused on every rank, with a size that could.
+func NewLayout(c *skein.Comm, cfg Config) (*Layout, error) {
+	s, err := newShape(&cfg, c.Size())
+	if err := agree(c, err, "the Config", fmt.Sprint(s)); err != nil {
+		return nil, callError("NewLayout", err)
+	}
+	l := &Layout{shape: *s, comm: c}
+	if l.grid, err = skein.NewGrid(c, l.Ranks(), s.periodic[:s.dims]); err != nil {
+		return nil, callError("NewLayout", err)
+	}
+	if l.page, err = skein.AllreduceValue(c, os.Getpagesize(), skein.Max); err != nil {
+		return nil, callError("NewLayout", err)
+	}
+	coords := l.coords(c.Rank())
+	for k := range l.axes {
+		ax := newAxis(s, k, coords[k])
+		l.axes[k] = ax
+		l.stored.Lo[k], l.stored.Hi[k] = ax.lo-ax.depth, ax.hi+ax.depth
+	}
+	l.placeBlocks()
+	return l, nil
+}
+
+func callError(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("halo: %s: %w", call, err)
+}
+
+// agree fails on every rank if err is set on any, or if their values differ.
+func agree(c *skein.Comm, err error, name, value string) error {
+	hash := fnv.New64a()
+	hash.Write([]byte(value))
+	first, bcastErr := skein.BcastValue(c, hash.Sum64(), 0)
+	if bcastErr != nil {
+		return errors.Join(err, bcastErr)
+	}
+	if err == nil && first != hash.Sum64() {
+		err = fmt.Errorf("%s differs from rank 0's", name)
+	}
+	return c.Agree(err)
+}
+
+func (l *Layout) coords(rank int) (p Point) {
+	coords, err := l.grid.Coords(rank)
+	must("OwnedBy", err)
+	copy(p[:], coords)
+	return p
+}
+
+// neighbor is the rank at side, or skein.NoRank beyond a bounded side.
+func (l *Layout) neighbor(side Point) int {
+	coords := l.coords(l.comm.Rank()).plus(side)
+	rank, _ := l.grid.Rank(coords[:l.dims]) // fails only for another number of axes
+	return rank
+}
+
+// Ranks is the number of ranks along each axis. They are numbered as in a
+// [skein.Grid], axis 0 first.
+func (l *Layout) Ranks() []int { return slices.Clone(l.ranks[:l.dims]) }
+
+// Owned is the cells of this rank.
+func (l *Layout) Owned() Box { return l.Grown(0) }
+
+// OwnedBy is the cells of a rank, which must be one of the communicator's.
+func (l *Layout) OwnedBy(rank int) Box {
+	var b Box
+	for k, coord := range l.coords(rank) {
+		lo, extent := share(l.size[k], l.ranks[k], coord)
+		b.Lo[k], b.Hi[k] = lo, lo+extent
+	}
+	return b
+}
+
+// Stored is the owned cells and all their ghosts, those beyond a bounded side too.
+func (l *Layout) Stored() Box { return l.stored }
+
+// Grown is the owned cells and n layers of the ghosts that an exchange fills, or
+// as many as there are. With depth d, one exchange serves d/r steps of a stencil
+// of radius r, if step i = 1, 2, ... computes Grown(d - i*r).
+func (l *Layout) Grown(n int) Box {
+	var b Box
+	for k := range l.axes {
+		ax := &l.axes[k]
+		layers := min(max(n, 0), ax.depth)
+		b.Lo[k], b.Hi[k] = ax.lo, ax.hi
+		if ax.linked[0] {
+			b.Lo[k] -= layers
+		}
+		if ax.linked[2] {
+			b.Hi[k] += layers
+		}
+	}
+	return b
+}
+
+// Interior is the owned cells that lie at least the depth from every side. They
+// are not sent, and a stencil computes them without ghosts. It may be empty.
+func (l *Layout) Interior() Box {
+	var b Box
+	for k := range l.axes {
+		ax := &l.axes[k]
+		b.Lo[k] = min(ax.lo+ax.depth, ax.hi)
+		b.Hi[k] = max(ax.hi-ax.depth, b.Lo[k])
+	}
+	return b
+}
+
+// Surface is the owned cells outside the interior, as boxes that share no brick.
+func (l *Layout) Surface() []Box {
+	rest, interior := l.Owned(), l.Interior()
+	if interior.empty() {
+		return []Box{rest}
+	}
+	var boxes []Box
+	for k := l.dims - 1; k >= 0; k-- {
+		if l.depth[k] > 0 {
+			below, above := rest, rest
+			below.Hi[k], above.Lo[k] = interior.Lo[k], interior.Hi[k]
+			boxes = append(boxes, below, above)
+			rest.Lo[k], rest.Hi[k] = interior.Lo[k], interior.Hi[k]
+		}
+	}
+	return boxes
+}
+
+// Count is the number of cells in b.
+func (l *Layout) Count(b Box) int { return l.normal(b).extents().product() }
+
+// Ends gives the brick numbers at which the interior, the surface and the ghosts
+// end. Brick 0 is the dummy, so the interior begins at 1.
+func (l *Layout) Ends() (interior, surface, ghosts int) {
+	interior = 1
+	if !l.Interior().empty() {
+		interior = l.brickAfter(1)
+	}
+	return interior, l.brickAfter(l.group(Point{}).hi), l.bricks
+}
+
+// normal makes the unused axes of b run from 0 to 1.
+func (l *Layout) normal(b Box) Box {
+	for k := l.dims; k < MaxDims; k++ {
+		b.Lo[k], b.Hi[k] = 0, 1
+	}
+	return b
+}
+
+// checkStored takes a normal box.
+func (l *Layout) checkStored(b Box) error {
+	if b.empty() || l.stored.covers(b) {
+		return nil
+	}
+	return fmt.Errorf("the box %s reaches outside this rank's cells and ghosts, %s", l.describe(b), l.describe(l.stored))
+}
+
+func (l *Layout) describe(b Box) string {
+	return fmt.Sprint(append([]int{}, b.Lo[:l.dims]...), " to ", append([]int{}, b.Hi[:l.dims]...))
+}

@@ -1,0 +1,225 @@
+package halo
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/codec"
+)
+
+// PlanConfig says how to exchange. All ranks pass the same.
+type PlanConfig struct {
+	Method Method
+	// Star fills only the ghosts on faces, which is all that a stencil with taps
+	// along the axes reads. Edges and corners are left alone.
+	Star bool
+	// Barrier makes the ranks meet before each exchange, so that the timers do
+	// not count waiting for a rank that arrives late.
+	Barrier bool
+}
+
+// Plan fills the ghosts of one array from the ranks that own them, again and
+// again, without allocating. It never changes an owned cell, nor a ghost beyond a
+// bounded side. One goroutine uses it at a time.
+type Plan struct {
+	comm    *skein.Comm // the plan's own
+	cfg     PlanConfig
+	method  exchanger // nil once closed
+	started bool
+	watch   stopwatch
+	detach  func() // from its array, if it has one
+}
+
+// exchanger is a method, ready to run.
+type exchanger interface {
+	start(w *stopwatch) error
+	finish(w *stopwatch) error
+	close() error
+}
+
+// setup is what every method is built from.
+type setup struct {
+	layout *Layout
+	comm   *skein.Comm
+	star   bool
+	opts   []skein.CallOption
+	bound  codec.Bound
+}
+
+// NewPlan plans the exchange of all the fields of a. It is collective.
+//
+// With [skein.Within], each ghost arrives within the bound of its owner's value.
+// Like exact ghosts, they are compressed only where the communicator's mode and
+// policy say so. A rel bound applies to each field's own range, which for an array
+// of several fields only Pack can do.
+//
+// Auto exchanges a's ghosts to time the methods, so fill a first where
+// compression matters.
+func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
+	p, err := newPlan(a.layout, cfg, opts, a.checkField(0), a.newExchanger)
+	if err != nil {
+		return nil, callError("NewPlan", err)
+	}
+	a.plans = append(a.plans, p)
+	p.detach = func() {
+		a.plans = slices.DeleteFunc(a.plans, func(q *Plan) bool { return q == p })
+	}
+	return p, nil
+}
+
+// NewPlainPlan is NewPlan for fields that the caller keeps in plain arrays. Each
+// holds the cells of [Layout.Stored], axis 0 varying fastest. The method is Pack.
+func NewPlainPlan[T codec.Float](l *Layout, fields [][]T, cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
+	if cfg.Method == Auto {
+		cfg.Method = Pack
+	}
+	arrays, err := newPlainFields(l, fields)
+	if cfg.Method != Pack {
+		err = fmt.Errorf("the method %v needs bricks: plain arrays take auto or pack", cfg.Method)
+	}
+	if err := agree(l.comm, err, "the element type or field count", fmt.Sprintf("%T %d", fields, len(fields))); err != nil {
+		return nil, callError("NewPlainPlan", err)
+	}
+	p, err := newPlan(l, cfg, opts, nil, func(s *setup, _ Method) (exchanger, error) {
+		return newPacker[T](s, arrays, len(fields))
+	})
+	return p, callError("NewPlainPlan", err)
+}
+
+// builder is collective, and fails on every rank or on none.
+type builder func(*setup, Method) (exchanger, error)
+
+func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder) (*Plan, error) {
+	s := &setup{layout: l, star: cfg.Star, opts: opts, bound: skein.BoundOf(opts...)}
+	err := errors.Join(refusal, cfg.Method.check(), s.bound.Validate())
+	if err := agree(l.comm, err, "the PlanConfig or bound", fmt.Sprint(cfg, s.bound)); err != nil {
+		return nil, err
+	}
+	if s.comm, err = l.comm.Dup(); err != nil {
+		return nil, err
+	}
+	p := &Plan{comm: s.comm, cfg: cfg}
+	if cfg.Method == Auto {
+		p.method, p.cfg.Method, err = quickest(s, build)
+	} else {
+		p.method, err = build(s, cfg.Method)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.comm.Close())
+	}
+	return p, nil
+}
+
+// Method is the method in use, never Auto.
+func (p *Plan) Method() Method { return p.cfg.Method }
+
+// Exchange is Start and then Finish. It is collective.
+func (p *Plan) Exchange() error {
+	if err := p.start(); err != nil {
+		return callError("Exchange", err)
+	}
+	return callError("Exchange", p.finish())
+}
+
+// Start begins an exchange. It is collective. Until Finish, the caller may read
+// owned cells and write interior ones, and must not touch the ghosts.
+func (p *Plan) Start() error { return callError("Start", p.start()) }
+
+// Finish waits until the ghosts are filled. It is collective: with several plans
+// in progress, all ranks finish them in the same order.
+func (p *Plan) Finish() error { return callError("Finish", p.finish()) }
+
+var errPlanClosed = errors.New("the plan or its array is closed")
+
+func (p *Plan) start() error {
+	switch {
+	case p.method == nil:
+		return errPlanClosed
+	case p.started:
+		return errors.New("an exchange is in progress: call Finish first")
+	case p.cfg.Barrier:
+		if err := p.comm.Barrier(); err != nil {
+			return err
+		}
+	}
+	p.watch.restart()
+	err := p.method.start(&p.watch)
+	p.started = err == nil
+	return err
+}
+
+func (p *Plan) finish() error {
+	switch {
+	case p.method == nil:
+		return errPlanClosed
+	case !p.started:
+		return errors.New("no exchange is in progress: call Start first")
+	}
+	p.started = false
+	p.watch.restart()
+	if err := p.method.finish(&p.watch); err != nil {
+		return err
+	}
+	p.watch.Exchanges++
+	return nil
+}
+
+// Close finishes any exchange in progress, and releases the plan's mappings and
+// communicator. It is collective, and does nothing a second time.
+func (p *Plan) Close() error {
+	if p.method == nil {
+		return nil
+	}
+	var err error
+	if p.started {
+		err = p.finish()
+	}
+	err = errors.Join(err, p.method.close(), p.comm.Close())
+	p.method = nil
+	if p.detach != nil {
+		p.detach()
+	}
+	return callError("Close", err)
+}
+
+func (a *Array[T]) newExchanger(s *setup, m Method) (exchanger, error) {
+	switch {
+	case m == Pack:
+		return newPacker[T](s, a, a.fields)
+	case m == OneSided:
+		return newReader(s, a)
+	case s.bound.Kind() == codec.KindRel && a.fields > 1:
+		return nil, fmt.Errorf("the method %v sends %d fields in one message, and the bound %v needs each field's own range: "+
+			"use auto or pack, an abs or pointwise bound, or an array for each field", m, a.fields, s.bound)
+	case m != Runs && a.file == nil:
+		return nil, fmt.Errorf("the method %v needs an array in shared memory, and this one is on the heap: %w", m, a.unmapped)
+	}
+	return newPipeline(s, a, m)
+}
+
+// link is a neighbor that shares ghosts with this rank.
+type link struct {
+	side Point
+	rank int
+}
+
+// links lists the neighbors, this rank among them where an axis wraps onto it.
+func (s *setup) links() []link {
+	l := s.layout
+	var links []link
+	for i := range signCount(l.dims) {
+		side := signsAt(i, l.dims)
+		if g := l.group(side); side == (Point{}) || g.lo == g.hi || s.star && side.nonZero() > 1 {
+			continue
+		}
+		if rank := l.neighbor(side); rank != skein.NoRank {
+			links = append(links, link{side, rank})
+		}
+	}
+	return links
+}
+
+// tag names the messages that travel toward a side, which match in order.
+func (s *setup) tag(toward Point) int { return signIndex(toward, s.layout.dims) }

@@ -1,0 +1,134 @@
+package halo
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/skein-hpc/skein"
+)
+
+func sevenPoint(centre, side float64) []Tap {
+	return []Tap{
+		{Weight: centre},
+		{Offset: Point{-1, 0, 0}, Weight: side}, {Offset: Point{1, 0, 0}, Weight: side},
+		{Offset: Point{0, -1, 0}, Weight: side}, {Offset: Point{0, 1, 0}, Weight: side},
+		{Offset: Point{0, 0, -1}, Weight: side}, {Offset: Point{0, 0, 1}, Weight: side},
+	}
+}
+
+// checkStencil applies random taps on two fields, both ways, and compares with a loop.
+func checkStencil(r *rand.Rand, l *Layout) error {
+	taps := make([]Tap, 1+r.IntN(8))
+	for t := range taps {
+		taps[t].Field, taps[t].Weight = r.IntN(2), r.NormFloat64()
+		for k := range l.dims {
+			taps[t].Offset[k] = r.IntN(2*l.depth[k]+1) - l.depth[k]
+		}
+	}
+	a, b := ok(NewHeapArray[float32](l, 3)), ok(NewArray[float32](l, 1))
+	var fields [2]plain[float32]
+	for f := range fields {
+		fields[f] = wholePlain(picture(l, func(Point) float32 { return r.Float32() }), l.Stored())
+		check(a.CopyFrom(fields[f].data, f, l.Stored()))
+	}
+	want := picture(l, func(p Point) (sum float32) {
+		for _, tap := range taps {
+			if axesOutside(l, p) == 0 {
+				sum += float32(float32(tap.Weight) * fields[tap.Field].from(p.plus(tap.Offset))[0])
+			}
+		}
+		return sum
+	})
+
+	s := ok(NewStencil[float32](l, taps...))
+	check(s.Apply(b, 0, a, l.Interior()))
+	check(s.Apply(b, 0, a, l.Surface()...))
+	visited := 0
+	check(s.ApplyFunc(a, 2, a, func(dst []float32, src [][]float32, first Point) {
+		clear(dst)
+		for t, tap := range taps {
+			for i, x := range src[t] {
+				dst[i] += float32(float32(tap.Weight) * x)
+			}
+		}
+		if src[0][0] == fields[taps[0].Field].from(first.plus(taps[0].Offset))[0] {
+			visited += len(dst)
+		}
+	}, l.Owned()))
+	if visited != l.Count(l.Owned()) {
+		return fmt.Errorf("the kernel was told the right place of %d cells of %d", visited, l.Count(l.Owned()))
+	}
+	return errors.Join(comparePictures(l, pictureOf(b, 0), want), comparePictures(l, pictureOf(a, 2), want), b.Close())
+}
+
+func TestStencilMatchesALoop(t *testing.T) {
+	onRandomLayouts(t, checkStencil)
+}
+
+func TestStencilOverManyTiles(t *testing.T) {
+	runLocal(t, 1, func(c *skein.Comm) error {
+		r := rand.New(rand.NewPCG(4, 5))
+		for _, size := range [][]int{{70_001}, {1201, 61}, {67, 45, 39}, {21, 17, 13, 11}} {
+			if err := checkStencil(r, ok(NewLayout(c, Config{Size: size, Depth: []int{2}}))); err != nil {
+				return fmt.Errorf("size %v: %w", size, err)
+			}
+		}
+		return nil
+	})
+}
+
+func TestDeepGhostsServeSeveralSteps(t *testing.T) {
+	const depth, steps = 3, 6
+	runLocal(t, 4, func(c *skein.Comm) error {
+		l := ok(NewLayout(c, Config{Size: []int{13, 14, 15}, Depth: []int{depth}, Periodic: []bool{true, false, true}, Ranks: []int{1, 2, 2}}))
+		s := ok(NewStencil[float64](l, sevenPoint(0.4, 0.1)...))
+		evolve := func(stepsPerExchange int) []float64 {
+			a, b := ok(NewHeapArray[float64](l, 1)), ok(NewHeapArray[float64](l, 1))
+			plans := []*Plan{ok(NewPlan(a, PlanConfig{Method: Runs})), ok(NewPlan(b, PlanConfig{Method: Runs}))}
+			for p, v := range a.Cells(0, l.Owned()) {
+				*v = temperature(l, p, 1)
+			}
+			for step := range steps {
+				if step%stepsPerExchange == 0 {
+					check(plans[step%2].Exchange())
+				}
+				check(s.Apply(b, 0, a, l.Grown(stepsPerExchange-1-step%stepsPerExchange)))
+				a, b = b, a
+			}
+			owned := make([]float64, l.Count(l.Owned()))
+			check(errors.Join(a.CopyTo(owned, 0, l.Owned()), a.Close(), b.Close()))
+			return owned
+		}
+		if !slices.Equal(evolve(depth), evolve(1)) {
+			return errors.New("exchanging every third step gives another result")
+		}
+		return nil
+	})
+}
+
+func TestBadStencils(t *testing.T) {
+	runLocal(t, 1, func(c *skein.Comm) error {
+		cfg := Config{Size: []int{5, 5, 5}, Depth: []int{1}}
+		l := ok(NewLayout(c, cfg))
+		a, foreign := ok(NewHeapArray[float64](l, 2)), ok(NewHeapArray[float64](ok(NewLayout(c, cfg)), 1))
+		s := ok(NewStencil[float64](l, sevenPoint(1, 1)...))
+		owned := l.Owned()
+		if n := testing.AllocsPerRun(10, func() { check(s.Apply(a, 1, a, owned)) }); n > 0 {
+			return fmt.Errorf("Apply allocates %v times", n)
+		}
+		return errors.Join(
+			refused(errorOf(NewStencil[float64](l)), "no taps"),
+			refused(errorOf(NewStencil[float64](l, Tap{Offset: Point{0, -2}})), "offset -2 on axis 1, where the ghost depth is 1"),
+			refused(errorOf(NewStencil[float64](l, Tap{Offset: Point{3: 1}})), "axis 3"),
+			refused(ok(NewStencil[float64](l, Tap{Field: 2})).Apply(a, 1, a, owned), "the source: field 2"),
+			refused(s.Apply(a, 2, a, owned), "the destination: field 2"),
+			refused(s.Apply(a, 0, a, owned), "overwritten"),
+			refused(s.Apply(foreign, 0, a, owned), "the same Layout"),
+			refused(s.Apply(a, 1, a, l.Stored()), "would read [-2 -2 -2] to [7 7 7]"),
+			refused(s.ApplyFunc(a, 1, a, nil, owned), "nil"),
+		)
+	})
+}
