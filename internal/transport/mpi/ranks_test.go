@@ -102,7 +102,7 @@ func truncationIsAnError(c transport.Comm) {
 		expect(is && e.Source == from && e.Tag == 3 && e.Room == 8, "receiving %d bytes into 8: %#v", len(buf), err)
 		expect(!bytes.Contains(buf[8:], []byte{1}), "receiving %d bytes into 8 overran the buffer", len(buf))
 	}
-	for _, n := range []int{9, 2000, 1 << 20} {
+	for _, n := range []int{9, 513, 514, 2000, 1 << 20} {
 		buf, ones := make([]byte, n), bytes.Repeat([]byte{1}, n)
 		_, err := c.Sendrecv(ones, next, 3, buf[:8], transport.AnySource, transport.AnyTag)
 		check(buf, previous, err)

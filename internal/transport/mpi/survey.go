@@ -54,11 +54,13 @@ func survey(l *libmpi.Library, handle uintptr) (*comm, error) {
 		return nil, err
 	}
 	places := make([]place, size)
-	if err := allgather(l.NewPort(true), handle, memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
+	f := &family{Port: l.NewPort()}
+	if err := allgather(f.Port, handle, memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
 		return nil, err
 	}
-	f := &family{crowded: crowded(places)}
-	f.Port = l.NewPort(f.crowded)
+	if f.crowded = crowded(places); !f.crowded {
+		f.Spin()
+	}
 	hosts := make([]int, size)
 	for i, p := range places {
 		hosts[i] = p.host

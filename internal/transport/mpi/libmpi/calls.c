@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CALL(function, ...) ((int (*)(word, ...))(function))(__VA_ARGS__)
 #define W(x) ((word)(x))
@@ -174,7 +175,26 @@ skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag,
   return r.error ? r : skein_finish(m, r.handle, 0, 1);
 }
 
+enum { BOUNCE = 512 };
+
+void skein_prepare(skein_mpi *m) {
+  if (!m->overruns) return;
+  run gapped = join(m, (int[]){BOUNCE, 1}, (int64_t[]){0, BOUNCE + 1}, m->byte);
+  if (!gapped.error) m->bounce_type = gapped.type;
+}
+
+// A guarded receive into a buffer of our own needs no new type, and is quicker than probing.
+static skein_result bounce(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm) {
+  char landing[BOUNCE + 2];
+  skein_result r = {0};
+  r.error = CALL(m->irecv, W(landing), W(1), m->bounce_type, W(from), W(tag), comm, &r.handle);
+  if (!r.error) r = skein_finish(m, r.handle, 1, 1);
+  if (!r.error && r.bytes && r.bytes <= room) memcpy(buf, landing, r.bytes);
+  return r;
+}
+
 skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm) {
+  if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm);
   skein_result r = m->overruns ? skein_probe(m, from, tag, comm, 1, 1) : skein_start(m, m->irecv, buf, room, from, tag, comm);
   if (r.error) return r;
   return m->overruns ? skein_receive_claimed(m, r, buf, room) : skein_finish(m, r.handle, 1, 1);

@@ -12,7 +12,7 @@ typedef uintptr_t word;
 typedef struct {
   word isend, irecv, test, iprobe, improbe, imrecv, get_count, get_elements;
   word type_contiguous, type_create_struct, type_commit, type_free;
-  word byte, in_place;
+  word byte, in_place, bounce_type;
   int status_source, status_tag, narrow_handles;
   int overruns; // Whether a receive must learn the length of its message first.
   int spins; // How often a wait polls before it starts to yield the processor.
@@ -31,6 +31,9 @@ typedef struct {
 
 // If set, this is called with 1 before anything that may take long, and with 0 after.
 extern void (*skein_waiting)(int);
+
+// Call this once MPI is initialized. What it makes lasts until MPI_Finalize.
+void skein_prepare(skein_mpi *m);
 
 int skein_call(word function, skein_args args);
 word skein_convert(word function, word handle);

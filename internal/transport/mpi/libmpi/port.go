@@ -24,8 +24,8 @@ type Port struct {
 	anySource, anyTag C.int
 }
 
-// NewPort returns a port whose waits yield at once if crowded, and else after a while.
-func (l *Library) NewPort(crowded bool) *Port {
+// NewPort needs MPI to be initialized. The port's waits yield at once, until [Port.Spin].
+func (l *Library) NewPort() *Port {
 	f := &l.functions
 	p := &Port{Library: l, anySource: C.int(l.Constant(abi.AnySource)), anyTag: C.int(l.Constant(abi.AnyTag))}
 	p.c = C.skein_mpi{
@@ -38,11 +38,12 @@ func (l *Library) NewPort(crowded bool) *Port {
 		status_source: C.int(l.Constant(abi.StatusSource)), status_tag: C.int(l.Constant(abi.StatusTag)),
 		narrow_handles: flag(l.ABI == abi.MPICH), overruns: flag(l.Overruns()),
 	}
-	if !crowded {
-		p.c.spins = spinsBeforeYield
-	}
+	C.skein_prepare(&p.c)
 	return p
 }
+
+// Spin makes waits poll for a while before they yield. Call it before the port is shared.
+func (p *Port) Spin() { p.c.spins = spinsBeforeYield }
 
 // Result is the outcome of a point-to-point call.
 type Result struct{ c C.skein_result }
