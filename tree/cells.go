@@ -1,13 +1,8 @@
 package tree
 
 import (
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
-	"slices"
-
-	"github.com/skein-hpc/skein/internal/memory"
 )
 
 // Table is a list of rows in compressed form: row i is
@@ -50,51 +45,6 @@ type Cells struct {
 	// Near and Far have one row per cell, naming the cells of the same level
 	// that it interacts with. They need not be symmetric or sorted.
 	Near, Far Table
-}
-
-// fingerprint tells trees apart.
-type fingerprint struct {
-	cells               int
-	children, near, far uint64
-}
-
-func (c Cells) fingerprint() fingerprint {
-	return fingerprint{len(c.Children), checksum(0, c.Children), c.Near.checksum(), c.Far.checksum()}
-}
-
-func (t Table) checksum() uint64 {
-	if len(t.Columns) == 0 {
-		return 0
-	}
-	return checksum(checksum(0, t.Starts), t.Columns)
-}
-
-// checksum joins the two CRCs that processors accelerate, over pieces that stay
-// in the cache for the second.
-func checksum(sum uint64, values []int) uint64 {
-	castagnoli := crc32.MakeTable(crc32.Castagnoli)
-	high, low := uint32(sum>>32), uint32(sum)
-	for piece := range slices.Chunk(memory.Bytes(values), 16<<10) {
-		high = crc32.Update(high, castagnoli, piece)
-		low = crc32.Update(low, crc32.IEEETable, piece)
-	}
-	return uint64(high)<<32 | uint64(low)
-}
-
-// compare names the first difference from rank 0's tree.
-func (f fingerprint) compare(first fingerprint) error {
-	const differ = "the ranks have different trees: "
-	switch {
-	case f.cells != first.cells:
-		return fmt.Errorf(differ+"this one has %d cells, and rank 0's has %d", f.cells, first.cells)
-	case f.children != first.children:
-		return errors.New(differ + "Children is not the same as on rank 0")
-	case f.near != first.near:
-		return errors.New(differ + "Near is not the same as on rank 0")
-	case f.far != first.far:
-		return errors.New(differ + "Far is not the same as on rank 0")
-	}
-	return nil
 }
 
 // maxCells lets a cell's number, like a rank, fit an int32.

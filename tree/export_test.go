@@ -2,8 +2,6 @@ package tree
 
 // SetUpAlone does all that New computes on one rank of many, without the others.
 func SetUpAlone(cells Cells, rank, ranks int) (*Tree, error) {
-	checked = cells.fingerprint()
-	return newTree(cells, rank, ranks)
+	t, _, err := newTree(cells, rank, ranks)
+	return t, err
 }
-
-var checked fingerprint

@@ -8,29 +8,30 @@ import (
 
 // newTree is all of one rank's set-up but the agreement with the others. It
 // reads each cell and each entry of the lists once.
-func newTree(cells Cells, rank, ranks int) (*Tree, error) {
+func newTree(cells Cells, rank, ranks int) (*Tree, fingerprint, error) {
 	s, err := newShape(cells.Children, ranks)
 	if err != nil {
-		return nil, err
+		return nil, fingerprint{}, err
 	}
-	if err := errors.Join(cells.Near.checkRows("Near", len(s.cells)), cells.Far.checkRows("Far", len(s.cells))); err != nil {
-		return nil, err
+	near, far := newHashedList("Near", cells.Near), newHashedList("Far", cells.Far)
+	if err := errors.Join(near.checkRows(near.name, len(s.cells)), far.checkRows(far.name, len(s.cells))); err != nil {
+		return nil, fingerprint{}, err
 	}
 	t := &Tree{shape: s, rank: rank, levels: make([]Level, len(s.levels))}
 	for i, all := range s.levels {
 		l := &t.levels[i]
 		l.tree, l.index, l.all, l.own = t, i, all, s.block(all, rank)
-		if err := l.survey(cells); err != nil {
-			return nil, err
+		if err := l.survey(near, far); err != nil {
+			return nil, fingerprint{}, err
 		}
 	}
-	return t, nil
+	return t, newFingerprint(cells.Children, near, far), nil
 }
 
 // survey checks a level's rows, and finds whose cells the own block lists and
 // who lists the own block's. The lists may be asymmetric, so the second takes
 // every row.
-func (l *Level) survey(cells Cells) error {
+func (l *Level) survey(near, far hashedList) error {
 	var listed, readers marks
 	listed.within(l.all)
 	readers.within(l.own)
@@ -41,10 +42,10 @@ func (l *Level) survey(cells Cells) error {
 		if rows == l.own {
 			found = &listed
 		}
-		if err := found.scan(cells.Near, "Near", rows, l); err != nil {
+		if err := found.scan(near, rows, l); err != nil {
 			return err
 		}
-		if err := found.scan(cells.Far, "Far", rows, l); err != nil {
+		if err := found.scan(far, rows, l); err != nil {
 			return err
 		}
 		if rows != l.own && len(readers.cells) > 0 {
@@ -67,23 +68,37 @@ type marks struct {
 
 func (m *marks) within(wanted interval) { m.wanted, m.seen = wanted, make([]bool, wanted.len()) }
 
-func (m *marks) scan(list Table, name string, rows interval, l *Level) error {
+// pieceLength entries stay in the cache between their scan and their hashing.
+const pieceLength = 512
+
+func (m *marks) scan(list hashedList, rows interval, l *Level) error {
 	if len(list.Columns) == 0 {
 		return nil
 	}
-	all, wanted := l.all, m.wanted
-	entries := list.Columns[list.Starts[rows.first]:list.Starts[rows.end]]
-	for i, cell := range entries {
-		if !all.contains(cell) {
-			row, _ := slices.BinarySearch(list.Starts, list.Starts[rows.first]+i+1)
-			return l.strayEntry(name, row-1, cell)
+	for first, end := list.Starts[rows.first], list.Starts[rows.end]; first < end; first += pieceLength {
+		piece := list.Columns[first:min(first+pieceLength, end)]
+		if stray := m.mark(piece, l.all); stray >= 0 {
+			row, _ := slices.BinarySearch(list.Starts, first+stray+1)
+			return l.strayEntry(list.name, row-1, piece[stray])
+		}
+		list.add(piece)
+	}
+	return nil
+}
+
+// mark returns the position of the first cell outside the level, or -1.
+func (m *marks) mark(cells []int, level interval) int {
+	wanted := m.wanted
+	for i, cell := range cells {
+		if !level.contains(cell) {
+			return i
 		}
 		if wanted.contains(cell) && !m.seen[cell-wanted.first] {
 			m.seen[cell-wanted.first] = true
 			m.cells = append(m.cells, cell)
 		}
 	}
-	return nil
+	return -1
 }
 
 func (l *Level) strayEntry(name string, row, cell int) error {

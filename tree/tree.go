@@ -49,11 +49,11 @@ func New(c *skein.Comm, cells Cells, opts ...Option) (*Tree, error) {
 	for _, opt := range opts {
 		opt(&s)
 	}
-	t, err := newTree(cells, c.Rank(), c.Size())
+	t, mine, err := newTree(cells, c.Rank(), c.Size())
 	if g := s.group; err == nil && g != nil && (g.Rank() != c.Rank() || g.Size() != c.Size()) {
 		err = fmt.Errorf("this is rank %d of %d in the communicator, but %d of %d in the GPU group", c.Rank(), c.Size(), g.Rank(), g.Size())
 	}
-	if err = agree(c, cells, err); err == nil {
+	if err = mine.agree(c, err); err == nil {
 		err = t.connect(c)
 	}
 	if err != nil {
@@ -64,19 +64,6 @@ func New(c *skein.Comm, cells Cells, opts ...Option) (*Tree, error) {
 		t.device = newDevice(s.group)
 	}
 	return t, nil
-}
-
-// agree fails on all ranks if any has failed, or has another tree than rank 0.
-func agree(c *skein.Comm, cells Cells, own error) error {
-	mine := cells.fingerprint()
-	first, err := skein.BcastValue(c, mine, 0)
-	if err != nil {
-		return err
-	}
-	if own == nil {
-		own = mine.compare(first)
-	}
-	return c.Agree(own)
 }
 
 func (t *Tree) connect(c *skein.Comm) (err error) {
