@@ -99,6 +99,10 @@ func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
 	if j.watching() || eligible && c.call.Timed() {
 		return C.CALL_MPI_THEN_END, nil
 	}
+	// The shim does not tell floats from doubles, as AdaComp's rules do.
+	if eligible && (j.settings.AdaComp == nil || !adaCompCovers(c.request.Call, true)) {
+		*C.lease_for(args.state, args.kind, C.int64_t(c.request.Bytes)) = C.uint32_t(c.call.Lease())
+	}
 	return C.CALL_MPI, nil
 }
 

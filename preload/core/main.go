@@ -19,9 +19,13 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// maxThreads keeps the collector from starting a thread for every core of the
-// host in every rank.
-const maxThreads = 4
+// Go's processors, in a program with one thread in MPI and with many. A thread that
+// waits in MPI keeps its processor for some milliseconds, so there must be enough
+// even on one core; one for each core would let the collector start as many threads.
+const (
+	processors         = 2
+	threadedProcessors = 16
+)
 
 // gcPercent keeps the heap close to what is live. Collections are rare all the
 // same, since calls on a communicator that is in use allocate nothing.
@@ -36,7 +40,7 @@ func main() {}
 //
 //export skeinCoreReady
 func skeinCoreReady() {
-	runtime.GOMAXPROCS(min(runtime.NumCPU(), maxThreads))
+	runtime.GOMAXPROCS(processors)
 	debug.SetGCPercent(gcPercent)
 }
 
@@ -52,6 +56,9 @@ func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 	theJob.check("MPI_Init", err)
 	if !agreed {
 		return C.BAD_SETTINGS
+	}
+	if theJob.guest.World().Concurrent() {
+		runtime.GOMAXPROCS(threadedProcessors)
 	}
 	return C.STARTED
 }

@@ -8,7 +8,7 @@ typedef uintptr_t word;
 
 enum kind {
   ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, ALLGATHER, ALLGATHERV,
-  ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV
+  ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV, KINDS
 };
 
 // The send or the receive arguments of a call.
@@ -24,6 +24,9 @@ struct communicator {
   word core; // The core's handle for its own state.
   int size;
   int passes; // The core need not see any call on it.
+  // By kind and by the bit length of the size: how many more calls the policy leaves plain.
+  // All ranks count down together.
+  uint32_t leases[KINDS][64];
 };
 
 struct call {
@@ -41,6 +44,12 @@ enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
 
 // What the shim does once the core has begun a call.
 enum next { RETURN, CALL_MPI, CALL_MPI_THEN_END };
+
+// Where only pairs of ranks know their sizes, one count serves all calls of the kind.
+static inline uint32_t *lease_for(struct communicator *c, enum kind kind, int64_t bytes) {
+  const int sized = kind != ALLTOALLV && kind != GATHERV && kind != SCATTERV && bytes > 0;
+  return &c->leases[kind][sized ? 64 - __builtin_clzll(bytes) : 0];
+}
 
 enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };
 

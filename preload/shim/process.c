@@ -2,7 +2,10 @@
 #include "shim.h"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+
+#define GO_TIMER_SLACK_NS 5000000L
 
 _Thread_local int nested;
 static _Thread_local struct visit *current;
@@ -64,7 +67,8 @@ void leave_go(struct visit *v) {
 }
 
 // Runs load, which starts the Go runtime, and takes back the signal handlers and the
-// limit on open files. Go's threads inherit the held signals.
+// limit on open files. Go's threads inherit the held signals, and the timer slack:
+// without it Go's monitor would wake every 20 microseconds, on the rank's own core.
 void keeping_process_state(void (*load)(void)) {
   static struct sigaction actions[NSIG];
   struct rlimit files;
@@ -72,7 +76,10 @@ void keeping_process_state(void (*load)(void)) {
   enter_go(&v);
   getrlimit(RLIMIT_NOFILE, &files);
   for (int i = 1; i < NSIG; i++) sigaction(i, NULL, &actions[i]);
+  const int slack = prctl(PR_GET_TIMERSLACK);
+  prctl(PR_SET_TIMERSLACK, GO_TIMER_SLACK_NS);
   load();
+  prctl(PR_SET_TIMERSLACK, (long)slack);
   for (int i = 1; i < NSIG; i++) {
     // Go's threads unblock these two, whose handlers thus keep the SA_ONSTACK that Go added.
     if (i == SIGCHLD || i == SIGPROF) continue;

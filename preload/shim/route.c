@@ -64,8 +64,10 @@ enum next route(struct call *call) {
   if (look_up(call)) return RETURN;
   if (call->state && !shared.watching) {
     if (call->state->passes || (call->kind <= REDUCE_SCATTER && call->op != shared.sum)) return CALL_MPI;
-    int64_t bytes = whole_size(call);
+    const int64_t bytes = whole_size(call);
     if (bytes >= 0 && bytes < shared.min_bytes) return CALL_MPI;
+    uint32_t *lease = lease_for(call->state, call->kind, bytes);
+    if (*lease) return --*lease, CALL_MPI;
   }
   struct visit v;
   enter_go(&v);

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -67,10 +68,20 @@ func (w *World) start() error {
 		results <- err
 	}()
 	w.finalize = sync.OnceValue(func() error {
+		err := w.settle()
 		close(stop)
-		return <-results
+		return errors.Join(err, <-results)
 	})
 	return <-results
+}
+
+func (w *World) settle() error {
+	delay := w.lib.FinalizeDelay()
+	if delay == 0 || w.comm == nil || slices.Max(w.comm.hosts) == 0 {
+		return nil
+	}
+	defer time.Sleep(delay)
+	return await(w.comm.Port, libmpi.Ibarrier, w.comm.handle)
 }
 
 func (w *World) connect(by launcher.Launcher) (*comm, error) {

@@ -36,6 +36,16 @@ func derivesFromMPICH(version string) bool {
 // 4.0 do; Open MPI's launcher tells its ranks to yield.
 func (l *Library) Spins() bool { return l.ABI != abi.OpenMPI }
 
+// FinalizeDelay is how long ranks on several hosts rest between a last barrier and
+// MPI_Finalize. MPICH 4.0 over UCX's TCP can hang if one rank closes its connections
+// while another is still making progress on them.
+func (l *Library) FinalizeDelay() time.Duration {
+	if l.ABI == abi.MPICH {
+		return 10 * time.Millisecond
+	}
+	return 0
+}
+
 // ReducesInPlace reports whether MPI_Reduce takes MPI_IN_PLACE at root. MPICH 4.0.2
 // crashes on more than 2 KiB at any root but 0.
 func (l *Library) ReducesInPlace(root int) bool { return l.ABI == abi.OpenMPI || root == 0 }
