@@ -154,6 +154,6 @@ int main(int argc, char **argv) {
     run_step(pool[(seed >> 16) % LENGTH(pool)], seed);
   }
   MPI_Reduce(rank ? &changed : MPI_IN_PLACE, &changed, 1, MPI_LONG, MPI_SUM, 0, WORLD);
-  if (rank == 0) printf("changed %ld\n", changed);
+  if (rank == 0) printf("changed %ld\n", changed), fflush(stdout);
   return MPI_Finalize();
 }
