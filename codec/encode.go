@@ -45,7 +45,7 @@ func appendSegments[W kernel.Word](dst []byte, src []W, b Bound, l Level) []byte
 	}
 	for len(src) > 0 {
 		values := src[:min(len(src), 1<<segmentBits[l])]
-		e.out = e.segment[:0]
+		e.out, e.Ahead = e.segment[:0], memory.Bytes(src[len(values):min(len(src), len(values)+1<<segmentBits[Fast])])
 		switch {
 		case onGrid:
 			e.absolute(values)

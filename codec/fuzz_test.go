@@ -38,8 +38,9 @@ func FuzzRoundTrip(f *testing.F) {
 
 // FuzzDecode requires that no bytes make Decode panic or write past the frame's count.
 func FuzzDecode(f *testing.F) {
-	for _, g := range goldenFrames(f) {
-		f.Add(g.frame)
+	_, frames := storedFrames(f)
+	for _, frame := range frames {
+		f.Add(frame)
 	}
 	f.Fuzz(decodeAnything)
 }
@@ -66,9 +67,10 @@ func decodeInto[T Float](t *testing.T, frame []byte, count int) {
 
 func TestDamagedFramesAreSafe(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 10))
-	for _, g := range goldenFrames(t) {
+	_, frames := storedFrames(t)
+	for _, whole := range frames {
 		for range 200 {
-			frame := slices.Clone(g.frame)
+			frame := slices.Clone(whole)
 			for range 1 + r.IntN(3) {
 				frame[r.IntN(min(len(frame), 16<<r.IntN(12)))] = byte(r.Uint32() >> (24 + r.IntN(8)))
 			}

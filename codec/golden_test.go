@@ -1,31 +1,91 @@
 package codec
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/sample"
+	"github.com/skein-hpc/skein/internal/testenv"
 )
 
-type goldenFrame struct {
-	name  string
-	frame []byte
+// storedFrames reads the frames of format version 1. They are never rewritten:
+// every later release must decode them to the same bits.
+func storedFrames(t testing.TB) (names []string, frames [][]byte) {
+	names, _ = filepath.Glob("testdata/version1/*.frame")
+	for _, name := range names {
+		frame, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		frames = append(frames, frame)
+	}
+	return names, frames
 }
 
-// goldenFrames uses every kind of node and form of plane. Its inputs involve no
-// arithmetic that could differ between processors.
-func goldenFrames(t testing.TB) []goldenFrame {
-	return slices.Concat(goldenFramesOf[float32](t, "f32"), goldenFramesOf[float64](t, "f64"))
+func TestGoldenFramesDecode(t *testing.T) {
+	var digests strings.Builder
+	names, frames := storedFrames(t)
+	for i, frame := range frames {
+		info, err := Inspect(frame)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var values []byte
+		if info.Width == 4 {
+			values = memory.Bytes(decode[float32](t, frame, info.Count))
+		} else {
+			values = memory.Bytes(decode[float64](t, frame, info.Count))
+		}
+		fmt.Fprintf(&digests, "%.8x %s %v\n", sha256.Sum256(values), filepath.Base(names[i]), info)
+	}
+	want, err := os.ReadFile("testdata/version1/decoded.txt")
+	if err != nil || digests.String() != string(want) {
+		t.Errorf("%v; the frames decode to\n%s", err, &digests)
+	}
 }
 
-func goldenFramesOf[T Float](t testing.TB, typeName string) (frames []goldenFrame) {
-	for _, c := range goldenCases[T]() {
+// TestGoldenEncodings holds all builds to the same bytes. A better encoder may change the list.
+func TestGoldenEncodings(t *testing.T) {
+	testenv.Golden(t, "testdata/encoded.txt", []byte(encodings[float32](t)+encodings[float64](t)))
+}
+
+func encodings[T Float](t *testing.T) string {
+	cases, wind := goldenCases[T](), convert[T](sample.Wind()[:70000])
+	for _, b := range []Bound{{}, Abs(1e-5), Rel(1e-4), Pointwise(1e-2)} {
+		cases = append(cases, goldenCase[T]{"wind-" + b.String(), wind, b})
+	}
+	var digests strings.Builder
+	for _, c := range cases {
+		checkEverything(t, c.src[:min(len(c.src), 5000)], c.bound)
 		for _, l := range levels {
-			frames = append(frames, goldenFrame{fmt.Sprintf("%s-%s-%v", c.name, typeName, l), encode(t, c.src, c.bound, l)})
+			frame := encode(t, c.src, c.bound, l)
+			values := memory.Bytes(decode[T](t, frame, len(c.src)))
+			fmt.Fprintf(&digests, "%.8x %.8x %6d %T %s %v\n", sha256.Sum256(frame), sha256.Sum256(values), len(frame), T(0), c.name, l)
 		}
 	}
-	return frames
+	return digests.String()
+}
+
+// Go fuses multiplications and additions on arm64, which has no vector kernels here either.
+func TestArm64WritesAndReadsTheSameBytes(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "codec.test")
+	command := []string{program, "-test.v", "-test.run", "^TestGolden"}
+	if runtime.GOARCH != "arm64" {
+		command = slices.Insert(command, 0, testenv.Tool(t, "qemu-aarch64"))
+	}
+	build := testenv.Job{Env: []string{"GOARCH=arm64", "CGO_ENABLED=0"}, Limit: 5 * time.Minute}
+	testenv.Run(t, build, testenv.Tool(t, "go"), "test", "-c", "-vet=off", "-o", program, ".").OK(t)
+	if out := testenv.Run(t, testenv.Job{}, command[0], command[1:]...).OK(t).Stdout; strings.Count(out, "--- PASS") != 2 {
+		t.Errorf("on arm64:\n%s", out)
+	}
 }
 
 type goldenCase[T Float] struct {
@@ -34,24 +94,27 @@ type goldenCase[T Float] struct {
 	bound Bound
 }
 
+// goldenCases reach every kind of node and form of plane. They are made with no
+// arithmetic that could differ between processors.
 func goldenCases[T Float]() []goldenCase[T] {
-	wind := convert[T](sample.Wind()[2000:6000])
+	wind := convert[T](sample.Wind()[2000:19000])
 	for i := range wind {
-		wind[i] /= 3 // fills a float64's mantissa
+		wind[i] *= 0.318309886183791 // fills a float64's mantissa
 	}
 	holes, mirrored, triples := slices.Clone(wind[:900]), slices.Concat(wind[:300], wind[:300]), make([]T, 900)
 	slices.Reverse(mirrored[400:])
+	odd := memory.View[T]([]byte("\x00\x00\x00\x80\x00\x00\x00\x80\x01\x00\x00\x00\x00\x00\x00\x00\x12\x34\xc0\x7f\x56\x78\xf9\xff")) // subnormals and NaNs
 	for i := range holes {
 		triples[i] = wind[i%3*1000+i/3]
 		if i%90 < 30 {
 			holes[i] = -1e34
 		} else if i%7 == 0 {
-			holes[i] = T(awkward[i/7%10])
+			holes[i] = odd[i/7%len(odd)]
 		}
 	}
 	return []goldenCase[T]{
-		{"smooth", wind, Abs(1e-3)},
-		{"coarse", wind, Rel(0.1)},
+		{"smooth", wind, Abs(4e-3)},
+		{"coarse", wind[:4000], Rel(0.1)},
 		{"fine", triples, Abs(1e-6)},
 		{"holes", holes, Abs(1e-3)},
 		{"pointwise", holes, Pointwise(1e-3)},

@@ -47,7 +47,7 @@ func acquire() *workspace {
 }
 
 func (w *workspace) release() {
-	w.r = wire.Reader{} // lets go of the caller's frame
+	w.r, w.Ahead = wire.Reader{}, nil // lets go of the caller's memory
 	idle.Lock()
 	defer idle.Unlock()
 	if len(idle.stack) < maxIdle {

@@ -59,6 +59,12 @@ func quantize64AVX2(high *int32, low *int32, mask *byte, src *uint64, n int, ste
 func dequantize64AVX2(dst *uint64, high *int32, low *int32, n int, step uint64)
 
 //go:noescape
+func snap32AVX2(dst *uint32, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
+
+//go:noescape
+func snap64AVX2(dst *uint64, src *uint64, n int, step uint64, perStep uint64, tolerance uint64, limit uint64)
+
+//go:noescape
 func halveAVX2(high *uint32, low *uint32, src *uint64, n int)
 
 //go:noescape
@@ -122,7 +128,7 @@ func splitBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
 func mergeBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
 
 //go:noescape
-func widthsAVX2(dst *uint8, src *int32, n int)
+func widthsAVX2(dst *uint8, src *int32, n int, ahead *byte, pace int)
 
 //go:noescape
 func packWidthsAVX2(dst *uint8, widths *uint8, n int) (written int)
@@ -131,7 +137,7 @@ func packWidthsAVX2(dst *uint8, widths *uint8, n int) (written int)
 func unpackWidthsAVX2(widths *uint8, src *uint8, n int, last int) (done int, read int)
 
 //go:noescape
-func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64) (written int)
+func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64, ahead *byte, pace int) (written int)
 
 //go:noescape
 func unpackAVX2(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32) (done int, read int)

@@ -142,7 +142,7 @@ exit6:
 	RET
 
 // func quantizePlain32AVX2(dst *int32, src *uint32, n int, step uint32, perStep uint32, tolerance uint32, limit uint32) (done int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·quantizePlain32AVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -196,65 +196,67 @@ loop7:
 	JLE   exit10
 
 loop9:
-	VMOVDQU   (SI)(R9*4), Y12
-	VMULPS    Y1, Y12, Y13
-	VCVTPS2DQ Y13, Y13
-	VMOVDQU   Y13, (DI)(R9*4)
-	VCVTDQ2PS Y13, Y13
-	VMULPS    Y0, Y13, Y13
-	VSUBPS    Y12, Y13, Y13
-	VPAND     Y2, Y13, Y13
-	VPMAXUD   Y13, Y8, Y8
-	VPAND     Y2, Y12, Y13
-	VPMAXUD   Y13, Y9, Y9
-	VPADDD    Y3, Y12, Y13
-	VPMINUD   Y13, Y10, Y10
-	VPMINSD   Y12, Y11, Y11
-	VMOVDQU   32(SI)(R9*4), Y12
-	VMULPS    Y1, Y12, Y13
-	VCVTPS2DQ Y13, Y13
-	VMOVDQU   Y13, 32(DI)(R9*4)
-	VCVTDQ2PS Y13, Y13
-	VMULPS    Y0, Y13, Y13
-	VSUBPS    Y12, Y13, Y13
-	VPAND     Y2, Y13, Y13
-	VPMAXUD   Y13, Y8, Y8
-	VPAND     Y2, Y12, Y13
-	VPMAXUD   Y13, Y9, Y9
-	VPADDD    Y3, Y12, Y13
-	VPMINUD   Y13, Y10, Y10
-	VPMINSD   Y12, Y11, Y11
-	VMOVDQU   64(SI)(R9*4), Y12
-	VMULPS    Y1, Y12, Y13
-	VCVTPS2DQ Y13, Y13
-	VMOVDQU   Y13, 64(DI)(R9*4)
-	VCVTDQ2PS Y13, Y13
-	VMULPS    Y0, Y13, Y13
-	VSUBPS    Y12, Y13, Y13
-	VPAND     Y2, Y13, Y13
-	VPMAXUD   Y13, Y8, Y8
-	VPAND     Y2, Y12, Y13
-	VPMAXUD   Y13, Y9, Y9
-	VPADDD    Y3, Y12, Y13
-	VPMINUD   Y13, Y10, Y10
-	VPMINSD   Y12, Y11, Y11
-	VMOVDQU   96(SI)(R9*4), Y12
-	VMULPS    Y1, Y12, Y13
-	VCVTPS2DQ Y13, Y13
-	VMOVDQU   Y13, 96(DI)(R9*4)
-	VCVTDQ2PS Y13, Y13
-	VMULPS    Y0, Y13, Y13
-	VSUBPS    Y12, Y13, Y13
-	VPAND     Y2, Y13, Y13
-	VPMAXUD   Y13, Y8, Y8
-	VPAND     Y2, Y12, Y13
-	VPMAXUD   Y13, Y9, Y9
-	VPADDD    Y3, Y12, Y13
-	VPMINUD   Y13, Y10, Y10
-	VPMINSD   Y12, Y11, Y11
-	ADDQ      $0x00000020, R9
-	CMPQ      R9, R8
-	JL        loop9
+	PREFETCHT0 2048(SI)(R9*4)
+	PREFETCHT0 2112(SI)(R9*4)
+	VMOVDQU    (SI)(R9*4), Y12
+	VMULPS     Y1, Y12, Y13
+	VCVTPS2DQ  Y13, Y13
+	VMOVDQU    Y13, (DI)(R9*4)
+	VCVTDQ2PS  Y13, Y13
+	VMULPS     Y0, Y13, Y13
+	VSUBPS     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDD     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	VMOVDQU    32(SI)(R9*4), Y12
+	VMULPS     Y1, Y12, Y13
+	VCVTPS2DQ  Y13, Y13
+	VMOVDQU    Y13, 32(DI)(R9*4)
+	VCVTDQ2PS  Y13, Y13
+	VMULPS     Y0, Y13, Y13
+	VSUBPS     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDD     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	VMOVDQU    64(SI)(R9*4), Y12
+	VMULPS     Y1, Y12, Y13
+	VCVTPS2DQ  Y13, Y13
+	VMOVDQU    Y13, 64(DI)(R9*4)
+	VCVTDQ2PS  Y13, Y13
+	VMULPS     Y0, Y13, Y13
+	VSUBPS     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDD     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	VMOVDQU    96(SI)(R9*4), Y12
+	VMULPS     Y1, Y12, Y13
+	VCVTPS2DQ  Y13, Y13
+	VMOVDQU    Y13, 96(DI)(R9*4)
+	VCVTDQ2PS  Y13, Y13
+	VMULPS     Y0, Y13, Y13
+	VSUBPS     Y12, Y13, Y13
+	VPAND      Y2, Y13, Y13
+	VPMAXUD    Y13, Y8, Y8
+	VPAND      Y2, Y12, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDD     Y3, Y12, Y13
+	VPMINUD    Y13, Y10, Y10
+	VPMINSD    Y12, Y11, Y11
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R8
+	JL         loop9
 
 exit10:
 	VPOR      Y4, Y5, Y12
@@ -531,7 +533,7 @@ exit22:
 	RET
 
 // func quantizePlain64AVX2(dst *int32, src *uint64, n int, step uint64, perStep uint64, tolerance uint32, limit uint32) (done int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -585,6 +587,8 @@ loop23:
 	JLE   exit26
 
 loop25:
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
 	VMOVDQU    (SI)(R9*8), Y12
 	VMULPD     Y1, Y12, Y13
 	VCVTPD2DQY Y13, X13
@@ -1037,6 +1041,167 @@ exit40:
 	VZEROUPPER
 	RET
 
+// func snap32AVX2(dst *uint32, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
+	MOVL         fine+24(FP), AX
+	VMOVD        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         perFine+28(FP), AX
+	VMOVD        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         coarse+32(FP), AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         perCoarse+36(FP), AX
+	VMOVD        AX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         knee+40(FP), AX
+	VMOVD        AX, X4
+	VPBROADCASTD X4, Y4
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0x7f8000007f800000, DX
+	VMOVQ        DX, X7
+	VPBROADCASTQ X7, Y7
+	MOVL         limit+48(FP), DX
+	VMOVD        DX, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         $0x7f7fffff7f7fffff, DX
+	VMOVQ        DX, X9
+	VPBROADCASTQ X9, Y9
+	VPADDD       Y9, Y8, Y8
+	MOVL         tolerance+44(FP), DX
+	VMOVD        DX, X9
+	VPBROADCASTD X9, Y9
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit42
+
+loop41:
+	PREFETCHT0 2048(CX)(BX*4)
+	VMOVDQU    (CX)(BX*4), Y10
+	VPAND      Y6, Y10, Y11
+	VPCMPGTD   Y11, Y4, Y12
+	VBLENDVPS  Y12, Y1, Y3, Y13
+	VMULPS     Y13, Y10, Y13
+	VROUNDPS   $0x08, Y13, Y13
+	VBLENDVPS  Y12, Y0, Y2, Y12
+	VMULPS     Y12, Y13, Y12
+	VADDPS     Y5, Y12, Y12
+	VSUBPS     Y10, Y12, Y13
+	VPAND      Y6, Y13, Y13
+	VCMPPS     $0x15, Y9, Y13, Y13
+	VPADDD     Y7, Y11, Y11
+	VPCMPGTD   Y8, Y11, Y11
+	VPOR       Y11, Y13, Y11
+	VBLENDVPS  Y11, Y10, Y12, Y10
+	VMOVDQU    Y10, (AX)(BX*4)
+	VMOVDQU    32(CX)(BX*4), Y10
+	VPAND      Y6, Y10, Y11
+	VPCMPGTD   Y11, Y4, Y12
+	VBLENDVPS  Y12, Y1, Y3, Y13
+	VMULPS     Y13, Y10, Y13
+	VROUNDPS   $0x08, Y13, Y13
+	VBLENDVPS  Y12, Y0, Y2, Y12
+	VMULPS     Y12, Y13, Y12
+	VADDPS     Y5, Y12, Y12
+	VSUBPS     Y10, Y12, Y13
+	VPAND      Y6, Y13, Y13
+	VCMPPS     $0x15, Y9, Y13, Y13
+	VPADDD     Y7, Y11, Y11
+	VPCMPGTD   Y8, Y11, Y11
+	VPOR       Y11, Y13, Y11
+	VBLENDVPS  Y11, Y10, Y12, Y10
+	VMOVDQU    Y10, 32(AX)(BX*4)
+	ADDQ       $0x00000010, BX
+	CMPQ       BX, DX
+	JL         loop41
+
+exit42:
+	VZEROUPPER
+	RET
+
+// func snap64AVX2(dst *uint64, src *uint64, n int, step uint64, perStep uint64, tolerance uint64, limit uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         step+24(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         perStep+32(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4338000080000000, AX
+	VMOVQ        AX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x7ff0000000000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         limit+48(FP), DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x7fefffffffffffff, DX
+	VMOVQ        DX, X6
+	VPBROADCASTQ X6, Y6
+	VPADDQ       Y6, Y5, Y5
+	MOVQ         tolerance+40(FP), DX
+	VMOVQ        DX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit44
+
+loop43:
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y7
+	VPAND      Y3, Y7, Y8
+	VMULPD     Y1, Y7, Y9
+	VADDPD     Y2, Y9, Y9
+	VSUBPD     Y2, Y9, Y9
+	VMULPD     Y0, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y3, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    Y7, (AX)(BX*8)
+	VMOVDQU    32(CX)(BX*8), Y7
+	VPAND      Y3, Y7, Y8
+	VMULPD     Y1, Y7, Y9
+	VADDPD     Y2, Y9, Y9
+	VSUBPD     Y2, Y9, Y9
+	VMULPD     Y0, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y3, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    Y7, 32(AX)(BX*8)
+	ADDQ       $0x00000008, BX
+	CMPQ       BX, DX
+	JL         loop43
+
+exit44:
+	VZEROUPPER
+	RET
+
 // func halveAVX2(high *uint32, low *uint32, src *uint64, n int)
 // Requires: AVX, AVX2
 TEXT ·halveAVX2(SB), NOSPLIT, $0-32
@@ -1046,9 +1211,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit42
+	JLE   exit46
 
-loop41:
+loop45:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -1059,9 +1224,9 @@ loop41:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop41
+	JL      loop45
 
-exit42:
+exit46:
 	VZEROUPPER
 	RET
 
@@ -1074,9 +1239,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit44
+	JLE   exit48
 
-loop43:
+loop47:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -1085,9 +1250,9 @@ loop43:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop43
+	JL         loop47
 
-exit44:
+exit48:
 	VZEROUPPER
 	RET
 
@@ -1110,18 +1275,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit46
+	JLE          exit50
 
-loop45:
+loop49:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop45
+	JL      loop49
 
-exit46:
+exit50:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -1167,9 +1332,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit48
+	JLE          exit52
 
-loop47:
+loop51:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -1183,9 +1348,9 @@ loop47:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop47
+	JL      loop51
 
-exit48:
+exit52:
 	VZEROUPPER
 	RET
 
@@ -1222,9 +1387,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit50
+	JLE          exit54
 
-loop49:
+loop53:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -1240,9 +1405,9 @@ loop49:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop49
+	JL       loop53
 
-exit50:
+exit54:
 	VZEROUPPER
 	RET
 
@@ -1266,9 +1431,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit52
+	JLE   exit56
 
-loop51:
+loop55:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -1485,9 +1650,9 @@ loop51:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop51
+	JL           loop55
 
-exit52:
+exit56:
 	VZEROUPPER
 	RET
 
@@ -1502,9 +1667,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+16(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit54
+	JLE   exit58
 
-loop53:
+loop57:
 	VMOVDQU (CX)(SI*4), Y0
 	VPSUBD  (DX)(SI*4), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*4)
@@ -1519,9 +1684,9 @@ loop53:
 	VMOVDQU Y0, 96(AX)(SI*4)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      loop53
+	JL      loop57
 
-exit54:
+exit58:
 	VZEROUPPER
 	RET
 
@@ -1542,9 +1707,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), DI
 	MOVQ  $0x0000000000000000, R8
 	TESTQ DI, DI
-	JLE   exit56
+	JLE   exit60
 
-loop55:
+loop59:
 	VMOVDQU (CX)(R8*4), Y0
 	VPSUBD  (BX)(R8*4), Y0, Y0
 	VPSUBD  (SI)(R8*4), Y0, Y0
@@ -1567,9 +1732,9 @@ loop55:
 	VMOVDQU Y0, 96(AX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop55
+	JL      loop59
 
-exit56:
+exit60:
 	VZEROUPPER
 	RET
 
@@ -1583,17 +1748,17 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+8(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit58
+	JLE   exit62
 
-loop57:
+loop61:
 	VMOVDQU (AX)(BX*4), Y0
 	VPADDD  (CX)(BX*4), Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop57
+	JL      loop61
 
-exit58:
+exit62:
 	VZEROUPPER
 	RET
 
@@ -1612,9 +1777,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit60
+	JLE          exit64
 
-loop59:
+loop63:
 	VMOVDQU    (AX)(DX*4), Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y3, Y2, Y2
@@ -1630,9 +1795,9 @@ loop59:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
-	JL         loop59
+	JL         loop63
 
-exit60:
+exit64:
 	VZEROUPPER
 	RET
 
@@ -1659,9 +1824,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit62
+	JLE          exit66
 
-loop61:
+loop65:
 	VMOVDQU    (AX)(DX*4), Y3
 	VPSLLDQ    $0x04, Y3, Y4
 	VPADDD     Y4, Y3, Y3
@@ -1688,9 +1853,9 @@ loop61:
 	VMOVDQU    Y3, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
-	JL         loop61
+	JL         loop65
 
-exit62:
+exit66:
 	VZEROUPPER
 	RET
 
@@ -1713,9 +1878,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit64
+	JLE          exit68
 
-loop63:
+loop67:
 	VMOVDQU    (AX)(BX*4), Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y3, Y2, Y2
@@ -1732,9 +1897,9 @@ loop63:
 	VMOVDQU    Y2, (AX)(BX*4)
 	ADDQ       $0x00000008, BX
 	CMPQ       BX, DX
-	JL         loop63
+	JL         loop67
 
-exit64:
+exit68:
 	VZEROUPPER
 	RET
 
@@ -1752,9 +1917,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), CX
 	MOVQ      $0x0000000000000000, DX
 	TESTQ     CX, CX
-	JLE       exit66
+	JLE       exit70
 
-loop65:
+loop69:
 	VMOVDQU (AX)(DX*4), Y6
 	VPERMD  Y6, Y0, Y7
 	VPANDN  Y7, Y3, Y7
@@ -1767,9 +1932,9 @@ loop65:
 	VMOVDQU Y5, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop65
+	JL      loop69
 
-exit66:
+exit70:
 	VZEROUPPER
 	RET
 
@@ -1791,9 +1956,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), CX
 	MOVQ      $0x0000000000000000, DX
 	TESTQ     CX, CX
-	JLE       exit68
+	JLE       exit72
 
-loop67:
+loop71:
 	VMOVDQU (AX)(DX*4), Y7
 	VPERMD  Y7, Y0, Y8
 	VPANDN  Y8, Y3, Y8
@@ -1814,9 +1979,9 @@ loop67:
 	VMOVDQU Y5, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop67
+	JL      loop71
 
-exit68:
+exit72:
 	VZEROUPPER
 	RET
 
@@ -1838,9 +2003,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), DX
 	MOVQ      $0x0000000000000000, BX
 	TESTQ     DX, DX
-	JLE       exit70
+	JLE       exit74
 
-loop69:
+loop73:
 	VMOVDQU (AX)(BX*4), Y6
 	VPERMD  Y6, Y0, Y7
 	VPANDN  Y7, Y3, Y7
@@ -1854,9 +2019,9 @@ loop69:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop69
+	JL      loop73
 
-exit70:
+exit74:
 	VZEROUPPER
 	RET
 
@@ -1879,18 +2044,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit72
+	JLE          exit76
 
-loop71:
+loop75:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit74
+	JLE     exit78
 
-loop73:
+loop77:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -1916,18 +2081,18 @@ loop73:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop73
+	JL           loop77
 
-exit74:
+exit78:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop71
+	JL      loop75
 
-exit72:
+exit76:
 	VZEROUPPER
 	RET
 
@@ -1944,18 +2109,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit76
+	JLE          exit80
 
-loop75:
+loop79:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit78
+	JLE     exit82
 
-loop77:
+loop81:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -1970,18 +2135,18 @@ loop77:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop77
+	JL           loop81
 
-exit78:
+exit82:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop75
+	JL      loop79
 
-exit76:
+exit80:
 	VZEROUPPER
 	RET
 
@@ -1996,9 +2161,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit80
+	JLE          exit84
 
-loop79:
+loop83:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -2006,9 +2171,9 @@ loop79:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop79
+	JL      loop83
 
-exit80:
+exit84:
 	VZEROUPPER
 	RET
 
@@ -2020,9 +2185,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit82
+	JLE   exit86
 
-loop81:
+loop85:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -2072,9 +2237,9 @@ loop81:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop81
+	JL          loop85
 
-exit82:
+exit86:
 	VZEROUPPER
 	RET
 
@@ -2093,12 +2258,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit84
+	JLE          exit88
 
-loop83:
+loop87:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next85
+	JL           next89
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -2115,13 +2280,13 @@ loop83:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next85:
+next89:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop83
+	JL   loop87
 
-exit84:
+exit88:
 	VZEROUPPER
 	RET
 
@@ -2137,12 +2302,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit87
+	JLE          exit91
 
-loop86:
+loop90:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next88
+	JL           next92
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -2157,19 +2322,19 @@ loop86:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next88:
+next92:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop86
+	JL   loop90
 
-exit87:
+exit91:
 	VZEROUPPER
 	RET
 
-// func widthsAVX2(dst *uint8, src *int32, n int)
-// Requires: AVX, AVX2
-TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
+// func widthsAVX2(dst *uint8, src *int32, n int, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         $0x0000007e0000007e, DX
@@ -2178,25 +2343,31 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         $0x0000002000000020, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         n+16(FP), DX
-	MOVQ         $0x0000000000000000, BX
-	TESTQ        DX, DX
-	JLE          exit90
+	MOVQ         ahead+24(FP), DX
+	MOVQ         pace+32(FP), BX
+	MOVQ         n+16(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit94
 
-loop89:
-	VMOVDQU      (CX)(BX*4), Y2
+loop93:
+	PREFETCHT1   (DX)
+	ADDQ         BX, DX
+	VMOVDQU      (CX)(DI*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      32(CX)(BX*4), Y3
+	VMOVDQU      32(CX)(DI*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
 	VPUNPCKLDQ   Y3, Y2, Y4
 	VPUNPCKHDQ   Y3, Y2, Y2
 	VPOR         Y2, Y4, Y2
-	VMOVDQU      64(CX)(BX*4), Y3
+	PREFETCHT1   (DX)
+	ADDQ         BX, DX
+	VMOVDQU      64(CX)(DI*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
-	VMOVDQU      96(CX)(BX*4), Y4
+	VMOVDQU      96(CX)(DI*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
 	VPUNPCKLDQ   Y4, Y3, Y5
@@ -2205,19 +2376,23 @@ loop89:
 	VPUNPCKLQDQ  Y3, Y2, Y4
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPOR         Y2, Y4, Y2
-	VMOVDQU      128(CX)(BX*4), Y3
+	PREFETCHT1   (DX)
+	ADDQ         BX, DX
+	VMOVDQU      128(CX)(DI*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
-	VMOVDQU      160(CX)(BX*4), Y4
+	VMOVDQU      160(CX)(DI*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
 	VPUNPCKLDQ   Y4, Y3, Y5
 	VPUNPCKHDQ   Y4, Y3, Y3
 	VPOR         Y3, Y5, Y3
-	VMOVDQU      192(CX)(BX*4), Y4
+	PREFETCHT1   (DX)
+	ADDQ         BX, DX
+	VMOVDQU      192(CX)(DI*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
-	VMOVDQU      224(CX)(BX*4), Y5
+	VMOVDQU      224(CX)(DI*4), Y5
 	VPADDD       Y5, Y5, Y6
 	VPXOR        Y6, Y5, Y5
 	VPUNPCKLDQ   Y5, Y4, Y6
@@ -2240,11 +2415,11 @@ loop89:
 	VPACKUSWB    X2, X2, X2
 	VMOVQ        X2, (AX)
 	ADDQ         $0x08, AX
-	ADDQ         $0x00000040, BX
-	CMPQ         BX, DX
-	JL           loop89
+	ADDQ         $0x00000040, DI
+	CMPQ         DI, SI
+	JL           loop93
 
-exit90:
+exit94:
 	VZEROUPPER
 	RET
 
@@ -2283,9 +2458,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit92
+	JLE          exit96
 
-loop91:
+loop95:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -2356,9 +2531,9 @@ loop91:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop91
+	JL           loop95
 
-exit92:
+exit96:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -2391,14 +2566,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit94
+	JLE          exit98
 
-loop93:
+loop97:
 	CMPQ         BX, DX
-	JG           exit94
+	JG           exit98
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit94
+	JGE          exit98
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -2447,17 +2622,17 @@ loop93:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop93
+	JL           loop97
 
-exit94:
+exit98:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
 	RET
 
-// func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64) (written int)
-// Requires: AVX, AVX2
-TEXT ·packAVX2(SB), NOSPLIT, $0-56
+// func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64, ahead *byte, pace int) (written int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         table+32(FP), DX
@@ -2465,45 +2640,72 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-56
 	MOVQ         $0x0000000000000000, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         widths+16(FP), SI
-	MOVQ         n+24(FP), DI
-	MOVQ         $0x0000000000000000, R8
-	TESTQ        DI, DI
-	JLE          exit96
+	MOVQ         ahead+48(FP), SI
+	MOVQ         pace+56(FP), DI
+	MOVQ         widths+16(FP), R8
+	MOVQ         n+24(FP), R9
+	MOVQ         $0x0000000000000000, R10
+	TESTQ        R9, R9
+	JLE          exit100
 
-loop95:
-	MOVBQZX      (SI)(R8*1), R9
-	MOVBQZX      1(SI)(R8*1), R10
-	CMPQ         R9, $0x0e
-	JA           wide97
-	CMPQ         R10, $0x0e
-	JA           wide97
-	LEAQ         (R10)(R9*8), R11
-	LEAQ         (R11)(R9*8), R11
-	IMUL3Q       $0x00000100, R11, R11
+loop99:
+	PREFETCHT1   (SI)
+	ADDQ         DI, SI
+	MOVBQZX      (R8)(R10*1), R11
+	MOVBQZX      1(R8)(R10*1), R12
+	CMPQ         R11, $0x0e
+	JA           wide101
+	CMPQ         R12, $0x0e
+	JA           wide101
+	LEAQ         (R12)(R11*8), R13
+	LEAQ         (R13)(R11*8), R13
+	IMUL3Q       $0x00000100, R13, R13
 	VPBLENDW     $0x55, (CX), Y0, Y1
 	VPBLENDW     $0x55, 32(CX), Y0, Y2
 	VPACKUSDW    Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
-	VPAND        (BX)(R11*1), Y1, Y1
-	VPMADDWD     32(BX)(R11*1), Y1, Y1
+	VPAND        (BX)(R13*1), Y1, Y1
+	VPMADDWD     32(BX)(R13*1), Y1, Y1
 	VPBLENDD     $0x55, Y1, Y0, Y2
 	VPSRLQ       $0x20, Y1, Y1
-	VPSLLVQ      64(BX)(R11*1), Y1, Y1
+	VPSLLVQ      64(BX)(R13*1), Y1, Y1
 	VPOR         Y1, Y2, Y1
-	VPSRLVQ      96(BX)(R11*1), Y1, Y2
+	VPSRLVQ      96(BX)(R13*1), Y1, Y2
 	VPUNPCKHQDQ  Y0, Y1, Y1
-	VPSLLVQ      128(BX)(R11*1), Y1, Y1
+	VPSLLVQ      128(BX)(R13*1), Y1, Y1
 	VPOR         Y1, Y2, Y1
 	VMOVDQU      X1, (AX)
-	ADDQ         R9, AX
+	ADDQ         R11, AX
 	VEXTRACTI128 $0x01, Y1, (AX)
-	ADDQ         R10, AX
-	JMP          next98
+	ADDQ         R12, AX
+	JMP          next102
 
-wide97:
-	IMUL3Q       $0x00000100, R9, R11
+wide101:
+	IMUL3Q       $0x00000100, R11, R13
 	VMOVDQU      (CX), Y1
+	VMOVDQU      (DX)(R13*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R13*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R13*1), Y1, Y2
+	VPSRLVQ      96(DX)(R13*1), Y1, Y3
+	VPSLLVQ      128(DX)(R13*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R13*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R11, R13
+	SHRQ         $0x01, R13
+	VMOVDQU      X1, (AX)(R13*1)
+	ADDQ         R11, AX
+	IMUL3Q       $0x00000100, R12, R11
+	VMOVDQU      32(CX), Y1
 	VMOVDQU      (DX)(R11*1), Y2
 	VPAND        Y2, Y1, Y3
 	VPSRLQ       $0x20, Y1, Y1
@@ -2521,44 +2723,21 @@ wide97:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPSHUFB      160(DX)(R11*1), X1, X1
 	VPOR         X1, X2, X1
-	MOVQ         R9, R11
+	MOVQ         R12, R11
 	SHRQ         $0x01, R11
 	VMOVDQU      X1, (AX)(R11*1)
-	ADDQ         R9, AX
-	IMUL3Q       $0x00000100, R10, R9
-	VMOVDQU      32(CX), Y1
-	VMOVDQU      (DX)(R9*1), Y2
-	VPAND        Y2, Y1, Y3
-	VPSRLQ       $0x20, Y1, Y1
-	VPAND        Y2, Y1, Y1
-	VPSLLVQ      32(DX)(R9*1), Y1, Y1
-	VPOR         Y1, Y3, Y1
-	VPSLLVQ      64(DX)(R9*1), Y1, Y2
-	VPSRLVQ      96(DX)(R9*1), Y1, Y3
-	VPSLLVQ      128(DX)(R9*1), Y1, Y1
-	VPOR         Y1, Y3, Y1
-	VPUNPCKLQDQ  Y1, Y2, Y3
-	VPUNPCKHQDQ  Y1, Y2, Y1
-	VPOR         Y1, Y3, Y1
-	VMOVDQU      X1, (AX)
-	VEXTRACTI128 $0x01, Y1, X2
-	VPSHUFB      160(DX)(R9*1), X1, X1
-	VPOR         X1, X2, X1
-	MOVQ         R10, R9
-	SHRQ         $0x01, R9
-	VMOVDQU      X1, (AX)(R9*1)
-	ADDQ         R10, AX
+	ADDQ         R12, AX
 
-next98:
+next102:
 	ADDQ $0x40, CX
-	ADDQ $0x00000002, R8
-	CMPQ R8, DI
-	JL   loop95
+	ADDQ $0x00000002, R10
+	CMPQ R10, R9
+	JL   loop99
 
-exit96:
+exit100:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
-	MOVQ AX, written+48(FP)
+	MOVQ AX, written+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2574,17 +2753,17 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
 	MOVQ  n+24(FP), DI
 	MOVQ  $0x0000000000000000, R8
 	TESTQ DI, DI
-	JLE   exit100
+	JLE   exit104
 
-loop99:
+loop103:
 	CMPQ           CX, DX
-	JG             exit100
+	JG             exit104
 	MOVBQZX        (SI)(R8*1), R9
 	MOVBQZX        1(SI)(R8*1), R10
 	CMPQ           R9, $0x10
-	JA             wide101
+	JA             wide105
 	CMPQ           R10, $0x10
-	JA             wide101
+	JA             wide105
 	IMUL3Q         $0x00000100, R9, R11
 	VBROADCASTI128 (CX), Y0
 	VPSHUFB        160(BX)(R11*1), Y0, Y0
@@ -2599,9 +2778,9 @@ loop99:
 	VPSRAVD        128(BX)(R9*1), Y0, Y0
 	VMOVDQU        Y0, 32(AX)
 	ADDQ           R10, CX
-	JMP            next102
+	JMP            next106
 
-wide101:
+wide105:
 	IMUL3Q      $0x00000100, R9, R11
 	VMOVDQU     (CX), X1
 	MOVQ        R9, R12
@@ -2629,13 +2808,13 @@ wide101:
 	VMOVDQU     Y0, 32(AX)
 	ADDQ        R10, CX
 
-next102:
+next106:
 	ADDQ $0x40, AX
 	ADDQ $0x00000002, R8
 	CMPQ R8, DI
-	JL   loop99
+	JL   loop103
 
-exit100:
+exit104:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R8, done+48(FP)

@@ -76,6 +76,14 @@ func dequantize64AVX2(dst *uint64, high, low *int32, n int, step uint64) {
 	panic("kernel: built without assembly")
 }
 
+func snap32AVX2(dst, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, tolerance, limit uint32) {
+	panic("kernel: built without assembly")
+}
+
+func snap64AVX2(dst, src *uint64, n int, step, perStep, tolerance, limit uint64) {
+	panic("kernel: built without assembly")
+}
+
 func halveAVX2(high, low *uint32, src *uint64, n int) {
 	panic("kernel: built without assembly")
 }
@@ -160,7 +168,7 @@ func mergeBandsAVX2(values *int32, symbols, classes *uint8, n int) {
 	panic("kernel: built without assembly")
 }
 
-func widthsAVX2(dst *uint8, src *int32, n int) {
+func widthsAVX2(dst *uint8, src *int32, n int, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
@@ -172,7 +180,7 @@ func unpackWidthsAVX2(widths, src *uint8, n, last int) (done, read int) {
 	panic("kernel: built without assembly")
 }
 
-func packAVX2(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64) (written int) {
+func packAVX2(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64, ahead *byte, pace int) (written int) {
 	panic("kernel: built without assembly")
 }
 

@@ -92,12 +92,15 @@ func TestGrid64(t *testing.T) {
 }
 
 func checkGrid[T Float](tr *trial, got, src []T, m Mask, tolerance float64) {
+	snapped := guarded[T](tr, tr.n)
+	SnapAbs(snapped, src, tolerance)
+	record(tr, snapped...)
 	record(tr, m...)
 	for i, x := range src {
 		if m.Has(i) {
 			continue
 		}
-		if !(math.Abs(float64(got[i])-float64(x)) <= tolerance) {
+		if got[i] != snapped[i] || !(math.Abs(float64(got[i])-float64(x)) <= tolerance) {
 			tr.Errorf("%v became %v, beyond %v", x, got[i], tolerance)
 		}
 		record(tr, got[i])

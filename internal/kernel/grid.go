@@ -39,6 +39,11 @@ func NewGrid32(tolerance float64) (Grid32, bool) {
 	}
 }
 
+func (g Grid32) knee() uint32 { return math.Float32bits(KneeSteps * g.Coarse) }
+
+// limit is the bits of the least magnitude without a code.
+func (g Grid32) limit() uint32 { return math.Float32bits(min(huge32, 0x1p31*g.Coarse)) }
+
 // Quantize sets dst to the codes of src, and flags the values that no code
 // stands for within the tolerance or that must keep their bits. The codes of
 // flagged values are unspecified.
@@ -47,7 +52,7 @@ func (g Grid32) Quantize(dst []int32, m Mask, src []uint32) {
 	normal, _, sign := limits[uint32]()
 	b := math.Float32bits
 	perFine, perCoarse, skip := 1/g.Fine, 1/g.Coarse, KneeSteps-g.FineCodes
-	knee, limit := b(KneeSteps*g.Coarse), b(min(huge32, 0x1p31*g.Coarse))
+	knee, limit := g.knee(), g.limit()
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
 		i := quantizePlain32AVX2(first(dst), first(src), done&^(Block-1), b(g.Fine), b(perFine), b(g.tolerance), min(knee, limit))
@@ -106,12 +111,14 @@ func NewGrid64(tolerance float64) (Grid64, bool) {
 	return Grid64{2 * margin * tolerance, tolerance}, tolerance >= 0x1p-1016
 }
 
+func (g Grid64) limit() uint64 { return math.Float64bits(min(huge64, 0x1p50*g.Step)) }
+
 // Quantize is as for Grid32.
 func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) {
 	high, low = high[:len(src)], low[:len(src)]
 	normal, _, sign := limits[uint64]()
 	b := math.Float64bits
-	perStep, limit := 1/g.Step, b(min(huge64, 0x1p50*g.Step))
+	perStep, limit := 1/g.Step, g.limit()
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
 		i := quantizePlain64AVX2(first(low), first(src), done&^(Block-1), b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(limit>>32))

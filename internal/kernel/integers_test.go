@@ -66,10 +66,10 @@ func TestPacking(t *testing.T) {
 	twins(t, func(tr *trial) {
 		groups := (1 + tr.n%5) * BlockGroups
 		src, widths := integers(tr, groups*Group), guarded[uint8](tr, groups)
-		Widths(widths, src)
+		Widths(widths, src, nil)
 		record(tr, widths...)
 		header := AppendWidths(guarded[byte](tr, groups/BlockGroups*maxRecord)[:0], widths)
-		body := Pack(guarded[byte](tr, groups*MaxWidth+reach)[:0], src, widths)
+		body := Pack(guarded[byte](tr, groups*MaxWidth+reach)[:0], src, widths, header)
 		record(tr, slices.Concat(header, body)...)
 
 		exactly := func(b []byte) []byte { return append(guarded[byte](tr, len(b))[:0], b...) }
@@ -111,7 +111,7 @@ func TestBands(t *testing.T) {
 		values, classes, sums := integers(tr, tr.n*Band), guarded[uint8](tr, tr.n), guarded[uint32](tr, tr.n)
 		BandSums(sums, values)
 		widths := make([]uint8, 2*tr.n)
-		Widths(widths, values)
+		Widths(widths, values, memory.Bytes(sums))
 		lows := append(guarded[int32](tr, len(values))[:0], values...)
 		for b := range classes {
 			low := max(widths[2*b], widths[2*b+1], 5) - 5

@@ -10,13 +10,14 @@ const reach = 2*MaxWidth + 8
 
 // Pack appends the lowest widths[g] bits of each value in group g of src, lowest
 // bit first. No width is above MaxWidth. It may write to dst's spare capacity.
-func Pack(dst []byte, src []int32, widths []uint8) []byte {
+// Meanwhile it brings ahead into the cache.
+func Pack(dst []byte, src []int32, widths []uint8, ahead []byte) []byte {
 	src = src[:len(widths)*Group]
 	dst = slices.Grow(dst, len(widths)*MaxWidth+reach)
 	out, written := dst[len(dst):cap(dst)], 0
 	done := vectorized(len(widths), 2)
 	if done > 0 {
-		written = packAVX2(first(out), first(src), first(widths), done, &packers[0].keep[0], &pairPackers[0][0].keep[0])
+		written = packAVX2(first(out), first(src), first(widths), done, &packers[0].keep[0], &pairPackers[0][0].keep[0], prefetchFrom(ahead, out), pace(ahead, done/2))
 	}
 	for g := done; g < len(widths); g++ {
 		w := widths[g]

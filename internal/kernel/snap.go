@@ -40,28 +40,31 @@ func (g *Grid[W]) Dequantize(dst []W, high, low []int32) {
 	}
 }
 
-// snapLen values and their codes fit the first-level cache.
-const snapLen = 1024
-
 // Snap sets dst, which may be src, to the nearest values of the grid, or to
 // those of src where Quantize flags them.
 func (g *Grid[W]) Snap(dst, src []W) {
+	dst = dst[:len(src)]
+	done := vectorized(len(src), 16)
+	if b, n := math.Float32bits, &g.Narrow; done > 0 && narrow[W]() {
+		snap32AVX2(firstAs[uint32](dst), firstAs[uint32](src), done, b(n.Fine), b(1/n.Fine), b(n.Coarse), b(1/n.Coarse), n.knee(), b(n.tolerance), n.limit())
+	} else if b, w := math.Float64bits, &g.Wide; done > 0 {
+		snap64AVX2(firstAs[uint64](dst), firstAs[uint64](src), done, b(w.Step), b(1/w.Step), b(w.tolerance), w.limit())
+	}
 	var (
-		high, low [snapLen]int32
-		flags     [snapLen / 64]uint64
+		high, low [32]int32
+		snapped   [32]W
+		flags     [1]uint64
 	)
-	for dst = dst[:len(src)]; len(src) > 0; {
-		n := min(len(src), snapLen)
-		m := Mask(flags[:MaskLen(n)])
-		if g.Quantize(high[:], low[:], m, src[:n]); m.Count() == 0 {
-			g.Dequantize(dst[:n], high[:], low[:])
-		} else {
-			var room [snapLen + Slack]W
-			kept := Compact(room[:], src[:n], m, true)
-			g.Dequantize(dst[:n], high[:], low[:])
-			Expand(dst[:n], kept, m, true)
+	for ; done < len(src); done += len(snapped) {
+		part := src[done:min(done+len(snapped), len(src))]
+		g.Quantize(high[:], low[:], flags[:], part)
+		g.Dequantize(snapped[:len(part)], high[:], low[:])
+		for i, v := range part {
+			if !Mask(flags[:]).Has(i) {
+				v = snapped[i]
+			}
+			dst[done+i] = v
 		}
-		dst, src = dst[n:], src[n:]
 	}
 }
 
@@ -111,6 +114,7 @@ func snapPointwise[W Word](dst, src []W, e float64) {
 		copy(dst[:len(src)], src)
 		return
 	}
+	const snapLen = 4096
 	var flags [snapLen / 64]uint64
 	for i := 0; i < len(src); i += snapLen {
 		Round(dst[i:], flags[:], src[i:min(i+snapLen, len(src))], drop)

@@ -19,11 +19,12 @@ const (
 )
 
 // Widths sets dst[g] to the bits that group g of src needs in two's complement, 0 for zeros.
-func Widths(dst []uint8, src []int32) {
+// Meanwhile it brings ahead into the cache.
+func Widths(dst []uint8, src []int32, ahead []byte) {
 	src = src[:len(dst)*Group]
 	done := vectorized(len(dst), 8)
 	if done > 0 {
-		widthsAVX2(first(dst), first(src), done*Group)
+		widthsAVX2(first(dst), first(src), done*Group, prefetchFrom(ahead, dst), pace(ahead, done/2))
 	}
 	for g := done; g < len(dst); g++ {
 		var union int32

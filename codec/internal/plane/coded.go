@@ -45,7 +45,7 @@ func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
 	dst = c.Append(c.Append(dst, steps), quiet)
 	loud := wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
 	kernel.SplitBands(loud, p.data[history:], classes)
-	return kernel.Pack(c.Append(dst, loud), p.data[history:], widths)
+	return kernel.Pack(c.Append(dst, loud), p.data[history:], widths, nil)
 }
 
 // lowBits leaves leading bits with a mean magnitude of 1 to 2, and none above kernel.Center.

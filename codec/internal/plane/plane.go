@@ -60,6 +60,10 @@ func (p *Plane) padding() []int32 { return p.data[history+p.n : p.end()] }
 type Coder struct {
 	wire.Streams
 
+	// Ahead is the input that the caller will read next. Waiting for memory
+	// would take half as long as Fast coding, so that is done meanwhile.
+	Ahead []byte
+
 	residuals, filtered   Plane
 	predictors            []kernel.Predictor
 	widths                []uint8

@@ -37,6 +37,9 @@ const (
 	notLess = U8(0x15) // true for NaN
 )
 
+// toNearest is the mode of VROUNDPS.
+const toNearest = U8(8)
+
 // kernel is the package's kernel, with W in the signature standing for the element's bits.
 func (e element) kernel(name, signature string, body func()) {
 	kernel(name+e.bits, strings.ReplaceAll(signature, "W", "uint"+e.bits), body)

@@ -119,3 +119,21 @@ func lowest(v VecVirtual) GPVirtual {
 	VMOVD(v, r.As32())
 	return r
 }
+
+// prefetcher returns a function that asks for the memory at the argument ahead,
+// and moves that on by the argument pace.
+func prefetcher() func() {
+	ahead, pace := arg("ahead"), arg("pace")
+	return func() {
+		PREFETCHT1(Mem{Base: ahead})
+		ADDQ(pace, ahead)
+	}
+}
+
+// prefetchStream asks for some bytes well after m, since the processor's own
+// prefetching stops at the end of each page.
+func prefetchStream(m Mem, bytes int) {
+	for line := 0; line < bytes; line += 64 {
+		PREFETCHT0(m.Offset(2048 + line))
+	}
+}

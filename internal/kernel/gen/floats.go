@@ -89,6 +89,7 @@ func quantizePlain(e element) {
 			LEAQ(at(src, block, e.size), from)
 			LEAQ(at(dst, block, 4), to)
 			loop(constant(256), 4*e.lanes(), func(i GPVirtual, _ LabelRef) {
+				prefetchStream(at(from, i, e.size), 128)
 				for j := range 4 {
 					v := load(at(from, i, e.size).Offset(32 * j))
 					steps := e.storeCodes(at(to, i, 4).Offset(4*e.lanes()*j), y(e.mul, v, perStep))
@@ -122,7 +123,6 @@ func (e element) storeCodes(dst Mem, v VecVirtual) VecVirtual {
 }
 
 func quantize32() {
-	const nearest = U8(8)
 	kernel("quantize32", "(dst *int32, mask *byte, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, skip, tolerance, limit uint32)", func() {
 		dst, mask, src := arg("dst"), arg("mask"), arg("src")
 		fine, perFine, coarse, perCoarse := arg32("fine"), arg32("perFine"), arg32("coarse"), arg32("perCoarse")
@@ -132,7 +132,7 @@ func quantize32() {
 			single.flag(mask, func(int) VecVirtual {
 				abs := y(VPAND, magnitude, at(src, i, 4))
 				small := y(VPCMPGTD, knee, abs)
-				steps := y(VROUNDPS, y(VMULPS, abs, y(VBLENDVPS, perCoarse, perFine, small)), nearest)
+				steps := y(VROUNDPS, y(VMULPS, abs, y(VBLENDVPS, perCoarse, perFine, small)), toNearest)
 				code := y(VPSUBD, y(VCVTTPS2DQ, steps), y(VPANDN, small, skip))
 				VMOVDQU(y(VPSIGND, code, at(src, i, 4)), at(dst, i, 4))
 				miss := y(VSUBPS, y(VMULPS, steps, y(VBLENDVPS, coarse, fine, small)), abs)

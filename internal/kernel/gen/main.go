@@ -26,6 +26,8 @@ func main() {
 	dequantize32()
 	quantize64()
 	dequantize64()
+	snap32()
+	snap64()
 	halve()
 	join()
 	survey()

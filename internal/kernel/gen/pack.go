@@ -55,7 +55,7 @@ func joinWords(lower, upper VecVirtual, shift Mem) VecVirtual {
 
 // pack uses the rows of kernel.pairPacker and kernel.packer.
 func pack() {
-	kernel("pack", "(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64) (written int)", func() {
+	kernel("pack", "(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64, ahead *byte, pace int) (written int)", func() {
 		dst, src, table, pairTable, none := arg("dst"), arg("src"), arg("table"), arg("pairTable"), zero()
 		narrow := func(a, b GPVirtual) {
 			index := GP64()
@@ -83,7 +83,8 @@ func pack() {
 			VMOVDQU(fours.AsX(), Mem{Base: dst})
 			VMOVDQU(x(VPOR, upper(fours), x(VPSHUFB, fours.AsX(), row(5))), secondHalf(dst, width))
 		}
-		eachPair(src, dst, 14, func(LabelRef) {}, narrow, wide)
+		prefetch := prefetcher()
+		eachPair(src, dst, 14, func(LabelRef) { prefetch() }, narrow, wide)
 		SUBQ(arg("dst"), dst)
 		Store(dst, Return("written"))
 	})

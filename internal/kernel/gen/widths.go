@@ -21,10 +21,14 @@ func transposed[I instruction](combine I, vector func(j int) VecVirtual) VecVirt
 }
 
 func widths() {
-	kernel("widths", "(dst *uint8, src *int32, n int)", func() {
+	kernel("widths", "(dst *uint8, src *int32, n int, ahead *byte, pace int)", func() {
 		dst, src, bias, most := arg("dst"), arg("src"), splat32(126), splat32(32)
+		prefetch := prefetcher()
 		each(64, func(i GPVirtual) {
 			union := transposed(VPOR, func(j int) VecVirtual {
+				if j%2 == 0 {
+					prefetch()
+				}
 				v := load(at(src, i, 4).Offset(32 * j))
 				return y(VPXOR, v, y(VPADDD, v, v))
 			})
