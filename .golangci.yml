@@ -79,6 +79,7 @@ linters:
             - "!${base-path}/gpu/**"
             - "!${base-path}/internal/{cuda,cudatest,kernel,memory,shm,transport/mpi}/**"
             - "!${base-path}/preload/**"
+            - "!${base-path}/bench/library/peer.go"
           deny:
             - {pkg: unsafe$, desc: "internal/memory has byte views"}
         library:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 )
 
 // kind names a collective.
@@ -56,7 +57,7 @@ type call struct {
 	root     int
 	op       Op
 	operator collective.Operator // nil for the caller's own
-	combiner collective.Combiner
+	combiner transport.Combiner
 	dst, src []byte
 	hasParts bool // the communicator's lists of parts point into the caller's buffers
 	fault    error
@@ -128,18 +129,25 @@ func (k *call) claim() error {
 
 func (k *call) release() { k.comm.inCollective.Store(false) }
 
-// run does a blocking collective's work, after the non-blocking ones that were
-// started earlier, and after the other ranks' arguments have passed where they are compared.
+// run does a blocking collective's work once its arguments have passed the check.
 func (k *call) run(work func() error) error {
+	return k.exclusively(func() error {
+		if err := k.check(); err != nil {
+			return err
+		}
+		return work()
+	})
+}
+
+// exclusively does work as the communicator's only collective, after the
+// non-blocking ones that were started earlier.
+func (k *call) exclusively(work func() error) error {
 	if err := k.claim(); err != nil {
 		return err
 	}
 	defer k.release()
 	k.comm.background.finish(nil)
-	err := k.check()
-	if err == nil {
-		err = work()
-	}
+	err := work()
 	if k.hasParts {
 		clear(k.comm.parts[0])
 		clear(k.comm.parts[1])

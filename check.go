@@ -1,6 +1,7 @@
 package skein
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -16,18 +17,17 @@ import (
 // give up together. It is collective. If any rank passes an error, every rank
 // gets a [*RankError] with that of the lowest such rank. Between processes only
 // the error's text travels.
-func (c *Comm) Agree(err error) error {
+func (c *Comm) Agree(own error) error {
+	var agreed error
 	k := c.newCall(agreeCall)
-	if err := k.claim(); err != nil {
+	err := k.exclusively(func() error {
+		err := c.meet(k.signature(), own)
+		if _, ok := err.(*transport.RankError); ok { //nolint:errorlint // One that is wrapped is a job's cause.
+			agreed, err = public(err), nil
+		}
 		return err
-	}
-	defer k.release()
-	c.background.finish(nil)
-	err = c.meet(k.signature(), err)
-	if theirs, ok := err.(*transport.RankError); ok { //nolint:errorlint // One that is wrapped is a job's cause.
-		return public(theirs)
-	}
-	return failed(k.kind.String(), err)
+	})
+	return cmp.Or(err, agreed)
 }
 
 // The words of a signature.

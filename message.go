@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// AnySource and AnyTag let a receive or a probe match any sender or tag.
+	// AnySource lets a receive or a probe match any sender.
 	AnySource = -1
-	AnyTag    = -1
+	// AnyTag lets a receive or a probe match any tag.
+	AnyTag = -1
 
 	// NoRank is a peer that does not exist, such as the neighbour beyond the
 	// edge of a [Grid]. A transfer with it succeeds at once and moves nothing.

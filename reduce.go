@@ -8,6 +8,7 @@ import (
 	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 )
 
 // Allreduce combines src across all ranks with op and leaves the same bits in
@@ -17,7 +18,7 @@ func Allreduce[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error
 	var k call
 	initMatched(&k, c, allreduceCall, dst, src, opts)
 	k.setOp(op)
-	return k.run(k.allreduce)
+	return k.runAllreduce()
 }
 
 // AllreduceFunc is [Allreduce] with the caller's operation, which sets acc to
@@ -28,7 +29,7 @@ func AllreduceFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts 
 	var k call
 	initMatched(&k, c, allreduceCall, dst, src, opts)
 	setCombine(&k, combine)
-	return k.run(k.allreduce)
+	return k.runAllreduce()
 }
 
 // Iallreduce starts an [Allreduce], which proceeds while the caller works. It is collective.
@@ -128,6 +129,17 @@ func (k *call) normalize(err error) error {
 		collective.Builtin(k.element.number, ops[LogicalOr].native).Combine(k.dst, k.dst, k.dst, false)
 	}
 	return err
+}
+
+// runAllreduce lets a short vector ride on the comparison of the arguments, where
+// that is done in shared memory and nothing is to be compressed or counted.
+func (k *call) runAllreduce() error {
+	c := k.comm
+	if c.meeter == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.MeetingBytes ||
+		c.Host(c.size-1) != 0 || c.job.counters != nil || !c.compressor.Passes(config.Allreduce, len(k.src)) {
+		return k.run(k.allreduce)
+	}
+	return k.exclusively(func() error { return k.normalize(c.meeter.MeetAndCombine(k.signature(), k.dst, k.src, k.combiner)) })
 }
 
 func (k *call) allreduce() error {

@@ -113,7 +113,7 @@ func TestRunTakesItsSettings(t *testing.T) {
 
 func TestConcurrentCollectivesAreRefused(t *testing.T) {
 	check(skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
-		return skein.AllreduceFunc(c, []int{0}, []int{0}, func(_, _ []int) { refused(c.Barrier(), "another goroutine") })
+		return skein.ScanFunc(c, []int{0}, []int{0}, func(_, _ []int) { refused(c.Barrier(), "another goroutine") })
 	}))
 }
 

@@ -34,7 +34,7 @@ func TestLog(t *testing.T) {
 	}}})
 }
 
-func TestLargeJobsGetDirectories(t *testing.T) {
+func TestLargeJobsGetDirectories(*testing.T) {
 	Equal(logPath("", 2047, 2048), "debug2047.txt")
 	Equal(logPath(".", 5000, 6000), "debug/2/debug5000.txt")
 }

@@ -11,7 +11,7 @@ import (
 // Func is a caller's operation, which sets acc to acc combined with x.
 type Func[T any] func(acc, x []T)
 
-// Combine implements [Combiner].
+// Combine implements [transport.Combiner].
 func (f Func[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 	if theirsFirst {
 		f(memory.View[T](theirs), memory.View[T](mine))
@@ -24,7 +24,7 @@ func (f Func[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 
 // Operator is a built-in operation on one type.
 type Operator interface {
-	Combiner
+	transport.Combiner
 	// Identity fills dst with the value that changes nothing.
 	Identity(dst []byte)
 }

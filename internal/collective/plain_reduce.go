@@ -1,6 +1,10 @@
 package collective
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
 
 // From this length an Allreduce splits the vector between the ranks.
 const halvingBytes = 16 << 10
@@ -8,14 +12,7 @@ const halvingBytes = 16 << 10
 // Reduction says how to combine two buffers of whole elements.
 type Reduction struct {
 	Width int // of an element, in bytes
-	Combiner
-}
-
-// Combiner is an associative operation.
-type Combiner interface {
-	// Combine sets dst to mine and theirs combined, theirs on the left if
-	// theirsFirst. dst is mine or apart from it. theirs may be overwritten.
-	Combine(dst, mine, theirs []byte, theirsFirst bool)
+	transport.Combiner
 }
 
 // inSegments calls step on matching segments of dst, which may be empty, and src.

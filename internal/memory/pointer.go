@@ -10,8 +10,8 @@ func PointerIn(t reflect.Type) reflect.Type {
 	case k == reflect.Array:
 		return PointerIn(t.Elem())
 	case k == reflect.Struct:
-		for i := range t.NumField() {
-			if part := PointerIn(t.Field(i).Type); part != nil {
+		for field := range t.Fields() {
+			if part := PointerIn(field.Type); part != nil {
 				return part
 			}
 		}

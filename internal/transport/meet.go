@@ -13,6 +13,20 @@ type Meeter interface {
 	// fails on all ranks alike: with a *RankError if any passed a fault, or
 	// else with a *MismatchError if their signatures differ.
 	Meet(s Signature, fault error) (Request, error)
+
+	// MeetAndCombine is Meet and its Wait, and if they succeed, an Allreduce in
+	// rank order that costs nothing more. src holds at most MeetingBytes.
+	MeetAndCombine(s Signature, dst, src []byte, op Combiner) error
+}
+
+// MeetingBytes is the most that a rank can bring to a meeting.
+const MeetingBytes = 64
+
+// Combiner is an associative operation.
+type Combiner interface {
+	// Combine sets dst to mine and theirs combined, theirs on the left if
+	// theirsFirst. dst is mine or apart from it. theirs may be overwritten.
+	Combine(dst, mine, theirs []byte, theirsFirst bool)
 }
 
 // MismatchError names two ranks whose signatures differ.

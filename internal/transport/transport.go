@@ -8,9 +8,10 @@ package transport
 import "fmt"
 
 const (
-	// AnySource and AnyTag are wildcards for receiving and probing.
+	// AnySource is a wildcard for receiving and probing.
 	AnySource = -1
-	AnyTag    = -1
+	// AnyTag is one too.
+	AnyTag = -1
 
 	// MaxTag is the largest tag that every MPI must accept.
 	MaxTag = 32767

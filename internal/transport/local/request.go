@@ -42,10 +42,11 @@ type request struct {
 	state    atomic.Int32
 	kind     requestKind
 	buffered bool // buf is a copy, and nobody waits for this send
-	peer     int  // the destination of a send, the source of anything else
+	peer     int  // the destination of a send, the source of a receive, the own rank in a meeting
 	tag      int
 	buf      []byte
 	next     *request
+	operand  [transport.MeetingBytes / 8]uint64
 
 	status  transport.Status
 	err     error

@@ -100,7 +100,7 @@ func (w *world) runRank(c *Comm, main func(transport.Comm) error) {
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
 		}
 		if err != nil {
-			w.fail(&transport.RankError{Rank: c.rank, Err: err})
+			_ = w.fail(&transport.RankError{Rank: c.rank, Err: err})
 		}
 		c.process.returned.Store(true)
 	}()
