@@ -42,7 +42,7 @@ const (
 	contestCalls = 8
 	// Compression must save this share of the time, or it is not worth the loss.
 	margin = 0.03
-	// In a contest, a choice this many times slower than the best is not retried.
+	// A contest does not retry a choice that was last seen this many times slower than the best.
 	hopeless = 2.5
 	// Dense can only win by sending less, so it is not tried where Fast already
 	// loses to Plain by this factor for want of processor time.
@@ -78,7 +78,7 @@ type Learner struct {
 
 	contest bool
 	bytes   int              // the size of call that the costs are for
-	cost    [choices]float64 // in seconds
+	cost    [choices]float64 // in seconds; zero if never measured
 	samples [choices]int
 	misfits int
 
@@ -151,10 +151,10 @@ func (l *Learner) comparable(bytes int) bool {
 	switch {
 	case bytes > l.bytes*sizeSpread:
 		l.reopen()
-		l.bytes = bytes
+		l.bytes, l.cost = bytes, [choices]float64{}
 	case bytes == 0 || bytes*sizeSpread < l.bytes:
 		if l.misfits++; l.misfits == patience {
-			l.misfits, l.bytes = 0, bytes
+			l.misfits, l.bytes, l.cost = 0, bytes, [choices]float64{}
 			l.rest = min(max(4*l.rest, firstLoserGap), 16*lastLoserGap)
 			l.resume = l.calls + l.rest
 			l.reopen()
@@ -188,7 +188,7 @@ func (l *Learner) entrant() (next Choice, ok bool) {
 	best := l.best()
 	next = best
 	for c := range Choice(choices) {
-		if c == best || !l.worthTrying(c) || l.samples[c] > 0 && l.cost[c] > hopeless*l.cost[best] {
+		if c == best || !l.worthTrying(c) || l.cost[c] > hopeless*l.cost[best] {
 			continue
 		}
 		if ok = true; l.samples[c] < l.samples[next] || l.samples[c] == l.samples[next] && l.cost[c] < l.cost[next] {
@@ -237,6 +237,7 @@ func (l *Learner) watch(cost float64) {
 	c, usual := l.asked, l.cost[l.winner]
 	switch off := cost > usual*l.drift || cost*l.drift < usual; {
 	case c != l.winner && handicapped(c, cost) < handicapped(l.winner, usual), c == l.winner && off && l.suspect:
+		l.cost[c] = cost
 		l.reopen()
 	case c != l.winner:
 		l.cost[c], l.samples[c] = cost, l.samples[c]+1
@@ -254,6 +255,9 @@ func (l *Learner) postpone(c Choice) {
 	first, last := firstLoserGap, lastLoserGap
 	if c == l.winner {
 		first, last = firstWinnerGap, lastWinnerGap
+	}
+	if c == Plain {
+		first = firstLoserGap // its time does not depend on the data
 	}
 	l.gap[c] = min(max(2*l.gap[c], first), last)
 	usual := l.cost[l.winner]
