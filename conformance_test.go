@@ -2,7 +2,6 @@ package skein_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -57,8 +56,6 @@ func fill[T any](n int, value func(i int) T) []T {
 // stamped is n values that name the rank that they come from.
 func stamped(rank, n int) []int32 { return fill(n, func(i int) int32 { return int32(rank<<24 + i) }) }
 
-func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 1)) }
-
 func ring(c *skein.Comm) (before, after int) {
 	return (c.Rank() + c.Size() - 1) % c.Size(), (c.Rank() + 1) % c.Size()
 }
@@ -68,7 +65,11 @@ var conformance = slices.Concat(messageSuite, reductionSuite, moveSuite, communi
 func TestConformance(t *testing.T) { ranktest.Everywhere(t, []int{1, 2, 3}, conformance) }
 
 func TestConformanceOnMoreRanks(t *testing.T) {
-	skeintest.Run(t, []int{4, 7, 12}, func(_ *testing.T, c *skein.Comm) error {
+	ranks := []int{4, 7, 12}
+	if testing.Short() {
+		ranks = ranks[:1]
+	}
+	skeintest.Run(t, ranks, func(_ *testing.T, c *skein.Comm) error {
 		for _, one := range conformance {
 			check(one.Run(must(c.Dup())))
 		}

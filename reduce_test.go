@@ -2,6 +2,7 @@ package skein_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/skein-hpc/skein"
@@ -47,7 +48,7 @@ func integers[T integer](c *skein.Comm) {
 	models[skein.BitOr] = func(a, b T) T { return a | b }
 	models[skein.BitXor] = func(a, b T) T { return a ^ b }
 	// All bit patterns, so that sums wrap and the top bit matters.
-	againstModels(c, models, func(r, i int) T { return T(seeded(r*1000+i).Uint64()) * T(min((r+i)%3, 1)) })
+	againstModels(c, models, func(r, i int) T { return T(rand.NewPCG(uint64(r), uint64(i)).Uint64()) * T(min((r+i)%3, 1)) })
 }
 
 func everyOperation(c *skein.Comm) {

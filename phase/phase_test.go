@@ -28,7 +28,7 @@ func TestEverywhere(t *testing.T) {
 		{Name: "worked example", Run: with(workedExample)},
 		{Name: "records", Run: with(records)},
 		{Name: "stamped phases", Run: with(func(c *skein.Comm, x *phase.Exchanger) {
-			stampedPhases(c, x, map[bool]int{true: 10_000, false: 300}[c.Size() == 2])
+			stampedPhases(c, x, map[bool]int{true: 10_000, false: 300}[c.Size() == 2 && !testing.Short()])
 		})},
 		{Name: "apart from other traffic", Run: with(apart)},
 		{Name: "split and switch", Run: with(splitAndSwitch)},

@@ -27,10 +27,12 @@ const (
 )
 
 const (
-	// A waiter that has a core to itself spins for about as long as a sleep
-	// and a wake-up would cost, many times over: ranks in step never sleep.
-	spinRounds    = 400
-	spinsPerYield = 512
+	// A waiter that has a core to itself spins for longer than a peer takes to
+	// wake up, so that ranks in step never sleep. Each spin in vain doubles the
+	// number of waits that then do without.
+	spinTime       = 200 * time.Microsecond
+	spinsPerYield  = 2048
+	maxSpinBackoff = 255
 
 	// Sleeping overshoots, so the end of a paced wait is spent spinning.
 	sleepSlack = 2 * time.Millisecond
@@ -146,17 +148,36 @@ func (r *request) await() error {
 
 // spin reports whether the request, or else other, was matched in a short while.
 func (r *request) spin(other *request) bool {
-	if r.owner.world.crowded {
-		return r.state.Load() == matched
+	p := r.owner.process
+	switch {
+	case r.state.Load() == matched:
+		return true
+	case r.owner.world.crowded:
+		return false
+	case p.spinsToSkip.Load() > 0:
+		p.spinsToSkip.Add(-1)
+		return false
 	}
-	for range spinRounds {
+	var began time.Time
+	for round := 0; round < 2 || time.Since(began) < spinTime; round++ {
 		for range spinsPerYield {
 			if r.state.Load() == matched || other.state.Load() == matched {
+				if p.spinBackoff.Load() != 0 {
+					p.spinBackoff.Store(0)
+				}
 				return true
 			}
 		}
-		runtime.Gosched()
+		if round == 0 {
+			began = time.Now()
+		} else {
+			runtime.Gosched()
+		}
 	}
+	// Other processes may be keeping the peer off its core, or on this one.
+	backoff := min(2*p.spinBackoff.Load()+1, maxSpinBackoff)
+	p.spinBackoff.Store(backoff)
+	p.spinsToSkip.Store(backoff - 1)
 	return false
 }
 

@@ -53,7 +53,7 @@ func (t *transfer) work() {
 		t.copied.Add(int64(copy(t.dst[end-t.chunk:min(end, len(t.dst))], t.src[end-t.chunk:])))
 	}
 	for spins := 1; int(t.copied.Load()) < len(t.src); spins++ {
-		if spins%(8*spinsPerYield) == 0 {
+		if spins%spinsPerYield == 0 {
 			runtime.Gosched()
 		}
 	}

@@ -43,6 +43,8 @@ type process struct {
 	messages, bytes atomic.Int64
 	returned        atomic.Bool
 
+	spinBackoff, spinsToSkip atomic.Int32
+
 	mu     sync.Mutex
 	spare  *request
 	parked []*request
