@@ -1,8 +1,13 @@
 package halo
 
 import (
+	"errors"
+	"os"
+
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/shm"
 )
 
 // read is a run at its offset in a neighbor's storage.
@@ -11,16 +16,24 @@ type read[T codec.Float] struct {
 	rank, offset int
 }
 
-// reader is OneSided.
+// reader is OneSided. Where every rank can map its neighbors' files, it copies
+// from those. Otherwise it goes through a window.
 type reader[T codec.Float] struct {
-	array  *Array[T]
+	array *Array[T]
+	moves []move[T]
+	reads []read[T]
+
 	window *skein.Window[T]
-	reads  []read[T]
-	moves  []move[T]
+
+	views  []*shm.View
+	mapped []move[T]
+	// An empty message to and from each neighbor serves as a fence.
+	fence batch[T]
 }
 
 func newReader[T codec.Float](s *setup, a *Array[T]) (exchanger, error) {
 	r := &reader[T]{array: a}
+	ends := map[int]int{} // of each neighbor's own cells
 	for _, from := range s.links() {
 		if from.rank == s.comm.Rank() {
 			r.moves = a.selfMoves(r.moves, Point{}, from.side)
@@ -28,37 +41,115 @@ func newReader[T codec.Float](s *setup, a *Array[T]) (exchanger, error) {
 		}
 		owned, arrivals := s.layout.arrivals(from.side)
 		offsets := a.place(owned)
+		ends[from.rank] = offsets[len(owned)]
 		for _, run := range arrivals {
 			r.reads = append(r.reads, read[T]{a.slice(run.here), from.rank, offsets[run.there.lo]})
 		}
 	}
-	var err error
-	if r.window, err = skein.NewWindow(s.comm, a.data[:a.offsets[s.layout.group(Point{}).hi]]); err != nil {
+	if s.comm.Agree(r.mapNeighbors(s.comm, ends)) == nil {
+		return r, nil
+	}
+	err := r.close()
+	if err = s.comm.Agree(err); err == nil {
+		r.window, err = skein.NewWindow(s.comm, a.data[:a.offsets[s.layout.group(Point{}).hi]])
+	}
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *reader[T]) start(w *stopwatch) error {
-	if err := r.window.Fence(); err != nil {
-		return r.array.note(err)
+// errNotMappable sends all the ranks to a window. Between goroutine ranks, that
+// is a plain copy already.
+var errNotMappable = errors.New("a neighbor's storage cannot be mapped")
+
+// mapNeighbors is collective.
+func (r *reader[T]) mapNeighbors(c *skein.Comm, ends map[int]int) error {
+	if r.array.file == nil {
+		return errNotMappable
 	}
-	w.lap(&w.Wait)
-	for _, read := range r.reads {
-		if err := r.window.Get(read.dst, read.rank, read.offset); err != nil {
-			return r.array.note(err)
+	handles, err := skein.AllgatherValue(c, r.array.file.Handle())
+	if err != nil {
+		return err
+	}
+	storage := map[int][]T{}
+	for rank, end := range ends {
+		if c.Host(rank) != c.Host(c.Rank()) || handles[rank].Process == os.Getpid() {
+			return errNotMappable
 		}
+		if storage[rank], err = r.mapFile(handles[rank], end); err != nil {
+			return err
+		}
+		r.fence.sends = append(r.fence.sends, skein.Transfer[T]{Rank: rank})
+	}
+	for _, read := range r.reads {
+		r.mapped = append(r.mapped, move[T]{read.dst, storage[read.rank][read.offset:]})
+	}
+	r.fence.recvs = r.fence.sends
+	return r.fence.open(c, nil)
+}
+
+func (r *reader[T]) mapFile(h shm.Handle, elements int) ([]T, error) {
+	file, err := shm.Open(h)
+	if err != nil {
+		return nil, err
+	}
+	view, err := file.Map(shm.Span{Len: elements * memory.SizeOf[T]()})
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	r.views = append(r.views, view)
+	return memory.View[T](view.Bytes()), file.Close()
+}
+
+func (r *reader[T]) start(w *stopwatch) error {
+	var err error
+	if r.window != nil {
+		err = r.array.note(r.get(w))
+	} else {
+		err = r.fence.start()
 	}
 	w.lap(&w.Post)
 	copyAll(r.moves)
 	w.lap(&w.Pack)
+	return err
+}
+
+func (r *reader[T]) get(w *stopwatch) error {
+	if err := r.window.Fence(); err != nil {
+		return err
+	}
+	w.lap(&w.Wait)
+	for _, read := range r.reads {
+		if err := r.window.Get(read.dst, read.rank, read.offset); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 func (r *reader[T]) finish(w *stopwatch) error {
-	err := r.window.Fence()
-	w.lap(&w.Wait)
-	return r.array.note(err)
+	defer w.lap(&w.Wait)
+	if r.window != nil {
+		return r.array.note(r.window.Fence())
+	}
+	if err := r.fence.finish(); err != nil {
+		return err
+	}
+	copyAll(r.mapped)
+	if err := r.fence.start(); err != nil {
+		return err
+	}
+	return r.fence.finish()
 }
 
-func (r *reader[T]) close() error { return r.array.note(r.window.Close()) }
+func (r *reader[T]) close() error {
+	var errs []error
+	for _, view := range r.views {
+		errs = append(errs, view.Close())
+	}
+	if r.window != nil {
+		errs = append(errs, r.array.note(r.window.Close()))
+	}
+	return errors.Join(errs...)
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/strided"
 )
 
@@ -19,9 +18,9 @@ type Tap struct {
 	Weight float64
 }
 
-// Stencil computes each cell from cells near it. It copies a tile of bricks that
-// fits the cache into plain rows, so brick edges cost no test in the inner loop.
-// It does not communicate, and one goroutine uses it at a time.
+// Stencil computes each cell from cells near it, a row at a time, so that brick
+// edges cost no test in the inner loop. It does not communicate, and one
+// goroutine uses it at a time.
 type Stencil[T codec.Float] struct {
 	layout  *Layout
 	taps    []Tap
@@ -29,13 +28,17 @@ type Stencil[T codec.Float] struct {
 	fields  []int // that the taps read
 	reach   Box   // the least and greatest offsets, zero included
 
-	// The tile in hand. Its input has a part for each of fields, and its output
-	// has the same strides.
-	strides Point
-	part    int
-	starts  []int // of each tap's input, for the tile's first cell
-	in, out []T
-	rows    [][]T
+	inPlace inPlace[T]
+	tiled   tiled[T]
+	rows    [][]T // a kernel's argument
+}
+
+// sweep is the arguments of a call.
+type sweep[T codec.Float] struct {
+	*Stencil[T]
+	dst, src *Array[T]
+	field    int
+	kernel   Kernel[T] // nil for the weighted sum
 }
 
 // Kernel computes a row of cells along axis 0, starting at first: dst[i] from
@@ -49,7 +52,7 @@ func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
 	if len(taps) == 0 {
 		return nil, callError("NewStencil", errors.New("there are no taps"))
 	}
-	s := &Stencil[T]{layout: l, taps: slices.Clone(taps), starts: make([]int, len(taps)), rows: make([][]T, len(taps))}
+	s := &Stencil[T]{layout: l, taps: slices.Clone(taps), rows: make([][]T, len(taps))}
 	for i, tap := range taps {
 		for k, offset := range tap.Offset {
 			if offset < -l.depth[k] || offset > l.depth[k] {
@@ -62,6 +65,7 @@ func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
 		}
 		s.weights = append(s.weights, T(tap.Weight))
 	}
+	s.inPlace.init(s.taps)
 	return s, nil
 }
 
@@ -87,25 +91,38 @@ func (s *Stencil[T]) apply(dst *Array[T], field int, src *Array[T], kernel Kerne
 	if err := cmp.Or(s.checkArrays(dst, field, src), s.checkBoxes(boxes)); err != nil {
 		return err
 	}
+	w := sweep[T]{s, dst, src, field, kernel}
 	for _, box := range boxes {
 		if box = s.layout.normal(box); box.empty() {
 			continue
 		}
-		step := s.prepare(box.extents())
-		for p := range box.points(step) {
-			tile := Box{Lo: p}
-			for k := range p {
-				tile.Hi[k] = min(p[k]+step[k], box.Hi[k])
-			}
-			inputs := s.inputsOf(tile)
-			for i, f := range s.fields {
-				src.copyBox(plain[T]{s.in[i*s.part:], inputs.Lo, s.strides}, f, inputs, outOfStore)
-			}
-			s.compute(tile, kernel)
-			dst.copyBox(plain[T]{s.out, tile.Lo, s.strides}, field, tile, intoStore)
+		if s.inPlace.cut(s.layout, box); s.inPlace.pays(&w, box) {
+			s.inPlace.run(&w, box)
+		} else {
+			s.tiled.run(&w, box)
 		}
 	}
 	return nil
+}
+
+// compute fills count rows of n cells, from cell first on. at places the rows of
+// each tap in src, and then those of the result in dst.
+func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count int, first Point) {
+	taps, out := at[:len(at)-1], at[len(at)-1]
+	if w.kernel == nil {
+		strided.WeightedSum(dst, out, src, taps, w.weights, n, count)
+		return
+	}
+	rows := w.rows[:len(taps)]
+	for row := range count {
+		for t, in := range taps {
+			start := in.Start + row*in.Stride
+			rows[t] = src[start : start+n : start+n]
+		}
+		start := out.Start + row*out.Stride
+		w.kernel(dst[start:start+n:start+n], rows, first)
+		first[1]++
+	}
 }
 
 func (s *Stencil[T]) inputsOf(b Box) Box {
@@ -140,56 +157,4 @@ func (s *Stencil[T]) checkBoxes(boxes []Box) error {
 		}
 	}
 	return nil
-}
-
-var (
-	// tileBytes lets a tile's input and output stay in a second-level cache.
-	tileBytes = 128 << 10
-	// rowBias is how much longer than its other sides a tile's rows should be.
-	rowBias = 16
-)
-
-// prepare chooses the extents of the tiles of a box, and makes room for one.
-func (s *Stencil[T]) prepare(tile Point) Point {
-	apron := s.reach.extents()
-	for tile.plus(apron).product()*len(s.fields)*memory.SizeOf[T]() > tileBytes {
-		k := 1 + slices.Index(tile[1:], slices.Max(tile[1:]))
-		if tile[0] > rowBias*tile[k] {
-			k = 0
-		}
-		if tile[k] <= max(2*apron[k], 1) {
-			break // smaller tiles would be mostly apron
-		}
-		tile[k] = (tile[k] + 1) / 2
-	}
-	s.strides, s.part = tile.plus(apron).strides(), tile.plus(apron).product()
-	if len(s.out) < s.part {
-		s.in, s.out = make([]T, s.part*len(s.fields)), make([]T, s.part)
-	}
-	for i, tap := range s.taps {
-		s.starts[i] = slices.Index(s.fields, tap.Field)*s.part + tap.Offset.dot(s.strides) - s.reach.Lo.dot(s.strides)
-	}
-	return tile
-}
-
-// compute fills s.out from s.in.
-func (s *Stencil[T]) compute(tile Box, kernel Kernel[T]) {
-	n := tile.extents()
-	for p := range tile.points(Point{n[0], n[1], 1, 1, 1}) {
-		at := p.dot(s.strides) - tile.Lo.dot(s.strides)
-		if kernel == nil {
-			// One sum runs through the plane, gaps between rows included.
-			strided.WeightedSum(s.out[at:][:(n[1]-1)*s.strides[1]+n[0]], s.in[at:], s.starts, s.weights)
-			continue
-		}
-		for range n[1] {
-			in := s.in[at:]
-			for t, start := range s.starts {
-				s.rows[t] = in[start:][:n[0]:n[0]]
-			}
-			kernel(s.out[at:][:n[0]:n[0]], s.rows, p)
-			at += s.strides[1]
-			p[1]++
-		}
-	}
 }

@@ -19,7 +19,7 @@ func sevenPoint(centre, side float64) []Tap {
 	}
 }
 
-// checkStencil applies random taps on two fields, both ways, and compares with a loop.
+// checkStencil applies random taps on two fields in every way, and compares with a loop.
 func checkStencil(r *rand.Rand, l *Layout) error {
 	taps := make([]Tap, 1+r.IntN(8))
 	for t := range taps {
@@ -47,7 +47,7 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 	check(s.Apply(b, 0, a, l.Interior()))
 	check(s.Apply(b, 0, a, l.Surface()...))
 	visited := 0
-	check(s.ApplyFunc(a, 2, a, func(dst []float32, src [][]float32, first Point) {
+	kernel := func(dst []float32, src [][]float32, first Point) {
 		clear(dst)
 		for t, tap := range taps {
 			for i, x := range src[t] {
@@ -57,11 +57,23 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 		if src[0][0] == fields[taps[0].Field].from(first.plus(taps[0].Offset))[0] {
 			visited += len(dst)
 		}
-	}, l.Owned()))
-	if visited != l.Count(l.Owned()) {
-		return fmt.Errorf("the kernel was told the right place of %d cells of %d", visited, l.Count(l.Owned()))
 	}
-	return errors.Join(comparePictures(l, pictureOf(b, 0), want), comparePictures(l, pictureOf(a, 2), want), b.Close())
+	check(s.ApplyFunc(a, 2, a, kernel, l.Owned()))
+	errs := []error{comparePictures(l, pictureOf(b, 0), want), comparePictures(l, pictureOf(a, 2), want)}
+
+	s.inPlace.cut(l, l.Owned())
+	for _, way := range []func(*sweep[float32], Box){s.inPlace.run, s.tiled.run} {
+		for _, kernel := range []Kernel[float32]{nil, kernel} {
+			check(b.CopyFrom(make([]float32, len(want)), 0, l.Stored()))
+			visited = 0
+			way(&sweep[float32]{s, b, a, 0, kernel}, l.Owned())
+			if kernel != nil && visited != l.Count(l.Owned()) {
+				return fmt.Errorf("the kernel was told the right place of %d cells of %d", visited, l.Count(l.Owned()))
+			}
+			errs = append(errs, comparePictures(l, pictureOf(b, 0), want))
+		}
+	}
+	return errors.Join(append(errs, b.Close())...)
 }
 
 func TestStencilMatchesALoop(t *testing.T) {

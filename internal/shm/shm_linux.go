@@ -1,10 +1,12 @@
 package shm
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -50,22 +52,48 @@ func MachineBytes() int {
 	return int(info.Totalram+info.Totalswap) * int(info.Unit)
 }
 
-// File is a file in memory that has no name.
+// File is a file in memory that has no path.
 type File struct {
-	fd int
+	fd     int
+	handle Handle
+	prot   int
 }
+
+// name is the file's label under /proc.
+func (h Handle) name() string { return fmt.Sprintf("skein-%x", h.Token) }
 
 // Create makes a file of size zero bytes.
 func Create(size int) (*File, error) {
-	fd, err := unix.MemfdCreate("skein", unix.MFD_CLOEXEC)
-	if err != nil {
+	f := &File{prot: readWrite}
+	rand.Read(f.handle.Token[:])
+	var err error
+	if f.fd, err = unix.MemfdCreate(f.handle.name(), unix.MFD_CLOEXEC); err != nil {
 		return nil, fmt.Errorf("creating a shared-memory file: %w", err)
 	}
-	f := &File{fd}
-	if err := unix.Ftruncate(fd, int64(size)); err != nil {
+	f.handle.Process, f.handle.Descriptor = os.Getpid(), f.fd
+	if err := unix.Ftruncate(f.fd, int64(size)); err != nil {
 		return nil, errors.Join(fmt.Errorf("growing a shared-memory file to %d bytes: %w", size, err), f.Close())
 	}
 	return f, nil
+}
+
+// Handle lets another process open the file, until it is closed.
+func (f *File) Handle() Handle { return f.handle }
+
+// Open opens another process's file for reading. The token guards against a
+// process number that means something else here, as it may in a container.
+func Open(h Handle) (*File, error) {
+	path := fmt.Sprintf("/proc/%d/fd/%d", h.Process, h.Descriptor)
+	if target, err := os.Readlink(path); err != nil {
+		return nil, err
+	} else if !strings.HasPrefix(target, "/memfd:"+h.name()) {
+		return nil, fmt.Errorf("%s is another file", path)
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	return &File{fd: fd, handle: h, prot: unix.PROT_READ}, nil
 }
 
 // Close releases the descriptor. Views of the file stay valid.
@@ -101,7 +129,7 @@ func (f *File) Map(spans ...Span) (*View, error) {
 	v := &View{data, len(spans)}
 	for _, s := range spans {
 		at := unsafe.Pointer(unsafe.SliceData(data))
-		if _, err := unix.MmapPtr(f.fd, int64(s.Offset), at, uintptr(s.Len), readWrite, unix.MAP_SHARED|unix.MAP_FIXED); err != nil {
+		if _, err := unix.MmapPtr(f.fd, int64(s.Offset), at, uintptr(s.Len), f.prot, unix.MAP_SHARED|unix.MAP_FIXED); err != nil {
 			return nil, errors.Join(fmt.Errorf("mapping %d bytes at offset %d: %w", s.Len, s.Offset, err), v.Close())
 		}
 		data = data[s.Len:]

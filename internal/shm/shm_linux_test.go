@@ -58,3 +58,32 @@ func TestFailuresAreErrors(t *testing.T) {
 		mappings.Add(-taken)
 	}
 }
+
+func TestOpenFindsOnlyTheFileNamed(t *testing.T) {
+	f, page := create(t, 1)
+	other, err := Open(f.Handle())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer other.Close()
+	written, err1 := f.Map(Span{0, page})
+	read, err2 := other.Map(Span{0, page})
+	if err1 != nil || err2 != nil {
+		t.Fatal(err1, err2)
+	}
+	defer read.Close()
+	data := written.Bytes()
+	data[7] = 1
+	if err := written.Abandon(); err != nil {
+		t.Fatal(err)
+	}
+	if data[7] = 2; read.Bytes()[7] != 1 {
+		t.Errorf("read %d, want what was written before the view was abandoned", read.Bytes()[7])
+	}
+
+	wrong := f.Handle()
+	wrong.Token[0]++
+	if _, err := Open(wrong); err == nil {
+		t.Error("opened a file with another token")
+	}
+}

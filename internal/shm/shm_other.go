@@ -11,6 +11,12 @@ type File struct{}
 // Create returns ErrUnsupported.
 func Create(int) (*File, error) { return nil, ErrUnsupported }
 
+// Open returns ErrUnsupported.
+func Open(Handle) (*File, error) { return nil, ErrUnsupported }
+
+// Handle names no file.
+func (*File) Handle() Handle { return Handle{} }
+
 // Close does nothing.
 func (*File) Close() error { return nil }
 

@@ -184,148 +184,466 @@ last4:
 	VZEROUPPER
 	RET
 
-// func sum32AVX2(dst []byte, src []byte, starts []int, weights []byte)
+// func sum32AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int)
 // Requires: AVX, CMOV
-TEXT ·sum32AVX2(SB), NOSPLIT, $0-96
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ starts_base+48(FP), DX
-	MOVQ weights_base+72(FP), BX
-	MOVQ dst_len+8(FP), SI
-	MOVQ starts_len+56(FP), DI
-	SUBQ $0x00000100, SI
+TEXT ·sum32AVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ terms+24(FP), BX
+	MOVQ termCount+32(FP), SI
+	MOVQ n+48(FP), DI
+	SHLQ $0x04, SI
+	ADDQ BX, SI
+	CMPQ DI, $0x20
+	JB   shorter32
+	MOVQ DI, R9
+	SUBQ $0x20, R9
+	XORQ DI, DI
+
+row32:
 	XORQ R8, R8
 
-pass:
-	XORQ         R9, R9
-	MOVQ         (DX)(R9*8), R10
-	LEAQ         (CX)(R10*4), R10
-	ADDQ         R8, R10
-	VBROADCASTSS (BX)(R9*4), Y7
-	VMULPS       (R10), Y7, Y0
-	VMULPS       32(R10), Y7, Y1
-	VMULPS       64(R10), Y7, Y2
-	VMULPS       96(R10), Y7, Y3
-	VMULPS       128(R10), Y7, Y4
-	VMULPS       160(R10), Y7, Y5
-	VMULPS       192(R10), Y7, Y6
-	VMULPS       224(R10), Y7, Y7
-	JMP          more
+pass32:
+	MOVQ         BX, R10
+	MOVQ         DX, R11
+	LEAQ         (CX)(R8*4), R12
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSS (R11), Y3
+	VMULPS       (R12)(R13*4), Y3, Y0
+	VMULPS       32(R12)(R13*4), Y3, Y1
+	VMULPS       64(R12)(R13*4), Y3, Y2
+	VMULPS       96(R12)(R13*4), Y3, Y3
+	JMP          more32
 
-term:
-	MOVQ         (DX)(R9*8), R10
-	LEAQ         (CX)(R10*4), R10
-	ADDQ         R8, R10
-	VBROADCASTSS (BX)(R9*4), Y8
-	VMULPS       (R10), Y8, Y9
-	VADDPS       Y9, Y0, Y0
-	VMULPS       32(R10), Y8, Y9
-	VADDPS       Y9, Y1, Y1
-	VMULPS       64(R10), Y8, Y9
-	VADDPS       Y9, Y2, Y2
-	VMULPS       96(R10), Y8, Y9
-	VADDPS       Y9, Y3, Y3
-	VMULPS       128(R10), Y8, Y9
-	VADDPS       Y9, Y4, Y4
-	VMULPS       160(R10), Y8, Y9
-	VADDPS       Y9, Y5, Y5
-	VMULPS       192(R10), Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	VMULPS       224(R10), Y8, Y8
-	VADDPS       Y8, Y7, Y7
+term32:
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSS (R11), Y4
+	VMULPS       (R12)(R13*4), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(R12)(R13*4), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(R12)(R13*4), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(R12)(R13*4), Y4, Y4
+	VADDPS       Y4, Y3, Y3
 
-more:
-	INCQ    R9
-	CMPQ    R9, DI
-	JB      term
-	VMOVDQU Y0, (AX)(R8*1)
-	VMOVDQU Y1, 32(AX)(R8*1)
-	VMOVDQU Y2, 64(AX)(R8*1)
-	VMOVDQU Y3, 96(AX)(R8*1)
-	VMOVDQU Y4, 128(AX)(R8*1)
-	VMOVDQU Y5, 160(AX)(R8*1)
-	VMOVDQU Y6, 192(AX)(R8*1)
-	VMOVDQU Y7, 224(AX)(R8*1)
-	CMPQ    R8, SI
-	JE      done
-	ADDQ    $0x00000100, R8
-	CMPQ    R8, SI
-	CMOVQHI SI, R8
-	JMP     pass
+more32:
+	ADDQ    $0x04, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term32
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	VMOVUPS Y2, 64(AX)(R8*4)
+	VMOVUPS Y3, 96(AX)(R8*4)
+	CMPQ    R8, R9
+	JE      filled32
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass32
 
-done:
+filled32:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*4), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row32
 	VZEROUPPER
 	RET
 
-// func sum64AVX2(dst []byte, src []byte, starts []int, weights []byte)
-// Requires: AVX, CMOV
-TEXT ·sum64AVX2(SB), NOSPLIT, $0-96
-	MOVQ dst_base+0(FP), AX
-	MOVQ src_base+24(FP), CX
-	MOVQ starts_base+48(FP), DX
-	MOVQ weights_base+72(FP), BX
-	MOVQ dst_len+8(FP), SI
-	MOVQ starts_len+56(FP), DI
-	SUBQ $0x00000100, SI
+shorter32:
+	CMPQ DI, $0x10
+	JB   shorter16
+	MOVQ DI, R9
+	SUBQ $0x10, R9
+	XORQ DI, DI
+
+row16:
 	XORQ R8, R8
 
-pass:
-	XORQ         R9, R9
-	MOVQ         (DX)(R9*8), R10
-	LEAQ         (CX)(R10*8), R10
-	ADDQ         R8, R10
-	VBROADCASTSD (BX)(R9*8), Y7
-	VMULPD       (R10), Y7, Y0
-	VMULPD       32(R10), Y7, Y1
-	VMULPD       64(R10), Y7, Y2
-	VMULPD       96(R10), Y7, Y3
-	VMULPD       128(R10), Y7, Y4
-	VMULPD       160(R10), Y7, Y5
-	VMULPD       192(R10), Y7, Y6
-	VMULPD       224(R10), Y7, Y7
-	JMP          more
+pass16:
+	MOVQ         BX, R10
+	MOVQ         DX, R11
+	LEAQ         (CX)(R8*4), R12
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSS (R11), Y1
+	VMULPS       (R12)(R13*4), Y1, Y0
+	VMULPS       32(R12)(R13*4), Y1, Y1
+	JMP          more16
 
-term:
-	MOVQ         (DX)(R9*8), R10
-	LEAQ         (CX)(R10*8), R10
-	ADDQ         R8, R10
-	VBROADCASTSD (BX)(R9*8), Y8
-	VMULPD       (R10), Y8, Y9
-	VADDPD       Y9, Y0, Y0
-	VMULPD       32(R10), Y8, Y9
-	VADDPD       Y9, Y1, Y1
-	VMULPD       64(R10), Y8, Y9
-	VADDPD       Y9, Y2, Y2
-	VMULPD       96(R10), Y8, Y9
-	VADDPD       Y9, Y3, Y3
-	VMULPD       128(R10), Y8, Y9
-	VADDPD       Y9, Y4, Y4
-	VMULPD       160(R10), Y8, Y9
-	VADDPD       Y9, Y5, Y5
-	VMULPD       192(R10), Y8, Y9
-	VADDPD       Y9, Y6, Y6
-	VMULPD       224(R10), Y8, Y8
-	VADDPD       Y8, Y7, Y7
+term16:
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSS (R11), Y2
+	VMULPS       (R12)(R13*4), Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VMULPS       32(R12)(R13*4), Y2, Y2
+	VADDPS       Y2, Y1, Y1
 
-more:
-	INCQ    R9
-	CMPQ    R9, DI
-	JB      term
-	VMOVDQU Y0, (AX)(R8*1)
-	VMOVDQU Y1, 32(AX)(R8*1)
-	VMOVDQU Y2, 64(AX)(R8*1)
-	VMOVDQU Y3, 96(AX)(R8*1)
-	VMOVDQU Y4, 128(AX)(R8*1)
-	VMOVDQU Y5, 160(AX)(R8*1)
-	VMOVDQU Y6, 192(AX)(R8*1)
-	VMOVDQU Y7, 224(AX)(R8*1)
-	CMPQ    R8, SI
-	JE      done
-	ADDQ    $0x00000100, R8
-	CMPQ    R8, SI
-	CMOVQHI SI, R8
-	JMP     pass
+more16:
+	ADDQ    $0x04, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term16
+	VMOVUPS Y0, (AX)(R8*4)
+	VMOVUPS Y1, 32(AX)(R8*4)
+	CMPQ    R8, R9
+	JE      filled16
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass16
 
-done:
+filled16:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*4), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row16
+	VZEROUPPER
+	RET
+
+shorter16:
+	CMPQ DI, $0x08
+	JB   shorter8
+	MOVQ DI, R9
+	SUBQ $0x08, R9
+	XORQ DI, DI
+
+row8:
+	XORQ R8, R8
+
+pass8:
+	MOVQ         BX, R10
+	MOVQ         DX, R11
+	LEAQ         (CX)(R8*4), R12
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSS (R11), Y0
+	VMULPS       (R12)(R13*4), Y0, Y0
+	JMP          more8
+
+term8:
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSS (R11), Y1
+	VMULPS       (R12)(R13*4), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+
+more8:
+	ADDQ    $0x04, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term8
+	VMOVUPS Y0, (AX)(R8*4)
+	CMPQ    R8, R9
+	JE      filled8
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass8
+
+filled8:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*4), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row8
+	VZEROUPPER
+	RET
+
+shorter8:
+	MOVQ DI, R9
+	SUBQ $0x01, R9
+	XORQ DI, DI
+
+row1:
+	XORQ R8, R8
+
+pass1:
+	MOVQ   BX, R10
+	MOVQ   DX, R11
+	LEAQ   (CX)(R8*4), R12
+	MOVQ   8(R10), R13
+	IMULQ  DI, R13
+	ADDQ   (R10), R13
+	VMOVSS (R11), X0
+	VMULSS (R12)(R13*4), X0, X0
+	JMP    more1
+
+term1:
+	MOVQ   8(R10), R13
+	IMULQ  DI, R13
+	ADDQ   (R10), R13
+	VMOVSS (R11), X1
+	VMULSS (R12)(R13*4), X1, X1
+	VADDSS X1, X0, X0
+
+more1:
+	ADDQ    $0x04, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term1
+	VMOVSS  X0, (AX)(R8*4)
+	CMPQ    R8, R9
+	JE      filled1
+	ADDQ    $0x01, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass1
+
+filled1:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*4), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row1
+	VZEROUPPER
+	RET
+
+// func sum64AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int)
+// Requires: AVX, CMOV
+TEXT ·sum64AVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ weights+16(FP), DX
+	MOVQ terms+24(FP), BX
+	MOVQ termCount+32(FP), SI
+	MOVQ n+48(FP), DI
+	SHLQ $0x04, SI
+	ADDQ BX, SI
+	CMPQ DI, $0x10
+	JB   shorter16
+	MOVQ DI, R9
+	SUBQ $0x10, R9
+	XORQ DI, DI
+
+row16:
+	XORQ R8, R8
+
+pass16:
+	MOVQ         BX, R10
+	MOVQ         DX, R11
+	LEAQ         (CX)(R8*8), R12
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSD (R11), Y3
+	VMULPD       (R12)(R13*8), Y3, Y0
+	VMULPD       32(R12)(R13*8), Y3, Y1
+	VMULPD       64(R12)(R13*8), Y3, Y2
+	VMULPD       96(R12)(R13*8), Y3, Y3
+	JMP          more16
+
+term16:
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSD (R11), Y4
+	VMULPD       (R12)(R13*8), Y4, Y5
+	VADDPD       Y5, Y0, Y0
+	VMULPD       32(R12)(R13*8), Y4, Y5
+	VADDPD       Y5, Y1, Y1
+	VMULPD       64(R12)(R13*8), Y4, Y5
+	VADDPD       Y5, Y2, Y2
+	VMULPD       96(R12)(R13*8), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+
+more16:
+	ADDQ    $0x08, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term16
+	VMOVUPD Y0, (AX)(R8*8)
+	VMOVUPD Y1, 32(AX)(R8*8)
+	VMOVUPD Y2, 64(AX)(R8*8)
+	VMOVUPD Y3, 96(AX)(R8*8)
+	CMPQ    R8, R9
+	JE      filled16
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass16
+
+filled16:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*8), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row16
+	VZEROUPPER
+	RET
+
+shorter16:
+	CMPQ DI, $0x08
+	JB   shorter8
+	MOVQ DI, R9
+	SUBQ $0x08, R9
+	XORQ DI, DI
+
+row8:
+	XORQ R8, R8
+
+pass8:
+	MOVQ         BX, R10
+	MOVQ         DX, R11
+	LEAQ         (CX)(R8*8), R12
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSD (R11), Y1
+	VMULPD       (R12)(R13*8), Y1, Y0
+	VMULPD       32(R12)(R13*8), Y1, Y1
+	JMP          more8
+
+term8:
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSD (R11), Y2
+	VMULPD       (R12)(R13*8), Y2, Y3
+	VADDPD       Y3, Y0, Y0
+	VMULPD       32(R12)(R13*8), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+
+more8:
+	ADDQ    $0x08, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term8
+	VMOVUPD Y0, (AX)(R8*8)
+	VMOVUPD Y1, 32(AX)(R8*8)
+	CMPQ    R8, R9
+	JE      filled8
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass8
+
+filled8:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*8), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row8
+	VZEROUPPER
+	RET
+
+shorter8:
+	CMPQ DI, $0x04
+	JB   shorter4
+	MOVQ DI, R9
+	SUBQ $0x04, R9
+	XORQ DI, DI
+
+row4:
+	XORQ R8, R8
+
+pass4:
+	MOVQ         BX, R10
+	MOVQ         DX, R11
+	LEAQ         (CX)(R8*8), R12
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSD (R11), Y0
+	VMULPD       (R12)(R13*8), Y0, Y0
+	JMP          more4
+
+term4:
+	MOVQ         8(R10), R13
+	IMULQ        DI, R13
+	ADDQ         (R10), R13
+	VBROADCASTSD (R11), Y1
+	VMULPD       (R12)(R13*8), Y1, Y1
+	VADDPD       Y1, Y0, Y0
+
+more4:
+	ADDQ    $0x08, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term4
+	VMOVUPD Y0, (AX)(R8*8)
+	CMPQ    R8, R9
+	JE      filled4
+	ADDQ    $0x04, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass4
+
+filled4:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*8), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row4
+	VZEROUPPER
+	RET
+
+shorter4:
+	MOVQ DI, R9
+	SUBQ $0x01, R9
+	XORQ DI, DI
+
+row1:
+	XORQ R8, R8
+
+pass1:
+	MOVQ   BX, R10
+	MOVQ   DX, R11
+	LEAQ   (CX)(R8*8), R12
+	MOVQ   8(R10), R13
+	IMULQ  DI, R13
+	ADDQ   (R10), R13
+	VMOVSD (R11), X0
+	VMULSD (R12)(R13*8), X0, X0
+	JMP    more1
+
+term1:
+	MOVQ   8(R10), R13
+	IMULQ  DI, R13
+	ADDQ   (R10), R13
+	VMOVSD (R11), X1
+	VMULSD (R12)(R13*8), X1, X1
+	VADDSD X1, X0, X0
+
+more1:
+	ADDQ    $0x08, R11
+	ADDQ    $0x10, R10
+	CMPQ    R10, SI
+	JB      term1
+	VMOVSD  X0, (AX)(R8*8)
+	CMPQ    R8, R9
+	JE      filled1
+	ADDQ    $0x01, R8
+	CMPQ    R8, R9
+	CMOVQHI R9, R8
+	JMP     pass1
+
+filled1:
+	MOVQ stride+40(FP), R8
+	LEAQ (AX)(R8*8), AX
+	INCQ DI
+	MOVQ count+56(FP), R8
+	CMPQ DI, R8
+	JB   row1
 	VZEROUPPER
 	RET

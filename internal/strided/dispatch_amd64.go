@@ -8,9 +8,6 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// sumBytes is how much of dst one pass of the vector sum fills.
-const sumBytes = 256
-
 func copyBox[T Float](dst, src []T, s *Shape) {
 	if !cpu.X86.HasAVX2 {
 		copyGo(dst, src, s)
@@ -21,13 +18,15 @@ func copyBox[T Float](dst, src []T, s *Shape) {
 		s.Dst.Row*w, s.Dst.Plane*w, s.Src.Row*w, s.Src.Plane*w)
 }
 
-func weightedSum[T Float](dst, src []T, starts []int, weights []T) {
-	switch w := memory.SizeOf[T](); {
-	case !cpu.X86.HasAVX2 || len(dst)*w < sumBytes:
-		weightedSumGo(dst, src, starts, weights)
-	case w == 4:
-		sum32AVX2(memory.Bytes(dst), memory.Bytes(src), starts, memory.Bytes(weights))
-	default:
-		sum64AVX2(memory.Bytes(dst), memory.Bytes(src), starts, memory.Bytes(weights))
+func weightedSum[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
+	if !cpu.X86.HasAVX2 {
+		weightedSumGo(dst, stride, src, terms, weights, n, count)
+		return
+	}
+	to, from, by := &memory.Bytes(dst)[0], &memory.Bytes(src)[0], &memory.Bytes(weights)[0]
+	if memory.SizeOf[T]() == 4 {
+		sum32AVX2(to, from, by, &terms[0].Start, len(terms), stride, n, count)
+	} else {
+		sum64AVX2(to, from, by, &terms[0].Start, len(terms), stride, n, count)
 	}
 }

@@ -4,6 +4,6 @@ package strided
 
 func copyBox[T Float](dst, src []T, s *Shape) { copyGo(dst, src, s) }
 
-func weightedSum[T Float](dst, src []T, starts []int, weights []T) {
-	weightedSumGo(dst, src, starts, weights)
+func weightedSum[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
+	weightedSumGo(dst, stride, src, terms, weights, n, count)
 }

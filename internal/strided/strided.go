@@ -38,41 +38,51 @@ func copyGo[T Float](dst, src []T, s *Shape) {
 	}
 }
 
-// The conversions in weightedSumGo forbid fused multiply-adds.
-func weightedSumGo[T Float](dst, src []T, starts []int, weights []T) {
-	weights = weights[:len(starts)]
-	for ; len(dst) >= 8; dst, src = dst[8:], src[8:] {
-		x, w := (*[8]T)(src[starts[0]:]), weights[0]
-		a, b, c, d := T(w*x[0]), T(w*x[1]), T(w*x[2]), T(w*x[3])
-		e, f, g, h := T(w*x[4]), T(w*x[5]), T(w*x[6]), T(w*x[7])
-		for t := 1; t < len(starts); t++ {
-			x, w = (*[8]T)(src[starts[t]:]), weights[t]
-			a, b, c, d = a+T(w*x[0]), b+T(w*x[1]), c+T(w*x[2]), d+T(w*x[3])
-			e, f, g, h = e+T(w*x[4]), f+T(w*x[5]), g+T(w*x[6]), h+T(w*x[7])
-		}
-		dst[0], dst[1], dst[2], dst[3], dst[4], dst[5], dst[6], dst[7] = a, b, c, d, e, f, g, h
-	}
-	for i := range dst {
-		sum := T(weights[0] * src[starts[0]+i])
-		for t := 1; t < len(starts); t++ {
-			sum += T(weights[t] * src[starts[t]+i])
-		}
-		dst[i] = sum
-	}
-}
-
 // Copy copies a box from the start of src to the start of dst. The two boxes
 // share no element.
 func Copy[T Float](dst, src []T, s *Shape) {
 	copyBox(dst[:s.span(s.Dst)], src[:s.span(s.Src)], s)
 }
 
-// WeightedSum sets dst[i] to the sum of weights[t]·src[starts[t]+i], rounding
-// every product and adding in order. There is at least one term, and dst does
-// not overlap src.
-func WeightedSum[T Float](dst, src []T, starts []int, weights []T) {
-	for _, start := range starts {
-		_ = src[start:][:len(dst)]
+// Rows is where rows lie in an array: the first at Start, and each of the others
+// Stride further on. Neither is negative.
+type Rows struct {
+	Start, Stride int
+}
+
+// WeightedSum sets count rows of n elements of dst, to the sum of weights[t] times
+// the rows terms[t] of src. It rounds every product and adds in order. There is at
+// least one term, row and element, and no element is both read and written.
+func WeightedSum[T Float](dst []T, out Rows, src []T, terms []Rows, weights []T, n, count int) {
+	for _, in := range terms {
+		_, _ = src[in.Start], src[in.Start+(count-1)*in.Stride+n-1]
 	}
-	weightedSum(dst, src, starts, weights[:len(starts)])
+	weightedSum(dst[out.Start:][:(count-1)*out.Stride+n], out.Stride, src, terms, weights[:len(terms)], n, count)
+}
+
+// The conversions in weightedSumGo forbid fused multiply-adds.
+func weightedSumGo[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
+	weights = weights[:len(terms)]
+	for row := range count {
+		out, i := dst[row*stride:][:n], 0
+		for ; i+8 <= n; i += 8 {
+			x, w := (*[8]T)(src[terms[0].Start+row*terms[0].Stride+i:]), weights[0]
+			a, b, c, d := T(w*x[0]), T(w*x[1]), T(w*x[2]), T(w*x[3])
+			e, f, g, h := T(w*x[4]), T(w*x[5]), T(w*x[6]), T(w*x[7])
+			for t := 1; t < len(terms); t++ {
+				x, w = (*[8]T)(src[terms[t].Start+row*terms[t].Stride+i:]), weights[t]
+				a, b, c, d = a+T(w*x[0]), b+T(w*x[1]), c+T(w*x[2]), d+T(w*x[3])
+				e, f, g, h = e+T(w*x[4]), f+T(w*x[5]), g+T(w*x[6]), h+T(w*x[7])
+			}
+			y := (*[8]T)(out[i:])
+			y[0], y[1], y[2], y[3], y[4], y[5], y[6], y[7] = a, b, c, d, e, f, g, h
+		}
+		for ; i < n; i++ {
+			sum := T(weights[0] * src[terms[0].Start+row*terms[0].Stride+i])
+			for t := 1; t < len(terms); t++ {
+				sum += T(weights[t] * src[terms[t].Start+row*terms[t].Stride+i])
+			}
+			out[i] = sum
+		}
+	}
 }

@@ -48,24 +48,25 @@ func TestCopy(t *testing.T) {
 
 func testWeightedSum[T Float](t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for n := range 200 {
-		starts := r.Perm(20)[:1+n%9]
-		weights, src, before := random[T](r, len(starts)), random[T](r, n+slices.Max(starts)), random[T](r, n+2*guard)
+	for n := 1; n < 100; n++ {
+		count, terms, out := 1+r.IntN(3), make([]Rows, 1+n%9), Rows{guard, n + r.IntN(3)}
+		for k := range terms {
+			terms[k] = Rows{r.IntN(20), r.IntN(n + 5)}
+		}
+		weights, src, before := random[T](r, len(terms)), random[T](r, 20+count*(n+5)), random[T](r, count*out.Stride+2*guard)
 		want := slices.Clone(before)
-		for i := range n {
-			want[guard+i] = 0
-			for k, start := range starts {
-				want[guard+i] += T(weights[k] * src[start+i])
+		for i := range n * count {
+			sum := &want[guard+i/n*out.Stride+i%n]
+			*sum = 0
+			for k, in := range terms {
+				*sum += T(weights[k] * src[in.Start+i/n*in.Stride+i%n])
 			}
 		}
-		for name, do := range map[string]func(dst, src []T, starts []int, weights []T){
-			"WeightedSum": WeightedSum[T], "weightedSumGo": weightedSumGo[T],
-		} {
-			got := slices.Clone(before)
-			do(got[guard:guard+n], src, starts, weights)
-			if !slices.Equal(got, want) {
-				t.Fatalf("%s is wrong for %d elements and starts %v", name, n, starts)
-			}
+		got, twin := slices.Clone(before), slices.Clone(before)
+		WeightedSum(got, out, src, terms, weights, n, count)
+		weightedSumGo(twin[guard:], out.Stride, src, terms, weights, n, count)
+		if !slices.Equal(got, want) || !slices.Equal(twin, want) {
+			t.Fatalf("%d rows of %d from %v: WeightedSum is right: %v; its twin: %v", count, n, terms, slices.Equal(got, want), slices.Equal(twin, want))
 		}
 	}
 }
@@ -81,7 +82,7 @@ func TestShortArraysPanic(t *testing.T) {
 	for name, do := range map[string]func(){
 		"Copy to":     func() { Copy(short, long, &shape) },
 		"Copy from":   func() { Copy(long, short, &shape) },
-		"WeightedSum": func() { WeightedSum(short, long, []int{0, 2}, []float64{1, 1}) },
+		"WeightedSum": func() { WeightedSum(long, Rows{0, 10}, short, []Rows{{0, 1}, {0, 10}}, []float64{1, 1}, 10, 10) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer func() {

@@ -14,8 +14,12 @@ import (
 func main() {
 	build.ConstraintExpr("!purego")
 	copyBox()
-	weightedSum("sum32AVX2", 4, build.VBROADCASTSS, build.VMULPS, build.VADDPS)
-	weightedSum("sum64AVX2", 8, build.VBROADCASTSD, build.VMULPD, build.VADDPD)
+	weightedSum("sum32AVX2", 4,
+		arithmetic{build.VBROADCASTSS, build.VMULPS, build.VADDPS, build.VMOVUPS},
+		arithmetic{build.VMOVSS, build.VMULSS, build.VADDSS, build.VMOVSS})
+	weightedSum("sum64AVX2", 8,
+		arithmetic{build.VBROADCASTSD, build.VMULPD, build.VADDPD, build.VMOVUPD},
+		arithmetic{build.VMOVSD, build.VMULSD, build.VADDSD, build.VMOVSD})
 	build.Generate()
 }
 
@@ -93,64 +97,4 @@ func move(dst, src, i reg.Register, width int) {
 		mov(from, r)
 		mov(r, to)
 	}
-}
-
-type instruction func(...operand.Op)
-
-// weightedSum fills eight vectors of dst at a time. The last eight may overlap
-// those before them.
-func weightedSum(name string, width uint8, broadcast, mul, add instruction) {
-	build.TEXT(name, build.NOSPLIT, "func(dst, src []byte, starts []int, weights []byte)")
-	build.Pragma("noescape")
-	base := func(name string) reg.Register { return build.Load(build.Param(name).Base(), build.GP64()) }
-	length := func(name string) reg.Register { return build.Load(build.Param(name).Len(), build.GP64()) }
-	dst, src, starts, weights := base("dst"), base("src"), base("starts"), base("weights")
-	last, terms := length("dst"), length("starts")
-
-	var sums [8]reg.VecVirtual
-	for v := range sums {
-		sums[v] = build.YMM()
-	}
-	i, t := build.GP64(), build.GP64()
-	term := func(first bool) {
-		x, w := build.GP64(), build.YMM()
-		build.MOVQ(operand.Mem{Base: starts, Index: t, Scale: 8}, x)
-		build.LEAQ(operand.Mem{Base: src, Index: x, Scale: width}, x)
-		build.ADDQ(i, x)
-		broadcast(operand.Mem{Base: weights, Index: t, Scale: width}, w)
-		for v, sum := range sums {
-			if first {
-				mul(operand.Mem{Base: x, Disp: 32 * v}, w, sum)
-				continue
-			}
-			product := build.YMM()
-			mul(operand.Mem{Base: x, Disp: 32 * v}, w, product)
-			add(product, sum, sum)
-		}
-	}
-
-	build.SUBQ(operand.U32(32*len(sums)), last)
-	build.XORQ(i, i)
-	build.Label("pass")
-	build.XORQ(t, t)
-	term(true)
-	build.JMP(operand.LabelRef("more"))
-	build.Label("term")
-	term(false)
-	build.Label("more")
-	build.INCQ(t)
-	build.CMPQ(t, terms)
-	build.JB(operand.LabelRef("term"))
-	for v, sum := range sums {
-		build.VMOVDQU(sum, operand.Mem{Base: dst, Index: i, Scale: 1, Disp: 32 * v})
-	}
-	build.CMPQ(i, last)
-	build.JE(operand.LabelRef("done"))
-	build.ADDQ(operand.U32(32*len(sums)), i)
-	build.CMPQ(i, last)
-	build.CMOVQHI(last, i)
-	build.JMP(operand.LabelRef("pass"))
-	build.Label("done")
-	build.VZEROUPPER()
-	build.RET()
 }

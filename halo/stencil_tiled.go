@@ -1,0 +1,68 @@
+package halo
+
+import (
+	"slices"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/strided"
+)
+
+const (
+	// tileBytes lets a tile's input and output stay in a second-level cache.
+	tileBytes = 192 << 10
+	// rowBias is how much longer than its other sides a tile's rows should be.
+	rowBias = 16
+)
+
+// tiled applies a stencil by copying a tile of bricks and the cells round it into
+// plain rows. That suits small bricks, and taps that reach far.
+type tiled[T codec.Float] struct {
+	in, out []T // in has a part for each field read, shaped like out
+	at      []strided.Rows
+}
+
+func (t *tiled[T]) run(w *sweep[T], box Box) {
+	step, apron := tileExtents(w, box), w.reach.extents()
+	strides, part := step.plus(apron).strides(), step.plus(apron).product()
+	if len(t.out) < part {
+		t.in, t.out = make([]T, part*len(w.fields)), make([]T, part)
+	}
+	t.at = t.at[:0]
+	for _, tap := range w.taps {
+		start := slices.Index(w.fields, tap.Field)*part + tap.Offset.dot(strides) - w.reach.Lo.dot(strides)
+		t.at = append(t.at, strided.Rows{Start: start, Stride: strides[1]})
+	}
+	t.at = append(t.at, strided.Rows{Stride: strides[1]})
+
+	for p := range box.points(step) {
+		tile := Box{Lo: p}
+		for k := range p {
+			tile.Hi[k] = min(p[k]+step[k], box.Hi[k])
+		}
+		inputs, n := w.inputsOf(tile), tile.extents()
+		for i, f := range w.fields {
+			w.src.copyBox(plain[T]{t.in[i*part:], inputs.Lo, strides}, f, inputs, outOfStore)
+		}
+		for first := range tile.points(Point{n[0], n[1], 1, 1, 1}) {
+			plane := first.dot(strides) - p.dot(strides)
+			w.compute(t.out[plane:], t.in[plane:], t.at, n[0], n[1], first)
+		}
+		w.dst.copyBox(plain[T]{t.out, p, strides}, w.field, tile, intoStore)
+	}
+}
+
+func tileExtents[T codec.Float](w *sweep[T], box Box) Point {
+	tile, apron := box.extents(), w.reach.extents()
+	for tile.plus(apron).product()*len(w.fields)*memory.SizeOf[T]() > tileBytes {
+		k := 1 + slices.Index(tile[1:], slices.Max(tile[1:]))
+		if tile[0] > rowBias*tile[k] {
+			k = 0
+		}
+		if tile[k] <= max(2*apron[k], 1) {
+			break // smaller tiles would be mostly apron
+		}
+		tile[k] = (tile[k] + 1) / 2
+	}
+	return tile
+}
