@@ -7,7 +7,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 )
 
-// Brick is a small box of an array's cells that is contiguous in memory. Bricks
+// Brick is a box of an array's cells that is contiguous in memory. Bricks
 // that face each other along an axis have the same extents on the other axes.
 //
 // Brick 0 is a dummy of zeros, which stands for "no neighbor".

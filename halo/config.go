@@ -19,8 +19,8 @@ type Config struct {
 	// Ranks is the number of ranks along each axis. Where it is nil or an entry
 	// is zero, the choice is the one that sends the fewest cells.
 	Ranks []int
-	// Brick is the extents of a whole brick, which by default suit [Stencil].
-	// The last brick of a region may be shorter.
+	// Brick is the extents of a whole brick, of which the last in a region may
+	// be shorter. The default is large, since [Stencil] is quickest on long rows.
 	Brick []int
 	// Order names every surface region once, in storage order, by one of the
 	// signs -, 0 and + per axis, such as "-0+". The default needs the fewest
@@ -32,11 +32,11 @@ type Config struct {
 const maxCells = 1 << 56
 
 var defaultBricks = [MaxDims + 1]Point{
-	1: {4096},
-	2: {128, 32},
-	3: {64, 8, 8},
-	4: {32, 8, 4, 4},
-	5: {16, 4, 4, 4, 4},
+	1: {65536},
+	2: {4096, 256},
+	3: {1024, 128, 128},
+	4: {256, 64, 64, 16},
+	5: {256, 64, 64, 8, 8},
 }
 
 // shape is a checked Config. Unused axes have one cell, one rank and no ghosts.

@@ -20,7 +20,8 @@ const (
 	// Shift goes axis by axis, with two messages through views for each, and
 	// forwards what it has received. Only its first axis overlaps other work.
 	Shift
-	// OneSided reads each run from the neighbor's storage. It never compresses.
+	// OneSided reads each run from the neighbor's storage: between processes on
+	// one host, by mapping it. It never compresses.
 	OneSided
 	// Pack copies through a buffer for each neighbor.
 	Pack

@@ -105,9 +105,9 @@ func (s *Stencil[T]) apply(dst *Array[T], field int, src *Array[T], kernel Kerne
 	return nil
 }
 
-// compute fills count rows of n cells, from cell first on. at places the rows of
-// each tap in src, and then those of the result in dst.
-func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count int, first Point) {
+// compute fills count rows of n cells, which follow each other along axis from cell
+// first on. at places the rows of each tap in src, and then the result's in dst.
+func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count, axis int, first Point) {
 	taps, out := at[:len(at)-1], at[len(at)-1]
 	if w.kernel == nil {
 		strided.WeightedSum(dst, out, src, taps, w.weights, n, count)
@@ -121,7 +121,7 @@ func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count int, first 
 		}
 		start := out.Start + row*out.Stride
 		w.kernel(dst[start:start+n:start+n], rows, first)
-		first[1]++
+		first[axis]++
 	}
 }
 

@@ -64,9 +64,10 @@ func (ip *inPlace[T]) cut(l *Layout, box Box) {
 	}
 }
 
-// pays compares the overheads of the two ways, in rough processor cycles.
+// pays compares the overheads of the two ways, with weights that come from
+// BenchmarkStencil.
 func (ip *inPlace[T]) pays(w *sweep[T], box Box) bool {
-	const perPiece, perSummedRow, perKernelRow, perCopiedCell, perCopiedRow = 20, 2, 4, 4, 10
+	const perPiece, perSummedRow, perKernelRow, perCopiedCell, perCopiedRow = 20, 4, 10, 4, 10
 	n, x, y, z := box.extents(), len(ip.axes[0].lengths), len(ip.axes[1].lengths), len(ip.axes[2].lengths)
 	perRow := perSummedRow
 	if w.kernel != nil {
@@ -87,7 +88,11 @@ func (ip *inPlace[T]) run(w *sweep[T], box Box) {
 			first[1] = corner[1]
 			for y, rows := range ip.axes[1].lengths {
 				ip.place(w, y, z)
-				ip.computePlanes(w, first, rows, planes)
+				if rows == 1 {
+					ip.computeAcrossPlanes(w, first, planes)
+				} else {
+					ip.computePlanes(w, first, rows, planes)
+				}
 				first[1] += rows
 			}
 			first[2] += planes
@@ -117,16 +122,35 @@ func (ip *inPlace[T]) place(w *sweep[T], y, z int) {
 
 // computePlanes finishes each plane before the next, while its cells are cached.
 func (ip *inPlace[T]) computePlanes(w *sweep[T], first Point, rows, planes int) {
-	count := len(ip.streams)
 	for range planes {
-		p := first
-		for x, n := range ip.axes[0].lengths {
-			w.compute(w.dst.data, w.src.data, ip.at[x*count:][:count], n, rows, p)
-			p[0] += n
-		}
+		ip.computeRows(w, first, rows, 1)
 		for i, stride := range ip.planes {
 			ip.at[i].Start += stride
 		}
 		first[2]++
+	}
+}
+
+// computeAcrossPlanes is for planes of one row, and takes them all in one call.
+func (ip *inPlace[T]) computeAcrossPlanes(w *sweep[T], first Point, planes int) {
+	for i, stride := range ip.planes {
+		ip.at[i].Stride = stride
+	}
+	ip.computeRows(w, first, planes, 2)
+}
+
+// computeRows does the long pieces first: they stream from memory, and fetch what
+// the short ones need.
+func (ip *inPlace[T]) computeRows(w *sweep[T], first Point, rows, axis int) {
+	const longRow = 4
+	count := len(ip.streams)
+	for _, long := range [...]bool{true, false} {
+		p := first
+		for x, n := range ip.axes[0].lengths {
+			if n >= longRow == long {
+				w.compute(w.dst.data, w.src.data, ip.at[x*count:][:count], n, rows, axis, p)
+			}
+			p[0] += n
+		}
 	}
 }

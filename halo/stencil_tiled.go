@@ -46,7 +46,7 @@ func (t *tiled[T]) run(w *sweep[T], box Box) {
 		}
 		for first := range tile.points(Point{n[0], n[1], 1, 1, 1}) {
 			plane := first.dot(strides) - p.dot(strides)
-			w.compute(t.out[plane:], t.in[plane:], t.at, n[0], n[1], first)
+			w.compute(t.out[plane:], t.in[plane:], t.at, n[0], n[1], 1, first)
 		}
 		w.dst.copyBox(plain[T]{t.out, p, strides}, w.field, tile, intoStore)
 	}

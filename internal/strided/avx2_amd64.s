@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func copyAVX2(dst *byte, src *byte, n int, rows int, planes int, dstRow int, dstPlane int, srcRow int, srcPlane int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·copyAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -28,29 +28,33 @@ row64:
 	XORQ  R11, R11
 
 next64:
-	VMOVDQU (R9)(R11*1), Y0
-	VMOVDQU Y0, (R8)(R11*1)
-	VMOVDQU 32(R9)(R11*1), Y0
-	VMOVDQU Y0, 32(R8)(R11*1)
-	ADDQ    $0x40, R11
-	CMPQ    R11, DX
-	JB      next64
+	PREFETCHT0 2048(R9)(R11*1)
+	PREFETCHT0 2048(R8)(R11*1)
+	VMOVDQU    (R9)(R11*1), Y0
+	VMOVDQU    Y0, (R8)(R11*1)
+	VMOVDQU    32(R9)(R11*1), Y0
+	VMOVDQU    Y0, 32(R8)(R11*1)
+	ADDQ       $0x40, R11
+	CMPQ       R11, DX
+	JB         next64
 
 last64:
-	VMOVDQU (R9)(DX*1), Y0
-	VMOVDQU Y0, (R8)(DX*1)
-	VMOVDQU 32(R9)(DX*1), Y0
-	VMOVDQU Y0, 32(R8)(DX*1)
-	ADDQ    SI, R8
-	ADDQ    DI, R9
-	DECQ    R10
-	JNZ     row64
-	MOVQ    dstPlane+48(FP), R8
-	ADDQ    R8, AX
-	MOVQ    srcPlane+64(FP), R8
-	ADDQ    R8, CX
-	DECQ    BX
-	JNZ     plane64
+	PREFETCHT0 2048(R9)(DX*1)
+	PREFETCHT0 2048(R8)(DX*1)
+	VMOVDQU    (R9)(DX*1), Y0
+	VMOVDQU    Y0, (R8)(DX*1)
+	VMOVDQU    32(R9)(DX*1), Y0
+	VMOVDQU    Y0, 32(R8)(DX*1)
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	DECQ       R10
+	JNZ        row64
+	MOVQ       dstPlane+48(FP), R8
+	ADDQ       R8, AX
+	MOVQ       srcPlane+64(FP), R8
+	ADDQ       R8, CX
+	DECQ       BX
+	JNZ        plane64
 	VZEROUPPER
 	RET
 
@@ -65,25 +69,29 @@ plane32:
 	MOVQ rows+24(FP), R10
 
 row32:
-	TESTQ   DX, DX
-	JZ      last32
-	XORQ    R11, R11
-	VMOVDQU (R9)(R11*1), Y0
-	VMOVDQU Y0, (R8)(R11*1)
+	TESTQ      DX, DX
+	JZ         last32
+	XORQ       R11, R11
+	PREFETCHT0 2048(R9)(R11*1)
+	PREFETCHT0 2048(R8)(R11*1)
+	VMOVDQU    (R9)(R11*1), Y0
+	VMOVDQU    Y0, (R8)(R11*1)
 
 last32:
-	VMOVDQU (R9)(DX*1), Y0
-	VMOVDQU Y0, (R8)(DX*1)
-	ADDQ    SI, R8
-	ADDQ    DI, R9
-	DECQ    R10
-	JNZ     row32
-	MOVQ    dstPlane+48(FP), R8
-	ADDQ    R8, AX
-	MOVQ    srcPlane+64(FP), R8
-	ADDQ    R8, CX
-	DECQ    BX
-	JNZ     plane32
+	PREFETCHT0 2048(R9)(DX*1)
+	PREFETCHT0 2048(R8)(DX*1)
+	VMOVDQU    (R9)(DX*1), Y0
+	VMOVDQU    Y0, (R8)(DX*1)
+	ADDQ       SI, R8
+	ADDQ       DI, R9
+	DECQ       R10
+	JNZ        row32
+	MOVQ       dstPlane+48(FP), R8
+	ADDQ       R8, AX
+	MOVQ       srcPlane+64(FP), R8
+	ADDQ       R8, CX
+	DECQ       BX
+	JNZ        plane32
 	VZEROUPPER
 	RET
 
@@ -184,466 +192,2680 @@ last4:
 	VZEROUPPER
 	RET
 
-// func sum32AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int)
-// Requires: AVX, CMOV
-TEXT ·sum32AVX2(SB), NOSPLIT, $0-64
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ weights+16(FP), DX
-	MOVQ terms+24(FP), BX
-	MOVQ termCount+32(FP), SI
-	MOVQ n+48(FP), DI
-	SHLQ $0x04, SI
-	ADDQ BX, SI
-	CMPQ DI, $0x20
-	JB   shorter32
-	MOVQ DI, R9
-	SUBQ $0x20, R9
+// func sum32AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int, latest int)
+// Requires: AVX, MMX+
+TEXT ·sum32AVX2(SB), NOSPLIT, $8-72
+	MOVQ         src+8(FP), AX
+	MOVQ         latest+64(FP), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVQ         dst+0(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, (SP)
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x03
+	JNE          not3
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x20
+	JB           shorter3x32
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R8
+	MOVQ         count+56(FP), R9
+	SUBQ         $0x20, R8
+
+row3x32:
 	XORQ DI, DI
 
-row32:
-	XORQ R8, R8
+pass3x32:
+	MOVQ       (SP), R10
+	ADDQ       CX, R10
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2048(R10)(DI*4)
+	PREFETCHT0 2112(CX)(DI*4)
+	PREFETCHT0 2112(R10)(DI*4)
+	VMULPS     (DX)(DI*4), Y0, Y3
+	VMULPS     32(DX)(DI*4), Y0, Y4
+	VMULPS     64(DX)(DI*4), Y0, Y5
+	VMULPS     96(DX)(DI*4), Y0, Y6
+	VMULPS     (BX)(DI*4), Y1, Y7
+	VADDPS     Y7, Y3, Y3
+	VMULPS     32(BX)(DI*4), Y1, Y7
+	VADDPS     Y7, Y4, Y4
+	VMULPS     64(BX)(DI*4), Y1, Y7
+	VADDPS     Y7, Y5, Y5
+	VMULPS     96(BX)(DI*4), Y1, Y7
+	VADDPS     Y7, Y6, Y6
+	VMULPS     (SI)(DI*4), Y2, Y7
+	VADDPS     Y7, Y3, Y3
+	VMULPS     32(SI)(DI*4), Y2, Y7
+	VADDPS     Y7, Y4, Y4
+	VMULPS     64(SI)(DI*4), Y2, Y7
+	VADDPS     Y7, Y5, Y5
+	VMULPS     96(SI)(DI*4), Y2, Y7
+	VADDPS     Y7, Y6, Y6
+	VMOVUPS    Y3, (CX)(DI*4)
+	VMOVUPS    Y4, 32(CX)(DI*4)
+	VMOVUPS    Y5, 64(CX)(DI*4)
+	VMOVUPS    Y6, 96(CX)(DI*4)
+	CMPQ       DI, R8
+	JE         filled3x32
+	ADDQ       $0x20, DI
+	CMPQ       DI, R8
+	JBE        pass3x32
+	MOVQ       R8, DI
+	JMP        pass3x32
 
-pass32:
-	MOVQ         BX, R10
-	MOVQ         DX, R11
-	LEAQ         (CX)(R8*4), R12
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSS (R11), Y3
-	VMULPS       (R12)(R13*4), Y3, Y0
-	VMULPS       32(R12)(R13*4), Y3, Y1
-	VMULPS       64(R12)(R13*4), Y3, Y2
-	VMULPS       96(R12)(R13*4), Y3, Y3
-	JMP          more32
+filled3x32:
+	MOVQ 8(AX), DI
+	LEAQ (DX)(DI*4), DX
+	MOVQ 24(AX), DI
+	LEAQ (BX)(DI*4), BX
+	MOVQ 40(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ stride+40(FP), DI
+	LEAQ (CX)(DI*4), CX
+	DECQ R9
+	JNZ  row3x32
+	VZEROUPPER
+	RET
 
-term32:
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSS (R11), Y4
-	VMULPS       (R12)(R13*4), Y4, Y5
+shorter3x32:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x08
+	JB           shorter3x8
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R8
+	MOVQ         count+56(FP), R9
+	SUBQ         $0x08, R8
+
+row3x8:
+	XORQ DI, DI
+
+pass3x8:
+	MOVQ       (SP), R10
+	ADDQ       CX, R10
+	PREFETCHT0 2048(CX)(DI*4)
+	PREFETCHT0 2048(R10)(DI*4)
+	VMULPS     (DX)(DI*4), Y0, Y3
+	VMULPS     (BX)(DI*4), Y1, Y4
+	VADDPS     Y4, Y3, Y3
+	VMULPS     (SI)(DI*4), Y2, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (CX)(DI*4)
+	CMPQ       DI, R8
+	JE         filled3x8
+	ADDQ       $0x08, DI
+	CMPQ       DI, R8
+	JBE        pass3x8
+	MOVQ       R8, DI
+	JMP        pass3x8
+
+filled3x8:
+	MOVQ 8(AX), DI
+	LEAQ (DX)(DI*4), DX
+	MOVQ 24(AX), DI
+	LEAQ (BX)(DI*4), BX
+	MOVQ 40(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ stride+40(FP), DI
+	LEAQ (CX)(DI*4), CX
+	DECQ R9
+	JNZ  row3x8
+	VZEROUPPER
+	RET
+
+shorter3x8:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*4), DX
+	VMOVSS (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*4), BX
+	VMOVSS 4(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*4), SI
+	VMOVSS 8(CX), X2
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R8
+	MOVQ   count+56(FP), R9
+	SUBQ   $0x01, R8
+
+row3x1:
+	XORQ DI, DI
+
+pass3x1:
+	VMULSS (DX)(DI*4), X0, X3
+	VMULSS (BX)(DI*4), X1, X4
+	VADDSS X4, X3, X3
+	VMULSS (SI)(DI*4), X2, X4
+	VADDSS X4, X3, X3
+	VMOVSS X3, (CX)(DI*4)
+	CMPQ   DI, R8
+	JE     filled3x1
+	ADDQ   $0x01, DI
+	CMPQ   DI, R8
+	JBE    pass3x1
+	MOVQ   R8, DI
+	JMP    pass3x1
+
+filled3x1:
+	MOVQ 8(AX), DI
+	LEAQ (DX)(DI*4), DX
+	MOVQ 24(AX), DI
+	LEAQ (BX)(DI*4), BX
+	MOVQ 40(AX), DI
+	LEAQ (SI)(DI*4), SI
+	MOVQ stride+40(FP), DI
+	LEAQ (CX)(DI*4), CX
+	DECQ R9
+	JNZ  row3x1
+	VZEROUPPER
+	RET
+
+not3:
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x05
+	JNE          not5
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x20
+	JB           shorter5x32
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS 16(CX), Y4
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R10
+	MOVQ         count+56(FP), R11
+	SUBQ         $0x20, R10
+
+row5x32:
+	XORQ R9, R9
+
+pass5x32:
+	MOVQ       (SP), R12
+	ADDQ       CX, R12
+	PREFETCHT0 2048(CX)(R9*4)
+	PREFETCHT0 2048(R12)(R9*4)
+	PREFETCHT0 2112(CX)(R9*4)
+	PREFETCHT0 2112(R12)(R9*4)
+	VMULPS     (DX)(R9*4), Y0, Y5
+	VMULPS     32(DX)(R9*4), Y0, Y6
+	VMULPS     64(DX)(R9*4), Y0, Y7
+	VMULPS     96(DX)(R9*4), Y0, Y8
+	VMULPS     (BX)(R9*4), Y1, Y9
+	VADDPS     Y9, Y5, Y5
+	VMULPS     32(BX)(R9*4), Y1, Y9
+	VADDPS     Y9, Y6, Y6
+	VMULPS     64(BX)(R9*4), Y1, Y9
+	VADDPS     Y9, Y7, Y7
+	VMULPS     96(BX)(R9*4), Y1, Y9
+	VADDPS     Y9, Y8, Y8
+	VMULPS     (SI)(R9*4), Y2, Y9
+	VADDPS     Y9, Y5, Y5
+	VMULPS     32(SI)(R9*4), Y2, Y9
+	VADDPS     Y9, Y6, Y6
+	VMULPS     64(SI)(R9*4), Y2, Y9
+	VADDPS     Y9, Y7, Y7
+	VMULPS     96(SI)(R9*4), Y2, Y9
+	VADDPS     Y9, Y8, Y8
+	VMULPS     (DI)(R9*4), Y3, Y9
+	VADDPS     Y9, Y5, Y5
+	VMULPS     32(DI)(R9*4), Y3, Y9
+	VADDPS     Y9, Y6, Y6
+	VMULPS     64(DI)(R9*4), Y3, Y9
+	VADDPS     Y9, Y7, Y7
+	VMULPS     96(DI)(R9*4), Y3, Y9
+	VADDPS     Y9, Y8, Y8
+	VMULPS     (R8)(R9*4), Y4, Y9
+	VADDPS     Y9, Y5, Y5
+	VMULPS     32(R8)(R9*4), Y4, Y9
+	VADDPS     Y9, Y6, Y6
+	VMULPS     64(R8)(R9*4), Y4, Y9
+	VADDPS     Y9, Y7, Y7
+	VMULPS     96(R8)(R9*4), Y4, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    Y5, (CX)(R9*4)
+	VMOVUPS    Y6, 32(CX)(R9*4)
+	VMOVUPS    Y7, 64(CX)(R9*4)
+	VMOVUPS    Y8, 96(CX)(R9*4)
+	CMPQ       R9, R10
+	JE         filled5x32
+	ADDQ       $0x20, R9
+	CMPQ       R9, R10
+	JBE        pass5x32
+	MOVQ       R10, R9
+	JMP        pass5x32
+
+filled5x32:
+	MOVQ 8(AX), R9
+	LEAQ (DX)(R9*4), DX
+	MOVQ 24(AX), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(AX), R9
+	LEAQ (SI)(R9*4), SI
+	MOVQ 56(AX), R9
+	LEAQ (DI)(R9*4), DI
+	MOVQ 72(AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ stride+40(FP), R9
+	LEAQ (CX)(R9*4), CX
+	DECQ R11
+	JNZ  row5x32
+	VZEROUPPER
+	RET
+
+shorter5x32:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x08
+	JB           shorter5x8
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS 16(CX), Y4
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R10
+	MOVQ         count+56(FP), R11
+	SUBQ         $0x08, R10
+
+row5x8:
+	XORQ R9, R9
+
+pass5x8:
+	MOVQ       (SP), R12
+	ADDQ       CX, R12
+	PREFETCHT0 2048(CX)(R9*4)
+	PREFETCHT0 2048(R12)(R9*4)
+	VMULPS     (DX)(R9*4), Y0, Y5
+	VMULPS     (BX)(R9*4), Y1, Y6
+	VADDPS     Y6, Y5, Y5
+	VMULPS     (SI)(R9*4), Y2, Y6
+	VADDPS     Y6, Y5, Y5
+	VMULPS     (DI)(R9*4), Y3, Y6
+	VADDPS     Y6, Y5, Y5
+	VMULPS     (R8)(R9*4), Y4, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVUPS    Y5, (CX)(R9*4)
+	CMPQ       R9, R10
+	JE         filled5x8
+	ADDQ       $0x08, R9
+	CMPQ       R9, R10
+	JBE        pass5x8
+	MOVQ       R10, R9
+	JMP        pass5x8
+
+filled5x8:
+	MOVQ 8(AX), R9
+	LEAQ (DX)(R9*4), DX
+	MOVQ 24(AX), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(AX), R9
+	LEAQ (SI)(R9*4), SI
+	MOVQ 56(AX), R9
+	LEAQ (DI)(R9*4), DI
+	MOVQ 72(AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ stride+40(FP), R9
+	LEAQ (CX)(R9*4), CX
+	DECQ R11
+	JNZ  row5x8
+	VZEROUPPER
+	RET
+
+shorter5x8:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*4), DX
+	VMOVSS (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*4), BX
+	VMOVSS 4(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*4), SI
+	VMOVSS 8(CX), X2
+	MOVQ   48(AX), DI
+	MOVQ   src+8(FP), R8
+	LEAQ   (R8)(DI*4), DI
+	VMOVSS 12(CX), X3
+	MOVQ   64(AX), R8
+	MOVQ   src+8(FP), R9
+	LEAQ   (R9)(R8*4), R8
+	VMOVSS 16(CX), X4
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R10
+	MOVQ   count+56(FP), R11
+	SUBQ   $0x01, R10
+
+row5x1:
+	XORQ R9, R9
+
+pass5x1:
+	VMULSS (DX)(R9*4), X0, X5
+	VMULSS (BX)(R9*4), X1, X6
+	VADDSS X6, X5, X5
+	VMULSS (SI)(R9*4), X2, X6
+	VADDSS X6, X5, X5
+	VMULSS (DI)(R9*4), X3, X6
+	VADDSS X6, X5, X5
+	VMULSS (R8)(R9*4), X4, X6
+	VADDSS X6, X5, X5
+	VMOVSS X5, (CX)(R9*4)
+	CMPQ   R9, R10
+	JE     filled5x1
+	ADDQ   $0x01, R9
+	CMPQ   R9, R10
+	JBE    pass5x1
+	MOVQ   R10, R9
+	JMP    pass5x1
+
+filled5x1:
+	MOVQ 8(AX), R9
+	LEAQ (DX)(R9*4), DX
+	MOVQ 24(AX), R9
+	LEAQ (BX)(R9*4), BX
+	MOVQ 40(AX), R9
+	LEAQ (SI)(R9*4), SI
+	MOVQ 56(AX), R9
+	LEAQ (DI)(R9*4), DI
+	MOVQ 72(AX), R9
+	LEAQ (R8)(R9*4), R8
+	MOVQ stride+40(FP), R9
+	LEAQ (CX)(R9*4), CX
+	DECQ R11
+	JNZ  row5x1
+	VZEROUPPER
+	RET
+
+not5:
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x07
+	JNE          not7
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x20
+	JB           shorter7x32
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS 16(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS 20(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS 24(CX), Y6
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R12
+	MOVQ         count+56(FP), R13
+	SUBQ         $0x20, R12
+
+row7x32:
+	XORQ R11, R11
+
+pass7x32:
+	MOVQ       (SP), R14
+	ADDQ       CX, R14
+	PREFETCHT0 2048(CX)(R11*4)
+	PREFETCHT0 2048(R14)(R11*4)
+	PREFETCHT0 2112(CX)(R11*4)
+	PREFETCHT0 2112(R14)(R11*4)
+	VMULPS     (DX)(R11*4), Y0, Y7
+	VMULPS     32(DX)(R11*4), Y0, Y8
+	VMULPS     64(DX)(R11*4), Y0, Y9
+	VMULPS     96(DX)(R11*4), Y0, Y10
+	VMULPS     (BX)(R11*4), Y1, Y11
+	VADDPS     Y11, Y7, Y7
+	VMULPS     32(BX)(R11*4), Y1, Y11
+	VADDPS     Y11, Y8, Y8
+	VMULPS     64(BX)(R11*4), Y1, Y11
+	VADDPS     Y11, Y9, Y9
+	VMULPS     96(BX)(R11*4), Y1, Y11
+	VADDPS     Y11, Y10, Y10
+	VMULPS     (SI)(R11*4), Y2, Y11
+	VADDPS     Y11, Y7, Y7
+	VMULPS     32(SI)(R11*4), Y2, Y11
+	VADDPS     Y11, Y8, Y8
+	VMULPS     64(SI)(R11*4), Y2, Y11
+	VADDPS     Y11, Y9, Y9
+	VMULPS     96(SI)(R11*4), Y2, Y11
+	VADDPS     Y11, Y10, Y10
+	VMULPS     (DI)(R11*4), Y3, Y11
+	VADDPS     Y11, Y7, Y7
+	VMULPS     32(DI)(R11*4), Y3, Y11
+	VADDPS     Y11, Y8, Y8
+	VMULPS     64(DI)(R11*4), Y3, Y11
+	VADDPS     Y11, Y9, Y9
+	VMULPS     96(DI)(R11*4), Y3, Y11
+	VADDPS     Y11, Y10, Y10
+	VMULPS     (R8)(R11*4), Y4, Y11
+	VADDPS     Y11, Y7, Y7
+	VMULPS     32(R8)(R11*4), Y4, Y11
+	VADDPS     Y11, Y8, Y8
+	VMULPS     64(R8)(R11*4), Y4, Y11
+	VADDPS     Y11, Y9, Y9
+	VMULPS     96(R8)(R11*4), Y4, Y11
+	VADDPS     Y11, Y10, Y10
+	VMULPS     (R9)(R11*4), Y5, Y11
+	VADDPS     Y11, Y7, Y7
+	VMULPS     32(R9)(R11*4), Y5, Y11
+	VADDPS     Y11, Y8, Y8
+	VMULPS     64(R9)(R11*4), Y5, Y11
+	VADDPS     Y11, Y9, Y9
+	VMULPS     96(R9)(R11*4), Y5, Y11
+	VADDPS     Y11, Y10, Y10
+	VMULPS     (R10)(R11*4), Y6, Y11
+	VADDPS     Y11, Y7, Y7
+	VMULPS     32(R10)(R11*4), Y6, Y11
+	VADDPS     Y11, Y8, Y8
+	VMULPS     64(R10)(R11*4), Y6, Y11
+	VADDPS     Y11, Y9, Y9
+	VMULPS     96(R10)(R11*4), Y6, Y11
+	VADDPS     Y11, Y10, Y10
+	VMOVUPS    Y7, (CX)(R11*4)
+	VMOVUPS    Y8, 32(CX)(R11*4)
+	VMOVUPS    Y9, 64(CX)(R11*4)
+	VMOVUPS    Y10, 96(CX)(R11*4)
+	CMPQ       R11, R12
+	JE         filled7x32
+	ADDQ       $0x20, R11
+	CMPQ       R11, R12
+	JBE        pass7x32
+	MOVQ       R12, R11
+	JMP        pass7x32
+
+filled7x32:
+	MOVQ 8(AX), R11
+	LEAQ (DX)(R11*4), DX
+	MOVQ 24(AX), R11
+	LEAQ (BX)(R11*4), BX
+	MOVQ 40(AX), R11
+	LEAQ (SI)(R11*4), SI
+	MOVQ 56(AX), R11
+	LEAQ (DI)(R11*4), DI
+	MOVQ 72(AX), R11
+	LEAQ (R8)(R11*4), R8
+	MOVQ 88(AX), R11
+	LEAQ (R9)(R11*4), R9
+	MOVQ 104(AX), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ stride+40(FP), R11
+	LEAQ (CX)(R11*4), CX
+	DECQ R13
+	JNZ  row7x32
+	VZEROUPPER
+	RET
+
+shorter7x32:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x08
+	JB           shorter7x8
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS 16(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS 20(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS 24(CX), Y6
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R12
+	MOVQ         count+56(FP), R13
+	SUBQ         $0x08, R12
+
+row7x8:
+	XORQ R11, R11
+
+pass7x8:
+	MOVQ       (SP), R14
+	ADDQ       CX, R14
+	PREFETCHT0 2048(CX)(R11*4)
+	PREFETCHT0 2048(R14)(R11*4)
+	VMULPS     (DX)(R11*4), Y0, Y7
+	VMULPS     (BX)(R11*4), Y1, Y8
+	VADDPS     Y8, Y7, Y7
+	VMULPS     (SI)(R11*4), Y2, Y8
+	VADDPS     Y8, Y7, Y7
+	VMULPS     (DI)(R11*4), Y3, Y8
+	VADDPS     Y8, Y7, Y7
+	VMULPS     (R8)(R11*4), Y4, Y8
+	VADDPS     Y8, Y7, Y7
+	VMULPS     (R9)(R11*4), Y5, Y8
+	VADDPS     Y8, Y7, Y7
+	VMULPS     (R10)(R11*4), Y6, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    Y7, (CX)(R11*4)
+	CMPQ       R11, R12
+	JE         filled7x8
+	ADDQ       $0x08, R11
+	CMPQ       R11, R12
+	JBE        pass7x8
+	MOVQ       R12, R11
+	JMP        pass7x8
+
+filled7x8:
+	MOVQ 8(AX), R11
+	LEAQ (DX)(R11*4), DX
+	MOVQ 24(AX), R11
+	LEAQ (BX)(R11*4), BX
+	MOVQ 40(AX), R11
+	LEAQ (SI)(R11*4), SI
+	MOVQ 56(AX), R11
+	LEAQ (DI)(R11*4), DI
+	MOVQ 72(AX), R11
+	LEAQ (R8)(R11*4), R8
+	MOVQ 88(AX), R11
+	LEAQ (R9)(R11*4), R9
+	MOVQ 104(AX), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ stride+40(FP), R11
+	LEAQ (CX)(R11*4), CX
+	DECQ R13
+	JNZ  row7x8
+	VZEROUPPER
+	RET
+
+shorter7x8:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*4), DX
+	VMOVSS (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*4), BX
+	VMOVSS 4(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*4), SI
+	VMOVSS 8(CX), X2
+	MOVQ   48(AX), DI
+	MOVQ   src+8(FP), R8
+	LEAQ   (R8)(DI*4), DI
+	VMOVSS 12(CX), X3
+	MOVQ   64(AX), R8
+	MOVQ   src+8(FP), R9
+	LEAQ   (R9)(R8*4), R8
+	VMOVSS 16(CX), X4
+	MOVQ   80(AX), R9
+	MOVQ   src+8(FP), R10
+	LEAQ   (R10)(R9*4), R9
+	VMOVSS 20(CX), X5
+	MOVQ   96(AX), R10
+	MOVQ   src+8(FP), R11
+	LEAQ   (R11)(R10*4), R10
+	VMOVSS 24(CX), X6
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R12
+	MOVQ   count+56(FP), R13
+	SUBQ   $0x01, R12
+
+row7x1:
+	XORQ R11, R11
+
+pass7x1:
+	VMULSS (DX)(R11*4), X0, X7
+	VMULSS (BX)(R11*4), X1, X8
+	VADDSS X8, X7, X7
+	VMULSS (SI)(R11*4), X2, X8
+	VADDSS X8, X7, X7
+	VMULSS (DI)(R11*4), X3, X8
+	VADDSS X8, X7, X7
+	VMULSS (R8)(R11*4), X4, X8
+	VADDSS X8, X7, X7
+	VMULSS (R9)(R11*4), X5, X8
+	VADDSS X8, X7, X7
+	VMULSS (R10)(R11*4), X6, X8
+	VADDSS X8, X7, X7
+	VMOVSS X7, (CX)(R11*4)
+	CMPQ   R11, R12
+	JE     filled7x1
+	ADDQ   $0x01, R11
+	CMPQ   R11, R12
+	JBE    pass7x1
+	MOVQ   R12, R11
+	JMP    pass7x1
+
+filled7x1:
+	MOVQ 8(AX), R11
+	LEAQ (DX)(R11*4), DX
+	MOVQ 24(AX), R11
+	LEAQ (BX)(R11*4), BX
+	MOVQ 40(AX), R11
+	LEAQ (SI)(R11*4), SI
+	MOVQ 56(AX), R11
+	LEAQ (DI)(R11*4), DI
+	MOVQ 72(AX), R11
+	LEAQ (R8)(R11*4), R8
+	MOVQ 88(AX), R11
+	LEAQ (R9)(R11*4), R9
+	MOVQ 104(AX), R11
+	LEAQ (R10)(R11*4), R10
+	MOVQ stride+40(FP), R11
+	LEAQ (CX)(R11*4), CX
+	DECQ R13
+	JNZ  row7x1
+	VZEROUPPER
+	RET
+
+not7:
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x09
+	JNE          not9
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x20
+	JB           shorter9x32
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS 16(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS 20(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS 24(CX), Y6
+	MOVQ         112(AX), R11
+	MOVQ         src+8(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS 28(CX), Y7
+	MOVQ         128(AX), R12
+	MOVQ         src+8(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS 32(CX), Y8
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R14
+	MOVQ         count+56(FP), R15
+	SUBQ         $0x20, R14
+
+row9x32:
+	XORQ R13, R13
+
+pass9x32:
+	MOVQ       (SP), BP
+	ADDQ       CX, BP
+	PREFETCHT0 2048(CX)(R13*4)
+	PREFETCHT0 2048(BP)(R13*4)
+	PREFETCHT0 2112(CX)(R13*4)
+	PREFETCHT0 2112(BP)(R13*4)
+	VMULPS     (DX)(R13*4), Y0, Y9
+	VMULPS     32(DX)(R13*4), Y0, Y10
+	VMULPS     64(DX)(R13*4), Y0, Y11
+	VMULPS     96(DX)(R13*4), Y0, Y12
+	VMULPS     (BX)(R13*4), Y1, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(BX)(R13*4), Y1, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(BX)(R13*4), Y1, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(BX)(R13*4), Y1, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (SI)(R13*4), Y2, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(SI)(R13*4), Y2, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(SI)(R13*4), Y2, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(SI)(R13*4), Y2, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (DI)(R13*4), Y3, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(DI)(R13*4), Y3, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(DI)(R13*4), Y3, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(DI)(R13*4), Y3, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (R8)(R13*4), Y4, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(R8)(R13*4), Y4, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(R8)(R13*4), Y4, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(R8)(R13*4), Y4, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (R9)(R13*4), Y5, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(R9)(R13*4), Y5, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(R9)(R13*4), Y5, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(R9)(R13*4), Y5, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (R10)(R13*4), Y6, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(R10)(R13*4), Y6, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(R10)(R13*4), Y6, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(R10)(R13*4), Y6, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (R11)(R13*4), Y7, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(R11)(R13*4), Y7, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(R11)(R13*4), Y7, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(R11)(R13*4), Y7, Y13
+	VADDPS     Y13, Y12, Y12
+	VMULPS     (R12)(R13*4), Y8, Y13
+	VADDPS     Y13, Y9, Y9
+	VMULPS     32(R12)(R13*4), Y8, Y13
+	VADDPS     Y13, Y10, Y10
+	VMULPS     64(R12)(R13*4), Y8, Y13
+	VADDPS     Y13, Y11, Y11
+	VMULPS     96(R12)(R13*4), Y8, Y13
+	VADDPS     Y13, Y12, Y12
+	VMOVUPS    Y9, (CX)(R13*4)
+	VMOVUPS    Y10, 32(CX)(R13*4)
+	VMOVUPS    Y11, 64(CX)(R13*4)
+	VMOVUPS    Y12, 96(CX)(R13*4)
+	CMPQ       R13, R14
+	JE         filled9x32
+	ADDQ       $0x20, R13
+	CMPQ       R13, R14
+	JBE        pass9x32
+	MOVQ       R14, R13
+	JMP        pass9x32
+
+filled9x32:
+	MOVQ 8(AX), R13
+	LEAQ (DX)(R13*4), DX
+	MOVQ 24(AX), R13
+	LEAQ (BX)(R13*4), BX
+	MOVQ 40(AX), R13
+	LEAQ (SI)(R13*4), SI
+	MOVQ 56(AX), R13
+	LEAQ (DI)(R13*4), DI
+	MOVQ 72(AX), R13
+	LEAQ (R8)(R13*4), R8
+	MOVQ 88(AX), R13
+	LEAQ (R9)(R13*4), R9
+	MOVQ 104(AX), R13
+	LEAQ (R10)(R13*4), R10
+	MOVQ 120(AX), R13
+	LEAQ (R11)(R13*4), R11
+	MOVQ 136(AX), R13
+	LEAQ (R12)(R13*4), R12
+	MOVQ stride+40(FP), R13
+	LEAQ (CX)(R13*4), CX
+	DECQ R15
+	JNZ  row9x32
+	VZEROUPPER
+	RET
+
+shorter9x32:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x08
+	JB           shorter9x8
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*4), DX
+	VBROADCASTSS (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*4), BX
+	VBROADCASTSS 4(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS 8(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*4), DI
+	VBROADCASTSS 12(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*4), R8
+	VBROADCASTSS 16(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*4), R9
+	VBROADCASTSS 20(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*4), R10
+	VBROADCASTSS 24(CX), Y6
+	MOVQ         112(AX), R11
+	MOVQ         src+8(FP), R12
+	LEAQ         (R12)(R11*4), R11
+	VBROADCASTSS 28(CX), Y7
+	MOVQ         128(AX), R12
+	MOVQ         src+8(FP), R13
+	LEAQ         (R13)(R12*4), R12
+	VBROADCASTSS 32(CX), Y8
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R14
+	MOVQ         count+56(FP), R15
+	SUBQ         $0x08, R14
+
+row9x8:
+	XORQ R13, R13
+
+pass9x8:
+	MOVQ       (SP), BP
+	ADDQ       CX, BP
+	PREFETCHT0 2048(CX)(R13*4)
+	PREFETCHT0 2048(BP)(R13*4)
+	VMULPS     (DX)(R13*4), Y0, Y9
+	VMULPS     (BX)(R13*4), Y1, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (SI)(R13*4), Y2, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (DI)(R13*4), Y3, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (R8)(R13*4), Y4, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (R9)(R13*4), Y5, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (R10)(R13*4), Y6, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (R11)(R13*4), Y7, Y10
+	VADDPS     Y10, Y9, Y9
+	VMULPS     (R12)(R13*4), Y8, Y10
+	VADDPS     Y10, Y9, Y9
+	VMOVUPS    Y9, (CX)(R13*4)
+	CMPQ       R13, R14
+	JE         filled9x8
+	ADDQ       $0x08, R13
+	CMPQ       R13, R14
+	JBE        pass9x8
+	MOVQ       R14, R13
+	JMP        pass9x8
+
+filled9x8:
+	MOVQ 8(AX), R13
+	LEAQ (DX)(R13*4), DX
+	MOVQ 24(AX), R13
+	LEAQ (BX)(R13*4), BX
+	MOVQ 40(AX), R13
+	LEAQ (SI)(R13*4), SI
+	MOVQ 56(AX), R13
+	LEAQ (DI)(R13*4), DI
+	MOVQ 72(AX), R13
+	LEAQ (R8)(R13*4), R8
+	MOVQ 88(AX), R13
+	LEAQ (R9)(R13*4), R9
+	MOVQ 104(AX), R13
+	LEAQ (R10)(R13*4), R10
+	MOVQ 120(AX), R13
+	LEAQ (R11)(R13*4), R11
+	MOVQ 136(AX), R13
+	LEAQ (R12)(R13*4), R12
+	MOVQ stride+40(FP), R13
+	LEAQ (CX)(R13*4), CX
+	DECQ R15
+	JNZ  row9x8
+	VZEROUPPER
+	RET
+
+shorter9x8:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*4), DX
+	VMOVSS (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*4), BX
+	VMOVSS 4(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*4), SI
+	VMOVSS 8(CX), X2
+	MOVQ   48(AX), DI
+	MOVQ   src+8(FP), R8
+	LEAQ   (R8)(DI*4), DI
+	VMOVSS 12(CX), X3
+	MOVQ   64(AX), R8
+	MOVQ   src+8(FP), R9
+	LEAQ   (R9)(R8*4), R8
+	VMOVSS 16(CX), X4
+	MOVQ   80(AX), R9
+	MOVQ   src+8(FP), R10
+	LEAQ   (R10)(R9*4), R9
+	VMOVSS 20(CX), X5
+	MOVQ   96(AX), R10
+	MOVQ   src+8(FP), R11
+	LEAQ   (R11)(R10*4), R10
+	VMOVSS 24(CX), X6
+	MOVQ   112(AX), R11
+	MOVQ   src+8(FP), R12
+	LEAQ   (R12)(R11*4), R11
+	VMOVSS 28(CX), X7
+	MOVQ   128(AX), R12
+	MOVQ   src+8(FP), R13
+	LEAQ   (R13)(R12*4), R12
+	VMOVSS 32(CX), X8
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R14
+	MOVQ   count+56(FP), R15
+	SUBQ   $0x01, R14
+
+row9x1:
+	XORQ R13, R13
+
+pass9x1:
+	VMULSS (DX)(R13*4), X0, X9
+	VMULSS (BX)(R13*4), X1, X10
+	VADDSS X10, X9, X9
+	VMULSS (SI)(R13*4), X2, X10
+	VADDSS X10, X9, X9
+	VMULSS (DI)(R13*4), X3, X10
+	VADDSS X10, X9, X9
+	VMULSS (R8)(R13*4), X4, X10
+	VADDSS X10, X9, X9
+	VMULSS (R9)(R13*4), X5, X10
+	VADDSS X10, X9, X9
+	VMULSS (R10)(R13*4), X6, X10
+	VADDSS X10, X9, X9
+	VMULSS (R11)(R13*4), X7, X10
+	VADDSS X10, X9, X9
+	VMULSS (R12)(R13*4), X8, X10
+	VADDSS X10, X9, X9
+	VMOVSS X9, (CX)(R13*4)
+	CMPQ   R13, R14
+	JE     filled9x1
+	ADDQ   $0x01, R13
+	CMPQ   R13, R14
+	JBE    pass9x1
+	MOVQ   R14, R13
+	JMP    pass9x1
+
+filled9x1:
+	MOVQ 8(AX), R13
+	LEAQ (DX)(R13*4), DX
+	MOVQ 24(AX), R13
+	LEAQ (BX)(R13*4), BX
+	MOVQ 40(AX), R13
+	LEAQ (SI)(R13*4), SI
+	MOVQ 56(AX), R13
+	LEAQ (DI)(R13*4), DI
+	MOVQ 72(AX), R13
+	LEAQ (R8)(R13*4), R8
+	MOVQ 88(AX), R13
+	LEAQ (R9)(R13*4), R9
+	MOVQ 104(AX), R13
+	LEAQ (R10)(R13*4), R10
+	MOVQ 120(AX), R13
+	LEAQ (R11)(R13*4), R11
+	MOVQ 136(AX), R13
+	LEAQ (R12)(R13*4), R12
+	MOVQ stride+40(FP), R13
+	LEAQ (CX)(R13*4), CX
+	DECQ R15
+	JNZ  row9x1
+	VZEROUPPER
+	RET
+
+not9:
+	MOVQ n+48(FP), AX
+	CMPQ AX, $0x20
+	JB   shorter0x32
+	MOVQ termCount+32(FP), CX
+	XORQ AX, AX
+	SHLQ $0x04, CX
+	MOVQ terms+24(FP), DX
+	ADDQ DX, CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+48(FP), SI
+	MOVQ count+56(FP), DI
+	SUBQ $0x20, SI
+
+row0x32:
+	XORQ BX, BX
+
+pass0x32:
+	MOVQ         (SP), R8
+	ADDQ         DX, R8
+	PREFETCHT0   2048(DX)(BX*4)
+	PREFETCHT0   2048(R8)(BX*4)
+	PREFETCHT0   2112(DX)(BX*4)
+	PREFETCHT0   2112(R8)(BX*4)
+	MOVQ         terms+24(FP), R8
+	MOVQ         weights+16(FP), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(BX*4), R10
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSS (R9), Y3
+	VMULPS       (R10)(R11*4), Y3, Y0
+	VMULPS       32(R10)(R11*4), Y3, Y1
+	VMULPS       64(R10)(R11*4), Y3, Y2
+	VMULPS       96(R10)(R11*4), Y3, Y3
+	JMP          more0x32
+
+term0x32:
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSS (R9), Y4
+	VMULPS       (R10)(R11*4), Y4, Y5
 	VADDPS       Y5, Y0, Y0
-	VMULPS       32(R12)(R13*4), Y4, Y5
+	VMULPS       32(R10)(R11*4), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	VMULPS       64(R12)(R13*4), Y4, Y5
+	VMULPS       64(R10)(R11*4), Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	VMULPS       96(R12)(R13*4), Y4, Y4
+	VMULPS       96(R10)(R11*4), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 
-more32:
-	ADDQ    $0x04, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term32
-	VMOVUPS Y0, (AX)(R8*4)
-	VMOVUPS Y1, 32(AX)(R8*4)
-	VMOVUPS Y2, 64(AX)(R8*4)
-	VMOVUPS Y3, 96(AX)(R8*4)
-	CMPQ    R8, R9
-	JE      filled32
-	ADDQ    $0x20, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass32
-
-filled32:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*4), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row32
-	VZEROUPPER
-	RET
-
-shorter32:
-	CMPQ DI, $0x10
-	JB   shorter16
-	MOVQ DI, R9
-	SUBQ $0x10, R9
-	XORQ DI, DI
-
-row16:
-	XORQ R8, R8
-
-pass16:
-	MOVQ         BX, R10
-	MOVQ         DX, R11
-	LEAQ         (CX)(R8*4), R12
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSS (R11), Y1
-	VMULPS       (R12)(R13*4), Y1, Y0
-	VMULPS       32(R12)(R13*4), Y1, Y1
-	JMP          more16
-
-term16:
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSS (R11), Y2
-	VMULPS       (R12)(R13*4), Y2, Y3
-	VADDPS       Y3, Y0, Y0
-	VMULPS       32(R12)(R13*4), Y2, Y2
-	VADDPS       Y2, Y1, Y1
-
-more16:
-	ADDQ    $0x04, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term16
-	VMOVUPS Y0, (AX)(R8*4)
-	VMOVUPS Y1, 32(AX)(R8*4)
-	CMPQ    R8, R9
-	JE      filled16
+more0x32:
+	ADDQ    $0x04, R9
 	ADDQ    $0x10, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass16
+	CMPQ    R8, CX
+	JB      term0x32
+	VMOVUPS Y0, (DX)(BX*4)
+	VMOVUPS Y1, 32(DX)(BX*4)
+	VMOVUPS Y2, 64(DX)(BX*4)
+	VMOVUPS Y3, 96(DX)(BX*4)
+	CMPQ    BX, SI
+	JE      filled0x32
+	ADDQ    $0x20, BX
+	CMPQ    BX, SI
+	JBE     pass0x32
+	MOVQ    SI, BX
+	JMP     pass0x32
 
-filled16:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*4), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row16
+filled0x32:
+	INCQ AX
+	MOVQ stride+40(FP), BX
+	LEAQ (DX)(BX*4), DX
+	DECQ DI
+	JNZ  row0x32
 	VZEROUPPER
 	RET
 
-shorter16:
-	CMPQ DI, $0x08
-	JB   shorter8
-	MOVQ DI, R9
-	SUBQ $0x08, R9
-	XORQ DI, DI
+shorter0x32:
+	MOVQ n+48(FP), AX
+	CMPQ AX, $0x08
+	JB   shorter0x8
+	MOVQ termCount+32(FP), CX
+	XORQ AX, AX
+	SHLQ $0x04, CX
+	MOVQ terms+24(FP), DX
+	ADDQ DX, CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+48(FP), SI
+	MOVQ count+56(FP), DI
+	SUBQ $0x08, SI
 
-row8:
-	XORQ R8, R8
+row0x8:
+	XORQ BX, BX
 
-pass8:
-	MOVQ         BX, R10
-	MOVQ         DX, R11
-	LEAQ         (CX)(R8*4), R12
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSS (R11), Y0
-	VMULPS       (R12)(R13*4), Y0, Y0
-	JMP          more8
+pass0x8:
+	MOVQ         (SP), R8
+	ADDQ         DX, R8
+	PREFETCHT0   2048(DX)(BX*4)
+	PREFETCHT0   2048(R8)(BX*4)
+	MOVQ         terms+24(FP), R8
+	MOVQ         weights+16(FP), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(BX*4), R10
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSS (R9), Y0
+	VMULPS       (R10)(R11*4), Y0, Y0
+	JMP          more0x8
 
-term8:
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSS (R11), Y1
-	VMULPS       (R12)(R13*4), Y1, Y1
+term0x8:
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSS (R9), Y1
+	VMULPS       (R10)(R11*4), Y1, Y1
 	VADDPS       Y1, Y0, Y0
 
-more8:
-	ADDQ    $0x04, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term8
-	VMOVUPS Y0, (AX)(R8*4)
-	CMPQ    R8, R9
-	JE      filled8
-	ADDQ    $0x08, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass8
+more0x8:
+	ADDQ    $0x04, R9
+	ADDQ    $0x10, R8
+	CMPQ    R8, CX
+	JB      term0x8
+	VMOVUPS Y0, (DX)(BX*4)
+	CMPQ    BX, SI
+	JE      filled0x8
+	ADDQ    $0x08, BX
+	CMPQ    BX, SI
+	JBE     pass0x8
+	MOVQ    SI, BX
+	JMP     pass0x8
 
-filled8:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*4), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row8
+filled0x8:
+	INCQ AX
+	MOVQ stride+40(FP), BX
+	LEAQ (DX)(BX*4), DX
+	DECQ DI
+	JNZ  row0x8
 	VZEROUPPER
 	RET
 
-shorter8:
-	MOVQ DI, R9
-	SUBQ $0x01, R9
-	XORQ DI, DI
+shorter0x8:
+	MOVQ termCount+32(FP), CX
+	XORQ AX, AX
+	SHLQ $0x04, CX
+	MOVQ terms+24(FP), DX
+	ADDQ DX, CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+48(FP), SI
+	MOVQ count+56(FP), DI
+	SUBQ $0x01, SI
 
-row1:
-	XORQ R8, R8
+row0x1:
+	XORQ BX, BX
 
-pass1:
-	MOVQ   BX, R10
-	MOVQ   DX, R11
-	LEAQ   (CX)(R8*4), R12
-	MOVQ   8(R10), R13
-	IMULQ  DI, R13
-	ADDQ   (R10), R13
-	VMOVSS (R11), X0
-	VMULSS (R12)(R13*4), X0, X0
-	JMP    more1
+pass0x1:
+	MOVQ   terms+24(FP), R8
+	MOVQ   weights+16(FP), R9
+	MOVQ   src+8(FP), R10
+	LEAQ   (R10)(BX*4), R10
+	MOVQ   8(R8), R11
+	IMULQ  AX, R11
+	ADDQ   (R8), R11
+	VMOVSS (R9), X0
+	VMULSS (R10)(R11*4), X0, X0
+	JMP    more0x1
 
-term1:
-	MOVQ   8(R10), R13
-	IMULQ  DI, R13
-	ADDQ   (R10), R13
-	VMOVSS (R11), X1
-	VMULSS (R12)(R13*4), X1, X1
+term0x1:
+	MOVQ   8(R8), R11
+	IMULQ  AX, R11
+	ADDQ   (R8), R11
+	VMOVSS (R9), X1
+	VMULSS (R10)(R11*4), X1, X1
 	VADDSS X1, X0, X0
 
-more1:
-	ADDQ    $0x04, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term1
-	VMOVSS  X0, (AX)(R8*4)
-	CMPQ    R8, R9
-	JE      filled1
-	ADDQ    $0x01, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass1
+more0x1:
+	ADDQ   $0x04, R9
+	ADDQ   $0x10, R8
+	CMPQ   R8, CX
+	JB     term0x1
+	VMOVSS X0, (DX)(BX*4)
+	CMPQ   BX, SI
+	JE     filled0x1
+	ADDQ   $0x01, BX
+	CMPQ   BX, SI
+	JBE    pass0x1
+	MOVQ   SI, BX
+	JMP    pass0x1
 
-filled1:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*4), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row1
+filled0x1:
+	INCQ AX
+	MOVQ stride+40(FP), BX
+	LEAQ (DX)(BX*4), DX
+	DECQ DI
+	JNZ  row0x1
 	VZEROUPPER
 	RET
 
-// func sum64AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int)
-// Requires: AVX, CMOV
-TEXT ·sum64AVX2(SB), NOSPLIT, $0-64
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ weights+16(FP), DX
-	MOVQ terms+24(FP), BX
-	MOVQ termCount+32(FP), SI
-	MOVQ n+48(FP), DI
-	SHLQ $0x04, SI
-	ADDQ BX, SI
-	CMPQ DI, $0x10
-	JB   shorter16
-	MOVQ DI, R9
-	SUBQ $0x10, R9
+// func sum64AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int, latest int)
+// Requires: AVX, MMX+
+TEXT ·sum64AVX2(SB), NOSPLIT, $8-72
+	MOVQ         src+8(FP), AX
+	MOVQ         latest+64(FP), CX
+	LEAQ         (AX)(CX*8), AX
+	MOVQ         dst+0(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, (SP)
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x03
+	JNE          not3
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x10
+	JB           shorter3x16
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R8
+	MOVQ         count+56(FP), R9
+	SUBQ         $0x10, R8
+
+row3x16:
 	XORQ DI, DI
 
-row16:
-	XORQ R8, R8
+pass3x16:
+	MOVQ       (SP), R10
+	ADDQ       CX, R10
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2048(R10)(DI*8)
+	PREFETCHT0 2112(CX)(DI*8)
+	PREFETCHT0 2112(R10)(DI*8)
+	VMULPD     (DX)(DI*8), Y0, Y3
+	VMULPD     32(DX)(DI*8), Y0, Y4
+	VMULPD     64(DX)(DI*8), Y0, Y5
+	VMULPD     96(DX)(DI*8), Y0, Y6
+	VMULPD     (BX)(DI*8), Y1, Y7
+	VADDPD     Y7, Y3, Y3
+	VMULPD     32(BX)(DI*8), Y1, Y7
+	VADDPD     Y7, Y4, Y4
+	VMULPD     64(BX)(DI*8), Y1, Y7
+	VADDPD     Y7, Y5, Y5
+	VMULPD     96(BX)(DI*8), Y1, Y7
+	VADDPD     Y7, Y6, Y6
+	VMULPD     (SI)(DI*8), Y2, Y7
+	VADDPD     Y7, Y3, Y3
+	VMULPD     32(SI)(DI*8), Y2, Y7
+	VADDPD     Y7, Y4, Y4
+	VMULPD     64(SI)(DI*8), Y2, Y7
+	VADDPD     Y7, Y5, Y5
+	VMULPD     96(SI)(DI*8), Y2, Y7
+	VADDPD     Y7, Y6, Y6
+	VMOVUPD    Y3, (CX)(DI*8)
+	VMOVUPD    Y4, 32(CX)(DI*8)
+	VMOVUPD    Y5, 64(CX)(DI*8)
+	VMOVUPD    Y6, 96(CX)(DI*8)
+	CMPQ       DI, R8
+	JE         filled3x16
+	ADDQ       $0x10, DI
+	CMPQ       DI, R8
+	JBE        pass3x16
+	MOVQ       R8, DI
+	JMP        pass3x16
 
-pass16:
-	MOVQ         BX, R10
-	MOVQ         DX, R11
-	LEAQ         (CX)(R8*8), R12
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSD (R11), Y3
-	VMULPD       (R12)(R13*8), Y3, Y0
-	VMULPD       32(R12)(R13*8), Y3, Y1
-	VMULPD       64(R12)(R13*8), Y3, Y2
-	VMULPD       96(R12)(R13*8), Y3, Y3
-	JMP          more16
+filled3x16:
+	MOVQ 8(AX), DI
+	LEAQ (DX)(DI*8), DX
+	MOVQ 24(AX), DI
+	LEAQ (BX)(DI*8), BX
+	MOVQ 40(AX), DI
+	LEAQ (SI)(DI*8), SI
+	MOVQ stride+40(FP), DI
+	LEAQ (CX)(DI*8), CX
+	DECQ R9
+	JNZ  row3x16
+	VZEROUPPER
+	RET
 
-term16:
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSD (R11), Y4
-	VMULPD       (R12)(R13*8), Y4, Y5
+shorter3x16:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x04
+	JB           shorter3x4
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R8
+	MOVQ         count+56(FP), R9
+	SUBQ         $0x04, R8
+
+row3x4:
+	XORQ DI, DI
+
+pass3x4:
+	MOVQ       (SP), R10
+	ADDQ       CX, R10
+	PREFETCHT0 2048(CX)(DI*8)
+	PREFETCHT0 2048(R10)(DI*8)
+	VMULPD     (DX)(DI*8), Y0, Y3
+	VMULPD     (BX)(DI*8), Y1, Y4
+	VADDPD     Y4, Y3, Y3
+	VMULPD     (SI)(DI*8), Y2, Y4
+	VADDPD     Y4, Y3, Y3
+	VMOVUPD    Y3, (CX)(DI*8)
+	CMPQ       DI, R8
+	JE         filled3x4
+	ADDQ       $0x04, DI
+	CMPQ       DI, R8
+	JBE        pass3x4
+	MOVQ       R8, DI
+	JMP        pass3x4
+
+filled3x4:
+	MOVQ 8(AX), DI
+	LEAQ (DX)(DI*8), DX
+	MOVQ 24(AX), DI
+	LEAQ (BX)(DI*8), BX
+	MOVQ 40(AX), DI
+	LEAQ (SI)(DI*8), SI
+	MOVQ stride+40(FP), DI
+	LEAQ (CX)(DI*8), CX
+	DECQ R9
+	JNZ  row3x4
+	VZEROUPPER
+	RET
+
+shorter3x4:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*8), DX
+	VMOVSD (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*8), BX
+	VMOVSD 8(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*8), SI
+	VMOVSD 16(CX), X2
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R8
+	MOVQ   count+56(FP), R9
+	SUBQ   $0x01, R8
+
+row3x1:
+	XORQ DI, DI
+
+pass3x1:
+	VMULSD (DX)(DI*8), X0, X3
+	VMULSD (BX)(DI*8), X1, X4
+	VADDSD X4, X3, X3
+	VMULSD (SI)(DI*8), X2, X4
+	VADDSD X4, X3, X3
+	VMOVSD X3, (CX)(DI*8)
+	CMPQ   DI, R8
+	JE     filled3x1
+	ADDQ   $0x01, DI
+	CMPQ   DI, R8
+	JBE    pass3x1
+	MOVQ   R8, DI
+	JMP    pass3x1
+
+filled3x1:
+	MOVQ 8(AX), DI
+	LEAQ (DX)(DI*8), DX
+	MOVQ 24(AX), DI
+	LEAQ (BX)(DI*8), BX
+	MOVQ 40(AX), DI
+	LEAQ (SI)(DI*8), SI
+	MOVQ stride+40(FP), DI
+	LEAQ (CX)(DI*8), CX
+	DECQ R9
+	JNZ  row3x1
+	VZEROUPPER
+	RET
+
+not3:
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x05
+	JNE          not5
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x10
+	JB           shorter5x16
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*8), DI
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*8), R8
+	VBROADCASTSD 32(CX), Y4
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R10
+	MOVQ         count+56(FP), R11
+	SUBQ         $0x10, R10
+
+row5x16:
+	XORQ R9, R9
+
+pass5x16:
+	MOVQ       (SP), R12
+	ADDQ       CX, R12
+	PREFETCHT0 2048(CX)(R9*8)
+	PREFETCHT0 2048(R12)(R9*8)
+	PREFETCHT0 2112(CX)(R9*8)
+	PREFETCHT0 2112(R12)(R9*8)
+	VMULPD     (DX)(R9*8), Y0, Y5
+	VMULPD     32(DX)(R9*8), Y0, Y6
+	VMULPD     64(DX)(R9*8), Y0, Y7
+	VMULPD     96(DX)(R9*8), Y0, Y8
+	VMULPD     (BX)(R9*8), Y1, Y9
+	VADDPD     Y9, Y5, Y5
+	VMULPD     32(BX)(R9*8), Y1, Y9
+	VADDPD     Y9, Y6, Y6
+	VMULPD     64(BX)(R9*8), Y1, Y9
+	VADDPD     Y9, Y7, Y7
+	VMULPD     96(BX)(R9*8), Y1, Y9
+	VADDPD     Y9, Y8, Y8
+	VMULPD     (SI)(R9*8), Y2, Y9
+	VADDPD     Y9, Y5, Y5
+	VMULPD     32(SI)(R9*8), Y2, Y9
+	VADDPD     Y9, Y6, Y6
+	VMULPD     64(SI)(R9*8), Y2, Y9
+	VADDPD     Y9, Y7, Y7
+	VMULPD     96(SI)(R9*8), Y2, Y9
+	VADDPD     Y9, Y8, Y8
+	VMULPD     (DI)(R9*8), Y3, Y9
+	VADDPD     Y9, Y5, Y5
+	VMULPD     32(DI)(R9*8), Y3, Y9
+	VADDPD     Y9, Y6, Y6
+	VMULPD     64(DI)(R9*8), Y3, Y9
+	VADDPD     Y9, Y7, Y7
+	VMULPD     96(DI)(R9*8), Y3, Y9
+	VADDPD     Y9, Y8, Y8
+	VMULPD     (R8)(R9*8), Y4, Y9
+	VADDPD     Y9, Y5, Y5
+	VMULPD     32(R8)(R9*8), Y4, Y9
+	VADDPD     Y9, Y6, Y6
+	VMULPD     64(R8)(R9*8), Y4, Y9
+	VADDPD     Y9, Y7, Y7
+	VMULPD     96(R8)(R9*8), Y4, Y9
+	VADDPD     Y9, Y8, Y8
+	VMOVUPD    Y5, (CX)(R9*8)
+	VMOVUPD    Y6, 32(CX)(R9*8)
+	VMOVUPD    Y7, 64(CX)(R9*8)
+	VMOVUPD    Y8, 96(CX)(R9*8)
+	CMPQ       R9, R10
+	JE         filled5x16
+	ADDQ       $0x10, R9
+	CMPQ       R9, R10
+	JBE        pass5x16
+	MOVQ       R10, R9
+	JMP        pass5x16
+
+filled5x16:
+	MOVQ 8(AX), R9
+	LEAQ (DX)(R9*8), DX
+	MOVQ 24(AX), R9
+	LEAQ (BX)(R9*8), BX
+	MOVQ 40(AX), R9
+	LEAQ (SI)(R9*8), SI
+	MOVQ 56(AX), R9
+	LEAQ (DI)(R9*8), DI
+	MOVQ 72(AX), R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ stride+40(FP), R9
+	LEAQ (CX)(R9*8), CX
+	DECQ R11
+	JNZ  row5x16
+	VZEROUPPER
+	RET
+
+shorter5x16:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x04
+	JB           shorter5x4
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*8), DI
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*8), R8
+	VBROADCASTSD 32(CX), Y4
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R10
+	MOVQ         count+56(FP), R11
+	SUBQ         $0x04, R10
+
+row5x4:
+	XORQ R9, R9
+
+pass5x4:
+	MOVQ       (SP), R12
+	ADDQ       CX, R12
+	PREFETCHT0 2048(CX)(R9*8)
+	PREFETCHT0 2048(R12)(R9*8)
+	VMULPD     (DX)(R9*8), Y0, Y5
+	VMULPD     (BX)(R9*8), Y1, Y6
+	VADDPD     Y6, Y5, Y5
+	VMULPD     (SI)(R9*8), Y2, Y6
+	VADDPD     Y6, Y5, Y5
+	VMULPD     (DI)(R9*8), Y3, Y6
+	VADDPD     Y6, Y5, Y5
+	VMULPD     (R8)(R9*8), Y4, Y6
+	VADDPD     Y6, Y5, Y5
+	VMOVUPD    Y5, (CX)(R9*8)
+	CMPQ       R9, R10
+	JE         filled5x4
+	ADDQ       $0x04, R9
+	CMPQ       R9, R10
+	JBE        pass5x4
+	MOVQ       R10, R9
+	JMP        pass5x4
+
+filled5x4:
+	MOVQ 8(AX), R9
+	LEAQ (DX)(R9*8), DX
+	MOVQ 24(AX), R9
+	LEAQ (BX)(R9*8), BX
+	MOVQ 40(AX), R9
+	LEAQ (SI)(R9*8), SI
+	MOVQ 56(AX), R9
+	LEAQ (DI)(R9*8), DI
+	MOVQ 72(AX), R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ stride+40(FP), R9
+	LEAQ (CX)(R9*8), CX
+	DECQ R11
+	JNZ  row5x4
+	VZEROUPPER
+	RET
+
+shorter5x4:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*8), DX
+	VMOVSD (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*8), BX
+	VMOVSD 8(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*8), SI
+	VMOVSD 16(CX), X2
+	MOVQ   48(AX), DI
+	MOVQ   src+8(FP), R8
+	LEAQ   (R8)(DI*8), DI
+	VMOVSD 24(CX), X3
+	MOVQ   64(AX), R8
+	MOVQ   src+8(FP), R9
+	LEAQ   (R9)(R8*8), R8
+	VMOVSD 32(CX), X4
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R10
+	MOVQ   count+56(FP), R11
+	SUBQ   $0x01, R10
+
+row5x1:
+	XORQ R9, R9
+
+pass5x1:
+	VMULSD (DX)(R9*8), X0, X5
+	VMULSD (BX)(R9*8), X1, X6
+	VADDSD X6, X5, X5
+	VMULSD (SI)(R9*8), X2, X6
+	VADDSD X6, X5, X5
+	VMULSD (DI)(R9*8), X3, X6
+	VADDSD X6, X5, X5
+	VMULSD (R8)(R9*8), X4, X6
+	VADDSD X6, X5, X5
+	VMOVSD X5, (CX)(R9*8)
+	CMPQ   R9, R10
+	JE     filled5x1
+	ADDQ   $0x01, R9
+	CMPQ   R9, R10
+	JBE    pass5x1
+	MOVQ   R10, R9
+	JMP    pass5x1
+
+filled5x1:
+	MOVQ 8(AX), R9
+	LEAQ (DX)(R9*8), DX
+	MOVQ 24(AX), R9
+	LEAQ (BX)(R9*8), BX
+	MOVQ 40(AX), R9
+	LEAQ (SI)(R9*8), SI
+	MOVQ 56(AX), R9
+	LEAQ (DI)(R9*8), DI
+	MOVQ 72(AX), R9
+	LEAQ (R8)(R9*8), R8
+	MOVQ stride+40(FP), R9
+	LEAQ (CX)(R9*8), CX
+	DECQ R11
+	JNZ  row5x1
+	VZEROUPPER
+	RET
+
+not5:
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x07
+	JNE          not7
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x10
+	JB           shorter7x16
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*8), DI
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*8), R8
+	VBROADCASTSD 32(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*8), R9
+	VBROADCASTSD 40(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*8), R10
+	VBROADCASTSD 48(CX), Y6
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R12
+	MOVQ         count+56(FP), R13
+	SUBQ         $0x10, R12
+
+row7x16:
+	XORQ R11, R11
+
+pass7x16:
+	MOVQ       (SP), R14
+	ADDQ       CX, R14
+	PREFETCHT0 2048(CX)(R11*8)
+	PREFETCHT0 2048(R14)(R11*8)
+	PREFETCHT0 2112(CX)(R11*8)
+	PREFETCHT0 2112(R14)(R11*8)
+	VMULPD     (DX)(R11*8), Y0, Y7
+	VMULPD     32(DX)(R11*8), Y0, Y8
+	VMULPD     64(DX)(R11*8), Y0, Y9
+	VMULPD     96(DX)(R11*8), Y0, Y10
+	VMULPD     (BX)(R11*8), Y1, Y11
+	VADDPD     Y11, Y7, Y7
+	VMULPD     32(BX)(R11*8), Y1, Y11
+	VADDPD     Y11, Y8, Y8
+	VMULPD     64(BX)(R11*8), Y1, Y11
+	VADDPD     Y11, Y9, Y9
+	VMULPD     96(BX)(R11*8), Y1, Y11
+	VADDPD     Y11, Y10, Y10
+	VMULPD     (SI)(R11*8), Y2, Y11
+	VADDPD     Y11, Y7, Y7
+	VMULPD     32(SI)(R11*8), Y2, Y11
+	VADDPD     Y11, Y8, Y8
+	VMULPD     64(SI)(R11*8), Y2, Y11
+	VADDPD     Y11, Y9, Y9
+	VMULPD     96(SI)(R11*8), Y2, Y11
+	VADDPD     Y11, Y10, Y10
+	VMULPD     (DI)(R11*8), Y3, Y11
+	VADDPD     Y11, Y7, Y7
+	VMULPD     32(DI)(R11*8), Y3, Y11
+	VADDPD     Y11, Y8, Y8
+	VMULPD     64(DI)(R11*8), Y3, Y11
+	VADDPD     Y11, Y9, Y9
+	VMULPD     96(DI)(R11*8), Y3, Y11
+	VADDPD     Y11, Y10, Y10
+	VMULPD     (R8)(R11*8), Y4, Y11
+	VADDPD     Y11, Y7, Y7
+	VMULPD     32(R8)(R11*8), Y4, Y11
+	VADDPD     Y11, Y8, Y8
+	VMULPD     64(R8)(R11*8), Y4, Y11
+	VADDPD     Y11, Y9, Y9
+	VMULPD     96(R8)(R11*8), Y4, Y11
+	VADDPD     Y11, Y10, Y10
+	VMULPD     (R9)(R11*8), Y5, Y11
+	VADDPD     Y11, Y7, Y7
+	VMULPD     32(R9)(R11*8), Y5, Y11
+	VADDPD     Y11, Y8, Y8
+	VMULPD     64(R9)(R11*8), Y5, Y11
+	VADDPD     Y11, Y9, Y9
+	VMULPD     96(R9)(R11*8), Y5, Y11
+	VADDPD     Y11, Y10, Y10
+	VMULPD     (R10)(R11*8), Y6, Y11
+	VADDPD     Y11, Y7, Y7
+	VMULPD     32(R10)(R11*8), Y6, Y11
+	VADDPD     Y11, Y8, Y8
+	VMULPD     64(R10)(R11*8), Y6, Y11
+	VADDPD     Y11, Y9, Y9
+	VMULPD     96(R10)(R11*8), Y6, Y11
+	VADDPD     Y11, Y10, Y10
+	VMOVUPD    Y7, (CX)(R11*8)
+	VMOVUPD    Y8, 32(CX)(R11*8)
+	VMOVUPD    Y9, 64(CX)(R11*8)
+	VMOVUPD    Y10, 96(CX)(R11*8)
+	CMPQ       R11, R12
+	JE         filled7x16
+	ADDQ       $0x10, R11
+	CMPQ       R11, R12
+	JBE        pass7x16
+	MOVQ       R12, R11
+	JMP        pass7x16
+
+filled7x16:
+	MOVQ 8(AX), R11
+	LEAQ (DX)(R11*8), DX
+	MOVQ 24(AX), R11
+	LEAQ (BX)(R11*8), BX
+	MOVQ 40(AX), R11
+	LEAQ (SI)(R11*8), SI
+	MOVQ 56(AX), R11
+	LEAQ (DI)(R11*8), DI
+	MOVQ 72(AX), R11
+	LEAQ (R8)(R11*8), R8
+	MOVQ 88(AX), R11
+	LEAQ (R9)(R11*8), R9
+	MOVQ 104(AX), R11
+	LEAQ (R10)(R11*8), R10
+	MOVQ stride+40(FP), R11
+	LEAQ (CX)(R11*8), CX
+	DECQ R13
+	JNZ  row7x16
+	VZEROUPPER
+	RET
+
+shorter7x16:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x04
+	JB           shorter7x4
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*8), DI
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*8), R8
+	VBROADCASTSD 32(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*8), R9
+	VBROADCASTSD 40(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*8), R10
+	VBROADCASTSD 48(CX), Y6
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R12
+	MOVQ         count+56(FP), R13
+	SUBQ         $0x04, R12
+
+row7x4:
+	XORQ R11, R11
+
+pass7x4:
+	MOVQ       (SP), R14
+	ADDQ       CX, R14
+	PREFETCHT0 2048(CX)(R11*8)
+	PREFETCHT0 2048(R14)(R11*8)
+	VMULPD     (DX)(R11*8), Y0, Y7
+	VMULPD     (BX)(R11*8), Y1, Y8
+	VADDPD     Y8, Y7, Y7
+	VMULPD     (SI)(R11*8), Y2, Y8
+	VADDPD     Y8, Y7, Y7
+	VMULPD     (DI)(R11*8), Y3, Y8
+	VADDPD     Y8, Y7, Y7
+	VMULPD     (R8)(R11*8), Y4, Y8
+	VADDPD     Y8, Y7, Y7
+	VMULPD     (R9)(R11*8), Y5, Y8
+	VADDPD     Y8, Y7, Y7
+	VMULPD     (R10)(R11*8), Y6, Y8
+	VADDPD     Y8, Y7, Y7
+	VMOVUPD    Y7, (CX)(R11*8)
+	CMPQ       R11, R12
+	JE         filled7x4
+	ADDQ       $0x04, R11
+	CMPQ       R11, R12
+	JBE        pass7x4
+	MOVQ       R12, R11
+	JMP        pass7x4
+
+filled7x4:
+	MOVQ 8(AX), R11
+	LEAQ (DX)(R11*8), DX
+	MOVQ 24(AX), R11
+	LEAQ (BX)(R11*8), BX
+	MOVQ 40(AX), R11
+	LEAQ (SI)(R11*8), SI
+	MOVQ 56(AX), R11
+	LEAQ (DI)(R11*8), DI
+	MOVQ 72(AX), R11
+	LEAQ (R8)(R11*8), R8
+	MOVQ 88(AX), R11
+	LEAQ (R9)(R11*8), R9
+	MOVQ 104(AX), R11
+	LEAQ (R10)(R11*8), R10
+	MOVQ stride+40(FP), R11
+	LEAQ (CX)(R11*8), CX
+	DECQ R13
+	JNZ  row7x4
+	VZEROUPPER
+	RET
+
+shorter7x4:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*8), DX
+	VMOVSD (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*8), BX
+	VMOVSD 8(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*8), SI
+	VMOVSD 16(CX), X2
+	MOVQ   48(AX), DI
+	MOVQ   src+8(FP), R8
+	LEAQ   (R8)(DI*8), DI
+	VMOVSD 24(CX), X3
+	MOVQ   64(AX), R8
+	MOVQ   src+8(FP), R9
+	LEAQ   (R9)(R8*8), R8
+	VMOVSD 32(CX), X4
+	MOVQ   80(AX), R9
+	MOVQ   src+8(FP), R10
+	LEAQ   (R10)(R9*8), R9
+	VMOVSD 40(CX), X5
+	MOVQ   96(AX), R10
+	MOVQ   src+8(FP), R11
+	LEAQ   (R11)(R10*8), R10
+	VMOVSD 48(CX), X6
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R12
+	MOVQ   count+56(FP), R13
+	SUBQ   $0x01, R12
+
+row7x1:
+	XORQ R11, R11
+
+pass7x1:
+	VMULSD (DX)(R11*8), X0, X7
+	VMULSD (BX)(R11*8), X1, X8
+	VADDSD X8, X7, X7
+	VMULSD (SI)(R11*8), X2, X8
+	VADDSD X8, X7, X7
+	VMULSD (DI)(R11*8), X3, X8
+	VADDSD X8, X7, X7
+	VMULSD (R8)(R11*8), X4, X8
+	VADDSD X8, X7, X7
+	VMULSD (R9)(R11*8), X5, X8
+	VADDSD X8, X7, X7
+	VMULSD (R10)(R11*8), X6, X8
+	VADDSD X8, X7, X7
+	VMOVSD X7, (CX)(R11*8)
+	CMPQ   R11, R12
+	JE     filled7x1
+	ADDQ   $0x01, R11
+	CMPQ   R11, R12
+	JBE    pass7x1
+	MOVQ   R12, R11
+	JMP    pass7x1
+
+filled7x1:
+	MOVQ 8(AX), R11
+	LEAQ (DX)(R11*8), DX
+	MOVQ 24(AX), R11
+	LEAQ (BX)(R11*8), BX
+	MOVQ 40(AX), R11
+	LEAQ (SI)(R11*8), SI
+	MOVQ 56(AX), R11
+	LEAQ (DI)(R11*8), DI
+	MOVQ 72(AX), R11
+	LEAQ (R8)(R11*8), R8
+	MOVQ 88(AX), R11
+	LEAQ (R9)(R11*8), R9
+	MOVQ 104(AX), R11
+	LEAQ (R10)(R11*8), R10
+	MOVQ stride+40(FP), R11
+	LEAQ (CX)(R11*8), CX
+	DECQ R13
+	JNZ  row7x1
+	VZEROUPPER
+	RET
+
+not7:
+	MOVQ         termCount+32(FP), AX
+	CMPQ         AX, $0x09
+	JNE          not9
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x10
+	JB           shorter9x16
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*8), DI
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*8), R8
+	VBROADCASTSD 32(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*8), R9
+	VBROADCASTSD 40(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*8), R10
+	VBROADCASTSD 48(CX), Y6
+	MOVQ         112(AX), R11
+	MOVQ         src+8(FP), R12
+	LEAQ         (R12)(R11*8), R11
+	VBROADCASTSD 56(CX), Y7
+	MOVQ         128(AX), R12
+	MOVQ         src+8(FP), R13
+	LEAQ         (R13)(R12*8), R12
+	VBROADCASTSD 64(CX), Y8
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R14
+	MOVQ         count+56(FP), R15
+	SUBQ         $0x10, R14
+
+row9x16:
+	XORQ R13, R13
+
+pass9x16:
+	MOVQ       (SP), BP
+	ADDQ       CX, BP
+	PREFETCHT0 2048(CX)(R13*8)
+	PREFETCHT0 2048(BP)(R13*8)
+	PREFETCHT0 2112(CX)(R13*8)
+	PREFETCHT0 2112(BP)(R13*8)
+	VMULPD     (DX)(R13*8), Y0, Y9
+	VMULPD     32(DX)(R13*8), Y0, Y10
+	VMULPD     64(DX)(R13*8), Y0, Y11
+	VMULPD     96(DX)(R13*8), Y0, Y12
+	VMULPD     (BX)(R13*8), Y1, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(BX)(R13*8), Y1, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(BX)(R13*8), Y1, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(BX)(R13*8), Y1, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (SI)(R13*8), Y2, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(SI)(R13*8), Y2, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(SI)(R13*8), Y2, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(SI)(R13*8), Y2, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (DI)(R13*8), Y3, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(DI)(R13*8), Y3, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(DI)(R13*8), Y3, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(DI)(R13*8), Y3, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (R8)(R13*8), Y4, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(R8)(R13*8), Y4, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(R8)(R13*8), Y4, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(R8)(R13*8), Y4, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (R9)(R13*8), Y5, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(R9)(R13*8), Y5, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(R9)(R13*8), Y5, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(R9)(R13*8), Y5, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (R10)(R13*8), Y6, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(R10)(R13*8), Y6, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(R10)(R13*8), Y6, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(R10)(R13*8), Y6, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (R11)(R13*8), Y7, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(R11)(R13*8), Y7, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(R11)(R13*8), Y7, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(R11)(R13*8), Y7, Y13
+	VADDPD     Y13, Y12, Y12
+	VMULPD     (R12)(R13*8), Y8, Y13
+	VADDPD     Y13, Y9, Y9
+	VMULPD     32(R12)(R13*8), Y8, Y13
+	VADDPD     Y13, Y10, Y10
+	VMULPD     64(R12)(R13*8), Y8, Y13
+	VADDPD     Y13, Y11, Y11
+	VMULPD     96(R12)(R13*8), Y8, Y13
+	VADDPD     Y13, Y12, Y12
+	VMOVUPD    Y9, (CX)(R13*8)
+	VMOVUPD    Y10, 32(CX)(R13*8)
+	VMOVUPD    Y11, 64(CX)(R13*8)
+	VMOVUPD    Y12, 96(CX)(R13*8)
+	CMPQ       R13, R14
+	JE         filled9x16
+	ADDQ       $0x10, R13
+	CMPQ       R13, R14
+	JBE        pass9x16
+	MOVQ       R14, R13
+	JMP        pass9x16
+
+filled9x16:
+	MOVQ 8(AX), R13
+	LEAQ (DX)(R13*8), DX
+	MOVQ 24(AX), R13
+	LEAQ (BX)(R13*8), BX
+	MOVQ 40(AX), R13
+	LEAQ (SI)(R13*8), SI
+	MOVQ 56(AX), R13
+	LEAQ (DI)(R13*8), DI
+	MOVQ 72(AX), R13
+	LEAQ (R8)(R13*8), R8
+	MOVQ 88(AX), R13
+	LEAQ (R9)(R13*8), R9
+	MOVQ 104(AX), R13
+	LEAQ (R10)(R13*8), R10
+	MOVQ 120(AX), R13
+	LEAQ (R11)(R13*8), R11
+	MOVQ 136(AX), R13
+	LEAQ (R12)(R13*8), R12
+	MOVQ stride+40(FP), R13
+	LEAQ (CX)(R13*8), CX
+	DECQ R15
+	JNZ  row9x16
+	VZEROUPPER
+	RET
+
+shorter9x16:
+	MOVQ         n+48(FP), AX
+	CMPQ         AX, $0x04
+	JB           shorter9x4
+	MOVQ         terms+24(FP), AX
+	MOVQ         weights+16(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         src+8(FP), BX
+	LEAQ         (BX)(DX*8), DX
+	VBROADCASTSD (CX), Y0
+	MOVQ         16(AX), BX
+	MOVQ         src+8(FP), SI
+	LEAQ         (SI)(BX*8), BX
+	VBROADCASTSD 8(CX), Y1
+	MOVQ         32(AX), SI
+	MOVQ         src+8(FP), DI
+	LEAQ         (DI)(SI*8), SI
+	VBROADCASTSD 16(CX), Y2
+	MOVQ         48(AX), DI
+	MOVQ         src+8(FP), R8
+	LEAQ         (R8)(DI*8), DI
+	VBROADCASTSD 24(CX), Y3
+	MOVQ         64(AX), R8
+	MOVQ         src+8(FP), R9
+	LEAQ         (R9)(R8*8), R8
+	VBROADCASTSD 32(CX), Y4
+	MOVQ         80(AX), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(R9*8), R9
+	VBROADCASTSD 40(CX), Y5
+	MOVQ         96(AX), R10
+	MOVQ         src+8(FP), R11
+	LEAQ         (R11)(R10*8), R10
+	VBROADCASTSD 48(CX), Y6
+	MOVQ         112(AX), R11
+	MOVQ         src+8(FP), R12
+	LEAQ         (R12)(R11*8), R11
+	VBROADCASTSD 56(CX), Y7
+	MOVQ         128(AX), R12
+	MOVQ         src+8(FP), R13
+	LEAQ         (R13)(R12*8), R12
+	VBROADCASTSD 64(CX), Y8
+	MOVQ         dst+0(FP), CX
+	MOVQ         n+48(FP), R14
+	MOVQ         count+56(FP), R15
+	SUBQ         $0x04, R14
+
+row9x4:
+	XORQ R13, R13
+
+pass9x4:
+	MOVQ       (SP), BP
+	ADDQ       CX, BP
+	PREFETCHT0 2048(CX)(R13*8)
+	PREFETCHT0 2048(BP)(R13*8)
+	VMULPD     (DX)(R13*8), Y0, Y9
+	VMULPD     (BX)(R13*8), Y1, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (SI)(R13*8), Y2, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (DI)(R13*8), Y3, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (R8)(R13*8), Y4, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (R9)(R13*8), Y5, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (R10)(R13*8), Y6, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (R11)(R13*8), Y7, Y10
+	VADDPD     Y10, Y9, Y9
+	VMULPD     (R12)(R13*8), Y8, Y10
+	VADDPD     Y10, Y9, Y9
+	VMOVUPD    Y9, (CX)(R13*8)
+	CMPQ       R13, R14
+	JE         filled9x4
+	ADDQ       $0x04, R13
+	CMPQ       R13, R14
+	JBE        pass9x4
+	MOVQ       R14, R13
+	JMP        pass9x4
+
+filled9x4:
+	MOVQ 8(AX), R13
+	LEAQ (DX)(R13*8), DX
+	MOVQ 24(AX), R13
+	LEAQ (BX)(R13*8), BX
+	MOVQ 40(AX), R13
+	LEAQ (SI)(R13*8), SI
+	MOVQ 56(AX), R13
+	LEAQ (DI)(R13*8), DI
+	MOVQ 72(AX), R13
+	LEAQ (R8)(R13*8), R8
+	MOVQ 88(AX), R13
+	LEAQ (R9)(R13*8), R9
+	MOVQ 104(AX), R13
+	LEAQ (R10)(R13*8), R10
+	MOVQ 120(AX), R13
+	LEAQ (R11)(R13*8), R11
+	MOVQ 136(AX), R13
+	LEAQ (R12)(R13*8), R12
+	MOVQ stride+40(FP), R13
+	LEAQ (CX)(R13*8), CX
+	DECQ R15
+	JNZ  row9x4
+	VZEROUPPER
+	RET
+
+shorter9x4:
+	MOVQ   terms+24(FP), AX
+	MOVQ   weights+16(FP), CX
+	MOVQ   (AX), DX
+	MOVQ   src+8(FP), BX
+	LEAQ   (BX)(DX*8), DX
+	VMOVSD (CX), X0
+	MOVQ   16(AX), BX
+	MOVQ   src+8(FP), SI
+	LEAQ   (SI)(BX*8), BX
+	VMOVSD 8(CX), X1
+	MOVQ   32(AX), SI
+	MOVQ   src+8(FP), DI
+	LEAQ   (DI)(SI*8), SI
+	VMOVSD 16(CX), X2
+	MOVQ   48(AX), DI
+	MOVQ   src+8(FP), R8
+	LEAQ   (R8)(DI*8), DI
+	VMOVSD 24(CX), X3
+	MOVQ   64(AX), R8
+	MOVQ   src+8(FP), R9
+	LEAQ   (R9)(R8*8), R8
+	VMOVSD 32(CX), X4
+	MOVQ   80(AX), R9
+	MOVQ   src+8(FP), R10
+	LEAQ   (R10)(R9*8), R9
+	VMOVSD 40(CX), X5
+	MOVQ   96(AX), R10
+	MOVQ   src+8(FP), R11
+	LEAQ   (R11)(R10*8), R10
+	VMOVSD 48(CX), X6
+	MOVQ   112(AX), R11
+	MOVQ   src+8(FP), R12
+	LEAQ   (R12)(R11*8), R11
+	VMOVSD 56(CX), X7
+	MOVQ   128(AX), R12
+	MOVQ   src+8(FP), R13
+	LEAQ   (R13)(R12*8), R12
+	VMOVSD 64(CX), X8
+	MOVQ   dst+0(FP), CX
+	MOVQ   n+48(FP), R14
+	MOVQ   count+56(FP), R15
+	SUBQ   $0x01, R14
+
+row9x1:
+	XORQ R13, R13
+
+pass9x1:
+	VMULSD (DX)(R13*8), X0, X9
+	VMULSD (BX)(R13*8), X1, X10
+	VADDSD X10, X9, X9
+	VMULSD (SI)(R13*8), X2, X10
+	VADDSD X10, X9, X9
+	VMULSD (DI)(R13*8), X3, X10
+	VADDSD X10, X9, X9
+	VMULSD (R8)(R13*8), X4, X10
+	VADDSD X10, X9, X9
+	VMULSD (R9)(R13*8), X5, X10
+	VADDSD X10, X9, X9
+	VMULSD (R10)(R13*8), X6, X10
+	VADDSD X10, X9, X9
+	VMULSD (R11)(R13*8), X7, X10
+	VADDSD X10, X9, X9
+	VMULSD (R12)(R13*8), X8, X10
+	VADDSD X10, X9, X9
+	VMOVSD X9, (CX)(R13*8)
+	CMPQ   R13, R14
+	JE     filled9x1
+	ADDQ   $0x01, R13
+	CMPQ   R13, R14
+	JBE    pass9x1
+	MOVQ   R14, R13
+	JMP    pass9x1
+
+filled9x1:
+	MOVQ 8(AX), R13
+	LEAQ (DX)(R13*8), DX
+	MOVQ 24(AX), R13
+	LEAQ (BX)(R13*8), BX
+	MOVQ 40(AX), R13
+	LEAQ (SI)(R13*8), SI
+	MOVQ 56(AX), R13
+	LEAQ (DI)(R13*8), DI
+	MOVQ 72(AX), R13
+	LEAQ (R8)(R13*8), R8
+	MOVQ 88(AX), R13
+	LEAQ (R9)(R13*8), R9
+	MOVQ 104(AX), R13
+	LEAQ (R10)(R13*8), R10
+	MOVQ 120(AX), R13
+	LEAQ (R11)(R13*8), R11
+	MOVQ 136(AX), R13
+	LEAQ (R12)(R13*8), R12
+	MOVQ stride+40(FP), R13
+	LEAQ (CX)(R13*8), CX
+	DECQ R15
+	JNZ  row9x1
+	VZEROUPPER
+	RET
+
+not9:
+	MOVQ n+48(FP), AX
+	CMPQ AX, $0x10
+	JB   shorter0x16
+	MOVQ termCount+32(FP), CX
+	XORQ AX, AX
+	SHLQ $0x04, CX
+	MOVQ terms+24(FP), DX
+	ADDQ DX, CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+48(FP), SI
+	MOVQ count+56(FP), DI
+	SUBQ $0x10, SI
+
+row0x16:
+	XORQ BX, BX
+
+pass0x16:
+	MOVQ         (SP), R8
+	ADDQ         DX, R8
+	PREFETCHT0   2048(DX)(BX*8)
+	PREFETCHT0   2048(R8)(BX*8)
+	PREFETCHT0   2112(DX)(BX*8)
+	PREFETCHT0   2112(R8)(BX*8)
+	MOVQ         terms+24(FP), R8
+	MOVQ         weights+16(FP), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(BX*8), R10
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSD (R9), Y3
+	VMULPD       (R10)(R11*8), Y3, Y0
+	VMULPD       32(R10)(R11*8), Y3, Y1
+	VMULPD       64(R10)(R11*8), Y3, Y2
+	VMULPD       96(R10)(R11*8), Y3, Y3
+	JMP          more0x16
+
+term0x16:
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSD (R9), Y4
+	VMULPD       (R10)(R11*8), Y4, Y5
 	VADDPD       Y5, Y0, Y0
-	VMULPD       32(R12)(R13*8), Y4, Y5
+	VMULPD       32(R10)(R11*8), Y4, Y5
 	VADDPD       Y5, Y1, Y1
-	VMULPD       64(R12)(R13*8), Y4, Y5
+	VMULPD       64(R10)(R11*8), Y4, Y5
 	VADDPD       Y5, Y2, Y2
-	VMULPD       96(R12)(R13*8), Y4, Y4
+	VMULPD       96(R10)(R11*8), Y4, Y4
 	VADDPD       Y4, Y3, Y3
 
-more16:
-	ADDQ    $0x08, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term16
-	VMOVUPD Y0, (AX)(R8*8)
-	VMOVUPD Y1, 32(AX)(R8*8)
-	VMOVUPD Y2, 64(AX)(R8*8)
-	VMOVUPD Y3, 96(AX)(R8*8)
-	CMPQ    R8, R9
-	JE      filled16
+more0x16:
+	ADDQ    $0x08, R9
 	ADDQ    $0x10, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass16
+	CMPQ    R8, CX
+	JB      term0x16
+	VMOVUPD Y0, (DX)(BX*8)
+	VMOVUPD Y1, 32(DX)(BX*8)
+	VMOVUPD Y2, 64(DX)(BX*8)
+	VMOVUPD Y3, 96(DX)(BX*8)
+	CMPQ    BX, SI
+	JE      filled0x16
+	ADDQ    $0x10, BX
+	CMPQ    BX, SI
+	JBE     pass0x16
+	MOVQ    SI, BX
+	JMP     pass0x16
 
-filled16:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*8), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row16
+filled0x16:
+	INCQ AX
+	MOVQ stride+40(FP), BX
+	LEAQ (DX)(BX*8), DX
+	DECQ DI
+	JNZ  row0x16
 	VZEROUPPER
 	RET
 
-shorter16:
-	CMPQ DI, $0x08
-	JB   shorter8
-	MOVQ DI, R9
-	SUBQ $0x08, R9
-	XORQ DI, DI
+shorter0x16:
+	MOVQ n+48(FP), AX
+	CMPQ AX, $0x04
+	JB   shorter0x4
+	MOVQ termCount+32(FP), CX
+	XORQ AX, AX
+	SHLQ $0x04, CX
+	MOVQ terms+24(FP), DX
+	ADDQ DX, CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+48(FP), SI
+	MOVQ count+56(FP), DI
+	SUBQ $0x04, SI
 
-row8:
-	XORQ R8, R8
+row0x4:
+	XORQ BX, BX
 
-pass8:
-	MOVQ         BX, R10
-	MOVQ         DX, R11
-	LEAQ         (CX)(R8*8), R12
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSD (R11), Y1
-	VMULPD       (R12)(R13*8), Y1, Y0
-	VMULPD       32(R12)(R13*8), Y1, Y1
-	JMP          more8
+pass0x4:
+	MOVQ         (SP), R8
+	ADDQ         DX, R8
+	PREFETCHT0   2048(DX)(BX*8)
+	PREFETCHT0   2048(R8)(BX*8)
+	MOVQ         terms+24(FP), R8
+	MOVQ         weights+16(FP), R9
+	MOVQ         src+8(FP), R10
+	LEAQ         (R10)(BX*8), R10
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSD (R9), Y0
+	VMULPD       (R10)(R11*8), Y0, Y0
+	JMP          more0x4
 
-term8:
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSD (R11), Y2
-	VMULPD       (R12)(R13*8), Y2, Y3
-	VADDPD       Y3, Y0, Y0
-	VMULPD       32(R12)(R13*8), Y2, Y2
-	VADDPD       Y2, Y1, Y1
-
-more8:
-	ADDQ    $0x08, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term8
-	VMOVUPD Y0, (AX)(R8*8)
-	VMOVUPD Y1, 32(AX)(R8*8)
-	CMPQ    R8, R9
-	JE      filled8
-	ADDQ    $0x08, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass8
-
-filled8:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*8), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row8
-	VZEROUPPER
-	RET
-
-shorter8:
-	CMPQ DI, $0x04
-	JB   shorter4
-	MOVQ DI, R9
-	SUBQ $0x04, R9
-	XORQ DI, DI
-
-row4:
-	XORQ R8, R8
-
-pass4:
-	MOVQ         BX, R10
-	MOVQ         DX, R11
-	LEAQ         (CX)(R8*8), R12
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSD (R11), Y0
-	VMULPD       (R12)(R13*8), Y0, Y0
-	JMP          more4
-
-term4:
-	MOVQ         8(R10), R13
-	IMULQ        DI, R13
-	ADDQ         (R10), R13
-	VBROADCASTSD (R11), Y1
-	VMULPD       (R12)(R13*8), Y1, Y1
+term0x4:
+	MOVQ         8(R8), R11
+	IMULQ        AX, R11
+	ADDQ         (R8), R11
+	VBROADCASTSD (R9), Y1
+	VMULPD       (R10)(R11*8), Y1, Y1
 	VADDPD       Y1, Y0, Y0
 
-more4:
-	ADDQ    $0x08, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term4
-	VMOVUPD Y0, (AX)(R8*8)
-	CMPQ    R8, R9
-	JE      filled4
-	ADDQ    $0x04, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass4
+more0x4:
+	ADDQ    $0x08, R9
+	ADDQ    $0x10, R8
+	CMPQ    R8, CX
+	JB      term0x4
+	VMOVUPD Y0, (DX)(BX*8)
+	CMPQ    BX, SI
+	JE      filled0x4
+	ADDQ    $0x04, BX
+	CMPQ    BX, SI
+	JBE     pass0x4
+	MOVQ    SI, BX
+	JMP     pass0x4
 
-filled4:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*8), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row4
+filled0x4:
+	INCQ AX
+	MOVQ stride+40(FP), BX
+	LEAQ (DX)(BX*8), DX
+	DECQ DI
+	JNZ  row0x4
 	VZEROUPPER
 	RET
 
-shorter4:
-	MOVQ DI, R9
-	SUBQ $0x01, R9
-	XORQ DI, DI
+shorter0x4:
+	MOVQ termCount+32(FP), CX
+	XORQ AX, AX
+	SHLQ $0x04, CX
+	MOVQ terms+24(FP), DX
+	ADDQ DX, CX
+	MOVQ dst+0(FP), DX
+	MOVQ n+48(FP), SI
+	MOVQ count+56(FP), DI
+	SUBQ $0x01, SI
 
-row1:
-	XORQ R8, R8
+row0x1:
+	XORQ BX, BX
 
-pass1:
-	MOVQ   BX, R10
-	MOVQ   DX, R11
-	LEAQ   (CX)(R8*8), R12
-	MOVQ   8(R10), R13
-	IMULQ  DI, R13
-	ADDQ   (R10), R13
-	VMOVSD (R11), X0
-	VMULSD (R12)(R13*8), X0, X0
-	JMP    more1
+pass0x1:
+	MOVQ   terms+24(FP), R8
+	MOVQ   weights+16(FP), R9
+	MOVQ   src+8(FP), R10
+	LEAQ   (R10)(BX*8), R10
+	MOVQ   8(R8), R11
+	IMULQ  AX, R11
+	ADDQ   (R8), R11
+	VMOVSD (R9), X0
+	VMULSD (R10)(R11*8), X0, X0
+	JMP    more0x1
 
-term1:
-	MOVQ   8(R10), R13
-	IMULQ  DI, R13
-	ADDQ   (R10), R13
-	VMOVSD (R11), X1
-	VMULSD (R12)(R13*8), X1, X1
+term0x1:
+	MOVQ   8(R8), R11
+	IMULQ  AX, R11
+	ADDQ   (R8), R11
+	VMOVSD (R9), X1
+	VMULSD (R10)(R11*8), X1, X1
 	VADDSD X1, X0, X0
 
-more1:
-	ADDQ    $0x08, R11
-	ADDQ    $0x10, R10
-	CMPQ    R10, SI
-	JB      term1
-	VMOVSD  X0, (AX)(R8*8)
-	CMPQ    R8, R9
-	JE      filled1
-	ADDQ    $0x01, R8
-	CMPQ    R8, R9
-	CMOVQHI R9, R8
-	JMP     pass1
+more0x1:
+	ADDQ   $0x08, R9
+	ADDQ   $0x10, R8
+	CMPQ   R8, CX
+	JB     term0x1
+	VMOVSD X0, (DX)(BX*8)
+	CMPQ   BX, SI
+	JE     filled0x1
+	ADDQ   $0x01, BX
+	CMPQ   BX, SI
+	JBE    pass0x1
+	MOVQ   SI, BX
+	JMP    pass0x1
 
-filled1:
-	MOVQ stride+40(FP), R8
-	LEAQ (AX)(R8*8), AX
-	INCQ DI
-	MOVQ count+56(FP), R8
-	CMPQ DI, R8
-	JB   row1
+filled0x1:
+	INCQ AX
+	MOVQ stride+40(FP), BX
+	LEAQ (DX)(BX*8), DX
+	DECQ DI
+	JNZ  row0x1
 	VZEROUPPER
 	RET

@@ -48,8 +48,9 @@ func TestCopy(t *testing.T) {
 
 func testWeightedSum[T Float](t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for n := 1; n < 100; n++ {
-		count, terms, out := 1+r.IntN(3), make([]Rows, 1+n%9), Rows{guard, n + r.IntN(3)}
+	for c := range 70 * 11 {
+		n := 1 + c/11
+		count, terms, out := 1+r.IntN(3), make([]Rows, 1+c%11), Rows{guard, n + r.IntN(3)}
 		for k := range terms {
 			terms[k] = Rows{r.IntN(20), r.IntN(n + 5)}
 		}

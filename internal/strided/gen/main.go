@@ -15,11 +15,11 @@ func main() {
 	build.ConstraintExpr("!purego")
 	copyBox()
 	weightedSum("sum32AVX2", 4,
-		arithmetic{build.VBROADCASTSS, build.VMULPS, build.VADDPS, build.VMOVUPS},
-		arithmetic{build.VMOVSS, build.VMULSS, build.VADDSS, build.VMOVSS})
+		arithmetic{build.VBROADCASTSS, build.VMULPS, build.VADDPS, build.VMOVUPS, build.YMM},
+		arithmetic{build.VMOVSS, build.VMULSS, build.VADDSS, build.VMOVSS, build.XMM})
 	weightedSum("sum64AVX2", 8,
-		arithmetic{build.VBROADCASTSD, build.VMULPD, build.VADDPD, build.VMOVUPD},
-		arithmetic{build.VMOVSD, build.VMULSD, build.VADDSD, build.VMOVSD})
+		arithmetic{build.VBROADCASTSD, build.VMULPD, build.VADDPD, build.VMOVUPD, build.YMM},
+		arithmetic{build.VMOVSD, build.VMULSD, build.VADDSD, build.VMOVSD, build.XMM})
 	build.Generate()
 }
 
