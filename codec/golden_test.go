@@ -3,6 +3,7 @@ package codec
 import (
 	"crypto/sha256"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -112,7 +113,15 @@ func goldenCases[T Float]() []goldenCase[T] {
 			holes[i] = odd[i/7%len(odd)]
 		}
 	}
+	r, steps, sum := rand.New(rand.NewPCG(1, 11)), make([]int, 4000), 0
+	echoes := generate[T](len(steps), func(i int) float64 {
+		steps[i] = (steps[max(i-1, 0)]+steps[max(i-50, 0)])*4/9 + int(r.Uint64()%31) - 15
+		sum += steps[i]
+		return float64(sum)
+	})
 	return []goldenCase[T]{
+		{"echoes", echoes, Abs(0.5)},
+		{"alternate", generate[T](600, func(i int) float64 { return float64(i % 2 * i) }), Bound{}},
 		{"smooth", wind, Abs(4e-3)},
 		{"coarse", wind[:4000], Rel(0.1)},
 		{"fine", triples, Abs(1e-6)},

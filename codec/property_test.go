@@ -57,7 +57,11 @@ func TestEveryPromiseHoldsOnRandomData(t *testing.T) {
 }
 
 func randomData[T Float](t *testing.T, exponents, precision float64) {
-	for seed := range uint64(200) {
+	seeds := uint64(400)
+	if testing.Short() {
+		seeds = 40
+	}
+	for seed := range seeds {
 		r := rand.New(rand.NewPCG(seed, 2))
 		scale, e := math.Exp2(exponents*(2*r.Float64()-1)/float64(1+r.IntN(8))), math.Exp2(-precision*r.Float64())
 		if seed%8 == 1 {

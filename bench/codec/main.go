@@ -18,9 +18,10 @@ import (
 
 const rounds = 7
 
-// rows names the codecs of measure.
+// rows names the codecs of measure. zfp takes so long that other work on the
+// machine may push the data out of the caches, so Fast runs twice after it.
 var rows = []string{
-	"zfp", "Fast", "Dense", "Fast, exact", "Dense, exact",
+	"zfp", "Fast, cold caches", "Fast", "Dense", "Fast, exact", "Dense, exact",
 	"Fast, 64 KiB frames", "Dense, 64 KiB frames", "Fast, 8 KiB frames", "Dense, 8 KiB frames",
 }
 
@@ -75,7 +76,7 @@ func measureFile(path string) ([]codecbench.Result, error) {
 
 func measure[T codec.Float](values []T) ([]codecbench.Result, error) {
 	b := codec.Abs(1e-4 * rangeWithoutFill(values))
-	codecs := []codecbench.Codec[T]{zfp[T](b)}
+	codecs := []codecbench.Codec[T]{zfp[T](b), codecbench.Skein[T](b, codec.Fast, math.MaxInt)}
 	for _, c := range []struct {
 		bound codec.Bound
 		piece int

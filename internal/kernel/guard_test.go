@@ -31,6 +31,9 @@ func twins(t *testing.T, test func(*trial)) {
 	have := useAVX2
 	defer func() { useAVX2 = have }()
 	for seed := range 150 {
+		if testing.Short() && seed%7 != 0 {
+			continue
+		}
 		var results [2][]byte
 		for i, vector := range []bool{have, false} {
 			useAVX2 = vector

@@ -40,17 +40,29 @@ func (s *Streams) ReadMask(m kernel.Mask, r *Reader, n int) {
 		s.Read(flags, r)
 	case maskEdges:
 		gaps := s.ReadSized(&s.sized, r, len(flags))
-		for at := 0; len(gaps.Rest()) > 0; m.Set(at) {
-			at += gaps.Varint(0, n-1-at)
-		}
-		if gaps.Failed() {
-			r.Fail(gaps.Problem())
+		if !setEdges(m, gaps.Rest(), n) {
+			r.Fail("a mask runs past its values")
 		}
 		toggleAtEdges(m)
 	default:
 		r.Fail("a mask has an unknown form")
 	}
 	m[len(m)-1] &= ^uint64(0) >> (-n & 63)
+}
+
+// setEdges flags the places that some varints lead to, if all are below n.
+func setEdges(m kernel.Mask, gaps []byte, n int) bool {
+	at, shift := 0, 0
+	for _, b := range gaps {
+		if at += int(b&0x7f) << (shift & 31); at >= n || shift > 21 {
+			return false
+		}
+		if shift += 7; b < 0x80 {
+			m.Set(at)
+			shift = 0
+		}
+	}
+	return shift == 0
 }
 
 // toggleAtEdges replaces each bit by the parity of the bits up to it.
