@@ -116,7 +116,11 @@ func (p *pipe) release() {
 }
 
 func newPipe() *pipe {
-	buffer := func() []byte { return memory.Bytes(make([]uint64, messageBytes/8)) }
+	slab := memory.Bytes(make([]uint64, (2+2*window+2*stagedSlots)*messageBytes/8))
+	buffer := func() (buf []byte) {
+		buf, slab = slab[:messageBytes:messageBytes], slab[messageBytes:]
+		return buf
+	}
 	p := &pipe{kept: buffer(), decoded: buffer()}
 	for i := range window {
 		p.out[i].buf, p.in[i].buf = buffer(), buffer()
