@@ -150,7 +150,7 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 	src := sample.Wind()[1000:1600]
 	for _, b := range someBounds {
 		frame := encode(t, src, b, Fast)
-		for n := range len(frame) {
+		for n := range frame {
 			_, inspected := Inspect(frame[:n])
 			_, decoded := Decode(make([]float32, len(src)), frame[:n])
 			if !errors.Is(inspected, io.ErrUnexpectedEOF) || !errors.Is(decoded, io.ErrUnexpectedEOF) {

@@ -112,7 +112,8 @@ func TestBands(t *testing.T) {
 		BandSums(sums, values)
 		widths := make([]uint8, 2*tr.n)
 		Widths(widths, values, memory.Bytes(sums))
-		lows := append(guarded[int32](tr, len(values))[:0], values...)
+		lows := guarded[int32](tr, len(values))
+		copy(lows, values)
 		for b := range classes {
 			low := max(widths[2*b], widths[2*b+1], 5) - 5
 			if classes[b] = uint8(tr.IntN(3)); classes[b] == Loud {

@@ -60,7 +60,7 @@ var pairPackers = func() (table [15][16]pairPacker) {
 }()
 
 var unpackers = func() (table [MaxWidth + 1]unpacker) {
-	for w := range len(table) {
+	for w := range table {
 		u := &table[w]
 		index := func(i int) uint32 {
 			if w == 0 || i < 0 {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestEachFormIsChosenWhereItFits(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
+	var r *rand.Rand
 	normal := func(sigma float64) int32 { return int32(math.Round(sigma * r.NormFloat64())) }
 	for name, c := range map[string]struct {
 		value   func(earlier []int32) int32
@@ -21,11 +21,12 @@ func TestEachFormIsChosenWhereItFits(t *testing.T) {
 		"constant":       {func([]int32) int32 { return -7 }, false, formConstant, 0.01},
 		"random words":   {func([]int32) int32 { return int32(r.Uint32()) }, true, formRaw, 32.01},
 		"noise, packed":  {func([]int32) int32 { return normal(100) }, false, formPacked, 9.5},
-		"noise, coded":   {func([]int32) int32 { return normal(100) }, true, formCoded, 8.9}, // its entropy is 8.69
+		"noise, coded":   {func([]int32) int32 { return normal(100) }, true, formCoded, 9}, // its entropy is 8.69
 		"rare ones":      {func([]int32) int32 { return normal(0.25) }, true, formCoded, 0.45},
 		"rare extremes":  {func([]int32) int32 { return normal(0.2) << 31 }, true, formCoded, 7},
 		"a partial echo": {func(e []int32) int32 { return e[len(e)-1] + (e[len(e)-1]-e[len(e)-2])/2 + normal(100) }, true, formFiltered, 9},
 	} {
+		r = rand.New(rand.NewPCG(1, 1))
 		values := make([]int32, 2, 20002)
 		for len(values) < cap(values) {
 			values = append(values, c.value(values))

@@ -2,6 +2,7 @@ package plane
 
 import (
 	"math"
+	"slices"
 
 	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
@@ -117,8 +118,8 @@ func cheapest(costs []uint32, count int) (lags [maxFinalists + 1]int) {
 	var kept [maxFinalists]uint32
 	wire.Fill(kept[:], math.MaxUint32)
 	worst := kept[0]
-	for j := len(costs) - 1; j >= 0; j-- {
-		if cost := costs[j]; cost < worst {
+	for j, cost := range slices.Backward(costs) {
+		if cost < worst {
 			at := count - 1
 			for ; at > 0 && cost < kept[at-1]; at-- {
 				kept[at], lags[at] = kept[at-1], lags[at-1]
