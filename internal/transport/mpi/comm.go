@@ -39,15 +39,18 @@ func (f *family) count(message []byte) {
 func (c *comm) Send(buf []byte, to, tag int) error {
 	r := c.Port.Send(c.handle, buf, to, tag)
 	c.count(buf)
+	c.breather.before(len(buf))
 	return c.Check(libmpi.Isend, r.Code())
 }
 
 func (c *comm) Recv(buf []byte, from, tag int) (transport.Status, error) {
+	c.breather.before(len(buf))
 	r := c.Port.Recv(c.handle, buf, from, tag)
 	return c.received(&r, len(buf))
 }
 
 func (c *comm) Sendrecv(out []byte, to, sendTag int, in []byte, from, recvTag int) (transport.Status, error) {
+	c.breather.before(len(in))
 	r := c.Port.Sendrecv(c.handle, out, to, sendTag, in, from, recvTag)
 	c.count(out)
 	return c.received(&r, len(in))

@@ -30,9 +30,15 @@ func (c *comm) PreferNative() bool { return !c.crowded }
 
 func (c *comm) Reduces(t transport.Type, op transport.Op) bool { return libmpi.Reduces(t, op) }
 
-func (c *comm) Barrier() error { return c.Port.Barrier(c.handle) }
+func (c *comm) Barrier() error {
+	c.breather.before(0)
+	return c.Port.Barrier(c.handle)
+}
 
-func (c *comm) Bcast(buf []byte, root int) error { return c.Port.Bcast(c.handle, buf, root) }
+func (c *comm) Bcast(buf []byte, root int) error {
+	c.breather.before(len(buf))
+	return c.Port.Bcast(c.handle, buf, root)
+}
 
 // Empty slices may share an address or have none, which MPI would refuse, so the
 // methods below do not pass them on.
@@ -45,6 +51,7 @@ func (c *comm) Allreduce(dst, src []byte, t transport.Type, op transport.Op) err
 	if memory.Same(dst, src) {
 		src = nil
 	}
+	c.breather.before(len(dst))
 	return c.Port.Allreduce(c.handle, dst, src, count, types[t], operators[op])
 }
 
@@ -65,6 +72,7 @@ func (c *comm) Reduce(dst, src []byte, t transport.Type, op transport.Op, root i
 		input.Write(src)
 		src = input.Bytes()
 	}
+	c.breather.before(count * t.Size())
 	return c.Port.Reduce(c.handle, dst, src, count, types[t], operators[op], root)
 }
 
@@ -78,5 +86,6 @@ func (c *comm) exchange(f libmpi.Function, dst, src []byte) error {
 	if len(src) == 0 {
 		return nil
 	}
+	c.breather.before(len(dst))
 	return c.Exchange(f, c.handle, dst, src, len(dst)/c.Size())
 }

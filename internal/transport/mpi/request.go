@@ -90,6 +90,7 @@ func (q *request) Test() (transport.Status, bool, error) { return q.finish(false
 
 func (q *request) finish(wait bool) (s transport.Status, done bool, err error) {
 	receive := q.function == libmpi.Irecv
+	q.family.breather.before(q.room)
 	r := q.family.Finish(q.handle, receive, wait)
 	switch {
 	case !r.Done() && r.Code() == 0:

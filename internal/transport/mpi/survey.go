@@ -18,6 +18,7 @@ import (
 type family struct {
 	*libmpi.Port
 	crowded         bool // on some machine, ranks outnumber the cores that they may use
+	breather        *breather
 	messages, bytes atomic.Int64
 }
 

@@ -104,7 +104,7 @@ func (w *World) connect(by launcher.Launcher) (*comm, error) {
 	}
 	c, err := survey(l, world)
 	if err == nil {
-		c.borrowed = true
+		c.borrowed, c.breather = true, newBreather()
 	}
 	return c, err
 }
