@@ -26,6 +26,9 @@ func TestRanks(t *testing.T) {
 			scenario string
 			ranks    int
 		}{{"calls", 2}, {"calls", 3}, {"long", 2}} {
+			if job.scenario == "long" && testing.Short() {
+				continue
+			}
 			if got := launch(t, m, job.ranks, job.scenario).OK(t); strings.Count(got.Stdout, "rank done") != job.ranks {
 				t.Errorf("%v: not every rank finished:\n%s", job, got.Output())
 			}

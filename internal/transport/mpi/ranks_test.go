@@ -51,6 +51,9 @@ func TestMain(m *testing.M) {
 	_, err = Init("")
 	expect(err != nil, "a second Init succeeded")
 	ok(w.Finalize())
+	if c.Rank() == 1 {
+		time.Sleep(200 * time.Millisecond) // the launcher must let it outlive the others
+	}
 	fmt.Println("rank done")
 }
 

@@ -64,7 +64,10 @@ func (w *World) start() error {
 			return
 		}
 		<-stop
-		libmpi.KeepSignals(func() { err = w.lib.Call(libmpi.Finalize) })
+		libmpi.KeepSignals(func() {
+			err = w.lib.Call(libmpi.Finalize)
+			w.lib.AfterFinalize()
+		})
 		results <- err
 	}()
 	w.finalize = sync.OnceValue(func() error {

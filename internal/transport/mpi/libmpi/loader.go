@@ -9,6 +9,7 @@ package libmpi
 #include <link.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 static uintptr_t open_library(char *name, int flags) { return (uintptr_t)dlopen(name, flags); }
 static uintptr_t find_symbol(uintptr_t library, char *name) { return (uintptr_t)dlsym((void *)library, name); }
@@ -30,6 +31,21 @@ static const char *loaded_file(int i) {
   dl_iterate_phdr(visit, &n);
   return n.name;
 }
+
+// A library's exit handlers are filed under its __dso_handle, a hidden word of its
+// data that holds its own address. Other such words have no handlers filed under them.
+void __cxa_finalize(void *);
+static int finalize_data(struct dl_phdr_info *info, size_t size, void *file) {
+  if (strcmp(info->dlpi_name, file)) return 0;
+  for (const ElfW(Phdr) *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
+    if (p->p_type != PT_LOAD || !(p->p_flags & PF_W)) continue;
+    uintptr_t start = info->dlpi_addr + p->p_vaddr;
+    for (void **at = (void **)((start + 7) & ~7ul); (uintptr_t)(at + 1) <= start + p->p_filesz; at++)
+      if (*at == at) __cxa_finalize(at);
+  }
+  return 1;
+}
+static void run_exit_handlers(uintptr_t address) { dl_iterate_phdr(finalize_data, (void *)file_of(address)); }
 */
 import "C"
 
@@ -77,6 +93,9 @@ func (o object) symbol(name string) uintptr {
 
 // mpiFile is the file of the MPI that o is or depends on, or empty.
 func (o object) mpiFile() string { return C.GoString(C.file_of(C.uintptr_t(o.symbol(marker)))) }
+
+// runExitHandlers runs, once, what the MPI library itself has passed to atexit.
+func (o object) runExitHandlers() { C.run_exit_handlers(C.uintptr_t(o.symbol(marker))) }
 
 // resident finds the MPI library that is already in this process, even if it
 // was opened with RTLD_LOCAL.

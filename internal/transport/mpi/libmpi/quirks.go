@@ -46,6 +46,14 @@ func (l *Library) FinalizeDelay() time.Duration {
 	return 0
 }
 
+// AfterFinalize completes MPI_Finalize. MPICH 5 takes leave of its launcher in an exit
+// handler, which Go never runs, and the launcher would then kill the other ranks.
+func (l *Library) AfterFinalize() {
+	if l.ABI != abi.OpenMPI {
+		l.object.runExitHandlers()
+	}
+}
+
 // ReducesInPlace reports whether MPI_Reduce takes MPI_IN_PLACE at root. MPICH 4.0.2
 // crashes on more than 2 KiB at any root but 0.
 func (l *Library) ReducesInPlace(root int) bool { return l.ABI == abi.OpenMPI || root == 0 }
