@@ -91,7 +91,7 @@ func (a *Array[T]) place(blocks []block) []int {
 		return (extents.product()*a.fields + a.align - 1) / a.align * a.align
 	}
 	offsets := make([]int, len(blocks)+1)
-	offsets[0] = padded(a.layout.brick)
+	offsets[0] = padded(everyCell)
 	for i, b := range blocks {
 		offsets[i+1] = offsets[i] + padded(b.extents)
 	}
@@ -121,7 +121,8 @@ func (a *Array[T]) slice(r run) []T {
 }
 
 // Close closes the array's plans and frees its memory. Slices and pointers into
-// it must not be used again. It is collective if a plan is still open.
+// it must not be used again. While a plan is open, it is collective as
+// [Plan.Close] is.
 func (a *Array[T]) Close() error {
 	var errs []error
 	for _, p := range slices.Clone(a.plans) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 // onRandomLayouts runs test on each of two ranks' layouts of many grids.
@@ -17,7 +18,7 @@ func onRandomLayouts(t *testing.T, test func(*rand.Rand, *Layout) error) {
 		for i := range 40 {
 			r := rand.New(rand.NewPCG(3, uint64(i)))
 			cfg := randomConfig(r, c.Size(), 1+i%MaxDims)
-			if err := test(r, ok(NewLayout(c, cfg))); err != nil {
+			if err := test(r, ranktest.Must(NewLayout(c, cfg))); err != nil {
 				return fmt.Errorf("%+v: %w", cfg, err)
 			}
 		}
@@ -27,7 +28,7 @@ func onRandomLayouts(t *testing.T, test func(*rand.Rand, *Layout) error) {
 
 func TestAllAccessesAgree(t *testing.T) {
 	onRandomLayouts(t, func(r *rand.Rand, l *Layout) error {
-		a, stored := ok(NewHeapArray[float64](l, 2)), l.Stored()
+		a, stored := ranktest.Must(NewHeapArray[float64](l, 2)), l.Stored()
 		value := func(p Point) float64 { return float64(p.dot(stored.extents().strides())) }
 		for p := range stored.points(everyCell) {
 			a.Set(1, p, value(p))
@@ -38,8 +39,8 @@ func TestAllAccessesAgree(t *testing.T) {
 			box.Hi[k] = box.Lo[k] + 1 + r.IntN(stored.Hi[k]-box.Lo[k])
 		}
 		copied := make([]float64, l.Count(box))
-		check(a.CopyTo(copied, 1, box))
-		check(a.CopyFrom(copied, 0, box))
+		ranktest.Check(a.CopyTo(copied, 1, box))
+		ranktest.Check(a.CopyFrom(copied, 0, box))
 		seen := map[Point]bool{}
 		for p, v := range a.Cells(0, box) {
 			plain := wholePlain(copied, l.normal(box))
@@ -63,7 +64,7 @@ func TestAllAccessesAgree(t *testing.T) {
 
 func TestBricksLieInOrder(t *testing.T) {
 	onRandomLayouts(t, func(_ *rand.Rand, l *Layout) error {
-		a := ok(NewHeapArray[float32](l, 2))
+		a := ranktest.Must(NewHeapArray[float32](l, 2))
 		interior, surface, ghosts := l.Ends()
 		for _, part := range []struct {
 			boxes  []Box
@@ -85,9 +86,9 @@ func TestBricksLieInOrder(t *testing.T) {
 
 func TestAdjacency(t *testing.T) {
 	onRandomLayouts(t, func(r *rand.Rand, l *Layout) error {
-		a, entries := ok(NewHeapArray[float64](l, 1)), signCount(l.dims)
+		a, entries := ranktest.Must(NewHeapArray[float64](l, 1)), signCount(l.dims)
 		value := func(p Point) float64 { return 0.5 + float64(p.dot(l.stored.extents().strides())) }
-		check(a.CopyFrom(picture(l, value), 0, l.Stored()))
+		ranktest.Check(a.CopyFrom(picture(l, value), 0, l.Stored()))
 		for b := range a.Bricks(l.Stored()) {
 			entry := r.IntN(entries)
 			var offset Point // of a cell just inside that neighbor
@@ -110,24 +111,23 @@ func TestAdjacency(t *testing.T) {
 
 func TestBadIndicesPanic(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{4, 4}, Depth: []int{1}}))
-		a := ok(NewArray[float64](l, 1))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{4, 4}, Depth: []int{1}}))
+		a := ranktest.Must(NewArray[float64](l, 1))
 		panics := func(do func()) (err error) {
 			defer func() { err, _ = recover().(error) }()
 			do()
 			return nil
 		}
 		brick := a.BrickAt(Point{})
-		return errors.Join(
-			refused(panics(func() { a.At(0, Point{5, 0}) }), "halo: At: ", "[-1 -1] to [5 5]"),
-			refused(panics(func() { a.Set(1, Point{}, 0) }), "field 1 is outside"),
-			refused(panics(func() { brick.Neighbor(9) }), "entries 0 to 8"),
-			refused(panics(func() { l.OwnedBy(1) }), "rank 1 is outside"),
-			refused(a.CopyTo(make([]float64, 15), 0, l.Owned()), "15 elements", "16 cells"),
-			refused(a.CopyFrom(make([]float64, 6), 0, Box{Hi: Point{6, 1}}), "reaches outside"),
-			a.Close(),
-			refused(panics(func() { brick.Field(0) }), "closed"),
-			refused(a.CopyTo(make([]float64, 16), 0, l.Owned()), "closed"),
-		)
+		ranktest.Refused(panics(func() { a.At(0, Point{5, 0}) }), "halo: At: ", "[-1 -1] to [5 5]")
+		ranktest.Refused(panics(func() { a.Set(1, Point{}, 0) }), "field 1 is outside")
+		ranktest.Refused(panics(func() { brick.Neighbor(9) }), "entries 0 to 8")
+		ranktest.Refused(panics(func() { l.OwnedBy(1) }), "rank 1 is outside")
+		ranktest.Refused(a.CopyTo(make([]float64, 15), 0, l.Owned()), "15 elements", "16 cells")
+		ranktest.Refused(a.CopyFrom(make([]float64, 6), 0, Box{Hi: Point{6, 1}}), "reaches outside")
+		ranktest.Check(a.Close())
+		ranktest.Refused(panics(func() { brick.Field(0) }), "closed")
+		ranktest.Refused(a.CopyTo(make([]float64, 16), 0, l.Owned()), "closed")
+		return nil
 	})
 }

@@ -10,7 +10,7 @@ import (
 // Brick is a box of an array's cells that is contiguous in memory. Bricks
 // that face each other along an axis have the same extents on the other axes.
 //
-// Brick 0 is a dummy of zeros, which stands for "no neighbor".
+// Brick 0 is a dummy of one cell, which stands for "no neighbor".
 type Brick[T codec.Float] struct {
 	array  *Array[T]
 	number int
@@ -22,7 +22,7 @@ type Brick[T codec.Float] struct {
 func (a *Array[T]) BrickAt(p Point) Brick[T] {
 	l := a.layout
 	if !l.stored.holds(p) {
-		return Brick[T]{array: a, box: Box{Hi: l.brick}}
+		return Brick[T]{array: a, box: Box{Hi: everyCell}}
 	}
 	b := Brick[T]{array: a}
 	for k := MaxDims - 1; k >= 0; k-- {

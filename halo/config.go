@@ -50,13 +50,13 @@ type shape struct {
 func newShape(cfg *Config, ranks int) (*shape, error) {
 	dims := len(cfg.Size)
 	if dims < 1 || dims > MaxDims {
-		return nil, fmt.Errorf("Size has %d axes, and must have 1 to %d", dims, MaxDims)
+		return nil, fmt.Errorf("the Size has %d axes, and must have 1 to %d", dims, MaxDims)
 	}
 	if len(cfg.Depth) == 0 {
-		return nil, fmt.Errorf("Depth is missing: give one ghost depth, or %d", dims)
+		return nil, fmt.Errorf("the Depth is missing: give one ghost depth, or %d", dims)
 	}
 	if len(cfg.Ranks) != 0 && len(cfg.Ranks) != dims {
-		return nil, fmt.Errorf("Ranks has %d entries, and Size has %d", len(cfg.Ranks), dims)
+		return nil, fmt.Errorf("the rank grid has %d axes, and the size has %d", len(cfg.Ranks), dims)
 	}
 	s := &shape{dims: dims, size: everyCell, ranks: everyCell, brick: everyCell}
 	copy(s.size[:], cfg.Size)
@@ -79,8 +79,7 @@ func newShape(cfg *Config, ranks int) (*shape, error) {
 		return nil, err
 	}
 	for k := range dims {
-		_, widest := share(s.size[k], s.ranks[k], 0)
-		s.brick[k] = min(s.brick[k], max(widest, s.depth[k]))
+		s.brick[k] = min(s.brick[k], max(s.size[k], s.depth[k])) // so that rounding up cannot overflow
 	}
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 func lexicographic(dims int) []string {
@@ -31,7 +32,7 @@ func TestMessageCounts(t *testing.T) {
 		{Pack, bestOrder, [...]int64{2, 8, 26, 80, 242}},
 		{Shift, bestOrder, [...]int64{2, 4, 6, 8, 10}},
 	} {
-		for dims := 1; dims <= MaxDims; dims++ {
+		for dims := 1; dims <= MaxDims && (dims <= 3 || !testing.Short()); dims++ {
 			cfg := Config{
 				Size: slices.Repeat([]int{6}, dims), Ranks: slices.Repeat([]int{2}, dims),
 				Depth: []int{1}, Periodic: periodic, Order: row.order(dims),
@@ -41,8 +42,8 @@ func TestMessageCounts(t *testing.T) {
 				newArray = NewHeapArray[float32]
 			}
 			runLocal(t, 1<<dims, func(c *skein.Comm) error {
-				a := ok(newArray(ok(NewLayout(c, cfg)), 1))
-				if got := sentBy(c, ok(NewPlan(a, PlanConfig{Method: row.method}))).Messages; got != row.want[dims-1] {
+				a := ranktest.Must(newArray(ranktest.Must(NewLayout(c, cfg)), 1))
+				if got := sentBy(c, ranktest.Must(NewPlan(a, PlanConfig{Method: row.method}))).Messages; got != row.want[dims-1] {
 					return fmt.Errorf("%v on %d axes sends %d messages, want %d", row.method, dims, got, row.want[dims-1])
 				}
 				return a.Close()
@@ -55,7 +56,7 @@ func TestMessageCounts(t *testing.T) {
 func TestRegionsTimesNeighbors(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
 		for k, want := range []int{2, 16, 98, 544, 2882} {
-			l := ok(NewLayout(c, Config{Size: slices.Repeat([]int{3}, k+1), Depth: []int{1}, Periodic: periodic}))
+			l := ranktest.Must(NewLayout(c, Config{Size: slices.Repeat([]int{3}, k+1), Depth: []int{1}, Periodic: periodic}))
 			if got := len(l.blocks) - l.group(Point{}).hi; got != want {
 				return fmt.Errorf("%d axes have %d ghost regions, want %d", k+1, got, want)
 			}
@@ -66,19 +67,19 @@ func TestRegionsTimesNeighbors(t *testing.T) {
 
 func TestWorkedExample(t *testing.T) {
 	runLocal(t, 8, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{64, 64, 64}, Ranks: []int{2, 2, 2}, Depth: []int{8}, Brick: []int{8}, Periodic: periodic}))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{64, 64, 64}, Ranks: []int{2, 2, 2}, Depth: []int{8}, Brick: []int{8}, Periodic: periodic}))
 		if interior, surface, ghosts := l.Ends(); interior != 9 || surface != 65 || ghosts != 217 {
 			return fmt.Errorf("the ends are %d, %d and %d", interior, surface, ghosts)
 		}
-		a := ok(NewArray[float64](l, 1))
+		a := ranktest.Must(NewArray[float64](l, 1))
 		if l.page != 4096 {
 			return a.Close() // larger pages add padding
 		}
 		for _, m := range methods {
-			if got := sentBy(c, ok(NewPlan(a, PlanConfig{Method: m}))); got.Bytes != 622_592 {
+			if got := sentBy(c, ranktest.Must(NewPlan(a, PlanConfig{Method: m}))); got.Bytes != 622_592 {
 				return fmt.Errorf("%v sends %+v", m, got)
 			}
-			if got := sentBy(c, ok(NewPlan(a, PlanConfig{Method: m, Star: true}))); got.Bytes != 6*32*32*8*8 {
+			if got := sentBy(c, ranktest.Must(NewPlan(a, PlanConfig{Method: m, Star: true}))); got.Bytes != 6*32*32*8*8 {
 				return fmt.Errorf("%v sends %+v for a star", m, got)
 			}
 		}
@@ -88,9 +89,9 @@ func TestWorkedExample(t *testing.T) {
 
 func TestPaddingAtTheEndsIsNotSent(t *testing.T) {
 	runLocal(t, 2, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{20, 10}, Ranks: []int{2, 1}, Depth: []int{3, 1}}))
-		a := ok(NewArray[float64](l, 1))
-		got := sentBy(c, ok(NewPlan(a, PlanConfig{Method: Views})))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{20, 10}, Ranks: []int{2, 1}, Depth: []int{3, 1}}))
+		a := ranktest.Must(NewArray[float64](l, 1))
+		got := sentBy(c, ranktest.Must(NewPlan(a, PlanConfig{Method: Views})))
 		// Three regions go: two padded to a page, and the last as it is.
 		if last := got.Bytes - 2*int64(l.page); got.Messages != 1 || last != 3*8 && last != 3*8*8 {
 			return fmt.Errorf("sent %+v", got)
@@ -101,9 +102,9 @@ func TestPaddingAtTheEndsIsNotSent(t *testing.T) {
 
 func TestARankSendsItselfNothing(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
-		a := ok(NewArray[float64](ok(NewLayout(c, Config{Size: []int{9, 9}, Depth: []int{2}, Periodic: periodic})), 1))
+		a := ranktest.Must(NewArray[float64](ranktest.Must(NewLayout(c, Config{Size: []int{9, 9}, Depth: []int{2}, Periodic: periodic})), 1))
 		for _, m := range methods {
-			if got := sentBy(c, ok(NewPlan(a, PlanConfig{Method: m}))); got != (skein.Traffic{}) {
+			if got := sentBy(c, ranktest.Must(NewPlan(a, PlanConfig{Method: m}))); got != (skein.Traffic{}) {
 				return fmt.Errorf("%v sends %+v", m, got)
 			}
 		}

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 var (
@@ -27,30 +27,6 @@ func runLocal(tb testing.TB, ranks int, main func(*skein.Comm) error, opts ...sk
 		tb.Fatal(err)
 	}
 }
-
-// ok and check end the rank, and so the job, on an error.
-func ok[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-// refused is nil if err mentions all the words.
-func refused(err error, words ...string) error {
-	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
-			return fmt.Errorf("got %v, want an error with %q", err, word) //nolint:errorlint // err may be nil
-		}
-	}
-	return nil
-}
-
-func errorOf[T any](_ T, err error) error { return err }
 
 // randomConfig can always be divided among the ranks. A quarter of its axes are
 // thinner than twice the depth, and most are split unevenly.
@@ -116,7 +92,7 @@ func picture[T codec.Float](l *Layout, value func(Point) T) []T {
 
 func pictureOf[T codec.Float](a *Array[T], field int) []T {
 	values := make([]T, a.layout.Count(a.layout.Stored()))
-	check(a.CopyTo(values, field, a.layout.Stored()))
+	ranktest.Check(a.CopyTo(values, field, a.layout.Stored()))
 	return values
 }
 
@@ -159,19 +135,19 @@ func checkExchange[T codec.Float](a *Array[T], star bool, methods ...Method) err
 		before[f], after[f] = numbered[T](l, f*l.size.product(), star)
 	}
 	for _, m := range methods {
-		plan := ok(NewPlan(a, PlanConfig{Method: m, Star: star}))
-		check(plan.Exchange()) // a second exchange must bring new values
+		plan := ranktest.Must(NewPlan(a, PlanConfig{Method: m, Star: star}))
+		ranktest.Check(plan.Exchange()) // a second exchange must bring new values
 		for f := range a.fields {
-			check(a.CopyFrom(before[f], f, l.Stored()))
+			ranktest.Check(a.CopyFrom(before[f], f, l.Stored()))
 		}
-		check(plan.Exchange())
+		ranktest.Check(plan.Exchange())
 		for f := range a.fields {
 			if err := comparePictures(l, pictureOf(a, f), after[f]); err != nil {
 				return fmt.Errorf("%v, field %d: %w", m, f, err)
 			}
-			check(a.CopyFrom(make([]T, len(before[f])), f, l.Stored()))
+			ranktest.Check(a.CopyFrom(make([]T, len(before[f])), f, l.Stored()))
 		}
-		check(plan.Close())
+		ranktest.Check(plan.Close())
 	}
 	return nil
 }
@@ -179,7 +155,7 @@ func checkExchange[T codec.Float](a *Array[T], star bool, methods ...Method) err
 // sentBy is what this rank sends in one exchange.
 func sentBy(c *skein.Comm, plan *Plan) skein.Traffic {
 	before := c.Traffic()
-	check(plan.Exchange())
+	ranktest.Check(plan.Exchange())
 	after := c.Traffic()
 	return skein.Traffic{Messages: after.Messages - before.Messages, Bytes: after.Bytes - before.Bytes}
 }

@@ -1,13 +1,13 @@
 package halo
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 func TestBadConfigs(t *testing.T) {
@@ -18,7 +18,7 @@ func TestBadConfigs(t *testing.T) {
 		"Depth is missing":                 {Size: square},
 		"Depth has 3 entries":              {Size: square, Depth: []int{1, 1, 1}},
 		"Periodic has 3 entries":           {Size: square, Depth: one, Periodic: make([]bool, 3)},
-		"Ranks has 1 entries":              {Size: square, Depth: one, Ranks: []int{6}},
+		"rank grid has 1 axes":             {Size: square, Depth: one, Ranks: []int{6}},
 		"size of axis 1 is 0":              {Size: []int{8, 0}, Depth: one},
 		"depth of axis 0 is -1":            {Size: square, Depth: []int{-1}},
 		"extent on axis 0 is 0":            {Size: square, Depth: one, Brick: []int{0}},
@@ -33,7 +33,10 @@ func TestBadConfigs(t *testing.T) {
 		"which is the interior":            {Size: []int{8}, Depth: one, Order: []string{"-", "0"}},
 		`region "-" twice`:                 {Size: []int{8}, Depth: one, Order: []string{"-", "-"}},
 	} {
-		runLocal(t, 6, func(c *skein.Comm) error { return refused(errorOf(NewLayout(c, cfg)), "halo: NewLayout: ", want) })
+		runLocal(t, 6, func(c *skein.Comm) error {
+			ranktest.Refused(ranktest.ErrorOf(NewLayout(c, cfg)), "halo: NewLayout: ", want)
+			return nil
+		})
 	}
 }
 
@@ -58,14 +61,13 @@ func TestChosenRankGrids(t *testing.T) {
 
 func TestHugeGridsAreLaidOutButNotAllocated(t *testing.T) {
 	runLocal(t, 2, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{1 << 33, 1 << 20}, Depth: []int{8}, Brick: []int{8}}))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{1 << 33, 1 << 20}, Depth: []int{8}, Brick: []int{8}}))
 		if _, surface, _ := l.Ends(); l.Count(l.Owned()) != 1<<52 || surface != 1<<46+1 || !slices.Equal(l.Ranks(), []int{2, 1}) {
 			return fmt.Errorf("rank %d owns %v in %d bricks", c.Rank(), l.Owned(), surface)
 		}
-		return errors.Join(
-			refused(errorOf(NewArray[float32](l, 1)), "GiB, and the machine has"),
-			refused(errorOf(NewHeapArray[float32](l, math.MaxInt)), "GiB, and the machine has"),
-			refused(errorOf(NewArray[float32](l, 0)), "the field count is 0"),
-		)
+		ranktest.Refused(ranktest.ErrorOf(NewArray[float32](l, 1)), "GiB, and the machine has")
+		ranktest.Refused(ranktest.ErrorOf(NewHeapArray[float32](l, math.MaxInt)), "GiB, and the machine has")
+		ranktest.Refused(ranktest.ErrorOf(NewArray[float32](l, 0)), "the field count is 0")
+		return nil
 	})
 }

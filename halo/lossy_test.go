@@ -28,13 +28,13 @@ func temperature(l *Layout, p Point, scale float64) float64 {
 // lossyGrid exchanges fields of the given scales. It checks that each ghost is
 // within what allowed gives, that some were rounded, and that fewer bytes went.
 func lossyGrid(l *Layout, m Method, bound codec.Bound, allowed func(x, scale float64) float64, scales ...float64) error {
-	a := ok(NewArray[float64](l, len(scales)))
+	a := ranktest.Must(NewArray[float64](l, len(scales)))
 	for f, scale := range scales {
 		for p, v := range a.Cells(f, l.Owned()) {
 			*v = temperature(l, p, scale)
 		}
 	}
-	sent := sentBy(l.comm, ok(NewPlan(a, PlanConfig{Method: m}, skein.Within(bound))))
+	sent := sentBy(l.comm, ranktest.Must(NewPlan(a, PlanConfig{Method: m}, skein.Within(bound))))
 	rounded, remote := 0, 0
 	for f, scale := range scales {
 		for p, v := range a.Cells(f, l.Stored()) {
@@ -59,7 +59,7 @@ func lossyGrid(l *Layout, m Method, bound codec.Bound, allowed func(x, scale flo
 
 func everyBound(c *skein.Comm) error {
 	ranks := map[int][]int{2: {1, 1, 2}, 8: {2, 2, 2}}[c.Size()]
-	l := ok(NewLayout(c, Config{Size: []int{27 * ranks[0], 26 * ranks[1], 25 * ranks[2]}, Ranks: ranks, Depth: []int{7}, Periodic: periodic}))
+	l := ranktest.Must(NewLayout(c, Config{Size: []int{27 * ranks[0], 26 * ranks[1], 25 * ranks[2]}, Ranks: ranks, Depth: []int{7}, Periodic: periodic}))
 	rel := func(_, scale float64) float64 { return 1e-3 * 20 * scale }
 	for _, m := range []Method{Runs, Views, Shift, Pack} {
 		if err := cmp.Or(
@@ -74,12 +74,12 @@ func everyBound(c *skein.Comm) error {
 }
 
 func exactCompression(c *skein.Comm) error {
-	l := ok(NewLayout(c, Config{Size: []int{32, 32, 64}, Depth: []int{8}, Periodic: periodic}))
-	a := ok(NewArray[float64](l, 1))
+	l := ranktest.Must(NewLayout(c, Config{Size: []int{32, 32, 64}, Depth: []int{8}, Periodic: periodic}))
+	a := ranktest.Must(NewArray[float64](l, 1))
 	if err := checkExchange(a, false, methods...); err != nil {
 		return err
 	}
-	if sent := sentBy(c, ok(NewPlan(a, PlanConfig{Method: Shift}))); sent.Bytes > 2*32*32*8*8/10 {
+	if sent := sentBy(c, ranktest.Must(NewPlan(a, PlanConfig{Method: Shift}))); sent.Bytes > 2*32*32*8*8/10 {
 		return fmt.Errorf("a field of zeros took %d bytes", sent.Bytes)
 	}
 	return a.Close()
@@ -100,19 +100,19 @@ func TestBoundsHoldOnEightRanks(t *testing.T) {
 // A ghost that is rounded once has the bits of the ghost that it was forwarded from.
 func TestShiftRoundsAGhostOnce(t *testing.T) {
 	runLocal(t, 4, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{400, 400}, Ranks: []int{2, 2}, Depth: []int{50}, Periodic: periodic}))
-		a := ok(NewArray[float64](l, 1))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{400, 400}, Ranks: []int{2, 2}, Depth: []int{50}, Periodic: periodic}))
+		a := ranktest.Must(NewArray[float64](l, 1))
 		for p, v := range a.Cells(0, l.Owned()) {
 			*v = temperature(l, p, float64(1+c.Rank()))
 		}
-		check(ok(NewPlan(a, PlanConfig{Method: Shift}, skein.Within(codec.Rel(1e-2)))).Exchange())
+		ranktest.Check(ranktest.Must(NewPlan(a, PlanConfig{Method: Shift}, skein.Within(codec.Rel(1e-2)))).Exchange())
 
 		lo, hi := l.Owned().Lo, l.Owned().Hi
 		corner, face, original := make([]float64, 50*50), make([]float64, 50*50), make([]float64, 50*50)
-		check(a.CopyTo(corner, 0, Box{Point{hi[0], hi[1]}, Point{hi[0] + 50, hi[1] + 50}}))
-		check(a.CopyTo(face, 0, Box{Point{hi[0], lo[1]}, Point{hi[0] + 50, lo[1] + 50}}))
+		ranktest.Check(a.CopyTo(corner, 0, Box{Point{hi[0], hi[1]}, Point{hi[0] + 50, hi[1] + 50}}))
+		ranktest.Check(a.CopyTo(face, 0, Box{Point{hi[0], lo[1]}, Point{hi[0] + 50, lo[1] + 50}}))
 		other := l.neighbor(Point{0, 1})
-		ok(skein.Sendrecv(c, original, other, 0, face, other, 0))
+		ranktest.Must(skein.Sendrecv(c, original, other, 0, face, other, 0))
 		if !slices.Equal(corner, original) {
 			return errors.New("a corner differs from the ghosts that it was forwarded from")
 		}
@@ -125,11 +125,12 @@ func TestShiftRoundsAGhostOnce(t *testing.T) {
 
 func TestRelBoundKeepsFieldsApart(t *testing.T) {
 	runLocal(t, 2, func(c *skein.Comm) error {
-		a := ok(NewArray[float64](ok(NewLayout(c, Config{Size: []int{20}, Depth: []int{1}})), 2))
+		a := ranktest.Must(NewArray[float64](ranktest.Must(NewLayout(c, Config{Size: []int{20}, Depth: []int{1}})), 2))
 		within := skein.Within(codec.Rel(1e-3))
-		if m := ok(NewPlan(a, PlanConfig{}, within)).Method(); m != Pack && m != OneSided {
+		if m := ranktest.Must(NewPlan(a, PlanConfig{}, within)).Method(); m != Pack && m != OneSided {
 			return fmt.Errorf("Auto chose %v", m)
 		}
-		return errors.Join(refused(errorOf(NewPlan(a, PlanConfig{Method: Views}, within)), "each field's own range"), a.Close())
+		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{Method: Views}, within)), "each field's own range")
+		return a.Close()
 	})
 }

@@ -10,17 +10,18 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/internal/shm"
 )
 
 // held counts the process's mappings and descriptors of shared-memory files.
 func held() (mappings, descriptors int) {
-	for _, entry := range ok(os.ReadDir("/proc/self/fd")) {
+	for _, entry := range ranktest.Must(os.ReadDir("/proc/self/fd")) {
 		if target, _ := os.Readlink("/proc/self/fd/" + entry.Name()); strings.Contains(target, "memfd:skein") {
 			descriptors++
 		}
 	}
-	return strings.Count(string(ok(os.ReadFile("/proc/self/maps"))), "memfd:skein"), descriptors
+	return strings.Count(string(ranktest.Must(os.ReadFile("/proc/self/maps"))), "memfd:skein"), descriptors
 }
 
 func checkNothingHeld(t *testing.T) {
@@ -34,17 +35,17 @@ func TestCloseReleasesEverything(t *testing.T) {
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
 		for _, m := range []Method{Auto, Views, Shift} {
-			check(ok(NewPlan(a, PlanConfig{Method: m})).Close())
+			ranktest.Check(ranktest.Must(NewPlan(a, PlanConfig{Method: m})).Close())
 		}
-		check(c.Barrier())
+		ranktest.Check(c.Barrier())
 		if mappings, descriptors := held(); mappings != 2 || descriptors != 2 {
 			return fmt.Errorf("two arrays hold %d mappings and %d descriptors", mappings, descriptors)
 		}
-		ok(NewPlan(a, PlanConfig{Method: Views}))
+		ranktest.Must(NewPlan(a, PlanConfig{Method: Views}))
 		if mappings, _ := held(); mappings <= 2 {
 			return errors.New("Views mapped nothing")
 		}
-		check(c.Barrier())
+		ranktest.Check(c.Barrier())
 		return a.Close()
 	})
 	checkNothingHeld(t)
@@ -53,9 +54,9 @@ func TestCloseReleasesEverything(t *testing.T) {
 // Larger pages are multiples of this machine's, so the mappings are real.
 func TestLargePages(t *testing.T) {
 	runLocal(t, 4, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{33, 34, 35}, Ranks: []int{2, 1, 2}, Depth: []int{8}, Brick: []int{8}, Periodic: periodic}))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{33, 34, 35}, Ranks: []int{2, 1, 2}, Depth: []int{8}, Brick: []int{8}, Periodic: periodic}))
 		l.page = 64 << 10
-		a := ok(NewArray[float64](l, 1))
+		a := ranktest.Must(NewArray[float64](l, 1))
 		for _, offset := range a.offsets {
 			if offset*8%l.page != 0 {
 				return fmt.Errorf("a region starts at byte %d", offset*8)
@@ -67,8 +68,8 @@ func TestLargePages(t *testing.T) {
 
 // useUpMappings takes all but spare of those that package shm allows.
 func useUpMappings(spare int) (release func()) {
-	file, page := ok(shm.Create(os.Getpagesize())), shm.Span{Len: os.Getpagesize()}
-	kept := ok(file.Map(slices.Repeat([]shm.Span{page}, spare)...))
+	file, page := ranktest.Must(shm.Create(os.Getpagesize())), shm.Span{Len: os.Getpagesize()}
+	kept := ranktest.Must(file.Map(slices.Repeat([]shm.Span{page}, spare)...))
 	var views []*shm.View
 	for n := 1 << 14; n > 0; {
 		if view, err := file.Map(slices.Repeat([]shm.Span{page}, n)...); err == nil {
@@ -77,10 +78,10 @@ func useUpMappings(spare int) (release func()) {
 			n /= 2
 		}
 	}
-	check(errors.Join(kept.Close(), file.Close()))
+	ranktest.Check(errors.Join(kept.Close(), file.Close()))
 	return func() {
 		for _, view := range views {
-			check(view.Close())
+			ranktest.Check(view.Close())
 		}
 	}
 }
@@ -89,11 +90,9 @@ func TestViewsThatCannotBeMapped(t *testing.T) {
 	release := useUpMappings(7)
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
-		return errors.Join(
-			refused(errorOf(NewPlan(a, PlanConfig{Method: Views})), "halo: NewPlan: ", "memory mappings"),
-			checkExchange(a, false, Auto),
-			a.Close(),
-		)
+		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{Method: Views})), "halo: NewPlan: ", "memory mappings")
+		ranktest.Check(checkExchange(a, false, Auto))
+		return a.Close()
 	})
 	release()
 	checkNothingHeld(t)
@@ -101,23 +100,21 @@ func TestViewsThatCannotBeMapped(t *testing.T) {
 
 func TestAnArrayThatCannotBeMappedGoesOnTheHeap(t *testing.T) {
 	var limit syscall.Rlimit
-	check(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	ranktest.Check(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
 	for reason, exhaust := range map[string]func() func(){
 		"memory mappings": func() func() { return useUpMappings(1) }, // one rank's succeeds
 		"too many open files": func() func() {
-			check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
-			return func() { check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }
+			ranktest.Check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+			return func() { ranktest.Check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			defer exhaust()()
 			runLocal(t, 2, func(c *skein.Comm) error {
 				a := smallArray(c)
-				return errors.Join(
-					refused(errorOf(NewPlan(a, PlanConfig{Method: Shift})), "on the heap", reason),
-					checkExchange(a, false, Auto, Runs, OneSided, Pack),
-					a.Close(),
-				)
+				ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{Method: Shift})), "on the heap", reason)
+				ranktest.Check(checkExchange(a, false, Auto, Runs, OneSided, Pack))
+				return a.Close()
 			})
 		})
 	}
@@ -129,13 +126,13 @@ func TestCloseAfterAFailedExchange(t *testing.T) {
 	for _, m := range methods {
 		var failed *Array[float64]
 		err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
-			l := ok(NewLayout(c, Config{Size: []int{40, 40}, Depth: []int{4}, Periodic: periodic}))
-			a := ok(NewArray[float64](l, 1))
-			plan, data := ok(NewPlan(a, PlanConfig{Method: m})), a.data
+			l := ranktest.Must(NewLayout(c, Config{Size: []int{40, 40}, Depth: []int{4}, Periodic: periodic}))
+			a := ranktest.Must(NewArray[float64](l, 1))
+			plan, data := ranktest.Must(NewPlan(a, PlanConfig{Method: m})), a.data
 			if c.Rank() == 0 {
-				check(skein.Send[byte](c, nil, 1, 0))
+				ranktest.Check(skein.Send[byte](c, nil, 1, 0))
 			} else {
-				ok(skein.Recv[byte](c, nil, 0, 0))
+				ranktest.Must(skein.Recv[byte](c, nil, 0, 0))
 				failed = a
 				return errors.New("rank 1 gives up")
 			}
@@ -149,9 +146,7 @@ func TestCloseAfterAFailedExchange(t *testing.T) {
 			return nil
 		})
 		failed.Close()
-		if err := refused(err, "rank 1 gives up"); err != nil {
-			t.Error(err)
-		}
+		ranktest.Refused(err, "rank 1 gives up")
 	}
 	checkNothingHeld(t)
 }

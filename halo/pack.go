@@ -14,6 +14,8 @@ type store[T codec.Float] interface {
 	wrap(sides []Point) func()
 }
 
+var _, _ store[float64] = (*Array[float64])(nil), (*plainFields[float64])(nil)
+
 // parcel is a field's values in a box, and their place in a message.
 type parcel[T codec.Float] struct {
 	buf   plain[T]

@@ -167,7 +167,8 @@ func (p *Plan) finish() error {
 }
 
 // Close finishes any exchange in progress, and releases the plan's mappings and
-// communicator. It is collective, and does nothing a second time.
+// communicator. It is collective, and does nothing a second time. It may wait for
+// the other ranks, so a rank that fails alone should return without it.
 func (p *Plan) Close() error {
 	if p.method == nil {
 		return nil

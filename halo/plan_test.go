@@ -9,30 +9,31 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 func smallArray(c *skein.Comm) *Array[float64] {
-	return ok(NewArray[float64](ok(NewLayout(c, Config{Size: []int{40, 40, 40}, Depth: []int{4}, Periodic: periodic})), 1))
+	return ranktest.Must(NewArray[float64](ranktest.Must(NewLayout(c, Config{Size: []int{40, 40, 40}, Depth: []int{4}, Periodic: periodic})), 1))
 }
 
 func TestMisuse(t *testing.T) {
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
-		heap, p := ok(NewHeapArray[float64](a.layout, 1)), ok(NewPlan(a, PlanConfig{Method: Shift}))
-		return errors.Join(
-			refused(p.Finish(), "halo: Finish: ", "call Start first"),
-			p.Start(),
-			refused(p.Exchange(), "call Finish first"),
-			refused(errorOf(NewPlan(a, PlanConfig{Method: 9})), "method 9 is outside"),
-			refused(errorOf(NewPlan(a, PlanConfig{}, skein.Within(codec.Abs(-1)))), "halo: NewPlan: ", "-1"),
-			refused(errorOf(NewPlan(heap, PlanConfig{Method: Views})), "NewHeapArray"),
-			refused(errorOf(NewPlainPlan(a.layout, [][]float32{}, PlanConfig{})), "no fields"),
-			refused(errorOf(NewPlainPlan(a.layout, [][]float32{nil}, PlanConfig{Method: Runs})), "needs bricks"),
-			a.Close(), // finishes the exchange first
-			refused(p.Start(), "closed"),
-			refused(errorOf(NewPlan(a, PlanConfig{})), "closed"),
-			p.Close(), a.Close(), heap.Close(),
-		)
+		heap, p := ranktest.Must(NewHeapArray[float64](a.layout, 1)), ranktest.Must(NewPlan(a, PlanConfig{Method: Shift}))
+		ranktest.Refused(p.Finish(), "halo: Finish: ", "call Start first")
+		ranktest.Check(p.Start())
+		ranktest.Refused(p.Exchange(), "call Finish first")
+		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{Method: 9})), "method 9 is outside")
+		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{}, skein.Within(codec.Abs(-1)))), "halo: NewPlan: ", "-1")
+		ranktest.Refused(ranktest.ErrorOf(NewPlan(heap, PlanConfig{Method: Views})), "NewHeapArray")
+		ranktest.Refused(ranktest.ErrorOf(NewPlainPlan(a.layout, [][]float32{}, PlanConfig{})), "no fields")
+		ranktest.Refused(ranktest.ErrorOf(NewPlainPlan(a.layout, [][]float32{nil}, PlanConfig{Method: Runs})), "needs bricks")
+		ranktest.Check(a.Close())
+		ranktest.Refused(p.Start(), "closed")
+		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{})), "closed")
+		ranktest.Check(p.Close())
+		ranktest.Check(a.Close())
+		return heap.Close()
 	})
 }
 
@@ -40,18 +41,18 @@ func TestTimers(t *testing.T) {
 	const late = 50 * time.Millisecond
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
-		p, other := ok(NewPlan(a, PlanConfig{Method: Pack})), ok(NewPlan(a, PlanConfig{}))
-		check(p.Exchange())
-		check(c.Barrier())
+		p, other := ranktest.Must(NewPlan(a, PlanConfig{Method: Pack})), ranktest.Must(NewPlan(a, PlanConfig{}))
+		ranktest.Check(p.Exchange())
+		ranktest.Check(c.Barrier())
 		if c.Rank() == 1 {
-			ok(skein.Recv[byte](c, nil, 0, 0))
+			ranktest.Must(skein.Recv[byte](c, nil, 0, 0))
 			time.Sleep(late)
 		}
-		check(p.Start())
+		ranktest.Check(p.Start())
 		if c.Rank() == 0 {
-			check(skein.Send[byte](c, nil, 1, 0))
+			ranktest.Check(skein.Send[byte](c, nil, 1, 0))
 		}
-		check(p.Finish())
+		ranktest.Check(p.Finish())
 		p.AddTimes(1, 2)
 		got := p.Timers()
 		if got.Exchanges != 2 || got.Pack <= 0 || got.Post <= 0 || got.Copy != 1 || got.Compute != 2 || c.Rank() == 0 && got.Wait < late/10 {
@@ -68,12 +69,12 @@ func TestBarrierHoldsStartBack(t *testing.T) {
 	var arrived atomic.Bool
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
-		p := ok(NewPlan(a, PlanConfig{Method: Runs, Barrier: true}))
+		p := ranktest.Must(NewPlan(a, PlanConfig{Method: Runs, Barrier: true}))
 		if c.Rank() == 1 {
 			time.Sleep(20 * time.Millisecond)
 			arrived.Store(true)
 		}
-		if check(p.Start()); !arrived.Load() {
+		if ranktest.Check(p.Start()); !arrived.Load() {
 			return errors.New("Start returned before rank 1 had arrived")
 		}
 		return a.Close()
@@ -113,12 +114,12 @@ func TestNoAllocation(t *testing.T) {
 		runLocal(t, 2, func(c *skein.Comm) error {
 			a := smallArray(c)
 			l := a.layout
-			plans := []*Plan{ok(NewPlainPlan(l, [][]float64{pictureOf(a, 0)}, PlanConfig{}))}
+			plans := []*Plan{ranktest.Must(NewPlainPlan(l, [][]float64{pictureOf(a, 0)}, PlanConfig{}))}
 			for _, m := range methods {
-				plans = append(plans, ok(NewPlan(a, PlanConfig{Method: m}, skein.Within(codec.Rel(1e-4)))))
+				plans = append(plans, ranktest.Must(NewPlan(a, PlanConfig{Method: m}, skein.Within(codec.Rel(1e-4)))))
 			}
 			for _, p := range plans {
-				exchange := func() { check(p.Exchange()) }
+				exchange := func() { ranktest.Check(p.Exchange()) }
 				// AllocsPerRun counts both ranks' allocations, and runs once more than it is told.
 				if c.Rank() == 1 {
 					for range rounds + 1 {
@@ -136,11 +137,9 @@ func TestNoAllocation(t *testing.T) {
 func TestMethodText(t *testing.T) {
 	for m := Auto; m <= Pack; m++ {
 		back := Method(-1)
-		if err := back.UnmarshalText(ok(m.MarshalText())); err != nil || back != m {
+		if err := back.UnmarshalText(ranktest.Must(m.MarshalText())); err != nil || back != m {
 			t.Errorf("%v came back as %v, %v", m, back, err)
 		}
 	}
-	if err := refused(new(Method).UnmarshalText([]byte("fast")), `"fast" is not one of auto, runs`); err != nil {
-		t.Error(err)
-	}
+	ranktest.Refused(new(Method).UnmarshalText([]byte("fast")), `"fast" is not one of auto, runs`)
 }

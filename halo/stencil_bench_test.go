@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 const centreWeight, sideWeight = 0.4, 0.1
@@ -46,7 +47,7 @@ func BenchmarkStencil(b *testing.B) {
 			for name, brick := range []([]int){nil, {8}} {
 				cfg := Config{Size: []int{n, n, n}, Depth: []int{depth}, Brick: brick}
 				b.Run(fmt.Sprintf("cells=%d/depth=%d/brick=%s", n, depth, []string{"default", "8"}[name]), func(b *testing.B) {
-					runLocal(b, 1, func(c *skein.Comm) error { return raceStencils(b, ok(NewLayout(c, cfg))) })
+					runLocal(b, 1, func(c *skein.Comm) error { return raceStencils(b, ranktest.Must(NewLayout(c, cfg))) })
 				})
 			}
 		}
@@ -60,13 +61,13 @@ func raceStencils(b *testing.B, l *Layout) error {
 	for i := range in {
 		in[i] = float64(i % 101)
 	}
-	src, dst := ok(NewArray[float64](l, 1)), ok(NewArray[float64](l, 1))
-	check(src.CopyFrom(in, 0, ghosted))
-	s := ok(NewStencil[float64](l, sevenPoint(centreWeight, sideWeight)...))
+	src, dst := ranktest.Must(NewArray[float64](l, 1)), ranktest.Must(NewArray[float64](l, 1))
+	ranktest.Check(src.CopyFrom(in, 0, ghosted))
+	s := ranktest.Must(NewStencil[float64](l, sevenPoint(centreWeight, sideWeight)...))
 	sweeps := []func(){
 		func() { plainSevenPoint(out, in, n) },
-		func() { check(s.Apply(dst, 0, src, owned)) },
-		func() { check(s.ApplyFunc(dst, 0, src, sevenPointKernel, owned)) },
+		func() { ranktest.Check(s.Apply(dst, 0, src, owned)) },
+		func() { ranktest.Check(s.ApplyFunc(dst, 0, src, sevenPointKernel, owned)) },
 	}
 	times := make([][]float64, len(sweeps))
 	for range b.N {

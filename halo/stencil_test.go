@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 )
 
 func sevenPoint(centre, side float64) []Tap {
@@ -28,11 +29,11 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 			taps[t].Offset[k] = r.IntN(2*l.depth[k]+1) - l.depth[k]
 		}
 	}
-	a, b := ok(NewHeapArray[float32](l, 3)), ok(NewArray[float32](l, 1))
+	a, b := ranktest.Must(NewHeapArray[float32](l, 3)), ranktest.Must(NewArray[float32](l, 1))
 	var fields [2]plain[float32]
 	for f := range fields {
 		fields[f] = wholePlain(picture(l, func(Point) float32 { return r.Float32() }), l.Stored())
-		check(a.CopyFrom(fields[f].data, f, l.Stored()))
+		ranktest.Check(a.CopyFrom(fields[f].data, f, l.Stored()))
 	}
 	want := picture(l, func(p Point) (sum float32) {
 		for _, tap := range taps {
@@ -43,9 +44,9 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 		return sum
 	})
 
-	s := ok(NewStencil[float32](l, taps...))
-	check(s.Apply(b, 0, a, l.Interior()))
-	check(s.Apply(b, 0, a, l.Surface()...))
+	s := ranktest.Must(NewStencil[float32](l, taps...))
+	ranktest.Check(s.Apply(b, 0, a, l.Interior()))
+	ranktest.Check(s.Apply(b, 0, a, l.Surface()...))
 	visited := 0
 	kernel := func(dst []float32, src [][]float32, first Point) {
 		clear(dst)
@@ -58,13 +59,13 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 			visited += len(dst)
 		}
 	}
-	check(s.ApplyFunc(a, 2, a, kernel, l.Owned()))
+	ranktest.Check(s.ApplyFunc(a, 2, a, kernel, l.Owned()))
 	errs := []error{comparePictures(l, pictureOf(b, 0), want), comparePictures(l, pictureOf(a, 2), want)}
 
 	s.inPlace.cut(l, l.Owned())
 	for _, way := range []func(*sweep[float32], Box){s.inPlace.run, s.tiled.run} {
 		for _, kernel := range []Kernel[float32]{nil, kernel} {
-			check(b.CopyFrom(make([]float32, len(want)), 0, l.Stored()))
+			ranktest.Check(b.CopyFrom(make([]float32, len(want)), 0, l.Stored()))
 			visited = 0
 			way(&sweep[float32]{s, b, a, 0, kernel}, l.Owned())
 			if kernel != nil && visited != l.Count(l.Owned()) {
@@ -84,7 +85,7 @@ func TestStencilOverManyTiles(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
 		r := rand.New(rand.NewPCG(4, 5))
 		for _, size := range [][]int{{70_001}, {1201, 61}, {67, 45, 39}, {21, 17, 13, 11}} {
-			if err := checkStencil(r, ok(NewLayout(c, Config{Size: size, Depth: []int{2}}))); err != nil {
+			if err := checkStencil(r, ranktest.Must(NewLayout(c, Config{Size: size, Depth: []int{2}}))); err != nil {
 				return fmt.Errorf("size %v: %w", size, err)
 			}
 		}
@@ -95,23 +96,23 @@ func TestStencilOverManyTiles(t *testing.T) {
 func TestDeepGhostsServeSeveralSteps(t *testing.T) {
 	const depth, steps = 3, 6
 	runLocal(t, 4, func(c *skein.Comm) error {
-		l := ok(NewLayout(c, Config{Size: []int{13, 14, 15}, Depth: []int{depth}, Periodic: []bool{true, false, true}, Ranks: []int{1, 2, 2}}))
-		s := ok(NewStencil[float64](l, sevenPoint(0.4, 0.1)...))
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{13, 14, 15}, Depth: []int{depth}, Periodic: []bool{true, false, true}, Ranks: []int{1, 2, 2}}))
+		s := ranktest.Must(NewStencil[float64](l, sevenPoint(0.4, 0.1)...))
 		evolve := func(stepsPerExchange int) []float64 {
-			a, b := ok(NewHeapArray[float64](l, 1)), ok(NewHeapArray[float64](l, 1))
-			plans := []*Plan{ok(NewPlan(a, PlanConfig{Method: Runs})), ok(NewPlan(b, PlanConfig{Method: Runs}))}
+			a, b := ranktest.Must(NewHeapArray[float64](l, 1)), ranktest.Must(NewHeapArray[float64](l, 1))
+			plans := []*Plan{ranktest.Must(NewPlan(a, PlanConfig{Method: Runs})), ranktest.Must(NewPlan(b, PlanConfig{Method: Runs}))}
 			for p, v := range a.Cells(0, l.Owned()) {
 				*v = temperature(l, p, 1)
 			}
 			for step := range steps {
 				if step%stepsPerExchange == 0 {
-					check(plans[step%2].Exchange())
+					ranktest.Check(plans[step%2].Exchange())
 				}
-				check(s.Apply(b, 0, a, l.Grown(stepsPerExchange-1-step%stepsPerExchange)))
+				ranktest.Check(s.Apply(b, 0, a, l.Grown(stepsPerExchange-1-step%stepsPerExchange)))
 				a, b = b, a
 			}
 			owned := make([]float64, l.Count(l.Owned()))
-			check(errors.Join(a.CopyTo(owned, 0, l.Owned()), a.Close(), b.Close()))
+			ranktest.Check(errors.Join(a.CopyTo(owned, 0, l.Owned()), a.Close(), b.Close()))
 			return owned
 		}
 		if !slices.Equal(evolve(depth), evolve(1)) {
@@ -124,23 +125,22 @@ func TestDeepGhostsServeSeveralSteps(t *testing.T) {
 func TestBadStencils(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
 		cfg := Config{Size: []int{5, 5, 5}, Depth: []int{1}}
-		l := ok(NewLayout(c, cfg))
-		a, foreign := ok(NewHeapArray[float64](l, 2)), ok(NewHeapArray[float64](ok(NewLayout(c, cfg)), 1))
-		s := ok(NewStencil[float64](l, sevenPoint(1, 1)...))
+		l := ranktest.Must(NewLayout(c, cfg))
+		a, foreign := ranktest.Must(NewHeapArray[float64](l, 2)), ranktest.Must(NewHeapArray[float64](ranktest.Must(NewLayout(c, cfg)), 1))
+		s := ranktest.Must(NewStencil[float64](l, sevenPoint(1, 1)...))
 		owned := l.Owned()
-		if n := testing.AllocsPerRun(10, func() { check(s.Apply(a, 1, a, owned)) }); n > 0 {
+		if n := testing.AllocsPerRun(10, func() { ranktest.Check(s.Apply(a, 1, a, owned)) }); n > 0 {
 			return fmt.Errorf("Apply allocates %v times", n)
 		}
-		return errors.Join(
-			refused(errorOf(NewStencil[float64](l)), "no taps"),
-			refused(errorOf(NewStencil[float64](l, Tap{Offset: Point{0, -2}})), "offset -2 on axis 1, where the ghost depth is 1"),
-			refused(errorOf(NewStencil[float64](l, Tap{Offset: Point{3: 1}})), "axis 3"),
-			refused(ok(NewStencil[float64](l, Tap{Field: 2})).Apply(a, 1, a, owned), "the source: field 2"),
-			refused(s.Apply(a, 2, a, owned), "the destination: field 2"),
-			refused(s.Apply(a, 0, a, owned), "overwritten"),
-			refused(s.Apply(foreign, 0, a, owned), "the same Layout"),
-			refused(s.Apply(a, 1, a, l.Stored()), "would read [-2 -2 -2] to [7 7 7]"),
-			refused(s.ApplyFunc(a, 1, a, nil, owned), "nil"),
-		)
+		ranktest.Refused(ranktest.ErrorOf(NewStencil[float64](l)), "no taps")
+		ranktest.Refused(ranktest.ErrorOf(NewStencil[float64](l, Tap{Offset: Point{0, -2}})), "offset -2 on axis 1, where the ghost depth is 1")
+		ranktest.Refused(ranktest.ErrorOf(NewStencil[float64](l, Tap{Offset: Point{3: 1}})), "axis 3")
+		ranktest.Refused(ranktest.Must(NewStencil[float64](l, Tap{Field: 2})).Apply(a, 1, a, owned), "the source: field 2")
+		ranktest.Refused(s.Apply(a, 2, a, owned), "the destination: field 2")
+		ranktest.Refused(s.Apply(a, 0, a, owned), "overwritten")
+		ranktest.Refused(s.Apply(foreign, 0, a, owned), "the same Layout")
+		ranktest.Refused(s.Apply(a, 1, a, l.Stored()), "would read [-2 -2 -2] to [7 7 7]")
+		ranktest.Refused(s.ApplyFunc(a, 1, a, nil, owned), "nil")
+		return nil
 	})
 }

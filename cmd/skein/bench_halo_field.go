@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/skein-hpc/skein/halo"
 	"github.com/skein-hpc/skein/internal/datafile"
@@ -61,8 +62,8 @@ func (f tiledField) over(size []int) func(halo.Point) float64 {
 			p[k] = (p[k] + n) % n
 		}
 		index := 0
-		for k := len(shape) - 1; k >= 0; k-- {
-			index = index*shape[k] + p[k]%shape[k]
+		for k, n := range slices.Backward(shape) {
+			index = index*n + p[k]%n
 		}
 		return f.values[index%len(f.values)]
 	}

@@ -60,27 +60,30 @@ func WeightedSum[T Float](dst []T, out Rows, src []T, terms []Rows, weights []T,
 	weightedSum(dst[out.Start:][:(count-1)*out.Stride+n], out.Stride, src, terms, weights[:len(terms)], n, count)
 }
 
-// The conversions in weightedSumGo forbid fused multiply-adds.
+func times[T Float](a, b T) T {
+	return T(a * b) //nolint:unconvert // the conversion forbids a fused multiply-add
+}
+
 func weightedSumGo[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
 	weights = weights[:len(terms)]
 	for row := range count {
 		out, i := dst[row*stride:][:n], 0
 		for ; i+8 <= n; i += 8 {
 			x, w := (*[8]T)(src[terms[0].Start+row*terms[0].Stride+i:]), weights[0]
-			a, b, c, d := T(w*x[0]), T(w*x[1]), T(w*x[2]), T(w*x[3])
-			e, f, g, h := T(w*x[4]), T(w*x[5]), T(w*x[6]), T(w*x[7])
+			a, b, c, d := times(w, x[0]), times(w, x[1]), times(w, x[2]), times(w, x[3])
+			e, f, g, h := times(w, x[4]), times(w, x[5]), times(w, x[6]), times(w, x[7])
 			for t := 1; t < len(terms); t++ {
 				x, w = (*[8]T)(src[terms[t].Start+row*terms[t].Stride+i:]), weights[t]
-				a, b, c, d = a+T(w*x[0]), b+T(w*x[1]), c+T(w*x[2]), d+T(w*x[3])
-				e, f, g, h = e+T(w*x[4]), f+T(w*x[5]), g+T(w*x[6]), h+T(w*x[7])
+				a, b, c, d = a+times(w, x[0]), b+times(w, x[1]), c+times(w, x[2]), d+times(w, x[3])
+				e, f, g, h = e+times(w, x[4]), f+times(w, x[5]), g+times(w, x[6]), h+times(w, x[7])
 			}
 			y := (*[8]T)(out[i:])
 			y[0], y[1], y[2], y[3], y[4], y[5], y[6], y[7] = a, b, c, d, e, f, g, h
 		}
 		for ; i < n; i++ {
-			sum := T(weights[0] * src[terms[0].Start+row*terms[0].Stride+i])
+			sum := times(weights[0], src[terms[0].Start+row*terms[0].Stride+i])
 			for t := 1; t < len(terms); t++ {
-				sum += T(weights[t] * src[terms[t].Start+row*terms[t].Stride+i])
+				sum += times(weights[t], src[terms[t].Start+row*terms[t].Stride+i])
 			}
 			out[i] = sum
 		}

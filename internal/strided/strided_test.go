@@ -60,7 +60,7 @@ func testWeightedSum[T Float](t *testing.T) {
 			sum := &want[guard+i/n*out.Stride+i%n]
 			*sum = 0
 			for k, in := range terms {
-				*sum += T(weights[k] * src[in.Start+i/n*in.Stride+i%n])
+				*sum += times(weights[k], src[in.Start+i/n*in.Stride+i%n])
 			}
 		}
 		got, twin := slices.Clone(before), slices.Clone(before)
