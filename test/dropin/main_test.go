@@ -46,7 +46,7 @@ func installed(t *testing.T, name string) string {
 	t.Helper()
 	testenv.Tool(t, "cc")
 	buildOnce.Do(func() {
-		job := testenv.Job{Dir: testenv.Root(t), Limit: 8 * time.Minute}
+		job := testenv.Job{Dir: testenv.Root(t), Env: []string{"CGO_ENABLED=1"}, Limit: 8 * time.Minute}
 		testenv.Run(t, job, "go", "build", "-o", filepath.Join(prefix, "bin", "skein"), "./cmd/skein").OK(t)
 		testenv.Run(t, job, "sh", "preload/build.sh", filepath.Join(prefix, "lib")).OK(t)
 		built = true
