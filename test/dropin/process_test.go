@@ -60,6 +60,20 @@ func TestMPIOpenedLate(t *testing.T) {
 	})
 }
 
+func TestGoExecutableGetsAWarningAndPlainMPI(t *testing.T) {
+	env, host := preload(t), filepath.Join(t.TempDir(), "late")
+	testenv.Run(t, testenv.Job{Env: []string{"CGO_ENABLED=1"}}, "go", "build", "-o", host, "testdata/late.go").OK(t)
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		// The program takes a relative bound for none, and so checks that its sum is exact.
+		r := m.Run(t, on(2, env, always, "SKEIN_BOUND=rel:1e-2"), host, compile(t, m, "sum", "-shared", "-fPIC")).OK(t)
+		wantOnce(t, r.Stdout, "started")
+		wantOnce(t, r.Stderr, "skein: ")
+		if !strings.Contains(r.Stderr, "Go") {
+			t.Error(r.Stderr)
+		}
+	})
+}
+
 func TestNoEffectOnAShell(t *testing.T) {
 	job := testenv.Job{Env: []string{preload(t), "SKEIN_MODE=nonsense", "SKEIN_REPORT=stderr"}}
 	got := testenv.Run(t, job, "sh", "-c", "grep Threads /proc/$$/status; grep -c libskein /proc/$$/maps >/dev/null").OK(t).Output()
