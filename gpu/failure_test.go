@@ -9,7 +9,8 @@ import (
 	"github.com/skein-hpc/skein/gpu"
 	"github.com/skein-hpc/skein/internal/cuda"
 	"github.com/skein-hpc/skein/internal/cudatest"
-	. "github.com/skein-hpc/skein/internal/expect"
+	. "github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/skeintest"
 )
 
 // From cuda.h and nccl.h.
@@ -19,40 +20,48 @@ const (
 	ncclSystemError = 2
 )
 
+func onRanks(t *testing.T, ranks int, f func(*skein.Comm)) {
+	t.Helper()
+	skeintest.Run(t, []int{ranks}, func(_ *testing.T, c *skein.Comm) error {
+		f(c)
+		return nil
+	})
+}
+
 func TestNoDriver(t *testing.T) {
 	t.Setenv(cuda.DriverVariable, "/nowhere/libcuda.so.1")
-	Fails(ErrorOf(gpu.Open(0)), "gpu: Open: cannot load the CUDA driver")
-	Fails(ErrorOf(gpu.Count()), "gpu: Count: cannot load the CUDA driver")
+	Refused(ErrorOf(gpu.Open(0)), "gpu: Open: cannot load the CUDA driver")
+	Refused(ErrorOf(gpu.Count()), "gpu: Count: cannot load the CUDA driver")
 }
 
 func TestFailures(t *testing.T) {
 	standIn := cudatest.Use(t)
 	t.Run("opening", func(t *testing.T) {
 		standIn.Fail(cudatest.NoDevice, "cuInit", noDevice)
-		Fails(ErrorOf(gpu.Open(0)), "gpu: Open: cuInit: no CUDA-capable device is detected (error 100)")
-		Fails(ErrorOf(gpu.Open(32)), "device 32 is outside this machine's devices 0 to 31")
+		Refused(ErrorOf(gpu.Open(0)), "gpu: Open: cuInit: no CUDA-capable device is detected (error 100)")
+		Refused(ErrorOf(gpu.Open(32)), "device 32 is outside this machine's devices 0 to 31")
 		t.Setenv(cuda.NCCLVariable, "/nowhere/libnccl.so.2")
-		Fails(ErrorOf(gpu.Open(0)), "gpu: Open: cannot load NCCL")
+		Refused(ErrorOf(gpu.Open(0)), "gpu: Open: cannot load NCCL")
 		t.Setenv(cuda.NCCLVariable, "libm.so.6")
-		Fails(ErrorOf(gpu.Open(0)), "libm.so.6 has no function ncclGetErrorString")
+		Refused(ErrorOf(gpu.Open(0)), "libm.so.6 has no function ncclGetErrorString")
 	})
 	t.Run("joining fails on every rank", func(t *testing.T) {
 		for function, rank := range map[string]int{"cuEventCreate": 2, "ncclGetUniqueId": 0, "ncclCommInitRank": 1} {
 			standIn.Fail(rank, function, outOfMemory)
-			RunLocal(t, 3, func(c *skein.Comm) {
-				d := OK(gpu.Open(c.Rank()))
-				Fails(ErrorOf(gpu.NewGroup(c, d)), function)
-				Fails(ErrorOf(gpu.NewGroup(c, []*gpu.Device{d, d, nil}[c.Rank()])), "rank 2: the device is nil")
+			onRanks(t, 3, func(c *skein.Comm) {
+				d := Must(gpu.Open(c.Rank()))
+				Refused(ErrorOf(gpu.NewGroup(c, d)), function)
+				Refused(ErrorOf(gpu.NewGroup(c, []*gpu.Device{d, d, nil}[c.Rank()])), "rank 2: the device is nil")
 				Check(d.Close())
 			})
 		}
 	})
 	t.Run("a failed call ends its NCCL group", func(t *testing.T) { failedCalls(t, standIn) })
 	t.Run("another device", func(t *testing.T) {
-		RunLocal(t, 1, func(c *skein.Comm) {
-			r, other := newRig(c), OK(gpu.Open(1))
-			b := OK(gpu.NewBuffer[int32](other, 1))
-			Fails(r.ring(r.stream, b, b), "the buffer is on device 1, and must be on device 0")
+		onRanks(t, 1, func(c *skein.Comm) {
+			r, other := newRig(c), Must(gpu.Open(1))
+			b := Must(gpu.NewBuffer[int32](other, 1))
+			Refused(r.ring(r.stream, b, b), "the buffer is on device 1, and must be on device 0")
 			Check(errors.Join(b.Close(), other.Close(), r.close()))
 		})
 	})
@@ -67,17 +76,17 @@ func failedCalls(t *testing.T, standIn cudatest.StandIn) {
 		"ncclSend":       {"ncclGroupStart", "ncclRecv", "ncclSend", "ncclGroupEnd", "ncclCommAbort"},
 		"ncclGroupEnd":   {"ncclGroupStart", "ncclRecv", "ncclSend", "ncclGroupEnd", "ncclCommAbort"},
 	} {
-		RunLocal(t, 1, func(c *skein.Comm) {
+		onRanks(t, 1, func(c *skein.Comm) {
 			r := newRig(c)
 			b := r.upload(1, 2)
 			standIn.Calls(0)
 			standIn.Fail(0, function, ncclSystemError)
 			for range 2 {
-				Fails(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)), "gpu: Exchange: "+function+": unhandled system error: from the stand-in")
+				Refused(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)), "gpu: Exchange: "+function+": unhandled system error: from the stand-in")
 			}
-			Same("the calls", standIn.Calls(0), want)
-			Fails(r.stream.Synchronize(), function)
-			Fails(r.group.Close(), function)
+			Equal(standIn.Calls(0), want)
+			Refused(r.stream.Synchronize(), function)
+			Refused(r.group.Close(), function)
 			Check(errors.Join(r.stream.Synchronize(), b.Close(), r.close()))
 		})
 	}
@@ -85,12 +94,12 @@ func failedCalls(t *testing.T, standIn cudatest.StandIn) {
 
 // The stand-in reports unequal lengths as NCCL reports a broken network.
 func errorInFlight(t *testing.T) {
-	RunLocal(t, 1, func(c *skein.Comm) {
+	onRanks(t, 1, func(c *skein.Comm) {
 		r := newRig(c)
 		b := r.upload(1, 2, 3)
 		Check(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 3)))
-		Fails(gpu.Download(r.stream, make([]int32, 3), b), "ncclCommGetAsyncError: invalid usage")
-		Fails(errors.Join(b.Close(), r.close()), "invalid usage")
+		Refused(gpu.Download(r.stream, make([]int32, 3), b), "ncclCommGetAsyncError: invalid usage")
+		Refused(errors.Join(b.Close(), r.close()), "invalid usage")
 	})
 }
 

@@ -10,8 +10,7 @@ import (
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/gpu"
 	"github.com/skein-hpc/skein/internal/cudatest"
-	. "github.com/skein-hpc/skein/internal/expect"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 )
 
 // rig is one rank's device, stream and group.
@@ -23,14 +22,14 @@ type rig struct {
 }
 
 func newRig(c *skein.Comm) rig {
-	d := OK(gpu.Open(c.Rank() % OK(gpu.Count())))
-	return rig{c, d, OK(gpu.NewStream(d)), OK(gpu.NewGroup(c, d))}
+	d := Must(gpu.Open(c.Rank() % Must(gpu.Count())))
+	return rig{c, d, Must(gpu.NewStream(d)), Must(gpu.NewGroup(c, d))}
 }
 
 func (r rig) close() error { return errors.Join(r.group.Close(), r.stream.Close(), r.device.Close()) }
 
 func (r rig) upload(values ...int32) gpu.Buffer[int32] {
-	b := OK(gpu.NewBuffer[int32](r.device, len(values)))
+	b := Must(gpu.NewBuffer[int32](r.device, len(values)))
 	Check(gpu.Upload(r.stream, b, values))
 	return b
 }
@@ -50,25 +49,25 @@ func (r rig) ring(s *gpu.Stream, dst, src gpu.Buffer[int32]) error {
 func buffers(r rig) {
 	b := r.upload(1, 2, 3, 4, 5)
 	Check(gpu.Upload(r.stream, b.Slice(1, 5).Slice(1, 3), []int32{30, 40}))
-	borrowed := OK(gpu.WrapBuffer[int32](r.device, b.Slice(1, 5).Pointer(), 4))
-	Same("the borrowed values", r.download(borrowed), []int32{2, 30, 40, 5})
+	borrowed := Must(gpu.WrapBuffer[int32](r.device, b.Slice(1, 5).Pointer(), 4))
+	Equal(r.download(borrowed), []int32{2, 30, 40, 5})
 	Check(borrowed.Close())
-	Same("the values", r.download(b), []int32{1, 2, 30, 40, 5})
-	Same("an empty buffer", r.download(r.upload()), nil)
+	Equal(r.download(b), []int32{1, 2, 30, 40, 5})
+	Equal(r.download(r.upload()), []int32{})
 
-	Fails(gpu.Upload(r.stream, b, []int32{1}), "gpu: Upload: the buffer holds 5 values, and the slice 1")
-	Fails(ErrorOf(gpu.NewBuffer[*int](r.device, 1)), "holds pointers")
-	Fails(ErrorOf(gpu.NewBuffer[int](r.device, -1)), "length -1 is outside")
-	Fails(ErrorOf(gpu.NewBuffer[byte](r.device, 1<<50)), "out of memory")
-	Fails(ErrorOf(gpu.WrapBuffer[int32](r.device, b.Pointer()+1, 1)), "multiple of 4")
+	Refused(gpu.Upload(r.stream, b, []int32{1}), "gpu: Upload: the buffer holds 5 values, and the slice 1")
+	Refused(ErrorOf(gpu.NewBuffer[*int](r.device, 1)), "holds pointers")
+	Refused(ErrorOf(gpu.NewBuffer[int](r.device, -1)), "length -1 is outside")
+	Refused(ErrorOf(gpu.NewBuffer[byte](r.device, 1<<50)), "out of memory")
+	Refused(ErrorOf(gpu.WrapBuffer[int32](r.device, b.Pointer()+1, 1)), "multiple of 4")
 	Check(errors.Join(b.Close(), b.Close()))
-	Fails(gpu.Download(r.stream, make([]int32, 1), b.Slice(0, 1)), "the buffer: it is closed")
+	Refused(gpu.Download(r.stream, make([]int32, 1), b.Slice(0, 1)), "the buffer: it is closed")
 }
 
 // relay passes values all the way round the ring without waiting, on two streams in turn.
 func relay(r rig) {
-	other, borrowed := OK(gpu.NewStream(r.device)), OK(gpu.WrapStream(r.device, r.stream.Handle()))
-	start, step := OK(gpu.NewEvent(r.device)), OK(gpu.NewEvent(r.device))
+	other, borrowed := Must(gpu.NewStream(r.device)), Must(gpu.WrapStream(r.device, r.stream.Handle()))
+	start, step := Must(gpu.NewEvent(r.device)), Must(gpu.NewEvent(r.device))
 	b := r.upload(slices.Repeat([]int32{int32(r.Rank())}, r.Size()+1)...)
 	Check(errors.Join(r.stream.Record(start), r.stream.Record(step)))
 	want := []int32{int32(r.Rank())}
@@ -77,12 +76,12 @@ func relay(r rig) {
 		Check(errors.Join(s.Follow(step), r.ring(s, b.Slice(i+1, i+2), b.Slice(i, i+1)), s.Record(step)))
 		want = append(want, int32((r.Rank()+r.Size()-i-1)%r.Size()))
 	}
-	Same("time has passed", OK(step.Since(start)) > 0, true)
-	Same("the relayed values", r.download(b), want)
-	Fails(gpu.Exchange(r.group, other, nil, []gpu.Transfer[int32]{{Rank: r.Size()}}), fmt.Sprint("is outside the group's ranks 0 to ", r.Size()-1))
+	Assert(Must(step.Since(start)) > 0, "expected: time has passed")
+	Equal(r.download(b), want)
+	Refused(gpu.Exchange(r.group, other, nil, []gpu.Transfer[int32]{{Rank: r.Size()}}), fmt.Sprint("is outside the group's ranks 0 to ", r.Size()-1))
 	Check(errors.Join(b.Close(), other.Close(), borrowed.Close(), start.Close(), step.Close(), step.Close()))
-	Fails(r.stream.Record(step), "the event: it is closed")
-	Fails(other.Synchronize(), "the stream: it is closed")
+	Refused(r.stream.Record(step), "the event: it is closed")
+	Refused(other.Synchronize(), "the stream: it is closed")
 }
 
 func manyGoroutines(r rig) {
@@ -91,7 +90,7 @@ func manyGoroutines(r rig) {
 		wait.Go(func() {
 			for k := range int32(20) {
 				b := r.upload(i, k)
-				Same("a goroutine's values", r.download(b), []int32{i, k})
+				Equal(r.download(b), []int32{i, k})
 				Check(b.Close())
 			}
 		})
@@ -102,15 +101,15 @@ func manyGoroutines(r rig) {
 func closedDeviceOutlivesItsUsers(r rig) {
 	b := r.upload(7)
 	Check(errors.Join(r.device.Close(), r.device.Close()))
-	Same("the value", r.download(b), []int32{7})
-	Same("a new stream is ErrClosed", errors.Is(ErrorOf(gpu.NewStream(r.device)), skein.ErrClosed), true)
+	Equal(r.download(b), []int32{7})
+	Assert(errors.Is(ErrorOf(gpu.NewStream(r.device)), skein.ErrClosed), "expected: a new stream is ErrClosed")
 	Check(errors.Join(r.group.Close(), r.group.Close()))
-	Fails(r.ring(r.stream, b, b), "the group: it is closed")
+	Refused(r.ring(r.stream, b, b), "the group: it is closed")
 	Check(b.Close())
 }
 
 func suite(t *testing.T) {
-	ranktest.Everywhere(t, []int{1, 3}, []ranktest.Case{{Name: "suite", Run: func(c *skein.Comm) error {
+	Everywhere(t, []int{1, 3}, []Case{{Name: "suite", Run: func(c *skein.Comm) error {
 		if !cudatest.HasRoomFor(c.Size()) {
 			return nil
 		}

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/skein-hpc/skein/internal/expect"
 	"github.com/skein-hpc/skein/internal/octree"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 
@@ -16,7 +16,7 @@ func BenchmarkSetUp(b *testing.B) {
 	for b.Loop() {
 		for i, cells := range trees {
 			start := time.Now()
-			OK(tree.SetUpAlone(cells, 500, 4096))
+			Must(tree.SetUpAlone(cells, 500, 4096))
 			total[i] += time.Since(start)
 		}
 	}

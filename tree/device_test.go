@@ -9,9 +9,8 @@ import (
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/gpu"
 	"github.com/skein-hpc/skein/internal/cudatest"
-	. "github.com/skein-hpc/skein/internal/expect"
 	"github.com/skein-hpc/skein/internal/octree"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 
@@ -21,15 +20,15 @@ func onDevices(f func(*skein.Comm, *gpu.Group, *gpu.Stream)) func(*skein.Comm) {
 		if !cudatest.HasRoomFor(c.Size()) {
 			return
 		}
-		d := OK(gpu.Open(c.Rank() % OK(gpu.Count())))
-		g, s := OK(gpu.NewGroup(c, d)), OK(gpu.NewStream(d))
+		d := Must(gpu.Open(c.Rank() % Must(gpu.Count())))
+		g, s := Must(gpu.NewGroup(c, d)), Must(gpu.NewStream(d))
 		f(c, g, s)
 		Check(errors.Join(s.Close(), g.Close(), d.Close()))
 	}
 }
 
 func upload[T any](g *gpu.Group, s *gpu.Stream, data []T) gpu.Buffer[T] {
-	b := OK(gpu.NewBuffer[T](g.Device(), len(data)))
+	b := Must(gpu.NewBuffer[T](g.Device(), len(data)))
 	Check(gpu.Upload(s, b, data))
 	return b
 }
@@ -43,7 +42,7 @@ func queued[T any](g *gpu.Group, s *gpu.Stream) runner[T] {
 
 func deviceMatchesTheModel(c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
 	for i, cells := range []tree.Cells{randomTree(uint64(c.Size())), randomTree(uint64(100 + c.Size()))} {
-		t, m := OK(tree.New(c, cells, tree.WithGroup(g))), newModel(cells, c.Size())
+		t, m := Must(tree.New(c, cells, tree.WithGroup(g))), newModel(cells, c.Size())
 		if i == 0 {
 			checkOperations(m, t, c.Rank(), 3, real64, queued[float64](g, s))
 		} else {
@@ -52,7 +51,7 @@ func deviceMatchesTheModel(c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
 		Check(t.Close())
 	}
 	if c.Size() <= 5 {
-		t := OK(tree.New(c, flatTree(c.Size()), tree.WithGroup(g)))
+		t := Must(tree.New(c, flatTree(c.Size()), tree.WithGroup(g)))
 		checkOrderOfSums(c, t, queued[float64](g, s))
 		Check(t.Close())
 	}
@@ -61,7 +60,7 @@ func deviceMatchesTheModel(c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
 // likeHost queues a sweep over the leaves and the root without waiting, on two
 // streams with an array each, and compares with the host's results.
 func likeHost[T skein.Number](c *skein.Comm, g *gpu.Group, s *gpu.Stream, t *tree.Tree, value func(int) T) {
-	root, leaves, other := t.Level(0), t.Level(2), OK(gpu.NewStream(g.Device()))
+	root, leaves, other := t.Level(0), t.Level(2), Must(gpu.NewStream(g.Device()))
 	streams := []*gpu.Stream{s, other}
 	var hosts [][]T
 	var buffers []gpu.Buffer[T]
@@ -73,8 +72,8 @@ func likeHost[T skein.Number](c *skein.Comm, g *gpu.Group, s *gpu.Stream, t *tre
 		hosts, buffers = append(hosts, data), append(buffers, upload(g, s, data))
 	}
 	for _, o := range []*tree.Operation[T]{
-		OK(tree.NewReduce[T](leaves, 5, tree.ListedCells)), OK(tree.NewMerge[T](root, 11)),
-		OK(tree.NewBroadcast[T](leaves, 5, tree.ListedCells)), OK(tree.NewShare[T](root, 7)),
+		Must(tree.NewReduce[T](leaves, 5, tree.ListedCells)), Must(tree.NewMerge[T](root, 11)),
+		Must(tree.NewBroadcast[T](leaves, 5, tree.ListedCells)), Must(tree.NewShare[T](root, 7)),
 	} {
 		for i, stream := range streams {
 			Check(errors.Join(o.Run(hosts[i]), o.Queue(stream, buffers[i])))
@@ -83,7 +82,7 @@ func likeHost[T skein.Number](c *skein.Comm, g *gpu.Group, s *gpu.Stream, t *tre
 	for i, stream := range streams {
 		got := make([]T, len(hosts[i]))
 		Check(errors.Join(gpu.Download(stream, got, buffers[i]), buffers[i].Close()))
-		Same("the device's array", got, hosts[i])
+		Equal(got, hosts[i])
 	}
 	Check(other.Close())
 }
@@ -96,7 +95,8 @@ func sparseOctree() tree.Cells {
 }
 
 func everyElementType(c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
-	t := OK(tree.New(c, sparseOctree(), tree.WithGroup(g), tree.WithTimers()))
+	t := Must(tree.New(c, sparseOctree(), tree.WithGroup(g)))
+	t.SetTiming(true)
 	likeHost(c, g, s, t, byteOf)
 	likeHost(c, g, s, t, func(x int) uint16 { return uint16(x * 61) })
 	likeHost(c, g, s, t, func(x int) int32 { return int32(x) << 20 })
@@ -107,21 +107,21 @@ func everyElementType(c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
 	likeHost(c, g, s, t, func(x int) complex128 { return complex128(complex32(x)) })
 
 	leaves := t.Level(2)
-	o, want := OK(tree.NewBroadcast[[3]int16](leaves, 1, tree.ListedCells)), slices.Repeat([][3]int16{{1, 2, int16(c.Rank())}}, leaves.Total())
+	o, want := Must(tree.NewBroadcast[[3]int16](leaves, 1, tree.ListedCells)), slices.Repeat([][3]int16{{1, 2, int16(c.Rank())}}, leaves.Total())
 	got := slices.Clone(want)
 	onHost(o, want)
 	queued[[3]int16](g, s)(o, got)
-	Same("the device's triples", got, want)
+	Equal(got, want)
 
-	Same("the device has been timed", OK(t.Timers()).Device > 0, c.Size() > 1)
-	Same("the timers, read again", OK(t.Timers()), tree.Timers{})
+	Equal(Must(t.TakeTimers()).Device > 0, c.Size() > 1)
+	Equal(Must(t.TakeTimers()), tree.Timers{})
 	Check(t.Close())
 }
 
 func deviceSuite(t *testing.T, ranks ...int) {
-	ranktest.Everywhere(t, ranks, []ranktest.Case{
-		{Name: "the model", Run: RankMain(onDevices(deviceMatchesTheModel))},
-		{Name: "every element type", Run: RankMain(onDevices(everyElementType))},
+	Everywhere(t, ranks, []Case{
+		{Name: "the model", Run: rankMain(onDevices(deviceMatchesTheModel))},
+		{Name: "every element type", Run: rankMain(onDevices(everyElementType))},
 	})
 }
 
@@ -129,62 +129,64 @@ func TestStandIn(t *testing.T) {
 	standIn := cudatest.Use(t)
 	deviceSuite(t, 3)
 	for _, ranks := range []int{1, 2, 5, 11} {
-		RunLocal(t, ranks, onDevices(deviceMatchesTheModel))
+		onRanks(t, ranks, onDevices(deviceMatchesTheModel))
 	}
 	for name, f := range map[string]func(cudatest.StandIn, *skein.Comm, *gpu.Group, *gpu.Stream){
 		"call sequence": callSequence, "failures": deviceFailures, "timers": timersInConstantMemory,
 	} {
 		t.Run(name, func(t *testing.T) {
-			RunLocal(t, 4, onDevices(func(c *skein.Comm, g *gpu.Group, s *gpu.Stream) { f(standIn, c, g, s) }))
+			onRanks(t, 4, onDevices(func(c *skein.Comm, g *gpu.Group, s *gpu.Stream) { f(standIn, c, g, s) }))
 		})
 	}
 }
 
 func TestGPU(t *testing.T) {
 	cudatest.UseGPU(t)
-	deviceSuite(t, 1, 2, 3, 5)
+	deviceSuite(t, andSixteen(1, 2, 3, 5)...)
 }
 
 func callSequence(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
-	t := OK(tree.New(c, flatTree(4), tree.WithGroup(g), tree.WithTimers()))
+	t := Must(tree.New(c, flatTree(4), tree.WithGroup(g)))
+	t.SetTiming(true)
 	b := upload(g, s, make([]float32, 4))
 	batch := "ncclGroupStart ncclRecv ncclRecv ncclRecv ncclSend ncclSend ncclSend ncclGroupEnd cuEventRecord"
 	for i, o := range []*tree.Operation[float32]{
-		OK(tree.NewBroadcast[float32](t.Level(1), 1, tree.WholeBlocks)), OK(tree.NewReduce[float32](t.Level(1), 1, tree.WholeBlocks)),
+		Must(tree.NewBroadcast[float32](t.Level(1), 1, tree.WholeBlocks)), Must(tree.NewReduce[float32](t.Level(1), 1, tree.WholeBlocks)),
 	} {
 		Check(o.Queue(s, b))
-		OK(t.Timers())
+		Must(t.TakeTimers())
 		standIn.Calls(c.Rank())
 		Check(o.Queue(s, b))
 		calls := slices.DeleteFunc(standIn.Calls(c.Rank()), func(name string) bool { return name == "cuEventCreate" })
 		want := "cuEventRecord cuStreamWaitEvent " + batch + strings.Repeat(" cuLaunchKernel", 3*i) + " cuEventRecord cuEventRecord"
-		Same("the calls", strings.Join(calls, " "), want)
+		Equal(strings.Join(calls, " "), want)
 	}
 	Check(errors.Join(t.Close(), b.Close()))
 }
 
 func deviceFailures(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
 	const outOfMemory = 2
-	plain, t := OK(tree.New(c, sparseOctree())), OK(tree.New(c, sparseOctree(), tree.WithGroup(g)))
+	plain, t := Must(tree.New(c, sparseOctree())), Must(tree.New(c, sparseOctree(), tree.WithGroup(g)))
 	b := upload(g, s, make([]int, 64))
-	Fails(OK(tree.NewShare[int](plain.Level(0), 1)).Queue(s, b), "tree: Queue: the tree was made without WithGroup")
-	o := OK(tree.NewReduce[int](t.Level(2), 1, tree.ListedCells))
-	Fails(o.Queue(s, b.Slice(0, 63)), "the array is too short")
+	Refused(Must(tree.NewShare[int](plain.Level(0), 1)).Queue(s, b), "tree: Queue: the tree was made without WithGroup")
+	o := Must(tree.NewReduce[int](t.Level(2), 1, tree.ListedCells))
+	Refused(o.Queue(s, b.Slice(0, 63)), "the array is too short")
 	for _, function := range []string{"cuEventCreate", "cuMemAlloc_v2", "cuModuleLoadData", "cuModuleGetFunction", "cuMemcpyHtoDAsync_v2", "cuLaunchKernel"} {
 		standIn.Fail(c.Rank(), function, outOfMemory)
-		Fails(o.Queue(s, b), function+": out of memory")
+		Refused(o.Queue(s, b), function+": out of memory")
 	}
 	Check(errors.Join(o.Queue(s, b), s.Synchronize(), b.Close()))
-	Fails(o.Queue(s, b), "the buffer: it is closed")
+	Refused(o.Queue(s, b), "the buffer: it is closed")
 
-	reversed := OK(c.Split(0, -c.Rank()))
-	Fails(ErrorOf(tree.New(reversed, flatTree(2), tree.WithGroup(g))), "rank 0 of 4 in the communicator, but 3 of 4 in the GPU group")
+	reversed := Must(c.Split(0, -c.Rank()))
+	Refused(ErrorOf(tree.New(reversed, flatTree(2), tree.WithGroup(g))), "rank 0 of 4 in the communicator, but 3 of 4 in the GPU group")
 	Check(errors.Join(reversed.Close(), o.Close(), o.Close(), t.Close(), plain.Close()))
 }
 
 func timersInConstantMemory(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
-	t := OK(tree.New(c, flatTree(4), tree.WithGroup(g), tree.WithTimers()))
-	o, b := OK(tree.NewShare[int](t.Level(0), 1)), upload(g, s, []int{1})
+	t := Must(tree.New(c, flatTree(4), tree.WithGroup(g)))
+	t.SetTiming(true)
+	o, b := Must(tree.NewShare[int](t.Level(0), 1)), upload(g, s, []int{1})
 	objects := func() int {
 		for range 70 {
 			Check(o.Queue(s, b))
@@ -193,7 +195,7 @@ func timersInConstantMemory(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Grou
 		defer func() { Check(c.Barrier()) }()
 		return standIn.Objects()
 	}
-	Same("the number of objects", objects(), objects())
+	Equal(objects(), objects())
 	Check(errors.Join(t.Close(), b.Close()))
-	Same("the time can be read after Close", OK(t.Timers()).Device > 0, true)
+	Assert(Must(t.TakeTimers()).Device > 0, "expected: the time can be read after Close")
 }

@@ -2,11 +2,43 @@ package tree_test
 
 import (
 	"math/rand/v2"
+	"runtime"
+	"testing"
 
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/skeintest"
 	"github.com/skein-hpc/skein/tree"
 )
 
+func onRanks(t *testing.T, ranks int, f func(*skein.Comm), opts ...skein.Option) {
+	t.Helper()
+	skeintest.Run(t, []int{ranks}, func(_ *testing.T, c *skein.Comm) error { return rankMain(f)(c) }, opts...)
+}
+
+func rankMain(f func(*skein.Comm)) func(*skein.Comm) error {
+	return func(c *skein.Comm) error {
+		f(c)
+		return nil
+	}
+}
+
+// unlessShort picks a smaller size for the race detector's run.
+func unlessShort(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func pair(a, b int) [2]int { return [2]int{a, b} }
+
+// andSixteen adds 16 to the numbers of ranks on a machine with a core for each.
+func andSixteen(ranks ...int) []int {
+	if runtime.NumCPU() >= 16 {
+		return append(ranks, 16)
+	}
+	return ranks
+}
 
 func table(rows int, row func(i int) []int) tree.Table {
 	t := tree.Table{Starts: []int{0}}

@@ -9,29 +9,29 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
-	. "github.com/skein-hpc/skein/internal/expect"
 	"github.com/skein-hpc/skein/internal/octree"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 
 func misuse(c *skein.Comm) {
-	t := OK(tree.New(c, flatTree(6)))
+	t := Must(tree.New(c, flatTree(6)))
 	l := t.Level(1)
-	Fails(ErrorOf(tree.NewMerge[int](l, -1)), "tree: NewMerge: seg -1 is outside 0 to")
-	Fails(ErrorOf(tree.NewShare[int](l, math.MaxInt/2)), "is outside 0 to")
-	Fails(ErrorOf(tree.NewReduce[int](l, 1, 2)), "scope 2 is neither")
-	Fails(ErrorOf(tree.NewBroadcast[*int](l, 1, tree.WholeBlocks)), "pointers")
-	Fails(ErrorOf(tree.NewReduce[float64](l, 1, tree.WholeBlocks, skein.Within(codec.Abs(-1)))), "bound")
+	Refused(ErrorOf(tree.NewMerge[int](l, -1)), "tree: NewMerge: seg -1 is outside 0 to")
+	Refused(ErrorOf(tree.NewShare[int](l, math.MaxInt/2)), "is outside 0 to")
+	Refused(ErrorOf(tree.NewReduce[int](l, 1, 2)), "scope 2 is neither")
+	Refused(ErrorOf(tree.NewBroadcast[*int](l, 1, tree.WholeBlocks)), "pointers")
+	Refused(ErrorOf(tree.NewReduce[float64](l, 1, tree.WholeBlocks, skein.Within(codec.Abs(-1)))), "bound")
 
-	o, other := OK(tree.NewBroadcast[int](l, 2, tree.WholeBlocks)), OK(tree.NewBroadcast[int](l, 2, tree.WholeBlocks))
+	o, other := Must(tree.NewBroadcast[int](l, 2, tree.WholeBlocks)), Must(tree.NewBroadcast[int](l, 2, tree.WholeBlocks))
 	data := make([]int, 12)
-	Fails(o.Run(data[1:]), "tree: Run: the array is too short: it holds 11 values, and level 1 has 6 local cells of 2")
-	Fails(o.Finish(), "has not been started")
+	Refused(o.Run(data[1:]), "tree: Run: the array is too short: it holds 11 values, and level 1 has 6 local cells of 2")
+	Refused(o.Finish(), "has not been started")
 	Check(o.Start(data))
-	Fails(o.Start(data), "a broadcast on level 1 has been started and not finished")
-	Fails(other.Start(make([]int, 12)), "a broadcast on level 1 has been started")
+	Refused(o.Start(data), "a broadcast on level 1 has been started and not finished")
+	Refused(other.Start(make([]int, 12)), "a broadcast on level 1 has been started")
 	Check(errors.Join(o.Finish(), other.Run(data)))
-	Fails(ErrorOf(l.ExchangeSizes(make([]int64, 5+min(1, c.Rank())))), "rank 0: the array is too short")
+	Refused(ErrorOf(l.ExchangeSizes(make([]int64, 5+min(1, c.Rank())))), "rank 0: the array is too short")
 	Check(t.Close())
 }
 
@@ -41,17 +41,17 @@ func overlap(c *skein.Comm) {
 		Charge float32
 		Owner  int16
 	}
-	t := OK(tree.New(c, binaryTree(5)))
+	t := Must(tree.New(c, binaryTree(5)))
 	var finishes []func()
 	for i := range t.Levels() {
 		l := t.Level(i)
 		for _, o := range []*tree.Operation[float64]{
-			OK(tree.NewReduce[float64](l, 3000, tree.ListedCells)), OK(tree.NewMerge[float64](l, 3000)),
+			Must(tree.NewReduce[float64](l, 3000, tree.ListedCells)), Must(tree.NewMerge[float64](l, 3000)),
 		} {
 			finishes = append(finishes, startAgain(o, slices.Repeat([]float64{float64(c.Rank() + i)}, 3000*l.Total())))
 		}
 		for _, o := range []*tree.Operation[particle]{
-			OK(tree.NewBroadcast[particle](l, 2, tree.WholeBlocks)), OK(tree.NewShare[particle](l, 2)),
+			Must(tree.NewBroadcast[particle](l, 2, tree.WholeBlocks)), Must(tree.NewShare[particle](l, 2)),
 		} {
 			finishes = append(finishes, startAgain(o, slices.Repeat([]particle{{float32(i), int16(c.Rank())}}, 2*l.Total())))
 		}
@@ -68,16 +68,16 @@ func startAgain[T comparable](o *tree.Operation[T], data []T) func() {
 	Check(errors.Join(o.Run(want), o.Start(data)))
 	return func() {
 		Check(o.Finish())
-		Same("the overlapped result equals the blocking one", slices.Equal(data, want), true)
+		Assert(slices.Equal(data, want), "expected: the overlapped result equals the blocking one")
 	}
 }
 
-func TestOverlapWithForwarding(t *testing.T) { RunLocal(t, 13, overlap) }
+func TestOverlapWithForwarding(t *testing.T) { onRanks(t, 13, overlap) }
 
 func TestStartDoesNotWaitForOtherRanks(t *testing.T) {
-	RunLocal(t, 2, func(c *skein.Comm) {
-		tr := OK(tree.New(c, flatTree(2)))
-		reduce := OK(tree.NewReduce[int](tr.Level(1), 1<<16, tree.WholeBlocks))
+	onRanks(t, 2, func(c *skein.Comm) {
+		tr := Must(tree.New(c, flatTree(2)))
+		reduce := Must(tree.NewReduce[int](tr.Level(1), 1<<16, tree.WholeBlocks))
 		data := slices.Repeat([]int{1}, 2<<16)
 		for turn := range 2 {
 			if turn == c.Rank() {
@@ -87,17 +87,17 @@ func TestStartDoesNotWaitForOtherRanks(t *testing.T) {
 		}
 		data[c.Rank()<<16] = 10
 		Check(reduce.Finish())
-		Same("the sum with a late own value", data[c.Rank()<<16:][:2], []int{11, 2})
+		Equal(data[c.Rank()<<16:][:2], []int{11, 2})
 		Check(tr.Close())
 	})
 }
 
 func TestRanksThatDisagreeOnSegGetAnError(t *testing.T) {
 	err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
-		l := OK(tree.New(c, flatTree(2))).Level(0)
-		return OK(tree.NewShare[int](l, 1+c.Rank())).Run(make([]int, 2))
+		l := Must(tree.New(c, flatTree(2))).Level(0)
+		return Must(tree.NewShare[int](l, 1+c.Rank())).Run(make([]int, 2))
 	})
-	Fails(err, "tree: Run: ")
+	Refused(err, "tree: Run: ")
 }
 
 // checkOrderOfSums uses values whose sum depends on the order.
@@ -110,19 +110,19 @@ func checkOrderOfSums(c *skein.Comm, t *tree.Tree, run runner[float64]) {
 		}
 	}
 	data := slices.Repeat(values[c.Rank():][:1], c.Size())
-	run(OK(tree.NewReduce[float64](t.Level(1), 1, tree.WholeBlocks)), data)
-	Same("the sum in rank order", data[c.Rank()], want)
+	run(Must(tree.NewReduce[float64](t.Level(1), 1, tree.WholeBlocks)), data)
+	Equal(data[c.Rank()], want)
 
 	data = slices.Repeat(values[c.Rank():][:1], 7)
-	run(OK(tree.NewMerge[float64](t.Level(0), 7)), data)
+	run(Must(tree.NewMerge[float64](t.Level(0), 7)), data)
 	first := slices.Clone(data)
 	Check(skein.Bcast(c, first, 0))
-	Same("the merged array", data, first)
+	Equal(data, first)
 }
 
 func TestOrderOfSums(t *testing.T) {
-	RunLocal(t, 5, func(c *skein.Comm) {
-		tr := OK(tree.New(c, flatTree(5)))
+	onRanks(t, 5, func(c *skein.Comm) {
+		tr := Must(tree.New(c, flatTree(5)))
 		checkOrderOfSums(c, tr, onHost)
 		Check(tr.Close())
 	})
@@ -131,21 +131,23 @@ func TestOrderOfSums(t *testing.T) {
 func bytesSent(c *skein.Comm, f func()) int64 {
 	before := c.Traffic().Bytes
 	f()
-	return OK(skein.AllreduceValue(c, c.Traffic().Bytes-before, skein.Sum))
+	return Must(skein.AllreduceValue(c, c.Traffic().Bytes-before, skein.Sum))
 }
 
 func TestListedCellsHalveTheBytesOfAnOctree(t *testing.T) {
-	cells := octree.New(octree.Complete(64))
-	RunLocal(t, 4, func(c *skein.Comm) {
-		tr := OK(tree.New(c, cells))
-		leaves := tr.Level(6)
+	side := unlessShort(64, 16)
+	half := side / 2
+	cells := octree.New(octree.Complete(side))
+	onRanks(t, 4, func(c *skein.Comm) {
+		tr := Must(tree.New(c, cells))
+		leaves := tr.Level(tr.Levels() - 1)
 		data := make([]float64, leaves.Total())
 		sent := func(scope tree.Scope) int64 {
-			return bytesSent(c, func() { Check(OK(tree.NewBroadcast[float64](leaves, 1, scope)).Run(data)) })
+			return bytesSent(c, func() { Check(Must(tree.NewBroadcast[float64](leaves, 1, scope)).Run(data)) })
 		}
-		// Each rank has a column of 32 × 32 × 64 leaves, and lists two layers round it.
-		Same("the bytes of whole blocks", sent(tree.WholeBlocks), 4*3*32*32*64*8)
-		Same("the bytes of listed cells", sent(tree.ListedCells), 4*(34*34-32*32)*64*8)
+		// Each rank has a column of half × half × side leaves, and lists two layers round it.
+		Equal(sent(tree.WholeBlocks), int64(4*3*half*half*side*8))
+		Equal(sent(tree.ListedCells), int64(4*((half+2)*(half+2)-half*half)*side*8))
 		Check(tr.Close())
 	})
 }
@@ -161,8 +163,8 @@ func TestWithinCompressesAndHoldsOnTheResult(t *testing.T) {
 	for i := range input {
 		input[i] = 0.5 + 0.4*math.Sin(float64(i)/50) + 0.01*random.Float64()
 	}
-	RunLocal(t, 6, func(c *skein.Comm) {
-		tr := OK(tree.New(c, cells))
+	onRanks(t, 6, func(c *skein.Comm) {
+		tr := Must(tree.New(c, cells))
 		l := tr.Level(1)
 		measure := func(o *tree.Operation[float64]) ([]float64, int64) {
 			var data []float64
@@ -172,14 +174,14 @@ func TestWithinCompressesAndHoldsOnTheResult(t *testing.T) {
 			return data, bytesSent(c, func() { Check(o.Run(data)) })
 		}
 		for _, plan := range []planner{tree.NewBroadcast[float64], tree.NewReduce[float64]} {
-			want, exactBytes := measure(OK(plan(l, seg, tree.ListedCells)))
+			want, exactBytes := measure(Must(plan(l, seg, tree.ListedCells)))
 			for _, bound := range []codec.Bound{codec.Abs(e), codec.Rel(e), codec.Pointwise(e / 6)} {
-				got, lossyBytes := measure(OK(plan(l, seg, tree.ListedCells, skein.Within(bound))))
+				got, lossyBytes := measure(Must(plan(l, seg, tree.ListedCells, skein.Within(bound))))
 				worst := 0.0
 				for i := range got {
 					worst = max(worst, math.Abs(got[i]-want[i]))
 				}
-				if worst = OK(skein.AllreduceValue(c, worst, skein.Max)); worst == 0 || worst > e || lossyBytes > exactBytes/2 {
+				if worst = Must(skein.AllreduceValue(c, worst, skein.Max)); worst == 0 || worst > e || lossyBytes > exactBytes/2 {
 					t.Errorf("%v: the error is %g, with %d bytes against %d", bound, worst, lossyBytes, exactBytes)
 				}
 			}
@@ -192,13 +194,14 @@ type planner func(*tree.Level, int, tree.Scope, ...skein.CallOption) (*tree.Oper
 
 func TestRunsDoNotAllocate(t *testing.T) {
 	const runs = 200
-	RunLocal(t, 3, func(c *skein.Comm) {
-		tr := OK(tree.New(c, octree.New(octree.Complete(8)), tree.WithTimers()))
+	onRanks(t, 3, func(c *skein.Comm) {
+		tr := Must(tree.New(c, octree.New(octree.Complete(8))))
+		tr.SetTiming(true)
 		root, leaves := tr.Level(0), tr.Level(3)
 		data := make([]float32, leaves.Total())
 		operations := []*tree.Operation[float32]{
-			OK(tree.NewBroadcast[float32](leaves, 1, tree.ListedCells)), OK(tree.NewReduce[float32](leaves, 1, tree.ListedCells)),
-			OK(tree.NewMerge[float32](root, 9)), OK(tree.NewShare[float32](root, 9)),
+			Must(tree.NewBroadcast[float32](leaves, 1, tree.ListedCells)), Must(tree.NewReduce[float32](leaves, 1, tree.ListedCells)),
+			Must(tree.NewMerge[float32](root, 9)), Must(tree.NewShare[float32](root, 9)),
 		}
 		all := func() {
 			for _, o := range operations {
@@ -213,5 +216,5 @@ func TestRunsDoNotAllocate(t *testing.T) {
 			t.Errorf("%v allocations in each run", allocations)
 		}
 		Check(tr.Close())
-	})
+	}, skein.WithCheck(false))
 }

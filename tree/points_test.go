@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	. "github.com/skein-hpc/skein/internal/expect"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 
@@ -29,9 +29,9 @@ func TestFromPointsCoversEachPairOnce(t *testing.T) {
 				coordinates[i] = coordinate(random)
 			}
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
-				RunLocal(t, 1, func(c *skein.Comm) {
-					g := OK(tree.FromPoints(coordinates, how))
-					Check(OK(tree.New(c, g.Cells)).Close())
+				onRanks(t, 1, func(c *skein.Comm) {
+					g := Must(tree.FromPoints(coordinates, how))
+					Check(Must(tree.New(c, g.Cells)).Close())
 					checkCells(g, coordinates, how)
 					checkPairs(g, coordinates, how)
 				})
@@ -48,11 +48,11 @@ func checkCells(g *tree.Geometry, coordinates []float64, how tree.Clustering) {
 	}
 	for cell, children := range g.Children {
 		points := g.Points(cell)
-		Same("being a leaf", children == 0, m.level[cell] == len(m.levels)-1)
+		Equal(children == 0, m.level[cell] == len(m.levels)-1)
 		if children > 0 {
-			Same("a cell's points", points, joined[cell])
+			Equal(points, joined[cell])
 		} else {
-			Same("a leaf's size is legal", len(points) >= 1 && len(points) <= how.LeafSize, true)
+			Assert(len(points) >= 1 && len(points) <= how.LeafSize, "expected: a leaf's size is legal")
 		}
 		low, high := g.Box(cell)
 		for axis := range how.Dimensions {
@@ -60,7 +60,7 @@ func checkCells(g *tree.Geometry, coordinates []float64, how tree.Clustering) {
 			for _, i := range points {
 				along = append(along, coordinates[i*how.Dimensions+axis])
 			}
-			Same("a box's side", []float64{low[axis], high[axis]}, []float64{slices.Min(along), slices.Max(along)})
+			Equal([]float64{low[axis], high[axis]}, []float64{slices.Min(along), slices.Max(along)})
 		}
 	}
 }
@@ -87,7 +87,7 @@ func checkPairs(g *tree.Geometry, coordinates []float64, how tree.Clustering) {
 	}
 	for a, children := range g.Children {
 		for _, b := range g.Far.Row(a) {
-			Same("far is symmetric", slices.Contains(g.Far.Row(b), a), true)
+			Assert(slices.Contains(g.Far.Row(b), a), "expected: far is symmetric")
 			cover(a, b, max(how.Separation*distance(g.Box(a)), 1e-300))
 		}
 		for _, b := range g.Near.Row(a) {
@@ -96,7 +96,7 @@ func checkPairs(g *tree.Geometry, coordinates []float64, how tree.Clustering) {
 			}
 		}
 	}
-	Same("the least and most that a pair is covered", pair(slices.Min(covered), slices.Max(covered)), pair(1, 1))
+	Equal(pair(slices.Min(covered), slices.Max(covered)), pair(1, 1))
 }
 
 func TestFromPointsKeepsNearListsShort(t *testing.T) {
@@ -105,7 +105,7 @@ func TestFromPointsKeepsNearListsShort(t *testing.T) {
 	for i := range coordinates {
 		coordinates[i] = random.Float64()
 	}
-	g := OK(tree.FromPoints(coordinates, tree.Clustering{Dimensions: 2, LeafSize: 16}))
+	g := Must(tree.FromPoints(coordinates, tree.Clustering{Dimensions: 2, LeafSize: 16}))
 	if cells := len(g.Children); cells != 4095 || len(g.Near.Columns) > 16*cells {
 		t.Errorf("%d cells have %d near entries", cells, len(g.Near.Columns))
 	}
@@ -127,6 +127,6 @@ func TestFromPointsRefusesBadInput(t *testing.T) {
 		{point, tree.Clustering{Children: 1}, "children is 1"},
 		{point, tree.Clustering{Separation: math.NaN()}, "separation is NaN"},
 	} {
-		t.Run(bad.text, func(*testing.T) { Fails(ErrorOf(tree.FromPoints(bad.coordinates, bad.how)), bad.text) })
+		t.Run(bad.text, func(*testing.T) { Refused(ErrorOf(tree.FromPoints(bad.coordinates, bad.how)), bad.text) })
 	}
 }

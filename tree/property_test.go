@@ -7,44 +7,45 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	. "github.com/skein-hpc/skein/internal/expect"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 
 func (m *model) checkLayout(t *tree.Tree, rank int) {
-	Same("Levels", t.Levels(), len(m.levels))
+	Equal(t.Levels(), len(m.levels))
 	for cell := range m.Children {
-		Same("Ranks", pair(t.Ranks(cell)), pair(m.leader[cell], m.end[cell]))
+		Equal(pair(t.Ranks(cell)), pair(m.leader[cell], m.end[cell]))
 	}
-	near, far := OK(t.Relations(m.Near)), OK(t.Relations(m.Far))
+	near, far := Must(t.Relations(m.Near)), Must(t.Relations(m.Far))
 	for i := range t.Levels() {
 		l, v := t.Level(i), m.view(i, rank)
-		Same("Own and Total", pair(l.Own(), l.Total()), pair(len(v.own), len(v.local)))
-		Same("the own cells", v.local[l.Offset():][:l.Own()], v.own)
-		Same("the groups", [][]int{l.Neighbors(), l.MergeGroup(), l.ShareGroup()}, [][]int{v.neighbors, v.merge, v.share})
-		Same("Leads", l.Leads(), v.leads)
-		Same("Global outside", pair(l.Global(-1), l.Global(l.Total())), pair(-1, -1))
+		Equal(pair(l.Own(), l.Total()), pair(len(v.own), len(v.local)))
+		Assert(slices.Equal(v.local[l.Offset():][:l.Own()], v.own), "level %d has the offset %d", i, l.Offset())
+		Equal([][]int{l.Neighbors(), l.MergeGroup(), l.ShareGroup()}, [][]int{v.neighbors, v.merge, v.share})
+		Equal(l.Leads(), v.leads)
+		Equal(pair(l.Global(-1), l.Global(l.Total())), pair(-1, -1))
 		for cell := -1; cell <= len(m.Children); cell++ {
-			Same("Local", l.Local(cell), slices.Index(v.local, cell))
+			Equal(l.Local(cell), slices.Index(v.local, cell))
 		}
 		m.checkFamilies(l, m.view(i-1, rank), v, m.view(i+1, rank))
-		Same("the near table", near[i], v.relations(m.Near))
-		Same("the far table", far[i], v.relations(m.Far))
+		v.checkRelations(near[i], m.Near)
+		v.checkRelations(far[i], m.Far)
 	}
 }
 
-func (v view) relations(list tree.Table) tree.Table {
-	return table(len(v.own), func(i int) (row []int) {
+func (v view) checkRelations(got, list tree.Table) {
+	want := table(len(v.own), func(i int) (row []int) {
 		for _, cell := range list.Row(v.own[i]) {
 			row = append(row, slices.Index(v.local, cell))
 		}
 		return row
 	})
+	Assert(slices.Equal(got.Starts, want.Starts) && slices.Equal(got.Columns, want.Columns), "the table is %v, want %v", got, want)
 }
 
 func (m *model) checkFamilies(l *tree.Level, above, v, below view) {
 	for local, cell := range v.local {
-		Same("Global", l.Global(local), cell)
+		Equal(l.Global(local), cell)
 		parent, children := pair(-1, -1), pair(0, 0)
 		if at := slices.Index(above.local, m.parent[cell]); at >= 0 {
 			parent = pair(at, m.position[cell])
@@ -54,8 +55,8 @@ func (m *model) checkFamilies(l *tree.Level, above, v, below view) {
 				children = pair(at, children[1]+1)
 			}
 		}
-		Same("Parent", pair(l.Parent(local)), parent)
-		Same("Children", pair(l.Children(local)), children)
+		Equal(pair(l.Parent(local)), parent)
+		Equal(pair(l.Children(local)), children)
 	}
 }
 
@@ -84,12 +85,12 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 			scope tree.Scope
 			*tree.Operation[T]
 		}{
-			{"broadcast", tree.WholeBlocks, OK(tree.NewBroadcast[T](l, seg, tree.WholeBlocks))},
-			{"broadcast", tree.ListedCells, OK(tree.NewBroadcast[T](l, seg, tree.ListedCells))},
-			{"reduce", tree.WholeBlocks, OK(tree.NewReduce[T](l, seg, tree.WholeBlocks))},
-			{"reduce", tree.ListedCells, OK(tree.NewReduce[T](l, seg, tree.ListedCells))},
-			{"merge", tree.WholeBlocks, OK(tree.NewMerge[T](l, seg))},
-			{"share", tree.WholeBlocks, OK(tree.NewShare[T](l, seg))},
+			{"broadcast", tree.WholeBlocks, Must(tree.NewBroadcast[T](l, seg, tree.WholeBlocks))},
+			{"broadcast", tree.ListedCells, Must(tree.NewBroadcast[T](l, seg, tree.ListedCells))},
+			{"reduce", tree.WholeBlocks, Must(tree.NewReduce[T](l, seg, tree.WholeBlocks))},
+			{"reduce", tree.ListedCells, Must(tree.NewReduce[T](l, seg, tree.ListedCells))},
+			{"merge", tree.WholeBlocks, Must(tree.NewMerge[T](l, seg))},
+			{"share", tree.WholeBlocks, Must(tree.NewShare[T](l, seg))},
 		} {
 			for turn := range 2 {
 				var data, want []T
@@ -105,7 +106,7 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 				}
 				data, want = append(data, value(1)), append(want, value(1)) // a guard
 				run(planned.Operation, data)
-				Same(fmt.Sprintf("level %d after a %s of scope %d", i, planned.name, planned.scope), data, want)
+				Assert(slices.Equal(data, want), "level %d after a %s of scope %d is %v, want %v", i, planned.name, planned.scope, data, want)
 			}
 		}
 	}
@@ -125,8 +126,8 @@ func (m *model) checkSizes(t *tree.Tree, rank int) {
 		for _, cell := range level {
 			largest = max(largest, int64(stamp(0, cell, 0))<<33)
 		}
-		Same("the largest size", OK(t.Level(i).ExchangeSizes(sizes)), largest)
-		Same("the sizes", sizes, want)
+		Equal(Must(t.Level(i).ExchangeSizes(sizes)), largest)
+		Equal(sizes, want)
 	}
 }
 
@@ -135,7 +136,7 @@ func complex32(x int) complex64 { return complex(float32(x), float32(x*x%17)) }
 func byteOf(x int) int8         { return int8(x) }
 
 func checkAgainstModel(c *skein.Comm, cells tree.Cells, variant int) {
-	t, m := OK(tree.New(c, cells)), newModel(cells, c.Size())
+	t, m := Must(tree.New(c, cells)), newModel(cells, c.Size())
 	m.checkLayout(t, c.Rank())
 	m.checkSizes(t, c.Rank())
 	switch seg := variant % 5; variant % 3 {
@@ -151,10 +152,10 @@ func checkAgainstModel(c *skein.Comm, cells tree.Cells, variant int) {
 
 func TestRandomTreesMatchTheModel(t *testing.T) {
 	for ranks := 1; ranks <= 17; ranks++ {
-		for seed := 100 * ranks; seed < 100*ranks+10; seed++ {
-			t.Run(fmt.Sprintf("%d ranks, seed %d", ranks, seed), func(t *testing.T) {
+		for seed := 100 * ranks; seed < 100*ranks+unlessShort(10, 3); seed++ {
+			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 				cells := randomTree(uint64(seed))
-				RunLocal(t, ranks, func(c *skein.Comm) { checkAgainstModel(c, cells, seed) })
+				onRanks(t, ranks, func(c *skein.Comm) { checkAgainstModel(c, cells, seed) })
 			})
 		}
 	}
@@ -162,15 +163,15 @@ func TestRandomTreesMatchTheModel(t *testing.T) {
 
 func TestEveryOneOf122RanksUnder14ChildrenHasACell(t *testing.T) {
 	cells := flatTree(14)
-	RunLocal(t, 122, func(c *skein.Comm) {
-		tr := OK(tree.New(c, cells))
+	onRanks(t, 122, func(c *skein.Comm) {
+		tr := Must(tree.New(c, cells))
 		root, leaves := tr.Level(0), tr.Level(1)
-		Same("the own counts", pair(root.Own(), leaves.Own()), pair(1, 1))
+		Equal(pair(root.Own(), leaves.Own()), pair(1, 1))
 		newModel(cells, 122).checkLayout(tr, c.Rank())
 		count := []int{len(leaves.ShareGroup())}
-		Check(OK(tree.NewMerge[int](root, 1)).Run(count))
-		Check(OK(tree.NewShare[int](root, 1)).Run(count))
-		Same("the ranks of all children", count[0], 122)
+		Check(Must(tree.NewMerge[int](root, 1)).Run(count))
+		Check(Must(tree.NewShare[int](root, 1)).Run(count))
+		Equal(count[0], 122)
 		Check(tr.Close())
 	})
 }
@@ -178,11 +179,11 @@ func TestEveryOneOf122RanksUnder14ChildrenHasACell(t *testing.T) {
 func TestTreeDeeperThanThereAreTags(t *testing.T) {
 	children := slices.Repeat([]int{1}, 10_000)
 	children[len(children)-1] = 0
-	RunLocal(t, 2, func(c *skein.Comm) {
-		tr := OK(tree.New(c, tree.Cells{Children: children}))
+	onRanks(t, 2, func(c *skein.Comm) {
+		tr := Must(tree.New(c, tree.Cells{Children: children}))
 		data := []int{c.Rank() + 5}
-		Check(OK(tree.NewShare[int](tr.Level(tr.Levels()-1), 1)).Run(data))
-		Same("the last level's value", data[0], 5)
+		Check(Must(tree.NewShare[int](tr.Level(tr.Levels()-1), 1)).Run(data))
+		Equal(data[0], 5)
 		Check(tr.Close())
 	})
 }

@@ -46,7 +46,7 @@ func (o *Operation[T]) queue(s *gpu.Stream, data gpu.Buffer[T]) error {
 		}
 		o.onDevice = d
 	}
-	if t.timed {
+	if t.timing.Load() {
 		return t.device.clock.measure(device, s, func() error { return o.onDevice.queue(s, data) })
 	}
 	return o.onDevice.queue(s, data)

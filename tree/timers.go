@@ -15,28 +15,30 @@ type Timers struct {
 	Device time.Duration
 }
 
-// Timers returns the times since it was last called, and resets them. It waits
-// for work that is queued on a device, and is not collective. Without
-// [WithTimers] the times are zero.
-func (t *Tree) Timers() (Timers, error) {
+// SetTiming starts or stops the timers, which are off at first. It is not collective.
+func (t *Tree) SetTiming(on bool) { t.timing.Store(on) }
+
+// TakeTimers returns the times since it was last called, and resets them. It
+// waits for timed work that is queued on a device, and is not collective.
+func (t *Tree) TakeTimers() (Timers, error) {
 	times := Timers{Host: time.Duration(t.hostTime.Swap(0))}
 	if t.device == nil {
 		return times, nil
 	}
 	var err error
 	times.Device, err = t.device.clock.read()
-	return times, failed("Timers", err)
+	return times, failed("TakeTimers", err)
 }
 
 func (t *Tree) now() time.Time {
-	if !t.timed {
+	if !t.timing.Load() {
 		return time.Time{}
 	}
 	return time.Now()
 }
 
 func (t *Tree) addHostTime(start time.Time) {
-	if t.timed {
+	if !start.IsZero() {
 		t.hostTime.Add(int64(time.Since(start)))
 	}
 }

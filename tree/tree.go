@@ -19,7 +19,7 @@ type Tree struct {
 	busy   []atomic.Bool // for each tag, whether an operation has it
 	closed atomic.Bool
 
-	timed    bool
+	timing   atomic.Bool
 	hostTime atomic.Int64
 	device   *device // nil without WithGroup
 }
@@ -28,12 +28,8 @@ type Tree struct {
 type Option func(*settings)
 
 type settings struct {
-	timed bool
 	group *gpu.Group
 }
-
-// WithTimers makes the tree time its operations, for [Tree.Timers].
-func WithTimers() Option { return func(s *settings) { s.timed = true } }
 
 // WithGroup lets operations run on device memory, through a group that was made
 // from the same communicator. Close the tree before the group.
@@ -59,7 +55,6 @@ func New(c *skein.Comm, cells Cells, opts ...Option) (*Tree, error) {
 	if err != nil {
 		return nil, failed("New", err)
 	}
-	t.timed = s.timed
 	if s.group != nil {
 		t.device = newDevice(s.group)
 	}

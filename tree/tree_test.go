@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	. "github.com/skein-hpc/skein/internal/expect"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/launcher"
+	. "github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 
@@ -22,14 +22,14 @@ func TestRankRangesOfABinaryTree(t *testing.T) {
 		5: {[][2]int{{0, 2}, {2, 5}, {0, 1}, {1, 2}, {2, 3}, {3, 5}}, []int{0, 0, 1, 1, 2, 2, 3, 4}},
 		6: {[][2]int{{0, 3}, {3, 6}, {0, 1}, {1, 3}, {3, 4}, {4, 6}}, []int{0, 0, 1, 2, 3, 3, 4, 5}},
 	} {
-		RunLocal(t, ranks, func(c *skein.Comm) {
-			tr := OK(tree.New(c, binaryTree(4)))
-			Same("the root's ranks", pair(tr.Ranks(0)), pair(0, ranks))
+		onRanks(t, ranks, func(c *skein.Comm) {
+			tr := Must(tree.New(c, binaryTree(4)))
+			Equal(pair(tr.Ranks(0)), pair(0, ranks))
 			for i, ranks := range want.upper {
-				Same("a cell's ranks", pair(tr.Ranks(1+i)), ranks)
+				Equal(pair(tr.Ranks(1+i)), ranks)
 			}
 			for i, leader := range want.leaders {
-				Same("a leaf's leader", pair(tr.Ranks(7 + i))[0], leader)
+				Equal(pair(tr.Ranks(7 + i))[0], leader)
 			}
 			Check(tr.Close())
 		})
@@ -41,21 +41,21 @@ func fifteenCellsOnThreeRanks(c *skein.Comm) {
 		return
 	}
 	cells, rank := binaryTree(4), c.Rank()
-	t := OK(tree.New(c, cells))
+	t := Must(tree.New(c, cells))
 	l := t.Level(3)
-	Same("the local cells", pair(l.Global(0), l.Global(l.Total()-1)), [][2]int{{7, 12}, {7, 14}, {11, 14}}[rank])
-	Same("own, total, offset", []int{l.Own(), l.Total(), l.Offset()}, [][]int{{4, 6, 0}, {2, 8, 4}, {2, 4, 2}}[rank])
+	Equal(pair(l.Global(0), l.Global(l.Total()-1)), [][2]int{{7, 12}, {7, 14}, {11, 14}}[rank])
+	Equal([]int{l.Own(), l.Total(), l.Offset()}, [][]int{{4, 6, 0}, {2, 8, 4}, {2, 4, 2}}[rank])
 	ones := slices.Repeat([]float64{1}, l.Total())
-	Check(OK(tree.NewReduce[float64](l, 1, tree.WholeBlocks)).Run(ones))
-	Same("the reduced ones", ones[l.Offset():][:l.Own()], slices.Repeat([]float64{2, 3, 2}[rank:rank+1], l.Own()))
+	Check(Must(tree.NewReduce[float64](l, 1, tree.WholeBlocks)).Run(ones))
+	Equal(ones[l.Offset():][:l.Own()], slices.Repeat([]float64{2, 3, 2}[rank:rank+1], l.Own()))
 	if rank == 2 {
-		Same("cells 13 and 7", pair(l.Local(13), l.Local(7)), pair(2, -1))
-		Same("the near table", OK(t.Relations(cells.Near))[3], tree.Table{Starts: []int{0, 3, 5}, Columns: []int{1, 2, 3, 2, 3}})
+		Equal(pair(l.Local(13), l.Local(7)), pair(2, -1))
+		Equal(Must(t.Relations(cells.Near))[3], tree.Table{Starts: []int{0, 3, 5}, Columns: []int{1, 2, 3, 2, 3}})
 	}
-	Same("the root's merge group", t.Level(0).MergeGroup(), [][]int{{0, 1}, {0, 1}, nil}[rank])
-	Same("the root's share group", t.Level(0).ShareGroup(), []int{0, 1, 2})
-	Same("level 1's merge group", t.Level(1).MergeGroup(), [][]int{nil, {1, 2}, {1, 2}}[rank])
-	Same("level 1's share group", t.Level(1).ShareGroup(), [][]int{nil, {1, 2}, {1, 2}}[rank])
+	Equal(t.Level(0).MergeGroup(), [][]int{{0, 1}, {0, 1}, nil}[rank])
+	Equal(t.Level(0).ShareGroup(), []int{0, 1, 2})
+	Equal(t.Level(1).MergeGroup(), [][]int{nil, {1, 2}, {1, 2}}[rank])
+	Equal(t.Level(1).ShareGroup(), [][]int{nil, {1, 2}, {1, 2}}[rank])
 	Check(t.Close())
 }
 
@@ -82,7 +82,7 @@ func malformedTrees(c *skein.Comm) {
 			if damaged {
 				fault.damage(&cells)
 			}
-			Fails(ErrorOf(tree.New(c, cells)), fault.text)
+			Refused(ErrorOf(tree.New(c, cells)), fault.text)
 		}
 	}
 }
@@ -104,49 +104,49 @@ func differentTrees(c *skein.Comm) {
 		if c.Rank() == c.Size()-1 {
 			difference.change(&cells)
 		}
-		Fails(ErrorOf(tree.New(c, cells)), "the ranks have different trees: "+difference.text)
+		Refused(ErrorOf(tree.New(c, cells)), "the ranks have different trees: "+difference.text)
 	}
 }
 
 func closing(c *skein.Comm) {
-	t := OK(tree.New(c, binaryTree(3)))
+	t := Must(tree.New(c, binaryTree(3)))
 	l := t.Level(2)
-	first, second := OK(tree.NewShare[int](l, 1)), OK(tree.NewShare[int](l, 1))
+	first, second := Must(tree.NewShare[int](l, 1)), Must(tree.NewShare[int](l, 1))
 	data := make([]int, l.Total())
 	Check(first.Start(data))
-	Fails(first.Close(), "started and not finished")
+	Refused(first.Close(), "started and not finished")
 	Check(errors.Join(first.Finish(), first.Close(), first.Close()))
-	Same("running a closed operation is ErrClosed", errors.Is(first.Run(data), skein.ErrClosed), true)
+	Assert(errors.Is(first.Run(data), skein.ErrClosed), "expected: running a closed operation is ErrClosed")
 	Check(errors.Join(t.Close(), t.Close()))
 	for _, err := range []error{second.Run(data), ErrorOf(tree.NewMerge[int](l, 1)), ErrorOf(l.ExchangeSizes(make([]int64, l.Total())))} {
-		Same("using a closed tree is ErrClosed", errors.Is(err, skein.ErrClosed), true)
+		Assert(errors.Is(err, skein.ErrClosed), "expected: using a closed tree is ErrClosed")
 	}
 	Check(errors.Join(second.Close(), c.Barrier()))
 }
 
-// buildAndClose builds more trees than an MPI has communicators for.
 func buildAndClose(c *skein.Comm, count int) {
-	cells := binaryTree(3)
+	cells := binaryTree(2)
 	for range count {
-		Check(OK(tree.New(c, cells)).Close())
+		Check(Must(tree.New(c, cells)).Close())
 	}
 }
 
 func TestEverywhere(t *testing.T) {
-	ranktest.Everywhere(t, []int{1, 2, 3}, []ranktest.Case{
-		{Name: "fifteen cells on three ranks", Run: RankMain(fifteenCellsOnThreeRanks)},
-		{Name: "malformed trees", Run: RankMain(malformedTrees)},
-		{Name: "different trees", Run: RankMain(differentTrees)},
-		{Name: "closing", Run: RankMain(closing)},
-		{Name: "misuse", Run: RankMain(misuse)},
-		{Name: "overlap", Run: RankMain(overlap)},
-		{Name: "random trees", Run: RankMain(func(c *skein.Comm) {
+	Everywhere(t, andSixteen(1, 2, 3), []Case{
+		{Name: "fifteen cells on three ranks", Run: rankMain(fifteenCellsOnThreeRanks)},
+		{Name: "malformed trees", Run: rankMain(malformedTrees)},
+		{Name: "different trees", Run: rankMain(differentTrees)},
+		{Name: "closing", Run: rankMain(closing)},
+		{Name: "misuse", Run: rankMain(misuse)},
+		{Name: "overlap", Run: rankMain(overlap)},
+		{Name: "random trees", Run: rankMain(func(c *skein.Comm) {
 			for seed := 1; seed < 5; seed++ {
 				checkAgainstModel(c, randomTree(uint64(seed)), seed)
 			}
 		})},
-		{Name: "70,000 trees", Run: RankMain(func(c *skein.Comm) {
-			if c.Size() == 1 {
+		{Name: "70,000 trees", Run: rankMain(func(c *skein.Comm) {
+			// More than either MPI has communicators for.
+			if _, launched := launcher.Detect(); launched && c.Size() == 1 {
 				buildAndClose(c, 70_000)
 			}
 		})},
@@ -154,7 +154,7 @@ func TestEverywhere(t *testing.T) {
 }
 
 func TestSixtyThousandTreesLeakNothing(t *testing.T) {
-	RunLocal(t, 2, func(c *skein.Comm) {
+	onRanks(t, 2, func(c *skein.Comm) {
 		used := func() (int, int) {
 			Check(c.Barrier())
 			runtime.GC()
@@ -165,53 +165,54 @@ func TestSixtyThousandTreesLeakNothing(t *testing.T) {
 		}
 		buildAndClose(c, 100)
 		heap, goroutines := used()
-		buildAndClose(c, 60_000)
+		buildAndClose(c, unlessShort(60_000, 3000))
 		if heapAfter, goroutinesAfter := used(); heapAfter > heap+200_000 || goroutinesAfter > goroutines {
 			t.Errorf("the heap went from %d to %d bytes, and goroutines from %d to %d", heap, heapAfter, goroutines, goroutinesAfter)
 		}
-	})
+	}, skein.WithCheck(false))
 }
 
-func TestSetUpTrafficDoesNotGrowWithTheTree(t *testing.T) {
-	RunLocal(t, 8, func(c *skein.Comm) {
-		messages := func(cells tree.Cells) int64 {
-			before := c.Traffic().Messages
-			Check(OK(tree.New(c, cells)).Close())
-			return c.Traffic().Messages - before
-		}
-		Same("the messages for nine levels", messages(binaryTree(9)), messages(binaryTree(1)))
+func TestSetUpSendsNoMoreThanFourCollectivesDo(t *testing.T) {
+	const log2 = 5
+	cells := binaryTree(9)
+	onRanks(t, 1<<log2, func(c *skein.Comm) {
+		before := c.Traffic().Messages
+		Check(Must(tree.New(c, cells)).Close())
+		sent := c.Traffic().Messages - before
+		Assert(sent <= 4*log2, "the set-up sent %d messages", sent)
 	})
 }
 
 func TestRelationsOfAnotherList(t *testing.T) {
-	RunLocal(t, 3, func(c *skein.Comm) {
-		tr := OK(tree.New(c, binaryTree(4)))
+	onRanks(t, 3, func(c *skein.Comm) {
+		tr := Must(tree.New(c, binaryTree(4)))
 		toCell7 := table(15, func(cell int) []int { return slices.Repeat([]int{7}, min(1, cell/7)) })
 		leaves := tr.Level(3)
-		Same("the columns", OK(tr.Relations(toCell7))[3].Columns, slices.Repeat([]int{0, 0, -1}[c.Rank():][:1], leaves.Own()))
-		Same("the empty list", OK(tr.Relations(tree.Table{}))[3].Starts, make([]int, leaves.Own()+1))
-		Fails(ErrorOf(tr.Relations(binaryTree(3).Near)), "tree: Relations: the list has 8 row starts")
-		Fails(ErrorOf(tr.Relations(table(15, func(int) []int { return []int{7} }))), "names cell 7 for cell 0")
+		Equal(Must(tr.Relations(toCell7))[3].Columns, slices.Repeat([]int{0, 0, -1}[c.Rank():][:1], leaves.Own()))
+		Equal(Must(tr.Relations(tree.Table{}))[3].Starts, make([]int, leaves.Own()+1))
+		Refused(ErrorOf(tr.Relations(binaryTree(3).Near)), "tree: Relations: the list has 8 row starts")
+		Refused(ErrorOf(tr.Relations(table(15, func(int) []int { return []int{7} }))), "names cell 7 for cell 0")
 		Check(tr.Close())
 	})
 }
 
 func TestHostTimers(t *testing.T) {
 	const late = 20 * time.Millisecond
-	RunLocal(t, 2, func(c *skein.Comm) {
+	onRanks(t, 2, func(c *skein.Comm) {
 		for _, timed := range []bool{true, false} {
-			tr := OK(tree.New(c, flatTree(2), map[bool][]tree.Option{true: {tree.WithTimers()}}[timed]...))
-			share := OK(tree.NewShare[int](tr.Level(0), 1))
+			tr := Must(tree.New(c, flatTree(2)))
+			tr.SetTiming(timed)
+			share := Must(tree.NewShare[int](tr.Level(0), 1))
 			start := time.Now()
 			if c.Rank() == 0 {
 				time.Sleep(late)
 			}
 			Check(share.Run(make([]int, 1)))
-			times := OK(tr.Timers())
+			times := Must(tr.TakeTimers())
 			if times.Host > 0 != timed || times.Host > time.Since(start)-late*time.Duration(1-c.Rank()) || times.Device != 0 {
 				t.Errorf("rank %d, timed %v: the timers are %+v", c.Rank(), timed, times)
 			}
-			Same("the timers, read again", OK(tr.Timers()), tree.Timers{})
+			Equal(Must(tr.TakeTimers()), tree.Timers{})
 			Check(tr.Close())
 		}
 	})

@@ -84,7 +84,11 @@ func TestDegenerateClouds(t *testing.T) {
 }
 
 func TestAtoms(t *testing.T) {
-	coordinates, err := read(testenv.Data(t, "fields/md_pos.f64"), 32_000)
+	atoms := 32_000
+	if testing.Short() {
+		atoms = 2000
+	}
+	coordinates, err := read(testenv.Data(t, "fields/md_pos.f64"), atoms)
 	if err != nil {
 		t.Fatal(err)
 	}
