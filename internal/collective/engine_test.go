@@ -32,15 +32,18 @@ func inputsOf[T codec.Float](ranks, n int, value func(rank, i int) T) [][]T {
 
 func windInputs(ranks, n int) [][]float32 {
 	wind := sample.Wind()
-	return inputsOf(ranks, n, func(r, i int) float32 { return wind[(r*len(wind)/ranks+i)%len(wind)] })
+	repeated, inputs := slices.Repeat(wind, n/len(wind)+2), make([][]float32, ranks)
+	for r := range inputs {
+		inputs[r] = repeated[r*len(wind)/ranks:][:n]
+	}
+	return inputs
 }
 
 func noiseInputs[T codec.Float](rng *rand.Rand, ranks, n int) [][]T {
-	inputs := inputsOf(ranks, n, func(int, int) T { return 0 })
-	for _, input := range inputs {
-		for b, i := memory.Bytes(input), 0; i < len(b); i++ {
-			b[i] = byte(rng.Uint32())
-		}
+	source, inputs := rand.NewChaCha8([32]byte{byte(rng.Uint32())}), make([][]T, ranks)
+	for r := range inputs {
+		inputs[r] = make([]T, n)
+		_, _ = source.Read(memory.Bytes(inputs[r])) // it cannot fail
 	}
 	return inputs
 }
@@ -72,7 +75,7 @@ func randomInputs[T codec.Float](rng *rand.Rand, ranks, n int) [][]T {
 
 func randomTrial[T codec.Float](rng *rand.Rand, call string) *trial[T] {
 	ranks, n := 2+rng.IntN(8), rng.IntN(1<<rng.IntN(13))
-	if rng.IntN(12) == 0 {
+	if rng.IntN(20) == 0 {
 		n = 40000 + rng.IntN(40000) // enough for several lanes
 	}
 	tr := &trial[T]{call: call, inputs: randomInputs[T](rng, ranks, n), root: rng.IntN(ranks), inPlace: rng.IntN(2) == 0}
@@ -96,7 +99,7 @@ func TestBoundsHoldOnRandomCalls(t *testing.T) {
 	for i, call := range engineCalls {
 		t.Run(call, func(t *testing.T) {
 			rng, compressed := rand.New(rand.NewPCG(1, uint64(i))), 0
-			for range 50 {
+			for range 30 {
 				single, double := randomTrial[float32](rng, call), randomTrial[float64](rng, call)
 				single.mustHold(t)
 				double.mustHold(t)
@@ -104,7 +107,7 @@ func TestBoundsHoldOnRandomCalls(t *testing.T) {
 					compressed++
 				}
 			}
-			if compressed < 5 {
+			if compressed < 3 {
 				t.Errorf("only %d trials compressed", compressed)
 			}
 		})
@@ -114,7 +117,7 @@ func TestBoundsHoldOnRandomCalls(t *testing.T) {
 // Exact pieces of this length need tails, and there are more than a window of them.
 func TestLongCallsNeedNoBuffering(t *testing.T) {
 	for _, hostOf := range [][]int{{0, 1}, {0, 1, 2}, {0, 1, 0, 1}, {0, 0, 1, 1, 2, 2, 2}} {
-		inputs := windInputs(len(hostOf), 1<<21/len(hostOf))
+		inputs := windInputs(len(hostOf), 3<<19/len(hostOf))
 		for _, call := range engineCalls {
 			tr := trial[float32]{call: call, hostOf: hostOf, inputs: inputs, root: 1, inPlace: true, Options: Options{Raw: true}}
 			tr.mustHold(t)

@@ -216,6 +216,9 @@ func (tr *trial[T]) ratio() float64 {
 	return float64(raw) / float64(wire)
 }
 
+// The race detector would make the loops over every value the slowest part of the tests.
+//
+//go:norace
 func allowance[T codec.Float](b codec.Bound, inputs []T) (absolute, pointwise float64) {
 	switch b.Kind() {
 	case codec.KindPointwise:
@@ -244,7 +247,11 @@ func limitsOf[T codec.Float]() (roundoff, leastNormal, largest float64) {
 	return 0x1p-53, 0x1p-1022, math.MaxFloat64
 }
 
+//go:norace
 func checkMoved[T codec.Float](got, want []T, absolute, pointwise float64) error {
+	if bytes.Equal(memory.Bytes(got), memory.Bytes(want)) {
+		return nil
+	}
 	_, leastNormal, largest := limitsOf[T]()
 	for i := range want {
 		x, y := float64(want[i]), float64(got[i])
@@ -259,6 +266,7 @@ func checkMoved[T codec.Float](got, want []T, absolute, pointwise float64) error
 	return nil
 }
 
+//go:norace
 func checkSums[T codec.Float](got []T, inputs [][]T, offset int, absolute, pointwise float64) error {
 	roundoff, _, largest := limitsOf[T]()
 	terms := make([]float64, len(inputs))
