@@ -26,10 +26,10 @@ func (b *background) init() {
 	b.worker = func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
+		defer func() { b.hasWorker = false }()
 		for b.head != nil {
 			b.step()
 		}
-		b.hasWorker = false
 	}
 }
 
@@ -91,12 +91,15 @@ func (b *background) step() {
 	op := b.head
 	b.head, op.next, b.executing = op.next, nil, true
 	b.mu.Unlock()
+	defer func() { // A combine function may end the goroutine, as t.Fatal does.
+		b.mu.Lock()
+		b.executing = false
+		op.done.Store(true)
+		b.unfinished.Add(-1)
+		b.changed.Broadcast()
+	}()
+	op.err = errGoexit
 	op.err = op.call.execute()
-	b.mu.Lock()
-	b.executing = false
-	op.done.Store(true)
-	b.unfinished.Add(-1)
-	b.changed.Broadcast()
 }
 
 func (k *call) execute() (err error) {

@@ -8,8 +8,6 @@ import (
 
 	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/comm"
-	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -25,7 +23,6 @@ type Comm struct {
 	closed     atomic.Bool
 
 	user       transport.Comm    // the caller's own messages
-	irecv      comm.Irecv        // safe for a message that is too long
 	sleeper    transport.Sleeper // nil where waiting is polling
 	operations operations
 
@@ -39,19 +36,16 @@ type Comm struct {
 	inCollective atomic.Bool
 	background   background
 
+	// The buffer of a one-value call, which is filled before the collective begins.
+	value      words
+	valueInUse atomic.Bool
+
 	// Scratch memory of the current collective.
-	words   []uint64
+	words   words
 	lengths []int
 	staged  []byte
 	parts   [2][][]byte
 	verdict [1]verdict
-}
-
-// job is what all communicators of one rank share.
-type job struct {
-	ctx      context.Context
-	settings config.Settings
-	counters *report.Counters // nil unless a report is wanted
 }
 
 var errClosedComm = fmt.Errorf("the communicator cannot be used: %w", ErrClosed)
@@ -68,10 +62,6 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	}
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {
 		c.native = native
-	}
-	c.irecv = user.Irecv
-	if guarded, ok := user.(transport.Guarded); ok {
-		c.irecv = guarded.IrecvGuarded
 	}
 	if threads, ok := private.(transport.Threaded); ok {
 		c.concurrent = threads.Concurrent()
@@ -139,14 +129,16 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 	return part, err
 }
 
-// Close waits for this rank's non-blocking collectives and frees the
-// communicator. It is collective, but need not wait for the other ranks. It does
-// nothing to a nil Comm or a closed one. Those made from c stay open, and [Run]
-// closes the one that it made.
+// Close frees the communicator. It is collective, but safe to defer: it does not
+// wait for the other ranks, except for up to a second where non-blocking
+// collectives are unfinished. It does nothing to a nil Comm or a closed one.
+// Those made from c stay open, and [Run] closes the one that it made.
 func (c *Comm) Close() error {
 	if c == nil || c.closed.Swap(true) {
 		return nil
 	}
-	c.background.finish(nil)
-	return failed("Close", errors.Join(c.private.Close(), c.user.Close()))
+	return failed("Close", c.job.free(c.concurrent && !c.background.idle(), func() error {
+		c.background.finish(nil)
+		return errors.Join(c.private.Close(), c.user.Close())
+	}))
 }

@@ -16,10 +16,14 @@ var (
 	ErrClosed = errors.New("it is closed")
 )
 
+var errGoexit = errors.New("its goroutine exited without returning")
+
 // RankError is an error and the rank that it came from.
 type RankError struct {
 	Rank int
 	Err  error
+
+	culprit *int // for a fault that ranks were told of, Rank as the whole job numbers it
 }
 
 func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e.Err) }
@@ -39,7 +43,7 @@ func failed(call string, err error) error {
 func public(err error) error {
 	switch e := err.(type) { //nolint:errorlint // What another error wraps, such as a job's cause, is not this call's.
 	case *transport.RankError:
-		return &RankError{Rank: e.Rank, Err: e.Err}
+		return &RankError{Rank: e.Rank, Err: e.Err, culprit: e.Culprit}
 	case *transport.MismatchError:
 		return describeMismatch(e)
 	case *transport.TruncatedError:

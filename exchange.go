@@ -22,6 +22,9 @@ type Transfer[T any] struct {
 // bound; each Exchange learns that from its own batches. Both ends of a transfer
 // must therefore be Exchanges, of the same type. Transfers with the same ranks
 // and tag match in order. They share the communicator's tags with [Send] and [Recv].
+//
+// The range of a relative bound is that of all the sends of a batch, so give
+// quantities of different scales an Exchange each.
 type Exchange[T any] struct {
 	comm  *Comm
 	batch *comm.Batch
@@ -36,11 +39,7 @@ func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
 	if err := c.checkSend(e, NoRank, 0, opts); err != nil {
 		return nil, failed("NewExchange", err)
 	}
-	irecv := c.user.Irecv
-	if c.job.settings.Check {
-		irecv = c.irecv
-	}
-	return &Exchange[T]{comm: c, batch: comm.NewBatch(c.user, irecv, &c.job.settings, BoundOf(opts...), e.width)}, nil
+	return &Exchange[T]{comm: c, batch: comm.NewBatch(c.user, &c.job.settings, BoundOf(opts...), e.width)}, nil
 }
 
 // Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].
@@ -75,6 +74,10 @@ func (x *Exchange[T]) convert(list []comm.Transfer, name string, transfers []Tra
 
 // Finish waits for the batch. After an error, such as lengths that differ
 // between the two ends, transfers may remain pending, and the Exchange is of no more use.
+//
+// Open MPI writes a message that is too long past the end of its buffer. An
+// Exchange guards against that in checking mode, and otherwise in each batch whose
+// receives differ from the last one's in rank, tag or length.
 func (x *Exchange[T]) Finish() error {
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))

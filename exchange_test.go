@@ -28,6 +28,13 @@ func exchange(c *skein.Comm) {
 		same(recvs[1].Buf, stamped(99, 2))
 		same(recvs[2].Buf, stamped(after, 1))
 	}
+
+	const n = 16 << 10
+	got, sent := make([]int32, 2*n), must(skein.Isend(c, stamped(1, 2*n), after, 0))
+	check(x.Start([]skein.Transfer[int32]{{before, 0, got[:n]}}, nil))
+	refused(x.Finish(), "too short")
+	same(got[n:], make([]int32, n))
+	must(sent.Wait())
 }
 
 func swapWaves(c *skein.Comm, x *skein.Exchange[float64], n int, tolerance float64) {

@@ -1,6 +1,7 @@
 package skein
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -161,6 +162,9 @@ func TryRecvAppend[T any](c *Comm, dst []T, from, tag int, opts ...CallOption) (
 // messages while it waits, as termination detection with [Comm.Ibarrier] needs.
 func RecvAppendUntil[T any](c *Comm, dst []T, from, tag int, r *Request, opts ...CallOption) ([]T, Status, bool, error) {
 	const call = "RecvAppendUntil"
+	if r == nil {
+		return dst, fromNoRank, false, failed(call, errors.New("the request is nil"))
+	}
 	for {
 		_, over, _ := r.Test()
 		grown, s, found, err := recvAppend(c, call, dst, from, tag, false, opts)

@@ -18,6 +18,16 @@ const (
 	Off
 )
 
+// String is the mode as SKEIN_MODE has it.
+func (m Mode) String() string {
+	if mode, ok := modes[m]; ok {
+		return mode.String()
+	}
+	return fmt.Sprintf("Mode(%d)", int(m))
+}
+
+var modes = map[Mode]config.Mode{Auto: config.Auto, Always: config.Always, Off: config.Off}
+
 // Option is a setting of a job. It overrides the SKEIN_ variable of the same
 // name, and must be the same on all ranks.
 type Option struct {
@@ -27,7 +37,7 @@ type Option struct {
 // WithMode says when to compress.
 func WithMode(m Mode) Option {
 	return Option{func(s *config.Settings) error {
-		mode, ok := map[Mode]config.Mode{Auto: config.Auto, Always: config.Always, Off: config.Off}[m]
+		mode, ok := modes[m]
 		if !ok {
 			return fmt.Errorf("mode %d is none of Auto, Always and Off", m)
 		}
@@ -50,7 +60,8 @@ func WithLevel(l codec.Level) Option {
 
 // WithCheck turns checking mode on or off. Under MPI, it makes every collective
 // compare its arguments between the ranks first, as goroutine ranks always do.
-// On goroutine ranks, it ends a deadlocked job and says what each rank waits for.
+// On goroutine ranks, it ends a deadlocked job and says what each rank waits for,
+// and a long Send waits for its receive, as it may under MPI.
 func WithCheck(on bool) Option {
 	return Option{func(s *config.Settings) error {
 		s.Check = on

@@ -39,7 +39,7 @@ func Gatherv[T any](c *Comm, dst *Parts[T], src []T, root int, opts ...CallOptio
 	isRoot := k.setRoot(root)
 	k.needParts(isRoot && dst == nil)
 	return k.run(func() error {
-		own := values[int](c, 1)
+		own := values[int](&c.words, 1)
 		own[0] = len(src)
 		if !isRoot {
 			if err := c.plain.Gather(nil, memory.Bytes(own), root); err != nil {
@@ -72,7 +72,7 @@ func Scatterv[T any](c *Comm, dst []T, src Parts[T], root int, opts ...CallOptio
 		if c.rank == root {
 			counts = k.cut(0, memory.Bytes(src.Counts), nil)
 		}
-		own := values[int](c, 1)
+		own := values[int](&c.words, 1)
 		if err := c.plain.Scatter(memory.Bytes(own), counts, root); err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func Allgatherv[T any](c *Comm, dst *Parts[T], src []T, opts ...CallOption) erro
 func (k *call) allgatherv(counts []int) error {
 	c := k.comm
 	return k.route(config.Allgatherv, len(k.dst), func() error {
-		starts := values[int](c, c.size+1)
+		starts := values[int](&c.words, c.size+1)
 		starts[0] = 0
 		for rank, n := range counts {
 			starts[rank+1] = starts[rank] + n*k.element.size

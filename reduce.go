@@ -14,6 +14,7 @@ import (
 // Allreduce combines src across all ranks with op and leaves the same bits in
 // every dst. It is collective: all ranks pass the same length, op and bound.
 // dst may be src. Without [Within], a rerun of the job gives the same bits again.
+// Only the payload of a sum of two different NaNs may differ, where MPI adds them.
 func Allreduce[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error {
 	var k call
 	initMatched(&k, c, allreduceCall, dst, src, opts)
@@ -25,6 +26,7 @@ func Allreduce[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error
 // acc combined with x, element by element. combine must be associative, but need
 // not commute: acc always comes from lower ranks than x. It may be given any
 // matching sub-slices, unless [Whole] is passed, and must not change x or keep either.
+// It must be the same on all ranks, and any rank's may be run for another.
 func AllreduceFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...CallOption) error {
 	var k call
 	initMatched(&k, c, allreduceCall, dst, src, opts)

@@ -11,8 +11,8 @@ import (
 
 // Request is a call in progress. It owns the call's buffers, and keeps them
 // alive, until Wait or Test has reported that it is over. After that those
-// methods repeat the outcome; on a copy made earlier, and on the zero Request,
-// they report success with a zero Status. One goroutine uses it at a time.
+// methods repeat the outcome; on a copy made earlier they report success, with
+// [NoRank] as the source. The zero Request is over. One goroutine uses it at a time.
 type Request struct {
 	op         *operation
 	generation uint64
@@ -56,7 +56,9 @@ func (c *Comm) newOperation(name string) *operation {
 	return op
 }
 
-func (op *operation) request() Request { return Request{op: op, generation: op.generation.Load()} }
+func (op *operation) request() Request {
+	return Request{op: op, generation: op.generation.Load(), status: fromNoRank}
+}
 
 func (op *operation) recycle() {
 	op.generation.Add(1)
@@ -105,7 +107,7 @@ func Irecv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Request,
 	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {
 		return Request{status: fromNoRank}, failed("Irecv", err)
 	}
-	transfer, err := c.irecv(memory.Bytes(buf), from, tag)
+	transfer, err := transport.IrecvGuarded(c.user, memory.Bytes(buf), from, tag)
 	return c.track("Irecv", e, transfer, err)
 }
 
@@ -153,7 +155,9 @@ func (r *Request) settle(s transport.Status, err error) {
 	r.op = nil
 }
 
-// WaitAll waits for every request, and returns the first error among them.
+// WaitAll waits for every request, and returns the first error among them. To
+// read each one's Status afterwards, pass a slice, as in WaitAll(requests...):
+// single arguments are copies.
 func WaitAll(requests ...Request) error {
 	var first error
 	for i := range requests {

@@ -3,14 +3,12 @@ package skein
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/launcher"
-	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/local"
 )
@@ -55,41 +53,12 @@ func runLocal(ctx context.Context, ranks int, settings config.Settings, main fun
 	if ranks < 1 || ranks > maxLocalRanks {
 		return fmt.Errorf("the rank count %d is outside 1 to %d", ranks, maxLocalRanks)
 	}
-	return local.Run(ctx, ranks, local.Options{FindDeadlocks: settings.Check}, func(t transport.Comm) error {
-		return runRank(local.Context(t), t, settings, main)
-	})
-}
-
-// runRank is one rank's life on any transport.
-func runRank(ctx context.Context, t transport.Comm, settings config.Settings, main func(*Comm) error) error {
-	j := &job{ctx: ctx, settings: settings}
-	var reporter transport.Comm // main may close its communicator
-	if settings.Report != "" {
-		var err error
-		if reporter, err = t.Split(0, t.Rank()); err != nil {
-			return err
+	return local.Run(ctx, ranks, local.Options{Check: settings.Check}, func(t transport.Comm) error {
+		err := runRank(local.Context(t), t, settings, main)
+		// Every rank hears of one rank's fault, and any may be the first to return it.
+		if heard, ok := errors.AsType[*RankError](err); ok && heard.culprit != nil {
+			return &transport.RankError{Rank: *heard.culprit, Err: err}
 		}
-		j.counters = new(report.Counters)
-	}
-	c, err := newComm(j, t)
-	if err != nil {
 		return err
-	}
-	if err := main(c); err != nil {
-		return err
-	}
-	if err := c.Close(); err != nil || reporter == nil {
-		return err
-	}
-	return j.writeReport(reporter)
-}
-
-func (j *job) writeReport(t transport.Comm) error {
-	totals := []report.Totals{j.counters.Totals()}
-	buf, add := memory.Bytes(totals), collective.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
-	err := collective.NewPlain(t).Reduce(buf, buf, 0, collective.Reduction{Width: len(buf), Combiner: add})
-	if err == nil && t.Rank() == 0 {
-		err = report.New(&j.settings, t.Size(), &totals[0]).Write(j.settings.Report)
-	}
-	return cmp.Or(err, t.Close())
+	})
 }

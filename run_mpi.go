@@ -28,7 +28,7 @@ func runMPI(ctx context.Context, settings config.Settings, main func(*Comm) erro
 	stop := context.AfterFunc(ctx, func() { abort(context.Cause(ctx)) })
 	defer stop()
 
-	err = errors.New("its goroutine exited without returning")
+	err = errGoexit
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())

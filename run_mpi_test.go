@@ -26,7 +26,11 @@ func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
 			t.Setenv("SKEIN_MODE", "off")
 		}
 		_ = skein.Run(ctx, func(c *skein.Comm) error {
-			switch failure := os.Getenv(variable); {
+			failure := os.Getenv(variable)
+			if failure == "no input" {
+				defer must(skein.NewWindow(c, make([]int, 9))).Close()
+			}
+			switch {
 			case c.Rank() != 1:
 				return c.Barrier()
 			case failure == "context canceled":

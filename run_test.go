@@ -1,6 +1,7 @@
 package skein_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -122,4 +123,50 @@ func TestThousandsOfRanks(t *testing.T) {
 		equal(must(skein.AllreduceValue(c, c.Rank(), skein.Sum)), 4096*4095/2)
 		return nil
 	}))
+}
+
+func TestADeferredCloseDoesNotHoldAFailedRank(t *testing.T) {
+	refused(endsCleanly(t.Context(), t, func(c *skein.Comm) error {
+		twin := must(c.Dup())
+		defer twin.Close()
+		defer must(skein.NewWindow(c, []int{0})).Close()
+		if c.Rank() != 1 {
+			return c.Barrier()
+		}
+		must(skein.Iallreduce(twin, []int{0}, []int{0}, skein.Sum))
+		return io.EOF
+	}), "rank 1: EOF")
+}
+
+func TestTheRankAtFaultIsNamed(t *testing.T) {
+	for range 20 {
+		err := endsCleanly(t.Context(), t, func(c *skein.Comm) error {
+			return skein.Bcast(must(c.Split(0, -c.Rank())), []int{0}, []int{0, 0, 9, 0}[c.Rank()])
+		})
+		if blamed, _ := errors.AsType[*skein.RankError](err); blamed.Rank != 2 {
+			t.Fatalf("got %v", err)
+		}
+	}
+}
+
+func TestWaitingForAnyRankWhenAllHaveReturned(t *testing.T) {
+	refused(endsCleanly(t.Context(), t, func(c *skein.Comm) error {
+		if c.Rank() != 1 {
+			return nil
+		}
+		return block(c)
+	}), "rank 1 waits to receive from any rank")
+}
+
+func TestCheckingModeFindsSendsThatRelyOnBuffering(t *testing.T) {
+	refused(endsCleanly(t.Context(), t, func(c *skein.Comm) error {
+		before, after := ring(c)
+		return cmp.Or(skein.Send(c, make([]float64, 512), after, 0), errorOf(skein.Recv(c, make([]float64, 512), before, 0)))
+	}, skein.WithCheck(true)), "deadlock", "waits to send")
+}
+
+func TestACombineThatExitsIsAnError(t *testing.T) {
+	refused(endsCleanly(t.Context(), t, func(c *skein.Comm) error {
+		return skein.WaitAll(must(skein.IallreduceFunc(c, []int{0}, []int{0}, func(_, _ []int) { runtime.Goexit() })))
+	}), "without returning")
 }

@@ -63,7 +63,7 @@ type tally struct {
 }
 
 func (c *Comm) tally(x float64) (tally, error) {
-	t := values[tally](c, 1)
+	t := values[tally](&c.words, 1)
 	t[0] = tally{min: x, max: x, sum: x, mean: x / float64(c.size), squares: x * x}
 	buf := memory.Bytes(t)
 	err := c.plain.Allreduce(buf, buf, collective.Reduction{Width: len(buf), Combiner: collective.Func[tally](mergeTallies)})

@@ -2,23 +2,29 @@ package skein
 
 import "github.com/skein-hpc/skein/internal/memory"
 
-// values is room for n values that lasts until
-// the communicator's next collective. A caller's own variable would be moved to
-// the heap on its way to the transport.
-func values[T any](c *Comm, n int) []T {
+// words is scratch memory that is aligned for any type.
+type words []uint64
+
+// values is room for n values that lasts until the next use of w. A caller's own
+// variable would be moved to the heap on its way to the transport.
+func values[T any](w *words, n int) []T {
 	e := elementOf[T]()
 	if e.err != nil {
 		return make([]T, n)
 	}
-	if words := (n*e.size + 7) / 8; words > len(c.words) {
-		c.words = make([]uint64, words)
+	if need := (n*e.size + 7) / 8; need > len(*w) {
+		*w = make(words, need)
 	}
-	return memory.View[T](memory.Bytes(c.words))[:n]
+	return memory.View[T](memory.Bytes(*w))[:n]
 }
 
 // inPlace runs a collective on a slice that holds x.
 func inPlace[T any](c *Comm, x T, collective func(buf []T) error) (T, error) {
-	buf := values[T](c, 1)
+	if !c.valueInUse.CompareAndSwap(false, true) {
+		return x, failed("a one-value collective", errConcurrent)
+	}
+	defer c.valueInUse.Store(false)
+	buf := values[T](&c.value, 1)
 	buf[0] = x
 	err := collective(buf)
 	return buf[0], err

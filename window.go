@@ -19,7 +19,9 @@ import (
 // anyone else. One goroutine uses a Window at a time.
 type Window[T any] struct {
 	own     transport.Comm // keeps the window's traffic apart from the caller's
+	comm    *Comm
 	window  transport.Window
+	pending bool // a Get or Put since the last Fence
 	lengths []int
 }
 
@@ -29,7 +31,7 @@ type Window[T any] struct {
 func NewWindow[T any](c *Comm, buf []T) (*Window[T], error) {
 	var k call
 	k.init(c, windowCall, elementOf[T](), 0, nil)
-	w := &Window[T]{lengths: make([]int, c.size)}
+	w := &Window[T]{comm: c, lengths: make([]int, c.size)}
 	err := k.run(func() (err error) {
 		if err := c.allgatherCounts(w.lengths, len(buf)); err != nil {
 			return err
@@ -45,6 +47,7 @@ func NewWindow[T any](c *Comm, buf []T) (*Window[T], error) {
 	if err != nil {
 		return nil, err
 	}
+	c.job.remember(w)
 	return w, nil
 }
 
@@ -62,6 +65,7 @@ func (w *Window[T]) Get(dst []T, rank, offset int) error {
 	if err := w.check(len(dst), rank, offset); err != nil || rank == NoRank {
 		return failed("Get", err)
 	}
+	w.pending = true
 	return failed("Get", w.window.Get(memory.Bytes(dst), rank, offset*memory.SizeOf[T]()))
 }
 
@@ -70,6 +74,7 @@ func (w *Window[T]) Put(src []T, rank, offset int) error {
 	if err := w.check(len(src), rank, offset); err != nil || rank == NoRank {
 		return failed("Put", err)
 	}
+	w.pending = true
 	return failed("Put", w.window.Put(memory.Bytes(src), rank, offset*memory.SizeOf[T]()))
 }
 
@@ -94,16 +99,22 @@ func (w *Window[T]) Fence() error {
 	if w.window == nil {
 		return failed("Fence", errClosedWindow)
 	}
+	w.pending = false
 	return failed("Fence", w.window.Fence())
 }
 
-// Close ends the last epoch and gives the buffer back. It is collective, and
-// does nothing to a closed Window.
+// Close gives the buffer back, and fails unless a Fence has followed this rank's
+// last Get or Put. It is collective, but safe to defer: it waits for the other
+// ranks for at most a second. It does nothing to a nil Window or a closed one.
 func (w *Window[T]) Close() error {
-	if w.window == nil {
+	switch {
+	case w == nil || w.window == nil:
 		return nil
+	case w.pending:
+		return failed("Close", errors.New("the window has a Get or Put that no Fence has completed"))
 	}
 	window := w.window
 	w.window = nil
-	return failed("Close", cmp.Or(window.Fence(), window.Close(), w.own.Close()))
+	w.comm.job.forget(w)
+	return failed("Close", w.comm.job.free(w.comm.concurrent, func() error { return cmp.Or(window.Close(), w.own.Close()) }))
 }

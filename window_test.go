@@ -30,6 +30,9 @@ func window(c *skein.Comm) {
 	}
 	refused(w.Get(make([]int32, 2), before, length(before)-1), "Get", "2 values", "offset")
 	refused(w.Put(buf, c.Size(), 0), "Put", "outside")
+	check(w.Get(nil, before, 0))
+	refused(w.Close(), "no Fence")
+	check(w.Fence())
 	check(w.Close())
 	check(w.Close())
 	assert(errors.Is(w.Fence(), skein.ErrClosed), "a closed window still works")
@@ -37,6 +40,7 @@ func window(c *skein.Comm) {
 		same(buf[10:10+c.Size()], stamped(0, c.Size()))
 	}
 	check(must(skein.NewWindow[float64](c, nil)).Close())
+	must(skein.NewWindow(c, buf)) // for Run to close
 }
 
 // A paced network has no windows of its own.

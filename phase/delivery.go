@@ -98,7 +98,7 @@ type inbox struct {
 }
 
 // accept adds the next message to the inbox, or finds that there is none.
-func (x *Exchanger) accept() error {
+func (x *Messenger) accept() error {
 	p := x.in.parcels.add(skein.NoRank)
 	for !x.in.complete {
 		awaited, err := x.out.awaited(x.private)
@@ -122,13 +122,13 @@ func (x *Exchanger) accept() error {
 	return x.dropLast(nil)
 }
 
-func (x *Exchanger) dropLast(err error) error {
+func (x *Messenger) dropLast(err error) error {
 	x.in.parcels = x.in.parcels[:len(x.in.parcels)-1]
 	return err
 }
 
 // advance makes the next message current, or ends the phase and reports false.
-func (x *Exchanger) advance() (bool, error) {
+func (x *Messenger) advance() (bool, error) {
 	in := &x.in
 	x.current.parcel, x.current.read = parcel{rank: skein.NoRank}, 0
 	if x.unordered && in.shown == len(in.parcels) {

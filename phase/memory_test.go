@@ -13,7 +13,7 @@ import (
 	"github.com/skein-hpc/skein/phase"
 )
 
-func sixPartners(c *skein.Comm, x *phase.Exchanger) {
+func sixPartners(c *skein.Comm, x *phase.Messenger) {
 	Check(x.Begin())
 	for step := 1; step <= 6; step++ {
 		Check(phase.Append(x.To((c.Rank()+step*step)%c.Size()), step))
@@ -64,7 +64,7 @@ func TestMemoryDoesNotGrowWithTheRanks(t *testing.T) {
 }
 
 func TestSteadyPhasesDoNotAllocate(t *testing.T) {
-	Everywhere(t, []int{2}, []Case{{Name: "six partners", Run: with(func(c *skein.Comm, x *phase.Exchanger) {
+	Everywhere(t, []int{2}, []Case{{Name: "six partners", Run: with(func(c *skein.Comm, x *phase.Messenger) {
 		const rounds = 200
 		loop := func() {
 			for range rounds {

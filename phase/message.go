@@ -16,7 +16,7 @@ import (
 // A read of more than is left fails with [io.ErrUnexpectedEOF] and takes nothing,
 // except in [Message.Read].
 type Message struct {
-	x *Exchanger
+	x *Messenger
 	parcel
 	read int
 }

@@ -1,8 +1,8 @@
 // Package phase exchanges messages between ranks when no receiver knows who will
 // write to it, or how much.
 //
-// In a phase every rank, even one with nothing to send, calls [Exchanger.Begin],
-// writes to any ranks through [Exchanger.To], calls [Exchanger.Send], and then
+// In a phase every rank, even one with nothing to send, calls [Messenger.Begin],
+// writes to any ranks through [Messenger.To], calls [Messenger.Send], and then
 // reads until told that the phase is over. Memory grows with the number of a
 // rank's partners, not with the number of ranks, and finding the end takes one
 // non-blocking barrier.
@@ -33,12 +33,12 @@ var stateErrors = [...]error{
 	idle:    errors.New("no phase is open: call Begin first"),
 	writing: errors.New("the phase is open for writing: call Send first"),
 	reading: errors.New("the phase has been sent, and must be read to its end first"),
-	closed:  fmt.Errorf("the exchanger cannot be used: %w", skein.ErrClosed),
+	closed:  fmt.Errorf("the messenger cannot be used: %w", skein.ErrClosed),
 }
 
-// Exchanger runs one phase at a time. Its messages are apart from the caller's
-// and from those of other Exchangers. One goroutine uses it at a time.
-type Exchanger struct {
+// Messenger runs one phase at a time. Its messages are apart from the caller's
+// and from those of other Messengers. One goroutine uses it at a time.
+type Messenger struct {
 	given     *skein.Comm
 	private   *skein.Comm
 	fromSplit *skein.Comm // the one that Split made for it, if any
@@ -54,23 +54,23 @@ type Exchanger struct {
 	plain   []reflect.Type // types known to hold no pointers
 }
 
-// New makes an Exchanger between the ranks of c. It is collective.
-func New(c *skein.Comm) (*Exchanger, error) {
+// New makes a Messenger between the ranks of c. It is collective.
+func New(c *skein.Comm) (*Messenger, error) {
 	private, err := c.Dup()
 	if err != nil {
 		return nil, fmt.Errorf("phase: New: %w", err)
 	}
-	x := &Exchanger{given: c, private: private, out: outbox{byRank: map[int]int{}}}
+	x := &Messenger{given: c, private: private, out: outbox{byRank: map[int]int{}}}
 	x.current = Message{x: x, parcel: parcel{rank: skein.NoRank}}
 	return x, nil
 }
 
 // Comm is the communicator that x was given, for ranks, size and collectives.
-func (x *Exchanger) Comm() *skein.Comm { return x.given }
+func (x *Messenger) Comm() *skein.Comm { return x.given }
 
-// Split makes an Exchanger on a part of the ranks, as [skein.Comm.Split] does,
+// Split makes a Messenger on a part of the ranks, as [skein.Comm.Split] does,
 // or gives nil for a negative color. Closing it closes its communicator. It is collective.
-func (x *Exchanger) Split(color, key int) (*Exchanger, error) {
+func (x *Messenger) Split(color, key int) (*Messenger, error) {
 	if x.state == closed {
 		return nil, x.expect("Split", idle)
 	}
@@ -88,7 +88,7 @@ func (x *Exchanger) Split(color, key int) (*Exchanger, error) {
 
 // Switch moves x to another communicator between phases, and returns the one
 // that it had. It is collective on both, unless they are the same.
-func (x *Exchanger) Switch(c *skein.Comm) (*skein.Comm, error) {
+func (x *Messenger) Switch(c *skein.Comm) (*skein.Comm, error) {
 	old := x.given
 	if err := x.expect("Switch", idle); err != nil || c == old {
 		return old, err
@@ -109,7 +109,7 @@ func (x *Exchanger) Switch(c *skein.Comm) (*skein.Comm, error) {
 // as at first, all are collected and then shown by ascending sender, so that runs
 // repeat exactly. Otherwise each is shown as it arrives, and only one is held.
 // It is not collective.
-func (x *Exchanger) SetOrdered(ordered bool) error {
+func (x *Messenger) SetOrdered(ordered bool) error {
 	err := x.expect("SetOrdered", idle)
 	if err == nil {
 		x.unordered = !ordered
@@ -118,7 +118,7 @@ func (x *Exchanger) SetOrdered(ordered bool) error {
 }
 
 // Begin opens a phase for writing. It does not communicate.
-func (x *Exchanger) Begin() error {
+func (x *Messenger) Begin() error {
 	err := x.expect("Begin", idle)
 	if err == nil {
 		x.state, x.tag = writing, 1-x.tag
@@ -127,7 +127,7 @@ func (x *Exchanger) Begin() error {
 }
 
 // Send starts one message to each rank that has been written to, and does not wait.
-func (x *Exchanger) Send() error {
+func (x *Messenger) Send() error {
 	if err := x.expect("Send", writing); err != nil {
 		return err
 	}
@@ -136,9 +136,9 @@ func (x *Exchanger) Send() error {
 }
 
 // Close frees what x made, and leaves the caller's communicator alone. It is
-// collective, and does nothing to a nil or closed Exchanger. It fails in a phase
+// collective, and does nothing to a nil or closed Messenger. It fails in a phase
 // that has been sent and not read, since the other ranks are waiting for this one.
-func (x *Exchanger) Close() error {
+func (x *Messenger) Close() error {
 	if x == nil || x.state == closed {
 		return nil
 	}
@@ -149,7 +149,7 @@ func (x *Exchanger) Close() error {
 	return failed("Close", cmp.Or(x.private.Close(), x.fromSplit.Close()))
 }
 
-func (x *Exchanger) expect(call string, s state) error {
+func (x *Messenger) expect(call string, s state) error {
 	if x.state == s {
 		return nil
 	}

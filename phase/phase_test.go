@@ -15,7 +15,7 @@ import (
 	"github.com/skein-hpc/skein/skeintest"
 )
 
-func with(body func(*skein.Comm, *phase.Exchanger)) func(*skein.Comm) error {
+func with(body func(*skein.Comm, *phase.Messenger)) func(*skein.Comm) error {
 	return func(c *skein.Comm) error {
 		x := Must(phase.New(c))
 		body(c, x)
@@ -27,7 +27,7 @@ func TestEverywhere(t *testing.T) {
 	Everywhere(t, []int{1, 2, 3}, []Case{
 		{Name: "worked example", Run: with(workedExample)},
 		{Name: "records", Run: with(records)},
-		{Name: "stamped phases", Run: with(func(c *skein.Comm, x *phase.Exchanger) {
+		{Name: "stamped phases", Run: with(func(c *skein.Comm, x *phase.Messenger) {
 			stampedPhases(c, x, map[bool]int{true: 10_000, false: 300}[c.Size() == 2 && !testing.Short()])
 		})},
 		{Name: "apart from other traffic", Run: with(apart)},
@@ -38,7 +38,7 @@ func TestEverywhere(t *testing.T) {
 
 func TestMoreRanks(t *testing.T) {
 	skeintest.Run(t, []int{7, 16}, func(_ *testing.T, c *skein.Comm) error {
-		return with(func(c *skein.Comm, x *phase.Exchanger) { stampedPhases(c, x, 500) })(c)
+		return with(func(c *skein.Comm, x *phase.Messenger) { stampedPhases(c, x, 500) })(c)
 	})
 }
 
@@ -52,7 +52,7 @@ func transcript(messages func(func(*phase.Message, error) bool)) (seen []string)
 	return seen
 }
 
-func workedExample(c *skein.Comm, x *phase.Exchanger) {
+func workedExample(c *skein.Comm, x *phase.Messenger) {
 	if c.Size() != 3 {
 		return
 	}
@@ -76,7 +76,7 @@ func workedExample(c *skein.Comm, x *phase.Exchanger) {
 	}
 }
 
-func records(c *skein.Comm, x *phase.Exchanger) {
+func records(c *skein.Comm, x *phase.Messenger) {
 	Check(x.Begin())
 	var want, got []string
 	for rank := range c.Size() {
@@ -109,7 +109,7 @@ func stamps(round, from, to int) int {
 	return []int{-1, -1, -1, 0, 1, 2, 3, 900}[random%8]
 }
 
-func stampedPhases(c *skein.Comm, x *phase.Exchanger, rounds int) {
+func stampedPhases(c *skein.Comm, x *phase.Messenger, rounds int) {
 	for round := range rounds {
 		ordered := (round+c.Rank())%3 != 0
 		Check(x.SetOrdered(ordered))
@@ -143,18 +143,18 @@ func stampedPhases(c *skein.Comm, x *phase.Exchanger, rounds int) {
 	}
 }
 
-func apart(c *skein.Comm, x *phase.Exchanger) {
+func apart(c *skein.Comm, x *phase.Messenger) {
 	y, next := Must(phase.New(c)), (c.Rank()+1)%c.Size()
 	own := make([]int, 1)
 	pending := Must(skein.Irecv(c, own, skein.AnySource, skein.AnyTag))
-	for i, z := range []*phase.Exchanger{x, y} {
+	for i, z := range []*phase.Messenger{x, y} {
 		Check(z.Begin())
 		Check(phase.Append(z.To(next), i))
 		Check(c.Barrier())
 		Check(z.Send())
 	}
 	Equal(Must(skein.AllreduceValue(x.Comm(), 1, skein.Sum)), c.Size())
-	for i, z := range slices.Backward([]*phase.Exchanger{x, y}) {
+	for i, z := range slices.Backward([]*phase.Messenger{x, y}) {
 		count := 0
 		for m, err := range z.Unread() {
 			Check(err)
@@ -170,7 +170,7 @@ func apart(c *skein.Comm, x *phase.Exchanger) {
 	Check(c.Barrier())
 }
 
-func splitAndSwitch(c *skein.Comm, x *phase.Exchanger) {
+func splitAndSwitch(c *skein.Comm, x *phase.Messenger) {
 	half := Must(x.Split(c.Rank()%2, 0))
 	part := half.Comm()
 	Equal(part.Size(), (c.Size()+1-c.Rank()%2)/2)
@@ -184,7 +184,7 @@ func splitAndSwitch(c *skein.Comm, x *phase.Exchanger) {
 	Check(half.Close())
 	Check(half.Close())
 	Assert(errors.Is(part.Barrier(), skein.ErrClosed) && errors.Is(half.Begin(), skein.ErrClosed), "Close left something open")
-	Assert(Must(x.Split(-1, 0)) == nil, "a negative color gave an exchanger")
+	Assert(Must(x.Split(-1, 0)) == nil, "a negative color gave a messenger")
 }
 
 func firstError(messages func(func(*phase.Message, error) bool)) error {
@@ -196,7 +196,7 @@ func firstError(messages func(func(*phase.Message, error) bool)) error {
 	return nil
 }
 
-func misuse(c *skein.Comm, x *phase.Exchanger) {
+func misuse(c *skein.Comm, x *phase.Messenger) {
 	self := x.To(c.Rank())
 	Refused(x.Send(), "phase: Send", "Begin")
 	Refused(phase.Append(self, 1), "Append", "Begin")
@@ -231,7 +231,7 @@ func TestAPhaseThatOneRankSkipsIsReported(t *testing.T) {
 		"rank 0 waits in a collective for rank 1": (*skein.Comm).Barrier,
 		"rank 1: it returned":                     func(*skein.Comm) error { return nil },
 	} {
-		Refused(skein.RunLocal(t.Context(), 2, with(func(c *skein.Comm, x *phase.Exchanger) {
+		Refused(skein.RunLocal(t.Context(), 2, with(func(c *skein.Comm, x *phase.Messenger) {
 			if c.Rank() == 1 {
 				_ = skip(c)
 			} else if x.Begin() == nil && x.Send() == nil {

@@ -11,7 +11,7 @@ import (
 //
 // This and the other iterators yield an error last. A loop that stops early
 // leaves the phase open, and the next loop takes up where it stopped.
-func (x *Exchanger) Messages() iter.Seq2[*Message, error] {
+func (x *Messenger) Messages() iter.Seq2[*Message, error] {
 	return func(yield func(*Message, error) bool) {
 		for {
 			m, err := x.next("Messages")
@@ -25,7 +25,7 @@ func (x *Exchanger) Messages() iter.Seq2[*Message, error] {
 // Unread yields a message again and again for as long as it has unread bytes, so
 // the loop's body can read one item. It skips empty messages, and ends the phase
 // after the last byte. A body that reads nothing is an error.
-func (x *Exchanger) Unread() iter.Seq2[*Message, error] {
+func (x *Messenger) Unread() iter.Seq2[*Message, error] {
 	return func(yield func(*Message, error) bool) {
 		for {
 			m, err := x.nextUnread("Unread")
@@ -50,7 +50,7 @@ type Record struct {
 
 // Records yields every record of a phase that holds only records, empty ones
 // included, and ends the phase after the last.
-func (x *Exchanger) Records() iter.Seq2[Record, error] {
+func (x *Messenger) Records() iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for m, err := range x.Unread() {
 			var r Record
@@ -66,7 +66,7 @@ func (x *Exchanger) Records() iter.Seq2[Record, error] {
 }
 
 // next is nil at the end of the phase.
-func (x *Exchanger) next(call string) (*Message, error) {
+func (x *Messenger) next(call string) (*Message, error) {
 	if err := x.expect(call, reading); err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (x *Exchanger) next(call string) (*Message, error) {
 	return &x.current, nil
 }
 
-func (x *Exchanger) nextUnread(call string) (*Message, error) {
+func (x *Messenger) nextUnread(call string) (*Message, error) {
 	for x.current.Len() == 0 {
 		if m, err := x.next(call); m == nil {
 			return nil, err

@@ -15,12 +15,12 @@ const recordHeader = 8
 // Writer appends to the open phase's message for one rank. Any write makes a
 // message, even one of no bytes. A Writer may be kept from phase to phase.
 type Writer struct {
-	x    *Exchanger
+	x    *Messenger
 	rank int
 }
 
 // To is the Writer for a rank, which may be this one. Its writes fail if there is no such rank.
-func (x *Exchanger) To(rank int) Writer { return Writer{x, rank} }
+func (x *Messenger) To(rank int) Writer { return Writer{x, rank} }
 
 // Write copies b onto the end of the message.
 func (w Writer) Write(b []byte) (int, error) {
@@ -31,7 +31,7 @@ func (w Writer) Write(b []byte) (int, error) {
 }
 
 // WriteRecord appends b's length, in 8 bytes, and then b, so that the reader gets
-// it back as one piece from [Message.ReadRecord] or [Exchanger.Records].
+// it back as one piece from [Message.ReadRecord] or [Messenger.Records].
 func (w Writer) WriteRecord(b []byte) error {
 	var header [recordHeader]byte
 	binary.LittleEndian.PutUint64(header[:], uint64(len(b)))
@@ -69,7 +69,7 @@ func (w Writer) write(call string, b []byte) error {
 	return nil
 }
 
-func (x *Exchanger) checkType(t reflect.Type) error {
+func (x *Messenger) checkType(t reflect.Type) error {
 	if slices.Contains(x.plain, t) {
 		return nil
 	}

@@ -1,7 +1,7 @@
 // Package skeintest runs a test of parallel code on several numbers of ranks.
 //
 // The ranks are goroutines, so the test needs no MPI, and "go test -race" finds
-// a buffer that is used while a call still owns it.
+// a long buffer that is used while a call still owns it.
 package skeintest
 
 import (

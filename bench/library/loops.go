@@ -13,7 +13,7 @@ import (
 // rank is what one of the two ranks measures with.
 type rank struct {
 	comm     *skein.Comm
-	phases   *phase.Exchanger
+	phases   *phase.Messenger
 	dst, src []float64
 }
 

@@ -47,40 +47,59 @@ func (g *graph) sendWedges() error {
 	return nil
 }
 
-// components spreads the lowest vertex number through each component, one step a
-// phase. In the end one vertex of each has heard of none below its own.
-func (g *graph) components() (int, error) {
-	lowered := map[int]int{} // the labels that are below their vertex's number
-	changed := map[int]int{} // the labels that the neighbours have yet to hear
-	for v := range g.neighbors {
-		changed[v] = v
+// forest is a union-find structure: the parent of each vertex that is not a root.
+type forest map[int]int
+
+func (f forest) root(v int) int {
+	for {
+		parent, ok := f[v]
+		if !ok {
+			return v
+		}
+		if grandparent, ok := f[parent]; ok {
+			f[v] = grandparent
+		}
+		v = f[v]
 	}
-	for spreading := 1; spreading > 0; {
-		err := g.exchange(func() error { return g.sendLabels(changed) }, func(m *phase.Message) error {
-			n, err := phase.Read[note](m)
-			if label, ok := lowered[n.vertex]; n.value < n.vertex && (!ok || n.value < label) {
-				lowered[n.vertex], changed[n.vertex] = n.value, n.value
+}
+
+func (f forest) join(u, v int) {
+	if u, v = f.root(u), f.root(v); u != v {
+		f[max(u, v)] = min(u, v)
+	}
+}
+
+// components reduces each rank's edges to a spanning forest, and merges the forests
+// in pairs, one phase for each halving. Each edge of the last one joins two components.
+func (g *graph) components() (int, error) {
+	f, rank := forest{}, g.comm.Rank()
+	for u, list := range g.neighbors {
+		for _, v := range list {
+			f.join(u, v)
+		}
+	}
+	for step := 1; step < g.comm.Size(); step *= 2 {
+		err := g.exchange(func() error {
+			if rank%(2*step) != step {
+				return nil
 			}
+			return f.write(g.phases.To(rank - step))
+		}, func(m *phase.Message) error {
+			edge, err := phase.Read[note](m)
+			f.join(edge.vertex, edge.value)
 			return err
 		})
-		if err == nil {
-			spreading, err = skein.AllreduceValue(g.comm, len(changed), skein.Sum)
-		}
 		if err != nil {
 			return 0, err
 		}
 	}
-	joined, err := skein.AllreduceValue(g.comm, len(lowered), skein.Sum)
-	return g.vertices - joined, err
+	return skein.BcastValue(g.comm, g.vertices-len(f), 0)
 }
 
-func (g *graph) sendLabels(changed map[int]int) error {
-	defer clear(changed)
-	for v, label := range changed {
-		for _, w := range g.neighbors[v] {
-			if err := phase.Append(g.ownerOf(w), note{w, label}); err != nil {
-				return err
-			}
+func (f forest) write(w phase.Writer) error {
+	for v, parent := range f {
+		if err := phase.Append(w, note{v, parent}); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -12,12 +12,12 @@ import (
 // graph is one rank's share: the vertices whose numbers leave its rank as their remainder.
 type graph struct {
 	comm      *skein.Comm
-	phases    *phase.Exchanger
+	phases    *phase.Messenger
 	vertices  int           // on all ranks
 	neighbors map[int][]int // of each own vertex that has any, ascending
 }
 
-// note tells the owner of a vertex about a number.
+// note is a vertex and a number about it.
 type note struct{ vertex, value int }
 
 func (g *graph) ownerOf(vertex int) phase.Writer { return g.phases.To(vertex % g.comm.Size()) }

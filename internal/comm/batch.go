@@ -24,9 +24,6 @@ type Transfer struct {
 	Buf       []byte
 }
 
-// Irecv starts a receive, as [transport.Comm] does.
-type Irecv func(buf []byte, from, tag int) (transport.Request, error)
-
 // Batch runs point-to-point transfers whose lengths both ends know.
 //
 // Every piece is received into its final place, and is a frame if it turns out
@@ -35,12 +32,12 @@ type Irecv func(buf []byte, from, tag int) (transport.Request, error)
 // step also try each choice in step, since the learner goes by the count of calls.
 type Batch struct {
 	t        transport.Comm
-	irecv    Irecv
 	settings *config.Settings
 	bound    codec.Bound
 	width    int
 	learner  *policy.Learner
 
+	shapes []shape // of the last batch's receives
 	recvs  []pendingPiece
 	sends  []transport.Request
 	frames []byte // those being sent
@@ -52,14 +49,16 @@ type Batch struct {
 	compressible int // bytes sent
 }
 
+type shape struct{ rank, tag, bytes int }
+
 type pendingPiece struct {
 	transport.Request
 	buf []byte
 }
 
 // NewBatch is for floats of the given width, or with 0 for bytes that are never compressed.
-func NewBatch(t transport.Comm, irecv Irecv, s *config.Settings, bound codec.Bound, width int) *Batch {
-	return &Batch{t: t, irecv: irecv, settings: s, bound: bound, width: width, learner: policy.NewLearner(s.Level)}
+func NewBatch(t transport.Comm, s *config.Settings, bound codec.Bound, width int) *Batch {
+	return &Batch{t: t, settings: s, bound: bound, width: width, learner: policy.NewLearner(s.Level)}
 }
 
 // inPieces reports whether transfers with a rank may be compressed. Both ends agree.
@@ -94,9 +93,13 @@ func (b *Batch) Start(recvs, sends []Transfer) error {
 	if b.timed {
 		began = time.Now()
 	}
+	irecv := transport.Comm.Irecv
+	if !b.repeats(recvs) || b.settings.Check {
+		irecv = transport.IrecvGuarded
+	}
 	for _, t := range recvs {
 		b.eachPiece(t, func(piece []byte) error {
-			r, err := b.irecv(piece, t.Rank, t.Tag)
+			r, err := irecv(b.t, piece, t.Rank, t.Tag)
 			b.recvs = append(b.recvs, pendingPiece{r, piece})
 			return err
 		})
@@ -115,6 +118,18 @@ func (b *Batch) Start(recvs, sends []Transfer) error {
 		b.elapsed = time.Since(began)
 	}
 	return b.err
+}
+
+// repeats reports whether the last batch had such receives, and so has shown their lengths to be right.
+func (b *Batch) repeats(recvs []Transfer) bool {
+	if slices.EqualFunc(b.shapes, recvs, func(s shape, t Transfer) bool { return s == shape{t.Rank, t.Tag, len(t.Buf)} }) {
+		return true
+	}
+	b.shapes = b.shapes[:0]
+	for _, t := range recvs {
+		b.shapes = append(b.shapes, shape{t.Rank, t.Tag, len(t.Buf)})
+	}
+	return false
 }
 
 func (b *Batch) choose(sends []Transfer) (choice policy.Choice) {

@@ -43,6 +43,8 @@ func (e *MismatchError) Error() string {
 type RankError struct {
 	Rank int
 	Err  error
+	// Culprit is Rank in the job's numbering, in an error from a [Meeter].
+	Culprit *int
 }
 
 func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e.Err) }

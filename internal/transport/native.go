@@ -77,7 +77,7 @@ type WindowOpener interface {
 // Window is memory that other ranks read and write between two fences.
 // Offsets are in bytes and already checked. Get and Put own their buffers until
 // the next Fence, and count as one message each in the caller's Traffic.
-// Fence and Close are collective, and a Fence comes before the first access.
+// Fence and Close are collective, and a Fence comes before the first access and after the last.
 type Window interface {
 	Get(dst []byte, rank, offset int) error
 	Put(src []byte, rank, offset int) error
@@ -89,6 +89,14 @@ type Window interface {
 // short for its message. IrecvGuarded is slower, and never does.
 type Guarded interface {
 	IrecvGuarded(buf []byte, from, tag int) (Request, error)
+}
+
+// IrecvGuarded is an Irecv that is safe on any Comm for a message that is too long.
+func IrecvGuarded(c Comm, buf []byte, from, tag int) (Request, error) {
+	if guarded, ok := c.(Guarded); ok {
+		return guarded.IrecvGuarded(buf, from, tag)
+	}
+	return c.Irecv(buf, from, tag)
 }
 
 // Threaded is a Comm that may be limited to one goroutine.

@@ -28,7 +28,7 @@ func phases(s *step) error {
 	return x.Close()
 }
 
-func onePhase(s *step, x *phase.Exchanger) error {
+func onePhase(s *step, x *phase.Messenger) error {
 	me, writes := s.c.Rank(), func(from, to int) bool { return s.hash(from, to)%3 == 0 }
 	err, expected := x.Begin(), map[int]bool{}
 	for peer := range s.c.Size() {

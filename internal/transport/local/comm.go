@@ -65,7 +65,7 @@ func (c *Comm) startSend(buf []byte, to, tag int, synchronous bool) (transport.R
 	r := c.newRequest(sending, buf, to, tag)
 	r.status = transport.Status{Source: c.rank, Tag: tag, Bytes: len(buf)}
 	r.due = c.world.links.book(c.members[c.rank], c.members[to], len(buf))
-	if c.ends[to].box.deliver(r, synchronous) {
+	if c.ends[to].box.deliver(r, synchronous || (c.world.check && len(buf) > checkedEagerBytes)) {
 		r.due = time.Time{}
 		r.state.Store(matched)
 	}

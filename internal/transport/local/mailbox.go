@@ -9,6 +9,8 @@ import (
 const (
 	// Sends up to this length are copied, and return at once.
 	eagerBytes = 4 << 10
+	// In checking mode the limit is under the least of those that MPIs have.
+	checkedEagerBytes = 900
 	// A mailbox keeps at most this many copies for reuse.
 	spareCopies = 64
 )

@@ -105,7 +105,7 @@ func (m *round) enter(r *request, s transport.Signature, fault error) {
 	m.arrived++
 	r.next, m.waiting = m.waiting, r
 	if fault != nil && (m.fault == nil || rank < m.fault.Rank) {
-		m.fault = &transport.RankError{Rank: rank, Err: fault}
+		m.fault = &transport.RankError{Rank: rank, Err: fault, Culprit: &r.owner.members[rank]}
 	}
 	if s != m.signature && m.mismatch == nil {
 		m.mismatch = &transport.MismatchError{Ranks: [2]int{m.first, rank}, Signatures: [2]transport.Signature{m.signature, s}}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/pprof"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,9 +19,8 @@ const (
 
 // watchdog looks for waits that can never end.
 type watchdog struct {
-	world         *world
-	findDeadlocks bool
-	parks         uint64 // how often the ranks had gone to sleep at the last look
+	world *world
+	parks uint64 // how often the ranks had gone to sleep at the last look
 }
 
 // sleeper is a copy of what a sleeping request waits for.
@@ -36,10 +34,13 @@ type sleeper struct {
 // which no rank has gone to sleep since the last look, and is cheap otherwise.
 func (d *watchdog) inspect() error {
 	returned := make([]bool, len(d.world.ranks))
+	running := 0
 	for rank := range returned {
-		returned[rank] = d.world.ranks[rank].returned.Load()
+		if returned[rank] = d.world.ranks[rank].returned.Load(); !returned[rank] {
+			running++
+		}
 	}
-	if !d.findDeadlocks && !slices.Contains(returned, true) {
+	if !d.world.check && running == len(returned) {
 		return nil
 	}
 	sleepers, parks, all := d.sleepers(returned)
@@ -59,7 +60,7 @@ func (d *watchdog) inspect() error {
 			return &transport.RankError{Rank: rank, Err: fmt.Errorf("it returned while %v", s)}
 		}
 	}
-	if d.findDeadlocks && all && len(sleepers) > 0 && !d.someGoroutineCanRun() {
+	if (d.world.check || running == 1) && all && len(sleepers) > 0 && !d.someGoroutineCanRun() {
 		if again, parks, _ := d.sleepers(returned); parks == d.parks && len(again) == len(sleepers) {
 			return describeDeadlock(sleepers)
 		}

@@ -48,4 +48,4 @@ func (w *window) move(dst, src []byte) error {
 
 func (w *window) Fence() error { return w.comm.barrier() }
 
-func (w *window) Close() error { return w.comm.barrier() }
+func (w *window) Close() error { return nil }

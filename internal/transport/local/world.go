@@ -20,8 +20,9 @@ import (
 type Options struct {
 	// Network, if zero, is taken from the context: see [WithNetwork].
 	Network Network
-	// FindDeadlocks ends the job when all its goroutines wait for each other.
-	FindDeadlocks bool
+	// Check ends the job when all its goroutines wait for each other, and buffers
+	// no send that an MPI might not.
+	Check bool
 }
 
 // grace is how long a failed job waits for ranks that are busy outside Skein.
@@ -34,6 +35,7 @@ type world struct {
 	failure atomic.Pointer[error] // set once ctx is done; cheaper to poll
 	label   string                // marks the job's goroutines in profiles
 	crowded bool                  // ranks outnumber cores
+	check   bool
 	links   *links
 	ranks   []process
 }
@@ -57,7 +59,7 @@ var jobs atomic.Uint64
 
 // Run calls main on each of ranks goroutines and waits for them. The first
 // rank to fail or panic unblocks the others, and is returned as a
-// *transport.RankError.
+// *transport.RankError, unless it returned one itself.
 func Run(ctx context.Context, ranks int, opts Options, main func(transport.Comm) error) error {
 	if opts.Network == (Network{}) {
 		opts.Network, _ = ctx.Value(networkKey{}).(Network)
@@ -65,10 +67,11 @@ func Run(ctx context.Context, ranks int, opts Options, main func(transport.Comm)
 	w := &world{
 		label:   strconv.FormatUint(jobs.Add(1), 10),
 		crowded: ranks > runtime.GOMAXPROCS(0),
+		check:   opts.Check,
 		links:   newLinks(opts.Network, ranks),
 		ranks:   make([]process, ranks),
 	}
-	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w.ctx, w.cancel = context.WithCancelCause(pprof.WithLabels(ctx, pprof.Labels(jobLabel, w.label)))
 	defer w.cancel(nil)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -92,7 +95,7 @@ func Run(ctx context.Context, ranks int, opts Options, main func(transport.Comm)
 			w.runRank(&g.ends[rank], main)
 		}()
 	}
-	return w.supervise(done, opts.FindDeadlocks)
+	return w.supervise(done)
 }
 
 func (w *world) runRank(c *Comm, main func(transport.Comm) error) {
@@ -101,12 +104,15 @@ func (w *world) runRank(c *Comm, main func(transport.Comm) error) {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
 		}
+		if _, blames := err.(*transport.RankError); err != nil && !blames { //nolint:errorlint // Only main's own verdict counts.
+			err = &transport.RankError{Rank: c.rank, Err: err}
+		}
 		if err != nil {
-			_ = w.fail(&transport.RankError{Rank: c.rank, Err: err})
+			_ = w.fail(err)
 		}
 		c.process.returned.Store(true)
 	}()
-	pprof.SetGoroutineLabels(pprof.WithLabels(w.ctx, pprof.Labels(jobLabel, w.label, "skein.rank", strconv.Itoa(c.rank))))
+	pprof.SetGoroutineLabels(pprof.WithLabels(w.ctx, pprof.Labels("skein.rank", strconv.Itoa(c.rank))))
 	err = main(c)
 }
 
@@ -127,8 +133,8 @@ func (w *world) err() error {
 }
 
 // supervise waits for the ranks, and ends the job if they can never finish.
-func (w *world) supervise(done <-chan struct{}, findDeadlocks bool) error {
-	watch := watchdog{world: w, findDeadlocks: findDeadlocks}
+func (w *world) supervise(done <-chan struct{}) error {
+	watch := watchdog{world: w}
 	tick := time.NewTicker(watchInterval)
 	defer tick.Stop()
 	for {

@@ -1,0 +1,100 @@
+package skein
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// closeGrace is how long a Close waits for the other ranks.
+const closeGrace = time.Second
+
+// job is what all communicators of one rank share.
+type job struct {
+	ctx      context.Context
+	settings config.Settings
+	counters *report.Counters // nil unless a report is wanted
+
+	closing sync.WaitGroup
+	mu      sync.Mutex
+	windows []io.Closer // those still open, oldest first
+}
+
+// runRank is one rank's life on any transport.
+func runRank(ctx context.Context, t transport.Comm, settings config.Settings, main func(*Comm) error) error {
+	j := &job{ctx: ctx, settings: settings}
+	var reporter transport.Comm // main may close its communicator
+	if settings.Report != "" {
+		var err error
+		if reporter, err = t.Split(0, t.Rank()); err != nil {
+			return err
+		}
+		j.counters = new(report.Counters)
+	}
+	c, err := newComm(j, t)
+	if err != nil {
+		return err
+	}
+	if err := main(c); err != nil {
+		return err
+	}
+	// MPICH does not survive a window that is open at the end.
+	for _, open := range append(slices.Clone(j.windows), c) {
+		if err := open.Close(); err != nil {
+			return err
+		}
+	}
+	j.closing.Wait()
+	if reporter == nil {
+		return nil
+	}
+	return j.writeReport(reporter)
+}
+
+// free runs the part of a Close that depends on the other ranks, and leaves it to
+// finish by itself if they are slow. A Close that is deferred by a failing rank
+// would otherwise wait for ranks that never come, and the job would never end.
+func (j *job) free(concurrent bool, work func() error) error {
+	if !concurrent {
+		return work()
+	}
+	done := make(chan error, 1)
+	j.closing.Go(func() { done <- work() })
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(closeGrace):
+		return nil
+	}
+}
+
+func (j *job) remember(window io.Closer) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.windows = append(j.windows, window)
+}
+
+func (j *job) forget(window io.Closer) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.windows = slices.DeleteFunc(j.windows, func(w io.Closer) bool { return w == window })
+}
+
+func (j *job) writeReport(t transport.Comm) error {
+	totals := []report.Totals{j.counters.Totals()}
+	buf, add := memory.Bytes(totals), collective.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
+	err := collective.NewPlain(t).Reduce(buf, buf, 0, collective.Reduction{Width: len(buf), Combiner: add})
+	if err == nil && t.Rank() == 0 {
+		err = report.New(&j.settings, t.Size(), &totals[0]).Write(j.settings.Report)
+	}
+	return cmp.Or(err, t.Close())
+}
