@@ -6,7 +6,10 @@ import (
 )
 
 // Abs sets z to |x|.
-func Abs[T Scalar](z, x *Vector[T]) Task[T] { return transformation("Abs", absolute[T]{}, z, x) }
+func Abs[T Scalar](z, x *Vector[T]) (t Task[T]) {
+	t.transform("Abs", absolute[T]{}, z, x)
+	return t
+}
 
 type absolute[T Scalar] struct{}
 
@@ -16,7 +19,10 @@ func (absolute[T]) apply(j *job[T]) error {
 }
 
 // Sqrt sets z to √x. The root of a negative real is NaN.
-func Sqrt[T Scalar](z, x *Vector[T]) Task[T] { return transformation("Sqrt", squareRoot[T]{}, z, x) }
+func Sqrt[T Scalar](z, x *Vector[T]) (t Task[T]) {
+	t.transform("Sqrt", squareRoot[T]{}, z, x)
+	return t
+}
 
 type squareRoot[T Scalar] struct{}
 
@@ -26,7 +32,10 @@ func (squareRoot[T]) apply(j *job[T]) error {
 }
 
 // Sign sets z to x/|x|, which for a real is −1 or 1. Zero and NaN stay as they are.
-func Sign[T Scalar](z, x *Vector[T]) Task[T] { return transformation("Sign", sign[T]{}, z, x) }
+func Sign[T Scalar](z, x *Vector[T]) (t Task[T]) {
+	t.transform("Sign", sign[T]{}, z, x)
+	return t
+}
 
 type sign[T Scalar] struct{}
 
@@ -75,8 +84,9 @@ func mapComponents[T Scalar](j *job[T], ofReal func(float64) float64, ofComplex 
 }
 
 // Reciprocal sets z to 1/x.
-func Reciprocal[T Scalar](z, x *Vector[T]) Task[T] {
-	return transformation("Reciprocal", reciprocal[T]{}, z, x)
+func Reciprocal[T Scalar](z, x *Vector[T]) (t Task[T]) {
+	t.transform("Reciprocal", reciprocal[T]{}, z, x)
+	return t
 }
 
 type reciprocal[T Scalar] struct{}
@@ -90,8 +100,10 @@ func (reciprocal[T]) apply(j *job[T]) error {
 }
 
 // InverseDifference sets z to a/(x−y).
-func InverseDifference[T Scalar](z *Vector[T], a T, x, y *Vector[T]) Task[T] {
-	return transformation("InverseDifference", inverseDifference[T]{}, z, x, y).with(a)
+func InverseDifference[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
+	t.transform("InverseDifference", inverseDifference[T]{}, z, x, y)
+	t.a = a
+	return t
 }
 
 type inverseDifference[T Scalar] struct{}
@@ -105,8 +117,10 @@ func (inverseDifference[T]) apply(j *job[T]) error {
 }
 
 // MaxWithScalar sets z to max(z, a).
-func MaxWithScalar[T Real](z *Vector[T], a T) Task[T] {
-	return transformation("MaxWithScalar", maxWithScalar[T]{}, z).with(a)
+func MaxWithScalar[T Real](z *Vector[T], a T) (t Task[T]) {
+	t.transform("MaxWithScalar", maxWithScalar[T]{}, z)
+	t.a = a
+	return t
 }
 
 type maxWithScalar[T Real] struct{}
@@ -120,7 +134,10 @@ func (maxWithScalar[T]) apply(j *job[T]) error {
 }
 
 // MaxWith sets z to max(z, x).
-func MaxWith[T Real](z, x *Vector[T]) Task[T] { return transformation("MaxWith", maxWith[T]{}, z, x) }
+func MaxWith[T Real](z, x *Vector[T]) (t Task[T]) {
+	t.transform("MaxWith", maxWith[T]{}, z, x)
+	return t
+}
 
 type maxWith[T Real] struct{}
 
@@ -133,8 +150,9 @@ func (maxWith[T]) apply(j *job[T]) error {
 }
 
 // Clamp sets z to min(max(z, lower), upper).
-func Clamp[T Real](z, lower, upper *Vector[T]) Task[T] {
-	return transformation("Clamp", clamp[T]{}, z, lower, upper)
+func Clamp[T Real](z, lower, upper *Vector[T]) (t Task[T]) {
+	t.transform("Clamp", clamp[T]{}, z, lower, upper)
+	return t
 }
 
 type clamp[T Real] struct{}

@@ -15,8 +15,10 @@ func (j *job[T]) parameters() (a, b []float64) {
 }
 
 // Ascending sets element i to start + i.
-func Ascending[T Scalar](z *Vector[T], start T) Task[T] {
-	return transformation("Ascending", ascending[T]{}, z).with(start)
+func Ascending[T Scalar](z *Vector[T], start T) (t Task[T]) {
+	t.transform("Ascending", ascending[T]{}, z)
+	t.a = start
+	return t
 }
 
 type ascending[T Scalar] struct{}
@@ -38,8 +40,10 @@ func (ascending[T]) apply(j *job[T]) error {
 // Each depends only on the key and its index, so the vector is the same however it
 // is cut. The components of a complex value are independent, and each has its own
 // bounds. The values are not fit for cryptography.
-func Random[T Scalar](z *Vector[T], key uint64, low, high T) Task[T] {
-	t := transformation("Random", random[T]{}, z).with(low)
+func Random[T Scalar](z *Vector[T], key uint64, low, high T) (t Task[T]) {
+	t.transform("Random", random[T]{}, z)
+	t.a = low
+	t.checked = true
 	t.b, t.whole = high, key
 	return t
 }

@@ -69,8 +69,8 @@ func (j *job[T]) prepare() error {
 	if err := j.checkVectors(); err != nil {
 		return err
 	}
-	if c, ok := j.op.(checker[T]); ok {
-		return c.check(j)
+	if j.checked {
+		return j.op.(checker[T]).check(j)
 	}
 	return nil
 }

@@ -11,7 +11,11 @@ import (
 // multiply-add, so an element's result is the same on every processor.
 
 // Fill sets every element of z to a.
-func Fill[T Scalar](z *Vector[T], a T) Task[T] { return transformation("Fill", filler[T]{}, z).with(a) }
+func Fill[T Scalar](z *Vector[T], a T) (t Task[T]) {
+	t.transform("Fill", filler[T]{}, z)
+	t.a = a
+	return t
+}
 
 type filler[T Scalar] struct{}
 
@@ -24,7 +28,10 @@ func (filler[T]) apply(j *job[T]) error {
 }
 
 // Copy sets z to x.
-func Copy[T Scalar](z, x *Vector[T]) Task[T] { return transformation("Copy", copier[T]{}, z, x) }
+func Copy[T Scalar](z, x *Vector[T]) (t Task[T]) {
+	t.transform("Copy", copier[T]{}, z, x)
+	return t
+}
 
 type copier[T Scalar] struct{}
 
@@ -34,8 +41,10 @@ func (copier[T]) apply(j *job[T]) error {
 }
 
 // AddScalar adds a to every element of z.
-func AddScalar[T Scalar](z *Vector[T], a T) Task[T] {
-	return transformation("AddScalar", addScalar[T]{}, z).with(a)
+func AddScalar[T Scalar](z *Vector[T], a T) (t Task[T]) {
+	t.transform("AddScalar", addScalar[T]{}, z)
+	t.a = a
+	return t
 }
 
 type addScalar[T Scalar] struct{}
@@ -49,8 +58,10 @@ func (addScalar[T]) apply(j *job[T]) error {
 }
 
 // Scale multiplies z by a.
-func Scale[T Scalar](z *Vector[T], a T) Task[T] {
-	return transformation("Scale", scaler[T]{}, z).with(a)
+func Scale[T Scalar](z *Vector[T], a T) (t Task[T]) {
+	t.transform("Scale", scaler[T]{}, z)
+	t.a = a
+	return t
 }
 
 type scaler[T Scalar] struct{}
@@ -74,8 +85,10 @@ func scale[T Scalar](z []T, a T) {
 }
 
 // Axpy adds a·x to z.
-func Axpy[T Scalar](z *Vector[T], a T, x *Vector[T]) Task[T] {
-	return transformation("Axpy", addMultiple[T]{}, z, x).with(a)
+func Axpy[T Scalar](z *Vector[T], a T, x *Vector[T]) (t Task[T]) {
+	t.transform("Axpy", addMultiple[T]{}, z, x)
+	t.a = a
+	return t
 }
 
 type addMultiple[T Scalar] struct{}
@@ -101,8 +114,10 @@ func axpy[T Scalar](z []T, a T, x []T) {
 // LinearCombination sets z to beta·z + Σalpha[k]·x[k], adding in that order. If beta
 // is zero, z's old values are not used, so a NaN among them does no harm. z may be
 // among x. The task reads both slices when it is applied.
-func LinearCombination[T Scalar](z *Vector[T], beta T, alpha []T, x []*Vector[T]) Task[T] {
-	t := transformation("LinearCombination", combination[T]{}, z).with(beta)
+func LinearCombination[T Scalar](z *Vector[T], beta T, alpha []T, x []*Vector[T]) (t Task[T]) {
+	t.transform("LinearCombination", combination[T]{}, z)
+	t.a = beta
+	t.checked = true
 	t.values, t.more = alpha, x
 	return t
 }
@@ -141,8 +156,10 @@ func (combination[T]) apply(j *job[T]) error {
 }
 
 // AddProduct adds a·x·y to z.
-func AddProduct[T Scalar](z *Vector[T], a T, x, y *Vector[T]) Task[T] {
-	return transformation("AddProduct", addProduct[T]{}, z, x, y).with(a)
+func AddProduct[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
+	t.transform("AddProduct", addProduct[T]{}, z, x, y)
+	t.a = a
+	return t
 }
 
 type addProduct[T Scalar] struct{}
@@ -159,8 +176,10 @@ func addProducts[T Scalar](z []T, a T, x, y []T) {
 }
 
 // AddConjProduct adds a·conj(x)·y to z.
-func AddConjProduct[T Scalar](z *Vector[T], a T, x, y *Vector[T]) Task[T] {
-	return transformation("AddConjProduct", addConjProduct[T]{}, z, x, y).with(a)
+func AddConjProduct[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
+	t.transform("AddConjProduct", addConjProduct[T]{}, z, x, y)
+	t.a = a
+	return t
 }
 
 type addConjProduct[T Scalar] struct{}
@@ -187,8 +206,10 @@ func conjugate[F Real](parts []F) {
 }
 
 // AddQuotient adds a·x/y to z.
-func AddQuotient[T Scalar](z *Vector[T], a T, x, y *Vector[T]) Task[T] {
-	return transformation("AddQuotient", addQuotient[T]{}, z, x, y).with(a)
+func AddQuotient[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
+	t.transform("AddQuotient", addQuotient[T]{}, z, x, y)
+	t.a = a
+	return t
 }
 
 type addQuotient[T Scalar] struct{}
@@ -202,8 +223,10 @@ func (addQuotient[T]) apply(j *job[T]) error {
 }
 
 // Multiply multiplies z by a·x.
-func Multiply[T Scalar](z *Vector[T], a T, x *Vector[T]) Task[T] {
-	return transformation("Multiply", multiply[T]{}, z, x).with(a)
+func Multiply[T Scalar](z *Vector[T], a T, x *Vector[T]) (t Task[T]) {
+	t.transform("Multiply", multiply[T]{}, z, x)
+	t.a = a
+	return t
 }
 
 type multiply[T Scalar] struct{}

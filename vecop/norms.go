@@ -20,7 +20,7 @@ func (n Norm) Value() float64 { return math.Ldexp(math.Sqrt(n.sum), n.exponent/2
 func (n Norm) Squared() float64 { return math.Ldexp(n.sum, n.exponent) }
 
 // safe reports whether a sum of squares has lost nothing that matters to overflow or underflow.
-func safe(sum float64) bool { return math.Abs(sum) > 0x1p-900 && math.Abs(sum) < 0x1p1000 }
+func safe(sum float64) bool { return sum > 0x1p-900 && sum < 0x1p1000 }
 
 // add adds sum·2^exponent.
 func (n *Norm) add(sum float64, exponent int) {
@@ -47,7 +47,10 @@ func (addingSquares) merge(acc, x *Norm) { acc.add(x.sum, x.exponent) }
 
 // Norm2 adds Σ|x|² to dst. Its rounding depends on how x is cut; that of
 // [ReproducibleNorm2] does not.
-func Norm2[T Scalar](dst *Norm, x *Vector[T]) Task[T] { return reduction[norm2[T]]("Norm2", dst, x) }
+func Norm2[T Scalar](dst *Norm, x *Vector[T]) (t Task[T]) {
+	reduction[norm2[T]](&t, "Norm2", dst, x)
+	return t
+}
 
 type norm2[T Scalar] struct{ addingSquares }
 
@@ -75,8 +78,9 @@ func (norm2[T]) reduce(acc *Norm, j *job[T]) error {
 }
 
 // WeightedNorm2 adds Σw·|x|² to dst. Of a complex weight it takes the real part.
-func WeightedNorm2[T Scalar](dst *Norm, w, x *Vector[T]) Task[T] {
-	return reduction[weightedNorm2[T]]("WeightedNorm2", dst, w, x)
+func WeightedNorm2[T Scalar](dst *Norm, w, x *Vector[T]) (t Task[T]) {
+	reduction[weightedNorm2[T]](&t, "WeightedNorm2", dst, w, x)
+	return t
 }
 
 type weightedNorm2[T Scalar] struct{ addingSquares }
@@ -87,7 +91,7 @@ func (weightedNorm2[T]) reduce(acc *Norm, j *job[T]) error {
 	for i, v := range x {
 		sum += w[i&^imaginary] * v * v
 	}
-	if safe(sum) {
+	if safe(math.Abs(sum)) {
 		acc.add(sum, 0)
 		return nil
 	}
@@ -100,7 +104,10 @@ func (weightedNorm2[T]) reduce(acc *Norm, j *job[T]) error {
 }
 
 // Norm1 adds Σ|x| to dst.
-func Norm1[T Scalar](dst *float64, x *Vector[T]) Task[T] { return reduction[norm1[T]]("Norm1", dst, x) }
+func Norm1[T Scalar](dst *float64, x *Vector[T]) (t Task[T]) {
+	reduction[norm1[T]](&t, "Norm1", dst, x)
+	return t
+}
 
 type norm1[T Scalar] struct{ adding[float64] }
 
@@ -115,8 +122,9 @@ type raising struct{}
 func (raising) merge(acc, x *float64) { *acc = max(*acc, *x) }
 
 // NormInf raises dst to max|x|, which is NaN if an element is.
-func NormInf[T Scalar](dst *float64, x *Vector[T]) Task[T] {
-	return reduction[normInf[T]]("NormInf", dst, x)
+func NormInf[T Scalar](dst *float64, x *Vector[T]) (t Task[T]) {
+	reduction[normInf[T]](&t, "NormInf", dst, x)
+	return t
 }
 
 type normInf[T Scalar] struct{ raising }
@@ -131,8 +139,9 @@ func (normInf[T]) reduce(acc *float64, j *job[T]) error {
 }
 
 // RelativeStep raises dst to max |d|/(1+|x|).
-func RelativeStep[T Scalar](dst *float64, x, d *Vector[T]) Task[T] {
-	return reduction[relativeStep[T]]("RelativeStep", dst, x, d)
+func RelativeStep[T Scalar](dst *float64, x, d *Vector[T]) (t Task[T]) {
+	reduction[relativeStep[T]](&t, "RelativeStep", dst, x, d)
+	return t
 }
 
 type relativeStep[T Scalar] struct{ raising }

@@ -31,7 +31,8 @@ type Transform[T Scalar] struct {
 // On binds the operator to its vectors, outputs first. It is not collective.
 func (op *Transform[T]) On(vectors ...*Vector[T]) (t Task[T]) {
 	t.name, t.op, t.outputs = op.Name, userTransform[T]{op}, op.Outputs
-	t.hold(vectors)
+	t.checked = true
+	t.hold(vectors...)
 	return t
 }
 
@@ -87,7 +88,8 @@ func (op *Operator[T, R]) On(dst *R, vectors ...*Vector[T]) (t Task[T]) {
 	if dst != nil {
 		t.dst = dst
 	}
-	t.hold(vectors)
+	t.checked = true
+	t.hold(vectors...)
 	return t
 }
 

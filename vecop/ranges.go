@@ -10,8 +10,8 @@ import (
 )
 
 // Get sets dst to element i.
-func Get[T Scalar](dst *T, x *Vector[T], i int) Task[T] {
-	t := fetch("Get", x).over(i, 1)
+func Get[T Scalar](dst *T, x *Vector[T], i int) (t Task[T]) {
+	t.fetch("Get", x, i, 1)
 	if dst != nil {
 		t.dst = dst
 	}
@@ -20,8 +20,8 @@ func Get[T Scalar](dst *T, x *Vector[T], i int) Task[T] {
 
 // GetRange fills dst with the elements from index first on. Its length is the same
 // on all ranks, even with [Task.Root].
-func GetRange[T Scalar](dst []T, x *Vector[T], first int) Task[T] {
-	t := fetch("GetRange", x).over(first, len(dst))
+func GetRange[T Scalar](dst []T, x *Vector[T], first int) (t Task[T]) {
+	t.fetch("GetRange", x, first, len(dst))
 	t.dst, t.values = intoValues{}, dst
 	return t
 }
@@ -29,8 +29,10 @@ func GetRange[T Scalar](dst []T, x *Vector[T], first int) Task[T] {
 // intoValues stands for an object that is the task's values.
 type intoValues struct{}
 
-func fetch[T Scalar](name string, x *Vector[T]) Task[T] {
-	return Task[T]{name: name, op: getter[T]{}, object: getter[T]{}, few: [6]*Vector[T]{x}, held: 1}
+func (t *Task[T]) fetch(name string, x *Vector[T], first, n int) {
+	t.name, t.op, t.object = name, getter[T]{}, getter[T]{}
+	t.hold(x)
+	t.over(first, n)
 }
 
 // getter's object is the bounds of the part of a range that is filled in, and then the range.
@@ -75,14 +77,19 @@ func (g getter[T]) deliver(j *job[T]) {
 }
 
 // Set sets element i to a.
-func Set[T Scalar](z *Vector[T], i int, a T) Task[T] {
-	return transformation("Set", filler[T]{}, z).with(a).over(i, 1)
+func Set[T Scalar](z *Vector[T], i int, a T) (t Task[T]) {
+	t.transform("Set", filler[T]{}, z)
+	t.over(i, 1)
+	t.a = a
+	return t
 }
 
 // SetRange sets the n elements from index first on to those that values holds at
 // the given stride, which is read as in [Space.WrapStrided].
-func SetRange[T Scalar](z *Vector[T], first, n int, values []T, stride int) Task[T] {
-	t := transformation("SetRange", setter[T]{}, z).over(first, n)
+func SetRange[T Scalar](z *Vector[T], first, n int, values []T, stride int) (t Task[T]) {
+	t.transform("SetRange", setter[T]{}, z)
+	t.over(first, n)
+	t.checked = true
 	t.values, t.whole = values, uint64(stride)
 	return t
 }
@@ -124,12 +131,13 @@ type Sparse[T Scalar] struct {
 }
 
 // SetSparse sets a range of z to src, whose fields must not change while the task is in use.
-func SetSparse[T Scalar](z *Vector[T], src *Sparse[T]) Task[T] {
-	t := transformation("SetSparse", sparseSetter[T]{src}, z)
-	if src == nil {
-		return t
+func SetSparse[T Scalar](z *Vector[T], src *Sparse[T]) (t Task[T]) {
+	t.transform("SetSparse", sparseSetter[T]{src}, z)
+	t.checked = true
+	if src != nil {
+		t.over(src.Offset, src.Len)
 	}
-	return t.over(src.Offset, src.Len)
+	return t
 }
 
 type sparseSetter[T Scalar] struct{ *Sparse[T] }

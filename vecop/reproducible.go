@@ -64,13 +64,15 @@ func (e *Exact[T]) pointers() (*exactsum.Sum, *[2]exactsum.Sum) {
 }
 
 // ReproducibleSum adds Σx to dst, exactly.
-func ReproducibleSum[T Scalar](dst *Exact[T], x *Vector[T]) Task[T] {
+func ReproducibleSum[T Scalar](dst *Exact[T], x *Vector[T]) (t Task[T]) {
 	const name = "ReproducibleSum"
 	one, pair := dst.pointers()
 	if width[T]() == 1 {
-		return reduction[exactSum[T]](name, one, x)
+		reduction[exactSum[T]](&t, name, one, x)
+	} else {
+		reduction[exactComplexSum[T]](&t, name, pair, x)
 	}
-	return reduction[exactComplexSum[T]](name, pair, x)
+	return t
 }
 
 type exactSum[T Scalar] struct{ addingExactly }
@@ -95,13 +97,15 @@ func (exactComplexSum[T]) reduce(acc *[2]exactsum.Sum, j *job[T]) error {
 // ReproducibleDot adds Σconj(x)·y to dst. Each product of two components is rounded
 // as a float64 is, except that it cannot overflow, and the products are added
 // exactly. In single precision the products are exact too.
-func ReproducibleDot[T Scalar](dst *Exact[T], x, y *Vector[T]) Task[T] {
+func ReproducibleDot[T Scalar](dst *Exact[T], x, y *Vector[T]) (t Task[T]) {
 	const name = "ReproducibleDot"
 	one, pair := dst.pointers()
 	if width[T]() == 1 {
-		return reduction[exactDot[T]](name, one, x, y)
+		reduction[exactDot[T]](&t, name, one, x, y)
+	} else {
+		reduction[exactComplexDot[T]](&t, name, pair, x, y)
 	}
-	return reduction[exactComplexDot[T]](name, pair, x, y)
+	return t
 }
 
 type exactDot[T Scalar] struct{ addingExactly }
@@ -124,12 +128,13 @@ func (exactComplexDot[T]) reduce(acc *[2]exactsum.Sum, j *job[T]) error {
 
 // ReproducibleNorm2 adds Σ|x|² to dst. Each component's square is rounded to 53 bits,
 // without overflow or underflow, and the squares are added exactly.
-func ReproducibleNorm2[T Scalar](dst *ExactNorm, x *Vector[T]) Task[T] {
+func ReproducibleNorm2[T Scalar](dst *ExactNorm, x *Vector[T]) (t Task[T]) {
 	var squares *exactsum.Sum
 	if dst != nil {
 		squares = &dst.squares
 	}
-	return reduction[exactSquares[T]]("ReproducibleNorm2", squares, x)
+	reduction[exactSquares[T]](&t, "ReproducibleNorm2", squares, x)
+	return t
 }
 
 type exactSquares[T Scalar] struct{ addingExactly }

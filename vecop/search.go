@@ -63,7 +63,10 @@ type largest[T Real] struct{}
 func (largest[T]) merge(acc, x *Element[T]) { choose(acc, x, raise, 0) }
 
 // Min searches for the least element. With none, the value is +Inf.
-func Min[T Real](dst *Element[T], x *Vector[T]) Task[T] { return reduction[minimum[T]]("Min", dst, x) }
+func Min[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
+	reduction[minimum[T]](&t, "Min", dst, x)
+	return t
+}
 
 type minimum[T Real] struct{ least[T] }
 
@@ -75,7 +78,10 @@ func (minimum[T]) reduce(acc *Element[T], j *job[T]) error {
 }
 
 // Max searches for the greatest element. With none, the value is −Inf.
-func Max[T Real](dst *Element[T], x *Vector[T]) Task[T] { return reduction[maximum[T]]("Max", dst, x) }
+func Max[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
+	reduction[maximum[T]](&t, "Max", dst, x)
+	return t
+}
 
 type maximum[T Real] struct{ greatest[T] }
 
@@ -87,8 +93,9 @@ func (maximum[T]) reduce(acc *Element[T], j *job[T]) error {
 }
 
 // MaxAbs searches for the greatest |x|. With no elements, the value is 0.
-func MaxAbs[T Scalar](dst *Element[float64], x *Vector[T]) Task[T] {
-	return reduction[maxAbs[T]]("MaxAbs", dst, x)
+func MaxAbs[T Scalar](dst *Element[float64], x *Vector[T]) (t Task[T]) {
+	reduction[maxAbs[T]](&t, "MaxAbs", dst, x)
+	return t
 }
 
 type maxAbs[T Scalar] struct{ largest[float64] }
@@ -101,8 +108,10 @@ func (maxAbs[T]) reduce(acc *Element[float64], j *job[T]) error {
 }
 
 // MinAbove searches for the least element strictly above bound. With none, the value is +Inf.
-func MinAbove[T Real](dst *Element[T], x *Vector[T], bound T) Task[T] {
-	return reduction[minAbove[T]]("MinAbove", dst, x).with(bound)
+func MinAbove[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
+	reduction[minAbove[T]](&t, "MinAbove", dst, x)
+	t.a = bound
+	return t
 }
 
 type minAbove[T Real] struct{ least[T] }
@@ -117,8 +126,10 @@ func (minAbove[T]) reduce(acc *Element[T], j *job[T]) error {
 }
 
 // MaxBelow searches for the greatest element strictly below bound. With none, the value is −Inf.
-func MaxBelow[T Real](dst *Element[T], x *Vector[T], bound T) Task[T] {
-	return reduction[maxBelow[T]]("MaxBelow", dst, x).with(bound)
+func MaxBelow[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
+	reduction[maxBelow[T]](&t, "MaxBelow", dst, x)
+	t.a = bound
+	return t
 }
 
 type maxBelow[T Real] struct{ greatest[T] }
@@ -133,8 +144,9 @@ func (maxBelow[T]) reduce(acc *Element[T], j *job[T]) error {
 }
 
 // FirstNonFinite searches for the first element that is NaN or infinite. With none, the value is 0.
-func FirstNonFinite[T Scalar](dst *Element[T], x *Vector[T]) Task[T] {
-	return reduction[firstNonFinite[T]]("FirstNonFinite", dst, x)
+func FirstNonFinite[T Scalar](dst *Element[T], x *Vector[T]) (t Task[T]) {
+	reduction[firstNonFinite[T]](&t, "FirstNonFinite", dst, x)
+	return t
 }
 
 type firstNonFinite[T Scalar] struct{}
@@ -156,8 +168,10 @@ func (firstNonFinite[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // MaxStep searches for the largest α ≥ 0 that keeps x+α·d ≥ bound, and for the element
 // that limits it. If none does, the value is +Inf. An x below the bound is an error.
-func MaxStep[T Real](dst *Element[T], x, d *Vector[T], bound T) Task[T] {
-	return reduction[maxStep[T]]("MaxStep", dst, x, d).with(bound)
+func MaxStep[T Real](dst *Element[T], x, d *Vector[T], bound T) (t Task[T]) {
+	reduction[maxStep[T]](&t, "MaxStep", dst, x, d)
+	t.a = bound
+	return t
 }
 
 type maxStep[T Real] struct{ least[T] }
@@ -180,8 +194,10 @@ func (maxStep[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // FractionToBoundary searches for the least of τ(x−lower)/(−d) where d < 0 and
 // τ(upper−x)/d where d > 0. If none is below 1, the value is 1.
-func FractionToBoundary[T Real](dst *Element[T], x, d, lower, upper *Vector[T], tau T) Task[T] {
-	return reduction[fractionToBoundary[T]]("FractionToBoundary", dst, x, d, lower, upper).with(tau)
+func FractionToBoundary[T Real](dst *Element[T], x, d, lower, upper *Vector[T], tau T) (t Task[T]) {
+	reduction[fractionToBoundary[T]](&t, "FractionToBoundary", dst, x, d, lower, upper)
+	t.a = tau
+	return t
 }
 
 type fractionToBoundary[T Real] struct{}
@@ -207,8 +223,9 @@ func (fractionToBoundary[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // MaxViolation searches for the greatest distance by which x breaks lower ≤ x ≤ upper.
 // If no element does, the value is 0.
-func MaxViolation[T Real](dst *Element[T], x, lower, upper *Vector[T]) Task[T] {
-	return reduction[maxViolation[T]]("MaxViolation", dst, x, lower, upper)
+func MaxViolation[T Real](dst *Element[T], x, lower, upper *Vector[T]) (t Task[T]) {
+	reduction[maxViolation[T]](&t, "MaxViolation", dst, x, lower, upper)
+	return t
 }
 
 type maxViolation[T Real] struct{ largest[T] }

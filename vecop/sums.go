@@ -12,7 +12,10 @@ type adding[R Scalar | int] struct{}
 func (adding[R]) merge(acc, x *R) { *acc += *x }
 
 // Sum adds Σx to dst. Its rounding depends on how x is cut; that of [ReproducibleSum] does not.
-func Sum[T Scalar](dst *T, x *Vector[T]) Task[T] { return reduction[sum[T]]("Sum", dst, x) }
+func Sum[T Scalar](dst *T, x *Vector[T]) (t Task[T]) {
+	reduction[sum[T]](&t, "Sum", dst, x)
+	return t
+}
 
 type sum[T Scalar] struct{ adding[T] }
 
@@ -34,16 +37,19 @@ func (sum[T]) reduce(acc *T, j *job[T]) error {
 
 // Dot adds Σconj(x)·y to dst. Its rounding depends on how the vectors are cut;
 // that of [ReproducibleDot] does not.
-func Dot[T Scalar](dst *T, x, y *Vector[T]) Task[T] { return reduction[dot[T]]("Dot", dst, x, y) }
+func Dot[T Scalar](dst *T, x, y *Vector[T]) (t Task[T]) {
+	reduction[dot[T]](&t, "Dot", dst, x, y)
+	return t
+}
 
 type dot[T Scalar] struct{ adding[T] }
 
 func (dot[T]) reduce(acc *T, j *job[T]) error {
 	switch x := any(j.In[0]).(type) {
 	case []float64:
-		*acc += number[T](vecmath.Dot(x, viewAs[float64](j.In[1])), 0)
+		*acc += number[T](vecmath.Dot(x, any(j.In[1]).([]float64)), 0)
 	case []float32:
-		*acc += number[T](vecmath.Dot(x, viewAs[float32](j.In[1])), 0)
+		*acc += number[T](vecmath.Dot(x, any(j.In[1]).([]float32)), 0)
 	default:
 		w := &j.space.work
 		u, v := components(&w.first, j.In[0]), components(&w.second, j.In[1])
@@ -53,8 +59,9 @@ func (dot[T]) reduce(acc *T, j *job[T]) error {
 }
 
 // CountNonzero adds to dst the number of elements that are not zero. NaN is one.
-func CountNonzero[T Scalar](dst *int, x *Vector[T]) Task[T] {
-	return reduction[countNonzero[T]]("CountNonzero", dst, x)
+func CountNonzero[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
+	reduction[countNonzero[T]](&t, "CountNonzero", dst, x)
+	return t
 }
 
 type countNonzero[T Scalar] struct{ adding[int] }
@@ -71,8 +78,9 @@ func (countNonzero[T]) reduce(acc *int, j *job[T]) error {
 func finite[T Scalar](v T) bool { return v*0 == 0 }
 
 // CountNonFinite adds to dst the number of elements that are NaN or infinite.
-func CountNonFinite[T Scalar](dst *int, x *Vector[T]) Task[T] {
-	return reduction[countNonFinite[T]]("CountNonFinite", dst, x)
+func CountNonFinite[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
+	reduction[countNonFinite[T]](&t, "CountNonFinite", dst, x)
+	return t
 }
 
 type countNonFinite[T Scalar] struct{ adding[int] }
@@ -87,8 +95,9 @@ func (countNonFinite[T]) reduce(acc *int, j *job[T]) error {
 }
 
 // CountBounded adds to dst the number of elements whose lower or upper bound is finite.
-func CountBounded[T Real](dst *int, lower, upper *Vector[T]) Task[T] {
-	return reduction[countBounded[T]]("CountBounded", dst, lower, upper)
+func CountBounded[T Real](dst *int, lower, upper *Vector[T]) (t Task[T]) {
+	reduction[countBounded[T]](&t, "CountBounded", dst, lower, upper)
+	return t
 }
 
 type countBounded[T Real] struct{ adding[int] }
@@ -104,8 +113,9 @@ func (countBounded[T]) reduce(acc *int, j *job[T]) error {
 }
 
 // LogBarrier adds Σ(log(x−lower) + log(upper−x)) to dst.
-func LogBarrier[T Real](dst *T, x, lower, upper *Vector[T]) Task[T] {
-	return reduction[logBarrier[T]]("LogBarrier", dst, x, lower, upper)
+func LogBarrier[T Real](dst *T, x, lower, upper *Vector[T]) (t Task[T]) {
+	reduction[logBarrier[T]](&t, "LogBarrier", dst, x, lower, upper)
+	return t
 }
 
 type logBarrier[T Real] struct{ adding[T] }

@@ -17,6 +17,7 @@ type Task[T Scalar] struct {
 	more          []*Vector[T]
 	outputs       int
 	held          uint8
+	checked       bool // op is a checker
 	local, rooted bool
 	// windowed and ranged say whether window and span are in use.
 	windowed, ranged bool
@@ -81,7 +82,7 @@ func (t Task[T]) Local() Task[T] {
 }
 
 // hold gives the task its vectors.
-func (t *Task[T]) hold(vectors []*Vector[T]) {
+func (t *Task[T]) hold(vectors ...*Vector[T]) {
 	n := min(len(vectors), len(t.few))
 	for i, v := range vectors[:n] {
 		t.few[i] = v
@@ -100,23 +101,14 @@ func (t *Task[T]) vector(i int) *Vector[T] {
 	return t.more[i-int(t.held)]
 }
 
-// with gives the task its scalar parameter.
-func (t Task[T]) with(a T) Task[T] {
-	t.a = a
-	return t
-}
-
 // over restricts the task to n of the indices that its operator sees.
-func (t Task[T]) over(first, n int) Task[T] {
-	t.ranged, t.span = true, span{first, n}
-	return t
-}
+func (t *Task[T]) over(first, n int) { t.ranged, t.span = true, span{first, n} }
 
-// transformation is a task that writes the first of its vectors.
-func transformation[T Scalar](name string, op operator[T], vectors ...*Vector[T]) (t Task[T]) {
+// transform makes t a task that writes the first of its vectors. Tasks are filled in
+// where they will be returned, because copying one costs as much as a short operation.
+func (t *Task[T]) transform(name string, op operator[T], vectors ...*Vector[T]) {
 	t.name, t.op, t.outputs = name, op, 1
-	t.hold(vectors)
-	return t
+	t.hold(vectors...)
 }
 
 // reducer is a standard reduction into an R, which holds no pointers and whose
@@ -129,13 +121,13 @@ type reducer[T Scalar, R any] interface {
 // standard makes an operator and an object of the reducer K.
 type standard[K reducer[T, R], T Scalar, R any] struct{}
 
-func reduction[K reducer[T, R], T Scalar, R any](name string, dst *R, vectors ...*Vector[T]) (t Task[T]) {
+// reduction makes t a task that reads its vectors with K.
+func reduction[K reducer[T, R], T Scalar, R any](t *Task[T], name string, dst *R, vectors ...*Vector[T]) {
 	t.name, t.op, t.object = name, standard[K, T, R]{}, standard[K, T, R]{}
 	if dst != nil {
 		t.dst = dst
 	}
-	t.hold(vectors)
-	return t
+	t.hold(vectors...)
 }
 
 func (standard[K, T, R]) begin(j *job[T]) error {

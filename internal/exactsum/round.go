@@ -53,18 +53,21 @@ func (s *Sum) specialValue() float64 {
 
 // round gives the sum over n as v·2^exponent, where v is an integer that f can hold.
 func (s *Sum) round(n uint64, f Format) (v float64, exponent int) {
+	if s.end == 0 {
+		return 0, 0
+	}
 	m := *s
 	m.carry()
 	sign := 1.0
-	if m.digits[digitCount-1] < 0 {
+	if m.digits[m.end-1] < 0 {
 		sign = -1
-		for i, d := range m.digits {
-			m.digits[i] = -d
+		for i := m.first(); i < int(m.end); i++ {
+			m.digits[i] = -m.digits[i]
 		}
 		m.carry()
 	}
 	inexact := n > 1 && m.divide(n)
-	top := digitCount - 1
+	top := int(m.end) - 1
 	for top > 0 && m.digits[top] == 0 {
 		top--
 	}
@@ -80,11 +83,12 @@ func (s *Sum) round(n uint64, f Format) (v float64, exponent int) {
 // divide divides carried digits of a positive sum by n, and reports whether anything remained.
 func (s *Sum) divide(n uint64) bool {
 	var rest uint64
-	for i := digitCount - 1; i >= 0; i-- {
+	for i := int(s.end) - 1; i >= 0; i-- {
 		var q uint64
 		q, rest = bits.Div64(rest>>(64-digitBits), rest<<digitBits|uint64(s.digits[i]), n)
 		s.digits[i] = int64(q)
 	}
+	s.depth = digitCount
 	return rest != 0
 }
 
@@ -96,7 +100,7 @@ func (s *Sum) split(place int) (high uint64, below bool) {
 		high |= uint64(s.digits[i+1]) << (digitBits - shift)
 	}
 	low := s.digits[i] & (1<<shift - 1)
-	for _, d := range s.digits[:i] {
+	for _, d := range s.digits[min(s.first(), i):i] {
 		low |= d
 	}
 	return high, low != 0

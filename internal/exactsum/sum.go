@@ -26,10 +26,14 @@ const (
 
 // Sum is an exact sum. It holds no pointers, and its zero value is zero.
 type Sum struct {
-	digits  [digitCount]int64 // digit i counts units of 2^(lowestExponent + i·digitBits)
-	pending int32             // additions since the last carry
-	special uint32
+	digits [digitCount]int64 // digit i counts units of 2^(lowestExponent + i·digitBits)
+	// Only the digits from digitCount−depth up to end are in use, which is usually very few.
+	depth, end uint8
+	special    uint8
+	pending    int32 // additions since the last carry
 }
+
+func (s *Sum) first() int { return digitCount - int(s.depth) }
 
 // Add adds v.
 func (s *Sum) Add(v float64) { s.addScaled(v, 0) }
@@ -43,9 +47,10 @@ func (s *Sum) Merge(t *Sum) {
 		s.Merge(&carried)
 		return
 	}
-	for i := range s.digits {
+	for i := t.first(); i < int(t.end); i++ {
 		s.digits[i] += t.digits[i]
 	}
+	s.depth, s.end = max(s.depth, t.depth), max(s.end, t.end)
 	s.pending += t.pending + 1
 	s.special |= t.special
 }
@@ -96,6 +101,9 @@ func (s *Sum) addSpecial(v float64) {
 
 // addCount adds count·2^exponent, where |count| < 2^digitBits.
 func (s *Sum) addCount(count int64, exponent int) {
+	if count == 0 {
+		return
+	}
 	if s.pending >= maxPending {
 		s.carry()
 	}
@@ -104,16 +112,21 @@ func (s *Sum) addCount(count int64, exponent int) {
 	i, shift := place/digitBits, place%digitBits
 	s.digits[i] += count << shift & digitMask
 	s.digits[i+1] += count >> (digitBits - shift)
+	s.depth, s.end = max(s.depth, uint8(digitCount-i)), max(s.end, uint8(i+2))
 }
 
-// carry brings every digit but the last, which keeps the sign, into [0, 2^digitBits).
+// carry brings every digit below 2^digitBits in magnitude. Only the last in use may stay negative.
 func (s *Sum) carry() {
-	var c int64
-	for i, d := range s.digits[:digitCount-1] {
-		c += d
-		s.digits[i] = c & digitMask
-		c >>= digitBits
-	}
-	s.digits[digitCount-1] += c
 	s.pending = 0
+	for i := s.first(); i < min(int(s.end), digitCount-1); i++ {
+		d := s.digits[i]
+		if i == int(s.end)-1 {
+			if max(d, -d) <= digitMask {
+				return
+			}
+			s.end++
+		}
+		s.digits[i] = d & digitMask
+		s.digits[i+1] += d >> digitBits
+	}
 }

@@ -14,10 +14,11 @@ type Float interface{ float32 | float64 }
 func Sum[T Float](x []T) float64 {
 	sum, done := sumVector(x)
 	var a, b, c, d float64
-	for x = x[done:]; len(x) >= 4; x = x[4:] {
-		a, b, c, d = a+float64(x[0]), b+float64(x[1]), c+float64(x[2]), d+float64(x[3])
+	i := 0
+	for x = x[done:]; i < len(x)-3; i += 4 {
+		a, b, c, d = a+float64(x[i]), b+float64(x[i+1]), c+float64(x[i+2]), d+float64(x[i+3])
 	}
-	for _, v := range x {
+	for _, v := range x[i:] {
 		sum += float64(v)
 	}
 	return sum + ((a + b) + (c + d))
@@ -38,14 +39,15 @@ func SumSquares[T Float](x []T) float64 {
 
 func dotScalar[T Float](x, y []T) float64 {
 	var a, b, c, d float64
-	for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
-		a += float64(x[0]) * float64(y[0])
-		b += float64(x[1]) * float64(y[1])
-		c += float64(x[2]) * float64(y[2])
-		d += float64(x[3]) * float64(y[3])
+	i := 0
+	for y = y[:len(x)]; i < len(x)-3; i += 4 {
+		a += float64(x[i]) * float64(y[i])
+		b += float64(x[i+1]) * float64(y[i+1])
+		c += float64(x[i+2]) * float64(y[i+2])
+		d += float64(x[i+3]) * float64(y[i+3])
 	}
-	for i, v := range x {
-		a += float64(v) * float64(y[i])
+	for ; i < len(x); i++ {
+		a += float64(x[i]) * float64(y[i])
 	}
 	return (a + b) + (c + d)
 }

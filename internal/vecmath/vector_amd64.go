@@ -27,7 +27,8 @@ func whole(n int) int {
 
 func isSingle[T Float]() bool { return memory.SizeOf[T]() == 4 }
 
-func as[U, T Float](x []T) []U { return memory.View[U](memory.Bytes(x)) }
+// as is x, whose T is known to be U.
+func as[U, T Float](x []T) []U { return any(x).([]U) }
 
 func sumVector[T Float](x []T) (sum float64, done int) {
 	switch done = whole(len(x)); {

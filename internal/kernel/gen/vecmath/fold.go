@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -70,25 +71,41 @@ func fold(name string, products bool) {
 		}
 	}
 	loop(n, step, step*8, func() {
-		for k := range step / 4 {
-			term, size := build.YMM(), build.YMM()
-			build.VMOVUPD(vector(x, k), term)
+		var terms [step / 4]reg.VecVirtual
+		stages := []func(k int){func(k int) {
+			size := build.YMM()
+			terms[k] = build.YMM()
+			build.VMOVUPD(vector(x, k), terms[k])
 			if products {
-				build.VMULPD(vector(pointers[2], k), term, term)
+				build.VMULPD(vector(pointers[2], k), terms[k], terms[k])
 			}
-			build.VANDPD(term, mask, size)
+			build.VANDPD(terms[k], mask, size)
 			build.VPMAXUD(size, most, most)
-			for l := range sums {
-				extract(sums[l][k%foldVectors], term, one)
-			}
-			build.VMOVUPD(term, vector(rest, k))
-			build.VORPD(term, left, left)
+		}}
+		for l := range sums {
+			stages = append(stages, func(k int) { extract(sums[l][k%foldVectors], terms[k], one) })
 		}
+		stagger(len(terms), append(stages, func(k int) {
+			build.VMOVUPD(terms[k], vector(rest, k))
+			build.VORPD(terms[k], left, left)
+		}))
 	}, pointers...)
 	for l := range sums {
 		build.VMOVQ(gather(build.VPADDQ, sums[l][:]...), operand.Mem{Base: counts, Disp: 8 * l})
 	}
 	finish(integer(gather(build.VPMAXUD, most)), integer(gather(build.VORPD, left)))
+}
+
+// stagger puts n items through the stages, each one stage behind the one before, so
+// that the processor's scheduler is not filled with instructions that are waiting.
+func stagger(n int, stages []func(k int)) {
+	for round := range n + len(stages) - 1 {
+		for s, stage := range slices.Backward(stages) {
+			if k := round - s; k >= 0 && k < n {
+				stage(k)
+			}
+		}
+	}
 }
 
 // integer gives the bits of v's first lane.
