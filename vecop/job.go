@@ -63,8 +63,11 @@ func (j *job[T]) prepare() error {
 	if j.dst == nil && j.receives() {
 		return errors.New("the object for the result is nil")
 	}
-	if err := j.locate(); err != nil {
-		return err
+	j.lo, j.hi, j.shift = 0, j.space.local, j.space.offset
+	if j.windowed || j.ranged {
+		if err := j.locate(); err != nil {
+			return err
+		}
 	}
 	if err := j.checkVectors(); err != nil {
 		return err
@@ -121,7 +124,7 @@ func (j *job[T]) checkVectors() error {
 		switch {
 		case v == nil:
 			return fmt.Errorf("vector %d is nil", i)
-		case v.layout != j.space.layout:
+		case v.layout != j.space.layout && *v.layout != *j.space.layout:
 			return mismatch(i, v.layout, j.space.layout)
 		case v.stride == 0 && i < j.outputs:
 			return fmt.Errorf("vector %d is written, so its stride cannot be 0", i)
@@ -136,7 +139,7 @@ func (j *job[T]) checkVectors() error {
 	return nil
 }
 
-func mismatch(i int, got, want layout) error {
+func mismatch(i int, got, want *layout) error {
 	if got.global != want.global {
 		return fmt.Errorf("vector %d has %d elements, and the space's vectors have %d", i, got.global, want.global)
 	}

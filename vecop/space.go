@@ -14,7 +14,7 @@ import (
 // consecutive elements, in rank order. One goroutine uses a Space at a time.
 type Space[T Scalar] struct {
 	comm *skein.Comm // nil if serial
-	layout
+	*layout
 	rank, ranks int
 
 	blocking, started batch[T]
@@ -46,7 +46,7 @@ var errClosed = fmt.Errorf("the space: %w", skein.ErrClosed)
 // possibly none. It is collective. With a nil c the space is serial: it holds
 // whole vectors, and needs neither [skein.Run] nor MPI.
 func NewSpace[T Scalar](c *skein.Comm, local int) (*Space[T], error) {
-	s := &Space[T]{rooms: map[string]int{}}
+	s := &Space[T]{layout: new(layout), rooms: map[string]int{}}
 	if err := s.connect(c, local); err != nil {
 		return nil, fmt.Errorf("vecop: NewSpace: %w", err)
 	}

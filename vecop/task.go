@@ -131,7 +131,9 @@ func reduction[K reducer[T, R], T Scalar, R any](t *Task[T], name string, dst *R
 }
 
 func (standard[K, T, R]) begin(j *job[T]) error {
-	j.clearImage(wordsFor[R](1))
+	var identity R
+	j.image = resize(j.image, wordsFor[R](1))
+	*objectIn[R](j.image) = identity
 	return nil
 }
 

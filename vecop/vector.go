@@ -11,7 +11,7 @@ import (
 // It serves any [Space] that cuts vectors in the same places as the one that made it.
 type Vector[T Scalar] struct {
 	strided[T]
-	layout layout
+	layout *layout
 }
 
 // New makes a vector of zeros. It is not collective.

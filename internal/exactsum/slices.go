@@ -5,8 +5,8 @@ import "github.com/skein-hpc/skein/internal/vecmath"
 const (
 	// Fewer terms than this are quicker added one by one.
 	minFold = 16
-	// margin is how many bits a block's terms may exceed those it was guessed from.
-	margin = 16
+	// A margin is how many bits a block's terms may exceed those that its limit was guessed from.
+	margin, quickMargin = 12, 5
 	// After this many folds of a block, what remains is quicker added term by term.
 	maxFolds = 4
 )
@@ -34,10 +34,15 @@ func (s *Sum) AddSquares(x []float64, scratch *Scratch) {
 // addTerms adds x, or its products with y if that is not nil.
 func (s *Sum) addTerms(x, y []float64, scratch *Scratch) {
 	if len(x) >= minFold {
-		limit := guessLimit(x, y)
+		limit, quick := guessLimit(x, y), true
 		for len(x) >= minFold {
 			n := min(len(x), vecmath.FoldLen)
-			limit = s.addBlock(x[:n], y, limit+margin, scratch[:n])
+			if quick {
+				limit, quick = s.tryBlock(x[:n], y, limit+quickMargin)
+			}
+			if !quick {
+				limit = s.addBlock(x[:n], y, limit+margin, scratch[:n])
+			}
 			if x = x[n:]; y != nil {
 				y = y[n:]
 			}
@@ -49,7 +54,7 @@ func (s *Sum) addTerms(x, y []float64, scratch *Scratch) {
 // guessLimit looks at a few terms. A wrong guess costs time and nothing else.
 func guessLimit(x, y []float64) int {
 	limit := vecmath.Limit(0)
-	for i, v := range x[:4] {
+	for i, v := range x[:minFold/2] {
 		if y != nil {
 			v *= y[i]
 		}
@@ -58,23 +63,36 @@ func guessLimit(x, y []float64) int {
 	return limit
 }
 
-// addBlock adds terms that are probably below 2^guess, and gives their true limit.
-func (s *Sum) addBlock(x, y []float64, guess int, rest []float64) (limit int) {
-	var f vecmath.Folded
+// fold folds terms that are probably below 2^guess, and fails only if one is huge or not finite.
+func fold(f *vecmath.Folded, rest, x, y []float64, guess int) bool {
 	guess = min(guess, vecmath.MaxFoldExponent)
 	f.Fold(rest, x, y, guess)
-	limit = f.Limit()
-	if limit > vecmath.MaxFoldExponent {
+	limit := f.Limit()
+	if limit > guess && limit <= vecmath.MaxFoldExponent {
+		f.Fold(rest, x, y, limit)
+	}
+	return limit <= vecmath.MaxFoldExponent
+}
+
+// tryBlock adds the terms if one quick fold takes all their bits, and gives their true limit.
+func (s *Sum) tryBlock(x, y []float64, guess int) (limit int, added bool) {
+	var f vecmath.Folded
+	if added = fold(&f, nil, x, y, guess) && f.Complete(); added {
+		s.addParts(&f)
+	}
+	return f.Limit(), added
+}
+
+// addBlock adds any terms, and gives their true limit.
+func (s *Sum) addBlock(x, y []float64, guess int, rest []float64) (limit int) {
+	var f vecmath.Folded
+	ok := fold(&f, rest, x, y, guess)
+	if limit = f.Limit(); !ok {
 		s.addEach(x, y)
 		return limit
 	}
-	if limit > guess {
-		f.Fold(rest, x, y, limit)
-	}
 	for folds := 1; ; folds++ {
-		for _, p := range f.Parts() {
-			s.addCount(p.Count, p.Exponent)
-		}
+		s.addParts(&f)
 		switch {
 		case f.Complete():
 			return limit
@@ -83,6 +101,12 @@ func (s *Sum) addBlock(x, y []float64, guess int, rest []float64) (limit int) {
 			return limit
 		}
 		f.Fold(rest, rest, nil, vecmath.Limit(vecmath.MaxAbs(rest)))
+	}
+}
+
+func (s *Sum) addParts(f *vecmath.Folded) {
+	for count, exponent := range f.Parts() {
+		s.addCount(count, exponent)
 	}
 }
 

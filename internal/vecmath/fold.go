@@ -1,6 +1,9 @@
 package vecmath
 
-import "math"
+import (
+	"iter"
+	"math"
+)
 
 const (
 	// FoldLen is the most terms that one Fold takes.
@@ -28,6 +31,9 @@ type Folded struct {
 // Fold adds up the terms x[i]·y[i], each rounded, or x[i] if y is nil. If they are
 // all below 2^limit, which Limit tells afterwards, their sum is exactly that of
 // Parts and of the remainders, which it leaves in rest. rest may be x.
+//
+// With a nil rest it is quicker, but may take only 90 bits and keeps no remainders,
+// so the result is of use only if it is Complete.
 func (f *Folded) Fold(rest, x, y []float64, limit int) {
 	*f = Folded{}
 	for l := range f.anchors {
@@ -35,14 +41,14 @@ func (f *Folded) Fold(rest, x, y []float64, limit int) {
 		f.anchors[l] = math.Float64frombits(uint64(e+exponentBias)<<mantissaBits | 1<<(mantissaBits-1))
 		limit = e - mantissaBits - 1
 	}
-	rest = rest[:len(x)]
+	if rest != nil {
+		rest = rest[:len(x)]
+	}
 	if y != nil {
 		y = y[:len(x)]
 	}
-	done, sums := foldVector(f, rest, x, y)
-	f.foldScalar(rest, x, y, done)
-	for l, anchor := range f.anchors {
-		f.counts[l] -= uint64(sums+len(x)-done) * math.Float64bits(anchor)
+	if done := foldVector(f, rest, x, y); done < len(x) {
+		f.foldScalar(rest, x, y, done)
 	}
 }
 
@@ -65,23 +71,26 @@ func (f *Folded) foldScalar(rest, x, y []float64, start int) {
 		v -= s2 - a2
 		c0, c1, c2 = c0+math.Float64bits(s0), c1+math.Float64bits(s1), c2+math.Float64bits(s2)
 		left |= math.Float64bits(v)
-		rest[i] = v
+		if rest != nil {
+			rest[i] = v
+		}
 	}
 	f.counts, f.most, f.left = [...]uint64{c0, c1, c2}, most, left
-}
-
-// Part is Count·2^Exponent, where |Count| ≤ 2^54.
-type Part struct {
-	Count    int64
-	Exponent int
-}
-
-// Parts is the sum of the terms less their remainders.
-func (f *Folded) Parts() (parts [foldLevels]Part) {
 	for l, anchor := range f.anchors {
-		parts[l] = Part{int64(f.counts[l]), Limit(anchor) - 1 - mantissaBits}
+		f.counts[l] -= uint64(len(x)-start) * math.Float64bits(anchor)
 	}
-	return parts
+}
+
+// Parts yields the sum of the terms less their remainders, in parts of
+// count·2^exponent, where |count| ≤ 2^54.
+func (f *Folded) Parts() iter.Seq2[int64, int] {
+	return func(yield func(int64, int) bool) {
+		for l := range foldLevels {
+			if !yield(int64(f.counts[l]), Limit(f.anchors[l])-1-mantissaBits) {
+				return
+			}
+		}
+	}
 }
 
 // Limit is the [Limit] of the largest term.

@@ -45,3 +45,9 @@ func foldValues(counts *[3]uint64, anchors *[3]float64, rest []float64, x []floa
 
 //go:noescape
 func foldProducts(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
+
+//go:noescape
+func foldValuesQuickly(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
+
+//go:noescape
+func foldProductsQuickly(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)

@@ -83,9 +83,9 @@ func TestFoldIsExactAtItsLimits(t *testing.T) {
 				rest := make([]float64, n)
 				f.Fold(rest, slices.Repeat([]float64{v}, n), nil, limit)
 				got := exact(0)
-				for _, p := range f.Parts() {
-					count := exact(0).SetInt64(p.Count)
-					got.Add(got, count.SetMantExp(count, p.Exponent))
+				for c, exponent := range f.Parts() {
+					count := exact(0).SetInt64(c)
+					got.Add(got, count.SetMantExp(count, exponent))
 				}
 				for _, left := range rest {
 					got.Add(got, exact(left))

@@ -10,10 +10,7 @@ import (
 
 //go:generate go run -C ../kernel/gen ./vecmath -pkg vecmath -out ../../vecmath/kernels_amd64.s -stubs ../../vecmath/kernels_amd64.go
 
-const (
-	step      = 32 // a kernel takes a positive multiple of this many elements
-	foldLanes = 8
-)
+const step = 32 // a kernel takes a positive multiple of this many elements
 
 var useVectors = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
@@ -94,15 +91,17 @@ func hasTinyVector(x []float64) (found bool, done int) {
 	return done > 0 && tinyBits(x[:done]) != 0, done
 }
 
-// foldVector also gives the number of anchors that it left in each count.
-func foldVector(f *Folded, rest, x, y []float64) (done, sums int) {
+func foldVector(f *Folded, rest, x, y []float64) (done int) {
 	switch done = whole(len(x)); {
 	case done == 0:
-		return 0, 0
+	case rest == nil && y == nil:
+		f.most, f.left = foldValuesQuickly(&f.counts, &f.anchors, nil, x[:done], nil)
+	case rest == nil:
+		f.most, f.left = foldProductsQuickly(&f.counts, &f.anchors, nil, x[:done], y)
 	case y == nil:
 		f.most, f.left = foldValues(&f.counts, &f.anchors, rest, x[:done], nil)
 	default:
 		f.most, f.left = foldProducts(&f.counts, &f.anchors, rest, x[:done], y)
 	}
-	return done, foldLanes
+	return done
 }

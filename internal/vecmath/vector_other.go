@@ -4,11 +4,11 @@ package vecmath
 
 // Without kernels, every element is left to the loops in Go.
 
-func sumVector[T Float]([]T) (sum float64, done int)           { return 0, 0 }
-func dotVector[T Float](_, _ []T) (sum float64, done int)      { return 0, 0 }
-func sumSquaresVector[T Float]([]T) (sum float64, done int)    { return 0, 0 }
-func axpyVector[T Float]([]T, T, []T) (done int)               { return 0 }
-func scaleVector[T Float]([]T, T) (done int)                   { return 0 }
-func maxAbsVector([]float64) (most float64, done int)          { return 0, 0 }
-func hasTinyVector([]float64) (found bool, done int)           { return false, 0 }
-func foldVector(_ *Folded, _, _, _ []float64) (done, sums int) { return 0, 0 }
+func sumVector[T Float]([]T) (sum float64, done int)        { return 0, 0 }
+func dotVector[T Float](_, _ []T) (sum float64, done int)   { return 0, 0 }
+func sumSquaresVector[T Float]([]T) (sum float64, done int) { return 0, 0 }
+func axpyVector[T Float]([]T, T, []T) (done int)            { return 0 }
+func scaleVector[T Float]([]T, T) (done int)                { return 0 }
+func maxAbsVector([]float64) (most float64, done int)       { return 0, 0 }
+func hasTinyVector([]float64) (found bool, done int)        { return false, 0 }
+func foldVector(_ *Folded, _, _, _ []float64) (done int)    { return 0 }

@@ -51,49 +51,83 @@ func hasTiny() {
 	finish(integer(gather(build.VORPD, found)))
 }
 
-// fold adds each term to three running sums of falling magnitude. Each keeps
-// the bits that it has room for and hands the rest, exactly, to the next.
-func fold(name string, products bool) {
+// folder adds each term to running sums of falling magnitude. Each sum keeps the bits
+// that it has room for and hands the rest, exactly, to the next.
+type folder struct {
+	products bool // the terms are x·y, not x
+	quick    bool // two levels, and no remainders stored
+
+	rest, x, y            reg.Register
+	mask, one, most, left reg.VecVirtual
+	// The running sums move from register to register, and are home again after each round.
+	home, sums [levels][foldVectors]reg.VecVirtual
+	terms      [step / 4]reg.VecVirtual
+}
+
+func (f folder) write(name string) {
 	declare(name, "func(counts *[3]uint64, anchors *[3]float64, rest, x, y []float64) (most, left uint64)")
 	counts, anchors := build.Load(build.Param("counts"), build.GP64()), build.Load(build.Param("anchors"), build.GP64())
-	rest, x, n := pointer("rest"), pointer("x"), length("x")
-	pointers := []reg.Register{rest, x}
-	if products {
-		pointers = append(pointers, pointer("y"))
+	f.rest, f.x, f.y = pointer("rest"), pointer("x"), pointer("y")
+	f.mask, f.one, f.most, f.left = repeated(magnitudeBits), repeated(math.Float64bits(1)), zeros(1)[0], zeros(1)[0]
+	used, moving := levels, []reg.Register{f.x}
+	if f.products {
+		moving = append(moving, f.y)
 	}
-	mask, one, flags := repeated(magnitudeBits), repeated(math.Float64bits(1)), zeros(2)
-	most, left := flags[0], flags[1]
-	var sums [levels][foldVectors]reg.VecVirtual
-	for l := range sums {
-		for k := range sums[l] {
-			sums[l][k] = build.YMM()
-			build.VBROADCASTSD(operand.Mem{Base: anchors, Disp: 8 * l}, sums[l][k])
+	if f.quick {
+		used--
+	} else {
+		moving = append(moving, f.rest)
+	}
+	stages := []func(k int){f.load}
+	for l := range used {
+		for k := range foldVectors {
+			f.home[l][k] = build.YMM()
+			build.VBROADCASTSD(operand.Mem{Base: anchors, Disp: 8 * l}, f.home[l][k])
 		}
+		stages = append(stages, func(k int) { f.extract(l, k) })
 	}
-	loop(n, step, step*8, func() {
-		var terms [step / 4]reg.VecVirtual
-		stages := []func(k int){func(k int) {
-			size := build.YMM()
-			terms[k] = build.YMM()
-			build.VMOVUPD(vector(x, k), terms[k])
-			if products {
-				build.VMULPD(vector(pointers[2], k), terms[k], terms[k])
-			}
-			build.VANDPD(terms[k], mask, size)
-			build.VPMAXUD(size, most, most)
-		}}
-		for l := range sums {
-			stages = append(stages, func(k int) { extract(sums[l][k%foldVectors], terms[k], one) })
+	f.sums = f.home
+	loop(length("x"), step, step*8, func() { stagger(len(f.terms), append(stages, f.store)) }, moving...)
+	for l := range used {
+		anchor := build.YMM()
+		build.VBROADCASTSD(operand.Mem{Base: anchors, Disp: 8 * l}, anchor)
+		for _, sum := range f.home[l] {
+			build.VPSUBQ(anchor, sum, sum)
 		}
-		stagger(len(terms), append(stages, func(k int) {
-			build.VMOVUPD(terms[k], vector(rest, k))
-			build.VORPD(terms[k], left, left)
-		}))
-	}, pointers...)
-	for l := range sums {
-		build.VMOVQ(gather(build.VPADDQ, sums[l][:]...), operand.Mem{Base: counts, Disp: 8 * l})
+		build.VMOVQ(gather(build.VPADDQ, f.home[l][:]...), operand.Mem{Base: counts, Disp: 8 * l})
 	}
-	finish(integer(gather(build.VPMAXUD, most)), integer(gather(build.VORPD, left)))
+	finish(integer(gather(build.VPMAXUD, f.most)), integer(gather(build.VORPD, f.left)))
+}
+
+func (f *folder) load(k int) {
+	term, size := build.YMM(), build.YMM()
+	build.VMOVUPD(vector(f.x, k), term)
+	if f.products {
+		build.VMULPD(vector(f.y, k), term, term)
+	}
+	build.VANDPD(term, f.mask, size)
+	build.VPMAXUD(size, f.most, f.most)
+	f.terms[k] = term
+}
+
+// extract moves the leading bits of term k into a sum of level l. The last addition
+// is a multiply-add by one, which runs on other ports than the first two.
+func (f *folder) extract(l, k int) {
+	sum, next, lost := f.sums[l][k%foldVectors], build.YMM(), build.YMM()
+	if k+foldVectors >= len(f.terms) {
+		next = f.home[l][k%foldVectors]
+	}
+	build.VADDPD(f.terms[k], sum, next)
+	build.VSUBPD(next, sum, lost)
+	build.VFMADD231PD(lost, f.one, f.terms[k])
+	f.sums[l][k%foldVectors] = next
+}
+
+func (f *folder) store(k int) {
+	if !f.quick {
+		build.VMOVUPD(f.terms[k], vector(f.rest, k))
+	}
+	build.VORPD(f.terms[k], f.left, f.left)
 }
 
 // stagger puts n items through the stages, each one stage behind the one before, so
@@ -113,14 +147,4 @@ func integer(v reg.Register) reg.Register {
 	r := build.GP64()
 	build.VMOVQ(v, r)
 	return r
-}
-
-// extract moves the leading bits of term into sum. The last addition is a
-// multiply-add by one, which runs on other ports than the first two.
-func extract(sum, term, one reg.VecVirtual) {
-	next, lost := build.YMM(), build.YMM()
-	build.VADDPD(term, sum, next)
-	build.VSUBPD(next, sum, lost)
-	build.VMOVAPD(next, sum)
-	build.VFMADD231PD(lost, one, term)
 }

@@ -20,8 +20,10 @@ func main() {
 	}
 	maxAbs()
 	hasTiny()
-	fold("foldValues", false)
-	fold("foldProducts", true)
+	folder{}.write("foldValues")
+	folder{products: true}.write("foldProducts")
+	folder{quick: true}.write("foldValuesQuickly")
+	folder{quick: true, products: true}.write("foldProductsQuickly")
 	build.Generate()
 }
 
