@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -30,32 +31,32 @@ func reproducible(c *skein.Comm) error {
 			dot.Add(dot, big.NewFloat(v*0.3))
 			squares.Add(squares, new(big.Float).Mul(big.NewFloat(v), big.NewFloat(v)))
 		}
-		s := must(vecop.NewSpace[float64](c, randomCut(w, r, len(data))))
-		x := must(s.Wrap(data[s.Offset():][:s.LocalLen()]))
+		s := ranktest.Must(vecop.NewSpace[float64](c, randomCut(w, r, len(data))))
+		x := ranktest.Must(s.Wrap(data[s.Offset():][:s.LocalLen()]))
 		var gotSum, gotDot vecop.Exact[float64]
 		var gotNorm vecop.ExactNorm
-		w.ok(s.Apply(vecop.ReproducibleSum(&gotSum, x), vecop.ReproducibleNorm2(&gotNorm, x),
-			vecop.ReproducibleDot(&gotDot, x, must(s.WrapStrided([]float64{0.3}, 0)))))
-		w.ok(s.Close())
+		ranktest.Check(s.Apply(vecop.ReproducibleSum(&gotSum, x), vecop.ReproducibleNorm2(&gotNorm, x),
+			vecop.ReproducibleDot(&gotDot, x, ranktest.Must(s.WrapStrided([]float64{0.3}, 0)))))
+		ranktest.Check(s.Close())
 		rounded := func(f *big.Float) float64 {
 			v, _ := f.Float64()
 			return v
 		}
-		w.equal(fmt.Sprint("exponents ", exponents), []float64{gotSum.Value(), gotDot.Value(), gotNorm.Value(), gotSum.Mean(7)}, []float64{
+		ranktest.Equal([]float64{gotSum.Value(), gotDot.Value(), gotNorm.Value(), gotSum.Mean(7)}, []float64{
 			rounded(sum), rounded(dot), rounded(new(big.Float).Sqrt(squares.SetPrec(53))), rounded(sum.Quo(sum, big.NewFloat(7))),
 		})
 	}
-	return w.result()
+	return nil
 }
 
 func TestNormsAtTheEndsOfTheRange(t *testing.T) {
 	for _, scale := range []float64{0, 0x1p-1074, 0x1p-600, 0x1p-452, 0x1p498, 0x1p600, 0x1p1016} {
 		data := slices.Repeat([]float64{3 * scale, -4 * scale}, 100)
-		runLocal(t, 3, on(data, func(w *world, s *space, x *vector) {
+		runLocal(t, 3, on(data, func(_ *world, s *space, x *vector) {
 			var plain, weighted vecop.Norm
 			var exact vecop.ExactNorm
-			w.ok(s.Apply(vecop.Norm2(&plain, x), vecop.ReproducibleNorm2(&exact, x), vecop.WeightedNorm2(&weighted, must(s.WrapStrided([]float64{4}, 0)), x)))
-			w.equal("norms", []float64{plain.Value(), exact.Value(), weighted.Value()}, []float64{50 * scale, 50 * scale, 100 * scale})
+			ranktest.Check(s.Apply(vecop.Norm2(&plain, x), vecop.ReproducibleNorm2(&exact, x), vecop.WeightedNorm2(&weighted, ranktest.Must(s.WrapStrided([]float64{4}, 0)), x)))
+			ranktest.Equal([]float64{plain.Value(), exact.Value(), weighted.Value()}, []float64{50 * scale, 50 * scale, 100 * scale})
 		}))
 	}
 }
@@ -69,7 +70,7 @@ func TestNaNAndInfinity(t *testing.T) {
 		"+Inf +Inf +Inf +Inf +Inf 0 +Inf 0 +Inf 0": {inf, inf, inf},
 		"0 0 0 0 +Inf -1 -Inf -1 +Inf -1":          {},
 	} {
-		runLocal(t, 3, on(data, func(w *world, s *space, x *vector) {
+		runLocal(t, 3, on(data, func(_ *world, s *space, x *vector) {
 			var (
 				sum                vecop.Exact[float64]
 				exact              vecop.ExactNorm
@@ -77,18 +78,18 @@ func TestNaNAndInfinity(t *testing.T) {
 				largest            float64
 				least, most, above vecop.Element[float64]
 			)
-			w.ok(s.Apply(vecop.ReproducibleSum(&sum, x), vecop.ReproducibleNorm2(&exact, x), vecop.Norm2(&two, x), vecop.NormInf(&largest, x),
+			ranktest.Check(s.Apply(vecop.ReproducibleSum(&sum, x), vecop.ReproducibleNorm2(&exact, x), vecop.Norm2(&two, x), vecop.NormInf(&largest, x),
 				vecop.Min(&least, x), vecop.Max(&most, x), vecop.MinAbove(&above, x, 1)))
-			w.equal(fmt.Sprint(data), fmt.Sprint(sum.Value(), exact.Value(), two.Value(), largest,
+			ranktest.Equal(fmt.Sprint(sum.Value(), exact.Value(), two.Value(), largest,
 				least.Value(), least.Index(), most.Value(), most.Index(), above.Value(), above.Index()), want)
 		}))
 	}
 }
 
 func TestSinglePrecisionIsRoundedOnce(t *testing.T) {
-	s := must(vecop.NewSpace[float32](nil, 3))
+	s := ranktest.Must(vecop.NewSpace[float32](nil, 3))
 	var sum vecop.Exact[float32]
-	if err := s.Apply(vecop.ReproducibleSum(&sum, must(s.Wrap([]float32{1, 0x1p-24, 0x1p-100})))); err != nil || sum.Value() != 1+0x1p-23 {
+	if err := s.Apply(vecop.ReproducibleSum(&sum, ranktest.Must(s.Wrap([]float32{1, 0x1p-24, 0x1p-100})))); err != nil || sum.Value() != 1+0x1p-23 {
 		t.Errorf("got %x, %v", sum.Value(), err)
 	}
 }

@@ -39,7 +39,10 @@ func width[T Scalar]() int {
 	return 1
 }
 
-func isSingle[T Scalar]() bool { return memory.SizeOf[T]() == 4*width[T]() }
+func isSingle[T Scalar]() bool {
+	_, single := any((*T)(nil)).(*complex64)
+	return single || memory.SizeOf[T]() == 4
+}
 
 func viewAs[U, T Scalar](x []T) []U { return memory.View[U](memory.Bytes(x)) }
 

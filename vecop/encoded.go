@@ -84,10 +84,10 @@ func (op userOperator[T, R]) encode(j *job[T]) error {
 	if err := s.marshal(&s.local); err != nil {
 		return err
 	}
-	j.clearImage(1 + wordsFor[byte](len(s.encoded)))
-	fill(j.image, s.encoded)
+	j.clearImage(wordBytes + len(s.encoded))
+	fill(j.words, s.encoded)
 	// An encoding that cannot be read back must fail now, while all ranks can still be told.
-	return op.unmarshal(&s.left, j.image)
+	return op.unmarshal(&s.left, j.words)
 }
 
 func (op userOperator[T, R]) decode(j *job[T], slot []uint64) error {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -22,27 +23,27 @@ func failureOnOneRank(w *world, s *space, x *vector) {
 		want = fmt.Sprintf("rank %d: %s", w.ranks-1, want)
 	}
 	sum, m := 10.0, matrix{1, 2, 3, 4}
-	w.fails(s.Apply(vecop.Sum(&sum, x), fussy.On(&m, x)), want)
-	w.fails(s.Apply(vecop.Sum(&sum, x).Root(0), fussy.On(&m, x).Root(0)), want)
-	w.ok(s.Start(vecop.Sum(&sum, x), fussy.On(&m, x)))
-	w.fails(s.Finish(), want)
+	ranktest.Refused(s.Apply(vecop.Sum(&sum, x), fussy.On(&m, x)), want)
+	ranktest.Refused(s.Apply(vecop.Sum(&sum, x).Root(0), fussy.On(&m, x).Root(0)), want)
+	ranktest.Check(s.Start(vecop.Sum(&sum, x), fussy.On(&m, x)))
+	ranktest.Refused(s.Finish(), want)
 
 	y, root := x, 0
 	if w.rank == w.ranks-1 {
 		y, root = nil, 99
 	}
-	w.fails(s.Apply(vecop.Dot(&sum, x, y)), "Dot: vector 1 is nil")
-	w.fails(s.Apply(vecop.Sum(&sum, x).Root(root)), "root 99 is outside")
+	ranktest.Refused(s.Apply(vecop.Dot(&sum, x, y)), "Dot: vector 1 is nil")
+	ranktest.Refused(s.Apply(vecop.Sum(&sum, x).Root(root)), "root 99 is outside")
 	if w.ranks > 1 {
-		w.fails(s.Apply(vecop.Sum(&sum, x).Root(w.rank)), "the ranks differ")
-		w.fails(s.Apply([]task{vecop.Sum(&sum, x), vecop.Norm1(&sum, x)}[w.rank%2]), "the ranks differ")
+		ranktest.Refused(s.Apply(vecop.Sum(&sum, x).Root(w.rank)), "the ranks differ")
+		ranktest.Refused(s.Apply([]task{vecop.Sum(&sum, x), vecop.Norm1(&sum, x)}[w.rank%2]), "the ranks differ")
 	}
-	w.equal("objects", fmt.Sprint(sum, m), "10 [1 2 3 4]")
-	w.ok(s.Apply(vecop.Sum(&sum, x)))
-	w.equal("the next call", sum, 17.0)
+	ranktest.Equal(fmt.Sprint(sum, m), "10 [1 2 3 4]")
+	ranktest.Check(s.Apply(vecop.Sum(&sum, x)))
+	ranktest.Equal(sum, 17.0)
 }
 
-func badTasks(w *world, s *space, x *vector) {
+func badTasks(_ *world, s *space, x *vector) {
 	var (
 		sum  float64
 		m    matrix
@@ -59,6 +60,7 @@ func badTasks(w *world, s *space, x *vector) {
 		want string
 	}{
 		{task{}, "it has no operator"},
+		{vecop.Sum(&sum, new(vector)), "vector 0 was not made by a space"},
 		{vecop.Sum(nil, x), "the object for the result is nil"},
 		{vecop.ReproducibleSum(nil, x), "the object for the result is nil"},
 		{vecop.Sum(&sum, x).Root(-1), "root -1 is outside the communicator's ranks 0 to"},
@@ -69,7 +71,7 @@ func badTasks(w *world, s *space, x *vector) {
 		{vecop.Sum(&sum, x).Window(math.MaxInt, 2, 0), "the window: 2 elements"},
 		{vecop.Sum(&sum, x).Window(0, -2, 0), "the length -2 is negative"},
 		{vecop.Sum(&sum, x).Window(0, 2, -1), "the window's index -1"},
-		{vecop.Fill(must(s.WrapStrided([]float64{1}, 0)), 2), "its stride cannot be 0"},
+		{vecop.Fill(ranktest.Must(s.WrapStrided([]float64{1}, 0)), 2), "its stride cannot be 0"},
 		{vecop.SetRange(x, 0, 3, []float64{1, 2, 3, 4}, -2), "a slice of 4 is too short for 3 elements"},
 		{vecop.SetRange(x, 0, 2, []float64{1, 2}, 0), "a stride of 0 repeats one value"},
 		{sparse(0, false, 2, 0, 2), "index 2 is listed twice"},
@@ -83,61 +85,58 @@ func badTasks(w *world, s *space, x *vector) {
 		{new(vecop.Transform[float64]).On(), "Apply is nil"},
 		{pointers.On(new([]int)), "*[]int needs the methods"},
 	} {
-		w.fails(s.Apply(c.task), c.want)
-		w.fails(s.Apply(vecop.Fill(x, 0), vecop.Sum(&sum, x), c.task), c.want)
+		ranktest.Refused(s.Apply(c.task), c.want)
+		ranktest.Refused(s.Apply(vecop.Fill(x, 0), vecop.Sum(&sum, x), c.task), c.want)
 	}
-	w.fails(s.Apply(vecop.MaxStep(&step, x, x, 0)), "element 1 is -4, which is already below the bound 0")
-	w.equal("objects", fmt.Sprint(sum, m, step.Index()), "0 [0 0 0 0] -1")
-	w.equal("vector", whole(w, s, x), worked)
+	ranktest.Refused(s.Apply(vecop.MaxStep(&step, x, x, 0)), "element 1 is -4, which is already below the bound 0")
+	ranktest.Equal(fmt.Sprint(sum, m, step.Index()), "0 [0 0 0 0] -1")
+	ranktest.Equal(whole(s, x), worked)
 }
 
 func mismatchedVectors(w *world, s *space, x *vector) {
 	var dot float64
-	longer := must(vecop.NewSpace[float64](w.comm, s.LocalLen()+1))
-	w.fails(s.Apply(vecop.Dot(&dot, x, longer.New())), "and the space's vectors have 5")
-	w.ok(longer.Close())
+	longer := ranktest.Must(vecop.NewSpace[float64](w.comm, s.LocalLen()+1))
+	ranktest.Refused(s.Apply(vecop.Dot(&dot, x, longer.New())), "and the space's vectors have 5")
+	ranktest.Check(longer.Close())
 
-	alike := must(vecop.NewSpace[float64](w.comm, s.LocalLen()))
-	w.ok(alike.Apply(vecop.Dot(&dot, x, x)))
-	w.ok(alike.Close())
-	w.equal("dot", dot, 185.0)
+	alike := ranktest.Must(vecop.NewSpace[float64](w.comm, s.LocalLen()))
+	ranktest.Check(alike.Apply(vecop.Dot(&dot, x, x)))
+	ranktest.Check(alike.Close())
+	ranktest.Equal(dot, 185.0)
 
 	if w.ranks > 1 {
 		// Only the first two ranks' parts differ, and a transformation does not communicate.
-		recut := must(vecop.NewSpace[float64](w.comm, s.LocalLen()+map[int]int{0: -1, 1: 1}[w.rank]))
-		w.fails(s.Apply(vecop.Copy(x, recut.New())), "cut over the ranks in other places")
-		w.ok(recut.Close())
+		recut := ranktest.Must(vecop.NewSpace[float64](w.comm, s.LocalLen()+map[int]int{0: -1, 1: 1}[w.rank]))
+		ranktest.Refused(s.Apply(vecop.Copy(x, recut.New())), "cut over the ranks in other places")
+		ranktest.Check(recut.Close())
 	}
 	_, err := s.Wrap(make([]float64, 6))
-	w.fails(err, "the slice holds 6 elements")
+	ranktest.Refused(err, "the slice holds 6 elements")
 	_, err = vecop.NewSpace[float64](w.comm, map[int]int{0: -1}[w.rank])
-	w.fails(err, "rank 0's length -1")
+	ranktest.Refused(err, "rank 0's length -1")
 }
 
 func TestRanksWithDifferentColumnCounts(t *testing.T) {
 	runLocal(t, 3, func(c *skein.Comm) error {
-		w, s := newWorld(c), must(vecop.NewSpace[float64](c, 1))
+		s := ranktest.Must(vecop.NewSpace[float64](c, 1))
 		var sum float64
 		t := vecop.Sum(&sum, s.New())
-		w.fails(s.Apply([]task{t, t}[:1+c.Rank()%2]...), "vecop: Apply")
-		return w.result()
+		ranktest.Refused(s.Apply([]task{t, t}[:1+c.Rank()%2]...), "vecop: Apply")
+		return nil
 	})
 }
 
-func TestOverlap(t *testing.T) {
-	w, s := newWorld(nil), must(vecop.NewSpace[float64](nil, 3))
+func TestOverlap(*testing.T) {
+	s := ranktest.Must(vecop.NewSpace[float64](nil, 3))
 	data := []float64{0, 1, 2, 3, 4, 5, 6, 7, 8}
-	view := func(first, stride int) *vector { return must(s.WrapStrided(data[first:], stride)) }
-	w.fails(s.Apply(vecop.Copy(view(0, 1), view(1, 1))), "overlaps")
-	w.fails(s.Apply(vecop.Copy(view(0, 1), view(0, -1))), "overlaps")
-	w.fails(s.Apply(vecop.Copy(view(1, 3), view(3, 1))), "overlaps")
-	w.fails(s.Apply(vecop.SetRange(view(0, 1), 0, 2, data[1:], 1)), "overlap")
-	w.ok(s.Apply(vecop.Copy(view(0, 3), view(1, -3))))
-	w.ok(s.Apply(vecop.Copy(view(1, 1), view(0, 4))))
-	w.equal("data", data, []float64{7, 7, 4, 8, 4, 5, 1, 7, 8})
+	view := func(first, stride int) *vector { return ranktest.Must(s.WrapStrided(data[first:], stride)) }
+	ranktest.Refused(s.Apply(vecop.Copy(view(0, 1), view(1, 1))), "overlaps")
+	ranktest.Refused(s.Apply(vecop.Copy(view(0, 1), view(0, -1))), "overlaps")
+	ranktest.Refused(s.Apply(vecop.Copy(view(1, 3), view(3, 1))), "overlaps")
+	ranktest.Refused(s.Apply(vecop.SetRange(view(0, 1), 0, 2, data[1:], 1)), "overlap")
+	ranktest.Check(s.Apply(vecop.Copy(view(0, 3), view(1, -3))))
+	ranktest.Check(s.Apply(vecop.Copy(view(1, 1), view(0, 4))))
+	ranktest.Equal(data, []float64{7, 7, 4, 8, 4, 5, 1, 7, 8})
 	_, err := s.WrapStrided(data, math.MinInt)
-	w.fails(err, "too short")
-	if err := w.result(); err != nil {
-		t.Error(err)
-	}
+	ranktest.Refused(err, "too short")
 }

@@ -16,44 +16,74 @@ const chunkLen = 4096
 type job[T Scalar] struct {
 	Task[T]
 	Chunk[T]
-	space *Space[T]
+	space   *Space[T]
+	place   int          // among the call's tasks
+	vectors []*Vector[T] // outputs first
 
 	// The task covers this rank's elements from lo up to hi, and sees element k as index k+shift.
 	lo, hi, shift int
 	// copied says that some vector is strided, so that its chunks are copies.
 	copied bool
 
-	image []uint64 // the object in wire form
-	coder coder[T] // nil if the image is the object itself
-	// The object's place in the message, in words; size is 0 if it does not travel.
-	at, size int
+	image    []byte    // this rank's object in wire form: a whole number of aligned words
+	result   []byte    // what is delivered: the image, or the total of all ranks
+	keeper   keeper[T] // nil for a standard object
+	coder    coder[T]  // nil if the image is the object itself
+	at, size int       // the object's slot in the message
 
-	slices  [][]T // Out and then In
+	words   []uint64 // behind image
+	slices  [][]T    // Out and then In
 	copies  [][]T
+	joined  []*Vector[T]
 	kept    []any // one *scratch[R] for each type of user's object
 	entries []entry[T]
 }
 
-func (j *job[T]) clearImage(words int) {
-	j.image = resize(j.image, words)
-	clear(j.image)
+// clearImage makes the image zeros, with room for n bytes.
+func (j *job[T]) clearImage(n int) {
+	j.words = resize(j.words, wordsFor[byte](n))
+	clear(j.words)
+	j.image = memory.Bytes(j.words)
+	j.result = j.image
 }
 
 // receives reports whether this rank's object gets the result.
 func (j *job[T]) receives() bool {
-	return j.object != nil && (!j.rooted || j.root == j.space.rank)
+	return j.merger != nil && (!j.rooted || j.root == j.space.rank)
 }
 
-func (j *job[T]) travels() bool { return j.object != nil && !j.local && j.space.ranks > 1 }
+// begin readies the object of a reduction, unless it is to be made in the message.
+func (j *job[T]) begin() error {
+	switch {
+	case j.bytes == 0:
+		j.keeper = j.merger.(keeper[T])
+		return j.keeper.begin(j)
+	case j.travels():
+		j.image = nil
+	default:
+		j.clearImage(int(j.bytes))
+	}
+	return nil
+}
+
+func (j *job[T]) travels() bool { return j.merger != nil && !j.local && j.space.ranks > 1 }
+
+func (j *job[T]) deliver() {
+	if j.keeper != nil {
+		j.keeper.deliver(j)
+	} else {
+		j.merger.merge(j, j.dst, j.result)
+	}
+}
 
 // prepare checks the task and readies its object.
 func (j *job[T]) prepare() error {
-	j.coder = nil
+	j.keeper, j.coder = nil, nil
 	if j.op == nil {
 		return errors.New("it has no operator")
 	}
-	if j.object != nil {
-		if err := j.object.begin(j); err != nil {
+	if j.merger != nil {
+		if err := j.begin(); err != nil {
 			return err
 		}
 	}
@@ -118,20 +148,30 @@ func (s span) inside(all span) error {
 }
 
 func (j *job[T]) checkVectors() error {
-	j.copied = false
-	for i := range j.vectors() {
-		v := j.vector(i)
-		switch {
-		case v == nil:
-			return fmt.Errorf("vector %d is nil", i)
-		case v.layout != j.space.layout && *v.layout != *j.space.layout:
-			return mismatch(i, v.layout, j.space.layout)
-		case v.stride == 0 && i < j.outputs:
-			return fmt.Errorf("vector %d is written, so its stride cannot be 0", i)
+	if j.vectors = j.few[:j.held]; len(j.more) > 0 {
+		j.joined = append(append(j.joined[:0], j.vectors...), j.more...)
+		j.vectors = j.joined
+	}
+	want, copied := j.space.layout, false
+	for i, v := range j.vectors {
+		if v == nil || v.layout != want && (v.layout == nil || *v.layout != *want) {
+			return mismatch(i, v, want)
 		}
-		j.copied = j.copied || v.stride != 1
-		for o := range min(i, j.outputs) {
-			if z := j.vector(o); z.shares(&v.strided) && !z.same(&v.strided) {
+		copied = copied || v.stride != 1
+	}
+	if j.copied = copied; j.outputs <= 0 {
+		return nil
+	}
+	return j.checkOutputs()
+}
+
+func (j *job[T]) checkOutputs() error {
+	for o, z := range j.vectors[:min(j.outputs, len(j.vectors))] {
+		if z.stride == 0 {
+			return fmt.Errorf("vector %d is written, so its stride cannot be 0", o)
+		}
+		for i := o + 1; i < len(j.vectors); i++ {
+			if v := j.vectors[i]; z.shares(&v.strided) && !z.same(&v.strided) {
 				return fmt.Errorf("vector %d is written and overlaps vector %d, without being the same", o, i)
 			}
 		}
@@ -139,9 +179,14 @@ func (j *job[T]) checkVectors() error {
 	return nil
 }
 
-func mismatch(i int, got, want *layout) error {
-	if got.global != want.global {
-		return fmt.Errorf("vector %d has %d elements, and the space's vectors have %d", i, got.global, want.global)
+func mismatch[T Scalar](i int, v *Vector[T], want *layout) error {
+	switch {
+	case v == nil:
+		return fmt.Errorf("vector %d is nil", i)
+	case v.layout == nil:
+		return fmt.Errorf("vector %d was not made by a space", i)
+	case v.layout.global != want.global:
+		return fmt.Errorf("vector %d has %d elements, and the space's vectors have %d", i, v.layout.global, want.global)
 	}
 	return fmt.Errorf("vector %d is cut over the ranks in other places than the space's vectors", i)
 }
@@ -152,13 +197,15 @@ func (j *job[T]) run(lo, hi int) error {
 		return nil
 	}
 	j.Offset, j.Len = lo+j.shift, hi-lo
-	j.slices = resize(j.slices, j.vectors())
-	j.Out, j.In = j.slices[:j.outputs:j.outputs], j.slices[j.outputs:]
+	if len(j.Out) != j.outputs || len(j.slices) != len(j.vectors) {
+		j.slices = resize(j.slices, len(j.vectors))
+		j.Out, j.In = j.slices[:j.outputs:j.outputs], j.slices[j.outputs:]
+	}
 	if j.copied {
 		return j.runOnCopies(lo, hi)
 	}
-	for i := range j.slices {
-		j.slices[i] = j.vector(i).data[lo:hi:hi]
+	for i, v := range j.vectors {
+		j.slices[i] = v.data[lo:hi:hi]
 	}
 	return j.op.apply(j)
 }
@@ -170,7 +217,7 @@ func (j *job[T]) runOnCopies(lo, hi int) error {
 	}
 	err := j.op.apply(j)
 	for i, chunk := range j.Out {
-		if v := j.vector(i); v.stride != 1 {
+		if v := j.vectors[i]; v.stride != 1 {
 			v.scatter(chunk, lo)
 		}
 	}
@@ -180,9 +227,9 @@ func (j *job[T]) runOnCopies(lo, hi int) error {
 // load gives a chunk of vector i as a slice. A vector that is passed twice gets one
 // copy, so that the operator reads what it has written, as it would in place.
 func (j *job[T]) load(i, lo, hi int) []T {
-	v := j.vector(i)
+	v := j.vectors[i]
 	for o := range min(i, j.outputs) {
-		if j.vector(o).same(&v.strided) {
+		if j.vectors[o].same(&v.strided) {
 			return j.slices[o]
 		}
 	}
@@ -206,6 +253,3 @@ const wordBytes = 8
 
 // wordsFor is the words that n values of E take.
 func wordsFor[E any](n int) int { return (n*memory.SizeOf[E]() + wordBytes - 1) / wordBytes }
-
-// objectIn is the start of words as an R, which holds no pointers.
-func objectIn[R any](words []uint64) *R { return &memory.View[R](memory.Bytes(words))[0] }

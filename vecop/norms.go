@@ -41,20 +41,24 @@ func (n *Norm) add(sum float64, exponent int) {
 	*n = Norm{math.Ldexp(n.sum, n.exponent-top) + math.Ldexp(sum, exponent-top), top}
 }
 
-type addingSquares struct{}
+type addingSquares[T Scalar] struct{}
 
-func (addingSquares) merge(acc, x *Norm) { acc.add(x.sum, x.exponent) }
+func (addingSquares[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[Norm](into, from)
+	acc.add(x.sum, x.exponent)
+}
 
 // Norm2 adds Σ|x|² to dst. Its rounding depends on how x is cut; that of
 // [ReproducibleNorm2] does not.
 func Norm2[T Scalar](dst *Norm, x *Vector[T]) (t Task[T]) {
-	reduction[norm2[T]](&t, "Norm2", dst, x)
+	reduction(&t, "Norm2", norm2[T]{}, addingSquares[T]{}, dst, x)
 	return t
 }
 
-type norm2[T Scalar] struct{ addingSquares }
+type norm2[T Scalar] struct{}
 
-func (norm2[T]) reduce(acc *Norm, j *job[T]) error {
+func (norm2[T]) apply(j *job[T]) error {
+	acc := accumulator[Norm](j)
 	if isSingle[T]() {
 		acc.add(vecmath.SumSquares(viewAs[float32](j.In[0])), 0)
 		return nil
@@ -79,13 +83,14 @@ func (norm2[T]) reduce(acc *Norm, j *job[T]) error {
 
 // WeightedNorm2 adds Σw·|x|² to dst. Of a complex weight it takes the real part.
 func WeightedNorm2[T Scalar](dst *Norm, w, x *Vector[T]) (t Task[T]) {
-	reduction[weightedNorm2[T]](&t, "WeightedNorm2", dst, w, x)
+	reduction(&t, "WeightedNorm2", weightedNorm2[T]{}, addingSquares[T]{}, dst, w, x)
 	return t
 }
 
-type weightedNorm2[T Scalar] struct{ addingSquares }
+type weightedNorm2[T Scalar] struct{}
 
-func (weightedNorm2[T]) reduce(acc *Norm, j *job[T]) error {
+func (weightedNorm2[T]) apply(j *job[T]) error {
+	acc := accumulator[Norm](j)
 	w, x := components(&j.space.work.first, j.In[0]), components(&j.space.work.second, j.In[1])
 	imaginary, sum := width[T]()-1, 0.0
 	for i, v := range x {
@@ -105,31 +110,36 @@ func (weightedNorm2[T]) reduce(acc *Norm, j *job[T]) error {
 
 // Norm1 adds Σ|x| to dst.
 func Norm1[T Scalar](dst *float64, x *Vector[T]) (t Task[T]) {
-	reduction[norm1[T]](&t, "Norm1", dst, x)
+	reduction(&t, "Norm1", norm1[T]{}, adding[T, float64]{}, dst, x)
 	return t
 }
 
-type norm1[T Scalar] struct{ adding[float64] }
+type norm1[T Scalar] struct{}
 
-func (norm1[T]) reduce(acc *float64, j *job[T]) error {
+func (norm1[T]) apply(j *job[T]) error {
+	acc := accumulator[float64](j)
 	*acc += vecmath.Sum(magnitudes(&j.space.work.first, j.In[0]))
 	return nil
 }
 
 // raising merges objects that are running maxima. A NaN wins.
-type raising struct{}
+type raising[T Scalar] struct{}
 
-func (raising) merge(acc, x *float64) { *acc = max(*acc, *x) }
+func (raising[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[float64](into, from)
+	*acc = max(*acc, *x)
+}
 
 // NormInf raises dst to max|x|, which is NaN if an element is.
 func NormInf[T Scalar](dst *float64, x *Vector[T]) (t Task[T]) {
-	reduction[normInf[T]](&t, "NormInf", dst, x)
+	reduction(&t, "NormInf", normInf[T]{}, raising[T]{}, dst, x)
 	return t
 }
 
-type normInf[T Scalar] struct{ raising }
+type normInf[T Scalar] struct{}
 
-func (normInf[T]) reduce(acc *float64, j *job[T]) error {
+func (normInf[T]) apply(j *job[T]) error {
+	acc := accumulator[float64](j)
 	x, ok := any(j.In[0]).([]float64)
 	if !ok {
 		x = magnitudes(&j.space.work.first, j.In[0])
@@ -140,13 +150,14 @@ func (normInf[T]) reduce(acc *float64, j *job[T]) error {
 
 // RelativeStep raises dst to max |d|/(1+|x|).
 func RelativeStep[T Scalar](dst *float64, x, d *Vector[T]) (t Task[T]) {
-	reduction[relativeStep[T]](&t, "RelativeStep", dst, x, d)
+	reduction(&t, "RelativeStep", relativeStep[T]{}, raising[T]{}, dst, x, d)
 	return t
 }
 
-type relativeStep[T Scalar] struct{ raising }
+type relativeStep[T Scalar] struct{}
 
-func (relativeStep[T]) reduce(acc *float64, j *job[T]) error {
+func (relativeStep[T]) apply(j *job[T]) error {
+	acc := accumulator[float64](j)
 	x, d := magnitudes(&j.space.work.first, j.In[0]), magnitudes(&j.space.work.second, j.In[1])
 	for i := range d {
 		d[i] /= 1 + x[i]

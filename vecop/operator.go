@@ -48,8 +48,8 @@ func (op userTransform[T]) check(j *job[T]) error {
 }
 
 func (j *job[T]) checkCounts(outputs, inputs int) error {
-	if min(outputs, inputs) < 0 || outputs != j.outputs || j.vectors() != outputs+inputs {
-		return fmt.Errorf("the operator takes %d output and %d input vectors, and was given %d in all", outputs, inputs, j.vectors())
+	if min(outputs, inputs) < 0 || outputs != j.outputs || len(j.vectors) != outputs+inputs {
+		return fmt.Errorf("the operator takes %d output and %d input vectors, and was given %d in all", outputs, inputs, len(j.vectors))
 	}
 	return nil
 }
@@ -83,11 +83,9 @@ type Operator[T Scalar, R any] struct {
 func (op *Operator[T, R]) On(dst *R, vectors ...*Vector[T]) (t Task[T]) {
 	t.name, t.op, t.outputs = op.Name, userOperator[T, R]{op}, op.Outputs
 	if memory.SizeOf[R]() > 0 {
-		t.object = userOperator[T, R]{op}
+		t.merger = userOperator[T, R]{op}
 	}
-	if dst != nil {
-		t.dst = dst
-	}
+	t.dst = memory.Of(dst)
 	t.checked = true
 	t.hold(vectors...)
 	return t
@@ -119,7 +117,7 @@ func (op userOperator[T, R]) check(j *job[T]) error {
 	switch {
 	case op.Apply == nil:
 		return errors.New("the operator's Apply is nil")
-	case op.Combine == nil && j.object != nil:
+	case op.Combine == nil && j.merger != nil:
 		return errors.New("the operator's Combine is nil")
 	}
 	return j.checkCounts(op.Outputs, op.Inputs)
@@ -128,14 +126,14 @@ func (op userOperator[T, R]) check(j *job[T]) error {
 func (op userOperator[T, R]) begin(j *job[T]) error {
 	s := scratchOf[R](j)
 	if s.flat {
-		j.clearImage(wordsFor[R](1))
-		op.reset(objectIn[R](j.image))
+		j.clearImage(memory.SizeOf[R]())
+		op.reset(accumulator[R](j))
 		return nil
 	}
 	j.coder, s.fault = op, nil
 	op.reset(&s.local)
 	if state, ok := any(&s.local).(*State); ok && j.dst != nil && j.receives() {
-		return state.accepts(j.dst.(*State))
+		return state.accepts(memory.Object[State](j.dst))
 	}
 	return checkMarshaling(&s.local)
 }
@@ -153,28 +151,28 @@ func (op userOperator[T, R]) reset(r *R) {
 	}
 }
 
-// object is where the job accumulates.
-func (userOperator[T, R]) object(j *job[T]) *R {
-	if j.object == nil || j.coder != nil {
+// object is the job's R, which is in image unless it has size zero or holds pointers.
+func (userOperator[T, R]) object(j *job[T], image []byte) *R {
+	if j.merger == nil || j.coder != nil {
 		return &scratchOf[R](j).local
 	}
-	return objectIn[R](j.image)
+	return memory.Object[R](image)
 }
 
-func (op userOperator[T, R]) apply(j *job[T]) error { return op.Apply(op.object(j), j.Chunk) }
+func (op userOperator[T, R]) apply(j *job[T]) error { return op.Apply(op.object(j, j.image), j.Chunk) }
 
-func (op userOperator[T, R]) combine(j *job[T], acc, x []uint64) {
+func (op userOperator[T, R]) merge(j *job[T], acc, x []byte) {
 	if j.coder != nil {
-		op.combineEncoded(scratchOf[R](j), acc, x)
+		op.combineEncoded(scratchOf[R](j), memory.View[uint64](acc), memory.View[uint64](x))
 		return
 	}
-	op.Combine(objectIn[R](acc), objectIn[R](x))
+	op.Combine(objects[R](acc, x))
 }
 
 func (op userOperator[T, R]) deliver(j *job[T]) {
-	dst := j.dst.(*R)
-	if state, ok := j.dst.(*State); ok && state.empty() {
+	dst := memory.Object[R](j.dst)
+	if state, ok := any(dst).(*State); ok && state.empty() {
 		op.reset(dst)
 	}
-	op.Combine(dst, op.object(j))
+	op.Combine(dst, op.object(j, j.result))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -32,17 +33,17 @@ var product = vecop.Operator[float64, matrix]{
 func rankOrder(w *world, s *space, x *vector) {
 	start := matrix{1, 2, 3, 5}
 	want := start
-	w.ok(product.Apply(&want, chunk{In: [][]float64{ramp}}))
+	ranktest.Check(product.Apply(&want, chunk{In: [][]float64{ramp}}))
 	got := start
-	w.ok(s.Apply(product.On(&got, x)))
-	w.equal("all", got, want)
+	ranktest.Check(s.Apply(product.On(&got, x)))
+	ranktest.Equal(got, want)
 	for root := range w.ranks {
 		if got = start; root != w.rank {
-			w.ok(s.Apply(product.On(nil, x).Root(root)))
+			ranktest.Check(s.Apply(product.On(nil, x).Root(root)))
 			continue
 		}
-		w.ok(s.Apply(product.On(&got, x).Root(root)))
-		w.equal("root", got, want)
+		ranktest.Check(s.Apply(product.On(&got, x).Root(root)))
+		ranktest.Equal(got, want)
 	}
 }
 
@@ -65,19 +66,19 @@ var positives = vecop.Operator[float64, vecop.State]{
 	},
 }
 
-func stateColumns(w *world, s *space, x *vector) {
+func stateColumns(_ *world, s *space, x *vector) {
 	y, z := s.New(), s.New()
-	w.ok(s.Apply(vecop.Axpy(y, -1, x), vecop.Fill(z, 0.5)))
+	ranktest.Check(s.Apply(vecop.Axpy(y, -1, x), vecop.Fill(z, 0.5)))
 	got := []vecop.State{{}, {}, {Floats: []float64{10}, Ints: []int64{100}}}
-	w.ok(s.Apply(positives.On(&got[0], x), positives.On(&got[1], y), positives.On(&got[2], z)))
+	ranktest.Check(s.Apply(positives.On(&got[0], x), positives.On(&got[1], y), positives.On(&got[2], z)))
 	for k, want := range []struct {
 		sum   float64
 		count int64
 	}{{15, 2}, {8, 2}, {12.5, 105}} {
-		w.equal("floats", got[k].Floats, []float64{want.sum})
-		w.equal("integers", got[k].Ints, []int64{want.count})
+		ranktest.Equal(got[k].Floats, []float64{want.sum})
+		ranktest.Equal(got[k].Ints, []int64{want.count})
 	}
-	w.fails(s.Apply(positives.On(&vecop.State{Bytes: []byte{1}}, x)), "0 floats, 0 integers and 1 bytes")
+	ranktest.Refused(s.Apply(positives.On(&vecop.State{Bytes: []byte{1}}, x)), "0 floats, 0 integers and 1 bytes")
 }
 
 // list has an encoding of any length.
@@ -117,15 +118,15 @@ func growingObject(w *world, s *space, x *vector) {
 		for i := 0; i < s.Len(); i += n {
 			want.indices = append(want.indices, i)
 		}
-		w.ok(s.Start(multiplesOf(n).On(&got), vecop.Sum(&sum, x)))
-		w.ok(s.Finish())
-		w.equal("list", got, want)
-		w.equal("sum", sum, 49995000.0)
+		ranktest.Check(s.Start(multiplesOf(n).On(&got), vecop.Sum(&sum, x)))
+		ranktest.Check(s.Finish())
+		ranktest.Equal(got, want)
+		ranktest.Equal(sum, 49995000.0)
 	}
 	if w.ranks > 1 {
 		var got list
-		w.fails(s.Apply(multiplesOf(13).On(&got).Window(0, 20, 0)), "rank 0: multiples: encoding the object: unlucky")
-		w.equal("list", got, list{})
+		ranktest.Refused(s.Apply(multiplesOf(13).On(&got).Window(0, 20, 0)), "rank 0: multiples: encoding the object: unlucky")
+		ranktest.Equal(got, list{})
 	}
 }
 
@@ -133,9 +134,9 @@ func TestStateRoundTrip(t *testing.T) {
 	floats := []float64{math.Float64frombits(0x7ff0000000000abc), math.Copysign(0, -1)}
 	for mix := range 27 {
 		s := vecop.State{Floats: floats[:mix%3], Ints: []int64{math.MinInt64, 1<<53 + 1}[:mix/3%3], Bytes: []byte{255, 0}[:mix/9]}
-		data := must(s.MarshalBinary())
+		data := ranktest.Must(s.MarshalBinary())
 		var back vecop.State
-		if err := back.UnmarshalBinary(data); err != nil || !slices.Equal(must(back.MarshalBinary()), data) ||
+		if err := back.UnmarshalBinary(data); err != nil || !slices.Equal(ranktest.Must(back.MarshalBinary()), data) ||
 			!slices.Equal(back.Ints, s.Ints) || len(data) != 24+8*(mix%3+mix/3%3)+mix/9 {
 			t.Fatalf("%v came back as %v, %v", s, back, err)
 		}
@@ -168,8 +169,8 @@ func TestOperatorReadsWhatItWroteAtAnyStride(t *testing.T) {
 		Combine: func(sum, x *float64) { *sum += *x },
 	}
 	for _, stride := range []int{1, -2} {
-		s := must(vecop.NewSpace[float64](nil, 3))
-		x := must(s.WrapStrided([]float64{1, 1, 1, 1, 1}, stride))
+		s := ranktest.Must(vecop.NewSpace[float64](nil, 3))
+		x := ranktest.Must(s.WrapStrided([]float64{1, 1, 1, 1, 1}, stride))
 		var sum float64
 		if err := s.Apply(op.On(&sum, x, x, x, x, x, x, x, x)); err != nil || sum != 6 {
 			t.Errorf("stride %d: got %v, %v", stride, sum, err)
@@ -177,30 +178,36 @@ func TestOperatorReadsWhatItWroteAtAnyStride(t *testing.T) {
 	}
 }
 
-func TestMessagesAndTimers(t *testing.T) {
-	runLocal(t, 2, on(worked, func(w *world, s *space, x *vector) {
-		messages := func(tasks ...task) int64 {
-			before := w.comm.Traffic().Messages
-			w.ok(s.Apply(tasks...))
-			return w.comm.Traffic().Messages - before
-		}
-		var (
-			a, b  float64
-			exact vecop.Exact[float64]
-			state vecop.State
-		)
+func oneCollective(w *world, s *space, x *vector) {
+	var (
+		a, b  float64
+		exact vecop.Exact[float64]
+		state vecop.State
+	)
+	if w.rank == 0 { // These would wait for ever if they communicated.
 		stateless := vecop.Operator[float64, struct{}]{Apply: func(*struct{}, chunk) error { return nil }}
-		w.equal("transformations", messages(vecop.Scale(x, 2), stateless.On(nil), vecop.Sum(&a, x).Local()), int64(0))
-		one := messages(vecop.Sum(&a, x))
-		w.equal("a reduction communicates", one > 0, true)
-		w.equal("fused", messages(vecop.Sum(&a, x), vecop.NormInf(&b, x), vecop.ReproducibleDot(&exact, x, x), positives.On(&state, x)), one)
+		ranktest.Check(s.Apply(vecop.Scale(x, 2), stateless.On(nil), vecop.Sum(&a, x).Local()))
+	}
+	if w.ranks != 2 {
+		return
+	}
+	before := w.comm.Traffic().Messages
+	ranktest.Check(s.Apply(vecop.Sum(&a, x), vecop.NormInf(&b, x), vecop.ReproducibleDot(&exact, x, x), positives.On(&state, x)))
+	ranktest.Equal(w.comm.Traffic().Messages-before, 1)
+}
 
-		w.equal("timers off", s.Timers(), vecop.Timers{})
+func TestTimers(t *testing.T) {
+	runLocal(t, 2, on(worked, func(_ *world, s *space, x *vector) {
+		var state vecop.State
+		ranktest.Check(s.Apply(positives.On(&state, x)))
+		ranktest.Equal(s.Timers(), vecop.Timers{})
 		s.SetTiming(true)
 		for range 100 {
-			messages(positives.On(&state, x))
+			ranktest.Check(s.Apply(positives.On(&state, x)))
 		}
-		w.equal("timers on", min(s.Timers().Apply, s.Timers().Encode, s.Timers().Communicate) > 0, true)
+		ranktest.Assert(min(s.Timers().Apply, s.Timers().Encode, s.Timers().Communicate) > 0, "got %+v", s.Timers())
+		s.ResetTimers()
+		ranktest.Equal(s.Timers(), vecop.Timers{})
 	}))
 }
 
@@ -215,20 +222,20 @@ func TestSteadyLoopDoesNotAllocate(t *testing.T) {
 			m        matrix
 			state    vecop.State
 		)
-		z := must(s.WrapStrided(make([]float64, 2*s.LocalLen()), -2))
+		z := ranktest.Must(s.WrapStrided(make([]float64, 2*s.LocalLen()), -2))
 		alpha, terms := []float64{1, 2}, []*vector{x, z}
 		sparse := vecop.Sparse[float64]{Len: 3, Count: 2, Values: []float64{9}, Indices: []int{2, 0}, IndexStride: 1}
 		step := func() {
-			w.ok(s.Apply(vecop.Axpy(z, sum, x), vecop.Dot(&sum, x, z), vecop.Norm2(&norm, x), vecop.Min(&least, x).Root(0)))
-			w.ok(s.Apply(positives.On(&state, x), product.On(&m, x), vecop.Get(&one, x, 1)))
-			w.ok(s.Start(vecop.ReproducibleDot(&exact, x, z), vecop.Random(z, 1, 0, 1), vecop.Sqrt(z, z)))
-			w.ok(s.Apply(vecop.LinearCombination(z, 1, alpha, terms), vecop.SetSparse(z, &sparse), vecop.Ascending(z, 1)))
-			w.ok(s.Finish())
+			ranktest.Check(s.Apply(vecop.Axpy(z, sum, x), vecop.Dot(&sum, x, z), vecop.Norm2(&norm, x), vecop.Min(&least, x).Root(0)))
+			ranktest.Check(s.Apply(positives.On(&state, x), product.On(&m, x), vecop.Get(&one, x, 1)))
+			ranktest.Check(s.Start(vecop.ReproducibleDot(&exact, x, z), vecop.Random(z, 1, 0, 1), vecop.Sqrt(z, z)))
+			ranktest.Check(s.Apply(vecop.LinearCombination(z, 1, alpha, terms), vecop.SetSparse(z, &sparse), vecop.Ascending(z, 1)))
+			ranktest.Check(s.Finish())
 			sum = exact.Value()
 		}
 		step()
 		if w.rank == 0 {
-			w.equal("allocations", testing.AllocsPerRun(runs, step), 0.0)
+			ranktest.Equal(testing.AllocsPerRun(runs, step), 0.0)
 			return
 		}
 		for range runs + 1 {

@@ -11,69 +11,66 @@ import (
 
 // Get sets dst to element i.
 func Get[T Scalar](dst *T, x *Vector[T], i int) (t Task[T]) {
-	t.fetch("Get", x, i, 1)
-	if dst != nil {
-		t.dst = dst
-	}
+	t.fetch("Get", memory.Of(dst), x, i, 1)
 	return t
 }
 
 // GetRange fills dst with the elements from index first on. Its length is the same
 // on all ranks, even with [Task.Root].
 func GetRange[T Scalar](dst []T, x *Vector[T], first int) (t Task[T]) {
-	t.fetch("GetRange", x, first, len(dst))
-	t.dst, t.values = intoValues{}, dst
+	if dst == nil {
+		dst = []T{}
+	}
+	t.fetch("GetRange", memory.Bytes(dst), x, first, len(dst))
 	return t
 }
 
-// intoValues stands for an object that is the task's values.
-type intoValues struct{}
-
-func (t *Task[T]) fetch(name string, x *Vector[T], first, n int) {
-	t.name, t.op, t.object = name, getter[T]{}, getter[T]{}
+func (t *Task[T]) fetch(name string, dst []byte, x *Vector[T], first, n int) {
+	t.name, t.op, t.merger, t.dst = name, getter[T]{}, getter[T]{}, dst
 	t.hold(x)
 	t.over(first, n)
 }
 
-// getter's object is the bounds of the part of a range that is filled in, and then the range.
+// getter's object is a filled, and then the bytes of the range.
 type getter[T Scalar] struct{}
 
-const boundWords = 2
+// filled is which of a range's bytes are there.
+type filled struct{ from, to int }
 
-func (getter[T]) begin(j *job[T]) error {
-	j.clearImage(boundWords + wordsFor[T](j.span.n))
-	return nil
+func splitRange(image []byte) (*filled, []byte) {
+	return memory.Object[filled](image), image[memory.SizeOf[filled]():]
 }
 
-func (getter[T]) elements(image []uint64) []T {
-	return memory.View[T](memory.Bytes(image[boundWords:]))
-}
-
-// extend adds the elements from position at on, which follow those already there.
-func (g getter[T]) extend(image []uint64, at uint64, elements []T) {
-	if len(elements) == 0 {
+// extendRange adds the bytes from position at on, which follow those already there.
+func extendRange(image []byte, at int, more []byte) {
+	if len(more) == 0 {
 		return
 	}
-	if image[0] == image[1] {
-		image[0] = at
+	f, data := splitRange(image)
+	if f.from == f.to {
+		f.from = at
 	}
-	image[1] = at + uint64(copy(g.elements(image)[at:], elements))
+	f.to = at + copy(data[at:], more)
 }
 
-func (g getter[T]) apply(j *job[T]) error {
-	g.extend(j.image, uint64(j.Offset-j.span.first), j.In[0])
+func (getter[T]) begin(j *job[T]) error {
+	j.clearImage(memory.SizeOf[filled]() + j.span.n*memory.SizeOf[T]())
 	return nil
 }
 
-func (g getter[T]) combine(_ *job[T], acc, x []uint64) { g.extend(acc, x[0], g.elements(x)[x[0]:x[1]]) }
+func (getter[T]) apply(j *job[T]) error {
+	extendRange(j.image, (j.Offset-j.span.first)*memory.SizeOf[T](), memory.Bytes(j.In[0]))
+	return nil
+}
 
-func (g getter[T]) deliver(j *job[T]) {
-	found := g.elements(j.image)[j.image[0]:j.image[1]]
-	if one, ok := j.dst.(*T); !ok {
-		copy(j.values[j.image[0]:], found)
-	} else if len(found) > 0 {
-		*one = found[0]
-	}
+func (getter[T]) merge(_ *job[T], acc, x []byte) {
+	f, data := splitRange(x)
+	extendRange(acc, f.from, data[f.from:f.to])
+}
+
+func (getter[T]) deliver(j *job[T]) {
+	f, data := splitRange(j.result)
+	copy(j.dst[f.from:], data[f.from:f.to])
 }
 
 // Set sets element i to a.
@@ -102,7 +99,7 @@ func (s setter[T]) check(j *job[T]) error {
 	if err := checkStride(len(j.values), j.span.n, int(j.whole)); err != nil {
 		return fmt.Errorf("the values: %w", err)
 	}
-	if source := s.source(j); source.shares(&j.vector(0).strided) {
+	if source := s.source(j); source.shares(&j.vectors[0].strided) {
 		return errors.New("the values overlap the vector")
 	}
 	return nil

@@ -44,13 +44,17 @@ func (n *ExactNorm) Value() float64 { return n.squares.Sqrt() }
 // Squared is the sum of squares, rounded once.
 func (n *ExactNorm) Squared() float64 { return n.squares.Quotient(1, exactsum.Float64) }
 
-type addingExactly struct{}
+type addingExactly[T Scalar] struct{}
 
-func (addingExactly) merge(acc, x *exactsum.Sum) { acc.Merge(x) }
+func (addingExactly[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[exactsum.Sum](into, from)
+	acc.Merge(x)
+}
 
-type addingPairs struct{}
+type addingPairs[T Scalar] struct{}
 
-func (addingPairs) merge(acc, x *[2]exactsum.Sum) {
+func (addingPairs[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[[2]exactsum.Sum](into, from)
 	acc[0].Merge(&x[0])
 	acc[1].Merge(&x[1])
 }
@@ -68,24 +72,26 @@ func ReproducibleSum[T Scalar](dst *Exact[T], x *Vector[T]) (t Task[T]) {
 	const name = "ReproducibleSum"
 	one, pair := dst.pointers()
 	if width[T]() == 1 {
-		reduction[exactSum[T]](&t, name, one, x)
+		reduction(&t, name, exactSum[T]{}, addingExactly[T]{}, one, x)
 	} else {
-		reduction[exactComplexSum[T]](&t, name, pair, x)
+		reduction(&t, name, exactComplexSum[T]{}, addingPairs[T]{}, pair, x)
 	}
 	return t
 }
 
-type exactSum[T Scalar] struct{ addingExactly }
+type exactSum[T Scalar] struct{}
 
-func (exactSum[T]) reduce(acc *exactsum.Sum, j *job[T]) error {
+func (exactSum[T]) apply(j *job[T]) error {
+	acc := accumulator[exactsum.Sum](j)
 	w := &j.space.work
 	acc.AddValues(components(&w.first, j.In[0]), w.folding())
 	return nil
 }
 
-type exactComplexSum[T Scalar] struct{ addingPairs }
+type exactComplexSum[T Scalar] struct{}
 
-func (exactComplexSum[T]) reduce(acc *[2]exactsum.Sum, j *job[T]) error {
+func (exactComplexSum[T]) apply(j *job[T]) error {
+	acc := accumulator[[2]exactsum.Sum](j)
 	w := &j.space.work
 	x := components(&w.first, j.In[0])
 	for k := range acc {
@@ -101,24 +107,26 @@ func ReproducibleDot[T Scalar](dst *Exact[T], x, y *Vector[T]) (t Task[T]) {
 	const name = "ReproducibleDot"
 	one, pair := dst.pointers()
 	if width[T]() == 1 {
-		reduction[exactDot[T]](&t, name, one, x, y)
+		reduction(&t, name, exactDot[T]{}, addingExactly[T]{}, one, x, y)
 	} else {
-		reduction[exactComplexDot[T]](&t, name, pair, x, y)
+		reduction(&t, name, exactComplexDot[T]{}, addingPairs[T]{}, pair, x, y)
 	}
 	return t
 }
 
-type exactDot[T Scalar] struct{ addingExactly }
+type exactDot[T Scalar] struct{}
 
-func (exactDot[T]) reduce(acc *exactsum.Sum, j *job[T]) error {
+func (exactDot[T]) apply(j *job[T]) error {
+	acc := accumulator[exactsum.Sum](j)
 	w := &j.space.work
 	acc.AddProducts(components(&w.first, j.In[0]), components(&w.second, j.In[1]), w.folding())
 	return nil
 }
 
-type exactComplexDot[T Scalar] struct{ addingPairs }
+type exactComplexDot[T Scalar] struct{}
 
-func (exactComplexDot[T]) reduce(acc *[2]exactsum.Sum, j *job[T]) error {
+func (exactComplexDot[T]) apply(j *job[T]) error {
+	acc := accumulator[[2]exactsum.Sum](j)
 	w := &j.space.work
 	x, y := components(&w.first, j.In[0]), components(&w.second, j.In[1])
 	acc[0].AddProducts(x, y, w.folding())
@@ -133,13 +141,14 @@ func ReproducibleNorm2[T Scalar](dst *ExactNorm, x *Vector[T]) (t Task[T]) {
 	if dst != nil {
 		squares = &dst.squares
 	}
-	reduction[exactSquares[T]](&t, "ReproducibleNorm2", squares, x)
+	reduction(&t, "ReproducibleNorm2", exactSquares[T]{}, addingExactly[T]{}, squares, x)
 	return t
 }
 
-type exactSquares[T Scalar] struct{ addingExactly }
+type exactSquares[T Scalar] struct{}
 
-func (exactSquares[T]) reduce(acc *exactsum.Sum, j *job[T]) error {
+func (exactSquares[T]) apply(j *job[T]) error {
+	acc := accumulator[exactsum.Sum](j)
 	w := &j.space.work
 	acc.AddSquares(components(&w.first, j.In[0]), w.folding())
 	return nil

@@ -51,26 +51,36 @@ func choose[T Real](acc, x *Element[T], offer func(*Element[T], T, int), none fl
 
 type least[T Real] struct{}
 
-func (least[T]) merge(acc, x *Element[T]) { choose(acc, x, lower, math.Inf(1)) }
+func (least[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[Element[T]](into, from)
+	choose(acc, x, lower, math.Inf(1))
+}
 
 type greatest[T Real] struct{}
 
-func (greatest[T]) merge(acc, x *Element[T]) { choose(acc, x, raise, math.Inf(-1)) }
+func (greatest[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[Element[T]](into, from)
+	choose(acc, x, raise, math.Inf(-1))
+}
 
 // largest is greatest for values that are never negative.
-type largest[T Real] struct{}
+type largest[T Scalar, V Real] struct{}
 
-func (largest[T]) merge(acc, x *Element[T]) { choose(acc, x, raise, 0) }
+func (largest[T, V]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[Element[V]](into, from)
+	choose(acc, x, raise, 0)
+}
 
 // Min searches for the least element. With none, the value is +Inf.
 func Min[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
-	reduction[minimum[T]](&t, "Min", dst, x)
+	reduction(&t, "Min", minimum[T]{}, least[T]{}, dst, x)
 	return t
 }
 
-type minimum[T Real] struct{ least[T] }
+type minimum[T Real] struct{}
 
-func (minimum[T]) reduce(acc *Element[T], j *job[T]) error {
+func (minimum[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		lower(acc, v, j.Offset+i)
 	}
@@ -79,13 +89,14 @@ func (minimum[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // Max searches for the greatest element. With none, the value is −Inf.
 func Max[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
-	reduction[maximum[T]](&t, "Max", dst, x)
+	reduction(&t, "Max", maximum[T]{}, greatest[T]{}, dst, x)
 	return t
 }
 
-type maximum[T Real] struct{ greatest[T] }
+type maximum[T Real] struct{}
 
-func (maximum[T]) reduce(acc *Element[T], j *job[T]) error {
+func (maximum[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		raise(acc, v, j.Offset+i)
 	}
@@ -94,13 +105,14 @@ func (maximum[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // MaxAbs searches for the greatest |x|. With no elements, the value is 0.
 func MaxAbs[T Scalar](dst *Element[float64], x *Vector[T]) (t Task[T]) {
-	reduction[maxAbs[T]](&t, "MaxAbs", dst, x)
+	reduction(&t, "MaxAbs", maxAbs[T]{}, largest[T, float64]{}, dst, x)
 	return t
 }
 
-type maxAbs[T Scalar] struct{ largest[float64] }
+type maxAbs[T Scalar] struct{}
 
-func (maxAbs[T]) reduce(acc *Element[float64], j *job[T]) error {
+func (maxAbs[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[float64]](j)
 	for i, v := range magnitudes(&j.space.work.first, j.In[0]) {
 		raise(acc, v, j.Offset+i)
 	}
@@ -109,14 +121,15 @@ func (maxAbs[T]) reduce(acc *Element[float64], j *job[T]) error {
 
 // MinAbove searches for the least element strictly above bound. With none, the value is +Inf.
 func MinAbove[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
-	reduction[minAbove[T]](&t, "MinAbove", dst, x)
+	reduction(&t, "MinAbove", minAbove[T]{}, least[T]{}, dst, x)
 	t.a = bound
 	return t
 }
 
-type minAbove[T Real] struct{ least[T] }
+type minAbove[T Real] struct{}
 
-func (minAbove[T]) reduce(acc *Element[T], j *job[T]) error {
+func (minAbove[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		if v > j.a {
 			lower(acc, v, j.Offset+i)
@@ -127,14 +140,15 @@ func (minAbove[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // MaxBelow searches for the greatest element strictly below bound. With none, the value is −Inf.
 func MaxBelow[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
-	reduction[maxBelow[T]](&t, "MaxBelow", dst, x)
+	reduction(&t, "MaxBelow", maxBelow[T]{}, greatest[T]{}, dst, x)
 	t.a = bound
 	return t
 }
 
-type maxBelow[T Real] struct{ greatest[T] }
+type maxBelow[T Real] struct{}
 
-func (maxBelow[T]) reduce(acc *Element[T], j *job[T]) error {
+func (maxBelow[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		if v < j.a {
 			raise(acc, v, j.Offset+i)
@@ -145,19 +159,21 @@ func (maxBelow[T]) reduce(acc *Element[T], j *job[T]) error {
 
 // FirstNonFinite searches for the first element that is NaN or infinite. With none, the value is 0.
 func FirstNonFinite[T Scalar](dst *Element[T], x *Vector[T]) (t Task[T]) {
-	reduction[firstNonFinite[T]](&t, "FirstNonFinite", dst, x)
+	reduction(&t, "FirstNonFinite", firstNonFinite[T]{}, firstNonFinite[T]{}, dst, x)
 	return t
 }
 
 type firstNonFinite[T Scalar] struct{}
 
-func (firstNonFinite[T]) merge(acc, x *Element[T]) {
+func (firstNonFinite[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[Element[T]](into, from)
 	if x.place != 0 && (acc.place == 0 || x.place < acc.place) {
 		*acc = *x
 	}
 }
 
-func (firstNonFinite[T]) reduce(acc *Element[T], j *job[T]) error {
+func (firstNonFinite[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	for i := 0; i < j.Len && acc.place == 0; i++ {
 		if v := j.In[0][i]; !finite(v) {
 			*acc = Element[T]{v, j.Offset + i + 1}
@@ -169,14 +185,15 @@ func (firstNonFinite[T]) reduce(acc *Element[T], j *job[T]) error {
 // MaxStep searches for the largest α ≥ 0 that keeps x+α·d ≥ bound, and for the element
 // that limits it. If none does, the value is +Inf. An x below the bound is an error.
 func MaxStep[T Real](dst *Element[T], x, d *Vector[T], bound T) (t Task[T]) {
-	reduction[maxStep[T]](&t, "MaxStep", dst, x, d)
+	reduction(&t, "MaxStep", maxStep[T]{}, least[T]{}, dst, x, d)
 	t.a = bound
 	return t
 }
 
-type maxStep[T Real] struct{ least[T] }
+type maxStep[T Real] struct{}
 
-func (maxStep[T]) reduce(acc *Element[T], j *job[T]) error {
+func (maxStep[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	d := j.In[1]
 	for i, x := range j.In[0] {
 		if x < j.a {
@@ -195,16 +212,20 @@ func (maxStep[T]) reduce(acc *Element[T], j *job[T]) error {
 // FractionToBoundary searches for the least of τ(x−lower)/(−d) where d < 0 and
 // τ(upper−x)/d where d > 0. If none is below 1, the value is 1.
 func FractionToBoundary[T Real](dst *Element[T], x, d, lower, upper *Vector[T], tau T) (t Task[T]) {
-	reduction[fractionToBoundary[T]](&t, "FractionToBoundary", dst, x, d, lower, upper)
+	reduction(&t, "FractionToBoundary", fractionToBoundary[T]{}, fractionToBoundary[T]{}, dst, x, d, lower, upper)
 	t.a = tau
 	return t
 }
 
 type fractionToBoundary[T Real] struct{}
 
-func (fractionToBoundary[T]) merge(acc, x *Element[T]) { choose(acc, x, lower, 1) }
+func (fractionToBoundary[T]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[Element[T]](into, from)
+	choose(acc, x, lower, 1)
+}
 
-func (fractionToBoundary[T]) reduce(acc *Element[T], j *job[T]) error {
+func (fractionToBoundary[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	x, below, above := j.In[0], j.In[2], j.In[3]
 	for i, d := range j.In[1] {
 		if d == 0 {
@@ -224,13 +245,14 @@ func (fractionToBoundary[T]) reduce(acc *Element[T], j *job[T]) error {
 // MaxViolation searches for the greatest distance by which x breaks lower ≤ x ≤ upper.
 // If no element does, the value is 0.
 func MaxViolation[T Real](dst *Element[T], x, lower, upper *Vector[T]) (t Task[T]) {
-	reduction[maxViolation[T]](&t, "MaxViolation", dst, x, lower, upper)
+	reduction(&t, "MaxViolation", maxViolation[T]{}, largest[T, T]{}, dst, x, lower, upper)
 	return t
 }
 
-type maxViolation[T Real] struct{ largest[T] }
+type maxViolation[T Real] struct{}
 
-func (maxViolation[T]) reduce(acc *Element[T], j *job[T]) error {
+func (maxViolation[T]) apply(j *job[T]) error {
+	acc := accumulator[Element[T]](j)
 	below, above := j.In[1], j.In[2]
 	for i, x := range j.In[0] {
 		if !(x >= below[i]) {

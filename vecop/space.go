@@ -96,6 +96,9 @@ func (s *Space[T]) SetTiming(on bool) { s.timing = on }
 // Timers gives the totals so far. It is not collective.
 func (s *Space[T]) Timers() Timers { return s.timers }
 
+// ResetTimers sets the totals to zero. It is not collective.
+func (s *Space[T]) ResetTimers() { s.timers = Timers{} }
+
 // Apply runs the tasks in one pass: on each chunk of the vectors, one task after
 // another, so a task sees what those before it wrote. Vectors of different tasks
 // must be the same or share no element, if one is written. It allocates nothing
@@ -144,7 +147,7 @@ func (s *Space[T]) Close() error {
 		err = s.started.finish()
 	}
 	s.closed = true
-	s.blocking.jobs, s.started.jobs = nil, nil
+	s.blocking, s.started = batch[T]{space: s}, batch[T]{space: s}
 	if s.comm != nil {
 		err = errors.Join(err, s.comm.Close())
 	}

@@ -11,12 +11,17 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/vecop"
 )
 
 func TestStandardOperatorsOnRandomSplits(t *testing.T) {
+	seeds := 40
+	if testing.Short() {
+		seeds = 1
+	}
 	for ranks := 1; ranks <= 5; ranks++ {
-		runLocal(t, ranks, func(c *skein.Comm) error { return checkAllTypes(c, 100*ranks, 20) })
+		runLocal(t, ranks, func(c *skein.Comm) error { return checkAllTypes(c, 100*ranks, seeds) })
 	}
 }
 
@@ -28,7 +33,7 @@ func checkAllTypes(c *skein.Comm, firstSeed, seeds int) error {
 			try(c, seed, reductions[complex64], transformations),
 			try(c, seed, reductions[complex128], transformations))
 		if err != nil {
-			return fmt.Errorf("seed %d: %w", seed, err)
+			return err
 		}
 	}
 	return nil
@@ -37,35 +42,34 @@ func checkAllTypes(c *skein.Comm, firstSeed, seeds int) error {
 // trial is four random vectors, cut, strided and windowed at random. All ranks draw
 // the same numbers, so each can run a plain loop over the whole of them.
 type trial[T vecop.Scalar] struct {
-	*world
 	*rand.Rand
 	space           *vecop.Space[T]
 	vectors         [4]*vecop.Vector[T]
 	values          [4][]complex128
+	seed            int
 	first, n, index int // the window
 }
 
 func try[T vecop.Scalar](c *skein.Comm, seed int, checks ...func(*trial[T])) error {
-	t := &trial[T]{world: newWorld(c), Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
+	t := &trial[T]{seed: seed, Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
 	length := t.IntN([]int{4, 40, 200}[seed%3])
 	if seed%50 == 1 {
 		length += 9000
 	}
-	t.space = must(vecop.NewSpace[T](c, randomCut(t.world, t.Rand, length)))
+	t.space = ranktest.Must(vecop.NewSpace[T](c, randomCut(newWorld(c), t.Rand, length)))
 	if t.n = length; seed%2 == 0 {
 		t.first = t.IntN(length + 1)
 		t.n, t.index = t.IntN(length-t.first+1), t.IntN(100)
 	}
 	for k := range t.vectors {
 		stride := []int{1, 1, -1, 3, -2}[t.IntN(5)]
-		t.vectors[k] = must(t.space.WrapStrided(make([]T, 3*t.space.LocalLen()), stride))
+		t.vectors[k] = ranktest.Must(t.space.WrapStrided(make([]T, 3*t.space.LocalLen()), stride))
 		t.fill(k, func(int) complex128 { return widen(t.draw()) })
 	}
 	for _, check := range checks {
 		check(t)
 	}
-	t.ok(t.space.Close())
-	return t.result()
+	return t.space.Close()
 }
 
 // randomCut gives this rank's count. About a third of the ranks get nothing.
@@ -120,7 +124,9 @@ func (t *trial[T]) fill(k int, value func(i int) complex128) {
 	}
 }
 
-func (t *trial[T]) apply(task vecop.Task[T]) { t.ok(t.space.Apply(task.Window(t.first, t.n, t.index))) }
+func (t *trial[T]) apply(task vecop.Task[T]) {
+	ranktest.Check(t.space.Apply(task.Window(t.first, t.n, t.index)))
+}
 
 func (t *trial[T]) near(what string, got, want complex128) {
 	tolerance := 1e-12
@@ -129,8 +135,12 @@ func (t *trial[T]) near(what string, got, want complex128) {
 	}
 	wild := func(v complex128) bool { return cmplx.IsNaN(v) || cmplx.IsInf(v) }
 	if wild(got) != wild(want) || cmplx.Abs(got-want) > tolerance*(1+cmplx.Abs(want)) {
-		t.errorf("%s of %v: got %v, want %v", what, reflect.TypeFor[T](), got, want)
+		t.equal(what, got, want)
 	}
+}
+
+func (t *trial[T]) equal(what string, got, want any) {
+	ranktest.Assert(reflect.DeepEqual(got, want), "seed %d, %s of %v: got %v, want %v", t.seed, what, reflect.TypeFor[T](), got, want)
 }
 
 // elements is the four vectors' values at one index.

@@ -7,24 +7,28 @@ import (
 )
 
 // adding merges objects that are running totals.
-type adding[R Scalar | int] struct{}
+type adding[T Scalar, R Scalar | int] struct{}
 
-func (adding[R]) merge(acc, x *R) { *acc += *x }
+func (adding[T, R]) merge(_ *job[T], into, from []byte) {
+	acc, x := objects[R](into, from)
+	*acc += *x
+}
 
 // Sum adds Σx to dst. Its rounding depends on how x is cut; that of [ReproducibleSum] does not.
 func Sum[T Scalar](dst *T, x *Vector[T]) (t Task[T]) {
-	reduction[sum[T]](&t, "Sum", dst, x)
+	reduction(&t, "Sum", sum[T]{}, adding[T, T]{}, dst, x)
 	return t
 }
 
-type sum[T Scalar] struct{ adding[T] }
+type sum[T Scalar] struct{}
 
-func (sum[T]) reduce(acc *T, j *job[T]) error {
+func (sum[T]) apply(j *job[T]) error {
+	acc := accumulator[T](j)
 	switch x := any(j.In[0]).(type) {
 	case []float64:
-		*acc += number[T](vecmath.Sum(x), 0)
+		*any(acc).(*float64) += vecmath.Sum(x)
 	case []float32:
-		*acc += number[T](vecmath.Sum(x), 0)
+		*any(acc).(*float32) += float32(vecmath.Sum(x))
 	default:
 		var total complex128
 		for _, v := range viewAs[complex128](components(&j.space.work.first, j.In[0])) {
@@ -38,18 +42,19 @@ func (sum[T]) reduce(acc *T, j *job[T]) error {
 // Dot adds Σconj(x)·y to dst. Its rounding depends on how the vectors are cut;
 // that of [ReproducibleDot] does not.
 func Dot[T Scalar](dst *T, x, y *Vector[T]) (t Task[T]) {
-	reduction[dot[T]](&t, "Dot", dst, x, y)
+	reduction(&t, "Dot", dot[T]{}, adding[T, T]{}, dst, x, y)
 	return t
 }
 
-type dot[T Scalar] struct{ adding[T] }
+type dot[T Scalar] struct{}
 
-func (dot[T]) reduce(acc *T, j *job[T]) error {
+func (dot[T]) apply(j *job[T]) error {
+	acc := accumulator[T](j)
 	switch x := any(j.In[0]).(type) {
 	case []float64:
-		*acc += number[T](vecmath.Dot(x, any(j.In[1]).([]float64)), 0)
+		*any(acc).(*float64) += vecmath.Dot(x, any(j.In[1]).([]float64))
 	case []float32:
-		*acc += number[T](vecmath.Dot(x, any(j.In[1]).([]float32)), 0)
+		*any(acc).(*float32) += float32(vecmath.Dot(x, any(j.In[1]).([]float32)))
 	default:
 		w := &j.space.work
 		u, v := components(&w.first, j.In[0]), components(&w.second, j.In[1])
@@ -60,13 +65,14 @@ func (dot[T]) reduce(acc *T, j *job[T]) error {
 
 // CountNonzero adds to dst the number of elements that are not zero. NaN is one.
 func CountNonzero[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
-	reduction[countNonzero[T]](&t, "CountNonzero", dst, x)
+	reduction(&t, "CountNonzero", countNonzero[T]{}, adding[T, int]{}, dst, x)
 	return t
 }
 
-type countNonzero[T Scalar] struct{ adding[int] }
+type countNonzero[T Scalar] struct{}
 
-func (countNonzero[T]) reduce(acc *int, j *job[T]) error {
+func (countNonzero[T]) apply(j *job[T]) error {
+	acc := accumulator[int](j)
 	for _, v := range j.In[0] {
 		if v != 0 {
 			*acc++
@@ -79,13 +85,14 @@ func finite[T Scalar](v T) bool { return v*0 == 0 }
 
 // CountNonFinite adds to dst the number of elements that are NaN or infinite.
 func CountNonFinite[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
-	reduction[countNonFinite[T]](&t, "CountNonFinite", dst, x)
+	reduction(&t, "CountNonFinite", countNonFinite[T]{}, adding[T, int]{}, dst, x)
 	return t
 }
 
-type countNonFinite[T Scalar] struct{ adding[int] }
+type countNonFinite[T Scalar] struct{}
 
-func (countNonFinite[T]) reduce(acc *int, j *job[T]) error {
+func (countNonFinite[T]) apply(j *job[T]) error {
+	acc := accumulator[int](j)
 	for _, v := range j.In[0] {
 		if !finite(v) {
 			*acc++
@@ -96,13 +103,14 @@ func (countNonFinite[T]) reduce(acc *int, j *job[T]) error {
 
 // CountBounded adds to dst the number of elements whose lower or upper bound is finite.
 func CountBounded[T Real](dst *int, lower, upper *Vector[T]) (t Task[T]) {
-	reduction[countBounded[T]](&t, "CountBounded", dst, lower, upper)
+	reduction(&t, "CountBounded", countBounded[T]{}, adding[T, int]{}, dst, lower, upper)
 	return t
 }
 
-type countBounded[T Real] struct{ adding[int] }
+type countBounded[T Real] struct{}
 
-func (countBounded[T]) reduce(acc *int, j *job[T]) error {
+func (countBounded[T]) apply(j *job[T]) error {
+	acc := accumulator[int](j)
 	upper := j.In[1]
 	for i, lower := range j.In[0] {
 		if finite(lower) || finite(upper[i]) {
@@ -114,13 +122,14 @@ func (countBounded[T]) reduce(acc *int, j *job[T]) error {
 
 // LogBarrier adds Σ(log(x−lower) + log(upper−x)) to dst.
 func LogBarrier[T Real](dst *T, x, lower, upper *Vector[T]) (t Task[T]) {
-	reduction[logBarrier[T]](&t, "LogBarrier", dst, x, lower, upper)
+	reduction(&t, "LogBarrier", logBarrier[T]{}, adding[T, T]{}, dst, x, lower, upper)
 	return t
 }
 
-type logBarrier[T Real] struct{ adding[T] }
+type logBarrier[T Real] struct{}
 
-func (logBarrier[T]) reduce(acc *T, j *job[T]) error {
+func (logBarrier[T]) apply(j *job[T]) error {
+	acc := accumulator[T](j)
 	lower, upper, total := j.In[1], j.In[2], 0.0
 	for i, x := range j.In[0] {
 		total += math.Log(float64(x)-float64(lower[i])) + math.Log(float64(upper[i])-float64(x))

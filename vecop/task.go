@@ -1,5 +1,7 @@
 package vecop
 
+import "github.com/skein-hpc/skein/internal/memory"
+
 // Task is an operator bound to its object, vectors and parameters, ready for
 // [Space.Apply]. It is a plain value that may be applied many times. Its methods
 // do not communicate, and a fault in it is reported when it is applied.
@@ -8,8 +10,8 @@ package vecop
 type Task[T Scalar] struct {
 	name   string
 	op     operator[T]
-	object object[T] // nil unless the task reduces
-	dst    any       // the caller's object, whose type object knows; nil if there is none
+	merger merger[T] // nil unless the task reduces
+	dst    []byte    // the memory of the caller's object; nil if there is none
 
 	// The vectors, outputs first, are few[:held] and then more. Holding the
 	// first few in place keeps an argument list off the heap.
@@ -17,7 +19,8 @@ type Task[T Scalar] struct {
 	more          []*Vector[T]
 	outputs       int
 	held          uint8
-	checked       bool // op is a checker
+	bytes         uint16 // of a standard object; 0 if merger is a keeper
+	checked       bool   // op is a checker
 	local, rooted bool
 	// windowed and ranged say whether window and span are in use.
 	windowed, ranged bool
@@ -49,13 +52,17 @@ type checker[T Scalar] interface {
 	check(j *job[T]) error
 }
 
-// object is what differs between reductions in keeping and merging their results.
-type object[T Scalar] interface {
+// merger folds one of a reduction's objects into another.
+type merger[T Scalar] interface {
+	// merge is given both in wire form. x comes from later elements than acc.
+	merge(j *job[T], acc, x []byte)
+}
+
+// keeper is a merger whose object does not start as zeros, or differs from the caller's in form.
+type keeper[T Scalar] interface {
 	// begin gives the job a fresh identity. Even if it fails, it leaves the job
 	// the same size on the wire as on the other ranks.
 	begin(j *job[T]) error
-	// combine folds x into acc. Both are in wire form, and x is from higher ranks.
-	combine(j *job[T], acc, x []uint64)
 	// deliver combines the job's result into the caller's object.
 	deliver(j *job[T])
 }
@@ -92,15 +99,6 @@ func (t *Task[T]) hold(vectors ...*Vector[T]) {
 	}
 }
 
-func (t *Task[T]) vectors() int { return int(t.held) + len(t.more) }
-
-func (t *Task[T]) vector(i int) *Vector[T] {
-	if i < int(t.held) {
-		return t.few[i]
-	}
-	return t.more[i-int(t.held)]
-}
-
 // over restricts the task to n of the indices that its operator sees.
 func (t *Task[T]) over(first, n int) { t.ranged, t.span = true, span{first, n} }
 
@@ -111,43 +109,14 @@ func (t *Task[T]) transform(name string, op operator[T], vectors ...*Vector[T]) 
 	t.hold(vectors...)
 }
 
-// reducer is a standard reduction into an R, which holds no pointers and whose
-// zero value is the identity. It has no fields, so making a task allocates nothing.
-type reducer[T Scalar, R any] interface {
-	reduce(acc *R, j *job[T]) error
-	merge(acc, x *R)
-}
-
-// standard makes an operator and an object of the reducer K.
-type standard[K reducer[T, R], T Scalar, R any] struct{}
-
-// reduction makes t a task that reads its vectors with K.
-func reduction[K reducer[T, R], T Scalar, R any](t *Task[T], name string, dst *R, vectors ...*Vector[T]) {
-	t.name, t.op, t.object = name, standard[K, T, R]{}, standard[K, T, R]{}
-	if dst != nil {
-		t.dst = dst
-	}
+// reduction makes t a task that reads its vectors into an R, which holds no pointers and
+// whose zero value is the identity. op has no fields, so that nothing is allocated.
+func reduction[T Scalar, R any](t *Task[T], name string, op operator[T], m merger[T], dst *R, vectors ...*Vector[T]) {
+	t.name, t.op, t.merger, t.dst, t.bytes = name, op, m, memory.Of(dst), uint16(memory.SizeOf[R]())
 	t.hold(vectors...)
 }
 
-func (standard[K, T, R]) begin(j *job[T]) error {
-	var identity R
-	j.image = resize(j.image, wordsFor[R](1))
-	*objectIn[R](j.image) = identity
-	return nil
-}
+// accumulator is the object that a standard reduction adds chunks to.
+func accumulator[R any, T Scalar](j *job[T]) *R { return memory.Object[R](j.image) }
 
-func (standard[K, T, R]) apply(j *job[T]) error {
-	var k K
-	return k.reduce(objectIn[R](j.image), j)
-}
-
-func (standard[K, T, R]) combine(_ *job[T], acc, x []uint64) {
-	var k K
-	k.merge(objectIn[R](acc), objectIn[R](x))
-}
-
-func (standard[K, T, R]) deliver(j *job[T]) {
-	var k K
-	k.merge(j.dst.(*R), objectIn[R](j.image))
-}
+func objects[R any](acc, x []byte) (*R, *R) { return memory.Object[R](acc), memory.Object[R](x) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -34,7 +35,7 @@ func transformations[T vecop.Scalar](t *trial[T]) {
 	t.changes("AddScalar", vecop.AddScalar(z, alpha), func(e elements, _ int) c { return e.y + a })
 	t.changes("Scale", vecop.Scale(z, alpha), func(e elements, _ int) c { return e.y * a })
 	t.changes("Axpy", vecop.Axpy(z, alpha, x), func(e elements, _ int) c { return e.y + a*e.x })
-	t.changes("Axpy of a repeated value", vecop.Axpy(z, alpha, must(t.space.WrapStrided([]T{beta}, 0))), func(e elements, _ int) c { return e.y + a*b })
+	t.changes("Axpy of a repeated value", vecop.Axpy(z, alpha, ranktest.Must(t.space.WrapStrided([]T{beta}, 0))), func(e elements, _ int) c { return e.y + a*b })
 	t.changes("LinearCombination", vecop.LinearCombination(z, beta, []T{alpha, 2, 3}, []*vecop.Vector[T]{x, z, u}),
 		func(e elements, _ int) c { return b*e.y + a*e.x + 2*e.y + 3*e.u })
 	t.changes("AddProduct", vecop.AddProduct(z, alpha, x, u), func(e elements, _ int) c { return e.y + a*e.x*e.u })
@@ -53,9 +54,9 @@ func transformations[T vecop.Scalar](t *trial[T]) {
 	})
 	t.changes("Sign", vecop.Sign(z, x), func(e elements, _ int) c { return e.x / (size(e.x) + count(e.x == 0)) })
 
-	serial := must(vecop.NewSpace[T](nil, t.index+t.n))
+	serial := ranktest.Must(vecop.NewSpace[T](nil, t.index+t.n))
 	random, low, high := serial.New(), narrow[T](-1-2i), narrow[T](3+1i)
-	t.ok(serial.Apply(vecop.Random(random, 7, low, high)))
+	ranktest.Check(serial.Apply(vecop.Random(random, 7, low, high)))
 	t.changes("Random", vecop.Random(z, 7, low, high), func(_ elements, i int) c { return widen(random.Data()[i]) })
 	assignments(t)
 }
@@ -95,7 +96,7 @@ func assignments[T vecop.Scalar](t *trial[T]) {
 
 func TestRandomIsUniform(t *testing.T) {
 	const n, bins = 100000, 10
-	s := must(vecop.NewSpace[complex64](nil, n))
+	s := ranktest.Must(vecop.NewSpace[complex64](nil, n))
 	x, y := s.New(), s.New()
 	if err := s.Apply(vecop.Random(x, 0, 0, 1+1i), vecop.Random(y, 1, 0, 1+1i)); err != nil {
 		t.Fatal(err)

@@ -1,17 +1,14 @@
 package vecop_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/skeintest"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -25,9 +22,10 @@ type (
 // cases run on every back end. They also take a nil communicator.
 var cases = []ranktest.Case{
 	{Name: "WorkedExample", Run: on(worked, workedExample)},
-	{Name: "StandardOperators", Run: func(c *skein.Comm) error { return checkAllTypes(c, 1000, 3) }},
+	{Name: "StandardOperators", Run: func(c *skein.Comm) error { return checkAllTypes(c, 1002, 4) }},
 	{Name: "Reproducible", Run: reproducible},
 	{Name: "Fusion", Run: on(ramp, fusion)},
+	{Name: "OneCollective", Run: on(worked, oneCollective)},
 	{Name: "StartFinish", Run: on(worked, startFinish)},
 	{Name: "RankOrder", Run: on(ramp, rankOrder)},
 	{Name: "StateColumns", Run: on(worked, stateColumns)},
@@ -55,19 +53,13 @@ func TestSevenRanks(t *testing.T) {
 
 func runLocal(t *testing.T, ranks int, main func(*skein.Comm) error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	if err := skein.RunLocal(ctx, ranks, main); err != nil {
-		t.Fatalf("on %d ranks: %v", ranks, err)
-	}
+	skeintest.Run(t, []int{ranks}, func(_ *testing.T, c *skein.Comm) error { return main(c) })
 }
 
-// world is one rank's side of a test. It collects faults rather than stop at one, so
-// that the ranks stay in step.
+// world is a communicator that may be nil.
 type world struct {
 	comm        *skein.Comm
 	rank, ranks int
-	faults      []error
 }
 
 func newWorld(c *skein.Comm) *world {
@@ -75,37 +67,6 @@ func newWorld(c *skein.Comm) *world {
 		return &world{ranks: 1}
 	}
 	return &world{comm: c, rank: c.Rank(), ranks: c.Size()}
-}
-
-func (w *world) errorf(format string, args ...any) {
-	w.faults = append(w.faults, fmt.Errorf(format, args...))
-}
-
-func (w *world) ok(err error) {
-	if err != nil {
-		w.faults = append(w.faults, err)
-	}
-}
-
-func (w *world) equal(what string, got, want any) {
-	if !reflect.DeepEqual(got, want) {
-		w.errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func (w *world) fails(err error, want string) {
-	if err == nil || !strings.Contains(err.Error(), want) {
-		w.errorf("got the error %v, want one with %q", err, want)
-	}
-}
-
-func (w *world) result() error { return errors.Join(w.faults...) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 var (
@@ -130,16 +91,15 @@ func on(data []float64, test func(w *world, s *space, x *vector)) func(*skein.Co
 		if w.rank == w.ranks-1 {
 			hi = len(data)
 		}
-		s := must(vecop.NewSpace[float64](c, hi-lo))
-		test(w, s, must(s.Wrap(slices.Clone(data[lo:hi]))))
-		w.ok(s.Close())
-		return w.result()
+		s := ranktest.Must(vecop.NewSpace[float64](c, hi-lo))
+		test(w, s, ranktest.Must(s.Wrap(slices.Clone(data[lo:hi]))))
+		return s.Close()
 	}
 }
 
-func whole[T vecop.Scalar](w *world, s *vecop.Space[T], x *vecop.Vector[T]) []T {
+func whole[T vecop.Scalar](s *vecop.Space[T], x *vecop.Vector[T]) []T {
 	all := make([]T, s.Len())
-	w.ok(s.Apply(vecop.GetRange(all, x, 0)))
+	ranktest.Check(s.Apply(vecop.GetRange(all, x, 0)))
 	return all
 }
 
@@ -149,31 +109,31 @@ func workedExample(w *world, s *space, x *vector) {
 		two                   vecop.Norm
 		least, below          vecop.Element[float64]
 	)
-	w.ok(s.Apply(vecop.Sum(&sum, x), vecop.Norm1(&one, x), vecop.Norm2(&two, x), vecop.NormInf(&inf, x),
+	ranktest.Check(s.Apply(vecop.Sum(&sum, x), vecop.Norm1(&one, x), vecop.Norm2(&two, x), vecop.NormInf(&inf, x),
 		vecop.Min(&least, x), vecop.MaxBelow(&below, x, 3), vecop.Sum(&window, x).Window(1, 3, 0)))
-	w.equal("sum, norms and window", []float64{sum, one, two.Squared(), inf, window}, []float64{7, 23, 185, 12, 8})
-	w.equal("searches", fmt.Sprint(least.Value(), least.Index(), below.Value(), below.Index()), "-4 1 0 2")
+	ranktest.Equal([]float64{sum, one, two.Squared(), inf, window}, []float64{7, 23, 185, 12, 8})
+	ranktest.Equal(fmt.Sprint(least.Value(), least.Index(), below.Value(), below.Index()), "-4 1 0 2")
 
 	all, root, local := 10.0, 10.0, 10.0
-	w.ok(s.Apply(vecop.Sum(&all, x), vecop.Sum(&root, x).Root(w.ranks-1), vecop.Sum(&local, x).Local()))
-	w.equal("all", all, 17.0)
-	w.equal("root", root, map[bool]float64{false: 10, true: 17}[w.rank == w.ranks-1])
+	ranktest.Check(s.Apply(vecop.Sum(&all, x), vecop.Sum(&root, x).Root(w.ranks-1), vecop.Sum(&local, x).Local()))
+	ranktest.Equal(all, 17.0)
+	ranktest.Equal(root, map[bool]float64{false: 10, true: 17}[w.rank == w.ranks-1])
 	for _, v := range x.Data() {
 		local -= v
 	}
-	w.equal("local", local, 10.0)
+	ranktest.Equal(local, 10.0)
 
 	var columns [2]float64
 	twice := s.New()
-	w.ok(s.Apply(vecop.Axpy(twice, 2, x)))
-	w.ok(s.Apply(vecop.Sum(&columns[0], x), vecop.Sum(&columns[1], twice)))
-	w.equal("columns", columns, [...]float64{7, 14})
+	ranktest.Check(s.Apply(vecop.Axpy(twice, 2, x)))
+	ranktest.Check(s.Apply(vecop.Sum(&columns[0], x), vecop.Sum(&columns[1], twice)))
+	ranktest.Equal(columns, [...]float64{7, 14})
 
-	w.ok(s.Apply(vecop.SetSparse(x, &vecop.Sparse[float64]{Offset: 1, Len: 3, Count: 1, Values: []float64{9}, Indices: []int{1}})))
-	w.equal("sparse", whole(w, s, x), []float64{3, 0, 9, 0, -4})
+	ranktest.Check(s.Apply(vecop.SetSparse(x, &vecop.Sparse[float64]{Offset: 1, Len: 3, Count: 1, Values: []float64{9}, Indices: []int{1}})))
+	ranktest.Equal(whole(s, x), []float64{3, 0, 9, 0, -4})
 }
 
-func fusion(w *world, s *space, x *vector) {
+func fusion(_ *world, s *space, x *vector) {
 	var offsets []int
 	note := vecop.Transform[float64]{Name: "note", Apply: func(c chunk) error {
 		offsets = append(offsets, c.Offset)
@@ -181,23 +141,23 @@ func fusion(w *world, s *space, x *vector) {
 	}}
 	var before, after float64
 	var most vecop.Element[float64]
-	w.ok(s.Apply(note.On(), vecop.Sum(&before, x), vecop.Scale(x, 2), vecop.Sum(&after, x), vecop.Max(&most, x), note.On()))
-	w.equal("results", []float64{before, after, most.Value()}, []float64{49995000, 99990000, 19998})
-	w.equal("one pass", slices.IsSorted(offsets) && (len(offsets) > 2 || s.LocalLen() < 5000), true)
+	ranktest.Check(s.Apply(note.On(), vecop.Sum(&before, x), vecop.Scale(x, 2), vecop.Sum(&after, x), vecop.Max(&most, x), note.On()))
+	ranktest.Equal([]float64{before, after, most.Value()}, []float64{49995000, 99990000, 19998})
+	ranktest.Equal(slices.IsSorted(offsets) && (len(offsets) > 2 || s.LocalLen() < 5000), true)
 }
 
-func startFinish(w *world, s *space, x *vector) {
+func startFinish(_ *world, s *space, x *vector) {
 	var sum, between float64
-	w.fails(s.Finish(), "nothing was started")
-	w.ok(s.Start(vecop.Sum(&sum, x)))
-	w.fails(s.Start(), "has not finished")
-	w.ok(s.Apply(vecop.Fill(x, 1), vecop.Sum(&between, x)))
-	w.equal("before Finish", sum, 0.0)
-	w.ok(s.Finish())
-	w.equal("sums", []float64{sum, between}, []float64{7, 5})
+	ranktest.Refused(s.Finish(), "nothing was started")
+	ranktest.Check(s.Start(vecop.Sum(&sum, x)))
+	ranktest.Refused(s.Start(), "has not finished")
+	ranktest.Check(s.Apply(vecop.Fill(x, 1), vecop.Sum(&between, x)))
+	ranktest.Equal(sum, 0.0)
+	ranktest.Check(s.Finish())
+	ranktest.Equal([]float64{sum, between}, []float64{7, 5})
 
-	w.ok(s.Start(vecop.Sum(&sum, x)))
-	w.ok(s.Close())
-	w.equal("after Close", sum, 12.0)
-	w.equal("Apply after Close", errors.Is(s.Apply(), skein.ErrClosed), true)
+	ranktest.Check(s.Start(vecop.Sum(&sum, x)))
+	ranktest.Check(s.Close())
+	ranktest.Equal(sum, 12.0)
+	ranktest.Equal(errors.Is(s.Apply(), skein.ErrClosed), true)
 }

@@ -26,7 +26,9 @@ func timeFusion(c *skein.Comm, n int) error {
 		check(s.Apply(vecop.Norm2(&norm, x)))
 		check(s.Apply(vecop.Sum(&sum, y)))
 	}
+	tasks := []vecop.Task[float64]{vecop.Dot(&dot, x, y), vecop.Norm2(&norm, x), vecop.Sum(&sum, y)}
 	const rounds, calls = 101, 500
+	kept := compare(rounds, calls, func() { check(s.Apply(tasks...)) }, func() { check(s.Apply(tasks[:1]...)) })
 	together, separate := compare(rounds, calls, fused, one), compare(rounds, calls, apart, one)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
@@ -37,6 +39,7 @@ func timeFusion(c *skein.Comm, n int) error {
 	if c.Rank() == 0 {
 		heading(fmt.Sprintf("%d ranks of %d elements", c.Size(), n), "dot, ns")
 		row("dot, 2-norm and sum, fused", together)
+		row("the same, reusing the tasks", kept)
 		row("the same in three calls", separate)
 		fmt.Printf("  allocations in 10000 fused calls: %d\n", after.Mallocs-before.Mallocs)
 	}

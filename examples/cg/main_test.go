@@ -57,6 +57,9 @@ func TestEverywhere(t *testing.T) {
 
 func TestStiffnessMatrices(t *testing.T) {
 	for name, ranks := range map[string]int{"LFAT5": 16, "bcsstk13": 3} {
+		if testing.Short() && name == "bcsstk13" {
+			continue
+		}
 		path := testenv.Data(t, "graphs/"+name+".mtx")
 		if got, err := output(t.Context(), ranks, path); got != solved(t, path) {
 			t.Errorf("%s on %d ranks differs from one rank: %q, %v", name, ranks, got, err)

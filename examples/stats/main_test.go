@@ -6,8 +6,6 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -74,27 +72,6 @@ func TestEndsOfTheRange(t *testing.T) {
 	}
 }
 
-var certifiedLine = regexp.MustCompile(`(?m)(?:ybar:|  s:|^mean +=|^standardDeviation +=) +(\S+)`)
-
-// readNIST gives a data set's values, which follow its header, and its certified mean and deviation.
-func readNIST(t *testing.T, name string) (values, certified []float64) {
-	text, err := os.ReadFile(testenv.Data(t, "nist/"+name+".txt"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(text)) {
-		if v, err := strconv.ParseFloat(strings.TrimSpace(line), 64); err == nil {
-			values = append(values, v)
-		} else if m := certifiedLine.FindStringSubmatch(line); m != nil {
-			if v, err = strconv.ParseFloat(m[1], 64); err != nil {
-				t.Fatal(err)
-			}
-			certified = append(certified, v)
-		}
-	}
-	return values, certified
-}
-
 // trueMoments works in arbitrary precision.
 func trueMoments(values []float64) (mean, stddev float64) {
 	wide := func(v float64) *big.Float { return big.NewFloat(v).SetPrec(500) }
@@ -113,24 +90,21 @@ func trueMoments(values []float64) (mean, stddev float64) {
 }
 
 func TestNISTCertifiedValues(t *testing.T) {
-	// The digits of each deviation that survive rounding the data to float64.
-	for name, digits := range map[string]float64{
-		"PiDigits": 14.5, "Lew": 14.5, "Mavro": 13.1, "Michelso": 13.8, "NumAcc1": 15, "NumAcc2": 15, "NumAcc3": 9.4, "NumAcc4": 8.2,
-	} {
+	for name, digits := range testenv.NISTDigits {
 		t.Run(name, func(t *testing.T) {
-			values, certified := readNIST(t, name)
+			values, wantMean, wantStddev := testenv.NIST(t, name)
 			var sum, mean, stddev float64
 			if _, err := fmt.Sscanf(output(t, values), "sum: %g\nmean: %g\nstddev: %g\n", &sum, &mean, &stddev); err != nil {
 				t.Fatal(err)
 			}
 			agree := func(a, b float64) float64 { return -math.Log10(math.Abs(a/b - 1)) }
-			if agree(mean, certified[0]) < 15 || agree(stddev, certified[1]) < digits {
-				t.Errorf("got %v and %v, certified %v", mean, stddev, certified)
+			if agree(mean, wantMean) < 15 || agree(stddev, wantStddev) < digits {
+				t.Errorf("got %v and %v, certified %v and %v", mean, stddev, wantMean, wantStddev)
 			}
 			if m, s := trueMoments(values); mean != m || math.Nextafter(stddev, s) != s {
 				t.Errorf("got %v and %v, and the float64 data have %v and %v", mean, stddev, m, s)
 			}
-			t.Logf("digits: %.1f and %.1f", agree(mean, certified[0]), agree(stddev, certified[1]))
+			t.Logf("digits: %.1f and %.1f", agree(mean, wantMean), agree(stddev, wantStddev))
 		})
 	}
 }

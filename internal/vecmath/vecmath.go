@@ -13,6 +13,9 @@ type Float interface{ float32 | float64 }
 // Sum is the sum of x.
 func Sum[T Float](x []T) float64 {
 	sum, done := sumVector(x)
+	if done == len(x) {
+		return sum
+	}
 	var a, b, c, d float64
 	i := 0
 	for x = x[done:]; i < len(x)-3; i += 4 {
@@ -28,13 +31,19 @@ func Sum[T Float](x []T) float64 {
 func Dot[T Float](x, y []T) float64 {
 	y = y[:len(x)]
 	sum, done := dotVector(x, y)
-	return sum + dotScalar(x[done:], y[done:])
+	if done < len(x) {
+		sum += dotScalar(x[done:], y[done:])
+	}
+	return sum
 }
 
 // SumSquares is the sum of the squares of x, which are formed in float64.
 func SumSquares[T Float](x []T) float64 {
 	sum, done := sumSquaresVector(x)
-	return sum + dotScalar(x[done:], x[done:])
+	if done < len(x) {
+		sum += dotScalar(x[done:], x[done:])
+	}
+	return sum
 }
 
 func dotScalar[T Float](x, y []T) float64 {

@@ -1,0 +1,117 @@
+package vecop
+
+import "github.com/skein-hpc/skein/internal/memory"
+
+// A message is made of words, for their alignment: a header, and then each travelling
+// object's slot. The header holds these flags and, above them, a digest of the
+// reductions, to notice ranks that apply different ones.
+const (
+	flagFailed = 1 << iota
+	flagDiffer
+	allFlags = flagFailed | flagDiffer
+)
+
+func (j *job[T]) slot(message []byte) []byte { return message[j.at : j.at+j.size] }
+
+func (b *batch[T]) encode() {
+	for _, j := range b.travelers {
+		if j.coder != nil && b.failure == nil {
+			if err := j.coder.encode(j); err != nil {
+				b.fail(j, err)
+			}
+		}
+	}
+}
+
+// layOut gives each object a slot in a message of zeros, whose length follows from what all ranks know.
+func (b *batch[T]) layOut() {
+	var digest hash
+	end := 1
+	for _, j := range b.travelers {
+		words := wordsFor[byte](int(j.bytes))
+		if j.coder != nil {
+			words = max(j.coder.room(j), b.space.rooms[j.name])
+		} else if j.keeper != nil {
+			words = len(j.words)
+		}
+		j.at, j.size = end*wordBytes, words*wordBytes
+		end += words
+		digest = digest.add(j.digest())
+	}
+	b.sent, b.total = resize(b.sent, end), resize(b.total, end)
+	clear(b.sent)
+	b.sent[0] = uint64(digest) &^ allFlags
+	message := memory.Bytes(b.sent)
+	for _, j := range b.travelers {
+		if j.keeper == nil && j.image == nil {
+			j.image = j.slot(message)
+		}
+	}
+}
+
+// pack completes the message with the objects that were not made in it.
+func (b *batch[T]) pack() {
+	if b.failure != nil {
+		b.sent[0] |= flagFailed
+	}
+	message := memory.Bytes(b.sent)
+	for _, j := range b.travelers {
+		if j.coder != nil || &j.image[0] != &message[j.at] {
+			copy(j.slot(message), j.image)
+		}
+	}
+	b.watch.charge(&b.space.timers.Encode)
+}
+
+// digest sums up what ranks must agree on about a reduction.
+func (j *job[T]) digest() int {
+	d := j.size
+	for i := range len(j.name) {
+		d = d*31 + int(j.name[i])
+	}
+	if j.rooted || j.windowed || j.ranged {
+		w := j.window
+		d = int(hash(d).add(j.root).add(w.first).add(w.n).add(w.index).add(j.span.first).add(j.span.n))
+	}
+	return d
+}
+
+func (b *batch[T]) combineMessages(acc, x []uint64) {
+	if ((acc[0]^x[0])|(acc[0]^b.sent[0]))&^allFlags != 0 {
+		acc[0] |= flagDiffer
+	}
+	if acc[0] |= x[0] & allFlags; acc[0]&allFlags != 0 {
+		return
+	}
+	into, from := memory.Bytes(acc), memory.Bytes(x)
+	for _, j := range b.travelers {
+		j.merger.merge(j, j.slot(into), j.slot(from))
+	}
+}
+
+// widen makes room for encoded objects that outgrew their slots, and reports whether any did.
+func (b *batch[T]) widen() (again bool) {
+	for _, j := range b.travelers {
+		if j.coder == nil {
+			continue
+		}
+		if need := wordsNeeded(memory.View[uint64](j.slot(memory.Bytes(b.total)))); need*wordBytes > j.size {
+			b.space.rooms[j.name], again = max(2*need, b.space.rooms[j.name]), true
+		}
+	}
+	return again
+}
+
+func (b *batch[T]) unpack() error {
+	message := memory.Bytes(b.total)
+	for _, j := range b.travelers {
+		if j.result = j.slot(message); j.coder == nil {
+			continue
+		}
+		if err := j.coder.decode(j, memory.View[uint64](j.result)); err != nil {
+			return b.blame(j, err)
+		}
+	}
+	b.watch.charge(&b.space.timers.Encode)
+	return nil
+}
