@@ -18,12 +18,12 @@ const (
 
 // coder is an object that must be encoded to travel.
 type coder[T Scalar] interface {
-	// room is the words to try first. It is the same on all ranks.
-	room(j *job[T]) int
-	// encode puts the job's object in its image.
-	encode(j *job[T]) error
-	// decode replaces the job's object with the one in slot.
-	decode(j *job[T], slot []uint64) error
+	// Room is the words to try first. It is the same on all ranks.
+	Room(j *job[T]) int
+	// Encode puts the job's object in its image.
+	Encode(j *job[T]) error
+	// Decode replaces the job's object with the one in slot.
+	Decode(j *job[T], slot []uint64) error
 }
 
 // wordsNeeded is the size of a slot that holds the encoding that this one describes.
@@ -70,7 +70,7 @@ func (op userOperator[T, R]) unmarshal(r *R, slot []uint64) error {
 	return nil
 }
 
-func (op userOperator[T, R]) room(j *job[T]) int {
+func (op userOperator[T, R]) Room(j *job[T]) int {
 	identity := &scratchOf[R](j).left
 	if state, ok := any(identity).(*State); ok {
 		op.reset(identity)
@@ -79,7 +79,7 @@ func (op userOperator[T, R]) room(j *job[T]) int {
 	return firstRoom
 }
 
-func (op userOperator[T, R]) encode(j *job[T]) error {
+func (op userOperator[T, R]) Encode(j *job[T]) error {
 	s := scratchOf[R](j)
 	if err := s.marshal(&s.local); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (op userOperator[T, R]) encode(j *job[T]) error {
 	return op.unmarshal(&s.left, j.words)
 }
 
-func (op userOperator[T, R]) decode(j *job[T], slot []uint64) error {
+func (op userOperator[T, R]) Decode(j *job[T], slot []uint64) error {
 	s := scratchOf[R](j)
 	if slot[0] == garbled {
 		return errors.Join(errors.New("the ranks' objects could not be combined"), s.fault)

@@ -13,7 +13,7 @@ func Abs[T Scalar](z, x *Vector[T]) (t Task[T]) {
 
 type absolute[T Scalar] struct{}
 
-func (absolute[T]) apply(j *job[T]) error {
+func (absolute[T]) Run(j *job[T]) error {
 	mapComponents(j, math.Abs, func(v complex128) complex128 { return complex(cmplx.Abs(v), 0) })
 	return nil
 }
@@ -26,7 +26,7 @@ func Sqrt[T Scalar](z, x *Vector[T]) (t Task[T]) {
 
 type squareRoot[T Scalar] struct{}
 
-func (squareRoot[T]) apply(j *job[T]) error {
+func (squareRoot[T]) Run(j *job[T]) error {
 	mapComponents(j, math.Sqrt, cmplx.Sqrt)
 	return nil
 }
@@ -39,7 +39,7 @@ func Sign[T Scalar](z, x *Vector[T]) (t Task[T]) {
 
 type sign[T Scalar] struct{}
 
-func (sign[T]) apply(j *job[T]) error {
+func (sign[T]) Run(j *job[T]) error {
 	mapComponents(j, realSign, complexSign)
 	return nil
 }
@@ -91,7 +91,7 @@ func Reciprocal[T Scalar](z, x *Vector[T]) (t Task[T]) {
 
 type reciprocal[T Scalar] struct{}
 
-func (reciprocal[T]) apply(j *job[T]) error {
+func (reciprocal[T]) Run(j *job[T]) error {
 	z := j.Out[0]
 	for i, v := range j.In[0] {
 		z[i] = 1 / v
@@ -108,7 +108,7 @@ func InverseDifference[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T])
 
 type inverseDifference[T Scalar] struct{}
 
-func (inverseDifference[T]) apply(j *job[T]) error {
+func (inverseDifference[T]) Run(j *job[T]) error {
 	z, a, x, y := j.Out[0], j.a, j.In[0], j.In[1]
 	for i := range z {
 		z[i] = a / (x[i] - y[i])
@@ -125,7 +125,7 @@ func MaxWithScalar[T Real](z *Vector[T], a T) (t Task[T]) {
 
 type maxWithScalar[T Real] struct{}
 
-func (maxWithScalar[T]) apply(j *job[T]) error {
+func (maxWithScalar[T]) Run(j *job[T]) error {
 	z, a := j.Out[0], j.a
 	for i := range z {
 		z[i] = max(z[i], a)
@@ -141,7 +141,7 @@ func MaxWith[T Real](z, x *Vector[T]) (t Task[T]) {
 
 type maxWith[T Real] struct{}
 
-func (maxWith[T]) apply(j *job[T]) error {
+func (maxWith[T]) Run(j *job[T]) error {
 	z := j.Out[0]
 	for i, v := range j.In[0] {
 		z[i] = max(z[i], v)
@@ -157,7 +157,7 @@ func Clamp[T Real](z, lower, upper *Vector[T]) (t Task[T]) {
 
 type clamp[T Real] struct{}
 
-func (clamp[T]) apply(j *job[T]) error {
+func (clamp[T]) Run(j *job[T]) error {
 	z, below, above := j.Out[0], j.In[0], j.In[1]
 	for i := range z {
 		z[i] = min(max(z[i], below[i]), above[i])

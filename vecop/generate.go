@@ -23,7 +23,7 @@ func Ascending[T Scalar](z *Vector[T], start T) (t Task[T]) {
 
 type ascending[T Scalar] struct{}
 
-func (ascending[T]) apply(j *job[T]) error {
+func (ascending[T]) Run(j *job[T]) error {
 	start, _ := j.parameters()
 	z := j.space.work.first.take(j.Len * len(start))
 	for i := range j.Len {
@@ -50,7 +50,7 @@ func Random[T Scalar](z *Vector[T], key uint64, low, high T) (t Task[T]) {
 
 type random[T Scalar] struct{}
 
-func (random[T]) check(j *job[T]) error {
+func (random[T]) Check(j *job[T]) error {
 	low, high := j.parameters()
 	for k := range low {
 		if !finite(low[k]) || !finite(high[k]) || low[k] > high[k] {
@@ -60,7 +60,7 @@ func (random[T]) check(j *job[T]) error {
 	return nil
 }
 
-func (random[T]) apply(j *job[T]) error {
+func (random[T]) Run(j *job[T]) error {
 	low, high := j.parameters()
 	w := len(low)
 	z := j.space.work.first.take(j.Len * w)

@@ -57,7 +57,7 @@ func (j *job[T]) begin() error {
 	switch {
 	case j.bytes == 0:
 		j.keeper = j.merger.(keeper[T])
-		return j.keeper.begin(j)
+		return j.keeper.Begin(j)
 	case j.travels():
 		j.image = nil
 	default:
@@ -70,9 +70,9 @@ func (j *job[T]) travels() bool { return j.merger != nil && !j.local && j.space.
 
 func (j *job[T]) deliver() {
 	if j.keeper != nil {
-		j.keeper.deliver(j)
+		j.keeper.Deliver(j)
 	} else {
-		j.merger.merge(j, j.dst, j.result)
+		j.merger.Merge(j, j.dst, j.result)
 	}
 }
 
@@ -103,7 +103,7 @@ func (j *job[T]) prepare() error {
 		return err
 	}
 	if j.checked {
-		return j.op.(checker[T]).check(j)
+		return j.op.(checker[T]).Check(j)
 	}
 	return nil
 }
@@ -207,7 +207,7 @@ func (j *job[T]) run(lo, hi int) error {
 	for i, v := range j.vectors {
 		j.slices[i] = v.data[lo:hi:hi]
 	}
-	return j.op.apply(j)
+	return j.op.Run(j)
 }
 
 func (j *job[T]) runOnCopies(lo, hi int) error {
@@ -215,7 +215,7 @@ func (j *job[T]) runOnCopies(lo, hi int) error {
 	for i := range j.slices {
 		j.slices[i] = j.load(i, lo, hi)
 	}
-	err := j.op.apply(j)
+	err := j.op.Run(j)
 	for i, chunk := range j.Out {
 		if v := j.vectors[i]; v.stride != 1 {
 			v.scatter(chunk, lo)

@@ -7,9 +7,6 @@ import (
 	"github.com/skein-hpc/skein/internal/vecmath"
 )
 
-// Every real product below is converted to T before it is added. That forbids a fused
-// multiply-add, so an element's result is the same on every processor.
-
 // Fill sets every element of z to a.
 func Fill[T Scalar](z *Vector[T], a T) (t Task[T]) {
 	t.transform("Fill", filler[T]{}, z)
@@ -19,7 +16,7 @@ func Fill[T Scalar](z *Vector[T], a T) (t Task[T]) {
 
 type filler[T Scalar] struct{}
 
-func (filler[T]) apply(j *job[T]) error {
+func (filler[T]) Run(j *job[T]) error {
 	z, a := j.Out[0], j.a
 	for i := range z {
 		z[i] = a
@@ -35,7 +32,7 @@ func Copy[T Scalar](z, x *Vector[T]) (t Task[T]) {
 
 type copier[T Scalar] struct{}
 
-func (copier[T]) apply(j *job[T]) error {
+func (copier[T]) Run(j *job[T]) error {
 	copy(j.Out[0], j.In[0])
 	return nil
 }
@@ -49,7 +46,7 @@ func AddScalar[T Scalar](z *Vector[T], a T) (t Task[T]) {
 
 type addScalar[T Scalar] struct{}
 
-func (addScalar[T]) apply(j *job[T]) error {
+func (addScalar[T]) Run(j *job[T]) error {
 	z, a := j.Out[0], j.a
 	for i := range z {
 		z[i] += a
@@ -66,7 +63,7 @@ func Scale[T Scalar](z *Vector[T], a T) (t Task[T]) {
 
 type scaler[T Scalar] struct{}
 
-func (scaler[T]) apply(j *job[T]) error {
+func (scaler[T]) Run(j *job[T]) error {
 	scale(j.Out[0], j.a)
 	return nil
 }
@@ -93,7 +90,7 @@ func Axpy[T Scalar](z *Vector[T], a T, x *Vector[T]) (t Task[T]) {
 
 type addMultiple[T Scalar] struct{}
 
-func (addMultiple[T]) apply(j *job[T]) error {
+func (addMultiple[T]) Run(j *job[T]) error {
 	axpy(j.Out[0], j.a, j.In[0])
 	return nil
 }
@@ -124,14 +121,14 @@ func LinearCombination[T Scalar](z *Vector[T], beta T, alpha []T, x []*Vector[T]
 
 type combination[T Scalar] struct{}
 
-func (combination[T]) check(j *job[T]) error {
+func (combination[T]) Check(j *job[T]) error {
 	if len(j.values) != len(j.more) {
 		return fmt.Errorf("there are %d coefficients for %d vectors", len(j.values), len(j.more))
 	}
 	return nil
 }
 
-func (combination[T]) apply(j *job[T]) error {
+func (combination[T]) Run(j *job[T]) error {
 	z := j.Out[0]
 	var old []T
 	for k, x := range j.In {
@@ -164,14 +161,14 @@ func AddProduct[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
 
 type addProduct[T Scalar] struct{}
 
-func (addProduct[T]) apply(j *job[T]) error {
+func (addProduct[T]) Run(j *job[T]) error {
 	addProducts(j.Out[0], j.a, j.In[0], j.In[1])
 	return nil
 }
 
 func addProducts[T Scalar](z []T, a T, x, y []T) {
 	for i := range z {
-		z[i] += T(a * x[i] * y[i])
+		z[i] += T(a * x[i] * y[i]) //nolint:unconvert // It forbids a fused multiply-add.
 	}
 }
 
@@ -184,7 +181,7 @@ func AddConjProduct[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
 
 type addConjProduct[T Scalar] struct{}
 
-func (addConjProduct[T]) apply(j *job[T]) error {
+func (addConjProduct[T]) Run(j *job[T]) error {
 	x := j.In[0]
 	if width[T]() == 2 {
 		x = viewAs[T](j.space.work.first.take(wordsFor[T](len(x))))
@@ -214,7 +211,7 @@ func AddQuotient[T Scalar](z *Vector[T], a T, x, y *Vector[T]) (t Task[T]) {
 
 type addQuotient[T Scalar] struct{}
 
-func (addQuotient[T]) apply(j *job[T]) error {
+func (addQuotient[T]) Run(j *job[T]) error {
 	z, a, x, y := j.Out[0], j.a, j.In[0], j.In[1]
 	for i := range z {
 		z[i] += a * x[i] / y[i]
@@ -231,7 +228,7 @@ func Multiply[T Scalar](z *Vector[T], a T, x *Vector[T]) (t Task[T]) {
 
 type multiply[T Scalar] struct{}
 
-func (multiply[T]) apply(j *job[T]) error {
+func (multiply[T]) Run(j *job[T]) error {
 	z, a, x := j.Out[0], j.a, j.In[0]
 	for i := range z {
 		z[i] *= a * x[i]

@@ -16,7 +16,7 @@ func (j *job[T]) slot(message []byte) []byte { return message[j.at : j.at+j.size
 func (b *batch[T]) encode() {
 	for _, j := range b.travelers {
 		if j.coder != nil && b.failure == nil {
-			if err := j.coder.encode(j); err != nil {
+			if err := j.coder.Encode(j); err != nil {
 				b.fail(j, err)
 			}
 		}
@@ -30,7 +30,7 @@ func (b *batch[T]) layOut() {
 	for _, j := range b.travelers {
 		words := wordsFor[byte](int(j.bytes))
 		if j.coder != nil {
-			words = max(j.coder.room(j), b.space.rooms[j.name])
+			words = max(j.coder.Room(j), b.space.rooms[j.name])
 		} else if j.keeper != nil {
 			words = len(j.words)
 		}
@@ -85,7 +85,7 @@ func (b *batch[T]) combineMessages(acc, x []uint64) {
 	}
 	into, from := memory.Bytes(acc), memory.Bytes(x)
 	for _, j := range b.travelers {
-		j.merger.merge(j, j.slot(into), j.slot(from))
+		j.merger.Merge(j, j.slot(into), j.slot(from))
 	}
 }
 
@@ -108,7 +108,7 @@ func (b *batch[T]) unpack() error {
 		if j.result = j.slot(message); j.coder == nil {
 			continue
 		}
-		if err := j.coder.decode(j, memory.View[uint64](j.result)); err != nil {
+		if err := j.coder.Decode(j, memory.View[uint64](j.result)); err != nil {
 			return b.blame(j, err)
 		}
 	}

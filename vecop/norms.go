@@ -43,7 +43,7 @@ func (n *Norm) add(sum float64, exponent int) {
 
 type addingSquares[T Scalar] struct{}
 
-func (addingSquares[T]) merge(_ *job[T], into, from []byte) {
+func (addingSquares[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Norm](into, from)
 	acc.add(x.sum, x.exponent)
 }
@@ -57,7 +57,7 @@ func Norm2[T Scalar](dst *Norm, x *Vector[T]) (t Task[T]) {
 
 type norm2[T Scalar] struct{}
 
-func (norm2[T]) apply(j *job[T]) error {
+func (norm2[T]) Run(j *job[T]) error {
 	acc := accumulator[Norm](j)
 	if isSingle[T]() {
 		acc.add(vecmath.SumSquares(viewAs[float32](j.In[0])), 0)
@@ -89,7 +89,7 @@ func WeightedNorm2[T Scalar](dst *Norm, w, x *Vector[T]) (t Task[T]) {
 
 type weightedNorm2[T Scalar] struct{}
 
-func (weightedNorm2[T]) apply(j *job[T]) error {
+func (weightedNorm2[T]) Run(j *job[T]) error {
 	acc := accumulator[Norm](j)
 	w, x := components(&j.space.work.first, j.In[0]), components(&j.space.work.second, j.In[1])
 	imaginary, sum := width[T]()-1, 0.0
@@ -116,7 +116,7 @@ func Norm1[T Scalar](dst *float64, x *Vector[T]) (t Task[T]) {
 
 type norm1[T Scalar] struct{}
 
-func (norm1[T]) apply(j *job[T]) error {
+func (norm1[T]) Run(j *job[T]) error {
 	acc := accumulator[float64](j)
 	*acc += vecmath.Sum(magnitudes(&j.space.work.first, j.In[0]))
 	return nil
@@ -125,7 +125,7 @@ func (norm1[T]) apply(j *job[T]) error {
 // raising merges objects that are running maxima. A NaN wins.
 type raising[T Scalar] struct{}
 
-func (raising[T]) merge(_ *job[T], into, from []byte) {
+func (raising[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[float64](into, from)
 	*acc = max(*acc, *x)
 }
@@ -138,7 +138,7 @@ func NormInf[T Scalar](dst *float64, x *Vector[T]) (t Task[T]) {
 
 type normInf[T Scalar] struct{}
 
-func (normInf[T]) apply(j *job[T]) error {
+func (normInf[T]) Run(j *job[T]) error {
 	acc := accumulator[float64](j)
 	x, ok := any(j.In[0]).([]float64)
 	if !ok {
@@ -156,7 +156,7 @@ func RelativeStep[T Scalar](dst *float64, x, d *Vector[T]) (t Task[T]) {
 
 type relativeStep[T Scalar] struct{}
 
-func (relativeStep[T]) apply(j *job[T]) error {
+func (relativeStep[T]) Run(j *job[T]) error {
 	acc := accumulator[float64](j)
 	x, d := magnitudes(&j.space.work.first, j.In[0]), magnitudes(&j.space.work.second, j.In[1])
 	for i := range d {

@@ -38,9 +38,9 @@ func (op *Transform[T]) On(vectors ...*Vector[T]) (t Task[T]) {
 
 type userTransform[T Scalar] struct{ *Transform[T] }
 
-func (op userTransform[T]) apply(j *job[T]) error { return op.Apply(j.Chunk) }
+func (op userTransform[T]) Run(j *job[T]) error { return op.Apply(j.Chunk) }
 
-func (op userTransform[T]) check(j *job[T]) error {
+func (op userTransform[T]) Check(j *job[T]) error {
 	if op.Apply == nil {
 		return errors.New("the operator's Apply is nil")
 	}
@@ -113,7 +113,7 @@ func scratchOf[R any, T Scalar](j *job[T]) *scratch[R] {
 	return s
 }
 
-func (op userOperator[T, R]) check(j *job[T]) error {
+func (op userOperator[T, R]) Check(j *job[T]) error {
 	switch {
 	case op.Apply == nil:
 		return errors.New("the operator's Apply is nil")
@@ -123,7 +123,7 @@ func (op userOperator[T, R]) check(j *job[T]) error {
 	return j.checkCounts(op.Outputs, op.Inputs)
 }
 
-func (op userOperator[T, R]) begin(j *job[T]) error {
+func (op userOperator[T, R]) Begin(j *job[T]) error {
 	s := scratchOf[R](j)
 	if s.flat {
 		j.clearImage(memory.SizeOf[R]())
@@ -159,9 +159,9 @@ func (userOperator[T, R]) object(j *job[T], image []byte) *R {
 	return memory.Object[R](image)
 }
 
-func (op userOperator[T, R]) apply(j *job[T]) error { return op.Apply(op.object(j, j.image), j.Chunk) }
+func (op userOperator[T, R]) Run(j *job[T]) error { return op.Apply(op.object(j, j.image), j.Chunk) }
 
-func (op userOperator[T, R]) merge(j *job[T], acc, x []byte) {
+func (op userOperator[T, R]) Merge(j *job[T], acc, x []byte) {
 	if j.coder != nil {
 		op.combineEncoded(scratchOf[R](j), memory.View[uint64](acc), memory.View[uint64](x))
 		return
@@ -169,7 +169,7 @@ func (op userOperator[T, R]) merge(j *job[T], acc, x []byte) {
 	op.Combine(objects[R](acc, x))
 }
 
-func (op userOperator[T, R]) deliver(j *job[T]) {
+func (op userOperator[T, R]) Deliver(j *job[T]) {
 	dst := memory.Object[R](j.dst)
 	if state, ok := any(dst).(*State); ok && state.empty() {
 		op.reset(dst)

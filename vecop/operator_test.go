@@ -140,7 +140,7 @@ func TestStateRoundTrip(t *testing.T) {
 			!slices.Equal(back.Ints, s.Ints) || len(data) != 24+8*(mix%3+mix/3%3)+mix/9 {
 			t.Fatalf("%v came back as %v, %v", s, back, err)
 		}
-		for n := range len(data) {
+		for n := range data {
 			if new(vecop.State).UnmarshalBinary(data[:n]) == nil {
 				t.Fatalf("%d of %d bytes were accepted", n, len(data))
 			}

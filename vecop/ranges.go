@@ -53,22 +53,22 @@ func extendRange(image []byte, at int, more []byte) {
 	f.to = at + copy(data[at:], more)
 }
 
-func (getter[T]) begin(j *job[T]) error {
+func (getter[T]) Begin(j *job[T]) error {
 	j.clearImage(memory.SizeOf[filled]() + j.span.n*memory.SizeOf[T]())
 	return nil
 }
 
-func (getter[T]) apply(j *job[T]) error {
+func (getter[T]) Run(j *job[T]) error {
 	extendRange(j.image, (j.Offset-j.span.first)*memory.SizeOf[T](), memory.Bytes(j.In[0]))
 	return nil
 }
 
-func (getter[T]) merge(_ *job[T], acc, x []byte) {
+func (getter[T]) Merge(_ *job[T], acc, x []byte) {
 	f, data := splitRange(x)
 	extendRange(acc, f.from, data[f.from:f.to])
 }
 
-func (getter[T]) deliver(j *job[T]) {
+func (getter[T]) Deliver(j *job[T]) {
 	f, data := splitRange(j.result)
 	copy(j.dst[f.from:], data[f.from:f.to])
 }
@@ -95,7 +95,7 @@ type setter[T Scalar] struct{}
 
 func (setter[T]) source(j *job[T]) strided[T] { return newStrided(j.values, j.span.n, int(j.whole)) }
 
-func (s setter[T]) check(j *job[T]) error {
+func (s setter[T]) Check(j *job[T]) error {
 	if err := checkStride(len(j.values), j.span.n, int(j.whole)); err != nil {
 		return fmt.Errorf("the values: %w", err)
 	}
@@ -105,7 +105,7 @@ func (s setter[T]) check(j *job[T]) error {
 	return nil
 }
 
-func (s setter[T]) apply(j *job[T]) error {
+func (s setter[T]) Run(j *job[T]) error {
 	source := s.source(j)
 	source.gather(j.Out[0], j.Offset-j.span.first)
 	return nil
@@ -145,8 +145,8 @@ type entry[T Scalar] struct {
 	value T
 }
 
-// check leaves the entries in the job, in ascending order.
-func (s sparseSetter[T]) check(j *job[T]) (err error) {
+// Check leaves the entries in the job, in ascending order.
+func (s sparseSetter[T]) Check(j *job[T]) (err error) {
 	if j.entries, err = s.list(j.entries[:0]); err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func (s sparseSetter[T]) list(entries []entry[T]) ([]entry[T], error) {
 	return entries, nil
 }
 
-func (sparseSetter[T]) apply(j *job[T]) error {
+func (sparseSetter[T]) Run(j *job[T]) error {
 	z, start := j.Out[0], j.Offset-j.span.first
 	clear(z)
 	k, _ := slices.BinarySearchFunc(j.entries, start, func(e entry[T], at int) int { return cmp.Compare(e.at, at) })

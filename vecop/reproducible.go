@@ -46,14 +46,14 @@ func (n *ExactNorm) Squared() float64 { return n.squares.Quotient(1, exactsum.Fl
 
 type addingExactly[T Scalar] struct{}
 
-func (addingExactly[T]) merge(_ *job[T], into, from []byte) {
+func (addingExactly[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[exactsum.Sum](into, from)
 	acc.Merge(x)
 }
 
 type addingPairs[T Scalar] struct{}
 
-func (addingPairs[T]) merge(_ *job[T], into, from []byte) {
+func (addingPairs[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[[2]exactsum.Sum](into, from)
 	acc[0].Merge(&x[0])
 	acc[1].Merge(&x[1])
@@ -81,7 +81,7 @@ func ReproducibleSum[T Scalar](dst *Exact[T], x *Vector[T]) (t Task[T]) {
 
 type exactSum[T Scalar] struct{}
 
-func (exactSum[T]) apply(j *job[T]) error {
+func (exactSum[T]) Run(j *job[T]) error {
 	acc := accumulator[exactsum.Sum](j)
 	w := &j.space.work
 	acc.AddValues(components(&w.first, j.In[0]), w.folding())
@@ -90,7 +90,7 @@ func (exactSum[T]) apply(j *job[T]) error {
 
 type exactComplexSum[T Scalar] struct{}
 
-func (exactComplexSum[T]) apply(j *job[T]) error {
+func (exactComplexSum[T]) Run(j *job[T]) error {
 	acc := accumulator[[2]exactsum.Sum](j)
 	w := &j.space.work
 	x := components(&w.first, j.In[0])
@@ -116,7 +116,7 @@ func ReproducibleDot[T Scalar](dst *Exact[T], x, y *Vector[T]) (t Task[T]) {
 
 type exactDot[T Scalar] struct{}
 
-func (exactDot[T]) apply(j *job[T]) error {
+func (exactDot[T]) Run(j *job[T]) error {
 	acc := accumulator[exactsum.Sum](j)
 	w := &j.space.work
 	acc.AddProducts(components(&w.first, j.In[0]), components(&w.second, j.In[1]), w.folding())
@@ -125,7 +125,7 @@ func (exactDot[T]) apply(j *job[T]) error {
 
 type exactComplexDot[T Scalar] struct{}
 
-func (exactComplexDot[T]) apply(j *job[T]) error {
+func (exactComplexDot[T]) Run(j *job[T]) error {
 	acc := accumulator[[2]exactsum.Sum](j)
 	w := &j.space.work
 	x, y := components(&w.first, j.In[0]), components(&w.second, j.In[1])
@@ -147,7 +147,7 @@ func ReproducibleNorm2[T Scalar](dst *ExactNorm, x *Vector[T]) (t Task[T]) {
 
 type exactSquares[T Scalar] struct{}
 
-func (exactSquares[T]) apply(j *job[T]) error {
+func (exactSquares[T]) Run(j *job[T]) error {
 	acc := accumulator[exactsum.Sum](j)
 	w := &j.space.work
 	acc.AddSquares(components(&w.first, j.In[0]), w.folding())

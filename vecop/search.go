@@ -24,14 +24,20 @@ func isNaN[T Real](v T) bool { return math.IsNaN(float64(v)) }
 
 // lower offers a search for the least a candidate whose index is above all before it.
 func lower[T Real](e *Element[T], v T, index int) {
-	if e.place == 0 || !(v >= e.value) && !isNaN(e.value) {
+	if v >= e.value && e.place != 0 {
+		return
+	}
+	if !isNaN(e.value) || e.place == 0 {
 		*e = Element[T]{v, index + 1}
 	}
 }
 
 // raise is lower for a search for the greatest.
 func raise[T Real](e *Element[T], v T, index int) {
-	if e.place == 0 || !(v <= e.value) && !isNaN(e.value) {
+	if v <= e.value && e.place != 0 {
+		return
+	}
+	if !isNaN(e.value) || e.place == 0 {
 		*e = Element[T]{v, index + 1}
 	}
 }
@@ -51,14 +57,14 @@ func choose[T Real](acc, x *Element[T], offer func(*Element[T], T, int), none fl
 
 type least[T Real] struct{}
 
-func (least[T]) merge(_ *job[T], into, from []byte) {
+func (least[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[T]](into, from)
 	choose(acc, x, lower, math.Inf(1))
 }
 
 type greatest[T Real] struct{}
 
-func (greatest[T]) merge(_ *job[T], into, from []byte) {
+func (greatest[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[T]](into, from)
 	choose(acc, x, raise, math.Inf(-1))
 }
@@ -66,7 +72,7 @@ func (greatest[T]) merge(_ *job[T], into, from []byte) {
 // largest is greatest for values that are never negative.
 type largest[T Scalar, V Real] struct{}
 
-func (largest[T, V]) merge(_ *job[T], into, from []byte) {
+func (largest[T, V]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[V]](into, from)
 	choose(acc, x, raise, 0)
 }
@@ -79,7 +85,7 @@ func Min[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
 
 type minimum[T Real] struct{}
 
-func (minimum[T]) apply(j *job[T]) error {
+func (minimum[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		lower(acc, v, j.Offset+i)
@@ -95,7 +101,7 @@ func Max[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
 
 type maximum[T Real] struct{}
 
-func (maximum[T]) apply(j *job[T]) error {
+func (maximum[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		raise(acc, v, j.Offset+i)
@@ -111,7 +117,7 @@ func MaxAbs[T Scalar](dst *Element[float64], x *Vector[T]) (t Task[T]) {
 
 type maxAbs[T Scalar] struct{}
 
-func (maxAbs[T]) apply(j *job[T]) error {
+func (maxAbs[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[float64]](j)
 	for i, v := range magnitudes(&j.space.work.first, j.In[0]) {
 		raise(acc, v, j.Offset+i)
@@ -128,7 +134,7 @@ func MinAbove[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
 
 type minAbove[T Real] struct{}
 
-func (minAbove[T]) apply(j *job[T]) error {
+func (minAbove[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		if v > j.a {
@@ -147,7 +153,7 @@ func MaxBelow[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
 
 type maxBelow[T Real] struct{}
 
-func (maxBelow[T]) apply(j *job[T]) error {
+func (maxBelow[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	for i, v := range j.In[0] {
 		if v < j.a {
@@ -165,14 +171,14 @@ func FirstNonFinite[T Scalar](dst *Element[T], x *Vector[T]) (t Task[T]) {
 
 type firstNonFinite[T Scalar] struct{}
 
-func (firstNonFinite[T]) merge(_ *job[T], into, from []byte) {
+func (firstNonFinite[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[T]](into, from)
 	if x.place != 0 && (acc.place == 0 || x.place < acc.place) {
 		*acc = *x
 	}
 }
 
-func (firstNonFinite[T]) apply(j *job[T]) error {
+func (firstNonFinite[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	for i := 0; i < j.Len && acc.place == 0; i++ {
 		if v := j.In[0][i]; !finite(v) {
@@ -192,7 +198,7 @@ func MaxStep[T Real](dst *Element[T], x, d *Vector[T], bound T) (t Task[T]) {
 
 type maxStep[T Real] struct{}
 
-func (maxStep[T]) apply(j *job[T]) error {
+func (maxStep[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	d := j.In[1]
 	for i, x := range j.In[0] {
@@ -219,12 +225,12 @@ func FractionToBoundary[T Real](dst *Element[T], x, d, lower, upper *Vector[T], 
 
 type fractionToBoundary[T Real] struct{}
 
-func (fractionToBoundary[T]) merge(_ *job[T], into, from []byte) {
+func (fractionToBoundary[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[T]](into, from)
 	choose(acc, x, lower, 1)
 }
 
-func (fractionToBoundary[T]) apply(j *job[T]) error {
+func (fractionToBoundary[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	x, below, above := j.In[0], j.In[2], j.In[3]
 	for i, d := range j.In[1] {
@@ -251,14 +257,14 @@ func MaxViolation[T Real](dst *Element[T], x, lower, upper *Vector[T]) (t Task[T
 
 type maxViolation[T Real] struct{}
 
-func (maxViolation[T]) apply(j *job[T]) error {
+func (maxViolation[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	below, above := j.In[1], j.In[2]
 	for i, x := range j.In[0] {
-		if !(x >= below[i]) {
+		if inside := x >= below[i]; !inside { // as a NaN is not
 			raise(acc, below[i]-x, j.Offset+i)
 		}
-		if !(x <= above[i]) {
+		if inside := x <= above[i]; !inside {
 			raise(acc, x-above[i], j.Offset+i)
 		}
 	}

@@ -136,22 +136,22 @@ func (s *Space[T]) Finish() error {
 	return wrap("Finish", s.started.finish())
 }
 
-// Close finishes what was started and releases the space's communicator. It is
-// collective, and does nothing the second time. The vectors keep their data.
+// Close releases the space's communicator; the vectors keep their data. It is
+// collective, but does not wait for the other ranks, and does nothing the second
+// time. Between Start and Finish it is an error, and the space stays open.
 func (s *Space[T]) Close() error {
 	if s.closed {
 		return nil
 	}
-	var err error
 	if s.started.active {
-		err = s.started.finish()
+		return wrap("Close", errors.New("what was started has not been finished"))
 	}
 	s.closed = true
 	s.blocking, s.started = batch[T]{space: s}, batch[T]{space: s}
-	if s.comm != nil {
-		err = errors.Join(err, s.comm.Close())
+	if s.comm == nil {
+		return nil
 	}
-	return wrap("Close", err)
+	return wrap("Close", s.comm.Close())
 }
 
 func wrap(call string, err error) error {

@@ -9,7 +9,7 @@ import (
 // adding merges objects that are running totals.
 type adding[T Scalar, R Scalar | int] struct{}
 
-func (adding[T, R]) merge(_ *job[T], into, from []byte) {
+func (adding[T, R]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[R](into, from)
 	*acc += *x
 }
@@ -22,7 +22,7 @@ func Sum[T Scalar](dst *T, x *Vector[T]) (t Task[T]) {
 
 type sum[T Scalar] struct{}
 
-func (sum[T]) apply(j *job[T]) error {
+func (sum[T]) Run(j *job[T]) error {
 	acc := accumulator[T](j)
 	switch x := any(j.In[0]).(type) {
 	case []float64:
@@ -48,7 +48,7 @@ func Dot[T Scalar](dst *T, x, y *Vector[T]) (t Task[T]) {
 
 type dot[T Scalar] struct{}
 
-func (dot[T]) apply(j *job[T]) error {
+func (dot[T]) Run(j *job[T]) error {
 	acc := accumulator[T](j)
 	switch x := any(j.In[0]).(type) {
 	case []float64:
@@ -71,7 +71,7 @@ func CountNonzero[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
 
 type countNonzero[T Scalar] struct{}
 
-func (countNonzero[T]) apply(j *job[T]) error {
+func (countNonzero[T]) Run(j *job[T]) error {
 	acc := accumulator[int](j)
 	for _, v := range j.In[0] {
 		if v != 0 {
@@ -91,7 +91,7 @@ func CountNonFinite[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
 
 type countNonFinite[T Scalar] struct{}
 
-func (countNonFinite[T]) apply(j *job[T]) error {
+func (countNonFinite[T]) Run(j *job[T]) error {
 	acc := accumulator[int](j)
 	for _, v := range j.In[0] {
 		if !finite(v) {
@@ -109,7 +109,7 @@ func CountBounded[T Real](dst *int, lower, upper *Vector[T]) (t Task[T]) {
 
 type countBounded[T Real] struct{}
 
-func (countBounded[T]) apply(j *job[T]) error {
+func (countBounded[T]) Run(j *job[T]) error {
 	acc := accumulator[int](j)
 	upper := j.In[1]
 	for i, lower := range j.In[0] {
@@ -128,7 +128,7 @@ func LogBarrier[T Real](dst *T, x, lower, upper *Vector[T]) (t Task[T]) {
 
 type logBarrier[T Real] struct{}
 
-func (logBarrier[T]) apply(j *job[T]) error {
+func (logBarrier[T]) Run(j *job[T]) error {
 	acc := accumulator[T](j)
 	lower, upper, total := j.In[1], j.In[2], 0.0
 	for i, x := range j.In[0] {

@@ -43,28 +43,28 @@ type window struct {
 
 // operator is what differs between tasks in the pass over memory.
 type operator[T Scalar] interface {
-	// apply works on the job's current chunk.
-	apply(j *job[T]) error
+	// Run works on the job's current chunk.
+	Run(j *job[T]) error
 }
 
 // checker is an operator whose parameters can be wrong.
 type checker[T Scalar] interface {
-	check(j *job[T]) error
+	Check(j *job[T]) error
 }
 
 // merger folds one of a reduction's objects into another.
 type merger[T Scalar] interface {
-	// merge is given both in wire form. x comes from later elements than acc.
-	merge(j *job[T], acc, x []byte)
+	// Merge is given both in wire form. x comes from later elements than acc.
+	Merge(j *job[T], acc, x []byte)
 }
 
 // keeper is a merger whose object does not start as zeros, or differs from the caller's in form.
 type keeper[T Scalar] interface {
-	// begin gives the job a fresh identity. Even if it fails, it leaves the job
+	// Begin gives the job a fresh identity. Even if it fails, it leaves the job
 	// the same size on the wire as on the other ranks.
-	begin(j *job[T]) error
-	// deliver combines the job's result into the caller's object.
-	deliver(j *job[T])
+	Begin(j *job[T]) error
+	// Deliver combines the job's result into the caller's object.
+	Deliver(j *job[T])
 }
 
 // Window restricts the task to the n elements from global index first, and has its
@@ -91,8 +91,8 @@ func (t Task[T]) Local() Task[T] {
 // hold gives the task its vectors.
 func (t *Task[T]) hold(vectors ...*Vector[T]) {
 	n := min(len(vectors), len(t.few))
-	for i, v := range vectors[:n] {
-		t.few[i] = v
+	for i := range n { //nolint:staticcheck // copy would cost a call
+		t.few[i] = vectors[i]
 	}
 	if t.held = uint8(n); n < len(vectors) {
 		t.more = append(t.more, vectors[n:]...)

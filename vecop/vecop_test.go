@@ -157,6 +157,8 @@ func startFinish(_ *world, s *space, x *vector) {
 	ranktest.Equal([]float64{sum, between}, []float64{7, 5})
 
 	ranktest.Check(s.Start(vecop.Sum(&sum, x)))
+	ranktest.Refused(s.Close(), "has not been finished")
+	ranktest.Check(s.Finish())
 	ranktest.Check(s.Close())
 	ranktest.Equal(sum, 12.0)
 	ranktest.Equal(errors.Is(s.Apply(), skein.ErrClosed), true)

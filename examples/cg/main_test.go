@@ -39,11 +39,11 @@ func solved(t *testing.T, path string) string {
 }
 
 func TestEverywhere(t *testing.T) {
-	body := "40 40 79\n1 1 2\n"
+	body := []byte("40 40 79\n1 1 2\n")
 	for i := 2; i <= 40; i++ {
-		body += fmt.Sprintf("%d %d %g\n%d %d -0.9\n", i, i, 2+float64(i)/7, i, i-1)
+		body = fmt.Appendf(body, "%d %d %g\n%d %d -0.9\n", i, i, 2+float64(i)/7, i, i-1)
 	}
-	path := write(t, "symmetric", body)
+	path := write(t, "symmetric", string(body))
 	want := solved(t, path)
 	ranktest.Everywhere(t, []int{2, 3}, []ranktest.Case{{Name: "Tridiagonal", Run: func(c *skein.Comm) error {
 		var out strings.Builder

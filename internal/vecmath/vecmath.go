@@ -65,7 +65,7 @@ func dotScalar[T Float](x, y []T) float64 {
 func Axpy[T Float](z []T, a T, x []T) {
 	x = x[:len(z)]
 	for i := axpyVector(z, a, x); i < len(z); i++ {
-		z[i] += T(a * x[i])
+		z[i] += T(a * x[i]) //nolint:unconvert // It forbids a fused multiply-add.
 	}
 }
 

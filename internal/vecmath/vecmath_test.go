@@ -28,7 +28,7 @@ func checkLinear[T Float](t *testing.T) {
 		want := make([]T, n)
 		for i, v := range x {
 			sum, dot, squares = sum+float64(v), dot+float64(v*z[i]), squares+float64(v*v)
-			want[i] = (z[i] + T(0.1*v)) * 0.7
+			want[i] = (z[i] + T(0.1*v)) * 0.7 //nolint:unconvert // It forbids a fused multiply-add.
 		}
 		if got := [...]float64{Sum(x), Dot(x, z), SumSquares(x)}; got != [...]float64{sum, dot, squares} {
 			t.Fatalf("n = %d: got %v, want %v, %v and %v", n, got, sum, dot, squares)

@@ -19,7 +19,7 @@ func maxAbs() {
 	declare("maxAbs", "func(x []float64) float64")
 	x, n := pointer("x"), length("x")
 	mask, most, unordered := repeated(magnitudeBits), zeros(step/4), zeros(1)[0]
-	loop(n, step, step*8, func() {
+	loop(n, step*8, func() {
 		for k := 0; k < len(most); k += 2 {
 			u, v := build.YMM(), build.YMM()
 			build.VANDPD(vector(x, k), mask, u)
@@ -39,7 +39,7 @@ func hasTiny() {
 	declare("tinyBits", "func(x []float64) uint64")
 	x, n := pointer("x"), length("x")
 	mask, limit, found := repeated(magnitudeBits), repeated(math.Float64bits(0x1p-511)), zeros(1)[0]
-	loop(n, step, step*8, func() {
+	loop(n, step*8, func() {
 		for k := range step / 4 {
 			v, below := build.YMM(), build.YMM()
 			build.VANDPD(vector(x, k), mask, v)
@@ -87,7 +87,7 @@ func (f folder) write(name string) {
 		stages = append(stages, func(k int) { f.extract(l, k) })
 	}
 	f.sums = f.home
-	loop(length("x"), step, step*8, func() { stagger(len(f.terms), append(stages, f.store)) }, moving...)
+	loop(length("x"), step*8, func() { stagger(len(f.terms), append(stages, f.store)) }, moving...)
 	for l := range used {
 		anchor := build.YMM()
 		build.VBROADCASTSD(operand.Mem{Base: anchors, Disp: 8 * l}, anchor)

@@ -54,7 +54,7 @@ func (p precision) total(sums []reg.VecVirtual) reg.Register {
 func (p precision) sum() {
 	p.declare("sum", "func(x []float%d) float64")
 	x, n, sums := pointer("x"), length("x"), zeros(p.vectors())
-	loop(n, step, p.stepBytes(), func() {
+	loop(n, p.stepBytes(), func() {
 		for k, s := range sums {
 			p.add(vector(x, k), s, s)
 		}
@@ -65,7 +65,7 @@ func (p precision) sum() {
 func (p precision) dot() {
 	p.declare("dot", "func(x, y []float%d) float64")
 	x, y, n, sums := pointer("x"), pointer("y"), length("x"), zeros(p.vectors())
-	loop(n, step, p.stepBytes(), func() {
+	loop(n, p.stepBytes(), func() {
 		for k, s := range sums {
 			v := build.YMM()
 			build.VMOVUPS(vector(x, k), v)
@@ -78,7 +78,7 @@ func (p precision) dot() {
 func (p precision) sumSquares() {
 	p.declare("sumSquares", "func(x []float%d) float64")
 	x, n, sums := pointer("x"), length("x"), zeros(step/4)
-	loop(n, step, p.stepBytes(), func() {
+	loop(n, p.stepBytes(), func() {
 		for k, s := range sums {
 			v := build.YMM()
 			p.widen(operand.Mem{Base: x, Disp: k * 4 * p.bits / 8}, v)
@@ -100,7 +100,7 @@ func (p precision) factor() reg.VecVirtual {
 func (p precision) axpy() {
 	p.declare("axpy", "func(z []float%[1]d, a float%[1]d, x []float%[1]d)")
 	z, x, n, a := pointer("z"), pointer("x"), length("z"), p.factor()
-	loop(n, step, p.stepBytes(), func() {
+	loop(n, p.stepBytes(), func() {
 		for k := range p.vectors() {
 			v := build.YMM()
 			p.mul(vector(x, k), a, v)
@@ -114,7 +114,7 @@ func (p precision) axpy() {
 func (p precision) scale() {
 	p.declare("scale", "func(z []float%[1]d, a float%[1]d)")
 	z, n, a := pointer("z"), length("z"), p.factor()
-	loop(n, step, p.stepBytes(), func() {
+	loop(n, p.stepBytes(), func() {
 		for k := range p.vectors() {
 			v := build.YMM()
 			p.mul(vector(z, k), a, v)

@@ -50,7 +50,7 @@ func vector(p reg.Register, k int) operand.Mem {
 
 // loop repeats body over n elements, of which there are a positive multiple of
 // step. Each round moves the pointers on by the given number of bytes.
-func loop(n reg.Register, step, bytes int, body func(), pointers ...reg.Register) {
+func loop(n reg.Register, bytes int, body func(), pointers ...reg.Register) {
 	build.Label("loop")
 	body()
 	for _, p := range pointers {
