@@ -36,6 +36,9 @@ func (c *comm) OpenWindow(buf []byte) (transport.Window, error) {
 	if c.crowded && c.Spins() {
 		return nil, transport.ErrNoWindow // messages are quicker than a fence that spins
 	}
+	if c.RefusesThreadedWindows() && c.Concurrent() {
+		return nil, transport.ErrNoWindow
+	}
 	w := &window{family: c.family, leads: make([]int, c.Size())}
 	pin(&w.pinner, buf)
 	windows.Store(w, nil)

@@ -3,6 +3,7 @@
 package libmpi
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +53,12 @@ func (l *Library) AfterFinalize() {
 	if l.ABI != abi.OpenMPI {
 		l.object.runExitHandlers()
 	}
+}
+
+// RefusesThreadedWindows reports whether the job was launched with Open MPI 4's pt2pt
+// as its only one-sided component, which refuses MPI_THREAD_MULTIPLE with a banner.
+func (l *Library) RefusesThreadedWindows() bool {
+	return l.ABI == abi.OpenMPI && os.Getenv("OMPI_MCA_osc") == "pt2pt"
 }
 
 // ReducesInPlace reports whether MPI_Reduce takes MPI_IN_PLACE at root. MPICH 4.0.2
