@@ -22,7 +22,13 @@ func NewBuffer[T any](d *Device, length int) (Buffer[T], error) {
 		return Buffer[T]{}, failed("NewBuffer", err)
 	}
 	bytes := length * memory.SizeOf[T]()
-	o, err := d.newObject("buffer", func() (uintptr, error) { return d.context.Alloc(bytes) }, d.context.Free)
+	allocate := func() (uintptr, error) {
+		if err := d.free(); err != nil {
+			return 0, err
+		}
+		return d.context.Alloc(bytes)
+	}
+	o, err := d.newObject("buffer", allocate, func(address uintptr) error { return d.free(address) })
 	if err != nil {
 		return Buffer[T]{}, fmt.Errorf("gpu: NewBuffer: %d bytes on device %d: %w", bytes, d.ordinal, err)
 	}
@@ -84,8 +90,8 @@ func (b Buffer[T]) Slice(low, high int) Buffer[T] {
 	return Buffer[T]{b.memory, b.first + low, high - low}
 }
 
-// Close frees the memory, for all buffers that share it. Work that uses it must
-// have completed. It may be repeated.
+// Close frees the memory, for all buffers that share it. While a group has
+// transfers in flight, the memory goes back at a later NewBuffer or Close. It may be repeated.
 func (b Buffer[T]) Close() error {
 	if b.memory == nil {
 		return nil

@@ -10,6 +10,7 @@
 package gpu
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -44,7 +45,8 @@ type Device struct {
 	closed  atomic.Bool
 
 	mu     sync.Mutex
-	groups []*Group // replaced, never changed
+	groups []*Group  // replaced, never changed
+	unused []uintptr // memory to be freed, each holding the context
 }
 
 // Open opens a device, counted from 0. It is an error if the driver, the device
@@ -130,6 +132,25 @@ func (d *Device) watch(g *Group, add bool) {
 	if add {
 		d.groups = append(d.groups, g)
 	}
+}
+
+// free frees memory, but puts that off until a later call while transfers are in
+// flight: the driver would wait for them, and so for other ranks.
+func (d *Device) free(addresses ...uintptr) (err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for range addresses {
+		d.context.Hold()
+	}
+	d.unused = append(d.unused, addresses...)
+	if len(d.unused) == 0 || slices.ContainsFunc(d.groups, (*Group).inFlight) {
+		return nil
+	}
+	for _, address := range d.unused {
+		err = errors.Join(err, d.context.Free(address), d.context.Release())
+	}
+	d.unused = nil
+	return err
 }
 
 // failed puts the name of a call before its error, if there is one.

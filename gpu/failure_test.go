@@ -2,7 +2,6 @@ package gpu_test
 
 import (
 	"errors"
-	"slices"
 	"testing"
 
 	"github.com/skein-hpc/skein"
@@ -67,6 +66,7 @@ func TestFailures(t *testing.T) {
 	})
 	t.Run("an error in flight ends the wait", errorInFlight)
 	t.Run("a failed rank ends the wait", failedRank)
+	t.Run("closing waits for no other rank", closeInFlight)
 }
 
 func failedCalls(t *testing.T, standIn cudatest.StandIn) {
@@ -103,18 +103,33 @@ func errorInFlight(t *testing.T) {
 	})
 }
 
+func closeInFlight(t *testing.T) {
+	onRanks(t, 2, func(c *skein.Comm) {
+		r := newRig(c)
+		b := r.upload(1, 2)
+		if c.Rank() == 0 {
+			Check(errors.Join(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)), b.Close(), r.stream.Close()))
+			Refused(r.group.Close(), "transfers were still in flight")
+		}
+		Check(errors.Join(c.Barrier(), b.Close(), r.close()))
+	})
+}
+
 func failedRank(t *testing.T) {
 	cause := errors.New("rank 1 gives up")
 	var waited error
 	err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
 		r := newRig(c)
 		defer r.close()
-		b := r.upload(slices.Repeat([]int32{1}, 2)...)
+		b := r.upload(1, 2)
 		defer b.Close()
 		if c.Rank() == 1 {
+			Must(skein.Recv[byte](c, nil, 0, 0))
 			return cause
 		}
-		waited = errors.Join(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)), r.stream.Synchronize())
+		Check(r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)))
+		_ = skein.Send[byte](c, nil, 1, 0) // rank 1 may end the job before this returns
+		waited = r.stream.Synchronize()
 		return waited
 	})
 	if !errors.Is(err, cause) || !errors.Is(waited, cause) {

@@ -99,20 +99,31 @@ func (g *Group) Size() int { return g.size }
 // Device is this rank's device.
 func (g *Group) Device() *Device { return g.device }
 
-// Close is collective. It waits for the group's transfers, and may be repeated.
+// inFlight reports whether transfers may be waiting for another rank.
+func (g *Group) inFlight() bool {
+	done, err := g.last.Done()
+	return err == nil && !done
+}
+
+// Close is collective, and may be repeated. It does not wait for transfers: any
+// that are still in flight are abandoned, which is an error.
 func (g *Group) Close() error {
 	if g.last.closed.Load() {
 		return nil
 	}
-	err := g.last.synchronize()
 	g.stop()
-	g.device.watch(g, false)
+	err := g.poll()
+	if err == nil && g.inFlight() {
+		err = errors.New("transfers were still in flight, and have been abandoned")
+	}
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	if g.abandon(err); g.comm != nil {
 		err, g.comm = g.comm.Destroy(), nil
 	}
-	return errors.Join(failed("Close", err), g.last.Close())
+	closeErr := g.last.Close()
+	g.mu.Unlock()
+	g.device.watch(g, false)
+	return errors.Join(failed("Close", errors.Join(err, g.device.free())), closeErr)
 }
 
 // Transfer is one message from or to a rank of a group.

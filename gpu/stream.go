@@ -81,6 +81,15 @@ func (e *Event) synchronize() error {
 	return e.device.await(func() (bool, error) { return e.device.context.EventDone(e.handle) })
 }
 
+// Done reports, without waiting, whether the event as last recorded has happened.
+func (e *Event) Done() (bool, error) {
+	if err := e.device.usable(e.object); err != nil {
+		return false, failed("Done", err)
+	}
+	done, err := e.device.context.EventDone(e.handle)
+	return done, failed("Done", err)
+}
+
 // Since waits for two recorded events, and gives the device's time from start to e.
 func (e *Event) Since(start *Event) (time.Duration, error) {
 	for _, event := range []*Event{e, start} {

@@ -13,14 +13,18 @@ type device struct {
 	group      *gpu.Group
 	context    *cuda.Context // retained with the first kernel
 	kernels    map[cuda.Action]*cuda.Kernel
-	operations map[closer]bool
+	operations map[queuer]bool
 	clock      deviceClock
 }
 
-type closer interface{ close() error }
+// queuer is a deviceOperation of any element type.
+type queuer interface {
+	pending() bool
+	close() error
+}
 
 func newDevice(g *gpu.Group) *device {
-	return &device{group: g, kernels: map[cuda.Action]*cuda.Kernel{}, operations: map[closer]bool{}}
+	return &device{group: g, kernels: map[cuda.Action]*cuda.Kernel{}, operations: map[queuer]bool{}}
 }
 
 // actionFor sees a T as the widest words that its alignment allows, and a

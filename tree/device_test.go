@@ -161,7 +161,7 @@ func callSequence(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gpu.
 		want := "cuEventRecord cuStreamWaitEvent " + batch + strings.Repeat(" cuLaunchKernel", 3*i) + " cuEventRecord cuEventRecord"
 		Equal(strings.Join(calls, " "), want)
 	}
-	Check(errors.Join(t.Close(), b.Close()))
+	Check(errors.Join(s.Synchronize(), t.Close(), b.Close()))
 }
 
 func deviceFailures(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
@@ -175,7 +175,16 @@ func deviceFailures(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gp
 		standIn.Fail(c.Rank(), function, outOfMemory)
 		Refused(o.Queue(s, b), function+": out of memory")
 	}
-	Check(errors.Join(o.Queue(s, b), s.Synchronize(), b.Close()))
+	if c.Rank() == 0 {
+		Check(o.Queue(s, b))
+		Refused(o.Close(), "its stream has not completed it")
+		Refused(t.Close(), "its stream has not completed it")
+	}
+	Check(c.Barrier())
+	if c.Rank() > 0 {
+		Check(o.Queue(s, b))
+	}
+	Check(errors.Join(s.Synchronize(), b.Close()))
 	Refused(o.Queue(s, b), "the buffer: it is closed")
 
 	reversed := Must(c.Split(0, -c.Rank()))
@@ -196,6 +205,6 @@ func timersInConstantMemory(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Grou
 		return standIn.Objects()
 	}
 	Equal(objects(), objects())
-	Check(errors.Join(t.Close(), b.Close()))
+	Check(errors.Join(s.Synchronize(), t.Close(), b.Close()))
 	Assert(Must(t.TakeTimers()).Device > 0, "expected: the time can be read after Close")
 }

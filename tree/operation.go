@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -147,10 +146,13 @@ func (o *Operation[T]) usable(length int) error {
 }
 
 // Close releases the operation's memory before the tree's Close would. It is not
-// collective, and may be repeated. Work queued on a device is waited for.
+// collective, and may be repeated. It fails, as that does, while the operation is in progress.
 func (o *Operation[T]) Close() error {
 	if o.started {
-		return errors.New("tree: Close: the operation has been started and not finished")
+		return failed("Close", errStarted)
+	}
+	if o.onDevice != nil && o.onDevice.pending() {
+		return failed("Close", errQueued)
 	}
 	o.closed, o.scratch = true, nil
 	if o.onDevice == nil {

@@ -173,10 +173,16 @@ func (d *deviceOperation[T]) stage(r *round, s *gpu.Stream, data gpu.Buffer[T], 
 	return nil
 }
 
+// pending is false after a failure too, which ends the device's work.
+func (d *deviceOperation[T]) pending() bool {
+	done, err := d.done.Done()
+	return err == nil && !done
+}
+
 func (d *deviceOperation[T]) close() error {
 	if !d.device.operations[d] {
 		return nil
 	}
 	delete(d.device.operations, d)
-	return errors.Join(d.done.Synchronize(), d.done.Close(), d.scratch.Close(), d.table.Close())
+	return errors.Join(d.done.Close(), d.scratch.Close(), d.table.Close())
 }

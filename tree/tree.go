@@ -90,17 +90,43 @@ func (t *Tree) Ranks(cell int) (leader, end int) {
 	return ranks.first, ranks.end
 }
 
-// Close releases the tree and its operations. It is collective, and may be
-// repeated. Finish every operation first; work queued on a device is waited for.
+// Close releases the tree and its operations. It is collective, but does not wait
+// for other ranks, and may be repeated. It fails, and releases nothing, while an
+// operation is started and not finished, or queued and not complete.
 func (t *Tree) Close() error {
-	if t.closed.Swap(true) {
+	if t.closed.Load() {
 		return nil
 	}
+	if err := t.idle(); err != nil {
+		return failed("Close", err)
+	}
+	t.closed.Store(true)
 	var err error
 	if t.device != nil {
 		err = t.device.close()
 	}
 	return failed("Close", errors.Join(err, t.comm.Close()))
+}
+
+var (
+	errStarted = errors.New("an operation has been started and not finished")
+	errQueued  = errors.New("an operation has been queued, and its stream has not completed it")
+)
+
+func (t *Tree) idle() error {
+	for tag := range t.busy {
+		if t.busy[tag].Load() {
+			return errStarted
+		}
+	}
+	if t.device != nil {
+		for o := range t.device.operations {
+			if o.pending() {
+				return errQueued
+			}
+		}
+	}
+	return nil
 }
 
 // failed puts the name of a call before its error, if there is one.

@@ -115,6 +115,7 @@ func closing(c *skein.Comm) {
 	data := make([]int, l.Total())
 	Check(first.Start(data))
 	Refused(first.Close(), "started and not finished")
+	Refused(t.Close(), "started and not finished")
 	Check(errors.Join(first.Finish(), first.Close(), first.Close()))
 	Assert(errors.Is(first.Run(data), skein.ErrClosed), "expected: running a closed operation is ErrClosed")
 	Check(errors.Join(t.Close(), t.Close()))

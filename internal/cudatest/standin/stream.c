@@ -14,7 +14,6 @@ struct task {
 struct CUstream_st {
 	CUstream next;
 	CUcontext context;
-	pthread_t thread;
 	struct task *first, **last; // a task stays in the queue while it runs
 	CUresult failure;
 	int closing;
@@ -34,12 +33,19 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 #define CHANGE(...) LOCKED(__VA_ARGS__; pthread_cond_broadcast(&changed))
 #define AWAIT(condition) LOCKED(while (!(condition)) pthread_cond_wait(&changed, &lock))
 
+static void *retire(CUstream s) {
+	CUstream *link = &streams;
+	LOCKED(while (*link != s) link = &(*link)->next; *link = s->next);
+	free(s);
+	return NULL;
+}
+
 static void *serve(void *argument) {
 	CUstream s = argument;
 	for (;;) {
 		struct task *t;
 		AWAIT((t = s->first) || s->closing);
-		if (!t) return NULL;
+		if (!t) return retire(s);
 		CUresult result = t->work(t->argument);
 		CHANGE(if (result) s->failure = result; if (!(s->first = t->next)) s->last = &s->first);
 		free(t->argument);
@@ -75,7 +81,9 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 	s->context = current();
 	s->last = &s->first;
 	LOCKED(s->next = streams; streams = s);
-	pthread_create(&s->thread, NULL, serve, s);
+	pthread_t thread;
+	pthread_create(&thread, NULL, serve, s);
+	pthread_detach(thread);
 	count_object(1);
 	return CUDA_SUCCESS;
 }
@@ -83,10 +91,6 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 CUresult cuStreamDestroy_v2(CUstream s) {
 	ENTER_CONTEXT();
 	CHANGE(s->closing = 1);
-	pthread_join(s->thread, NULL);
-	CUstream *link = &streams;
-	LOCKED(while (*link != s) link = &(*link)->next; *link = s->next);
-	free(s);
 	count_object(-1);
 	return CUDA_SUCCESS;
 }
@@ -114,10 +118,9 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 	return CUDA_SUCCESS;
 }
 
+// The event's memory stays, since queued work may still refer to it.
 CUresult cuEventDestroy_v2(CUevent event) {
 	ENTER_CONTEXT();
-	drain(event->context);
-	free(event);
 	count_object(-1);
 	return CUDA_SUCCESS;
 }
