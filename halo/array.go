@@ -27,7 +27,7 @@ type Array[T codec.Float] struct {
 	whole    *shm.View
 	unmapped error // why there is no file
 	plans    []*Plan
-	// pending is set for good by a failed exchange, whose transfers may never end.
+	// pending is set for good by a failed or abandoned exchange, whose transfers may never end.
 	pending bool
 }
 
@@ -121,8 +121,7 @@ func (a *Array[T]) slice(r run) []T {
 }
 
 // Close closes the array's plans and frees its memory. Slices and pointers into
-// it must not be used again. While a plan is open, it is collective as
-// [Plan.Close] is.
+// it must not be used again. It is collective if a plan is still open.
 func (a *Array[T]) Close() error {
 	var errs []error
 	for _, p := range slices.Clone(a.plans) {

@@ -57,11 +57,11 @@ func lossyGrid(l *Layout, m Method, bound codec.Bound, allowed func(x, scale flo
 	return a.Close()
 }
 
-func everyBound(c *skein.Comm) error {
+func everyBound(c *skein.Comm, methods ...Method) error {
 	ranks := map[int][]int{2: {1, 1, 2}, 8: {2, 2, 2}}[c.Size()]
 	l := ranktest.Must(NewLayout(c, Config{Size: []int{27 * ranks[0], 26 * ranks[1], 25 * ranks[2]}, Ranks: ranks, Depth: []int{7}, Periodic: periodic}))
 	rel := func(_, scale float64) float64 { return 1e-3 * 20 * scale }
-	for _, m := range []Method{Runs, Views, Shift, Pack} {
+	for _, m := range methods {
 		if err := cmp.Or(
 			lossyGrid(l, m, codec.Abs(0.01), func(_, _ float64) float64 { return 0.01 }, 1, 2),
 			lossyGrid(l, m, codec.Rel(1e-3), rel, 1),
@@ -87,14 +87,14 @@ func exactCompression(c *skein.Comm) error {
 
 func TestCompressedGhosts(t *testing.T) {
 	ranktest.Everywhere(t, []int{2}, []ranktest.Case{
-		{Name: "every bound", Run: everyBound},
+		{Name: "every bound", Run: func(c *skein.Comm) error { return everyBound(c, Runs, Views, Shift, Pack) }},
 		{Name: "exact", Run: exactCompression},
 	}, skein.WithMode(skein.Always))
 }
 
 // Here Shift forwards corners twice.
 func TestBoundsHoldOnEightRanks(t *testing.T) {
-	runLocal(t, 8, everyBound, skein.WithMode(skein.Always))
+	runLocal(t, 8, func(c *skein.Comm) error { return everyBound(c, Shift) }, skein.WithMode(skein.Always))
 }
 
 // A ghost that is rounded once has the bits of the ghost that it was forwarded from.

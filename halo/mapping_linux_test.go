@@ -150,3 +150,24 @@ func TestCloseAfterAFailedExchange(t *testing.T) {
 	}
 	checkNothingHeld(t)
 }
+
+// Rank 0 gives up between Start and Finish, while rank 1 may be reading its cells.
+func TestCloseDuringAnExchangeDoesNotWait(t *testing.T) {
+	for _, m := range methods {
+		err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
+			a := smallArray(c)
+			defer a.Close()
+			plan := ranktest.Must(NewPlan(a, PlanConfig{Method: m}))
+			if err := errors.Join(plan.Start(), c.Barrier()); err != nil {
+				return err
+			}
+			if c.Rank() == 0 {
+				return a.Close()
+			}
+			<-c.Context().Done()
+			return plan.Finish()
+		})
+		ranktest.Refused(err, "rank 0", "halo: Close: an exchange was in progress")
+	}
+	checkNothingHeld(t)
+}

@@ -8,13 +8,12 @@ import (
 )
 
 // store is fields whose cells can be copied by the box: bricks, or plain arrays.
-type store[T codec.Float] interface {
-	copyBox(other plain[T], field int, box Box, dir direction)
+type store[T codec.Float] struct {
+	fields  int
+	copyBox func(other plain[T], field int, box Box, dir direction)
 	// wrap gives what fills the ghosts at sides from this rank's own cells.
-	wrap(sides []Point) func()
+	wrap func(sides []Point) func()
 }
-
-var _, _ store[float64] = (*Array[float64])(nil), (*plainFields[float64])(nil)
 
 // parcel is a field's values in a box, and their place in a message.
 type parcel[T codec.Float] struct {
@@ -31,13 +30,13 @@ type packer[T codec.Float] struct {
 	wrap    func()
 }
 
-func newPacker[T codec.Float](s *setup, from store[T], fields int) (exchanger, error) {
+func newPacker[T codec.Float](s *setup, from store[T]) (exchanger, error) {
 	p := &packer[T]{store: from}
-	perMessage := fields
+	perMessage := from.fields
 	if s.bound.Kind() == codec.KindRel {
 		perMessage = 1 // a batch has one range, and each field needs its own
 	}
-	p.batches = make([]batch[T], fields/perMessage)
+	p.batches = make([]batch[T], from.fields/perMessage)
 	var wrapped []Point
 	for _, to := range s.links() {
 		if to.rank == s.comm.Rank() {

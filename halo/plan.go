@@ -29,7 +29,7 @@ type Plan struct {
 	method  exchanger // nil once closed
 	started bool
 	watch   stopwatch
-	detach  func() // from its array, if it has one
+	detach  func(abandoned error) // from its array, if it has one
 }
 
 // exchanger is a method, ready to run.
@@ -63,7 +63,8 @@ func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOptio
 		return nil, callError("NewPlan", err)
 	}
 	a.plans = append(a.plans, p)
-	p.detach = func() {
+	p.detach = func(abandoned error) {
+		_ = a.note(abandoned)
 		a.plans = slices.DeleteFunc(a.plans, func(q *Plan) bool { return q == p })
 	}
 	return p, nil
@@ -83,7 +84,7 @@ func NewPlainPlan[T codec.Float](l *Layout, fields [][]T, cfg PlanConfig, opts .
 		return nil, callError("NewPlainPlan", err)
 	}
 	p, err := newPlan(l, cfg, opts, nil, func(s *setup, _ Method) (exchanger, error) {
-		return newPacker[T](s, arrays, len(fields))
+		return newPacker(s, store[T]{len(fields), arrays.copyBox, arrays.wrap})
 	})
 	return p, callError("NewPlainPlan", err)
 }
@@ -166,29 +167,29 @@ func (p *Plan) finish() error {
 	return nil
 }
 
-// Close finishes any exchange in progress, and releases the plan's mappings and
-// communicator. It is collective, and does nothing a second time. It may wait for
-// the other ranks, so a rank that fails alone should return without it.
+// Close releases the plan's mappings and communicator, and does nothing a second
+// time. It is collective, but does not wait for the other ranks. An exchange in
+// progress is abandoned, which is an error.
 func (p *Plan) Close() error {
 	if p.method == nil {
 		return nil
 	}
 	var err error
 	if p.started {
-		err = p.finish()
+		err = errors.New("an exchange was in progress, and has been abandoned: call Finish first")
+	}
+	if p.detach != nil {
+		p.detach(err)
 	}
 	err = errors.Join(err, p.method.close(), p.comm.Close())
 	p.method = nil
-	if p.detach != nil {
-		p.detach()
-	}
 	return callError("Close", err)
 }
 
 func (a *Array[T]) newExchanger(s *setup, m Method) (exchanger, error) {
 	switch {
 	case m == Pack:
-		return newPacker[T](s, a, a.fields)
+		return newPacker(s, store[T]{a.fields, a.copyBox, a.wrap})
 	case m == OneSided:
 		return newReader(s, a)
 	case s.bound.Kind() == codec.KindRel && a.fields > 1:

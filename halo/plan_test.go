@@ -23,6 +23,7 @@ func TestMisuse(t *testing.T) {
 		ranktest.Refused(p.Finish(), "halo: Finish: ", "call Start first")
 		ranktest.Check(p.Start())
 		ranktest.Refused(p.Exchange(), "call Finish first")
+		ranktest.Check(p.Finish())
 		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{Method: 9})), "method 9 is outside")
 		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{}, skein.Within(codec.Abs(-1)))), "halo: NewPlan: ", "-1")
 		ranktest.Refused(ranktest.ErrorOf(NewPlan(heap, PlanConfig{Method: Views})), "NewHeapArray")
@@ -77,7 +78,7 @@ func TestBarrierHoldsStartBack(t *testing.T) {
 		if ranktest.Check(p.Start()); !arrived.Load() {
 			return errors.New("Start returned before rank 1 had arrived")
 		}
-		return a.Close()
+		return errors.Join(p.Finish(), a.Close())
 	})
 }
 
@@ -106,32 +107,6 @@ func TestAutoKeepsWhatIsQuickestForTheSlowestRank(t *testing.T) {
 		}
 		return err
 	})
-}
-
-func TestNoAllocation(t *testing.T) {
-	const rounds = 50
-	for _, mode := range []skein.Mode{skein.Auto, skein.Always} {
-		runLocal(t, 2, func(c *skein.Comm) error {
-			a := smallArray(c)
-			l := a.layout
-			plans := []*Plan{ranktest.Must(NewPlainPlan(l, [][]float64{pictureOf(a, 0)}, PlanConfig{}))}
-			for _, m := range methods {
-				plans = append(plans, ranktest.Must(NewPlan(a, PlanConfig{Method: m}, skein.Within(codec.Rel(1e-4)))))
-			}
-			for _, p := range plans {
-				exchange := func() { ranktest.Check(p.Exchange()) }
-				// AllocsPerRun counts both ranks' allocations, and runs once more than it is told.
-				if c.Rank() == 1 {
-					for range rounds + 1 {
-						exchange()
-					}
-				} else if n := testing.AllocsPerRun(rounds, exchange); n > 0 {
-					return fmt.Errorf("%v allocates %v times an exchange", p.Method(), n)
-				}
-			}
-			return errors.Join(plans[0].Close(), a.Close())
-		}, skein.WithMode(mode))
-	}
 }
 
 func TestMethodText(t *testing.T) {

@@ -75,7 +75,8 @@ static int ascending(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static double measure(const struct link *links, int count, int at_once, int rounds)
+/* Frees the links' types. */
+static double measure(struct link *links, int count, int at_once, int rounds)
 {
     long total = (long)side * side * side;
     int owned;
@@ -100,6 +101,10 @@ static double measure(const struct link *links, int count, int at_once, int roun
     qsort(times, rounds, sizeof *times, ascending);
     double median = times[rounds / 2];
     free(times);
+    for (int i = 0; i < count; i++) {
+        MPI_Type_free(&links[i].edge);
+        MPI_Type_free(&links[i].ghosts);
+    }
     return median * 1e6;
 }
 
