@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -90,11 +89,9 @@ func (j *job) forget(window io.Closer) {
 }
 
 func (j *job) writeReport(t transport.Comm) error {
-	totals := []report.Totals{j.counters.Totals()}
-	buf, add := memory.Bytes(totals), collective.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
-	err := collective.NewPlain(t).Reduce(buf, buf, 0, collective.Reduction{Width: len(buf), Combiner: add})
-	if err == nil && t.Rank() == 0 {
-		err = report.New(&j.settings, t.Size(), &totals[0]).Write(j.settings.Report)
+	document, err := comm.GatherReport(t, &j.settings, j.counters)
+	if document != nil {
+		err = document.Write(j.settings.Report)
 	}
 	return cmp.Or(err, t.Close())
 }

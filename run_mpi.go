@@ -7,9 +7,8 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
@@ -55,16 +54,11 @@ func runMPI(ctx context.Context, settings config.Settings, main func(*Comm) erro
 
 // compareSettings is collective. It fails on the ranks whose settings are not rank 0's.
 func compareSettings(t transport.Comm, s *config.Settings) error {
-	plain, text := collective.NewPlain(t), s.Marshal()
-	length := []int{len(text)}
-	if err := plain.Bcast(memory.Bytes(length), 0); err != nil {
+	first, err := comm.FirstSettings(t, s)
+	if err != nil {
 		return err
 	}
-	text = append(text, make([]byte, length[0])...)[:length[0]]
-	if err := plain.Bcast(text, 0); err != nil {
-		return err
-	}
-	return s.Compare(t.Rank(), text)
+	return s.Compare(t.Rank(), first)
 }
 
 // WrapC gives Go code that a C or C++ MPI program has called a Comm on the ranks

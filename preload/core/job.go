@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/collective"
+	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
@@ -64,17 +65,8 @@ func (j *job) start() (agreed bool, err error) {
 func (j *job) agree() (bool, error) {
 	var fault error
 	j.settings, fault = config.LoadDropIn(getenv, j.shared.as_adacomp != 0)
-	world := collective.NewPlain(j.guest.World())
-
-	first := j.settings.Marshal()
-	length := []int{len(first)}
-	if err := world.Bcast(memory.Bytes(length), 0); err != nil {
-		return false, err
-	}
-	if j.rank != 0 {
-		first = make([]byte, length[0])
-	}
-	if err := world.Bcast(first, 0); err != nil {
+	first, err := comm.FirstSettings(j.guest.World(), &j.settings)
+	if err != nil {
 		return false, err
 	}
 	if fault == nil {
@@ -87,7 +79,7 @@ func (j *job) agree() (bool, error) {
 		speaker[0] = j.rank
 	}
 	lowest := collective.Reduction{Width: memory.SizeOf[int](), Combiner: collective.Builtin(transport.Int64, transport.Min)}
-	if err := world.Allreduce(memory.Bytes(speaker), memory.Bytes(speaker), lowest); err != nil {
+	if err := collective.NewPlain(j.guest.World()).Allreduce(memory.Bytes(speaker), memory.Bytes(speaker), lowest); err != nil {
 		return false, err
 	}
 	if speaker[0] == j.rank {
@@ -140,17 +132,12 @@ func (j *job) stop() error {
 		return nil
 	}
 	j.counters.AddPointToPoint(report.Tally{Calls: int64(j.shared.sends), Bytes: int64(j.shared.sent_bytes)})
-	totals := []report.Totals{j.counters.Totals()}
-	add := collective.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
-	buf, world := memory.Bytes(totals), j.guest.World()
-	if err := collective.NewPlain(world).Reduce(buf, buf, 0, collective.Reduction{Width: len(buf), Combiner: add}); err != nil {
-		return err
-	}
-	if j.rank == 0 {
+	document, err := comm.GatherReport(j.guest.World(), &j.settings, j.counters)
+	if document != nil {
 		// The run itself succeeded, so this must not abort it.
-		if err := report.New(&j.settings, world.Size(), &totals[0]).Write(j.settings.Report); err != nil {
+		if err := document.Write(j.settings.Report); err != nil {
 			say("%v", err)
 		}
 	}
-	return nil
+	return err
 }
