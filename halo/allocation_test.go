@@ -15,7 +15,7 @@ import (
 )
 
 func TestNoAllocation(t *testing.T) {
-	const rounds = 50
+	const rounds = 100
 	for _, mode := range []skein.Mode{skein.Auto, skein.Always} {
 		runLocal(t, 2, func(c *skein.Comm) error {
 			a := smallArray(c)
@@ -26,6 +26,9 @@ func TestNoAllocation(t *testing.T) {
 			}
 			for _, p := range plans {
 				exchange := func() { ranktest.Check(p.Exchange()) }
+				for range rounds {
+					exchange() // the transport's pools grow to their working size
+				}
 				// AllocsPerRun counts both ranks' allocations, and runs once more than it is told.
 				if c.Rank() == 1 {
 					for range rounds + 1 {
@@ -34,6 +37,7 @@ func TestNoAllocation(t *testing.T) {
 				} else if n := testing.AllocsPerRun(rounds, exchange); n > 0 {
 					return fmt.Errorf("%v allocates %v times an exchange", p.Method(), n)
 				}
+				ranktest.Check(c.Barrier()) // or rank 1's next work would be counted
 			}
 			return errors.Join(plans[0].Close(), a.Close())
 		}, skein.WithMode(mode))
