@@ -39,7 +39,9 @@ func (f *family) count(message []byte) {
 func (c *comm) Send(buf []byte, to, tag int) error {
 	r := c.Port.Send(c.handle, buf, to, tag)
 	c.count(buf)
-	c.breather.before(len(buf))
+	if len(buf) > callBytes { // a short one would only delay the receive that follows
+		c.breather.before(len(buf))
+	}
 	return c.Check(libmpi.Isend, r.Code())
 }
 

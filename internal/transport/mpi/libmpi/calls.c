@@ -171,6 +171,8 @@ skein_result skein_receive_claimed(skein_mpi *m, skein_result claimed, char *buf
 }
 
 skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm) {
+  enum { EAGER = 256 }; // Libraries send so little without waiting for the receiver, so it needs no request.
+  if (bytes <= EAGER && m->spins) return (skein_result){.error = CALL(m->send, W(buf), bytes, m->byte, W(to), W(tag), comm)};
   skein_result r = skein_start(m, m->isend, buf, bytes, to, tag, comm);
   return r.error ? r : skein_finish(m, r.handle, 0, 1);
 }

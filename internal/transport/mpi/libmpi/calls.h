@@ -10,7 +10,7 @@ typedef uintptr_t word;
 // What the calls below need of a library. It holds no pointer types, so that cgo
 // has nothing to check at each call.
 typedef struct {
-  word isend, irecv, test, iprobe, improbe, imrecv, get_count, get_elements;
+  word send, isend, irecv, test, iprobe, improbe, imrecv, get_count, get_elements;
   word type_contiguous, type_create_struct, type_commit, type_free;
   word byte, in_place, bounce_type;
   int status_source, status_tag, narrow_handles;

@@ -29,7 +29,7 @@ func (l *Library) NewPort() *Port {
 	f := &l.functions
 	p := &Port{Library: l, anySource: C.int(l.Constant(abi.AnySource)), anyTag: C.int(l.Constant(abi.AnyTag))}
 	p.c = C.skein_mpi{
-		isend: f[Isend], irecv: f[Irecv], test: f[Test],
+		send: f[Send], isend: f[Isend], irecv: f[Irecv], test: f[Test],
 		iprobe: f[Iprobe], improbe: f[Improbe], imrecv: f[Imrecv],
 		get_count: f[GetCount], get_elements: f[GetElementsX],
 		type_contiguous: f[TypeContiguous], type_create_struct: f[TypeCreateStruct],
