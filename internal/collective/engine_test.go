@@ -203,8 +203,13 @@ func TestSumsOfAwkwardTerms(t *testing.T) {
 		}
 		nans := inputsOf(ranks, 1000, func(r, _ int) float64 { return math.Float64frombits(0x7ff8<<48 | uint64(r+1)) })
 		nearLargest := inputsOf(ranks, 1000, func(_, i int) float64 { return math.MaxFloat64 / float64(ranks) * (1 - float64(i+1)/1e7) })
-		for _, b := range everyKindOfBound {
-			for _, inputs := range [][][]float64{nans, nearLargest} {
+		// One term is small enough for the codec to round, and the other fills the type.
+		brimming := inputsOf(ranks, 1000, func(r, i int) float64 {
+			small := float64(100_000+i) * 0x1p971
+			return []float64{math.MaxFloat64 - small, small, 0}[r]
+		})
+		for _, b := range append(slices.Clone(everyKindOfBound), codec.Abs(1e300)) {
+			for _, inputs := range [][][]float64{nans, nearLargest, brimming} {
 				(&trial[float64]{call: "allreduce", hostOf: evenHosts(ranks, 1), inputs: inputs, Options: Options{Bound: b}}).mustHold(t)
 			}
 		}
