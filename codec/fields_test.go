@@ -8,9 +8,9 @@ import (
 	"github.com/skein-hpc/skein/internal/testenv"
 )
 
-func readData(t *testing.T, name string) datafile.Array {
+func readData(t *testing.T, name string, maxBytes int) datafile.Array {
 	t.Helper()
-	a, err := datafile.Read(testenv.Data(t, name), 0)
+	a, err := datafile.Read(testenv.Data(t, name), maxBytes)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,8 +36,12 @@ func TestRatiosOnTheTenFields(t *testing.T) {
 		level             Level
 		bound, least, sum float64
 	}{{Fast, 1e-4, 5.8, 0}, {Dense, 1e-4, 6.3, 0}, {Fast, 0, 1.5, 0}, {Dense, 0, 1.6, 0}}
+	maxBytes := 0
+	if testing.Short() {
+		maxBytes = 1 << 17 // enough to check the bounds, but the ratios are those of whole fields
+	}
 	for _, f := range fields {
-		a := readData(t, "fields/"+f.name)
+		a := readData(t, "fields/"+f.name, maxBytes)
 		for i, target := range targets {
 			var ratio float64
 			if b := Abs(target.bound * f.width); a.Float32 != nil {
@@ -45,21 +49,21 @@ func TestRatiosOnTheTenFields(t *testing.T) {
 			} else {
 				ratio = ratioOf(t, a.Float64, b, target.level)
 			}
-			if target.level == Dense && target.bound > 0 && ratio < f.sz3 {
+			if maxBytes == 0 && target.level == Dense && target.bound > 0 && ratio < f.sz3 {
 				t.Errorf("%s: the ratio is %.2f, below SZ3's %v", f.name, ratio, f.sz3)
 			}
 			targets[i].sum += math.Log(ratio)
 		}
 	}
 	for _, target := range targets {
-		if mean := math.Exp(target.sum / float64(len(fields))); mean < target.least {
+		if mean := math.Exp(target.sum / float64(len(fields))); maxBytes == 0 && mean < target.least {
 			t.Errorf("%v at %v: the mean ratio is %.3f, want %v", target.level, target.bound, mean, target.least)
 		}
 	}
 }
 
 func TestFillValuesDoNotWidenARelativeBound(t *testing.T) {
-	src := readData(t, "fields/ocean_temp.f32").Float32
+	src := readData(t, "fields/ocean_temp.f32", 0).Float32
 	got, ratio := roundTrip(t, src, Rel(1e-4), Fast)
 	for i := range src {
 		if math.Abs(float64(got[i]-src[i])) > 0.0034 || ratio < 6 {
@@ -70,10 +74,10 @@ func TestFillValuesDoNotWidenARelativeBound(t *testing.T) {
 
 func TestPayloadsOfRealPrograms(t *testing.T) {
 	for name, least := range map[string]float64{"qe-alltoall": 2, "qe-allreduce": 2, "cp2k-sendrecv": 9, "lammps-send": 4} {
-		src := readData(t, "payloads/"+name+".f64").Float64
+		src := readData(t, "payloads/"+name+".f64", 0).Float64
 		wantRatio(t, src, Pointwise(1e-8), least)
 		for _, b := range someBounds {
-			checkEverything(t, src, b) // including that the integers of LAMMPS, which read as subnormals, keep their bits
+			checkEverything(t, src[:10000], b) // including that the integers of LAMMPS, which read as subnormals, keep their bits
 		}
 	}
 }

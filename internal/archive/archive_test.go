@@ -104,6 +104,9 @@ func TestEveryDamageIsRefusedByName(t *testing.T) {
 		}
 	}
 	for i := range file {
+		if testing.Short() && i%9 != 0 {
+			continue
+		}
 		refused(file[:i], "truncated")
 		flipped, what := slices.Clone(file), "damaged"
 		if flipped[i] ^= 1 << (i % 8); i < len(magic) {
