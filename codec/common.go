@@ -17,7 +17,7 @@ func commonValue[W kernel.Word](values []W, asBits bool) (common W, found bool) 
 		first, counts [256]uint8 // by hash: the first sample, and how many equal it
 		most          uint8
 	)
-	sample := room[:min(max(len(values)/128, 16), len(room), len(values)/2)]
+	sample := room[:min(max(len(values)/384, 16), len(room), len(values)/2)]
 	for j := range sample {
 		sample[j] = values[plane.Scatter(j, len(values))]
 	}

@@ -28,6 +28,8 @@ type encoder[W kernel.Word] struct {
 	*workspace
 	out  []byte
 	grid kernel.Grid[W]
+
+	lowOnly bool // the high codes are zero, and are not in their plane
 }
 
 // appendSegments takes any bound but Rel.

@@ -3,6 +3,7 @@ package codec
 import (
 	"math"
 
+	"github.com/skein-hpc/skein/codec/internal/plane"
 	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
 )
@@ -25,7 +26,7 @@ func resizePlanes[W kernel.Word](w *workspace, n int) (high, low []int32) {
 // quantize leaves the codes of values in the planes.
 func (e *encoder[W]) quantize(values []W, offGrid kernel.Mask) {
 	high, low := resizePlanes[W](e.workspace, len(values))
-	e.grid.Quantize(high, low, offGrid, values)
+	e.lowOnly = e.grid.Quantize(high, low, offGrid, values)
 }
 
 // gridNode writes the codes in the planes.
@@ -33,7 +34,12 @@ func (e *encoder[W]) gridNode() {
 	e.out = append(e.out, nodeGrid)
 	if wide[W]() {
 		e.out = wire.AppendFixed(e.out, math.Float64bits(e.grid.Wide.Step), 8)
-		e.out = e.AppendPlane(e.AppendPlane(e.out, &e.planes[0]), &e.planes[1])
+		if e.lowOnly {
+			e.out = plane.AppendConstant(e.out, 0)
+		} else {
+			e.out = e.AppendPlane(e.out, &e.planes[0])
+		}
+		e.out = e.AppendPlane(e.out, &e.planes[1])
 		return
 	}
 	g := e.grid.Narrow

@@ -113,8 +113,9 @@ func NewGrid64(tolerance float64) (Grid64, bool) {
 
 func (g Grid64) limit() uint64 { return math.Float64bits(min(huge64, 0x1p50*g.Step)) }
 
-// Quantize is as for Grid32.
-func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) {
+// Quantize is as for Grid32. Where it sees that high would be all zeros, as is
+// usual, it may leave high alone and return true.
+func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) (lowOnly bool) {
 	high, low = high[:len(src)], low[:len(src)]
 	normal, _, sign := limits[uint64]()
 	b := math.Float64bits
@@ -122,6 +123,9 @@ func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) {
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
 		i := quantizePlain64AVX2(first(low), first(src), done&^(Block-1), b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(limit>>32))
+		if i == len(src) {
+			return true
+		}
 		clear(high[:i])
 		quantize64AVX2(first(high[i:]), first(low[i:]), first(flags[i/8:]), first(src[i:]), done-i, b(g.Step), b(perStep), b(g.tolerance), limit)
 	}
@@ -134,6 +138,7 @@ func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) {
 		}
 		high[i], low[i] = int32(b(shifted)>>32-b(magic)>>32), int32(b(shifted)-b(magic))
 	}
+	return false
 }
 
 // Dequantize sets dst to the values of the codes in high and low.

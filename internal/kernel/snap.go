@@ -23,12 +23,12 @@ func NewGrid[W Word](tolerance float64) (g Grid[W], ok bool) {
 }
 
 // Quantize is that of the grid for W.
-func (g *Grid[W]) Quantize(high, low []int32, m Mask, src []W) {
+func (g *Grid[W]) Quantize(high, low []int32, m Mask, src []W) (lowOnly bool) {
 	if narrow[W]() {
 		g.Narrow.Quantize(high, m, As[uint32](src))
-	} else {
-		g.Wide.Quantize(high, low, m, As[uint64](src))
+		return false
 	}
+	return g.Wide.Quantize(high, low, m, As[uint64](src))
 }
 
 // Dequantize is that of the grid for W.
@@ -57,7 +57,9 @@ func (g *Grid[W]) Snap(dst, src []W) {
 	)
 	for ; done < len(src); done += len(snapped) {
 		part := src[done:min(done+len(snapped), len(src))]
-		g.Quantize(high[:], low[:], flags[:], part)
+		if g.Quantize(high[:], low[:], flags[:], part) {
+			clear(high[:])
+		}
 		g.Dequantize(snapped[:len(part)], high[:], low[:])
 		for i, v := range part {
 			if !Mask(flags[:]).Has(i) {

@@ -76,11 +76,16 @@ func Uniform[T int32 | kernel.Word](values []T) bool {
 	return bytes.Equal(memory.Bytes(values[1:]), memory.Bytes(values[:len(values)-1]))
 }
 
+// AppendConstant appends a plane whose values are all v.
+func AppendConstant(dst []byte, v int32) []byte {
+	return wire.AppendVarint(append(dst, formConstant), zigzag(v))
+}
+
 // AppendPlane appends p, which is not empty.
 func (c *Coder) AppendPlane(dst []byte, p *Plane) []byte {
 	values := p.values()
 	if Uniform(values) {
-		return wire.AppendVarint(append(dst, formConstant), zigzag(values[0]))
+		return AppendConstant(dst, values[0])
 	}
 	stride, length := findStride(p)
 	if length >= noiseLength {

@@ -10,12 +10,26 @@ import (
 // predict chooses a predictor for each block of p and leaves the residuals in c.residuals.
 func (c *Coder) predict(p *Plane, shape kernel.Shape) {
 	wire.Fill(p.padding(), p.values()[p.n-1])
-	shape.Choose(wire.Resize(&c.predictors, p.blocks()), p.data, history, p.end())
+	c.choose(p, shape)
 	c.residuals.Resize(p.n)
 	for s := range stretches(c.predictors) {
 		shape.Predict(c.residuals.data, p.data, s.from, s.to, s.predictor)
 	}
 	clear(c.residuals.padding())
+}
+
+// choose sets c.predictors. The best one changes slowly, so in a long plane
+// Fast lets one block in four speak for its neighbours.
+func (c *Coder) choose(p *Plane, shape kernel.Shape) {
+	const share = 4
+	predictors := wire.Resize(&c.predictors, p.blocks())
+	b := 0
+	for ; !c.Entropy && b+share <= len(predictors) && len(predictors) >= 4*share; b += share {
+		from := history + (b+share/2)*kernel.Block
+		shape.Choose(predictors[b:], p.data, from, from+kernel.Block)
+		wire.Fill(predictors[b+1:b+share], predictors[b])
+	}
+	shape.Choose(predictors[b:], p.data, history+b*kernel.Block, p.end())
 }
 
 // restore turns the residuals in p into values.

@@ -54,7 +54,8 @@ type rowMemory struct {
 	values   int // in all the planes
 	row      int
 	searched int // the length of the plane in which it was found
-	age      int // values coded since
+	coded    int // values so far
+	due      int // when to search again, at growing intervals
 }
 
 // effort is how hard a level searches for a row.
@@ -62,11 +63,11 @@ type effort struct {
 	valuesPerLag int // sets how far back to look
 	probes       int // values compared at every lag
 	finalists    int // lags compared again, at up to four times as many values
-	keepFor      int // values coded before the next search
+	keepFor      int // the most values coded between searches
 }
 
 var (
-	fastEffort  = effort{valuesPerLag: 32, probes: 16, finalists: 3, keepFor: 1 << 17}
+	fastEffort  = effort{valuesPerLag: 32, probes: 16, finalists: 3, keepFor: 1 << 19}
 	denseEffort = effort{valuesPerLag: 12, probes: maxProbes, finalists: maxFinalists}
 )
 
@@ -83,7 +84,7 @@ func (c *Coder) findRow(p *Plane, stride, meanLength int) int {
 		e = &denseEffort
 	}
 	lags := min(max(min(m.values/e.valuesPerLag, p.n/8), 256), p.n/4, maxRowSearch) &^ (kernel.LagStep - 1)
-	if lags > 0 && (m.age >= e.keepFor || p.n > 2*m.searched) {
+	if lags > 0 && (m.coded >= m.due || p.n > 2*m.searched) {
 		costs := c.lagCosts(p, stride, lags, e.probes, 1<<min(meanLength+2, 26))
 		finalists := cheapest(costs, e.finalists)
 		best, least := kernel.MinRow, math.MaxInt
@@ -95,9 +96,9 @@ func (c *Coder) findRow(p *Plane, stride, meanLength int) int {
 				best, least = row, cost
 			}
 		}
-		m.row, m.searched, m.age = best, p.n, 0
+		m.row, m.searched, m.due = best, p.n, m.coded+min(max(3*m.coded, 1<<16), e.keepFor)
 	}
-	m.age += p.n
+	m.coded += p.n
 	return max(m.row, kernel.MinRow)
 }
 
