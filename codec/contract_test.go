@@ -71,7 +71,7 @@ func mayRound[T Float](x T) bool {
 	if memory.SizeOf[T]() == 4 {
 		return a >= 0x1p-126 && a < 0x1p96
 	}
-	return a >= 0x1p-1022 && a < 0x1p992
+	return a >= 0x1p-1022 && a < 0x1p960
 }
 
 // within reports whether got is finite, not of the other sign, and at most e × scale from x.

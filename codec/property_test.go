@@ -21,7 +21,7 @@ func randomBits[T Float](r *rand.Rand, n int) []T {
 
 var awkward = []float64{
 	0, math.Copysign(0, -1), math.NaN(), math.Inf(1), math.Inf(-1), -9999, -1e34, 9.97e36, 1e-40, 5e-324,
-	0x1p-126, 0x1p-1022, 0x1p96, 0x1p992, math.MaxFloat32, -math.MaxFloat64,
+	0x1p-126, 0x1p-1022, 0x1p96, 0x1p960, math.MaxFloat32, -math.MaxFloat64,
 }
 
 // patchwork is stretches of the kinds of data that take different paths.

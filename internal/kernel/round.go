@@ -6,7 +6,7 @@ import "math"
 // than 2^-16 of them. Rounding errors then stay far below one unit in the last
 // place of the largest float, so they cannot make a sum overflow.
 const (
-	huge32, huge64 = 0x1p96, 0x1p992
+	huge32, huge64 = 0x1p96, 0x1p960
 	toleranceShare = 0x1p-16
 )
 
