@@ -91,7 +91,7 @@ func (t Task[T]) Local() Task[T] {
 // hold gives the task its vectors.
 func (t *Task[T]) hold(vectors ...*Vector[T]) {
 	n := min(len(vectors), len(t.few))
-	for i := range n { //nolint:staticcheck // copy would cost a call
+	for i := range n { // quicker than a call to copy
 		t.few[i] = vectors[i]
 	}
 	if t.held = uint8(n); n < len(vectors) {

@@ -539,7 +539,7 @@ loop:
 	RET
 
 // func foldValues(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·foldValues(SB), NOSPLIT, $0-104
 	MOVQ         counts+0(FP), AX
 	MOVQ         anchors+8(FP), CX
@@ -563,6 +563,7 @@ TEXT ·foldValues(SB), NOSPLIT, $0-104
 	MOVQ         x_len+48(FP), SI
 
 loop:
+	PREFETCHT0   1536(BX)
 	VMOVUPD      (BX), Y10
 	VANDPD       Y10, Y0, Y11
 	VPMAXUD      Y11, Y2, Y2
@@ -578,6 +579,7 @@ loop:
 	VADDPD       Y4, Y5, Y6
 	VSUBPD       Y6, Y5, Y5
 	VFMADD231PD  Y5, Y1, Y4
+	PREFETCHT0   1600(BX)
 	VMOVUPD      64(BX), Y5
 	VANDPD       Y5, Y0, Y13
 	VPMAXUD      Y13, Y2, Y2
@@ -604,6 +606,7 @@ loop:
 	VADDPD       Y11, Y6, Y12
 	VSUBPD       Y12, Y6, Y6
 	VFMADD231PD  Y6, Y1, Y11
+	PREFETCHT0   1664(BX)
 	VMOVUPD      128(BX), Y6
 	VANDPD       Y6, Y0, Y14
 	VPMAXUD      Y14, Y2, Y2
@@ -632,6 +635,7 @@ loop:
 	VADDPD       Y7, Y12, Y9
 	VSUBPD       Y9, Y12, Y12
 	VFMADD231PD  Y12, Y1, Y7
+	PREFETCHT0   1728(BX)
 	VMOVUPD      192(BX), Y12
 	VANDPD       Y12, Y0, Y14
 	VPMAXUD      Y14, Y2, Y2
@@ -722,7 +726,7 @@ loop:
 	RET
 
 // func foldProducts(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·foldProducts(SB), NOSPLIT, $0-104
 	MOVQ         counts+0(FP), AX
 	MOVQ         anchors+8(FP), CX
@@ -746,6 +750,8 @@ TEXT ·foldProducts(SB), NOSPLIT, $0-104
 	MOVQ         x_len+48(FP), DI
 
 loop:
+	PREFETCHT0   1536(BX)
+	PREFETCHT0   1536(SI)
 	VMOVUPD      (BX), Y10
 	VMULPD       (SI), Y10, Y10
 	VANDPD       Y10, Y0, Y11
@@ -763,6 +769,8 @@ loop:
 	VADDPD       Y4, Y5, Y6
 	VSUBPD       Y6, Y5, Y5
 	VFMADD231PD  Y5, Y1, Y4
+	PREFETCHT0   1600(BX)
+	PREFETCHT0   1600(SI)
 	VMOVUPD      64(BX), Y5
 	VMULPD       64(SI), Y5, Y5
 	VANDPD       Y5, Y0, Y13
@@ -791,6 +799,8 @@ loop:
 	VADDPD       Y11, Y6, Y12
 	VSUBPD       Y12, Y6, Y6
 	VFMADD231PD  Y6, Y1, Y11
+	PREFETCHT0   1664(BX)
+	PREFETCHT0   1664(SI)
 	VMOVUPD      128(BX), Y6
 	VMULPD       128(SI), Y6, Y6
 	VANDPD       Y6, Y0, Y14
@@ -821,6 +831,8 @@ loop:
 	VADDPD       Y7, Y12, Y9
 	VSUBPD       Y9, Y12, Y12
 	VFMADD231PD  Y12, Y1, Y7
+	PREFETCHT0   1728(BX)
+	PREFETCHT0   1728(SI)
 	VMOVUPD      192(BX), Y12
 	VMULPD       192(SI), Y12, Y12
 	VANDPD       Y12, Y0, Y14
@@ -914,7 +926,7 @@ loop:
 	RET
 
 // func foldValuesQuickly(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·foldValuesQuickly(SB), NOSPLIT, $0-104
 	MOVQ         counts+0(FP), AX
 	MOVQ         anchors+8(FP), CX
@@ -936,6 +948,7 @@ TEXT ·foldValuesQuickly(SB), NOSPLIT, $0-104
 	MOVQ         x_len+48(FP), BX
 
 loop:
+	PREFETCHT0   1536(DX)
 	VMOVUPD      (DX), Y8
 	VANDPD       Y8, Y0, Y9
 	VPMAXUD      Y9, Y2, Y2
@@ -951,6 +964,7 @@ loop:
 	VADDPD       Y4, Y5, Y6
 	VSUBPD       Y6, Y5, Y5
 	VFMADD231PD  Y5, Y1, Y4
+	PREFETCHT0   1600(DX)
 	VMOVUPD      64(DX), Y5
 	VANDPD       Y5, Y0, Y11
 	VPMAXUD      Y11, Y2, Y2
@@ -971,6 +985,7 @@ loop:
 	VADDPD       Y9, Y6, Y10
 	VSUBPD       Y10, Y6, Y6
 	VFMADD231PD  Y6, Y1, Y9
+	PREFETCHT0   1664(DX)
 	VMOVUPD      128(DX), Y6
 	VANDPD       Y6, Y0, Y11
 	VPMAXUD      Y11, Y2, Y2
@@ -991,6 +1006,7 @@ loop:
 	VADDPD       Y7, Y10, Y11
 	VSUBPD       Y11, Y10, Y4
 	VFMADD231PD  Y4, Y1, Y7
+	PREFETCHT0   1728(DX)
 	VMOVUPD      192(DX), Y10
 	VANDPD       Y10, Y0, Y4
 	VPMAXUD      Y4, Y2, Y2
@@ -1053,7 +1069,7 @@ loop:
 	RET
 
 // func foldProductsQuickly(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·foldProductsQuickly(SB), NOSPLIT, $0-104
 	MOVQ         counts+0(FP), AX
 	MOVQ         anchors+8(FP), CX
@@ -1075,6 +1091,8 @@ TEXT ·foldProductsQuickly(SB), NOSPLIT, $0-104
 	MOVQ         x_len+48(FP), SI
 
 loop:
+	PREFETCHT0   1536(DX)
+	PREFETCHT0   1536(BX)
 	VMOVUPD      (DX), Y8
 	VMULPD       (BX), Y8, Y8
 	VANDPD       Y8, Y0, Y9
@@ -1092,6 +1110,8 @@ loop:
 	VADDPD       Y4, Y5, Y6
 	VSUBPD       Y6, Y5, Y5
 	VFMADD231PD  Y5, Y1, Y4
+	PREFETCHT0   1600(DX)
+	PREFETCHT0   1600(BX)
 	VMOVUPD      64(DX), Y5
 	VMULPD       64(BX), Y5, Y5
 	VANDPD       Y5, Y0, Y11
@@ -1114,6 +1134,8 @@ loop:
 	VADDPD       Y9, Y6, Y10
 	VSUBPD       Y10, Y6, Y6
 	VFMADD231PD  Y6, Y1, Y9
+	PREFETCHT0   1664(DX)
+	PREFETCHT0   1664(BX)
 	VMOVUPD      128(DX), Y6
 	VMULPD       128(BX), Y6, Y6
 	VANDPD       Y6, Y0, Y11
@@ -1136,6 +1158,8 @@ loop:
 	VADDPD       Y7, Y10, Y11
 	VSUBPD       Y11, Y10, Y4
 	VFMADD231PD  Y4, Y1, Y7
+	PREFETCHT0   1728(DX)
+	PREFETCHT0   1728(BX)
 	VMOVUPD      192(DX), Y10
 	VMULPD       192(BX), Y10, Y10
 	VANDPD       Y10, Y0, Y4

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	magnitudeBits = 1<<63 - 1
-	levels        = 3
-	foldVectors   = 2
+	magnitudeBits   = 1<<63 - 1
+	levels          = 3
+	foldVectors     = 2
+	prefetchVectors = 48
 )
 
 func maxAbs() {
@@ -100,6 +101,12 @@ func (f folder) write(name string) {
 }
 
 func (f *folder) load(k int) {
+	if k%2 == 0 { // The arithmetic leaves too few loads in flight to hide the memory's latency.
+		build.PREFETCHT0(vector(f.x, k+prefetchVectors))
+		if f.products {
+			build.PREFETCHT0(vector(f.y, k+prefetchVectors))
+		}
+	}
 	term, size := build.YMM(), build.YMM()
 	build.VMOVUPD(vector(f.x, k), term)
 	if f.products {
