@@ -13,7 +13,7 @@ func (k *call) barrier() error {
 	case c.native != nil && k.kind == barrierCall:
 		return c.native.Barrier()
 	default:
-		return wait(c.private.Ibarrier())
+		return wait(c.plain.Ibarrier())
 	}
 }
 
@@ -31,6 +31,6 @@ func (c *Comm) Ibarrier() (Request, error) {
 		meeting, err := c.meeter.Meet(k.signature(), nil)
 		return c.track(k.kind.String(), nil, meeting, err)
 	}
-	barrier, err := c.private.Ibarrier()
+	barrier, err := c.plain.Ibarrier()
 	return c.track(k.kind.String(), nil, barrier, err)
 }

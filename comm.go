@@ -30,7 +30,8 @@ type Comm struct {
 	native       transport.Native // nil unless the transport's own collectives are to be used
 	meeter       transport.Meeter // nil unless the transport compares arguments cheaply
 	compares     bool             // every collective compares its arguments between the ranks
-	concurrent   bool             // a second goroutine may use the transport
+	oneHost      bool
+	concurrent   bool // a second goroutine may use the transport
 	plain        *collective.Plain
 	compressor   *comm.Comm
 	inCollective atomic.Bool
@@ -57,7 +58,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 		return nil, errors.Join(err, user.Close())
 	}
 	c := &Comm{
-		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true,
+		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true, oneHost: collective.OneHost(user.Hosts()),
 		plain: collective.NewPlain(private), compressor: comm.New(private, j.settings, j.counters),
 	}
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {

@@ -138,16 +138,19 @@ func (k *call) normalize(err error) error {
 func (k *call) runAllreduce() error {
 	c := k.comm
 	if c.meeter == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.MeetingBytes ||
-		c.Host(c.size-1) != 0 || c.job.counters != nil || !c.compressor.Passes(config.Allreduce, len(k.src)) {
+		!c.oneHost || c.job.counters != nil || !c.compressor.Passes(config.Allreduce, len(k.src)) {
 		return k.run(k.allreduce)
 	}
 	return k.exclusively(func() error { return k.normalize(c.meeter.MeetAndCombine(k.signature(), k.dst, k.src, k.combiner)) })
 }
 
+// On one host, from this length, our Allreduce is quicker than Open MPI's and MPICH's.
+const ownAllreduceBytes = 64 << 10
+
 func (k *call) allreduce() error {
 	c := k.comm
 	return k.route(config.Allreduce, len(k.src), func() error {
-		if k.reducesNatively() {
+		if k.reducesNatively() && (!c.oneHost || len(k.src) < ownAllreduceBytes) {
 			return c.native.Allreduce(k.dst, k.src, k.element.number, ops[k.op].native)
 		}
 		return k.normalize(c.plain.Allreduce(k.dst, k.src, k.reduction()))

@@ -22,6 +22,7 @@ type Plain struct {
 	t          transport.Comm
 	rank, size int
 	words      []uint64
+	barriers   barrierPool
 }
 
 // NewPlain does not communicate.

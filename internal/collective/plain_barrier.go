@@ -1,0 +1,81 @@
+package collective
+
+import (
+	"sync"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+const (
+	barrierTag = putTag + 1
+	// Up to this many ranks, each tells every other that it has arrived. That is
+	// quicker than the schedule that MPI builds for every non-blocking barrier.
+	directBarrierRanks = 4
+)
+
+// directBarrier is a barrier's messages. They all start at once, so it needs no
+// attention until it is waited for.
+type directBarrier struct {
+	pool       *barrierPool
+	requests   [2 * (directBarrierRanks - 1)]transport.Request
+	done, made int
+}
+
+type barrierPool struct {
+	mu    sync.Mutex
+	spare []*directBarrier
+}
+
+// Ibarrier starts a barrier. Other collectives may run before it is over.
+func (p *Plain) Ibarrier() (transport.Request, error) {
+	if p.size > directBarrierRanks {
+		return p.t.Ibarrier()
+	}
+	b := p.barriers.take()
+	for step := 1; step < p.size; step++ {
+		var err error
+		if b.requests[b.made], err = p.t.Isend(nil, p.ring(step), barrierTag); err != nil {
+			return nil, err
+		}
+		if b.requests[b.made+1], err = p.t.Irecv(nil, p.ring(-step), barrierTag); err != nil {
+			return nil, err
+		}
+		b.made += 2
+	}
+	return b, nil
+}
+
+func (pool *barrierPool) take() *directBarrier {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	last := len(pool.spare) - 1
+	if last < 0 {
+		return &directBarrier{pool: pool}
+	}
+	b := pool.spare[last]
+	pool.spare = pool.spare[:last]
+	return b
+}
+
+func (b *directBarrier) Wait() (transport.Status, error) {
+	for ; b.done < b.made; b.done++ {
+		if _, err := b.requests[b.done].Wait(); err != nil {
+			return transport.Status{}, err
+		}
+	}
+	*b = directBarrier{pool: b.pool}
+	b.pool.mu.Lock()
+	defer b.pool.mu.Unlock()
+	b.pool.spare = append(b.pool.spare, b)
+	return transport.Status{}, nil
+}
+
+func (b *directBarrier) Test() (transport.Status, bool, error) {
+	for ; b.done < b.made; b.done++ {
+		if _, over, err := b.requests[b.done].Test(); !over || err != nil {
+			return transport.Status{}, false, err
+		}
+	}
+	status, err := b.Wait()
+	return status, true, err
+}
