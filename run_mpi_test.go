@@ -57,8 +57,10 @@ func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
 func signalsStayGos(c *skein.Comm) {
 	before, after := ring(c)
 	got := must(skein.Irecv(c, []int{0}, before, 0))
-	time.AfterFunc(100*time.Millisecond, func() { check(skein.Send(c, []int{1}, after, 0)) })
+	sent := make(chan error)
+	time.AfterFunc(100*time.Millisecond, func() { sent <- skein.Send(c, []int{1}, after, 0) })
 	must(got.Wait())
+	check(<-sent)
 
 	func() {
 		defer func() { refused(fmt.Errorf("%v", recover()), "nil pointer") }()
