@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,6 +41,7 @@ func TestLargeJobsGetDirectories(*testing.T) {
 }
 
 func TestMemoryMiB(t *testing.T) {
+	debug.FreeOSMemory() // or the heap could serve this from pages that it already holds
 	before := MemoryMiB()
 	used := slices.Repeat([]byte{1}, 64<<20)
 	if grown := MemoryMiB() - before; grown < 48 {
