@@ -18,6 +18,8 @@ test:
 	@mkdir -p build
 	$(GOTEST) -count=1 ./...
 
+# A cache shared between checkouts reports findings against paths that may be gone.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/build/lint-cache
 lint:
 	@for mod in $$(find . -name go.mod -not -path './build/*'); do \
 	  echo "golangci-lint in $${mod%/*}"; (cd "$${mod%/*}" && golangci-lint run ./...) || exit; \
