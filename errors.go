@@ -47,11 +47,7 @@ func public(err error) error {
 	case *transport.MismatchError:
 		return describeMismatch(e)
 	case *transport.TruncatedError:
-		sent := "more"
-		if e.Bytes >= 0 {
-			sent = fmt.Sprint(e.Bytes)
-		}
-		return fmt.Errorf("%w: it holds %d bytes, and rank %d sent %s", ErrTruncated, e.Room, e.Source, sent)
+		return fmt.Errorf("%w: %s", ErrTruncated, e.Lengths())
 	}
 	return err
 }

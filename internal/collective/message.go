@@ -66,7 +66,7 @@ func (p *pipe) pack(buf, piece []byte, total int, s share) (message []byte, roun
 func (p *pipe) unpack(dst, message []byte, from int) []byte {
 	h, piece := readHeader(message), message[headerBytes:]
 	if h.width != 0 {
-		n, err := decodePiece(dst, piece, h.width)
+		n, err := DecodePiece(dst, piece, h.width)
 		if err != nil {
 			p.fail(fmt.Errorf("the data from rank %d does not fit rank %d's: %w", from, p.rank, err))
 		}
@@ -108,8 +108,8 @@ func encodePiece(dst, piece []byte, width int, b codec.Bound, l codec.Level) ([]
 	return codec.Encode(dst, memory.View[float64](piece), b, l)
 }
 
-// decodePiece returns the number of bytes that it filled.
-func decodePiece(dst, frame []byte, width int) (n int, err error) {
+// DecodePiece decodes a frame of floats of the given width, and returns the number of bytes that it filled.
+func DecodePiece(dst, frame []byte, width int) (n int, err error) {
 	if width == 4 {
 		n, err = codec.Decode(memory.View[float32](dst), frame)
 	} else {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -211,13 +212,7 @@ func (b *Batch) receive(p pendingPiece) error {
 	}
 	if b.inPieces(status.Source) {
 		b.frame = append(b.frame[:0], p.buf[:status.Bytes]...)
-		var n int
-		if b.width == 4 {
-			n, err = codec.Decode(memory.View[float32](p.buf), b.frame)
-		} else {
-			n, err = codec.Decode(memory.View[float64](p.buf), b.frame)
-		}
-		if err == nil && n*b.width == len(p.buf) {
+		if n, err := collective.DecodePiece(p.buf, b.frame, b.width); err == nil && n == len(p.buf) {
 			return nil
 		}
 	}

@@ -96,10 +96,13 @@ type TruncatedError struct {
 	Room        int
 }
 
-func (e *TruncatedError) Error() string {
+func (e *TruncatedError) Error() string { return "the receive buffer is too short: " + e.Lengths() }
+
+// Lengths compares the buffer with the message, in words.
+func (e *TruncatedError) Lengths() string {
 	size := "more"
 	if e.Bytes >= 0 {
 		size = fmt.Sprint(e.Bytes)
 	}
-	return fmt.Sprintf("the receive buffer is too short: it holds %d bytes, and rank %d sent %s", e.Room, e.Source, size)
+	return fmt.Sprintf("it holds %d bytes, and rank %d sent %s", e.Room, e.Source, size)
 }
