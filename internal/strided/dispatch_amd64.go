@@ -8,6 +8,8 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
+//go:generate go run -C ../kernel/gen . -pkg strided -out ../../strided/avx2_amd64.s -stubs ../../strided/avx2_amd64.go
+
 func copyBox[T Float](dst, src []T, s *Shape) {
 	if !cpu.X86.HasAVX2 {
 		copyGo(dst, src, s)

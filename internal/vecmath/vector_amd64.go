@@ -8,7 +8,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-//go:generate go run -C ../kernel/gen ./vecmath -pkg vecmath -out ../../vecmath/kernels_amd64.s -stubs ../../vecmath/kernels_amd64.go
+//go:generate go run -C ../kernel/gen . -pkg vecmath -out ../../vecmath/kernels_amd64.s -stubs ../../vecmath/kernels_amd64.go
 
 const step = 32 // a kernel takes a positive multiple of this many elements
 

@@ -8,6 +8,21 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
+// declare starts a function, none of whose pointers escape.
+func declare(name, signature string) {
+	TEXT(name, NOSPLIT, signature)
+	Pragma("noescape")
+}
+
+// finish returns the given results.
+func finish(results ...Register) {
+	VZEROUPPER()
+	for i, r := range results {
+		Store(r, ReturnIndex(i))
+	}
+	RET()
+}
+
 // instruction is any of the shapes that avo gives a vector instruction.
 type instruction interface {
 	func(...Op) | func(Op, Op) | func(Op, Op, Op) | func(Op, Op, Op, Op)
@@ -50,6 +65,10 @@ func arg(name string) GPVirtual {
 	Load(Param(name), r)
 	return r
 }
+
+// argBase and argLen load the address and the length of a slice argument.
+func argBase(name string) Register { return Load(Param(name).Base(), GP64()) }
+func argLen(name string) Register  { return Load(Param(name).Len(), GP64()) }
 
 // arg32 and arg64 put an integer argument in every lane.
 func arg32(name string) VecVirtual {

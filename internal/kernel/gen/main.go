@@ -1,8 +1,9 @@
-// Command gen writes the AVX2 kernels of package kernel. It is a module of its
-// own so that the library does not depend on avo.
+// Command gen writes the AVX2 kernels of the package that -pkg names: kernel, strided
+// or vecmath. It is a module of its own so that the library does not depend on avo.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -12,7 +13,26 @@ import (
 )
 
 func main() {
+	flag.Parse()
 	ConstraintExpr("amd64,!purego")
+	switch pkg := flag.Lookup("pkg").Value.String(); pkg {
+	case "kernel":
+		codecKernels()
+		if err := writeAbsent("avx2_other.go"); err != nil {
+			log.Fatal(err)
+		}
+	case "strided":
+		stridedKernels()
+	case "vecmath":
+		vecmathKernels()
+	default:
+		log.Fatalf("-pkg %q is not kernel, strided or vecmath", pkg)
+	}
+	Generate()
+}
+
+// codecKernels emits the kernels of package kernel.
+func codecKernels() {
 	for _, e := range []element{single, double} {
 		add(e)
 		extremes(e)
@@ -48,10 +68,6 @@ func main() {
 	unpackWidths()
 	pack()
 	unpack()
-	Generate()
-	if err := writeAbsent("avx2_other.go"); err != nil {
-		log.Fatal(err)
-	}
 }
 
 // declarations holds the name and signature of every kernel so far.
@@ -61,11 +77,9 @@ var declarations []string
 func kernel(name, signature string, body func()) {
 	name += "AVX2"
 	declarations = append(declarations, name+signature)
-	TEXT(name, NOSPLIT, "func"+signature)
-	Pragma("noescape")
+	declare(name, "func"+signature)
 	body()
-	VZEROUPPER()
-	RET()
+	finish()
 }
 
 // writeAbsent declares the kernels for builds without assembly, which never call them.
