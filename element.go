@@ -73,15 +73,9 @@ func elementOf[T any]() *element {
 }
 
 func newElement(t reflect.Type) *element {
-	e := &element{name: t.String(), size: int(t.Size())}
+	e := &element{name: t.String(), size: int(t.Size()), err: memory.CheckElement(t)}
 	copy(memory.Bytes(e.id[:2]), e.name)
 	e.id[2] = uint64(e.size)<<32 | uint64(crc32.ChecksumIEEE([]byte(e.name)))
-	switch part := memory.PointerIn(t); {
-	case part != nil:
-		e.err = fmt.Errorf("type %v holds pointers (in a %v), which mean nothing to another rank", t, part)
-	case e.size == 0:
-		e.err = fmt.Errorf("type %v has size zero, so its values cannot be counted", t)
-	}
 	return e
 }
 

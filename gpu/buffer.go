@@ -53,8 +53,8 @@ func WrapBuffer[T any](d *Device, pointer uintptr, length int) (Buffer[T], error
 
 func checkBuffer[T any](length int) error {
 	t := reflect.TypeFor[T]()
-	if t.Size() == 0 || memory.PointerIn(t) != nil {
-		return fmt.Errorf("type %v is empty or holds pointers, which mean nothing to a device", t)
+	if err := memory.CheckElement(t); err != nil {
+		return err
 	}
 	if most := math.MaxInt / int(t.Size()); length < 0 || length > most {
 		return fmt.Errorf("length %d is outside 0 to %d", length, most)

@@ -56,7 +56,8 @@ func buffers(r rig) {
 	Equal(r.download(r.upload()), []int32{})
 
 	Refused(gpu.Upload(r.stream, b, []int32{1}), "gpu: Upload: the buffer holds 5 values, and the slice 1")
-	Refused(ErrorOf(gpu.NewBuffer[*int](r.device, 1)), "holds pointers")
+	Refused(ErrorOf(gpu.NewBuffer[[2]string](r.device, 1)), "holds pointers (in a string)")
+	Refused(ErrorOf(gpu.NewBuffer[struct{}](r.device, 1)), "size zero")
 	Refused(ErrorOf(gpu.NewBuffer[int](r.device, -1)), "length -1 is outside")
 	Refused(ErrorOf(gpu.NewBuffer[byte](r.device, 1<<50)), "out of memory")
 	Refused(ErrorOf(gpu.WrapBuffer[int32](r.device, b.Pointer()+1, 1)), "multiple of 4")

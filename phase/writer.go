@@ -73,8 +73,8 @@ func (x *Messenger) checkType(t reflect.Type) error {
 	if slices.Contains(x.plain, t) {
 		return nil
 	}
-	if part := memory.PointerIn(t); part != nil {
-		return fmt.Errorf("type %v holds pointers (in a %v), which mean nothing to another rank", t, part)
+	if err := memory.CheckFlat(t); err != nil {
+		return err
 	}
 	x.plain = append(x.plain, t)
 	return nil

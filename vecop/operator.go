@@ -108,7 +108,7 @@ func scratchOf[R any, T Scalar](j *job[T]) *scratch[R] {
 			return s
 		}
 	}
-	s := &scratch[R]{flat: memory.PointerIn(reflect.TypeFor[R]()) == nil}
+	s := &scratch[R]{flat: memory.CheckFlat(reflect.TypeFor[R]()) == nil}
 	j.kept = append(j.kept, s)
 	return s
 }

@@ -1,5 +1,5 @@
-// Package memory views slices as bytes and back, without copying. It keeps
-// package unsafe out of the code that only needs that.
+// Package memory views slices as bytes and back, without copying, and says
+// which types allow it. It keeps package unsafe out of the code that only needs that.
 package memory
 
 import "unsafe"
