@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/shm"
@@ -31,7 +32,7 @@ type Array[T codec.Float] struct {
 	pending bool
 }
 
-var errArrayClosed = errors.New("the array is closed")
+var errArrayClosed = fmt.Errorf("the array: %w", skein.ErrClosed)
 
 // NewArray makes an array of zeros in a shared-memory file, which serves every
 // [Method]. It is collective. If any rank is refused such a file, all get what

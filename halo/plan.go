@@ -132,7 +132,7 @@ func (p *Plan) Start() error { return callError("Start", p.start()) }
 // in progress, all ranks finish them in the same order.
 func (p *Plan) Finish() error { return callError("Finish", p.finish()) }
 
-var errPlanClosed = errors.New("the plan or its array is closed")
+var errPlanClosed = fmt.Errorf("the plan or its array: %w", skein.ErrClosed)
 
 func (p *Plan) start() error {
 	switch {

@@ -30,8 +30,10 @@ func TestMisuse(t *testing.T) {
 		ranktest.Refused(ranktest.ErrorOf(NewPlainPlan(a.layout, [][]float32{}, PlanConfig{})), "no fields")
 		ranktest.Refused(ranktest.ErrorOf(NewPlainPlan(a.layout, [][]float32{nil}, PlanConfig{Method: Runs})), "needs bricks")
 		ranktest.Check(a.Close())
-		ranktest.Refused(p.Start(), "closed")
 		ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{})), "closed")
+		for _, err := range []error{p.Start(), p.Finish(), a.CopyTo(nil, 0, Box{})} {
+			ranktest.Assert(errors.Is(err, skein.ErrClosed), "%v is not ErrClosed", err)
+		}
 		ranktest.Check(p.Close())
 		ranktest.Check(a.Close())
 		return heap.Close()
