@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -187,8 +188,8 @@ func splitAndSwitch(c *skein.Comm, x *phase.Messenger) {
 	Assert(Must(x.Split(-1, 0)) == nil, "a negative color gave a messenger")
 }
 
-func firstError(messages func(func(*phase.Message, error) bool)) error {
-	for _, err := range messages {
+func firstError[T any](items iter.Seq2[T, error]) error {
+	for _, err := range items {
 		if err != nil {
 			return err
 		}
@@ -201,6 +202,7 @@ func misuse(c *skein.Comm, x *phase.Messenger) {
 	Refused(x.Send(), "phase: Send", "Begin")
 	Refused(phase.Append(self, 1), "Append", "Begin")
 	Refused(firstError(x.Messages()), "Messages", "Begin")
+	Refused(firstError(x.Records()), "phase: Records", "Begin")
 
 	Check(x.Begin())
 	Refused(x.Begin(), "Begin", "Send first")

@@ -25,16 +25,18 @@ func (x *Messenger) Messages() iter.Seq2[*Message, error] {
 // Unread yields a message again and again for as long as it has unread bytes, so
 // the loop's body can read one item. It skips empty messages, and ends the phase
 // after the last byte. A body that reads nothing is an error.
-func (x *Messenger) Unread() iter.Seq2[*Message, error] {
+func (x *Messenger) Unread() iter.Seq2[*Message, error] { return x.unread("Unread") }
+
+func (x *Messenger) unread(call string) iter.Seq2[*Message, error] {
 	return func(yield func(*Message, error) bool) {
 		for {
-			m, err := x.nextUnread("Unread")
+			m, err := x.nextUnread(call)
 			left := x.current.Len()
 			if (m == nil && err == nil) || !yield(m, err) || err != nil {
 				return
 			}
 			if m.Len() == left {
-				yield(nil, failed("Unread", fmt.Errorf("the loop read nothing of rank %d's message, and would never end", m.rank)))
+				yield(nil, failed(call, fmt.Errorf("the loop read nothing of rank %d's message, and would never end", m.rank)))
 				return
 			}
 		}
@@ -52,7 +54,7 @@ type Record struct {
 // included, and ends the phase after the last.
 func (x *Messenger) Records() iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		for m, err := range x.Unread() {
+		for m, err := range x.unread("Records") {
 			var r Record
 			if err == nil {
 				r.Sender = m.rank
