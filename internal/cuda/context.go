@@ -68,7 +68,7 @@ func (c *Context) create(f *function, arg uintptr) (handle uintptr, err error) {
 
 func (c *Context) query(f *function, handle uintptr) (bool, error) {
 	err := c.call(f, handle)
-	if e, ok := errors.AsType[*Error](err); ok && e.Code == errorNotReady {
+	if hasCode(err, errorNotReady) {
 		return false, nil
 	}
 	return err == nil, err

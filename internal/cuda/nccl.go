@@ -3,12 +3,17 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/cuda/dl"
 )
 
-const ncclUint8 = 1 // from nccl.h
+// From nccl.h.
+const (
+	ncclUint8      = 1
+	ncclInProgress = 7
+)
 
 // NCCL is the library, version 2.13 or later.
 type NCCL struct {
@@ -95,9 +100,21 @@ func (c *Comm) Exchange(recvs, sends []Transfer, stream uintptr) error {
 		if err == nil {
 			err = c.queue(&c.nccl.send, sends, stream)
 		}
-		return errors.Join(err, c.nccl.groupEnd.call())
+		return errors.Join(err, c.settle(c.nccl.groupEnd.call()))
 	})
 }
+
+// settle waits for a call that NCCL finishes in the background, as it does under
+// NCCL_COMM_BLOCKING=0. Until then the transfers are not on their stream.
+func (c *Comm) settle(err error) error {
+	for hasCode(err, ncclInProgress) {
+		time.Sleep(settleNap)
+		err = c.Failure()
+	}
+	return err
+}
+
+const settleNap = 10 * time.Microsecond
 
 func (c *Comm) queue(f *function, transfers []Transfer, stream uintptr) error {
 	for _, t := range transfers {

@@ -91,6 +91,13 @@ func (s StandIn) Fail(device int, function string, code int) {
 	s.library.Find("standin_fail").Call(uintptr(device), uintptr(unsafe.Pointer(&name[0])), uintptr(code))
 }
 
+// Stall holds the calls of a function on a device until release, as NCCL holds
+// the first transfer between two ranks.
+func (s StandIn) Stall(device int, function string) (release func()) {
+	s.Fail(device, function, -1)
+	return func() { s.Fail(device, function, 0) }
+}
+
 // Calls lists the functions called on a device since it was last asked.
 func (s StandIn) Calls(device int) []string {
 	trace := make([]byte, 1<<14)

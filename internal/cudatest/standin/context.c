@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum { DEVICES = 32, DEPTH = 8, TRACE = 1 << 14 };
+enum { STALL = -1 }; // in place of a failure: the call waits until another is ordered
 
 struct CUctx_st {
 	atomic_int retained;
@@ -35,6 +36,11 @@ int enter(const char *name) {
 	pthread_mutex_lock(&lock);
 	size_t used = strlen(c->trace);
 	snprintf(c->trace + used, TRACE - used, "%s ", name);
+	while (c->failure == STALL && !strcmp(name, c->failing)) {
+		pthread_mutex_unlock(&lock);
+		nap();
+		pthread_mutex_lock(&lock);
+	}
 	if (!strcmp(name, c->failing)) {
 		failure = c->failure;
 		c->failing[0] = 0;

@@ -18,6 +18,8 @@ struct ncclComm {
 	int rank, size;
 	long sent[RANKS], received[RANKS];
 	atomic_int failure, aborted, running;
+	struct batch *unqueued; // under NCCL_COMM_BLOCKING=0, until the second poll
+	int polls;
 };
 
 struct transfer { int sending, peer; long number; void *data; size_t bytes; };
@@ -74,14 +76,23 @@ static CUresult run_batch(void *argument) {
 	return CUDA_SUCCESS;
 }
 
+static ncclResult_t launch(struct batch *b) {
+	ncclComm_t c = b->comm;
+	c->running++;
+	if (!enqueue(b->stream, run_batch, b)) return ncclSuccess;
+	c->running--;
+	return ncclUnhandledCudaError;
+}
+
 static ncclResult_t flush(void) {
 	if (depth || !group.count) return ncclSuccess;
 	struct batch *b = memcpy(malloc(sizeof *b), &group, sizeof *b);
 	group.count = 0;
-	group.comm->running++;
-	if (!enqueue(group.stream, run_batch, b)) return ncclSuccess;
-	group.comm->running--;
-	return ncclUnhandledCudaError;
+	const char *blocking = getenv("NCCL_COMM_BLOCKING");
+	if (!blocking || strcmp(blocking, "0")) return launch(b);
+	b->comm->unqueued = b;
+	b->comm->polls = 0;
+	return ncclInProgress;
 }
 
 static ncclResult_t queue(int sending, const void *buffer, size_t count, ncclDataType_t type, int peer, ncclComm_t c, CUstream stream) {
@@ -155,7 +166,13 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *failure) {
-	*failure = comm->failure;
+	struct batch *b = comm->unqueued;
+	if (b && ++comm->polls == 2) {
+		comm->unqueued = NULL;
+		*failure = launch(b);
+	} else {
+		*failure = b ? ncclInProgress : (ncclResult_t)comm->failure;
+	}
 	return ncclSuccess;
 }
 

@@ -47,6 +47,7 @@ typedef enum {
 	ncclSystemError = 2,
 	ncclInvalidArgument = 4,
 	ncclInvalidUsage = 5,
+	ncclInProgress = 7,
 } ncclResult_t;
 typedef enum { ncclUint8 = 1 } ncclDataType_t;
 #endif
