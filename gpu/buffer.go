@@ -23,12 +23,13 @@ func NewBuffer[T any](d *Device, length int) (Buffer[T], error) {
 	}
 	bytes := length * memory.SizeOf[T]()
 	allocate := func() (uintptr, error) {
-		if err := d.free(); err != nil {
+		if err := d.traffic.free(); err != nil {
 			return 0, err
 		}
 		return d.context.Alloc(bytes)
 	}
-	o, err := d.newObject("buffer", allocate, func(address uintptr) error { return d.free(address) })
+	free := func(address uintptr) error { return d.traffic.free(allocation{d.context, address}) }
+	o, err := d.newObject("buffer", allocate, free)
 	if err != nil {
 		return Buffer[T]{}, fmt.Errorf("gpu: NewBuffer: %d bytes on device %d: %w", bytes, d.ordinal, err)
 	}

@@ -10,13 +10,8 @@
 package gpu
 
 import (
-	"errors"
 	"fmt"
-	"runtime"
-	"slices"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/cuda"
@@ -39,18 +34,17 @@ func loadDriver() (*cuda.Driver, int, error) {
 
 // Device is an open GPU.
 type Device struct {
+	_       [0]func() // not comparable
 	ordinal int
 	context *cuda.Context
 	nccl    *cuda.NCCL
+	traffic *traffic
 	closed  atomic.Bool
-
-	mu     sync.Mutex
-	groups []*Group  // replaced, never changed
-	unused []uintptr // memory to be freed, each holding the context
 }
 
 // Open opens a device, counted from 0. It is an error if the driver, the device
-// or NCCL is missing.
+// or NCCL is missing. A device may be opened many times, and what is made on
+// one of those Devices serves them all.
 func Open(ordinal int) (*Device, error) {
 	driver, count, err := loadDriver()
 	if err != nil {
@@ -59,7 +53,7 @@ func Open(ordinal int) (*Device, error) {
 	if ordinal < 0 || ordinal >= count {
 		return nil, fmt.Errorf("gpu: Open: device %d is outside this machine's devices 0 to %d", ordinal, count-1)
 	}
-	d := &Device{ordinal: ordinal}
+	d := &Device{ordinal: ordinal, traffic: trafficOf(ordinal)}
 	if d.nccl, err = cuda.LoadNCCL(); err != nil {
 		return nil, failed("Open", err)
 	}
@@ -86,71 +80,6 @@ func (d *Device) check() error {
 		return fmt.Errorf("the device: %w", skein.ErrClosed)
 	}
 	return nil
-}
-
-const (
-	spinTime   = 200 * time.Microsecond
-	longestNap = time.Millisecond
-)
-
-// await polls, because a blocking wait never returns from a transfer whose peer
-// or network has failed.
-func (d *Device) await(done func() (bool, error)) error {
-	for start := time.Now(); ; {
-		finished, err := done()
-		if err == nil {
-			err = d.groupFailure()
-		}
-		if finished || err != nil {
-			return err
-		}
-		if waited := time.Since(start); waited < spinTime {
-			runtime.Gosched()
-		} else {
-			time.Sleep(min(waited/16, longestNap))
-		}
-	}
-}
-
-func (d *Device) groupFailure() error {
-	d.mu.Lock()
-	groups := d.groups
-	d.mu.Unlock()
-	for _, g := range groups {
-		if err := g.poll(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// watch adds a group to those whose failure ends a wait, or removes it.
-func (d *Device) watch(g *Group, add bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.groups = slices.DeleteFunc(slices.Clone(d.groups), func(other *Group) bool { return other == g })
-	if add {
-		d.groups = append(d.groups, g)
-	}
-}
-
-// free frees memory, but puts that off until a later call while transfers are in
-// flight: the driver would wait for them, and so for other ranks.
-func (d *Device) free(addresses ...uintptr) (err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for range addresses {
-		d.context.Hold()
-	}
-	d.unused = append(d.unused, addresses...)
-	if len(d.unused) == 0 || slices.ContainsFunc(d.groups, (*Group).inFlight) {
-		return nil
-	}
-	for _, address := range d.unused {
-		err = errors.Join(err, d.context.Free(address), d.context.Release())
-	}
-	d.unused = nil
-	return err
 }
 
 // failed puts the name of a call before its error, if there is one.

@@ -1,8 +1,12 @@
 package gpu_test
 
 import (
+	"context"
 	"errors"
+	"runtime"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/gpu"
@@ -67,6 +71,72 @@ func TestFailures(t *testing.T) {
 	t.Run("an error in flight ends the wait", errorInFlight)
 	t.Run("a failed rank ends the wait", failedRank)
 	t.Run("closing waits for no other rank", closeInFlight)
+	t.Run("a device that is opened twice", openedTwice)
+	t.Run("a blocked Exchange holds up no wait", func(t *testing.T) { blockedExchange(t, standIn) })
+	t.Run("NCCL set not to block", func(t *testing.T) {
+		t.Setenv("NCCL_COMM_BLOCKING", "0")
+		onRanks(t, 2, func(c *skein.Comm) {
+			r := newRig(c)
+			relay(r)
+			Check(r.close())
+		})
+	})
+}
+
+// openedTwice leaves a transfer without its peer, and then abandons it.
+func openedTwice(t *testing.T) {
+	onRanks(t, 2, func(c *skein.Comm) {
+		r := newRig(c)
+		if c.Rank() == 0 {
+			again := rig{Comm: c, device: Must(gpu.Open(0)), group: r.group}
+			again.stream = Must(gpu.NewStream(again.device))
+			b, spare := again.upload(1, 2, 3), again.upload(4)
+			Check(errors.Join(r.ring(again.stream, b.Slice(0, 1), b.Slice(1, 2)), spare.Close()))
+			self := func(b gpu.Buffer[int32]) []gpu.Transfer[int32] { return []gpu.Transfer[int32]{{Buf: b}} }
+			Check(gpu.Exchange(r.group, r.stream, self(b.Slice(2, 3)), self(b.Slice(0, 2))))
+			Refused(r.stream.Synchronize(), "invalid usage")
+			Refused(gpu.Download(again.stream, make([]int32, 3), b), "invalid usage")
+			Refused(errors.Join(b.Close(), again.close()), "invalid usage")
+		}
+		Check(errors.Join(c.Barrier(), r.close()))
+	})
+}
+
+func blockedExchange(t *testing.T, standIn cudatest.StandIn) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	cause := errors.New("the job is over")
+	var waited, exchanged error
+	_ = skein.RunLocal(ctx, 1, func(c *skein.Comm) error {
+		r := newRig(c)
+		defer r.close()
+		b := r.upload(1, 2)
+		defer b.Close()
+		standIn.Calls(0)
+		release, result := standIn.Stall(0, "ncclGroupEnd"), make(chan error)
+		limit, stop := context.WithTimeout(t.Context(), 20*time.Second)
+		defer stop()
+		keepStalled := context.AfterFunc(limit, release)
+		go func() { result <- r.ring(r.stream, b.Slice(0, 1), b.Slice(1, 2)) }()
+		for limit.Err() == nil && !slices.Contains(standIn.Calls(0), "ncclGroupEnd") {
+			runtime.Gosched()
+		}
+		if got := r.download(b); !slices.Equal(got, []int32{1, 2}) {
+			t.Errorf("downloaded %v beside the blocked Exchange", got)
+		}
+		for cancel(cause); limit.Err() == nil && waited == nil; {
+			waited = r.stream.Synchronize()
+		}
+		if !keepStalled() || slices.Contains(standIn.Calls(0), "ncclCommAbort") {
+			t.Error("a wait was held up, or NCCL was aborted in the middle of a call")
+		}
+		release()
+		exchanged = <-result
+		return nil
+	})
+	if !errors.Is(waited, cause) || !errors.Is(exchanged, cause) {
+		t.Errorf("the wait ended with %v, and the Exchange with %v", waited, exchanged)
+	}
 }
 
 func failedCalls(t *testing.T, standIn cudatest.StandIn) {

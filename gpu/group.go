@@ -20,8 +20,11 @@ type Group struct {
 	last       *Event      // follows the latest transfers
 	stop       func() bool // ends the watch on the context
 
+	// turn is held by Exchange and Close, which may wait in NCCL for other ranks.
+	// They do not hold mu there, since every wait on the device takes it.
+	turn    sync.Mutex
 	mu      sync.Mutex
-	comm    *cuda.Comm // nil once closed or abandoned
+	comm    *cuda.Comm // nil while borrowed, and once closed or abandoned
 	failure error
 }
 
@@ -35,7 +38,7 @@ func NewGroup(c *skein.Comm, d *Device) (*Group, error) {
 		}
 		return nil, failed("NewGroup", err)
 	}
-	d.watch(g, true)
+	d.traffic.add(g)
 	ctx := c.Context()
 	g.stop = context.AfterFunc(ctx, func() {
 		g.mu.Lock()
@@ -72,13 +75,31 @@ func (g *Group) prepare() (id cuda.ID, err error) {
 // abandon keeps the first cause that is not nil, and ends the transfers that
 // would otherwise hold their streams for ever. The caller holds g.mu.
 func (g *Group) abandon(cause error) {
-	if cause == nil || g.failure != nil {
-		return
+	if g.failure == nil {
+		g.failure = cause
 	}
-	g.failure = cause
-	if g.comm != nil {
-		g.failure, g.comm = errors.Join(cause, g.comm.Abort()), nil
+	if g.failure != nil && g.comm != nil {
+		g.failure, g.comm = errors.Join(g.failure, g.comm.Abort()), nil
 	}
+}
+
+// borrow takes the communicator, unless the group has failed, so that nothing
+// aborts it in the middle of a call. The caller holds g.turn.
+func (g *Group) borrow() (comm *cuda.Comm, failure error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	comm, g.comm = g.comm, nil
+	return comm, g.failure
+}
+
+// restore undoes borrow, and abandons the transfers if the call, or anything
+// else in the meantime, has failed.
+func (g *Group) restore(comm *cuda.Comm, result error) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.comm = comm
+	g.abandon(result)
+	return g.failure
 }
 
 func (g *Group) poll() error {
@@ -108,22 +129,29 @@ func (g *Group) inFlight() bool {
 // Close is collective, and may be repeated. It does not wait for transfers: any
 // that are still in flight are abandoned, which is an error.
 func (g *Group) Close() error {
+	g.turn.Lock()
+	defer g.turn.Unlock()
 	if g.last.closed.Load() {
 		return nil
 	}
 	g.stop()
-	err := g.poll()
-	if err == nil && g.inFlight() {
-		err = errors.New("transfers were still in flight, and have been abandoned")
+	err := g.leave()
+	g.device.traffic.remove(g)
+	return errors.Join(failed("Close", errors.Join(err, g.device.traffic.free())), g.last.Close())
+}
+
+func (g *Group) leave() error {
+	if err := g.poll(); err != nil {
+		return err
 	}
-	g.mu.Lock()
-	if g.abandon(err); g.comm != nil {
-		err, g.comm = g.comm.Destroy(), nil
+	comm, err := g.borrow()
+	switch {
+	case err != nil:
+		return err
+	case g.inFlight():
+		return g.restore(comm, errors.New("transfers were still in flight, and have been abandoned"))
 	}
-	closeErr := g.last.Close()
-	g.mu.Unlock()
-	g.device.watch(g, false)
-	return errors.Join(failed("Close", errors.Join(err, g.device.free())), closeErr)
+	return comm.Destroy()
 }
 
 // Transfer is one message from or to a rank of a group.
@@ -163,16 +191,17 @@ func describe[T any](g *Group, transfers []Transfer[T]) ([]cuda.Transfer, error)
 }
 
 func (g *Group) queue(recvs, sends []cuda.Transfer, s *Stream) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch {
-	case g.last.closed.Load():
+	g.turn.Lock()
+	defer g.turn.Unlock()
+	if g.last.closed.Load() {
 		return fmt.Errorf("the group: %w", skein.ErrClosed)
-	case g.failure != nil || len(recvs)+len(sends) == 0:
-		return g.failure
 	}
-	if g.abandon(g.comm.Exchange(recvs, sends, s.handle)); g.failure != nil {
-		return g.failure
+	comm, err := g.borrow()
+	if err != nil || len(recvs)+len(sends) == 0 {
+		return g.restore(comm, nil)
+	}
+	if err := g.restore(comm, comm.Exchange(recvs, sends, s.handle)); err != nil {
+		return err
 	}
 	return g.device.context.Record(g.last.handle, s.handle)
 }

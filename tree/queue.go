@@ -173,7 +173,7 @@ func (d *deviceOperation[T]) stage(r *round, s *gpu.Stream, data gpu.Buffer[T], 
 	return nil
 }
 
-// pending is false after a failure too, which ends the device's work.
+// pending is false after an error of the driver's too, which ends the device's work.
 func (d *deviceOperation[T]) pending() bool {
 	done, err := d.done.Done()
 	return err == nil && !done
