@@ -33,16 +33,22 @@ const firstPseudoStep = 0xfffffff0
 
 // Detect reports the launcher that started this process, if one did.
 func Detect() (Launcher, bool) {
-	l, ok := fromEnvironment(os.Getenv)
+	l, ok := fromEnvironment(os.Getenv, hasTerminal)
 	if l.Kind == OpenMPI || l.Kind == Hydra {
 		l.Prefix = installPrefix("/proc", os.Getppid())
 	}
 	return l, ok
 }
 
+// hasTerminal reports whether this process has a controlling terminal.
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	return err == nil && tty.Close() == nil
+}
+
 // fromEnvironment tries mpirun before Slurm, since an mpirun inside an allocation
 // starts its own daemons with srun, whose task count is then that of the hosts.
-func fromEnvironment(getenv func(string) string) (Launcher, bool) {
+func fromEnvironment(getenv func(string) string, terminal func() bool) (Launcher, bool) {
 	has := func(name string) bool { return getenv(name) != "" }
 	found := func(kind Kind, tasksVariable string) (Launcher, bool) {
 		tasks, err := strconv.Atoi(getenv(tasksVariable))
@@ -57,7 +63,9 @@ func fromEnvironment(getenv func(string) string) (Launcher, bool) {
 		return found(OpenMPI, "OMPI_COMM_WORLD_SIZE")
 	case has("MPI_LOCALNRANKS"):
 		return found(Hydra, "PMI_SIZE")
-	case has("SLURM_PTY_PORT"): // the interactive shell of "srun --pty"
+	case has("SLURM_PTY_PORT") && terminal():
+		// The shell of "srun --pty". The tasks of an srun that is typed into it
+		// inherit the variable, but not the terminal.
 		return Launcher{}, false
 	case err == nil && step < firstPseudoStep:
 		return found(Slurm, "SLURM_STEP_NUM_TASKS")

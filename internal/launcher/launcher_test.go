@@ -21,7 +21,8 @@ func TestFromEnvironment(t *testing.T) {
 		"Hydra with a PMI port":   {"PMI_PORT=h:1 MPI_LOCALNRANKS=3", Launcher{Kind: Hydra}},
 		"a batch script":          {allocation, Launcher{}},
 		"the shell of salloc":     {allocation + "SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=1", Launcher{}},
-		"the shell of srun --pty": {daemonStep + "SLURM_PTY_PORT=1 PMI_RANK=0", Launcher{}},
+		"the shell of srun --pty": {daemonStep + "SLURM_PTY_PORT=1 PMI_RANK=0 terminal=1", Launcher{}},
+		"srun from that shell":    {daemonStep + "SLURM_PTY_PORT=1", Launcher{Kind: Slurm, Tasks: 2}},
 		"srun":                    {daemonStep + "PMI_SIZE=2 PMI_RANK=0", Launcher{Kind: Slurm, Tasks: 2}},
 		"mpirun in an allocation": {daemonStep + "OMPI_COMM_WORLD_SIZE=8", Launcher{Kind: OpenMPI, Tasks: 8}},
 		"another PMIx launcher":   {"PMIX_RANK=0", Launcher{Kind: PMI}},
@@ -31,7 +32,7 @@ func TestFromEnvironment(t *testing.T) {
 			key, value, _ := strings.Cut(entry, "=")
 			env[key] = value
 		}
-		got, ok := fromEnvironment(func(key string) string { return env[key] })
+		got, ok := fromEnvironment(func(key string) string { return env[key] }, func() bool { return env["terminal"] != "" })
 		if got != c.want || ok != (c.want.Kind != "") {
 			t.Errorf("%s: got %+v, %v, want %+v", name, got, ok, c.want)
 		}
