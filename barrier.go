@@ -20,7 +20,7 @@ func (k *call) barrier() error {
 // Ibarrier starts a [Comm.Barrier]. It is collective.
 func (c *Comm) Ibarrier() (Request, error) {
 	k := c.newCall(ibarrierCall)
-	if !c.background.idle() || (c.compares && c.meeter == nil && c.concurrent) {
+	if c == nil || !c.background.idle() || (c.compares && c.meeter == nil && c.concurrent) {
 		return k.start()
 	}
 	if err := k.claim(); err != nil {

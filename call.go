@@ -65,11 +65,13 @@ type call struct {
 
 var noElement = &element{}
 
-func (c *Comm) newCall(kind kind) call { return call{comm: c, kind: kind, element: noElement} }
+func (c *Comm) newCall(kind kind) call {
+	return call{comm: c.orAbsent(), kind: kind, element: noElement}
+}
 
 // init starts the description of a call that moves values of type e.
 func (k *call) init(c *Comm, kind kind, e *element, count int, opts []CallOption) {
-	k.comm, k.kind, k.element, k.count, k.fault = c, kind, e, count, e.err
+	k.comm, k.kind, k.element, k.count, k.fault = c.orAbsent(), kind, e, count, e.err
 	if len(opts) > 0 {
 		k.CallOption = merge(opts)
 		k.fail(k.validate())
@@ -118,10 +120,10 @@ var (
 
 // claim makes k the communicator's current collective, until release.
 func (k *call) claim() error {
-	switch {
-	case k.comm.closed.Load():
-		return failed(k.kind.String(), errClosedComm)
-	case !k.comm.inCollective.CompareAndSwap(false, true):
+	if err := k.comm.usable(); err != nil {
+		return failed(k.kind.String(), err)
+	}
+	if !k.comm.inCollective.CompareAndSwap(false, true) {
 		return failed(k.kind.String(), errConcurrent)
 	}
 	return nil

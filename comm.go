@@ -49,7 +49,30 @@ type Comm struct {
 	verdict [1]verdict
 }
 
-var errClosedComm = fmt.Errorf("the communicator cannot be used: %w", ErrClosed)
+var (
+	errClosedComm = fmt.Errorf("the communicator cannot be used: %w", ErrClosed)
+	errNilComm    = errors.New("the communicator is nil, which is what Split gives for a negative color")
+)
+
+// absent stands in for a nil Comm until [Comm.usable] turns the call away.
+var absent = &Comm{size: 1}
+
+func (c *Comm) orAbsent() *Comm {
+	if c == nil {
+		return absent
+	}
+	return c
+}
+
+func (c *Comm) usable() error {
+	switch {
+	case c == nil || c == absent:
+		return errNilComm
+	case c.closed.Load():
+		return errClosedComm
+	}
+	return nil
+}
 
 // newComm is collective on user, which it takes over.
 func newComm(j *job, user transport.Comm) (*Comm, error) {
@@ -112,11 +135,12 @@ func checkRank(role string, rank, size int) error {
 
 // Split gives the ranks that pass the same color a communicator of their own,
 // in which they are ordered by key and then by rank. A rank that passes a
-// negative color gets nil. It is collective.
+// negative color gets nil, on which every call that returns an error fails, except
+// Close. It is collective.
 func (c *Comm) Split(color, key int) (*Comm, error) { return c.split(splitCall, color, key) }
 
 // Dup gives a new communicator of the same ranks. It is collective.
-func (c *Comm) Dup() (*Comm, error) { return c.split(dupCall, 0, c.rank) }
+func (c *Comm) Dup() (*Comm, error) { return c.split(dupCall, 0, 0) }
 
 func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 	k := c.newCall(kind)

@@ -19,6 +19,9 @@ type Grid struct {
 // it is chosen, to make the grid as square as can be, longer axes first. An axis
 // wraps round if periodic says so; nil means that none does. It is not collective.
 func NewGrid(c *Comm, dims []int, periodic []bool) (*Grid, error) {
+	if c == nil {
+		return nil, failed("NewGrid", errNilComm)
+	}
 	if periodic == nil {
 		periodic = make([]bool, len(dims))
 	}

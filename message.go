@@ -33,9 +33,9 @@ var fromNoRank = Status{Source: NoRank, Tag: AnyTag}
 
 // checkSend finds what is wrong with the arguments of a send.
 func (c *Comm) checkSend(e *element, to, tag int, opts []CallOption) error {
-	switch {
-	case c.closed.Load():
-		return errClosedComm
+	switch err := c.usable(); {
+	case err != nil:
+		return err
 	case e.err != nil:
 		return e.err
 	case tag < 0 || tag > MaxTag:

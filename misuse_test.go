@@ -2,6 +2,7 @@ package skein_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/skein-hpc/skein"
@@ -77,5 +78,39 @@ func TestCheckingMode(t *testing.T) {
 func TestGoroutineRanksAlwaysCompare(t *testing.T) {
 	if err := skein.RunLocal(t.Context(), 5, suite{{"", disagreements}}.cases()[0].Run); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestNilCommIsRefused(t *testing.T) {
+	var c *skein.Comm
+	x, parts := []float64{1}, new(skein.Parts[float64])
+	_, _, appendErr := skein.RecvAppend(c, x, 0, 0)
+	for name, errs := range map[string][]error{
+		"Barrier": {c.Barrier()}, "Ibarrier": {errorOf(c.Ibarrier())}, "Agree": {c.Agree(nil)},
+		"Split": {errorOf(c.Split(0, 0))}, "Dup": {errorOf(c.Dup())}, "Summarize": {errorOf(skein.Summarize(c, 1))},
+		"Send": {skein.Send(c, x, 0, 0)}, "Irecv": {errorOf(skein.Irecv(c, x, 0, 0))}, "RecvAppend": {appendErr},
+		"Bcast":         {skein.Bcast(c, x, 3), errorOf(skein.BcastValue(c, 1, 0))},
+		"Gather":        {skein.Gather(c, x, x, 0), errorOf(skein.GatherValue(c, 1, 0))},
+		"Scatter":       {skein.Scatter(c, x, x, 0), errorOf(skein.ScatterValue(c, x, 0))},
+		"Allgather":     {skein.Allgather(c, x, x), errorOf(skein.AllgatherValue(c, 1))},
+		"Alltoall":      {skein.Alltoall(c, x, x)},
+		"Gatherv":       {skein.Gatherv(c, parts, x, 0)},
+		"Scatterv":      {errorOf(skein.Scatterv(c, x, *parts, 0))},
+		"Allgatherv":    {skein.Allgatherv(c, parts, x)},
+		"Alltoallv":     {skein.Alltoallv(c, parts, *parts)},
+		"Allreduce":     {skein.Allreduce(c, x, x, skein.Sum), errorOf(skein.AllreduceValue(c, 1, skein.Sum))},
+		"Iallreduce":    {errorOf(skein.Iallreduce(c, x, x, skein.Sum))},
+		"Reduce":        {skein.Reduce(c, x, x, skein.Sum, 0), skein.Reduce(c, x, x, skein.Sum, 1)},
+		"ReduceScatter": {skein.ReduceScatter(c, nil, x, skein.Sum)},
+		"Scan":          {skein.Scan(c, x, x, skein.Sum)},
+		"NewExchange":   {errorOf(skein.NewExchange[int](c))},
+		"NewWindow":     {errorOf(skein.NewWindow(c, x))},
+		"NewGrid":       {errorOf(skein.NewGrid(c, []int{0}, nil))},
+	} {
+		for _, err := range errs {
+			if want := "skein: " + name + ": the communicator is nil"; !strings.HasPrefix(fmt.Sprint(err), want) {
+				t.Errorf("got %v, want %s", err, want)
+			}
+		}
 	}
 }

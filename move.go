@@ -25,7 +25,7 @@ func Gather[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
 	var k call
 	k.init(c, gatherCall, elementOf[T](), len(src), opts)
 	if k.setRoot(root) {
-		k.need("dst", len(dst), c.size*len(src))
+		k.need("dst", len(dst), k.comm.size*len(src))
 	} else {
 		dst = nil
 	}
@@ -40,7 +40,7 @@ func Scatter[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
 	var k call
 	k.init(c, scatterCall, elementOf[T](), len(dst), opts)
 	if k.setRoot(root) {
-		k.need("src", len(src), c.size*len(dst))
+		k.need("src", len(src), k.comm.size*len(dst))
 	} else {
 		src = nil
 	}
@@ -53,8 +53,8 @@ func Scatter[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
 func Allgather[T any](c *Comm, dst, src []T, opts ...CallOption) error {
 	var k call
 	k.init(c, allgatherCall, elementOf[T](), len(src), opts)
-	k.need("dst", len(dst), c.size*len(src))
-	k.setBuffers(memory.Bytes(dst), memory.Bytes(src), c.rank*len(src))
+	k.need("dst", len(dst), k.comm.size*len(src))
+	k.setBuffers(memory.Bytes(dst), memory.Bytes(src), k.comm.rank*len(src))
 	return k.run(k.allgather)
 }
 
@@ -64,8 +64,8 @@ func Allgather[T any](c *Comm, dst, src []T, opts ...CallOption) error {
 func Alltoall[T any](c *Comm, dst, src []T, opts ...CallOption) error {
 	var k call
 	initMatched(&k, c, alltoallCall, dst, src, opts)
-	if len(src)%c.size != 0 {
-		k.fail(fmt.Errorf("src holds %d values, which is not a multiple of the %d ranks", len(src), c.size))
+	if len(src)%k.comm.size != 0 {
+		k.fail(fmt.Errorf("src holds %d values, which is not a multiple of the %d ranks", len(src), k.comm.size))
 	}
 	return k.run(k.alltoall)
 }

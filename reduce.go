@@ -89,7 +89,7 @@ func initMatched[T any](k *call, c *Comm, kind kind, dst, src []T, opts []CallOp
 }
 
 func initRooted[T any](k *call, c *Comm, dst, src []T, root int, opts []CallOption) {
-	if root == c.rank {
+	if root == c.orAbsent().rank {
 		initMatched(k, c, reduceCall, dst, src, opts)
 	} else {
 		k.init(c, reduceCall, elementOf[T](), len(src), opts)

@@ -20,6 +20,9 @@ func values[T any](w *words, n int) []T {
 
 // inPlace runs a collective on a slice that holds x.
 func inPlace[T any](c *Comm, x T, collective func(buf []T) error) (T, error) {
+	if c == nil {
+		return x, collective([]T{x}) // which fails under its own name
+	}
 	if !c.valueInUse.CompareAndSwap(false, true) {
 		return x, failed("a one-value collective", errConcurrent)
 	}
@@ -57,6 +60,7 @@ func ExscanValue[T Number](c *Comm, x T, op Op) (T, error) {
 
 // AllgatherValue returns every rank's x in a new slice, in rank order. It is collective.
 func AllgatherValue[T any](c *Comm, x T) ([]T, error) {
+	c = c.orAbsent()
 	all := make([]T, c.size)
 	all[c.rank] = x
 	return all, Allgather(c, all, all[c.rank:c.rank+1])
@@ -65,7 +69,7 @@ func AllgatherValue[T any](c *Comm, x T) ([]T, error) {
 // GatherValue is [AllgatherValue] for root alone; the others get nil. It is collective.
 func GatherValue[T any](c *Comm, x T, root int) ([]T, error) {
 	var all []T
-	if c.rank == root {
+	if c != nil && c.rank == root {
 		all = make([]T, c.size)
 	}
 	_, err := inPlace(c, x, func(buf []T) error { return Gather(c, all, buf, root) })

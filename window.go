@@ -31,7 +31,7 @@ type Window[T any] struct {
 func NewWindow[T any](c *Comm, buf []T) (*Window[T], error) {
 	var k call
 	k.init(c, windowCall, elementOf[T](), 0, nil)
-	w := &Window[T]{comm: c, lengths: make([]int, c.size)}
+	w := &Window[T]{comm: c, lengths: make([]int, k.comm.size)}
 	err := k.run(func() (err error) {
 		if err := c.allgatherCounts(w.lengths, len(buf)); err != nil {
 			return err
