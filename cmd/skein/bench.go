@@ -1,6 +1,11 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+)
 
 func newBenchCommand() *cobra.Command {
 	bench := &cobra.Command{
@@ -14,4 +19,10 @@ func newBenchCommand() *cobra.Command {
 	bench.AddCommand(newBenchCodecCommand())
 	bench.AddCommand(newBenchHaloCommand())
 	return bench
+}
+
+func writeJSON(w io.Writer, document any) error {
+	e := json.NewEncoder(w)
+	e.SetIndent("", "  ")
+	return e.Encode(document)
 }

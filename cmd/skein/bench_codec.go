@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -88,9 +87,7 @@ func measureCodecOn[T codec.Float](name string, values []T, b codec.Bound) (r co
 
 func (r *codecReport) write(w io.Writer, asJSON bool) error {
 	if asJSON {
-		e := json.NewEncoder(w)
-		e.SetIndent("", "  ")
-		return e.Encode(r)
+		return writeJSON(w, r)
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "%s: %s of %s, one core, %s kernels\n\n", r.Data, report.FormatBytes(int64(r.Bytes)), r.Type, r.Kernels)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -127,9 +126,7 @@ func (b *collectiveBench) measure(t transport.Comm, link speedup.Link) error {
 
 func (b *collectiveBench) conclude() error {
 	if b.json {
-		encoder := json.NewEncoder(b.out)
-		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(b.report); err != nil {
+		if err := writeJSON(b.out, b.report); err != nil {
 			return err
 		}
 	}

@@ -109,7 +109,7 @@ func (d *diagnosis) launcher() (launched bool) {
 func (d *diagnosis) mpi(lib string, launched bool) {
 	candidates := []string{lib}
 	if lib == "" && !launched {
-		candidates = []string{"libmpi.so.40", "libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_abi.so.1"}
+		candidates = mpi.Names()
 	}
 	var found []mpi.Info
 	var failure error

@@ -38,7 +38,7 @@ func (call *Call) consult(l *policy.Learner) {
 	r := &call.request
 	call.learner = l
 	call.choice, call.lesson = l.Next()
-	call.raw = call.choice == policy.Plain && r.Repeatable && isSum(r.Call) && r.Bound.Kind() == codec.KindExact
+	call.raw = call.choice == policy.Plain && r.Repeatable && r.Call.IsSum() && r.Bound.Kind() == codec.KindExact
 	if call.lesson {
 		call.agree(0, 0)
 	}

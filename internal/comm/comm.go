@@ -95,10 +95,6 @@ func sizedByPair(call config.Call) bool {
 	return call == config.Alltoallv || call == config.Gatherv || call == config.Scatterv
 }
 
-func isSum(call config.Call) bool {
-	return call == config.Allreduce || call == config.Reduce || call == config.ReduceScatter
-}
-
 // Begin is collective, and gives all ranks the same path. The caller then makes
 // the call, by itself if it is plain, and ends it.
 func (c *Comm) Begin(r Request) *Call {

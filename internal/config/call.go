@@ -36,6 +36,9 @@ var callNames = [NumCalls]string{
 // String is MPI's name for the call, in lower case and without the prefix.
 func (c Call) String() string { return callNames[c] }
 
+// IsSum reports whether the call reduces, which is compressed only for a sum.
+func (c Call) IsSum() bool { return c == Allreduce || c == Reduce || c == ReduceScatter }
+
 // CallSet is a set of calls.
 type CallSet uint16
 

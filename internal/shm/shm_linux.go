@@ -62,7 +62,7 @@ type File struct {
 // name is the file's label under /proc.
 func (h Handle) name() string { return fmt.Sprintf("skein-%x", h.Token) }
 
-// Create makes a file of size zero bytes.
+// Create makes a file that holds size bytes, all zero.
 func Create(size int) (*File, error) {
 	f := &File{prot: readWrite}
 	rand.Read(f.handle.Token[:])

@@ -121,10 +121,10 @@ func (c *communicator) examine(args *C.struct_call) (eligible bool, err error) {
 		return refuse(report.Other)
 	}
 	r.Bytes = c.bytes(r.Call)
-	if isSum(r.Call) && args.op != j.shared.sum {
+	if r.Call.IsSum() && args.op != j.shared.sum {
 		return refuse(report.Operator)
 	}
-	if isSum(r.Call) && !c.datatype().summable {
+	if r.Call.IsSum() && !c.datatype().summable {
 		return refuse(report.Type)
 	}
 	c.applyAdaComp()
@@ -146,8 +146,4 @@ func (c *communicator) end() error {
 		return err
 	}
 	return c.printLine()
-}
-
-func isSum(call config.Call) bool {
-	return call == config.Allreduce || call == config.Reduce || call == config.ReduceScatter
 }

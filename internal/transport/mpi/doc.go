@@ -1,10 +1,3 @@
 // Package mpi is the transport over an MPI library that is found at run time, so
 // that building it needs no MPI. Running it needs cgo and Linux.
 package mpi
-
-// Info describes an MPI library.
-type Info struct {
-	Path    string
-	ABI     string
-	Version string // as the library gives it
-}

@@ -16,13 +16,6 @@ import (
 
 const advice = "set SKEIN_MPI_LIB to the path of the launcher's MPI library"
 
-// The names of each ABI's library. Some installations have several.
-var (
-	openMPINames  = []string{"libmpi.so.40"}
-	mpichNames    = []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"}
-	standardNames = []string{"libmpi_abi.so.1", "libmpi_abi.so.0"}
-)
-
 // Find describes the library that [Init] would use, without initializing it.
 func Find(lib string) (Info, error) {
 	by, _ := launcher.Detect()

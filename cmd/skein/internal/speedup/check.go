@@ -9,10 +9,6 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-func isSum(call config.Call) bool {
-	return call == config.Allreduce || call == config.Reduce || call == config.ReduceScatter
-}
-
 // allowed is the error that a bound permits: relative if it is pointwise, and
 // otherwise absolute.
 func (j *job[T]) allowed(b codec.Bound) float64 {
@@ -39,7 +35,7 @@ func (j *job[T]) terms(terms []float64, i int) []float64 {
 		i += j.t.Rank() * part
 	}
 	switch {
-	case isSum(j.call):
+	case j.call.IsSum():
 		for rank := range j.t.Size() {
 			terms = append(terms, float64(j.input(rank, i)))
 		}
@@ -57,7 +53,7 @@ func (j *job[T]) largestError(b codec.Bound) (largest float64) {
 	if memory.SizeOf[T]() == 4 {
 		rounding, limit = 0x1p-24, math.MaxFloat32
 	}
-	if rounding *= float64(j.t.Size()); !isSum(j.call) {
+	if rounding *= float64(j.t.Size()); !j.call.IsSum() {
 		rounding = 0
 	}
 	var terms []float64
