@@ -75,6 +75,8 @@ func (b *haloBench) check() ([]halo.Method, error) {
 		return nil, fmt.Errorf("--size has %d axes, and must have 1 to %d", len(b.size), halo.MaxDims)
 	case b.depth < 1 || b.depth > slices.Min(b.size):
 		return nil, fmt.Errorf("--depth is %d, and must be at least 1 and at most every entry of --size %v", b.depth, b.size)
+	case len(b.methodNames) == 0:
+		return nil, errors.New("--method needs a value")
 	case slices.Max(b.size) > math.MaxInt32:
 		return nil, fmt.Errorf("--size is %v, and no entry may pass %d", b.size, math.MaxInt32)
 	}

@@ -44,6 +44,7 @@ func TestBenchHaloNamesBadValues(t *testing.T) {
 		"--depth is 33":     {"--depth", "33"},
 		"--size has 6 axes": {"--size", "8,8,8"}, // a second --size adds to the first
 		`"fast"`:            {"--method", "fast"},
+		"--method needs":    {"--method", ""},
 		"absent.f32":        {"--data", "absent.f32"},
 		"--shape describes": {"--shape", "2,2"},
 		"multiply to":       {"--data", "../../internal/sample/navy_uwind.f32", "--shape", "2,2"},

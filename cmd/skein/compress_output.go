@@ -56,6 +56,8 @@ func (c *conversion) run(cmd *cobra.Command, convert func(io.Writer, archive.Pro
 func (c *conversion) target(source fs.FileInfo) (string, error) {
 	old, err := os.Stat(c.to)
 	switch {
+	case c.to == "":
+		return "", errors.New("the name of the output is empty")
 	case errors.Is(err, fs.ErrNotExist):
 		return c.to, nil
 	case err != nil:

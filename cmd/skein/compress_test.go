@@ -100,6 +100,11 @@ func TestFailedConversionsChangeNoFile(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
+	unnamed := newRootCommand()
+	unnamed.SetArgs([]string{"compress", "a.f32", ""})
+	if err := unnamed.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), "output is empty") {
+		t.Errorf("with an empty output: %v", err)
+	}
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
 	if _, err := runLine(interrupted, "compress -f a.f32 plain"); err == nil || !strings.Contains(err.Error(), "plain was not written") {

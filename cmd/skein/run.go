@@ -105,8 +105,8 @@ func findProgram(name string) (string, error) {
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		return path, nil
 	}
-	if path, missing := exec.LookPath("./" + name); missing == nil && !strings.Contains(name, "/") {
-		return path, nil
+	if _, missing := os.Stat(name); missing == nil && !strings.Contains(name, "/") {
+		return findProgram("./" + name)
 	}
 	return "", fmt.Errorf("cannot run %s: %w", name, errors.Unwrap(err))
 }
