@@ -19,6 +19,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // Float is the element types that the codec takes. Pass complex numbers as
@@ -37,7 +38,7 @@ type Info struct {
 // MaxEncodedLen is the most bytes that [Encode] appends for count values. It is
 // less than 0.1% + 64 bytes more than the values themselves.
 func MaxEncodedLen[T Float](count int) int {
-	return maxHeaderLen + count*memory.SizeOf[T]() + count>>segmentBits[Fast] + 1
+	return maxHeaderLen + segment.MaxLen(count, memory.SizeOf[T]())
 }
 
 // Encode appends a frame that holds src within b to dst, and returns the longer
@@ -51,7 +52,8 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	if l != Fast && l != Dense {
 		return dst, fmt.Errorf("codec: Encode: level %d is neither Fast nor Dense", int(l))
 	}
-	h := header{Info{Count: len(src), Width: memory.SizeOf[T](), Bound: b, Level: l}, segmentBits[l]}
+	width := memory.SizeOf[T]()
+	h := header{Info{Count: len(src), Width: width, Bound: b, Level: l}, segment.LayoutOf(width, l == Dense).Bits}
 	if b.kind == KindRel {
 		var r kernel.Range[T]
 		r.Add(src)
@@ -60,11 +62,10 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	start := len(dst)
 	dst = h.append(dst, MaxEncodedLen[T](len(src)))
 	body := len(dst)
-	if h.Width == 4 {
-		dst = appendSegments(dst, kernel.As[uint32](src), b, l)
-	} else {
-		dst = appendSegments(dst, kernel.As[uint64](src), b, l)
-	}
+	c := acquire()
+	defer release(c)
+	c.Begin(len(src), l == Dense)
+	dst, _ = c.Append(dst, memory.Bytes(src), width, segment.Precision{Tolerance: b.value, Pointwise: b.kind == KindPointwise})
 	setLength(dst[start:body], len(dst)-start, MaxEncodedLen[T](len(src)))
 	return dst, nil
 }
@@ -97,14 +98,10 @@ func Decode[T Float](dst []T, frame []byte) (n int, err error) {
 	case h.Count > len(dst):
 		return 0, fmt.Errorf("codec: Decode: the frame holds %d values, but dst has room for %d", h.Count, len(dst))
 	}
-	var problem string
-	if h.Width == 4 {
-		problem = readSegments(kernel.As[uint32](dst[:h.Count]), body, h.segmentBits)
-	} else {
-		problem = readSegments(kernel.As[uint64](dst[:h.Count]), body, h.segmentBits)
-	}
-	if problem != "" {
-		return 0, fmt.Errorf("codec: Decode: the frame is damaged or from a later release: %s", problem)
+	c := acquire()
+	defer release(c)
+	if err := c.Read(memory.Bytes(dst[:h.Count]), body, segment.Layout{Width: h.Width, Bits: h.segmentBits}); err != nil {
+		return 0, fmt.Errorf("codec: Decode: the frame is damaged or from a later release: %w", err)
 	}
 	return h.Count, nil
 }

@@ -7,7 +7,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/skein-hpc/skein/codec/internal/wire"
+	"github.com/skein-hpc/skein/internal/segment"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // docs/frame-format.md describes the format.
@@ -16,17 +17,13 @@ const (
 	frameVersion = 1
 
 	maxHeaderLen   = 4 + 9 + 8 + 9
-	maxSegmentBits = 18
+	maxSegmentBits = segment.DenseBits
 
 	wideFlag   = 1
 	kindShift  = 1
 	levelShift = 3
 	knownFlags = 1<<4 - 1
 )
-
-// segmentBits is log2 of the number of values that each level codes together.
-// Fast stays in the processor's cache; Dense looks further back.
-var segmentBits = [...]int{Fast: 14, Dense: maxSegmentBits}
 
 type header struct {
 	Info

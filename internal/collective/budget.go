@@ -6,6 +6,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // A share is the part of a call's bound that one encoding may spend.
@@ -20,23 +21,23 @@ const (
 	finishedSum        // that sum
 )
 
-// boundFor is the bound to encode a piece with.
-func (p *pipe) boundFor(piece []byte, s share) codec.Bound {
+// precisionFor is what to encode a piece with.
+func (p *pipe) precisionFor(piece []byte, s share) segment.Precision {
 	e := p.Bound.Value()
 	switch p.Bound.Kind() {
 	case codec.KindExact:
-		return p.Bound
+		return segment.Precision{}
 	case codec.KindPointwise:
 		if p.MeasureBound {
 			p.stats.Bound = max(p.stats.Bound, e*largestMagnitude(piece, p.Width))
 		}
-		return codec.Pointwise(p.pointwiseShare(e, s))
+		return segment.Precision{Tolerance: p.pointwiseShare(e, s), Pointwise: true}
 	case codec.KindRel:
 		e = min(e*p.extent.width(), math.MaxFloat64)
 	case codec.KindAbs:
 	}
 	p.stats.Bound = max(p.stats.Bound, e)
-	return codec.Abs(p.absoluteShare(e, s))
+	return segment.Precision{Tolerance: p.absoluteShare(e, s)}
 }
 
 // absoluteShare divides e so that the errors in a sum add up to at most e. The

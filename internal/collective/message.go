@@ -6,16 +6,17 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment"
 )
 
-// A message is a header and one piece, as a frame of the codec or raw.
+// A message is a header and one piece, as the body of a frame or raw.
 type header struct {
-	total     int     // bytes in the buffer that the piece is from
-	length    int     // bytes after the header
-	width     int     // of the frame's values; zero if the piece is raw
-	low, high float64 // the sender's extent
+	total     int            // bytes in the buffer that the piece is from
+	piece     int            // bytes in the piece
+	length    int            // bytes after the header
+	layout    segment.Layout // zero if the piece is raw
+	low, high float64        // the sender's extent
 }
 
 const headerBytes = 32
@@ -23,99 +24,77 @@ const headerBytes = 32
 func (h header) write(b []byte) {
 	le := binary.LittleEndian
 	le.PutUint64(b, uint64(h.total))
-	le.PutUint32(b[8:], uint32(h.length))
-	le.PutUint32(b[12:], uint32(h.width))
+	le.PutUint64(b[8:], uint64(h.piece)|uint64(h.length)<<24|uint64(h.layout.Width)<<48|uint64(h.layout.Bits)<<56)
 	le.PutUint64(b[16:], math.Float64bits(h.low))
 	le.PutUint64(b[24:], math.Float64bits(h.high))
 }
 
 func readHeader(b []byte) header {
 	le := binary.LittleEndian
+	sizes := le.Uint64(b[8:])
 	return header{
-		total: int(le.Uint64(b)), length: int(le.Uint32(b[8:])), width: int(le.Uint32(b[12:])),
-		low: math.Float64frombits(le.Uint64(b[16:])), high: math.Float64frombits(le.Uint64(b[24:])),
+		total: int(le.Uint64(b)), piece: int(sizes & 0xffffff), length: int(sizes >> 24 & 0xffffff),
+		layout: segment.Layout{Width: int(b[14]), Bits: int(b[15])},
+		low:    math.Float64frombits(le.Uint64(b[16:])), high: math.Float64frombits(le.Uint64(b[24:])),
 	}
 }
 
-// pack builds the message for a piece in buf, and gives the bound that its values
-// were rounded to.
-func (p *pipe) pack(buf, piece []byte, total int, s share) (message []byte, rounded codec.Bound) {
-	h := header{total: total, low: p.extent.low, high: p.extent.high}
+func (h header) raw() bool { return h.layout.Width == 0 }
+
+// pack builds the message for a piece in buf, and says how its values were rounded.
+func (p *pipe) pack(buf, piece []byte, total int, s share) (message []byte, rounding segment.Rounding) {
+	h := header{total: total, piece: len(piece), low: p.extent.low, high: p.extent.high}
 	// Bytes of an unknown type are taken for 32-bit words, whose bits survive.
 	if width := max(p.Width, 4); s != uncompressed && !p.Raw && len(piece)%width == 0 {
-		bound := p.boundFor(piece, s)
-		frame, err := encodePiece(buf[headerBytes:headerBytes], piece, width, bound, p.Level)
-		if p.fail(err); err == nil && len(frame) < len(piece) {
-			assign(buf[headerBytes:], frame)
-			h.length, h.width, rounded = len(frame), width, bound
+		dense := p.Level == codec.Dense
+		if !p.begun {
+			p.coder.Begin(total/width, dense)
+			p.begun = true
+		}
+		body, r := p.coder.Append(buf[headerBytes:headerBytes], piece, width, p.precisionFor(piece, s))
+		if len(body) < len(piece) {
+			h.length, h.layout, rounding = len(body), segment.LayoutOf(width, dense), r
 		}
 	}
-	if h.width == 0 {
+	if h.raw() {
 		h.length = copy(buf[headerBytes:], piece)
 	}
 	h.write(buf)
 	message = buf[:headerBytes+h.length]
-	if p.MeasureError && rounded.Kind() != codec.KindExact {
+	if p.MeasureError && !rounding.Exact() {
 		p.measureError(piece, p.unpack(p.decoded[:len(piece)], message, p.rank))
 	}
-	return message, rounded
+	return message, rounding
 }
 
-// unpack gives a message's piece, which must be as long as dst. It decodes into
-// dst, but a raw piece stays where it is.
+// unpack gives a message's piece, which is as long as dst. It decodes into dst,
+// but a raw piece stays where it is.
 func (p *pipe) unpack(dst, message []byte, from int) []byte {
-	h, piece := readHeader(message), message[headerBytes:]
-	if h.width != 0 {
-		n, err := DecodePiece(dst, piece, h.width)
-		if err != nil {
-			p.fail(fmt.Errorf("the data from rank %d does not fit rank %d's: %w", from, p.rank, err))
-		}
-		piece = dst[:n]
+	h, body := readHeader(message), message[headerBytes:]
+	if h.raw() {
+		return body
 	}
-	if len(piece) != len(dst) {
-		p.fail(fmt.Errorf("lengths disagree: rank %d sent a piece of %d bytes where rank %d expected %d", from, len(piece), p.rank, len(dst)))
-		return dst
-	}
-	return piece
-}
-
-// asReceived gives what other ranks decode from a piece that this rank packed:
-// piece itself if nothing was lost, and otherwise dst, which may be piece.
-func (p *pipe) asReceived(dst, piece []byte, rounded codec.Bound) []byte {
-	switch {
-	case rounded.Kind() == codec.KindExact:
-		return piece
-	case p.Width == 4:
-		snap(memory.View[float32](dst), memory.View[float32](piece), rounded)
-	default:
-		snap(memory.View[float64](dst), memory.View[float64](piece), rounded)
-	}
+	p.failToDecode(p.coder.Read(dst, body, h.layout), from)
 	return dst
 }
 
-func snap[T codec.Float](dst, src []T, b codec.Bound) {
-	if b.Kind() == codec.KindPointwise {
-		kernel.SnapPointwise(dst, src, b.Value())
-	} else {
-		kernel.SnapAbs(dst, src, b.Value())
+// addTo sets dst to the sum of a term and a message's piece.
+func (p *pipe) addTo(dst []byte, t segment.Term, message []byte, from int) {
+	if h := readHeader(message); h.layout.Width == p.Width && p.Bound.Kind() != codec.KindPointwise {
+		p.failToDecode(p.coder.Add(dst, t, message[headerBytes:], h.layout), from)
+		return
 	}
+	a, b := t.Rounding.Apply(dst, t.Values, p.Width), p.unpack(p.decoded[:len(dst)], message, from)
+	if t.Last {
+		a, b = b, a
+	}
+	p.add(dst, a, b)
 }
 
-func encodePiece(dst, piece []byte, width int, b codec.Bound, l codec.Level) ([]byte, error) {
-	if width == 4 {
-		return codec.Encode(dst, memory.View[float32](piece), b, l)
+func (p *pipe) failToDecode(err error, from int) {
+	if err != nil {
+		p.fail(fmt.Errorf("the data from rank %d is damaged: %w", from, err))
 	}
-	return codec.Encode(dst, memory.View[float64](piece), b, l)
-}
-
-// DecodePiece decodes a frame of floats of the given width, and returns the number of bytes that it filled.
-func DecodePiece(dst, frame []byte, width int) (n int, err error) {
-	if width == 4 {
-		n, err = codec.Decode(memory.View[float32](dst), frame)
-	} else {
-		n, err = codec.Decode(memory.View[float64](dst), frame)
-	}
-	return n * width, err
 }
 
 func (p *pipe) measureError(piece, decoded []byte) {

@@ -21,11 +21,11 @@ func (e *Engine) Bcast(buf []byte, root int, o Options) error {
 		for i := 0; i < pieces && p.err == nil; i++ {
 			own := pieceOf(buf, piece, i)
 			p.survey(own)
-			message, rounded := p.pack(p.kept, own, len(buf), moved)
+			message, rounding := p.pack(p.kept, own, len(buf), moved)
 			for _, child := range p.relayTo[:p.relaying] {
 				p.forward(child, message, len(own))
 			}
-			p.asReceived(own, own, rounded)
+			rounding.Apply(own, own, p.Width)
 		}
 	})
 }

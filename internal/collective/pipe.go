@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -17,7 +17,7 @@ const (
 	// 64 KiB eager limit of Open MPI's TCP transport. A longer one would wait
 	// for a reply that queues behind the data going the other way.
 	fragmentBytes = 63 << 10
-	messageBytes  = maxPieceBytes + 256 // with the header, and the frame's own
+	messageBytes  = maxPieceBytes + 256 // with the header, and what encoding may add
 	maxFragments  = messageBytes/fragmentBytes + 1
 
 	window      = 8 // messages in flight, in each direction
@@ -39,6 +39,7 @@ const (
 // After an error, its methods do nothing.
 type pipe struct {
 	session
+	coder    segment.Coder
 	out      [window]outgoing
 	in       [window]incoming
 	kept     []byte              // a message that goes to many ranks
@@ -53,6 +54,7 @@ type session struct {
 	*topology
 	Options
 	extent extent
+	begun  bool // the coder has been told of this call
 	stats  Stats
 	err    error
 
@@ -82,10 +84,7 @@ type incoming struct {
 	from   int
 	total  int
 	dst    []byte
-	// With an addend, dst becomes the addend plus the piece, or the piece plus
-	// the addend if swapped. The order decides between the payloads of two NaNs.
-	addend  []byte
-	swapped bool
+	addend segment.Term // if it has values, dst becomes their sum with the piece
 }
 
 // idlePipes grows with the number of calls that run at once in this process.
@@ -199,16 +198,16 @@ func (p *pipe) transmit(to int, message []byte, raw int) {
 
 // send sends a piece of a buffer of total bytes. Within a host it goes raw.
 // An empty piece is neither sent nor expected.
-func (p *pipe) send(to int, piece []byte, total int, s share) (rounded codec.Bound) {
+func (p *pipe) send(to int, piece []byte, total int, s share) (rounding segment.Rounding) {
 	if len(piece) == 0 || p.err != nil {
-		return rounded
+		return rounding
 	}
 	if !p.remote(to) {
 		s = uncompressed
 	}
-	message, rounded := p.pack(p.nextBuffer(), piece, total, s)
+	message, rounding := p.pack(p.nextBuffer(), piece, total, s)
 	p.transmit(to, message, len(piece))
-	return rounded
+	return rounding
 }
 
 // forward sends a message as it is.
@@ -229,7 +228,7 @@ func (p *pipe) expect(from int, dst, addend []byte, total int) {
 		return
 	}
 	in := &p.in[p.posted%window]
-	*in = incoming{buf: in.buf, from: from, total: total, dst: dst, addend: addend}
+	*in = incoming{buf: in.buf, from: from, total: total, dst: dst, addend: segment.Term{Values: addend}}
 	p.posted++
 	r, err := p.t.Irecv(in.buf[:p.fragmentFor(from)], from, headTag)
 	p.track(&in.fragments, r, err)
@@ -250,6 +249,8 @@ func (p *pipe) open() {
 	switch {
 	case in.header.total != in.total:
 		p.fail(fmt.Errorf("lengths disagree: rank %d has %d bytes where rank %d has %d", in.from, in.header.total, p.rank, in.total))
+	case in.header.piece != len(in.dst):
+		p.fail(fmt.Errorf("lengths disagree: rank %d sent a piece of %d bytes where rank %d expected %d", in.from, in.header.piece, p.rank, len(in.dst)))
 	case end > len(in.buf):
 		p.fail(errors.New("a message is damaged"))
 	}
@@ -276,21 +277,17 @@ func (p *pipe) await(n int) {
 			p.forward(rank, message, len(in.dst))
 		}
 		p.deliver(in, message)
-		in.dst, in.addend = nil, nil
+		in.dst, in.addend = nil, segment.Term{}
 	}
 }
 
 func (p *pipe) deliver(in *incoming, message []byte) {
 	p.extent.merge(in.header.low, in.header.high)
-	if in.addend == nil {
+	if in.addend.Values == nil {
 		assign(in.dst, p.unpack(in.dst, message, in.from))
-		return
+	} else {
+		p.addTo(in.dst, in.addend, message, in.from)
 	}
-	a, b := in.addend, p.unpack(p.decoded[:len(in.dst)], message, in.from)
-	if in.swapped {
-		a, b = b, a
-	}
-	p.add(in.dst, a, b)
 }
 
 func (p *pipe) drain() {

@@ -124,8 +124,8 @@ func (s *schedule) keep(dst, piece []byte, sh share) []byte {
 	if len(piece) == 0 {
 		return nil
 	}
-	message, rounded := s.pack(s.kept, piece, s.total, sh)
-	assign(dst, s.asReceived(dst, piece, rounded))
+	message, rounding := s.pack(s.kept, piece, s.total, sh)
+	assign(dst, rounding.Apply(dst, piece, s.Width))
 	return message
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // Allreduce leaves the sum of all ranks' src in every dst, with the same bits.
@@ -54,8 +55,8 @@ func (s *schedule) swapAndAdd(dst, src []byte, st step) {
 	if sum := s.cut(dst, st, s.host, s.index); len(sum) > 0 {
 		mine, peer := s.contribution(sum, src, st, s.host), s.members[1-s.host][s.index]
 		s.expect(peer, sum, nil, s.total)
-		in := s.lastExpected()
-		in.addend, in.swapped = s.asReceived(sum, mine, s.send(peer, mine, s.total, pairTerm)), s.host == 1
+		rounding := s.send(peer, mine, s.total, pairTerm)
+		s.lastExpected().addend = segment.Term{Values: mine, Rounding: rounding, Last: s.host == 1}
 	}
 	s.arrived[st.n%len(s.arrived)] = s.posted
 }

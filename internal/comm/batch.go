@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -212,9 +211,15 @@ func (b *Batch) receive(p pendingPiece) error {
 	}
 	if b.inPieces(status.Source) {
 		b.frame = append(b.frame[:0], p.buf[:status.Bytes]...)
-		if n, err := collective.DecodePiece(p.buf, b.frame, b.width); err == nil && n == len(p.buf) {
+		if b.width == 4 && fills[float32](p.buf, b.frame) || b.width == 8 && fills[float64](p.buf, b.frame) {
 			return nil
 		}
 	}
 	return fmt.Errorf("ranks %d and %d disagree on the length of the transfer with tag %d", b.t.Rank(), status.Source, status.Tag)
+}
+
+// fills decodes a frame, and reports whether it is sound and as long as dst.
+func fills[T codec.Float](dst, frame []byte) bool {
+	n, err := codec.Decode(memory.View[T](dst), frame)
+	return err == nil && n*memory.SizeOf[T]() == len(dst)
 }

@@ -8,13 +8,19 @@ package kernel
 func add32AVX2(dst *uint32, a *uint32, b *uint32, n int)
 
 //go:noescape
-func extremes32AVX2(found *uint32, src *uint32, n int)
+func extremes32AVX2(found *uint32, ends *uint32, src *uint32, n int)
 
 //go:noescape
 func round32AVX2(dst *uint32, mask *byte, src *uint32, n int, drop uint32, dropped uint32, limit uint32)
 
 //go:noescape
 func quantizePlain32AVX2(dst *int32, src *uint32, n int, step uint32, perStep uint32, tolerance uint32, limit uint32) (done int)
+
+//go:noescape
+func dequantizePlain32AVX2(dst *uint32, codes *int32, n int, step uint32, fineCodes uint32) (done int)
+
+//go:noescape
+func addCodes32AVX2(dst *uint32, src *uint32, codes *int32, n int, round bool, step uint32, ownStep uint32, perOwnStep uint32, fineCodes uint32) (done int)
 
 //go:noescape
 func equal32AVX2(mask *byte, src *uint32, n int, value uint32)
@@ -29,13 +35,19 @@ func expand32AVX2(full *uint32, dense *uint32, mask *byte, n int, invert uint64,
 func add64AVX2(dst *uint64, a *uint64, b *uint64, n int)
 
 //go:noescape
-func extremes64AVX2(found *uint64, src *uint64, n int)
+func extremes64AVX2(found *uint64, ends *uint64, src *uint64, n int)
 
 //go:noescape
 func round64AVX2(dst *uint64, mask *byte, src *uint64, n int, drop uint64, dropped uint64, limit uint64)
 
 //go:noescape
 func quantizePlain64AVX2(dst *int32, src *uint64, n int, step uint64, perStep uint64, tolerance uint32, limit uint32) (done int)
+
+//go:noescape
+func dequantizePlain64AVX2(dst *uint64, codes *int32, n int, step uint64, fineCodes uint32) (done int)
+
+//go:noescape
+func addCodes64AVX2(dst *uint64, src *uint64, codes *int32, n int, round bool, step uint64, ownStep uint64, perOwnStep uint64, fineCodes uint32) (done int)
 
 //go:noescape
 func equal64AVX2(mask *byte, src *uint64, n int, value uint64)
@@ -62,7 +74,13 @@ func dequantize64AVX2(dst *uint64, high *int32, low *int32, n int, step uint64)
 func snap32AVX2(dst *uint32, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
 
 //go:noescape
+func snapAdd32AVX2(dst *uint32, src *uint32, other *uint32, n int, last bool, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
+
+//go:noescape
 func snap64AVX2(dst *uint64, src *uint64, n int, step uint64, perStep uint64, tolerance uint64, limit uint64)
+
+//go:noescape
+func snapAdd64AVX2(dst *uint64, src *uint64, other *uint64, n int, last bool, step uint64, perStep uint64, tolerance uint64, limit uint64)
 
 //go:noescape
 func halveAVX2(high *uint32, low *uint32, src *uint64, n int)

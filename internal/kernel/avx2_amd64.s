@@ -30,45 +30,164 @@ exit2:
 	VZEROUPPER
 	RET
 
-// func extremes32AVX2(found *uint32, src *uint32, n int)
-// Requires: AVX, AVX2
-TEXT ·extremes32AVX2(SB), NOSPLIT, $0-24
+// func extremes32AVX2(found *uint32, ends *uint32, src *uint32, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·extremes32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         found+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         $0x7f8000007f800000, DX
-	VMOVQ        DX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         $0x7f8000007f800000, DX
-	VMOVQ        DX, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0xff800000ff800000, DX
-	VMOVQ        DX, X2
-	VPBROADCASTQ X2, Y2
-	MOVQ         $0xff800000ff800000, DX
-	VMOVQ        DX, X3
-	VPBROADCASTQ X3, Y3
-	MOVQ         n+16(FP), DX
+	MOVQ         ends+8(FP), CX
+	MOVQ         src+16(FP), DX
+	VPBROADCASTD (CX), Y0
+	VPBROADCASTD 4(CX), Y1
+	VPBROADCASTD 8(CX), Y2
+	VPBROADCASTD 12(CX), Y3
+	MOVQ         n+24(FP), CX
 	MOVQ         $0x0000000000000000, BX
-	TESTQ        DX, DX
+	TESTQ        CX, CX
 	JLE          exit4
 
 loop3:
-	VMOVDQU (CX)(BX*4), Y4
-	VSUBPS  Y4, Y4, Y5
-	VADDPS  Y4, Y5, Y4
-	VMAXPS  Y4, Y0, Y5
-	VCMPPS  $0x00, Y4, Y0, Y6
-	VPOR    Y6, Y5, Y5
-	VMINPS  Y1, Y5, Y1
-	VMINPS  Y0, Y4, Y0
-	VMINPS  Y4, Y2, Y5
-	VCMPPS  $0x00, Y4, Y2, Y6
-	VPOR    Y6, Y5, Y5
-	VMAXPS  Y3, Y5, Y3
-	VMAXPS  Y2, Y4, Y2
-	ADDQ    $0x00000008, BX
-	CMPQ    BX, DX
-	JL      loop3
+	PREFETCHT0 2048(DX)(BX*4)
+	PREFETCHT0 2112(DX)(BX*4)
+	PREFETCHT0 2176(DX)(BX*4)
+	PREFETCHT0 2240(DX)(BX*4)
+	VMOVDQU    (DX)(BX*4), Y4
+	VMINPS     Y1, Y4, Y5
+	VMAXPS     Y3, Y4, Y4
+	VMOVDQU    32(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VMOVDQU    64(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VMOVDQU    96(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VMOVDQU    128(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VMOVDQU    160(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VMOVDQU    192(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VMOVDQU    224(DX)(BX*4), Y6
+	VMINPS     Y5, Y6, Y5
+	VMAXPS     Y4, Y6, Y4
+	VPXOR      Y1, Y5, Y5
+	VPXOR      Y3, Y4, Y4
+	VPOR       Y4, Y5, Y4
+	VPTEST     Y4, Y4
+	JZ         next5
+	VMOVDQU    (DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    32(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    64(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    96(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    128(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    160(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    192(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVDQU    224(DX)(BX*4), Y4
+	VSUBPS     Y4, Y4, Y5
+	VADDPS     Y4, Y5, Y4
+	VMAXPS     Y4, Y0, Y5
+	VCMPPS     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPS     Y1, Y5, Y1
+	VMINPS     Y0, Y4, Y0
+	VMINPS     Y4, Y2, Y5
+	VCMPPS     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPS     Y3, Y5, Y3
+	VMAXPS     Y2, Y4, Y2
+
+next5:
+	ADDQ $0x00000040, BX
+	CMPQ BX, CX
+	JL   loop3
 
 exit4:
 	VMOVDQU Y0, (AX)
@@ -113,9 +232,9 @@ TEXT ·round32AVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit6
+	JLE          exit7
 
-loop5:
+loop6:
 	VMOVDQU   (DX)(SI*4), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDD    Y2, Y9, Y9
@@ -135,9 +254,9 @@ loop5:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop5
+	JL        loop6
 
-exit6:
+exit7:
 	VZEROUPPER
 	RET
 
@@ -185,17 +304,17 @@ TEXT ·quantizePlain32AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit8
+	JLE          exit9
 
-loop7:
+loop8:
 	LEAQ  (CX)(BX*4), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit10
+	JLE   exit11
 
-loop9:
+loop10:
 	PREFETCHT0 2048(SI)(R9*4)
 	PREFETCHT0 2112(SI)(R9*4)
 	VMOVDQU    (SI)(R9*4), Y12
@@ -256,9 +375,9 @@ loop9:
 	VPMINSD    Y12, Y11, Y11
 	ADDQ       $0x00000020, R9
 	CMPQ       R9, R8
-	JL         loop9
+	JL         loop10
 
-exit10:
+exit11:
 	VPOR      Y4, Y5, Y12
 	VPXOR     Y4, Y10, Y13
 	VPMINSD   Y13, Y11, Y13
@@ -271,13 +390,209 @@ exit10:
 	VPOR      Y13, Y12, Y12
 	VMOVMSKPS Y12, SI
 	TESTL     SI, SI
-	JNZ       exit8
+	JNZ       exit9
 	ADDQ      $0x00000100, BX
 	CMPQ      BX, DX
-	JL        loop7
+	JL        loop8
 
-exit8:
+exit9:
 	MOVQ BX, done+40(FP)
+	VZEROUPPER
+	RET
+
+// func dequantizePlain32AVX2(dst *uint32, codes *int32, n int, step uint32, fineCodes uint32) (done int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·dequantizePlain32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVL         step+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         fineCodes+28(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit13
+
+loop12:
+	VPABSD     (CX)(BX*4), Y2
+	VPABSD     32(CX)(BX*4), Y3
+	VPMAXUD    Y3, Y2, Y2
+	VPABSD     64(CX)(BX*4), Y3
+	VPMAXUD    Y3, Y2, Y2
+	VPABSD     96(CX)(BX*4), Y3
+	VPMAXUD    Y3, Y2, Y2
+	VPMAXUD    Y1, Y2, Y3
+	VPCMPEQD   Y3, Y2, Y2
+	VTESTPS    Y2, Y2
+	JNZ        exit13
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	VCVTDQ2PS  (CX)(BX*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVDQU    Y2, (AX)(BX*4)
+	VCVTDQ2PS  32(CX)(BX*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVDQU    Y2, 32(AX)(BX*4)
+	VCVTDQ2PS  64(CX)(BX*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVDQU    Y2, 64(AX)(BX*4)
+	VCVTDQ2PS  96(CX)(BX*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVDQU    Y2, 96(AX)(BX*4)
+	ADDQ       $0x00000020, BX
+	CMPQ       BX, DX
+	JL         loop12
+
+exit13:
+	MOVQ BX, done+32(FP)
+	VZEROUPPER
+	RET
+
+// func addCodes32AVX2(dst *uint32, src *uint32, codes *int32, n int, round bool, step uint32, ownStep uint32, perOwnStep uint32, fineCodes uint32) (done int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addCodes32AVX2(SB), NOSPLIT, $0-64
+	MOVQ         src+8(FP), AX
+	MOVL         ownStep+40(FP), CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         perOwnStep+44(FP), CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x4338000080000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x4b4000004b400000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTQ X2, Y2
+	MOVB         round+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset14
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVL         step+36(FP), BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         fineCodes+48(FP), BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit17
+
+loop16:
+	VPABSD     (DX)(SI*4), Y5
+	VPABSD     32(DX)(SI*4), Y6
+	VPMAXUD    Y6, Y5, Y5
+	VPABSD     64(DX)(SI*4), Y6
+	VPMAXUD    Y6, Y5, Y5
+	VPABSD     96(DX)(SI*4), Y6
+	VPMAXUD    Y6, Y5, Y5
+	VPMAXUD    Y4, Y5, Y6
+	VPCMPEQD   Y6, Y5, Y5
+	VTESTPS    Y5, Y5
+	JNZ        exit17
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	VCVTDQ2PS  (DX)(SI*4), Y5
+	VMULPS     Y3, Y5, Y5
+	VMULPS     (AX)(SI*4), Y1, Y6
+	VADDPS     Y2, Y6, Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     Y0, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVDQU    Y5, (CX)(SI*4)
+	VCVTDQ2PS  32(DX)(SI*4), Y5
+	VMULPS     Y3, Y5, Y5
+	VMULPS     32(AX)(SI*4), Y1, Y6
+	VADDPS     Y2, Y6, Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     Y0, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVDQU    Y5, 32(CX)(SI*4)
+	VCVTDQ2PS  64(DX)(SI*4), Y5
+	VMULPS     Y3, Y5, Y5
+	VMULPS     64(AX)(SI*4), Y1, Y6
+	VADDPS     Y2, Y6, Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     Y0, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVDQU    Y5, 64(CX)(SI*4)
+	VCVTDQ2PS  96(DX)(SI*4), Y5
+	VMULPS     Y3, Y5, Y5
+	VMULPS     96(AX)(SI*4), Y1, Y6
+	VADDPS     Y2, Y6, Y6
+	VSUBPS     Y2, Y6, Y6
+	VMULPS     Y0, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVDQU    Y5, 96(CX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop16
+
+exit17:
+	MOVQ SI, done+56(FP)
+	JMP  end15
+
+unset14:
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVL         step+36(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         fineCodes+48(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit19
+
+loop18:
+	VPABSD     (DX)(SI*4), Y2
+	VPABSD     32(DX)(SI*4), Y3
+	VPMAXUD    Y3, Y2, Y2
+	VPABSD     64(DX)(SI*4), Y3
+	VPMAXUD    Y3, Y2, Y2
+	VPABSD     96(DX)(SI*4), Y3
+	VPMAXUD    Y3, Y2, Y2
+	VPMAXUD    Y1, Y2, Y3
+	VPCMPEQD   Y3, Y2, Y2
+	VTESTPS    Y2, Y2
+	JNZ        exit19
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	VCVTDQ2PS  (DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     (AX)(SI*4), Y2, Y2
+	VMOVDQU    Y2, (CX)(SI*4)
+	VCVTDQ2PS  32(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     32(AX)(SI*4), Y2, Y2
+	VMOVDQU    Y2, 32(CX)(SI*4)
+	VCVTDQ2PS  64(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     64(AX)(SI*4), Y2, Y2
+	VMOVDQU    Y2, 64(CX)(SI*4)
+	VCVTDQ2PS  96(DX)(SI*4), Y2
+	VMULPS     Y0, Y2, Y2
+	VADDPS     96(AX)(SI*4), Y2, Y2
+	VMOVDQU    Y2, 96(CX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop18
+
+exit19:
+	MOVQ SI, done+56(FP)
+
+end15:
 	VZEROUPPER
 	RET
 
@@ -292,18 +607,18 @@ TEXT ·equal32AVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit12
+	JLE          exit21
 
-loop11:
+loop20:
 	VPCMPEQD  (CX)(BX*4), Y0, Y1
 	VMOVMSKPS Y1, SI
 	MOVB      SI, (AX)
 	INCQ      AX
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop11
+	JL        loop20
 
-exit12:
+exit21:
 	VZEROUPPER
 	RET
 
@@ -319,9 +634,9 @@ TEXT ·compact32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit14
+	JLE   exit23
 
-loop13:
+loop22:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -332,9 +647,9 @@ loop13:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop13
+	JL        loop22
 
-exit14:
+exit23:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -351,9 +666,9 @@ TEXT ·expand32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit16
+	JLE   exit25
 
-loop15:
+loop24:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -365,9 +680,9 @@ loop15:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop15
+	JL        loop24
 
-exit16:
+exit25:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -381,9 +696,9 @@ TEXT ·add64AVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit18
+	JLE   exit27
 
-loop17:
+loop26:
 	VMOVDQU (CX)(SI*8), Y0
 	VADDPD  (DX)(SI*8), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*8)
@@ -398,53 +713,172 @@ loop17:
 	VMOVDQU Y0, 96(AX)(SI*8)
 	ADDQ    $0x00000010, SI
 	CMPQ    SI, BX
-	JL      loop17
+	JL      loop26
 
-exit18:
+exit27:
 	VZEROUPPER
 	RET
 
-// func extremes64AVX2(found *uint64, src *uint64, n int)
-// Requires: AVX, AVX2
-TEXT ·extremes64AVX2(SB), NOSPLIT, $0-24
+// func extremes64AVX2(found *uint64, ends *uint64, src *uint64, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·extremes64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         found+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         $0x7ff0000000000000, DX
-	VMOVQ        DX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         $0x7ff0000000000000, DX
-	VMOVQ        DX, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0xfff0000000000000, DX
-	VMOVQ        DX, X2
-	VPBROADCASTQ X2, Y2
-	MOVQ         $0xfff0000000000000, DX
-	VMOVQ        DX, X3
-	VPBROADCASTQ X3, Y3
-	MOVQ         n+16(FP), DX
+	MOVQ         ends+8(FP), CX
+	MOVQ         src+16(FP), DX
+	VPBROADCASTQ (CX), Y0
+	VPBROADCASTQ 8(CX), Y1
+	VPBROADCASTQ 16(CX), Y2
+	VPBROADCASTQ 24(CX), Y3
+	MOVQ         n+24(FP), CX
 	MOVQ         $0x0000000000000000, BX
-	TESTQ        DX, DX
-	JLE          exit20
+	TESTQ        CX, CX
+	JLE          exit29
 
-loop19:
-	VMOVDQU (CX)(BX*8), Y4
-	VSUBPD  Y4, Y4, Y5
-	VADDPD  Y4, Y5, Y4
-	VMAXPD  Y4, Y0, Y5
-	VCMPPD  $0x00, Y4, Y0, Y6
-	VPOR    Y6, Y5, Y5
-	VMINPD  Y1, Y5, Y1
-	VMINPD  Y0, Y4, Y0
-	VMINPD  Y4, Y2, Y5
-	VCMPPD  $0x00, Y4, Y2, Y6
-	VPOR    Y6, Y5, Y5
-	VMAXPD  Y3, Y5, Y3
-	VMAXPD  Y2, Y4, Y2
-	ADDQ    $0x00000004, BX
-	CMPQ    BX, DX
-	JL      loop19
+loop28:
+	PREFETCHT0 2048(DX)(BX*8)
+	PREFETCHT0 2112(DX)(BX*8)
+	PREFETCHT0 2176(DX)(BX*8)
+	PREFETCHT0 2240(DX)(BX*8)
+	VMOVDQU    (DX)(BX*8), Y4
+	VMINPD     Y1, Y4, Y5
+	VMAXPD     Y3, Y4, Y4
+	VMOVDQU    32(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VMOVDQU    64(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VMOVDQU    96(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VMOVDQU    128(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VMOVDQU    160(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VMOVDQU    192(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VMOVDQU    224(DX)(BX*8), Y6
+	VMINPD     Y5, Y6, Y5
+	VMAXPD     Y4, Y6, Y4
+	VPXOR      Y1, Y5, Y5
+	VPXOR      Y3, Y4, Y4
+	VPOR       Y4, Y5, Y4
+	VPTEST     Y4, Y4
+	JZ         next30
+	VMOVDQU    (DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    32(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    64(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    96(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    128(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    160(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    192(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
+	VMOVDQU    224(DX)(BX*8), Y4
+	VSUBPD     Y4, Y4, Y5
+	VADDPD     Y4, Y5, Y4
+	VMAXPD     Y4, Y0, Y5
+	VCMPPD     $0x00, Y4, Y0, Y6
+	VPOR       Y6, Y5, Y5
+	VMINPD     Y1, Y5, Y1
+	VMINPD     Y0, Y4, Y0
+	VMINPD     Y4, Y2, Y5
+	VCMPPD     $0x00, Y4, Y2, Y6
+	VPOR       Y6, Y5, Y5
+	VMAXPD     Y3, Y5, Y3
+	VMAXPD     Y2, Y4, Y2
 
-exit20:
+next30:
+	ADDQ $0x00000020, BX
+	CMPQ BX, CX
+	JL   loop28
+
+exit29:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -487,9 +921,9 @@ TEXT ·round64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit22
+	JLE          exit32
 
-loop21:
+loop31:
 	VMOVDQU   (DX)(SI*8), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDQ    Y2, Y9, Y9
@@ -526,9 +960,9 @@ loop21:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop21
+	JL        loop31
 
-exit22:
+exit32:
 	VZEROUPPER
 	RET
 
@@ -576,17 +1010,17 @@ TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit24
+	JLE          exit34
 
-loop23:
+loop33:
 	LEAQ  (CX)(BX*8), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit26
+	JLE   exit36
 
-loop25:
+loop35:
 	PREFETCHT0 2048(SI)(R9*8)
 	PREFETCHT0 2112(SI)(R9*8)
 	VMOVDQU    (SI)(R9*8), Y12
@@ -647,9 +1081,9 @@ loop25:
 	VPMINSD    Y12, Y11, Y11
 	ADDQ       $0x00000010, R9
 	CMPQ       R9, R8
-	JL         loop25
+	JL         loop35
 
-exit26:
+exit36:
 	VPOR      Y4, Y5, Y12
 	VPXOR     Y4, Y10, Y13
 	VPMINSD   Y13, Y11, Y13
@@ -662,13 +1096,234 @@ exit26:
 	VPOR      Y13, Y12, Y12
 	VMOVMSKPD Y12, SI
 	TESTL     SI, SI
-	JNZ       exit24
+	JNZ       exit34
 	ADDQ      $0x00000100, BX
 	CMPQ      BX, DX
-	JL        loop23
+	JL        loop33
 
-exit24:
+exit34:
 	MOVQ BX, done+48(FP)
+	VZEROUPPER
+	RET
+
+// func dequantizePlain64AVX2(dst *uint64, codes *int32, n int, step uint64, fineCodes uint32) (done int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·dequantizePlain64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVQ         step+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit38
+
+loop37:
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	PREFETCHT0 2176(AX)(BX*8)
+	PREFETCHT0 2240(AX)(BX*8)
+	VCVTDQ2PD  (CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*8)
+	VCVTDQ2PD  16(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*8)
+	VCVTDQ2PD  32(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(AX)(BX*8)
+	VCVTDQ2PD  48(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(AX)(BX*8)
+	VCVTDQ2PD  64(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 128(AX)(BX*8)
+	VCVTDQ2PD  80(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 160(AX)(BX*8)
+	VCVTDQ2PD  96(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 192(AX)(BX*8)
+	VCVTDQ2PD  112(CX)(BX*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VMOVDQU    Y1, 224(AX)(BX*8)
+	ADDQ       $0x00000020, BX
+	CMPQ       BX, DX
+	JL         loop37
+
+exit38:
+	MOVQ BX, done+40(FP)
+	VZEROUPPER
+	RET
+
+// func addCodes64AVX2(dst *uint64, src *uint64, codes *int32, n int, round bool, step uint64, ownStep uint64, perOwnStep uint64, fineCodes uint32) (done int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
+	MOVQ         src+8(FP), AX
+	MOVQ         ownStep+48(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         perOwnStep+56(FP), CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4338000080000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTQ X2, Y2
+	MOVB         round+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset39
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         step+40(FP), BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit42
+
+loop41:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	VCVTDQ2PD  (DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     (AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, (CX)(SI*8)
+	VCVTDQ2PD  16(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     32(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 32(CX)(SI*8)
+	VCVTDQ2PD  32(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     64(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 64(CX)(SI*8)
+	VCVTDQ2PD  48(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     96(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 96(CX)(SI*8)
+	VCVTDQ2PD  64(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     128(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 128(CX)(SI*8)
+	VCVTDQ2PD  80(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     160(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 160(CX)(SI*8)
+	VCVTDQ2PD  96(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     192(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 192(CX)(SI*8)
+	VCVTDQ2PD  112(DX)(SI*4), Y4
+	VMULPD     Y3, Y4, Y4
+	VMULPD     224(AX)(SI*8), Y1, Y5
+	VADDPD     Y2, Y5, Y5
+	VSUBPD     Y2, Y5, Y5
+	VMULPD     Y0, Y5, Y5
+	VADDPD     Y5, Y4, Y4
+	VMOVDQU    Y4, 224(CX)(SI*8)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop41
+
+exit42:
+	MOVQ SI, done+72(FP)
+	JMP  end40
+
+unset39:
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         step+40(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit44
+
+loop43:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	VCVTDQ2PD  (DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     (AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	VCVTDQ2PD  16(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     32(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 32(CX)(SI*8)
+	VCVTDQ2PD  32(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     64(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 64(CX)(SI*8)
+	VCVTDQ2PD  48(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     96(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 96(CX)(SI*8)
+	VCVTDQ2PD  64(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     128(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 128(CX)(SI*8)
+	VCVTDQ2PD  80(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     160(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 160(CX)(SI*8)
+	VCVTDQ2PD  96(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     192(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 192(CX)(SI*8)
+	VCVTDQ2PD  112(DX)(SI*4), Y1
+	VMULPD     Y0, Y1, Y1
+	VADDPD     224(AX)(SI*8), Y1, Y1
+	VMOVDQU    Y1, 224(CX)(SI*8)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop43
+
+exit44:
+	MOVQ SI, done+72(FP)
+
+end40:
 	VZEROUPPER
 	RET
 
@@ -683,9 +1338,9 @@ TEXT ·equal64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit28
+	JLE          exit46
 
-loop27:
+loop45:
 	VPCMPEQQ  (CX)(BX*8), Y0, Y1
 	VMOVMSKPD Y1, SI
 	VPCMPEQQ  32(CX)(BX*8), Y0, Y1
@@ -696,9 +1351,9 @@ loop27:
 	INCQ      AX
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop27
+	JL        loop45
 
-exit28:
+exit46:
 	VZEROUPPER
 	RET
 
@@ -714,9 +1369,9 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit30
+	JLE   exit48
 
-loop29:
+loop47:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -736,9 +1391,9 @@ loop29:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop29
+	JL        loop47
 
-exit30:
+exit48:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -755,9 +1410,9 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit32
+	JLE   exit50
 
-loop31:
+loop49:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -779,9 +1434,9 @@ loop31:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop31
+	JL        loop49
 
-exit32:
+exit50:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -832,9 +1487,9 @@ TEXT ·quantize32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit34
+	JLE          exit52
 
-loop33:
+loop51:
 	VPAND      (DX)(SI*4), Y6, Y11
 	VPCMPGTD   Y11, Y4, Y12
 	VBLENDVPS  Y12, Y1, Y3, Y13
@@ -861,9 +1516,9 @@ loop33:
 	INCQ       CX
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop33
+	JL         loop51
 
-exit34:
+exit52:
 	VZEROUPPER
 	RET
 
@@ -890,9 +1545,9 @@ TEXT ·dequantize32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit36
+	JLE          exit54
 
-loop35:
+loop53:
 	VMOVDQU   (CX)(BX*4), Y5
 	VPABSD    Y5, Y6
 	VPCMPGTD  Y6, Y2, Y7
@@ -906,9 +1561,9 @@ loop35:
 	VMOVDQU   Y5, (AX)(BX*4)
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop35
+	JL        loop53
 
-exit36:
+exit54:
 	VZEROUPPER
 	RET
 
@@ -950,9 +1605,9 @@ TEXT ·quantize64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+32(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit38
+	JLE          exit56
 
-loop37:
+loop55:
 	VMOVDQU   (BX)(DI*8), Y8
 	VMULPD    Y1, Y8, Y9
 	VADDPD    Y2, Y9, Y9
@@ -997,9 +1652,9 @@ loop37:
 	VMOVDQU   Y8, (CX)(DI*4)
 	ADDQ      $0x00000008, DI
 	CMPQ      DI, SI
-	JL        loop37
+	JL        loop55
 
-exit38:
+exit56:
 	VZEROUPPER
 	RET
 
@@ -1018,9 +1673,9 @@ TEXT ·dequantize64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit40
+	JLE          exit58
 
-loop39:
+loop57:
 	VPERMQ     $0xd8, (CX)(SI*4), Y2
 	VPERMQ     $0xd8, (DX)(SI*4), Y3
 	VPUNPCKLDQ Y2, Y3, Y4
@@ -1035,36 +1690,36 @@ loop39:
 	VMOVDQU    Y2, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop39
+	JL         loop57
 
-exit40:
+exit58:
 	VZEROUPPER
 	RET
 
 // func snap32AVX2(dst *uint32, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
-	MOVL         fine+24(FP), AX
-	VMOVD        AX, X0
-	VPBROADCASTD X0, Y0
-	MOVL         perFine+28(FP), AX
-	VMOVD        AX, X1
-	VPBROADCASTD X1, Y1
-	MOVL         coarse+32(FP), AX
-	VMOVD        AX, X2
-	VPBROADCASTD X2, Y2
-	MOVL         perCoarse+36(FP), AX
-	VMOVD        AX, X3
-	VPBROADCASTD X3, Y3
-	MOVL         knee+40(FP), AX
-	VMOVD        AX, X4
-	VPBROADCASTD X4, Y4
-	MOVQ         $0x0000000000000000, AX
-	VMOVQ        AX, X5
-	VPBROADCASTQ X5, Y5
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVL         fine+24(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         perFine+28(FP), DX
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         coarse+32(FP), DX
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         perCoarse+36(FP), DX
+	VMOVD        DX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         knee+40(FP), DX
+	VMOVD        DX, X5
+	VPBROADCASTD X5, Y5
+	MOVQ         $0x0000000000000000, DX
 	VMOVQ        DX, X6
 	VPBROADCASTQ X6, Y6
 	MOVQ         $0x7f8000007f800000, DX
@@ -1083,21 +1738,22 @@ TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit42
+	JLE          exit60
 
-loop41:
+loop59:
 	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2048(AX)(BX*4)
 	VMOVDQU    (CX)(BX*4), Y10
-	VPAND      Y6, Y10, Y11
-	VPCMPGTD   Y11, Y4, Y12
-	VBLENDVPS  Y12, Y1, Y3, Y13
+	VPAND      Y0, Y10, Y11
+	VPCMPGTD   Y11, Y5, Y12
+	VBLENDVPS  Y12, Y2, Y4, Y13
 	VMULPS     Y13, Y10, Y13
 	VROUNDPS   $0x08, Y13, Y13
-	VBLENDVPS  Y12, Y0, Y2, Y12
+	VBLENDVPS  Y12, Y1, Y3, Y12
 	VMULPS     Y12, Y13, Y12
-	VADDPS     Y5, Y12, Y12
+	VADDPS     Y6, Y12, Y12
 	VSUBPS     Y10, Y12, Y13
-	VPAND      Y6, Y13, Y13
+	VPAND      Y0, Y13, Y13
 	VCMPPS     $0x15, Y9, Y13, Y13
 	VPADDD     Y7, Y11, Y11
 	VPCMPGTD   Y8, Y11, Y11
@@ -1105,16 +1761,16 @@ loop41:
 	VBLENDVPS  Y11, Y10, Y12, Y10
 	VMOVDQU    Y10, (AX)(BX*4)
 	VMOVDQU    32(CX)(BX*4), Y10
-	VPAND      Y6, Y10, Y11
-	VPCMPGTD   Y11, Y4, Y12
-	VBLENDVPS  Y12, Y1, Y3, Y13
+	VPAND      Y0, Y10, Y11
+	VPCMPGTD   Y11, Y5, Y12
+	VBLENDVPS  Y12, Y2, Y4, Y13
 	VMULPS     Y13, Y10, Y13
 	VROUNDPS   $0x08, Y13, Y13
-	VBLENDVPS  Y12, Y0, Y2, Y12
+	VBLENDVPS  Y12, Y1, Y3, Y12
 	VMULPS     Y12, Y13, Y12
-	VADDPS     Y5, Y12, Y12
+	VADDPS     Y6, Y12, Y12
 	VSUBPS     Y10, Y12, Y13
-	VPAND      Y6, Y13, Y13
+	VPAND      Y0, Y13, Y13
 	VCMPPS     $0x15, Y9, Y13, Y13
 	VPADDD     Y7, Y11, Y11
 	VPCMPGTD   Y8, Y11, Y11
@@ -1123,27 +1779,213 @@ loop41:
 	VMOVDQU    Y10, 32(AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop41
+	JL         loop59
 
-exit42:
+exit60:
+	VZEROUPPER
+	RET
+
+// func snapAdd32AVX2(dst *uint32, src *uint32, other *uint32, n int, last bool, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
+	MOVQ         other+16(FP), AX
+	MOVB         last+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset61
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         $0x7fffffff7fffffff, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVL         fine+36(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         perFine+40(FP), BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         coarse+44(FP), BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         perCoarse+48(FP), BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         knee+52(FP), BX
+	VMOVD        BX, X5
+	VPBROADCASTD X5, Y5
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0x7f8000007f800000, BX
+	VMOVQ        BX, X7
+	VPBROADCASTQ X7, Y7
+	MOVL         limit+60(FP), BX
+	VMOVD        BX, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         $0x7f7fffff7f7fffff, BX
+	VMOVQ        BX, X9
+	VPBROADCASTQ X9, Y9
+	VPADDD       Y9, Y8, Y8
+	MOVL         tolerance+56(FP), BX
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Y9
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit64
+
+loop63:
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	VMOVDQU    (DX)(SI*4), Y10
+	VPAND      Y0, Y10, Y11
+	VPCMPGTD   Y11, Y5, Y12
+	VBLENDVPS  Y12, Y2, Y4, Y13
+	VMULPS     Y13, Y10, Y13
+	VROUNDPS   $0x08, Y13, Y13
+	VBLENDVPS  Y12, Y1, Y3, Y12
+	VMULPS     Y12, Y13, Y12
+	VADDPS     Y6, Y12, Y12
+	VSUBPS     Y10, Y12, Y13
+	VPAND      Y0, Y13, Y13
+	VCMPPS     $0x15, Y9, Y13, Y13
+	VPADDD     Y7, Y11, Y11
+	VPCMPGTD   Y8, Y11, Y11
+	VPOR       Y11, Y13, Y11
+	VBLENDVPS  Y11, Y10, Y12, Y10
+	VMOVDQU    (AX)(SI*4), Y11
+	VADDPS     Y10, Y11, Y10
+	VMOVDQU    Y10, (CX)(SI*4)
+	VMOVDQU    32(DX)(SI*4), Y10
+	VPAND      Y0, Y10, Y11
+	VPCMPGTD   Y11, Y5, Y12
+	VBLENDVPS  Y12, Y2, Y4, Y13
+	VMULPS     Y13, Y10, Y13
+	VROUNDPS   $0x08, Y13, Y13
+	VBLENDVPS  Y12, Y1, Y3, Y12
+	VMULPS     Y12, Y13, Y12
+	VADDPS     Y6, Y12, Y12
+	VSUBPS     Y10, Y12, Y13
+	VPAND      Y0, Y13, Y13
+	VCMPPS     $0x15, Y9, Y13, Y13
+	VPADDD     Y7, Y11, Y11
+	VPCMPGTD   Y8, Y11, Y11
+	VPOR       Y11, Y13, Y11
+	VBLENDVPS  Y11, Y10, Y12, Y10
+	VMOVDQU    32(AX)(SI*4), Y11
+	VADDPS     Y10, Y11, Y10
+	VMOVDQU    Y10, 32(CX)(SI*4)
+	ADDQ       $0x00000010, SI
+	CMPQ       SI, BX
+	JL         loop63
+
+exit64:
+	JMP end62
+
+unset61:
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         $0x7fffffff7fffffff, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVL         fine+36(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         perFine+40(FP), BX
+	VMOVD        BX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         coarse+44(FP), BX
+	VMOVD        BX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         perCoarse+48(FP), BX
+	VMOVD        BX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         knee+52(FP), BX
+	VMOVD        BX, X5
+	VPBROADCASTD X5, Y5
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0x7f8000007f800000, BX
+	VMOVQ        BX, X7
+	VPBROADCASTQ X7, Y7
+	MOVL         limit+60(FP), BX
+	VMOVD        BX, X8
+	VPBROADCASTD X8, Y8
+	MOVQ         $0x7f7fffff7f7fffff, BX
+	VMOVQ        BX, X9
+	VPBROADCASTQ X9, Y9
+	VPADDD       Y9, Y8, Y8
+	MOVL         tolerance+56(FP), BX
+	VMOVD        BX, X9
+	VPBROADCASTD X9, Y9
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit66
+
+loop65:
+	PREFETCHT0 2048(DX)(SI*4)
+	PREFETCHT0 2048(CX)(SI*4)
+	VMOVDQU    (DX)(SI*4), Y10
+	VPAND      Y0, Y10, Y11
+	VPCMPGTD   Y11, Y5, Y12
+	VBLENDVPS  Y12, Y2, Y4, Y13
+	VMULPS     Y13, Y10, Y13
+	VROUNDPS   $0x08, Y13, Y13
+	VBLENDVPS  Y12, Y1, Y3, Y12
+	VMULPS     Y12, Y13, Y12
+	VADDPS     Y6, Y12, Y12
+	VSUBPS     Y10, Y12, Y13
+	VPAND      Y0, Y13, Y13
+	VCMPPS     $0x15, Y9, Y13, Y13
+	VPADDD     Y7, Y11, Y11
+	VPCMPGTD   Y8, Y11, Y11
+	VPOR       Y11, Y13, Y11
+	VBLENDVPS  Y11, Y10, Y12, Y10
+	VADDPS     (AX)(SI*4), Y10, Y10
+	VMOVDQU    Y10, (CX)(SI*4)
+	VMOVDQU    32(DX)(SI*4), Y10
+	VPAND      Y0, Y10, Y11
+	VPCMPGTD   Y11, Y5, Y12
+	VBLENDVPS  Y12, Y2, Y4, Y13
+	VMULPS     Y13, Y10, Y13
+	VROUNDPS   $0x08, Y13, Y13
+	VBLENDVPS  Y12, Y1, Y3, Y12
+	VMULPS     Y12, Y13, Y12
+	VADDPS     Y6, Y12, Y12
+	VSUBPS     Y10, Y12, Y13
+	VPAND      Y0, Y13, Y13
+	VCMPPS     $0x15, Y9, Y13, Y13
+	VPADDD     Y7, Y11, Y11
+	VPCMPGTD   Y8, Y11, Y11
+	VPOR       Y11, Y13, Y11
+	VBLENDVPS  Y11, Y10, Y12, Y10
+	VADDPS     32(AX)(SI*4), Y10, Y10
+	VMOVDQU    Y10, 32(CX)(SI*4)
+	ADDQ       $0x00000010, SI
+	CMPQ       SI, BX
+	JL         loop65
+
+exit66:
+end62:
 	VZEROUPPER
 	RET
 
 // func snap64AVX2(dst *uint64, src *uint64, n int, step uint64, perStep uint64, tolerance uint64, limit uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
-	MOVQ         step+24(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         perStep+32(FP), AX
-	VMOVQ        AX, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0x4338000080000000, AX
-	VMOVQ        AX, X2
-	VPBROADCASTQ X2, Y2
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         $0x7fffffffffffffff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         step+24(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         perStep+32(FP), DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x4338000080000000, DX
 	VMOVQ        DX, X3
 	VPBROADCASTQ X3, Y3
 	MOVQ         $0x7ff0000000000000, DX
@@ -1162,18 +2004,21 @@ TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit44
+	JLE          exit68
 
-loop43:
+loop67:
 	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
 	VMOVDQU    (CX)(BX*8), Y7
-	VPAND      Y3, Y7, Y8
-	VMULPD     Y1, Y7, Y9
-	VADDPD     Y2, Y9, Y9
-	VSUBPD     Y2, Y9, Y9
-	VMULPD     Y0, Y9, Y9
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
 	VSUBPD     Y7, Y9, Y10
-	VPAND      Y3, Y10, Y10
+	VPAND      Y0, Y10, Y10
 	VCMPPD     $0x15, Y6, Y10, Y10
 	VPADDQ     Y4, Y8, Y8
 	VPCMPGTQ   Y5, Y8, Y8
@@ -1181,24 +2026,274 @@ loop43:
 	VBLENDVPS  Y8, Y7, Y9, Y7
 	VMOVDQU    Y7, (AX)(BX*8)
 	VMOVDQU    32(CX)(BX*8), Y7
-	VPAND      Y3, Y7, Y8
-	VMULPD     Y1, Y7, Y9
-	VADDPD     Y2, Y9, Y9
-	VSUBPD     Y2, Y9, Y9
-	VMULPD     Y0, Y9, Y9
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
 	VSUBPD     Y7, Y9, Y10
-	VPAND      Y3, Y10, Y10
+	VPAND      Y0, Y10, Y10
 	VCMPPD     $0x15, Y6, Y10, Y10
 	VPADDQ     Y4, Y8, Y8
 	VPCMPGTQ   Y5, Y8, Y8
 	VPOR       Y8, Y10, Y8
 	VBLENDVPS  Y8, Y7, Y9, Y7
 	VMOVDQU    Y7, 32(AX)(BX*8)
-	ADDQ       $0x00000008, BX
+	VMOVDQU    64(CX)(BX*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    Y7, 64(AX)(BX*8)
+	VMOVDQU    96(CX)(BX*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    Y7, 96(AX)(BX*8)
+	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop43
+	JL         loop67
 
-exit44:
+exit68:
+	VZEROUPPER
+	RET
+
+// func snapAdd64AVX2(dst *uint64, src *uint64, other *uint64, n int, last bool, step uint64, perStep uint64, tolerance uint64, limit uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
+	MOVQ         other+16(FP), AX
+	MOVB         last+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset69
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         step+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         perStep+48(FP), BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x4338000080000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x7ff0000000000000, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         limit+64(FP), BX
+	VMOVQ        BX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x7fefffffffffffff, BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	VPADDQ       Y6, Y5, Y5
+	MOVQ         tolerance+56(FP), BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit72
+
+loop71:
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	VMOVDQU    (DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    (AX)(SI*8), Y8
+	VADDPD     Y7, Y8, Y7
+	VMOVDQU    Y7, (CX)(SI*8)
+	VMOVDQU    32(DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    32(AX)(SI*8), Y8
+	VADDPD     Y7, Y8, Y7
+	VMOVDQU    Y7, 32(CX)(SI*8)
+	VMOVDQU    64(DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    64(AX)(SI*8), Y8
+	VADDPD     Y7, Y8, Y7
+	VMOVDQU    Y7, 64(CX)(SI*8)
+	VMOVDQU    96(DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VMOVDQU    96(AX)(SI*8), Y8
+	VADDPD     Y7, Y8, Y7
+	VMOVDQU    Y7, 96(CX)(SI*8)
+	ADDQ       $0x00000010, SI
+	CMPQ       SI, BX
+	JL         loop71
+
+exit72:
+	JMP end70
+
+unset69:
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         step+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         perStep+48(FP), BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x4338000080000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x7ff0000000000000, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         limit+64(FP), BX
+	VMOVQ        BX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x7fefffffffffffff, BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	VPADDQ       Y6, Y5, Y5
+	MOVQ         tolerance+56(FP), BX
+	VMOVQ        BX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit74
+
+loop73:
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	VMOVDQU    (DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VADDPD     (AX)(SI*8), Y7, Y7
+	VMOVDQU    Y7, (CX)(SI*8)
+	VMOVDQU    32(DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VADDPD     32(AX)(SI*8), Y7, Y7
+	VMOVDQU    Y7, 32(CX)(SI*8)
+	VMOVDQU    64(DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VADDPD     64(AX)(SI*8), Y7, Y7
+	VMOVDQU    Y7, 64(CX)(SI*8)
+	VMOVDQU    96(DX)(SI*8), Y7
+	VPAND      Y0, Y7, Y8
+	VMULPD     Y2, Y7, Y9
+	VADDPD     Y3, Y9, Y9
+	VSUBPD     Y3, Y9, Y9
+	VMULPD     Y1, Y9, Y9
+	VSUBPD     Y7, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VCMPPD     $0x15, Y6, Y10, Y10
+	VPADDQ     Y4, Y8, Y8
+	VPCMPGTQ   Y5, Y8, Y8
+	VPOR       Y8, Y10, Y8
+	VBLENDVPS  Y8, Y7, Y9, Y7
+	VADDPD     96(AX)(SI*8), Y7, Y7
+	VMOVDQU    Y7, 96(CX)(SI*8)
+	ADDQ       $0x00000010, SI
+	CMPQ       SI, BX
+	JL         loop73
+
+exit74:
+end70:
 	VZEROUPPER
 	RET
 
@@ -1211,9 +2306,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit46
+	JLE   exit76
 
-loop45:
+loop75:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -1224,9 +2319,9 @@ loop45:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop45
+	JL      loop75
 
-exit46:
+exit76:
 	VZEROUPPER
 	RET
 
@@ -1239,9 +2334,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit48
+	JLE   exit78
 
-loop47:
+loop77:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -1250,9 +2345,9 @@ loop47:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop47
+	JL         loop77
 
-exit48:
+exit78:
 	VZEROUPPER
 	RET
 
@@ -1275,18 +2370,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit50
+	JLE          exit80
 
-loop49:
+loop79:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop49
+	JL      loop79
 
-exit50:
+exit80:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -1332,9 +2427,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit52
+	JLE          exit82
 
-loop51:
+loop81:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -1348,9 +2443,9 @@ loop51:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop51
+	JL      loop81
 
-exit52:
+exit82:
 	VZEROUPPER
 	RET
 
@@ -1387,9 +2482,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit54
+	JLE          exit84
 
-loop53:
+loop83:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -1405,9 +2500,9 @@ loop53:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop53
+	JL       loop83
 
-exit54:
+exit84:
 	VZEROUPPER
 	RET
 
@@ -1431,9 +2526,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit56
+	JLE   exit86
 
-loop55:
+loop85:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -1650,9 +2745,9 @@ loop55:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop55
+	JL           loop85
 
-exit56:
+exit86:
 	VZEROUPPER
 	RET
 
@@ -1667,9 +2762,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+16(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit58
+	JLE   exit88
 
-loop57:
+loop87:
 	VMOVDQU (CX)(SI*4), Y0
 	VPSUBD  (DX)(SI*4), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*4)
@@ -1684,9 +2779,9 @@ loop57:
 	VMOVDQU Y0, 96(AX)(SI*4)
 	ADDQ    $0x00000020, SI
 	CMPQ    SI, BX
-	JL      loop57
+	JL      loop87
 
-exit58:
+exit88:
 	VZEROUPPER
 	RET
 
@@ -1707,9 +2802,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), DI
 	MOVQ  $0x0000000000000000, R8
 	TESTQ DI, DI
-	JLE   exit60
+	JLE   exit90
 
-loop59:
+loop89:
 	VMOVDQU (CX)(R8*4), Y0
 	VPSUBD  (BX)(R8*4), Y0, Y0
 	VPSUBD  (SI)(R8*4), Y0, Y0
@@ -1732,9 +2827,9 @@ loop59:
 	VMOVDQU Y0, 96(AX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop59
+	JL      loop89
 
-exit60:
+exit90:
 	VZEROUPPER
 	RET
 
@@ -1748,17 +2843,17 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+8(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit62
+	JLE   exit92
 
-loop61:
+loop91:
 	VMOVDQU (AX)(BX*4), Y0
 	VPADDD  (CX)(BX*4), Y0, Y0
 	VMOVDQU Y0, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop61
+	JL      loop91
 
-exit62:
+exit92:
 	VZEROUPPER
 	RET
 
@@ -1777,9 +2872,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit64
+	JLE          exit94
 
-loop63:
+loop93:
 	VMOVDQU    (AX)(DX*4), Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y3, Y2, Y2
@@ -1795,9 +2890,9 @@ loop63:
 	VMOVDQU    Y2, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
-	JL         loop63
+	JL         loop93
 
-exit64:
+exit94:
 	VZEROUPPER
 	RET
 
@@ -1824,9 +2919,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit66
+	JLE          exit96
 
-loop65:
+loop95:
 	VMOVDQU    (AX)(DX*4), Y3
 	VPSLLDQ    $0x04, Y3, Y4
 	VPADDD     Y4, Y3, Y3
@@ -1853,9 +2948,9 @@ loop65:
 	VMOVDQU    Y3, (AX)(DX*4)
 	ADDQ       $0x00000008, DX
 	CMPQ       DX, CX
-	JL         loop65
+	JL         loop95
 
-exit66:
+exit96:
 	VZEROUPPER
 	RET
 
@@ -1878,9 +2973,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit68
+	JLE          exit98
 
-loop67:
+loop97:
 	VMOVDQU    (AX)(BX*4), Y2
 	VPSLLDQ    $0x04, Y2, Y3
 	VPADDD     Y3, Y2, Y2
@@ -1897,9 +2992,9 @@ loop67:
 	VMOVDQU    Y2, (AX)(BX*4)
 	ADDQ       $0x00000008, BX
 	CMPQ       BX, DX
-	JL         loop67
+	JL         loop97
 
-exit68:
+exit98:
 	VZEROUPPER
 	RET
 
@@ -1917,9 +3012,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), CX
 	MOVQ      $0x0000000000000000, DX
 	TESTQ     CX, CX
-	JLE       exit70
+	JLE       exit100
 
-loop69:
+loop99:
 	VMOVDQU (AX)(DX*4), Y6
 	VPERMD  Y6, Y0, Y7
 	VPANDN  Y7, Y3, Y7
@@ -1932,9 +3027,9 @@ loop69:
 	VMOVDQU Y5, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop69
+	JL      loop99
 
-exit70:
+exit100:
 	VZEROUPPER
 	RET
 
@@ -1956,9 +3051,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), CX
 	MOVQ      $0x0000000000000000, DX
 	TESTQ     CX, CX
-	JLE       exit72
+	JLE       exit102
 
-loop71:
+loop101:
 	VMOVDQU (AX)(DX*4), Y7
 	VPERMD  Y7, Y0, Y8
 	VPANDN  Y8, Y3, Y8
@@ -1979,9 +3074,9 @@ loop71:
 	VMOVDQU Y5, (AX)(DX*4)
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop71
+	JL      loop101
 
-exit72:
+exit102:
 	VZEROUPPER
 	RET
 
@@ -2003,9 +3098,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-32
 	MOVQ      n+8(FP), DX
 	MOVQ      $0x0000000000000000, BX
 	TESTQ     DX, DX
-	JLE       exit74
+	JLE       exit104
 
-loop73:
+loop103:
 	VMOVDQU (AX)(BX*4), Y6
 	VPERMD  Y6, Y0, Y7
 	VPANDN  Y7, Y3, Y7
@@ -2019,9 +3114,9 @@ loop73:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop73
+	JL      loop103
 
-exit74:
+exit104:
 	VZEROUPPER
 	RET
 
@@ -2044,18 +3139,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit76
+	JLE          exit106
 
-loop75:
+loop105:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit78
+	JLE     exit108
 
-loop77:
+loop107:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -2081,18 +3176,18 @@ loop77:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop77
+	JL           loop107
 
-exit78:
+exit108:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop75
+	JL      loop105
 
-exit76:
+exit106:
 	VZEROUPPER
 	RET
 
@@ -2109,18 +3204,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit80
+	JLE          exit110
 
-loop79:
+loop109:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit82
+	JLE     exit112
 
-loop81:
+loop111:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -2135,18 +3230,18 @@ loop81:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop81
+	JL           loop111
 
-exit82:
+exit112:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop79
+	JL      loop109
 
-exit80:
+exit110:
 	VZEROUPPER
 	RET
 
@@ -2161,9 +3256,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit84
+	JLE          exit114
 
-loop83:
+loop113:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -2171,9 +3266,9 @@ loop83:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop83
+	JL      loop113
 
-exit84:
+exit114:
 	VZEROUPPER
 	RET
 
@@ -2185,9 +3280,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit86
+	JLE   exit116
 
-loop85:
+loop115:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -2237,9 +3332,9 @@ loop85:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop85
+	JL          loop115
 
-exit86:
+exit116:
 	VZEROUPPER
 	RET
 
@@ -2258,12 +3353,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit88
+	JLE          exit118
 
-loop87:
+loop117:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next89
+	JL           next119
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -2280,13 +3375,13 @@ loop87:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next89:
+next119:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop87
+	JL   loop117
 
-exit88:
+exit118:
 	VZEROUPPER
 	RET
 
@@ -2302,12 +3397,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit91
+	JLE          exit121
 
-loop90:
+loop120:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next92
+	JL           next122
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -2322,13 +3417,13 @@ loop90:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next92:
+next122:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop90
+	JL   loop120
 
-exit91:
+exit121:
 	VZEROUPPER
 	RET
 
@@ -2348,9 +3443,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit94
+	JLE          exit124
 
-loop93:
+loop123:
 	PREFETCHT1   (DX)
 	ADDQ         BX, DX
 	VMOVDQU      (CX)(DI*4), Y2
@@ -2417,9 +3512,9 @@ loop93:
 	ADDQ         $0x08, AX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, SI
-	JL           loop93
+	JL           loop123
 
-exit94:
+exit124:
 	VZEROUPPER
 	RET
 
@@ -2458,9 +3553,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit96
+	JLE          exit126
 
-loop95:
+loop125:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -2531,9 +3626,9 @@ loop95:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop95
+	JL           loop125
 
-exit96:
+exit126:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -2566,14 +3661,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit98
+	JLE          exit128
 
-loop97:
+loop127:
 	CMPQ         BX, DX
-	JG           exit98
+	JG           exit128
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit98
+	JGE          exit128
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -2622,9 +3717,9 @@ loop97:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop97
+	JL           loop127
 
-exit98:
+exit128:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -2646,17 +3741,17 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R9
 	MOVQ         $0x0000000000000000, R10
 	TESTQ        R9, R9
-	JLE          exit100
+	JLE          exit130
 
-loop99:
+loop129:
 	PREFETCHT1   (SI)
 	ADDQ         DI, SI
 	MOVBQZX      (R8)(R10*1), R11
 	MOVBQZX      1(R8)(R10*1), R12
 	CMPQ         R11, $0x0e
-	JA           wide101
+	JA           wide131
 	CMPQ         R12, $0x0e
-	JA           wide101
+	JA           wide131
 	LEAQ         (R12)(R11*8), R13
 	LEAQ         (R13)(R11*8), R13
 	IMUL3Q       $0x00000100, R13, R13
@@ -2678,9 +3773,9 @@ loop99:
 	ADDQ         R11, AX
 	VEXTRACTI128 $0x01, Y1, (AX)
 	ADDQ         R12, AX
-	JMP          next102
+	JMP          next132
 
-wide101:
+wide131:
 	IMUL3Q       $0x00000100, R11, R13
 	VMOVDQU      (CX), Y1
 	VMOVDQU      (DX)(R13*1), Y2
@@ -2728,13 +3823,13 @@ wide101:
 	VMOVDQU      X1, (AX)(R11*1)
 	ADDQ         R12, AX
 
-next102:
+next132:
 	ADDQ $0x40, CX
 	ADDQ $0x00000002, R10
 	CMPQ R10, R9
-	JL   loop99
+	JL   loop129
 
-exit100:
+exit130:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
@@ -2753,17 +3848,17 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
 	MOVQ  n+24(FP), DI
 	MOVQ  $0x0000000000000000, R8
 	TESTQ DI, DI
-	JLE   exit104
+	JLE   exit134
 
-loop103:
+loop133:
 	CMPQ           CX, DX
-	JG             exit104
+	JG             exit134
 	MOVBQZX        (SI)(R8*1), R9
 	MOVBQZX        1(SI)(R8*1), R10
 	CMPQ           R9, $0x10
-	JA             wide105
+	JA             wide135
 	CMPQ           R10, $0x10
-	JA             wide105
+	JA             wide135
 	IMUL3Q         $0x00000100, R9, R11
 	VBROADCASTI128 (CX), Y0
 	VPSHUFB        160(BX)(R11*1), Y0, Y0
@@ -2778,9 +3873,9 @@ loop103:
 	VPSRAVD        128(BX)(R9*1), Y0, Y0
 	VMOVDQU        Y0, 32(AX)
 	ADDQ           R10, CX
-	JMP            next106
+	JMP            next136
 
-wide105:
+wide135:
 	IMUL3Q      $0x00000100, R9, R11
 	VMOVDQU     (CX), X1
 	MOVQ        R9, R12
@@ -2808,13 +3903,13 @@ wide105:
 	VMOVDQU     Y0, 32(AX)
 	ADDQ        R10, CX
 
-next106:
+next136:
 	ADDQ $0x40, AX
 	ADDQ $0x00000002, R8
 	CMPQ R8, DI
-	JL   loop103
+	JL   loop133
 
-exit104:
+exit134:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R8, done+48(FP)

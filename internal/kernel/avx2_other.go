@@ -8,7 +8,7 @@ func add32AVX2(dst, a, b *uint32, n int) {
 	panic("kernel: built without assembly")
 }
 
-func extremes32AVX2(found, src *uint32, n int) {
+func extremes32AVX2(found, ends, src *uint32, n int) {
 	panic("kernel: built without assembly")
 }
 
@@ -17,6 +17,14 @@ func round32AVX2(dst *uint32, mask *byte, src *uint32, n int, drop, dropped, lim
 }
 
 func quantizePlain32AVX2(dst *int32, src *uint32, n int, step, perStep uint32, tolerance, limit uint32) (done int) {
+	panic("kernel: built without assembly")
+}
+
+func dequantizePlain32AVX2(dst *uint32, codes *int32, n int, step uint32, fineCodes uint32) (done int) {
+	panic("kernel: built without assembly")
+}
+
+func addCodes32AVX2(dst, src *uint32, codes *int32, n int, round bool, step, ownStep, perOwnStep uint32, fineCodes uint32) (done int) {
 	panic("kernel: built without assembly")
 }
 
@@ -36,7 +44,7 @@ func add64AVX2(dst, a, b *uint64, n int) {
 	panic("kernel: built without assembly")
 }
 
-func extremes64AVX2(found, src *uint64, n int) {
+func extremes64AVX2(found, ends, src *uint64, n int) {
 	panic("kernel: built without assembly")
 }
 
@@ -45,6 +53,14 @@ func round64AVX2(dst *uint64, mask *byte, src *uint64, n int, drop, dropped, lim
 }
 
 func quantizePlain64AVX2(dst *int32, src *uint64, n int, step, perStep uint64, tolerance, limit uint32) (done int) {
+	panic("kernel: built without assembly")
+}
+
+func dequantizePlain64AVX2(dst *uint64, codes *int32, n int, step uint64, fineCodes uint32) (done int) {
+	panic("kernel: built without assembly")
+}
+
+func addCodes64AVX2(dst, src *uint64, codes *int32, n int, round bool, step, ownStep, perOwnStep uint64, fineCodes uint32) (done int) {
 	panic("kernel: built without assembly")
 }
 
@@ -80,7 +96,15 @@ func snap32AVX2(dst, src *uint32, n int, fine, perFine, coarse, perCoarse, knee,
 	panic("kernel: built without assembly")
 }
 
+func snapAdd32AVX2(dst, src, other *uint32, n int, last bool, fine, perFine, coarse, perCoarse, knee, tolerance, limit uint32) {
+	panic("kernel: built without assembly")
+}
+
 func snap64AVX2(dst, src *uint64, n int, step, perStep, tolerance, limit uint64) {
+	panic("kernel: built without assembly")
+}
+
+func snapAdd64AVX2(dst, src, other *uint64, n int, last bool, step, perStep, tolerance, limit uint64) {
 	panic("kernel: built without assembly")
 }
 

@@ -71,9 +71,9 @@ func round[W Word](tr *trial, drop int) {
 func TestGrid32(t *testing.T) {
 	twins(t, func(tr *trial) {
 		tolerance := math.Exp2(200*tr.Float64() - 110)
-		g, _ := NewGrid32(tolerance)
-		src, codes, dst, m := floats[uint32](tr, tolerance*math.Exp2(34*tr.Float64())), guarded[int32](tr, tr.n), guarded[uint32](tr, tr.n), mask(tr)
-		g.Quantize(codes, m, src)
+		g, _ := NewGrid[uint32](tolerance)
+		src, dst, m := floats[uint32](tr, tolerance*math.Exp2(34*tr.Float64())), guarded[uint32](tr, tr.n), mask(tr)
+		codes, _ := quantized(tr, &g, m, src)
 		g.Dequantize(dst, codes)
 		checkGrid(tr, As[float32](dst), As[float32](src), m, tolerance)
 	})
@@ -82,13 +82,20 @@ func TestGrid32(t *testing.T) {
 func TestGrid64(t *testing.T) {
 	twins(t, func(tr *trial) {
 		tolerance := math.Exp2(2000*tr.Float64() - 1010)
-		g, _ := NewGrid64(tolerance)
+		g, _ := NewGrid[uint64](tolerance)
 		src, dst, m := floats[uint64](tr, tolerance*math.Exp2(54*tr.Float64())), guarded[uint64](tr, tr.n), mask(tr)
-		high, low := guarded[int32](tr, tr.n), guarded[int32](tr, tr.n)
-		g.Quantize(high, low, m, src)
-		g.Dequantize(dst, high, low)
+		codes, _ := quantized(tr, &g, m, src)
+		g.Dequantize(dst, codes)
 		checkGrid(tr, As[float64](dst), As[float64](src), m, tolerance)
 	})
+}
+
+func quantized[W Word](tr *trial, g *Grid[W], m Mask, src []W) (c Codes, plain bool) {
+	c = Codes{guarded[int32](tr, tr.n), guarded[int32](tr, tr.n)}
+	if plain = g.Quantize(c, m, src); plain {
+		c.High = nil
+	}
+	return c, plain
 }
 
 func checkGrid[T Float](tr *trial, got, src []T, m Mask, tolerance float64) {
@@ -110,12 +117,12 @@ func checkGrid[T Float](tr *trial, got, src []T, m Mask, tolerance float64) {
 func TestGrid32FlagsNoOrdinaryValue(t *testing.T) {
 	twins(t, func(tr *trial) {
 		tolerance := math.Exp2(-20 * tr.Float64())
-		g, _ := NewGrid32(tolerance)
+		g, _ := NewGrid[uint32](tolerance)
 		src, m := guarded[float32](tr, tr.n), mask(tr)
 		for i := range src {
 			src[i] = float32(tolerance * math.Exp2(30*tr.Float64()))
 		}
-		if g.Quantize(guarded[int32](tr, tr.n), m, As[uint32](src)); m.Count() > 0 {
+		if quantized(tr, &g, m, As[uint32](src)); m.Count() > 0 {
 			tr.Errorf("%d values miss the tolerance %v", m.Count(), tolerance)
 		}
 	})

@@ -44,10 +44,21 @@ func (g Grid32) knee() uint32 { return math.Float32bits(KneeSteps * g.Coarse) }
 // limit is the bits of the least magnitude without a code.
 func (g Grid32) limit() uint32 { return math.Float32bits(min(huge32, 0x1p31*g.Coarse)) }
 
-// Quantize sets dst to the codes of src, and flags the values that no code
-// stands for within the tolerance or that must keep their bits. The codes of
-// flagged values are unspecified.
-func (g Grid32) Quantize(dst []int32, m Mask, src []uint32) {
+// quantizePlain runs an assembly kernel that stops at the first block that needs
+// care, and returns the number of values done. It leaves no tail: that is taken
+// as a block which overlaps the one before.
+func quantizePlain(n int, kernel func(from, count int) int) (done int) {
+	whole := vectorized(n, Block)
+	if whole == 0 {
+		return 0
+	}
+	if done = kernel(0, whole); done == whole && (whole == n || kernel(n-Block, Block) == Block) {
+		return n
+	}
+	return done
+}
+
+func (g Grid32) quantize(dst []int32, m Mask, src []uint32) (plain bool) {
 	dst = dst[:len(src)]
 	normal, _, sign := limits[uint32]()
 	b := math.Float32bits
@@ -55,7 +66,12 @@ func (g Grid32) Quantize(dst []int32, m Mask, src []uint32) {
 	knee, limit := g.knee(), g.limit()
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
-		i := quantizePlain32AVX2(first(dst), first(src), done&^(Block-1), b(g.Fine), b(perFine), b(g.tolerance), min(knee, limit))
+		i := quantizePlain(len(src), func(from, count int) int {
+			return quantizePlain32AVX2(&dst[from], &src[from], count, b(g.Fine), b(perFine), b(g.tolerance), min(knee, limit))
+		})
+		if i == len(src) {
+			return true
+		}
 		quantize32AVX2(first(dst[i:]), first(flags[i/8:]), first(src[i:]), done-i, b(g.Fine), b(perFine), b(g.Coarse), b(perCoarse), knee, uint32(skip), b(g.tolerance), limit)
 	}
 	for i := done; i < len(src); i++ {
@@ -73,10 +89,10 @@ func (g Grid32) Quantize(dst []int32, m Mask, src []uint32) {
 		negative := int32(src[i]) >> 31
 		dst[i] = (int32(steps) - skipped) ^ negative - negative
 	}
+	return false
 }
 
-// Dequantize sets dst to the values of the codes in src.
-func (g Grid32) Dequantize(dst []uint32, src []int32) {
+func (g Grid32) dequantize(dst []uint32, src []int32) {
 	src = src[:len(dst)]
 	skip, done := KneeSteps-g.FineCodes, vectorized(len(dst), 8)
 	if done > 0 {
@@ -113,16 +129,16 @@ func NewGrid64(tolerance float64) (Grid64, bool) {
 
 func (g Grid64) limit() uint64 { return math.Float64bits(min(huge64, 0x1p50*g.Step)) }
 
-// Quantize is as for Grid32. Where it sees that high would be all zeros, as is
-// usual, it may leave high alone and return true.
-func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) (lowOnly bool) {
+func (g Grid64) quantize(high, low []int32, m Mask, src []uint64) (plain bool) {
 	high, low = high[:len(src)], low[:len(src)]
 	normal, _, sign := limits[uint64]()
 	b := math.Float64bits
 	perStep, limit := 1/g.Step, g.limit()
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
-		i := quantizePlain64AVX2(first(low), first(src), done&^(Block-1), b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(limit>>32))
+		i := quantizePlain(len(src), func(from, count int) int {
+			return quantizePlain64AVX2(&low[from], &src[from], count, b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(limit>>32))
+		})
 		if i == len(src) {
 			return true
 		}
@@ -141,15 +157,22 @@ func (g Grid64) Quantize(high, low []int32, m Mask, src []uint64) (lowOnly bool)
 	return false
 }
 
-// Dequantize sets dst to the values of the codes in high and low.
-func (g Grid64) Dequantize(dst []uint64, high, low []int32) {
-	high, low = high[:len(dst)], low[:len(dst)]
-	done := vectorized(len(dst), 8)
+// dequantize takes a nil high for zeros.
+func (g Grid64) dequantize(dst []uint64, high, low []int32) {
+	low = low[:len(dst)]
+	done := 0
+	if high != nil {
+		high, done = high[:len(dst)], vectorized(len(dst), 8)
+	}
 	if done > 0 {
 		dequantize64AVX2(first(dst), first(high), first(low), done, math.Float64bits(g.Step))
 	}
 	for i := done; i < len(dst); i++ {
-		shifted := math.Float64frombits(math.Float64bits(magic) + uint64(int64(high[i])<<32+int64(low[i])))
+		code := int64(low[i])
+		if high != nil {
+			code += int64(high[i]) << 32
+		}
+		shifted := math.Float64frombits(math.Float64bits(magic) + uint64(code))
 		dst[i] = math.Float64bits((shifted - magic) * g.Step)
 	}
 }

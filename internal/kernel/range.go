@@ -17,11 +17,12 @@ func (r *Range[T]) Add(piece []T) {
 	}
 	done := vectorized(len(piece), 64)
 	var found [32]T // four vectors
+	ends := [4]T{r.low[0], r.low[1], r.high[0], r.high[1]}
 	if done > 0 && narrow[T]() {
-		extremes32AVX2(firstAs[uint32](found[:]), firstAs[uint32](piece), done)
+		extremes32AVX2(firstAs[uint32](found[:]), firstAs[uint32](ends[:]), firstAs[uint32](piece), done)
 		r.add(found[:])
 	} else if done > 0 {
-		extremes64AVX2(firstAs[uint64](found[:]), firstAs[uint64](piece), done)
+		extremes64AVX2(firstAs[uint64](found[:]), firstAs[uint64](ends[:]), firstAs[uint64](piece), done)
 		r.add(found[:16])
 	}
 	r.add(piece[done:])

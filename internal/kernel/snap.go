@@ -6,7 +6,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Grid is Grid32 or Grid64, whichever suits W. Only Grid64 uses the low codes.
+// Grid is Grid32 or Grid64, whichever suits W.
 type Grid[W Word] struct {
 	Narrow Grid32
 	Wide   Grid64
@@ -22,21 +22,56 @@ func NewGrid[W Word](tolerance float64) (g Grid[W], ok bool) {
 	return g, ok
 }
 
-// Quantize is that of the grid for W.
-func (g *Grid[W]) Quantize(high, low []int32, m Mask, src []W) (lowOnly bool) {
-	if narrow[W]() {
-		g.Narrow.Quantize(high, m, As[uint32](src))
-		return false
+// Codes numbers values of a grid. Only Grid64 has high codes, and nil stands for zeros.
+type Codes struct{ High, Low []int32 }
+
+// From leaves out the first i codes.
+func (c Codes) From(i int) Codes {
+	if c.High != nil {
+		c.High = c.High[i:]
 	}
-	return g.Wide.Quantize(high, low, m, As[uint64](src))
+	return Codes{c.High, c.Low[i:]}
 }
 
-// Dequantize is that of the grid for W.
-func (g *Grid[W]) Dequantize(dst []W, high, low []int32) {
+// Quantize sets c to the codes of src, and flags the values that no code stands
+// for within the tolerance or that must keep their bits. The codes of flagged
+// values are unspecified.
+//
+// It may report that the values are plain, as is usual: none is flagged, and
+// each is its low code times one step. It has then left the high codes alone.
+func (g *Grid[W]) Quantize(c Codes, m Mask, src []W) (plain bool) {
 	if narrow[W]() {
-		g.Narrow.Dequantize(As[uint32](dst), high)
+		return g.Narrow.quantize(c.Low, m, As[uint32](src))
+	}
+	return g.Wide.quantize(c.High, c.Low, m, As[uint64](src))
+}
+
+// plainStep is the number of codes that the assembly for plain values takes at once.
+const plainStep = 32
+
+// hasPlainCodes reports whether a code is just multiplied by the step, short of a
+// Grid32's knee. A damaged frame may hold any step.
+func (g *Grid[W]) hasPlainCodes(c Codes) bool {
+	if narrow[W]() {
+		return g.Narrow.Fine > 0
+	}
+	return c.High == nil
+}
+
+// Dequantize sets dst to the values that c stands for.
+func (g *Grid[W]) Dequantize(dst []W, c Codes) {
+	done := 0
+	if n := vectorized(len(dst), plainStep); n > 0 && g.hasPlainCodes(c) {
+		if codes := first(c.Low[:n]); narrow[W]() {
+			done = dequantizePlain32AVX2(firstAs[uint32](dst), codes, n, math.Float32bits(g.Narrow.Fine), uint32(g.Narrow.FineCodes))
+		} else {
+			done = dequantizePlain64AVX2(firstAs[uint64](dst), codes, n, math.Float64bits(g.Wide.Step), 0)
+		}
+	}
+	if dst, c = dst[done:], c.From(done); narrow[W]() {
+		g.Narrow.dequantize(As[uint32](dst), c.Low)
 	} else {
-		g.Wide.Dequantize(As[uint64](dst), high, low)
+		g.Wide.dequantize(As[uint64](dst), c.High, c.Low)
 	}
 }
 
@@ -57,10 +92,11 @@ func (g *Grid[W]) Snap(dst, src []W) {
 	)
 	for ; done < len(src); done += len(snapped) {
 		part := src[done:min(done+len(snapped), len(src))]
-		if g.Quantize(high[:], low[:], flags[:], part) {
-			clear(high[:])
+		codes := Codes{high[:], low[:]}
+		if g.Quantize(codes, flags[:], part) {
+			codes.High = nil
 		}
-		g.Dequantize(snapped[:len(part)], high[:], low[:])
+		g.Dequantize(snapped[:len(part)], codes)
 		for i, v := range part {
 			if !Mask(flags[:]).Has(i) {
 				v = snapped[i]

@@ -16,17 +16,18 @@ type element struct {
 	min, max, cmp            func(...Op)
 	addInt, equal, more, shr func(...Op)
 	signs                    func(Op, Op)
+	broadcast                func(...Op)
 	arg                      func(string) VecVirtual
 	splat                    func(uint64) VecVirtual
 }
 
 var (
 	single = element{
-		"32", 4, 23, VADDPS, VSUBPS, VMULPS, VMINPS, VMAXPS, VCMPPS, VPADDD, VPCMPEQD, VPCMPGTD, VPSRLVD, VMOVMSKPS,
+		"32", 4, 23, VADDPS, VSUBPS, VMULPS, VMINPS, VMAXPS, VCMPPS, VPADDD, VPCMPEQD, VPCMPGTD, VPSRLVD, VMOVMSKPS, VPBROADCASTD,
 		arg32, func(v uint64) VecVirtual { return splat32(uint32(v)) },
 	}
 	double = element{
-		"64", 8, 52, VADDPD, VSUBPD, VMULPD, VMINPD, VMAXPD, VCMPPD, VPADDQ, VPCMPEQQ, VPCMPGTQ, VPSRLVQ, VMOVMSKPD,
+		"64", 8, 52, VADDPD, VSUBPD, VMULPD, VMINPD, VMAXPD, VCMPPD, VPADDQ, VPCMPEQQ, VPCMPGTQ, VPSRLVQ, VMOVMSKPD, VPBROADCASTQ,
 		arg64, splat64,
 	}
 )

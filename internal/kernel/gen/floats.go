@@ -20,24 +20,40 @@ func add(e element) {
 	})
 }
 
-// extremes keeps the two lowest and two highest distinct finite values of each
-// lane. Minimum and maximum return their second operand if either is NaN, so a
-// value is ignored by making it NaN.
+// extremes updates the two lowest and two highest distinct finite values of each
+// lane, from those in ends. Minimum and maximum return their second operand if
+// either is NaN, so a value is ignored by making it NaN. Most stretches of data
+// lie between the inner two, which is four times quicker to find out.
 func extremes(e element) {
-	e.kernel("extremes", "(found, src *W, n int)", func() {
-		found, src := arg("found"), arg("src")
-		inf := e.signBit() - 1<<e.mantissa
-		kept := []VecVirtual{e.splat(inf), e.splat(inf), e.splat(inf | e.signBit()), e.splat(inf | e.signBit())}
-		each(e.lanes(), func(i GPVirtual) {
-			v := load(at(src, i, e.size))
-			v = y(e.add, y(e.sub, v, v), v)
-			keep := func(first, second VecVirtual, outer, inner func(...Op)) {
-				loser := y(VPOR, y(inner, first, v), y(e.cmp, first, v, isEqual))
-				into(second, outer, loser, second)
-				into(first, outer, v, first)
+	e.kernel("extremes", "(found, ends, src *W, n int)", func() {
+		found, ends, src := arg("found"), arg("ends"), arg("src")
+		var kept [4]VecVirtual
+		for j := range kept {
+			kept[j] = y(e.broadcast, Mem{Base: ends, Disp: j * e.size})
+		}
+		const vectors = 8
+		each(vectors*e.lanes(), func(i GPVirtual) {
+			prefetchStream(at(src, i, e.size), 32*vectors)
+			low, high := kept[1], kept[3]
+			for j := range vectors {
+				v := load(at(src, i, e.size).Offset(32 * j))
+				low, high = y(e.min, v, low), y(e.max, v, high)
 			}
-			keep(kept[0], kept[1], e.min, e.max)
-			keep(kept[2], kept[3], e.max, e.min)
+			outside, next := y(VPOR, y(VPXOR, low, kept[1]), y(VPXOR, high, kept[3])), label("next")
+			VPTEST(outside, outside)
+			JZ(LabelRef(next))
+			for j := range vectors {
+				v := load(at(src, i, e.size).Offset(32 * j))
+				v = y(e.add, y(e.sub, v, v), v)
+				keep := func(first, second VecVirtual, outer, inner func(...Op)) {
+					loser := y(VPOR, y(inner, first, v), y(e.cmp, first, v, isEqual))
+					into(second, outer, loser, second)
+					into(first, outer, v, first)
+				}
+				keep(kept[0], kept[1], e.min, e.max)
+				keep(kept[2], kept[3], e.max, e.min)
+			}
+			Label(next)
 		})
 		for j, v := range kept {
 			VMOVDQU(v, Mem{Base: found, Disp: 32 * j})

@@ -38,6 +38,8 @@ func codecKernels() {
 		extremes(e)
 		round(e)
 		quantizePlain(e)
+		dequantizePlain(e)
+		addCodes(e)
 		equal(e)
 		compact(e)
 		expand(e)

@@ -1,8 +1,8 @@
-package codec
+package segment
 
 import (
-	"github.com/skein-hpc/skein/codec/internal/plane"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/plane"
 )
 
 // hash spreads a value over all the bits of the result, the high ones best.

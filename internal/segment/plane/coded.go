@@ -3,8 +3,8 @@ package plane
 import (
 	"encoding/binary"
 
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // Entropy coding sorts residuals into bands of 16 and gives each band a class.

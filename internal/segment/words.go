@@ -1,16 +1,16 @@
-package codec
+package segment
 
 import (
-	"github.com/skein-hpc/skein/codec/internal/plane"
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/plane"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // words writes the bits of values. The two words of a float64 are coded apart:
 // the low one is mostly noise or zero, and differences of it are right modulo 2^32.
 func (e *encoder[W]) words(values []W) {
 	e.out = append(e.out, nodeWords)
-	high, low := resizePlanes[W](e.workspace, len(values))
+	high, low := resizePlanes[W](e.Coder, len(values))
 	if !wide[W]() {
 		e.ordered(0, high, kernel.As[uint32](values), signedOrdering(kernel.As[uint32](values)))
 		return
@@ -51,11 +51,11 @@ func signedOrdering(words []uint32) kernel.Ordering {
 func (e *encoder[W]) ordered(plane int, room []int32, words []uint32, o kernel.Ordering) {
 	o.Order(room, words)
 	e.out = wire.AppendFixed(append(e.out, byte(o.Sign)<<5|o.Shift), uint64(o.Base)|uint64(o.Bias)<<32, 8)
-	e.out = e.AppendPlane(e.out, &e.planes[plane])
+	e.out = e.coder.AppendPlane(e.out, &e.planes[plane])
 }
 
 func (d decoder[W]) words(dst []W) {
-	high, low := resizePlanes[W](d.workspace, len(dst))
+	high, low := resizePlanes[W](d.Coder, len(dst))
 	if !wide[W]() {
 		d.ordered(0, high, kernel.As[uint32](dst))
 		return
@@ -72,7 +72,15 @@ func (d decoder[W]) ordered(plane int, room []int32, words []uint32) {
 	if o.Sign > kernel.Lowest {
 		d.r.Fail("a sign has an unknown place")
 	}
-	if d.ReadPlane(&d.planes[plane], &d.r); !d.r.Failed() {
+	if d.coder.ReadPlane(&d.planes[plane], &d.r); !d.r.Failed() {
 		o.Unorder(words, room)
 	}
+}
+
+// resizePlanes makes room for n values in as many planes as W has words.
+func resizePlanes[W kernel.Word](c *Coder, n int) (high, low []int32) {
+	if wide[W]() {
+		low = c.planes[1].Resize(n)
+	}
+	return c.planes[0].Resize(n), low
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/skein-hpc/skein/codec/internal/wire"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 func TestEachFormIsChosenWhereItFits(t *testing.T) {

@@ -1,8 +1,8 @@
 package plane
 
 import (
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // takeAhead takes up to n bytes of c.Ahead, as many as one pass over p can prefetch.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // Scatter is the j-th of a fixed sequence of indices that spreads evenly over

@@ -1,10 +1,10 @@
-package codec
+package segment
 
 import (
-	"github.com/skein-hpc/skein/codec/internal/plane"
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment/plane"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // A segment is a tree of nodes, each of which stands for some of its values.
@@ -25,29 +25,26 @@ const (
 
 // encoder appends nodes to out.
 type encoder[W kernel.Word] struct {
-	*workspace
+	*Coder
 	out  []byte
 	grid kernel.Grid[W]
 
-	lowOnly bool // the high codes are zero, and are not in their plane
+	plain bool // every value so far has been plain, as Grid.Quantize has it
 }
 
-// appendSegments takes any bound but Rel.
-func appendSegments[W kernel.Word](dst []byte, src []W, b Bound, l Level) []byte {
-	e := encoder[W]{workspace: acquire()}
-	defer e.release()
-	e.Entropy = l == Dense
-	e.planes[0].Begin(len(src))
-	e.planes[1].Begin(len(src))
+func appendSegments[W kernel.Word](c *Coder, dst []byte, src []W, p Precision) ([]byte, Rounding) {
+	e := encoder[W]{Coder: c}
 	onGrid, drop := false, 0
-	if b.kind == KindAbs {
-		e.grid, onGrid = kernel.NewGrid[W](b.value)
+	if p.Pointwise {
+		drop = kernel.DroppedBits[W](p.Tolerance)
 	} else {
-		drop = kernel.DroppedBits[W](b.value)
+		e.grid, onGrid = kernel.NewGrid[W](p.Tolerance)
 	}
+	e.plain = onGrid
+	bits := LayoutOf(memory.SizeOf[W](), c.coder.Entropy).Bits
 	for len(src) > 0 {
-		values := src[:min(len(src), 1<<segmentBits[l])]
-		e.out, e.Ahead = e.segment[:0], memory.Bytes(src[len(values):min(len(src), len(values)+1<<segmentBits[Fast])])
+		values := src[:min(len(src), 1<<bits)]
+		e.out, c.coder.Ahead = c.segment[:0], memory.Bytes(src[len(values):min(len(src), len(values)+1<<FastBits)])
 		switch {
 		case onGrid:
 			e.absolute(values)
@@ -56,9 +53,10 @@ func appendSegments[W kernel.Word](dst []byte, src []W, b Bound, l Level) []byte
 		default:
 			e.exact(values, 0)
 		}
-		dst, src, e.segment = append(dst, e.out...), src[len(values):], e.out
+		dst, src, c.segment = append(dst, e.out...), src[len(values):], e.out
 	}
-	return dst
+	c.coder.Ahead = nil // lets go of the caller's memory
+	return dst, Rounding{p, e.plain}
 }
 
 // absolute writes a segment on the grid. If that does not shrink it, the values
@@ -98,7 +96,7 @@ func (e *encoder[W]) exact(values []W, depth int) {
 	}
 	if common, found := commonValue(values, true); found && depth < maxFillDepth {
 		e.exact(e.fill(values, common, common, depth), depth+1)
-	} else if e.words(values); e.Entropy {
+	} else if e.words(values); e.coder.Entropy {
 		e.tryRepeats(start, values, depth)
 	}
 	if e.exceedsRaw(start, values) {
@@ -117,16 +115,17 @@ func (e *encoder[W]) quantized(values []W, depth int) {
 		return
 	}
 	offGrid := e.mask(depth, len(values))
-	e.quantize(values, offGrid)
+	if e.quantize(values, offGrid) {
+		e.gridNode(true)
+		return
+	}
 	switch offGrid.Count() {
 	case 0:
-		e.gridNode()
+		e.gridNode(false)
 	case len(values):
 		e.exact(values, depth)
 	default:
-		rest := e.split(values, offGrid, depth)
-		e.quantize(rest, offGrid)
-		e.gridNode()
+		e.gridNode(e.quantize(e.split(values, offGrid, depth), offGrid))
 	}
 }
 
@@ -136,14 +135,14 @@ func (e *encoder[W]) fill(values []W, common, stored W, depth int) []W {
 	m := e.mask(depth, len(values))
 	kernel.Equal(m, values, common)
 	e.value(nodeFill, stored)
-	e.out = e.AppendMask(e.out, m, len(values))
+	e.out = e.coder.AppendMask(e.out, m, len(values))
 	return e.part(values, m, false, depth)
 }
 
 // split starts a node that keeps the flagged values exactly, and returns the
 // rest, whose node must follow.
 func (e *encoder[W]) split(values []W, m kernel.Mask, depth int) []W {
-	e.out = e.AppendMask(append(e.out, nodeSplit), m, len(values))
+	e.out = e.coder.AppendMask(append(e.out, nodeSplit), m, len(values))
 	e.exact(e.part(values, m, true, depth), depth+1)
 	return e.part(values, m, false, depth)
 }

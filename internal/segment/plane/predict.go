@@ -3,8 +3,8 @@ package plane
 import (
 	"iter"
 
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // predict chooses a predictor for each block of p and leaves the residuals in c.residuals.

@@ -5,9 +5,9 @@ package plane
 import (
 	"bytes"
 
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // The forms of a plane.
@@ -79,6 +79,11 @@ func Uniform[T int32 | kernel.Word](values []T) bool {
 // AppendConstant appends a plane whose values are all v.
 func AppendConstant(dst []byte, v int32) []byte {
 	return wire.AppendVarint(append(dst, formConstant), zigzag(v))
+}
+
+// SkipZeros takes the next plane if it is what AppendConstant writes for zeros.
+func SkipZeros(r *wire.Reader) bool {
+	return bytes.HasPrefix(r.Rest(), []byte{formConstant, 0}) && r.Take(2) != nil
 }
 
 // AppendPlane appends p, which is not empty.

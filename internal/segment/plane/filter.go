@@ -1,8 +1,8 @@
 package plane
 
 import (
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 const (

@@ -1,33 +1,19 @@
-package codec
+package segment
 
 import (
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
-// decoder takes nodes from the workspace's reader.
-type decoder[W kernel.Word] struct{ *workspace }
-
-// readSegments returns what is wrong with body, or "".
-func readSegments[W kernel.Word](dst []W, body []byte, segmentBits int) (problem string) {
-	d := decoder[W]{acquire()}
-	d.r = wire.NewReader(body)
-	defer d.release()
-	for len(dst) > 0 && !d.r.Failed() {
-		n := min(len(dst), 1<<segmentBits)
-		d.node(dst[:n], 0)
-		dst = dst[n:]
-	}
-	if len(d.r.Rest()) > 0 {
-		return "bytes are left after the last value"
-	}
-	return d.r.Problem()
-}
+// decoder takes nodes from the Coder's reader.
+type decoder[W kernel.Word] struct{ *Coder }
 
 // node fills dst, which is not empty.
-func (d decoder[W]) node(dst []W, depth int) {
-	switch kind := d.r.Byte(); kind {
+func (d decoder[W]) node(dst []W, depth int) { d.nodeOfKind(d.r.Byte(), dst, depth) }
+
+func (d decoder[W]) nodeOfKind(kind byte, dst []W, depth int) {
+	switch kind {
 	case nodeRaw:
 		copy(memory.Bytes(dst), d.r.Take(len(memory.Bytes(dst))))
 	case nodeConstant:
@@ -35,7 +21,9 @@ func (d decoder[W]) node(dst []W, depth int) {
 	case nodeWords:
 		d.words(dst)
 	case nodeGrid:
-		d.gridNode(dst)
+		if g, codes := d.codes(len(dst)); !d.r.Failed() {
+			g.Dequantize(dst, codes)
+		}
 	case nodeFill, nodeSplit, nodeRepeat:
 		d.parent(kind, dst, depth)
 	default:
@@ -54,7 +42,7 @@ func (d decoder[W]) parent(kind byte, dst []W, depth int) {
 		d.constant(dst)
 	}
 	m := d.mask(depth, len(dst))
-	d.ReadMask(m, &d.r, len(dst))
+	d.coder.ReadMask(m, &d.r, len(dst))
 	flagged := m.Count()
 	if flagged == 0 || flagged == len(dst) {
 		d.r.Fail("a mask flags no value or all")

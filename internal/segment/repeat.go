@@ -1,11 +1,11 @@
-package codec
+package segment
 
 import (
 	"math/bits"
 
-	"github.com/skein-hpc/skein/codec/internal/plane"
-	"github.com/skein-hpc/skein/codec/internal/wire"
 	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/segment/plane"
+	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
 // The source of a repeat is next to the previous source, or else given by its distance.
@@ -28,9 +28,9 @@ func (e *encoder[W]) tryRepeats(start int, values []W, depth int) {
 		return
 	}
 	second := len(e.out)
-	e.out = e.AppendMask(append(e.out, nodeRepeat), m, len(values))
+	e.out = e.coder.AppendMask(append(e.out, nodeRepeat), m, len(values))
 	e.words(e.part(values, m, false, depth))
-	e.out = e.AppendSized(e.out, e.sources)
+	e.out = e.coder.AppendSized(e.out, e.sources)
 	if len(e.out)-second < second-start {
 		e.out = append(e.out[:start], e.out[second:]...)
 	} else {
@@ -99,7 +99,7 @@ func (e *encoder[W]) findRepeats(values []W, m kernel.Mask) {
 
 // repeats sets the count flagged values of dst from earlier ones.
 func (d decoder[W]) repeats(dst []W, m kernel.Mask, count int) {
-	sources, source := d.ReadSized(&d.sources, &d.r, count*maxSourceLen), 0
+	sources, source := d.coder.ReadSized(&d.sources, &d.r, count*maxSourceLen), 0
 	for w, flags := range m {
 		for ; flags != 0; flags &= flags - 1 {
 			i := 64*w + bits.TrailingZeros64(flags)

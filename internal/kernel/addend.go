@@ -1,0 +1,65 @@
+package kernel
+
+import "math"
+
+// Addend is a term of a sum that is rounded as it is added. The sum may replace it.
+type Addend[W Word] struct {
+	Values []W
+	Grid   *Grid[W] // if not nil, the values are snapped to it
+	Plain  bool     // the grid's Quantize found them plain
+	Last   bool     // it is the second operand of Add
+}
+
+// Add sets dst to the sum of the addend and other, which is not dst.
+func (a *Addend[W]) Add(dst, other []W) {
+	own, other := a.Values[:len(dst)], other[:len(dst)]
+	if a.Grid != nil {
+		done := a.snapAndAdd(dst, own, other)
+		dst, own, other = dst[done:], own[done:], other[done:]
+		if len(dst) > 0 {
+			a.Grid.Snap(dst, own)
+		}
+		own = dst
+	}
+	if a.Last {
+		own, other = other, own
+	}
+	if narrow[W]() {
+		Add(As[float32](dst), As[float32](own), As[float32](other))
+	} else {
+		Add(As[float64](dst), As[float64](own), As[float64](other))
+	}
+}
+
+func (a *Addend[W]) snapAndAdd(dst, own, other []W) (done int) {
+	done = vectorized(len(dst), 16)
+	if b, g := math.Float32bits, &a.Grid.Narrow; done > 0 && narrow[W]() {
+		snapAdd32AVX2(firstAs[uint32](dst), firstAs[uint32](own), firstAs[uint32](other), done, a.Last,
+			b(g.Fine), b(1/g.Fine), b(g.Coarse), b(1/g.Coarse), g.knee(), b(g.tolerance), g.limit())
+	} else if b, g := math.Float64bits, &a.Grid.Wide; done > 0 {
+		snapAdd64AVX2(firstAs[uint64](dst), firstAs[uint64](own), firstAs[uint64](other), done, a.Last,
+			b(g.Step), b(1/g.Step), b(g.tolerance), g.limit())
+	}
+	return done
+}
+
+// AddCodes is Add for the values that codes stand for on g, with no pass to
+// dequantize them. It stops where either term needs care, perhaps at once, and
+// returns the number of sums made.
+func (a *Addend[W]) AddCodes(dst []W, g *Grid[W], c Codes) (done int) {
+	n := vectorized(len(dst), plainStep)
+	if n == 0 || !g.hasPlainCodes(c) || a.Grid != nil && !a.Plain {
+		return 0
+	}
+	own, codes, rounded := a.Values[:n], c.Low[:n], a.Grid
+	if rounded == nil {
+		rounded = g // unused
+	}
+	if b, r := math.Float32bits, &rounded.Narrow; narrow[W]() {
+		return addCodes32AVX2(firstAs[uint32](dst), firstAs[uint32](own), first(codes), n, a.Grid != nil,
+			b(g.Narrow.Fine), b(r.Fine), b(1/r.Fine), uint32(g.Narrow.FineCodes))
+	}
+	b, r := math.Float64bits, &rounded.Wide
+	return addCodes64AVX2(firstAs[uint64](dst), firstAs[uint64](own), first(codes), n, a.Grid != nil,
+		b(g.Wide.Step), b(r.Step), b(1/r.Step), 0)
+}

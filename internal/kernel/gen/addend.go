@@ -1,0 +1,77 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// either emits body twice, and runs the one for the value of a bool argument.
+func either(name string, body func(set bool)) {
+	flag, unset, end := Load(Param(name), GP8()), label("unset"), label("end")
+	TESTB(flag, flag)
+	JZ(LabelRef(unset))
+	body(true)
+	JMP(LabelRef(end))
+	Label(unset)
+	body(false)
+	Label(end)
+}
+
+// plainCodes emits a loop that stores finish(i, offset, code × step) at that
+// offset from dst[i]. For float32 it stops at a code of fineCodes or more.
+func plainCodes(e element, finish func(i GPVirtual, offset int, v VecVirtual) VecVirtual, before func(i GPVirtual)) {
+	dst, codes, step := arg("dst"), arg("codes"), e.arg("step")
+	var fineCodes VecVirtual
+	if e.size == 4 {
+		fineCodes = arg32("fineCodes")
+	}
+	done := loop(arg("n"), 32, func(i GPVirtual, exit LabelRef) {
+		code := func(j int) Mem { return at(codes, i, 4).Offset(4 * e.lanes() * j) }
+		convert := VCVTDQ2PD
+		if e.size == 4 {
+			var largest VecVirtual
+			for j := range 4 {
+				largest = accumulate(VPMAXUD, largest, y(VPABSD, code(j)))
+			}
+			beyond := y(VPCMPEQD, largest, y(VPMAXUD, largest, fineCodes))
+			VTESTPS(beyond, beyond)
+			JNZ(exit)
+			convert = VCVTDQ2PS
+		}
+		prefetchStream(at(dst, i, e.size), 32*e.size)
+		before(i)
+		for j := range 32 / e.lanes() {
+			VMOVDQU(finish(i, 32*j, y(e.mul, y(convert, code(j)), step)), at(dst, i, e.size).Offset(32*j))
+		}
+	})
+	Store(done, Return("done"))
+}
+
+func dequantizePlain(e element) {
+	e.kernel("dequantizePlain", "(dst *W, codes *int32, n int, step W, fineCodes uint32) (done int)", func() {
+		plainCodes(e, func(_ GPVirtual, _ int, v VecVirtual) VecVirtual { return v }, func(GPVirtual) {})
+	})
+}
+
+func addCodes(e element) {
+	e.kernel("addCodes", "(dst, src *W, codes *int32, n int, round bool, step, ownStep, perOwnStep W, fineCodes uint32) (done int)", func() {
+		src, ownStep, perOwnStep := arg("src"), e.arg("ownStep"), e.arg("perOwnStep")
+		// Adding this rounds to an integer, and taking it away again never leaves -0.
+		shift := splat64(magic)
+		if e.size == 4 {
+			shift = splat32(math.Float32bits(0x1.8p23))
+		}
+		either("round", func(round bool) {
+			plainCodes(e, func(i GPVirtual, offset int, v VecVirtual) VecVirtual {
+				own := at(src, i, e.size).Offset(offset)
+				if !round {
+					return y(e.add, v, own)
+				}
+				return y(e.add, v, y(e.mul, y(e.sub, y(e.add, y(e.mul, perOwnStep, own), shift), shift), ownStep))
+			}, func(i GPVirtual) { prefetchStream(at(src, i, e.size), 32*e.size) })
+		})
+	})
+}
