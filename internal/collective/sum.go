@@ -36,15 +36,19 @@ func (e *Engine) Allreduce(dst, src []byte, o Options) error {
 // decoded. That moves as many values as a reduce-scatter and an allgather, but
 // none waits for a round trip, and terms compress better than their sum.
 func allreduceOnTwoHosts(s schedule, dst, src []byte) {
-	for n := range s.rounds + localLag + remoteLag {
+	lag := localLag
+	if s.most == 1 {
+		lag = 0 // a piece is then surveyed and encoded while it is in the cache
+	}
+	for n := range s.rounds + lag + remoteLag {
 		if n < s.rounds {
 			st := step{n: n, round: n}
 			s.combine(s.cut(dst, st, s.host, s.index), src, st, s.host)
 		}
-		if m := n - localLag; m >= 0 && m < s.rounds {
+		if m := n - lag; m >= 0 && m < s.rounds {
 			s.swapAndAdd(dst, src, step{n: m, round: m})
 		}
-		if m := n - localLag - remoteLag; m >= 0 {
+		if m := n - lag - remoteLag; m >= 0 {
 			s.await(s.arrived[m%len(s.arrived)])
 			s.distribute(dst, step{n: m, round: m}, s.host)
 		}

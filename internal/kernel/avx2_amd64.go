@@ -101,31 +101,43 @@ func unorderAVX2(dst *uint32, src *int32, n int, sign uint32, base uint32, shift
 func chooseAVX2(dst *uint8, src *int32, n int, stride int, row int)
 
 //go:noescape
-func differenceOnceAVX2(dst *int32, src *int32, n int, a int)
+func differenceNeverAVX2(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
 
 //go:noescape
-func differenceTwiceAVX2(dst *int32, src *int32, n int, a int, b int)
+func differenceOnceAVX2(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
 
 //go:noescape
-func sumRowAVX2(values *int32, n int, lag int, table *int8)
+func differenceTwiceAVX2(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
 
 //go:noescape
-func sumUnitAVX2(values *int32, n int, lag int, table *int8)
+func sumRowAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 
 //go:noescape
-func sumTwiceUnitAVX2(values *int32, n int, lag int, table *int8)
+func sumUnitAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 
 //go:noescape
-func sumPlaneUnitAVX2(values *int32, n int, lag int, table *int8)
+func sumTwiceUnitAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 
 //go:noescape
-func sumStridedAVX2(values *int32, n int, lag int, table *int8)
+func sumPlaneUnitAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 
 //go:noescape
-func sumTwiceStridedAVX2(values *int32, n int, lag int, table *int8)
+func sumShortAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 
 //go:noescape
-func sumPlaneStridedAVX2(values *int32, n int, lag int, table *int8)
+func sumTwiceShortAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumPlaneShortAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumTwiceStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumPlaneStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 
 //go:noescape
 func lagCostsAVX2(dst *uint32, n int, src *int32, stride int, probes *int32, count int, ceiling uint32)
@@ -146,7 +158,7 @@ func splitBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
 func mergeBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
 
 //go:noescape
-func widthsAVX2(dst *uint8, src *int32, n int, ahead *byte, pace int)
+func widthsAVX2(widths *uint8, src *int32, n int, ahead *byte, pace int)
 
 //go:noescape
 func packWidthsAVX2(dst *uint8, widths *uint8, n int) (written int)
@@ -158,4 +170,4 @@ func unpackWidthsAVX2(widths *uint8, src *uint8, n int, last int) (done int, rea
 func packAVX2(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64, ahead *byte, pace int) (written int)
 
 //go:noescape
-func unpackAVX2(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32) (done int, read int)
+func unpackAVX2(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32, ahead *byte, pace int) (done int, read int)

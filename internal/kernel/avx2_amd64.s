@@ -2751,256 +2751,681 @@ exit86:
 	VZEROUPPER
 	RET
 
-// func differenceOnceAVX2(dst *int32, src *int32, n int, a int)
-// Requires: AVX, AVX2
-TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-32
-	MOVQ  dst+0(FP), AX
-	MOVQ  src+8(FP), CX
-	MOVQ  a+24(FP), DX
-	NEGQ  DX
-	LEAQ  (CX)(DX*4), DX
-	MOVQ  n+16(FP), BX
-	MOVQ  $0x0000000000000000, SI
-	TESTQ BX, BX
-	JLE   exit88
+// func differenceNeverAVX2(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         widths+8(FP), DX
+	MOVQ         $0x0000007e0000007e, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000002000000020, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         ahead+48(FP), BX
+	MOVQ         pace+56(FP), SI
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit88
 
 loop87:
-	VMOVDQU (CX)(SI*4), Y0
-	VPSUBD  (DX)(SI*4), Y0, Y0
-	VMOVDQU Y0, (AX)(SI*4)
-	VMOVDQU 32(CX)(SI*4), Y0
-	VPSUBD  32(DX)(SI*4), Y0, Y0
-	VMOVDQU Y0, 32(AX)(SI*4)
-	VMOVDQU 64(CX)(SI*4), Y0
-	VPSUBD  64(DX)(SI*4), Y0, Y0
-	VMOVDQU Y0, 64(AX)(SI*4)
-	VMOVDQU 96(CX)(SI*4), Y0
-	VPSUBD  96(DX)(SI*4), Y0, Y0
-	VMOVDQU Y0, 96(AX)(SI*4)
-	ADDQ    $0x00000020, SI
-	CMPQ    SI, BX
-	JL      loop87
+	PREFETCHT1   (BX)
+	PREFETCHT1   (BX)(SI*1)
+	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   (BX)
+	PREFETCHT1   (BX)(SI*1)
+	LEAQ         (BX)(SI*2), BX
+	VMOVDQU      (CX)(R8*4), Y2
+	VMOVDQU      Y2, (AX)(R8*4)
+	VPADDD       Y2, Y2, Y3
+	VPXOR        Y3, Y2, Y2
+	VMOVDQU      32(CX)(R8*4), Y3
+	VMOVDQU      Y3, 32(AX)(R8*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPUNPCKLDQ   Y3, Y2, Y4
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VMOVDQU      64(CX)(R8*4), Y3
+	VMOVDQU      Y3, 64(AX)(R8*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      96(CX)(R8*4), Y4
+	VMOVDQU      Y4, 96(AX)(R8*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y4
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VMOVDQU      128(CX)(R8*4), Y3
+	VMOVDQU      Y3, 128(AX)(R8*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      160(CX)(R8*4), Y4
+	VMOVDQU      Y4, 160(AX)(R8*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VMOVDQU      192(CX)(R8*4), Y4
+	VMOVDQU      Y4, 192(AX)(R8*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VMOVDQU      224(CX)(R8*4), Y5
+	VMOVDQU      Y5, 224(AX)(R8*4)
+	VPADDD       Y5, Y5, Y6
+	VPXOR        Y6, Y5, Y5
+	VPUNPCKLDQ   Y5, Y4, Y6
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPOR         Y4, Y6, Y4
+	VPUNPCKLQDQ  Y4, Y3, Y5
+	VPUNPCKHQDQ  Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPBLENDD     $0xf0, Y3, Y2, Y4
+	VPERM2I128   $0x21, Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VPSRLD       $0x08, Y2, Y3
+	VPANDN       Y2, Y3, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBUSW     Y0, Y2, Y2
+	VPMINUD      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (DX)
+	ADDQ         $0x08, DX
+	ADDQ         $0x00000040, R8
+	CMPQ         R8, DI
+	JL           loop87
 
 exit88:
 	VZEROUPPER
 	RET
 
-// func differenceTwiceAVX2(dst *int32, src *int32, n int, a int, b int)
-// Requires: AVX, AVX2
-TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-40
-	MOVQ  dst+0(FP), AX
-	MOVQ  src+8(FP), CX
-	MOVQ  a+24(FP), DX
-	MOVQ  DX, BX
-	NEGQ  BX
-	LEAQ  (CX)(BX*4), BX
-	MOVQ  b+32(FP), SI
-	NEGQ  SI
-	LEAQ  (CX)(SI*4), SI
-	NEGQ  DX
-	LEAQ  (SI)(DX*4), DX
-	MOVQ  n+16(FP), DI
-	MOVQ  $0x0000000000000000, R8
-	TESTQ DI, DI
-	JLE   exit90
+// func differenceOnceAVX2(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         a+32(FP), DX
+	NEGQ         DX
+	LEAQ         (CX)(DX*4), DX
+	MOVQ         widths+8(FP), BX
+	MOVQ         $0x0000007e0000007e, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000002000000020, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         ahead+48(FP), SI
+	MOVQ         pace+56(FP), DI
+	MOVQ         n+24(FP), R8
+	MOVQ         $0x0000000000000000, R9
+	TESTQ        R8, R8
+	JLE          exit90
 
 loop89:
-	VMOVDQU (CX)(R8*4), Y0
-	VPSUBD  (BX)(R8*4), Y0, Y0
-	VPSUBD  (SI)(R8*4), Y0, Y0
-	VPADDD  (DX)(R8*4), Y0, Y0
-	VMOVDQU Y0, (AX)(R8*4)
-	VMOVDQU 32(CX)(R8*4), Y0
-	VPSUBD  32(BX)(R8*4), Y0, Y0
-	VPSUBD  32(SI)(R8*4), Y0, Y0
-	VPADDD  32(DX)(R8*4), Y0, Y0
-	VMOVDQU Y0, 32(AX)(R8*4)
-	VMOVDQU 64(CX)(R8*4), Y0
-	VPSUBD  64(BX)(R8*4), Y0, Y0
-	VPSUBD  64(SI)(R8*4), Y0, Y0
-	VPADDD  64(DX)(R8*4), Y0, Y0
-	VMOVDQU Y0, 64(AX)(R8*4)
-	VMOVDQU 96(CX)(R8*4), Y0
-	VPSUBD  96(BX)(R8*4), Y0, Y0
-	VPSUBD  96(SI)(R8*4), Y0, Y0
-	VPADDD  96(DX)(R8*4), Y0, Y0
-	VMOVDQU Y0, 96(AX)(R8*4)
-	ADDQ    $0x00000020, R8
-	CMPQ    R8, DI
-	JL      loop89
+	PREFETCHT1   (SI)
+	PREFETCHT1   (SI)(DI*1)
+	LEAQ         (SI)(DI*2), SI
+	PREFETCHT1   (SI)
+	PREFETCHT1   (SI)(DI*1)
+	LEAQ         (SI)(DI*2), SI
+	VMOVDQU      (CX)(R9*4), Y2
+	VPSUBD       (DX)(R9*4), Y2, Y2
+	VMOVDQU      Y2, (AX)(R9*4)
+	VPADDD       Y2, Y2, Y3
+	VPXOR        Y3, Y2, Y2
+	VMOVDQU      32(CX)(R9*4), Y3
+	VPSUBD       32(DX)(R9*4), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R9*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPUNPCKLDQ   Y3, Y2, Y4
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VMOVDQU      64(CX)(R9*4), Y3
+	VPSUBD       64(DX)(R9*4), Y3, Y3
+	VMOVDQU      Y3, 64(AX)(R9*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      96(CX)(R9*4), Y4
+	VPSUBD       96(DX)(R9*4), Y4, Y4
+	VMOVDQU      Y4, 96(AX)(R9*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y4
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VMOVDQU      128(CX)(R9*4), Y3
+	VPSUBD       128(DX)(R9*4), Y3, Y3
+	VMOVDQU      Y3, 128(AX)(R9*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      160(CX)(R9*4), Y4
+	VPSUBD       160(DX)(R9*4), Y4, Y4
+	VMOVDQU      Y4, 160(AX)(R9*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VMOVDQU      192(CX)(R9*4), Y4
+	VPSUBD       192(DX)(R9*4), Y4, Y4
+	VMOVDQU      Y4, 192(AX)(R9*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VMOVDQU      224(CX)(R9*4), Y5
+	VPSUBD       224(DX)(R9*4), Y5, Y5
+	VMOVDQU      Y5, 224(AX)(R9*4)
+	VPADDD       Y5, Y5, Y6
+	VPXOR        Y6, Y5, Y5
+	VPUNPCKLDQ   Y5, Y4, Y6
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPOR         Y4, Y6, Y4
+	VPUNPCKLQDQ  Y4, Y3, Y5
+	VPUNPCKHQDQ  Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPBLENDD     $0xf0, Y3, Y2, Y4
+	VPERM2I128   $0x21, Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VPSRLD       $0x08, Y2, Y3
+	VPANDN       Y2, Y3, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBUSW     Y0, Y2, Y2
+	VPMINUD      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (BX)
+	ADDQ         $0x08, BX
+	ADDQ         $0x00000040, R9
+	CMPQ         R9, R8
+	JL           loop89
 
 exit90:
 	VZEROUPPER
 	RET
 
-// func sumRowAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumRowAVX2(SB), NOSPLIT, $0-32
-	MOVQ  values+0(FP), AX
-	MOVQ  lag+16(FP), CX
-	NEGQ  CX
-	LEAQ  (AX)(CX*4), CX
-	MOVQ  n+8(FP), DX
-	MOVQ  $0x0000000000000000, BX
-	TESTQ DX, DX
-	JLE   exit92
+// func differenceTwiceAVX2(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+16(FP), CX
+	MOVQ         a+32(FP), DX
+	NEGQ         DX
+	LEAQ         (CX)(DX*4), DX
+	MOVQ         b+40(FP), BX
+	NEGQ         BX
+	LEAQ         (CX)(BX*4), BX
+	MOVQ         a+32(FP), SI
+	NEGQ         SI
+	LEAQ         (BX)(SI*4), SI
+	MOVQ         widths+8(FP), DI
+	MOVQ         $0x0000007e0000007e, R8
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000002000000020, R8
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         ahead+48(FP), R8
+	MOVQ         pace+56(FP), R9
+	MOVQ         n+24(FP), R10
+	MOVQ         $0x0000000000000000, R11
+	TESTQ        R10, R10
+	JLE          exit92
 
 loop91:
-	VMOVDQU (AX)(BX*4), Y0
-	VPADDD  (CX)(BX*4), Y0, Y0
-	VMOVDQU Y0, (AX)(BX*4)
-	ADDQ    $0x00000008, BX
-	CMPQ    BX, DX
-	JL      loop91
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(R9*1)
+	LEAQ         (R8)(R9*2), R8
+	PREFETCHT1   (R8)
+	PREFETCHT1   (R8)(R9*1)
+	LEAQ         (R8)(R9*2), R8
+	VMOVDQU      (CX)(R11*4), Y2
+	VPSUBD       (DX)(R11*4), Y2, Y2
+	VPSUBD       (BX)(R11*4), Y2, Y2
+	VPADDD       (SI)(R11*4), Y2, Y2
+	VMOVDQU      Y2, (AX)(R11*4)
+	VPADDD       Y2, Y2, Y3
+	VPXOR        Y3, Y2, Y2
+	VMOVDQU      32(CX)(R11*4), Y3
+	VPSUBD       32(DX)(R11*4), Y3, Y3
+	VPSUBD       32(BX)(R11*4), Y3, Y3
+	VPADDD       32(SI)(R11*4), Y3, Y3
+	VMOVDQU      Y3, 32(AX)(R11*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPUNPCKLDQ   Y3, Y2, Y4
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VMOVDQU      64(CX)(R11*4), Y3
+	VPSUBD       64(DX)(R11*4), Y3, Y3
+	VPSUBD       64(BX)(R11*4), Y3, Y3
+	VPADDD       64(SI)(R11*4), Y3, Y3
+	VMOVDQU      Y3, 64(AX)(R11*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      96(CX)(R11*4), Y4
+	VPSUBD       96(DX)(R11*4), Y4, Y4
+	VPSUBD       96(BX)(R11*4), Y4, Y4
+	VPADDD       96(SI)(R11*4), Y4, Y4
+	VMOVDQU      Y4, 96(AX)(R11*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y4
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VMOVDQU      128(CX)(R11*4), Y3
+	VPSUBD       128(DX)(R11*4), Y3, Y3
+	VPSUBD       128(BX)(R11*4), Y3, Y3
+	VPADDD       128(SI)(R11*4), Y3, Y3
+	VMOVDQU      Y3, 128(AX)(R11*4)
+	VPADDD       Y3, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      160(CX)(R11*4), Y4
+	VPSUBD       160(DX)(R11*4), Y4, Y4
+	VPSUBD       160(BX)(R11*4), Y4, Y4
+	VPADDD       160(SI)(R11*4), Y4, Y4
+	VMOVDQU      Y4, 160(AX)(R11*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VMOVDQU      192(CX)(R11*4), Y4
+	VPSUBD       192(DX)(R11*4), Y4, Y4
+	VPSUBD       192(BX)(R11*4), Y4, Y4
+	VPADDD       192(SI)(R11*4), Y4, Y4
+	VMOVDQU      Y4, 192(AX)(R11*4)
+	VPADDD       Y4, Y4, Y5
+	VPXOR        Y5, Y4, Y4
+	VMOVDQU      224(CX)(R11*4), Y5
+	VPSUBD       224(DX)(R11*4), Y5, Y5
+	VPSUBD       224(BX)(R11*4), Y5, Y5
+	VPADDD       224(SI)(R11*4), Y5, Y5
+	VMOVDQU      Y5, 224(AX)(R11*4)
+	VPADDD       Y5, Y5, Y6
+	VPXOR        Y6, Y5, Y5
+	VPUNPCKLDQ   Y5, Y4, Y6
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPOR         Y4, Y6, Y4
+	VPUNPCKLQDQ  Y4, Y3, Y5
+	VPUNPCKHQDQ  Y4, Y3, Y3
+	VPOR         Y3, Y5, Y3
+	VPBLENDD     $0xf0, Y3, Y2, Y4
+	VPERM2I128   $0x21, Y3, Y2, Y2
+	VPOR         Y2, Y4, Y2
+	VPSRLD       $0x08, Y2, Y3
+	VPANDN       Y2, Y3, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSUBUSW     Y0, Y2, Y2
+	VPMINUD      Y1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X2
+	VPACKUSWB    X2, X2, X2
+	VMOVQ        X2, (DI)
+	ADDQ         $0x08, DI
+	ADDQ         $0x00000040, R11
+	CMPQ         R11, R10
+	JL           loop91
 
 exit92:
 	VZEROUPPER
 	RET
 
-// func sumUnitAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-32
-	MOVQ         values+0(FP), AX
-	MOVQ         $0x0000000000000000, CX
-	VMOVQ        CX, X0
-	VPBROADCASTQ X0, Y0
-	VMOVDQU      -32(AX), Y1
-	MOVQ         $0x0000000700000007, CX
-	VMOVQ        CX, X2
-	VPBROADCASTQ X2, Y2
-	VPERMD       Y1, Y2, Y1
-	MOVQ         n+8(FP), CX
-	MOVQ         $0x0000000000000000, DX
-	TESTQ        CX, CX
-	JLE          exit94
+// func sumRowAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumRowAVX2(SB), NOSPLIT, $0-48
+	MOVQ  values+0(FP), AX
+	MOVQ  lag+16(FP), CX
+	NEGQ  CX
+	LEAQ  (AX)(CX*4), CX
+	MOVQ  ahead+32(FP), DX
+	MOVQ  pace+40(FP), BX
+	MOVQ  n+8(FP), SI
+	MOVQ  $0x0000000000000000, DI
+	TESTQ SI, SI
+	JLE   exit94
 
 loop93:
-	VMOVDQU    (AX)(DX*4), Y2
-	VPSLLDQ    $0x04, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPSLLDQ    $0x08, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPSHUFD    $0xff, Y2, Y3
-	VPERM2I128 $0x01, Y3, Y3, Y4
-	VPBLENDD   $0xf0, Y4, Y0, Y5
-	VPADDD     Y5, Y2, Y2
-	VPADDD     Y1, Y2, Y2
-	VPADDD     Y4, Y3, Y3
-	VPADDD     Y3, Y1, Y1
-	VMOVDQU    Y2, (AX)(DX*4)
-	ADDQ       $0x00000008, DX
-	CMPQ       DX, CX
+	PREFETCHT1 (DX)
+	PREFETCHT1 (DX)(BX*1)
+	LEAQ       (DX)(BX*2), DX
+	VMOVDQU    (AX)(DI*4), Y0
+	VPADDD     (CX)(DI*4), Y0, Y0
+	VMOVDQU    Y0, (AX)(DI*4)
+	VMOVDQU    32(AX)(DI*4), Y0
+	VPADDD     32(CX)(DI*4), Y0, Y0
+	VMOVDQU    Y0, 32(AX)(DI*4)
+	VMOVDQU    64(AX)(DI*4), Y0
+	VPADDD     64(CX)(DI*4), Y0, Y0
+	VMOVDQU    Y0, 64(AX)(DI*4)
+	VMOVDQU    96(AX)(DI*4), Y0
+	VPADDD     96(CX)(DI*4), Y0, Y0
+	VMOVDQU    Y0, 96(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
 	JL         loop93
 
 exit94:
 	VZEROUPPER
 	RET
 
-// func sumTwiceUnitAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-32
+// func sumUnitAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	MOVQ         lag+16(FP), CX
-	NEGQ         CX
-	LEAQ         (AX)(CX*4), CX
-	MOVQ         $0x0000000000000000, DX
-	VMOVQ        DX, X0
-	VPBROADCASTQ X0, Y0
-	VMOVDQU      -32(AX), Y1
-	VPSUBD       -32(CX), Y1, Y2
+	VMOVDQU      -32(AX), Y0
 	MOVQ         $0x0000000700000007, CX
-	VMOVQ        CX, X3
-	VPBROADCASTQ X3, Y3
-	VPERMD       Y2, Y3, Y2
-	MOVQ         $0x0000000700000007, CX
-	VMOVQ        CX, X3
-	VPBROADCASTQ X3, Y3
-	VPERMD       Y1, Y3, Y1
-	MOVQ         n+8(FP), CX
-	MOVQ         $0x0000000000000000, DX
-	TESTQ        CX, CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	VPERMD       Y0, Y1, Y0
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	MOVQ         n+8(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
 	JLE          exit96
 
 loop95:
-	VMOVDQU    (AX)(DX*4), Y3
-	VPSLLDQ    $0x04, Y3, Y4
-	VPADDD     Y4, Y3, Y3
-	VPSLLDQ    $0x08, Y3, Y4
-	VPADDD     Y4, Y3, Y3
-	VPSHUFD    $0xff, Y3, Y4
-	VPERM2I128 $0x01, Y4, Y4, Y5
-	VPBLENDD   $0xf0, Y5, Y0, Y6
-	VPADDD     Y6, Y3, Y3
-	VPADDD     Y2, Y3, Y3
-	VPADDD     Y5, Y4, Y4
-	VPADDD     Y4, Y2, Y2
-	VPSLLDQ    $0x04, Y3, Y4
-	VPADDD     Y4, Y3, Y3
-	VPSLLDQ    $0x08, Y3, Y4
-	VPADDD     Y4, Y3, Y3
-	VPSHUFD    $0xff, Y3, Y4
-	VPERM2I128 $0x01, Y4, Y4, Y5
-	VPBLENDD   $0xf0, Y5, Y0, Y6
-	VPADDD     Y6, Y3, Y3
-	VPADDD     Y1, Y3, Y3
-	VPADDD     Y5, Y4, Y4
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU    (AX)(SI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
 	VPADDD     Y4, Y1, Y1
-	VMOVDQU    Y3, (AX)(DX*4)
-	ADDQ       $0x00000008, DX
-	CMPQ       DX, CX
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VMOVDQU    Y2, (AX)(SI*4)
+	VMOVDQU    32(AX)(SI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VMOVDQU    Y2, 32(AX)(SI*4)
+	VMOVDQU    64(AX)(SI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VMOVDQU    Y2, 64(AX)(SI*4)
+	VMOVDQU    96(AX)(SI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VMOVDQU    Y2, 96(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
 	JL         loop95
 
 exit96:
 	VZEROUPPER
 	RET
 
-// func sumPlaneUnitAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-32
+// func sumTwiceUnitAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
 	MOVQ         lag+16(FP), CX
 	NEGQ         CX
 	LEAQ         (AX)(CX*4), CX
-	MOVQ         $0x0000000000000000, DX
-	VMOVQ        DX, X0
-	VPBROADCASTQ X0, Y0
-	VMOVDQU      -32(AX), Y1
-	VPSUBD       -32(CX), Y1, Y1
-	MOVQ         $0x0000000700000007, DX
-	VMOVQ        DX, X2
+	VMOVDQU      -32(AX), Y0
+	VPSUBD       -32(CX), Y0, Y1
+	MOVQ         $0x0000000700000007, CX
+	VMOVQ        CX, X2
 	VPBROADCASTQ X2, Y2
 	VPERMD       Y1, Y2, Y1
-	MOVQ         n+8(FP), DX
-	MOVQ         $0x0000000000000000, BX
-	TESTQ        DX, DX
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000700000007, CX
+	VMOVQ        CX, X3
+	VPBROADCASTQ X3, Y3
+	VPERMD       Y0, Y3, Y0
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	MOVQ         n+8(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
 	JLE          exit98
 
 loop97:
-	VMOVDQU    (AX)(BX*4), Y2
-	VPSLLDQ    $0x04, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPSLLDQ    $0x08, Y2, Y3
-	VPADDD     Y3, Y2, Y2
-	VPSHUFD    $0xff, Y2, Y3
-	VPERM2I128 $0x01, Y3, Y3, Y4
-	VPBLENDD   $0xf0, Y4, Y0, Y5
-	VPADDD     Y5, Y2, Y2
-	VPADDD     Y1, Y2, Y2
-	VPADDD     Y4, Y3, Y3
-	VPADDD     Y3, Y1, Y1
-	VPADDD     (CX)(BX*4), Y2, Y2
-	VMOVDQU    Y2, (AX)(BX*4)
-	ADDQ       $0x00000008, BX
-	CMPQ       BX, DX
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU    (AX)(SI*4), Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y2, Y6
+	VPADDD     Y6, Y2, Y2
+	VPADDD     Y2, Y1, Y1
+	VMOVDQU    Y5, Y2
+	VPADDD     Y1, Y4, Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y3, Y6
+	VPADDD     Y6, Y3, Y3
+	VPADDD     Y3, Y0, Y0
+	VMOVDQU    Y5, Y3
+	VPADDD     Y0, Y4, Y4
+	VMOVDQU    Y4, (AX)(SI*4)
+	VMOVDQU    32(AX)(SI*4), Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y2, Y6
+	VPADDD     Y6, Y2, Y2
+	VPADDD     Y2, Y1, Y1
+	VMOVDQU    Y5, Y2
+	VPADDD     Y1, Y4, Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y3, Y6
+	VPADDD     Y6, Y3, Y3
+	VPADDD     Y3, Y0, Y0
+	VMOVDQU    Y5, Y3
+	VPADDD     Y0, Y4, Y4
+	VMOVDQU    Y4, 32(AX)(SI*4)
+	VMOVDQU    64(AX)(SI*4), Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y2, Y6
+	VPADDD     Y6, Y2, Y2
+	VPADDD     Y2, Y1, Y1
+	VMOVDQU    Y5, Y2
+	VPADDD     Y1, Y4, Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y3, Y6
+	VPADDD     Y6, Y3, Y3
+	VPADDD     Y3, Y0, Y0
+	VMOVDQU    Y5, Y3
+	VPADDD     Y0, Y4, Y4
+	VMOVDQU    Y4, 64(AX)(SI*4)
+	VMOVDQU    96(AX)(SI*4), Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y2, Y6
+	VPADDD     Y6, Y2, Y2
+	VPADDD     Y2, Y1, Y1
+	VMOVDQU    Y5, Y2
+	VPADDD     Y1, Y4, Y4
+	VPSLLDQ    $0x04, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSLLDQ    $0x08, Y4, Y5
+	VPADDD     Y5, Y4, Y4
+	VPSHUFD    $0xff, Y4, Y5
+	VPERM2I128 $0x21, Y5, Y3, Y6
+	VPADDD     Y6, Y3, Y3
+	VPADDD     Y3, Y0, Y0
+	VMOVDQU    Y5, Y3
+	VPADDD     Y0, Y4, Y4
+	VMOVDQU    Y4, 96(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
 	JL         loop97
 
 exit98:
 	VZEROUPPER
 	RET
 
-// func sumStridedAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-32
+// func sumPlaneUnitAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	MOVQ         lag+16(FP), CX
+	NEGQ         CX
+	LEAQ         (AX)(CX*4), CX
+	VMOVDQU      -32(AX), Y0
+	VPSUBD       -32(CX), Y0, Y0
+	MOVQ         $0x0000000700000007, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPERMD       Y0, Y1, Y0
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         ahead+32(FP), DX
+	MOVQ         pace+40(FP), BX
+	MOVQ         n+8(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit100
+
+loop99:
+	PREFETCHT1 (DX)
+	PREFETCHT1 (DX)(BX*1)
+	LEAQ       (DX)(BX*2), DX
+	VMOVDQU    (AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     (CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, (AX)(DI*4)
+	VMOVDQU    32(AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     32(CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, 32(AX)(DI*4)
+	VMOVDQU    64(AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     64(CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, 64(AX)(DI*4)
+	VMOVDQU    96(AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     96(CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, 96(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop99
+
+exit100:
+	VZEROUPPER
+	RET
+
+// func sumShortAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      values+0(FP), AX
 	MOVQ      table+24(FP), CX
 	VPMOVSXBD (CX), Y0
@@ -3009,33 +3434,77 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-32
 	VPSRAD    $0x1f, Y0, Y3
 	VPSRAD    $0x1f, Y1, Y4
 	VMOVDQU   -32(AX), Y5
-	MOVQ      n+8(FP), CX
-	MOVQ      $0x0000000000000000, DX
-	TESTQ     CX, CX
-	JLE       exit100
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), DX
+	MOVQ      pace+40(FP), BX
+	MOVQ      n+8(FP), SI
+	MOVQ      $0x0000000000000000, DI
+	TESTQ     SI, SI
+	JLE       exit102
 
-loop99:
-	VMOVDQU (AX)(DX*4), Y6
-	VPERMD  Y6, Y0, Y7
-	VPANDN  Y7, Y3, Y7
-	VPADDD  Y7, Y6, Y6
-	VPERMD  Y6, Y1, Y7
-	VPANDN  Y7, Y4, Y7
-	VPADDD  Y7, Y6, Y6
-	VPERMD  Y5, Y2, Y5
-	VPADDD  Y5, Y6, Y5
-	VMOVDQU Y5, (AX)(DX*4)
-	ADDQ    $0x00000008, DX
-	CMPQ    DX, CX
-	JL      loop99
+loop101:
+	PREFETCHT1 (DX)
+	PREFETCHT1 (DX)(BX*1)
+	LEAQ       (DX)(BX*2), DX
+	VMOVDQU    (AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(CX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VMOVDQU    Y7, (AX)(DI*4)
+	VMOVDQU    32(AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(CX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VMOVDQU    Y7, 32(AX)(DI*4)
+	VMOVDQU    64(AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(CX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VMOVDQU    Y7, 64(AX)(DI*4)
+	VMOVDQU    96(AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(CX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VMOVDQU    Y7, 96(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop101
 
-exit100:
+exit102:
 	VZEROUPPER
 	RET
 
-// func sumTwiceStridedAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-32
+// func sumTwiceShortAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumTwiceShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      values+0(FP), AX
 	MOVQ      lag+16(FP), CX
 	NEGQ      CX
@@ -3048,41 +3517,118 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-32
 	VPSRAD    $0x1f, Y1, Y4
 	VMOVDQU   -32(AX), Y5
 	VPSUBD    -32(CX), Y5, Y6
-	MOVQ      n+8(FP), CX
-	MOVQ      $0x0000000000000000, DX
-	TESTQ     CX, CX
-	JLE       exit102
+	VPERMD    Y6, Y2, Y6
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), CX
+	MOVQ      pace+40(FP), BX
+	MOVQ      n+8(FP), SI
+	MOVQ      $0x0000000000000000, DI
+	TESTQ     SI, SI
+	JLE       exit104
 
-loop101:
-	VMOVDQU (AX)(DX*4), Y7
-	VPERMD  Y7, Y0, Y8
-	VPANDN  Y8, Y3, Y8
-	VPADDD  Y8, Y7, Y7
-	VPERMD  Y7, Y1, Y8
-	VPANDN  Y8, Y4, Y8
-	VPADDD  Y8, Y7, Y7
-	VPERMD  Y6, Y2, Y6
-	VPADDD  Y6, Y7, Y6
-	VPERMD  Y6, Y0, Y7
-	VPANDN  Y7, Y3, Y7
-	VPADDD  Y7, Y6, Y7
-	VPERMD  Y7, Y1, Y8
-	VPANDN  Y8, Y4, Y8
-	VPADDD  Y8, Y7, Y7
-	VPERMD  Y5, Y2, Y5
-	VPADDD  Y5, Y7, Y5
-	VMOVDQU Y5, (AX)(DX*4)
-	ADDQ    $0x00000008, DX
-	CMPQ    DX, CX
-	JL      loop101
+loop103:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(BX*1)
+	LEAQ       (CX)(BX*2), CX
+	VMOVDQU    (AX)(DI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y8
+	VPSHUFB    24(DX), Y6, Y6
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y8, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y8, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y8
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y5, Y5
+	VMOVDQU    Y8, (AX)(DI*4)
+	VMOVDQU    32(AX)(DI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y8
+	VPSHUFB    24(DX), Y6, Y6
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y8, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y8, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y8
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y5, Y5
+	VMOVDQU    Y8, 32(AX)(DI*4)
+	VMOVDQU    64(AX)(DI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y8
+	VPSHUFB    24(DX), Y6, Y6
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y8, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y8, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y8
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y5, Y5
+	VMOVDQU    Y8, 64(AX)(DI*4)
+	VMOVDQU    96(AX)(DI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y8
+	VPSHUFB    24(DX), Y6, Y6
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y8, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y8, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y8
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y7, Y2, Y7
+	VPADDD     Y7, Y5, Y5
+	VMOVDQU    Y8, 96(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop103
 
-exit102:
+exit104:
 	VZEROUPPER
 	RET
 
-// func sumPlaneStridedAVX2(values *int32, n int, lag int, table *int8)
-// Requires: AVX, AVX2
-TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-32
+// func sumPlaneShortAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumPlaneShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      values+0(FP), AX
 	MOVQ      lag+16(FP), CX
 	NEGQ      CX
@@ -3095,28 +3641,333 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-32
 	VPSRAD    $0x1f, Y1, Y4
 	VMOVDQU   -32(AX), Y5
 	VPSUBD    -32(CX), Y5, Y5
-	MOVQ      n+8(FP), DX
-	MOVQ      $0x0000000000000000, BX
-	TESTQ     DX, DX
-	JLE       exit104
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), BX
+	MOVQ      pace+40(FP), SI
+	MOVQ      n+8(FP), DI
+	MOVQ      $0x0000000000000000, R8
+	TESTQ     DI, DI
+	JLE       exit106
 
-loop103:
-	VMOVDQU (AX)(BX*4), Y6
-	VPERMD  Y6, Y0, Y7
-	VPANDN  Y7, Y3, Y7
-	VPADDD  Y7, Y6, Y6
-	VPERMD  Y6, Y1, Y7
-	VPANDN  Y7, Y4, Y7
-	VPADDD  Y7, Y6, Y6
-	VPERMD  Y5, Y2, Y5
-	VPADDD  Y5, Y6, Y5
-	VPADDD  (CX)(BX*4), Y5, Y6
-	VMOVDQU Y6, (AX)(BX*4)
-	ADDQ    $0x00000008, BX
-	CMPQ    BX, DX
-	JL      loop103
+loop105:
+	PREFETCHT1 (BX)
+	PREFETCHT1 (BX)(SI*1)
+	LEAQ       (BX)(SI*2), BX
+	VMOVDQU    (AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     (CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, (AX)(R8*4)
+	VMOVDQU    32(AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     32(CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, 32(AX)(R8*4)
+	VMOVDQU    64(AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     64(CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, 64(AX)(R8*4)
+	VMOVDQU    96(AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     96(CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, 96(AX)(R8*4)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         loop105
 
-exit104:
+exit106:
+	VZEROUPPER
+	RET
+
+// func sumStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-48
+	MOVQ      values+0(FP), AX
+	MOVQ      table+24(FP), CX
+	VPMOVSXBD (CX), Y0
+	VPMOVSXBD 8(CX), Y1
+	VPMOVSXBD 16(CX), Y2
+	VPSRAD    $0x1f, Y0, Y3
+	VPSRAD    $0x1f, Y1, Y4
+	VMOVDQU   -32(AX), Y5
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), CX
+	MOVQ      pace+40(FP), DX
+	MOVQ      n+8(FP), BX
+	MOVQ      $0x0000000000000000, SI
+	TESTQ     BX, BX
+	JLE       exit108
+
+loop107:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU    (AX)(SI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VMOVDQU    Y6, (AX)(SI*4)
+	VMOVDQU    32(AX)(SI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VMOVDQU    Y6, 32(AX)(SI*4)
+	VMOVDQU    64(AX)(SI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VMOVDQU    Y6, 64(AX)(SI*4)
+	VMOVDQU    96(AX)(SI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VMOVDQU    Y6, 96(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop107
+
+exit108:
+	VZEROUPPER
+	RET
+
+// func sumTwiceStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-48
+	MOVQ      values+0(FP), AX
+	MOVQ      lag+16(FP), CX
+	NEGQ      CX
+	LEAQ      (AX)(CX*4), CX
+	MOVQ      table+24(FP), DX
+	VPMOVSXBD (DX), Y0
+	VPMOVSXBD 8(DX), Y1
+	VPMOVSXBD 16(DX), Y2
+	VPSRAD    $0x1f, Y0, Y3
+	VPSRAD    $0x1f, Y1, Y4
+	VMOVDQU   -32(AX), Y5
+	VPSUBD    -32(CX), Y5, Y6
+	VPERMD    Y6, Y2, Y6
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), CX
+	MOVQ      pace+40(FP), DX
+	MOVQ      n+8(FP), BX
+	MOVQ      $0x0000000000000000, SI
+	TESTQ     BX, BX
+	JLE       exit110
+
+loop109:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU    (AX)(SI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y7
+	VPERMD     Y7, Y2, Y6
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y7
+	VPERMD     Y7, Y2, Y5
+	VMOVDQU    Y7, (AX)(SI*4)
+	VMOVDQU    32(AX)(SI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y7
+	VPERMD     Y7, Y2, Y6
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y7
+	VPERMD     Y7, Y2, Y5
+	VMOVDQU    Y7, 32(AX)(SI*4)
+	VMOVDQU    64(AX)(SI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y7
+	VPERMD     Y7, Y2, Y6
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y7
+	VPERMD     Y7, Y2, Y5
+	VMOVDQU    Y7, 64(AX)(SI*4)
+	VMOVDQU    96(AX)(SI*4), Y7
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y6, Y7, Y7
+	VPERMD     Y7, Y2, Y6
+	VPERMD     Y7, Y0, Y8
+	VPANDN     Y8, Y3, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERMD     Y7, Y1, Y8
+	VPANDN     Y8, Y4, Y8
+	VPADDD     Y8, Y7, Y7
+	VPADDD     Y5, Y7, Y7
+	VPERMD     Y7, Y2, Y5
+	VMOVDQU    Y7, 96(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop109
+
+exit110:
+	VZEROUPPER
+	RET
+
+// func sumPlaneStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-48
+	MOVQ      values+0(FP), AX
+	MOVQ      lag+16(FP), CX
+	NEGQ      CX
+	LEAQ      (AX)(CX*4), CX
+	MOVQ      table+24(FP), DX
+	VPMOVSXBD (DX), Y0
+	VPMOVSXBD 8(DX), Y1
+	VPMOVSXBD 16(DX), Y2
+	VPSRAD    $0x1f, Y0, Y3
+	VPSRAD    $0x1f, Y1, Y4
+	VMOVDQU   -32(AX), Y5
+	VPSUBD    -32(CX), Y5, Y5
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), DX
+	MOVQ      pace+40(FP), BX
+	MOVQ      n+8(FP), SI
+	MOVQ      $0x0000000000000000, DI
+	TESTQ     SI, SI
+	JLE       exit112
+
+loop111:
+	PREFETCHT1 (DX)
+	PREFETCHT1 (DX)(BX*1)
+	LEAQ       (DX)(BX*2), DX
+	VMOVDQU    (AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VPADDD     (CX)(DI*4), Y6, Y6
+	VMOVDQU    Y6, (AX)(DI*4)
+	VMOVDQU    32(AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VPADDD     32(CX)(DI*4), Y6, Y6
+	VMOVDQU    Y6, 32(AX)(DI*4)
+	VMOVDQU    64(AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VPADDD     64(CX)(DI*4), Y6, Y6
+	VMOVDQU    Y6, 64(AX)(DI*4)
+	VMOVDQU    96(AX)(DI*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y6
+	VPERMD     Y6, Y2, Y5
+	VPADDD     96(CX)(DI*4), Y6, Y6
+	VMOVDQU    Y6, 96(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop111
+
+exit112:
 	VZEROUPPER
 	RET
 
@@ -3139,18 +3990,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit106
+	JLE          exit114
 
-loop105:
+loop113:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit108
+	JLE     exit116
 
-loop107:
+loop115:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -3176,18 +4027,18 @@ loop107:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop107
+	JL           loop115
 
-exit108:
+exit116:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop105
+	JL      loop113
 
-exit106:
+exit114:
 	VZEROUPPER
 	RET
 
@@ -3204,18 +4055,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit110
+	JLE          exit118
 
-loop109:
+loop117:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit112
+	JLE     exit120
 
-loop111:
+loop119:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -3230,18 +4081,18 @@ loop111:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop111
+	JL           loop119
 
-exit112:
+exit120:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop109
+	JL      loop117
 
-exit110:
+exit118:
 	VZEROUPPER
 	RET
 
@@ -3256,9 +4107,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit114
+	JLE          exit122
 
-loop113:
+loop121:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -3266,9 +4117,9 @@ loop113:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop113
+	JL      loop121
 
-exit114:
+exit122:
 	VZEROUPPER
 	RET
 
@@ -3280,9 +4131,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit116
+	JLE   exit124
 
-loop115:
+loop123:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -3332,9 +4183,9 @@ loop115:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop115
+	JL          loop123
 
-exit116:
+exit124:
 	VZEROUPPER
 	RET
 
@@ -3353,12 +4204,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit118
+	JLE          exit126
 
-loop117:
+loop125:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next119
+	JL           next127
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -3375,13 +4226,13 @@ loop117:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next119:
+next127:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop117
+	JL   loop125
 
-exit118:
+exit126:
 	VZEROUPPER
 	RET
 
@@ -3397,12 +4248,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit121
+	JLE          exit129
 
-loop120:
+loop128:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next122
+	JL           next130
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -3417,21 +4268,21 @@ loop120:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next122:
+next130:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop120
+	JL   loop128
 
-exit121:
+exit129:
 	VZEROUPPER
 	RET
 
-// func widthsAVX2(dst *uint8, src *int32, n int, ahead *byte, pace int)
+// func widthsAVX2(widths *uint8, src *int32, n int, ahead *byte, pace int)
 // Requires: AVX, AVX2, MMX+
 TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
+	MOVQ         src+8(FP), AX
+	MOVQ         widths+0(FP), CX
 	MOVQ         $0x0000007e0000007e, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
@@ -3443,26 +4294,28 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit124
+	JLE          exit132
 
-loop123:
+loop131:
 	PREFETCHT1   (DX)
-	ADDQ         BX, DX
-	VMOVDQU      (CX)(DI*4), Y2
+	PREFETCHT1   (DX)(BX*1)
+	LEAQ         (DX)(BX*2), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (DX)(BX*1)
+	LEAQ         (DX)(BX*2), DX
+	VMOVDQU      (AX)(DI*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      32(CX)(DI*4), Y3
+	VMOVDQU      32(AX)(DI*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
 	VPUNPCKLDQ   Y3, Y2, Y4
 	VPUNPCKHDQ   Y3, Y2, Y2
 	VPOR         Y2, Y4, Y2
-	PREFETCHT1   (DX)
-	ADDQ         BX, DX
-	VMOVDQU      64(CX)(DI*4), Y3
+	VMOVDQU      64(AX)(DI*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
-	VMOVDQU      96(CX)(DI*4), Y4
+	VMOVDQU      96(AX)(DI*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
 	VPUNPCKLDQ   Y4, Y3, Y5
@@ -3471,23 +4324,19 @@ loop123:
 	VPUNPCKLQDQ  Y3, Y2, Y4
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPOR         Y2, Y4, Y2
-	PREFETCHT1   (DX)
-	ADDQ         BX, DX
-	VMOVDQU      128(CX)(DI*4), Y3
+	VMOVDQU      128(AX)(DI*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
-	VMOVDQU      160(CX)(DI*4), Y4
+	VMOVDQU      160(AX)(DI*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
 	VPUNPCKLDQ   Y4, Y3, Y5
 	VPUNPCKHDQ   Y4, Y3, Y3
 	VPOR         Y3, Y5, Y3
-	PREFETCHT1   (DX)
-	ADDQ         BX, DX
-	VMOVDQU      192(CX)(DI*4), Y4
+	VMOVDQU      192(AX)(DI*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
-	VMOVDQU      224(CX)(DI*4), Y5
+	VMOVDQU      224(AX)(DI*4), Y5
 	VPADDD       Y5, Y5, Y6
 	VPXOR        Y6, Y5, Y5
 	VPUNPCKLDQ   Y5, Y4, Y6
@@ -3508,13 +4357,13 @@ loop123:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (AX)
-	ADDQ         $0x08, AX
+	VMOVQ        X2, (CX)
+	ADDQ         $0x08, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, SI
-	JL           loop123
+	JL           loop131
 
-exit124:
+exit132:
 	VZEROUPPER
 	RET
 
@@ -3553,9 +4402,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit126
+	JLE          exit134
 
-loop125:
+loop133:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -3626,9 +4475,9 @@ loop125:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop125
+	JL           loop133
 
-exit126:
+exit134:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -3661,14 +4510,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit128
+	JLE          exit136
 
-loop127:
+loop135:
 	CMPQ         BX, DX
-	JG           exit128
+	JG           exit136
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit128
+	JGE          exit136
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -3717,9 +4566,9 @@ loop127:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop127
+	JL           loop135
 
-exit128:
+exit136:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -3735,184 +4584,545 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         $0x0000000000000000, SI
 	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         ahead+48(FP), SI
-	MOVQ         pace+56(FP), DI
-	MOVQ         widths+16(FP), R8
-	MOVQ         n+24(FP), R9
-	MOVQ         $0x0000000000000000, R10
-	TESTQ        R9, R9
-	JLE          exit130
+	MOVQ         widths+16(FP), SI
+	MOVQ         $0x7171717171717171, DI
+	MOVQ         $0x8080808080808080, R8
+	MOVQ         ahead+48(FP), R9
+	MOVQ         pace+56(FP), R10
+	MOVQ         n+24(FP), R11
+	MOVQ         $0x0000000000000000, R12
+	TESTQ        R11, R11
+	JLE          exit138
 
-loop129:
-	PREFETCHT1   (SI)
-	ADDQ         DI, SI
-	MOVBQZX      (R8)(R10*1), R11
-	MOVBQZX      1(R8)(R10*1), R12
-	CMPQ         R11, $0x0e
-	JA           wide131
-	CMPQ         R12, $0x0e
-	JA           wide131
-	LEAQ         (R12)(R11*8), R13
-	LEAQ         (R13)(R11*8), R13
-	IMUL3Q       $0x00000100, R13, R13
+loop137:
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(R10*1)
+	LEAQ         (R9)(R10*2), R9
+	PREFETCHT1   (R9)
+	PREFETCHT1   (R9)(R10*1)
+	LEAQ         (R9)(R10*2), R9
+	MOVQ         (SI)(R12*1), R13
+	ADDQ         DI, R13
+	TESTQ        R8, R13
+	JNZ          wide139
+	MOVWQZX      (SI)(R12*1), R13
+	IMUL3Q       $0x00001001, R13, R13
+	ANDQ         $0x0000ff00, R13
 	VPBLENDW     $0x55, (CX), Y0, Y1
 	VPBLENDW     $0x55, 32(CX), Y0, Y2
 	VPACKUSDW    Y2, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VPAND        (BX)(R13*1), Y1, Y1
+	VMOVDQU      64(BX)(R13*1), Y2
 	VPMADDWD     32(BX)(R13*1), Y1, Y1
-	VPBLENDD     $0x55, Y1, Y0, Y2
-	VPSRLQ       $0x20, Y1, Y1
-	VPSLLVQ      64(BX)(R13*1), Y1, Y1
-	VPOR         Y1, Y2, Y1
+	VPSLLVD      Y2, Y1, Y1
+	VPSRLVQ      Y2, Y1, Y1
 	VPSRLVQ      96(BX)(R13*1), Y1, Y2
 	VPUNPCKHQDQ  Y0, Y1, Y1
 	VPSLLVQ      128(BX)(R13*1), Y1, Y1
 	VPOR         Y1, Y2, Y1
 	VMOVDQU      X1, (AX)
-	ADDQ         R11, AX
+	MOVBQZX      (SI)(R12*1), R13
+	ADDQ         R13, AX
 	VEXTRACTI128 $0x01, Y1, (AX)
-	ADDQ         R12, AX
-	JMP          next132
+	MOVBQZX      1(SI)(R12*1), R13
+	ADDQ         R13, AX
+	MOVWQZX      2(SI)(R12*1), R13
+	IMUL3Q       $0x00001001, R13, R13
+	ANDQ         $0x0000ff00, R13
+	VPBLENDW     $0x55, 64(CX), Y0, Y1
+	VPBLENDW     $0x55, 96(CX), Y0, Y2
+	VPACKUSDW    Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPAND        (BX)(R13*1), Y1, Y1
+	VMOVDQU      64(BX)(R13*1), Y2
+	VPMADDWD     32(BX)(R13*1), Y1, Y1
+	VPSLLVD      Y2, Y1, Y1
+	VPSRLVQ      Y2, Y1, Y1
+	VPSRLVQ      96(BX)(R13*1), Y1, Y2
+	VPUNPCKHQDQ  Y0, Y1, Y1
+	VPSLLVQ      128(BX)(R13*1), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VMOVDQU      X1, (AX)
+	MOVBQZX      2(SI)(R12*1), R13
+	ADDQ         R13, AX
+	VEXTRACTI128 $0x01, Y1, (AX)
+	MOVBQZX      3(SI)(R12*1), R13
+	ADDQ         R13, AX
+	MOVWQZX      4(SI)(R12*1), R13
+	IMUL3Q       $0x00001001, R13, R13
+	ANDQ         $0x0000ff00, R13
+	VPBLENDW     $0x55, 128(CX), Y0, Y1
+	VPBLENDW     $0x55, 160(CX), Y0, Y2
+	VPACKUSDW    Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPAND        (BX)(R13*1), Y1, Y1
+	VMOVDQU      64(BX)(R13*1), Y2
+	VPMADDWD     32(BX)(R13*1), Y1, Y1
+	VPSLLVD      Y2, Y1, Y1
+	VPSRLVQ      Y2, Y1, Y1
+	VPSRLVQ      96(BX)(R13*1), Y1, Y2
+	VPUNPCKHQDQ  Y0, Y1, Y1
+	VPSLLVQ      128(BX)(R13*1), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VMOVDQU      X1, (AX)
+	MOVBQZX      4(SI)(R12*1), R13
+	ADDQ         R13, AX
+	VEXTRACTI128 $0x01, Y1, (AX)
+	MOVBQZX      5(SI)(R12*1), R13
+	ADDQ         R13, AX
+	MOVWQZX      6(SI)(R12*1), R13
+	IMUL3Q       $0x00001001, R13, R13
+	ANDQ         $0x0000ff00, R13
+	VPBLENDW     $0x55, 192(CX), Y0, Y1
+	VPBLENDW     $0x55, 224(CX), Y0, Y2
+	VPACKUSDW    Y2, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPAND        (BX)(R13*1), Y1, Y1
+	VMOVDQU      64(BX)(R13*1), Y2
+	VPMADDWD     32(BX)(R13*1), Y1, Y1
+	VPSLLVD      Y2, Y1, Y1
+	VPSRLVQ      Y2, Y1, Y1
+	VPSRLVQ      96(BX)(R13*1), Y1, Y2
+	VPUNPCKHQDQ  Y0, Y1, Y1
+	VPSLLVQ      128(BX)(R13*1), Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VMOVDQU      X1, (AX)
+	MOVBQZX      6(SI)(R12*1), R13
+	ADDQ         R13, AX
+	VEXTRACTI128 $0x01, Y1, (AX)
+	MOVBQZX      7(SI)(R12*1), R13
+	ADDQ         R13, AX
+	JMP          next140
 
-wide131:
-	IMUL3Q       $0x00000100, R11, R13
+wide139:
+	MOVBQZX      (SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      (CX), Y1
-	VMOVDQU      (DX)(R13*1), Y2
+	VMOVDQU      (DX)(R14*1), Y2
 	VPAND        Y2, Y1, Y3
 	VPSRLQ       $0x20, Y1, Y1
 	VPAND        Y2, Y1, Y1
-	VPSLLVQ      32(DX)(R13*1), Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
 	VPOR         Y1, Y3, Y1
-	VPSLLVQ      64(DX)(R13*1), Y1, Y2
-	VPSRLVQ      96(DX)(R13*1), Y1, Y3
-	VPSLLVQ      128(DX)(R13*1), Y1, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
 	VPOR         Y1, Y3, Y1
 	VPUNPCKLQDQ  Y1, Y2, Y3
 	VPUNPCKHQDQ  Y1, Y2, Y1
 	VPOR         Y1, Y3, Y1
 	VMOVDQU      X1, (AX)
 	VEXTRACTI128 $0x01, Y1, X2
-	VPSHUFB      160(DX)(R13*1), X1, X1
+	VPSHUFB      160(DX)(R14*1), X1, X1
 	VPOR         X1, X2, X1
-	MOVQ         R11, R13
-	SHRQ         $0x01, R13
-	VMOVDQU      X1, (AX)(R13*1)
-	ADDQ         R11, AX
-	IMUL3Q       $0x00000100, R12, R11
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      1(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      32(CX), Y1
-	VMOVDQU      (DX)(R11*1), Y2
+	VMOVDQU      (DX)(R14*1), Y2
 	VPAND        Y2, Y1, Y3
 	VPSRLQ       $0x20, Y1, Y1
 	VPAND        Y2, Y1, Y1
-	VPSLLVQ      32(DX)(R11*1), Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
 	VPOR         Y1, Y3, Y1
-	VPSLLVQ      64(DX)(R11*1), Y1, Y2
-	VPSRLVQ      96(DX)(R11*1), Y1, Y3
-	VPSLLVQ      128(DX)(R11*1), Y1, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
 	VPOR         Y1, Y3, Y1
 	VPUNPCKLQDQ  Y1, Y2, Y3
 	VPUNPCKHQDQ  Y1, Y2, Y1
 	VPOR         Y1, Y3, Y1
 	VMOVDQU      X1, (AX)
 	VEXTRACTI128 $0x01, Y1, X2
-	VPSHUFB      160(DX)(R11*1), X1, X1
+	VPSHUFB      160(DX)(R14*1), X1, X1
 	VPOR         X1, X2, X1
-	MOVQ         R12, R11
-	SHRQ         $0x01, R11
-	VMOVDQU      X1, (AX)(R11*1)
-	ADDQ         R12, AX
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      2(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
+	VMOVDQU      64(CX), Y1
+	VMOVDQU      (DX)(R14*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R14*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      3(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
+	VMOVDQU      96(CX), Y1
+	VMOVDQU      (DX)(R14*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R14*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      4(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
+	VMOVDQU      128(CX), Y1
+	VMOVDQU      (DX)(R14*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R14*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      5(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
+	VMOVDQU      160(CX), Y1
+	VMOVDQU      (DX)(R14*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R14*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      6(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
+	VMOVDQU      192(CX), Y1
+	VMOVDQU      (DX)(R14*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R14*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
+	MOVBQZX      7(SI)(R12*1), R13
+	IMUL3Q       $0x00000100, R13, R14
+	VMOVDQU      224(CX), Y1
+	VMOVDQU      (DX)(R14*1), Y2
+	VPAND        Y2, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y1
+	VPAND        Y2, Y1, Y1
+	VPSLLVQ      32(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPSLLVQ      64(DX)(R14*1), Y1, Y2
+	VPSRLVQ      96(DX)(R14*1), Y1, Y3
+	VPSLLVQ      128(DX)(R14*1), Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPUNPCKLQDQ  Y1, Y2, Y3
+	VPUNPCKHQDQ  Y1, Y2, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVDQU      X1, (AX)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPSHUFB      160(DX)(R14*1), X1, X1
+	VPOR         X1, X2, X1
+	MOVQ         R13, R14
+	SHRQ         $0x01, R14
+	VMOVDQU      X1, (AX)(R14*1)
+	ADDQ         R13, AX
 
-next132:
-	ADDQ $0x40, CX
-	ADDQ $0x00000002, R10
-	CMPQ R10, R9
-	JL   loop129
+next140:
+	ADDQ $0x00000100, CX
+	ADDQ $0x00000008, R12
+	CMPQ R12, R11
+	JL   loop137
 
-exit130:
+exit138:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
 	VZEROUPPER
 	RET
 
-// func unpackAVX2(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32) (done int, read int)
-// Requires: AVX, AVX2
-TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
+// func unpackAVX2(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32, ahead *byte, pace int) (done int, read int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·unpackAVX2(SB), NOSPLIT, $0-80
 	MOVQ  dst+0(FP), AX
 	MOVQ  src+8(FP), CX
 	MOVQ  last+32(FP), DX
 	MOVQ  table+40(FP), BX
 	ADDQ  CX, DX
 	MOVQ  widths+16(FP), SI
-	MOVQ  n+24(FP), DI
-	MOVQ  $0x0000000000000000, R8
-	TESTQ DI, DI
-	JLE   exit134
+	MOVQ  $0x6f6f6f6f6f6f6f6f, DI
+	MOVQ  $0x8080808080808080, R8
+	MOVQ  ahead+48(FP), R9
+	MOVQ  pace+56(FP), R10
+	MOVQ  n+24(FP), R11
+	MOVQ  $0x0000000000000000, R12
+	TESTQ R11, R11
+	JLE   exit142
 
-loop133:
+loop141:
 	CMPQ           CX, DX
-	JG             exit134
-	MOVBQZX        (SI)(R8*1), R9
-	MOVBQZX        1(SI)(R8*1), R10
-	CMPQ           R9, $0x10
-	JA             wide135
-	CMPQ           R10, $0x10
-	JA             wide135
-	IMUL3Q         $0x00000100, R9, R11
+	JG             exit142
+	PREFETCHT1     (R9)
+	PREFETCHT1     (R9)(R10*1)
+	LEAQ           (R9)(R10*2), R9
+	PREFETCHT1     (R9)
+	PREFETCHT1     (R9)(R10*1)
+	LEAQ           (R9)(R10*2), R9
+	MOVQ           (SI)(R12*1), R13
+	ADDQ           DI, R13
+	TESTQ          R8, R13
+	JNZ            wide143
+	MOVBQZX        (SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
-	VPSHUFB        160(BX)(R11*1), Y0, Y0
-	VPSLLVD        32(BX)(R11*1), Y0, Y0
-	VPSRAVD        128(BX)(R11*1), Y0, Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, (AX)
-	ADDQ           R9, CX
-	IMUL3Q         $0x00000100, R10, R9
+	ADDQ           R13, CX
+	MOVBQZX        1(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
-	VPSHUFB        160(BX)(R9*1), Y0, Y0
-	VPSLLVD        32(BX)(R9*1), Y0, Y0
-	VPSRAVD        128(BX)(R9*1), Y0, Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, 32(AX)
-	ADDQ           R10, CX
-	JMP            next136
+	ADDQ           R13, CX
+	MOVBQZX        2(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
+	VMOVDQU        Y0, 64(AX)
+	ADDQ           R13, CX
+	MOVBQZX        3(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
+	VMOVDQU        Y0, 96(AX)
+	ADDQ           R13, CX
+	MOVBQZX        4(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
+	VMOVDQU        Y0, 128(AX)
+	ADDQ           R13, CX
+	MOVBQZX        5(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
+	VMOVDQU        Y0, 160(AX)
+	ADDQ           R13, CX
+	MOVBQZX        6(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
+	VMOVDQU        Y0, 192(AX)
+	ADDQ           R13, CX
+	MOVBQZX        7(SI)(R12*1), R13
+	IMUL3Q         $0x00000100, R13, R14
+	VBROADCASTI128 (CX), Y0
+	VPSHUFB        160(BX)(R14*1), Y0, Y0
+	VPSLLVD        32(BX)(R14*1), Y0, Y0
+	VPSRAVD        128(BX)(R14*1), Y0, Y0
+	VMOVDQU        Y0, 224(AX)
+	ADDQ           R13, CX
+	JMP            next144
 
-wide135:
-	IMUL3Q      $0x00000100, R9, R11
+wide143:
+	MOVBQZX     (SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
-	MOVQ        R9, R12
-	SHRQ        $0x01, R12
-	VINSERTI128 $0x01, (CX)(R12*1), Y1, Y0
-	VPSHUFB     (BX)(R11*1), Y0, Y2
-	VPSLLVD     32(BX)(R11*1), Y2, Y2
-	VPSHUFB     64(BX)(R11*1), Y0, Y0
-	VPSRLVD     96(BX)(R11*1), Y0, Y0
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
 	VPOR        Y0, Y2, Y0
-	VPSRAVD     128(BX)(R11*1), Y0, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
 	VMOVDQU     Y0, (AX)
-	ADDQ        R9, CX
-	IMUL3Q      $0x00000100, R10, R9
+	ADDQ        R13, CX
+	MOVBQZX     1(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
-	MOVQ        R10, R11
-	SHRQ        $0x01, R11
-	VINSERTI128 $0x01, (CX)(R11*1), Y1, Y0
-	VPSHUFB     (BX)(R9*1), Y0, Y2
-	VPSLLVD     32(BX)(R9*1), Y2, Y2
-	VPSHUFB     64(BX)(R9*1), Y0, Y0
-	VPSRLVD     96(BX)(R9*1), Y0, Y0
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
 	VPOR        Y0, Y2, Y0
-	VPSRAVD     128(BX)(R9*1), Y0, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
 	VMOVDQU     Y0, 32(AX)
-	ADDQ        R10, CX
+	ADDQ        R13, CX
+	MOVBQZX     2(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
+	VMOVDQU     (CX), X1
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
+	VMOVDQU     Y0, 64(AX)
+	ADDQ        R13, CX
+	MOVBQZX     3(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
+	VMOVDQU     (CX), X1
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
+	VMOVDQU     Y0, 96(AX)
+	ADDQ        R13, CX
+	MOVBQZX     4(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
+	VMOVDQU     (CX), X1
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
+	VMOVDQU     Y0, 128(AX)
+	ADDQ        R13, CX
+	MOVBQZX     5(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
+	VMOVDQU     (CX), X1
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
+	VMOVDQU     Y0, 160(AX)
+	ADDQ        R13, CX
+	MOVBQZX     6(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
+	VMOVDQU     (CX), X1
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
+	VMOVDQU     Y0, 192(AX)
+	ADDQ        R13, CX
+	MOVBQZX     7(SI)(R12*1), R13
+	IMUL3Q      $0x00000100, R13, R14
+	VMOVDQU     (CX), X1
+	MOVQ        R13, R15
+	SHRQ        $0x01, R15
+	VINSERTI128 $0x01, (CX)(R15*1), Y1, Y0
+	VPSHUFB     (BX)(R14*1), Y0, Y2
+	VPSLLVD     32(BX)(R14*1), Y2, Y2
+	VPSHUFB     64(BX)(R14*1), Y0, Y0
+	VPSRLVD     96(BX)(R14*1), Y0, Y0
+	VPOR        Y0, Y2, Y0
+	VPSRAVD     128(BX)(R14*1), Y0, Y0
+	VMOVDQU     Y0, 224(AX)
+	ADDQ        R13, CX
 
-next136:
-	ADDQ $0x40, AX
-	ADDQ $0x00000002, R8
-	CMPQ R8, DI
-	JL   loop133
+next144:
+	ADDQ $0x00000100, AX
+	ADDQ $0x00000008, R12
+	CMPQ R12, R11
+	JL   loop141
 
-exit134:
+exit142:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
-	MOVQ R8, done+48(FP)
-	MOVQ CX, read+56(FP)
+	MOVQ R12, done+64(FP)
+	MOVQ CX, read+72(FP)
 	VZEROUPPER
 	RET

@@ -132,39 +132,55 @@ func chooseAVX2(dst *uint8, src *int32, n, stride, row int) {
 	panic("kernel: built without assembly")
 }
 
-func differenceOnceAVX2(dst, src *int32, n, a int) {
+func differenceNeverAVX2(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func differenceTwiceAVX2(dst, src *int32, n, a, b int) {
+func differenceOnceAVX2(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumRowAVX2(values *int32, n, lag int, table *int8) {
+func differenceTwiceAVX2(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumUnitAVX2(values *int32, n, lag int, table *int8) {
+func sumRowAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumTwiceUnitAVX2(values *int32, n, lag int, table *int8) {
+func sumUnitAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumPlaneUnitAVX2(values *int32, n, lag int, table *int8) {
+func sumTwiceUnitAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumStridedAVX2(values *int32, n, lag int, table *int8) {
+func sumPlaneUnitAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumTwiceStridedAVX2(values *int32, n, lag int, table *int8) {
+func sumShortAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
-func sumPlaneStridedAVX2(values *int32, n, lag int, table *int8) {
+func sumTwiceShortAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
+	panic("kernel: built without assembly")
+}
+
+func sumPlaneShortAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
+	panic("kernel: built without assembly")
+}
+
+func sumStridedAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
+	panic("kernel: built without assembly")
+}
+
+func sumTwiceStridedAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
+	panic("kernel: built without assembly")
+}
+
+func sumPlaneStridedAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
@@ -192,7 +208,7 @@ func mergeBandsAVX2(values *int32, symbols, classes *uint8, n int) {
 	panic("kernel: built without assembly")
 }
 
-func widthsAVX2(dst *uint8, src *int32, n int, ahead *byte, pace int) {
+func widthsAVX2(widths *uint8, src *int32, n int, ahead *byte, pace int) {
 	panic("kernel: built without assembly")
 }
 
@@ -208,6 +224,6 @@ func packAVX2(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uin
 	panic("kernel: built without assembly")
 }
 
-func unpackAVX2(dst *int32, src *byte, widths *uint8, n, last int, table *uint32) (done, read int) {
+func unpackAVX2(dst *int32, src *byte, widths *uint8, n, last int, table *uint32, ahead *byte, pace int) (done, read int) {
 	panic("kernel: built without assembly")
 }

@@ -18,9 +18,13 @@ func TestRestoreUndoesPredict(t *testing.T) {
 		for p := range Predictors {
 			work := guarded[int32](tr, to)
 			copy(work[:from], values)
-			s.Predict(work, values, from, to, p)
+			widths, want := guarded[uint8](tr, blocks*BlockGroups), make([]uint8, blocks*BlockGroups)
+			s.Predict(work, widths, values, from, to, p, memory.Bytes(best))
+			if Widths(want, work[from:]); !slices.Equal(widths, want) {
+				tr.Errorf("%+v, predictor %d: the widths are %v, want %v", s, p, widths, want)
+			}
 			record(tr, work...)
-			if s.Restore(work, from, to, p); !slices.Equal(work, values) {
+			if s.Restore(work, from, to, p, widths); !slices.Equal(work, values) {
 				tr.Errorf("%+v, predictor %d: the values differ", s, p)
 			}
 		}
@@ -36,7 +40,7 @@ func TestChooseFindsThePredictorThatFits(t *testing.T) {
 			for i := range values[from:] {
 				values[from+i] = tr.Int32N(2001) - 1000
 			}
-			s.Restore(values, from, len(values), want)
+			s.Restore(values, from, len(values), want, nil)
 			var got [1]Predictor
 			if s.Choose(got[:], values, len(values)-Block, len(values)); got[0] != want {
 				tr.Errorf("%+v: chose %d for the sums of predictor %d", s, got[0], want)
@@ -66,7 +70,7 @@ func TestPacking(t *testing.T) {
 	twins(t, func(tr *trial) {
 		groups := (1 + tr.n%5) * BlockGroups
 		src, widths := integers(tr, groups*Group), guarded[uint8](tr, groups)
-		Widths(widths, src, nil)
+		Widths(widths, src)
 		record(tr, widths...)
 		header := AppendWidths(guarded[byte](tr, groups/BlockGroups*maxRecord)[:0], widths)
 		body := Pack(guarded[byte](tr, groups*MaxWidth+reach)[:0], src, widths, header)
@@ -77,7 +81,7 @@ func TestPacking(t *testing.T) {
 		if read, ok := ReadWidths(gotWidths, exactly(header)); !ok || read != len(header) || !slices.Equal(gotWidths, widths) {
 			tr.Errorf("ReadWidths = %d, %v, with %v for %v", read, ok, gotWidths, widths)
 		}
-		if read, ok := Unpack(got, exactly(body), widths); !ok || read != len(body) || !slices.Equal(got, src) {
+		if read, ok := Unpack(got, exactly(body), widths, header); !ok || read != len(body) || !slices.Equal(got, src) {
 			tr.Errorf("Unpack = %d, %v, or the values differ", read, ok)
 		}
 		if _, ok := ReadWidths(gotWidths, exactly(header[:tr.IntN(len(header))])); ok {
@@ -86,7 +90,7 @@ func TestPacking(t *testing.T) {
 		if len(body) == 0 {
 			return
 		}
-		if _, ok := Unpack(got, exactly(body[:tr.IntN(len(body))]), widths); ok {
+		if _, ok := Unpack(got, exactly(body[:tr.IntN(len(body))]), widths, nil); ok {
 			tr.Error("Unpack took a truncated input")
 		}
 	})
@@ -111,7 +115,7 @@ func TestBands(t *testing.T) {
 		values, classes, sums := integers(tr, tr.n*Band), guarded[uint8](tr, tr.n), guarded[uint32](tr, tr.n)
 		BandSums(sums, values)
 		widths := make([]uint8, 2*tr.n)
-		Widths(widths, values, memory.Bytes(sums))
+		Widths(widths, values)
 		lows := guarded[int32](tr, len(values))
 		copy(lows, values)
 		for b := range classes {

@@ -44,14 +44,3 @@ func first[T any](s []T) *T { return unsafe.SliceData(s) }
 
 // firstAs is first as a pointer to the type that the assembly declares.
 func firstAs[To, T any](s []T) *To { return (*To)(unsafe.Pointer(unsafe.SliceData(s))) }
-
-// pace spreads a number of prefetches over ahead, at most one cache line apart.
-func pace(ahead []byte, prefetches int) int { return min(len(ahead)/prefetches, 64) }
-
-// prefetchFrom avoids a nil address, which would cost a page walk at every prefetch.
-func prefetchFrom(ahead, inCache []byte) *byte {
-	if len(ahead) == 0 {
-		return first(inCache)
-	}
-	return first(ahead)
-}

@@ -5,19 +5,22 @@ import (
 	"slices"
 )
 
-// reach is how many bytes may be touched to pack or unpack two groups.
-const reach = 2*MaxWidth + 8
+const (
+	// run is the number of groups that the assembly packs or unpacks at once.
+	run = 8
+	// reach is how many bytes may be touched to do so.
+	reach = run*MaxWidth + 8
+)
 
 // Pack appends the lowest widths[g] bits of each value in group g of src, lowest
 // bit first. No width is above MaxWidth. It may write to dst's spare capacity.
-// Meanwhile it brings ahead into the cache.
-func Pack(dst []byte, src []int32, widths []uint8, ahead []byte) []byte {
+func Pack(dst []byte, src []int32, widths []uint8, ahead Ahead) []byte {
 	src = src[:len(widths)*Group]
 	dst = slices.Grow(dst, len(widths)*MaxWidth+reach)
 	out, written := dst[len(dst):cap(dst)], 0
-	done := vectorized(len(widths), 2)
+	done := vectorized(len(widths), run)
 	if done > 0 {
-		written = packAVX2(first(out), first(src), first(widths), done, &packers[0].keep[0], &pairPackers[0][0].keep[0], prefetchFrom(ahead, out), pace(ahead, done/2))
+		written = packAVX2(first(out), first(src), first(widths), done, &packers[0].keep[0], &pairPackers[0][0].keep[0], ahead.from(), ahead.pace(len(src)))
 	}
 	for g := done; g < len(widths); g++ {
 		w := widths[g]
@@ -34,23 +37,23 @@ func Pack(dst []byte, src []int32, widths []uint8, ahead []byte) []byte {
 }
 
 // Unpack undoes Pack and extends the signs. It returns the bytes that it read, or false if src is short.
-func Unpack(dst []int32, src []byte, widths []uint8) (read int, ok bool) {
+func Unpack(dst []int32, src []byte, widths []uint8, ahead Ahead) (read int, ok bool) {
 	dst = dst[:len(widths)*Group]
-	done, read := unpackWhileSafe(dst, src, widths)
+	done, read := unpackWhileSafe(dst, src, widths, ahead)
 	if done == len(widths) {
 		return read, true
 	}
 	var tail [2 * reach]byte
 	copy(tail[:], src[read:])
-	more, readMore := unpackWhileSafe(dst[done*Group:], tail[:], widths[done:])
+	more, readMore := unpackWhileSafe(dst[done*Group:], tail[:], widths[done:], nil)
 	return read + readMore, done+more == len(widths) && read+readMore <= len(src)
 }
 
 // unpackWhileSafe stops at a group that starts within reach of the end of src.
-func unpackWhileSafe(dst []int32, src []byte, widths []uint8) (done, read int) {
+func unpackWhileSafe(dst []int32, src []byte, widths []uint8, ahead Ahead) (done, read int) {
 	last := len(src) - reach
-	if done = vectorized(len(widths), 2); done > 0 {
-		done, read = unpackAVX2(first(dst), first(src), first(widths), done, last, &unpackers[0].top[0])
+	if done = vectorized(len(widths), run); done > 0 {
+		done, read = unpackAVX2(first(dst), first(src), first(widths), done, last, &unpackers[0].top[0], ahead.from(), ahead.pace(len(dst)))
 	}
 	for ; done < len(widths) && read <= last; done++ {
 		w, bytes, group := uint(widths[done]), src[read:read+reach], (*[Group]int32)(dst[done*Group:])

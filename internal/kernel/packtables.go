@@ -12,8 +12,8 @@ type packer struct {
 // pairPacker is the vectors with which the assembly packs two groups of up to
 // 14 bits at once, each in one half of the vector, from 16-bit lanes.
 type pairPacker struct {
-	keep, toPair, toFour, down, up [4]uint64
-	_                              [96]byte // to 256 bytes
+	keep, toPair, gap, down, up [4]uint64
+	_                           [96]byte // to 256 bytes
 }
 
 // unpacker is the vectors with which the assembly unpacks one width. It shuffles
@@ -52,7 +52,7 @@ var pairPackers = func() (table [15][16]pairPacker) {
 			p := &table[a][b]
 			for j, w := range [4]uint64{a, a, b, b} {
 				p.keep[j], p.toPair[j] = (1<<w-1)*0x0001_0001_0001_0001, (1<<w<<16|1)*(1<<32|1)
-				p.toFour[j], p.down[j], p.up[j] = 2*w, uint64(j%2)*(64-4*w), 4*w
+				p.gap[j], p.down[j], p.up[j] = 32-2*w, uint64(j%2)*(64-4*w), 4*w
 			}
 		}
 	}

@@ -93,17 +93,19 @@ func (s Shape) lags(p Predictor) (a, b int) {
 	}
 }
 
-// Predict sets dst[from:to] to the residuals of values[from:to].
-func (s Shape) Predict(dst, values []int32, from, to int, p Predictor) {
+// Predict sets dst[from:to] to the residuals of values[from:to], and the start of
+// widths to their Widths.
+func (s Shape) Predict(dst []int32, widths []uint8, values []int32, from, to int, p Predictor, ahead Ahead) {
 	s.check(values, from, to)
-	out, in := dst[from:to], values[from:to]
-	switch a, b := s.lags(p); {
+	out, in, widths := dst[from:to], values[from:to], widths[:(to-from)/Group]
+	a, b := s.lags(p)
+	if useAVX2 {
+		differences[p](first(out), first(widths), first(in), len(in), a, b, ahead.from(), ahead.pace(len(in)))
+		return
+	}
+	switch {
 	case a == 0:
 		copy(out, in)
-	case b == 0 && useAVX2:
-		differenceOnceAVX2(first(out), first(in), len(in), a)
-	case useAVX2:
-		differenceTwiceAVX2(first(out), first(in), len(in), a, b)
 	case b == 0:
 		for i, left := range values[from-a : to-a] {
 			out[i] = in[i] - left
@@ -114,15 +116,21 @@ func (s Shape) Predict(dst, values []int32, from, to int, p Predictor) {
 			out[i] = in[i] - left - up[i] + corner[i]
 		}
 	}
+	Widths(widths, out)
+}
+
+// differences holds the assembly of Predict.
+var differences = [Predictors]func(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int){
+	None: differenceNeverAVX2, Delta: differenceOnceAVX2, Row: differenceOnceAVX2, DeltaTwice: differenceTwiceAVX2, Plane: differenceTwiceAVX2,
 }
 
 // Restore turns the residuals in values[from:to] back into values.
-func (s Shape) Restore(values []int32, from, to int, p Predictor) {
+func (s Shape) Restore(values []int32, from, to int, p Predictor, ahead Ahead) {
 	s.check(values, from, to)
 	switch a, b := s.lags(p); {
 	case a == 0:
 	case useAVX2:
-		sums[min(s.Stride-1, 1)][p](first(values[from:]), to-from, max(a, b), &scanMoves[s.Stride][0][0])
+		sums[(s.Stride+1)/3][p](first(values[from:]), to-from, max(a, b), &scanMoves[s.Stride].back[0][0], ahead.from(), ahead.pace(to-from))
 	case b == 0:
 		for i := from; i < to; i++ {
 			values[i] += values[i-a]
@@ -134,19 +142,30 @@ func (s Shape) Restore(values []int32, from, to int, p Predictor) {
 	}
 }
 
-// sums holds the assembly of Restore for a stride of 1 and for the others.
-var sums = [2][Predictors]func(values *int32, n, lag int, table *int8){
+// sums holds the assembly of Restore for a stride of 1, of 2 to 4, and of more.
+var sums = [3][Predictors]func(values *int32, n, lag int, table *int8, ahead *byte, pace int){
 	{Delta: sumUnitAVX2, DeltaTwice: sumTwiceUnitAVX2, Plane: sumPlaneUnitAVX2, Row: sumRowAVX2},
+	{Delta: sumShortAVX2, DeltaTwice: sumTwiceShortAVX2, Plane: sumPlaneShortAVX2, Row: sumRowAVX2},
 	{Delta: sumStridedAVX2, DeltaTwice: sumTwiceStridedAVX2, Plane: sumPlaneStridedAVX2, Row: sumRowAVX2},
 }
 
-// scanMoves holds for each stride and lane the lanes one and two strides back,
-// and the lane of the previous vector whose sum it continues.
-var scanMoves = func() (m [MaxStride + 1][3][8]int8) {
+// A scanMove says where each lane of a vector finds the sums that it continues.
+type scanMove struct {
+	back  [2][8]int8 // the lanes one and two strides back
+	carry [8]int8    // the lane of the previous vector
+	turn  [8][4]int8 // for strides up to 4: the bytes, in the lane's own half, of the carry before its next
+}
+
+var scanMoves = func() (moves [MaxStride + 1]scanMove) {
 	for stride := int8(1); stride <= MaxStride; stride++ {
+		m := &moves[stride]
 		for lane := range int8(8) {
-			m[stride][0][lane], m[stride][1][lane], m[stride][2][lane] = lane-stride, lane-2*stride, 8-stride+lane%stride
+			m.back[0][lane], m.back[1][lane], m.carry[lane] = lane-stride, lane-2*stride, 8-stride+lane%stride
+			source := (m.carry[lane] + 4*stride - lane&4) % stride
+			for j := range int8(4) {
+				m.turn[lane][j] = 4*source + j
+			}
 		}
 	}
-	return m
+	return moves
 }()

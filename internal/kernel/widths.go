@@ -19,12 +19,11 @@ const (
 )
 
 // Widths sets dst[g] to the bits that group g of src needs in two's complement, 0 for zeros.
-// Meanwhile it brings ahead into the cache.
-func Widths(dst []uint8, src []int32, ahead []byte) {
+func Widths(dst []uint8, src []int32) {
 	src = src[:len(dst)*Group]
 	done := vectorized(len(dst), 8)
 	if done > 0 {
-		widthsAVX2(first(dst), first(src), done*Group, prefetchFrom(ahead, dst), pace(ahead, done/2))
+		widthsAVX2(first(dst), first(src), done*Group, Ahead(nil).from(), 0)
 	}
 	for g := done; g < len(dst); g++ {
 		var union int32

@@ -37,6 +37,7 @@ func add[W kernel.Word](c *Coder, dst []W, t Term, body []byte, l Layout) error 
 
 // addNode adds the codes of a grid as they are, and decodes any other node first.
 func (d decoder[W]) addNode(dst []W, a *kernel.Addend[W]) {
+	d.coder.Ahead = memory.Bytes(dst)
 	done, decoded := 0, words[W](&d.rounded, len(dst))
 	if kind := d.r.Byte(); kind != nodeGrid {
 		d.nodeOfKind(kind, decoded, 0)

@@ -32,7 +32,7 @@ type encoder[W kernel.Word] struct {
 	plain bool // every value so far has been plain, as Grid.Quantize has it
 }
 
-func appendSegments[W kernel.Word](c *Coder, dst []byte, src []W, p Precision) ([]byte, Rounding) {
+func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]byte, Rounding) {
 	e := encoder[W]{Coder: c}
 	onGrid, drop := false, 0
 	if p.Pointwise {
@@ -41,10 +41,12 @@ func appendSegments[W kernel.Word](c *Coder, dst []byte, src []W, p Precision) (
 		e.grid, onGrid = kernel.NewGrid[W](p.Tolerance)
 	}
 	e.plain = onGrid
-	bits := LayoutOf(memory.SizeOf[W](), c.coder.Entropy).Bits
-	for len(src) > 0 {
-		values := src[:min(len(src), 1<<bits)]
-		e.out, c.coder.Ahead = c.segment[:0], memory.Bytes(src[len(values):min(len(src), len(values)+1<<FastBits)])
+	width := memory.SizeOf[W]()
+	for size := width << LayoutOf(width, c.coder.Entropy).Bits; len(src) > 0; {
+		n := min(len(src), size)
+		values := memory.View[W](src[:n])
+		// What follows the last segment is most likely the caller's next piece.
+		e.out, c.coder.Ahead = c.segment[:0], src[n:min(cap(src), n+min(n, width<<FastBits))]
 		switch {
 		case onGrid:
 			e.absolute(values)
@@ -53,7 +55,7 @@ func appendSegments[W kernel.Word](c *Coder, dst []byte, src []W, p Precision) (
 		default:
 			e.exact(values, 0)
 		}
-		dst, src, c.segment = append(dst, e.out...), src[len(values):], e.out
+		dst, src, c.segment = append(dst, e.out...), src[n:], e.out
 	}
 	c.coder.Ahead = nil // lets go of the caller's memory
 	return dst, Rounding{p, e.plain}

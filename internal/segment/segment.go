@@ -50,9 +50,9 @@ func (c *Coder) Begin(count int, dense bool) {
 // result says what the reader will get.
 func (c *Coder) Append(dst, src []byte, width int, p Precision) ([]byte, Rounding) {
 	if width == 4 {
-		return appendSegments(c, dst, memory.View[uint32](src), p)
+		return appendSegments[uint32](c, dst, src, p)
 	}
-	return appendSegments(c, dst, memory.View[uint64](src), p)
+	return appendSegments[uint64](c, dst, src, p)
 }
 
 // Read fills dst from a body, which cannot be trusted.
@@ -64,7 +64,10 @@ func (c *Coder) Read(dst, body []byte, l Layout) error {
 }
 
 func read[W kernel.Word](c *Coder, dst []W, body []byte, l Layout) error {
-	return c.eachSegment(body, len(dst), l, func(from, to int) { decoder[W]{c}.node(dst[from:to], 0) })
+	return c.eachSegment(body, len(dst), l, func(from, to int) {
+		c.coder.Ahead = memory.Bytes(dst[from:to])
+		decoder[W]{c}.node(dst[from:to], 0)
+	})
 }
 
 // eachSegment calls take with the bounds of each segment, whose node is next in c.r.
@@ -77,7 +80,7 @@ func (c *Coder) eachSegment(body []byte, count int, l Layout, take func(from, to
 		c.r.Fail("bytes are left after the last value")
 	}
 	problem := c.r.Problem()
-	c.r = wire.Reader{} // lets go of the caller's memory
+	c.r, c.coder.Ahead = wire.Reader{}, nil // lets go of the caller's memory
 	if problem != "" {
 		return errors.New(problem)
 	}

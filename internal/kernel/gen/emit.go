@@ -139,13 +139,16 @@ func lowest(v VecVirtual) GPVirtual {
 	return r
 }
 
-// prefetcher returns a function that asks for the memory at the argument ahead,
-// and moves that on by the argument pace.
-func prefetcher() func() {
+// prefetcher returns a function that asks for an even number of cache lines, the argument
+// pace apart, from the argument ahead, and moves that on.
+func prefetcher() func(lines int) {
 	ahead, pace := arg("ahead"), arg("pace")
-	return func() {
-		PREFETCHT1(Mem{Base: ahead})
-		ADDQ(pace, ahead)
+	return func(lines int) {
+		for ; lines > 0; lines -= 2 {
+			PREFETCHT1(Mem{Base: ahead})
+			PREFETCHT1(at(ahead, pace, 1))
+			LEAQ(at(ahead, pace, 2), ahead)
+		}
 	}
 }
 

@@ -56,6 +56,7 @@ func codecKernels() {
 	order()
 	unorder()
 	choose()
+	difference("differenceNever", 0)
 	difference("differenceOnce", 1)
 	difference("differenceTwice", 2)
 	integrals()

@@ -6,31 +6,42 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// eachPair emits a loop over pairs of groups, which advances values and bytes.
-// narrow takes both groups if neither is wider than most; otherwise wide takes
-// each. before may jump to the exit. It returns the number of groups done.
-func eachPair(values, bytes GPVirtual, most uint32, before func(exit LabelRef), narrow func(a, b GPVirtual), wide func(values Mem, width GPVirtual)) GPVirtual {
-	widths := arg("widths")
-	return loop(arg("n"), 2, func(i GPVirtual, exit LabelRef) {
+// run is the number of groups that are tested for their width together.
+const run = 8
+
+// eachRun emits a loop over runs of groups, which advances values and bytes.
+// narrow takes each pair, with the address of its two widths, if no group is wider
+// than most. Otherwise wide takes each group. before may jump to the exit. It
+// returns the number of groups done.
+func eachRun(values, bytes GPVirtual, most uint64, before func(exit LabelRef), narrow func(values, widths Mem), wide func(values Mem, width GPVirtual)) GPVirtual {
+	widths, slack, tops, prefetch := arg("widths"), constant((0x7f-most)*everyByte), constant(0x80*everyByte), prefetcher()
+	return loop(arg("n"), run, func(i GPVirtual, exit LabelRef) {
 		before(exit)
-		a, b, slow, next := GP64(), GP64(), label("wide"), label("next")
-		for j, width := range []GPVirtual{a, b} {
-			MOVBQZX(at(widths, i, 1).Offset(j), width)
+		prefetch(4)
+		all, slow, next := GP64(), label("wide"), label("next")
+		MOVQ(at(widths, i, 1), all)
+		ADDQ(slack, all)
+		TESTQ(tops, all)
+		JNZ(LabelRef(slow))
+		for j := 0; j < run; j += 2 {
+			narrow(Mem{Base: values, Disp: 32 * j}, at(widths, i, 1).Offset(j))
 		}
-		for _, width := range []GPVirtual{a, b} {
-			CMPQ(width, U8(most))
-			JA(LabelRef(slow))
-		}
-		narrow(a, b)
 		JMP(LabelRef(next))
 		Label(slow)
-		for j, width := range []GPVirtual{a, b} {
+		for j := range run {
+			width := byteAt(at(widths, i, 1).Offset(j))
 			wide(Mem{Base: values, Disp: 32 * j}, width)
 			ADDQ(width, bytes)
 		}
 		Label(next)
-		ADDQ(U8(64), values)
+		ADDQ(U32(32*run), values)
 	})
+}
+
+func byteAt(m Mem) GPVirtual {
+	r := GP64()
+	MOVBQZX(m, r)
+	return r
 }
 
 // entry gives the vectors in one of a table's entries of 256 bytes.
@@ -57,21 +68,23 @@ func joinWords(lower, upper VecVirtual, shift Mem) VecVirtual {
 func pack() {
 	kernel("pack", "(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64, ahead *byte, pace int) (written int)", func() {
 		dst, src, table, pairTable, none := arg("dst"), arg("src"), arg("table"), arg("pairTable"), zero()
-		narrow := func(a, b GPVirtual) {
-			index := GP64()
-			LEAQ(at(b, a, 8), index)
-			LEAQ(at(index, a, 8), index)
-			row := entry(pairTable, index)
+		narrow := func(values, widths Mem) {
+			// The widths a + 256b become 256 × (16a + b).
+			offset := GP64()
+			MOVWQZX(widths, offset)
+			IMUL3Q(U32(0x1001), offset, offset)
+			ANDQ(U32(0xff00), offset)
+			row := func(j int) Mem { return at(pairTable, offset, 1).Offset(32 * j) }
 			const lowWords = U8(0x55)
-			lowBits := func(offset int) VecVirtual { return y(VPBLENDW, none, Mem{Base: src, Disp: offset}, lowWords) }
+			lowBits := func(offset int) VecVirtual { return y(VPBLENDW, none, values.Offset(offset), lowWords) }
 			words := y(VPAND, y(VPERMQ, y(VPACKUSDW, lowBits(0), lowBits(32)), swapMiddle), row(0))
-			pairs := y(VPMADDWD, words, row(1))
-			fours := joinWords(y(VPBLENDD, none, pairs, lowWords), y(VPSRLQ, pairs, U8(32)), row(2))
+			gap := load(row(2))
+			fours := y(VPSRLVQ, y(VPSLLVD, y(VPMADDWD, words, row(1)), gap), gap)
 			eights := y(VPOR, y(VPSRLVQ, fours, row(3)), y(VPSLLVQ, y(VPUNPCKHQDQ, fours, none), row(4)))
 			VMOVDQU(eights.AsX(), Mem{Base: dst})
-			ADDQ(a, dst)
+			ADDQ(byteAt(widths), dst)
 			VEXTRACTI128(U8(1), eights, Mem{Base: dst})
-			ADDQ(b, dst)
+			ADDQ(byteAt(widths.Offset(1)), dst)
 		}
 		wide := func(values Mem, width GPVirtual) {
 			row := entry(table, width)
@@ -83,27 +96,27 @@ func pack() {
 			VMOVDQU(fours.AsX(), Mem{Base: dst})
 			VMOVDQU(x(VPOR, upper(fours), x(VPSHUFB, fours.AsX(), row(5))), secondHalf(dst, width))
 		}
-		prefetch := prefetcher()
-		eachPair(src, dst, 14, func(LabelRef) { prefetch() }, narrow, wide)
+		eachRun(src, dst, 14, func(LabelRef) {}, narrow, wide)
 		SUBQ(arg("dst"), dst)
 		Store(dst, Return("written"))
 	})
 }
 
-// unpack stops at a pair that starts after the offset last. It uses the rows of kernel.unpacker.
+// unpack stops at a run that starts after the offset last. It uses the rows of kernel.unpacker.
 func unpack() {
-	kernel("unpack", "(dst *int32, src *byte, widths *uint8, n, last int, table *uint32) (done, read int)", func() {
+	kernel("unpack", "(dst *int32, src *byte, widths *uint8, n, last int, table *uint32, ahead *byte, pace int) (done, read int)", func() {
 		dst, src, last, table := arg("dst"), arg("src"), arg("last"), arg("table")
 		ADDQ(src, last)
 		before := func(exit LabelRef) {
 			CMPQ(src, last)
 			JG(exit)
 		}
-		narrow := func(a, b GPVirtual) {
-			for j, width := range []GPVirtual{a, b} {
+		narrow := func(values, widths Mem) {
+			for j := range 2 {
+				width := byteAt(widths.Offset(j))
 				row := entry(table, width)
 				top := y(VPSLLVD, y(VPSHUFB, y(VBROADCASTI128, Mem{Base: src}), row(5)), row(1))
-				VMOVDQU(y(VPSRAVD, top, row(4)), Mem{Base: dst, Disp: 32 * j})
+				VMOVDQU(y(VPSRAVD, top, row(4)), values.Offset(32*j))
 				ADDQ(width, src)
 			}
 		}
@@ -113,7 +126,7 @@ func unpack() {
 			top := y(VPOR, y(VPSLLVD, y(VPSHUFB, bytes, row(0)), row(1)), y(VPSRLVD, y(VPSHUFB, bytes, row(2)), row(3)))
 			VMOVDQU(y(VPSRAVD, top, row(4)), values)
 		}
-		done := eachPair(dst, src, 16, before, narrow, wide)
+		done := eachRun(dst, src, 16, before, narrow, wide)
 		SUBQ(arg("src"), src)
 		Store(done, Return("done"))
 		Store(src, Return("read"))

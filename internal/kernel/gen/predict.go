@@ -51,24 +51,25 @@ func accumulate[I instruction](combine I, total, v VecVirtual) VecVirtual {
 	return into(total, combine, total, v)
 }
 
+// difference takes the differences at the first times of the lags a and b, and measures them.
 func difference(name string, times int) {
-	lags := map[int]string{1: "a", 2: "a, b"}[times]
-	kernel(name, "(dst, src *int32, n, "+lags+" int)", func() {
-		dst, src, a := arg("dst"), arg("src"), arg("a")
-		terms := []Register{src, behind(src, a)}
-		if times == 2 {
-			up := behind(src, arg("b"))
-			terms = append(terms, up, behind(up, a))
+	kernel(name, "(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)", func() {
+		dst, src := arg("dst"), arg("src")
+		terms := []Register{src}
+		if times > 0 {
+			terms = append(terms, behind(src, arg("a")))
 		}
-		each(32, func(i GPVirtual) {
-			for offset := 0; offset < 128; offset += 32 {
-				from := func(term int) Mem { return at(terms[term], i, 4).Offset(offset) }
-				r := y(VPSUBD, load(from(0)), from(1))
-				if times == 2 {
-					r = y(VPADDD, y(VPSUBD, r, from(2)), from(3))
-				}
-				VMOVDQU(r, at(dst, i, 4).Offset(offset))
+		if times > 1 {
+			up := behind(src, arg("b"))
+			terms = append(terms, up, behind(up, arg("a")))
+		}
+		eachWidth(func(i GPVirtual, offset int) VecVirtual {
+			r := load(at(src, i, 4).Offset(offset))
+			for j, combine := range []func(...Op){VPSUBD, VPSUBD, VPADDD}[:len(terms)-1] {
+				into(r, combine, r, at(terms[j+1], i, 4).Offset(offset))
 			}
+			VMOVDQU(r, at(dst, i, 4).Offset(offset))
+			return r
 		})
 	})
 }
@@ -77,19 +78,18 @@ func difference(name string, times int) {
 // function that turns each next vector of differences into sums.
 type scanner func(before VecVirtual) func(VecVirtual) VecVirtual
 
-// unitScanner is for a stride of 1. Only one addition waits for the previous vector.
+// unitScanner is for a stride of 1. It sums within each half of a vector, and
+// keeps apart what lies before each half, so only additions wait for the previous vector.
 func unitScanner() scanner {
-	none := zero()
 	return func(before VecVirtual) func(VecVirtual) VecVirtual {
-		carry := y(VPERMD, splat32(7), before)
+		carry, previous := y(VPERMD, splat32(7), before), zero()
 		return func(v VecVirtual) VecVirtual {
 			v = y(VPADDD, v, y(VPSLLDQ, v, U8(4)))
 			v = y(VPADDD, v, y(VPSLLDQ, v, U8(8)))
-			own := y(VPSHUFD, v, U8(0xff))
-			other := y(VPERM2I128, own, own, U8(1))
-			v = y(VPADDD, y(VPADDD, v, y(VPBLENDD, none, other, U8(0xf0))), carry)
-			into(carry, VPADDD, carry, y(VPADDD, own, other))
-			return v
+			totals := y(VPSHUFD, v, U8(0xff))
+			into(carry, VPADDD, carry, y(VPADDD, previous, y(VPERM2I128, previous, totals, U8(0x21))))
+			into(previous, VMOVDQU, totals)
+			return y(VPADDD, v, carry)
 		}
 	}
 }
@@ -97,19 +97,29 @@ func unitScanner() scanner {
 // stridedScanner is for strides of 2 to 7. The argument table holds three
 // permutations: back one stride, back two (negative where that leaves the
 // vector), and from each lane to its carry in the previous vector.
-func stridedScanner() scanner {
+//
+// Up to a stride of 4, each half of a vector of carries holds them all. The table
+// then has a byte shuffle that moves them on, which is much quicker to wait for.
+func stridedScanner(short bool) scanner {
 	table := arg("table")
 	var moves [3]VecVirtual
 	for j := range moves {
 		moves[j] = y(VPMOVSXBD, Mem{Base: table, Disp: 8 * j})
 	}
 	outside := [2]VecVirtual{y(VPSRAD, moves[0], U8(31)), y(VPSRAD, moves[1], U8(31))}
-	return func(previous VecVirtual) func(VecVirtual) VecVirtual {
+	return func(before VecVirtual) func(VecVirtual) VecVirtual {
+		carry := y(VPERMD, moves[2], before)
 		return func(v VecVirtual) VecVirtual {
 			for j, out := range outside {
 				v = y(VPADDD, v, y(VPANDN, out, y(VPERMD, moves[j], v)))
 			}
-			return into(previous, VPADDD, v, y(VPERMD, moves[2], previous))
+			sums := y(VPADDD, v, carry)
+			if short {
+				into(carry, VPADDD, y(VPSHUFB, carry, Mem{Base: table, Disp: 24}), y(VPERMD, moves[2], v))
+			} else {
+				into(carry, VPERMD, moves[2], sums)
+			}
+			return sums
 		}
 	}
 }
@@ -119,7 +129,11 @@ func integrals() {
 	for _, s := range []struct {
 		name string
 		make func() scanner
-	}{{"Unit", unitScanner}, {"Strided", stridedScanner}} {
+	}{
+		{"Unit", unitScanner},
+		{"Short", func() scanner { return stridedScanner(true) }},
+		{"Strided", func() scanner { return stridedScanner(false) }},
+	} {
 		integral("sum"+s.name, s.make, false, false)
 		integral("sumTwice"+s.name, s.make, true, false)
 		integral("sumPlane"+s.name, s.make, false, true)
@@ -129,7 +143,7 @@ func integrals() {
 // integral undoes, in place, a difference at the stride (unless newScanner is
 // nil) and then one at the argument lag: the stride again, or the row.
 func integral(name string, newScanner func() scanner, twice, row bool) {
-	kernel(name, "(values *int32, n, lag int, table *int8)", func() {
+	kernel(name, "(values *int32, n, lag int, table *int8, ahead *byte, pace int)", func() {
 		values := arg("values")
 		var earlier Register
 		if twice || row {
@@ -145,15 +159,19 @@ func integral(name string, newScanner func() scanner, twice, row bool) {
 				stages = append(stages, scan(before))
 			}
 		}
-		each(8, func(i GPVirtual) {
-			v := load(at(values, i, 4))
-			for _, stage := range stages {
-				v = stage(v)
+		prefetch := prefetcher()
+		each(32, func(i GPVirtual) {
+			prefetch(2)
+			for offset := 0; offset < 128; offset += 32 {
+				v := load(at(values, i, 4).Offset(offset))
+				for _, stage := range stages {
+					v = stage(v)
+				}
+				if row {
+					v = y(VPADDD, v, at(earlier, i, 4).Offset(offset))
+				}
+				VMOVDQU(v, at(values, i, 4).Offset(offset))
 			}
-			if row {
-				v = y(VPADDD, v, at(earlier, i, 4))
-			}
-			VMOVDQU(v, at(values, i, 4))
 		})
 	})
 }

@@ -20,25 +20,29 @@ func transposed[I instruction](combine I, vector func(j int) VecVirtual) VecVirt
 	return y(combine, y(VPBLENDD, a, b, U8(0xf0)), y(VPERM2I128, a, b, U8(0x21)))
 }
 
-func widths() {
-	kernel("widths", "(dst *uint8, src *int32, n int, ahead *byte, pace int)", func() {
-		dst, src, bias, most := arg("dst"), arg("src"), splat32(126), splat32(32)
-		prefetch := prefetcher()
-		each(64, func(i GPVirtual) {
-			union := transposed(VPOR, func(j int) VecVirtual {
-				if j%2 == 0 {
-					prefetch()
-				}
-				v := load(at(src, i, 4).Offset(32 * j))
-				return y(VPXOR, v, y(VPADDD, v, v))
-			})
-			// A gap below the top bit keeps the conversion from rounding up to the next exponent.
-			exponent := y(VPSRLD, y(VCVTDQ2PS, y(VPANDN, y(VPSRLD, union, U8(8)), union)), U8(23))
-			length := y(VPMINUD, y(VPSUBUSW, exponent, bias), most)
-			words := x(VPACKUSDW, length.AsX(), upper(length))
-			VMOVQ(x(VPACKUSWB, words, words), Mem{Base: dst})
-			ADDQ(U8(8), dst)
+// eachWidth emits a loop that stores the width of each vector that group gives.
+func eachWidth(group func(i GPVirtual, offset int) VecVirtual) {
+	widths, bias, most := arg("widths"), splat32(126), splat32(32)
+	prefetch := prefetcher()
+	each(64, func(i GPVirtual) {
+		prefetch(4)
+		union := transposed(VPOR, func(j int) VecVirtual {
+			v := group(i, 32*j)
+			return y(VPXOR, v, y(VPADDD, v, v))
 		})
+		// A gap below the top bit keeps the conversion from rounding up to the next exponent.
+		exponent := y(VPSRLD, y(VCVTDQ2PS, y(VPANDN, y(VPSRLD, union, U8(8)), union)), U8(23))
+		length := y(VPMINUD, y(VPSUBUSW, exponent, bias), most)
+		words := x(VPACKUSDW, length.AsX(), upper(length))
+		VMOVQ(x(VPACKUSWB, words, words), Mem{Base: widths})
+		ADDQ(U8(8), widths)
+	})
+}
+
+func widths() {
+	kernel("widths", "(widths *uint8, src *int32, n int, ahead *byte, pace int)", func() {
+		src := arg("src")
+		eachWidth(func(i GPVirtual, offset int) VecVirtual { return load(at(src, i, 4).Offset(offset)) })
 	})
 }
 

@@ -25,7 +25,8 @@ func (p *Plane) bands() int { return (p.n + kernel.Band - 1) / kernel.Band }
 func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*kernel.Band:]) }
 
 func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
-	widths, sums := c.measure(p)[:2*p.bands()], wire.Resize(&c.costs, p.bands())
+	c.measure(p)
+	widths, sums := c.widths[:2*p.bands()], wire.Resize(&c.costs, p.bands())
 	kernel.BandSums(sums, p.data[history:])
 	classes, steps := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.bytes, p.bands())
 	quiet, loudBands, previous := c.quiet[:0], 0, uint8(0)
@@ -71,7 +72,7 @@ func (c *Coder) readCoded(p *Plane, r *wire.Reader) {
 	if c.Read(loud, r); r.Failed() {
 		return
 	}
-	r.Advance(kernel.Unpack(p.data[history:], r.Rest(), c.widths))
+	r.Advance(kernel.Unpack(p.data[history:], r.Rest(), c.widths, nil))
 	kernel.MergeBands(p.data[history:], loud, classes)
 	for b := 0; len(quiet) > 0; b++ {
 		if classes[b] == classQuiet {

@@ -51,27 +51,20 @@ func newFilter(s kernel.Shape, slab int) (f filter) {
 // predictor of every block and returns true.
 func (c *Coder) tryFilter(p *Plane, shape kernel.Shape) (filter, bool) {
 	const minValues = 2048
-	plain := c.packedSize(&c.residuals)
+	plain := c.packedSize()
 	if p.n < minValues || plain > (31-weightBits)*p.groups() { // wider residuals overflow the sums
 		return filter{}, false
 	}
 	f := newFilter(shape, findSlab(p, shape))
 	c.filtered.Resize(p.n)
-	shape.Predict(c.filtered.data, p.data, history, p.end(), kernel.Delta)
+	shape.Predict(c.filtered.data, c.widths, p.data, history, p.end(), kernel.Delta, nil)
 	f.fit(&c.filtered)
 	f.apply(&c.filtered)
-	if c.packedSize(&c.filtered) >= plain-plain/128 {
+	if c.measure(&c.filtered); c.packedSize() >= plain-plain/128 {
 		return filter{}, false
 	}
 	wire.Fill(c.predictors, kernel.Delta)
 	return f, true
-}
-
-func (c *Coder) packedSize(p *Plane) (bytes int) {
-	for _, w := range c.measure(p) {
-		bytes += int(w)
-	}
-	return bytes
 }
 
 // apply subtracts the predictions in place, from the end so that they use unfiltered values.

@@ -5,29 +5,32 @@ import (
 	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
-// takeAhead takes up to n bytes of c.Ahead, as many as one pass over p can prefetch.
-func (c *Coder) takeAhead(p *Plane, n int) (taken []byte) {
-	n = min(n, 4*p.n)
-	taken, c.Ahead = c.Ahead[:n], c.Ahead[n:]
-	return taken
+// resizeWidths makes room in c.widths for each group in p's blocks.
+func (c *Coder) resizeWidths(p *Plane) []uint8 {
+	return wire.Resize(&c.widths, p.blocks()*kernel.BlockGroups)
 }
 
-// measure gives the width of each group in p's blocks.
-func (c *Coder) measure(p *Plane) []uint8 {
-	kernel.Widths(wire.Resize(&c.widths, p.blocks()*kernel.BlockGroups), p.data[history:], c.takeAhead(p, len(c.Ahead)*3/8))
-	return c.widths
+// measure sets c.widths for p.
+func (c *Coder) measure(p *Plane) { kernel.Widths(c.resizeWidths(p), p.data[history:]) }
+
+// packedSize is the bytes that c.widths stand for.
+func (c *Coder) packedSize() (bytes int) {
+	for _, w := range c.widths {
+		bytes += int(w)
+	}
+	return bytes
 }
 
-func (c *Coder) appendPacked(dst []byte, p *Plane) []byte {
-	widths := c.measure(p)
-	used := widths[:p.groups()]
-	wire.Fill(widths[len(used):], used[len(used)-1]) // so that absent groups need no more planes
-	return kernel.Pack(kernel.AppendWidths(dst, widths), p.data[history:], used, c.takeAhead(p, len(c.Ahead)))
+// appendPacked appends c.residuals, which have been measured.
+func (c *Coder) appendPacked(dst []byte) []byte {
+	used := c.widths[:c.residuals.groups()]
+	wire.Fill(c.widths[len(used):], used[len(used)-1]) // so that absent groups need no more planes
+	return kernel.Pack(kernel.AppendWidths(dst, c.widths), c.residuals.data[history:], used, c.Ahead.Take(1, 1))
 }
 
 func (c *Coder) readPacked(p *Plane, r *wire.Reader) {
-	widths := wire.Resize(&c.widths, p.blocks()*kernel.BlockGroups)
+	widths := c.resizeWidths(p)
 	if r.Advance(kernel.ReadWidths(widths, r.Rest())); !r.Failed() {
-		r.Advance(kernel.Unpack(p.data[history:], r.Rest(), widths[:p.groups()]))
+		r.Advance(kernel.Unpack(p.data[history:], r.Rest(), widths[:p.groups()], c.Ahead.Take(1, 2)))
 	}
 }

@@ -60,9 +60,8 @@ func (p *Plane) padding() []int32 { return p.data[history+p.n : p.end()] }
 type Coder struct {
 	wire.Streams
 
-	// Ahead is the input that the caller will read next. Waiting for memory
-	// would take half as long as Fast coding, so that is done meanwhile.
-	Ahead []byte
+	// Ahead is what the caller will need next. The passes over a plane use it up.
+	Ahead kernel.Ahead
 
 	residuals, filtered   Plane
 	predictors            []kernel.Predictor
@@ -99,7 +98,7 @@ func (c *Coder) AppendPlane(dst []byte, p *Plane) []byte {
 	shape := kernel.Shape{Stride: stride, Row: c.findRow(p, stride, length)}
 	c.predict(p, shape)
 	if !c.Entropy {
-		return c.appendPacked(c.appendPredictors(append(dst, formPacked), shape), &c.residuals)
+		return c.appendPacked(c.appendPredictors(append(dst, formPacked), shape))
 	}
 	if f, pays := c.tryFilter(p, shape); pays {
 		dst = c.appendPredictors(append(dst, formFiltered), shape)

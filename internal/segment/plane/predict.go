@@ -7,15 +7,20 @@ import (
 	"github.com/skein-hpc/skein/internal/segment/wire"
 )
 
-// predict chooses a predictor for each block of p and leaves the residuals in c.residuals.
+// predict chooses a predictor for each block of p and leaves the residuals in
+// c.residuals, with their widths in c.widths.
 func (c *Coder) predict(p *Plane, shape kernel.Shape) {
 	wire.Fill(p.padding(), p.values()[p.n-1])
 	c.choose(p, shape)
 	c.residuals.Resize(p.n)
+	widths, ahead := c.resizeWidths(p), c.Ahead.Take(1, 2)
 	for s := range stretches(c.predictors) {
-		shape.Predict(c.residuals.data, p.data, s.from, s.to, s.predictor)
+		shape.Predict(c.residuals.data, widths[(s.from-history)/kernel.Group:], p.data, s.from, s.to, s.predictor, ahead.Take(s.to-s.from, p.end()-s.from))
 	}
-	clear(c.residuals.padding())
+	if padding := c.residuals.padding(); len(padding) > 0 {
+		clear(padding)
+		kernel.Widths(widths[len(widths)-kernel.BlockGroups:], c.residuals.data[p.end()-kernel.Block:])
+	}
 }
 
 // choose sets c.predictors. The best one changes slowly, so in a long plane
@@ -35,7 +40,7 @@ func (c *Coder) choose(p *Plane, shape kernel.Shape) {
 // restore turns the residuals in p into values.
 func (c *Coder) restore(p *Plane, shape kernel.Shape) {
 	for s := range stretches(c.predictors) {
-		shape.Restore(p.data, s.from, s.to, s.predictor)
+		shape.Restore(p.data, s.from, s.to, s.predictor, c.Ahead.Take(s.to-s.from, p.end()-s.from))
 	}
 }
 
