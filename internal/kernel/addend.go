@@ -33,12 +33,19 @@ func (a *Addend[W]) Add(dst, other []W) {
 
 func (a *Addend[W]) snapAndAdd(dst, own, other []W) (done int) {
 	done = vectorized(len(dst), 16)
-	if b, g := math.Float32bits, &a.Grid.Narrow; done > 0 && narrow[W]() {
+	b32, b64, n, w := math.Float32bits, math.Float64bits, &a.Grid.Narrow, &a.Grid.Wide
+	switch {
+	case done == 0:
+	case a.Plain && narrow[W]():
+		addPlain32AVX2(firstAs[uint32](dst), firstAs[uint32](own), firstAs[uint32](other), done, b32(n.Fine), b32(1/n.Fine))
+	case a.Plain:
+		addPlain64AVX2(firstAs[uint64](dst), firstAs[uint64](own), firstAs[uint64](other), done, b64(w.Step), b64(1/w.Step))
+	case narrow[W]():
 		snapAdd32AVX2(firstAs[uint32](dst), firstAs[uint32](own), firstAs[uint32](other), done, a.Last,
-			b(g.Fine), b(1/g.Fine), b(g.Coarse), b(1/g.Coarse), g.knee(), b(g.tolerance), g.limit())
-	} else if b, g := math.Float64bits, &a.Grid.Wide; done > 0 {
+			b32(n.Fine), b32(1/n.Fine), b32(n.Coarse), b32(1/n.Coarse), n.knee(), b32(n.tolerance), n.limit())
+	default:
 		snapAdd64AVX2(firstAs[uint64](dst), firstAs[uint64](own), firstAs[uint64](other), done, a.Last,
-			b(g.Step), b(1/g.Step), b(g.tolerance), g.limit())
+			b64(w.Step), b64(1/w.Step), b64(w.tolerance), w.limit())
 	}
 	return done
 }

@@ -23,7 +23,13 @@ func dequantizePlain32AVX2(dst *uint32, codes *int32, n int, step uint32, fineCo
 func addCodes32AVX2(dst *uint32, src *uint32, codes *int32, n int, round bool, step uint32, ownStep uint32, perOwnStep uint32, fineCodes uint32) (done int)
 
 //go:noescape
-func equal32AVX2(mask *byte, src *uint32, n int, value uint32)
+func addPlain32AVX2(dst *uint32, src *uint32, other *uint32, n int, ownStep uint32, perOwnStep uint32)
+
+//go:noescape
+func remove32AVX2(full *uint32, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+
+//go:noescape
+func insert32AVX2(full *uint32, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
 
 //go:noescape
 func compact32AVX2(full *uint32, dense *uint32, mask *byte, n int, invert uint64, table *int8) (moved int)
@@ -50,7 +56,13 @@ func dequantizePlain64AVX2(dst *uint64, codes *int32, n int, step uint64, fineCo
 func addCodes64AVX2(dst *uint64, src *uint64, codes *int32, n int, round bool, step uint64, ownStep uint64, perOwnStep uint64, fineCodes uint32) (done int)
 
 //go:noescape
-func equal64AVX2(mask *byte, src *uint64, n int, value uint64)
+func addPlain64AVX2(dst *uint64, src *uint64, other *uint64, n int, ownStep uint64, perOwnStep uint64)
+
+//go:noescape
+func remove64AVX2(full *uint64, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+
+//go:noescape
+func insert64AVX2(full *uint64, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
 
 //go:noescape
 func compact64AVX2(full *uint64, dense *uint64, mask *byte, n int, invert uint64, table *int8) (moved int)
@@ -81,6 +93,9 @@ func snap64AVX2(dst *uint64, src *uint64, n int, step uint64, perStep uint64, to
 
 //go:noescape
 func snapAdd64AVX2(dst *uint64, src *uint64, other *uint64, n int, last bool, step uint64, perStep uint64, tolerance uint64, limit uint64)
+
+//go:noescape
+func edgesAVX2(dst *uint32, mask *uint64, n int, most int) (found int)
 
 //go:noescape
 func halveAVX2(high *uint32, low *uint32, src *uint64, n int)
@@ -138,6 +153,9 @@ func sumTwiceStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte
 
 //go:noescape
 func sumPlaneStridedAVX2(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func strideCostsAVX2(dst *uint32, src *int32, places *int32, n int)
 
 //go:noescape
 func lagCostsAVX2(dst *uint32, n int, src *int32, stride int, probes *int32, count int, ceiling uint32)

@@ -461,9 +461,6 @@ TEXT ·addCodes32AVX2(SB), NOSPLIT, $0-64
 	MOVL         perOwnStep+44(FP), CX
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
-	MOVQ         $0x4338000080000000, CX
-	VMOVQ        CX, X2
-	VPBROADCASTQ X2, Y2
 	MOVQ         $0x4b4000004b400000, CX
 	VMOVQ        CX, X2
 	VPBROADCASTQ X2, Y2
@@ -596,29 +593,184 @@ end15:
 	VZEROUPPER
 	RET
 
-// func equal32AVX2(mask *byte, src *uint32, n int, value uint32)
-// Requires: AVX, AVX2
-TEXT ·equal32AVX2(SB), NOSPLIT, $0-28
-	MOVQ         mask+0(FP), AX
+// func addPlain32AVX2(dst *uint32, src *uint32, other *uint32, n int, ownStep uint32, perOwnStep uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addPlain32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVL         value+24(FP), DX
-	VMOVD        DX, X0
+	MOVQ         other+16(FP), DX
+	MOVL         ownStep+32(FP), BX
+	VMOVD        BX, X0
 	VPBROADCASTD X0, Y0
-	MOVQ         n+16(FP), DX
-	MOVQ         $0x0000000000000000, BX
-	TESTQ        DX, DX
+	MOVL         perOwnStep+36(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x4b4000004b400000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
 	JLE          exit21
 
 loop20:
-	VPCMPEQD  (CX)(BX*4), Y0, Y1
-	VMOVMSKPS Y1, SI
-	MOVB      SI, (AX)
-	INCQ      AX
-	ADDQ      $0x00000008, BX
-	CMPQ      BX, DX
-	JL        loop20
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2048(AX)(SI*4)
+	VMULPS     (CX)(SI*4), Y1, Y3
+	VADDPS     Y2, Y3, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VADDPS     (DX)(SI*4), Y3, Y3
+	VMOVDQU    Y3, (AX)(SI*4)
+	VMULPS     32(CX)(SI*4), Y1, Y3
+	VADDPS     Y2, Y3, Y3
+	VSUBPS     Y2, Y3, Y3
+	VMULPS     Y0, Y3, Y3
+	VADDPS     32(DX)(SI*4), Y3, Y3
+	VMOVDQU    Y3, 32(AX)(SI*4)
+	ADDQ       $0x00000010, SI
+	CMPQ       SI, BX
+	JL         loop20
 
 exit21:
+	VZEROUPPER
+	RET
+
+// func remove32AVX2(full *uint32, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·remove32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         full+0(FP), AX
+	MOVQ         dense+8(FP), CX
+	MOVQ         mask+16(FP), DX
+	MOVL         value+32(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         table+40(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit23
+
+loop22:
+	PREFETCHT0 2048(AX)(R8*4)
+	PREFETCHT0 2112(AX)(R8*4)
+	VMOVDQU    (AX)(R8*4), Y1
+	VPCMPEQD   Y1, Y0, Y2
+	VMOVMSKPS  Y2, R9
+	XORQ       $0x000000ff, R9
+	VPMOVSXBD  (BX)(R9*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*4)
+	POPCNTQ    R9, R10
+	ADDQ       R10, SI
+	VMOVDQU    32(AX)(R8*4), Y1
+	VPCMPEQD   Y1, Y0, Y2
+	VMOVMSKPS  Y2, R10
+	XORQ       $0x000000ff, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*4)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x08, R10
+	ORQ        R10, R9
+	VMOVDQU    64(AX)(R8*4), Y1
+	VPCMPEQD   Y1, Y0, Y2
+	VMOVMSKPS  Y2, R10
+	XORQ       $0x000000ff, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*4)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x10, R10
+	ORQ        R10, R9
+	VMOVDQU    96(AX)(R8*4), Y1
+	VPCMPEQD   Y1, Y0, Y2
+	VMOVMSKPS  Y2, R10
+	XORQ       $0x000000ff, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*4)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x18, R10
+	ORQ        R10, R9
+	NOTL       R9
+	MOVL       R9, (DX)
+	ADDQ       $0x04, DX
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         loop22
+
+exit23:
+	MOVQ SI, moved+48(FP)
+	VZEROUPPER
+	RET
+
+// func insert32AVX2(full *uint32, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·insert32AVX2(SB), NOSPLIT, $0-56
+	MOVQ         full+0(FP), AX
+	MOVQ         dense+8(FP), CX
+	MOVQ         mask+16(FP), DX
+	MOVL         value+32(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         table+40(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit25
+
+loop24:
+	MOVL      (DX), R9
+	NOTL      R9
+	ADDQ      $0x04, DX
+	MOVQ      R9, R10
+	ANDQ      $0x000000ff, R10
+	SHRQ      $0x08, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*4), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, (AX)(R8*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x000000ff, R10
+	SHRQ      $0x08, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*4), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 32(AX)(R8*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x000000ff, R10
+	SHRQ      $0x08, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*4), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 64(AX)(R8*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x000000ff, R10
+	SHRQ      $0x08, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*4), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 96(AX)(R8*4)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        loop24
+
+exit25:
+	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
 
@@ -634,9 +786,9 @@ TEXT ·compact32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit23
+	JLE   exit27
 
-loop22:
+loop26:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -647,9 +799,9 @@ loop22:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop22
+	JL        loop26
 
-exit23:
+exit27:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -666,9 +818,9 @@ TEXT ·expand32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit25
+	JLE   exit29
 
-loop24:
+loop28:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -680,9 +832,9 @@ loop24:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop24
+	JL        loop28
 
-exit25:
+exit29:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -696,9 +848,9 @@ TEXT ·add64AVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit27
+	JLE   exit31
 
-loop26:
+loop30:
 	VMOVDQU (CX)(SI*8), Y0
 	VADDPD  (DX)(SI*8), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*8)
@@ -713,9 +865,9 @@ loop26:
 	VMOVDQU Y0, 96(AX)(SI*8)
 	ADDQ    $0x00000010, SI
 	CMPQ    SI, BX
-	JL      loop26
+	JL      loop30
 
-exit27:
+exit31:
 	VZEROUPPER
 	RET
 
@@ -732,9 +884,9 @@ TEXT ·extremes64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), CX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        CX, CX
-	JLE          exit29
+	JLE          exit33
 
-loop28:
+loop32:
 	PREFETCHT0 2048(DX)(BX*8)
 	PREFETCHT0 2112(DX)(BX*8)
 	PREFETCHT0 2176(DX)(BX*8)
@@ -767,7 +919,7 @@ loop28:
 	VPXOR      Y3, Y4, Y4
 	VPOR       Y4, Y5, Y4
 	VPTEST     Y4, Y4
-	JZ         next30
+	JZ         next34
 	VMOVDQU    (DX)(BX*8), Y4
 	VSUBPD     Y4, Y4, Y5
 	VADDPD     Y4, Y5, Y4
@@ -873,12 +1025,12 @@ loop28:
 	VMAXPD     Y3, Y5, Y3
 	VMAXPD     Y2, Y4, Y2
 
-next30:
+next34:
 	ADDQ $0x00000020, BX
 	CMPQ BX, CX
-	JL   loop28
+	JL   loop32
 
-exit29:
+exit33:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -921,9 +1073,9 @@ TEXT ·round64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit32
+	JLE          exit36
 
-loop31:
+loop35:
 	VMOVDQU   (DX)(SI*8), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDQ    Y2, Y9, Y9
@@ -960,9 +1112,9 @@ loop31:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop31
+	JL        loop35
 
-exit32:
+exit36:
 	VZEROUPPER
 	RET
 
@@ -1010,17 +1162,17 @@ TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit34
+	JLE          exit38
 
-loop33:
+loop37:
 	LEAQ  (CX)(BX*8), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit36
+	JLE   exit40
 
-loop35:
+loop39:
 	PREFETCHT0 2048(SI)(R9*8)
 	PREFETCHT0 2112(SI)(R9*8)
 	VMOVDQU    (SI)(R9*8), Y12
@@ -1081,9 +1233,9 @@ loop35:
 	VPMINSD    Y12, Y11, Y11
 	ADDQ       $0x00000010, R9
 	CMPQ       R9, R8
-	JL         loop35
+	JL         loop39
 
-exit36:
+exit40:
 	VPOR      Y4, Y5, Y12
 	VPXOR     Y4, Y10, Y13
 	VPMINSD   Y13, Y11, Y13
@@ -1096,12 +1248,12 @@ exit36:
 	VPOR      Y13, Y12, Y12
 	VMOVMSKPD Y12, SI
 	TESTL     SI, SI
-	JNZ       exit34
+	JNZ       exit38
 	ADDQ      $0x00000100, BX
 	CMPQ      BX, DX
-	JL        loop33
+	JL        loop37
 
-exit34:
+exit38:
 	MOVQ BX, done+48(FP)
 	VZEROUPPER
 	RET
@@ -1117,9 +1269,9 @@ TEXT ·dequantizePlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit38
+	JLE          exit42
 
-loop37:
+loop41:
 	PREFETCHT0 2048(AX)(BX*8)
 	PREFETCHT0 2112(AX)(BX*8)
 	PREFETCHT0 2176(AX)(BX*8)
@@ -1150,9 +1302,9 @@ loop37:
 	VMOVDQU    Y1, 224(AX)(BX*8)
 	ADDQ       $0x00000020, BX
 	CMPQ       BX, DX
-	JL         loop37
+	JL         loop41
 
-exit38:
+exit42:
 	MOVQ BX, done+40(FP)
 	VZEROUPPER
 	RET
@@ -1172,7 +1324,7 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	VPBROADCASTQ X2, Y2
 	MOVB         round+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset39
+	JZ           unset43
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1181,9 +1333,9 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit42
+	JLE          exit46
 
-loop41:
+loop45:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1258,13 +1410,13 @@ loop41:
 	VMOVDQU    Y4, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop41
+	JL         loop45
 
-exit42:
+exit46:
 	MOVQ SI, done+72(FP)
-	JMP  end40
+	JMP  end44
 
-unset39:
+unset43:
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1273,9 +1425,9 @@ unset39:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit44
+	JLE          exit48
 
-loop43:
+loop47:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1318,42 +1470,289 @@ loop43:
 	VMOVDQU    Y1, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop43
+	JL         loop47
 
-exit44:
+exit48:
 	MOVQ SI, done+72(FP)
 
-end40:
+end44:
 	VZEROUPPER
 	RET
 
-// func equal64AVX2(mask *byte, src *uint64, n int, value uint64)
-// Requires: AVX, AVX2
-TEXT ·equal64AVX2(SB), NOSPLIT, $0-32
-	MOVQ         mask+0(FP), AX
+// func addPlain64AVX2(dst *uint64, src *uint64, other *uint64, n int, ownStep uint64, perOwnStep uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addPlain64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         value+24(FP), DX
-	VMOVQ        DX, X0
+	MOVQ         other+16(FP), DX
+	MOVQ         ownStep+32(FP), BX
+	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         n+16(FP), DX
-	MOVQ         $0x0000000000000000, BX
-	TESTQ        DX, DX
-	JLE          exit46
+	MOVQ         perOwnStep+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4338000080000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit50
 
-loop45:
-	VPCMPEQQ  (CX)(BX*8), Y0, Y1
-	VMOVMSKPD Y1, SI
-	VPCMPEQQ  32(CX)(BX*8), Y0, Y1
-	VMOVMSKPD Y1, DI
-	SHLL      $0x04, DI
-	ORL       DI, SI
-	MOVB      SI, (AX)
-	INCQ      AX
-	ADDQ      $0x00000008, BX
-	CMPQ      BX, DX
-	JL        loop45
+loop49:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	VMULPD     (CX)(SI*8), Y1, Y3
+	VADDPD     Y2, Y3, Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VADDPD     (DX)(SI*8), Y3, Y3
+	VMOVDQU    Y3, (AX)(SI*8)
+	VMULPD     32(CX)(SI*8), Y1, Y3
+	VADDPD     Y2, Y3, Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VADDPD     32(DX)(SI*8), Y3, Y3
+	VMOVDQU    Y3, 32(AX)(SI*8)
+	VMULPD     64(CX)(SI*8), Y1, Y3
+	VADDPD     Y2, Y3, Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VADDPD     64(DX)(SI*8), Y3, Y3
+	VMOVDQU    Y3, 64(AX)(SI*8)
+	VMULPD     96(CX)(SI*8), Y1, Y3
+	VADDPD     Y2, Y3, Y3
+	VSUBPD     Y2, Y3, Y3
+	VMULPD     Y0, Y3, Y3
+	VADDPD     96(DX)(SI*8), Y3, Y3
+	VMOVDQU    Y3, 96(AX)(SI*8)
+	ADDQ       $0x00000010, SI
+	CMPQ       SI, BX
+	JL         loop49
 
-exit46:
+exit50:
+	VZEROUPPER
+	RET
+
+// func remove64AVX2(full *uint64, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·remove64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         full+0(FP), AX
+	MOVQ         dense+8(FP), CX
+	MOVQ         mask+16(FP), DX
+	MOVQ         value+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         table+40(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit52
+
+loop51:
+	PREFETCHT0 2048(AX)(R8*8)
+	PREFETCHT0 2112(AX)(R8*8)
+	PREFETCHT0 2176(AX)(R8*8)
+	PREFETCHT0 2240(AX)(R8*8)
+	VMOVDQU    (AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R9
+	XORQ       $0x0000000f, R9
+	VPMOVSXBD  (BX)(R9*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R9, R10
+	ADDQ       R10, SI
+	VMOVDQU    32(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x04, R10
+	ORQ        R10, R9
+	VMOVDQU    64(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x08, R10
+	ORQ        R10, R9
+	VMOVDQU    96(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x0c, R10
+	ORQ        R10, R9
+	VMOVDQU    128(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x10, R10
+	ORQ        R10, R9
+	VMOVDQU    160(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x14, R10
+	ORQ        R10, R9
+	VMOVDQU    192(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x18, R10
+	ORQ        R10, R9
+	VMOVDQU    224(AX)(R8*8), Y1
+	VPCMPEQQ   Y1, Y0, Y2
+	VMOVMSKPD  Y2, R10
+	XORQ       $0x0000000f, R10
+	VPMOVSXBD  (BX)(R10*8), Y2
+	VPERMD     Y1, Y2, Y1
+	VMOVDQU    Y1, (CX)(SI*8)
+	POPCNTQ    R10, R11
+	ADDQ       R11, SI
+	SHLQ       $0x1c, R10
+	ORQ        R10, R9
+	NOTL       R9
+	MOVL       R9, (DX)
+	ADDQ       $0x04, DX
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         loop51
+
+exit52:
+	MOVQ SI, moved+48(FP)
+	VZEROUPPER
+	RET
+
+// func insert64AVX2(full *uint64, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·insert64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         full+0(FP), AX
+	MOVQ         dense+8(FP), CX
+	MOVQ         mask+16(FP), DX
+	MOVQ         value+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         table+40(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit54
+
+loop53:
+	MOVL      (DX), R9
+	NOTL      R9
+	ADDQ      $0x04, DX
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, (AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 32(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 64(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 96(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 128(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 160(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 192(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	MOVQ      R9, R10
+	ANDQ      $0x0000000f, R10
+	SHRQ      $0x04, R9
+	VPMOVSXBD (BX)(R10*8), Y1
+	VPERMD    (CX)(SI*8), Y1, Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVDQU   Y1, 224(AX)(R8*8)
+	POPCNTQ   R10, R10
+	ADDQ      R10, SI
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        loop53
+
+exit54:
+	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
 
@@ -1369,9 +1768,9 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit48
+	JLE   exit56
 
-loop47:
+loop55:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -1391,9 +1790,9 @@ loop47:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop47
+	JL        loop55
 
-exit48:
+exit56:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1410,9 +1809,9 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit50
+	JLE   exit58
 
-loop49:
+loop57:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -1434,9 +1833,9 @@ loop49:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop49
+	JL        loop57
 
-exit50:
+exit58:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1487,9 +1886,9 @@ TEXT ·quantize32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit52
+	JLE          exit60
 
-loop51:
+loop59:
 	VPAND      (DX)(SI*4), Y6, Y11
 	VPCMPGTD   Y11, Y4, Y12
 	VBLENDVPS  Y12, Y1, Y3, Y13
@@ -1516,9 +1915,9 @@ loop51:
 	INCQ       CX
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop51
+	JL         loop59
 
-exit52:
+exit60:
 	VZEROUPPER
 	RET
 
@@ -1545,9 +1944,9 @@ TEXT ·dequantize32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit54
+	JLE          exit62
 
-loop53:
+loop61:
 	VMOVDQU   (CX)(BX*4), Y5
 	VPABSD    Y5, Y6
 	VPCMPGTD  Y6, Y2, Y7
@@ -1561,9 +1960,9 @@ loop53:
 	VMOVDQU   Y5, (AX)(BX*4)
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop53
+	JL        loop61
 
-exit54:
+exit62:
 	VZEROUPPER
 	RET
 
@@ -1605,9 +2004,9 @@ TEXT ·quantize64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+32(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit56
+	JLE          exit64
 
-loop55:
+loop63:
 	VMOVDQU   (BX)(DI*8), Y8
 	VMULPD    Y1, Y8, Y9
 	VADDPD    Y2, Y9, Y9
@@ -1652,9 +2051,9 @@ loop55:
 	VMOVDQU   Y8, (CX)(DI*4)
 	ADDQ      $0x00000008, DI
 	CMPQ      DI, SI
-	JL        loop55
+	JL        loop63
 
-exit56:
+exit64:
 	VZEROUPPER
 	RET
 
@@ -1673,9 +2072,9 @@ TEXT ·dequantize64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit58
+	JLE          exit66
 
-loop57:
+loop65:
 	VPERMQ     $0xd8, (CX)(SI*4), Y2
 	VPERMQ     $0xd8, (DX)(SI*4), Y3
 	VPUNPCKLDQ Y2, Y3, Y4
@@ -1690,9 +2089,9 @@ loop57:
 	VMOVDQU    Y2, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop57
+	JL         loop65
 
-exit58:
+exit66:
 	VZEROUPPER
 	RET
 
@@ -1738,9 +2137,9 @@ TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit60
+	JLE          exit68
 
-loop59:
+loop67:
 	PREFETCHT0 2048(CX)(BX*4)
 	PREFETCHT0 2048(AX)(BX*4)
 	VMOVDQU    (CX)(BX*4), Y10
@@ -1779,9 +2178,9 @@ loop59:
 	VMOVDQU    Y10, 32(AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop59
+	JL         loop67
 
-exit60:
+exit68:
 	VZEROUPPER
 	RET
 
@@ -1791,7 +2190,7 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset61
+	JZ           unset69
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -1831,9 +2230,9 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit64
+	JLE          exit72
 
-loop63:
+loop71:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -1876,12 +2275,12 @@ loop63:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop63
+	JL         loop71
 
-exit64:
-	JMP end62
+exit72:
+	JMP end70
 
-unset61:
+unset69:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -1921,9 +2320,9 @@ unset61:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit66
+	JLE          exit74
 
-loop65:
+loop73:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -1964,10 +2363,10 @@ loop65:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop65
+	JL         loop73
 
-exit66:
-end62:
+exit74:
+end70:
 	VZEROUPPER
 	RET
 
@@ -2004,9 +2403,9 @@ TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit68
+	JLE          exit76
 
-loop67:
+loop75:
 	PREFETCHT0 2048(CX)(BX*8)
 	PREFETCHT0 2112(CX)(BX*8)
 	PREFETCHT0 2048(AX)(BX*8)
@@ -2069,9 +2468,9 @@ loop67:
 	VMOVDQU    Y7, 96(AX)(BX*8)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop67
+	JL         loop75
 
-exit68:
+exit76:
 	VZEROUPPER
 	RET
 
@@ -2081,7 +2480,7 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset69
+	JZ           unset77
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -2112,9 +2511,9 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit72
+	JLE          exit80
 
-loop71:
+loop79:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -2185,12 +2584,12 @@ loop71:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop71
+	JL         loop79
 
-exit72:
-	JMP end70
+exit80:
+	JMP end78
 
-unset69:
+unset77:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -2221,9 +2620,9 @@ unset69:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit74
+	JLE          exit82
 
-loop73:
+loop81:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -2290,10 +2689,65 @@ loop73:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop73
+	JL         loop81
 
-exit74:
-end70:
+exit82:
+end78:
+	VZEROUPPER
+	RET
+
+// func edgesAVX2(dst *uint32, mask *uint64, n int, most int) (found int)
+// Requires: AVX, BMI, POPCNT
+TEXT ·edgesAVX2(SB), NOSPLIT, $0-40
+	MOVQ  dst+0(FP), AX
+	MOVQ  mask+8(FP), CX
+	MOVQ  most+24(FP), DX
+	MOVQ  $0x0000000000000000, BX
+	MOVQ  $0x0000000000000000, SI
+	MOVQ  $0x0000000000000000, DI
+	MOVQ  n+16(FP), R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit84
+
+loop83:
+	MOVQ    (CX)(R9*8), R10
+	LEAQ    (SI)(R10*2), R11
+	XORQ    R10, R11
+	SHRQ    $0x3f, R10
+	MOVQ    R10, SI
+	LEAQ    (AX)(BX*4), R12
+	POPCNTQ R11, R10
+	ADDQ    R10, BX
+
+more85:
+	TZCNTQ R11, R10
+	ADDQ   DI, R10
+	MOVL   R10, (R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDQ   DI, R10
+	MOVL   R10, 4(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDQ   DI, R10
+	MOVL   R10, 8(R12)
+	BLSRQ  R11, R11
+	TZCNTQ R11, R10
+	ADDQ   DI, R10
+	MOVL   R10, 12(R12)
+	BLSRQ  R11, R11
+	LEAQ   16(R12), R12
+	JNZ    more85
+	ADDQ   $0x40, DI
+	CMPQ   BX, DX
+	JGE    exit84
+	ADDQ   $0x00000001, R9
+	CMPQ   R9, R8
+	JL     loop83
+
+exit84:
+	MOVQ BX, found+32(FP)
 	VZEROUPPER
 	RET
 
@@ -2306,9 +2760,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit76
+	JLE   exit87
 
-loop75:
+loop86:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -2319,9 +2773,9 @@ loop75:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop75
+	JL      loop86
 
-exit76:
+exit87:
 	VZEROUPPER
 	RET
 
@@ -2334,9 +2788,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit78
+	JLE   exit89
 
-loop77:
+loop88:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -2345,9 +2799,9 @@ loop77:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop77
+	JL         loop88
 
-exit78:
+exit89:
 	VZEROUPPER
 	RET
 
@@ -2370,18 +2824,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit80
+	JLE          exit91
 
-loop79:
+loop90:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop79
+	JL      loop90
 
-exit80:
+exit91:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -2427,9 +2881,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit82
+	JLE          exit93
 
-loop81:
+loop92:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -2443,9 +2897,9 @@ loop81:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop81
+	JL      loop92
 
-exit82:
+exit93:
 	VZEROUPPER
 	RET
 
@@ -2482,9 +2936,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit84
+	JLE          exit95
 
-loop83:
+loop94:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -2500,9 +2954,9 @@ loop83:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop83
+	JL       loop94
 
-exit84:
+exit95:
 	VZEROUPPER
 	RET
 
@@ -2526,9 +2980,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit86
+	JLE   exit97
 
-loop85:
+loop96:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -2745,9 +3199,9 @@ loop85:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop85
+	JL           loop96
 
-exit86:
+exit97:
 	VZEROUPPER
 	RET
 
@@ -2768,9 +3222,9 @@ TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit88
+	JLE          exit99
 
-loop87:
+loop98:
 	PREFETCHT1   (BX)
 	PREFETCHT1   (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -2843,9 +3297,9 @@ loop87:
 	ADDQ         $0x08, DX
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, DI
-	JL           loop87
+	JL           loop98
 
-exit88:
+exit99:
 	VZEROUPPER
 	RET
 
@@ -2869,9 +3323,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit90
+	JLE          exit101
 
-loop89:
+loop100:
 	PREFETCHT1   (SI)
 	PREFETCHT1   (SI)(DI*1)
 	LEAQ         (SI)(DI*2), SI
@@ -2952,9 +3406,9 @@ loop89:
 	ADDQ         $0x08, BX
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, R8
-	JL           loop89
+	JL           loop100
 
-exit90:
+exit101:
 	VZEROUPPER
 	RET
 
@@ -2984,9 +3438,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
-	JLE          exit92
+	JLE          exit103
 
-loop91:
+loop102:
 	PREFETCHT1   (R8)
 	PREFETCHT1   (R8)(R9*1)
 	LEAQ         (R8)(R9*2), R8
@@ -3083,9 +3537,9 @@ loop91:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, R11
 	CMPQ         R11, R10
-	JL           loop91
+	JL           loop102
 
-exit92:
+exit103:
 	VZEROUPPER
 	RET
 
@@ -3101,9 +3555,9 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-48
 	MOVQ  n+8(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit94
+	JLE   exit105
 
-loop93:
+loop104:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3121,9 +3575,9 @@ loop93:
 	VMOVDQU    Y0, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop93
+	JL         loop104
 
-exit94:
+exit105:
 	VZEROUPPER
 	RET
 
@@ -3144,9 +3598,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit96
+	JLE          exit107
 
-loop95:
+loop106:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3200,9 +3654,9 @@ loop95:
 	VMOVDQU    Y2, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop95
+	JL         loop106
 
-exit96:
+exit107:
 	VZEROUPPER
 	RET
 
@@ -3234,9 +3688,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit98
+	JLE          exit109
 
-loop97:
+loop108:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3330,9 +3784,9 @@ loop97:
 	VMOVDQU    Y4, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop97
+	JL         loop108
 
-exit98:
+exit109:
 	VZEROUPPER
 	RET
 
@@ -3357,9 +3811,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit100
+	JLE          exit111
 
-loop99:
+loop110:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3417,9 +3871,9 @@ loop99:
 	VMOVDQU    Y2, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop99
+	JL         loop110
 
-exit100:
+exit111:
 	VZEROUPPER
 	RET
 
@@ -3440,9 +3894,9 @@ TEXT ·sumShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit102
+	JLE       exit113
 
-loop101:
+loop112:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3496,9 +3950,9 @@ loop101:
 	VMOVDQU    Y7, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop101
+	JL         loop112
 
-exit102:
+exit113:
 	VZEROUPPER
 	RET
 
@@ -3524,9 +3978,9 @@ TEXT ·sumTwiceShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit104
+	JLE       exit115
 
-loop103:
+loop114:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(BX*1)
 	LEAQ       (CX)(BX*2), CX
@@ -3620,9 +4074,9 @@ loop103:
 	VMOVDQU    Y8, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop103
+	JL         loop114
 
-exit104:
+exit115:
 	VZEROUPPER
 	RET
 
@@ -3647,9 +4101,9 @@ TEXT ·sumPlaneShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), DI
 	MOVQ      $0x0000000000000000, R8
 	TESTQ     DI, DI
-	JLE       exit106
+	JLE       exit117
 
-loop105:
+loop116:
 	PREFETCHT1 (BX)
 	PREFETCHT1 (BX)(SI*1)
 	LEAQ       (BX)(SI*2), BX
@@ -3707,9 +4161,9 @@ loop105:
 	VMOVDQU    Y6, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop105
+	JL         loop116
 
-exit106:
+exit117:
 	VZEROUPPER
 	RET
 
@@ -3730,9 +4184,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit108
+	JLE       exit119
 
-loop107:
+loop118:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3778,9 +4232,9 @@ loop107:
 	VMOVDQU    Y6, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop107
+	JL         loop118
 
-exit108:
+exit119:
 	VZEROUPPER
 	RET
 
@@ -3806,9 +4260,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit110
+	JLE       exit121
 
-loop109:
+loop120:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3886,9 +4340,9 @@ loop109:
 	VMOVDQU    Y7, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop109
+	JL         loop120
 
-exit110:
+exit121:
 	VZEROUPPER
 	RET
 
@@ -3913,9 +4367,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit112
+	JLE       exit123
 
-loop111:
+loop122:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3965,9 +4419,52 @@ loop111:
 	VMOVDQU    Y6, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop111
+	JL         loop122
 
-exit112:
+exit123:
+	VZEROUPPER
+	RET
+
+// func strideCostsAVX2(dst *uint32, src *int32, places *int32, n int)
+// Requires: AVX, AVX2
+TEXT ·strideCostsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         places+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000007e0000007e, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit125
+
+loop124:
+	MOVLQSX      (DX)(SI*4), DI
+	VMOVDQU      -28(CX)(DI*4), Y3
+	VPBLENDD     $0x80, Y1, Y3, Y3
+	VPBROADCASTD (CX)(DI*4), Y4
+	VPSUBD       Y3, Y4, Y3
+	VPSRAD       $0x1f, Y3, Y4
+	VPXOR        Y4, Y3, Y3
+	VPSRLD       $0x08, Y3, Y4
+	VPANDN       Y3, Y4, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPSRLD       $0x17, Y3, Y3
+	VPSUBUSW     Y2, Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	ADDQ         $0x00000001, SI
+	CMPQ         SI, BX
+	JL           loop124
+
+exit125:
+	VMOVDQU Y0, (AX)
 	VZEROUPPER
 	RET
 
@@ -3990,18 +4487,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit114
+	JLE          exit127
 
-loop113:
+loop126:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit116
+	JLE     exit129
 
-loop115:
+loop128:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -4027,18 +4524,18 @@ loop115:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop115
+	JL           loop128
 
-exit116:
+exit129:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop113
+	JL      loop126
 
-exit114:
+exit127:
 	VZEROUPPER
 	RET
 
@@ -4055,18 +4552,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit118
+	JLE          exit131
 
-loop117:
+loop130:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit120
+	JLE     exit133
 
-loop119:
+loop132:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -4081,18 +4578,18 @@ loop119:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop119
+	JL           loop132
 
-exit120:
+exit133:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop117
+	JL      loop130
 
-exit118:
+exit131:
 	VZEROUPPER
 	RET
 
@@ -4107,9 +4604,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit122
+	JLE          exit135
 
-loop121:
+loop134:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -4117,9 +4614,9 @@ loop121:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop121
+	JL      loop134
 
-exit122:
+exit135:
 	VZEROUPPER
 	RET
 
@@ -4131,9 +4628,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit124
+	JLE   exit137
 
-loop123:
+loop136:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -4183,9 +4680,9 @@ loop123:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop123
+	JL          loop136
 
-exit124:
+exit137:
 	VZEROUPPER
 	RET
 
@@ -4204,12 +4701,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit126
+	JLE          exit139
 
-loop125:
+loop138:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next127
+	JL           next140
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -4226,13 +4723,13 @@ loop125:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next127:
+next140:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop125
+	JL   loop138
 
-exit126:
+exit139:
 	VZEROUPPER
 	RET
 
@@ -4248,12 +4745,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit129
+	JLE          exit142
 
-loop128:
+loop141:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next130
+	JL           next143
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -4268,13 +4765,13 @@ loop128:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next130:
+next143:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop128
+	JL   loop141
 
-exit129:
+exit142:
 	VZEROUPPER
 	RET
 
@@ -4294,9 +4791,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit132
+	JLE          exit145
 
-loop131:
+loop144:
 	PREFETCHT1   (DX)
 	PREFETCHT1   (DX)(BX*1)
 	LEAQ         (DX)(BX*2), DX
@@ -4361,9 +4858,9 @@ loop131:
 	ADDQ         $0x08, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, SI
-	JL           loop131
+	JL           loop144
 
-exit132:
+exit145:
 	VZEROUPPER
 	RET
 
@@ -4402,9 +4899,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit134
+	JLE          exit147
 
-loop133:
+loop146:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -4475,9 +4972,9 @@ loop133:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop133
+	JL           loop146
 
-exit134:
+exit147:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -4510,14 +5007,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit136
+	JLE          exit149
 
-loop135:
+loop148:
 	CMPQ         BX, DX
-	JG           exit136
+	JG           exit149
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit136
+	JGE          exit149
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -4566,9 +5063,9 @@ loop135:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop135
+	JL           loop148
 
-exit136:
+exit149:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -4592,9 +5089,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R11
 	MOVQ         $0x0000000000000000, R12
 	TESTQ        R11, R11
-	JLE          exit138
+	JLE          exit151
 
-loop137:
+loop150:
 	PREFETCHT1   (R9)
 	PREFETCHT1   (R9)(R10*1)
 	LEAQ         (R9)(R10*2), R9
@@ -4604,7 +5101,7 @@ loop137:
 	MOVQ         (SI)(R12*1), R13
 	ADDQ         DI, R13
 	TESTQ        R8, R13
-	JNZ          wide139
+	JNZ          wide152
 	MOVWQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00001001, R13, R13
 	ANDQ         $0x0000ff00, R13
@@ -4693,9 +5190,9 @@ loop137:
 	VEXTRACTI128 $0x01, Y1, (AX)
 	MOVBQZX      7(SI)(R12*1), R13
 	ADDQ         R13, AX
-	JMP          next140
+	JMP          next153
 
-wide139:
+wide152:
 	MOVBQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      (CX), Y1
@@ -4889,13 +5386,13 @@ wide139:
 	VMOVDQU      X1, (AX)(R14*1)
 	ADDQ         R13, AX
 
-next140:
+next153:
 	ADDQ $0x00000100, CX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop137
+	JL   loop150
 
-exit138:
+exit151:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
@@ -4918,11 +5415,11 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-80
 	MOVQ  n+24(FP), R11
 	MOVQ  $0x0000000000000000, R12
 	TESTQ R11, R11
-	JLE   exit142
+	JLE   exit155
 
-loop141:
+loop154:
 	CMPQ           CX, DX
-	JG             exit142
+	JG             exit155
 	PREFETCHT1     (R9)
 	PREFETCHT1     (R9)(R10*1)
 	LEAQ           (R9)(R10*2), R9
@@ -4932,7 +5429,7 @@ loop141:
 	MOVQ           (SI)(R12*1), R13
 	ADDQ           DI, R13
 	TESTQ          R8, R13
-	JNZ            wide143
+	JNZ            wide156
 	MOVBQZX        (SI)(R12*1), R13
 	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
@@ -4997,9 +5494,9 @@ loop141:
 	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, 224(AX)
 	ADDQ           R13, CX
-	JMP            next144
+	JMP            next157
 
-wide143:
+wide156:
 	MOVBQZX     (SI)(R12*1), R13
 	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
@@ -5113,13 +5610,13 @@ wide143:
 	VMOVDQU     Y0, 224(AX)
 	ADDQ        R13, CX
 
-next144:
+next157:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop141
+	JL   loop154
 
-exit142:
+exit155:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R12, done+64(FP)

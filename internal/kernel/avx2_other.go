@@ -28,7 +28,15 @@ func addCodes32AVX2(dst, src *uint32, codes *int32, n int, round bool, step, own
 	panic("kernel: built without assembly")
 }
 
-func equal32AVX2(mask *byte, src *uint32, n int, value uint32) {
+func addPlain32AVX2(dst, src, other *uint32, n int, ownStep, perOwnStep uint32) {
+	panic("kernel: built without assembly")
+}
+
+func remove32AVX2(full, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int) {
+	panic("kernel: built without assembly")
+}
+
+func insert32AVX2(full, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int) {
 	panic("kernel: built without assembly")
 }
 
@@ -64,7 +72,15 @@ func addCodes64AVX2(dst, src *uint64, codes *int32, n int, round bool, step, own
 	panic("kernel: built without assembly")
 }
 
-func equal64AVX2(mask *byte, src *uint64, n int, value uint64) {
+func addPlain64AVX2(dst, src, other *uint64, n int, ownStep, perOwnStep uint64) {
+	panic("kernel: built without assembly")
+}
+
+func remove64AVX2(full, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int) {
+	panic("kernel: built without assembly")
+}
+
+func insert64AVX2(full, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int) {
 	panic("kernel: built without assembly")
 }
 
@@ -105,6 +121,10 @@ func snap64AVX2(dst, src *uint64, n int, step, perStep, tolerance, limit uint64)
 }
 
 func snapAdd64AVX2(dst, src, other *uint64, n int, last bool, step, perStep, tolerance, limit uint64) {
+	panic("kernel: built without assembly")
+}
+
+func edgesAVX2(dst *uint32, mask *uint64, n, most int) (found int) {
 	panic("kernel: built without assembly")
 }
 
@@ -181,6 +201,10 @@ func sumTwiceStridedAVX2(values *int32, n, lag int, table *int8, ahead *byte, pa
 }
 
 func sumPlaneStridedAVX2(values *int32, n, lag int, table *int8, ahead *byte, pace int) {
+	panic("kernel: built without assembly")
+}
+
+func strideCostsAVX2(dst *uint32, src, places *int32, n int) {
 	panic("kernel: built without assembly")
 }
 

@@ -138,8 +138,11 @@ func compactAndExpand[W Word](tr *trial) {
 	for range tr.IntN(2*tr.n+1) / 2 {
 		full[tr.IntN(tr.n)] = value
 	}
-	Equal(m, full, value)
-	back := guarded[W](tr, tr.n)
+	back, rest := guarded[W](tr, tr.n), Remove(guarded[W](tr, tr.n+Slack), full, m, value)
+	if Insert(back, rest, m, value); !slices.Equal(back, full) || slices.Contains(rest, value) {
+		tr.Error("Remove left a value, or Insert does not undo it")
+	}
+	clear(back)
 	for _, flagged := range []bool{true, false} {
 		dense := Compact(guarded[W](tr, tr.n+Slack), full, m, flagged)
 		if !slices.Equal(dense, slices.DeleteFunc(slices.Clone(full), func(v W) bool { return (v == value) != flagged })) {
@@ -150,6 +153,79 @@ func compactAndExpand[W Word](tr *trial) {
 	if !slices.Equal(back, full) {
 		tr.Error("Expand does not undo Compact")
 	}
+}
+
+func TestEdges(t *testing.T) {
+	twins(t, func(tr *trial) {
+		m, flag, rarity := mask(tr), false, 1+tr.IntN(40)
+		var want []uint32
+		for i := range 64 * len(m) {
+			if tr.IntN(rarity) == 0 {
+				flag, want = !flag, append(want, uint32(i))
+			}
+			if flag {
+				m.Set(i)
+			}
+		}
+		most := 1 + tr.IntN(2*len(want)+1)
+		got := m.Edges(guarded[uint32](tr, most+EdgeSlack), most)
+		if len(got) < min(most, len(want)) || !slices.Equal(got, want[:len(got)]) {
+			tr.Errorf("with a limit of %d the edges are %v, want %v", most, got, want)
+		}
+		record(tr, got...)
+	})
+}
+
+func TestAddendGivesTheSumOfTheDecodedTerms(t *testing.T) {
+	plain := 0
+	twins(t, func(tr *trial) { plain += addend[float32, uint32](tr) })
+	twins(t, func(tr *trial) { plain += addend[float64, uint64](tr) })
+	if useAVX2 && plain == 0 {
+		t.Error("no codes were added as they are")
+	}
+}
+
+// addend returns the number of values that took the short way.
+func addend[T Float, W Word](tr *trial) int {
+	term := func() (values []W, g Grid[W], tolerance float64) {
+		tolerance = math.Exp2(40*tr.Float64() - 20)
+		g, _ = NewGrid[W](tolerance)
+		scale := tolerance * math.Exp2(17*tr.Float64())
+		if values = floats[W](tr, scale); tr.IntN(4) > 0 {
+			for i := range values {
+				As[T](values)[i] = T(tr.NormFloat64() * scale)
+			}
+		}
+		return values, g, tolerance
+	}
+	own, ownGrid, tolerance := term()
+	other, g, _ := term()
+	a, rounded := Addend[W]{Values: own, Last: tr.IntN(2) == 0}, slices.Clone(own)
+	if tr.IntN(4) > 0 {
+		a.Grid = &ownGrid
+		_, a.Plain = quantized(tr, &ownGrid, mask(tr), own)
+		SnapAbs(As[T](rounded), As[T](own), tolerance)
+	}
+	m, decoded, done := mask(tr), other, 0
+	codes, _ := quantized(tr, &g, m, other)
+	if m.Count() == 0 {
+		g.Dequantize(decoded, codes)
+	}
+	want, first, second := make([]T, tr.n), rounded, decoded
+	if a.Last {
+		first, second = second, first
+	}
+	Add(want, As[T](first), As[T](second))
+	dst := [][]W{guarded[W](tr, tr.n), own}[tr.IntN(2)]
+	if m.Count() == 0 {
+		done = a.AddCodes(dst, &g, codes)
+	}
+	a.Values = own[done:]
+	if a.Add(dst[done:], decoded[done:]); !slices.Equal(dst, As[W](want)) {
+		tr.Errorf("the sums differ, of which %d came from codes", done)
+	}
+	record(tr, dst...)
+	return done
 }
 
 func TestHalveAndJoin(t *testing.T) {

@@ -66,6 +66,18 @@ func TestLagCostsAndWeigh(t *testing.T) {
 	})
 }
 
+func TestStrideCosts(t *testing.T) {
+	twins(t, func(tr *trial) {
+		values := integers(tr, MaxStride+1+tr.n)
+		last := int32(len(values) - 1)
+		costs := StrideCosts(values, []int32{MaxStride, last})
+		if want := Length(values[MaxStride]-values[0]) + Length(values[last]-values[last-MaxStride]); int(costs[MaxStride]) != want {
+			tr.Errorf("the longest stride costs %d, want %d", costs[MaxStride], want)
+		}
+		record(tr, costs[:]...)
+	})
+}
+
 func TestPacking(t *testing.T) {
 	twins(t, func(tr *trial) {
 		groups := (1 + tr.n%5) * BlockGroups

@@ -1,5 +1,37 @@
 package kernel
 
+import (
+	"math"
+	"slices"
+)
+
+// Length is the number of bits in a residual's magnitude, or in one less if it
+// is negative. Sums of it judge predictions, because a few wild values cannot
+// swamp them. A conversion is several times quicker than bits.Len on AMD processors.
+func Length(residual int32) int {
+	return int(math.Float64bits(float64(2*int64(residual)+1))>>52&0x7ff) - 1023
+}
+
+// StrideCosts sums, over some places in values, the Length of the value itself
+// and of its difference at each stride.
+func StrideCosts(values, places []int32) (costs [MaxStride + 1]uint32) {
+	for _, i := range places {
+		_ = values[i-MaxStride : i+1 : len(values)]
+	}
+	if useAVX2 {
+		strideCostsAVX2(&costs[0], first(values), first(places), len(places))
+		slices.Reverse(costs[:])
+		return costs
+	}
+	for _, i := range places {
+		costs[0] += uint32(Length(values[i]))
+		for s := int32(1); s <= MaxStride; s++ {
+			costs[s] += uint32(Length(values[i] - values[i-s]))
+		}
+	}
+	return costs
+}
+
 // LagStep is the number of outputs that the assembly of LagCosts and Weigh makes at once.
 const LagStep = 32
 

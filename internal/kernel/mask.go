@@ -32,22 +32,28 @@ func (m Mask) reset(n int) []byte {
 	return memory.Bytes(m)
 }
 
-// Equal flags the values of src that are value.
-func Equal[W Word](m Mask, src []W, value W) {
-	flags, done := m.reset(len(src)), vectorized(len(src), 8)
-	if done > 0 && narrow[W]() {
-		equal32AVX2(first(flags), firstAs[uint32](src), done, uint32(value))
-	} else if done > 0 {
-		equal64AVX2(first(flags), firstAs[uint64](src), done, uint64(value))
+// Edges lists the places at which the flag changes, from clear before the first.
+// It may stop once it has found most. dst has room for most+EdgeSlack, and all may be written.
+func (m Mask) Edges(dst []uint32, most int) []uint32 {
+	dst = dst[:most+EdgeSlack]
+	if useAVX2 {
+		return dst[:edgesAVX2(first(dst), first(m), len(m), most)]
 	}
-	for i := done; i < len(src); i++ {
-		if src[i] == value {
-			m.Set(i)
+	found, carry := 0, uint64(0)
+	for i := 0; i < len(m) && found < most; i++ {
+		for changes := m[i] ^ (m[i]<<1 | carry); changes != 0; changes &= changes - 1 {
+			dst[found] = uint32(64*i + bits.TrailingZeros64(changes))
+			found++
 		}
+		carry = m[i] >> 63
 	}
+	return dst[:found]
 }
 
-// Slack is how many elements past its values the dense side of Compact and Expand must have.
+// EdgeSlack is how many places past its limit Edges may write.
+const EdgeSlack = 64
+
+// Slack is how many elements past its values the dense side of a move must have.
 const Slack = 8
 
 // Compact copies the values of full whose flag is flagged to the start of dense,
@@ -81,6 +87,43 @@ func Expand[W Word](full, dense []W, m Mask, flagged bool) {
 	}
 	for i := done; i < len(full); i++ {
 		if m.Has(i) == flagged {
+			full[i] = dense[moved]
+			moved++
+		}
+	}
+}
+
+// Remove flags the values of full that are value, and is Compact for the others.
+func Remove[W Word](dense, full []W, m Mask, value W) []W {
+	dense = dense[:len(full)+Slack]
+	flags, done, moved := m.reset(len(full)), vectorized(len(full), 32), 0
+	if done > 0 && narrow[W]() {
+		moved = remove32AVX2(firstAs[uint32](full), firstAs[uint32](dense), first(flags), done, uint32(value), &moves32.compact[0][0])
+	} else if done > 0 {
+		moved = remove64AVX2(firstAs[uint64](full), firstAs[uint64](dense), first(flags), done, uint64(value), &moves64.compact[0][0])
+	}
+	for i := done; i < len(full); i++ {
+		if full[i] == value {
+			m.Set(i)
+		} else {
+			dense[moved] = full[i]
+			moved++
+		}
+	}
+	return dense[:moved]
+}
+
+// Insert undoes Remove. dense has a capacity of len(full)+Slack.
+func Insert[W Word](full, dense []W, m Mask, value W) {
+	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
+	done, moved := vectorized(len(full), 32), 0
+	if done > 0 && narrow[W]() {
+		moved = insert32AVX2(firstAs[uint32](full), firstAs[uint32](dense), firstAs[byte](m), done, uint32(value), &moves32.expand[0][0])
+	} else if done > 0 {
+		moved = insert64AVX2(firstAs[uint64](full), firstAs[uint64](dense), firstAs[byte](m), done, uint64(value), &moves64.expand[0][0])
+	}
+	for i := done; i < len(full); i++ {
+		if full[i] = value; !m.Has(i) {
 			full[i] = dense[moved]
 			moved++
 		}

@@ -17,7 +17,7 @@ func (d decoder[W]) nodeOfKind(kind byte, dst []W, depth int) {
 	case nodeRaw:
 		copy(memory.Bytes(dst), d.r.Take(len(memory.Bytes(dst))))
 	case nodeConstant:
-		d.constant(dst)
+		wire.Fill(dst, d.word())
 	case nodeWords:
 		d.words(dst)
 	case nodeGrid:
@@ -31,15 +31,16 @@ func (d decoder[W]) nodeOfKind(kind byte, dst []W, depth int) {
 	}
 }
 
-func (d decoder[W]) constant(dst []W) { wire.Fill(dst, W(d.r.Fixed(memory.SizeOf[W]()))) }
+func (d decoder[W]) word() W { return W(d.r.Fixed(memory.SizeOf[W]())) }
 
 func (d decoder[W]) parent(kind byte, dst []W, depth int) {
 	if depth >= maxDepth {
 		d.r.Fail("nodes are nested too deeply")
 		return
 	}
+	var fill W
 	if kind == nodeFill {
-		d.constant(dst)
+		fill = d.word()
 	}
 	m := d.mask(depth, len(dst))
 	d.coder.ReadMask(m, &d.r, len(dst))
@@ -47,22 +48,26 @@ func (d decoder[W]) parent(kind byte, dst []W, depth int) {
 	if flagged == 0 || flagged == len(dst) {
 		d.r.Fail("a mask flags no value or all")
 	}
-	if kind == nodeSplit {
-		d.child(dst, m, true, flagged, depth)
+	part := words[W](&d.nested[depth].values, len(dst))
+	if kind == nodeSplit && d.child(part[:flagged], depth) {
+		kernel.Expand(dst, part, m, true)
 	}
-	d.child(dst, m, false, len(dst)-flagged, depth)
-	if kind == nodeRepeat {
+	if !d.child(part[:len(dst)-flagged], depth) {
+		return
+	}
+	if kind == nodeFill {
+		kernel.Insert(dst, part, m, fill)
+		return
+	}
+	if kernel.Expand(dst, part, m, false); kind == nodeRepeat {
 		d.repeats(dst, m, flagged)
 	}
 }
 
-// child reads the node of the count values of dst whose flag is flagged.
-func (d decoder[W]) child(dst []W, m kernel.Mask, flagged bool, count, depth int) {
-	if d.r.Failed() {
-		return
+// child reads a child of the node at a depth, and reports whether all is well.
+func (d decoder[W]) child(dst []W, depth int) bool {
+	if !d.r.Failed() {
+		d.node(dst, depth+1)
 	}
-	part := words[W](&d.nested[depth].values, len(dst))
-	if d.node(part[:count], depth+1); !d.r.Failed() {
-		kernel.Expand(dst, part, m, flagged)
-	}
+	return !d.r.Failed()
 }

@@ -135,10 +135,10 @@ func (e *encoder[W]) quantized(values []W, depth int) {
 // rest, whose node must follow.
 func (e *encoder[W]) fill(values []W, common, stored W, depth int) []W {
 	m := e.mask(depth, len(values))
-	kernel.Equal(m, values, common)
+	rest := kernel.Remove(e.room(len(values), depth), values, m, common)
 	e.value(nodeFill, stored)
 	e.out = e.coder.AppendMask(e.out, m, len(values))
-	return e.part(values, m, false, depth)
+	return rest
 }
 
 // split starts a node that keeps the flagged values exactly, and returns the
@@ -151,8 +151,10 @@ func (e *encoder[W]) split(values []W, m kernel.Mask, depth int) []W {
 
 // part copies out the values of one child of the node at a depth.
 func (e *encoder[W]) part(values []W, m kernel.Mask, flagged bool, depth int) []W {
-	return kernel.Compact(words[W](&e.nested[depth].values, len(values)), values, m, flagged)
+	return kernel.Compact(e.room(len(values), depth), values, m, flagged)
 }
+
+func (e *encoder[W]) room(n, depth int) []W { return words[W](&e.nested[depth].values, n) }
 
 func (e *encoder[W]) value(node byte, v W) {
 	e.out = wire.AppendFixed(append(e.out, node), uint64(v), memory.SizeOf[W]())

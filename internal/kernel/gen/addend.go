@@ -56,22 +56,45 @@ func dequantizePlain(e element) {
 	})
 }
 
+// plainRounder returns a function that rounds plain values to the argument
+// ownStep. Adding the shift rounds to an integer, and taking it away never leaves -0.
+func plainRounder(e element) func(v Mem) VecVirtual {
+	step, perStep, shift := e.arg("ownStep"), e.arg("perOwnStep"), magic
+	if e.size == 4 {
+		shift = uint64(math.Float32bits(0x1.8p23))
+	}
+	shifts := e.splat(shift)
+	return func(v Mem) VecVirtual {
+		return y(e.mul, y(e.sub, y(e.add, y(e.mul, perStep, v), shifts), shifts), step)
+	}
+}
+
 func addCodes(e element) {
 	e.kernel("addCodes", "(dst, src *W, codes *int32, n int, round bool, step, ownStep, perOwnStep W, fineCodes uint32) (done int)", func() {
-		src, ownStep, perOwnStep := arg("src"), e.arg("ownStep"), e.arg("perOwnStep")
-		// Adding this rounds to an integer, and taking it away again never leaves -0.
-		shift := splat64(magic)
-		if e.size == 4 {
-			shift = splat32(math.Float32bits(0x1.8p23))
-		}
+		src, rounded := arg("src"), plainRounder(e)
 		either("round", func(round bool) {
 			plainCodes(e, func(i GPVirtual, offset int, v VecVirtual) VecVirtual {
 				own := at(src, i, e.size).Offset(offset)
-				if !round {
-					return y(e.add, v, own)
+				if round {
+					return y(e.add, v, rounded(own))
 				}
-				return y(e.add, v, y(e.mul, y(e.sub, y(e.add, y(e.mul, perOwnStep, own), shift), shift), ownStep))
+				return y(e.add, v, own)
 			}, func(i GPVirtual) { prefetchStream(at(src, i, e.size), 32*e.size) })
+		})
+	})
+}
+
+// addPlain is snapAdd for plain values. None is NaN, so the order does not matter.
+func addPlain(e element) {
+	e.kernel("addPlain", "(dst, src, other *W, n int, ownStep, perOwnStep W)", func() {
+		dst, src, other, rounded := arg("dst"), arg("src"), arg("other"), plainRounder(e)
+		each(16, func(i GPVirtual) {
+			prefetchStream(at(src, i, e.size), 16*e.size)
+			prefetchStream(at(dst, i, e.size), 16*e.size)
+			for offset := 0; offset < 16*e.size; offset += 32 {
+				sum := y(e.add, rounded(at(src, i, e.size).Offset(offset)), at(other, i, e.size).Offset(offset))
+				VMOVDQU(sum, at(dst, i, e.size).Offset(offset))
+			}
 		})
 	})
 }

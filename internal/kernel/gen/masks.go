@@ -6,12 +6,92 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-func equal(e element) {
-	e.kernel("equal", "(mask *byte, src *W, n int, value W)", func() {
-		mask, src, value := arg("mask"), arg("src"), e.arg("value")
-		each(8, func(i GPVirtual) {
-			e.flag(mask, func(offset int) VecVirtual { return y(e.equal, value, at(src, i, e.size).Offset(offset)) })
+// remove flags the values that equal one, and compacts the others.
+func remove(e element) {
+	e.kernel("remove", "(full, dense *W, mask *byte, n int, value W, table *int8) (moved int)", func() {
+		full, dense, mask, value, table := arg("full"), arg("dense"), arg("mask"), e.arg("value"), arg("table")
+		moved := constant(0)
+		each(32, func(i GPVirtual) {
+			prefetchStream(at(full, i, e.size), 32*e.size)
+			kept := GP64()
+			for j := range 32 / e.lanes() {
+				v, flags := load(at(full, i, e.size).Offset(32*j)), GP64()
+				e.signs(y(e.equal, value, v), flags.As32())
+				XORQ(U32(1<<e.lanes()-1), flags)
+				VMOVDQU(y(VPERMD, y(VPMOVSXBD, at(table, flags, 8)), v), at(dense, moved, e.size))
+				count := GP64()
+				POPCNTQ(flags, count)
+				ADDQ(count, moved)
+				if j == 0 {
+					kept = flags
+					continue
+				}
+				SHLQ(U8(j*e.lanes()), flags)
+				ORQ(flags, kept)
+			}
+			NOTL(kept.As32())
+			MOVL(kept.As32(), Mem{Base: mask})
+			ADDQ(U8(4), mask)
 		})
+		Store(moved, Return("moved"))
+	})
+}
+
+// insert undoes remove.
+func insert(e element) {
+	e.kernel("insert", "(full, dense *W, mask *byte, n int, value W, table *int8) (moved int)", func() {
+		full, dense, mask, value, table := arg("full"), arg("dense"), arg("mask"), e.arg("value"), arg("table")
+		moved := constant(0)
+		each(32, func(i GPVirtual) {
+			kept := GP64()
+			MOVL(Mem{Base: mask}, kept.As32())
+			NOTL(kept.As32())
+			ADDQ(U8(4), mask)
+			for j := range 32 / e.lanes() {
+				flags := GP64()
+				MOVQ(kept, flags)
+				ANDQ(U32(1<<e.lanes()-1), flags)
+				SHRQ(U8(e.lanes()), kept)
+				permutation := y(VPMOVSXBD, at(table, flags, 8))
+				VMOVDQU(y(VBLENDVPS, y(VPERMD, permutation, at(dense, moved, e.size)), value, permutation), at(full, i, e.size).Offset(32*j))
+				POPCNTQ(flags, flags)
+				ADDQ(flags, moved)
+			}
+		})
+		Store(moved, Return("moved"))
+	})
+}
+
+// edges stops after the word in which it finds the argument most. It writes four
+// places at a time, since a test for each would often be mispredicted.
+func edges() {
+	kernel("edges", "(dst *uint32, mask *uint64, n, most int) (found int)", func() {
+		dst, mask, most, found, carry, base := arg("dst"), arg("mask"), arg("most"), constant(0), constant(0), constant(0)
+		loop(arg("n"), 1, func(i GPVirtual, exit LabelRef) {
+			word, changes, next, more := GP64(), GP64(), GP64(), label("more")
+			MOVQ(at(mask, i, 8), word)
+			LEAQ(at(carry, word, 2), changes)
+			XORQ(word, changes)
+			SHRQ(U8(63), word)
+			MOVQ(word, carry)
+			LEAQ(at(dst, found, 4), next)
+			POPCNTQ(changes, word)
+			ADDQ(word, found)
+			Label(more)
+			for j := range 4 {
+				place := GP64()
+				TZCNTQ(changes, place)
+				ADDQ(base, place)
+				MOVL(place.As32(), Mem{Base: next, Disp: 4 * j})
+				BLSRQ(changes, changes)
+			}
+			LEAQ(Mem{Base: next, Disp: 16}, next)
+			JNZ(LabelRef(more))
+			ADDQ(U8(64), base)
+			CMPQ(found, most)
+			JGE(exit)
+		})
+		Store(found, Return("found"))
 	})
 }
 

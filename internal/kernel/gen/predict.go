@@ -189,6 +189,21 @@ func gather(start VecVirtual, term func(sums []VecVirtual, i, entry GPVirtual)) 
 	})
 }
 
+func strideCosts() {
+	kernel("strideCosts", "(dst *uint32, src, places *int32, n int)", func() {
+		dst, src, places, sums, none := arg("dst"), arg("src"), arg("places"), zero(), zero()
+		bias := splat32(126)
+		each(1, func(i GPVirtual) {
+			p := GP64()
+			MOVLQSX(at(places, i, 4), p)
+			before := y(VPBLENDD, load(at(src, p, 4).Offset(-28)), none, U8(0x80))
+			miss := y(VPSUBD, y(VPBROADCASTD, at(src, p, 4)), before)
+			into(sums, VPADDD, sums, bitLength(y(VPXOR, miss, y(VPSRAD, miss, U8(31))), bias))
+		})
+		VMOVDQU(sums, Mem{Base: dst})
+	})
+}
+
 func lagCosts() {
 	kernel("lagCosts", "(dst *uint32, n int, src *int32, stride int, probes *int32, count int, ceiling uint32)", func() {
 		src, probes, ceiling := arg("src"), arg("probes"), arg32("ceiling")

@@ -20,6 +20,12 @@ func transposed[I instruction](combine I, vector func(j int) VecVirtual) VecVirt
 	return y(combine, y(VPBLENDD, a, b, U8(0xf0)), y(VPERM2I128, a, b, U8(0x21)))
 }
 
+// bitLength is the number of bits in each lane, or more than 32 if the highest is set. bias is 126.
+func bitLength(v, bias VecVirtual) VecVirtual {
+	// A gap below the top bit keeps the conversion from rounding up to the next exponent.
+	return y(VPSUBUSW, y(VPSRLD, y(VCVTDQ2PS, y(VPANDN, y(VPSRLD, v, U8(8)), v)), U8(23)), bias)
+}
+
 // eachWidth emits a loop that stores the width of each vector that group gives.
 func eachWidth(group func(i GPVirtual, offset int) VecVirtual) {
 	widths, bias, most := arg("widths"), splat32(126), splat32(32)
@@ -30,9 +36,7 @@ func eachWidth(group func(i GPVirtual, offset int) VecVirtual) {
 			v := group(i, 32*j)
 			return y(VPXOR, v, y(VPADDD, v, v))
 		})
-		// A gap below the top bit keeps the conversion from rounding up to the next exponent.
-		exponent := y(VPSRLD, y(VCVTDQ2PS, y(VPANDN, y(VPSRLD, union, U8(8)), union)), U8(23))
-		length := y(VPMINUD, y(VPSUBUSW, exponent, bias), most)
+		length := y(VPMINUD, bitLength(union, bias), most)
 		words := x(VPACKUSDW, length.AsX(), upper(length))
 		VMOVQ(x(VPACKUSWB, words, words), Mem{Base: widths})
 		ADDQ(U8(8), widths)

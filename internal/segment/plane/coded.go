@@ -55,7 +55,7 @@ func lowBits(width uint8, sum uint32) uint8 {
 	if width > widestExactSum {
 		return width - 3
 	}
-	return uint8(length(int32(sum / kernel.Center)))
+	return uint8(kernel.Length(int32(sum / kernel.Center)))
 }
 
 func joinQuiet(values *band) (symbols uint32) {

@@ -15,38 +15,27 @@ func Scatter(j, n int) int {
 	return int(uint64(uint32(j+1)*goldenRatio) * uint64(n) >> 32)
 }
 
-// length is the number of bits in a residual's magnitude, or in one less if it
-// is negative. Sums of it judge predictions, because a few wild values cannot
-// swamp them. A conversion is several times quicker than bits.Len on AMD processors.
-func length(residual int32) int {
-	return int(math.Float64bits(float64(2*int64(residual)+1))>>52&0x7ff) - 1023
-}
-
 // noiseLength is the mean length from which packing saves nothing. Random words have 30.
 const noiseLength = 29
 
 // findStride returns the distance between values of the same component, such as
 // 2 for complex numbers, and the mean length of the best simple residual.
 func findStride(p *Plane) (stride, meanLength int) {
-	probes := min(max(p.n/256, 12), 32)
-	var costs [kernel.MaxStride + 1]int // of the value itself, then of each difference
-	curved := 0
-	for j := range probes {
-		near := (*[kernel.MaxStride + 1]int32)(p.data[history+Scatter(j, p.n)-kernel.MaxStride:])
-		v := near[kernel.MaxStride]
-		costs[0] += length(v)
-		curved += length(v - 2*near[kernel.MaxStride-1] + near[kernel.MaxStride-2])
-		for s := 1; s <= kernel.MaxStride; s++ {
-			costs[s] += length(v - near[kernel.MaxStride-s])
-		}
+	var room [32]int32
+	places, curved := room[:min(max(p.n/256, 12), len(room))], 0
+	for j := range places {
+		i := history + Scatter(j, p.n)
+		places[j] = int32(i)
+		curved += kernel.Length(p.data[i] - 2*p.data[i-1] + p.data[i-2])
 	}
+	costs := kernel.StrideCosts(p.data, places)
 	stride = 1
 	for s := 2; s <= kernel.MaxStride; s++ {
-		if costs[s]+probes*3/4 < costs[stride] {
+		if costs[s]+uint32(len(places)*3/4) < costs[stride] {
 			stride = s
 		}
 	}
-	return stride, min(costs[0], curved, costs[stride]) / probes
+	return stride, min(int(min(costs[0], costs[stride])), curved) / len(places)
 }
 
 // rowMemory spares most planes of a long frame the search for a row.
@@ -136,7 +125,7 @@ func cheapest(costs []uint32, count int) (lags [maxFinalists + 1]int) {
 func rowCost(p *Plane, stride, row, start, probes int) (cost int) {
 	for j := range probes {
 		i := history + start + Scatter(maxProbes+j, p.n-start)
-		cost += length(p.data[i] - p.data[i-stride] - p.data[i-row] + p.data[i-row-stride])
+		cost += kernel.Length(p.data[i] - p.data[i-stride] - p.data[i-row] + p.data[i-row-stride])
 	}
 	return cost
 }
@@ -156,7 +145,7 @@ func findSlab(p *Plane, s kernel.Shape) (slab int) {
 		i := history + longest + Scatter(j, p.n-longest)
 		want := residual(i)
 		for k := 3; k <= rows; k++ {
-			costs[k] += int32(length(want - residual(i-k*s.Row)))
+			costs[k] += int32(kernel.Length(want - residual(i-k*s.Row)))
 		}
 	}
 	for k, least := 3, int32(math.MaxInt32); k <= rows; k++ {

@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"math/bits"
+	"encoding/binary"
 
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -16,20 +16,32 @@ const (
 // AppendMask appends the flags of n values.
 func (s *Streams) AppendMask(dst []byte, m kernel.Mask, n int) []byte {
 	flags := memory.Bytes(m)[:(n+7)/8]
-	gaps, last, carry := s.sized[:0], 0, uint64(0)
-	for i := 0; i < len(m) && len(gaps) < len(flags); i++ {
-		for edges := m[i] ^ (m[i]<<1 | carry); edges != 0; edges &= edges - 1 {
-			if at := 64*i + bits.TrailingZeros64(edges); at < n {
-				gaps, last = AppendVarint(gaps, at-last), at
-			}
-		}
-		carry = m[i] >> 63
+	edges := m.Edges(Resize(&s.edges, len(flags)+1+kernel.EdgeSlack), len(flags)+1)
+	if last := len(edges) - 1; last >= 0 && int(edges[last]) == n {
+		edges = edges[:last]
 	}
-	s.sized = gaps
-	if len(gaps) < len(flags) {
-		return s.AppendSized(append(dst, maskEdges), gaps)
+	if len(edges) < len(flags) {
+		if gaps := s.gaps(edges); len(gaps) < len(flags) {
+			return s.AppendSized(append(dst, maskEdges), gaps)
+		}
 	}
 	return s.Append(append(dst, maskBits), flags)
+}
+
+// gaps is the varints of the distances between edges.
+func (s *Streams) gaps(edges []uint32) []byte {
+	const longest = 3 // bytes, for a distance within a segment
+	gaps, n, last := Resize(&s.sized, longest*len(edges)), 0, uint32(0)
+	for _, at := range edges {
+		if gap := at - last; gap < 0x80 {
+			gaps[n] = byte(gap)
+			n++
+		} else {
+			n += binary.PutUvarint(gaps[n:], uint64(gap))
+		}
+		last = at
+	}
+	return gaps[:n]
 }
 
 // ReadMask fills m with the flags of n values.
@@ -40,7 +52,7 @@ func (s *Streams) ReadMask(m kernel.Mask, r *Reader, n int) {
 		s.Read(flags, r)
 	case maskEdges:
 		gaps := s.ReadSized(&s.sized, r, len(flags))
-		if !setEdges(m, gaps.Rest(), n) {
+		if !setEdges(flags, gaps.Rest(), n) {
 			r.Fail("a mask runs past its values")
 		}
 		toggleAtEdges(m)
@@ -51,18 +63,24 @@ func (s *Streams) ReadMask(m kernel.Mask, r *Reader, n int) {
 }
 
 // setEdges flags the places that some varints lead to, if all are below n.
-func setEdges(m kernel.Mask, gaps []byte, n int) bool {
-	at, shift := 0, 0
-	for _, b := range gaps {
-		if at += int(b&0x7f) << (shift & 31); at >= n || shift > 21 {
+func setEdges(flags, gaps []byte, n int) bool {
+	var at uint
+	for i := 0; i < len(gaps); i++ {
+		b := gaps[i]
+		at += uint(b & 0x7f)
+		for shift := 7; b >= 0x80; shift += 7 {
+			if i++; i == len(gaps) || shift > 21 {
+				return false
+			}
+			b = gaps[i]
+			at += uint(b&0x7f) << shift
+		}
+		if at >= uint(n) {
 			return false
 		}
-		if shift += 7; b < 0x80 {
-			m.Set(at)
-			shift = 0
-		}
+		flags[at/8] |= 1 << (at % 8)
 	}
-	return shift == 0
+	return true
 }
 
 // toggleAtEdges replaces each bit by the parity of the bits up to it.

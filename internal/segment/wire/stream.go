@@ -25,6 +25,7 @@ type Streams struct {
 
 	encoder, decoder huff0.Scratch
 	sized            []byte
+	edges            []uint32
 }
 
 // Append appends src, whose length the reader will know.
