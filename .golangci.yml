@@ -92,11 +92,12 @@ linters:
         # The layers of docs/architecture.md, from the bottom.
         layer-codec:
           list-mode: lax
-          files: ["${base-path}/{codec,internal/kernel,internal/memory}/**", "!$test"]
+          files: ["${base-path}/{codec,internal/segment,internal/kernel,internal/memory}/**", "!$test"]
           deny: &upwards
             - {pkg: github.com/skein-hpc/skein, desc: "imports point down the layers"}
           allow:
             - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/segment
             - github.com/skein-hpc/skein/internal/kernel
             - github.com/skein-hpc/skein/internal/memory
         layer-transport:
@@ -105,6 +106,7 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/segment
             - github.com/skein-hpc/skein/internal/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
@@ -115,6 +117,7 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/segment
             - github.com/skein-hpc/skein/internal/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
@@ -126,6 +129,7 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/segment
             - github.com/skein-hpc/skein/internal/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
@@ -138,6 +142,7 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/segment
             - github.com/skein-hpc/skein/internal/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
@@ -153,6 +158,7 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/segment
             - github.com/skein-hpc/skein/internal/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport

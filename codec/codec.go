@@ -57,7 +57,7 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	if b.kind == KindRel {
 		var r kernel.Range[T]
 		r.Add(src)
-		b = Abs(b.value * r.Width())
+		b = Abs(r.Times(b.value))
 	}
 	start := len(dst)
 	dst = h.append(dst, MaxEncodedLen[T](len(src)))

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math"
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/datafile"
@@ -38,7 +37,7 @@ func write[T codec.Float](w io.Writer, in *datafile.File, b codec.Bound, l codec
 		if err := eachPiece(in, func(piece []T, done float64) error { r.Add(piece); return progress(passed * done) }); err != nil {
 			return b, err
 		}
-		b = codec.Abs(min(b.Value()*r.Width(), math.MaxFloat64))
+		b = codec.Abs(r.Times(b.Value()))
 	}
 	var sum checksum
 	if err := writeHeader(w, &sum, in.Layout); err != nil {

@@ -129,9 +129,13 @@ func (t *topology) remote(rank int) bool { return t.hostOf[rank] != t.host }
 func (t *topology) hostAt(shift int) int { return (t.host + shift + t.hosts()) % t.hosts() }
 
 const (
-	// A piece, its frame and its result fit the L2 cache, and at a ratio of 3
-	// the frame is one fragment: each costs a trip through the network stack.
-	maxPieceBytes = 186 << 10
+	// A piece, its message and its result fit the L2 cache, and at a ratio of 3
+	// the message is one fragment: each costs a trip through the network stack.
+	pieceBytes = 186 << 10
+	// Under a bound, float64s shrink twice as far as float32s. Their pieces hold as
+	// many values in sums from longSumBytes, where all ranks know the type.
+	maxPieceBytes = 2 * pieceBytes
+	longSumBytes  = 8 << 20
 	// Below this, the cost of a message outweighs the overlap that it buys.
 	minPieceBytes = 64 << 10
 	// Pieces hold whole values of any width, and whole blocks of the codec.
@@ -142,8 +146,8 @@ const (
 
 // cutEvenly shares bytes among owners, and gives the length of a piece and the
 // number of rounds in which each owner has one.
-func (o *Options) cutEvenly(bytes, owners int) (piece, rounds int) {
-	piece = min(max(bytes/wantedPieces, minPieceBytes), maxPieceBytes)
+func (o *Options) cutEvenly(bytes, owners, longest int) (piece, rounds int) {
+	piece = min(max(bytes/wantedPieces, minPieceBytes), longest)
 	rounds = ceilDiv(max(ceilDiv(bytes, piece), o.MinPieces, 1), owners)
 	piece = ceilDiv(max(bytes, 1), rounds*owners*pieceGranule) * pieceGranule
 	if o.MinPieces > ceilDiv(bytes, piece) {

@@ -125,6 +125,18 @@ func TestLongCallsNeedNoBuffering(t *testing.T) {
 	}
 }
 
+func TestLongSumsOfFloat64(t *testing.T) {
+	const n = longSumBytes/8 + 5
+	wind := windInputs(3, n)
+	for hosts, bound := range map[int]codec.Bound{2: codec.Rel(1e-4), 3: {}} {
+		inputs := inputsOf(hosts, n, func(r, i int) float64 { return float64(wind[r][i]) })
+		tr := trial[float64]{call: "allreduce", hostOf: evenHosts(hosts, 1), inputs: inputs, inPlace: true, Options: Options{Bound: bound}}
+		if tr.mustHold(t); tr.ratio() < 2 {
+			t.Errorf("%d hosts: the ratio is %.2f", hosts, tr.ratio())
+		}
+	}
+}
+
 func TestEveryCallCompressesWind(t *testing.T) {
 	inputs := windInputs(4, 1<<15)
 	for _, call := range engineCalls {
@@ -256,7 +268,7 @@ func TestMeasurements(t *testing.T) {
 func TestMinPieces(t *testing.T) {
 	for _, bytes := range []int{800, 1000, 4096, 100_000, 1 << 22} {
 		for _, least := range []int{0, 2, 7, 100} {
-			piece, rounds := (&Options{MinPieces: least}).cutEvenly(bytes, 3)
+			piece, rounds := (&Options{MinPieces: least}).cutEvenly(bytes, 3, maxPieceBytes)
 			if ceilDiv(bytes, piece) < least || piece > maxPieceBytes || 3*rounds*piece < bytes {
 				t.Errorf("%d bytes in at least %d pieces: %d rounds of %d", bytes, least, rounds, piece)
 			}

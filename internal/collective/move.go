@@ -9,7 +9,7 @@ import (
 // Bcast copies the root's buf to every rank's. A lossy call rounds the root's too.
 func (e *Engine) Bcast(buf []byte, root int, o Options) error {
 	return e.run(o, func(p *pipe) {
-		piece, pieces := p.cutEvenly(len(buf), 1)
+		piece, pieces := p.cutEvenly(len(buf), 1, pieceBytes)
 		parent := p.joinTree(root, pieces)
 		if p.rank != root {
 			for i := range pieces {
@@ -151,8 +151,8 @@ func (e *Engine) inPairs(o Options, ownDst, ownSrc []byte, buffers func(peer int
 
 // swapPiece reports whether either buffer has more pieces.
 func (p *pipe) swapPiece(peer int, in, out []byte, round int) bool {
-	inPiece, inRounds := p.cutEvenly(len(in), 1)
-	outPiece, outRounds := p.cutEvenly(len(out), 1)
+	inPiece, inRounds := p.cutEvenly(len(in), 1, pieceBytes)
+	outPiece, outRounds := p.cutEvenly(len(out), 1, pieceBytes)
 	p.expect(peer, pieceOf(in, inPiece, round), nil, len(in))
 	piece, s := pieceOf(out, outPiece, round), uncompressed
 	if p.remote(peer) && len(out) >= p.MinBytes {

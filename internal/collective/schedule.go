@@ -40,7 +40,11 @@ func (p *pipe) dealVector(total int, undivided bool) schedule {
 		owningHosts = 1
 	}
 	s.lanes = min(max(total/(owningHosts*minPieceBytes), 1), p.fewest)
-	s.piece, s.rounds = p.cutEvenly(total, owningHosts*s.lanes)
+	longest := pieceBytes
+	if p.Width == 8 && total >= longSumBytes*s.lanes {
+		longest = maxPieceBytes
+	}
+	s.piece, s.rounds = p.cutEvenly(total, owningHosts*s.lanes, longest)
 	return s
 }
 
@@ -51,7 +55,7 @@ func (p *pipe) dealParts(parts [][]byte) schedule {
 		s.total += len(part)
 		longest = max(longest, len(part))
 	}
-	s.piece, s.rounds = p.cutEvenly(longest, 1)
+	s.piece, s.rounds = p.cutEvenly(longest, 1, pieceBytes)
 	return s
 }
 

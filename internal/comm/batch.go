@@ -2,7 +2,6 @@ package comm
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -162,7 +161,7 @@ func sendEncoded[T codec.Float](b *Batch, sends []Transfer, level codec.Level) {
 		for _, t := range sends {
 			r.Add(memory.View[T](t.Buf))
 		}
-		bound = codec.Abs(min(bound.Value()*r.Width(), math.MaxFloat64) * (1 - 0x1p-50))
+		bound = codec.Abs(r.Times(bound.Value()))
 	}
 	// Frames that are kept are shorter than their pieces, so this never moves.
 	b.frames = slices.Grow(b.frames[:0], b.compressible+codec.MaxEncodedLen[T](batchPieceBytes/b.width))

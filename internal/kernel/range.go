@@ -51,6 +51,9 @@ func (r *Range[T]) Width() float64 {
 	return math.Nextafter(float64(r.high[1])-float64(r.low[1]), 0)
 }
 
+// Times is the absolute bound that a relative one of e stands for. It is finite.
+func (r *Range[T]) Times(e float64) float64 { return min(e*r.Width(), math.MaxFloat64) }
+
 // Ends gives the extreme and the next distinct value on each side. Where there
 // is none, low holds +Inf and high holds -Inf.
 func (r *Range[T]) Ends() (low, high [2]T) {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"math"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -30,7 +28,6 @@ func plainCodes(e element, finish func(i GPVirtual, offset int, v VecVirtual) Ve
 	}
 	done := loop(arg("n"), 32, func(i GPVirtual, exit LabelRef) {
 		code := func(j int) Mem { return at(codes, i, 4).Offset(4 * e.lanes() * j) }
-		convert := VCVTDQ2PD
 		if e.size == 4 {
 			var largest VecVirtual
 			for j := range 4 {
@@ -39,12 +36,11 @@ func plainCodes(e element, finish func(i GPVirtual, offset int, v VecVirtual) Ve
 			beyond := y(VPCMPEQD, largest, y(VPMAXUD, largest, fineCodes))
 			VTESTPS(beyond, beyond)
 			JNZ(exit)
-			convert = VCVTDQ2PS
 		}
 		prefetchStream(at(dst, i, e.size), 32*e.size)
 		before(i)
 		for j := range 32 / e.lanes() {
-			VMOVDQU(finish(i, 32*j, y(e.mul, y(convert, code(j)), step)), at(dst, i, e.size).Offset(32*j))
+			VMOVDQU(finish(i, 32*j, y(e.mul, e.fromCodes(code(j)), step)), at(dst, i, e.size).Offset(32*j))
 		}
 	})
 	Store(done, Return("done"))
@@ -56,17 +52,11 @@ func dequantizePlain(e element) {
 	})
 }
 
-// plainRounder returns a function that rounds plain values to the argument
-// ownStep. Adding the shift rounds to an integer, and taking it away never leaves -0.
+// plainRounder returns a function that rounds plain values to the argument ownStep,
+// with the very instructions whose results quantizePlain has checked.
 func plainRounder(e element) func(v Mem) VecVirtual {
-	step, perStep, shift := e.arg("ownStep"), e.arg("perOwnStep"), magic
-	if e.size == 4 {
-		shift = uint64(math.Float32bits(0x1.8p23))
-	}
-	shifts := e.splat(shift)
-	return func(v Mem) VecVirtual {
-		return y(e.mul, y(e.sub, y(e.add, y(e.mul, perStep, v), shifts), shifts), step)
-	}
+	step, perStep := e.arg("ownStep"), e.arg("perOwnStep")
+	return func(v Mem) VecVirtual { return y(e.mul, e.fromCodes(e.toCodes(y(e.mul, perStep, v))), step) }
 }
 
 func addCodes(e element) {

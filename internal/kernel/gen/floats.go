@@ -108,7 +108,9 @@ func quantizePlain(e element) {
 				prefetchStream(at(from, i, e.size), 128)
 				for j := range 4 {
 					v := load(at(from, i, e.size).Offset(32 * j))
-					steps := e.storeCodes(at(to, i, 4).Offset(4*e.lanes()*j), y(e.mul, v, perStep))
+					codes := e.toCodes(y(e.mul, v, perStep))
+					VMOVDQU(codes, at(to, i, 4).Offset(4*e.lanes()*j))
+					steps := e.fromCodes(codes)
 					into(worst, VPMAXUD, worst, y(VPAND, y(e.sub, y(e.mul, steps, step), v), magnitude))
 					into(largest, VPMAXUD, largest, y(VPAND, v, magnitude))
 					into(leastPositive, VPMINUD, leastPositive, y(e.addInt, v, minusOne))
@@ -127,14 +129,18 @@ func quantizePlain(e element) {
 	})
 }
 
-// storeCodes stores the nearest 32-bit integers to v, and returns them as floats.
-func (e element) storeCodes(dst Mem, v VecVirtual) VecVirtual {
+// toCodes is the nearest 32-bit integers to v.
+func (e element) toCodes(v VecVirtual) VecVirtual {
 	if e.size == 4 {
-		VMOVDQU(into(v, VCVTPS2DQ, v), dst)
-		return y(VCVTDQ2PS, v)
+		return y(VCVTPS2DQ, v)
 	}
-	codes := x(VCVTPD2DQY, v)
-	VMOVDQU(codes, dst)
+	return x(VCVTPD2DQY, v)
+}
+
+func (e element) fromCodes(codes Op) VecVirtual {
+	if e.size == 4 {
+		return y(VCVTDQ2PS, codes)
+	}
 	return y(VCVTDQ2PD, codes)
 }
 

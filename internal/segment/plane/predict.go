@@ -2,6 +2,7 @@ package plane
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/segment/wire"
@@ -67,9 +68,11 @@ func stretches(predictors []kernel.Predictor) iter.Seq[stretch] {
 
 func (c *Coder) appendPredictors(dst []byte, shape kernel.Shape) []byte {
 	pairs := wire.Resize(&c.bytes, (len(c.predictors)+1)/2)
-	clear(pairs)
-	for b, p := range c.predictors {
-		pairs[b/2] |= p << (b % 2 * 4)
+	for j := range len(c.predictors) / 2 {
+		pairs[j] = c.predictors[2*j] | c.predictors[2*j+1]<<4
+	}
+	if last := len(c.predictors) - 1; last%2 == 0 {
+		pairs[last/2] = c.predictors[last]
 	}
 	return c.Append(wire.AppendVarint(wire.AppendVarint(dst, shape.Stride), shape.Row), pairs)
 }
@@ -78,10 +81,12 @@ func (c *Coder) readPredictors(p *Plane, r *wire.Reader) kernel.Shape {
 	shape := kernel.Shape{Stride: r.Varint(1, kernel.MaxStride), Row: r.Varint(kernel.MinRow, maxLag)}
 	pairs := wire.Resize(&c.bytes, (p.blocks()+1)/2)
 	c.Read(pairs, r)
-	for b := range wire.Resize(&c.predictors, p.blocks()) {
-		if c.predictors[b] = pairs[b/2] >> (b % 2 * 4) & 15; c.predictors[b] >= kernel.Predictors {
-			r.Fail("a block has an unknown predictor")
-		}
+	predictors := wire.Resize(&c.predictors, 2*len(pairs))
+	for j, pair := range pairs {
+		predictors[2*j], predictors[2*j+1] = pair&15, pair>>4
+	}
+	if c.predictors = predictors[:p.blocks()]; slices.Max(c.predictors) >= kernel.Predictors {
+		r.Fail("a block has an unknown predictor")
 	}
 	return shape
 }

@@ -25,7 +25,7 @@ func (j *job[T]) allowed(b codec.Bound) float64 {
 		r.Add(j.field[start:min(start+n, len(j.field))])
 		r.Add(j.field[:max(start+n-len(j.field), 0)])
 	}
-	return min(b.Value()*r.Width(), math.MaxFloat64)
+	return r.Times(b.Value())
 }
 
 // terms appends the inputs that this rank's i-th result is the sum or the copy of.
