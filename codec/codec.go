@@ -65,9 +65,14 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	c := acquire()
 	defer release(c)
 	c.Begin(len(src), l == Dense)
-	dst, _ = c.Append(dst, memory.Bytes(src), width, segment.Precision{Tolerance: b.value, Pointwise: b.kind == KindPointwise})
+	dst, _ = c.Append(dst, memory.Bytes(src), width, b.precision())
 	setLength(dst[start:body], len(dst)-start, MaxEncodedLen[T](len(src)))
 	return dst, nil
+}
+
+// precision is for any bound but Rel.
+func (b Bound) precision() segment.Precision {
+	return segment.Precision{Tolerance: b.value, Pointwise: b.kind == KindPointwise}
 }
 
 // Inspect describes the frame that starts at frame[0], without decoding it.

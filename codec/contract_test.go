@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -110,13 +109,13 @@ func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 		return
 	}
 	snapped := slices.Clone(src)
-	if b.Kind() == KindAbs {
-		kernel.SnapAbs(snapped, snapped, b.Value())
-	} else {
-		kernel.SnapPointwise(snapped, snapped, b.Value())
-	}
+	coder, raw := acquire(), memory.Bytes(snapped)
+	defer release(coder)
+	coder.Begin(len(src), false)
+	_, rounding := coder.Append(nil, raw, memory.SizeOf[T](), b.precision())
+	rounding.Apply(raw, raw, memory.SizeOf[T]())
 	if !sameBits(snapped, fast) {
-		t.Fatalf("%v: the kernels foresee different values", b)
+		t.Fatalf("%v: the sender foresees different values", b)
 	}
 	cut := len(src) / 3
 	for _, part := range [][]T{src[cut:], fast[cut:]} {

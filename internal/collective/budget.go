@@ -93,7 +93,7 @@ func (p *pipe) roundingMargin() float64 {
 // from a sample, and grows with each piece that this rank reads or receives.
 type extent struct {
 	low, high float64
-	surveyed  int // bytes
+	input     int // bytes that have been sampled from
 	single    kernel.Range[float32]
 	double    kernel.Range[float64]
 }
@@ -117,22 +117,11 @@ func innerEnds[T codec.Float](r *kernel.Range[T], input []byte) (low, high float
 	return float64(lows[1]), float64(highs[1])
 }
 
-// survey widens the extent by some of the call's original input.
-// Once much has been seen, more is unlikely to repay a whole pass over it.
-func (p *pipe) survey(input []byte) {
-	const plenty = 4 << 20
-	if p.Bound.Kind() != codec.KindRel {
-		return
-	}
-	x := &p.extent
-	if x.surveyed += len(input); x.surveyed > plenty {
-		input = input[:len(input)/8]
-	}
-	if p.Width == 4 {
-		x.merge(innerEnds(&x.single, input))
-	} else {
-		x.merge(innerEnds(&x.double, input))
-	}
+// survey widens the extent by a piece of the call's original input. In a long
+// call, a whole pass is unlikely to repay its cost, so it takes only the start.
+func (p *pipe) survey(piece []byte) {
+	const plenty, leastShare = 4 << 20, 8
+	p.widen(piece[:len(piece)/min(max(p.extent.input/plenty, 1), leastShare)])
 }
 
 // sample surveys a little of every part of the input, so that the first pieces
@@ -142,9 +131,20 @@ func (p *pipe) sample(input []byte) {
 	if p.Bound.Kind() != codec.KindRel {
 		return
 	}
+	p.extent.input += len(input)
 	stride := max(len(input)/runs, 8*runBytes) &^ 7
 	for at := 0; at < len(input); at += stride {
-		p.survey(input[at:min(at+runBytes, len(input))])
+		p.widen(input[at:min(at+runBytes, len(input))])
+	}
+}
+
+func (p *pipe) widen(input []byte) {
+	switch x := &p.extent; {
+	case p.Bound.Kind() != codec.KindRel:
+	case p.Width == 4:
+		x.merge(innerEnds(&x.single, input))
+	default:
+		x.merge(innerEnds(&x.double, input))
 	}
 }
 

@@ -23,6 +23,9 @@ func dequantizePlain32AVX2(dst *uint32, codes *int32, n int, step uint32, fineCo
 func addCodes32AVX2(dst *uint32, src *uint32, codes *int32, n int, round bool, step uint32, ownStep uint32, perOwnStep uint32, fineCodes uint32) (done int)
 
 //go:noescape
+func snapPlain32AVX2(dst *uint32, src *uint32, n int, ownStep uint32, perOwnStep uint32)
+
+//go:noescape
 func addPlain32AVX2(dst *uint32, src *uint32, other *uint32, n int, ownStep uint32, perOwnStep uint32)
 
 //go:noescape
@@ -54,6 +57,9 @@ func dequantizePlain64AVX2(dst *uint64, codes *int32, n int, step uint64, fineCo
 
 //go:noescape
 func addCodes64AVX2(dst *uint64, src *uint64, codes *int32, n int, round bool, step uint64, ownStep uint64, perOwnStep uint64, fineCodes uint32) (done int)
+
+//go:noescape
+func snapPlain64AVX2(dst *uint64, src *uint64, n int, ownStep uint64, perOwnStep uint64)
 
 //go:noescape
 func addPlain64AVX2(dst *uint64, src *uint64, other *uint64, n int, ownStep uint64, perOwnStep uint64)

@@ -590,12 +590,49 @@ end15:
 	VZEROUPPER
 	RET
 
+// func snapPlain32AVX2(dst *uint32, src *uint32, n int, ownStep uint32, perOwnStep uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·snapPlain32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         ownStep+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         perOwnStep+28(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit21
+
+loop20:
+	PREFETCHT0 2048(CX)(BX*4)
+	PREFETCHT0 2048(AX)(BX*4)
+	VMULPS     (CX)(BX*4), Y1, Y2
+	VCVTPS2DQ  Y2, Y2
+	VCVTDQ2PS  Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVDQU    Y2, (AX)(BX*4)
+	VMULPS     32(CX)(BX*4), Y1, Y2
+	VCVTPS2DQ  Y2, Y2
+	VCVTDQ2PS  Y2, Y2
+	VMULPS     Y0, Y2, Y2
+	VMOVDQU    Y2, 32(AX)(BX*4)
+	ADDQ       $0x00000010, BX
+	CMPQ       BX, DX
+	JL         loop20
+
+exit21:
+	VZEROUPPER
+	RET
+
 // func addPlain32AVX2(dst *uint32, src *uint32, other *uint32, n int, ownStep uint32, perOwnStep uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addPlain32AVX2(SB), NOSPLIT, $0-40
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         other+16(FP), DX
+	MOVQ         other+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
 	MOVL         ownStep+32(FP), BX
 	VMOVD        BX, X0
 	VPBROADCASTD X0, Y0
@@ -605,28 +642,28 @@ TEXT ·addPlain32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit21
+	JLE          exit23
 
-loop20:
+loop22:
+	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
-	PREFETCHT0 2048(AX)(SI*4)
-	VMULPS     (CX)(SI*4), Y1, Y2
+	VMULPS     (DX)(SI*4), Y1, Y2
 	VCVTPS2DQ  Y2, Y2
 	VCVTDQ2PS  Y2, Y2
 	VMULPS     Y0, Y2, Y2
-	VADDPS     (DX)(SI*4), Y2, Y2
-	VMOVDQU    Y2, (AX)(SI*4)
-	VMULPS     32(CX)(SI*4), Y1, Y2
+	VADDPS     (AX)(SI*4), Y2, Y2
+	VMOVDQU    Y2, (CX)(SI*4)
+	VMULPS     32(DX)(SI*4), Y1, Y2
 	VCVTPS2DQ  Y2, Y2
 	VCVTDQ2PS  Y2, Y2
 	VMULPS     Y0, Y2, Y2
-	VADDPS     32(DX)(SI*4), Y2, Y2
-	VMOVDQU    Y2, 32(AX)(SI*4)
+	VADDPS     32(AX)(SI*4), Y2, Y2
+	VMOVDQU    Y2, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop20
+	JL         loop22
 
-exit21:
+exit23:
 	VZEROUPPER
 	RET
 
@@ -644,9 +681,9 @@ TEXT ·remove32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit23
+	JLE          exit25
 
-loop22:
+loop24:
 	PREFETCHT0 2048(AX)(R8*4)
 	PREFETCHT0 2112(AX)(R8*4)
 	VMOVDQU    (AX)(R8*4), Y1
@@ -696,9 +733,9 @@ loop22:
 	ADDQ       $0x04, DX
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop22
+	JL         loop24
 
-exit23:
+exit25:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -717,9 +754,9 @@ TEXT ·insert32AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit25
+	JLE          exit27
 
-loop24:
+loop26:
 	MOVL      (DX), R9
 	NOTL      R9
 	ADDQ      $0x04, DX
@@ -761,9 +798,9 @@ loop24:
 	ADDQ      R10, SI
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        loop24
+	JL        loop26
 
-exit25:
+exit27:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -780,9 +817,9 @@ TEXT ·compact32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit27
+	JLE   exit29
 
-loop26:
+loop28:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -793,9 +830,9 @@ loop26:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop26
+	JL        loop28
 
-exit27:
+exit29:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -812,9 +849,9 @@ TEXT ·expand32AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit29
+	JLE   exit31
 
-loop28:
+loop30:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	VPMOVSXBD (SI)(R10*8), Y0
@@ -826,9 +863,9 @@ loop28:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop28
+	JL        loop30
 
-exit29:
+exit31:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -842,9 +879,9 @@ TEXT ·add64AVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit31
+	JLE   exit33
 
-loop30:
+loop32:
 	VMOVDQU (CX)(SI*8), Y0
 	VADDPD  (DX)(SI*8), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*8)
@@ -859,9 +896,9 @@ loop30:
 	VMOVDQU Y0, 96(AX)(SI*8)
 	ADDQ    $0x00000010, SI
 	CMPQ    SI, BX
-	JL      loop30
+	JL      loop32
 
-exit31:
+exit33:
 	VZEROUPPER
 	RET
 
@@ -878,9 +915,9 @@ TEXT ·extremes64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), CX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        CX, CX
-	JLE          exit33
+	JLE          exit35
 
-loop32:
+loop34:
 	PREFETCHT0 2048(DX)(BX*8)
 	PREFETCHT0 2112(DX)(BX*8)
 	PREFETCHT0 2176(DX)(BX*8)
@@ -913,7 +950,7 @@ loop32:
 	VPXOR      Y3, Y4, Y4
 	VPOR       Y4, Y5, Y4
 	VPTEST     Y4, Y4
-	JZ         next34
+	JZ         next36
 	VMOVDQU    (DX)(BX*8), Y4
 	VSUBPD     Y4, Y4, Y5
 	VADDPD     Y4, Y5, Y4
@@ -1019,12 +1056,12 @@ loop32:
 	VMAXPD     Y3, Y5, Y3
 	VMAXPD     Y2, Y4, Y2
 
-next34:
+next36:
 	ADDQ $0x00000020, BX
 	CMPQ BX, CX
-	JL   loop32
+	JL   loop34
 
-exit33:
+exit35:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -1067,9 +1104,9 @@ TEXT ·round64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit36
+	JLE          exit38
 
-loop35:
+loop37:
 	VMOVDQU   (DX)(SI*8), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDQ    Y2, Y9, Y9
@@ -1106,9 +1143,9 @@ loop35:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop35
+	JL        loop37
 
-exit36:
+exit38:
 	VZEROUPPER
 	RET
 
@@ -1156,17 +1193,17 @@ TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit38
+	JLE          exit40
 
-loop37:
+loop39:
 	LEAQ  (CX)(BX*8), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit40
+	JLE   exit42
 
-loop39:
+loop41:
 	PREFETCHT0 2048(SI)(R9*8)
 	PREFETCHT0 2112(SI)(R9*8)
 	VMOVDQU    (SI)(R9*8), Y12
@@ -1227,9 +1264,9 @@ loop39:
 	VPMINSD    Y12, Y11, Y11
 	ADDQ       $0x00000010, R9
 	CMPQ       R9, R8
-	JL         loop39
+	JL         loop41
 
-exit40:
+exit42:
 	VPOR      Y4, Y5, Y12
 	VPXOR     Y4, Y10, Y13
 	VPMINSD   Y13, Y11, Y13
@@ -1242,12 +1279,12 @@ exit40:
 	VPOR      Y13, Y12, Y12
 	VMOVMSKPD Y12, SI
 	TESTL     SI, SI
-	JNZ       exit38
+	JNZ       exit40
 	ADDQ      $0x00000100, BX
 	CMPQ      BX, DX
-	JL        loop37
+	JL        loop39
 
-exit38:
+exit40:
 	MOVQ BX, done+48(FP)
 	VZEROUPPER
 	RET
@@ -1263,9 +1300,9 @@ TEXT ·dequantizePlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit42
+	JLE          exit44
 
-loop41:
+loop43:
 	PREFETCHT0 2048(AX)(BX*8)
 	PREFETCHT0 2112(AX)(BX*8)
 	PREFETCHT0 2176(AX)(BX*8)
@@ -1296,9 +1333,9 @@ loop41:
 	VMOVDQU    Y1, 224(AX)(BX*8)
 	ADDQ       $0x00000020, BX
 	CMPQ       BX, DX
-	JL         loop41
+	JL         loop43
 
-exit42:
+exit44:
 	MOVQ BX, done+40(FP)
 	VZEROUPPER
 	RET
@@ -1315,7 +1352,7 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	VPBROADCASTQ X1, Y1
 	MOVB         round+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset43
+	JZ           unset45
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1324,9 +1361,9 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit46
+	JLE          exit48
 
-loop45:
+loop47:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1401,13 +1438,13 @@ loop45:
 	VMOVDQU    Y3, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop45
+	JL         loop47
 
-exit46:
+exit48:
 	MOVQ SI, done+72(FP)
-	JMP  end44
+	JMP  end46
 
-unset43:
+unset45:
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1416,9 +1453,9 @@ unset43:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit48
+	JLE          exit50
 
-loop47:
+loop49:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1461,21 +1498,70 @@ loop47:
 	VMOVDQU    Y1, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop47
+	JL         loop49
 
-exit48:
+exit50:
 	MOVQ SI, done+72(FP)
 
-end44:
+end46:
+	VZEROUPPER
+	RET
+
+// func snapPlain64AVX2(dst *uint64, src *uint64, n int, ownStep uint64, perOwnStep uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·snapPlain64AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         ownStep+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         perOwnStep+32(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit52
+
+loop51:
+	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 2112(CX)(BX*8)
+	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 2112(AX)(BX*8)
+	VMULPD     (CX)(BX*8), Y1, Y2
+	VCVTPD2DQY Y2, X2
+	VCVTDQ2PD  X2, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVDQU    Y2, (AX)(BX*8)
+	VMULPD     32(CX)(BX*8), Y1, Y2
+	VCVTPD2DQY Y2, X2
+	VCVTDQ2PD  X2, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVDQU    Y2, 32(AX)(BX*8)
+	VMULPD     64(CX)(BX*8), Y1, Y2
+	VCVTPD2DQY Y2, X2
+	VCVTDQ2PD  X2, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVDQU    Y2, 64(AX)(BX*8)
+	VMULPD     96(CX)(BX*8), Y1, Y2
+	VCVTPD2DQY Y2, X2
+	VCVTDQ2PD  X2, Y2
+	VMULPD     Y0, Y2, Y2
+	VMOVDQU    Y2, 96(AX)(BX*8)
+	ADDQ       $0x00000010, BX
+	CMPQ       BX, DX
+	JL         loop51
+
+exit52:
 	VZEROUPPER
 	RET
 
 // func addPlain64AVX2(dst *uint64, src *uint64, other *uint64, n int, ownStep uint64, perOwnStep uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addPlain64AVX2(SB), NOSPLIT, $0-48
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         other+16(FP), DX
+	MOVQ         other+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
 	MOVQ         ownStep+32(FP), BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -1485,42 +1571,42 @@ TEXT ·addPlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit50
+	JLE          exit54
 
-loop49:
+loop53:
+	PREFETCHT0 2048(DX)(SI*8)
+	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
-	PREFETCHT0 2048(AX)(SI*8)
-	PREFETCHT0 2112(AX)(SI*8)
-	VMULPD     (CX)(SI*8), Y1, Y2
+	VMULPD     (DX)(SI*8), Y1, Y2
 	VCVTPD2DQY Y2, X2
 	VCVTDQ2PD  X2, Y2
 	VMULPD     Y0, Y2, Y2
-	VADDPD     (DX)(SI*8), Y2, Y2
-	VMOVDQU    Y2, (AX)(SI*8)
-	VMULPD     32(CX)(SI*8), Y1, Y2
+	VADDPD     (AX)(SI*8), Y2, Y2
+	VMOVDQU    Y2, (CX)(SI*8)
+	VMULPD     32(DX)(SI*8), Y1, Y2
 	VCVTPD2DQY Y2, X2
 	VCVTDQ2PD  X2, Y2
 	VMULPD     Y0, Y2, Y2
-	VADDPD     32(DX)(SI*8), Y2, Y2
-	VMOVDQU    Y2, 32(AX)(SI*8)
-	VMULPD     64(CX)(SI*8), Y1, Y2
+	VADDPD     32(AX)(SI*8), Y2, Y2
+	VMOVDQU    Y2, 32(CX)(SI*8)
+	VMULPD     64(DX)(SI*8), Y1, Y2
 	VCVTPD2DQY Y2, X2
 	VCVTDQ2PD  X2, Y2
 	VMULPD     Y0, Y2, Y2
-	VADDPD     64(DX)(SI*8), Y2, Y2
-	VMOVDQU    Y2, 64(AX)(SI*8)
-	VMULPD     96(CX)(SI*8), Y1, Y2
+	VADDPD     64(AX)(SI*8), Y2, Y2
+	VMOVDQU    Y2, 64(CX)(SI*8)
+	VMULPD     96(DX)(SI*8), Y1, Y2
 	VCVTPD2DQY Y2, X2
 	VCVTDQ2PD  X2, Y2
 	VMULPD     Y0, Y2, Y2
-	VADDPD     96(DX)(SI*8), Y2, Y2
-	VMOVDQU    Y2, 96(AX)(SI*8)
+	VADDPD     96(AX)(SI*8), Y2, Y2
+	VMOVDQU    Y2, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop49
+	JL         loop53
 
-exit50:
+exit54:
 	VZEROUPPER
 	RET
 
@@ -1538,9 +1624,9 @@ TEXT ·remove64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit52
+	JLE          exit56
 
-loop51:
+loop55:
 	PREFETCHT0 2048(AX)(R8*8)
 	PREFETCHT0 2112(AX)(R8*8)
 	PREFETCHT0 2176(AX)(R8*8)
@@ -1636,9 +1722,9 @@ loop51:
 	ADDQ       $0x04, DX
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop51
+	JL         loop55
 
-exit52:
+exit56:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1657,9 +1743,9 @@ TEXT ·insert64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit54
+	JLE          exit58
 
-loop53:
+loop57:
 	MOVL      (DX), R9
 	NOTL      R9
 	ADDQ      $0x04, DX
@@ -1737,9 +1823,9 @@ loop53:
 	ADDQ      R10, SI
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        loop53
+	JL        loop57
 
-exit54:
+exit58:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1756,9 +1842,9 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit56
+	JLE   exit60
 
-loop55:
+loop59:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -1778,9 +1864,9 @@ loop55:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop55
+	JL        loop59
 
-exit56:
+exit60:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1797,9 +1883,9 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit58
+	JLE   exit62
 
-loop57:
+loop61:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -1821,9 +1907,9 @@ loop57:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop57
+	JL        loop61
 
-exit58:
+exit62:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1874,9 +1960,9 @@ TEXT ·quantize32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit60
+	JLE          exit64
 
-loop59:
+loop63:
 	VPAND      (DX)(SI*4), Y6, Y11
 	VPCMPGTD   Y11, Y4, Y12
 	VBLENDVPS  Y12, Y1, Y3, Y13
@@ -1903,9 +1989,9 @@ loop59:
 	INCQ       CX
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop59
+	JL         loop63
 
-exit60:
+exit64:
 	VZEROUPPER
 	RET
 
@@ -1932,9 +2018,9 @@ TEXT ·dequantize32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit62
+	JLE          exit66
 
-loop61:
+loop65:
 	VMOVDQU   (CX)(BX*4), Y5
 	VPABSD    Y5, Y6
 	VPCMPGTD  Y6, Y2, Y7
@@ -1948,9 +2034,9 @@ loop61:
 	VMOVDQU   Y5, (AX)(BX*4)
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop61
+	JL        loop65
 
-exit62:
+exit66:
 	VZEROUPPER
 	RET
 
@@ -1992,9 +2078,9 @@ TEXT ·quantize64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+32(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit64
+	JLE          exit68
 
-loop63:
+loop67:
 	VMOVDQU   (BX)(DI*8), Y8
 	VMULPD    Y1, Y8, Y9
 	VADDPD    Y2, Y9, Y9
@@ -2039,9 +2125,9 @@ loop63:
 	VMOVDQU   Y8, (CX)(DI*4)
 	ADDQ      $0x00000008, DI
 	CMPQ      DI, SI
-	JL        loop63
+	JL        loop67
 
-exit64:
+exit68:
 	VZEROUPPER
 	RET
 
@@ -2060,9 +2146,9 @@ TEXT ·dequantize64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit66
+	JLE          exit70
 
-loop65:
+loop69:
 	VPERMQ     $0xd8, (CX)(SI*4), Y2
 	VPERMQ     $0xd8, (DX)(SI*4), Y3
 	VPUNPCKLDQ Y2, Y3, Y4
@@ -2077,9 +2163,9 @@ loop65:
 	VMOVDQU    Y2, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop65
+	JL         loop69
 
-exit66:
+exit70:
 	VZEROUPPER
 	RET
 
@@ -2125,9 +2211,9 @@ TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit68
+	JLE          exit72
 
-loop67:
+loop71:
 	PREFETCHT0 2048(CX)(BX*4)
 	PREFETCHT0 2048(AX)(BX*4)
 	VMOVDQU    (CX)(BX*4), Y10
@@ -2166,9 +2252,9 @@ loop67:
 	VMOVDQU    Y10, 32(AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop67
+	JL         loop71
 
-exit68:
+exit72:
 	VZEROUPPER
 	RET
 
@@ -2178,7 +2264,7 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset69
+	JZ           unset73
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -2218,9 +2304,9 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit72
+	JLE          exit76
 
-loop71:
+loop75:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -2263,12 +2349,12 @@ loop71:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop71
+	JL         loop75
 
-exit72:
-	JMP end70
+exit76:
+	JMP end74
 
-unset69:
+unset73:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -2308,9 +2394,9 @@ unset69:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit74
+	JLE          exit78
 
-loop73:
+loop77:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -2351,10 +2437,10 @@ loop73:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop73
+	JL         loop77
 
-exit74:
-end70:
+exit78:
+end74:
 	VZEROUPPER
 	RET
 
@@ -2391,9 +2477,9 @@ TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit76
+	JLE          exit80
 
-loop75:
+loop79:
 	PREFETCHT0 2048(CX)(BX*8)
 	PREFETCHT0 2112(CX)(BX*8)
 	PREFETCHT0 2048(AX)(BX*8)
@@ -2456,9 +2542,9 @@ loop75:
 	VMOVDQU    Y7, 96(AX)(BX*8)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop75
+	JL         loop79
 
-exit76:
+exit80:
 	VZEROUPPER
 	RET
 
@@ -2468,7 +2554,7 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset77
+	JZ           unset81
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -2499,9 +2585,9 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit80
+	JLE          exit84
 
-loop79:
+loop83:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -2572,12 +2658,12 @@ loop79:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop79
+	JL         loop83
 
-exit80:
-	JMP end78
+exit84:
+	JMP end82
 
-unset77:
+unset81:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -2608,9 +2694,9 @@ unset77:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit82
+	JLE          exit86
 
-loop81:
+loop85:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -2677,10 +2763,10 @@ loop81:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop81
+	JL         loop85
 
-exit82:
-end78:
+exit86:
+end82:
 	VZEROUPPER
 	RET
 
@@ -2696,9 +2782,9 @@ TEXT ·edgesAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit84
+	JLE   exit88
 
-loop83:
+loop87:
 	MOVQ    (CX)(R9*8), R10
 	LEAQ    (SI)(R10*2), R11
 	XORQ    R10, R11
@@ -2708,7 +2794,7 @@ loop83:
 	POPCNTQ R11, R10
 	ADDQ    R10, BX
 
-more85:
+more89:
 	TZCNTQ R11, R10
 	ADDQ   DI, R10
 	MOVL   R10, (R12)
@@ -2726,15 +2812,15 @@ more85:
 	MOVL   R10, 12(R12)
 	BLSRQ  R11, R11
 	LEAQ   16(R12), R12
-	JNZ    more85
+	JNZ    more89
 	ADDQ   $0x40, DI
 	CMPQ   BX, DX
-	JGE    exit84
+	JGE    exit88
 	ADDQ   $0x00000001, R9
 	CMPQ   R9, R8
-	JL     loop83
+	JL     loop87
 
-exit84:
+exit88:
 	MOVQ BX, found+32(FP)
 	VZEROUPPER
 	RET
@@ -2748,9 +2834,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit87
+	JLE   exit91
 
-loop86:
+loop90:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -2761,9 +2847,9 @@ loop86:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop86
+	JL      loop90
 
-exit87:
+exit91:
 	VZEROUPPER
 	RET
 
@@ -2776,9 +2862,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit89
+	JLE   exit93
 
-loop88:
+loop92:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -2787,9 +2873,9 @@ loop88:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop88
+	JL         loop92
 
-exit89:
+exit93:
 	VZEROUPPER
 	RET
 
@@ -2812,18 +2898,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit91
+	JLE          exit95
 
-loop90:
+loop94:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop90
+	JL      loop94
 
-exit91:
+exit95:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -2869,9 +2955,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit93
+	JLE          exit97
 
-loop92:
+loop96:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -2885,9 +2971,9 @@ loop92:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop92
+	JL      loop96
 
-exit93:
+exit97:
 	VZEROUPPER
 	RET
 
@@ -2924,9 +3010,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit95
+	JLE          exit99
 
-loop94:
+loop98:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -2942,9 +3028,9 @@ loop94:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop94
+	JL       loop98
 
-exit95:
+exit99:
 	VZEROUPPER
 	RET
 
@@ -2968,9 +3054,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit97
+	JLE   exit101
 
-loop96:
+loop100:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -3187,9 +3273,9 @@ loop96:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop96
+	JL           loop100
 
-exit97:
+exit101:
 	VZEROUPPER
 	RET
 
@@ -3210,9 +3296,9 @@ TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit99
+	JLE          exit103
 
-loop98:
+loop102:
 	PREFETCHT1   (BX)
 	PREFETCHT1   (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -3285,9 +3371,9 @@ loop98:
 	ADDQ         $0x08, DX
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, DI
-	JL           loop98
+	JL           loop102
 
-exit99:
+exit103:
 	VZEROUPPER
 	RET
 
@@ -3311,9 +3397,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit101
+	JLE          exit105
 
-loop100:
+loop104:
 	PREFETCHT1   (SI)
 	PREFETCHT1   (SI)(DI*1)
 	LEAQ         (SI)(DI*2), SI
@@ -3394,9 +3480,9 @@ loop100:
 	ADDQ         $0x08, BX
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, R8
-	JL           loop100
+	JL           loop104
 
-exit101:
+exit105:
 	VZEROUPPER
 	RET
 
@@ -3426,9 +3512,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
-	JLE          exit103
+	JLE          exit107
 
-loop102:
+loop106:
 	PREFETCHT1   (R8)
 	PREFETCHT1   (R8)(R9*1)
 	LEAQ         (R8)(R9*2), R8
@@ -3525,9 +3611,9 @@ loop102:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, R11
 	CMPQ         R11, R10
-	JL           loop102
+	JL           loop106
 
-exit103:
+exit107:
 	VZEROUPPER
 	RET
 
@@ -3543,9 +3629,9 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-48
 	MOVQ  n+8(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit105
+	JLE   exit109
 
-loop104:
+loop108:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3563,9 +3649,9 @@ loop104:
 	VMOVDQU    Y0, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop104
+	JL         loop108
 
-exit105:
+exit109:
 	VZEROUPPER
 	RET
 
@@ -3586,9 +3672,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit107
+	JLE          exit111
 
-loop106:
+loop110:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3642,9 +3728,9 @@ loop106:
 	VMOVDQU    Y2, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop106
+	JL         loop110
 
-exit107:
+exit111:
 	VZEROUPPER
 	RET
 
@@ -3676,9 +3762,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit109
+	JLE          exit113
 
-loop108:
+loop112:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3772,9 +3858,9 @@ loop108:
 	VMOVDQU    Y4, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop108
+	JL         loop112
 
-exit109:
+exit113:
 	VZEROUPPER
 	RET
 
@@ -3799,9 +3885,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit111
+	JLE          exit115
 
-loop110:
+loop114:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3859,9 +3945,9 @@ loop110:
 	VMOVDQU    Y2, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop110
+	JL         loop114
 
-exit111:
+exit115:
 	VZEROUPPER
 	RET
 
@@ -3882,9 +3968,9 @@ TEXT ·sumShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit113
+	JLE       exit117
 
-loop112:
+loop116:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3938,9 +4024,9 @@ loop112:
 	VMOVDQU    Y7, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop112
+	JL         loop116
 
-exit113:
+exit117:
 	VZEROUPPER
 	RET
 
@@ -3966,9 +4052,9 @@ TEXT ·sumTwiceShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit115
+	JLE       exit119
 
-loop114:
+loop118:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(BX*1)
 	LEAQ       (CX)(BX*2), CX
@@ -4062,9 +4148,9 @@ loop114:
 	VMOVDQU    Y8, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop114
+	JL         loop118
 
-exit115:
+exit119:
 	VZEROUPPER
 	RET
 
@@ -4089,9 +4175,9 @@ TEXT ·sumPlaneShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), DI
 	MOVQ      $0x0000000000000000, R8
 	TESTQ     DI, DI
-	JLE       exit117
+	JLE       exit121
 
-loop116:
+loop120:
 	PREFETCHT1 (BX)
 	PREFETCHT1 (BX)(SI*1)
 	LEAQ       (BX)(SI*2), BX
@@ -4149,9 +4235,9 @@ loop116:
 	VMOVDQU    Y6, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop116
+	JL         loop120
 
-exit117:
+exit121:
 	VZEROUPPER
 	RET
 
@@ -4172,9 +4258,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit119
+	JLE       exit123
 
-loop118:
+loop122:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4220,9 +4306,9 @@ loop118:
 	VMOVDQU    Y6, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop118
+	JL         loop122
 
-exit119:
+exit123:
 	VZEROUPPER
 	RET
 
@@ -4248,9 +4334,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit121
+	JLE       exit125
 
-loop120:
+loop124:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4328,9 +4414,9 @@ loop120:
 	VMOVDQU    Y7, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop120
+	JL         loop124
 
-exit121:
+exit125:
 	VZEROUPPER
 	RET
 
@@ -4355,9 +4441,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit123
+	JLE       exit127
 
-loop122:
+loop126:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4407,9 +4493,9 @@ loop122:
 	VMOVDQU    Y6, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop122
+	JL         loop126
 
-exit123:
+exit127:
 	VZEROUPPER
 	RET
 
@@ -4431,9 +4517,9 @@ TEXT ·strideCostsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit125
+	JLE          exit129
 
-loop124:
+loop128:
 	MOVLQSX      (DX)(SI*4), DI
 	VMOVDQU      -28(CX)(DI*4), Y3
 	VPBLENDD     $0x80, Y1, Y3, Y3
@@ -4449,9 +4535,9 @@ loop124:
 	VPADDD       Y3, Y0, Y0
 	ADDQ         $0x00000001, SI
 	CMPQ         SI, BX
-	JL           loop124
+	JL           loop128
 
-exit125:
+exit129:
 	VMOVDQU Y0, (AX)
 	VZEROUPPER
 	RET
@@ -4475,18 +4561,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit127
+	JLE          exit131
 
-loop126:
+loop130:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit129
+	JLE     exit133
 
-loop128:
+loop132:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -4512,18 +4598,18 @@ loop128:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop128
+	JL           loop132
 
-exit129:
+exit133:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop126
+	JL      loop130
 
-exit127:
+exit131:
 	VZEROUPPER
 	RET
 
@@ -4540,18 +4626,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit131
+	JLE          exit135
 
-loop130:
+loop134:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit133
+	JLE     exit137
 
-loop132:
+loop136:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -4566,18 +4652,18 @@ loop132:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop132
+	JL           loop136
 
-exit133:
+exit137:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop130
+	JL      loop134
 
-exit131:
+exit135:
 	VZEROUPPER
 	RET
 
@@ -4592,9 +4678,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit135
+	JLE          exit139
 
-loop134:
+loop138:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -4602,9 +4688,9 @@ loop134:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop134
+	JL      loop138
 
-exit135:
+exit139:
 	VZEROUPPER
 	RET
 
@@ -4616,9 +4702,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit137
+	JLE   exit141
 
-loop136:
+loop140:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -4668,9 +4754,9 @@ loop136:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop136
+	JL          loop140
 
-exit137:
+exit141:
 	VZEROUPPER
 	RET
 
@@ -4689,12 +4775,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit139
+	JLE          exit143
 
-loop138:
+loop142:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next140
+	JL           next144
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -4711,13 +4797,13 @@ loop138:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next140:
+next144:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop138
+	JL   loop142
 
-exit139:
+exit143:
 	VZEROUPPER
 	RET
 
@@ -4733,12 +4819,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit142
+	JLE          exit146
 
-loop141:
+loop145:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next143
+	JL           next147
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -4753,13 +4839,13 @@ loop141:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next143:
+next147:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop141
+	JL   loop145
 
-exit142:
+exit146:
 	VZEROUPPER
 	RET
 
@@ -4779,9 +4865,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit145
+	JLE          exit149
 
-loop144:
+loop148:
 	PREFETCHT1   (DX)
 	PREFETCHT1   (DX)(BX*1)
 	LEAQ         (DX)(BX*2), DX
@@ -4846,9 +4932,9 @@ loop144:
 	ADDQ         $0x08, CX
 	ADDQ         $0x00000040, DI
 	CMPQ         DI, SI
-	JL           loop144
+	JL           loop148
 
-exit145:
+exit149:
 	VZEROUPPER
 	RET
 
@@ -4887,9 +4973,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit147
+	JLE          exit151
 
-loop146:
+loop150:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -4960,9 +5046,9 @@ loop146:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop146
+	JL           loop150
 
-exit147:
+exit151:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -4995,14 +5081,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit149
+	JLE          exit153
 
-loop148:
+loop152:
 	CMPQ         BX, DX
-	JG           exit149
+	JG           exit153
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit149
+	JGE          exit153
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -5051,9 +5137,9 @@ loop148:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop148
+	JL           loop152
 
-exit149:
+exit153:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -5077,9 +5163,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R11
 	MOVQ         $0x0000000000000000, R12
 	TESTQ        R11, R11
-	JLE          exit151
+	JLE          exit155
 
-loop150:
+loop154:
 	PREFETCHT1   (R9)
 	PREFETCHT1   (R9)(R10*1)
 	LEAQ         (R9)(R10*2), R9
@@ -5089,7 +5175,7 @@ loop150:
 	MOVQ         (SI)(R12*1), R13
 	ADDQ         DI, R13
 	TESTQ        R8, R13
-	JNZ          wide152
+	JNZ          wide156
 	MOVWQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00001001, R13, R13
 	ANDQ         $0x0000ff00, R13
@@ -5178,9 +5264,9 @@ loop150:
 	VEXTRACTI128 $0x01, Y1, (AX)
 	MOVBQZX      7(SI)(R12*1), R13
 	ADDQ         R13, AX
-	JMP          next153
+	JMP          next157
 
-wide152:
+wide156:
 	MOVBQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      (CX), Y1
@@ -5374,13 +5460,13 @@ wide152:
 	VMOVDQU      X1, (AX)(R14*1)
 	ADDQ         R13, AX
 
-next153:
+next157:
 	ADDQ $0x00000100, CX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop150
+	JL   loop154
 
-exit151:
+exit155:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
@@ -5403,11 +5489,11 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-80
 	MOVQ  n+24(FP), R11
 	MOVQ  $0x0000000000000000, R12
 	TESTQ R11, R11
-	JLE   exit155
+	JLE   exit159
 
-loop154:
+loop158:
 	CMPQ           CX, DX
-	JG             exit155
+	JG             exit159
 	PREFETCHT1     (R9)
 	PREFETCHT1     (R9)(R10*1)
 	LEAQ           (R9)(R10*2), R9
@@ -5417,7 +5503,7 @@ loop154:
 	MOVQ           (SI)(R12*1), R13
 	ADDQ           DI, R13
 	TESTQ          R8, R13
-	JNZ            wide156
+	JNZ            wide160
 	MOVBQZX        (SI)(R12*1), R13
 	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
@@ -5482,9 +5568,9 @@ loop154:
 	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, 224(AX)
 	ADDQ           R13, CX
-	JMP            next157
+	JMP            next161
 
-wide156:
+wide160:
 	MOVBQZX     (SI)(R12*1), R13
 	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
@@ -5598,13 +5684,13 @@ wide156:
 	VMOVDQU     Y0, 224(AX)
 	ADDQ        R13, CX
 
-next157:
+next161:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop154
+	JL   loop158
 
-exit155:
+exit159:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R12, done+64(FP)

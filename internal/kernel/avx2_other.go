@@ -28,6 +28,10 @@ func addCodes32AVX2(dst, src *uint32, codes *int32, n int, round bool, step, own
 	panic("kernel: built without assembly")
 }
 
+func snapPlain32AVX2(dst, src *uint32, n int, ownStep, perOwnStep uint32) {
+	panic("kernel: built without assembly")
+}
+
 func addPlain32AVX2(dst, src, other *uint32, n int, ownStep, perOwnStep uint32) {
 	panic("kernel: built without assembly")
 }
@@ -69,6 +73,10 @@ func dequantizePlain64AVX2(dst *uint64, codes *int32, n int, step uint64, fineCo
 }
 
 func addCodes64AVX2(dst, src *uint64, codes *int32, n int, round bool, step, ownStep, perOwnStep uint64, fineCodes uint32) (done int) {
+	panic("kernel: built without assembly")
+}
+
+func snapPlain64AVX2(dst, src *uint64, n int, ownStep, perOwnStep uint64) {
 	panic("kernel: built without assembly")
 }
 

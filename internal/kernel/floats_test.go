@@ -75,7 +75,7 @@ func TestGrid32(t *testing.T) {
 		src, dst, m := floats[uint32](tr, tolerance*math.Exp2(34*tr.Float64())), guarded[uint32](tr, tr.n), mask(tr)
 		codes, _ := quantized(tr, &g, m, src)
 		g.Dequantize(dst, codes)
-		checkGrid(tr, As[float32](dst), As[float32](src), m, tolerance)
+		checkGrid(tr, &g, As[float32](dst), As[float32](src), m, tolerance)
 	})
 }
 
@@ -86,7 +86,7 @@ func TestGrid64(t *testing.T) {
 		src, dst, m := floats[uint64](tr, tolerance*math.Exp2(54*tr.Float64())), guarded[uint64](tr, tr.n), mask(tr)
 		codes, _ := quantized(tr, &g, m, src)
 		g.Dequantize(dst, codes)
-		checkGrid(tr, As[float64](dst), As[float64](src), m, tolerance)
+		checkGrid(tr, &g, As[float64](dst), As[float64](src), m, tolerance)
 	})
 }
 
@@ -98,9 +98,9 @@ func quantized[W Word](tr *trial, g *Grid[W], m Mask, src []W) (c Codes, plain b
 	return c, plain
 }
 
-func checkGrid[T Float](tr *trial, got, src []T, m Mask, tolerance float64) {
+func checkGrid[T Float, W Word](tr *trial, g *Grid[W], got, src []T, m Mask, tolerance float64) {
 	snapped := guarded[T](tr, tr.n)
-	SnapAbs(snapped, src, tolerance)
+	g.Snap(As[W](snapped), As[W](src))
 	record(tr, snapped...)
 	record(tr, m...)
 	for i, x := range src {
@@ -187,8 +187,8 @@ func TestAddendGivesTheSumOfTheDecodedTerms(t *testing.T) {
 
 // addend returns the number of values that took the short way.
 func addend[T Float, W Word](tr *trial) int {
-	term := func() (values []W, g Grid[W], tolerance float64) {
-		tolerance = math.Exp2(40*tr.Float64() - 20)
+	term := func() (values []W, g Grid[W]) {
+		tolerance := math.Exp2(40*tr.Float64() - 20)
 		g, _ = NewGrid[W](tolerance)
 		scale := tolerance * math.Exp2(17*tr.Float64())
 		if values = floats[W](tr, scale); tr.IntN(4) > 0 {
@@ -196,15 +196,20 @@ func addend[T Float, W Word](tr *trial) int {
 				As[T](values)[i] = T(tr.NormFloat64() * scale)
 			}
 		}
-		return values, g, tolerance
+		return values, g
 	}
-	own, ownGrid, tolerance := term()
-	other, g, _ := term()
+	own, ownGrid := term()
+	other, g := term()
 	a, rounded := Addend[W]{Values: own, Last: tr.IntN(2) == 0}, slices.Clone(own)
 	if tr.IntN(4) > 0 {
 		a.Grid = &ownGrid
 		_, a.Plain = quantized(tr, &ownGrid, mask(tr), own)
-		SnapAbs(As[T](rounded), As[T](own), tolerance)
+		ownGrid.Snap(rounded, own)
+	}
+	if short := guarded[W](tr, tr.n); a.Plain {
+		if ownGrid.SnapPlain(short, own); !slices.Equal(short, rounded) {
+			tr.Error("SnapPlain differs from Snap")
+		}
 	}
 	m, decoded, done := mask(tr), other, 0
 	codes, _ := quantized(tr, &g, m, other)

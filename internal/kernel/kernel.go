@@ -44,3 +44,8 @@ func first[T any](s []T) *T { return unsafe.SliceData(s) }
 
 // firstAs is first as a pointer to the type that the assembly declares.
 func firstAs[To, T any](s []T) *To { return (*To)(unsafe.Pointer(unsafe.SliceData(s))) }
+
+// As views values as another type of number.
+func As[To, From Float | Word | int32](values []From) []To {
+	return memory.View[To](memory.Bytes(values))
+}

@@ -19,6 +19,19 @@ func limits[W Word]() (normal, huge, sign W) {
 	return W(n), W(h), W(s)
 }
 
+// DroppedBits is how many bits of the mantissa a relative error of e does not
+// need, and may be negative. Keeping m bits gives an error of at most 2^-(m+1).
+func DroppedBits[W Word](e float64) int {
+	if e == 0 {
+		return 0
+	}
+	_, exponent := math.Frexp(e)
+	if narrow[W]() {
+		return 23 + exponent
+	}
+	return 52 + exponent
+}
+
 // Round rounds away the lowest drop bits of each mantissa, to nearest even.
 // drop is from 1 to the mantissa's length. Subnormal, huge and non-finite
 // values are copied, and flagged if any of those bits is set.

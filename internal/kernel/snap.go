@@ -1,10 +1,6 @@
 package kernel
 
-import (
-	"math"
-
-	"github.com/skein-hpc/skein/internal/memory"
-)
+import "math"
 
 // Grid is Grid32 or Grid64, whichever suits W.
 type Grid[W Word] struct {
@@ -106,60 +102,14 @@ func (g *Grid[W]) Snap(dst, src []W) {
 	}
 }
 
-// DroppedBits is how many bits of the mantissa a relative error of e does not
-// need, and may be negative. Keeping m bits gives an error of at most 2^-(m+1).
-func DroppedBits[W Word](e float64) int {
-	if e == 0 {
-		return 0
+// SnapPlain is Snap for values that Quantize found plain, which need no checking.
+func (g *Grid[W]) SnapPlain(dst, src []W) {
+	dst = dst[:len(src)]
+	done := vectorized(len(src), 16)
+	if b, step := math.Float32bits, g.Narrow.Fine; done > 0 && narrow[W]() {
+		snapPlain32AVX2(firstAs[uint32](dst), firstAs[uint32](src), done, b(step), b(1/step))
+	} else if b, step := math.Float64bits, g.Wide.Step; done > 0 {
+		snapPlain64AVX2(firstAs[uint64](dst), firstAs[uint64](src), done, b(step), b(1/step))
 	}
-	_, exponent := math.Frexp(e)
-	if narrow[W]() {
-		return 23 + exponent
-	}
-	return 52 + exponent
-}
-
-// SnapAbs sets dst, which may be src, to what the codec makes of src under the
-// bound Abs(e), without making a frame.
-func SnapAbs[T Float](dst, src []T, e float64) {
-	if narrow[T]() {
-		snapAbs(As[uint32](dst), As[uint32](src), e)
-	} else {
-		snapAbs(As[uint64](dst), As[uint64](src), e)
-	}
-}
-
-func snapAbs[W Word](dst, src []W, e float64) {
-	if g, ok := NewGrid[W](e); ok {
-		g.Snap(dst, src)
-	} else {
-		copy(dst[:len(src)], src)
-	}
-}
-
-// SnapPointwise is SnapAbs for the bound Pointwise(e).
-func SnapPointwise[T Float](dst, src []T, e float64) {
-	if narrow[T]() {
-		snapPointwise(As[uint32](dst), As[uint32](src), e)
-	} else {
-		snapPointwise(As[uint64](dst), As[uint64](src), e)
-	}
-}
-
-func snapPointwise[W Word](dst, src []W, e float64) {
-	drop := DroppedBits[W](e)
-	if drop <= 0 {
-		copy(dst[:len(src)], src)
-		return
-	}
-	const snapLen = 4096
-	var flags [snapLen / 64]uint64
-	for i := 0; i < len(src); i += snapLen {
-		Round(dst[i:], flags[:], src[i:min(i+snapLen, len(src))], drop)
-	}
-}
-
-// As views values as another type of number.
-func As[To, From Float | Word | int32](values []From) []To {
-	return memory.View[To](memory.Bytes(values))
+	g.Snap(dst[done:], src[done:])
 }

@@ -26,7 +26,7 @@ func (c *Coder) Add(dst []byte, t Term, body []byte, l Layout) error {
 
 func add[W kernel.Word](c *Coder, dst []W, t Term, body []byte, l Layout) error {
 	values, addend := memory.View[W](t.Values), kernel.Addend[W]{Plain: t.Rounding.plain, Last: t.Last}
-	if grid, ok := kernel.NewGrid[W](t.Rounding.Tolerance); ok {
+	if grid, onGrid, _ := method[W](t.Rounding.Precision); onGrid {
 		addend.Grid = &grid
 	}
 	return c.eachSegment(body, len(dst), l, func(from, to int) {

@@ -33,14 +33,8 @@ type encoder[W kernel.Word] struct {
 }
 
 func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]byte, Rounding) {
-	e := encoder[W]{Coder: c}
-	onGrid, drop := false, 0
-	if p.Pointwise {
-		drop = kernel.DroppedBits[W](p.Tolerance)
-	} else {
-		e.grid, onGrid = kernel.NewGrid[W](p.Tolerance)
-	}
-	e.plain = onGrid
+	grid, onGrid, drop := method[W](p)
+	e := encoder[W]{Coder: c, grid: grid, plain: onGrid}
 	width := memory.SizeOf[W]()
 	for size := width << LayoutOf(width, c.coder.Entropy).Bits; len(src) > 0; {
 		n := min(len(src), size)

@@ -27,17 +27,35 @@ func (r Rounding) Apply(dst, src []byte, width int) []byte {
 	case r.Exact():
 		return src
 	case width == 4:
-		snap(memory.View[float32](dst), memory.View[float32](src), r.Precision)
+		apply(memory.View[uint32](dst), memory.View[uint32](src), r)
 	default:
-		snap(memory.View[float64](dst), memory.View[float64](src), r.Precision)
+		apply(memory.View[uint64](dst), memory.View[uint64](src), r)
 	}
 	return dst
 }
 
-func snap[T kernel.Float](dst, src []T, p Precision) {
-	if p.Pointwise {
-		kernel.SnapPointwise(dst, src, p.Tolerance)
-	} else {
-		kernel.SnapAbs(dst, src, p.Tolerance)
+func apply[W kernel.Word](dst, src []W, r Rounding) {
+	switch grid, onGrid, drop := method[W](r.Precision); {
+	case r.plain:
+		grid.SnapPlain(dst, src)
+	case onGrid:
+		grid.Snap(dst, src)
+	case drop > 0:
+		var unrounded [64]uint64
+		for i, n := 0, 64*len(unrounded); i < len(src); i += n {
+			kernel.Round(dst[i:], unrounded[:], src[i:min(i+n, len(src))], drop)
+		}
+	default:
+		copy(dst, src)
 	}
+}
+
+// method says how values are brought within p: on a grid, or by dropping bits of
+// their mantissas. A tolerance may be too fine for either.
+func method[W kernel.Word](p Precision) (grid kernel.Grid[W], onGrid bool, drop int) {
+	if p.Pointwise {
+		return grid, false, kernel.DroppedBits[W](p.Tolerance)
+	}
+	grid, onGrid = kernel.NewGrid[W](p.Tolerance)
+	return grid, onGrid, 0
 }

@@ -40,7 +40,7 @@ func codecKernels() {
 		quantizePlain(e)
 		dequantizePlain(e)
 		addCodes(e)
-		addPlain(e)
+		plainSnaps(e)
 		remove(e)
 		insert(e)
 		compact(e)
