@@ -34,10 +34,7 @@ func loadTiledField(path string, shape []int) (tiledField, error) {
 		data.Float32 = sample.Wind()
 		f.name, f.shape = sample.Name, []int{144, 73, 24}
 	}
-	f.values = data.Float64
-	for _, x := range data.Float32 {
-		f.values = append(f.values, float64(x))
-	}
+	f.values = data.Widened()
 	count := 1.0
 	for _, n := range f.shape {
 		count *= float64(max(n, 0))

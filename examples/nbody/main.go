@@ -68,10 +68,7 @@ func read(path string, limit int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	coordinates := array.Float64
-	for _, x := range array.Float32 {
-		coordinates = append(coordinates, float64(x))
-	}
+	coordinates := array.Widened()
 	if limit > 0 && limit <= len(coordinates)/3 {
 		coordinates = coordinates[:3*limit]
 	}

@@ -63,10 +63,7 @@ func distribute(c *skein.Comm, path string) ([]float64, error) {
 	if c.Rank() == 0 {
 		var file datafile.Array
 		file, err = datafile.Read(path, 0)
-		all.Values = file.Float64
-		for _, v := range file.Float32 {
-			all.Values = append(all.Values, float64(v))
-		}
+		all.Values = file.Widened()
 		for rank := range c.Size() {
 			all.Counts = append(all.Counts, (len(all.Values)+rank)/c.Size())
 		}

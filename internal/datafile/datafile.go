@@ -129,6 +129,15 @@ type Array struct {
 	Float64 []float64
 }
 
+// Widened is the values as float64s, whatever their type in the file.
+func (a Array) Widened() []float64 {
+	values := slices.Grow(a.Float64, len(a.Float32))
+	for _, x := range a.Float32 {
+		values = append(values, float64(x))
+	}
+	return values
+}
+
 // Read loads a file, or its first maxBytes of values if maxBytes is positive.
 // A file without values is an error.
 func Read(path string, maxBytes int) (a Array, err error) {
