@@ -127,3 +127,15 @@ func noAllocation[T Float](t *testing.T) {
 		}
 	}
 }
+
+// Just beyond the range of 32-bit codes, the nearest of them is still within the bound.
+func TestCodesAtTheEndOfTheirRange(t *testing.T) {
+	const step = 2 * (1 - 0x1p-8)
+	for _, n := range []int{256, 257} {
+		for _, steps := range []float64{-0x1p31 - 0.501, 0x1p31 - 0.499} {
+			src := generate[float64](n, func(i int) float64 { return float64(i + 1) })
+			src[n-1] = steps * step
+			checkEverything(t, src, Abs(1))
+		}
+	}
+}

@@ -182,7 +182,7 @@ func splitBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
 func mergeBandsAVX2(values *int32, symbols *uint8, classes *uint8, n int)
 
 //go:noescape
-func widthsAVX2(widths *uint8, src *int32, n int, ahead *byte, pace int)
+func widthsAVX2(widths *uint8, src *int32, n int)
 
 //go:noescape
 func packWidthsAVX2(dst *uint8, widths *uint8, n int) (written int)

@@ -3284,27 +3284,27 @@ exit101:
 TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+16(FP), CX
-	MOVQ         widths+8(FP), DX
-	MOVQ         $0x0000007e0000007e, BX
-	VMOVQ        BX, X0
+	MOVQ         ahead+48(FP), DX
+	MOVQ         pace+56(FP), BX
+	MOVQ         widths+8(FP), SI
+	MOVQ         $0x0000007e0000007e, DI
+	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         $0x0000002000000020, BX
-	VMOVQ        BX, X1
+	MOVQ         $0x0000002000000020, DI
+	VMOVQ        DI, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         ahead+48(FP), BX
-	MOVQ         pace+56(FP), SI
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
 	JLE          exit103
 
 loop102:
-	PREFETCHT1   (BX)
-	PREFETCHT1   (BX)(SI*1)
-	LEAQ         (BX)(SI*2), BX
-	PREFETCHT1   (BX)
-	PREFETCHT1   (BX)(SI*1)
-	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (DX)(BX*1)
+	LEAQ         (DX)(BX*2), DX
+	PREFETCHT1   (DX)
+	PREFETCHT1   (DX)(BX*1)
+	LEAQ         (DX)(BX*2), DX
 	VMOVDQU      (CX)(R8*4), Y2
 	VMOVDQU      Y2, (AX)(R8*4)
 	VPADDD       Y2, Y2, Y3
@@ -3367,8 +3367,8 @@ loop102:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (DX)
-	ADDQ         $0x08, DX
+	VMOVQ        X2, (SI)
+	ADDQ         $0x08, SI
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, DI
 	JL           loop102
@@ -3385,27 +3385,27 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         a+32(FP), DX
 	NEGQ         DX
 	LEAQ         (CX)(DX*4), DX
-	MOVQ         widths+8(FP), BX
-	MOVQ         $0x0000007e0000007e, SI
-	VMOVQ        SI, X0
+	MOVQ         ahead+48(FP), BX
+	MOVQ         pace+56(FP), SI
+	MOVQ         widths+8(FP), DI
+	MOVQ         $0x0000007e0000007e, R8
+	VMOVQ        R8, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         $0x0000002000000020, SI
-	VMOVQ        SI, X1
+	MOVQ         $0x0000002000000020, R8
+	VMOVQ        R8, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         ahead+48(FP), SI
-	MOVQ         pace+56(FP), DI
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
 	JLE          exit105
 
 loop104:
-	PREFETCHT1   (SI)
-	PREFETCHT1   (SI)(DI*1)
-	LEAQ         (SI)(DI*2), SI
-	PREFETCHT1   (SI)
-	PREFETCHT1   (SI)(DI*1)
-	LEAQ         (SI)(DI*2), SI
+	PREFETCHT1   (BX)
+	PREFETCHT1   (BX)(SI*1)
+	LEAQ         (BX)(SI*2), BX
+	PREFETCHT1   (BX)
+	PREFETCHT1   (BX)(SI*1)
+	LEAQ         (BX)(SI*2), BX
 	VMOVDQU      (CX)(R9*4), Y2
 	VPSUBD       (DX)(R9*4), Y2, Y2
 	VMOVDQU      Y2, (AX)(R9*4)
@@ -3476,8 +3476,8 @@ loop104:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (BX)
-	ADDQ         $0x08, BX
+	VMOVQ        X2, (DI)
+	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, R8
 	JL           loop104
@@ -3500,27 +3500,27 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         a+32(FP), SI
 	NEGQ         SI
 	LEAQ         (BX)(SI*4), SI
-	MOVQ         widths+8(FP), DI
-	MOVQ         $0x0000007e0000007e, R8
-	VMOVQ        R8, X0
+	MOVQ         ahead+48(FP), DI
+	MOVQ         pace+56(FP), R8
+	MOVQ         widths+8(FP), R9
+	MOVQ         $0x0000007e0000007e, R10
+	VMOVQ        R10, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         $0x0000002000000020, R8
-	VMOVQ        R8, X1
+	MOVQ         $0x0000002000000020, R10
+	VMOVQ        R10, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         ahead+48(FP), R8
-	MOVQ         pace+56(FP), R9
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
 	JLE          exit107
 
 loop106:
-	PREFETCHT1   (R8)
-	PREFETCHT1   (R8)(R9*1)
-	LEAQ         (R8)(R9*2), R8
-	PREFETCHT1   (R8)
-	PREFETCHT1   (R8)(R9*1)
-	LEAQ         (R8)(R9*2), R8
+	PREFETCHT1   (DI)
+	PREFETCHT1   (DI)(R8*1)
+	LEAQ         (DI)(R8*2), DI
+	PREFETCHT1   (DI)
+	PREFETCHT1   (DI)(R8*1)
+	LEAQ         (DI)(R8*2), DI
 	VMOVDQU      (CX)(R11*4), Y2
 	VPSUBD       (DX)(R11*4), Y2, Y2
 	VPSUBD       (BX)(R11*4), Y2, Y2
@@ -3607,8 +3607,8 @@ loop106:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPACKUSDW    X3, X2, X2
 	VPACKUSWB    X2, X2, X2
-	VMOVQ        X2, (DI)
-	ADDQ         $0x08, DI
+	VMOVQ        X2, (R9)
+	ADDQ         $0x08, R9
 	ADDQ         $0x00000040, R11
 	CMPQ         R11, R10
 	JL           loop106
@@ -4849,9 +4849,9 @@ exit146:
 	VZEROUPPER
 	RET
 
-// func widthsAVX2(widths *uint8, src *int32, n int, ahead *byte, pace int)
-// Requires: AVX, AVX2, MMX+
-TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
+// func widthsAVX2(widths *uint8, src *int32, n int)
+// Requires: AVX, AVX2
+TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         src+8(FP), AX
 	MOVQ         widths+0(FP), CX
 	MOVQ         $0x0000007e0000007e, DX
@@ -4860,33 +4860,25 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         $0x0000002000000020, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
-	MOVQ         ahead+24(FP), DX
-	MOVQ         pace+32(FP), BX
-	MOVQ         n+16(FP), SI
-	MOVQ         $0x0000000000000000, DI
-	TESTQ        SI, SI
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
 	JLE          exit149
 
 loop148:
-	PREFETCHT1   (DX)
-	PREFETCHT1   (DX)(BX*1)
-	LEAQ         (DX)(BX*2), DX
-	PREFETCHT1   (DX)
-	PREFETCHT1   (DX)(BX*1)
-	LEAQ         (DX)(BX*2), DX
-	VMOVDQU      (AX)(DI*4), Y2
+	VMOVDQU      (AX)(BX*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
-	VMOVDQU      32(AX)(DI*4), Y3
+	VMOVDQU      32(AX)(BX*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
 	VPUNPCKLDQ   Y3, Y2, Y4
 	VPUNPCKHDQ   Y3, Y2, Y2
 	VPOR         Y2, Y4, Y2
-	VMOVDQU      64(AX)(DI*4), Y3
+	VMOVDQU      64(AX)(BX*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
-	VMOVDQU      96(AX)(DI*4), Y4
+	VMOVDQU      96(AX)(BX*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
 	VPUNPCKLDQ   Y4, Y3, Y5
@@ -4895,19 +4887,19 @@ loop148:
 	VPUNPCKLQDQ  Y3, Y2, Y4
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPOR         Y2, Y4, Y2
-	VMOVDQU      128(AX)(DI*4), Y3
+	VMOVDQU      128(AX)(BX*4), Y3
 	VPADDD       Y3, Y3, Y4
 	VPXOR        Y4, Y3, Y3
-	VMOVDQU      160(AX)(DI*4), Y4
+	VMOVDQU      160(AX)(BX*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
 	VPUNPCKLDQ   Y4, Y3, Y5
 	VPUNPCKHDQ   Y4, Y3, Y3
 	VPOR         Y3, Y5, Y3
-	VMOVDQU      192(AX)(DI*4), Y4
+	VMOVDQU      192(AX)(BX*4), Y4
 	VPADDD       Y4, Y4, Y5
 	VPXOR        Y5, Y4, Y4
-	VMOVDQU      224(AX)(DI*4), Y5
+	VMOVDQU      224(AX)(BX*4), Y5
 	VPADDD       Y5, Y5, Y6
 	VPXOR        Y6, Y5, Y5
 	VPUNPCKLDQ   Y5, Y4, Y6
@@ -4930,8 +4922,8 @@ loop148:
 	VPACKUSWB    X2, X2, X2
 	VMOVQ        X2, (CX)
 	ADDQ         $0x08, CX
-	ADDQ         $0x00000040, DI
-	CMPQ         DI, SI
+	ADDQ         $0x00000040, BX
+	CMPQ         BX, DX
 	JL           loop148
 
 exit149:

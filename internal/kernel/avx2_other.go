@@ -240,7 +240,7 @@ func mergeBandsAVX2(values *int32, symbols, classes *uint8, n int) {
 	panic("kernel: built without assembly")
 }
 
-func widthsAVX2(widths *uint8, src *int32, n int, ahead *byte, pace int) {
+func widthsAVX2(widths *uint8, src *int32, n int) {
 	panic("kernel: built without assembly")
 }
 

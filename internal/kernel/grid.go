@@ -136,8 +136,10 @@ func (g Grid64) quantize(high, low []int32, m Mask, src []uint64) (plain bool) {
 	perStep, limit := 1/g.Step, g.limit()
 	flags, done := m.reset(len(src)), vectorized(len(src), 8)
 	if done > 0 {
+		// A conversion that overflows gives a code which may be within the tolerance, but is not the nearest.
+		lowLimit := min(limit, b(math.MaxInt32*g.Step))
 		i := quantizePlain(len(src), func(from, count int) int {
-			return quantizePlain64AVX2(&low[from], &src[from], count, b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(limit>>32))
+			return quantizePlain64AVX2(&low[from], &src[from], count, b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(lowLimit>>32))
 		})
 		if i == len(src) {
 			return true

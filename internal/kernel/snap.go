@@ -89,9 +89,7 @@ func (g *Grid[W]) Snap(dst, src []W) {
 	for ; done < len(src); done += len(snapped) {
 		part := src[done:min(done+len(snapped), len(src))]
 		codes := Codes{high[:], low[:]}
-		if g.Quantize(codes, flags[:], part) {
-			codes.High = nil
-		}
+		g.Quantize(codes, flags[:], part) // less than a Block is never plain
 		g.Dequantize(snapped[:len(part)], codes)
 		for i, v := range part {
 			if !Mask(flags[:]).Has(i) {

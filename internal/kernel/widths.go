@@ -23,7 +23,7 @@ func Widths(dst []uint8, src []int32) {
 	src = src[:len(dst)*Group]
 	done := vectorized(len(dst), 8)
 	if done > 0 {
-		widthsAVX2(first(dst), first(src), done*Group, Ahead(nil).from(), 0)
+		widthsAVX2(first(dst), first(src), done*Group)
 	}
 	for g := done; g < len(dst); g++ {
 		var union int32

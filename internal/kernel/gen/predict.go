@@ -63,7 +63,7 @@ func difference(name string, times int) {
 			up := behind(src, arg("b"))
 			terms = append(terms, up, behind(up, arg("a")))
 		}
-		eachWidth(func(i GPVirtual, offset int) VecVirtual {
+		eachWidth(prefetcher(), func(i GPVirtual, offset int) VecVirtual {
 			r := load(at(src, i, 4).Offset(offset))
 			for j, combine := range []func(...Op){VPSUBD, VPSUBD, VPADDD}[:len(terms)-1] {
 				into(r, combine, r, at(terms[j+1], i, 4).Offset(offset))

@@ -27,9 +27,8 @@ func bitLength(v, bias VecVirtual) VecVirtual {
 }
 
 // eachWidth emits a loop that stores the width of each vector that group gives.
-func eachWidth(group func(i GPVirtual, offset int) VecVirtual) {
+func eachWidth(prefetch func(lines int), group func(i GPVirtual, offset int) VecVirtual) {
 	widths, bias, most := arg("widths"), splat32(126), splat32(32)
-	prefetch := prefetcher()
 	each(64, func(i GPVirtual) {
 		prefetch(4)
 		union := transposed(VPOR, func(j int) VecVirtual {
@@ -44,9 +43,9 @@ func eachWidth(group func(i GPVirtual, offset int) VecVirtual) {
 }
 
 func widths() {
-	kernel("widths", "(widths *uint8, src *int32, n int, ahead *byte, pace int)", func() {
+	kernel("widths", "(widths *uint8, src *int32, n int)", func() {
 		src := arg("src")
-		eachWidth(func(i GPVirtual, offset int) VecVirtual { return load(at(src, i, 4).Offset(offset)) })
+		eachWidth(func(int) {}, func(i GPVirtual, offset int) VecVirtual { return load(at(src, i, 4).Offset(offset)) })
 	})
 }
 
