@@ -9,8 +9,8 @@ import (
 
 // Options says how an [Engine] treats one call.
 //
-// MinPieces is the same on all ranks, and so is Bound in a sum. The rest only
-// steers what a rank sends, since every message describes itself.
+// MinPieces is the same on all ranks, and so are Bound and Width in a sum. The rest
+// only steers what a rank sends, since every message describes itself.
 type Options struct {
 	Bound codec.Bound
 	Level codec.Level
@@ -133,7 +133,7 @@ const (
 	// the message is one fragment: each costs a trip through the network stack.
 	pieceBytes = 186 << 10
 	// Under a bound, float64s shrink twice as far as float32s. Their pieces hold as
-	// many values in sums from longSumBytes, where all ranks know the type.
+	// many values in an Allreduce or Reduce from longSumBytes, where all ranks know the type.
 	maxPieceBytes = 2 * pieceBytes
 	longSumBytes  = 8 << 20
 	// Below this, the cost of a message outweighs the overlap that it buys.

@@ -312,6 +312,31 @@ func TestLengthsThatDisagree(t *testing.T) {
 	}
 }
 
+// damager changes one byte of every message.
+type damager struct {
+	*cluster
+	at    int
+	value byte
+}
+
+func (d damager) Isend(buf []byte, to, tag int) (transport.Request, error) {
+	buf[d.at] = d.value
+	return d.cluster.Isend(buf, to, tag)
+}
+
+func TestDamagedMessages(t *testing.T) {
+	const length, width, bits, node = 13, 14, 15, headerBytes
+	for _, d := range []damager{{at: length, value: 1}, {at: width}, {at: width, value: 5}, {at: bits, value: 63}, {at: node, value: 99}} {
+		err := onCluster([]int{0, 1}, func(_ *Engine, c *cluster) error {
+			buf := memory.Bytes(windInputs(1, 1000)[0])
+			return NewEngine(damager{c, d.at, d.value}).Allreduce(buf, buf, Options{Bound: codec.Abs(1e-2), Width: 4})
+		})
+		if err == nil || !strings.Contains(err.Error(), "is damaged") {
+			t.Errorf("with %d in byte %d, the error is %v", d.value, d.at, err)
+		}
+	}
+}
+
 func TestSteadyCallsDoNotAllocate(t *testing.T) {
 	const ranks, rounds = 3, 40
 	inputs := windInputs(ranks, 3<<11)

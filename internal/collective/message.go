@@ -41,6 +41,15 @@ func readHeader(b []byte) header {
 
 func (h header) raw() bool { return h.layout.Width == 0 }
 
+// sound reports whether the header is one that pack may write.
+func (h header) sound() bool {
+	if h.raw() {
+		return h.length == h.piece
+	}
+	w := h.layout.Width
+	return h.length < h.piece && (w == 4 || w == 8) && h.piece%w == 0 && h.layout.Bits <= segment.DenseBits
+}
+
 // pack builds the message for a piece in buf, and says how its values were rounded.
 func (p *pipe) pack(buf, piece []byte, total int, s share) (message []byte, rounding segment.Rounding) {
 	h := header{total: total, piece: len(piece), low: p.extent.low, high: p.extent.high}

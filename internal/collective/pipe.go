@@ -1,7 +1,6 @@
 package collective
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 
@@ -251,8 +250,8 @@ func (p *pipe) open() {
 		p.fail(fmt.Errorf("lengths disagree: rank %d has %d bytes where rank %d has %d", in.from, in.header.total, p.rank, in.total))
 	case in.header.piece != len(in.dst):
 		p.fail(fmt.Errorf("lengths disagree: rank %d sent a piece of %d bytes where rank %d expected %d", in.from, in.header.piece, p.rank, len(in.dst)))
-	case end > len(in.buf):
-		p.fail(errors.New("a message is damaged"))
+	case !in.header.sound():
+		p.fail(fmt.Errorf("a message from rank %d is damaged", in.from))
 	}
 	length := p.fragmentFor(in.from)
 	for at := length; at < end && p.err == nil; at += length {
