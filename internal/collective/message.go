@@ -10,7 +10,8 @@ import (
 	"github.com/skein-hpc/skein/internal/segment"
 )
 
-// A message is a header and one piece, as the body of a frame or raw.
+// A message is a header and one piece, as the body of a frame or raw. A change to
+// it needs a new protocol number in package config.
 type header struct {
 	total     int            // bytes in the buffer that the piece is from
 	piece     int            // bytes in the piece

@@ -32,20 +32,31 @@ func (s *Settings) Shared() []Value {
 	return values
 }
 
+// protocol numbers the way in which ranks talk: the collectives' messages, and how
+// calls are cut into them. A release that changes it cannot share a job with others.
+const protocol = 2
+
+// terms is what all ranks of a job must have in common.
+type terms struct {
+	Protocol int
+	Settings []Value
+}
+
 // Marshal is what rank 0 sends to the others for [Settings.Compare].
 func (s *Settings) Marshal() []byte {
-	data, _ := json.Marshal(s.Shared()) // strings always marshal
+	data, _ := json.Marshal(terms{protocol, s.Shared()}) // strings always marshal
 	return data
 }
 
 // Compare returns an error that names the first setting in which s, the
 // settings of the given rank, differ from those that rank 0 marshalled.
 func (s *Settings) Compare(rank int, rank0 []byte) error {
-	var ours, theirs []Value
+	var own, first terms
 	// Both take the same round trip, which changes text that is not UTF-8.
-	if err := cmp.Or(json.Unmarshal(s.Marshal(), &ours), json.Unmarshal(rank0, &theirs)); err != nil {
-		return fmt.Errorf("rank %d cannot read rank 0's settings: %w", rank, err)
+	if err := cmp.Or(json.Unmarshal(s.Marshal(), &own), json.Unmarshal(rank0, &first)); err != nil || first.Protocol != protocol {
+		return fmt.Errorf("ranks 0 and %d run releases of Skein that cannot share a job; use one release on all ranks", rank)
 	}
+	ours, theirs := own.Settings, first.Settings
 	if len(ours) != len(theirs) {
 		with, without := 0, rank
 		if s.AdaComp != nil {

@@ -175,6 +175,14 @@ func TestAdaCompTiers(t *testing.T) {
 	}
 }
 
+func TestAnotherReleaseIsRefused(t *testing.T) {
+	for _, rank0 := range []string{`[{"Name":"SKEIN_MODE","Text":"auto"}]`, `{"Protocol":1000}`} {
+		if err := mustLoad(t).Compare(3, []byte(rank0)); !strings.Contains(fmt.Sprint(err), "ranks 0 and 3 run releases") {
+			t.Errorf("against %s: %v", rank0, err)
+		}
+	}
+}
+
 func TestCompare(t *testing.T) {
 	for _, c := range []struct{ rank0, rank3, want string }{
 		{"SKEIN_MIN_BYTES=64KiB SKEIN_MPI_LIB=a", "SKEIN_MIN_BYTES=65536 SKEIN_MPI_LIB=b SKEIN_MODE=AUTO", "<nil>"},
