@@ -16,6 +16,7 @@ package codec
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -34,6 +35,10 @@ type Info struct {
 	Level Level // as given to Encode
 	Len   int   // the frame's length in bytes
 }
+
+var coders = memory.FreeList[segment.Coder]{Limit: 2*runtime.NumCPU() + 2}
+
+func newCoder() *segment.Coder { return new(segment.Coder) }
 
 // MaxEncodedLen is the most bytes that [Encode] appends for count values. It is
 // less than 0.1% + 64 bytes more than the values themselves.
@@ -62,8 +67,8 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	start := len(dst)
 	dst = h.append(dst, MaxEncodedLen[T](len(src)))
 	body := len(dst)
-	c := acquire()
-	defer release(c)
+	c := coders.Take(newCoder)
+	defer coders.Put(c)
 	c.Begin(len(src), l == Dense)
 	dst, _ = c.Append(dst, memory.Bytes(src), width, b.precision())
 	setLength(dst[start:body], len(dst)-start, MaxEncodedLen[T](len(src)))
@@ -103,8 +108,8 @@ func Decode[T Float](dst []T, frame []byte) (n int, err error) {
 	case h.Count > len(dst):
 		return 0, fmt.Errorf("codec: Decode: the frame holds %d values, but dst has room for %d", h.Count, len(dst))
 	}
-	c := acquire()
-	defer release(c)
+	c := coders.Take(newCoder)
+	defer coders.Put(c)
 	if err := c.Read(memory.Bytes(dst[:h.Count]), body, segment.Layout{Width: h.Width, Bits: h.segmentBits}); err != nil {
 		return 0, fmt.Errorf("codec: Decode: the frame is damaged or from a later release: %w", err)
 	}

@@ -109,8 +109,8 @@ func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 		return
 	}
 	snapped := slices.Clone(src)
-	coder, raw := acquire(), memory.Bytes(snapped)
-	defer release(coder)
+	coder, raw := coders.Take(newCoder), memory.Bytes(snapped)
+	defer coders.Put(coder)
 	coder.Begin(len(src), false)
 	_, rounding := coder.Append(nil, raw, memory.SizeOf[T](), b.precision())
 	rounding.Apply(raw, raw, memory.SizeOf[T]())

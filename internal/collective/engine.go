@@ -66,7 +66,7 @@ func (e *Engine) run(o Options, algorithm func(*pipe)) error {
 	if e.err != nil {
 		return e.err
 	}
-	p := borrowPipe()
+	p := idlePipes.Take(newPipe)
 	p.session = session{t: e.t, topology: &e.topology, Options: o, extent: emptyExtent()}
 	if o.Width == 0 || o.Raw {
 		p.Bound = codec.Bound{}

@@ -2,7 +2,6 @@ package collective
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/segment"
@@ -87,30 +86,11 @@ type incoming struct {
 }
 
 // idlePipes grows with the number of calls that run at once in this process.
-// A sync.Pool would let the garbage collector empty it between two calls.
-var idlePipes struct {
-	sync.Mutex
-	list []*pipe
-}
-
-func borrowPipe() *pipe {
-	idlePipes.Lock()
-	defer idlePipes.Unlock()
-	last := len(idlePipes.list) - 1
-	if last < 0 {
-		return newPipe()
-	}
-	p := idlePipes.list[last]
-	idlePipes.list[last] = nil
-	idlePipes.list = idlePipes.list[:last]
-	return p
-}
+var idlePipes memory.FreeList[pipe]
 
 func (p *pipe) release() {
 	p.session = session{}
-	idlePipes.Lock()
-	defer idlePipes.Unlock()
-	idlePipes.list = append(idlePipes.list, p)
+	idlePipes.Put(p)
 }
 
 func newPipe() *pipe {
