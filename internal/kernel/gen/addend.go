@@ -76,19 +76,8 @@ func addCodes(e element) {
 
 // plainSnaps emits snap and snapAdd for plain values. None is NaN, so the order of the sum does not matter.
 func plainSnaps(e element) {
-	pass := func(finish func(snapped VecVirtual, i GPVirtual, offset int) VecVirtual) {
-		dst, src, rounded := arg("dst"), arg("src"), plainRounder(e)
-		each(16, func(i GPVirtual) {
-			prefetchStream(at(src, i, e.size), 16*e.size)
-			prefetchStream(at(dst, i, e.size), 16*e.size)
-			for offset := 0; offset < 16*e.size; offset += 32 {
-				VMOVDQU(finish(rounded(at(src, i, e.size).Offset(offset)), i, offset), at(dst, i, e.size).Offset(offset))
-			}
-		})
-	}
-	e.kernel("snapPlain", "(dst, src *W, n int, ownStep, perOwnStep W)", func() {
-		pass(func(snapped VecVirtual, _ GPVirtual, _ int) VecVirtual { return snapped })
-	})
+	pass := func(finish finisher) { snapLoop(e, arg("dst"), arg("src"), plainRounder(e), finish) }
+	e.kernel("snapPlain", "(dst, src *W, n int, ownStep, perOwnStep W)", func() { pass(asSnapped) })
 	e.kernel("addPlain", "(dst, src, other *W, n int, ownStep, perOwnStep W)", func() {
 		other := arg("other")
 		pass(func(snapped VecVirtual, i GPVirtual, offset int) VecVirtual {

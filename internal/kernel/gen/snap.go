@@ -9,27 +9,37 @@ import (
 // A rounder returns a function that gives the value of a grid that is nearest to v.
 type rounder func() func(v, abs VecVirtual) VecVirtual
 
+// A finisher turns the rounded values at an offset from src[i] into those to be stored.
+type finisher func(snapped VecVirtual, i GPVirtual, offset int) VecVirtual
+
+func asSnapped(snapped VecVirtual, _ GPVirtual, _ int) VecVirtual { return snapped }
+
+// snapLoop emits a loop that rounds each vector of src, finishes it, and stores it in dst.
+func snapLoop(e element, dst, src GPVirtual, round func(v Mem) VecVirtual, finish finisher) {
+	each(16, func(i GPVirtual) {
+		prefetchStream(at(src, i, e.size), 16*e.size)
+		prefetchStream(at(dst, i, e.size), 16*e.size)
+		for offset := 0; offset < 16*e.size; offset += 32 {
+			VMOVDQU(finish(round(at(src, i, e.size).Offset(offset)), i, offset), at(dst, i, e.size).Offset(offset))
+		}
+	})
+}
+
 // snaps emits the kernels that replace values by the nearest of a grid, unless
 // quantizing would flag them. grid is the arguments that describe it.
 func snaps(e element, grid string, newRounder rounder) {
-	pass := func(finish func(snapped VecVirtual, i GPVirtual, offset int) VecVirtual) {
+	pass := func(finish finisher) {
 		dst, src, magnitude := arg("dst"), arg("src"), e.splat(e.signBit()-1)
 		nearest, unusual, tolerance := newRounder(), e.unusual(), e.arg("tolerance")
-		each(16, func(i GPVirtual) {
-			prefetchStream(at(src, i, e.size), 16*e.size)
-			prefetchStream(at(dst, i, e.size), 16*e.size)
-			for offset := 0; offset < 16*e.size; offset += 32 {
-				v := load(at(src, i, e.size).Offset(offset))
-				abs := y(VPAND, v, magnitude)
-				snapped := nearest(v, abs)
-				far := y(e.cmp, y(VPAND, y(e.sub, snapped, v), magnitude), tolerance, notLess)
-				VMOVDQU(finish(y(VBLENDVPS, snapped, v, y(VPOR, far, unusual(abs))), i, offset), at(dst, i, e.size).Offset(offset))
-			}
-		})
+		snapLoop(e, dst, src, func(m Mem) VecVirtual {
+			v := load(m)
+			abs := y(VPAND, v, magnitude)
+			snapped := nearest(v, abs)
+			far := y(e.cmp, y(VPAND, y(e.sub, snapped, v), magnitude), tolerance, notLess)
+			return y(VBLENDVPS, snapped, v, y(VPOR, far, unusual(abs)))
+		}, finish)
 	}
-	e.kernel("snap", "(dst, src *W, n int, "+grid+", tolerance, limit W)", func() {
-		pass(func(snapped VecVirtual, _ GPVirtual, _ int) VecVirtual { return snapped })
-	})
+	e.kernel("snap", "(dst, src *W, n int, "+grid+", tolerance, limit W)", func() { pass(asSnapped) })
 	e.kernel("snapAdd", "(dst, src, other *W, n int, last bool, "+grid+", tolerance, limit W)", func() {
 		other := arg("other")
 		either("last", func(last bool) {
