@@ -24,8 +24,8 @@ func (p *Plane) bands() int { return (p.n + kernel.Band - 1) / kernel.Band }
 
 func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*kernel.Band:]) }
 
+// appendCoded appends p, whose widths are in c.widths.
 func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
-	c.measure(p)
 	widths, sums := c.widths[:2*p.bands()], wire.Resize(&c.costs, p.bands())
 	kernel.BandSums(sums, p.data[history:])
 	classes, steps := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.bytes, p.bands())

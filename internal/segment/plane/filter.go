@@ -48,7 +48,7 @@ func newFilter(s kernel.Shape, slab int) (f filter) {
 
 // tryFilter leaves in c.filtered what a fitted filter makes of the differences
 // at the stride. If that is smaller than c.residuals, it makes Delta the
-// predictor of every block and returns true.
+// predictor of every block and returns true. It leaves in c.widths those of the plane to be coded.
 func (c *Coder) tryFilter(p *Plane, shape kernel.Shape) (filter, bool) {
 	const minValues = 2048
 	plain := c.packedSize()
@@ -61,6 +61,7 @@ func (c *Coder) tryFilter(p *Plane, shape kernel.Shape) (filter, bool) {
 	f.fit(&c.filtered)
 	f.apply(&c.filtered)
 	if c.measure(&c.filtered); c.packedSize() >= plain-plain/128 {
+		c.measure(&c.residuals)
 		return filter{}, false
 	}
 	wire.Fill(c.predictors, kernel.Delta)
