@@ -128,11 +128,14 @@ func TestLongCallsNeedNoBuffering(t *testing.T) {
 func TestLongSumsOfFloat64(t *testing.T) {
 	const n = longSumBytes/8 + 5
 	wind := windInputs(3, n)
-	for hosts, bound := range map[int]codec.Bound{2: codec.Rel(1e-4), 3: {}} {
-		inputs := inputsOf(hosts, n, func(r, i int) float64 { return float64(wind[r][i]) })
-		tr := trial[float64]{call: "allreduce", hostOf: evenHosts(hosts, 1), inputs: inputs, inPlace: true, Options: Options{Bound: bound}}
+	for _, c := range []struct {
+		hostOf []int
+		bound  codec.Bound
+	}{{[]int{0, 1}, codec.Rel(1e-4)}, {[]int{0, 1, 2}, codec.Bound{}}, {[]int{0, 0, 1}, codec.Rel(1e-4)}} {
+		inputs := inputsOf(len(c.hostOf), n, func(r, i int) float64 { return float64(wind[r][i]) })
+		tr := trial[float64]{call: "allreduce", hostOf: c.hostOf, inputs: inputs, inPlace: true, Options: Options{Bound: c.bound}}
 		if tr.mustHold(t); tr.ratio() < 2 {
-			t.Errorf("%d hosts: the ratio is %.2f", hosts, tr.ratio())
+			t.Errorf("hosts %v: the ratio is %.2f", c.hostOf, tr.ratio())
 		}
 	}
 }

@@ -15,8 +15,10 @@ const (
 	// 64 KiB eager limit of Open MPI's TCP transport. A longer one would wait
 	// for a reply that queues behind the data going the other way.
 	fragmentBytes = 63 << 10
-	messageBytes  = maxPieceBytes + 256 // with the header, and what encoding may add
-	maxFragments  = messageBytes/fragmentBytes + 1
+	// Within a host, only the longest pieces need a tail.
+	localFragmentBytes = pieceBytes + overheadBytes
+	overheadBytes      = 256 // the header, and what encoding may add to a piece
+	maxFragments       = (maxPieceBytes+overheadBytes)/fragmentBytes + 1
 
 	window      = 8 // messages in flight, in each direction
 	stagedSlots = 4
@@ -94,19 +96,30 @@ func (p *pipe) release() {
 }
 
 func newPipe() *pipe {
+	p := new(pipe)
+	p.reserve(pieceBytes)
+	return p
+}
+
+// reserve makes room for pieces of some bytes, before a call's first transfer. Room
+// that is never touched still counts towards the garbage that Go lets pile up.
+func (p *pipe) reserve(piece int) {
+	messageBytes := piece + overheadBytes
+	if len(p.kept) >= messageBytes {
+		return
+	}
 	slab := memory.Bytes(make([]uint64, (2+2*window+2*stagedSlots)*messageBytes/8))
 	buffer := func() (buf []byte) {
 		buf, slab = slab[:messageBytes:messageBytes], slab[messageBytes:]
 		return buf
 	}
-	p := &pipe{kept: buffer(), decoded: buffer()}
+	p.kept, p.decoded = buffer(), buffer()
 	for i := range window {
 		p.out[i].buf, p.in[i].buf = buffer(), buffer()
 	}
 	for i := range stagedSlots {
 		p.partials[i], p.sums[i] = buffer(), buffer()
 	}
-	return p
 }
 
 func (p *pipe) fail(err error) {
@@ -119,7 +132,7 @@ func (p *pipe) fragmentFor(peer int) int {
 	if p.remote(peer) {
 		return fragmentBytes
 	}
-	return messageBytes
+	return localFragmentBytes
 }
 
 // track adds a transfer that has just been started to f.

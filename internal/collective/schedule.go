@@ -43,6 +43,7 @@ func (p *pipe) dealVector(total int, undivided bool) schedule {
 	longest := pieceBytes
 	if p.Width == 8 && total >= longSumBytes*s.lanes {
 		longest = maxPieceBytes
+		p.reserve(longest)
 	}
 	s.piece, s.rounds = p.cutEvenly(total, owningHosts*s.lanes, longest)
 	return s
