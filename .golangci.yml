@@ -92,36 +92,36 @@ linters:
         # The layers of docs/architecture.md, from the bottom.
         layer-codec:
           list-mode: lax
-          files: ["${base-path}/{codec,internal/segment,internal/kernel,internal/memory}/**", "!$test"]
+          files: ["${base-path}/{codec,internal/coding/segment,internal/coding/kernel,internal/memory}/**", "!$test"]
           deny: &upwards
             - {pkg: github.com/skein-hpc/skein, desc: "imports point down the layers"}
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/segment
-            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/coding/segment
+            - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
         layer-transport:
           list-mode: lax
-          files: ["${base-path}/{internal/transport,internal/launcher}/**", "!$test"]
+          files: ["${base-path}/{internal/transport,internal/transport/launcher}/**", "!$test"]
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/segment
-            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/coding/segment
+            - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/transport/launcher
         layer-cuda:
           list-mode: lax
           files: ["${base-path}/internal/cuda/**", "!$test"]
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/segment
-            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/coding/segment
+            - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/transport/launcher
             - github.com/skein-hpc/skein/internal/cuda
         layer-collective:
           list-mode: lax
@@ -129,11 +129,11 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/segment
-            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/coding/segment
+            - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/transport/launcher
             - github.com/skein-hpc/skein/internal/cuda
             - github.com/skein-hpc/skein/internal/collective
         layer-policy:
@@ -142,11 +142,11 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/segment
-            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/coding/segment
+            - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/transport/launcher
             - github.com/skein-hpc/skein/internal/cuda
             - github.com/skein-hpc/skein/internal/collective
             - github.com/skein-hpc/skein/internal/policy
@@ -158,11 +158,11 @@ linters:
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/segment
-            - github.com/skein-hpc/skein/internal/kernel
+            - github.com/skein-hpc/skein/internal/coding/segment
+            - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/launcher
+            - github.com/skein-hpc/skein/internal/transport/launcher
             - github.com/skein-hpc/skein/internal/cuda
             - github.com/skein-hpc/skein/internal/collective
             - github.com/skein-hpc/skein/internal/policy

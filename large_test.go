@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 func beyondTwoGiB(c *skein.Comm) {

@@ -8,8 +8,8 @@ import (
 	"runtime"
 
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/launcher"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/internal/transport/local"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/ranktest"
 	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/internal/transport/local"
 )
 

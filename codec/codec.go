@@ -18,9 +18,9 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // Float is the element types that the codec takes. Pass complex numbers as

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/sample"
 )
 
 var someBounds = []Bound{{}, Abs(1e-3), Abs(1), Rel(1e-4), Pointwise(1e-3)}

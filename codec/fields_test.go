@@ -4,8 +4,8 @@ import (
 	"math"
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/datafile"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/data/datafile"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func readData(t *testing.T, name string, maxBytes int) datafile.Array {

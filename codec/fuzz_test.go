@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/sample"
 )
 
 // FuzzRoundTrip tries arbitrary bits under arbitrary bounds. The data is laid

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/sample"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // storedFrames reads the frames of format version 1. They are never rewritten:

@@ -7,8 +7,8 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/skein-hpc/skein/internal/segment"
-	"github.com/skein-hpc/skein/internal/segment/wire"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
 // docs/frame-format.md describes the format.

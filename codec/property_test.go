@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/sample"
 )
 
 func randomBits[T Float](r *rand.Rand, n int) []T {

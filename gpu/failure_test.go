@@ -11,8 +11,8 @@ import (
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/gpu"
 	"github.com/skein-hpc/skein/internal/cuda"
-	"github.com/skein-hpc/skein/internal/cudatest"
-	. "github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/cudatest"
+	. "github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/skeintest"
 )
 

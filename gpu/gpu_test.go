@@ -9,8 +9,8 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/gpu"
-	"github.com/skein-hpc/skein/internal/cudatest"
-	. "github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/cudatest"
+	. "github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 // rig is one rank's device, stream and group.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/halo/internal/shm"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/shm"
 )
 
 // Array holds one or more fields on a rank's cells and ghosts, in bricks.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 // onRandomLayouts runs test on each of two ranks' layouts of many grids.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/strided"
+	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
 // plain is an ordinary array whose first element is the cell at origin.

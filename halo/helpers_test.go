@@ -10,7 +10,7 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 var (

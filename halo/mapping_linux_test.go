@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
-	"github.com/skein-hpc/skein/internal/shm"
+	"github.com/skein-hpc/skein/halo/internal/shm"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 // held counts the process's mappings and descriptors of shared-memory files.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/halo/internal/shm"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/shm"
 )
 
 // stage is transfers that may all be in progress at once.

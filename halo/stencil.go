@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/strided"
+	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
 // Tap is one input of a stencil: a field's value at an offset from the cell

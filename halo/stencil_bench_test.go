@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 const centreWeight, sideWeight = 0.4, 0.1

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/strided"
+	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
 // inPlace applies a stencil to the bricks where they lie. It cuts the first three

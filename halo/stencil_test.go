@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
 func sevenPoint(centre, side float64) []Tap {

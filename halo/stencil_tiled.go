@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/halo/internal/strided"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/strided"
 )
 
 const (

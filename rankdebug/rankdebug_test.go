@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	. "github.com/skein-hpc/skein/internal/ranktest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	. "github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func TestLog(t *testing.T) {

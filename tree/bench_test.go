@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skein-hpc/skein/internal/octree"
-	. "github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/octree"
+	. "github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 

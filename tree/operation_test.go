@@ -9,8 +9,8 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/octree"
-	. "github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/octree"
+	. "github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/tree"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/launcher"
-	. "github.com/skein-hpc/skein/internal/ranktest"
+	. "github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/tree"
 )
 

@@ -3,8 +3,8 @@ package vecop
 import (
 	"math"
 
-	"github.com/skein-hpc/skein/internal/exactsum"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/vecop/internal/exactsum"
 )
 
 // Go has no arithmetic that mixes the real and complex types. So operators that

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/vecop"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/vecmath"
+	"github.com/skein-hpc/skein/vecop/internal/vecmath"
 )
 
 // Fill sets every element of z to a.

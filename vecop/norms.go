@@ -3,7 +3,7 @@ package vecop
 import (
 	"math"
 
-	"github.com/skein-hpc/skein/internal/vecmath"
+	"github.com/skein-hpc/skein/vecop/internal/vecmath"
 )
 
 // Norm is a 2-norm in the making: a sum of squares that neither overflows nor

@@ -3,7 +3,7 @@ package vecop
 import (
 	"math"
 
-	"github.com/skein-hpc/skein/internal/exactsum"
+	"github.com/skein-hpc/skein/vecop/internal/exactsum"
 )
 
 // Exact is a sum held without rounding, so that neither the order of its terms nor

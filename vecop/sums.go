@@ -3,7 +3,7 @@ package vecop
 import (
 	"math"
 
-	"github.com/skein-hpc/skein/internal/vecmath"
+	"github.com/skein-hpc/skein/vecop/internal/vecmath"
 )
 
 // adding merges objects that are running totals.

@@ -11,9 +11,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/codecbench"
-	"github.com/skein-hpc/skein/internal/datafile"
+	"github.com/skein-hpc/skein/internal/data/datafile"
 )
 
 const rounds = 7

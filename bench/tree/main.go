@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/octree"
+	"github.com/skein-hpc/skein/internal/testkit/octree"
 	"github.com/skein-hpc/skein/tree"
 )
 

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/codecbench"
-	"github.com/skein-hpc/skein/internal/datafile"
-	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/data/datafile"
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/sample"
 )
 
 // maxCodecBenchBytes keeps a run to a few seconds.

@@ -13,10 +13,10 @@ import (
 	"github.com/skein-hpc/skein/cmd/skein/internal/speedup"
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/datafile"
-	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/data/datafile"
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/sample"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 )
 
 const (

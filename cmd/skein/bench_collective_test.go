@@ -11,7 +11,7 @@ import (
 
 	"github.com/skein-hpc/skein/cmd/skein/internal/speedup"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func benchCollective(t *testing.T, args ...string) (string, error) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/halo"
-	"github.com/skein-hpc/skein/internal/datafile"
-	"github.com/skein-hpc/skein/internal/kernel"
-	"github.com/skein-hpc/skein/internal/sample"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/data/datafile"
+	"github.com/skein-hpc/skein/internal/data/sample"
 )
 
 // tiledField is real data, repeated to fill a grid of any size.

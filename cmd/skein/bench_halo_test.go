@@ -47,7 +47,7 @@ func TestBenchHaloNamesBadValues(t *testing.T) {
 		"--method needs":    {"--method", ""},
 		"absent.f32":        {"--data", "absent.f32"},
 		"--shape describes": {"--shape", "2,2"},
-		"multiply to":       {"--data", "../../internal/sample/navy_uwind.f32", "--shape", "2,2"},
+		"multiply to":       {"--data", "../../internal/data/sample/navy_uwind.f32", "--shape", "2,2"},
 	} {
 		if _, err := benchHalo(t, args...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gave %v", args, err)

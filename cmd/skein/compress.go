@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/archive"
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/archive"
-	"github.com/skein-hpc/skein/internal/datafile"
+	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/internal/report"
 )
 

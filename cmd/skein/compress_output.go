@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skein-hpc/skein/internal/archive"
+	"github.com/skein-hpc/skein/cmd/skein/internal/archive"
 )
 
 // A conversion makes one file from another. The new file appears whole or not at all.

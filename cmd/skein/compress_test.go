@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/sample"
 )
 
 func runLine(ctx context.Context, line string) (string, error) {

@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/install"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/cuda"
-	"github.com/skein-hpc/skein/internal/install"
-	"github.com/skein-hpc/skein/internal/kernel"
-	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 

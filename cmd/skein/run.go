@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/install"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/install"
-	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 )
 
 func newRunCommand() *cobra.Command {

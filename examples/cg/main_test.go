@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func write(t *testing.T, symmetry, body string) string {

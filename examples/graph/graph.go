@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/mtx"
+	"github.com/skein-hpc/skein/examples/internal/mtx"
 	"github.com/skein-hpc/skein/phase"
 )
 

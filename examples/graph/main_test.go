@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/ranktest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 	"github.com/skein-hpc/skein/skeintest"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/halo"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 	"github.com/skein-hpc/skein/skeintest"
 )
 

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/datafile"
+	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/tree"
 )
 

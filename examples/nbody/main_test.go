@@ -14,7 +14,7 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 const limit = 1e-5

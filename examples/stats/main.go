@@ -12,7 +12,7 @@ import (
 	"os"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/internal/datafile"
+	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/vecop"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/ranktest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func write(t *testing.T, values []float64) string {

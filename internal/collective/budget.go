@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // A share is the part of a call's bound that one encoding may spend.

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/sample"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/local"
 )

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // A message is a header and one piece, as the body of a frame or raw. A change to

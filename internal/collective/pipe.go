@@ -3,8 +3,8 @@ package collective
 import (
 	"fmt"
 
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/segment"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 

@@ -3,7 +3,7 @@ package collective
 import (
 	"math"
 
-	"github.com/skein-hpc/skein/internal/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )

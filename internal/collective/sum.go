@@ -3,8 +3,8 @@ package collective
 import (
 	"slices"
 
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/segment"
 )
 
 // Allreduce leaves the sum of all ranks' src in every dst, with the same bits.

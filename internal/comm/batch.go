@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/policy"
 	"github.com/skein-hpc/skein/internal/transport"

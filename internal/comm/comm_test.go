@@ -13,10 +13,10 @@ import (
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/policy"
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/sample"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/local"
 )

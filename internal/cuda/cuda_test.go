@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/cuda"
-	"github.com/skein-hpc/skein/internal/cudatest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/cudatest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func must(t *testing.T, err error) {

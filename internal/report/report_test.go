@@ -11,7 +11,7 @@ import (
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // twoRanks is the report of a job whose ranks differ in their bound.

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 const record = "api.txt"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func TestRandomCallsMatchPlainMPI(t *testing.T) {

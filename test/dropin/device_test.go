@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/cudatest"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/cudatest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // checkDeviceMemory compares the drop-in on device memory with plain MPI on host memory.

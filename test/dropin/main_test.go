@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // cc builds a program or a library that uses no MPI.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // lastRankRuns is a shell script that does something on rank 1 alone before it runs $0.

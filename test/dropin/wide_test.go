@@ -5,7 +5,7 @@ package dropin
 import (
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func TestLargeCountFormsWorkWhereMPILacksThem(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // netlab runs the script, or ends the test if it cannot run here.
@@ -42,7 +42,7 @@ func TestNetlabNamesBadOptions(t *testing.T) {
 // The drop-in must compress between hosts, with several ranks on each, over real TCP.
 func TestDropInAcrossHosts(t *testing.T) {
 	root, dir := testenv.Root(t), t.TempDir()
-	collbench, data := filepath.Join(dir, "collbench"), filepath.Join(root, "internal", "sample", "navy_uwind.f32")
+	collbench, data := filepath.Join(dir, "collbench"), filepath.Join(root, "internal", "data", "sample", "navy_uwind.f32")
 	testenv.Run(t, testenv.Job{Dir: root}, testenv.Tool(t, "mpicc.openmpi"), "-O2", "bench/collbench.c", "-o", collbench, "-ldl", "-lm").OK(t)
 	testenv.Run(t, testenv.Job{Dir: root}, "sh", "preload/build.sh", dir).OK(t)
 	for _, call := range []string{"allreduce", "bcast"} {

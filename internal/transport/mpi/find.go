@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skein-hpc/skein/internal/launcher"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/skein-hpc/skein/internal/launcher"
-	"github.com/skein-hpc/skein/internal/testenv"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 )
 
 func launch(t *testing.T, m testenv.MPI, ranks int, scenario string, env ...string) testenv.Result {

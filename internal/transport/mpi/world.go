@@ -13,8 +13,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/internal/launcher"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )

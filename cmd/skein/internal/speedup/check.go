@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 

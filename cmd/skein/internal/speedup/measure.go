@@ -9,7 +9,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/datafile"
+	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )

@@ -1,0 +1,34 @@
+//go:build !purego
+
+package strided
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+//go:generate go run -C ../../../internal/coding/kernel/gen . -pkg strided -out ../../../../halo/internal/strided/avx2_amd64.s -stubs ../../../../halo/internal/strided/avx2_amd64.go
+
+func copyBox[T Float](dst, src []T, s *Shape) {
+	if !cpu.X86.HasAVX2 {
+		copyGo(dst, src, s)
+		return
+	}
+	w := memory.SizeOf[T]()
+	copyAVX2(&memory.Bytes(dst)[0], &memory.Bytes(src)[0], s.Len*w, s.Rows, s.Planes,
+		s.Dst.Row*w, s.Dst.Plane*w, s.Src.Row*w, s.Src.Plane*w)
+}
+
+func weightedSum[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
+	if !cpu.X86.HasAVX2 {
+		weightedSumGo(dst, stride, src, terms, weights, n, count)
+		return
+	}
+	to, from, by := &memory.Bytes(dst)[0], &memory.Bytes(src)[0], &memory.Bytes(weights)[0]
+	if memory.SizeOf[T]() == 4 {
+		sum32AVX2(to, from, by, &terms[0].Start, len(terms), stride, n, count)
+	} else {
+		sum64AVX2(to, from, by, &terms[0].Start, len(terms), stride, n, count)
+	}
+}

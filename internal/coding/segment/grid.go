@@ -1,0 +1,71 @@
+package segment
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/plane"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+)
+
+// round is what one value becomes. Of such values, only zero is known to be plain.
+func (e *encoder[W]) round(v W) W {
+	value := [1]W{v}
+	e.grid.Snap(value[:], value[:])
+	e.plain = e.plain && v == 0
+	return value[0]
+}
+
+// resizeCodes makes room for n codes in the planes.
+func resizeCodes[W kernel.Word](c *Coder, n int) kernel.Codes {
+	first, second := resizePlanes[W](c, n)
+	if wide[W]() {
+		return kernel.Codes{High: first, Low: second}
+	}
+	return kernel.Codes{Low: first}
+}
+
+// quantize leaves the codes of values in the planes.
+func (e *encoder[W]) quantize(values []W, offGrid kernel.Mask) (plain bool) {
+	plain = e.grid.Quantize(resizeCodes[W](e.Coder, len(values)), offGrid, values)
+	e.plain = e.plain && plain
+	return plain
+}
+
+// gridNode writes the codes in the planes. Plain ones have no high plane yet.
+func (e *encoder[W]) gridNode(plain bool) {
+	e.out = append(e.out, nodeGrid)
+	if wide[W]() {
+		e.out = wire.AppendFixed(e.out, math.Float64bits(e.grid.Wide.Step), 8)
+		if plain {
+			e.out = plane.AppendConstant(e.out, 0)
+		} else {
+			e.out = e.coder.AppendPlane(e.out, &e.planes[0])
+		}
+		e.out = e.coder.AppendPlane(e.out, &e.planes[1])
+		return
+	}
+	g := e.grid.Narrow
+	e.out = wire.AppendFixed(e.out, uint64(math.Float32bits(g.Fine))|uint64(math.Float32bits(g.Coarse))<<32, 8)
+	e.out = e.coder.AppendPlane(wire.AppendVarint(e.out, int(g.FineCodes)), &e.planes[0])
+}
+
+// codes reads the rest of a grid's node of n values.
+func (d decoder[W]) codes(n int) (g kernel.Grid[W], codes kernel.Codes) {
+	steps := d.r.Fixed(8)
+	codes = resizeCodes[W](d.Coder, n)
+	if wide[W]() {
+		g.Wide.Step = math.Float64frombits(steps)
+		if plane.SkipZeros(&d.r) {
+			codes.High = nil
+		} else {
+			d.coder.ReadPlane(&d.planes[0], &d.r)
+		}
+		d.coder.ReadPlane(&d.planes[1], &d.r)
+		return g, codes
+	}
+	g.Narrow.Fine, g.Narrow.Coarse = math.Float32frombits(uint32(steps)), math.Float32frombits(uint32(steps>>32))
+	g.Narrow.FineCodes = int32(d.r.Varint(1, kernel.KneeSteps))
+	d.coder.ReadPlane(&d.planes[0], &d.r)
+	return g, codes
+}

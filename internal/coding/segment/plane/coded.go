@@ -1,0 +1,107 @@
+package plane
+
+import (
+	"encoding/binary"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+)
+
+// Entropy coding sorts residuals into bands of 16 and gives each band a class.
+// Scaling the loud bands makes their leading bits alike, so that one Huffman
+// table suits them all. The bits below are noise, and are packed.
+const (
+	classZero  = 0 // all zero
+	classQuiet = 1 // all from -2 to 1: four to a symbol, which gets below one bit a value
+	maxClass   = kernel.Loud + 31
+
+	quietLen = kernel.Band / 4 // symbols for a quiet band
+)
+
+type band = [kernel.Band]int32
+
+func (p *Plane) bands() int { return (p.n + kernel.Band - 1) / kernel.Band }
+
+func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*kernel.Band:]) }
+
+// appendCoded appends p, whose widths are in c.widths.
+func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
+	widths, sums := c.widths[:2*p.bands()], wire.Resize(&c.costs, p.bands())
+	kernel.BandSums(sums, p.data[history:])
+	classes, steps := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.bytes, p.bands())
+	quiet, loudBands, previous := c.quiet[:0], 0, uint8(0)
+	for b, sum := range sums {
+		class, low := uint8(classZero), uint8(0)
+		if width := max(widths[2*b], widths[2*b+1]); width > 2 {
+			low = lowBits(width, sum)
+			class = kernel.Loud + low
+			loudBands++
+		} else if width > 0 {
+			class, quiet = classQuiet, binary.LittleEndian.AppendUint32(quiet, joinQuiet(p.band(b)))
+		}
+		widths[2*b], widths[2*b+1] = low, low
+		classes[b], steps[b], previous = class, byte(zigzag(int32(class)-int32(previous))), class
+	}
+	c.quiet = quiet
+	dst = c.Append(c.Append(dst, steps), quiet)
+	loud := wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
+	kernel.SplitBands(loud, p.data[history:], classes)
+	return kernel.Pack(c.Append(dst, loud), p.data[history:], widths, nil)
+}
+
+// lowBits leaves leading bits with a mean magnitude of 1 to 2, and none above kernel.Center.
+func lowBits(width uint8, sum uint32) uint8 {
+	const widestExactSum = 28
+	if width > widestExactSum {
+		return width - 3
+	}
+	return uint8(kernel.Length(int32(sum / kernel.Center)))
+}
+
+func joinQuiet(values *band) (symbols uint32) {
+	for i, v := range values {
+		symbols |= uint32(v&3) << (2 * i)
+	}
+	return symbols
+}
+
+func (c *Coder) readCoded(p *Plane, r *wire.Reader) {
+	classes, quietBands, loudBands := c.readClasses(p, r)
+	quiet, loud := wire.Resize(&c.quiet, quietBands*quietLen), wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
+	c.Read(quiet, r)
+	if c.Read(loud, r); r.Failed() {
+		return
+	}
+	r.Advance(kernel.Unpack(p.data[history:], r.Rest(), c.widths, nil))
+	kernel.MergeBands(p.data[history:], loud, classes)
+	for b := 0; len(quiet) > 0; b++ {
+		if classes[b] == classQuiet {
+			values, symbols := p.band(b), int32(binary.LittleEndian.Uint32(quiet))
+			for i := range values {
+				values[i] = symbols << (30 - 2*i) >> 30
+			}
+			quiet = quiet[quietLen:]
+		}
+	}
+}
+
+// readClasses also sets c.widths to the number of low bits in each group.
+func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, quiet, loud int) {
+	classes, widths := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.widths, 2*p.bands())
+	c.Read(classes, r)
+	var class uint8
+	for b, step := range classes {
+		if class += uint8(unzigzag(int(step))); class > maxClass {
+			r.Fail("a band has an unknown class")
+			break
+		}
+		if class >= kernel.Loud {
+			loud++
+		} else if class == classQuiet {
+			quiet++
+		}
+		low := max(class, kernel.Loud) - kernel.Loud
+		classes[b], widths[2*b], widths[2*b+1] = class, low, low
+	}
+	return classes, quiet, loud
+}

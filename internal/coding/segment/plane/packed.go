@@ -1,0 +1,36 @@
+package plane
+
+import (
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+)
+
+// resizeWidths makes room in c.widths for each group in p's blocks.
+func (c *Coder) resizeWidths(p *Plane) []uint8 {
+	return wire.Resize(&c.widths, p.blocks()*kernel.BlockGroups)
+}
+
+// measure sets c.widths for p.
+func (c *Coder) measure(p *Plane) { kernel.Widths(c.resizeWidths(p), p.data[history:]) }
+
+// packedSize is the bytes that c.widths stand for.
+func (c *Coder) packedSize() (bytes int) {
+	for _, w := range c.widths {
+		bytes += int(w)
+	}
+	return bytes
+}
+
+// appendPacked appends c.residuals, which have been measured.
+func (c *Coder) appendPacked(dst []byte) []byte {
+	used := c.widths[:c.residuals.groups()]
+	wire.Fill(c.widths[len(used):], used[len(used)-1]) // so that absent groups need no more planes
+	return kernel.Pack(kernel.AppendWidths(dst, c.widths), c.residuals.data[history:], used, c.Ahead.Take(1, 1))
+}
+
+func (c *Coder) readPacked(p *Plane, r *wire.Reader) {
+	widths := c.resizeWidths(p)
+	if r.Advance(kernel.ReadWidths(widths, r.Rest())); !r.Failed() {
+		r.Advance(kernel.Unpack(p.data[history:], r.Rest(), widths[:p.groups()], c.Ahead.Take(1, 2)))
+	}
+}

@@ -1,0 +1,88 @@
+// Package segment turns floats into the body of a frame, and back. Package
+// codec puts a frame's header on it. The collectives put their own, and use
+// what a public codec has no place for: they carry what they learn of the data
+// from piece to piece, and add while they decode.
+//
+// Floats are passed as their bytes. docs/frame-format.md describes the body.
+package segment
+
+import (
+	"errors"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// A level codes 2^bits values together. Fast stays in the processor's cache;
+// Dense looks further back, and no frame may look further.
+const (
+	FastBits  = 14
+	DenseBits = 18
+)
+
+// Layout is what a reader must know of a body, beside the number of its values.
+type Layout struct {
+	Width int // bytes in a float, 4 or 8
+	Bits  int // log2 of the values in a segment, at most DenseBits
+}
+
+// LayoutOf is the layout that a level writes.
+func LayoutOf(width int, dense bool) Layout {
+	if dense {
+		return Layout{width, DenseBits}
+	}
+	return Layout{width, FastBits}
+}
+
+// MaxLen is the most bytes in a body that a level writes for count values.
+func MaxLen(count, width int) int { return count*width + count>>FastBits + 1 }
+
+// Begin starts an array of count values, which Append takes whole or in pieces.
+// What Append writes depends on nothing before this call.
+func (c *Coder) Begin(count int, dense bool) {
+	c.coder.Entropy = dense
+	c.planes[0].Begin(count)
+	c.planes[1].Begin(count)
+}
+
+// Append appends a body that holds src. It writes nothing past the body. The
+// result says what the reader will get.
+func (c *Coder) Append(dst, src []byte, width int, p Precision) ([]byte, Rounding) {
+	if width == 4 {
+		return appendSegments[uint32](c, dst, src, p)
+	}
+	return appendSegments[uint64](c, dst, src, p)
+}
+
+// Read fills dst from a body, which cannot be trusted.
+func (c *Coder) Read(dst, body []byte, l Layout) error {
+	if l.Width == 4 {
+		return read(c, memory.View[uint32](dst), body, l)
+	}
+	return read(c, memory.View[uint64](dst), body, l)
+}
+
+func read[W kernel.Word](c *Coder, dst []W, body []byte, l Layout) error {
+	return c.eachSegment(body, len(dst), l, func(from, to int) {
+		c.coder.Ahead = memory.Bytes(dst[from:to])
+		decoder[W]{c}.node(dst[from:to], 0)
+	})
+}
+
+// eachSegment calls take with the bounds of each segment, whose node is next in c.r.
+func (c *Coder) eachSegment(body []byte, count int, l Layout, take func(from, to int)) error {
+	c.r = wire.NewReader(body)
+	for from := 0; from < count && !c.r.Failed(); from += 1 << l.Bits {
+		take(from, min(from+1<<l.Bits, count))
+	}
+	if len(c.r.Rest()) > 0 {
+		c.r.Fail("bytes are left after the last value")
+	}
+	problem := c.r.Problem()
+	c.r, c.coder.Ahead = wire.Reader{}, nil // lets go of the caller's memory
+	if problem != "" {
+		return errors.New(problem)
+	}
+	return nil
+}

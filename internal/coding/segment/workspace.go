@@ -1,0 +1,36 @@
+package segment
+
+import (
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/plane"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Coder holds scratch memory, which grows to what a segment needs. The zero value is ready to use.
+type Coder struct {
+	coder  plane.Coder
+	planes [2]plane.Plane // a float32 uses one, a float64 both
+	nested [maxDepth]struct {
+		mask   []uint64
+		values []uint64
+	}
+	rounded  []uint64 // a segment, before it is coded or added
+	lastSeen []uint32 // by hash, for finding repeats
+	sources  []byte   // of repeats
+	segment  []byte
+	r        wire.Reader
+}
+
+// mask is room for the flags of a node of n values at a depth.
+func (c *Coder) mask(depth, n int) kernel.Mask {
+	return wire.Resize(&c.nested[depth].mask, kernel.MaskLen(n))
+}
+
+// words is room in a buffer for n values and the slack that the kernels need.
+func words[W kernel.Word](buffer *[]uint64, n int) []W {
+	size := (n+kernel.Slack)*memory.SizeOf[W]()/8 + 1
+	return kernel.As[W](wire.Resize(buffer, size))[:n]
+}
+
+func wide[W kernel.Word]() bool { return memory.SizeOf[W]() == 8 }
