@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // kind names a collective.
@@ -56,7 +56,7 @@ type call struct {
 	count    int // the length that all ranks must agree on, or 0
 	root     int
 	op       Op
-	operator collective.Operator // nil for the caller's own
+	operator plain.Operator // nil for the caller's own
 	combiner transport.Combiner
 	dst, src []byte
 	hasParts bool // the communicator's lists of parts point into the caller's buffers

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Agree turns an error on some ranks into an error on all, so that they can
@@ -100,7 +100,7 @@ func (c *Comm) meet(s transport.Signature, fault error) error {
 		c.verdict[0].faulty, c.verdict[0].textLength = c.rank, len(fault.Error())
 	}
 	buf := memory.Bytes(c.verdict[:])
-	if err := c.plain.Allreduce(buf, buf, collective.Reduction{Width: len(buf), Combiner: collective.Func[verdict](mergeVerdicts)}); err != nil {
+	if err := c.plain.Allreduce(buf, buf, plain.Reduction{Width: len(buf), Combiner: plain.Func[verdict](mergeVerdicts)}); err != nil {
 		return err
 	}
 	switch v := &c.verdict[0]; {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Comm is one rank's end of a communicator: a set of ranks whose messages are
@@ -32,7 +32,7 @@ type Comm struct {
 	compares     bool             // every collective compares its arguments between the ranks
 	oneHost      bool
 	concurrent   bool // a second goroutine may use the transport
-	plain        *collective.Plain
+	plain        *plain.Comm
 	compressor   *comm.Comm
 	inCollective atomic.Bool
 	background   background
@@ -81,8 +81,8 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 		return nil, errors.Join(err, user.Close())
 	}
 	c := &Comm{
-		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true, oneHost: collective.OneHost(user.Hosts()),
-		plain: collective.NewPlain(private), compressor: comm.New(private, j.settings, j.counters),
+		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true, oneHost: user.Hosts().Count() == 1,
+		plain: plain.New(private), compressor: comm.New(private, j.settings, j.counters),
 	}
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {
 		c.native = native
@@ -114,7 +114,7 @@ func (c *Comm) Host(rank int) int {
 	if rank < 0 || rank >= c.size {
 		return -1
 	}
-	return c.user.Hosts()[rank]
+	return c.user.Hosts().Of[rank]
 }
 
 // Traffic is an amount of messages, and of bytes in them after any compression.

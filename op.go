@@ -3,8 +3,8 @@ package skein
 import (
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Op is a built-in way to combine numbers, element by element.
@@ -52,11 +52,11 @@ func (op Op) String() string {
 	return ops[op].name
 }
 
-func (op Op) on(e *element) (collective.Operator, error) {
+func (op Op) on(e *element) (plain.Operator, error) {
 	if !op.known() {
 		return nil, fmt.Errorf("%v is not an operation", op)
 	}
-	operator := collective.Builtin(e.number, ops[op].native)
+	operator := plain.Builtin(e.number, ops[op].native)
 	if operator == nil {
 		return nil, fmt.Errorf("%v is not defined on %s", op, e.name)
 	}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Allreduce combines src across all ranks with op and leaves the same bits in
@@ -105,17 +105,17 @@ func (k *call) setOp(op Op) {
 }
 
 func setCombine[T any](k *call, combine func(acc, x []T)) {
-	k.op, k.combiner = callersOp, collective.Func[T](combine)
+	k.op, k.combiner = callersOp, plain.Func[T](combine)
 	if combine == nil {
 		k.fail(errors.New("combine is nil"))
 	}
 }
 
-func (k *call) reduction() collective.Reduction {
+func (k *call) reduction() plain.Reduction {
 	if k.whole && k.op == callersOp {
-		return collective.Reduction{Width: max(len(k.src), 1), Combiner: k.combiner}
+		return plain.Reduction{Width: max(len(k.src), 1), Combiner: k.combiner}
 	}
-	return collective.Reduction{Width: k.element.size, Combiner: k.combiner}
+	return plain.Reduction{Width: k.element.size, Combiner: k.combiner}
 }
 
 // reducesNatively keeps from the transport what MPIs do otherwise than [Op] says.
@@ -128,7 +128,7 @@ func (k *call) reducesNatively() bool {
 // normalize makes a logical result 0 or 1 where it has come from one rank alone.
 func (k *call) normalize(err error) error {
 	if err == nil && k.op.logical() {
-		collective.Builtin(k.element.number, ops[LogicalOr].native).Combine(k.dst, k.dst, k.dst, false)
+		plain.Builtin(k.element.number, ops[LogicalOr].native).Combine(k.dst, k.dst, k.dst, false)
 	}
 	return err
 }

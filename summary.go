@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Summary describes one number per rank, such as a time.
@@ -66,7 +66,7 @@ func (c *Comm) tally(x float64) (tally, error) {
 	t := values[tally](&c.words, 1)
 	t[0] = tally{min: x, max: x, sum: x, mean: x / float64(c.size), squares: x * x}
 	buf := memory.Bytes(t)
-	err := c.plain.Allreduce(buf, buf, collective.Reduction{Width: len(buf), Combiner: collective.Func[tally](mergeTallies)})
+	err := c.plain.Allreduce(buf, buf, plain.Reduction{Width: len(buf), Combiner: plain.Func[tally](mergeTallies)})
 	return t[0], err
 }
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Window is a buffer on each rank that the other ranks read and write without
@@ -57,7 +57,7 @@ func openWindow(t transport.Comm, buf []byte) (transport.Window, error) {
 			return w, err
 		}
 	}
-	return collective.NewMessageWindow(t, buf), nil
+	return plain.NewMessageWindow(t, buf), nil
 }
 
 // Get fills dst from a rank's buffer, starting offset values into it. It is not collective.

@@ -79,7 +79,7 @@ func (b *collectiveBench) measureJob(t transport.Comm) error {
 	if err := b.prepare(t.Size()); err != nil {
 		return err
 	}
-	b.report.Hosts = slices.Max(t.Hosts()) + 1
+	b.report.Hosts = t.Hosts().Count()
 	if t.Rank() == 0 {
 		if err := b.checkChartPath(); err != nil {
 			return err

@@ -55,7 +55,7 @@ type Engine struct {
 
 // NewEngine does not communicate.
 func NewEngine(t transport.Comm) *Engine {
-	return &Engine{t: t, topology: newTopology(t.Rank(), t.Hosts())}
+	return &Engine{t: t, topology: newTopology(t.Rank(), t.Hosts().Of)}
 }
 
 // Stats describes the last call.

@@ -344,7 +344,7 @@ func TestSteadyCallsDoNotAllocate(t *testing.T) {
 	const ranks, rounds = 3, 40
 	inputs := windInputs(ranks, 3<<11)
 	err := local.Run(t.Context(), ranks, local.Options{}, func(c transport.Comm) error {
-		e, tr := NewEngine(c), trial[float32]{hostOf: c.Hosts(), cuts: []int{0, 1 << 11, 2 << 11, 3 << 11}}
+		e, tr := NewEngine(c), trial[float32]{hostOf: c.Hosts().Of, cuts: []int{0, 1 << 11, 2 << 11, 3 << 11}}
 		in, out := inputs[c.Rank()], make([]float32, 3<<11)
 		dst, src, dsts, srcs, counts := memory.Bytes(out), memory.Bytes(in), tr.parts(out), tr.parts(in), []int{4 << 11, 4 << 11, 4 << 11}
 		o := Options{Bound: codec.Rel(1e-4), Width: 4}

@@ -288,3 +288,12 @@ func (p *pipe) drain() {
 		p.settle(&p.out[(p.sent+i)%window].fragments)
 	}
 }
+
+const nobody = -1
+
+// assign is copy, free where dst is src.
+func assign(dst, src []byte) {
+	if !memory.Same(dst, src) {
+		copy(dst, src)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/local"
+	topo "github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // cluster puts the ranks on any hosts, and buffers no message, which is the
@@ -24,7 +25,7 @@ type cluster struct {
 	left   int
 }
 
-func (c *cluster) Hosts() []int { return c.hostOf }
+func (c *cluster) Hosts() *topo.Hosts { return topo.New(c.hostOf) }
 
 func (c *cluster) Isend(buf []byte, to, tag int) (transport.Request, error) {
 	return c.Issend(buf, to, tag)

@@ -65,7 +65,7 @@ func (b *Batch) inPieces(rank int) bool {
 	if b.width == 0 || b.settings.Mode == config.Off || rank == b.t.Rank() {
 		return false
 	}
-	hosts := b.t.Hosts()
+	hosts := b.t.Hosts().Of
 	return b.settings.Mode == config.Always || hosts[rank] != hosts[b.t.Rank()]
 }
 

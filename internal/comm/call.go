@@ -9,6 +9,7 @@ import (
 	"github.com/skein-hpc/skein/internal/policy"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Call is a call between [Comm.Begin] and [Call.End], and is valid until the
@@ -48,7 +49,7 @@ func (call *Call) consult(l *policy.Learner) {
 func (call *Call) agree(elapsed time.Duration, bytes int) (time.Duration, int) {
 	call.measure = [2]int64{int64(elapsed), int64(bytes)}
 	both := memory.Bytes(call.measure[:])
-	call.err = call.c.plain.Allreduce(both, both, collective.Reduction{Width: 8, Combiner: collective.Builtin(transport.Int64, transport.Max)})
+	call.err = call.c.plain.Allreduce(both, both, plain.Reduction{Width: 8, Combiner: plain.Builtin(transport.Int64, transport.Max)})
 	return time.Duration(call.measure[0]), int(call.measure[1])
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/skein-hpc/skein/internal/policy"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Choice overrides the settings for one call.
@@ -53,7 +54,7 @@ type Comm struct {
 
 	// These are made at first need, which most communicators never have.
 	engine   *collective.Engine
-	plain    *collective.Plain
+	plain    *plain.Comm
 	learners map[class]*policy.Learner
 
 	call Call
@@ -68,7 +69,7 @@ type class struct {
 
 // New wraps a private transport, without communicating. counters may be nil.
 func New(t transport.Comm, s config.Settings, counters *report.Counters) *Comm {
-	return &Comm{t: t, settings: s, counters: counters, oneHost: collective.OneHost(t.Hosts()), now: time.Now}
+	return &Comm{t: t, settings: s, counters: counters, oneHost: t.Hosts().Count() == 1, now: time.Now}
 }
 
 // Passes reports whether the settings alone make such a call plain, so that a
@@ -126,7 +127,7 @@ func (c *Comm) learner(r Request) *policy.Learner {
 	l := c.learners[key]
 	if l == nil {
 		if c.learners == nil {
-			c.learners, c.plain = map[class]*policy.Learner{}, collective.NewPlain(c.t)
+			c.learners, c.plain = map[class]*policy.Learner{}, plain.New(c.t)
 		}
 		l = policy.NewLearner(c.settings.Level)
 		c.learners[key] = l

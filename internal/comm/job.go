@@ -1,31 +1,31 @@
 package comm
 
 import (
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // FirstSettings is collective. It gives rank 0's settings, for [config.Settings.Compare].
 func FirstSettings(t transport.Comm, s *config.Settings) ([]byte, error) {
-	plain, first := collective.NewPlain(t), s.Marshal()
+	c, first := plain.New(t), s.Marshal()
 	length := []int{len(first)}
-	if err := plain.Bcast(memory.Bytes(length), 0); err != nil {
+	if err := c.Bcast(memory.Bytes(length), 0); err != nil {
 		return nil, err
 	}
 	if t.Rank() != 0 {
 		first = make([]byte, length[0])
 	}
-	return first, plain.Bcast(first, 0)
+	return first, c.Bcast(first, 0)
 }
 
 // GatherReport is collective. It gives rank 0 the report of all ranks' counts, and the others nil.
 func GatherReport(t transport.Comm, s *config.Settings, counters *report.Counters) (*report.Document, error) {
 	totals := []report.Totals{counters.Totals()}
-	buf, add := memory.Bytes(totals), collective.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
-	err := collective.NewPlain(t).Reduce(buf, buf, 0, collective.Reduction{Width: len(buf), Combiner: add})
+	buf, add := memory.Bytes(totals), plain.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
+	err := plain.New(t).Reduce(buf, buf, 0, plain.Reduction{Width: len(buf), Combiner: add})
 	if err != nil || t.Rank() != 0 {
 		return nil, err
 	}

@@ -50,14 +50,3 @@ type RankError struct {
 func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e.Err) }
 
 func (e *RankError) Unwrap() error { return e.Err }
-
-// NumberHosts renumbers hosts in place, from 0 in order of first appearance.
-func NumberHosts(hosts []int) {
-	numbers := map[int]int{}
-	for i, h := range hosts {
-		if _, ok := numbers[h]; !ok {
-			numbers[h] = len(numbers)
-		}
-		hosts[i] = numbers[h]
-	}
-}

@@ -5,7 +5,11 @@
 // empty, nil, or longer than 2 GiB.
 package transport
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
 
 const (
 	// AnySource is a wildcard for receiving and probing.
@@ -25,9 +29,8 @@ type Comm interface {
 	Rank() int
 	Size() int
 
-	// Hosts gives each rank's host, numbered from 0 in order of lowest rank.
-	// It does not communicate, and the caller must not change the slice.
-	Hosts() []int
+	// Hosts does not communicate.
+	Hosts() *topology.Hosts
 
 	// Send returns once buf may be reused, which may be only after the
 	// receiver has matched it.

@@ -9,7 +9,6 @@ import "C"
 import (
 	"unsafe"
 
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -18,6 +17,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+	"github.com/skein-hpc/skein/internal/transport/plain"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // job is this rank's state between MPI_Init and MPI_Finalize.
@@ -78,8 +79,8 @@ func (j *job) agree() (bool, error) {
 	if fault != nil {
 		speaker[0] = j.rank
 	}
-	lowest := collective.Reduction{Width: memory.SizeOf[int](), Combiner: collective.Builtin(transport.Int64, transport.Min)}
-	if err := collective.NewPlain(j.guest.World()).Allreduce(memory.Bytes(speaker), memory.Bytes(speaker), lowest); err != nil {
+	lowest := plain.Reduction{Width: memory.SizeOf[int](), Combiner: plain.Builtin(transport.Int64, transport.Min)}
+	if err := plain.New(j.guest.World()).Allreduce(memory.Bytes(speaker), memory.Bytes(speaker), lowest); err != nil {
 		return false, err
 	}
 	if speaker[0] == j.rank {
@@ -94,9 +95,9 @@ func (j *job) watching() bool {
 }
 
 // idle reports whether the settings leave nothing to compress among ranks on the given hosts.
-func (j *job) idle(hosts []int) bool {
+func (j *job) idle(hosts *topology.Hosts) bool {
 	s := &j.settings
-	return len(hosts) == 1 || s.Mode == config.Off || s.Mode == config.Auto && s.AdaComp == nil && collective.OneHost(hosts)
+	return hosts.Ranks() == 1 || s.Mode == config.Off || s.Mode == config.Auto && s.AdaComp == nil && hosts.Count() == 1
 }
 
 func (j *job) instructShim() error {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // Comm is one goroutine rank's end of a communicator.
@@ -34,7 +35,7 @@ func (c *Comm) Rank() int { return c.rank }
 func (c *Comm) Size() int { return len(c.ends) }
 
 // Hosts implements [transport.Comm].
-func (c *Comm) Hosts() []int { return c.hosts }
+func (c *Comm) Hosts() *topology.Hosts { return c.hosts }
 
 // Traffic implements [transport.Comm].
 func (c *Comm) Traffic() transport.Traffic {

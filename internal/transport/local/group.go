@@ -6,13 +6,14 @@ import (
 	"sync"
 
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // group is what the ranks of one communicator share.
 type group struct {
 	world   *world
 	members []int // each rank's number in the world
-	hosts   []int
+	hosts   *topology.Hosts
 	ends    []Comm
 	posts   []post
 
@@ -33,13 +34,14 @@ type post struct {
 
 func newGroup(w *world, members []int) *group {
 	n := len(members)
-	g := &group{world: w, members: members, hosts: make([]int, n), ends: make([]Comm, n), posts: make([]post, n), byRank: make([]*request, n)}
+	g := &group{world: w, members: members, ends: make([]Comm, n), posts: make([]post, n), byRank: make([]*request, n)}
+	hosts := make([]int, n)
 	for rank, member := range members {
-		g.hosts[rank] = w.links.host(member)
+		hosts[rank] = w.links.host(member)
 		end := &g.ends[rank]
 		end.group, end.process, end.rank = g, &w.ranks[member], rank
 	}
-	transport.NumberHosts(g.hosts)
+	g.hosts = topology.New(hosts)
 	return g
 }
 

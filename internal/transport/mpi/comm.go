@@ -8,13 +8,14 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 type comm struct {
 	*family
 	handle   uintptr
 	rank     int
-	hosts    []int
+	hosts    *topology.Hosts
 	borrowed bool // Close must not free the handle
 }
 
@@ -23,9 +24,9 @@ var (
 	_ transport.WindowOpener = (*comm)(nil)
 )
 
-func (c *comm) Rank() int    { return c.rank }
-func (c *comm) Size() int    { return len(c.hosts) }
-func (c *comm) Hosts() []int { return c.hosts }
+func (c *comm) Rank() int              { return c.rank }
+func (c *comm) Size() int              { return c.hosts.Ranks() }
+func (c *comm) Hosts() *topology.Hosts { return c.hosts }
 
 func (c *comm) Traffic() transport.Traffic {
 	return transport.Traffic{Messages: c.messages.Load(), Bytes: c.bytes.Load()}

@@ -61,7 +61,7 @@ func (g *Guest) Shadow(handle uintptr) (*Shadow, error) {
 	}
 	c := &comm{
 		family: w.family, handle: w.Handle(abi.CommNull), borrowed: true,
-		rank: slices.Index(members, w.rank), hosts: hostsOf(members, w.hosts),
+		rank: slices.Index(members, w.rank), hosts: w.hosts.Select(members),
 	}
 	return &Shadow{comm: c, guest: g, of: handle}, nil
 }

@@ -144,7 +144,7 @@ func splitsOrderRanks(c transport.Comm) {
 		if step < 0 {
 			want = c.Size() - 1 - want
 		}
-		expect(part.Rank() == want && slices.Max(part.Hosts()) == 0, "rank %d on hosts %v, want rank %d", part.Rank(), part.Hosts(), want)
+		expect(part.Rank() == want && part.Hosts().Count() == 1, "rank %d on hosts %v, want rank %d", part.Rank(), part.Hosts(), want)
 		messagesMatch(part)
 		ok(part.Close())
 		ok(part.Close())

@@ -35,7 +35,7 @@ func (c *comm) Split(color, key int) (transport.Comm, error) {
 	slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(choices[a].key, choices[b].key) })
 
 	var err error
-	part := &comm{family: c.family, rank: slices.Index(members, c.rank), hosts: hostsOf(members, c.hosts)}
+	part := &comm{family: c.family, rank: slices.Index(members, c.rank), hosts: c.hosts.Select(members)}
 	if len(members) == c.Size() && slices.IsSorted(members) {
 		part.handle, err = c.duplicate()
 	} else {
@@ -45,16 +45,6 @@ func (c *comm) Split(color, key int) (transport.Comm, error) {
 		return nil, err
 	}
 	return part, nil
-}
-
-// hostsOf is the [transport.Comm.Hosts] of some members of a communicator with the given hosts.
-func hostsOf(members, hosts []int) []int {
-	theirs := make([]int, len(members))
-	for i, rank := range members {
-		theirs[i] = hosts[rank]
-	}
-	transport.NumberHosts(theirs)
-	return theirs
 }
 
 // duplicate runs no callbacks, since the communicator is ours and has no attributes.

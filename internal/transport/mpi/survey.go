@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // family is what a communicator shares with all that are split from it.
@@ -66,8 +66,7 @@ func survey(l *libmpi.Library, handle uintptr) (*comm, error) {
 	for i, p := range places {
 		hosts[i] = p.host
 	}
-	transport.NumberHosts(hosts)
-	return &comm{family: f, handle: handle, rank: rank, hosts: hosts}, nil
+	return &comm{family: f, handle: handle, rank: rank, hosts: topology.New(hosts)}, nil
 }
 
 func crowded(places []place) bool {

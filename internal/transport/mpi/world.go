@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,7 +79,7 @@ func (w *World) start() error {
 
 func (w *World) settle() error {
 	delay := w.lib.FinalizeDelay()
-	if delay == 0 || w.comm == nil || slices.Max(w.comm.hosts) == 0 {
+	if delay == 0 || w.comm == nil || w.comm.hosts.Count() == 1 {
 		return nil
 	}
 	defer time.Sleep(delay)

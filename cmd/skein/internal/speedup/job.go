@@ -9,6 +9,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Calls is the collectives that can be measured. Their v forms share their code.
@@ -32,7 +33,7 @@ type job[T codec.Float] struct {
 // rank is one rank's ways to communicate.
 type rank struct {
 	t      transport.Comm
-	plain  *collective.Plain
+	plain  *plain.Comm
 	engine *collective.Engine
 }
 
@@ -109,7 +110,7 @@ func (j *job[T]) runPlain() error {
 	if err := j.runNative(dst, src, element); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	sum := collective.Reduction{Width: element.Size(), Combiner: collective.Builtin(element, transport.Sum)}
+	sum := plain.Reduction{Width: element.Size(), Combiner: plain.Builtin(element, transport.Sum)}
 	switch j.call {
 	case config.Allreduce:
 		return p.Allreduce(dst, src, sum)
@@ -150,5 +151,5 @@ func (j *job[T]) runNative(dst, src []byte, element transport.Type) error {
 // agree combines values over the ranks, in place.
 func (r *rank) agree(op transport.Op, values ...float64) ([]float64, error) {
 	b := memory.Bytes(values)
-	return values, r.plain.Allreduce(b, b, collective.Reduction{Width: 8, Combiner: collective.Builtin(transport.Float64, op)})
+	return values, r.plain.Allreduce(b, b, plain.Reduction{Width: 8, Combiner: plain.Builtin(transport.Float64, op)})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Sweep is every combination of some sizes and bounds, each at some levels.
@@ -52,7 +53,7 @@ func (c Case) Right() bool {
 
 // Run is collective. It gives each case to done, on all ranks, when it is measured.
 func (s Sweep) Run(t transport.Comm, done func(Case)) error {
-	r := &rank{t, collective.NewPlain(t), collective.NewEngine(t)}
+	r := &rank{t, plain.New(t), collective.NewEngine(t)}
 	if s.Field.Float32 != nil {
 		return sweep(s, r, s.Field.Float32, done)
 	}

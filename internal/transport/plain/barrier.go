@@ -1,4 +1,4 @@
-package collective
+package plain
 
 import (
 	"sync"
@@ -27,7 +27,7 @@ type barrierPool struct {
 }
 
 // Ibarrier starts a barrier. Other collectives may run before it is over.
-func (p *Plain) Ibarrier() (transport.Request, error) {
+func (p *Comm) Ibarrier() (transport.Request, error) {
 	if p.size > directBarrierRanks {
 		return p.t.Ibarrier()
 	}

@@ -1,4 +1,4 @@
-package collective
+package plain
 
 import (
 	"math"

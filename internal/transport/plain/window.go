@@ -1,4 +1,4 @@
-package collective
+package plain
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	accessTag = plainTag + 1 + iota
+	accessTag = collectiveTag + 1 + iota
 	getTag
 	putTag
 )
@@ -16,7 +16,7 @@ const (
 // messageWindow is a window for transports that have none. Accesses are noted,
 // and carried out with messages at the next fence.
 type messageWindow struct {
-	plain    *Plain
+	plain    *Comm
 	buf      []byte
 	accesses [][]access // this epoch's, by target
 	origins  []int32    // for each rank, how many ranks access it
@@ -29,7 +29,7 @@ type access struct{ tag, offset, length int }
 
 // NewMessageWindow opens buf to the ranks of t, which it needs for itself. It does not communicate.
 func NewMessageWindow(t transport.Comm, buf []byte) transport.Window {
-	return &messageWindow{plain: NewPlain(t), buf: buf, accesses: make([][]access, t.Size()), origins: make([]int32, t.Size())}
+	return &messageWindow{plain: New(t), buf: buf, accesses: make([][]access, t.Size()), origins: make([]int32, t.Size())}
 }
 
 func (w *messageWindow) Get(dst []byte, rank, offset int) error {

@@ -1,4 +1,4 @@
-package collective
+package plain
 
 import (
 	"math/bits"
@@ -7,7 +7,7 @@ import (
 )
 
 // Bcast sends root's buf down a binomial tree.
-func (p *Plain) Bcast(buf []byte, root int) error {
+func (p *Comm) Bcast(buf []byte, root int) error {
 	place := p.ring(-root)
 	reach := 1 << bits.Len(uint(p.size-1))
 	if place != 0 {
@@ -28,7 +28,7 @@ func (p *Plain) Bcast(buf []byte, root int) error {
 }
 
 // Gather puts each rank's own into root's parts.
-func (p *Plain) Gather(parts [][]byte, own []byte, root int) error {
+func (p *Comm) Gather(parts [][]byte, own []byte, root int) error {
 	if p.rank != root {
 		return p.send(own, root)
 	}
@@ -42,7 +42,7 @@ func (p *Plain) Gather(parts [][]byte, own []byte, root int) error {
 }
 
 // Scatter puts root's parts into each rank's own.
-func (p *Plain) Scatter(own []byte, parts [][]byte, root int) error {
+func (p *Comm) Scatter(own []byte, parts [][]byte, root int) error {
 	if p.rank != root {
 		return p.recv(own, root)
 	}
@@ -57,7 +57,7 @@ func (p *Plain) Scatter(own []byte, parts [][]byte, root int) error {
 
 // Allgather fills dst, in which rank r's part runs from start(r) to start(r+1).
 // Each step doubles the run of parts that a rank holds, for any number of ranks.
-func (p *Plain) Allgather(dst, own []byte, start func(rank int) int) error {
+func (p *Comm) Allgather(dst, own []byte, start func(rank int) int) error {
 	assign(dst[start(p.rank):], own)
 	for held := 1; held < p.size; held *= 2 {
 		to, from := p.ring(-held), p.ring(held)
@@ -73,7 +73,7 @@ func (p *Plain) Allgather(dst, own []byte, start func(rank int) int) error {
 }
 
 // run is n parts of dst from first on: up to its end, and then from its start.
-func (p *Plain) run(dst []byte, start func(rank int) int, first, n int) [2][]byte {
+func (p *Comm) run(dst []byte, start func(rank int) int, first, n int) [2][]byte {
 	return [2][]byte{dst[start(first):start(min(first+n, p.size))], dst[:start(max(first+n-p.size, 0))]}
 }
 
@@ -87,7 +87,7 @@ func peerFor(buf []byte, rank int) int {
 
 // Alltoall moves src[r] to rank r, and fills dst[r] from it. dst and src either
 // do not overlap or are the same parts.
-func (p *Plain) Alltoall(dst, src [][]byte) error {
+func (p *Comm) Alltoall(dst, src [][]byte) error {
 	for step := range p.size {
 		// Pairing ranks off lets a part be replaced by the one that it is swapped for.
 		peer := (step - p.rank + p.size) % p.size

@@ -1,4 +1,4 @@
-package collective
+package plain
 
 import (
 	"math/bits"
@@ -18,7 +18,7 @@ type Reduction struct {
 // inSegments calls step on matching segments of dst, which may be empty, and src.
 func (r Reduction) inSegments(dst, src []byte, step func(dst, src []byte) error) error {
 	for at := 0; at < len(src); {
-		end := min(at+max(plainSegmentBytes/r.Width, 1)*r.Width, len(src))
+		end := min(at+max(segmentBytes/r.Width, 1)*r.Width, len(src))
 		if err := step(dst[min(at, len(dst)):min(end, len(dst))], src[at:end]); err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func (r Reduction) inSegments(dst, src []byte, step func(dst, src []byte) error)
 }
 
 // Allreduce combines src in rank order into every dst, which may be src.
-func (p *Plain) Allreduce(dst, src []byte, r Reduction) error {
+func (p *Comm) Allreduce(dst, src []byte, r Reduction) error {
 	if p.size == 1 {
 		assign(dst, src)
 		return nil
@@ -44,7 +44,7 @@ type cube struct {
 
 func (c cube) rank(place int) int { return place + min(place+1, c.extra) }
 
-func (p *Plain) allreduce(dst, src []byte, r Reduction) error {
+func (p *Comm) allreduce(dst, src []byte, r Reduction) error {
 	c := cube{size: 1 << (bits.Len(uint(p.size)) - 1)}
 	c.extra = p.size - c.size
 	c.place = max(p.rank/2, p.rank-c.extra)
@@ -69,7 +69,7 @@ func (p *Plain) allreduce(dst, src []byte, r Reduction) error {
 
 // acrossCube combines along the cube's axes from bit upwards. Partners swap a
 // short vector whole. Of a long one each takes half, and they swap the results.
-func (p *Plain) acrossCube(dst, src []byte, c cube, bit int, r Reduction) error {
+func (p *Comm) acrossCube(dst, src []byte, c cube, bit int, r Reduction) error {
 	if bit == c.size {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (p *Plain) acrossCube(dst, src []byte, c cube, bit int, r Reduction) error 
 }
 
 // merge sends out, and sets dst to mine combined with what rank from sends.
-func (p *Plain) merge(dst, mine []byte, from int, out []byte, to int, r Reduction) error {
+func (p *Comm) merge(dst, mine []byte, from int, out []byte, to int, r Reduction) error {
 	theirs := p.scratch(len(mine))
 	if err := p.swap(out, to, theirs, from); err != nil || from == nobody {
 		return err
@@ -105,13 +105,13 @@ func (p *Plain) merge(dst, mine []byte, from int, out []byte, to int, r Reductio
 }
 
 // spare is scratch memory that merge leaves alone.
-func (p *Plain) spare(bytes int) []byte {
+func (p *Comm) spare(bytes int) []byte {
 	aligned := (bytes + 7) &^ 7
 	return p.scratch(aligned + bytes)[aligned:]
 }
 
 // Reduce combines src in rank order into root's dst, which may be src.
-func (p *Plain) Reduce(dst, src []byte, root int, r Reduction) error {
+func (p *Comm) Reduce(dst, src []byte, root int, r Reduction) error {
 	return r.inSegments(dst, src, func(dst, src []byte) error {
 		if p.rank != root {
 			dst = p.spare(len(src))
@@ -122,7 +122,7 @@ func (p *Plain) Reduce(dst, src []byte, root int, r Reduction) error {
 
 // reduce merges aligned runs of ranks that double in length. A run's result is
 // held by root if it is in the run, and otherwise by the run's first rank.
-func (p *Plain) reduce(dst, src []byte, root int, r Reduction) error {
+func (p *Comm) reduce(dst, src []byte, root int, r Reduction) error {
 	holder := func(rank, length int) int {
 		if rank/length == root/length {
 			return root
@@ -146,9 +146,9 @@ func (p *Plain) reduce(dst, src []byte, root int, r Reduction) error {
 
 // ReduceScatter combines every rank's parts[r] into rank r's dst, which may be
 // that part. The operation must commute.
-func (p *Plain) ReduceScatter(dst []byte, parts [][]byte, r Reduction) error {
+func (p *Comm) ReduceScatter(dst []byte, parts [][]byte, r Reduction) error {
 	assign(dst, parts[p.rank])
-	segment := plainSegmentBytes / r.Width * r.Width
+	segment := segmentBytes / r.Width * r.Width
 	for step := 1; step < p.size; step++ {
 		to, from := p.ring(step), p.ring(-step)
 		for out, in := parts[to], dst; len(out)+len(in) > 0; {
@@ -163,13 +163,13 @@ func (p *Plain) ReduceScatter(dst []byte, parts [][]byte, r Reduction) error {
 }
 
 // Scan combines src over ranks 0 to this one into dst, which may be src.
-func (p *Plain) Scan(dst, src []byte, r Reduction) error {
+func (p *Comm) Scan(dst, src []byte, r Reduction) error {
 	return r.inSegments(dst, src, func(dst, src []byte) error { return p.scan(dst, src, r) })
 }
 
 // Exscan combines src over the ranks below this one into dst, which may be src.
 // Rank 0's dst is left alone.
-func (p *Plain) Exscan(dst, src []byte, r Reduction) error {
+func (p *Comm) Exscan(dst, src []byte, r Reduction) error {
 	return r.inSegments(dst, src, func(dst, src []byte) error {
 		upToHere := p.spare(len(src))
 		if err := p.scan(upToHere, src, r); err != nil {
@@ -179,7 +179,7 @@ func (p *Plain) Exscan(dst, src []byte, r Reduction) error {
 	})
 }
 
-func (p *Plain) scan(dst, src []byte, r Reduction) error {
+func (p *Comm) scan(dst, src []byte, r Reduction) error {
 	assign(dst, src)
 	for reach := 1; reach < p.size; reach *= 2 {
 		if err := p.merge(dst, dst, p.within(p.rank-reach), dst, p.within(p.rank+reach), r); err != nil {

@@ -1,4 +1,5 @@
-package collective
+// Package plain holds the uncompressed collectives, written once against the transport.
+package plain
 
 import (
 	"errors"
@@ -9,41 +10,41 @@ import (
 )
 
 const (
-	plainTag = 1000
+	collectiveTag = 1000
 	// Reductions go through their buffers in segments of this length, which
 	// bounds their scratch memory and keeps it in the cache.
-	plainSegmentBytes = 512 << 10
-	nobody            = -1
+	segmentBytes = 512 << 10
+	nobody       = -1
 )
 
-// Plain runs uncompressed collectives on a private communicator, one at a time.
+// Comm runs uncompressed collectives on a private communicator, one at a time.
 // The order in which it combines values depends only on the number of ranks.
-type Plain struct {
+type Comm struct {
 	t          transport.Comm
 	rank, size int
 	words      []uint64
 	barriers   barrierPool
 }
 
-// NewPlain does not communicate.
-func NewPlain(t transport.Comm) *Plain {
-	return &Plain{t: t, rank: t.Rank(), size: t.Size()}
+// New does not communicate.
+func New(t transport.Comm) *Comm {
+	return &Comm{t: t, rank: t.Rank(), size: t.Size()}
 }
 
 // scratch is aligned for any element type, and valid until the next call.
-func (p *Plain) scratch(bytes int) []byte {
+func (p *Comm) scratch(bytes int) []byte {
 	if bytes > 8*len(p.words) {
 		p.words = make([]uint64, (bytes+7)/8)
 	}
 	return memory.Bytes(p.words)[:bytes]
 }
 
-func (p *Plain) send(buf []byte, to int) error { return p.t.Send(buf, to, plainTag) }
+func (p *Comm) send(buf []byte, to int) error { return p.t.Send(buf, to, collectiveTag) }
 
-func (p *Plain) recv(buf []byte, from int) error { return p.swap(nil, nobody, buf, from) }
+func (p *Comm) recv(buf []byte, from int) error { return p.swap(nil, nobody, buf, from) }
 
 // swap sends out and fills in. Either peer may be nobody.
-func (p *Plain) swap(out []byte, to int, in []byte, from int) error {
+func (p *Comm) swap(out []byte, to int, in []byte, from int) error {
 	var status transport.Status
 	var err error
 	switch {
@@ -52,9 +53,9 @@ func (p *Plain) swap(out []byte, to int, in []byte, from int) error {
 	case from == nobody:
 		return p.send(out, to)
 	case to == nobody:
-		status, err = p.t.Recv(in, from, plainTag)
+		status, err = p.t.Recv(in, from, collectiveTag)
 	default:
-		status, err = p.t.Sendrecv(out, to, plainTag, in, from, plainTag)
+		status, err = p.t.Sendrecv(out, to, collectiveTag, in, from, collectiveTag)
 	}
 	if _, long := errors.AsType[*transport.TruncatedError](err); long || (err == nil && status.Bytes != len(in)) {
 		return fmt.Errorf("ranks %d and %d disagree on a length", p.rank, from)
@@ -63,7 +64,7 @@ func (p *Plain) swap(out []byte, to int, in []byte, from int) error {
 }
 
 // within is rank if there is such a rank, and otherwise nobody.
-func (p *Plain) within(rank int) int {
+func (p *Comm) within(rank int) int {
 	if rank < 0 || rank >= p.size {
 		return nobody
 	}
@@ -71,7 +72,7 @@ func (p *Plain) within(rank int) int {
 }
 
 // ring is the rank that lies steps ahead, or behind, round the ring.
-func (p *Plain) ring(steps int) int { return (p.rank + steps + p.size) % p.size }
+func (p *Comm) ring(steps int) int { return (p.rank + steps + p.size) % p.size }
 
 // assign is copy, free where dst is src.
 func assign(dst, src []byte) {

@@ -1,0 +1,113 @@
+package plan
+
+// pairs plans an Alltoall, a Gather or a Scatter. A round swaps one piece with one
+// peer. The two meet in the same round, and a piece is sent before the one that
+// replaces it is decoded, so it works in place.
+func (p *Plan) pairs() {
+	pieces := 0
+	for _, parts := range [2][]int{p.In, p.Out} {
+		for _, bytes := range parts {
+			_, n := p.cut(bytes, PieceBytes(bytes))
+			pieces = max(pieces, n)
+		}
+	}
+	p.Rounds, p.build = pieces*p.peers(), builder.pairRound
+}
+
+// peers is the number of rounds for each piece.
+func (p *Plan) peers() int {
+	if p.Pattern != Alltoall && p.Rank != p.Root {
+		return 1
+	}
+	return p.Hosts.Ranks()
+}
+
+// between gives what this rank sends to a peer and gets from it.
+func (p *Plan) between(peer int) (in, out Region) {
+	switch {
+	case p.Pattern == Alltoall:
+		return p.input(peer), p.output(peer)
+	case p.Pattern == Gather && peer == p.Root:
+		in = p.input(0)
+	case p.Pattern == Scatter && peer == p.Root:
+		out = p.output(0)
+	}
+	switch {
+	case p.Rank != p.Root:
+	case p.Pattern == Gather:
+		out = p.output(peer)
+	default:
+		in = p.input(peer)
+	}
+	return in, out
+}
+
+func (p *Plan) pieceOf(part Region, i int) Region {
+	piece, _ := p.cut(part.Length, PieceBytes(part.Length))
+	return part.piece(piece, i)
+}
+
+func (b builder) pairRound(round int) {
+	i, peer, ranks := round, b.Root, b.Hosts.Ranks()
+	if b.peers() > 1 {
+		i, peer = round/ranks, (round%ranks-b.Rank+ranks)%ranks
+	}
+	if b.round.Tag = i % Tags; peer == b.Rank {
+		return
+	}
+	in, out := b.between(peer)
+	if piece := b.pieceOf(in, i); b.Hosts.Of[peer] == b.host() || in.Length < b.MinBytes {
+		b.send(b.wrap(piece, in.Length), peer)
+	} else {
+		b.survey(piece)
+		b.send(b.encode(piece, in.Length, whole), peer)
+	}
+	if b.peers() > 1 && peer == (b.Rank+1)%ranks { // while a piece travels
+		from, into := b.between(b.Rank)
+		b.keep(b.pieceOf(into, i), b.pieceOf(from, i), 0)
+	}
+	b.fetch(b.pieceOf(out, i), peer, out.Length)
+}
+
+// TransferPieceBytes is the length of all but the last piece of a transfer. The last
+// is shorter, and may be empty, so ends that disagree on the length find out.
+const TransferPieceBytes = 120 << 10
+
+func transferPieces(bytes int) int { return bytes/TransferPieceBytes + 1 }
+
+// transfers has a round for each piece, under the caller's own tag. The receives come first.
+func (p *Plan) transfers() {
+	for _, parts := range [2][]int{p.Out, p.In} {
+		for _, bytes := range parts {
+			p.Rounds += transferPieces(bytes)
+		}
+	}
+	p.build = builder.transferRound
+}
+
+func (b builder) transferRound(i int) {
+	for part, end := range b.Receives {
+		if n := transferPieces(b.Out[part]); i >= n {
+			i -= n
+			continue
+		}
+		out := b.output(part).piece(TransferPieceBytes, i)
+		m := b.step(Step{Op: Receive, Message: b.slot(out.Length), Peer: end.Rank, Into: out, Total: b.Out[part]})
+		b.round.Tag = end.Tag
+		b.decode(out, m)
+		return
+	}
+	for part, end := range b.Sends {
+		if n := transferPieces(b.In[part]); i >= n {
+			i -= n
+			continue
+		}
+		s := Step{Op: Encode, From: b.input(part).piece(TransferPieceBytes, i), Total: b.In[part], Share: whole}
+		if s.Message = b.slot(s.From.Length); s.Total < b.MinBytes || s.From.Length == 0 {
+			s.Op = Wrap
+		}
+		b.round.Tag = end.Tag
+		b.send(b.step(s), end.Rank)
+		return
+	}
+}

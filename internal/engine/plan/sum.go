@@ -1,0 +1,136 @@
+package plan
+
+const (
+	// Under a bound, float64s shrink twice as far as float32s. From this length
+	// of a lane, their pieces hold as many values.
+	longSumBytes = 8 << 20
+	// A rank is not given a shorter lane, nor a host more lanes.
+	minLaneBytes, maxLanes = 32 << 10, 32
+)
+
+// Lanes is the number of ranks that share a host's work in an Allreduce or a Reduce.
+func Lanes(bytes, ranksOnHost int) int { return min(max(bytes/minLaneBytes, 1), ranksOnHost, maxLanes) }
+
+// sum plans an Allreduce or a Reduce. A round is split into lanes. A host's ranks
+// add up each lane in its carrier, which sums it with the carriers of the other
+// hosts and hands the result back.
+func (p *Plan) sum() {
+	total := p.In[0]
+	p.lanes = Lanes(total, p.Hosts.Most)
+	piece := PieceBytes(total)
+	if p.Width == 8 && total >= longSumBytes*p.lanes {
+		piece *= 2
+	}
+	if p.Hosts.Count() > 2 && !p.Direct {
+		piece *= columns(p.Hosts.Count(), p.Radix)
+	}
+	p.piece, p.Rounds = p.cut(total, min(piece*p.lanes, windowBytes))
+	p.fitWindow(p.piece)
+	p.build = builder.sumRound
+}
+
+func (b builder) sumRound(i int) {
+	total, host := b.In[0], b.host()
+	input := b.input(0).piece(b.piece, i)
+	output := Region{Output, 0, input.Offset, input.Length}
+	for lane := range b.lanes {
+		in := input.split(lane, b.lanes)
+		b.survey(in)
+		if carrier := b.carrier(host, lane); carrier != b.Rank {
+			b.send(b.wrap(in, total), carrier)
+		}
+	}
+	for lane := range b.lanes {
+		if in := input.split(lane, b.lanes); b.carrier(host, lane) == b.Rank && in.Length > 0 {
+			b.carry(lane, output.split(lane, b.lanes), b.combine(in, total))
+		}
+	}
+	for lane := range b.lanes {
+		if carrier := b.carrier(host, lane); carrier != b.Rank && (b.Pattern == Allreduce || b.Rank == b.Root) {
+			b.fetch(output.split(lane, b.lanes), carrier, total)
+		}
+	}
+}
+
+// carry sums a host's term with the other hosts', and passes the result to those of
+// its ranks that get one.
+func (b builder) carry(lane int, result, term Region) {
+	s := laneSum{builder: b, lane: lane, total: b.In[0]}
+	if b.Pattern == Reduce {
+		s.firstHost = b.Hosts.Of[b.Root]
+		if b.host() != s.firstHost {
+			result.Space = Nowhere
+		} else if b.Rank != b.Root {
+			result = b.scratch(result.Length)
+		}
+	}
+	switch hosts := b.Hosts.Count(); {
+	case hosts > 2 && !b.Direct:
+		s.inStages(result, term)
+	case b.Pattern == Reduce:
+		s.toFirst(result, term)
+	case hosts == 2:
+		s.swap(result, term)
+	default:
+		s.toAll(result, term)
+	}
+	if b.Pattern == Allreduce && len(b.local()) > 1 {
+		b.sendLocally(b.wrap(result, s.total))
+	} else if result.Space == Scratch {
+		b.send(b.wrap(result, s.total), b.Root)
+	}
+}
+
+// laneSum is a sum between the carriers of one lane. Their positions count from
+// the root's host.
+type laneSum struct {
+	builder
+	lane, firstHost, total int
+}
+
+func (s laneSum) position() int { return (s.host() - s.firstHost + s.Hosts.Count()) % s.Hosts.Count() }
+
+func (s laneSum) rankAt(position int) int {
+	return s.carrier((s.firstHost+position)%s.Hosts.Count(), s.lane)
+}
+
+// swap has two hosts add both terms as decoded. That moves as many values as a
+// reduce-scatter and an allgather, but none waits for a round trip, and terms
+// compress better than their sum.
+func (s laneSum) swap(result, term Region) {
+	peer, own := s.rankAt(1-s.position()), s.encode(term, s.total, Share{0.5, 1})
+	s.send(own, peer)
+	s.step(Step{Op: Add, Message: s.receive(peer, term.Length, s.total), From: term, Other: own, Into: result, Last: s.position() == 1})
+}
+
+// toAll is swap for any number of hosts, which all add in the same order.
+func (s laneSum) toAll(result, term Region) {
+	hosts := s.Hosts.Count()
+	own := s.encode(term, s.total, Share{1 / float64(hosts), 1})
+	for shift := 1; shift < hosts; shift++ {
+		s.send(own, s.rankAt((s.position()+shift)%hosts))
+	}
+	for position := range hosts {
+		m := own
+		if position != s.position() {
+			m = s.receive(s.rankAt(position), term.Length, s.total)
+		}
+		if position == 0 {
+			s.decode(result, m)
+		} else {
+			s.step(Step{Op: Add, Message: m, From: result, Into: result})
+		}
+	}
+}
+
+// toFirst has the root's host add all the terms.
+func (s laneSum) toFirst(result, term Region) {
+	hosts := s.Hosts.Count()
+	if s.position() != 0 {
+		s.send(s.encode(term, s.total, Share{1 / float64(hosts-1), 1}), s.rankAt(0))
+		return
+	}
+	for position := 1; position < hosts; position++ {
+		term = s.addFrom(result, term, s.rankAt(position), s.total)
+	}
+}
