@@ -6,10 +6,11 @@ import (
 	"unicode"
 )
 
-// Call is a kind of collective that can be compressed.
+// Call is a kind of call that has a bound of its own.
 type Call uint8
 
-// The calls. ReduceScatter includes MPI's block form.
+// The calls. ReduceScatter and IreduceScatter include MPI's block forms, and the
+// non-blocking calls include their persistent forms.
 const (
 	Allreduce Call = iota
 	Reduce
@@ -24,6 +25,23 @@ const (
 	Scatter
 	Scatterv
 
+	Iallreduce
+	Ireduce
+	IreduceScatter
+	Ibcast
+	Iallgather
+	Iallgatherv
+	Ialltoall
+	Ialltoallv
+	Igather
+	Igatherv
+	Iscatter
+	Iscatterv
+
+	Alltoallw
+	Neighbor // the neighbourhood collectives
+	Send     // point-to-point, in every form
+
 	// NumCalls is the number of calls above.
 	NumCalls Call = iota
 )
@@ -31,19 +49,47 @@ const (
 var callNames = [NumCalls]string{
 	"allreduce", "reduce", "reduce_scatter", "bcast", "allgather", "allgatherv",
 	"alltoall", "alltoallv", "gather", "gatherv", "scatter", "scatterv",
+	"iallreduce", "ireduce", "ireduce_scatter", "ibcast", "iallgather", "iallgatherv",
+	"ialltoall", "ialltoallv", "igather", "igatherv", "iscatter", "iscatterv",
+	"alltoallw", "neighbor", "send",
 }
 
 // String is MPI's name for the call, in lower case and without the prefix.
 func (c Call) String() string { return callNames[c] }
 
+// NonBlocking reports whether the call is one of Iallreduce to Iscatterv.
+func (c Call) NonBlocking() bool { return Iallreduce <= c && c <= Iscatterv }
+
+// Blocking is the blocking form of a non-blocking call, and any other call itself.
+func (c Call) Blocking() Call {
+	if c.NonBlocking() {
+		return c - Iallreduce + Allreduce
+	}
+	return c
+}
+
 // IsSum reports whether the call reduces, which is compressed only for a sum.
-func (c Call) IsSum() bool { return c == Allreduce || c == Reduce || c == ReduceScatter }
+func (c Call) IsSum() bool {
+	c = c.Blocking()
+	return c == Allreduce || c == Reduce || c == ReduceScatter
+}
+
+// SizedByPair reports whether only the two ends of each of the call's messages
+// know its length, so that the ranks have no size in common to decide by.
+func (c Call) SizedByPair() bool {
+	c = c.Blocking()
+	return c == Alltoallv || c == Gatherv || c == Scatterv || c == Alltoallw || c == Neighbor || c == Send
+}
 
 // CallSet is a set of calls.
-type CallSet uint16
+type CallSet uint32
 
-// AllCalls holds every call.
-const AllCalls CallSet = 1<<NumCalls - 1
+const (
+	// allCalls is what "all" names. It never grows, so that a job that says "all"
+	// does not become lossy in more calls with a new release.
+	allCalls  CallSet = 1<<(Scatterv+1) - 1
+	everyCall CallSet = 1<<NumCalls - 1
+)
 
 // Has reports whether c is in the set.
 func (s CallSet) Has(c Call) bool { return s&(1<<c) != 0 }
@@ -53,15 +99,16 @@ func (s CallSet) String() string {
 	switch s {
 	case 0:
 		return "none"
-	case AllCalls:
-		return "all"
+	case everyCall:
+		return "everything"
 	}
 	var names []string
-	var covered CallSet
+	if s&allCalls == allCalls {
+		names, s = append(names, "all"), s&^allCalls
+	}
 	for c := range NumCalls {
-		if s.Has(c) && !covered.Has(c) {
-			names = append(names, c.String())
-			covered |= callsNamed(c.String())
+		if s.Has(c) {
+			names, s = append(names, c.String()), s&^callsNamed(c.String())
 		}
 	}
 	return strings.Join(names, ",")
@@ -90,13 +137,17 @@ func parseCalls(list string) (CallSet, error) {
 		switch name = strings.ReplaceAll(strings.TrimPrefix(name, "mpi_"), "-", "_"); name {
 		case "none":
 		case "all":
-			set = AllCalls
+			set |= allCalls
+		case "everything":
+			set |= everyCall
 		case "reduce_scatter_block":
 			set |= 1 << ReduceScatter
+		case "ireduce_scatter_block":
+			set |= 1 << IreduceScatter
 		default:
 			named := callsNamed(name)
 			if named == 0 {
-				return 0, fmt.Errorf("%q is not one of all, none, %s", name, strings.Join(callNames[:], ", "))
+				return 0, fmt.Errorf("%q is not one of all, everything, none, %s", name, strings.Join(callNames[:], ", "))
 			}
 			set |= named
 		}

@@ -34,7 +34,7 @@ func (s *Settings) Shared() []Value {
 
 // protocol numbers the way in which ranks talk: the collectives' messages, and how
 // calls are cut into them. A release that changes it cannot share a job with others.
-const protocol = 2
+const protocol = 3
 
 // terms is what all ranks of a job must have in common.
 type terms struct {

@@ -59,7 +59,7 @@ type Settings struct {
 
 // Default is the settings when nothing is set.
 func Default() Settings {
-	return Settings{Lossy: AllCalls &^ (1 << Bcast), MinBytes: defaultMinBytes}
+	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes}
 }
 
 // BoundFor is the bound that the drop-in applies to a call.

@@ -82,7 +82,7 @@ func TestDefaults(t *testing.T) {
 		t.Errorf("defaults are %+v", s)
 	}
 	for c := range NumCalls {
-		if s.Lossy.Has(c) == (c == Bcast) {
+		if s.Lossy.Has(c) != (c <= Scatterv && c != Bcast) {
 			t.Errorf("%v is lossy by default: %v", c, s.Lossy.Has(c))
 		}
 	}
@@ -104,7 +104,7 @@ func TestErrorsNameTheSettingAndItsSource(t *testing.T) {
 		{"", "SKEIN_MODE=fast", `SKEIN_MODE (from the environment): "fast" is not one of auto, always, off`},
 		{"", "SKEIN_BOUND=abs:-1 SKEIN_FLAGS=SKEIN_BOUND", `SKEIN_BOUND (from the flag --bound): "abs:-1" is negative`},
 		{"", "SKEIN_BOUND=1e-4", `SKEIN_BOUND (from the environment): "1e-4" is none of exact`},
-		{"", "SKEIN_LOSSY_CALLS=allreduce,scan", `"scan" is not one of all, none, allreduce`},
+		{"", "SKEIN_LOSSY_CALLS=allreduce,scan", `"scan" is not one of all, everything, none, allreduce`},
 		{"", "SKEIN_LOSSY_CALLS=,", `"," names no call`},
 		{"", "SKEIN_RANKS=0", `SKEIN_RANKS (from the environment): "0" is outside 1 to`},
 		{"", "SKEIN_CHECK=maybe", `SKEIN_CHECK (from the environment): "maybe" is not one of`},

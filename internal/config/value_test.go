@@ -24,7 +24,7 @@ func TestParseBytes(t *testing.T) {
 
 func TestCallNames(t *testing.T) {
 	for text, want := range map[string]CallSet{
-		"ALL":                      AllCalls,
+		"ALL":                      allCalls,
 		"gather":                   1<<Gather | 1<<Gatherv,
 		"gatherv":                  1 << Gatherv,
 		"reduce":                   1 << Reduce,

@@ -20,15 +20,18 @@ const (
 	Type
 	Operator
 	Intercommunicator
-	Off   // by the mode, or by AdaComp's rules
-	Other // invalid arguments, ranks outside the world, or no private communicator
+	Off        // by the mode, or by AdaComp's rules
+	Other      // invalid arguments, ranks outside the world, or no private communicator
+	NoProgress // a non-blocking call that could not be kept moving
 
 	numReasons Reason = iota
 )
 
 // String is the reason's key in the JSON.
 func (r Reason) String() string {
-	return [numReasons]string{"too_small", "one_host", "did_not_pay", "type", "operator", "intercommunicator", "off", "other"}[r]
+	return [numReasons]string{
+		"too_small", "one_host", "did_not_pay", "type", "operator", "intercommunicator", "off", "other", "no_progress",
+	}[r]
 }
 
 // Tally is an amount of calls. Every rank's part in a collective is one call.

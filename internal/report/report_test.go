@@ -21,7 +21,7 @@ func twoRanks(bounds [2]float64) *Document {
 		var c Counters
 		c.AddCompressed(config.Allreduce, Compressed{Tally{3, 12 << 20, time.Second / 4}, 12 << 20, 3 << 20, bound})
 		c.AddCompressed(config.Bcast, Compressed{Tally{1, 1 << 20, time.Millisecond}, 1 << 19, 1 << 18, 0})
-		for why := range numReasons {
+		for why := range Other + 1 {
 			c.AddPassed(config.Allreduce, why, Tally{int64(why) + 1, 100 << why, time.Duration(why) * time.Millisecond})
 		}
 		c.AddPointToPoint(Tally{Calls: 40, Bytes: 1 << 20})

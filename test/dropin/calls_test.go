@@ -35,7 +35,7 @@ func TestRandomCallsMatchPlainMPI(t *testing.T) {
 			t.Run(fmt.Sprintf("%d ranks, %s, %s", j.ranks, j.bound, j.level), func(t *testing.T) {
 				job := on(j.ranks, always, allLossy, minBytes, "SKEIN_BOUND="+j.bound, "SKEIN_LEVEL="+j.level)
 				o := run(t, m, job, program, strconv.Itoa(seed), strconv.Itoa(j.steps))
-				for call := range config.NumCalls {
+				for call := range config.Scatterv + 1 {
 					o.wantCompressed(t, call.String())
 				}
 				if unchanged := strings.Contains(o.Stdout, "changed 0\n"); unchanged != (j.bound == "exact") {
