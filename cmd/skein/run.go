@@ -24,7 +24,9 @@ func newRunCommand() *cobra.Command {
 		Short: "Run an unmodified MPI program with compressed collectives",
 		Long: `Run preloads Skein's library and replaces itself with the program, so it goes
 after the launcher. Flags override the SKEIN_ variables of the environment, which
-override the settings file. Without a bound, compression is exact.`,
+override the settings file. Without a bound, compression is exact. The
+variable SKEIN_BOUND_<CALL>, as SKEIN_BOUND_ALLTOALLV=exact, sets the bound of
+one kind of call, whatever --bound and --lossy-calls say.`,
 		Example: `  mpirun -n 64 skein run ./app input.dat
   srun skein run --bound rel:1e-4 --report stderr ./app`,
 		DisableFlagsInUseLine: true,

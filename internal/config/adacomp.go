@@ -112,9 +112,9 @@ func adaCompTrigger(getenv Getenv) string {
 
 // loadAdaComp puts AdaComp's rules in force, for the reason given.
 func (s *Settings) loadAdaComp(getenv Getenv, reason string) error {
-	for _, name := range []string{modeVar, boundVar} {
-		if source := s.sources[name]; source != "" {
-			return fmt.Errorf("%s%s cannot be mixed with AdaComp's rules, which apply because %s", name, fromSource(source), reason)
+	for _, v := range skeinVariables {
+		if s.isSet(v) && (v.Name == modeVar || v.Name == boundVar || v.ofCall) {
+			return fmt.Errorf("%s%s cannot be mixed with AdaComp's rules, which apply because %s", v.Name, fromSource(s.sources[v.Name]), reason)
 		}
 	}
 	s.AdaComp = &AdaComp{

@@ -17,7 +17,8 @@ func (v Value) Describe() string {
 	return cmp.Or(v.Text, "none") + fromSource(v.Source)
 }
 
-// Shared lists the settings in which all ranks must agree.
+// Shared lists the settings in which all ranks must agree. A call's own bound is
+// among them only if it is set.
 func (s *Settings) Shared() []Value {
 	variables := skeinVariables
 	if s.AdaComp != nil {
@@ -25,12 +26,14 @@ func (s *Settings) Shared() []Value {
 	}
 	var values []Value
 	for _, v := range variables {
-		if !v.local {
-			values = append(values, Value{v.Name, v.get(s), s.sources[v.Name]})
+		if !v.local && (!v.ofCall || s.isSet(v)) {
+			values = append(values, s.value(v))
 		}
 	}
 	return values
 }
+
+func (s *Settings) value(v Variable) Value { return Value{v.Name, v.get(s), s.sources[v.Name]} }
 
 // protocol numbers the way in which ranks talk: the collectives' messages, and how
 // calls are cut into them. A release that changes it cannot share a job with others.
@@ -57,17 +60,25 @@ func (s *Settings) Compare(rank int, rank0 []byte) error {
 		return fmt.Errorf("ranks 0 and %d run releases of Skein that cannot share a job; use one release on all ranks", rank)
 	}
 	ours, theirs := own.Settings, first.Settings
-	if len(ours) != len(theirs) {
+	if adaComp := adaCompVariables[0].Name; named(ours, adaComp).Name != named(theirs, adaComp).Name {
 		with, without := 0, rank
 		if s.AdaComp != nil {
 			with, without = rank, 0
 		}
 		return fmt.Errorf("settings differ between ranks: AdaComp's rules (ADACOMP_ variables, libadacomp.so) apply on rank %d but not on rank %d", with, without)
 	}
-	for i, v := range ours {
-		if v.Text != theirs[i].Text {
-			return fmt.Errorf("settings differ between ranks: %s is %s on rank 0 but %s on rank %d", v.Name, theirs[i].Describe(), v.Describe(), rank)
+	for _, v := range slices.Concat(ours, theirs) {
+		if there, here := named(theirs, v.Name), named(ours, v.Name); there.Text != here.Text {
+			return fmt.Errorf("settings differ between ranks: %s is %s on rank 0 but %s on rank %d", v.Name, there.Describe(), here.Describe(), rank)
 		}
 	}
 	return nil
+}
+
+// named is the value of that name, or one without a name that says it is not set.
+func named(values []Value, name string) Value {
+	if i := slices.IndexFunc(values, func(v Value) bool { return v.Name == name }); i >= 0 {
+		return values[i]
+	}
+	return Value{Text: "not set"}
 }

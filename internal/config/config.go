@@ -4,6 +4,7 @@ package config
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/skein-hpc/skein/codec"
 )
@@ -54,20 +55,14 @@ type Settings struct {
 	MPILib   string
 	AdaComp  *AdaComp // nil unless AdaComp's rules apply
 
-	sources map[string]string // by variable; defaults have none
+	callBounds [NumCalls]codec.Bound // of the calls in ownBound, whatever Bound and Lossy say
+	ownBound   CallSet
+	sources    map[string]string // by variable; defaults have none
 }
 
 // Default is the settings when nothing is set.
 func Default() Settings {
 	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes}
-}
-
-// BoundFor is the bound that the drop-in applies to a call.
-func (s *Settings) BoundFor(c Call) codec.Bound {
-	if s.Lossy.Has(c) {
-		return s.Bound
-	}
-	return codec.Bound{}
 }
 
 // Notice is the line, without a prefix, that tells the user of the drop-in that
@@ -80,11 +75,24 @@ func (s *Settings) Notice() string {
 		return fmt.Sprintf("lossy compression is on under AdaComp's rules: mode %d, bound %v on MPI_FLOAT in allreduce,reduce,bcast",
 			a.Mode, codec.Abs(a.ErrorBound))
 	}
-	if s.Mode == Off || s.Bound.Kind() == codec.KindExact || s.Lossy == 0 {
+	var clauses []string
+	if s.Bound.Kind() != codec.KindExact && s.Lossy != 0 {
+		clauses = append(clauses, fmt.Sprintf("bound %v%s for calls: %v", s.Bound, fromSource(s.sources[boundVar]), s.Lossy))
+	}
+	lossy := false
+	for c := range NumCalls {
+		lossy = lossy || s.BoundFor(c).Kind() != codec.KindExact
+		if v := callBoundVariables[c]; s.isSet(v) {
+			clauses = append(clauses, v.Name+" is "+s.value(v).Describe())
+		}
+	}
+	if s.Mode == Off || !lossy {
 		return ""
 	}
-	return fmt.Sprintf("lossy compression is on: bound %v%s for calls: %v", s.Bound, fromSource(s.sources[boundVar]), s.Lossy)
+	return "lossy compression is on: " + strings.Join(clauses, "; ")
 }
+
+func (s *Settings) isSet(v Variable) bool { return s.sources[v.Name] != "" }
 
 func fromSource(source string) string {
 	if source == "" {

@@ -40,6 +40,7 @@ func Load(getenv Getenv) (Settings, error) {
 	s := Default()
 	s.sources = map[string]string{}
 	err := s.load(skeinVariables, skeinFile, getenv)
+	s.findCallBounds()
 	return s, err
 }
 
@@ -47,6 +48,9 @@ func Load(getenv Getenv) (Settings, error) {
 // library was loaded under AdaComp's name or one of its variables is set.
 func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 	s, err := Load(getenv)
+	if err == nil {
+		err = checkCallBoundNames(getenv)
+	}
 	if err != nil {
 		return s, err
 	}
@@ -141,7 +145,15 @@ func lookUp(variables []Variable, key string) (Variable, error) {
 		if strings.EqualFold(v.Name, key) {
 			return v, nil
 		}
-		names = append(names, v.Name)
+		if !v.ofCall {
+			names = append(names, v.Name)
+		}
+	}
+	if len(names) < len(variables) {
+		if strings.HasPrefix(strings.ToUpper(key), callBoundPrefix) {
+			return Variable{}, noSuchCall(key)
+		}
+		names = append(names, callBoundPrefix+"<CALL>")
 	}
 	return Variable{}, fmt.Errorf("unknown key; this file takes %s", strings.Join(names, ", "))
 }

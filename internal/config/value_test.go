@@ -25,6 +25,12 @@ func TestParseBytes(t *testing.T) {
 func TestCallNames(t *testing.T) {
 	for text, want := range map[string]CallSet{
 		"ALL":                      allCalls,
+		"ibcast,all,send":          allCalls | 1<<Ibcast | 1<<Send,
+		"everything":               everyCall,
+		"MPI_Ialltoall":            1<<Ialltoall | 1<<Ialltoallv,
+		"alltoall":                 1<<Alltoall | 1<<Alltoallv,
+		"alltoallw neighbor":       1<<Alltoallw | 1<<Neighbor,
+		"ireduce_scatter_block":    1 << IreduceScatter,
 		"gather":                   1<<Gather | 1<<Gatherv,
 		"gatherv":                  1 << Gatherv,
 		"reduce":                   1 << Reduce,
@@ -37,5 +43,27 @@ func TestCallNames(t *testing.T) {
 		if again, err := parseCalls(want.String()); again != want || err != nil {
 			t.Errorf("%v reads back as %v, %v", want, again, err)
 		}
+	}
+}
+
+func TestNonBlockingCallsMirrorTheBlocking(t *testing.T) {
+	var sums, byPair CallSet
+	for c := range NumCalls {
+		name, nonBlocking := strings.CutPrefix(c.String(), "i")
+		if c.NonBlocking() != nonBlocking || c.Blocking().String() != name {
+			t.Errorf("%v: NonBlocking is %v, and Blocking is %v", c, c.NonBlocking(), c.Blocking())
+		}
+		if c.IsSum() {
+			sums |= 1 << c
+		}
+		if c.SizedByPair() {
+			byPair |= 1 << c
+		}
+	}
+	if got := sums.String(); got != "allreduce,reduce,reduce_scatter,iallreduce,ireduce,ireduce_scatter" {
+		t.Errorf("the sums are %s", got)
+	}
+	if got := byPair.String(); got != "alltoallv,gatherv,scatterv,ialltoallv,igatherv,iscatterv,alltoallw,neighbor,send" {
+		t.Errorf("the calls sized by pair are %s", got)
 	}
 }

@@ -26,9 +26,10 @@ type Variable struct {
 	Flag  string // of "skein run", or empty
 	Usage string // of the flag
 
-	local bool // ranks may differ in it
-	set   func(s *Settings, text string) error
-	get   func(s *Settings) string
+	local  bool // ranks may differ in it
+	ofCall bool // it is a SKEIN_BOUND_<CALL>, and so has no default
+	set    func(s *Settings, text string) error
+	get    func(s *Settings) string
 }
 
 // Flagged lists the variables that "skein run" has flags for.
@@ -39,12 +40,12 @@ func Flagged() []Variable {
 
 var skeinFile = Variable{Name: "SKEIN_CONFIG", Flag: "config", Usage: "a settings `FILE` of KEY=VALUE lines"}
 
-var skeinVariables = []Variable{
+var skeinVariables = append([]Variable{
 	bind(Variable{Name: modeVar, Flag: "mode", Usage: "the `MODE`: auto (compress where it pays), always or off"},
 		func(s *Settings) *Mode { return &s.Mode }, oneOf[Mode](modeNames)),
 	bind(Variable{Name: boundVar, Flag: "bound", Usage: "the error `BOUND`: exact, abs:E, rel:E or pointwise:E"},
 		func(s *Settings) *codec.Bound { return &s.Bound }, parseBound),
-	bind(Variable{Name: "SKEIN_LOSSY_CALLS", Flag: "lossy-calls", Usage: "the `CALLS` that the bound applies to, such as allreduce,alltoall or all; all but bcast by default"},
+	bind(Variable{Name: "SKEIN_LOSSY_CALLS", Flag: "lossy-calls", Usage: "the `CALLS` that the bound applies to, such as allreduce,ialltoall, all (the blocking collectives) or everything; all but bcast by default"},
 		func(s *Settings) *CallSet { return &s.Lossy }, parseCalls),
 	bind(Variable{Name: "SKEIN_LEVEL", Flag: "level", Usage: "the `LEVEL` of effort: auto, fast or dense"},
 		func(s *Settings) *Level { return &s.Level }, oneOf[Level](levelNames)),
@@ -58,7 +59,7 @@ var skeinVariables = []Variable{
 		func(s *Settings) *int { return &s.Ranks }, between(1, math.MaxInt32)),
 	bind(Variable{Name: "SKEIN_MPI_LIB", local: true},
 		func(s *Settings) *string { return &s.MPILib }, func(path string) (string, error) { return path, nil }),
-}
+}, callBoundVariables...)
 
 // bind ties a variable to its field of Settings.
 func bind[T any](v Variable, field func(*Settings) *T, parse func(string) (T, error)) Variable {

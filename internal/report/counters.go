@@ -87,8 +87,7 @@ func (c *CallTotals) all() Tally {
 // Totals is the counts of one rank or of several. It holds no pointers, so it
 // can be sent as its bytes.
 type Totals struct {
-	Calls        [config.NumCalls]CallTotals
-	PointToPoint Tally
+	Calls [config.NumCalls]CallTotals
 }
 
 // Add merges another rank's counts into t.
@@ -96,7 +95,6 @@ func (t *Totals) Add(u *Totals) {
 	for c := range t.Calls {
 		t.Calls[c].add(&u.Calls[c])
 	}
-	t.PointToPoint.add(u.PointToPoint)
 }
 
 // Counters collects one rank's Totals from any number of goroutines, without
@@ -116,10 +114,8 @@ func (c *Counters) AddPassed(call config.Call, why Reason, amount Tally) {
 	c.update(func(t *Totals) { t.Calls[call].Passed[why].add(amount) })
 }
 
-// AddPointToPoint counts the program's own sends.
-func (c *Counters) AddPointToPoint(amount Tally) {
-	c.update(func(t *Totals) { t.PointToPoint.add(amount) })
-}
+// AddPointToPoint counts the program's own sends, which are not compressed.
+func (c *Counters) AddPointToPoint(amount Tally) { c.AddPassed(config.Send, Other, amount) }
 
 // Totals is a copy of the counts so far.
 func (c *Counters) Totals() (totals Totals) {

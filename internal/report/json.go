@@ -46,15 +46,19 @@ type CompressedAmount struct {
 
 // New makes the report of a job from the sum of its ranks' totals.
 func New(s *config.Settings, ranks int, t *Totals) *Document {
+	sends := t.Calls[config.Send].all()
 	d := &Document{
 		Version: version, Ranks: ranks, Settings: map[string]string{}, Calls: map[string]Entry{},
-		PointToPoint: t.PointToPoint.amount(),
+		PointToPoint: sends.amount(),
 	}
 	for _, v := range s.Shared() {
 		d.Settings[v.Name] = v.Text
 	}
 	var total CallTotals
 	for c := range config.NumCalls {
+		if c == config.Send {
+			continue // Calls and Total hold the collectives.
+		}
 		if entry := t.Calls[c].entry(); entry.Calls > 0 {
 			d.Calls[c.String()] = entry
 		}

@@ -107,3 +107,17 @@ func TestAdaCompLine(t *testing.T) {
 		}
 	}
 }
+
+func TestNonBlockingCallsHaveEntriesOfTheirOwn(t *testing.T) {
+	var c Counters
+	c.AddPassed(config.Iallreduce, NoProgress, Tally{Calls: 2, Bytes: 64})
+	c.AddPointToPoint(Tally{Calls: 5, Bytes: 10})
+	s, totals := config.Default(), c.Totals()
+	d := New(&s, 1, &totals)
+	if len(d.Calls) != 1 || d.Calls["iallreduce"].NotCompressed["no_progress"].Calls != 2 || d.Total.Calls != 2 || d.PointToPoint.Calls != 5 {
+		t.Errorf("the report is %+v", d)
+	}
+	if table := d.Table(); !strings.Contains(table, "plain: no progress") {
+		t.Errorf("the table is:\n%s", table)
+	}
+}

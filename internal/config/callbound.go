@@ -1,0 +1,60 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/skein-hpc/skein/codec"
+)
+
+const callBoundPrefix = boundVar + "_"
+
+// callBoundVariables is SKEIN_BOUND_<CALL>, by call.
+var callBoundVariables = func() []Variable {
+	var variables []Variable
+	for c := range NumCalls {
+		v := Variable{Name: callBoundPrefix + strings.ToUpper(c.String()), ofCall: true}
+		variables = append(variables, bind(v, func(s *Settings) *codec.Bound { return &s.callBounds[c] }, parseBound))
+	}
+	return variables
+}()
+
+// BoundFor is the bound that the drop-in applies to a call.
+func (s *Settings) BoundFor(c Call) codec.Bound {
+	switch {
+	case s.ownBound.Has(c):
+		return s.callBounds[c]
+	case s.Lossy.Has(c):
+		return s.Bound
+	}
+	return codec.Bound{}
+}
+
+// findCallBounds notes which calls have a bound of their own, so that BoundFor needs no map.
+func (s *Settings) findCallBounds() {
+	for c := range NumCalls {
+		if s.isSet(callBoundVariables[c]) {
+			s.ownBound |= 1 << c
+		}
+	}
+}
+
+// checkCallBoundNames refuses a misspelt SKEIN_BOUND_<CALL> in the environment:
+// ignoring one that says "exact" would leave its call lossy.
+func checkCallBoundNames(getenv Getenv) error {
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		known := slices.ContainsFunc(callBoundVariables, func(v Variable) bool { return v.Name == name })
+		if strings.HasPrefix(name, callBoundPrefix) && !known && getenv.value(name) != "" {
+			return fmt.Errorf("%s (from the environment): %w", name, noSuchCall(name))
+		}
+	}
+	return nil
+}
+
+// noSuchCall is the error for an unknown key that starts with callBoundPrefix.
+func noSuchCall(key string) error {
+	return fmt.Errorf("%q is not one of %s", key[len(callBoundPrefix):], strings.ToUpper(strings.Join(callNames[:], ", ")))
+}
