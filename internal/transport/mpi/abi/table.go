@@ -106,6 +106,16 @@ const (
 	CombinerNamed
 	CombinerDup
 	CombinerContiguous
+	CombinerVector
+	CombinerHvector
+	CombinerIndexed
+	CombinerHindexed
+	CombinerIndexedBlock
+	CombinerHindexedBlock
+	CombinerStruct
+	CombinerSubarray
+	CombinerResized
+	OrderC
 	StatusSource
 	StatusTag
 	Constants // their number
@@ -115,16 +125,26 @@ var constants = [Constants]struct {
 	expression string
 	values     [3]int // by ABI
 }{
-	AnySource:          {"MPI_ANY_SOURCE", [3]int{-1, -2, -1}},
-	AnyTag:             {"MPI_ANY_TAG", [3]int{-1, -1, -2}},
-	ProcNull:           {"MPI_PROC_NULL", [3]int{-2, -1, -3}},
-	Undefined:          {"MPI_UNDEFINED", [3]int{-32766, -32766, -32766}},
-	InPlace:            {"MPI_IN_PLACE", [3]int{1, -1, 1}},
-	ThreadMultiple:     {"MPI_THREAD_MULTIPLE", [3]int{3, 3, 4096}},
-	ErrTruncate:        {"MPI_ERR_TRUNCATE", [3]int{15, 14, 15}},
-	CombinerNamed:      {"MPI_COMBINER_NAMED", [3]int{0, 1, 101}},
-	CombinerDup:        {"MPI_COMBINER_DUP", [3]int{1, 2, 102}},
-	CombinerContiguous: {"MPI_COMBINER_CONTIGUOUS", [3]int{2, 3, 103}},
-	StatusSource:       {"offsetof(MPI_Status, MPI_SOURCE) / sizeof(int)", [3]int{0, 2, 0}},
-	StatusTag:          {"offsetof(MPI_Status, MPI_TAG) / sizeof(int)", [3]int{1, 3, 1}},
+	AnySource:             {"MPI_ANY_SOURCE", [3]int{-1, -2, -1}},
+	AnyTag:                {"MPI_ANY_TAG", [3]int{-1, -1, -2}},
+	ProcNull:              {"MPI_PROC_NULL", [3]int{-2, -1, -3}},
+	Undefined:             {"MPI_UNDEFINED", [3]int{-32766, -32766, -32766}},
+	InPlace:               {"MPI_IN_PLACE", [3]int{1, -1, 1}},
+	ThreadMultiple:        {"MPI_THREAD_MULTIPLE", [3]int{3, 3, 4096}},
+	ErrTruncate:           {"MPI_ERR_TRUNCATE", [3]int{15, 14, 15}},
+	CombinerNamed:         {"MPI_COMBINER_NAMED", [3]int{0, 1, 101}},
+	CombinerDup:           {"MPI_COMBINER_DUP", [3]int{1, 2, 102}},
+	CombinerContiguous:    {"MPI_COMBINER_CONTIGUOUS", [3]int{2, 3, 103}},
+	CombinerVector:        {"MPI_COMBINER_VECTOR", [3]int{3, 4, 104}},
+	CombinerHvector:       {"MPI_COMBINER_HVECTOR", [3]int{5, 6, 105}},
+	CombinerIndexed:       {"MPI_COMBINER_INDEXED", [3]int{6, 7, 106}},
+	CombinerHindexed:      {"MPI_COMBINER_HINDEXED", [3]int{8, 9, 107}},
+	CombinerIndexedBlock:  {"MPI_COMBINER_INDEXED_BLOCK", [3]int{9, 10, 108}},
+	CombinerHindexedBlock: {"MPI_COMBINER_HINDEXED_BLOCK", [3]int{18, 19, 109}},
+	CombinerStruct:        {"MPI_COMBINER_STRUCT", [3]int{11, 12, 110}},
+	CombinerSubarray:      {"MPI_COMBINER_SUBARRAY", [3]int{12, 13, 111}},
+	CombinerResized:       {"MPI_COMBINER_RESIZED", [3]int{17, 18, 116}},
+	OrderC:                {"MPI_ORDER_C", [3]int{0, 56, 12}},
+	StatusSource:          {"offsetof(MPI_Status, MPI_SOURCE) / sizeof(int)", [3]int{0, 2, 0}},
+	StatusTag:             {"offsetof(MPI_Status, MPI_TAG) / sizeof(int)", [3]int{1, 3, 1}},
 }

@@ -20,6 +20,13 @@ func (l *Library) Measure(datatype uintptr) (size, extent int, err error) {
 	return size, extent, err
 }
 
+// TrueBounds is the offsets of the first byte that a valid datatype covers, and of the one after its last.
+func (l *Library) TrueBounds(datatype uintptr) (low, high int, err error) {
+	var bounds [2]int
+	err = l.Call(TypeGetTrueExtentX, datatype, uintptr(unsafe.Pointer(&bounds[0])), uintptr(unsafe.Pointer(&bounds[1])))
+	return bounds[0], bounds[0] + bounds[1], err
+}
+
 // envelope is how a datatype was made. MPI writes an int or a count to each field,
 // so they rely on starting at zero in a little-endian machine.
 type envelope struct{ integers, addresses, counts, datatypes, combiner uintptr }
@@ -35,29 +42,45 @@ func (l *Library) envelope(datatype uintptr) (*envelope, error) {
 		uintptr(unsafe.Pointer(&e.counts)), uintptr(unsafe.Pointer(&e.datatypes)), uintptr(unsafe.Pointer(&e.combiner)))
 }
 
-// Contents is the constructor of a valid datatype, and the datatypes that it was
-// given. The caller passes those to [Library.FreeContents].
-func (l *Library) Contents(datatype uintptr) (combiner int, parts []uintptr, err error) {
+// Constructor is the call that made a datatype, as MPI_Type_get_contents gives it.
+type Constructor struct {
+	Combiner  int
+	Integers  []int32
+	Addresses []int64
+	Counts    []int64   // empty unless it was a _c form
+	Parts     []uintptr // the caller passes them to [Library.FreeContents]
+}
+
+// Constructor decodes a valid datatype.
+func (l *Library) Constructor(datatype uintptr) (Constructor, error) {
 	e, err := l.envelope(datatype)
+	c := Constructor{Combiner: int(e.combiner)}
 	if err != nil || e.datatypes == 0 {
-		return int(e.combiner), nil, err
+		return c, err
 	}
 	integers, addresses, counts := make([]int32, e.integers+1), make([]int64, e.addresses+1), make([]int64, e.counts+1)
-	parts = make([]uintptr, e.datatypes)
+	c.Integers, c.Addresses, c.Counts = integers[:e.integers], addresses[:e.addresses], counts[:e.counts]
+	c.Parts = make([]uintptr, e.datatypes)
 	if l.functions[TypeGetContentsC] == 0 {
 		err = l.Call(TypeGetContents, datatype, e.integers, e.addresses, e.datatypes,
-			uintptr(unsafe.Pointer(&integers[0])), uintptr(unsafe.Pointer(&addresses[0])), uintptr(unsafe.Pointer(&parts[0])))
+			uintptr(unsafe.Pointer(&integers[0])), uintptr(unsafe.Pointer(&addresses[0])), uintptr(unsafe.Pointer(&c.Parts[0])))
 	} else {
 		err = l.Call(TypeGetContentsC, datatype, e.integers, e.addresses, e.counts, e.datatypes,
 			uintptr(unsafe.Pointer(&integers[0])), uintptr(unsafe.Pointer(&addresses[0])),
-			uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&parts[0])))
+			uintptr(unsafe.Pointer(&counts[0])), uintptr(unsafe.Pointer(&c.Parts[0])))
 	}
 	if l.ABI == abi.MPICH {
-		for i, narrow := range slices.Clone(memory.View[uint32](memory.Bytes(parts))[:len(parts)]) {
-			parts[i] = uintptr(narrow)
+		for i, narrow := range slices.Clone(memory.View[uint32](memory.Bytes(c.Parts))[:len(c.Parts)]) {
+			c.Parts[i] = uintptr(narrow)
 		}
 	}
-	return int(e.combiner), parts, err
+	return c, err
+}
+
+// Contents is the combiner and the parts of [Library.Constructor].
+func (l *Library) Contents(datatype uintptr) (combiner int, parts []uintptr, err error) {
+	c, err := l.Constructor(datatype)
+	return c.Combiner, c.Parts, err
 }
 
 // FreeContents frees the parts that are derived. Those of MPI_Type_create_f90_real

@@ -61,6 +61,7 @@ const (
 	TypeGetContents
 	TypeGetEnvelope
 	TypeGetExtentX
+	TypeGetTrueExtentX
 	TypeSizeX
 	WinCreate
 	WinFence
@@ -126,6 +127,7 @@ var functionNames = [functions]string{
 	TypeGetContents:     "Type_get_contents",
 	TypeGetEnvelope:     "Type_get_envelope",
 	TypeGetExtentX:      "Type_get_extent_x",
+	TypeGetTrueExtentX:  "Type_get_true_extent_x",
 	TypeSizeX:           "Type_size_x",
 	WinCreate:           "Win_create",
 	WinFence:            "Win_fence",

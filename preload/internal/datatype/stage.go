@@ -1,0 +1,97 @@
+//go:build cgo && linux
+
+package datatype
+
+import "github.com/skein-hpc/skein/internal/cuda"
+
+// Part is one buffer of a call, as the bytes of a message.
+type Part struct {
+	Bytes     []byte    // if they lie together in host memory
+	Scattered Scattered // or else this
+	Length    int       // in either case
+}
+
+// Stage holds the whole copies, if any, that one call in flight needs. The zero
+// value is ready, and so is one that has been released.
+type Stage struct{ copies []wholeCopy }
+
+// Open gives count elements of a type at an address. The call will read them if they
+// are an input, and write all of them if they are an output. The part lasts until
+// [Stage.Release], even if the program frees its datatype.
+func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, output bool) (Part, error) {
+	length := count * t.Size
+	switch {
+	case length == 0:
+		return Part{}, nil
+	case t.Dense:
+		return solidPart(address, length), nil
+	case t.layout != nil:
+		all := element{t.layout, t.Extent}.times(count)
+		if all.solid() {
+			return solidPart(address+uintptr(all.low), length), nil
+		}
+		if !reachesDevice(all, address) {
+			return Part{Scattered: &spread{all, address}, Length: length}, nil
+		}
+	}
+	// MPI reaches device memory too, if the program was right to give it any.
+	w, err := newWholeCopy(&c.self, t, address, count)
+	if err != nil {
+		return Part{}, err
+	}
+	w.input, w.output = input, output
+	s.copies = append(s.copies, w)
+	if input {
+		err = w.transfer(pack)
+	}
+	return Part{Bytes: w.bytes, Length: length}, err
+}
+
+func solidPart(address uintptr, length int) Part {
+	if cuda.OnDevice(address) {
+		return Part{Scattered: &deviceRun{address, length}, Length: length}
+	}
+	return Part{Bytes: view(address, length), Length: length}
+}
+
+// reachesDevice takes a buffer to be of one kind of memory, unless it is MPI_BOTTOM,
+// whose type joins separate objects.
+func reachesDevice(l *layout, address uintptr) bool {
+	if address != 0 {
+		return cuda.OnDevice(address + uintptr(l.low))
+	}
+	return l.anyBlock(0, func(offset int) bool { return cuda.OnDevice(uintptr(offset)) })
+}
+
+// Load reads the whole copies of inputs again, for another start of a persistent call.
+func (s *Stage) Load() error {
+	for _, w := range s.copies {
+		if w.input {
+			if err := w.transfer(pack); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Store writes the whole copies of outputs to the program's memory, once the call is over.
+func (s *Stage) Store() error {
+	for _, w := range s.copies {
+		if w.output {
+			if err := w.transfer(unpack); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Release ends the parts that were opened.
+func (s *Stage) Release() {
+	for _, w := range s.copies {
+		w.free()
+	}
+	clear(s.copies)
+	s.copies = s.copies[:0]
+}
