@@ -21,7 +21,8 @@ func basic(size, high int) *layout {
 
 // derived is the layout that a constructor makes of its parts, or nil if it is not known.
 func derived(in abi.ABI, made libmpi.Constructor, parts []element) *layout {
-	if slices.ContainsFunc(parts, func(part element) bool { return part.layout == nil }) {
+	// MPICH places parts of negative extent in its own way, even where its bounds are the standard's.
+	if slices.ContainsFunc(parts, func(part element) bool { return part.layout == nil || part.extent < 0 }) {
 		return nil
 	}
 	args, part := arguments{made}, parts[0]
