@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,11 +11,23 @@ import (
 )
 
 func TestReleasedSettingsLeaveOtherCallsExact(t *testing.T) {
-	for _, list := range append([]string{"", "all", "reduce_scatter_block"}, callNames[:Scatterv+1]...) {
-		s := mustLoad(t, "SKEIN_BOUND=abs:1", "SKEIN_LOSSY_CALLS="+list)
-		for c := Scatterv + 1; c < NumCalls; c++ {
-			if s.BoundFor(c) != (codec.Bound{}) {
-				t.Errorf("the calls %q make %v lossy", list, c)
+	// Written out, so that the test does not follow a change to the calls or their order.
+	released := strings.Fields("allreduce reduce reduce_scatter bcast allgather allgatherv alltoall alltoallv gather gatherv scatter scatterv")
+	lists := []string{"", strings.Join(released, ","), "none;all"}
+	for _, name := range append([]string{"all", "reduce_scatter_block"}, released...) {
+		lists = append(lists, name, "MPI_"+strings.ToUpper(name), strings.ReplaceAll(name, "_", "-"))
+	}
+	for _, mode := range []string{"", "auto", "always"} {
+		for _, list := range lists {
+			s := mustLoad(t, "SKEIN_MODE="+mode, "SKEIN_BOUND=abs:1", "SKEIN_LOSSY_CALLS="+list)
+			var lossy []string
+			for c := range NumCalls {
+				if s.BoundFor(c) != (codec.Bound{}) {
+					lossy = append(lossy, c.String())
+				}
+			}
+			if len(lossy) == 0 || slices.ContainsFunc(lossy, func(name string) bool { return !slices.Contains(released, name) }) {
+				t.Errorf("in mode %q, the calls %q make %v lossy", mode, list, lossy)
 			}
 		}
 	}
