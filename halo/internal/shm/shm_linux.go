@@ -9,9 +9,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/skein-hpc/skein/internal/memory/libc"
 )
 
 const readWrite = unix.PROT_READ | unix.PROT_WRITE
@@ -106,7 +107,8 @@ func (f *File) Close() error {
 	return unix.Close(fd)
 }
 
-// View is spans of a file at consecutive addresses.
+// View is spans of a file at consecutive addresses. MPI may send from it, so it is
+// mapped and unmapped through libc.
 type View struct {
 	data  []byte
 	spans int
@@ -121,15 +123,14 @@ func (f *File) Map(spans ...Span) (*View, error) {
 	if err := reserve(len(spans)); err != nil {
 		return nil, err
 	}
-	data, err := unix.Mmap(-1, 0, size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	data, err := libc.Map(size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON, -1, 0)
 	if err != nil {
 		mappings.Add(int64(-len(spans)))
 		return nil, fmt.Errorf("reserving %d bytes of addresses: %w", size, err)
 	}
 	v := &View{data, len(spans)}
 	for _, s := range spans {
-		at := unsafe.Pointer(unsafe.SliceData(data))
-		if _, err := unix.MmapPtr(f.fd, int64(s.Offset), at, uintptr(s.Len), f.prot, unix.MAP_SHARED|unix.MAP_FIXED); err != nil {
+		if err := libc.MapOver(data[:s.Len], f.prot, unix.MAP_SHARED, f.fd, int64(s.Offset)); err != nil {
 			return nil, errors.Join(fmt.Errorf("mapping %d bytes at offset %d: %w", s.Len, s.Offset, err), v.Close())
 		}
 		data = data[s.Len:]
@@ -146,11 +147,10 @@ func (v *View) Abandon() error {
 	if v.data == nil {
 		return nil
 	}
-	at, size := unsafe.Pointer(unsafe.SliceData(v.data)), uintptr(len(v.data))
+	data := v.data
 	v.data = nil
 	mappings.Add(int64(-v.spans))
-	_, err := unix.MmapPtr(-1, 0, at, size, readWrite, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_FIXED|unix.MAP_NORESERVE)
-	return err
+	return libc.MapOver(data, readWrite, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE, -1, 0)
 }
 
 // Close unmaps the view.
@@ -161,5 +161,5 @@ func (v *View) Close() error {
 	data := v.data
 	v.data = nil
 	mappings.Add(int64(-v.spans))
-	return unix.Munmap(data)
+	return libc.Unmap(data)
 }
