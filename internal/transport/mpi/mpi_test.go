@@ -25,7 +25,7 @@ func TestRanks(t *testing.T) {
 		for _, job := range []struct {
 			scenario string
 			ranks    int
-		}{{"calls", 2}, {"calls", 3}, {"long", 2}} {
+		}{{"calls", 2}, {"calls", 3}, {"staged", 2}, {"staged", 3}, {"long", 2}} {
 			if job.scenario == "long" && testing.Short() {
 				continue
 			}

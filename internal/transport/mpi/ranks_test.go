@@ -23,14 +23,18 @@ import (
 const rankVariable = "SKEIN_TEST_SCENARIO"
 
 var scenarios = map[string][]func(transport.Comm){
-	"calls": {messagesMatch, truncationIsAnError, steadyLoopsDoNotAllocate, splitsOrderRanks, inPlaceReduce, windowsMoveBytes, wrappedCopiesArePrivate, goKeepsItsSignals},
-	"long":  {longMessage},
+	"calls":  {messagesMatch, truncationIsAnError, steadyLoopsDoNotAllocate, splitsOrderRanks, inPlaceReduce, nativesMoveBytes, windowsMoveBytes, wrappedCopiesArePrivate, goKeepsItsSignals},
+	"long":   {longMessage},
+	"staged": {theUsersSettingHolds, oneHostNeedsADevice, onlyGosMemoryIsCopied, messagesMatch, truncationIsAnError, steadyLoopsDoNotAllocate, splitsOrderRanks, inPlaceReduce, nativesMoveBytes},
 }
 
 func TestMain(m *testing.M) {
 	scenario := os.Getenv(rankVariable)
 	if scenario == "" {
 		os.Exit(m.Run())
+	}
+	if scenario == "staged" {
+		askForACache()
 	}
 	w, err := Init(os.Getenv("SKEIN_MPI_LIB"))
 	if err != nil {
@@ -110,12 +114,12 @@ func truncationIsAnError(c transport.Comm) {
 		_, err := c.Sendrecv(ones, next, 3, buf[:8], transport.AnySource, transport.AnyTag)
 		check(buf, previous, err)
 
-		receive := must(c.(*comm).IrecvGuarded(buf[:8], previous, 3))
+		receive := must(transport.IrecvGuarded(c, buf[:8], previous, 3))
 		ok(c.Send(ones, next, 3))
 		_, err = receive.Wait()
 		check(buf, previous, err)
 
-		receive = must(c.(*comm).IrecvGuarded(buf, c.Rank(), 4))
+		receive = must(transport.IrecvGuarded(c, buf, c.Rank(), 4))
 		ok(c.Send(ones, c.Rank(), 4))
 		expect(must(receive.Wait()).Bytes == n && bytes.Equal(buf, ones), "a guarded receive of %d bytes was damaged", n)
 	}
@@ -162,6 +166,22 @@ func inPlaceReduce(c transport.Comm) {
 		want = float64(c.Size())
 	}
 	expect(slices.Min(values) == want && slices.Max(values) == want, "the sum is %v, want %v", values[0], want)
+}
+
+func nativesMoveBytes(c transport.Comm) {
+	const n = 1 << 12
+	own := bytes.Repeat([]byte{byte(c.Rank() + 1)}, n*c.Size())
+	var all []byte
+	for rank := range c.Size() {
+		all = append(all, bytes.Repeat([]byte{byte(rank + 1)}, n)...)
+	}
+	gathered, swapped, most := make([]byte, len(all)), make([]byte, len(all)), make([]byte, len(all))
+	ok(native(c).Allgather(gathered, own[:n]))
+	ok(native(c).Alltoall(swapped, own))
+	ok(native(c).Allreduce(most, own, transport.Int32, transport.Max))
+	ok(native(c).Bcast(own, c.Size()-1))
+	expect(bytes.Equal(gathered, all) && bytes.Equal(swapped, all), "Allgather or Alltoall damaged its data")
+	expect(bytes.Equal(most, own) && bytes.Count(own, all[len(all)-1:]) == len(own), "Allreduce or Bcast damaged its data")
 }
 
 func windowsMoveBytes(c transport.Comm) {

@@ -60,14 +60,13 @@ func (c *comm) duplicate() (uintptr, error) {
 	return *handle, err
 }
 
-// allgather yields while it waits, as MPI_Allgather may not.
+// allgather yields while it waits, as MPI_Allgather may not. It always stages,
+// since it runs before the ranks know whether they must.
 func allgather(p *libmpi.Port, handle uintptr, dst, src []byte) error {
-	var pinner runtime.Pinner
-	defer pinner.Unpin()
-	pin(&pinner, dst)
-	pin(&pinner, src)
-	n, bytes := uintptr(len(src)), p.Handle(abi.Byte)
-	return await(p, libmpi.Iallgather, addressOf(src), n, bytes, addressOf(dst), n, bytes, handle)
+	return throughProxies(dst, src, func(dst, src []byte) (int, error) {
+		n, bytes := uintptr(len(src)), p.Handle(abi.Byte)
+		return len(dst), await(p, libmpi.Iallgather, addressOf(src), n, bytes, addressOf(dst), n, bytes, handle)
+	})
 }
 
 // await makes a non-blocking call and waits for it.
@@ -80,5 +79,5 @@ func await(p *libmpi.Port, f libmpi.Function, args ...uintptr) error {
 	return p.Check(f, r.Code())
 }
 
-// addressOf is only for a buffer that is pinned.
+// addressOf is only for a buffer that is pinned, or not on Go's heap.
 func addressOf(buf []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(buf))) }

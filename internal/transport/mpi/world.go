@@ -22,6 +22,7 @@ import (
 type World struct {
 	lib      *libmpi.Library
 	comm     *comm
+	safe     transport.Comm // comm, for buffers on Go's heap
 	finalize func() error
 }
 
@@ -31,6 +32,7 @@ var initialized atomic.Bool
 // initializes it for use by any goroutine. It is collective, and works once.
 func Init(lib string) (*World, error) {
 	by, _ := launcher.Detect()
+	libmpi.PreventRegistrationCaches()
 	l, err := open(lib, by)
 	if err != nil {
 		return nil, err
@@ -42,7 +44,10 @@ func Init(lib string) (*World, error) {
 	if err := w.start(); err != nil {
 		return nil, err
 	}
-	if w.comm, err = w.connect(by); err != nil {
+	if w.comm, err = w.connect(by); err == nil {
+		w.safe, err = protect(w.comm)
+	}
+	if err != nil {
 		return nil, errors.Join(err, w.Finalize())
 	}
 	return w, nil
@@ -67,6 +72,7 @@ func (w *World) start() error {
 			err = w.lib.Call(libmpi.Finalize)
 			w.lib.AfterFinalize()
 		})
+		libmpi.RestoreEnvironment()
 		results <- err
 	}()
 	w.finalize = sync.OnceValue(func() error {
@@ -112,7 +118,7 @@ func (w *World) connect(by launcher.Launcher) (*comm, error) {
 }
 
 // Comm is MPI_COMM_WORLD.
-func (w *World) Comm() transport.Comm { return w.comm }
+func (w *World) Comm() transport.Comm { return w.safe }
 
 // Finalize is collective. No call may follow it, except Finalize again.
 func (w *World) Finalize() error { return w.finalize() }

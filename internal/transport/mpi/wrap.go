@@ -55,7 +55,11 @@ func wrapForeign(l *libmpi.Library, handle uintptr) (transport.Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, nil
+	t, err := protect(c)
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return t, nil
 }
 
 func wrap(l *libmpi.Library, handle uintptr) (*comm, error) {

@@ -1,0 +1,49 @@
+//go:build cgo && linux
+
+package mpi
+
+import (
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/memory/libc"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+func (s *staged) Bcast(buf []byte, root int) error {
+	if s.Rank() == root {
+		return throughProxies(nil, buf, func(_, src []byte) (int, error) { return 0, s.direct.Bcast(src, root) })
+	}
+	return throughProxies(buf, nil, func(dst, _ []byte) (int, error) { return len(dst), s.direct.Bcast(dst, root) })
+}
+
+func (s *staged) Allreduce(dst, src []byte, t transport.Type, op transport.Op) error {
+	return throughProxies(dst, src, func(dst, src []byte) (int, error) {
+		return len(src), s.direct.Allreduce(dst, src, t, op)
+	})
+}
+
+func (s *staged) Reduce(dst, src []byte, t transport.Type, op transport.Op, root int) error {
+	if s.Rank() != root {
+		dst = nil
+	}
+	return throughProxies(dst, src, func(dst, src []byte) (int, error) {
+		if !memory.Same(dst, src) || s.direct.ReducesInPlace(root) {
+			return min(len(dst), len(src)), s.direct.Reduce(dst, src, t, op, root)
+		}
+		// The direct call would make this copy on Go's heap.
+		input, err := allocate(len(src))
+		if err != nil {
+			return 0, err
+		}
+		defer libc.Free(input)
+		copy(input, src)
+		return len(src), s.direct.Reduce(dst, input, t, op, root)
+	})
+}
+
+func (s *staged) Allgather(dst, src []byte) error {
+	return throughProxies(dst, src, func(dst, src []byte) (int, error) { return len(dst), s.direct.Allgather(dst, src) })
+}
+
+func (s *staged) Alltoall(dst, src []byte) error {
+	return throughProxies(dst, src, func(dst, src []byte) (int, error) { return len(dst), s.direct.Alltoall(dst, src) })
+}
