@@ -30,17 +30,27 @@ func sum[T codec.Float](s *step) error {
 		dst = dst[first : n*(c.Rank()+1)/c.Size()]
 		err = skein.ReduceScatter(c, dst, src, skein.Sum, within)
 	}
+	if err != nil {
+		return err
+	}
+	return checkSum(s, dst, first)
+}
+
+// checkSum checks that got is the sum of the ranks' streams, from the given value on.
+func checkSum[T codec.Float](s *step, got []T, first int) error {
 	roundoff := map[int]float64{4: 0x1p-24, 8: 0x1p-53}[memory.SizeOf[T]()]
-	for i := 0; i < len(dst) && err == nil; i++ {
+	for i := range got {
 		var exact, size float64
-		for rank := range c.Size() {
+		for rank := range s.c.Size() {
 			x := float64(value[T](s, rank, first+i))
 			exact, size = exact+x, size+math.Abs(x)
 		}
 		// The reference sum rounds too.
-		err = s.check(i, float64(dst[i]), exact, s.allowed(size)+float64(c.Size())*(roundoff+0x1p-53)*size)
+		if err := s.check(i, float64(got[i]), exact, s.allowed(size)+float64(s.c.Size())*(roundoff+0x1p-53)*size); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func move[T codec.Float](s *step) error {

@@ -8,12 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
 static int rank, ranks;
-static char doing[256]; // for the message of a failed check
+static _Thread_local char doing[256]; // for the message of a failed check
 
 #define CHECK(condition, ...)                                                                    \
   do {                                                                                           \
@@ -80,11 +82,30 @@ static inline double sum_on(MPI_Comm comm, int n) {
 static inline void check_same_everywhere(const void *data, size_t bytes, MPI_Comm comm) {
   uint64_t hash = 0;
   for (size_t i = 0; i < bytes; i++) hash = hash * 1099511628211 + ((const unsigned char *)data)[i];
-  uint64_t first = hash;
-  MPI_Request request; // A non-blocking call is never compressed.
-  MPI_Ibcast(&first, 1, MPI_UINT64_T, 0, comm, &request);
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
-  CHECK(hash == first, "the result's bits differ from the first rank's");
+  uint64_t bits[] = {hash, ~hash};
+  MPI_Scan(MPI_IN_PLACE, bits, 2, MPI_UINT64_T, MPI_BOR, comm); // No Scan is under test.
+  CHECK(bits[0] == ~bits[1], "the result's bits differ from a lower rank's");
+}
+
+static inline long resident_kib(void) {
+  long pages = 0;
+  FILE *f = fopen("/proc/self/statm", "r");
+  CHECK(f && fscanf(f, "%*d %ld", &pages) == 1, "cannot read the process's size");
+  fclose(f);
+  return pages * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+static inline long peak_mib(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss >> 10;
+}
+
+// Rank 0 prints the most that any rank's peak has grown by. Collective.
+static inline void print_growth(long before_mib) {
+  long mine = peak_mib() - before_mib, most;
+  MPI_Reduce(&mine, &most, 1, MPI_LONG, MPI_MAX, 0, WORLD);
+  if (rank == 0) printf("%ld\n", most), fflush(stdout);
 }
 
 typedef struct {

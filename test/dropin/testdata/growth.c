@@ -1,17 +1,8 @@
 // Prints by how many KiB the largest rank grows over 10,000 communicators, and over 100,000 calls.
 #include "check.h"
-#include <unistd.h>
 
 enum { N = 256 };
 static float *in, *out;
-
-static long resident_kib(void) {
-  long pages = 0;
-  FILE *f = fopen("/proc/self/statm", "r");
-  CHECK(f && fscanf(f, "%*d %ld", &pages) == 1, "cannot read the process's size");
-  fclose(f);
-  return pages * (sysconf(_SC_PAGESIZE) / 1024);
-}
 
 static void communicator(int i) {
   MPI_Comm comm;
