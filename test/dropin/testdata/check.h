@@ -104,7 +104,7 @@ static inline long peak_mib(void) {
 // Rank 0 prints the most that any rank's peak has grown by. Collective.
 static inline void print_growth(long before_mib) {
   long mine = peak_mib() - before_mib, most;
-  MPI_Reduce(&mine, &most, 1, MPI_LONG, MPI_MAX, 0, WORLD);
+  MPI_Allreduce(&mine, &most, 1, MPI_LONG, MPI_MAX, WORLD);
   if (rank == 0) printf("%ld\n", most), fflush(stdout);
 }
 

@@ -166,8 +166,10 @@ static void draw_move(Step *s) {
   for (int p = 0; p < s->size; p++) {
     // In place, what goes to a peer is as long as what comes from it.
     out[p] = swaps && p < s->me ? length(s, p, s->me) : length(s, s->me, p);
-    // Open MPI 4.1 loses step if one rank has nothing at all to swap in a non-blocking Alltoallv.
-    if (swaps && is_v(s) && p == s->me && !out[p]) out[p] = s->group;
+#ifdef OPEN_MPI
+    // Open MPI 4.1's own non-blocking Alltoallv hangs or mixes parts up if, in place, some are empty.
+    if (swaps && is_v(s) && !out[p]) out[p] = s->group;
+#endif
     in[p] = swaps ? out[p] : length(s, p, s->me);
   }
   draw_side(s, &s->send, 100, parts_sent(s), out);
