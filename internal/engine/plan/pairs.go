@@ -63,8 +63,9 @@ func (b builder) pairRound(round int) {
 		b.send(b.encode(piece, in.Length, whole), peer)
 	}
 	if b.peers() > 1 && peer == (b.Rank+1)%ranks { // while a piece travels
-		from, into := b.between(b.Rank)
-		b.keep(b.pieceOf(into, i), b.pieceOf(from, i), 0)
+		if from, into := b.between(b.Rank); into.Length > 0 {
+			b.keep(b.pieceOf(into, i), b.pieceOf(from, i), 0)
+		}
 	}
 	b.fetch(b.pieceOf(out, i), peer, out.Length)
 }
@@ -85,29 +86,38 @@ func (p *Plan) transfers() {
 	p.build = builder.transferRound
 }
 
-func (b builder) transferRound(i int) {
-	for part, end := range b.Receives {
-		if n := transferPieces(b.Out[part]); i >= n {
-			i -= n
-			continue
+// locate gives the transfer of a round, counted through the receives and then the sends,
+// and the piece. It starts from the last one that it found.
+func (p *Plan) locate(round int) (transfer, piece int) {
+	if round < p.found.round {
+		p.found.transfer, p.found.round = 0, 0
+	}
+	for f := &p.found; ; f.transfer++ {
+		parts, part := p.Out, f.transfer
+		if part >= len(p.Out) {
+			parts, part = p.In, part-len(p.Out)
 		}
-		out := b.output(part).piece(TransferPieceBytes, i)
-		m := b.step(Step{Op: Receive, Message: b.slot(out.Length), Peer: end.Rank, Into: out, Total: b.Out[part]})
+		pieces := transferPieces(parts[part])
+		if round < f.round+pieces {
+			return f.transfer, round - f.round
+		}
+		f.round += pieces
+	}
+}
+
+func (b builder) transferRound(round int) {
+	part, i := b.locate(round)
+	if part < len(b.Out) {
+		end, out := b.Receives[part], b.output(part).piece(TransferPieceBytes, i)
 		b.round.Tag = end.Tag
-		b.decode(out, m)
+		b.decode(out, b.step(Step{Op: Receive, Message: b.slot(out.Length), Peer: end.Rank, Into: out, Total: b.Out[part]}))
 		return
 	}
-	for part, end := range b.Sends {
-		if n := transferPieces(b.In[part]); i >= n {
-			i -= n
-			continue
-		}
-		s := Step{Op: Encode, From: b.input(part).piece(TransferPieceBytes, i), Total: b.In[part], Share: whole}
-		if s.Message = b.slot(s.From.Length); s.Total < b.MinBytes || s.From.Length == 0 {
-			s.Op = Wrap
-		}
-		b.round.Tag = end.Tag
-		b.send(b.step(s), end.Rank)
-		return
+	part -= len(b.Out)
+	s := Step{Op: Encode, From: b.input(part).piece(TransferPieceBytes, i), Total: b.In[part], Share: whole}
+	if s.Message = b.slot(s.From.Length); s.Total < b.MinBytes || s.From.Length == 0 {
+		s.Op = Wrap
 	}
+	b.round.Tag = b.Sends[part].Tag
+	b.send(b.step(s), b.Sends[part].Rank)
 }

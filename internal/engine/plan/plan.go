@@ -63,8 +63,9 @@ type Plan struct {
 	// Window is how many that are not empty may be under way. It bounds the memory.
 	Window int
 
-	piece int // bytes of a part that one round takes
-	lanes int // ranks of a host that share a round of a sum
+	piece int                           // bytes of a part that one round takes
+	lanes int                           // ranks of a host that share a round of a sum
+	found struct{ transfer, round int } // one of Transfers, and its first round
 	build func(b builder, round int)
 }
 

@@ -1,0 +1,105 @@
+// Package channel carries messages between ranks: their envelopes, their fragments,
+// and the credit that bounds what a slow receiver must hold. It knows nothing of
+// collectives, or of what is in a frame.
+package channel
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+// Wire is the part of a [transport.Comm] that a channel needs.
+type Wire interface {
+	Isend(buf []byte, to, tag int) (transport.Request, error)
+	Issend(buf []byte, to, tag int) (transport.Request, error)
+	Irecv(buf []byte, from, tag int) (transport.Request, error)
+}
+
+// Form is how a message travels. Both ends use the same.
+type Form uint8
+
+// The forms. The first two use the wire's tags 2t and 2t+1 for a tag t.
+const (
+	// Fragments is a head and some tails. The tails move only when the receiver has seen the head.
+	Fragments Form = iota
+	// Whole is one transfer, which needs no more of the receiver once it is expected.
+	Whole
+	// Bare has no envelope, and needs no copy: values land in their place, and
+	// whatever is shorter than that is frames.
+	Bare
+)
+
+// Address is the other end of a message.
+type Address struct {
+	Peer, Tag int
+	Form      Form
+}
+
+const (
+	// A fragment is under the 64 KiB eager limit of Open MPI's TCP transport. A longer
+	// one would wait for a reply that queues behind the data going the other way.
+	fragmentBytes      = 63 << 10
+	localFragmentBytes = 256 << 10
+
+	// A rank may have to hold about this much that it has not asked for yet.
+	unaskedBytes            = 16 << 20
+	leastCredit, mostCredit = 128 << 10, 1 << 20
+	// What MPI keeps beside each such message.
+	bookkeepingBytes = 512
+)
+
+// Channel is one rank's end of a communicator. One goroutine uses it at a time.
+// After an error, transfers may be in flight, and their memory is never reused.
+type Channel struct {
+	wire        Wire
+	pool        *Pool
+	rank        int
+	hosts       *topology.Hosts
+	unconfirmed map[int]int // by peer, the bytes since the last send that waited for its receive
+}
+
+// New does not communicate.
+func New(wire Wire, pool *Pool, rank int, hosts *topology.Hosts) Channel {
+	return Channel{wire: wire, pool: pool, rank: rank, hosts: hosts}
+}
+
+// Remote reports whether a peer is on another host.
+func (c *Channel) Remote(peer int) bool { return c.hosts.Of[peer] != c.hosts.Of[c.rank] }
+
+// FragmentsIn is the number of transfers in which some bytes go to another host.
+func FragmentsIn(bytes float64) float64 { return math.Ceil(bytes / fragmentBytes) }
+
+func (c *Channel) fragment(a Address) int {
+	switch {
+	case a.Form != Fragments:
+		return math.MaxInt32
+	case c.Remote(a.Peer):
+		return fragmentBytes
+	}
+	return localFragmentBytes
+}
+
+// spend charges a message to a peer's credit. If that has run out, the message must
+// wait for its receive, which shows that the peer has taken those before it.
+func (c *Channel) spend(peer, bytes int) (mustWait bool) {
+	if c.unconfirmed == nil {
+		c.unconfirmed = map[int]int{}
+	}
+	bytes += c.unconfirmed[peer] + bookkeepingBytes
+	if mustWait = bytes > min(max(unaskedBytes/c.hosts.Ranks(), leastCredit), mostCredit); mustWait {
+		bytes = 0
+	}
+	c.unconfirmed[peer] = bytes
+	return mustWait
+}
+
+// finish tests a request, or waits for it.
+func finish(r transport.Request, wait bool) (transport.Status, bool, error) {
+	if !wait {
+		return r.Test()
+	}
+	status, err := r.Wait()
+	return status, true, err
+}

@@ -1,0 +1,96 @@
+package channel
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// Receipt is a message that is expected. It may be used again once that has arrived.
+type Receipt struct {
+	from    Address
+	message Message // as it should turn out
+	head    transport.Request
+	tails   []transport.Request
+	arrived int // of the tails
+}
+
+// Expect posts the receive of a piece. into is where a Bare message lands.
+func (c *Channel) Expect(r *Receipt, from Address, want Envelope, into []byte) (err error) {
+	*r = Receipt{from: from, message: Message{Envelope: want, Values: into}, tails: r.tails[:0]}
+	if from.Form == Bare {
+		r.head, err = c.wire.Irecv(into, from.Peer, from.Tag)
+		return err
+	}
+	room, fragment := capacity(want.Plain), c.fragment(from)
+	if c.pool.foreign && from.Form == Fragments {
+		room = max(room, fragment) // Open MPI writes a message that is too long past the end.
+	}
+	r.message.block = c.pool.Take(room)
+	r.head, err = c.wire.Irecv(r.message.block.Bytes[:min(room, fragment)], from.Peer, 2*from.Tag)
+	return err
+}
+
+// Collect gives the message if it has arrived, or waits for it. The messages of one
+// peer and tag are collected in the order in which they were expected.
+func (c *Channel) Collect(r *Receipt, m *Message, wait bool) (bool, error) {
+	if r.head != nil {
+		status, done, err := finish(r.head, wait)
+		if err != nil {
+			return false, c.explain(r, err)
+		} else if !done {
+			return false, nil
+		}
+		if r.head = nil; r.from.Form == Bare {
+			c.openBare(r, status.Bytes)
+		} else if err := c.open(r, status.Bytes); err != nil {
+			return false, err
+		}
+	}
+	for ; r.arrived < len(r.tails); r.arrived++ {
+		if _, done, err := finish(r.tails[r.arrived], wait); !done || err != nil {
+			return false, err
+		}
+	}
+	*m, r.message = r.message, Message{}
+	return true, nil
+}
+
+func (c *Channel) explain(r *Receipt, err error) error {
+	if _, long := errors.AsType[*transport.TruncatedError](err); long && r.from.Form != Bare {
+		return fmt.Errorf("lengths disagree: rank %d has more than the %d bytes of rank %d", r.from.Peer, r.message.Total, c.rank)
+	}
+	return err
+}
+
+// openBare moves frames out of the way of their values.
+func (c *Channel) openBare(r *Receipt, received int) {
+	if m := &r.message; received < m.Plain {
+		m.block = c.pool.Take(received)
+		m.Frames, m.Values = append(m.block.Bytes[:0], m.Values[:received]...), nil
+	}
+}
+
+// open checks a head's envelope, and posts the receives of the tails.
+func (c *Channel) open(r *Receipt, received int) error {
+	m, peer, fragment := &r.message, r.from.Peer, c.fragment(r.from)
+	got, length := readEnvelope(m.block.Bytes)
+	switch {
+	case received >= envelopeBytes && got.Total != m.Total:
+		return fmt.Errorf("lengths disagree: rank %d has %d bytes where rank %d has %d", peer, got.Total, c.rank, m.Total)
+	case received >= envelopeBytes && got.Plain != m.Plain:
+		return fmt.Errorf("lengths disagree: rank %d sent a piece of %d bytes where rank %d expected %d", peer, got.Plain, c.rank, m.Plain)
+	case length < envelopeBytes || length > capacity(m.Plain) || received != min(length, fragment):
+		return fmt.Errorf("a message from rank %d is damaged", peer)
+	}
+	m.Envelope, m.Frames, m.sealed = got, m.block.Bytes[envelopeBytes:length], true
+	for at := received; at < length; at += fragment {
+		tail, err := c.wire.Irecv(m.block.Bytes[at:min(at+fragment, length)], peer, 2*r.from.Tag+1)
+		if err != nil {
+			return err
+		}
+		r.tails = append(r.tails, tail)
+	}
+	return nil
+}

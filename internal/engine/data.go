@@ -1,0 +1,45 @@
+package engine
+
+// Data is one rank's buffers for a call. A task keeps the buffers until it is closed,
+// but not the lists.
+type Data struct {
+	// Width is the length of a float, 4 or 8. Zero means bytes of another type, which
+	// move exactly and cannot be summed.
+	Width int
+	Root  int
+	// In and Out are the parts that the call's [plan.Pattern] has. A Bcast needs Out
+	// alone. The root's own part of a Gather or a Scatter in place may be empty on one side.
+	In, Out []Buffer
+	// InPlace says that the input lies in the output, or in a ReduceScatter that the
+	// output lies at the start of the input. Otherwise buffers that are the same memory
+	// work too, and others must not overlap.
+	InPlace bool
+}
+
+// Buffer is some bytes, either in one run or scattered.
+type Buffer struct {
+	Bytes     []byte
+	Scattered Scattered
+	Length    int
+}
+
+// Direct is a buffer in one run.
+func Direct(b []byte) Buffer { return Buffer{Bytes: b, Length: len(b)} }
+
+// Scattered is data that must be copied to be read or written, such as that of a derived
+// type. Offsets count its bytes as if they were packed.
+type Scattered interface {
+	ReadAt(buf []byte, offset int) error
+	WriteAt(buf []byte, offset int) error
+}
+
+// Stats describes one rank's part in a call.
+type Stats struct {
+	// Raw and Wire are the bytes sent to other hosts, before and after compression.
+	Raw, Wire int64
+	// Bound is the largest absolute bound that a result was held to. Under a pointwise
+	// bound that costs a pass, which is made only for a report or Request.MeasureError.
+	Bound float64
+	// MaxError is the largest absolute error that this rank's encoding made.
+	MaxError float64
+}

@@ -1,0 +1,146 @@
+// Package executor runs the codec's steps of a call: it turns values into frames,
+// and frames into values or sums. It knows nothing of messages.
+package executor
+
+import (
+	"math"
+	"slices"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Executor serves one call, on the caller's goroutine, and must be released.
+type Executor struct {
+	// Width is the length of a float, or zero for bytes of another type.
+	Width int
+	Bound codec.Bound
+	Level codec.Level
+
+	held *workspace // from the first encoding, since what it learns serves the next
+}
+
+type workspace struct {
+	coder   segment.Coder
+	decoded []byte
+}
+
+var workspaces = memory.FreeList[workspace]{Limit: 256}
+
+func newWorkspace() *workspace { return new(workspace) }
+
+func (w *workspace) room(bytes int) []byte {
+	w.decoded = slices.Grow(w.decoded[:0], bytes)
+	return w.decoded[:bytes]
+}
+
+func (e *Executor) borrow() *workspace {
+	if e.held != nil {
+		return e.held
+	}
+	return workspaces.Take(newWorkspace)
+}
+
+func (e *Executor) giveBack(w *workspace) {
+	if w != e.held {
+		workspaces.Put(w)
+	}
+}
+
+// Release ends the call.
+func (e *Executor) Release() {
+	if e.held != nil {
+		workspaces.Put(e.held)
+		e.held = nil
+	}
+}
+
+// Encode appends a frame of values from a part of total bytes, and says how they
+// were rounded. frames must have room for a thousandth and 16 bytes more than the
+// values. It appends nothing where a frame would be no shorter than they are.
+func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
+	width, dense := max(e.Width, 4), e.Level == codec.Dense // The bits of other types survive as words.
+	if len(values)%width != 0 {
+		return frames, segment.Rounding{}
+	}
+	if e.held == nil {
+		e.held = e.borrow()
+		e.held.coder.Begin(total/width, dense)
+	}
+	start := len(frames) + headerBytes
+	body, rounding := e.held.coder.Append(frames[start:start], values, width, p)
+	if headerBytes+len(body) >= len(values) {
+		return frames, segment.Rounding{}
+	}
+	frame{len(values), segment.LayoutOf(width, dense), body}.writeHeader(frames[len(frames):start])
+	return frames[:start+len(body)], rounding
+}
+
+// Decode fills dst from frames, which cannot be trusted.
+func (e *Executor) Decode(dst, frames []byte) error {
+	w := e.borrow()
+	defer e.giveBack(w)
+	for {
+		f, rest, err := nextFrame(frames, len(dst))
+		if err != nil {
+			return err
+		}
+		if f.raw() {
+			copy(dst, f.body)
+		} else if err := w.coder.Read(dst[:f.plain], f.body, f.layout); err != nil {
+			return err
+		}
+		if dst, frames = dst[f.plain:], rest; len(dst) == 0 {
+			return nil
+		}
+	}
+}
+
+// Add sets dst, which may be the term's values, to their sum with those of one frame.
+func (e *Executor) Add(dst []byte, t segment.Term, frames []byte) error {
+	f, rest, err := nextFrame(frames, len(dst))
+	if err != nil || len(rest) > 0 {
+		return errHeader
+	}
+	w := e.borrow()
+	defer e.giveBack(w)
+	if f.layout.Width == e.Width && e.Bound.Kind() != codec.KindPointwise {
+		return w.coder.Add(dst, t, f.body, f.layout)
+	}
+	a, b := t.Rounding.Apply(dst, t.Values, e.Width), f.body
+	if !f.raw() {
+		b = w.room(len(dst))
+		if err := w.coder.Read(b, f.body, f.layout); err != nil {
+			return err
+		}
+	}
+	if t.Last {
+		a, b = b, a
+	}
+	if e.Width == 4 {
+		addWithin[float32](dst, a, b, e.Bound, math.MaxFloat32)
+	} else {
+		addWithin[float64](dst, a, b, e.Bound, math.MaxFloat64)
+	}
+	return nil
+}
+
+// LargestError is the most that a rounding moves any of some values.
+func (e *Executor) LargestError(values []byte, r segment.Rounding) float64 {
+	w := e.borrow()
+	defer e.giveBack(w)
+	rounded := r.Apply(w.room(len(values)), values, e.Width)
+	if e.Width == 4 {
+		return largestDifference(memory.View[float32](values), memory.View[float32](rounded))
+	}
+	return largestDifference(memory.View[float64](values), memory.View[float64](rounded))
+}
+
+// LargestMagnitude leaves out values that are not finite.
+func (e *Executor) LargestMagnitude(values []byte) float64 {
+	if e.Width == 4 {
+		return magnitudeOf(memory.View[float32](values))
+	}
+	return magnitudeOf(memory.View[float64](values))
+}

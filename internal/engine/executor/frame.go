@@ -1,0 +1,48 @@
+package executor
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/skein-hpc/skein/internal/coding/segment"
+)
+
+// A frame is a header, and fewer than 16 MiB of values, as a segment's body or as they are.
+type frame struct {
+	plain  int            // bytes of values
+	layout segment.Layout // zero if the body is the values
+	body   []byte
+}
+
+const headerBytes = 8
+
+func (f frame) raw() bool { return f.layout.Width == 0 }
+
+func (f frame) writeHeader(b []byte) {
+	binary.LittleEndian.PutUint64(b, uint64(f.plain)|uint64(len(f.body))<<24|uint64(f.layout.Width)<<48|uint64(f.layout.Bits)<<56)
+}
+
+// Wrap appends a frame that holds values as they are.
+func Wrap(frames, values []byte) []byte {
+	var header [headerBytes]byte
+	frame{plain: len(values), body: values}.writeHeader(header[:])
+	return append(append(frames, header[:]...), values...)
+}
+
+var errHeader = errors.New("a frame's header is unsound")
+
+// nextFrame takes the first frame off some that cannot be trusted. It holds at most room bytes of values.
+func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
+	if len(frames) < headerBytes {
+		return f, nil, errHeader
+	}
+	h, rest := binary.LittleEndian.Uint64(frames), frames[headerBytes:]
+	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6]), Bits: int(frames[7])}}
+	length, w := int(h>>24&0xffffff), f.layout.Width
+	sound := f.raw() && length == f.plain || (w == 4 || w == 8) && length < f.plain && f.plain%w == 0 && f.layout.Bits <= segment.DenseBits
+	if !sound || length > len(rest) || f.plain > room || (f.plain == room) != (length == len(rest)) {
+		return f, nil, errHeader
+	}
+	f.body = rest[:length]
+	return f, rest[length:], nil
+}

@@ -1,0 +1,59 @@
+// Package engine runs compressed calls, for the drop-in and for the Go library. A
+// selector routes a call, a plan lists its steps, and a [Task] does them: those of the
+// codec with an executor, and those between ranks on a channel.
+package engine
+
+import (
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
+)
+
+// Job is what all communicators of one rank share. After [Job.Measure], any number
+// of goroutines may use it.
+type Job struct {
+	settings *config.Settings
+	counters *report.Counters
+	pool     *channel.Pool
+	selector *selector.Selector
+	measured bool
+}
+
+// NewJob does not communicate. counters may be nil.
+func NewJob(s *config.Settings, counters *report.Counters, pool *channel.Pool) *Job {
+	return &Job{settings: s, counters: counters, pool: pool, selector: selector.New(s)}
+}
+
+// Threshold is [selector.Selector.Threshold].
+func (j *Job) Threshold(call config.Call, bound codec.Bound) int {
+	return j.selector.Threshold(call, bound)
+}
+
+// FirstSettings is collective. It gives rank 0's settings, for [config.Settings.Compare].
+func FirstSettings(t transport.Comm, s *config.Settings) ([]byte, error) {
+	c, first := plain.New(t), s.Marshal()
+	length := []int{len(first)}
+	if err := c.Bcast(memory.Bytes(length), 0); err != nil {
+		return nil, err
+	}
+	if t.Rank() != 0 {
+		first = make([]byte, length[0])
+	}
+	return first, c.Bcast(first, 0)
+}
+
+// GatherReport is collective. It gives rank 0 the report of all ranks' counts, and the others nil.
+func GatherReport(t transport.Comm, s *config.Settings, counters *report.Counters) (*report.Document, error) {
+	totals := []report.Totals{counters.Totals()}
+	buf, add := memory.Bytes(totals), plain.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
+	err := plain.New(t).Reduce(buf, buf, 0, plain.Reduction{Width: len(buf), Combiner: add})
+	if err != nil || t.Rank() != 0 {
+		return nil, err
+	}
+	return report.New(s, t.Size(), &totals[0]), nil
+}

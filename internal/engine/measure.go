@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/plain"
+)
+
+// Inherit spares [Job.Measure] its work, where rank 0 has an earlier job that did it.
+func (j *Job) Inherit(earlier *Job) {
+	if earlier != nil && earlier.measured {
+		j.selector.SetMachine(earlier.selector.Machine(), 1)
+		j.measured = true
+	}
+}
+
+// Measure is collective, and comes before any call. Where the selector has anything to
+// decide, rank 0 times its link to the last host, and its codec, and tells the others.
+func (j *Job) Measure(world transport.Comm) error {
+	hosts := world.Hosts()
+	if j.settings.Mode != config.Auto || hosts.Count() == 1 {
+		return nil
+	}
+	block := j.pool.Take(longestProbe)
+	machine := j.selector.Machine()
+	switch p := (probe{world, hosts.Members[hosts.Count()-1][0], block.Bytes}); world.Rank() {
+	case 0:
+		if !j.measured {
+			machine.Exact, machine.Lossy = j.timeCodec(segment.Precision{}), j.timeCodec(segment.Precision{Tolerance: 1e-3})
+			if err := p.timeLink(&machine); err != nil {
+				return err
+			}
+		}
+		if err := world.Send(nil, p.peer, probeTag); err != nil {
+			return err
+		}
+	case p.peer:
+		if err := p.answer(); err != nil {
+			return err
+		}
+	}
+	shared := memory.View[selector.Machine](block.Bytes)[:1]
+	shared[0] = machine
+	if err := plain.New(world).Bcast(memory.Bytes(shared), 0); err != nil {
+		return err
+	}
+	j.selector.SetMachine(shared[0], hosts.Most)
+	j.measured = true
+	block.Release()
+	return nil
+}
+
+const (
+	probeTag = 0
+	// Probes grow until they are this long, or take this long.
+	shortestProbe, longestProbe = 16 << 10, 2 << 20
+	enoughTime                  = 2e-3
+)
+
+// probe times round trips: some bytes one way, and one back. No bytes end them.
+type probe struct {
+	t    transport.Comm
+	peer int
+	buf  []byte
+}
+
+func (p probe) answer() error {
+	for {
+		status, err := p.t.Recv(p.buf, 0, probeTag)
+		if err != nil || status.Bytes == 0 {
+			return err
+		}
+		if err := p.t.Send(p.buf[:1], 0, probeTag); err != nil {
+			return err
+		}
+	}
+}
+
+// best is the least time of some round trips, of which it makes fewer if they are slow.
+func (p probe) best(bytes, trips int) (float64, error) {
+	least := math.Inf(1)
+	for trip := 0; trip < trips && (trip < 2 || float64(trip)*least < 3*enoughTime); trip++ {
+		start := time.Now()
+		if err := p.t.Send(p.buf[:bytes], p.peer, probeTag); err != nil {
+			return 0, err
+		}
+		if _, err := p.t.Recv(p.buf, p.peer, probeTag); err != nil {
+			return 0, err
+		}
+		least = min(least, time.Since(start).Seconds())
+	}
+	return least, nil
+}
+
+// timeLink takes the rate from the difference between two lengths, which leaves out
+// the latency, and whatever a shaped link lets through at once.
+func (p probe) timeLink(m *selector.Machine) error {
+	short, err := p.best(1, 16)
+	bytes, before, last := shortestProbe/2, short, short
+	for err == nil && bytes < longestProbe && (last < short+enoughTime || bytes < 2*shortestProbe) {
+		bytes, before = 2*bytes, last
+		last, err = p.best(bytes, 3)
+	}
+	mean := max(last-short, last/8) / float64(bytes)
+	m.Latency, m.Link = short/2, min(max((last-before)/float64(bytes/2), mean), 1.25*mean)
+	return err
+}
+
+// timeCodec uses a smooth field with some noise.
+func (j *Job) timeCodec(p segment.Precision) selector.Codec {
+	const count = 32 << 10
+	values, rng := make([]float32, count), rand.New(rand.NewPCG(1, 1))
+	for i := range values {
+		values[i] = float32(i%512*(512-i%512))/4096 + rng.Float32()/8
+	}
+	src, dst, room := memory.Bytes(values), make([]byte, 4*count), make([]byte, 0, 5*count)
+	e, best := executor.Executor{Width: 4}, selector.Codec{Encode: math.Inf(1), Decode: math.Inf(1)}
+	defer e.Release()
+	for range 4 {
+		start := time.Now()
+		frames, _ := e.Encode(room, src, len(src), p)
+		middle := time.Now()
+		_ = e.Decode(dst, frames) // They were just written.
+		best.Encode = min(best.Encode, cmp.Or(middle.Sub(start), 1).Seconds()/(4*count))
+		best.Decode = min(best.Decode, cmp.Or(time.Since(middle), 1).Seconds()/(4*count))
+	}
+	return best
+}

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/plan"
+)
+
+// round is one that is under way.
+type round struct {
+	plan.Round
+	slots    []slot
+	step     int // the next to do
+	posted   int // the steps before this one have their receives posted
+	expected int // receives that are posted and not collected
+	extent   extent
+}
+
+type slot struct {
+	message  channel.Message
+	receipt  channel.Receipt
+	sender   int
+	rounding segment.Rounding // what encoding did to the message's values
+	scratch  *channel.Block
+}
+
+func (r *round) done() bool { return r.step == len(r.Steps) }
+
+// A round posts this many receives ahead, unless it must post them all.
+const lookAhead = 32
+
+func (t *Task) open(r *round) {
+	for len(r.slots) < len(r.Slots) {
+		r.slots = append(r.slots, slot{})
+	}
+	r.step, r.posted, r.expected = 0, 0, 0
+	t.post(r)
+	for _, region := range r.Surveys {
+		t.surveyPiece(region)
+	}
+	r.extent = t.survey.extent
+}
+
+func (t *Task) address(r *round, s *plan.Step) channel.Address {
+	return channel.Address{Peer: s.Peer, Tag: r.Tag, Form: t.form}
+}
+
+func (t *Task) post(r *round) {
+	for ; r.posted < len(r.Steps) && (r.expected < lookAhead || t.form != channel.Fragments) && !t.done(); r.posted++ {
+		if s := &r.Steps[r.posted]; s.Op == plan.Receive {
+			var into []byte
+			if t.form == channel.Bare {
+				into = t.writable(r, s.Into).bytes
+			}
+			want := channel.Envelope{Total: s.Total, Plain: r.Slots[s.Message].Bytes}
+			t.fail(t.comm.channel.Expect(&r.slots[s.Message].receipt, t.address(r, s), want, into))
+			r.expected++
+		}
+	}
+}
+
+// patience is what to do at a Receive.
+type patience uint8
+
+const (
+	stop patience = iota
+	poll
+	wait // for the first, and then poll
+)
+
+// run does a round's steps as far as it can, and reports whether it did any.
+func (t *Task) run(r *round, p patience) bool {
+	first := r.step
+	for ; !r.done() && !t.done(); r.step++ {
+		s := &r.Steps[r.step]
+		if s.Op != plan.Receive {
+			t.do(r, s)
+		} else if p == stop || !t.receive(r, s, p == wait && r.step == first) {
+			break
+		}
+		for _, n := range s.Uses() {
+			if used := &r.slots[n]; n != 0 && r.Slots[n].Last == r.step {
+				used.message.Release()
+				used.scratch.Release()
+				used.scratch, used.rounding = nil, segment.Rounding{}
+			}
+		}
+	}
+	return r.step > first
+}
+
+func (t *Task) receive(r *round, s *plan.Step, wait bool) bool {
+	into := &r.slots[s.Message]
+	arrived, err := t.comm.channel.Collect(&into.receipt, &into.message, wait)
+	if t.fail(err); arrived {
+		into.sender = s.Peer
+		r.extent.merge(extent{into.message.Low, into.message.High})
+		r.expected--
+		t.post(r)
+	}
+	return arrived
+}
+
+func (t *Task) do(r *round, s *plan.Step) {
+	own, other := &r.slots[s.Message], &r.slots[s.Other]
+	m := &own.message
+	switch s.Op {
+	case plan.Wrap, plan.Encode:
+		from := t.readable(r, s.From)
+		t.pack(r, s, own, from.bytes)
+		from.release()
+	case plan.Join:
+		if m.Frames == nil {
+			*m = t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: r.Slots[s.Message].Bytes})
+		}
+		m.Frames, m.Low, m.High = append(m.Frames, other.message.Frames...), r.extent.low, r.extent.high
+	case plan.Send:
+		bytes, err := t.comm.channel.Send(&t.outbox, m, t.address(r, s))
+		if t.fail(err); t.comm.channel.Remote(s.Peer) {
+			t.stats.Raw, t.stats.Wire = t.stats.Raw+int64(m.Plain), t.stats.Wire+int64(bytes)
+		}
+	case plan.Decode:
+		if m.Frames != nil {
+			into := t.writable(r, s.Into)
+			t.blame(r, own.sender, t.executor.Decode(into.bytes, m.Frames))
+			t.store(into)
+		}
+	case plan.Add:
+		from, into := t.readable(r, s.From), t.writable(r, s.Into)
+		t.blame(r, own.sender, t.executor.Add(into.bytes, segment.Term{Values: from.bytes, Rounding: other.rounding, Last: s.Last}, m.Frames))
+		from.release()
+		t.store(into)
+	case plan.Copy:
+		t.copy(r, s, other.rounding)
+	case plan.Receive:
+	}
+}
+
+func (t *Task) blame(r *round, sender int, err error) {
+	switch {
+	case err == nil:
+	case t.form == channel.Bare:
+		t.fail(lengthsDisagree(t.comm.rank, sender, r.Tag))
+	default:
+		t.fail(fmt.Errorf("the data from rank %d is damaged: %w", sender, err))
+	}
+}
+
+// pack makes the message of a Wrap or an Encode.
+func (t *Task) pack(r *round, s *plan.Step, into *slot, values []byte) {
+	m, envelope := &into.message, channel.Envelope{Total: s.Total, Plain: len(values), Low: r.extent.low, High: r.extent.high}
+	encode := s.Op == plan.Encode && !t.effort.Raw
+	if encode || t.form != channel.Bare {
+		*m = t.comm.job.pool.NewMessage(envelope)
+	}
+	if encode {
+		m.Frames, into.rounding = t.encode(m.Frames, values, s, r.extent)
+	}
+	switch {
+	case len(m.Frames) > 0:
+	case t.form == channel.Bare:
+		m.Release()
+		*m = channel.Message{Envelope: envelope, Values: values}
+	default:
+		m.Frames = executor.Wrap(m.Frames, values)
+	}
+}
+
+func (t *Task) encode(room, values []byte, s *plan.Step, x extent) ([]byte, segment.Rounding) {
+	e := &t.executor
+	precision, bound := t.precision(s.Share, x)
+	if e.Bound.Kind() == codec.KindPointwise && (t.comm.job.settings.Report != "" || t.request.MeasureError) {
+		bound = e.Bound.Value() * e.LargestMagnitude(values)
+	}
+	t.stats.Bound = max(t.stats.Bound, bound)
+
+	var start time.Time
+	if t.effort.Watched() {
+		start = time.Now()
+	}
+	frames, rounding := e.Encode(room, values, s.Total, precision)
+	if seen := &t.encoded; t.effort.Watched() {
+		seen.values, seen.time = seen.values+len(values), seen.time+time.Since(start)
+		if seen.frames += len(frames); len(frames) == 0 {
+			seen.frames += len(values)
+		}
+	}
+	if t.request.MeasureError && !rounding.Exact() {
+		t.stats.MaxError = max(t.stats.MaxError, e.LargestError(values, rounding))
+	}
+	return frames, rounding
+}

@@ -1,0 +1,100 @@
+package selector
+
+import "math"
+
+const (
+	// A trial times so many plain calls, and then compressed ones until one wins.
+	plainCalls, compressedCalls = 2, 3
+	// The last of them is not made if the others were this many times slower.
+	farBehind = 1.5
+	// Trials may cost this share of the time, and come at gaps that double.
+	trialBudget       = 0.01
+	firstGap, lastGap = 32, 1024
+
+	// From this saving by the model, the first calls are compressed without a trial.
+	clearSaving = 250e-6
+	// Up to this many times plain MPI's time by the model, the first trial comes at once.
+	promising = 1.2
+)
+
+// learner picks the route for one class of calls. It does not communicate or read a
+// clock: those that are given the same verdicts make the same choices.
+type learner struct {
+	bytes     int     // the size that its times are for
+	agreement float64 // what it costs the ranks to agree
+	compress  bool    // between trials
+	wait, gap int     // calls before the next trial, and the least after it
+
+	// In a trial, the calls still to make, and this rank's best times so far.
+	plainLeft, compressedLeft int
+	plain, compressed         float64
+	// forecast stands in for plain MPI's time until that has been measured.
+	forecast float64
+}
+
+func newLearner(plain, compressed float64, bytes int, agreement float64) *learner {
+	l := &learner{bytes: bytes, agreement: agreement, wait: 1} // A first call is slow, and not timed.
+	switch {
+	case pays(plain-clearSaving, compressed, modelMargin):
+		l.compress, l.forecast = true, plain
+	case compressed > promising*plain:
+		l.postpone(plain, compressed)
+	}
+	return l
+}
+
+// next gives the route of the next call. If it is timed, record follows.
+func (l *learner) next() (compress, timed bool) {
+	if l.wait > 0 {
+		l.wait--
+		return l.compress, false
+	}
+	if l.compressedLeft == 0 {
+		l.plainLeft, l.compressedLeft, l.plain, l.compressed = plainCalls, compressedCalls, math.Inf(1), math.Inf(1)
+		if l.forecast > 0 {
+			l.plainLeft, l.plain = 0, l.forecast*(1-modelMargin)
+		}
+	}
+	return l.plainLeft == 0, true
+}
+
+// skip counts as made all the calls before the next trial, and gives their number.
+func (l *learner) skip() (calls int) {
+	calls, l.wait = l.wait, 0
+	return calls
+}
+
+// record takes this rank's time for a call. After a compressed one, judge follows.
+func (l *learner) record(compressed bool, seconds float64) {
+	if compressed {
+		l.compressed, l.compressedLeft = min(l.compressed, seconds), l.compressedLeft-1
+	} else {
+		l.plain, l.plainLeft = min(l.plain, seconds), l.plainLeft-1
+	}
+}
+
+// judge takes the slowest rank's best times.
+func (l *learner) judge(plain, compressed float64) {
+	won := pays(plain, compressed, margin)
+	if !won && (l.compressedLeft > 1 || l.compressedLeft == 1 && compressed < farBehind*plain) {
+		return
+	}
+	unproven := l.forecast > 0 && !won
+	if l.compressedLeft, l.forecast = 0, 0; unproven {
+		return // A trial against plain MPI follows at once.
+	}
+	if won != l.compress {
+		l.compress, l.gap = won, 0
+	}
+	l.postpone(plain, compressed)
+}
+
+func (l *learner) postpone(plain, compressed float64) {
+	usual, loss := plain, compressedCalls*(compressed-plain)
+	if l.compress {
+		usual, loss = compressed, plainCalls*(plain-compressed)
+	}
+	cost := max(loss, 0) + (plainCalls+2*compressedCalls)*l.agreement
+	l.gap = min(max(2*l.gap, firstGap), lastGap)
+	l.wait = max(l.gap, int(min(cost/max(usual, 1e-9)/trialBudget, forEver)))
+}

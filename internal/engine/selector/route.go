@@ -1,0 +1,159 @@
+package selector
+
+import (
+	"math"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+// Route is the way that a call takes, the same on all ranks.
+type Route struct {
+	Compress bool
+	Why      report.Reason // if it is not compressed
+	// Timed says that End has work to do.
+	Timed bool
+	// Lease is a number of calls like this one that are certain to be plain. The caller
+	// makes that many without Begin. Calls are alike if their sizes lie between the
+	// same powers of two. It is zero for a Repeatable call, whose caller always asks.
+	Lease int
+
+	learner *learner
+	bytes   int
+	start   time.Time
+}
+
+// Router picks the routes of one communicator's calls, one at a time.
+type Router struct {
+	selector *Selector
+	hosts    *topology.Hosts
+	agreer   Agreer
+	now      func() time.Time
+	learners map[class]*learner // made at first need, which most communicators never have
+	times    [2]int64
+}
+
+// Agreer is the ranks of a communicator.
+type Agreer interface {
+	// Max is collective. It replaces each value by the largest of all ranks'.
+	Max(values []int64) error
+}
+
+// NewRouter does not communicate.
+func (s *Selector) NewRouter(hosts *topology.Hosts, a Agreer) Router {
+	return Router{selector: s, hosts: hosts, agreer: a, now: time.Now}
+}
+
+// RuledOut reports whether the settings and the hosts alone make such a call plain.
+func (r *Router) RuledOut(call config.Call, bytes int) (report.Reason, bool) {
+	switch s := r.selector.settings; {
+	case s.Mode == config.Off:
+		return report.Off, true
+	case !call.SizedByPair() && bytes < max(s.MinBytes, 1):
+		return report.TooSmall, true
+	case r.hosts.Count() == 1 && (s.Mode == config.Auto || r.hosts.Ranks() == 1):
+		return report.OneHost, true
+	}
+	return 0, false
+}
+
+// tried reports whether a call's route is learnt by timing both. A call that must
+// not block cannot agree on times, nor one without a common size compare them. And
+// a sum of more than two terms would change its bits with the route.
+func tried(q *Request, hosts *topology.Hosts) bool {
+	return !q.Call.NonBlocking() && !q.Call.SizedByPair() && (!q.exactSum() || !q.Repeatable && hosts.Ranks() == 2)
+}
+
+// Begin is collective, and gives all ranks the same route. It waits for other ranks
+// only in a blocking call that would wait for them all anyway.
+func (r *Router) Begin(q Request) (Route, error) {
+	s := r.selector
+	switch why, out := r.RuledOut(q.Call, q.Bytes); {
+	case q.Force == ForcePlain:
+		return Route{Why: report.Off}, nil
+	case q.Force != Unforced && r.hosts.Ranks() > 1:
+		return Route{Compress: true}, nil
+	case out:
+		return Route{Why: why}, nil
+	case s.settings.Mode == config.Always, q.Repeatable && q.exactSum():
+		return Route{Compress: true}, nil
+	case s.Threshold(q.Call, q.Bound) == math.MaxInt:
+		return Route{Why: report.DidNotPay}, nil
+	case q.Call.SizedByPair():
+		return Route{Compress: true}, nil
+	case !tried(&q, r.hosts):
+		return r.byModel(q), nil
+	}
+	return r.byTrial(&q)
+}
+
+const forEver = 1 << 30
+
+// byModel gives a whole class one route, which a lease needs.
+func (r *Router) byModel(q Request) Route {
+	worthwhile := func() bool {
+		plain, compressed := r.selector.forecast(&q, 1<<(q.class().size-1), r.hosts)
+		return pays(plain, compressed, modelMargin)
+	}
+	if worthwhile() {
+		return Route{Compress: true}
+	}
+	route := Route{Why: report.DidNotPay}
+	if q.Direct = false; worthwhile() {
+		route.Why = report.NoProgress
+	}
+	if !q.Repeatable {
+		route.Lease = forEver
+	}
+	return route
+}
+
+func (r *Router) byTrial(q *Request) (Route, error) {
+	l := r.learners[q.class()]
+	if l == nil {
+		if r.learners == nil {
+			r.learners = map[class]*learner{}
+		}
+		plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts)
+		l = newLearner(plain, compressed, q.Bytes, r.selector.machine.Latency*2*math.Log2(float64(r.hosts.Ranks())))
+		r.learners[q.class()] = l
+	}
+	route := Route{Why: report.DidNotPay, learner: l, bytes: q.Bytes}
+	if route.Compress, route.Timed = l.next(); !route.Timed {
+		if !route.Compress && !q.Repeatable {
+			route.Lease = l.skip()
+		}
+		return route, nil
+	}
+	var err error
+	if route.Compress || waitsForAll(q.Call) { // so that the wait for a late rank is not charged to the call
+		err = r.agreer.Max(r.times[:1])
+	}
+	route.start = r.now()
+	return route, err
+}
+
+func waitsForAll(call config.Call) bool {
+	return call == config.Allreduce || call == config.Allgather || call == config.Alltoall
+}
+
+// End is collective, and learns from a call that was timed. It waits for other ranks
+// only if the call was compressed.
+func (r *Router) End(route Route) error {
+	if !route.Timed {
+		return nil
+	}
+	l := route.learner
+	l.record(route.Compress, r.now().Sub(route.start).Seconds()*float64(l.bytes)/float64(route.bytes))
+	if !route.Compress {
+		return nil
+	}
+	r.times = [2]int64{int64(l.plain * 1e9), int64(l.compressed * 1e9)}
+	if err := r.agreer.Max(r.times[:]); err != nil {
+		return err
+	}
+	l.judge(float64(r.times[0])/1e9, float64(r.times[1])/1e9)
+	return nil
+}

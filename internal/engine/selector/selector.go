@@ -1,0 +1,120 @@
+// Package selector is the one place that decides whether a call goes through MPI or
+// through Skein, and how hard it is compressed. It predicts times from a model, and
+// corrects them with the program's own calls.
+//
+// A route is the same on all ranks, so it follows only from what they all know: the
+// request, the [Machine], and timings that they have agreed on. A level is the
+// sender's own choice, since every frame says how it was encoded.
+package selector
+
+import (
+	"math"
+	"math/bits"
+	"sync"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+// Force overrides the settings for one call.
+type Force uint8
+
+// The overrides.
+const (
+	Unforced Force = iota
+	ForcePlain
+	ForceFast
+	ForceDense
+)
+
+// Request describes a call. All ranks pass the same one, except as noted.
+type Request struct {
+	Call config.Call
+	// Bytes is the call's size: the whole vector of a sum, a Bcast, an Allgather or an
+	// Alltoall, and one rank's part in a Gather or a Scatter. In a call that is sized
+	// by pair it is this rank's own, and does not decide the route.
+	Bytes int
+	Bound codec.Bound
+	// Repeatable keeps the network's speed from picking the order of an exact sum,
+	// which is then the same in every run.
+	Repeatable bool
+	// Force may be ForceFast on some ranks and ForceDense on others. The Bound of a
+	// forced Bcast matters only on the root.
+	Force Force
+	// Direct asks for a plan that needs nothing more of a rank once it has started.
+	Direct bool
+	// MinPieces is the least number of pieces that the data is cut into.
+	MinPieces int
+	// MeasureError asks for the largest error that this rank's encoding makes.
+	MeasureError bool
+}
+
+func (r *Request) lossy() bool { return r.Bound.Kind() != codec.KindExact }
+
+func (r *Request) exactSum() bool { return r.Call.IsSum() && !r.lossy() }
+
+// class is a set of calls for which one choice is likely to be best.
+type class struct {
+	call   config.Call
+	size   uint8 // the bits in their length
+	bound  codec.Kind
+	direct bool
+}
+
+func (r *Request) class() class {
+	return class{r.Call, uint8(bits.Len(uint(r.Bytes))), r.Bound.Kind(), r.Direct}
+}
+
+// Selector holds what a rank knows of its job. Once it has been told of the machine,
+// any number of goroutines may use it.
+type Selector struct {
+	settings   *config.Settings
+	machine    Machine
+	thresholds [config.NumCalls][2]int // exact and lossy
+
+	mu        sync.Mutex
+	histories map[dataKind]*history
+}
+
+// New assumes a typical machine.
+func New(s *config.Settings) *Selector {
+	selector := &Selector{settings: s}
+	selector.SetMachine(typical, 1)
+	return selector
+}
+
+// Machine is what the model goes by.
+func (s *Selector) Machine() Machine { return s.machine }
+
+// SetMachine takes the same arguments on all ranks.
+func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
+	s.machine = m
+	least := max(s.settings.MinBytes, 1)
+	for call := range config.NumCalls {
+		for i, lossy := range [2]bool{false, true} {
+			threshold := &s.thresholds[call][i]
+			switch *threshold = least; {
+			case s.settings.Mode == config.Always:
+			case s.settings.Mode == config.Off || m.hopeless(ranksOnHost):
+				*threshold = math.MaxInt
+			case call.SizedByPair():
+				*threshold = m.pairThreshold(call, lossy, ranksOnHost, least)
+			}
+		}
+	}
+}
+
+// Threshold is the least size at which a call may be compressed, or math.MaxInt if
+// none is. In a call that is sized by pair, it is the least size of a pair that is.
+func (s *Selector) Threshold(call config.Call, bound codec.Bound) int {
+	if bound.Kind() == codec.KindExact {
+		return s.thresholds[call][0]
+	}
+	return s.thresholds[call][1]
+}
+
+// forecast is the model's times for a call on data of which nothing is known.
+func (s *Selector) forecast(r *Request, bytes int, hosts *topology.Hosts) (plain, compressed float64) {
+	return s.machine.forecast(loadOf(r.Call, float64(bytes), hosts, r.Direct), r.lossy())
+}

@@ -1,0 +1,132 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/plan"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+var idleTasks = memory.FreeList[Task]{Limit: 256}
+
+var patterns = [config.NumCalls]plan.Pattern{
+	config.Allreduce: plan.Allreduce, config.Reduce: plan.Reduce, config.ReduceScatter: plan.ReduceScatter, config.Bcast: plan.Bcast,
+	config.Allgather: plan.Allgather, config.Allgatherv: plan.Allgather,
+	config.Alltoall: plan.Alltoall, config.Alltoallv: plan.Alltoall, config.Alltoallw: plan.Alltoall,
+	config.Gather: plan.Gather, config.Gatherv: plan.Gather, config.Scatter: plan.Scatter, config.Scatterv: plan.Scatter,
+}
+
+// Start begins a call that was routed here, and posts what it can. It is collective,
+// but never waits. If all ranks share a host, each counts as a host of its own.
+func (c *Comm) Start(r Request, d *Data) *Task {
+	t := c.newTask(r, d)
+	spec := plan.Spec{Pattern: patterns[r.Call.Blocking()], Root: d.Root, MinPieces: r.MinPieces, Direct: r.Direct}
+	if r.Call.SizedByPair() {
+		spec.MinBytes = c.job.Threshold(r.Call, r.Bound)
+	}
+	switch {
+	case spec.Pattern == plan.Bcast:
+		t.in, t.inPlace = append(t.in[:0], t.out...), true
+	case spec.Pattern == plan.ReduceScatter && (d.InPlace || overlapsAny(t.out[0], t.in)):
+		// The result would overwrite terms that have yet to be sent.
+		t.destination, t.out[0] = t.out[0], t.in[c.rank]
+	}
+	if r.Direct {
+		t.form = channel.Whole
+	}
+	t.follow(spec)
+	if spec.Pattern != plan.Bcast || c.rank == d.Root {
+		t.sample()
+	}
+	t.begin()
+	return t
+}
+
+func overlapsAny(b Buffer, others []Buffer) bool {
+	for _, other := range others {
+		if memory.Overlap(b.Bytes, other.Bytes) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Comm) newTask(r Request, d *Data) *Task {
+	t := idleTasks.Take(func() *Task { return new(Task) })
+	t.call = call{comm: c, request: r, inPlace: d.InPlace, effort: c.job.selector.Effort(&r, c.hosts, d.Width)}
+	t.in, t.out = append(t.in[:0], d.In...), append(t.out[:0], d.Out...)
+	if d.Width == 0 {
+		r.Bound = codec.Bound{}
+	}
+	t.executor = executor.Executor{Width: d.Width, Bound: r.Bound, Level: t.effort.Level}
+	t.survey = newSurvey(r.Bound, d.Width)
+	if c.job.counters != nil {
+		t.started = time.Now()
+	}
+	return t
+}
+
+// follow completes a spec, and makes its plan the task's.
+func (t *Task) follow(s plan.Spec) {
+	lengths := func(list []int, parts []Buffer) []int {
+		for _, part := range parts {
+			list = append(list, part.Length)
+		}
+		return list
+	}
+	s.Hosts, s.Rank, s.Width, s.Radix = t.comm.hosts.Compressing(), t.comm.rank, t.executor.Width, selector.Radix
+	s.In, s.Out = lengths(t.plan.In[:0], t.in), lengths(t.plan.Out[:0], t.out)
+	if t.plan = plan.New(s); t.form != channel.Fragments {
+		t.plan.Window = max(t.plan.Rounds, 1)
+	}
+	for len(t.rounds) < t.plan.Window {
+		t.rounds = append(t.rounds, round{})
+	}
+}
+
+func (t *Task) begin() {
+	t.comm.enqueue(t)
+	for t.admit() {
+	}
+}
+
+// Close ends a task that is done, and counts its call. The task must not be used again.
+func (t *Task) Close() (Stats, error) {
+	j, stats := t.comm.job, t.stats
+	t.executor.Release()
+	if !t.finished {
+		return stats, t.comm.err
+	}
+	j.selector.Observe(t.effort, t.encoded.values, t.encoded.frames, t.encoded.time.Seconds())
+	if j.counters != nil && t.plan.Pattern != plan.Transfers {
+		t.count(report.Tally{Calls: 1, Bytes: int64(t.request.Bytes), Time: time.Since(t.started)})
+	}
+	clear(t.in)
+	clear(t.out)
+	t.call, t.plan = call{}, plan.Plan{Spec: plan.Spec{In: t.plan.In, Out: t.plan.Out}}
+	idleTasks.Put(t)
+	return stats, nil
+}
+
+func (t *Task) count(tally report.Tally) {
+	j, longest := t.comm.job, 0
+	for _, parts := range [2][]int{t.plan.In, t.plan.Out} {
+		for _, bytes := range parts {
+			longest = max(longest, bytes)
+		}
+	}
+	switch s := t.stats; {
+	case t.request.Call.SizedByPair() && longest < j.settings.MinBytes:
+		j.counters.AddPassed(t.request.Call, report.TooSmall, tally)
+	case t.effort.Raw || longest < t.plan.MinBytes:
+		j.counters.AddPassed(t.request.Call, report.DidNotPay, tally)
+	default:
+		j.counters.AddCompressed(t.request.Call, report.Compressed{Tally: tally, Raw: s.Raw, Wire: s.Wire, Bound: s.Bound})
+	}
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"math"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/plan"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+)
+
+// Task is one run of a plan. It admits rounds in order, keeps a window of them under
+// way, and retires them in order. Messages may arrive in any order, and no value
+// depends on which.
+type Task struct {
+	call
+	plan    plan.Plan
+	in, out []Buffer
+	rounds  []round // a ring of plan.Window
+	outbox  channel.Outbox
+}
+
+// call is the part of a task that starts afresh.
+type call struct {
+	comm        *Comm
+	request     Request
+	form        channel.Form
+	inPlace     bool
+	destination Buffer // if the output must be moved there at the end
+	effort      selector.Effort
+	executor    executor.Executor
+	survey      survey
+
+	built             int // rounds of the plan
+	admitted, retired int // of those that are not empty
+	queued, finished  bool
+	behind            *Task
+
+	started time.Time
+	stats   Stats
+	encoded struct {
+		values, frames int
+		time           time.Duration
+	}
+}
+
+func (t *Task) fail(err error) {
+	if t.comm.err == nil {
+		t.comm.err = err
+	}
+}
+
+func (t *Task) done() bool { return t.finished || t.comm.err != nil }
+
+// current is the task that must move for this one to.
+func (t *Task) current() *Task {
+	if t.queued {
+		return t.comm.first
+	}
+	return t
+}
+
+// Progress does what can be done now, and reports whether the task is done. It never waits.
+func (t *Task) Progress() bool {
+	for !t.done() && t.current().advance() {
+	}
+	return t.done()
+}
+
+// Wait returns when the task is done.
+func (t *Task) Wait() {
+	for !t.Progress() {
+		// Only several rounds with several stages gain from being polled.
+		if now := t.current(); t.comm.sleeps || t.form != channel.Fragments || now.admitted-now.retired <= 1 {
+			now.block()
+		}
+	}
+}
+
+func (t *Task) round(n int) *round { return &t.rounds[n%t.plan.Window] }
+
+// advance reports whether it did anything.
+func (t *Task) advance() bool {
+	if t.admit() {
+		return true
+	}
+	for n := t.retired; n < t.admitted && !t.done(); n++ {
+		if t.run(t.round(n), poll) {
+			t.retire()
+			return true
+		}
+		if t.form != channel.Fragments { // No rank waits for these rounds.
+			break
+		}
+	}
+	if t.retired < t.admitted || t.built < t.plan.Rounds || t.done() {
+		return false
+	}
+	if t.fail(t.outbox.Reap(false)); t.outbox.Holds(math.MaxInt) {
+		return false
+	}
+	t.finish()
+	return true
+}
+
+// block waits for the oldest transfer. Every rank has admitted the oldest round of
+// any rank, so that one always moves.
+func (t *Task) block() {
+	if t.retired == t.admitted {
+		t.fail(t.outbox.Reap(true))
+		return
+	}
+	t.run(t.round(t.retired), wait)
+	t.retire()
+}
+
+func (t *Task) retire() {
+	for t.retired < t.admitted && t.round(t.retired).done() {
+		t.retired++
+	}
+}
+
+// admit begins the next round if there is room for it, and reports whether it did anything.
+func (t *Task) admit() bool {
+	window := t.plan.Window
+	if t.comm.first != t || t.done() {
+		return false
+	}
+	if t.built == t.plan.Rounds && t.form != channel.Fragments {
+		t.comm.dequeue()
+		return true
+	}
+	if t.built == t.plan.Rounds || t.admitted-t.retired == window {
+		return false
+	}
+	if t.form != channel.Bare {
+		if t.fail(t.outbox.Reap(false)); t.outbox.Holds(t.admitted - 2*window) {
+			return false
+		}
+	}
+	r := t.round(t.admitted)
+	for r.Steps = r.Steps[:0]; len(r.Steps) == 0; t.built++ {
+		if t.built == t.plan.Rounds {
+			return true
+		}
+		t.plan.Build(&r.Round, t.built)
+	}
+	// What a round heard of the range counts from a fixed later one, so timing cannot change a bound.
+	if t.admitted >= window {
+		t.survey.extent.merge(r.extent)
+	}
+	t.outbox.Epoch = t.admitted
+	t.admitted++
+	t.open(r)
+	t.run(r, stop)
+	t.retire()
+	return true
+}
+
+func (t *Task) finish() {
+	if t.destination.Length > 0 {
+		t.move(t.destination, t.out[0])
+	}
+	if t.queued {
+		t.comm.dequeue()
+	}
+	t.finished = t.comm.err == nil
+}
