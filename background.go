@@ -108,6 +108,7 @@ func (k *call) execute() (err error) {
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
 		}
 	}()
+	defer k.dropParts()
 	if err := k.check(); err != nil {
 		return err
 	}

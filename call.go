@@ -150,10 +150,7 @@ func (k *call) exclusively(work func() error) error {
 	defer k.release()
 	k.comm.background.finish(nil)
 	err := work()
-	if k.hasParts {
-		clear(k.comm.parts[0])
-		clear(k.comm.parts[1])
-	}
+	k.dropParts()
 	return failed(k.kind.String(), err)
 }
 

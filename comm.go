@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
@@ -33,7 +33,7 @@ type Comm struct {
 	oneHost      bool
 	concurrent   bool // a second goroutine may use the transport
 	plain        *plain.Comm
-	compressor   *comm.Comm
+	engine       *engine.Comm
 	inCollective atomic.Bool
 	background   background
 
@@ -46,6 +46,8 @@ type Comm struct {
 	lengths []int
 	staged  []byte
 	parts   [2][][]byte
+	single  [2][1][]byte
+	data    engine.Data
 	verdict [1]verdict
 }
 
@@ -82,7 +84,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	}
 	c := &Comm{
 		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true, oneHost: user.Hosts().Count() == 1,
-		plain: plain.New(private), compressor: comm.New(private, j.settings, j.counters),
+		plain: plain.New(private), engine: j.engine.Over(private),
 	}
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {
 		c.native = native
@@ -124,7 +126,10 @@ type Traffic struct {
 
 // Traffic is what this rank has sent so far, on all its communicators. It is
 // not collective. It leaves out the collectives that Skein hands to MPI whole.
-func (c *Comm) Traffic() Traffic { return Traffic(c.user.Traffic()) }
+func (c *Comm) Traffic() Traffic {
+	all, before := c.user.Traffic(), c.job.measuring
+	return Traffic{all.Messages - before.Messages, all.Bytes - before.Bytes}
+}
 
 func checkRank(role string, rank, size int) error {
 	if rank < 0 || rank >= size {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/comm"
+	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -19,17 +19,17 @@ type Transfer[T any] struct {
 //
 // On one host a transfer is one message, straight between the buffers. Between
 // hosts, floating-point data is compressed where that pays, exactly or [Within] a
-// bound; each Exchange learns that from its own batches. Both ends of a transfer
-// must therefore be Exchanges, of the same type. Transfers with the same ranks
-// and tag match in order. They share the communicator's tags with [Send] and [Recv].
+// bound; the sender judges that from the link and from recent data. Both ends of a
+// transfer must therefore be Exchanges, of the same type. Transfers with the same
+// ranks and tag match in order. They share the communicator's tags with [Send] and [Recv].
 //
 // The range of a relative bound is that of all the sends of a batch, so give
 // quantities of different scales an Exchange each.
 type Exchange[T any] struct {
 	comm  *Comm
-	batch *comm.Batch
-	recvs []comm.Transfer
-	sends []comm.Transfer
+	batch *engine.Exchange
+	recvs []engine.Transfer
+	sends []engine.Transfer
 	busy  bool
 }
 
@@ -39,7 +39,7 @@ func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
 	if err := c.checkSend(e, NoRank, 0, opts); err != nil {
 		return nil, failed("NewExchange", err)
 	}
-	return &Exchange[T]{comm: c, batch: comm.NewBatch(c.user, &c.job.settings, BoundOf(opts...), e.width)}, nil
+	return &Exchange[T]{comm: c, batch: c.job.engine.NewExchange(c.user, BoundOf(opts...), e.width)}, nil
 }
 
 // Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].
@@ -59,14 +59,14 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 	return failed("Start", x.batch.Start(x.recvs, x.sends))
 }
 
-func (x *Exchange[T]) convert(list []comm.Transfer, name string, transfers []Transfer[T]) ([]comm.Transfer, error) {
+func (x *Exchange[T]) convert(list []engine.Transfer, name string, transfers []Transfer[T]) ([]engine.Transfer, error) {
 	list = list[:0]
 	for i, t := range transfers {
 		if err := x.comm.checkSend(noElement, t.Rank, t.Tag, nil); err != nil {
 			return list, fmt.Errorf("%s[%d]: %w", name, i, err)
 		}
 		if t.Rank != NoRank {
-			list = append(list, comm.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
+			list = append(list, engine.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
 		}
 	}
 	return list, nil

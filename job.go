@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -19,9 +20,11 @@ const closeGrace = time.Second
 
 // job is what all communicators of one rank share.
 type job struct {
-	ctx      context.Context
-	settings config.Settings
-	counters *report.Counters // nil unless a report is wanted
+	ctx       context.Context
+	settings  config.Settings
+	counters  *report.Counters // nil unless a report is wanted
+	engine    *engine.Job
+	measuring transport.Traffic // what it took to measure the links, which is not the program's
 
 	closing sync.WaitGroup
 	mu      sync.Mutex
@@ -29,7 +32,7 @@ type job struct {
 }
 
 // runRank is one rank's life on any transport.
-func runRank(ctx context.Context, t transport.Comm, settings config.Settings, main func(*Comm) error) error {
+func runRank(ctx context.Context, t transport.Comm, settings config.Settings, pool *channel.Pool, main func(*Comm) error) error {
 	j := &job{ctx: ctx, settings: settings}
 	var reporter transport.Comm // main may close its communicator
 	if settings.Report != "" {
@@ -38,6 +41,10 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, ma
 			return err
 		}
 		j.counters = new(report.Counters)
+	}
+	j.engine = engine.NewJob(&j.settings, j.counters, pool)
+	if err := j.measure(t); err != nil {
+		return err
 	}
 	c, err := newComm(j, t)
 	if err != nil {
@@ -57,6 +64,15 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, ma
 		return nil
 	}
 	return j.writeReport(reporter)
+}
+
+// measure is collective, and comes before the program's first message.
+func (j *job) measure(t transport.Comm) error {
+	before := t.Traffic()
+	err := j.engine.Measure(t)
+	after := t.Traffic()
+	j.measuring = transport.Traffic{Messages: after.Messages - before.Messages, Bytes: after.Bytes - before.Bytes}
+	return err
 }
 
 // free runs the part of a Close that depends on the other ranks, and leaves it to
@@ -89,7 +105,7 @@ func (j *job) forget(window io.Closer) {
 }
 
 func (j *job) writeReport(t transport.Comm) error {
-	document, err := comm.GatherReport(t, &j.settings, j.counters)
+	document, err := engine.GatherReport(t, &j.settings, j.counters)
 	if document != nil {
 		err = document.Write(j.settings.Report)
 	}

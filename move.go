@@ -3,7 +3,6 @@ package skein
 import (
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -77,7 +76,7 @@ func (k *call) bcast() error {
 			return c.native.Bcast(k.dst, k.root)
 		}
 		return c.plain.Bcast(k.dst, k.root)
-	}, func(z *comm.Call) error { return z.Bcast(k.dst, k.root, k.element.width) })
+	}, k.matched)
 }
 
 func (k *call) gather(which config.Call, bytes int, counts []int) error {
@@ -87,7 +86,7 @@ func (k *call) gather(which config.Call, bytes int, counts []int) error {
 	}
 	return k.route(which, bytes,
 		func() error { return k.comm.plain.Gather(parts, k.src, k.root) },
-		func(z *comm.Call) error { return z.Gather(parts, k.src, k.root, k.element.width) })
+		func() (in, out [][]byte) { return k.onePart(1, k.src), parts })
 }
 
 func (k *call) scatter(which config.Call, bytes int, counts []int) error {
@@ -97,13 +96,13 @@ func (k *call) scatter(which config.Call, bytes int, counts []int) error {
 	}
 	return k.route(which, bytes,
 		func() error { return k.comm.plain.Scatter(k.dst, parts, k.root) },
-		func(z *comm.Call) error { return z.Scatter(k.dst, parts, k.root, k.element.width) })
+		func() (in, out [][]byte) { return parts, k.onePart(0, k.dst) })
 }
 
 func (k *call) allgather() error {
 	return k.route(config.Allgather, len(k.dst),
 		func() error { return k.comm.allgatherPlain(k.dst, k.src) },
-		func(z *comm.Call) error { return z.Allgather(k.cut(0, k.dst, nil), k.src, k.element.width) })
+		func() (in, out [][]byte) { return k.onePart(1, k.src), k.cut(0, k.dst, nil) })
 }
 
 func (c *Comm) allgatherPlain(dst, src []byte) error {
@@ -116,9 +115,7 @@ func (c *Comm) allgatherPlain(dst, src []byte) error {
 func (k *call) alltoall() error {
 	return k.route(config.Alltoall, len(k.src),
 		func() error { return k.alltoallPlain(k.dst, k.src) },
-		func(z *comm.Call) error {
-			return z.Alltoall(k.cut(0, k.dst, nil), k.cut(1, k.src, nil), k.element.width)
-		})
+		func() (in, out [][]byte) { return k.cut(1, k.src, nil), k.cut(0, k.dst, nil) })
 }
 
 func (k *call) alltoallPlain(dst, src []byte) error {

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -112,7 +111,7 @@ func (k *call) allgatherv(counts []int) error {
 			starts[rank+1] = starts[rank] + n*k.element.size
 		}
 		return c.plain.Allgather(k.dst, k.src, func(rank int) int { return starts[rank] })
-	}, func(z *comm.Call) error { return z.Allgather(k.cut(0, k.dst, counts), k.src, k.element.width) })
+	}, func() (in, out [][]byte) { return k.onePart(1, k.src), k.cut(0, k.dst, counts) })
 }
 
 // Alltoallv is [Alltoall] for lengths that differ between pairs of ranks.
@@ -129,12 +128,12 @@ func Alltoallv[T any](c *Comm, dst *Parts[T], src Parts[T], opts ...CallOption) 
 		if err := k.alltoallPlain(memory.Bytes(counts), memory.Bytes(src.Counts)); err != nil {
 			return err
 		}
-		out := k.cut(1, k.src, src.Counts) // before fit, which may reuse src.Counts
+		from := k.cut(1, k.src, src.Counts) // before fit, which may reuse src.Counts
 		k.dst = dst.fit(counts, k.src)
-		in := k.cut(0, k.dst, counts)
+		into := k.cut(0, k.dst, counts)
 		return k.route(config.Alltoallv, max(len(k.src), len(k.dst)),
-			func() error { return c.plain.Alltoall(in, out) },
-			func(z *comm.Call) error { return z.Alltoall(in, out, k.element.width) })
+			func() error { return c.plain.Alltoall(into, from) },
+			func() (in, out [][]byte) { return from, into })
 	})
 }
 

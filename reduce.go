@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -137,8 +136,10 @@ func (k *call) normalize(err error) error {
 // that is done in shared memory and nothing is to be compressed or counted.
 func (k *call) runAllreduce() error {
 	c := k.comm
-	if c.meeter == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.MeetingBytes ||
-		!c.oneHost || c.job.counters != nil || !c.compressor.Passes(config.Allreduce, len(k.src)) {
+	if c.meeter == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.MeetingBytes || !c.oneHost || c.job.counters != nil {
+		return k.run(k.allreduce)
+	}
+	if _, passes := c.engine.RuledOut(config.Allreduce, len(k.src)); !passes {
 		return k.run(k.allreduce)
 	}
 	return k.exclusively(func() error { return k.normalize(c.meeter.MeetAndCombine(k.signature(), k.dst, k.src, k.combiner)) })
@@ -154,7 +155,7 @@ func (k *call) allreduce() error {
 			return c.native.Allreduce(k.dst, k.src, k.element.number, ops[k.op].native)
 		}
 		return k.normalize(c.plain.Allreduce(k.dst, k.src, k.reduction()))
-	}, func(z *comm.Call) error { return z.Allreduce(k.dst, k.src, k.element.width) })
+	}, k.matched)
 }
 
 func (k *call) reduce() error {
@@ -164,7 +165,7 @@ func (k *call) reduce() error {
 			return c.native.Reduce(k.dst, k.src, k.element.number, ops[k.op].native, k.root)
 		}
 		return k.normalize(c.plain.Reduce(k.dst, k.src, k.root, k.reduction()))
-	}, func(z *comm.Call) error { return z.Reduce(k.dst, k.src, k.root, k.element.width) })
+	}, k.matched)
 }
 
 func (k *call) reduceScatter() error {
@@ -178,10 +179,5 @@ func (k *call) reduceScatter() error {
 	}
 	return k.route(config.ReduceScatter, len(k.src), func() error {
 		return k.normalize(c.plain.ReduceScatter(k.dst, k.cut(0, k.src, counts), k.reduction()))
-	}, func(z *comm.Call) error {
-		for rank := range counts {
-			counts[rank] *= size
-		}
-		return z.ReduceScatter(k.dst, k.src, counts, k.element.width)
-	})
+	}, func() (in, out [][]byte) { return k.cut(0, k.src, counts), k.onePart(0, k.dst) })
 }

@@ -1,37 +1,78 @@
 package skein
 
 import (
-	"cmp"
+	"time"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// route runs one of a call's two algorithms, as the policy chooses on all ranks
-// alike. bytes is the call's size, as [comm.Request] defines it.
-func (k *call) route(which config.Call, bytes int, plain func() error, compressed func(*comm.Call) error) error {
-	c, counters := k.comm, k.comm.job.counters
+// route makes a call plainly or as a task, as the selector chooses on all ranks alike.
+// bytes is the call's size, as [engine.Request] defines it. parts gives a task its buffers.
+func (k *call) route(which config.Call, bytes int, plain func() error, parts func() (in, out [][]byte)) error {
+	c := k.comm
+	why, passes := c.engine.RuledOut(which, bytes)
 	switch {
 	case k.op != Sum:
-		counters.AddPassed(which, report.Operator, report.Tally{Calls: 1, Bytes: int64(bytes)})
-		return plain()
+		return k.pass(which, bytes, report.Operator, plain)
 	case k.element.width == 0:
-		counters.AddPassed(which, report.Type, report.Tally{Calls: 1, Bytes: int64(bytes)})
-		return plain()
-	case counters == nil && c.compressor.Passes(which, bytes):
+		return k.pass(which, bytes, report.Type, plain)
+	case passes:
+		return k.pass(which, bytes, why, plain)
+	}
+	request := engine.Request{Call: which, Bytes: bytes, Bound: k.bound, Repeatable: true}
+	route, err := c.engine.Begin(request)
+	if err != nil {
+		return err
+	}
+	if !route.Compress {
+		err = k.pass(which, bytes, route.Why, plain)
+	} else {
+		in, out := parts()
+		d := &c.data
+		d.Width, d.Root, d.In, d.Out = k.element.width, k.root, buffers(d.In[:0], in), buffers(d.Out[:0], out)
+		_, err = c.engine.Run(request, d)
+		clear(d.In)
+		clear(d.Out)
+	}
+	if err != nil {
+		return err
+	}
+	return c.engine.End(route)
+}
+
+// pass makes a plain call, and counts it.
+func (k *call) pass(which config.Call, bytes int, why report.Reason, plain func() error) error {
+	counters := k.comm.job.counters
+	if counters == nil {
 		return plain()
 	}
-	chosen := c.compressor.Begin(comm.Request{Call: which, Bytes: bytes, Bound: k.bound, Repeatable: true})
-	if chosen.Plain() {
-		return cmp.Or(plain(), chosen.End())
+	start := time.Now()
+	err := plain()
+	counters.AddPassed(which, why, report.Tally{Calls: 1, Bytes: int64(bytes), Time: time.Since(start)})
+	return err
+}
+
+func buffers(list []engine.Buffer, parts [][]byte) []engine.Buffer {
+	for _, part := range parts {
+		list = append(list, engine.Direct(part))
 	}
-	return cmp.Or(compressed(chosen), chosen.End())
+	return list
 }
 
 // nativeFor reports whether the transport's own collectives take that many bytes.
 func (c *Comm) nativeFor(bytes int) bool { return c.native != nil && bytes <= transport.NativeLimit }
+
+// onePart is a list of parts that has buf alone. It is one of two that last until the next collective.
+func (k *call) onePart(list int, buf []byte) [][]byte {
+	k.comm.single[list][0], k.hasParts = buf, true
+	return k.comm.single[list][:]
+}
+
+// matched is the parts of a call with one input and one output.
+func (k *call) matched() (in, out [][]byte) { return k.onePart(1, k.src), k.onePart(0, k.dst) }
 
 // cut divides buf into one part per rank, of counts values each or else all
 // equal. The list is one of two that last until the next collective.
@@ -49,4 +90,13 @@ func (k *call) cut(list int, buf []byte, counts []int) [][]byte {
 	}
 	k.hasParts = true
 	return c.parts[list]
+}
+
+// dropParts lets go of the caller's buffers.
+func (k *call) dropParts() {
+	if c := k.comm; k.hasParts {
+		clear(c.parts[0])
+		clear(c.parts[1])
+		clear(c.single[:])
+	}
 }

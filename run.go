@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/internal/transport/local"
@@ -53,8 +54,9 @@ func runLocal(ctx context.Context, ranks int, settings config.Settings, main fun
 	if ranks < 1 || ranks > maxLocalRanks {
 		return fmt.Errorf("the rank count %d is outside 1 to %d", ranks, maxLocalRanks)
 	}
+	pool := channel.NewPool(false)
 	return local.Run(ctx, ranks, local.Options{Check: settings.Check}, func(t transport.Comm) error {
-		err := runRank(local.Context(t), t, settings, main)
+		err := runRank(local.Context(t), t, settings, pool, main)
 		// Every rank hears of one rank's fault, and any may be the first to return it.
 		if heard, ok := errors.AsType[*RankError](err); ok && heard.culprit != nil {
 			return &transport.RankError{Rank: *heard.culprit, Err: err}

@@ -6,11 +6,19 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"sync/atomic"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
+)
+
+var (
+	mpiPool = channel.NewPool(true)
+	// lastWrapped spares a program that wraps many communicators from measuring its links each time.
+	lastWrapped atomic.Pointer[engine.Job]
 )
 
 func runMPI(ctx context.Context, settings config.Settings, main func(*Comm) error) error {
@@ -37,7 +45,7 @@ func runMPI(ctx context.Context, settings config.Settings, main func(*Comm) erro
 		}
 	}()
 	if err = compareSettings(t, &settings); err == nil {
-		err = runRank(ctx, t, settings, main)
+		err = runRank(ctx, t, settings, mpiPool, main)
 	}
 	if err != nil {
 		return err
@@ -54,7 +62,7 @@ func runMPI(ctx context.Context, settings config.Settings, main func(*Comm) erro
 
 // compareSettings is collective. It fails on the ranks whose settings are not rank 0's.
 func compareSettings(t transport.Comm, s *config.Settings) error {
-	first, err := comm.FirstSettings(t, s)
+	first, err := engine.FirstSettings(t, s)
 	if err != nil {
 		return err
 	}
@@ -90,12 +98,21 @@ func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error
 	if err := compareSettings(t, &settings); fault == nil {
 		fault = err
 	}
-	c, err := newComm(&job{ctx: ctx, settings: settings}, t)
+	j := &job{ctx: ctx, settings: settings}
+	j.engine = engine.NewJob(&j.settings, nil, mpiPool)
+	c, err := newComm(j, t)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.Agree(fault); err != nil {
 		return nil, errors.Join(err, c.Close())
+	}
+	j.engine.Inherit(lastWrapped.Load())
+	if err := j.measure(c.private); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	if !c.oneHost {
+		lastWrapped.Store(j.engine)
 	}
 	return c, nil
 }

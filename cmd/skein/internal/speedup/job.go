@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
@@ -28,13 +28,14 @@ type job[T codec.Float] struct {
 	count int // values in a rank's input; a multiple of the ranks
 	in    []T
 	out   []T
+	stats engine.Stats // of the last compressed call
 }
 
 // rank is one rank's ways to communicate.
 type rank struct {
 	t      transport.Comm
 	plain  *plain.Comm
-	engine *collective.Engine
+	engine *engine.Comm
 }
 
 func newJob[T codec.Float](r *rank, call config.Call, field []T, bytes int) *job[T] {
@@ -77,27 +78,29 @@ func (j *job[T]) parts(buf []byte) [][]byte {
 	return slices.Collect(slices.Chunk(buf, len(buf)/j.t.Size()))
 }
 
-func (j *job[T]) runCompressed(b codec.Bound, l codec.Level) error {
-	e, dst, src := j.engine, memory.Bytes(j.out), memory.Bytes(j.in)
-	o := collective.Options{Bound: b, Level: l, Width: memory.SizeOf[T]()}
-	switch j.call {
-	case config.Allreduce:
-		return e.Allreduce(dst, src, o)
-	case config.Reduce:
-		return e.Reduce(dst, src, root, o)
-	case config.ReduceScatter:
-		return e.ReduceScatter(dst, src, slices.Repeat([]int{len(dst)}, j.t.Size()), o)
-	case config.Bcast:
-		return e.Bcast(dst, root, o)
-	case config.Allgather:
-		return e.Allgather(j.parts(dst), src, o)
-	case config.Alltoall:
-		return e.Alltoall(j.parts(dst), j.parts(src), o)
-	case config.Gather:
-		return e.Gather(j.parts(dst), src, root, o)
-	default:
-		return e.Scatter(dst, j.parts(src), root, o)
+// buffers is buf whole, or with each set, cut into a part for each rank.
+func (j *job[T]) buffers(buf []T, each bool) (list []engine.Buffer) {
+	parts := [][]byte{memory.Bytes(buf)}
+	if each {
+		parts = j.parts(parts[0])
 	}
+	for _, part := range parts {
+		list = append(list, engine.Direct(part))
+	}
+	return list
+}
+
+func (j *job[T]) runCompressed(b codec.Bound, l codec.Level) (err error) {
+	r := engine.Request{Call: j.call, Bytes: j.count * memory.SizeOf[T](), Bound: b, Force: engine.ForceFast}
+	if l == codec.Dense {
+		r.Force = engine.ForceDense
+	}
+	j.stats, err = j.engine.Run(r, &engine.Data{
+		Width: memory.SizeOf[T](), Root: root,
+		In:  j.buffers(j.in, j.call == config.ReduceScatter || j.call == config.Alltoall || j.call == config.Scatter),
+		Out: j.buffers(j.out, j.call == config.Allgather || j.call == config.Alltoall || j.call == config.Gather),
+	})
+	return err
 }
 
 // runPlain makes MPI's own call where the transport offers it, as the library does.

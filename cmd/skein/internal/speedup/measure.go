@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/collective"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/data/datafile"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
@@ -53,7 +54,9 @@ func (c Case) Right() bool {
 
 // Run is collective. It gives each case to done, on all ranks, when it is measured.
 func (s Sweep) Run(t transport.Comm, done func(Case)) error {
-	r := &rank{t, plain.New(t), collective.NewEngine(t)}
+	_, goroutines := t.(transport.Sleeper)
+	settings := config.Default()
+	r := &rank{t, plain.New(t), engine.NewJob(&settings, nil, channel.NewPool(!goroutines)).Over(t)}
 	if s.Field.Float32 != nil {
 		return sweep(s, r, s.Field.Float32, done)
 	}
@@ -120,8 +123,7 @@ func (j *job[T]) inspect(c *Case, path int, call func() error) error {
 	if c.Paths[path].LargestError = worst[0]; err != nil || path == 0 {
 		return err
 	}
-	stats := j.engine.Stats()
-	sent, err := j.agree(transport.Sum, float64(stats.Raw), float64(stats.Wire))
+	sent, err := j.agree(transport.Sum, float64(j.stats.Raw), float64(j.stats.Wire))
 	c.Paths[0].WireBytes, c.Paths[path].WireBytes = int64(sent[0]), int64(sent[1])
 	return err
 }
