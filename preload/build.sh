@@ -12,7 +12,7 @@ work=$(mktemp -d "$out/.build.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
 # shellcheck disable=SC2086 # These hold several words.
-${CC:-cc} -O2 -std=gnu11 -Wall -Wextra -fPIC -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
+${CC:-cc} -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
   -shared -o "$work/libskein.so" shim/*.c ${LDFLAGS:-} -ldl -lpthread
 cp "$work/libskein.so" "$work/libadacomp.so"
 

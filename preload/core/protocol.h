@@ -6,37 +6,75 @@
 
 typedef uintptr_t word;
 
+// In the order of config.Call. The non-blocking and persistent forms follow, in the same order.
 enum kind {
   ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, ALLGATHER, ALLGATHERV,
   ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV, KINDS
+};
+enum form { BLOCKING, NON_BLOCKING, PERSISTENT };
+enum { CALLS = 2 * KINDS };
+
+// Why a call is not compressed, in the order of report.Reason.
+enum reason {
+  TOO_SMALL, ONE_HOST, DID_NOT_PAY, TYPE, OPERATOR, INTERCOMMUNICATOR, OFF, OTHER, NO_PROGRESS,
+  REASONS, NO_REASON = REASONS
+};
+
+// The value of our attribute on a datatype that is not in the table of predefined ones.
+struct derived {
+  int64_t size;
+  word core; // The core's handle for its description, or 0.
 };
 
 // The send or the receive arguments of a call.
 struct side {
   word buffer, type;
   int64_t count;
-  int varying;          // There is a count for each rank instead.
-  word counts, offsets; // Arrays of int, or of int64_t in a wide call.
+  int varying;             // There is a count for each rank instead.
+  word counts, offsets;    // Arrays of int, or of int64_t in a wide call.
+  word rest;               // In a split call, the counts that were left to MPI.
+  struct derived *derived; // Null if the type is predefined or invalid, or the side is empty.
 };
 
 // The value of our attribute on a communicator of the program's.
 struct communicator {
   word core; // The core's handle for its own state.
-  int size;
-  int passes; // The core need not see any call on it.
-  // By kind and by the bit length of the size: how many more calls the policy leaves plain.
-  // All ranks count down together.
-  uint32_t leases[KINDS][64];
+  int rank, size;
+  enum reason obstacle; // To every call on it.
+  int one_host;         // Only AdaComp's rules can compress on it.
+  int passes;           // No call on it is compressed or counted.
+  int agreed;           // Its ranks know each other's context numbers.
+  uint8_t *remote;      // By rank: whether a large pair with it is compressed.
+  // By kind and by the bit length of the size: how many more blocking calls the selector
+  // leaves plain. All ranks count down together.
+  uint32_t leases[KINDS][65];
+};
+
+// What a non-blocking call of MPI's own needs until it completes.
+struct inner {
+  word request;
+  void *counts, *narrowed; // From malloc.
 };
 
 struct call {
   enum kind kind;
-  int wide; // A _c form.
+  enum form form;
+  int index; // Its config.Call.
+  int wide;  // A _c form.
   struct side send, recv;
-  word op, comm;
-  int root, error;
-  int64_t bytes;               // As the shim reckoned them; 0 if it could not.
-  struct communicator *state; // Null until the core has seen comm.
+  word op, comm, request;
+  int root;
+  int64_t bytes; // As engine.Request defines them; negative if MPI would refuse the call.
+  struct communicator *state;
+
+  // A split call is an Alltoallv, a Gatherv or a Scatterv whose small pairs MPI moves.
+  int split;
+  struct inner inner;
+  int large_pairs; // This rank has some.
+
+  // The core sets these.
+  enum reason why; // If it leaves the call to MPI.
+  word persistent; // Its handle for a persistent call that it took.
 };
 
 // How start-up went.
@@ -45,17 +83,19 @@ enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
 // What the shim does once the core has begun a call.
 enum next { RETURN, CALL_MPI, CALL_MPI_THEN_END };
 
-// Where only pairs of ranks know their sizes, one count serves all calls of the kind.
 static inline uint32_t *lease_for(struct communicator *c, enum kind kind, int64_t bytes) {
-  const int sized = kind != ALLTOALLV && kind != GATHERV && kind != SCATTERV && bytes > 0;
-  return &c->leases[kind][sized ? 64 - __builtin_clzll(bytes) : 0];
+  return &c->leases[kind][bytes ? 64 - __builtin_clzll(bytes) : 0];
 }
 
 enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };
 
-struct type_size {
+struct predefined {
   word type;
-  int64_t size;
+  int32_t size, summable;
+};
+
+struct tally {
+  int64_t calls, bytes, nanoseconds;
 };
 
 // What the shim needs to pass calls through by itself.
@@ -63,27 +103,31 @@ struct shared {
   // The shim sets these.
   int as_adacomp;
   void (*waiting)(int);
-  int (*decline_copy)(word comm, int key, void *unused, void *state, void *copy, int *copied);
-  int (*forget)(word comm, int key, struct communicator *state, void *unused);
-  int64_t sends, sent_bytes;
+  int (*progress)(void); // For MPI to call whenever it makes progress itself.
 
   // The core sets these.
   const char *warning; // About an unknown MPI.
-  int engaged;   // Any call may need the core.
-  int watching;  // Every collective does, to be counted or printed.
-  int counting;  // Sends are counted.
-  int key, world_size, proc_null;
-  int64_t min_bytes;
-  word handle_mask, in_place, comm_null, sum;
+  uint32_t engaged;    // A bit for each call that may be compressed or must be seen.
+  int pending;         // The number of requests that only the core can complete.
+  int counting;        // There is a report.
+  int threaded;        // Several threads may be in MPI at once.
+  int off;             // The mode.
+  int may_pay;         // Some call may be compressed.
+  int adacomp, adacomp_verbose;
+  int world_size, proc_null;
+  int64_t min_bytes, adacomp_min_bytes;
+  int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
+  int64_t quick_below[CALLS]; // Smaller calls need not be seen.
+  word handle_mask, in_place, comm_null, comm_world, sum, float_type;
   word quiet_comm; // Errors on it are returned.
-  int (*get_attr)(word comm, int key, struct communicator **state, int *found);
-  int (*pack_size)(int count, word type, word comm, int *size);
-  int (*type_size)(word type, int64_t *size);
-  struct type_size types[TYPE_SLOTS]; // The common predefined ones.
+  struct predefined types[TYPE_SLOTS];
+
+  // The shim counts these, and the core reads them in MPI_Finalize.
+  struct tally sends, passed[CALLS][REASONS];
 };
 
 // The slot that holds a type, or else the empty one where it belongs.
-static inline struct type_size *type_slot(struct shared *s, word type) {
+static inline struct predefined *type_slot(struct shared *s, word type) {
   uint64_t i = type * 0x9e3779b97f4a7c15u >> (64 - TYPE_SLOT_BITS);
   while (s->types[i].type != type && s->types[i].type) i = (i + 1) % TYPE_SLOTS;
   return &s->types[i];

@@ -1,5 +1,4 @@
-// Keeping Go and the program from disturbing each other.
-#include "shim.h"
+#include "process.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -7,7 +6,6 @@
 
 #define GO_TIMER_SLACK_NS 5000000L
 
-_Thread_local int nested;
 static _Thread_local struct visit *current;
 static _Thread_local int visited;
 
@@ -42,12 +40,13 @@ static void hold_signals(sigset_t *previous) {
   pthread_sigmask(SIG_BLOCK, &held, previous);
 }
 
-// While the core waits in MPI it is on the thread's own stack, and signals may come.
 void waiting(int on) {
   if (!current) return;
   if (on) pthread_sigmask(SIG_SETMASK, &current->mask, NULL);
   else hold_signals(NULL);
 }
+
+int in_go(void) { return current != NULL; }
 
 void enter_go(struct visit *v) {
   hold_signals(&v->mask);

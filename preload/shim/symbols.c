@@ -1,13 +1,11 @@
-// Finding what else the process has loaded.
-#include "shim.h"
+#include "symbols.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <pthread.h>
 #include <string.h>
 
-static void *object_of(void *address) {
+void *object_of(void *address) {
   Dl_info info;
   return address && dladdr(address, &info) ? info.dli_fbase : NULL;
 }
@@ -42,21 +40,38 @@ void *find(const char *name) {
   return found;
 }
 
-void resolve(struct next_in_line *next, const char *pmpi_name, void *narrowed) {
-  void *real = find(pmpi_name), *front = find(pmpi_name + 1);
-  const int stem = strlen(pmpi_name) - strlen("_c");
-  if (!real && !front && !strcmp(pmpi_name + stem, "_c")) {
-    char int_name[64];
-    snprintf(int_name, sizeof int_name, "%.*s", stem, pmpi_name);
-    if ((next->int_form = find(int_name))) real = narrowed;
-  }
-  if (!real && !front) {
-    fprintf(stderr, "skein: the program called %s, which no library of its own defines\n", pmpi_name + 1);
-    exit(127);
-  }
-  // A serial stand-in for MPI has only the MPI_ names.
-  next->front = object_of(front) == object_of(real) ? NULL : front;
-  __atomic_store_n(&next->real, real ? real : front, __ATOMIC_RELEASE);
+static struct mpi functions;
+
+static void find_functions(void) {
+  functions = (struct mpi){
+      .comm_rank = find("PMPI_Comm_rank"),
+      .comm_size = find("PMPI_Comm_size"),
+      .comm_remote_size = find("PMPI_Comm_remote_size"),
+      .comm_test_inter = find("PMPI_Comm_test_inter"),
+      .comm_create_keyval = find("PMPI_Comm_create_keyval"),
+      .comm_get_attr = find("PMPI_Comm_get_attr"),
+      .comm_set_attr = find("PMPI_Comm_set_attr"),
+      .type_create_keyval = find("PMPI_Type_create_keyval"),
+      .type_get_attr = find("PMPI_Type_get_attr"),
+      .type_set_attr = find("PMPI_Type_set_attr"),
+      .type_size = find("PMPI_Type_size_x"),
+      .pack_size = find("PMPI_Pack_size"),
+      .test = find("PMPI_Test"),
+      .testall = find("PMPI_Testall"),
+      .testany = find("PMPI_Testany"),
+      .testsome = find("PMPI_Testsome"),
+  };
+}
+
+const struct mpi *mpi(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, find_functions);
+  return &functions;
+}
+
+int decline_copy(word handle, int key, void *unused, void *value, void *copy, int *copied) {
+  (void)handle, (void)key, (void)unused, (void)value, (void)copy;
+  return *copied = 0;
 }
 
 static int has_go_note(struct dl_phdr_info *info, size_t size, void *data) {

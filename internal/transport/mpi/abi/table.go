@@ -102,6 +102,7 @@ const (
 	Undefined
 	InPlace
 	ThreadMultiple
+	TagUB
 	ErrTruncate
 	CombinerNamed
 	CombinerDup
@@ -131,6 +132,7 @@ var constants = [Constants]struct {
 	Undefined:             {"MPI_UNDEFINED", [3]int{-32766, -32766, -32766}},
 	InPlace:               {"MPI_IN_PLACE", [3]int{1, -1, 1}},
 	ThreadMultiple:        {"MPI_THREAD_MULTIPLE", [3]int{3, 3, 4096}},
+	TagUB:                 {"MPI_TAG_UB", [3]int{0, 0x64400001, 501}},
 	ErrTruncate:           {"MPI_ERR_TRUNCATE", [3]int{15, 14, 15}},
 	CombinerNamed:         {"MPI_COMBINER_NAMED", [3]int{0, 1, 101}},
 	CombinerDup:           {"MPI_COMBINER_DUP", [3]int{1, 2, 102}},

@@ -39,6 +39,7 @@ const (
 	GroupFree
 	GroupTranslateRanks
 	Iallgather
+	Iallreduce
 	Ibarrier
 	Improbe
 	Imrecv
@@ -51,6 +52,7 @@ const (
 	PackSize
 	Put
 	QueryThread
+	RecvInit
 	Reduce
 	Send
 	Test
@@ -105,6 +107,7 @@ var functionNames = [functions]string{
 	GroupFree:           "Group_free",
 	GroupTranslateRanks: "Group_translate_ranks",
 	Iallgather:          "Iallgather",
+	Iallreduce:          "Iallreduce",
 	Ibarrier:            "Ibarrier",
 	Improbe:             "Improbe",
 	Imrecv:              "Imrecv",
@@ -117,6 +120,7 @@ var functionNames = [functions]string{
 	PackSize:            "Pack_size",
 	Put:                 "Put",
 	QueryThread:         "Query_thread",
+	RecvInit:            "Recv_init",
 	Reduce:              "Reduce",
 	Send:                "Send",
 	Test:                "Test",

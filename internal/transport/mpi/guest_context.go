@@ -1,0 +1,147 @@
+//go:build cgo && linux
+
+package mpi
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/memory/libc"
+	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+)
+
+// ReservedTags is the number of tags, at either end of those that every MPI has, that no context takes.
+const ReservedTags = 1024
+
+const noTag = -1
+
+var errNoMemory = errors.New("no memory for a message")
+
+// numbers hands out runs of the private communicator's tags, each named by its first.
+type numbers struct {
+	tags, largestTag int
+
+	mu   sync.Mutex
+	next int
+	free []int
+}
+
+// take gives noTag if there are no more.
+func (n *numbers) take() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if last := len(n.free) - 1; last >= 0 {
+		first := n.free[last]
+		n.free = n.free[:last]
+		return first
+	}
+	first := max(n.next, ReservedTags)
+	if first <= transport.MaxTag && first+n.tags-1 > transport.MaxTag-ReservedTags {
+		first = transport.MaxTag + 1
+	}
+	if first+n.tags-1 > n.largestTag {
+		return noTag
+	}
+	n.next = first + n.tags
+	return first
+}
+
+func (n *numbers) give(first int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.free = append(n.free, first)
+}
+
+// Context carries the messages of one group on the private communicator, apart from all
+// others. Each rank picks the tags that it receives under, so no two need have the same
+// ones free. It has messages only once it is agreed.
+type Context struct {
+	*Group
+	guest     *Guest
+	handle    uintptr // of the program's communicator, for the collective methods
+	meanwhile func()
+	firstTags []int32 // by rank
+}
+
+// NewContext does not communicate. The collective methods work on the program's own
+// communicator, so they belong inside its blocking calls. They call meanwhile as they wait.
+func (g *Guest) NewContext(group *Group, handle uintptr, meanwhile func()) *Context {
+	return &Context{Group: group, guest: g, handle: handle, meanwhile: meanwhile}
+}
+
+// Agree is collective. It reports false, on all ranks, if any has no tags left.
+func (c *Context) Agree() (bool, error) {
+	w := c.guest.world
+	buf := libc.Alloc(4 * (1 + len(c.members)))
+	if buf == nil {
+		return false, errNoMemory
+	}
+	defer libc.Free(buf)
+	own, tags := c.guest.numbers.take(), memory.View[int32](buf)
+	tags[0] = int32(own)
+	t := w.Handle(abi.Int32)
+	err := c.collective(libmpi.Iallgather, addressOf(buf), 1, t, addressOf(buf[4:]), 1, t, c.handle)
+	if err == nil && !slices.Contains(tags, noTag) {
+		c.firstTags = slices.Clone(tags[1:])
+		return true, nil
+	}
+	if own != noTag {
+		c.guest.numbers.give(own)
+	}
+	return false, err
+}
+
+// Close gives this rank's tags back. It must have received all that was sent to it.
+func (c *Context) Close() {
+	if c.firstTags != nil {
+		c.guest.numbers.give(int(c.firstTags[c.Rank]))
+		c.firstTags = nil
+	}
+}
+
+// Max is collective, and replaces each value by its largest over the ranks.
+func (c *Context) Max(values []int64) error { return c.allreduce(values, abi.Max) }
+
+// Sum is collective, and replaces each value by its sum over the ranks.
+func (c *Context) Sum(values []int64) error { return c.allreduce(values, abi.Sum) }
+
+func (c *Context) allreduce(values []int64, op abi.Handle) error {
+	w, buf := c.guest.world, libc.Alloc(8*len(values))
+	if buf == nil {
+		return errNoMemory
+	}
+	defer libc.Free(buf)
+	copy(memory.View[int64](buf), values)
+	err := c.collective(libmpi.Iallreduce, uintptr(w.Constant(abi.InPlace)), addressOf(buf), uintptr(len(values)),
+		w.Handle(abi.Int64), w.Handle(op), c.handle)
+	copy(values, memory.View[int64](buf))
+	return err
+}
+
+func (c *Context) collective(f libmpi.Function, args ...uintptr) error {
+	w := c.guest.world
+	request, err := w.New(f, args...)
+	for done := false; err == nil && !done; c.meanwhile() {
+		done, err = c.guest.Test(request)
+	}
+	return err
+}
+
+// Isend is as [transport.Comm]'s.
+func (c *Context) Isend(buf []byte, to, tag int) (transport.Request, error) {
+	return c.guest.world.Isend(buf, c.members[to], int(c.firstTags[to])+tag)
+}
+
+// Issend is as [transport.Comm]'s.
+func (c *Context) Issend(buf []byte, to, tag int) (transport.Request, error) {
+	return c.guest.world.Issend(buf, c.members[to], int(c.firstTags[to])+tag)
+}
+
+// Irecv takes no wildcards, and its status has the private communicator's source and tag.
+func (c *Context) Irecv(buf []byte, from, tag int) (transport.Request, error) {
+	return c.guest.world.Irecv(buf, c.members[from], int(c.firstTags[c.Rank])+tag)
+}

@@ -1,0 +1,85 @@
+// The slow path of the collectives, in all three forms: it gives a call to MPI, to the
+// core, or part of it to each.
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "communicators.h"
+#include "core.h"
+#include "counters.h"
+#include "examine.h"
+#include "pairs.h"
+#include "requests.h"
+#include "slow.h"
+
+static int64_t now(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec * 1000000000 + t.tv_nsec;
+}
+
+// Makes MPI's own call. tally is where it counts, or null.
+static int pass(struct hook *h, arguments a, struct call *call, struct tally *tally) {
+  void *narrowed = NULL;
+  const int error = call_mpi(h, a, &narrowed);
+  if (call->form != PERSISTENT && tally) count_call(tally, call->bytes);
+  if (error || (!narrowed && call->form != PERSISTENT) || !core_is_running()) return error;
+  const word request = handle_at(call->request);
+  if (call->form == NON_BLOCKING) {
+    call->inner = (struct inner){.request = request, .narrowed = narrowed};
+    core_watch(call);
+  } else if (tally || narrowed) {
+    list_request((struct request){.handle = request, .tally = tally, .bytes = call->bytes, .narrowed = narrowed});
+  }
+  return 0;
+}
+
+// Reading the clock costs more than a small call, so only those that might have paid are timed.
+static int pass_for(enum reason why, struct hook *h, arguments a, struct call *call) {
+  struct tally *tally = shared.counting ? &shared.passed[call->index][why] : NULL;
+  const int printed = shared.adacomp_verbose && adacomp_covers(call);
+  if (!printed && !(tally && why == DID_NOT_PAY && call->form == BLOCKING)) return pass(h, a, call, tally);
+  const int64_t start = now();
+  const int error = pass(h, a, call, tally);
+  const int64_t elapsed = now() - start;
+  if (tally) add(&tally->nanoseconds, elapsed);
+  if (printed) core_print_raw(call, elapsed);
+  return error;
+}
+
+static int offer(struct hook *h, arguments a, struct call *call) {
+  const enum next next = core_begin(call);
+  if (next == RETURN) {
+    if (call->form == PERSISTENT) list_request((struct request){.handle = handle_at(call->request), .persistent = call->persistent});
+    return 0;
+  }
+  const int error = pass_for(call->why, h, a, call);
+  if (next == CALL_MPI_THEN_END) core_end(call);
+  return error;
+}
+
+// Every rank makes MPI's call first. The core declines the rest only for invalid arguments,
+// which MPI then refuses.
+static int offer_large_pairs(struct hook *h, arguments a, struct call *call) {
+  word rest[1 + MAX_ARGUMENTS];
+  memcpy(rest, a, (1 + h->length) * sizeof *a);
+  split(call, h, rest);
+  int error = call_mpi(h, rest, &call->inner.narrowed);
+  if (!error && call->form == NON_BLOCKING) call->inner.request = handle_at(call->request);
+  if (!error) error = offer(h, a, call);
+  if (!call->inner.request) free(call->inner.counts); // Otherwise they are the core's.
+  return error;
+}
+
+int collective(struct hook *h, arguments a) {
+  struct call call;
+  describe(&call, h, a);
+  if (!(shared.engaged & 1u << call.index) || nested || !call.comm || call.comm == shared.comm_null) return pass(h, a, &call, NULL);
+  if (!(call.state = remembered(call.comm))) {
+    const int error = look_up(call.comm, &call.state);
+    if (error) return error;
+  }
+  const enum reason why = examine(&call);
+  if (why != NO_REASON) return pass_for(why, h, a, &call);
+  return sized_by_pair(call.kind) && call.form != PERSISTENT ? offer_large_pairs(h, a, &call) : offer(h, a, &call);
+}

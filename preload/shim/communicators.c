@@ -1,0 +1,55 @@
+#include "communicators.h"
+
+#include <stdlib.h>
+
+#include "core.h"
+#include "slow.h"
+#include "symbols.h"
+
+unsigned long communicators_freed;
+_Thread_local struct last_communicator last_communicator;
+static int key;
+
+// MPI calls this as it frees a communicator that has our attribute.
+static int forget(word comm, int our_key, struct communicator *state, void *unused) {
+  (void)comm, (void)our_key, (void)unused;
+  __atomic_add_fetch(&communicators_freed, 1, __ATOMIC_RELAXED);
+  if (core_is_running()) core_forget(state->core);
+  free(state);
+  return 0;
+}
+
+static int attach(word comm, const struct communicator *same_group, struct communicator **state) {
+  *state = core_attach(comm, same_group);
+  return mpi()->comm_set_attr(comm, key, *state);
+}
+
+int look_up(word comm, struct communicator **state) {
+  const unsigned long freed = __atomic_load_n(&communicators_freed, __ATOMIC_RELAXED);
+  int found = 0, error = mpi()->comm_get_attr(comm, key, state, &found);
+  if (!error && !found) error = attach(comm, NULL, state);
+  if (!error) last_communicator = (struct last_communicator){freed, comm, *state};
+  return error;
+}
+
+// The ranks of a new communicator are all here, so they can agree on its context without
+// waiting for more than they have. A non-blocking call could not.
+static int introduce(word comm, const struct communicator *same_group) {
+  struct communicator *state;
+  const int error = attach(comm, same_group, &state);
+  if (!error && state->obstacle == NO_REASON && !state->one_host) core_agree(state);
+  return error;
+}
+
+void start_communicators(void) {
+  mpi()->comm_create_keyval(decline_copy, forget, &key, NULL);
+  if (shared.may_pay) introduce(shared.comm_world, NULL);
+}
+
+int construct(struct hook *h, arguments a) {
+  int error = call_mpi(h, a, NULL);
+  if (error || nested || !shared.may_pay || handle_at(a[h->made]) == shared.comm_null) return error;
+  struct communicator *parent = NULL;
+  if (h->same_group && (error = look_up(a[h->comm] & shared.handle_mask, &parent))) return error;
+  return introduce(handle_at(a[h->made]), parent);
+}

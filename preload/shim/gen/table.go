@@ -1,0 +1,166 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// hook is one function of MPI that the shim defines.
+type hook struct {
+	name       string // with its prefix, but without the P
+	parameters string // their names, which give their types and roles
+	quick      string // a C condition under which MPI gets the call at once, or empty
+	slow       string // a function of slow.h
+	wide       bool
+	fields     []string // more of its struct hook
+}
+
+// ints are the parameters that are C ints. counts are too, except in a _c form. All others are words.
+var (
+	ints = strings.Fields(`root dest source tag send_tag recv_tag required color key split_type dimensions reorder
+		nodes in_degree out_degree high length`)
+	counts = strings.Fields("count send_count recv_count")
+)
+
+// roles gives the fields of struct hook that hold a parameter's position.
+var roles = map[string][]string{
+	"buffer": {"send.buffer", "recv.buffer"}, "count": {"send.count", "recv.count"}, "type": {"send.type", "recv.type"},
+	"send": {"send.buffer"}, "send_count": {"send.count"}, "send_type": {"send.type"},
+	"recv": {"recv.buffer"}, "recv_count": {"recv.count"}, "recv_type": {"recv.type"},
+	"send_counts": {"send.counts"}, "send_offsets": {"send.offsets"},
+	"recv_counts": {"recv.counts"}, "recv_offsets": {"recv.offsets"},
+	"op": {"op"}, "root": {"root"}, "dest": {"peer"}, "comm": {"comm"}, "request": {"request"}, "made": {"made"},
+}
+
+// collectives has, in small, a test of quick.h, where CALL and WIDE depend on the form.
+var collectives = []struct{ name, kind, parameters, small string }{
+	{"Allreduce", "ALLREDUCE", "send recv count type op comm", "is_small(CALL, count, type)"},
+	{"Reduce", "REDUCE", "send recv count type op root comm", "is_small(CALL, count, type)"},
+	{"Reduce_scatter_block", "REDUCE_SCATTER", "send recv count type op comm", "is_small_for_all(CALL, count, type, comm)"},
+	{"Reduce_scatter", "REDUCE_SCATTER", "send recv recv_counts type op comm", "is_small_in_all(CALL, recv_counts, WIDE, type, comm)"},
+	{"Bcast", "BCAST", "buffer count type root comm", "is_small(CALL, count, type)"},
+	{
+		"Allgather", "ALLGATHER", "send send_count send_type recv recv_count recv_type comm",
+		"is_small_for_all(CALL, recv_count, recv_type, comm)",
+	},
+	{
+		"Allgatherv", "ALLGATHERV", "send send_count send_type recv recv_counts recv_offsets recv_type comm",
+		"is_small_in_all(CALL, recv_counts, WIDE, recv_type, comm)",
+	},
+	{
+		"Alltoall", "ALLTOALL", "send send_count send_type recv recv_count recv_type comm",
+		"is_small_for_all(CALL, recv_count, recv_type, comm)",
+	},
+	{"Alltoallv", "ALLTOALLV", "send send_counts send_offsets send_type recv recv_counts recv_offsets recv_type comm", ""},
+	{
+		"Gather", "GATHER", "send send_count send_type recv recv_count recv_type root comm",
+		"is_small_part(CALL, send, send_count, send_type, recv_count, recv_type)",
+	},
+	{"Gatherv", "GATHERV", "send send_count send_type recv recv_counts recv_offsets recv_type root comm", ""},
+	{
+		"Scatter", "SCATTER", "send send_count send_type recv recv_count recv_type root comm",
+		"is_small_part(CALL, recv, recv_count, recv_type, send_count, send_type)",
+	},
+	{"Scatterv", "SCATTERV", "send send_counts send_offsets send_type recv recv_count recv_type root comm", ""},
+}
+
+func collectiveHooks() (hooks []hook) {
+	for _, c := range collectives {
+		quick := "is_ignored(CALL) || passes(comm)"
+		if c.small != "" {
+			quick = "is_ignored(CALL) || " + c.small + " || passes(comm)"
+		}
+		form := func(name, form, call, more string) hook {
+			return hook{
+				name: name, parameters: c.parameters + more, quick: strings.ReplaceAll(quick, "CALL", call), slow: "collective",
+				fields: []string{".kind = " + c.kind, ".form = " + form},
+			}
+		}
+		later := c.kind + " + KINDS"
+		hooks = append(hooks, bothWidths(
+			form("MPI_"+c.name, "BLOCKING", c.kind, ""),
+			form("MPI_I"+strings.ToLower(c.name), "NON_BLOCKING", later, " request"),
+			form("MPI_"+c.name+"_init", "PERSISTENT", later, " info request"),
+		)...)
+		hooks = append(hooks, withWidth(form("MPIX_"+c.name+"_init", "PERSISTENT", later, " info request"), false))
+	}
+	return hooks
+}
+
+func sendHooks() (hooks []hook) {
+	add := func(name, parameters string) {
+		hooks = append(hooks, bothWidths(hook{name: "MPI_" + name, parameters: parameters, quick: "!shared.counting", slow: "counted_send"})...)
+	}
+	for _, name := range []string{"Send", "Ssend", "Bsend", "Rsend"} {
+		add(name, "send send_count send_type dest tag comm")
+		add("I"+strings.ToLower(name), "send send_count send_type dest tag comm request")
+	}
+	add("Sendrecv", "send send_count send_type dest send_tag recv recv_count recv_type source recv_tag comm status")
+	add("Sendrecv_replace", "buffer count type dest send_tag source recv_tag comm status")
+	return hooks
+}
+
+func constructorHooks() (hooks []hook) {
+	add := func(name, parameters string, fields ...string) {
+		hooks = append(hooks, hook{name: "MPI_" + name, parameters: parameters, quick: "!shared.may_pay", slow: "construct", fields: fields})
+	}
+	add("Comm_dup", "comm made", ".same_group = 1")
+	add("Comm_dup_with_info", "comm info made", ".same_group = 1")
+	add("Comm_split", "comm color key made")
+	add("Comm_split_type", "comm split_type key info made")
+	add("Comm_create", "comm group made")
+	add("Comm_create_group", "comm group tag made")
+	add("Cart_create", "comm dimensions extents periods reorder made")
+	add("Cart_sub", "comm kept made")
+	add("Graph_create", "comm nodes index edges reorder made")
+	add("Dist_graph_create", "comm nodes sources degrees destinations weights info reorder made")
+	add("Dist_graph_create_adjacent", "comm in_degree sources in_weights out_degree destinations out_weights info reorder made")
+	add("Intercomm_merge", "comm high made")
+	return hooks
+}
+
+func requestHooks() []hook {
+	const unlisted, idle = "!requests_are_listed()", "!requests_are_pending()"
+	return []hook{
+		{name: "MPI_Start", parameters: "request", quick: unlisted, slow: "start_one"},
+		{name: "MPI_Startall", parameters: "length requests", quick: unlisted, slow: "start_all"},
+		{name: "MPI_Request_free", parameters: "request", quick: unlisted, slow: "free_request"},
+		{name: "MPI_Wait", parameters: "request status", quick: idle, slow: "wait_one"},
+		{name: "MPI_Waitall", parameters: "length requests statuses", quick: idle, slow: "wait_all"},
+		{name: "MPI_Waitany", parameters: "length requests index status", quick: idle, slow: "wait_any"},
+		{name: "MPI_Waitsome", parameters: "length requests completed indices statuses", quick: idle, slow: "wait_some"},
+		{name: "MPI_Test", parameters: "request done status", quick: idle, slow: "test_requests"},
+		{name: "MPI_Testall", parameters: "length requests done statuses", quick: idle, slow: "test_requests"},
+		{name: "MPI_Testany", parameters: "length requests index done status", quick: idle, slow: "test_requests"},
+		{name: "MPI_Testsome", parameters: "length requests completed indices statuses", quick: idle, slow: "test_requests"},
+		{name: "MPI_Request_get_status", parameters: "handle done status", quick: idle, slow: "test_requests"},
+		{name: "MPI_Request_get_status_all", parameters: "length requests done statuses", quick: idle, slow: "test_requests"},
+		{name: "MPI_Request_get_status_any", parameters: "length requests index done status", quick: idle, slow: "test_requests"},
+		{name: "MPI_Request_get_status_some", parameters: "length requests completed indices statuses", quick: idle, slow: "test_requests"},
+	}
+}
+
+func lifecycleHooks() []hook {
+	return []hook{
+		{name: "MPI_Init", parameters: "argc argv", slow: "initialize"},
+		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "initialize"},
+		{name: "MPI_Finalize", slow: "finalize"},
+	}
+}
+
+// bothWidths follows each hook with its _c form.
+func bothWidths(hooks ...hook) (both []hook) {
+	for _, h := range hooks {
+		both = append(both, withWidth(h, false), withWidth(h, true))
+	}
+	return both
+}
+
+func withWidth(h hook, wide bool) hook {
+	flag := 0
+	if wide {
+		h.name, h.wide, flag = h.name+"_c", true, 1
+	}
+	h.quick = strings.ReplaceAll(h.quick, "WIDE", fmt.Sprint(flag))
+	return h
+}

@@ -1,0 +1,56 @@
+// A hook is one function of MPI that we define, under its MPI_ and its PMPI_ name, since
+// Open MPI's Fortran bindings call the latter. hooks.c has them all. Each makes a quick
+// test, and then calls either MPI's own function or a slow path that many hooks share.
+#pragma once
+
+#include "shared.h"
+
+// A call's arguments, numbered from 1. Argument 0 stands for any that it lacks, and is 0.
+typedef word arguments[];
+enum { MAX_ARGUMENTS = 12 };
+
+// Which arguments describe what a call sends, or what it receives.
+struct side_at {
+  uint8_t buffer, count, counts, offsets, type;
+};
+
+struct hook {
+  // These are found at the first call.
+  void *real;     // MPI's PMPI_ function. Null if it lacks this _c form.
+  int direct;     // No profiler comes after us.
+  void *front;    // Otherwise, the profiler's MPI_ function.
+  void *int_form; // What stands in for a _c form that MPI lacks.
+  int resolved;
+
+  const char *name; // The PMPI_ one.
+  void *own;        // Our function of that name.
+  int length;       // The number of its arguments.
+  enum kind kind;
+  enum form form;
+  int wide; // A _c form.
+  struct side_at send, recv;
+  uint8_t op, root, peer, comm, request, made; // made is a new communicator.
+  int same_group;                              // It has the group of comm.
+};
+
+// Null until a slow path has found it.
+static inline void *real_of(const struct hook *h) { return __atomic_load_n(&h->real, __ATOMIC_ACQUIRE); }
+
+static inline int is_direct(const struct hook *h) { return __atomic_load_n(&h->direct, __ATOMIC_ACQUIRE); }
+
+// The slow path of the MPI_ names, which gives a profiler its turn.
+int through_profiler(struct hook *h, arguments a);
+
+// Calls MPI's own function, and may change a. If a call that does not block had its arrays
+// narrowed, *narrowed is their memory, to be freed once the request has ended.
+int call_mpi(struct hook *h, arguments a, void **narrowed);
+
+// The handle that MPI stored at an address.
+static inline word handle_at(word address) {
+  return shared.handle_mask == UINT32_MAX ? *(const uint32_t *)address : *(const word *)address;
+}
+
+// An element of an array of counts or of displacements.
+static inline int64_t count_at(word array, int wide, int i) {
+  return wide ? ((const int64_t *)array)[i] : ((const int *)array)[i];
+}

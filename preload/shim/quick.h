@@ -1,0 +1,39 @@
+// The hooks' quick tests. Each holds only if the slow path would give the call to MPI
+// uncounted, and may fail for want of something that the slow path will then remember.
+// They call nothing, so that a hook passes a call on with a jump.
+#pragma once
+
+#include "communicators.h"
+#include "core.h"
+#include "datatypes.h"
+#include "hook.h"
+#include "requests.h"
+
+// In these, call is a kind, plus KINDS unless it blocks.
+
+static inline int is_ignored(int call) { return !(shared.engaged & 1u << call) || nested; }
+
+static inline int passes(word comm) { return remembered(comm) && last_communicator.state->passes; }
+
+// A negative count, and the size of a type that is not at hand, are large here.
+static inline int is_small(int call, uint64_t count, word type) {
+  uint64_t bytes;
+  return !__builtin_mul_overflow(count, (uint64_t)size_at_hand(type), &bytes) && bytes < (uint64_t)shared.quick_below[call];
+}
+
+// A communicator with more ranks than the world is never compressed.
+static inline int is_small_for_all(int call, uint64_t count_each, word type, word comm) {
+  return is_small(call, count_each * (remembered(comm) ? last_communicator.state->size : shared.world_size), type);
+}
+
+static inline int is_small_in_all(int call, word counts, int wide, word type, word comm) {
+  if (!remembered(comm) || !counts) return 0;
+  uint64_t sum = 0;
+  for (int i = 0; i < last_communicator.state->size; i++) sum += count_at(counts, wide, i);
+  return is_small(call, sum, type);
+}
+
+// A rooted call's size is on the side that every rank has, unless the root works in place.
+static inline int is_small_part(int call, word own, int64_t count, word type, int64_t root_count, word root_type) {
+  return own == shared.in_place ? is_small(call, root_count, root_type) : is_small(call, count, type);
+}

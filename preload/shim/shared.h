@@ -1,0 +1,23 @@
+// The preloaded library. It defines MPI's calls, passes on those that cannot gain from
+// compression, and hands the rest to the Go core, which MPI_Init loads.
+//
+// Every file starts from this header.
+#pragma once
+
+#include <stddef.h>
+
+#include "../core/protocol.h"
+
+// These are hidden so that the hooks reach them without an indirection.
+#pragma GCC visibility push(hidden)
+
+extern struct shared shared;
+
+// Set while this thread is in the core or in a call that we made: MPI calls the names
+// that we define, too.
+extern _Thread_local int nested;
+
+#pragma GCC visibility pop
+
+// Zeroed memory. Without it we could only leave the other ranks waiting, so it ends the process.
+void *allocate(size_t bytes);
