@@ -7,143 +7,157 @@ package main
 import "C"
 
 import (
+	"errors"
+	"math"
 	"runtime/cgo"
 	"time"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/internal/comm"
-	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-var calls = [...]config.Call{
-	C.ALLREDUCE: config.Allreduce, C.REDUCE: config.Reduce, C.REDUCE_SCATTER: config.ReduceScatter, C.BCAST: config.Bcast,
-	C.ALLGATHER: config.Allgather, C.ALLGATHERV: config.Allgatherv, C.ALLTOALL: config.Alltoall, C.ALLTOALLV: config.Alltoallv,
-	C.GATHER: config.Gather, C.GATHERV: config.Gatherv, C.SCATTER: config.Scatter, C.SCATTERV: config.Scatterv,
-}
-
-// communicator is what we keep for one of the program's. MPI allows one
-// collective on it at a time.
+// communicator is what we keep for one of the program's. MPI allows one thread at a time
+// to make or start a collective on it.
 type communicator struct {
-	job    *job
-	rank   int
-	shadow *mpi.Shadow // nil for an intercommunicator, or one that leaves the world
-	comm   *comm.Comm
-	inter  bool
+	job     *job
+	context *context // nil for an intercommunicator, or one that leaves the world
 
-	// The call in progress.
-	operands
-	request comm.Request
-	call    *comm.Call    // nil if the call was passed through without asking comm
-	why     report.Reason // in that case
-	start   time.Time
-	line    verboseLine
+	// The blocking call in progress.
+	buffers
+	route engine.Route
 }
 
-// attach does not communicate. The state lasts until MPI deletes the attribute.
-func (j *job) attach(handle uintptr) (*C.struct_communicator, error) {
-	inter, err := j.lib.Int(libmpi.CommTestInter, handle)
+func communicatorOf(state *C.struct_communicator) *communicator {
+	return cgo.Handle(state.core).Value().(*communicator)
+}
+
+func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struct_communicator, error) {
+	group, obstacle, err := j.groupOf(handle, sameGroup)
 	if err != nil {
 		return nil, err
 	}
-	c := &communicator{job: j, inter: inter != 0}
-	if c.rank, err = j.lib.Int(libmpi.CommRank, handle); err != nil {
-		return nil, err
+	c, ranks := &communicator{job: j}, 0
+	if group != nil {
+		c.context, ranks = j.newContext(group, handle), group.Hosts.Ranks()
 	}
-	if !c.inter {
-		if c.shadow, err = j.guest.Shadow(handle); err != nil {
-			return nil, err
-		}
+	state := (*C.struct_communicator)(C.malloc(C.size_t(C.sizeof_struct_communicator + ranks)))
+	*state = C.struct_communicator{core: C.word(cgo.NewHandle(c)), size: C.int(ranks), obstacle: obstacle, passes: flag(!j.watching())}
+	if group == nil {
+		rank, err := j.lib.Int(libmpi.CommRank, handle)
+		state.rank = C.int(rank)
+		return state, err
 	}
-	state := (*C.struct_communicator)(C.malloc(C.sizeof_struct_communicator))
-	*state = C.struct_communicator{core: C.word(cgo.NewHandle(c)), passes: 1}
-	if c.shadow != nil {
-		c.comm = comm.New(c.shadow, j.settings, j.counters)
-		c.operands = operands{types: j.types, inPlace: uintptr(j.shared.in_place), rank: c.rank, ranks: c.shadow.Size()}
-		state.size, state.passes = C.int(c.ranks), flag(j.idle(c.shadow.Hosts()))
+	state.rank, state.one_host = C.int(group.Rank), flag(j.oneHost(group.Hosts))
+	if state.one_host == 0 || j.settings.AdaComp != nil && ranks > 1 {
+		state.passes = 0
 	}
-	return state, j.lib.Call(libmpi.CommSetAttr, handle, uintptr(j.shared.key), uintptr(unsafe.Pointer(state)))
+	state.remote = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(state), C.sizeof_struct_communicator))
+	remote, hosts := unsafe.Slice(state.remote, ranks), group.Hosts.Compressing()
+	for rank := range remote {
+		remote[rank] = C.uint8_t(flag(hosts.Of[rank] != hosts.Of[group.Rank]))
+	}
+	return state, nil
 }
 
-func (c *communicator) close() error {
-	if c.shadow == nil {
-		return nil
+func (j *job) groupOf(handle uintptr, sameGroup *C.struct_communicator) (*mpi.Group, C.enum_reason, error) {
+	if sameGroup != nil && communicatorOf(sameGroup).context != nil {
+		return communicatorOf(sameGroup).context.Group, C.NO_REASON, nil
 	}
-	return c.shadow.Close()
+	if inter, err := j.lib.Int(libmpi.CommTestInter, handle); err != nil || inter != 0 {
+		return nil, C.INTERCOMMUNICATOR, err
+	}
+	group, err := j.guest.Group(handle)
+	if group == nil {
+		return nil, C.OTHER, err
+	}
+	return group, C.NO_REASON, nil
 }
 
-// begin makes the call if it is to be compressed, and says what the shim does next.
+// agree is collective. If it cannot, no call on the communicator is compressed.
+func (c *communicator) agree(state *C.struct_communicator) error {
+	agreed, err := c.context.Agree()
+	if state.agreed = flag(agreed); !agreed {
+		state.obstacle = C.OTHER
+	}
+	return err
+}
+
+func (c *communicator) close() {
+	if c.context != nil {
+		c.context.release()
+	}
+}
+
+// begin gets the calls to which the shim saw no obstacle.
 func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
-	j := c.job
-	c.call, c.request = nil, comm.Request{Call: calls[args.kind], Bytes: max(int(args.bytes), 0)}
-	c.request.Bound = j.settings.BoundFor(c.request.Call)
-	if j.watching() {
-		c.start = time.Now()
+	r := engine.Request{Call: callOf(args), Bytes: int(args.bytes)}
+	r.Bound = c.job.settings.BoundFor(r.Call)
+	if args.form == C.BLOCKING {
+		return c.call(r, args)
 	}
-	c.prepareLine(args)
-	eligible, err := c.examine(args)
-	if err != nil {
-		return 0, err
+	r.Direct = c.job.pending.direct
+	return c.start(r, args)
+}
+
+func refuse(args *C.struct_call, why report.Reason) C.enum_next {
+	args.why = C.enum_reason(why)
+	return C.CALL_MPI
+}
+
+// decline gives MPI a call that was not routed here, and as many like it as the route allows.
+func decline(args *C.struct_call, route *engine.Route) C.enum_next {
+	*C.lease_for(args) = C.struct_lease{calls: C.uint16_t(min(route.Lease, math.MaxUint16)), why: C.uint16_t(route.Why)}
+	if refuse(args, route.Why); route.Timed {
+		return C.CALL_MPI_THEN_END
 	}
-	if eligible {
-		c.call = c.comm.Begin(c.request)
-		if !c.call.Plain() {
-			if err := c.run(c.call, c.request, c.shadow); err != nil {
-				return 0, err
-			}
-			return C.RETURN, c.end()
+	return C.CALL_MPI
+}
+
+// call is a blocking call.
+func (c *communicator) call(r engine.Request, args *C.struct_call) (next C.enum_next, err error) {
+	if !c.parse(c.job, args) {
+		return refuse(args, report.Other), nil
+	}
+	var line *report.AdaCompLine
+	if args.adacomp != 0 {
+		line = c.applyAdaComp(&r, args)
+	}
+	if c.route, err = c.context.comm.Begin(r); err != nil || !c.route.Compress {
+		return decline(args, &c.route), err
+	}
+	if args.state.agreed == 0 {
+		if err := c.agree(args.state); err != nil || args.state.agreed == 0 {
+			return refuse(args, report.Other), err
 		}
 	}
-	if j.watching() || eligible && c.call.Timed() {
-		return C.CALL_MPI_THEN_END, nil
+	start := time.Now()
+	stats, err := c.run(r)
+	if err == nil {
+		err = c.context.comm.End(c.route)
 	}
-	// The shim does not tell floats from doubles, as AdaComp's rules do.
-	if eligible && (j.settings.AdaComp == nil || !adaCompCovers(c.request.Call, true)) {
-		*C.lease_for(args.state, args.kind, C.int64_t(c.request.Bytes)) = C.uint32_t(c.call.Lease())
+	if err != nil || line == nil {
+		return C.RETURN, err
 	}
-	return C.CALL_MPI, nil
+	line.Time = time.Since(start)
+	return C.RETURN, c.printCompressed(line, stats)
 }
 
-// examine completes the request, or else says why the call goes straight to MPI.
-// With valid arguments, all ranks get the same answer.
-func (c *communicator) examine(args *C.struct_call) (eligible bool, err error) {
-	refuse := func(why report.Reason) (bool, error) {
-		c.why = why
-		return false, nil
+func (c *communicator) run(r engine.Request) (engine.Stats, error) {
+	defer c.stage.Release()
+	if err := c.open(&r); err != nil {
+		return engine.Stats{}, err
 	}
-	j, r := c.job, &c.request
-	if c.inter {
-		return refuse(report.Intercommunicator)
+	t := c.context.start(r, &c.data)
+	if c.job.alone() {
+		t.Wait()
 	}
-	if c.shadow == nil || !c.parse(r.Call, args) || c.aliased(r.Call, j.aliasing) {
-		return refuse(report.Other)
+	for {
+		if done, stats, err := c.context.advance(t); done {
+			return stats, errors.Join(err, c.stage.Store())
+		}
+		c.job.progress()
 	}
-	r.Bytes = c.bytes(r.Call)
-	if r.Call.IsSum() && args.op != j.shared.sum {
-		return refuse(report.Operator)
-	}
-	if r.Call.IsSum() && !c.datatype().summable {
-		return refuse(report.Type)
-	}
-	c.applyAdaComp()
-	if r.Force == comm.Plain || r.Force == comm.Auto && c.comm.Passes(r.Call, r.Bytes) {
-		return true, nil // Begin will not communicate
-	}
-	if eligible, err = c.shadow.Connect(); !eligible && err == nil {
-		args.state.passes = 1
-		return refuse(report.Other)
-	}
-	return eligible, err
-}
-
-func (c *communicator) end() error {
-	if c.call == nil {
-		tally := report.Tally{Calls: 1, Bytes: int64(c.request.Bytes), Time: time.Since(c.start)}
-		c.job.counters.AddPassed(c.request.Call, c.why, tally)
-	} else if err := c.call.End(); err != nil {
-		return err
-	}
-	return c.printLine()
 }

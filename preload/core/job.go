@@ -9,16 +9,16 @@ import "C"
 import (
 	"unsafe"
 
-	"github.com/skein-hpc/skein/internal/comm"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
-	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 	"github.com/skein-hpc/skein/internal/transport/plain"
-	"github.com/skein-hpc/skein/internal/transport/topology"
+	"github.com/skein-hpc/skein/preload/internal/datatype"
 )
 
 // job is this rank's state between MPI_Init and MPI_Finalize.
@@ -29,8 +29,10 @@ type job struct {
 	rank     int
 	settings config.Settings
 	counters *report.Counters // nil without a report
-	types    *catalog
+	engine   *engine.Job
+	types    *datatype.Catalog
 	aliasing mpi.Aliasing
+	pending  pending
 }
 
 // getenv sees what the program has set since it started, as [os.Getenv] does not.
@@ -43,7 +45,7 @@ func getenv(name string) string {
 // start is collective. If the settings are bad, one rank says why, and all return false.
 func (j *job) start() (agreed bool, err error) {
 	libmpi.OnWait(unsafe.Pointer(j.shared.waiting))
-	if j.guest, err = mpi.NewGuest(j.lib); err != nil {
+	if j.guest, err = mpi.NewGuest(j.lib, engine.Tags); err != nil {
 		return false, err
 	}
 	j.rank = j.guest.World().Rank()
@@ -59,14 +61,19 @@ func (j *job) start() (agreed bool, err error) {
 	if j.aliasing, err = j.guest.Aliasing(); err != nil {
 		return false, err
 	}
-	j.types = newCatalog(j.lib, j.guest.World().Raw())
-	return true, j.instructShim()
+	j.types = datatype.NewCatalog(j.lib, j.guest.Raw())
+	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
+	if err := j.engine.Measure(j.guest.World()); err != nil {
+		return false, err
+	}
+	j.instructShim()
+	return true, j.arrangeProgress()
 }
 
 func (j *job) agree() (bool, error) {
 	var fault error
 	j.settings, fault = config.LoadDropIn(getenv, j.shared.as_adacomp != 0)
-	first, err := comm.FirstSettings(j.guest.World(), &j.settings)
+	first, err := engine.FirstSettings(j.guest.World(), &j.settings)
 	if err != nil {
 		return false, err
 	}
@@ -89,51 +96,14 @@ func (j *job) agree() (bool, error) {
 	return speaker[0] == nobody, nil
 }
 
-// watching reports whether even calls that pass through must be seen.
-func (j *job) watching() bool {
-	return j.counters != nil || j.settings.AdaComp != nil && j.settings.AdaComp.Verbose
-}
-
-// idle reports whether the settings leave nothing to compress among ranks on the given hosts.
-func (j *job) idle(hosts *topology.Hosts) bool {
-	s := &j.settings
-	return hosts.Ranks() == 1 || s.Mode == config.Off || s.Mode == config.Auto && s.AdaComp == nil && hosts.Count() == 1
-}
-
-func (j *job) instructShim() error {
-	l, s, world := j.lib, j.shared, j.guest.World()
-	var key int32
-	onCopy, onDelete := uintptr(unsafe.Pointer(s.decline_copy)), uintptr(unsafe.Pointer(s.forget))
-	if err := l.Call(libmpi.CommCreateKeyval, onCopy, onDelete, uintptr(unsafe.Pointer(&key)), 0); err != nil {
-		return err
-	}
-	s.key, s.world_size, s.proc_null = C.int(key), C.int(world.Size()), C.int(l.Constant(abi.ProcNull))
-	s.min_bytes = C.int64_t(max(min(j.settings.MinBytes, adaCompMinBytes(j.settings.AdaComp)), 1))
-	s.handle_mask, s.in_place = C.word(l.ABI.HandleMask()), C.word(l.Constant(abi.InPlace))
-	s.comm_null, s.sum, s.quiet_comm = C.word(l.Handle(abi.CommNull)), C.word(l.Handle(abi.Sum)), C.word(world.Raw())
-	s.get_attr, s.pack_size, s.type_size = l.Pointer(libmpi.CommGetAttr), l.Pointer(libmpi.PackSize), l.Pointer(libmpi.TypeSizeX)
-	for handle, t := range j.types.predefined {
-		*C.type_slot(s, C.word(handle)) = C.struct_type_size{C.word(handle), C.int64_t(t.size)}
-	}
-	s.watching, s.counting = flag(j.watching()), flag(j.counters != nil)
-	s.engaged = flag(j.watching() || !j.idle(world.Hosts()))
-	return nil
-}
-
-func flag(b bool) C.int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 // stop is collective, and writes the report.
 func (j *job) stop() error {
+	j.drain()
 	if j.counters == nil {
 		return nil
 	}
-	j.counters.AddPointToPoint(report.Tally{Calls: int64(j.shared.sends), Bytes: int64(j.shared.sent_bytes)})
-	document, err := comm.GatherReport(j.guest.World(), &j.settings, j.counters)
+	j.collectCounts()
+	document, err := engine.GatherReport(j.guest.World(), &j.settings, j.counters)
 	if document != nil {
 		// The run itself succeeded, so this must not abort it.
 		if err := document.Write(j.settings.Report); err != nil {

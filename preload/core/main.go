@@ -1,8 +1,8 @@
 //go:build cgo && linux
 
 // Command core is libskein-core.so: the part of the drop-in that the C shim loads
-// in MPI_Init. Every exported function runs on the program's own thread, and only
-// that thread calls MPI.
+// in MPI_Init. Every exported function runs on the program's own thread. No other
+// thread calls MPI, unless the program has MPI_THREAD_MULTIPLE.
 package main
 
 // #include "protocol.h"
@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"runtime/cgo"
 	"runtime/debug"
+	"time"
 
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -57,41 +58,89 @@ func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 	if !agreed {
 		return C.BAD_SETTINGS
 	}
-	if theJob.guest.World().Concurrent() {
+	if shared.threaded != 0 {
 		runtime.GOMAXPROCS(threadedProcessors)
 	}
 	return C.STARTED
 }
 
-//export skeinCoreBegin
-func skeinCoreBegin(args *C.struct_call) C.enum_next {
-	var err error
-	if args.state == nil {
-		args.state, err = theJob.attach(uintptr(args.comm))
-		theJob.check("inspecting a communicator", err)
-	}
-	c := communicatorOf(args.state.core)
-	next, err := c.begin(args)
-	theJob.check(c.request.Call.String(), err)
-	return next
+//export skeinCoreStop
+func skeinCoreStop() { theJob.check("MPI_Finalize", theJob.stop()) }
+
+// skeinCoreAttach gives the state of a communicator, in memory from malloc. It does not
+// communicate. sameGroup is that of another with the same ranks, or nil.
+//
+//export skeinCoreAttach
+func skeinCoreAttach(handle C.word, sameGroup *C.struct_communicator) *C.struct_communicator {
+	state, err := theJob.attach(uintptr(handle), sameGroup)
+	theJob.check("inspecting a communicator", err)
+	return state
 }
 
-//export skeinCoreEnd
-func skeinCoreEnd(args *C.struct_call) {
-	c := communicatorOf(args.state.core)
-	theJob.check(c.request.Call.String(), c.end())
+// skeinCoreAgree is collective, and lets calls that do not block be compressed.
+//
+//export skeinCoreAgree
+func skeinCoreAgree(state *C.struct_communicator) {
+	theJob.check("making a communicator", communicatorOf(state).agree(state))
 }
 
 //export skeinCoreForget
 func skeinCoreForget(handle C.word) {
-	theJob.check("MPI_Comm_free", communicatorOf(handle).close())
+	cgo.Handle(handle).Value().(*communicator).close()
 	cgo.Handle(handle).Delete()
 }
 
-//export skeinCoreStop
-func skeinCoreStop() { theJob.check("MPI_Finalize", theJob.stop()) }
+//export skeinCoreForgetType
+func skeinCoreForgetType(handle C.word) { cgo.Handle(handle).Delete() }
 
-func communicatorOf(handle C.word) *communicator { return cgo.Handle(handle).Value().(*communicator) }
+// skeinCoreBegin makes or starts a call if it is to be compressed, and says what the shim does next.
+//
+//export skeinCoreBegin
+func skeinCoreBegin(args *C.struct_call) C.enum_next {
+	next, err := communicatorOf(args.state).begin(args)
+	theJob.check(callOf(args).String(), err)
+	return next
+}
+
+// skeinCoreEnd follows a call of MPI's own that the selector is timing.
+//
+//export skeinCoreEnd
+func skeinCoreEnd(args *C.struct_call) {
+	c := communicatorOf(args.state)
+	theJob.check(callOf(args).String(), c.context.comm.End(c.route))
+}
+
+// skeinCorePrintRaw prints AdaComp's line for a call that was not compressed.
+//
+//export skeinCorePrintRaw
+func skeinCorePrintRaw(args *C.struct_call, nanoseconds C.int64_t) {
+	if args.state.rank == 0 {
+		printLine(rawLine(args, time.Duration(nanoseconds)))
+	}
+}
+
+// skeinCoreWatch replaces a request of MPI's own, to free its arrays when it has completed.
+//
+//export skeinCoreWatch
+func skeinCoreWatch(args *C.struct_call) { theJob.check(callOf(args).String(), theJob.watch(args)) }
+
+// skeinCoreRestart follows MPI_Start of a persistent call.
+//
+//export skeinCoreRestart
+func skeinCoreRestart(handle C.word) {
+	theJob.check("MPI_Start", cgo.Handle(handle).Value().(*operation).restart())
+}
+
+// skeinCoreRelease follows MPI_Request_free of a persistent call.
+//
+//export skeinCoreRelease
+func skeinCoreRelease(handle C.word) {
+	cgo.Handle(handle).Value().(*operation).release()
+	cgo.Handle(handle).Delete()
+}
+
+//export skeinCoreProgress
+func skeinCoreProgress() { theJob.progress() }
 
 // check ends the job on a failure, since other ranks may be waiting for this one.
 func (j *job) check(doing string, err error) {

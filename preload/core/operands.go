@@ -6,10 +6,9 @@ package main
 import "C"
 
 import (
-	"unsafe"
-
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
+	"github.com/skein-hpc/skein/preload/internal/datatype"
 )
 
 // span is some elements of the program's memory, which may be a device's.
@@ -20,67 +19,50 @@ type span struct {
 
 // side is what a rank sends or receives: nothing, one span, or one for each rank.
 type side struct {
-	datatype
+	datatype.Type
 	spans []span
-	views [][]byte // of the spans, while a compressed call runs
 }
 
-func (s *side) spanBytes(i int) int { return s.spans[i].count * s.size }
+func (s *side) spanBytes(i int) int { return s.spans[i].count * s.Size }
 
-func (s *side) bytes() (total int) {
-	for i := range s.spans {
-		total += s.spanBytes(i)
-	}
-	return total
+func (s *side) set(t datatype.Type, spans ...span) {
+	s.Type, s.spans = t, append(s.spans[:0], spans...)
 }
-
-func (s *side) set(t datatype, spans ...span) { s.datatype, s.spans = t, append(s.spans[:0], spans...) }
 
 // operands is a call's buffers, checked and with MPI_IN_PLACE resolved.
 type operands struct {
-	types       *catalog
-	inPlace     uintptr
+	job         *job
 	rank, ranks int
 
 	send, recv side
 	root       int
-	shares     []int // of a ReduceScatter, in bytes
-	explicit   bool  // the rank named both sides, and not MPI_IN_PLACE
+	inPlace    bool // the rank named MPI_IN_PLACE
+	split      bool // the small pairs are empty here
 }
 
 // datatype is that of what this rank sends, if it sends.
-func (o *operands) datatype() *datatype {
+func (o *operands) datatype() *datatype.Type {
 	if len(o.send.spans) > 0 {
-		return &o.send.datatype
+		return &o.send.Type
 	}
-	return &o.recv.datatype
-}
-
-// bytes is the size of a call, as [comm.Request] defines it.
-func (o *operands) bytes(call config.Call) int {
-	total := max(o.send.bytes(), o.recv.bytes())
-	if (call == config.Gather || call == config.Scatter) && o.rank == o.root {
-		return total / o.ranks
-	}
-	return total
+	return &o.recv.Type
 }
 
 // parse reports false for arguments that MPI should refuse. It reads only those
 // that are significant on this rank.
-func (o *operands) parse(call config.Call, args *C.struct_call) bool {
-	o.send.set(datatype{})
-	o.recv.set(datatype{})
-	o.root, o.explicit = int(args.root), false
-	if o.root < 0 || o.root >= o.ranks {
-		return false
-	}
-	in, out := argument{&args.send, args.wide != 0}, argument{&args.recv, args.wide != 0}
+func (o *operands) parse(j *job, args *C.struct_call) bool {
+	o.job, o.rank, o.ranks = j, int(args.state.rank), int(args.state.size)
+	o.root, o.inPlace, o.split = int(args.root), false, args.split != 0
+	o.send.set(datatype.Type{})
+	o.recv.set(datatype.Type{})
+	call := config.Call(args.kind)
+	return o.parseSides(call, argument{&args.send, args.wide != 0}, argument{&args.recv, args.wide != 0}) && !o.aliased(call, j.aliasing)
+}
+
+func (o *operands) parseSides(call config.Call, in, out argument) bool {
 	isRoot := o.rank == o.root
 	switch call {
 	case config.Bcast:
-		if isRoot {
-			return o.one(&o.send, in)
-		}
 		return o.one(&o.recv, out)
 	case config.Allreduce, config.Reduce:
 		if call == config.Reduce && !isRoot {
@@ -95,77 +77,44 @@ func (o *operands) parse(call config.Call, args *C.struct_call) bool {
 		if !isRoot {
 			return o.one(&o.recv, out)
 		}
-		return o.each(&o.send, in) && o.own(&o.recv, out, &o.send) && o.fits(o.send.spanBytes(o.rank), o.recv.bytes(), in)
+		return o.each(&o.send, in) && o.own(&o.recv, out, &o.send) && o.fits(o.send.spanBytes(o.rank), o.recv.spanBytes(0), in)
 	default:
 		if (call == config.Gather || call == config.Gatherv) && !isRoot {
 			return o.one(&o.send, in)
 		}
-		return o.each(&o.recv, out) && o.own(&o.send, in, &o.recv) && o.fits(o.send.bytes(), o.recv.spanBytes(o.rank), out)
+		return o.each(&o.recv, out) && o.own(&o.send, in, &o.recv) && o.fits(o.send.spanBytes(0), o.recv.spanBytes(o.rank), out)
 	}
 }
-
-type cSide = C.struct_side
-
-// argument is one side of a call as the program gave it.
-type argument struct {
-	*cSide
-	wide bool
-}
-
-func (a argument) element(array C.word, i int) int {
-	if a.wide {
-		return int(*(*int64)(unsafe.Add(pointer(uintptr(array)), 8*i)))
-	}
-	return int(*(*int32)(unsafe.Add(pointer(uintptr(array)), 4*i)))
-}
-
-func (a argument) countFor(rank int) int {
-	if a.varying != 0 {
-		return a.element(a.counts, rank)
-	}
-	return int(a.count)
-}
-
-func (a argument) offsetFor(rank int) int {
-	if a.varying != 0 {
-		return a.element(a.offsets, rank)
-	}
-	return rank * int(a.count)
-}
-
-// pointer is for addresses of the program's, which Go's collector does not manage.
-func pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
 
 // input is in, or out if the call is in place.
 func (o *operands) input(in, out argument) argument {
-	if o.explicit = uintptr(in.buffer) != o.inPlace; o.explicit {
-		return in
+	if o.inPlace = in.buffer == o.job.shared.in_place; o.inPlace {
+		return out
 	}
-	return out
+	return in
 }
 
 // fits checks the part that a rank sends to itself. Where counts vary, a part that is
 // too short is left to fail with a message: MPI may take it, and wait for ever for
 // the ranks that compress.
 func (o *operands) fits(sent, room int, parts argument) bool {
-	return sent == room || sent < room && parts.varying != 0
+	return o.split || sent == room || sent < room && parts.varying != 0
 }
 
 func (o *operands) whole(s *side, a argument, count int) bool {
-	address := uintptr(a.buffer)
-	t, ok := o.types.describe(uintptr(a._type), address, count == 0)
-	s.set(t, span{address, count})
-	return ok && count >= 0 && address != o.inPlace
+	t, ok := a.describe(o.job.types, count == 0)
+	s.set(t, span{uintptr(a.buffer), count})
+	return ok && count >= 0 && a.buffer != o.job.shared.in_place
 }
 
 func (o *operands) one(s *side, a argument) bool { return o.whole(s, a, int(a.count)) }
 
 // own is this rank's single part, which in place is its span of parts.
 func (o *operands) own(s *side, a argument, parts *side) bool {
-	if o.explicit = uintptr(a.buffer) != o.inPlace; o.explicit {
+	if o.inPlace = a.buffer == o.job.shared.in_place; !o.inPlace {
 		return o.one(s, a)
 	}
-	s.set(parts.datatype, parts.spans[o.rank])
+	s.set(parts.Type, parts.spans[o.rank])
 	return true
 }
 
@@ -190,7 +139,10 @@ func (o *operands) each(s *side, a argument) bool {
 	}
 	s.spans = s.spans[:0]
 	for rank := range o.ranks {
-		s.spans = append(s.spans, span{uintptr(a.buffer) + uintptr(a.offsetFor(rank)*s.extent), a.countFor(rank)})
+		s.spans = append(s.spans, span{uintptr(a.buffer) + uintptr(a.offsetFor(rank)*s.Extent), a.countFor(rank)})
+		if a.leftToMPI(rank) {
+			s.spans[rank].count = 0
+		}
 	}
 	return true
 }
@@ -199,9 +151,10 @@ func (o *operands) parseReduceScatter(in, out argument) bool {
 	if !o.whole(&o.send, in, o.total(out)) || !o.whole(&o.recv, out, out.countFor(o.rank)) {
 		return false
 	}
-	o.shares = o.shares[:0]
-	for rank := range o.ranks {
-		o.shares = append(o.shares, out.countFor(rank)*o.send.size)
+	o.send.spans = o.send.spans[:0]
+	for rank, address := 0, uintptr(in.buffer); rank < o.ranks; rank++ {
+		o.send.spans = append(o.send.spans, span{address, out.countFor(rank)})
+		address += uintptr(o.send.spanBytes(rank))
 	}
 	return true
 }
@@ -211,9 +164,9 @@ func (o *operands) aliased(call config.Call, refused mpi.Aliasing) bool {
 	if call == config.Allreduce || call == config.Reduce {
 		refused.InMoves = refused.InSums
 	}
-	if !o.explicit || !refused.InMoves {
+	if o.inPlace || o.split || call == config.ReduceScatter || !refused.InMoves || len(o.send.spans) == 0 || len(o.recv.spans) == 0 {
 		return false
 	}
 	in, out := o.send.spans[min(o.rank, len(o.send.spans)-1)], o.recv.spans[min(o.rank, len(o.recv.spans)-1)]
-	return in == out && in.count > 0 && in.address != 0 && o.send.handle == o.recv.handle
+	return in == out && in.count > 0 && in.address != 0 && o.send.Handle == o.recv.Handle
 }

@@ -36,6 +36,12 @@ struct side {
   struct derived *derived; // Null if the type is predefined or invalid, or the side is empty.
 };
 
+// How many more calls of one class the selector leaves plain. All ranks count down together.
+struct lease {
+  uint16_t calls, why;
+};
+enum { SIZE_CLASSES = 48 };
+
 // The value of our attribute on a communicator of the program's.
 struct communicator {
   word core; // The core's handle for its own state.
@@ -45,9 +51,7 @@ struct communicator {
   int passes;           // No call on it is compressed or counted.
   int agreed;           // Its ranks know each other's context numbers.
   uint8_t *remote;      // By rank: whether a large pair with it is compressed.
-  // By kind and by the bit length of the size: how many more blocking calls the selector
-  // leaves plain. All ranks count down together.
-  uint32_t leases[KINDS][65];
+  struct lease leases[CALLS][SIZE_CLASSES];
 };
 
 // What a non-blocking call of MPI's own needs until it completes.
@@ -59,8 +63,9 @@ struct inner {
 struct call {
   enum kind kind;
   enum form form;
-  int index; // Its config.Call.
-  int wide;  // A _c form.
+  int index;   // Its config.Call.
+  int wide;    // A _c form.
+  int adacomp; // AdaComp's rules cover it.
   struct side send, recv;
   word op, comm, request;
   int root;
@@ -83,8 +88,10 @@ enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
 // What the shim does once the core has begun a call.
 enum next { RETURN, CALL_MPI, CALL_MPI_THEN_END };
 
-static inline uint32_t *lease_for(struct communicator *c, enum kind kind, int64_t bytes) {
-  return &c->leases[kind][bytes ? 64 - __builtin_clzll(bytes) : 0];
+// Calls are of one class if their sizes lie between the same powers of two.
+static inline struct lease *lease_for(const struct call *call) {
+  const int bits = 63 - __builtin_clzll(call->bytes | 1);
+  return &call->state->leases[call->index][bits < SIZE_CLASSES ? bits : SIZE_CLASSES - 1];
 }
 
 enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };

@@ -37,7 +37,7 @@ static int pass(struct hook *h, arguments a, struct call *call, struct tally *ta
 // Reading the clock costs more than a small call, so only those that might have paid are timed.
 static int pass_for(enum reason why, struct hook *h, arguments a, struct call *call) {
   struct tally *tally = shared.counting ? &shared.passed[call->index][why] : NULL;
-  const int printed = shared.adacomp_verbose && adacomp_covers(call);
+  const int printed = shared.adacomp_verbose && call->adacomp;
   if (!printed && !(tally && why == DID_NOT_PAY && call->form == BLOCKING)) return pass(h, a, call, tally);
   const int64_t start = now();
   const int error = pass(h, a, call, tally);

@@ -17,6 +17,9 @@ void describe(struct call *call, const struct hook *h, const arguments a) {
   describe_side(&call->recv, &h->recv, a);
   call->op = a[h->op] & shared.handle_mask, call->comm = a[h->comm] & shared.handle_mask;
   call->root = a[h->root], call->request = a[h->request];
+  // AdaComp's rules take in every Bcast, since its ranks may name different types.
+  const int float_sum = h->kind <= REDUCE && call->send.type == shared.float_type;
+  call->adacomp = shared.adacomp && h->form == BLOCKING && (h->kind == BCAST || float_sum);
   call->bytes = 0, call->state = NULL;
   call->split = call->large_pairs = 0, call->inner = (struct inner){0};
 }
@@ -76,13 +79,15 @@ enum reason examine(struct call *call) {
     if (call->op != shared.sum) return OPERATOR;
     if (!type_slot(&shared, call->recv.type)->summable) return TYPE;
   }
-  if (adacomp_covers(call)) return call->bytes < shared.adacomp_min_bytes ? OFF : state->size == 1 ? ONE_HOST : NO_REASON;
+  if (call->adacomp) return call->bytes < shared.adacomp_min_bytes ? OFF : state->size == 1 ? ONE_HOST : NO_REASON;
   if (shared.off) return OFF;
   if (sized_by_pair(call->kind)) return examine_pairs(call);
   if (call->bytes < shared.min_bytes) return TOO_SMALL;
   if (state->one_host) return ONE_HOST;
   if (call->bytes < shared.threshold[call->index]) return DID_NOT_PAY;
-  if (call->form != BLOCKING) return state->agreed || call->form == PERSISTENT ? NO_REASON : OTHER;
-  uint32_t *lease = lease_for(state, call->kind, call->bytes);
-  return *lease ? (--*lease, DID_NOT_PAY) : NO_REASON;
+  if (call->form == NON_BLOCKING && !state->agreed) return OTHER;
+  struct lease *lease = lease_for(call);
+  if (!lease->calls) return NO_REASON;
+  lease->calls--;
+  return lease->why;
 }

@@ -12,9 +12,3 @@ enum reason examine(struct call *call);
 
 // Whether only the two ends of each message know its length.
 static inline int sized_by_pair(enum kind kind) { return kind == ALLTOALLV || kind == GATHERV || kind == SCATTERV; }
-
-// AdaComp's rules take in every Bcast, since its ranks may name different types.
-static inline int adacomp_covers(const struct call *call) {
-  if (!shared.adacomp || call->form != BLOCKING) return 0;
-  return call->kind == BCAST || (call->kind <= REDUCE && call->send.type == shared.float_type);
-}

@@ -38,9 +38,9 @@ func NewGuest(l *libmpi.Library, tags int) (*Guest, error) {
 	return g, err
 }
 
-// World is the private copy. Its user may have the [ReservedTags] lowest tags, and as
-// many up to transport.MaxTag.
-func (g *Guest) World() transport.Comm { return g.world }
+// World is the private copy, safe for buffers on Go's heap. Its user may have the 1,024
+// lowest tags, and as many up to transport.MaxTag.
+func (g *Guest) World() transport.Comm { return stage(g.world) }
 
 // Raw is the handle of the private copy, whose errors are returned.
 func (g *Guest) Raw() uintptr { return g.world.handle }
@@ -110,9 +110,9 @@ func (g *Guest) Aliasing() (Aliasing, error) {
 	if err != nil {
 		return Aliasing{}, err
 	}
-	buf := libc.Alloc(8)
-	if buf == nil {
-		return Aliasing{}, errNoMemory
+	buf, err := allocate(8)
+	if err != nil {
+		return Aliasing{}, err
 	}
 	defer libc.Free(buf)
 	clear(buf)

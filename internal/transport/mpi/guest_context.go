@@ -3,7 +3,6 @@
 package mpi
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
@@ -14,12 +13,10 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// ReservedTags is the number of tags, at either end of those that every MPI has, that no context takes.
-const ReservedTags = 1024
+// reservedTags is the number of tags, at either end of those that every MPI has, that no context takes.
+const reservedTags = 1024
 
 const noTag = -1
-
-var errNoMemory = errors.New("no memory for a message")
 
 // numbers hands out runs of the private communicator's tags, each named by its first.
 type numbers struct {
@@ -39,8 +36,8 @@ func (n *numbers) take() int {
 		n.free = n.free[:last]
 		return first
 	}
-	first := max(n.next, ReservedTags)
-	if first <= transport.MaxTag && first+n.tags-1 > transport.MaxTag-ReservedTags {
+	first := max(n.next, reservedTags)
+	if first <= transport.MaxTag && first+n.tags-1 > transport.MaxTag-reservedTags {
 		first = transport.MaxTag + 1
 	}
 	if first+n.tags-1 > n.largestTag {
@@ -76,15 +73,15 @@ func (g *Guest) NewContext(group *Group, handle uintptr, meanwhile func()) *Cont
 // Agree is collective. It reports false, on all ranks, if any has no tags left.
 func (c *Context) Agree() (bool, error) {
 	w := c.guest.world
-	buf := libc.Alloc(4 * (1 + len(c.members)))
-	if buf == nil {
-		return false, errNoMemory
+	buf, err := allocate(4 * (1 + len(c.members)))
+	if err != nil {
+		return false, err
 	}
 	defer libc.Free(buf)
 	own, tags := c.guest.numbers.take(), memory.View[int32](buf)
 	tags[0] = int32(own)
 	t := w.Handle(abi.Int32)
-	err := c.collective(libmpi.Iallgather, addressOf(buf), 1, t, addressOf(buf[4:]), 1, t, c.handle)
+	err = c.collective(libmpi.Iallgather, addressOf(buf), 1, t, addressOf(buf[4:]), 1, t, c.handle)
 	if err == nil && !slices.Contains(tags, noTag) {
 		c.firstTags = slices.Clone(tags[1:])
 		return true, nil
@@ -110,13 +107,14 @@ func (c *Context) Max(values []int64) error { return c.allreduce(values, abi.Max
 func (c *Context) Sum(values []int64) error { return c.allreduce(values, abi.Sum) }
 
 func (c *Context) allreduce(values []int64, op abi.Handle) error {
-	w, buf := c.guest.world, libc.Alloc(8*len(values))
-	if buf == nil {
-		return errNoMemory
+	w := c.guest.world
+	buf, err := allocate(8 * len(values))
+	if err != nil {
+		return err
 	}
 	defer libc.Free(buf)
 	copy(memory.View[int64](buf), values)
-	err := c.collective(libmpi.Iallreduce, uintptr(w.Constant(abi.InPlace)), addressOf(buf), uintptr(len(values)),
+	err = c.collective(libmpi.Iallreduce, uintptr(w.Constant(abi.InPlace)), addressOf(buf), uintptr(len(values)),
 		w.Handle(abi.Int64), w.Handle(op), c.handle)
 	copy(values, memory.View[int64](buf))
 	return err

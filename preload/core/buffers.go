@@ -1,0 +1,59 @@
+//go:build cgo && linux
+
+package main
+
+import (
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/preload/internal/datatype"
+)
+
+// buffers is a call's operands as the engine takes them.
+type buffers struct {
+	operands
+	stage datatype.Stage
+	data  engine.Data
+}
+
+// open follows parse. The data lasts until the stage is released.
+func (b *buffers) open(r *engine.Request) (err error) {
+	call, isRoot := r.Call.Blocking(), b.rank == b.root
+	if isRoot && (b.inPlace || b.split) {
+		b.leaveOwnPart(call)
+	}
+	d := &b.data
+	d.Width, d.Root, d.InPlace = b.datatype().Width, b.root, b.inPlace
+	if d.In, err = b.openSide(d.In[:0], &b.send, true, false); err != nil {
+		return err
+	}
+	// In place, the engine does not write a part that it takes to be there already.
+	read, written := b.inPlace, true
+	if call == config.Bcast && isRoot {
+		read, written = true, d.Width != 0 && r.Bound.Kind() != codec.KindExact // it gets the same bits as the others
+	}
+	d.Out, err = b.openSide(d.Out[:0], &b.recv, read, written)
+	return err
+}
+
+// leaveOwnPart keeps the engine from the part that the root of a Gather or a Scatter sends itself.
+func (b *buffers) leaveOwnPart(call config.Call) {
+	switch call {
+	case config.Gather, config.Gatherv:
+		b.send.spans[0].count, b.recv.spans[b.rank].count = 0, 0
+	case config.Scatter, config.Scatterv:
+		b.send.spans[b.rank].count, b.recv.spans[0].count = 0, 0
+	default:
+	}
+}
+
+func (b *buffers) openSide(list []engine.Buffer, s *side, read, written bool) ([]engine.Buffer, error) {
+	for _, sp := range s.spans {
+		part, err := b.stage.Open(b.job.types, &s.Type, sp.address, sp.count, read, written)
+		if err != nil {
+			return list, err
+		}
+		list = append(list, engine.Buffer{Bytes: part.Bytes, Scattered: part.Scattered, Length: part.Length})
+	}
+	return list, nil
+}

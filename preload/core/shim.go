@@ -1,0 +1,94 @@
+//go:build cgo && linux
+
+package main
+
+// #include "protocol.h"
+import "C"
+
+import (
+	"math"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+// These compile only while protocol.h numbers calls and reasons as Go does.
+var (
+	_ = [1]int{}[C.KINDS-config.Iallreduce]
+	_ = [1]int{}[C.CALLS-1-config.Iscatterv]
+	_ = [1]int{}[C.NO_PROGRESS-report.NoProgress]
+	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
+)
+
+// instructShim tells the shim all that it needs to pass calls through, and to count them.
+func (j *job) instructShim() {
+	l, s, world := j.lib, j.shared, j.guest.World()
+	s.world_size, s.proc_null = C.int(world.Size()), C.int(l.Constant(abi.ProcNull))
+	s.handle_mask, s.in_place = C.word(l.ABI.HandleMask()), C.word(l.Constant(abi.InPlace))
+	s.comm_null, s.comm_world, s.quiet_comm = C.word(l.Handle(abi.CommNull)), C.word(l.Handle(abi.CommWorld)), C.word(j.guest.Raw())
+	s.sum, s.float_type = C.word(l.Handle(abi.Sum)), C.word(l.Handle(abi.Float))
+	for handle, size := range j.types.Predefined() {
+		t, _ := j.types.Describe(handle, 0, true)
+		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int32_t(flag(t.Summable))}
+	}
+	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(j.settings.Mode == config.Off)
+	s.min_bytes = C.int64_t(max(j.settings.MinBytes, 1))
+	if a := j.settings.AdaComp; a != nil {
+		s.adacomp, s.adacomp_verbose, s.adacomp_min_bytes = 1, flag(a.Verbose), C.int64_t(adaCompMinBytes(a))
+	}
+	for call := range config.Call(C.CALLS) {
+		j.instructFor(call)
+	}
+}
+
+func (j *job) instructFor(call config.Call) {
+	s := j.shared
+	least := j.engine.Threshold(call, j.settings.BoundFor(call))
+	s.threshold[call] = C.int64_t(least)
+	if j.oneHost(j.guest.World().Hosts()) {
+		least = math.MaxInt
+	}
+	if least != math.MaxInt {
+		s.may_pay = 1
+	}
+	if s.adacomp != 0 && (call == config.Allreduce || call == config.Reduce || call == config.Bcast) {
+		least = min(least, int(s.adacomp_min_bytes))
+	}
+	if j.watching() {
+		least = 0
+	}
+	if s.quick_below[call] = C.int64_t(least); least != math.MaxInt {
+		s.engaged |= 1 << call
+	}
+}
+
+// watching reports whether even calls that pass through must be seen.
+func (j *job) watching() bool { return j.shared.counting != 0 || j.shared.adacomp_verbose != 0 }
+
+// oneHost reports whether the mode leaves nothing to compress among ranks on the given hosts.
+func (j *job) oneHost(hosts *topology.Hosts) bool {
+	return hosts.Ranks() == 1 || j.settings.Mode != config.Always && hosts.Count() == 1
+}
+
+// collectCounts adds the shim's counts to the engine's.
+func (j *job) collectCounts() {
+	tally := func(t C.struct_tally) report.Tally {
+		return report.Tally{Calls: int64(t.calls), Bytes: int64(t.bytes), Time: time.Duration(t.nanoseconds)}
+	}
+	j.counters.AddPointToPoint(tally(j.shared.sends))
+	for call := range j.shared.passed {
+		for why, t := range j.shared.passed[call] {
+			j.counters.AddPassed(config.Call(call), report.Reason(why), tally(t))
+		}
+	}
+}
+
+func flag(b bool) C.int {
+	if b {
+		return 1
+	}
+	return 0
+}
