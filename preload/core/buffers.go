@@ -19,7 +19,7 @@ type buffers struct {
 // open follows parse. The data lasts until the stage is released.
 func (b *buffers) open(r *engine.Request) (err error) {
 	call, isRoot := r.Call.Blocking(), b.rank == b.root
-	if isRoot && (b.inPlace || b.split) {
+	if isRoot && b.inPlace {
 		b.leaveOwnPart(call)
 	}
 	d := &b.data
@@ -36,7 +36,7 @@ func (b *buffers) open(r *engine.Request) (err error) {
 	return err
 }
 
-// leaveOwnPart keeps the engine from the part that the root of a Gather or a Scatter sends itself.
+// leaveOwnPart keeps the engine from the part that the root of a Gather or a Scatter has in place.
 func (b *buffers) leaveOwnPart(call config.Call) {
 	switch call {
 	case config.Gather, config.Gatherv:

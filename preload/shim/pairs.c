@@ -39,12 +39,12 @@ enum reason examine_pairs(struct call *call) {
 }
 
 static void split_side(struct call *call, struct side *s, const struct side_at *at, arguments a, int64_t *rest) {
-  if (has_root_pair(call, s)) a[at->count] = 0;
+  if (!s->varying) a[at->count] = 0;
   if (!has_all_pairs(call, s)) return;
   const int64_t size = element_size(s);
   for (int peer = 0; peer < call->state->size; peer++) {
     const int64_t count = count_at(s->counts, call->wide, peer);
-    if (is_large(call, peer, count * size)) continue;
+    if (peer == call->state->rank || is_large(call, peer, count * size)) continue;
     if (call->wide) rest[peer] = count;
     else ((int *)rest)[peer] = count;
   }

@@ -8,6 +8,7 @@
 // Sets large_pairs, and gives the reason if the core need not see the call.
 enum reason examine_pairs(struct call *call);
 
-// Turns a into the arguments of MPI's own call, in which the large pairs are empty. Their
-// arrays are in call->inner.counts.
+// Turns a into the arguments of MPI's own call, in which the large pairs are empty. So is
+// this rank's own part, which the core copies while the others travel. The arrays are in
+// call->inner.counts.
 void split(struct call *call, const struct hook *h, arguments a);
