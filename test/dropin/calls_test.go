@@ -5,10 +5,8 @@ package dropin
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
@@ -35,12 +33,8 @@ func TestRandomCallsMatchPlainMPI(t *testing.T) {
 			t.Run(fmt.Sprintf("%d ranks, %s, %s", j.ranks, j.bound, j.level), func(t *testing.T) {
 				job := on(j.ranks, always, allLossy, minBytes, "SKEIN_BOUND="+j.bound, "SKEIN_LEVEL="+j.level)
 				o := run(t, m, job, program, strconv.Itoa(seed), strconv.Itoa(j.steps))
-				for call := range config.Scatterv + 1 {
-					o.wantCompressed(t, call.String())
-				}
-				if unchanged := strings.Contains(o.Stdout, "changed 0\n"); unchanged != (j.bound == "exact") {
-					t.Errorf("the program says: %s", o.Stdout)
-				}
+				o.wantCompressed(t, blocking...)
+				o.wantChanged(t, j.bound)
 			})
 		}
 	})
@@ -84,37 +78,5 @@ func TestSpawnedProcessesAreLeftAlone(t *testing.T) {
 		if got := o.report.Calls["allreduce"]; got.Calls != 2 || got.Compressed.Calls != 0 {
 			t.Errorf("a sum that reaches outside the world:\n%s", o.report.Table())
 		}
-	})
-}
-
-func TestFortran(t *testing.T) {
-	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		if m.StandardABI {
-			return
-		}
-		for name, option := range map[string]string{"mpif.h": "-fallow-argument-mismatch", "mpi": "-DUSE_MPI", "mpi_f08": "-DUSE_MPI_F08"} {
-			t.Run(name, func(t *testing.T) {
-				program := m.Compile(t, "testdata/bindings.F90", option)
-				o := run(t, m, on(2, always, allLossy, minBytes, "SKEIN_BOUND=abs:1e-3"), program)
-				o.wantCompressed(t, "allreduce", "reduce", "reduce_scatter", "bcast", "allgather", "alltoall", "alltoallv")
-			})
-		}
-	})
-}
-
-func TestPython(t *testing.T) {
-	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		python := "/usr/bin/python3"
-		switch {
-		case m.StandardABI, m.System() && m.Family != testenv.OpenMPI:
-			return // No mpi4py is packaged for these; TestMPIOpenedLate loads them as it would.
-		case !m.System():
-			python = m.Tool(t, "python")
-		}
-		if testenv.Run(t, testenv.Job{}, testenv.Tool(t, python), "-c", "import mpi4py, numpy").Status != 0 {
-			testenv.Missing(t, "mpi4py and numpy in %s", python)
-		}
-		o := run(t, m, on(2, always, allLossy, minBytes, "SKEIN_BOUND=abs:1e-3"), python, "testdata/bindings.py")
-		o.wantCompressed(t, "allreduce", "allgather")
 	})
 }

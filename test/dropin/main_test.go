@@ -10,11 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
@@ -23,6 +25,8 @@ const (
 	always   = "SKEIN_MODE=always"
 	allLossy = "SKEIN_LOSSY_CALLS=all"
 	minBytes = "SKEIN_MIN_BYTES=1KiB"
+
+	everythingLossy = "SKEIN_LOSSY_CALLS=everything"
 )
 
 var (
@@ -30,6 +34,19 @@ var (
 	buildOnce sync.Once
 	built     bool
 )
+
+// The collectives, by their names in the settings and the report.
+var (
+	blocking    = callNames(config.Allreduce, config.Scatterv)
+	nonBlocking = callNames(config.Iallreduce, config.Iscatterv)
+)
+
+func callNames(first, last config.Call) (names []string) {
+	for call := first; call <= last; call++ {
+		names = append(names, call.String())
+	}
+	return names
+}
 
 func TestMain(m *testing.M) {
 	var err error
@@ -100,6 +117,50 @@ func (o *outcome) wantCompressed(t *testing.T, calls ...string) {
 			t.Errorf("%s was not compressed\n%s", call, o.report.Table())
 		}
 	}
+}
+
+// wantAllCompressed is [outcome.wantCompressed], and checks that no call of
+// these kinds was passed through.
+func (o *outcome) wantAllCompressed(t *testing.T, calls []string) {
+	t.Helper()
+	o.wantCompressed(t, calls...)
+	o.wantOnlyReasons(t, calls)
+}
+
+// wantOnlyReasons checks that these kinds of call were made, and passed through for no other reasons.
+func (o *outcome) wantOnlyReasons(t *testing.T, calls []string, reasons ...string) {
+	t.Helper()
+	for _, call := range calls {
+		if o.report.Calls[call].Calls == 0 {
+			t.Errorf("%s was not counted\n%s", call, o.report.Table())
+		}
+		for reason := range o.report.Calls[call].NotCompressed {
+			if !slices.Contains(reasons, reason) {
+				t.Errorf("%s was passed through for the reason %s\n%s", call, reason, o.report.Table())
+			}
+		}
+	}
+}
+
+// wantChanged checks that a program which counts changed values found some under a bound, and none without.
+func (o *outcome) wantChanged(t *testing.T, bound string) {
+	t.Helper()
+	if unchanged := strings.Contains(o.Stdout, "changed 0\n"); unchanged != (bound == "exact") {
+		t.Errorf("the program says: %s", o.Stdout)
+	}
+}
+
+// sum adds up the numbers that a program printed.
+func (o *outcome) sum(t *testing.T) (total int) {
+	t.Helper()
+	for word := range strings.SplitSeq(strings.TrimSpace(o.Stdout), "\n") {
+		n, err := strconv.Atoi(word)
+		if err != nil {
+			t.Fatalf("%v\n%s", err, o.Output())
+		}
+		total += n
+	}
+	return total
 }
 
 // wantCases checks that a program got through each of its cases.

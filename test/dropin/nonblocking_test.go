@@ -1,0 +1,120 @@
+//go:build linux
+
+package dropin
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
+)
+
+func TestCallsInFlightMatchPlainMPI(t *testing.T) {
+	jobs := []struct {
+		ranks, batches, threads int
+		forms, bound, level     string
+		openMPIOnly             bool // MPICH spins, and so crawls with more ranks than cores
+	}{
+		{2, 120, 0, "i", "exact", "fast", false},
+		{2, 80, 0, "p", "abs:1e-4", "fast", false},
+		{2, 80, 0, "bip", "pointwise:1e-3", "dense", false},
+		{2, 40, 2, "bip", "rel:1e-4", "fast", false},
+		{3, 25, 0, "ip", "abs:1e-3", "fast", false},
+		{4, 50, 0, "bip", "exact", "fast", true},
+		{7, 30, 1, "ip", "abs:1e-3", "fast", true},
+	}
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		program := compile(t, m, "inflight")
+		for seed, j := range jobs {
+			if j.openMPIOnly && m.Family != testenv.OpenMPI {
+				continue
+			}
+			t.Run(fmt.Sprintf("%d ranks, %d threads, %s, %s", j.ranks, j.threads, j.forms, j.bound), func(t *testing.T) {
+				job := on(j.ranks, always, everythingLossy, minBytes, "SKEIN_BOUND="+j.bound, "SKEIN_LEVEL="+j.level)
+				o := run(t, m, job, program, strconv.Itoa(seed), strconv.Itoa(j.batches), j.forms, strconv.Itoa(j.threads))
+				o.wantChanged(t, j.bound)
+				if j.ranks == 2 || m.Family == testenv.OpenMPI {
+					o.wantCompressed(t, nonBlocking...)
+				}
+			})
+		}
+	})
+}
+
+func TestCallsProgressWhileARankIsBlocked(t *testing.T) {
+	all := []string{"in_barrier", "in_split", "in_file_open", "in_recv", "in_iprobe", "in_wait", "in_allreduce", "long_calls", "starts_alone"}
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		program := compile(t, m, "progress")
+		for _, level := range []string{"single", "multiple"} {
+			progress := func(t *testing.T, ranks int, cases ...string) *outcome {
+				t.Helper()
+				job := on(ranks, always, everythingLossy, minBytes, "SKEIN_BOUND=abs:1e-4")
+				o := run(t, m, job, program, append([]string{level, filepath.Join(t.TempDir(), "file")}, cases...)...)
+				o.wantCases(t, cases)
+				return o
+			}
+			t.Run(level+", 2 ranks", func(t *testing.T) { progress(t, 2, all...).wantAllCompressed(t, nonBlocking) })
+			t.Run(level+", new communicators", func(t *testing.T) {
+				progress(t, 2, "starts_alone_on_new_communicator").wantOnlyReasons(t, nonBlocking, "other", "no_progress")
+			})
+			// Here a plan may relay through the blocked rank.
+			t.Run(level+", more ranks", func(t *testing.T) {
+				switch {
+				case m.Family == testenv.OpenMPI:
+					progress(t, 5, "in_barrier", "in_split", "in_file_open", "in_recv", "in_allreduce", "starts_alone").wantAllCompressed(t, nonBlocking)
+				case level == "multiple":
+					progress(t, 3, "in_barrier", "in_recv").wantAllCompressed(t, nonBlocking)
+				default:
+					progress(t, 3, "in_barrier", "in_recv").wantOnlyReasons(t, nonBlocking, "no_progress")
+				}
+			})
+		}
+	})
+}
+
+func TestLossIsAskedForByName(t *testing.T) {
+	const bound = "SKEIN_BOUND=abs:1e-3 "
+	everything := slices.Concat(blocking, nonBlocking)
+	without := func(calls []string, names ...string) []string {
+		return slices.DeleteFunc(slices.Clone(calls), func(call string) bool { return slices.Contains(names, call) })
+	}
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		program := compile(t, m, "loss")
+		for _, c := range []struct {
+			settings string
+			lossy    []string
+		}{
+			{bound, without(blocking, "bcast")},
+			{bound + allLossy, blocking},
+			{bound + "SKEIN_LOSSY_CALLS=allreduce,alltoall", []string{"allreduce", "alltoall", "alltoallv"}},
+			{bound + "SKEIN_LOSSY_CALLS=iallreduce", []string{"iallreduce"}},
+			{bound + "SKEIN_LOSSY_CALLS=reduce,ibcast,igather", []string{"reduce", "ibcast", "igather", "igatherv"}},
+			{bound + everythingLossy, everything},
+			{everythingLossy, nil},
+			{"SKEIN_BOUND_IALLTOALL=pointwise:1e-3 SKEIN_BOUND_SCATTERV=rel:1e-4", []string{"ialltoall", "scatterv"}},
+			// The program holds each call to its own bound, so the tighter one must win here.
+			{
+				bound + everythingLossy + " SKEIN_BOUND_IREDUCE=exact SKEIN_BOUND_GATHER=exact SKEIN_BOUND_IALLREDUCE=abs:1e-5",
+				without(everything, "ireduce", "gather"),
+			},
+		} {
+			t.Run(c.settings, func(t *testing.T) {
+				o := run(t, m, on(2, append(strings.Fields(c.settings), always, minBytes)...), program, "bip")
+				o.wantAllCompressed(t, everything)
+				got, want := slices.Sorted(strings.FieldsSeq(o.Stdout)), slices.Sorted(slices.Values(c.lossy))
+				if !slices.Equal(got, want) {
+					t.Errorf("the lossy calls are %v, not %v", got, want)
+				}
+			})
+		}
+		t.Run("AdaComp's rules", func(t *testing.T) {
+			if o := run(t, m, on(2, "ADACOMP_MODE=2"), program, "ip"); o.Stdout != "" {
+				t.Errorf("these calls are lossy: %s", o.Stdout)
+			}
+		})
+	})
+}
