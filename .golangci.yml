@@ -76,8 +76,7 @@ linters:
           files:
             - $all
             - "!$test"
-            - "!${base-path}/gpu/**"
-            - "!${base-path}/internal/{cuda,cudatest,kernel,memory,shm,transport/mpi}/**"
+            - "!${base-path}/internal/{coding/kernel,cuda,memory,testkit/cudatest,transport/mpi}/**"
             - "!${base-path}/preload/**"
             - "!${base-path}/bench/library/peer.go"
           deny:
@@ -90,85 +89,69 @@ linters:
             - {pkg: gonum.org, desc: "importing the library must not link the command's dependencies"}
 
         # The layers of docs/architecture.md, from the bottom.
-        layer-codec:
+        layer-coding:
           list-mode: lax
-          files: ["${base-path}/{codec,internal/coding/segment,internal/coding/kernel,internal/memory}/**", "!$test"]
+          files: ["${base-path}/{codec,internal/coding,internal/memory}/**", "!$test"]
           deny: &upwards
             - {pkg: github.com/skein-hpc/skein, desc: "imports point down the layers"}
           allow:
-            - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/coding/segment
-            - github.com/skein-hpc/skein/internal/coding/kernel
+            - github.com/skein-hpc/skein/internal/coding
             - github.com/skein-hpc/skein/internal/memory
         layer-transport:
           list-mode: lax
-          files: ["${base-path}/{internal/transport,internal/transport/launcher}/**", "!$test"]
+          files: ["${base-path}/internal/transport/**", "!$test"]
           deny: *upwards
           allow:
-            - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/coding/segment
             - github.com/skein-hpc/skein/internal/coding/kernel
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/transport/launcher
         layer-cuda:
           list-mode: lax
           files: ["${base-path}/internal/cuda/**", "!$test"]
           deny: *upwards
           allow:
-            - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/coding/segment
-            - github.com/skein-hpc/skein/internal/coding/kernel
-            - github.com/skein-hpc/skein/internal/memory
-            - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/transport/launcher
             - github.com/skein-hpc/skein/internal/cuda
-        layer-collective:
+        layer-settings:
           list-mode: lax
-          files: ["${base-path}/internal/collective/**", "!$test"]
+          files: ["${base-path}/internal/{config,report}/**", "!$test"]
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/coding/segment
-            - github.com/skein-hpc/skein/internal/coding/kernel
-            - github.com/skein-hpc/skein/internal/memory
-            - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/transport/launcher
-            - github.com/skein-hpc/skein/internal/cuda
-            - github.com/skein-hpc/skein/internal/collective
-        layer-policy:
-          list-mode: lax
-          files: ["${base-path}/{internal/policy,internal/config,internal/report}/**", "!$test"]
-          deny: *upwards
-          allow:
-            - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/coding/segment
-            - github.com/skein-hpc/skein/internal/coding/kernel
-            - github.com/skein-hpc/skein/internal/memory
-            - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/transport/launcher
-            - github.com/skein-hpc/skein/internal/cuda
-            - github.com/skein-hpc/skein/internal/collective
-            - github.com/skein-hpc/skein/internal/policy
             - github.com/skein-hpc/skein/internal/config
-            - github.com/skein-hpc/skein/internal/report
-        layer-comm:
+        layer-plan:
           list-mode: lax
-          files: ["${base-path}/internal/comm/**", "!$test"]
+          files: ["${base-path}/internal/engine/plan/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/internal/transport/topology
+        layer-channel:
+          list-mode: lax
+          files: ["${base-path}/internal/engine/channel/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/internal/coding
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/transport
+        layer-executor:
+          list-mode: lax
+          files: ["${base-path}/internal/engine/executor/**", "!$test"]
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec
-            - github.com/skein-hpc/skein/internal/coding/segment
-            - github.com/skein-hpc/skein/internal/coding/kernel
+            - github.com/skein-hpc/skein/internal/coding
             - github.com/skein-hpc/skein/internal/memory
-            - github.com/skein-hpc/skein/internal/transport
-            - github.com/skein-hpc/skein/internal/transport/launcher
-            - github.com/skein-hpc/skein/internal/cuda
-            - github.com/skein-hpc/skein/internal/collective
-            - github.com/skein-hpc/skein/internal/policy
+        layer-engine:
+          list-mode: lax
+          files: ["${base-path}/internal/engine/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/coding
             - github.com/skein-hpc/skein/internal/config
+            - github.com/skein-hpc/skein/internal/engine
+            - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/report
-            - github.com/skein-hpc/skein/internal/comm
+            - github.com/skein-hpc/skein/internal/transport
         layer-root:
           list-mode: lax
           files: ["${base-path}/*.go", "!$test"]

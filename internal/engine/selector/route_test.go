@@ -1,0 +1,182 @@
+package selector
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+func onLink(gbit float64, mode config.Mode) *Selector {
+	s, m := New(&config.Settings{Mode: mode, MinBytes: 8 << 10}), typical
+	m.Link = 8 / (gbit * 1e9)
+	s.SetMachine(m, 1)
+	return s
+}
+
+// A player is one rank on a simulated clock. The others take as long as it does.
+type player struct {
+	Router
+	clock      time.Time
+	agreements int
+	rng        *rand.Rand
+}
+
+func newPlayer(s *Selector, hosts *topology.Hosts) *player {
+	p := &player{rng: rand.New(rand.NewPCG(4, 4))}
+	p.Router = s.NewRouter(hosts, p)
+	p.now = func() time.Time { return p.clock }
+	return p
+}
+
+func (p *player) Max([]int64) error {
+	p.agreements++
+	p.clock = p.clock.Add(30 * time.Microsecond)
+	return nil
+}
+
+func (p *player) route(t *testing.T, q Request) Route {
+	t.Helper()
+	route, err := p.Begin(q)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return route
+}
+
+// world is what a call takes on each route, in microseconds.
+type world struct{ plain, compressed float64 }
+
+// play gives the calls that were compressed, and the time as a multiple of the least.
+func (p *player) play(t *testing.T, q Request, w world, calls int, jitter float64) (compressed int, overhead float64) {
+	t.Helper()
+	start, noise := p.clock, 0.0
+	for lease := 0; calls > 0; calls, overhead = calls-1, overhead+min(w.plain, w.compressed) {
+		var route Route
+		if lease > 0 {
+			lease--
+		} else {
+			route = p.route(t, q)
+			lease = route.Lease
+		}
+		cost := w.plain
+		if route.Compress {
+			cost, compressed = w.compressed, compressed+1
+		}
+		extra := cost * jitter * p.rng.Float64()
+		p.clock, noise = p.clock.Add(time.Duration((cost+extra)*1e3)), noise+extra
+		if err := p.End(route); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return compressed, (p.clock.Sub(start).Seconds()*1e6 - noise) / overhead
+}
+
+var lossy = codec.Rel(1e-4)
+
+func TestRoutesThatNeedNoTrial(t *testing.T) {
+	two, four, one := topology.Even(2, 1), topology.Even(4, 1), topology.Even(1, 4)
+	const long, compress = 4 << 20, report.Reason(math.MaxUint8)
+	for name, c := range map[string]struct {
+		s     *Selector
+		hosts *topology.Hosts
+		q     Request
+		want  report.Reason
+	}{
+		"off":                      {onLink(1, config.Off), two, Request{Bytes: long}, report.Off},
+		"forced plain":             {onLink(1, config.Always), two, Request{Bytes: long, Force: ForcePlain}, report.Off},
+		"forced":                   {onLink(400, config.Auto), one, Request{Bytes: 4, Force: ForceFast}, compress},
+		"small":                    {onLink(1, config.Always), two, Request{Bytes: 8<<10 - 1}, report.TooSmall},
+		"one host":                 {onLink(1, config.Auto), one, Request{Bytes: long}, report.OneHost},
+		"always on one host":       {onLink(1, config.Always), one, Request{Bytes: long}, compress},
+		"one rank":                 {onLink(1, config.Always), topology.Even(1, 1), Request{Bytes: long}, report.OneHost},
+		"a hopeless link":          {onLink(400, config.Auto), two, Request{Bytes: long, Bound: lossy}, report.DidNotPay},
+		"a repeatable sum":         {onLink(400, config.Auto), two, Request{Bytes: long, Repeatable: true}, compress},
+		"an exact sum, slow link":  {onLink(0.1, config.Auto), four, Request{Bytes: long}, compress},
+		"an exact sum, quick link": {onLink(25, config.Auto), four, Request{Bytes: long}, report.DidNotPay},
+		"non-blocking":             {onLink(1, config.Auto), two, Request{Call: config.Ibcast, Bytes: long, Bound: lossy}, compress},
+		"direct on two hosts":      {onLink(1, config.Auto), two, Request{Call: config.Iallreduce, Bytes: long, Bound: lossy, Direct: true}, compress},
+		"direct on many": {
+			onLink(1, config.Auto), topology.Even(16, 1), Request{Call: config.Iallreduce, Bytes: long, Bound: lossy, Direct: true}, report.NoProgress,
+		},
+		"sized by pair": {onLink(1, config.Auto), two, Request{Call: config.Gatherv, Bytes: 4}, compress},
+	} {
+		p := newPlayer(c.s, c.hosts)
+		for range 100 {
+			route := p.route(t, c.q)
+			if route.Compress != (c.want == compress) || !route.Compress && route.Why != c.want || route.Timed || p.agreements > 0 {
+				t.Fatalf("%s: got %+v after %d agreements", name, route, p.agreements)
+			}
+		}
+	}
+}
+
+func TestTimingOverrulesTheModel(t *testing.T) {
+	for _, gbit := range []float64{1, 10, 25} {
+		for name, w := range map[string]world{"gain": {3400, 900}, "loss": {900, 1500}, "tie": {3400, 3410}} {
+			p, q := newPlayer(onLink(gbit, config.Auto), topology.Even(2, 1)), Request{Bytes: 1 << 20, Bound: lossy}
+			for _, jitter := range []float64{0, 0.25} {
+				const calls = 50000
+				compressed, overhead := p.play(t, q, w, calls, jitter)
+				if overhead > 1.03 || compressed == 0 || compressed == calls {
+					t.Errorf("%s at %g Gbit/s, jitter %g: %d calls were compressed, in %.3f of the least time", name, gbit, jitter, compressed, overhead)
+				}
+			}
+		}
+	}
+}
+
+func TestRoutesFollowTheData(t *testing.T) {
+	p, q := newPlayer(onLink(1, config.Auto), topology.Even(2, 1)), Request{Call: config.Alltoall, Bytes: 1 << 20}
+	for i, w := range []world{{4000, 3000}, {4000, 5000}, {4000, 2000}, {4000, 4400}} {
+		p.play(t, q, w, 2*lastGap, 0)
+		if _, overhead := p.play(t, q, w, 5*lastGap, 0); overhead > 1.02 {
+			t.Errorf("world %d took %.3f of the least time", i, overhead)
+		}
+	}
+}
+
+// A rank may leave a rooted call before the others have come to it.
+func TestAPlainRootedCallWaitsForNobody(t *testing.T) {
+	for _, call := range []config.Call{config.Bcast, config.Reduce, config.Gather, config.Scatter} {
+		p, timed := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), 0
+		for range 5000 {
+			before, route := p.agreements, p.route(t, Request{Call: call, Bytes: 1 << 20, Bound: lossy, Repeatable: true})
+			if p.clock = p.clock.Add(time.Millisecond); p.End(route) != nil || !route.Compress && p.agreements != before {
+				t.Fatalf("%v: a plain call agreed on something", call)
+			}
+			if route.Timed && !route.Compress {
+				timed++
+			}
+		}
+		if timed == 0 {
+			t.Errorf("%v: no plain call was timed", call)
+		}
+	}
+}
+
+func TestALeaseStandsForTheCallsThatItSpares(t *testing.T) {
+	q, w := Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy}, world{900, 1500}
+	leased, _ := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)).play(t, q, w, 9000, 0)
+	q.Repeatable = true
+	if asked, _ := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)).play(t, q, w, 9000, 0); asked != leased || asked == 0 {
+		t.Errorf("%d calls were compressed with leases, and %d without", leased, asked)
+	}
+}
+
+func TestPairsMustBeLongerOnQuickerLinks(t *testing.T) {
+	last := 0
+	for _, gbit := range []float64{0.1, 1, 10, 400} {
+		s := onLink(gbit, config.Auto)
+		n := s.Threshold(config.Alltoallv, lossy)
+		if n < max(last, 8<<10) || n > s.Threshold(config.Alltoallv, codec.Bound{}) || (n == math.MaxInt) != (gbit == 400) {
+			t.Errorf("at %g Gbit/s the threshold is %d, after %d", gbit, n, last)
+		}
+		last = n
+	}
+}
