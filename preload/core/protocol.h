@@ -120,6 +120,7 @@ struct shared {
   int threaded;        // Several threads may be in MPI at once.
   int off;             // The mode.
   int may_pay;         // Some call may be compressed.
+  int skips_empty;     // See SkipsEmptyExchanges in package libmpi.
   int adacomp, adacomp_verbose;
   int world_size, proc_null;
   int64_t min_bytes, adacomp_min_bytes;

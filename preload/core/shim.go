@@ -35,6 +35,7 @@ func (j *job) instructShim() {
 		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int32_t(flag(t.Summable))}
 	}
 	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(j.settings.Mode == config.Off)
+	s.skips_empty = flag(l.SkipsEmptyExchanges())
 	s.min_bytes = C.int64_t(max(j.settings.MinBytes, 1))
 	if a := j.settings.AdaComp; a != nil {
 		s.adacomp, s.adacomp_verbose, s.adacomp_min_bytes = 1, flag(a.Verbose), C.int64_t(adaCompMinBytes(a))

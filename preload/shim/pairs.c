@@ -42,9 +42,11 @@ static void split_side(struct call *call, struct side *s, const struct side_at *
   if (!s->varying) a[at->count] = 0;
   if (!has_all_pairs(call, s)) return;
   const int64_t size = element_size(s);
+  // In place, MPI does not touch a rank's own part, whatever its count.
+  const int own = shared.skips_empty && call->form == NON_BLOCKING && call->kind == ALLTOALLV && call->send.buffer == shared.in_place;
   for (int peer = 0; peer < call->state->size; peer++) {
-    const int64_t count = count_at(s->counts, call->wide, peer);
-    if (peer == call->state->rank || is_large(call, peer, count * size)) continue;
+    const int64_t count = peer == call->state->rank ? own : count_at(s->counts, call->wide, peer);
+    if (is_large(call, peer, count * size)) continue;
     if (call->wide) rest[peer] = count;
     else ((int *)rest)[peer] = count;
   }

@@ -24,6 +24,10 @@ const WindowAlignment = 4096
 // past its end. Open MPI 4.1 does that with any message that is not sent eagerly.
 func (l *Library) Overruns() bool { return l.ABI == abi.OpenMPI }
 
+// SkipsEmptyExchanges reports whether a rank whose counts are all zero leaves an in-place
+// MPI_Ialltoallv out. Open MPI 4.1 does, and its later calls then match the wrong ones.
+func (l *Library) SkipsEmptyExchanges() bool { return l.ABI == abi.OpenMPI }
+
 // derivesFromMPICH recognizes the members of the MPICH ABI Compatibility
 // Initiative. Cray's has "MPICH" in its name.
 func derivesFromMPICH(version string) bool {
