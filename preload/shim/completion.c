@@ -22,11 +22,13 @@ int wait_one(struct hook *h, arguments a) {
   return error || done ? error : call_mpi(h, a, NULL);
 }
 
+// Not by MPI_Testall, which in MPICH 4.0 fails on persistent collectives.
 int wait_all(struct hook *h, arguments a) {
-  const word count = a[1], requests = a[2], statuses = a[3];
-  int error = 0, done = 0;
-  while (!error && !done && made_progress()) error = mpi()->testall(count, requests, &done, statuses);
-  return error || done ? error : call_mpi(h, a, NULL);
+  const word count = a[1], requests = a[2];
+  struct status unused;
+  for (int i = 0, done = 0; requests && i < (int)count && made_progress(); i += done)
+    if (mpi()->get_status(handle_in(requests, i), &done, &unused)) break;
+  return call_mpi(h, a, NULL);
 }
 
 int wait_any(struct hook *h, arguments a) {

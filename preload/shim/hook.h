@@ -45,10 +45,13 @@ int through_profiler(struct hook *h, arguments a);
 // narrowed, *narrowed is their memory, to be freed once the request has ended.
 int call_mpi(struct hook *h, arguments a, void **narrowed);
 
-// The handle that MPI stored at an address.
-static inline word handle_at(word address) {
-  return shared.handle_mask == UINT32_MAX ? *(const uint32_t *)address : *(const word *)address;
+// An element of an array of handles.
+static inline word handle_in(word array, int i) {
+  return shared.handle_mask == UINT32_MAX ? ((const uint32_t *)array)[i] : ((const word *)array)[i];
 }
+
+// The handle that MPI stored at an address.
+static inline word handle_at(word address) { return handle_in(address, 0); }
 
 // An element of an array of counts or of displacements.
 static inline int64_t count_at(word array, int wide, int i) {

@@ -37,10 +37,10 @@ void list_request(struct request request) {
   __atomic_add_fetch(&requests_listed, 1, __ATOMIC_RELAXED);
 }
 
-// MPI has started the request at this address, which for a compressed call is a mere receive.
-static void started(word address) {
+// MPI has started the request, which for a compressed call is a mere receive.
+static void started(word handle) {
   lock();
-  const struct request *r = *link_to(handle_at(address));
+  const struct request *r = *link_to(handle);
   unlock();
   if (r && r->tally) count_call(r->tally, r->bytes);
   if (r && r->persistent && core_is_running()) core_restart(r->persistent);
@@ -48,15 +48,14 @@ static void started(word address) {
 
 int start_one(struct hook *h, arguments a) {
   const int error = call_mpi(h, a, NULL);
-  if (!error && !nested && requests_are_listed()) started(a[1]);
+  if (!error && !nested && requests_are_listed()) started(handle_at(a[1]));
   return error;
 }
 
 // A library's MPI_Startall may call PMPI_Start, which is then nested.
 int start_all(struct hook *h, arguments a) {
   const int error = call_mpi(h, a, NULL), count = a[1];
-  const size_t width = shared.handle_mask == UINT32_MAX ? sizeof(uint32_t) : sizeof(word);
-  for (int i = 0; !error && !nested && requests_are_listed() && i < count; i++) started(a[2] + i * width);
+  for (int i = 0; !error && !nested && requests_are_listed() && i < count; i++) started(handle_in(a[2], i));
   return error;
 }
 

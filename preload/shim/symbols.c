@@ -57,7 +57,7 @@ static void find_functions(void) {
       .type_size = find("PMPI_Type_size_x"),
       .pack_size = find("PMPI_Pack_size"),
       .test = find("PMPI_Test"),
-      .testall = find("PMPI_Testall"),
+      .get_status = find("PMPI_Request_get_status"),
       .testany = find("PMPI_Testany"),
       .testsome = find("PMPI_Testsome"),
   };

@@ -11,6 +11,11 @@ void *object_of(void *address);
 
 int go_is_loaded(void);
 
+// Room for the MPI_Status of any ABI.
+struct status {
+  _Alignas(8) int field[8];
+};
+
 // The functions of MPI that the shim calls for itself.
 struct mpi {
   int (*comm_rank)(word comm, int *rank);
@@ -26,7 +31,7 @@ struct mpi {
   int (*type_size)(word type, int64_t *size);
   int (*pack_size)(int count, word type, word comm, int *size);
   int (*test)(word request, int *done, word status);
-  int (*testall)(int count, word requests, int *done, word statuses);
+  int (*get_status)(word request, int *done, struct status *status);
   int (*testany)(int count, word requests, word index, int *done, word status);
   int (*testsome)(int count, word requests, word completed, word indices, word statuses);
 };

@@ -37,7 +37,7 @@ func TestCallsInFlightMatchPlainMPI(t *testing.T) {
 				job := on(j.ranks, always, everythingLossy, minBytes, "SKEIN_BOUND="+j.bound, "SKEIN_LEVEL="+j.level)
 				o := run(t, m, job, program, strconv.Itoa(seed), strconv.Itoa(j.batches), j.forms, strconv.Itoa(j.threads))
 				o.wantChanged(t, j.bound)
-				if j.ranks == 2 || m.Family == testenv.OpenMPI {
+				if j.batches >= 40 { // Fewer may not draw every call.
 					o.wantCompressed(t, nonBlocking...)
 				}
 			})
