@@ -99,7 +99,7 @@ func TestWrappingAProgramsCommunicator(t *testing.T) {
 			testenv.Run(t, testenv.Job{Limit: 5 * time.Minute}, testenv.Tool(t, "go"), "build", "-buildmode=c-shared", "-o", library, "./testdata/guest").OK(t)
 		}
 		hosts := []string{"testdata/host.c"}
-		if !m.StandardABI {
+		if m.Fortran() {
 			hosts = append(hosts, "testdata/host.f90")
 		}
 		for _, host := range hosts {

@@ -10,7 +10,7 @@ import (
 
 func TestFortran(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		if m.StandardABI {
+		if !m.Fortran() {
 			return
 		}
 		persistentNames := "-UEXTENSION"

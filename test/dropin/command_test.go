@@ -46,7 +46,7 @@ func TestDoctorFindsTheLaunchersMPI(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		name := map[testenv.Family]string{testenv.OpenMPI: "Open MPI", testenv.MPICH: "MPICH"}[m.Family]
 		r := m.Run(t, on(1), installed(t, "bin/skein"), "doctor", compile(t, m, "sum")).OK(t)
-		for _, want := range []string{"launcher  " + name, "MPI       " + name, installed(t, "lib/libskein.so"), "can be preloaded into"} {
+		for _, want := range []string{"launcher  " + name, "MPI       " + m.Vendor(), installed(t, "lib/libskein.so"), "can be preloaded into"} {
 			wantOnce(t, r.Stdout, want)
 		}
 	})

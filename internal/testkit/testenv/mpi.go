@@ -31,7 +31,7 @@ type MPI struct {
 // EachMPI runs f as a subtest for the system's Open MPI and MPICH, or else for
 // each installation prefix in SKEIN_TEST_MPIS, a list separated by colons. The
 // list "none" leaves a run to goroutine ranks. A prefix that ends in "@abi" is
-// used through the standard ABI of MPI 5, which has no Fortran.
+// used through the standard ABI of MPI 5.
 func EachMPI(t *testing.T, f func(t *testing.T, m MPI)) {
 	t.Helper()
 	for _, m := range installations() {
@@ -64,6 +64,22 @@ func installations() []MPI {
 
 // System reports whether this is one of the system's own installations.
 func (m MPI) System() bool { return m.prefix == "" }
+
+// Fortran reports whether Fortran programs can be built for this installation.
+func (m MPI) Fortran() bool { return m.System() || !m.StandardABI && m.has("bin/mpifort") }
+
+// Vendor is how the library's version string starts.
+func (m MPI) Vendor() string {
+	switch {
+	case m.Family == OpenMPI:
+		return "Open MPI"
+	case m.has("bin/impi_info"):
+		return "Intel(R) MPI"
+	case m.has("lib/libmpi.so.0"):
+		return "MVAPICH"
+	}
+	return "MPICH"
+}
 
 func (m MPI) has(file string) bool {
 	_, err := os.Stat(filepath.Join(m.prefix, file))

@@ -14,6 +14,8 @@ type Kind string
 const (
 	OpenMPI Kind = "Open MPI's mpirun"
 	Hydra   Kind = "MPICH's mpiexec" // also Intel MPI's and MVAPICH's
+	MVAPICH Kind = "MVAPICH's mpirun_rsh"
+	PALS    Kind = "the mpiexec of PALS"
 	Slurm   Kind = "Slurm's srun"
 	PMI     Kind = "a PMI launcher" // any other that speaks PMI or PMIx
 )
@@ -31,24 +33,27 @@ type Launcher struct {
 // srun asked for: a batch script, or the shell of salloc.
 const firstPseudoStep = 0xfffffff0
 
+// process is what, besides its variables, tells a rank from a program that only inherited them.
+type process interface {
+	hasTerminal() bool
+	// isShellJob reports whether a shell with job control started it.
+	isShellJob() bool
+	// inBatchScript reports whether the nearest step of Slurm's above it is a batch script.
+	inBatchScript() bool
+}
+
 // Detect reports the launcher that started this process, if one did.
 func Detect() (Launcher, bool) {
-	l, ok := fromEnvironment(os.Getenv, hasTerminal)
-	if l.Kind == OpenMPI || l.Kind == Hydra {
+	l, ok := fromEnvironment(os.Getenv, self{})
+	if l.Kind == OpenMPI || l.Kind == Hydra || l.Kind == MVAPICH {
 		l.Prefix = installPrefix("/proc", os.Getppid())
 	}
 	return l, ok
 }
 
-// hasTerminal reports whether this process has a controlling terminal.
-func hasTerminal() bool {
-	tty, err := os.Open("/dev/tty")
-	return err == nil && tty.Close() == nil
-}
-
 // fromEnvironment tries mpirun before Slurm, since an mpirun inside an allocation
 // starts its own daemons with srun, whose task count is then that of the hosts.
-func fromEnvironment(getenv func(string) string, terminal func() bool) (Launcher, bool) {
+func fromEnvironment(getenv func(string) string, p process) (Launcher, bool) {
 	has := func(name string) bool { return getenv(name) != "" }
 	found := func(kind Kind, tasksVariable string) (Launcher, bool) {
 		tasks, err := strconv.Atoi(getenv(tasksVariable))
@@ -58,18 +63,28 @@ func fromEnvironment(getenv func(string) string, terminal func() bool) (Launcher
 		return Launcher{Kind: kind, Tasks: tasks}, true
 	}
 	step, err := strconv.ParseUint(getenv("SLURM_STEP_ID"), 10, 32)
+	inStep := err == nil && step < firstPseudoStep
 	switch {
 	case has("OMPI_COMM_WORLD_SIZE"):
 		return found(OpenMPI, "OMPI_COMM_WORLD_SIZE")
 	case has("MPI_LOCALNRANKS"):
 		return found(Hydra, "PMI_SIZE")
-	case has("SLURM_PTY_PORT") && terminal():
-		// The shell of "srun --pty". The tasks of an srun that is typed into it
-		// inherit the variable, but not the terminal.
+	case has("MV2_COMM_WORLD_SIZE"):
+		return found(MVAPICH, "MV2_COMM_WORLD_SIZE")
+	case has("MVP_COMM_WORLD_SIZE"):
+		return found(MVAPICH, "MVP_COMM_WORLD_SIZE")
+	case has("SLURM_PTY_PORT") && p.hasTerminal() && (getenv("SLURM_STEP_NUM_TASKS") == "1" || p.isShellJob()):
+		// The shell of "srun --pty", and not the first of several tasks. The tasks of an
+		// srun that is typed into it inherit the variable, but not the terminal.
 		return Launcher{}, false
-	case err == nil && step < firstPseudoStep:
+	case inStep && p.inBatchScript():
+		// sbatch passes on the variables of the step in which it was called.
+		return Launcher{}, false
+	case inStep:
 		return found(Slurm, "SLURM_STEP_NUM_TASKS")
-	case has("PMI_RANK") || has("PMIX_RANK"):
+	case has("PALS_RANKID"):
+		return found(PALS, "PMI_SIZE")
+	case has("PMI_RANK") || has("PMI_ID") || has("PMIX_RANK"):
 		return found(PMI, "PMI_SIZE")
 	}
 	return Launcher{}, false

@@ -40,7 +40,7 @@ func open(lib string, by launcher.Launcher) (*libmpi.Library, error) {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	// Other mismatches may work, through PMIx, and show in the world's size if they do not.
-	if l.ABI == abi.OpenMPI && by.Kind == launcher.Hydra {
+	if l.ABI == abi.OpenMPI && (by.Kind == launcher.Hydra || by.Kind == launcher.MVAPICH) {
 		return nil, fmt.Errorf("%s is Open MPI's library, but %s started this program: %s", l.Path, by.Kind, advice)
 	}
 	return l, nil
@@ -52,8 +52,9 @@ func choose(by launcher.Launcher, loadable func(name string) bool) (string, erro
 	switch by.Kind {
 	case launcher.OpenMPI:
 		names = slices.Concat(openMPINames, standardNames)
-	case launcher.Hydra:
-		names = slices.Concat(mpichNames, standardNames)
+	case launcher.Hydra, launcher.MVAPICH:
+		// No system has MVAPICH unless it was asked for.
+		names = slices.Concat(mvapichNames, mpichNames, standardNames)
 	default:
 		return onlyLibrary(loadable)
 	}
@@ -86,7 +87,7 @@ func beside(prefix string, names []string) string {
 // standard ABI usually comes with a native one, and so is no rival to it.
 func onlyLibrary(loadable func(name string) bool) (string, error) {
 	var found []string
-	for _, names := range [][]string{openMPINames, mpichNames} {
+	for _, names := range [][]string{openMPINames, mpichNames, mvapichNames} {
 		if i := slices.IndexFunc(names, loadable); i >= 0 {
 			found = append(found, names[i])
 		}

@@ -6,11 +6,12 @@ import "slices"
 var (
 	openMPINames  = []string{"libmpi.so.40"}
 	mpichNames    = []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"}
+	mvapichNames  = []string{"libmpi.so.0"} // MVAPICH 4, which has MPICH's ABI
 	standardNames = []string{"libmpi_abi.so.1", "libmpi_abi.so.0"}
 )
 
 // Names lists the names under which the loader may know an MPI library.
-func Names() []string { return slices.Concat(openMPINames, mpichNames, standardNames) }
+func Names() []string { return slices.Concat(openMPINames, mpichNames, mvapichNames, standardNames) }
 
 // Info describes an MPI library.
 type Info struct {

@@ -59,6 +59,23 @@ func TestALibraryThatSeesAnotherJobIsRefused(t *testing.T) {
 	})
 }
 
+func TestMVAPICHsAffinityIsNamed(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if m.Family != testenv.MPICH || m.StandardABI {
+			return
+		}
+		lib := m.Compile(t, "-shared", "-fPIC", "testdata/pinning.c")
+		for version, want := range map[string]string{
+			"MVAPICH2 Version      :\t2.3.7": "set MV2_ENABLE_AFFINITY=0",
+			"MVAPICH Version:\t3.0":          "set MVP_ENABLE_AFFINITY=0",
+		} {
+			if got := launch(t, m, 1, "calls", "SKEIN_MPI_LIB="+lib, "VERSION="+version); got.Status == 0 || !strings.Contains(got.Stderr, want) {
+				t.Errorf("status %d, want a failure that says %q:\n%s", got.Status, want, got.Output())
+			}
+		}
+	})
+}
+
 func TestBadLibrariesAreNamed(t *testing.T) {
 	unknown := filepath.Join(t.TempDir(), "libother.so")
 	testenv.Run(t, testenv.Job{}, testenv.Tool(t, "gcc"), "-shared", "-fPIC", "-o", unknown, "testdata/unknown.c").OK(t)
@@ -84,6 +101,9 @@ func TestChoose(t *testing.T) {
 	own := filepath.Join(prefix, "lib", "libmpi.so.12")
 	ok(os.Mkdir(filepath.Dir(own), 0o755))
 	ok(os.WriteFile(own, nil, 0o644))
+	mvapich := filepath.Join(prefix, "mvapich")
+	ok(os.MkdirAll(mvapich+"/lib", 0o755))
+	ok(os.WriteFile(mvapich+"/lib/libmpi.so.0", nil, 0o644))
 	const both = "libmpi.so.40 libmpich.so.12"
 	for _, c := range []struct {
 		by           launcher.Launcher
@@ -92,6 +112,9 @@ func TestChoose(t *testing.T) {
 		{launcher.Launcher{Kind: launcher.OpenMPI}, both, "libmpi.so.40"},
 		{launcher.Launcher{Kind: launcher.Hydra}, both, "libmpich.so.12"},
 		{launcher.Launcher{Kind: launcher.Hydra, Prefix: prefix}, both, own},
+		{launcher.Launcher{Kind: launcher.Hydra, Prefix: mvapich}, both, mvapich + "/lib/libmpi.so.0"},
+		{launcher.Launcher{Kind: launcher.MVAPICH}, both + " libmpi.so.0", "libmpi.so.0"},
+		{launcher.Launcher{Kind: launcher.Slurm}, "libmpich.so.12 libmpi.so.0", "both libmpich.so.12 and libmpi.so.0"},
 		{launcher.Launcher{Kind: launcher.Hydra}, "libmpi.so.40", "MPICH's mpiexec started this program, but none of"},
 		{launcher.Launcher{Kind: launcher.Slurm}, both, "both libmpi.so.40 and libmpich.so.12"},
 		{launcher.Launcher{Kind: launcher.Slurm}, "libmpi_abi.so.1 libmpi.so.12 libmpich.so.12", "libmpi.so.12"},

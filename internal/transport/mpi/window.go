@@ -60,7 +60,7 @@ func (c *comm) OpenWindow(buf []byte) (transport.Window, error) {
 		// Freeing is collective, so a window that only some ranks got must stay.
 		return nil, transport.ErrNoWindow
 	}
-	return w, c.Call(libmpi.WinSetErrhandler, w.handle, c.Handle(abi.ErrorsReturn))
+	return w, c.Call(libmpi.WinSetErrhandler, w.handle, c.ErrorsReturn())
 }
 
 func (w *window) Get(dst []byte, rank, offset int) error {

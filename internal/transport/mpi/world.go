@@ -96,7 +96,7 @@ func (w *World) connect(by launcher.Launcher) (*comm, error) {
 	l, world := w.lib, w.lib.Handle(abi.CommWorld)
 	// Errors that belong to no communicator go to one of these, depending on the version.
 	for _, h := range []abi.Handle{abi.CommWorld, abi.CommSelf} {
-		if err := l.Call(libmpi.CommSetErrhandler, l.Handle(h), l.Handle(abi.ErrorsReturn)); err != nil {
+		if err := l.Call(libmpi.CommSetErrhandler, l.Handle(h), l.ErrorsReturn()); err != nil {
 			return nil, err
 		}
 	}
@@ -105,10 +105,14 @@ func (w *World) connect(by launcher.Launcher) (*comm, error) {
 		return nil, err
 	}
 	if by.Tasks != 0 && size != by.Tasks {
-		return nil, fmt.Errorf("%s started %d processes, but %s (%s) sees %d: %s", by.Kind, by.Tasks, l.Path, l.Version, size, advice)
+		remedy := advice
+		if by.Kind == launcher.Slurm {
+			remedy = `give srun the --mpi option that this MPI needs ("srun --mpi=list" has the choices), or ` + advice
+		}
+		return nil, fmt.Errorf("%s started %d processes, but %s (%s) sees %d: %s", by.Kind, by.Tasks, l.Path, l.Version, size, remedy)
 	}
 	if level, _ := l.Flag(libmpi.QueryThread); level != l.Constant(abi.ThreadMultiple) {
-		return nil, fmt.Errorf("%s (%s) does not provide MPI_THREAD_MULTIPLE, which goroutines need", l.Path, l.Version)
+		return nil, fmt.Errorf("%s (%s) does not provide MPI_THREAD_MULTIPLE, which goroutines need: %s", l.Path, l.Version, l.ThreadsRemedy())
 	}
 	c, err := survey(l, world)
 	if err == nil {

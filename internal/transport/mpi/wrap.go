@@ -74,19 +74,16 @@ func wrap(l *libmpi.Library, handle uintptr) (*comm, error) {
 	return c, nil
 }
 
-// clone copies a communicator of the program's, without running its attribute
-// callbacks as MPI_Comm_dup would, or its error handler if that fails. The copy
-// inherits MPI_ERRORS_RETURN.
-func clone(l *libmpi.Library, handle uintptr) (private uintptr, err error) {
-	handler, err := l.New(libmpi.CommGetErrhandler, handle)
+// clone copies a communicator of the program's, without running its attribute callbacks
+// as MPI_Comm_dup would. Errors on the copy are returned. A failure to make it goes to the
+// program's handler, which stays in place since other threads may rely on it.
+func clone(l *libmpi.Library, handle uintptr) (uintptr, error) {
+	private, err := l.New(libmpi.CommSplit, handle, 0, 0)
 	if err != nil {
 		return 0, err
 	}
-	defer func() {
-		err = errors.Join(err, l.Call(libmpi.CommSetErrhandler, handle, handler), l.Free(libmpi.ErrhandlerFree, handler))
-	}()
-	if err := l.Call(libmpi.CommSetErrhandler, handle, l.Handle(abi.ErrorsReturn)); err != nil {
-		return 0, err
+	if err := l.Call(libmpi.CommSetErrhandler, private, l.ErrorsReturn()); err != nil {
+		return 0, errors.Join(err, l.Free(libmpi.CommFree, private))
 	}
-	return l.New(libmpi.CommSplit, handle, 0, 0)
+	return private, nil
 }

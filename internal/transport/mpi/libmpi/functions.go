@@ -19,7 +19,6 @@ const (
 	CommDup
 	CommFree
 	CommGetAttr
-	CommGetErrhandler
 	CommGroup
 	CommIdup
 	CommRank
@@ -28,7 +27,6 @@ const (
 	CommSize
 	CommSplit
 	CommTestInter
-	ErrhandlerFree
 	ErrorClass
 	ErrorString
 	Finalize
@@ -69,11 +67,12 @@ const (
 	WinFence
 	WinFree
 	WinSetErrhandler
+	FileGetErrhandler
 	TypeGetContentsC
 	TypeGetEnvelopeC
 	functions
 
-	firstOfMPI4 = TypeGetContentsC // a library may lack those from here on
+	firstOptional = FileGetErrhandler // a library may lack those from here on
 )
 
 var functionNames = [functions]string{
@@ -87,7 +86,6 @@ var functionNames = [functions]string{
 	CommDup:             "Comm_dup",
 	CommFree:            "Comm_free",
 	CommGetAttr:         "Comm_get_attr",
-	CommGetErrhandler:   "Comm_get_errhandler",
 	CommGroup:           "Comm_group",
 	CommIdup:            "Comm_idup",
 	CommRank:            "Comm_rank",
@@ -96,7 +94,6 @@ var functionNames = [functions]string{
 	CommSize:            "Comm_size",
 	CommSplit:           "Comm_split",
 	CommTestInter:       "Comm_test_inter",
-	ErrhandlerFree:      "Errhandler_free",
 	ErrorClass:          "Error_class",
 	ErrorString:         "Error_string",
 	Finalize:            "Finalize",
@@ -137,6 +134,7 @@ var functionNames = [functions]string{
 	WinFence:            "Win_fence",
 	WinFree:             "Win_free",
 	WinSetErrhandler:    "Win_set_errhandler",
+	FileGetErrhandler:   "File_get_errhandler",
 	TypeGetContentsC:    "Type_get_contents_c",
 	TypeGetEnvelopeC:    "Type_get_envelope_c",
 }

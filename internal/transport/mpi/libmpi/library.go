@@ -64,7 +64,7 @@ func bind(o object, name string) (*Library, error) {
 		return nil, err
 	}
 	for f := range functions {
-		if l.functions[f] = C.word(l.object.symbol("P" + f.String())); l.functions[f] == 0 && f < firstOfMPI4 {
+		if l.functions[f] = C.word(l.object.symbol("P" + f.String())); l.functions[f] == 0 && f < firstOptional {
 			return nil, fmt.Errorf("%s (%s) lacks P%v", l.Path, l.Version, f)
 		}
 	}

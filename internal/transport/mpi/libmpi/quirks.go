@@ -36,6 +36,33 @@ func derivesFromMPICH(version string) bool {
 	})
 }
 
+// ErrorsReturn is MPI_ERRORS_RETURN, and needs MPI to be initialized. Intel MPI 2021.17 has a
+// draft of the standard ABI, in which that has the value that became MPI_ERRORS_ABORT's, under
+// the same version number. The handler that files have by default tells the two apart.
+func (l *Library) ErrorsReturn() uintptr {
+	const draft, fileNull = 0x142, 0x118
+	final := l.Handle(abi.ErrorsReturn)
+	if l.ABI != abi.Standard || !strings.HasPrefix(l.Version, "Intel(R) MPI") {
+		return final
+	}
+	if ofFiles, _ := l.New(FileGetErrhandler, fileNull); ofFiles == final {
+		return final
+	}
+	return draft
+}
+
+// ThreadsRemedy says how to get MPI_THREAD_MULTIPLE from a library that refused it.
+// MVAPICH 2 and 3 refuse it while they pin ranks to cores, as they do by default.
+func (l *Library) ThreadsRemedy() string {
+	switch {
+	case strings.HasPrefix(l.Version, "MVAPICH2"):
+		return "set MV2_ENABLE_AFFINITY=0"
+	case strings.HasPrefix(l.Version, "MVAPICH"):
+		return "set MVP_ENABLE_AFFINITY=0"
+	}
+	return "use a build of it that supports threads"
+}
+
 // Spins reports whether blocking calls keep the processor even where ranks
 // outnumber cores, so that each costs several time slices there. Those of MPICH
 // 4.0 do; Open MPI's launcher tells its ranks to yield.
