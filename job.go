@@ -3,7 +3,9 @@ package skein
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -33,6 +35,11 @@ type job struct {
 
 // runRank is one rank's life on any transport.
 func runRank(ctx context.Context, t transport.Comm, settings config.Settings, pool *channel.Pool, main func(*Comm) error) error {
+	if t.Rank() == 0 {
+		for _, warning := range config.Misspellings() {
+			fmt.Fprintln(os.Stderr, "skein:", warning)
+		}
+	}
 	j := &job{ctx: ctx, settings: settings}
 	var reporter transport.Comm // main may close its communicator
 	if settings.Report != "" {

@@ -89,6 +89,9 @@ func (d *diagnosis) settings() config.Settings {
 		d.note(topic, "%s=%s", v.Name, v.Describe())
 		topic = ""
 	}
+	for _, warning := range s.Warnings() {
+		d.note("", "WARNING: %s", warning)
+	}
 	return s
 }
 

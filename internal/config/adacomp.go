@@ -122,7 +122,7 @@ func (s *Settings) loadAdaComp(getenv Getenv, reason string) error {
 		PipelineChunks: 4, ErrorBound: 1e-4, ZstdLevel: 1,
 	}
 	if getenv.value(adaCompFile.Name) == "" {
-		if err := s.readFile(adaCompVariables, adaCompDefaultFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := s.readFile(adaCompVariables, adaCompDefaultFile, getenv); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

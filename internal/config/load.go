@@ -1,17 +1,16 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/subosito/gotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -65,7 +64,7 @@ func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 // load applies the file that the variable file names, if any, and then the environment.
 func (s *Settings) load(variables []Variable, file Variable, getenv Getenv) error {
 	if path := getenv.value(file.Name); path != "" {
-		err := s.readFile(variables, path)
+		err := s.readFile(variables, path, getenv)
 		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 			return fmt.Errorf("%s%s: %w", file.Name, fromSource(getenv.source(file)), err)
 		}
@@ -101,25 +100,32 @@ func (s *Settings) set(v Variable, text, source string) error {
 }
 
 // readFile applies KEY=VALUE lines. As in a shell, a key's last line wins.
-func (s *Settings) readFile(variables []Variable, path string) error {
+func (s *Settings) readFile(variables []Variable, path string, getenv Getenv) error {
 	text, err := readText(path)
 	if err != nil {
 		return err
 	}
+	earlier := map[string]string{}
+	lookUpValue := func(name string) string { return cmp.Or(getenv(name), earlier[name]) }
 	for i, line := range lineEnd.Split(text, -1) {
-		source := fmt.Sprintf("line %d of %s", i+1, path)
-		pairs, err := gotenv.Unmarshal(line)
-		if err != nil {
-			return fmt.Errorf("%s is not KEY=VALUE or a # comment: %.80q", source, strings.TrimSpace(line))
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
 		}
-		for _, key := range slices.Sorted(maps.Keys(pairs)) {
-			v, err := lookUp(variables, key)
-			if err != nil {
-				return fmt.Errorf("%s%s: %w", key, fromSource(source), err)
-			}
-			if err := s.set(v, pairs[key], source); err != nil {
-				return err
-			}
+		source := fmt.Sprintf("line %d of %s", i+1, path)
+		m := assignment.FindStringSubmatch(line)
+		if m == nil {
+			return fmt.Errorf("%s is not KEY=VALUE or a # comment: %.80q", source, line)
+		}
+		key := m[1]
+		v, err := lookUp(variables, key)
+		if err == nil {
+			earlier[v.Name], err = readValue(m[2], v.isPath, lookUpValue)
+		}
+		if err != nil {
+			return fmt.Errorf("%s%s: %w", key, fromSource(source), err)
+		}
+		if err := s.set(v, earlier[v.Name], source); err != nil {
+			return err
 		}
 	}
 	return nil

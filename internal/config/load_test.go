@@ -90,11 +90,56 @@ func TestDefaults(t *testing.T) {
 
 func TestEnvironmentOverridesFile(t *testing.T) {
 	t.Chdir(t.TempDir())
-	t.Setenv("SCRATCH", "/scratch")
 	writeFile(t, "f", "SKEIN_BOUND=abs:1\nSKEIN_LEVEL=fast\nskein_level=dense\nSKEIN_REPORT=$SCRATCH/r.json\n")
-	s := mustLoad(t, "SKEIN_CONFIG=f", `SKEIN_BOUND="REL:1e-4"`)
+	s := mustLoad(t, "SKEIN_CONFIG=f", "SCRATCH=/scratch", `SKEIN_BOUND="REL:1e-4"`)
 	if s.BoundFor(Alltoallv) != codec.Rel(1e-4) || s.BoundFor(Bcast) != (codec.Bound{}) || s.Level != LevelDense || s.Report != "/scratch/r.json" {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestValuesAreReadAsAShellReadsThem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	env := []string{"SKEIN_CONFIG=f", "HOME=/home/me", "JOB=7", "dir=a#b", "OUT="}
+	for _, value := range []string{
+		``, `''`, ` # none`, `run#1.json`, `run#1.json # the first`, `'a # b'`, `"a # b"#c`, `a\ \#b`, `~/r.json`, `'~/r'`, `a~/r`,
+		`${OUT:-/tmp}/r.json`, `${JOB:-0}.json`, `${OUT:-$HOME}/r`, `${OUT:-~}/r`, `"${OUT:-/my runs}"/r`, `$dir/r-${JOB}x$JOB.json`,
+		`"$HOME"/'$JOB'`, `"it's \$5 \"net\""`, `r$`, `$SKEIN_LEVEL.json`,
+	} {
+		writeFile(t, "f", "SKEIN_REPORT=old\nSKEIN_LEVEL=fast\nSKEIN_REPORT="+value+"\n")
+		want := testenv.Run(t, testenv.Job{Env: env}, testenv.Tool(t, "sh"), "-c", `. ./f; printf %s "$SKEIN_REPORT"`).OK(t).Stdout
+		if got := mustLoad(t, env...).Report; got != want {
+			t.Errorf("%s: got %q, want %q", value, got, want)
+		}
+	}
+	writeFile(t, "f", "SKEIN_MODE=off#for now\nSKEIN_LEVEL: dense\nSKEIN_REPORT=Ann's run.json")
+	if s := mustLoad(t, env...); s.Mode != Off || s.Level != LevelDense || s.Report != "Ann's run.json" {
+		t.Errorf("from lines that a shell would refuse: %+v", s)
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for entry, want := range map[string]string{
+		"SKEIN_BUOND=abs:1":       "SKEIN_BUOND in the environment is not a setting, and is ignored; did you mean SKEIN_BOUND?",
+		"SKIEN_MODE=off":          "did you mean SKEIN_MODE?",
+		"skein_level=fast":        "did you mean SKEIN_LEVEL?",
+		"SKEIN_MINBYTE=1":         "did you mean SKEIN_MIN_BYTES?",
+		"ADACOMP_ERRORBOUND=1":    "did you mean ADACOMP_ERROR_BOUND?",
+		"SKEIN_BOUND=rel:1e4":     "SKEIN_BOUND (from the environment): rel:10000 allows errors as large as the data's whole range; did you mean rel:1e-4?",
+		"SKEIN_BOUND_BCAST=rel:5": "did you mean rel:0.05, which is 5%?",
+		"SKEIN_BOUND=abs:1e4":     "",
+		"SKEIN_BOUND=rel:0.5":     "",
+		"SKEIN_BUOND=":            "",
+		"SKEIN_HOME=/opt":         "",
+		"SKEIN_ROOT=/opt":         "",
+		"SKEIN_FLAGS=SKEIN_MODE":  "",
+	} {
+		t.Run(entry, func(t *testing.T) {
+			name, value, _ := strings.Cut(entry, "=")
+			t.Setenv(name, value)
+			if got := mustLoad(t, entry).Warnings(); len(got) != min(len(want), 1) || !strings.HasSuffix(strings.Join(got, ""), want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
 	}
 }
 
@@ -119,6 +164,11 @@ func TestErrorsNameTheSettingAndItsSource(t *testing.T) {
 		{"SKEIN_LEVEL=9", "SKEIN_CONFIG=f SKEIN_LEVEL=fast", `SKEIN_LEVEL (from line 1 of f): "9" is not one of`},
 		{"SKEIN_LOSSY_CALLS= # none?", "SKEIN_CONFIG=f", `SKEIN_LOSSY_CALLS (from line 1 of f): "" names no call`},
 		{"SKEIN_MODE always", "SKEIN_CONFIG=f", `line 1 of f is not KEY=VALUE or a # comment: "SKEIN_MODE always"`},
+		{"SKEIN_REPORT=r-$(date).json", "SKEIN_CONFIG=f", `SKEIN_REPORT (from line 1 of f): "$(" needs a shell`},
+		{"SKEIN_REPORT=${A%.in}.json", "SKEIN_CONFIG=f", `"${A%.in}" needs a shell`},
+		{"SKEIN_REPORT=${A:-${B}}/r", "SKEIN_CONFIG=f", `"${A:-${B}" needs a shell`},
+		{"SKEIN_REPORT=\"`date`\"", "SKEIN_CONFIG=f", "needs a shell"},
+		{"SKEIN_REPORT='r.json", "SKEIN_CONFIG=f", "the quote is not closed"},
 		{"ADACOMP_MODE=2", "SKEIN_CONFIG=f", "ADACOMP_MODE (from line 1 of f): unknown key"},
 		{"", "ADACOMP_MODE=5", `ADACOMP_MODE (from the environment): "5" is outside 0 to 4`},
 		{"", "ADACOMP_THRESHOLD_LOSSY=1.5", `"1.5" is not a whole number`},

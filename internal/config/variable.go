@@ -27,6 +27,7 @@ type Variable struct {
 	Usage string // of the flag
 
 	local  bool // ranks may differ in it
+	isPath bool
 	ofCall bool // it is a SKEIN_BOUND_<CALL>, and so has no default
 	set    func(s *Settings, text string) error
 	get    func(s *Settings) string
@@ -51,13 +52,13 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *Level { return &s.Level }, oneOf[Level](levelNames)),
 	bind(Variable{Name: "SKEIN_MIN_BYTES", Flag: "min-bytes", Usage: "calls below this `SIZE`, such as 64KiB, go straight to MPI"},
 		func(s *Settings) *int { return &s.MinBytes }, ParseBytes),
-	bind(Variable{Name: "SKEIN_REPORT", Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
+	bind(Variable{Name: "SKEIN_REPORT", isPath: true, Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
 		func(s *Settings) *string { return &s.Report }, parseReport),
 	bind(Variable{Name: "SKEIN_CHECK"},
 		func(s *Settings) *bool { return &s.Check }, parseSwitch),
 	bind(Variable{Name: "SKEIN_RANKS", local: true},
 		func(s *Settings) *int { return &s.Ranks }, between(1, math.MaxInt32)),
-	bind(Variable{Name: "SKEIN_MPI_LIB", local: true},
+	bind(Variable{Name: "SKEIN_MPI_LIB", isPath: true, local: true},
 		func(s *Settings) *string { return &s.MPILib }, func(path string) (string, error) { return path, nil }),
 }, callBoundVariables...)
 

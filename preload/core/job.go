@@ -55,6 +55,11 @@ func (j *job) start() (agreed bool, err error) {
 	if notice := j.settings.Notice(); notice != "" && j.rank == 0 {
 		say("%s", notice)
 	}
+	if j.rank == 0 {
+		for _, warning := range j.settings.Warnings() {
+			say("%s", warning)
+		}
+	}
 	if j.settings.Report != "" {
 		j.counters = new(report.Counters)
 	}

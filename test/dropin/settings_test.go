@@ -42,6 +42,14 @@ func TestBadSettingsStopTheJobWithOneMessage(t *testing.T) {
 	})
 }
 
+func TestLikelySlipsGetOneWarningEach(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		o := run(t, m, on(2, "SKEIN_BUOND=abs:1", "SKEIN_BOUND_BCAST=rel:1e4"), compile(t, m, "sum"))
+		wantOnce(t, o.Stderr, "did you mean SKEIN_BOUND?")
+		wantOnce(t, o.Stderr, "did you mean rel:1e-4?")
+	})
+}
+
 func TestFlagsOverrideEnvironmentOverridesFile(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, dir, "job.conf", "export SKEIN_MODE = \"Always\" # on one host too\r\nSKEIN_BOUND=abs:1\r\nSKEIN_LEVEL=fast\r\nSKEIN_MIN_BYTES=1e3\r\n")

@@ -1,0 +1,78 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skein-hpc/skein/codec"
+)
+
+// Warnings are lines, without a prefix, about settings that are legal and probably not meant.
+func (s *Settings) Warnings() []string {
+	lines := Misspellings()
+	for _, v := range skeinVariables {
+		if v.Name != boundVar && !v.ofCall || !s.isSet(v) {
+			continue
+		}
+		if b, err := codec.ParseBound(v.get(s)); err == nil && BoundWarning(b) != "" {
+			lines = append(lines, v.Name+fromSource(s.sources[v.Name])+": "+BoundWarning(b))
+		}
+	}
+	return lines
+}
+
+// BoundWarning is empty unless b lets every value become any other. That comes
+// of a lost minus sign, or of a percentage.
+func BoundWarning(b codec.Bound) string {
+	if b.Kind() != codec.KindRel || b.Value() < 1 {
+		return ""
+	}
+	meant := fmt.Sprintf("%.6g, which is %v%%", b.Value()/100, b.Value())
+	if b.Value() >= 100 {
+		digits, exponent, _ := strings.Cut(strconv.FormatFloat(b.Value(), 'e', -1, 64), "e")
+		meant = digits + "e-" + strings.TrimLeft(exponent, "+0")
+	}
+	return fmt.Sprintf("%v allows errors as large as the data's whole range; did you mean rel:%s?", b, meant)
+}
+
+// Misspellings are lines, without a prefix, about variables of the environment whose names
+// are nearly a setting's. Others, such as a module system's SKEIN_HOME, are not ours to judge.
+func Misspellings() (lines []string) {
+	known := slices.Concat(skeinVariables, adaCompVariables, []Variable{skeinFile, adaCompFile})
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if meant := likelyMeaning(name, known); meant != "" && meant != name && value != "" {
+			lines = append(lines, fmt.Sprintf("%s in the environment is not a setting, and is ignored; did you mean %s?", name, meant))
+		}
+	}
+	return lines
+}
+
+// likelyMeaning is the nearest variable within one slip of name, or two if it is long, or else empty.
+func likelyMeaning(name string, known []Variable) (meant string) {
+	name = strings.ToUpper(name)
+	for slips := range 3 {
+		for _, v := range known {
+			if (slips < 2 || len(v.Name) > len(boundVar)) && within(slips, name, v.Name) {
+				return v.Name
+			}
+		}
+	}
+	return ""
+}
+
+// within reports whether so many slips turn a into b: letters added, dropped, changed or swapped.
+func within(slips int, a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" || slips == 0 {
+		return len(a)+len(b) <= slips
+	}
+	slips--
+	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
+	return within(slips, a[1:], b) || within(slips, a, b[1:]) || within(slips, a[1:], b[1:]) || swapped && within(slips, a[2:], b[2:])
+}
