@@ -8,6 +8,7 @@
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { BATCHES = 200, CALLS = 2000, LARGE = 1 << 16 };
 
@@ -58,5 +59,7 @@ int main(void) {
   COMPARE_WAITED("Irecv and Wait", MPI_Irecv, out, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, self);
   COMPARE("Send", MPI_Send, in, 1, MPI_DOUBLE, MPI_PROC_NULL, 0, self);
   MPI_Type_free(&pair);
+  // MPICH 4.0 over TCP can hang in MPI_Finalize unless the ranks get there together.
+  fflush(stdout), MPI_Barrier(MPI_COMM_WORLD), usleep(40000);
   return MPI_Finalize();
 }

@@ -24,6 +24,8 @@ import (
 type communicator struct {
 	job     *job
 	context *context // nil for an intercommunicator, or one that leaves the world
+	// original is the context of the communicator that this is a copy of, until they agree.
+	original *mpi.Context
 
 	// The blocking call in progress.
 	buffers
@@ -51,6 +53,9 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 		return state, err
 	}
 	state.rank, state.one_host = C.int(group.Rank), flag(j.oneHost(group.Hosts))
+	if sameGroup != nil && state.one_host == 0 && communicatorOf(sameGroup).context != nil {
+		c.original = communicatorOf(sameGroup).context.Context
+	}
 	if state.one_host == 0 || j.settings.AdaComp != nil && ranks > 1 {
 		state.passes = 0
 	}
@@ -77,8 +82,14 @@ func (j *job) groupOf(handle uintptr, sameGroup *C.struct_communicator) (*mpi.Gr
 }
 
 // agree is collective. If it cannot, no call on the communicator is compressed.
-func (c *communicator) agree(state *C.struct_communicator) error {
-	agreed, err := c.context.Agree()
+func (c *communicator) agree(state *C.struct_communicator) (err error) {
+	var agreed bool
+	if c.original != nil {
+		agreed, err = c.context.AgreeAsCopy(c.original)
+	} else {
+		agreed, err = c.context.Agree()
+	}
+	c.original = nil
 	if state.agreed = flag(agreed); !agreed {
 		state.obstacle = C.OTHER
 	}

@@ -1,16 +1,11 @@
-// The slow path of the collectives, in all three forms: it gives a call to MPI, to the
-// core, or part of it to each.
+#include "collective.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "communicators.h"
 #include "core.h"
-#include "counters.h"
-#include "examine.h"
-#include "pairs.h"
 #include "requests.h"
-#include "slow.h"
 
 static int64_t now(void) {
   struct timespec t;
@@ -18,8 +13,7 @@ static int64_t now(void) {
   return t.tv_sec * 1000000000 + t.tv_nsec;
 }
 
-// Makes MPI's own call. tally is where it counts, or null.
-static int pass(struct hook *h, arguments a, struct call *call, struct tally *tally) {
+int pass(const struct hook *h, arguments a, struct call *call, struct tally *tally) {
   void *narrowed = NULL;
   const int error = call_mpi(h, a, &narrowed);
   if (call->form != PERSISTENT && tally) count_call(tally, call->bytes);
@@ -35,7 +29,7 @@ static int pass(struct hook *h, arguments a, struct call *call, struct tally *ta
 }
 
 // Reading the clock costs more than a small call, so only those that might have paid are timed.
-static int pass_for(enum reason why, struct hook *h, arguments a, struct call *call) {
+static int pass_for(enum reason why, const struct hook *h, arguments a, struct call *call) {
   struct tally *tally = shared.counting ? &shared.passed[call->index][why] : NULL;
   const int printed = shared.adacomp_verbose && call->adacomp;
   if (!printed && !(tally && why == DID_NOT_PAY && call->form == BLOCKING)) return pass(h, a, call, tally);
@@ -47,7 +41,7 @@ static int pass_for(enum reason why, struct hook *h, arguments a, struct call *c
   return error;
 }
 
-static int offer(struct hook *h, arguments a, struct call *call) {
+static int offer(const struct hook *h, arguments a, struct call *call) {
   const enum next next = core_begin(call);
   if (next == RETURN) {
     if (call->form == PERSISTENT) list_request((struct request){.handle = handle_at(call->request), .persistent = call->persistent});
@@ -60,7 +54,7 @@ static int offer(struct hook *h, arguments a, struct call *call) {
 
 // Every rank makes MPI's call first. The core declines the rest only for invalid arguments,
 // which MPI then refuses.
-static int offer_large_pairs(struct hook *h, arguments a, struct call *call) {
+static int offer_large_pairs(const struct hook *h, arguments a, struct call *call) {
   word rest[1 + MAX_ARGUMENTS];
   memcpy(rest, a, (1 + h->length) * sizeof *a);
   split(call, h, rest);
@@ -71,15 +65,7 @@ static int offer_large_pairs(struct hook *h, arguments a, struct call *call) {
   return error;
 }
 
-int collective(struct hook *h, arguments a) {
-  struct call call;
-  describe(&call, h, a);
-  if (!(shared.engaged & 1u << call.index) || nested || !call.comm || call.comm == shared.comm_null) return pass(h, a, &call, NULL);
-  if (!(call.state = remembered(call.comm))) {
-    const int error = look_up(call.comm, &call.state);
-    if (error) return error;
-  }
-  const enum reason why = examine(&call);
-  if (why != NO_REASON) return pass_for(why, h, a, &call);
-  return sized_by_pair(call.kind) && call.form != PERSISTENT ? offer_large_pairs(h, a, &call) : offer(h, a, &call);
+int route(enum reason why, const struct hook *h, arguments a, struct call *call) {
+  if (why != NO_REASON) return pass_for(why, h, a, call);
+  return sized_by_pair(call->kind) && call->form != PERSISTENT ? offer_large_pairs(h, a, call) : offer(h, a, call);
 }

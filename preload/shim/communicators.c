@@ -46,7 +46,7 @@ void start_communicators(void) {
   if (shared.may_pay) introduce(shared.comm_world, NULL);
 }
 
-int construct(struct hook *h, arguments a) {
+int construct(const struct hook *h, arguments a) {
   int error = call_mpi(h, a, NULL);
   if (error || nested || !shared.may_pay || handle_at(a[h->made]) == shared.comm_null) return error;
   struct communicator *parent = NULL;

@@ -10,12 +10,12 @@ static int made_progress(void) {
   return 1;
 }
 
-int test_requests(struct hook *h, arguments a) {
+int test_requests(const struct hook *h, arguments a) {
   made_progress();
   return call_mpi(h, a, NULL);
 }
 
-int wait_one(struct hook *h, arguments a) {
+int wait_one(const struct hook *h, arguments a) {
   const word request = a[1], status = a[2];
   int error = 0, done = 0;
   while (!error && !done && made_progress()) error = mpi()->test(request, &done, status);
@@ -23,7 +23,7 @@ int wait_one(struct hook *h, arguments a) {
 }
 
 // Not by MPI_Testall, which in MPICH 4.0 fails on persistent collectives.
-int wait_all(struct hook *h, arguments a) {
+int wait_all(const struct hook *h, arguments a) {
   const word count = a[1], requests = a[2];
   struct status unused;
   for (int i = 0, done = 0; requests && i < (int)count && made_progress(); i += done)
@@ -31,14 +31,14 @@ int wait_all(struct hook *h, arguments a) {
   return call_mpi(h, a, NULL);
 }
 
-int wait_any(struct hook *h, arguments a) {
+int wait_any(const struct hook *h, arguments a) {
   const word count = a[1], requests = a[2], index = a[3], status = a[4];
   int error = 0, done = 0;
   while (!error && !done && made_progress()) error = mpi()->testany(count, requests, index, &done, status);
   return error || done ? error : call_mpi(h, a, NULL);
 }
 
-int wait_some(struct hook *h, arguments a) {
+int wait_some(const struct hook *h, arguments a) {
   const word count = a[1], requests = a[2], completed = a[3], indices = a[4], statuses = a[5];
   while (made_progress()) {
     const int error = mpi()->testsome(count, requests, completed, indices, statuses);

@@ -14,14 +14,18 @@ struct side_at {
   uint8_t buffer, count, counts, offsets, type;
 };
 
-struct hook {
-  // These are found at the first call.
+// What is found at a hook's first call.
+struct binding {
   void *real;     // MPI's PMPI_ function. Null if it lacks this _c form.
   int direct;     // No profiler comes after us.
   void *front;    // Otherwise, the profiler's MPI_ function.
   void *int_form; // What stands in for a _c form that MPI lacks.
   int resolved;
+};
 
+// It is constant, so that code which is inlined into a hook is made for that hook alone.
+struct hook {
+  struct binding *bound;
   const char *name; // The PMPI_ one.
   void *own;        // Our function of that name.
   int length;       // The number of its arguments.
@@ -34,16 +38,32 @@ struct hook {
 };
 
 // Null until a slow path has found it.
-static inline void *real_of(const struct hook *h) { return __atomic_load_n(&h->real, __ATOMIC_ACQUIRE); }
+static inline void *real_of(const struct hook *h) { return __atomic_load_n(&h->bound->real, __ATOMIC_ACQUIRE); }
 
-static inline int is_direct(const struct hook *h) { return __atomic_load_n(&h->direct, __ATOMIC_ACQUIRE); }
+static inline int is_direct(const struct hook *h) { return __atomic_load_n(&h->bound->direct, __ATOMIC_ACQUIRE); }
+
+#define INLINE static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
+
+INLINE word argument(const struct hook *h, const arguments a, int i) { return i <= h->length ? a[i] : 0; }
+
+// Every argument of MPI's travels in a register or a stack slot of its own, and a function
+// ignores those that it does not take.
+INLINE int call_with(void *function, const struct hook *h, const arguments a) {
+  int (*f)(word, ...) = function;
+  const word a1 = argument(h, a, 1), a2 = argument(h, a, 2), a3 = argument(h, a, 3), a4 = argument(h, a, 4);
+  const word a5 = argument(h, a, 5), a6 = argument(h, a, 6), a7 = argument(h, a, 7), a8 = argument(h, a, 8);
+  if (h->length <= 6) return f(a1, a2, a3, a4, a5, a6);
+  if (h->length <= 8) return f(a1, a2, a3, a4, a5, a6, a7, a8);
+  return f(a1, a2, a3, a4, a5, a6, a7, a8, a[9], argument(h, a, 10), argument(h, a, 11), argument(h, a, 12));
+}
 
 // The slow path of the MPI_ names, which gives a profiler its turn.
-int through_profiler(struct hook *h, arguments a);
+int through_profiler(const struct hook *h, arguments a);
 
 // Calls MPI's own function, and may change a. If a call that does not block had its arrays
 // narrowed, *narrowed is their memory, to be freed once the request has ended.
-int call_mpi(struct hook *h, arguments a, void **narrowed);
+int call_mpi(const struct hook *h, arguments a, void **narrowed);
 
 // An element of an array of handles.
 static inline word handle_in(word array, int i) {

@@ -8,12 +8,16 @@
 // MPI_Init
 
 static int mpi_init(word argc, word argv);
-static struct hook mpi_init_hook = {
-    .name = "PMPI_Init", .own = mpi_init, .length = 2,
+static const struct hook mpi_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Init", .own = mpi_init, .length = 2,
 };
 
-static int mpi_init(word argc, word argv) {
+APART int mpi_init_slowly(word argc, word argv) {
   return initialize(&mpi_init_hook, (arguments){0, argc, argv});
+}
+
+static int mpi_init(word argc, word argv) {
+  return mpi_init_slowly(argc, argv);
 }
 
 __typeof__(mpi_init) PMPI_Init __attribute__((alias("mpi_init")));
@@ -26,12 +30,16 @@ int MPI_Init(word argc, word argv) {
 // MPI_Init_thread
 
 static int mpi_init_thread(word argc, word argv, int required, word provided);
-static struct hook mpi_init_thread_hook = {
-    .name = "PMPI_Init_thread", .own = mpi_init_thread, .length = 4,
+static const struct hook mpi_init_thread_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Init_thread", .own = mpi_init_thread, .length = 4,
 };
 
-static int mpi_init_thread(word argc, word argv, int required, word provided) {
+APART int mpi_init_thread_slowly(word argc, word argv, int required, word provided) {
   return initialize(&mpi_init_thread_hook, (arguments){0, argc, argv, required, provided});
+}
+
+static int mpi_init_thread(word argc, word argv, int required, word provided) {
+  return mpi_init_thread_slowly(argc, argv, required, provided);
 }
 
 __typeof__(mpi_init_thread) PMPI_Init_thread __attribute__((alias("mpi_init_thread")));
@@ -44,12 +52,16 @@ int MPI_Init_thread(word argc, word argv, int required, word provided) {
 // MPI_Finalize
 
 static int mpi_finalize(void);
-static struct hook mpi_finalize_hook = {
-    .name = "PMPI_Finalize", .own = mpi_finalize, .length = 0,
+static const struct hook mpi_finalize_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Finalize", .own = mpi_finalize, .length = 0,
 };
 
-static int mpi_finalize(void) {
+APART int mpi_finalize_slowly(void) {
   return finalize(&mpi_finalize_hook, (arguments){0});
+}
+
+static int mpi_finalize(void) {
+  return mpi_finalize_slowly();
 }
 
 __typeof__(mpi_finalize) PMPI_Finalize __attribute__((alias("mpi_finalize")));
@@ -62,16 +74,20 @@ int MPI_Finalize(void) {
 // MPI_Allreduce
 
 static int mpi_allreduce(word send, word recv, int count, word type, word op, word comm);
-static struct hook mpi_allreduce_hook = {
-    .name = "PMPI_Allreduce", .own = mpi_allreduce, .length = 6, .kind = ALLREDUCE, .form = BLOCKING,
+static const struct hook mpi_allreduce_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allreduce", .own = mpi_allreduce, .length = 6, .kind = ALLREDUCE, .form = BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
 };
+
+APART int mpi_allreduce_slowly(word send, word recv, int count, word type, word op, word comm) {
+  return collective(&mpi_allreduce_hook, (arguments){0, send, recv, count, type, op, comm});
+}
 
 static int mpi_allreduce(word send, word recv, int count, word type, word op, word comm) {
   __typeof__(mpi_allreduce) *real = real_of(&mpi_allreduce_hook);
   if (real && (is_ignored(ALLREDUCE) || is_small(ALLREDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm);
-  return collective(&mpi_allreduce_hook, (arguments){0, send, recv, count, type, op, comm});
+  return mpi_allreduce_slowly(send, recv, count, type, op, comm);
 }
 
 __typeof__(mpi_allreduce) PMPI_Allreduce __attribute__((alias("mpi_allreduce")));
@@ -84,16 +100,20 @@ int MPI_Allreduce(word send, word recv, int count, word type, word op, word comm
 // MPI_Allreduce_c
 
 static int mpi_allreduce_c(word send, word recv, int64_t count, word type, word op, word comm);
-static struct hook mpi_allreduce_c_hook = {
-    .name = "PMPI_Allreduce_c", .own = mpi_allreduce_c, .length = 6, .kind = ALLREDUCE, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_allreduce_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allreduce_c", .own = mpi_allreduce_c, .length = 6, .kind = ALLREDUCE, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
 };
+
+APART int mpi_allreduce_c_slowly(word send, word recv, int64_t count, word type, word op, word comm) {
+  return collective(&mpi_allreduce_c_hook, (arguments){0, send, recv, count, type, op, comm});
+}
 
 static int mpi_allreduce_c(word send, word recv, int64_t count, word type, word op, word comm) {
   __typeof__(mpi_allreduce_c) *real = real_of(&mpi_allreduce_c_hook);
   if (real && (is_ignored(ALLREDUCE) || is_small(ALLREDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm);
-  return collective(&mpi_allreduce_c_hook, (arguments){0, send, recv, count, type, op, comm});
+  return mpi_allreduce_c_slowly(send, recv, count, type, op, comm);
 }
 
 __typeof__(mpi_allreduce_c) PMPI_Allreduce_c __attribute__((alias("mpi_allreduce_c")));
@@ -106,16 +126,20 @@ int MPI_Allreduce_c(word send, word recv, int64_t count, word type, word op, wor
 // MPI_Iallreduce
 
 static int mpi_iallreduce(word send, word recv, int count, word type, word op, word comm, word request);
-static struct hook mpi_iallreduce_hook = {
-    .name = "PMPI_Iallreduce", .own = mpi_iallreduce, .length = 7, .kind = ALLREDUCE, .form = NON_BLOCKING,
+static const struct hook mpi_iallreduce_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iallreduce", .own = mpi_iallreduce, .length = 7, .kind = ALLREDUCE, .form = NON_BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
 };
+
+APART int mpi_iallreduce_slowly(word send, word recv, int count, word type, word op, word comm, word request) {
+  return collective(&mpi_iallreduce_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
 
 static int mpi_iallreduce(word send, word recv, int count, word type, word op, word comm, word request) {
   __typeof__(mpi_iallreduce) *real = real_of(&mpi_iallreduce_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
-  return collective(&mpi_iallreduce_hook, (arguments){0, send, recv, count, type, op, comm, request});
+  return mpi_iallreduce_slowly(send, recv, count, type, op, comm, request);
 }
 
 __typeof__(mpi_iallreduce) PMPI_Iallreduce __attribute__((alias("mpi_iallreduce")));
@@ -128,16 +152,20 @@ int MPI_Iallreduce(word send, word recv, int count, word type, word op, word com
 // MPI_Iallreduce_c
 
 static int mpi_iallreduce_c(word send, word recv, int64_t count, word type, word op, word comm, word request);
-static struct hook mpi_iallreduce_c_hook = {
-    .name = "PMPI_Iallreduce_c", .own = mpi_iallreduce_c, .length = 7, .kind = ALLREDUCE, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_iallreduce_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iallreduce_c", .own = mpi_iallreduce_c, .length = 7, .kind = ALLREDUCE, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
 };
+
+APART int mpi_iallreduce_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  return collective(&mpi_iallreduce_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
 
 static int mpi_iallreduce_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   __typeof__(mpi_iallreduce_c) *real = real_of(&mpi_iallreduce_c_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
-  return collective(&mpi_iallreduce_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+  return mpi_iallreduce_c_slowly(send, recv, count, type, op, comm, request);
 }
 
 __typeof__(mpi_iallreduce_c) PMPI_Iallreduce_c __attribute__((alias("mpi_iallreduce_c")));
@@ -150,16 +178,20 @@ int MPI_Iallreduce_c(word send, word recv, int64_t count, word type, word op, wo
 // MPI_Allreduce_init
 
 static int mpi_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
-static struct hook mpi_allreduce_init_hook = {
-    .name = "PMPI_Allreduce_init", .own = mpi_allreduce_init, .length = 8, .kind = ALLREDUCE, .form = PERSISTENT,
+static const struct hook mpi_allreduce_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allreduce_init", .own = mpi_allreduce_init, .length = 8, .kind = ALLREDUCE, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpi_allreduce_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return collective(&mpi_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
 
 static int mpi_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   __typeof__(mpi_allreduce_init) *real = real_of(&mpi_allreduce_init_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
-  return collective(&mpi_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+  return mpi_allreduce_init_slowly(send, recv, count, type, op, comm, info, request);
 }
 
 __typeof__(mpi_allreduce_init) PMPI_Allreduce_init __attribute__((alias("mpi_allreduce_init")));
@@ -172,16 +204,20 @@ int MPI_Allreduce_init(word send, word recv, int count, word type, word op, word
 // MPI_Allreduce_init_c
 
 static int mpi_allreduce_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request);
-static struct hook mpi_allreduce_init_c_hook = {
-    .name = "PMPI_Allreduce_init_c", .own = mpi_allreduce_init_c, .length = 8, .kind = ALLREDUCE, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_allreduce_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allreduce_init_c", .own = mpi_allreduce_init_c, .length = 8, .kind = ALLREDUCE, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpi_allreduce_init_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  return collective(&mpi_allreduce_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
 
 static int mpi_allreduce_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   __typeof__(mpi_allreduce_init_c) *real = real_of(&mpi_allreduce_init_c_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
-  return collective(&mpi_allreduce_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+  return mpi_allreduce_init_c_slowly(send, recv, count, type, op, comm, info, request);
 }
 
 __typeof__(mpi_allreduce_init_c) PMPI_Allreduce_init_c __attribute__((alias("mpi_allreduce_init_c")));
@@ -194,16 +230,20 @@ int MPI_Allreduce_init_c(word send, word recv, int64_t count, word type, word op
 // MPIX_Allreduce_init
 
 static int mpix_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
-static struct hook mpix_allreduce_init_hook = {
-    .name = "PMPIX_Allreduce_init", .own = mpix_allreduce_init, .length = 8, .kind = ALLREDUCE, .form = PERSISTENT,
+static const struct hook mpix_allreduce_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Allreduce_init", .own = mpix_allreduce_init, .length = 8, .kind = ALLREDUCE, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpix_allreduce_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return collective(&mpix_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
 
 static int mpix_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   __typeof__(mpix_allreduce_init) *real = real_of(&mpix_allreduce_init_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
-  return collective(&mpix_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+  return mpix_allreduce_init_slowly(send, recv, count, type, op, comm, info, request);
 }
 
 __typeof__(mpix_allreduce_init) PMPIX_Allreduce_init __attribute__((alias("mpix_allreduce_init")));
@@ -216,16 +256,20 @@ int MPIX_Allreduce_init(word send, word recv, int count, word type, word op, wor
 // MPI_Reduce
 
 static int mpi_reduce(word send, word recv, int count, word type, word op, int root, word comm);
-static struct hook mpi_reduce_hook = {
-    .name = "PMPI_Reduce", .own = mpi_reduce, .length = 7, .kind = REDUCE, .form = BLOCKING,
+static const struct hook mpi_reduce_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce", .own = mpi_reduce, .length = 7, .kind = REDUCE, .form = BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7,
 };
+
+APART int mpi_reduce_slowly(word send, word recv, int count, word type, word op, int root, word comm) {
+  return collective(&mpi_reduce_hook, (arguments){0, send, recv, count, type, op, root, comm});
+}
 
 static int mpi_reduce(word send, word recv, int count, word type, word op, int root, word comm) {
   __typeof__(mpi_reduce) *real = real_of(&mpi_reduce_hook);
   if (real && (is_ignored(REDUCE) || is_small(REDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm);
-  return collective(&mpi_reduce_hook, (arguments){0, send, recv, count, type, op, root, comm});
+  return mpi_reduce_slowly(send, recv, count, type, op, root, comm);
 }
 
 __typeof__(mpi_reduce) PMPI_Reduce __attribute__((alias("mpi_reduce")));
@@ -238,16 +282,20 @@ int MPI_Reduce(word send, word recv, int count, word type, word op, int root, wo
 // MPI_Reduce_c
 
 static int mpi_reduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm);
-static struct hook mpi_reduce_c_hook = {
-    .name = "PMPI_Reduce_c", .own = mpi_reduce_c, .length = 7, .kind = REDUCE, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_reduce_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_c", .own = mpi_reduce_c, .length = 7, .kind = REDUCE, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7,
 };
+
+APART int mpi_reduce_c_slowly(word send, word recv, int64_t count, word type, word op, int root, word comm) {
+  return collective(&mpi_reduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm});
+}
 
 static int mpi_reduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm) {
   __typeof__(mpi_reduce_c) *real = real_of(&mpi_reduce_c_hook);
   if (real && (is_ignored(REDUCE) || is_small(REDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm);
-  return collective(&mpi_reduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm});
+  return mpi_reduce_c_slowly(send, recv, count, type, op, root, comm);
 }
 
 __typeof__(mpi_reduce_c) PMPI_Reduce_c __attribute__((alias("mpi_reduce_c")));
@@ -260,16 +308,20 @@ int MPI_Reduce_c(word send, word recv, int64_t count, word type, word op, int ro
 // MPI_Ireduce
 
 static int mpi_ireduce(word send, word recv, int count, word type, word op, int root, word comm, word request);
-static struct hook mpi_ireduce_hook = {
-    .name = "PMPI_Ireduce", .own = mpi_ireduce, .length = 8, .kind = REDUCE, .form = NON_BLOCKING,
+static const struct hook mpi_ireduce_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ireduce", .own = mpi_ireduce, .length = 8, .kind = REDUCE, .form = NON_BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7, .request = 8,
 };
+
+APART int mpi_ireduce_slowly(word send, word recv, int count, word type, word op, int root, word comm, word request) {
+  return collective(&mpi_ireduce_hook, (arguments){0, send, recv, count, type, op, root, comm, request});
+}
 
 static int mpi_ireduce(word send, word recv, int count, word type, word op, int root, word comm, word request) {
   __typeof__(mpi_ireduce) *real = real_of(&mpi_ireduce_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, request);
-  return collective(&mpi_ireduce_hook, (arguments){0, send, recv, count, type, op, root, comm, request});
+  return mpi_ireduce_slowly(send, recv, count, type, op, root, comm, request);
 }
 
 __typeof__(mpi_ireduce) PMPI_Ireduce __attribute__((alias("mpi_ireduce")));
@@ -282,16 +334,20 @@ int MPI_Ireduce(word send, word recv, int count, word type, word op, int root, w
 // MPI_Ireduce_c
 
 static int mpi_ireduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word request);
-static struct hook mpi_ireduce_c_hook = {
-    .name = "PMPI_Ireduce_c", .own = mpi_ireduce_c, .length = 8, .kind = REDUCE, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_ireduce_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ireduce_c", .own = mpi_ireduce_c, .length = 8, .kind = REDUCE, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7, .request = 8,
 };
+
+APART int mpi_ireduce_c_slowly(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
+  return collective(&mpi_ireduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm, request});
+}
 
 static int mpi_ireduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
   __typeof__(mpi_ireduce_c) *real = real_of(&mpi_ireduce_c_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, request);
-  return collective(&mpi_ireduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm, request});
+  return mpi_ireduce_c_slowly(send, recv, count, type, op, root, comm, request);
 }
 
 __typeof__(mpi_ireduce_c) PMPI_Ireduce_c __attribute__((alias("mpi_ireduce_c")));
@@ -304,16 +360,20 @@ int MPI_Ireduce_c(word send, word recv, int64_t count, word type, word op, int r
 // MPI_Reduce_init
 
 static int mpi_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request);
-static struct hook mpi_reduce_init_hook = {
-    .name = "PMPI_Reduce_init", .own = mpi_reduce_init, .length = 9, .kind = REDUCE, .form = PERSISTENT,
+static const struct hook mpi_reduce_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_init", .own = mpi_reduce_init, .length = 9, .kind = REDUCE, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7, .request = 9,
 };
+
+APART int mpi_reduce_init_slowly(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
+  return collective(&mpi_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
+}
 
 static int mpi_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   __typeof__(mpi_reduce_init) *real = real_of(&mpi_reduce_init_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, info, request);
-  return collective(&mpi_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
+  return mpi_reduce_init_slowly(send, recv, count, type, op, root, comm, info, request);
 }
 
 __typeof__(mpi_reduce_init) PMPI_Reduce_init __attribute__((alias("mpi_reduce_init")));
@@ -326,16 +386,20 @@ int MPI_Reduce_init(word send, word recv, int count, word type, word op, int roo
 // MPI_Reduce_init_c
 
 static int mpi_reduce_init_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request);
-static struct hook mpi_reduce_init_c_hook = {
-    .name = "PMPI_Reduce_init_c", .own = mpi_reduce_init_c, .length = 9, .kind = REDUCE, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_reduce_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_init_c", .own = mpi_reduce_init_c, .length = 9, .kind = REDUCE, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7, .request = 9,
 };
+
+APART int mpi_reduce_init_c_slowly(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
+  return collective(&mpi_reduce_init_c_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
+}
 
 static int mpi_reduce_init_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
   __typeof__(mpi_reduce_init_c) *real = real_of(&mpi_reduce_init_c_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, info, request);
-  return collective(&mpi_reduce_init_c_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
+  return mpi_reduce_init_c_slowly(send, recv, count, type, op, root, comm, info, request);
 }
 
 __typeof__(mpi_reduce_init_c) PMPI_Reduce_init_c __attribute__((alias("mpi_reduce_init_c")));
@@ -348,16 +412,20 @@ int MPI_Reduce_init_c(word send, word recv, int64_t count, word type, word op, i
 // MPIX_Reduce_init
 
 static int mpix_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request);
-static struct hook mpix_reduce_init_hook = {
-    .name = "PMPIX_Reduce_init", .own = mpix_reduce_init, .length = 9, .kind = REDUCE, .form = PERSISTENT,
+static const struct hook mpix_reduce_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Reduce_init", .own = mpix_reduce_init, .length = 9, .kind = REDUCE, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .root = 6, .comm = 7, .request = 9,
 };
+
+APART int mpix_reduce_init_slowly(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
+  return collective(&mpix_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
+}
 
 static int mpix_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   __typeof__(mpix_reduce_init) *real = real_of(&mpix_reduce_init_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, info, request);
-  return collective(&mpix_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
+  return mpix_reduce_init_slowly(send, recv, count, type, op, root, comm, info, request);
 }
 
 __typeof__(mpix_reduce_init) PMPIX_Reduce_init __attribute__((alias("mpix_reduce_init")));
@@ -370,16 +438,20 @@ int MPIX_Reduce_init(word send, word recv, int count, word type, word op, int ro
 // MPI_Reduce_scatter_block
 
 static int mpi_reduce_scatter_block(word send, word recv, int count, word type, word op, word comm);
-static struct hook mpi_reduce_scatter_block_hook = {
-    .name = "PMPI_Reduce_scatter_block", .own = mpi_reduce_scatter_block, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING,
+static const struct hook mpi_reduce_scatter_block_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_block", .own = mpi_reduce_scatter_block, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
 };
+
+APART int mpi_reduce_scatter_block_slowly(word send, word recv, int count, word type, word op, word comm) {
+  return collective(&mpi_reduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm});
+}
 
 static int mpi_reduce_scatter_block(word send, word recv, int count, word type, word op, word comm) {
   __typeof__(mpi_reduce_scatter_block) *real = real_of(&mpi_reduce_scatter_block_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_for_all(REDUCE_SCATTER, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm);
-  return collective(&mpi_reduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm});
+  return mpi_reduce_scatter_block_slowly(send, recv, count, type, op, comm);
 }
 
 __typeof__(mpi_reduce_scatter_block) PMPI_Reduce_scatter_block __attribute__((alias("mpi_reduce_scatter_block")));
@@ -392,16 +464,20 @@ int MPI_Reduce_scatter_block(word send, word recv, int count, word type, word op
 // MPI_Reduce_scatter_block_c
 
 static int mpi_reduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm);
-static struct hook mpi_reduce_scatter_block_c_hook = {
-    .name = "PMPI_Reduce_scatter_block_c", .own = mpi_reduce_scatter_block_c, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_reduce_scatter_block_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_block_c", .own = mpi_reduce_scatter_block_c, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
 };
+
+APART int mpi_reduce_scatter_block_c_slowly(word send, word recv, int64_t count, word type, word op, word comm) {
+  return collective(&mpi_reduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm});
+}
 
 static int mpi_reduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm) {
   __typeof__(mpi_reduce_scatter_block_c) *real = real_of(&mpi_reduce_scatter_block_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_for_all(REDUCE_SCATTER, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm);
-  return collective(&mpi_reduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm});
+  return mpi_reduce_scatter_block_c_slowly(send, recv, count, type, op, comm);
 }
 
 __typeof__(mpi_reduce_scatter_block_c) PMPI_Reduce_scatter_block_c __attribute__((alias("mpi_reduce_scatter_block_c")));
@@ -414,16 +490,20 @@ int MPI_Reduce_scatter_block_c(word send, word recv, int64_t count, word type, w
 // MPI_Ireduce_scatter_block
 
 static int mpi_ireduce_scatter_block(word send, word recv, int count, word type, word op, word comm, word request);
-static struct hook mpi_ireduce_scatter_block_hook = {
-    .name = "PMPI_Ireduce_scatter_block", .own = mpi_ireduce_scatter_block, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING,
+static const struct hook mpi_ireduce_scatter_block_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ireduce_scatter_block", .own = mpi_ireduce_scatter_block, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
 };
+
+APART int mpi_ireduce_scatter_block_slowly(word send, word recv, int count, word type, word op, word comm, word request) {
+  return collective(&mpi_ireduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
 
 static int mpi_ireduce_scatter_block(word send, word recv, int count, word type, word op, word comm, word request) {
   __typeof__(mpi_ireduce_scatter_block) *real = real_of(&mpi_ireduce_scatter_block_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
-  return collective(&mpi_ireduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm, request});
+  return mpi_ireduce_scatter_block_slowly(send, recv, count, type, op, comm, request);
 }
 
 __typeof__(mpi_ireduce_scatter_block) PMPI_Ireduce_scatter_block __attribute__((alias("mpi_ireduce_scatter_block")));
@@ -436,16 +516,20 @@ int MPI_Ireduce_scatter_block(word send, word recv, int count, word type, word o
 // MPI_Ireduce_scatter_block_c
 
 static int mpi_ireduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm, word request);
-static struct hook mpi_ireduce_scatter_block_c_hook = {
-    .name = "PMPI_Ireduce_scatter_block_c", .own = mpi_ireduce_scatter_block_c, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_ireduce_scatter_block_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ireduce_scatter_block_c", .own = mpi_ireduce_scatter_block_c, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
 };
+
+APART int mpi_ireduce_scatter_block_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  return collective(&mpi_ireduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
 
 static int mpi_ireduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   __typeof__(mpi_ireduce_scatter_block_c) *real = real_of(&mpi_ireduce_scatter_block_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
-  return collective(&mpi_ireduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+  return mpi_ireduce_scatter_block_c_slowly(send, recv, count, type, op, comm, request);
 }
 
 __typeof__(mpi_ireduce_scatter_block_c) PMPI_Ireduce_scatter_block_c __attribute__((alias("mpi_ireduce_scatter_block_c")));
@@ -458,16 +542,20 @@ int MPI_Ireduce_scatter_block_c(word send, word recv, int64_t count, word type, 
 // MPI_Reduce_scatter_block_init
 
 static int mpi_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
-static struct hook mpi_reduce_scatter_block_init_hook = {
-    .name = "PMPI_Reduce_scatter_block_init", .own = mpi_reduce_scatter_block_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
+static const struct hook mpi_reduce_scatter_block_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_block_init", .own = mpi_reduce_scatter_block_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpi_reduce_scatter_block_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return collective(&mpi_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
 
 static int mpi_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   __typeof__(mpi_reduce_scatter_block_init) *real = real_of(&mpi_reduce_scatter_block_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
-  return collective(&mpi_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+  return mpi_reduce_scatter_block_init_slowly(send, recv, count, type, op, comm, info, request);
 }
 
 __typeof__(mpi_reduce_scatter_block_init) PMPI_Reduce_scatter_block_init __attribute__((alias("mpi_reduce_scatter_block_init")));
@@ -480,16 +568,20 @@ int MPI_Reduce_scatter_block_init(word send, word recv, int count, word type, wo
 // MPI_Reduce_scatter_block_init_c
 
 static int mpi_reduce_scatter_block_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request);
-static struct hook mpi_reduce_scatter_block_init_c_hook = {
-    .name = "PMPI_Reduce_scatter_block_init_c", .own = mpi_reduce_scatter_block_init_c, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_reduce_scatter_block_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_block_init_c", .own = mpi_reduce_scatter_block_init_c, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpi_reduce_scatter_block_init_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  return collective(&mpi_reduce_scatter_block_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
 
 static int mpi_reduce_scatter_block_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   __typeof__(mpi_reduce_scatter_block_init_c) *real = real_of(&mpi_reduce_scatter_block_init_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
-  return collective(&mpi_reduce_scatter_block_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+  return mpi_reduce_scatter_block_init_c_slowly(send, recv, count, type, op, comm, info, request);
 }
 
 __typeof__(mpi_reduce_scatter_block_init_c) PMPI_Reduce_scatter_block_init_c __attribute__((alias("mpi_reduce_scatter_block_init_c")));
@@ -502,16 +594,20 @@ int MPI_Reduce_scatter_block_init_c(word send, word recv, int64_t count, word ty
 // MPIX_Reduce_scatter_block_init
 
 static int mpix_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
-static struct hook mpix_reduce_scatter_block_init_hook = {
-    .name = "PMPIX_Reduce_scatter_block_init", .own = mpix_reduce_scatter_block_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
+static const struct hook mpix_reduce_scatter_block_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Reduce_scatter_block_init", .own = mpix_reduce_scatter_block_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpix_reduce_scatter_block_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return collective(&mpix_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
 
 static int mpix_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   __typeof__(mpix_reduce_scatter_block_init) *real = real_of(&mpix_reduce_scatter_block_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
-  return collective(&mpix_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+  return mpix_reduce_scatter_block_init_slowly(send, recv, count, type, op, comm, info, request);
 }
 
 __typeof__(mpix_reduce_scatter_block_init) PMPIX_Reduce_scatter_block_init __attribute__((alias("mpix_reduce_scatter_block_init")));
@@ -524,16 +620,20 @@ int MPIX_Reduce_scatter_block_init(word send, word recv, int count, word type, w
 // MPI_Reduce_scatter
 
 static int mpi_reduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm);
-static struct hook mpi_reduce_scatter_hook = {
-    .name = "PMPI_Reduce_scatter", .own = mpi_reduce_scatter, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING,
+static const struct hook mpi_reduce_scatter_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter", .own = mpi_reduce_scatter, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
 };
+
+APART int mpi_reduce_scatter_slowly(word send, word recv, word recv_counts, word type, word op, word comm) {
+  return collective(&mpi_reduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm});
+}
 
 static int mpi_reduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm) {
   __typeof__(mpi_reduce_scatter) *real = real_of(&mpi_reduce_scatter_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_in_all(REDUCE_SCATTER, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm);
-  return collective(&mpi_reduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm});
+  return mpi_reduce_scatter_slowly(send, recv, recv_counts, type, op, comm);
 }
 
 __typeof__(mpi_reduce_scatter) PMPI_Reduce_scatter __attribute__((alias("mpi_reduce_scatter")));
@@ -546,16 +646,20 @@ int MPI_Reduce_scatter(word send, word recv, word recv_counts, word type, word o
 // MPI_Reduce_scatter_c
 
 static int mpi_reduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm);
-static struct hook mpi_reduce_scatter_c_hook = {
-    .name = "PMPI_Reduce_scatter_c", .own = mpi_reduce_scatter_c, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_reduce_scatter_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_c", .own = mpi_reduce_scatter_c, .length = 6, .kind = REDUCE_SCATTER, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
 };
+
+APART int mpi_reduce_scatter_c_slowly(word send, word recv, word recv_counts, word type, word op, word comm) {
+  return collective(&mpi_reduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm});
+}
 
 static int mpi_reduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm) {
   __typeof__(mpi_reduce_scatter_c) *real = real_of(&mpi_reduce_scatter_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_in_all(REDUCE_SCATTER, recv_counts, 1, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm);
-  return collective(&mpi_reduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm});
+  return mpi_reduce_scatter_c_slowly(send, recv, recv_counts, type, op, comm);
 }
 
 __typeof__(mpi_reduce_scatter_c) PMPI_Reduce_scatter_c __attribute__((alias("mpi_reduce_scatter_c")));
@@ -568,16 +672,20 @@ int MPI_Reduce_scatter_c(word send, word recv, word recv_counts, word type, word
 // MPI_Ireduce_scatter
 
 static int mpi_ireduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm, word request);
-static struct hook mpi_ireduce_scatter_hook = {
-    .name = "PMPI_Ireduce_scatter", .own = mpi_ireduce_scatter, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING,
+static const struct hook mpi_ireduce_scatter_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ireduce_scatter", .own = mpi_ireduce_scatter, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
 };
+
+APART int mpi_ireduce_scatter_slowly(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
+  return collective(&mpi_ireduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request});
+}
 
 static int mpi_ireduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   __typeof__(mpi_ireduce_scatter) *real = real_of(&mpi_ireduce_scatter_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, request);
-  return collective(&mpi_ireduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request});
+  return mpi_ireduce_scatter_slowly(send, recv, recv_counts, type, op, comm, request);
 }
 
 __typeof__(mpi_ireduce_scatter) PMPI_Ireduce_scatter __attribute__((alias("mpi_ireduce_scatter")));
@@ -590,16 +698,20 @@ int MPI_Ireduce_scatter(word send, word recv, word recv_counts, word type, word 
 // MPI_Ireduce_scatter_c
 
 static int mpi_ireduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm, word request);
-static struct hook mpi_ireduce_scatter_c_hook = {
-    .name = "PMPI_Ireduce_scatter_c", .own = mpi_ireduce_scatter_c, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_ireduce_scatter_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ireduce_scatter_c", .own = mpi_ireduce_scatter_c, .length = 7, .kind = REDUCE_SCATTER, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
 };
+
+APART int mpi_ireduce_scatter_c_slowly(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
+  return collective(&mpi_ireduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request});
+}
 
 static int mpi_ireduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   __typeof__(mpi_ireduce_scatter_c) *real = real_of(&mpi_ireduce_scatter_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, request);
-  return collective(&mpi_ireduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request});
+  return mpi_ireduce_scatter_c_slowly(send, recv, recv_counts, type, op, comm, request);
 }
 
 __typeof__(mpi_ireduce_scatter_c) PMPI_Ireduce_scatter_c __attribute__((alias("mpi_ireduce_scatter_c")));
@@ -612,16 +724,20 @@ int MPI_Ireduce_scatter_c(word send, word recv, word recv_counts, word type, wor
 // MPI_Reduce_scatter_init
 
 static int mpi_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request);
-static struct hook mpi_reduce_scatter_init_hook = {
-    .name = "PMPI_Reduce_scatter_init", .own = mpi_reduce_scatter_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
+static const struct hook mpi_reduce_scatter_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_init", .own = mpi_reduce_scatter_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpi_reduce_scatter_init_slowly(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  return collective(&mpi_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
+}
 
 static int mpi_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   __typeof__(mpi_reduce_scatter_init) *real = real_of(&mpi_reduce_scatter_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, info, request);
-  return collective(&mpi_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
+  return mpi_reduce_scatter_init_slowly(send, recv, recv_counts, type, op, comm, info, request);
 }
 
 __typeof__(mpi_reduce_scatter_init) PMPI_Reduce_scatter_init __attribute__((alias("mpi_reduce_scatter_init")));
@@ -634,16 +750,20 @@ int MPI_Reduce_scatter_init(word send, word recv, word recv_counts, word type, w
 // MPI_Reduce_scatter_init_c
 
 static int mpi_reduce_scatter_init_c(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request);
-static struct hook mpi_reduce_scatter_init_c_hook = {
-    .name = "PMPI_Reduce_scatter_init_c", .own = mpi_reduce_scatter_init_c, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_reduce_scatter_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Reduce_scatter_init_c", .own = mpi_reduce_scatter_init_c, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpi_reduce_scatter_init_c_slowly(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  return collective(&mpi_reduce_scatter_init_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
+}
 
 static int mpi_reduce_scatter_init_c(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   __typeof__(mpi_reduce_scatter_init_c) *real = real_of(&mpi_reduce_scatter_init_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, info, request);
-  return collective(&mpi_reduce_scatter_init_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
+  return mpi_reduce_scatter_init_c_slowly(send, recv, recv_counts, type, op, comm, info, request);
 }
 
 __typeof__(mpi_reduce_scatter_init_c) PMPI_Reduce_scatter_init_c __attribute__((alias("mpi_reduce_scatter_init_c")));
@@ -656,16 +776,20 @@ int MPI_Reduce_scatter_init_c(word send, word recv, word recv_counts, word type,
 // MPIX_Reduce_scatter_init
 
 static int mpix_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request);
-static struct hook mpix_reduce_scatter_init_hook = {
-    .name = "PMPIX_Reduce_scatter_init", .own = mpix_reduce_scatter_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
+static const struct hook mpix_reduce_scatter_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Reduce_scatter_init", .own = mpix_reduce_scatter_init, .length = 8, .kind = REDUCE_SCATTER, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 2, .recv.counts = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
 };
+
+APART int mpix_reduce_scatter_init_slowly(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  return collective(&mpix_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
+}
 
 static int mpix_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   __typeof__(mpix_reduce_scatter_init) *real = real_of(&mpix_reduce_scatter_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, info, request);
-  return collective(&mpix_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
+  return mpix_reduce_scatter_init_slowly(send, recv, recv_counts, type, op, comm, info, request);
 }
 
 __typeof__(mpix_reduce_scatter_init) PMPIX_Reduce_scatter_init __attribute__((alias("mpix_reduce_scatter_init")));
@@ -678,16 +802,20 @@ int MPIX_Reduce_scatter_init(word send, word recv, word recv_counts, word type, 
 // MPI_Bcast
 
 static int mpi_bcast(word buffer, int count, word type, int root, word comm);
-static struct hook mpi_bcast_hook = {
-    .name = "PMPI_Bcast", .own = mpi_bcast, .length = 5, .kind = BCAST, .form = BLOCKING,
+static const struct hook mpi_bcast_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bcast", .own = mpi_bcast, .length = 5, .kind = BCAST, .form = BLOCKING,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5,
 };
+
+APART int mpi_bcast_slowly(word buffer, int count, word type, int root, word comm) {
+  return collective(&mpi_bcast_hook, (arguments){0, buffer, count, type, root, comm});
+}
 
 static int mpi_bcast(word buffer, int count, word type, int root, word comm) {
   __typeof__(mpi_bcast) *real = real_of(&mpi_bcast_hook);
   if (real && (is_ignored(BCAST) || is_small(BCAST, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm);
-  return collective(&mpi_bcast_hook, (arguments){0, buffer, count, type, root, comm});
+  return mpi_bcast_slowly(buffer, count, type, root, comm);
 }
 
 __typeof__(mpi_bcast) PMPI_Bcast __attribute__((alias("mpi_bcast")));
@@ -700,16 +828,20 @@ int MPI_Bcast(word buffer, int count, word type, int root, word comm) {
 // MPI_Bcast_c
 
 static int mpi_bcast_c(word buffer, int64_t count, word type, int root, word comm);
-static struct hook mpi_bcast_c_hook = {
-    .name = "PMPI_Bcast_c", .own = mpi_bcast_c, .length = 5, .kind = BCAST, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_bcast_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bcast_c", .own = mpi_bcast_c, .length = 5, .kind = BCAST, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5,
 };
+
+APART int mpi_bcast_c_slowly(word buffer, int64_t count, word type, int root, word comm) {
+  return collective(&mpi_bcast_c_hook, (arguments){0, buffer, count, type, root, comm});
+}
 
 static int mpi_bcast_c(word buffer, int64_t count, word type, int root, word comm) {
   __typeof__(mpi_bcast_c) *real = real_of(&mpi_bcast_c_hook);
   if (real && (is_ignored(BCAST) || is_small(BCAST, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm);
-  return collective(&mpi_bcast_c_hook, (arguments){0, buffer, count, type, root, comm});
+  return mpi_bcast_c_slowly(buffer, count, type, root, comm);
 }
 
 __typeof__(mpi_bcast_c) PMPI_Bcast_c __attribute__((alias("mpi_bcast_c")));
@@ -722,16 +854,20 @@ int MPI_Bcast_c(word buffer, int64_t count, word type, int root, word comm) {
 // MPI_Ibcast
 
 static int mpi_ibcast(word buffer, int count, word type, int root, word comm, word request);
-static struct hook mpi_ibcast_hook = {
-    .name = "PMPI_Ibcast", .own = mpi_ibcast, .length = 6, .kind = BCAST, .form = NON_BLOCKING,
+static const struct hook mpi_ibcast_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ibcast", .own = mpi_ibcast, .length = 6, .kind = BCAST, .form = NON_BLOCKING,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5, .request = 6,
 };
+
+APART int mpi_ibcast_slowly(word buffer, int count, word type, int root, word comm, word request) {
+  return collective(&mpi_ibcast_hook, (arguments){0, buffer, count, type, root, comm, request});
+}
 
 static int mpi_ibcast(word buffer, int count, word type, int root, word comm, word request) {
   __typeof__(mpi_ibcast) *real = real_of(&mpi_ibcast_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, request);
-  return collective(&mpi_ibcast_hook, (arguments){0, buffer, count, type, root, comm, request});
+  return mpi_ibcast_slowly(buffer, count, type, root, comm, request);
 }
 
 __typeof__(mpi_ibcast) PMPI_Ibcast __attribute__((alias("mpi_ibcast")));
@@ -744,16 +880,20 @@ int MPI_Ibcast(word buffer, int count, word type, int root, word comm, word requ
 // MPI_Ibcast_c
 
 static int mpi_ibcast_c(word buffer, int64_t count, word type, int root, word comm, word request);
-static struct hook mpi_ibcast_c_hook = {
-    .name = "PMPI_Ibcast_c", .own = mpi_ibcast_c, .length = 6, .kind = BCAST, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_ibcast_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ibcast_c", .own = mpi_ibcast_c, .length = 6, .kind = BCAST, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5, .request = 6,
 };
+
+APART int mpi_ibcast_c_slowly(word buffer, int64_t count, word type, int root, word comm, word request) {
+  return collective(&mpi_ibcast_c_hook, (arguments){0, buffer, count, type, root, comm, request});
+}
 
 static int mpi_ibcast_c(word buffer, int64_t count, word type, int root, word comm, word request) {
   __typeof__(mpi_ibcast_c) *real = real_of(&mpi_ibcast_c_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, request);
-  return collective(&mpi_ibcast_c_hook, (arguments){0, buffer, count, type, root, comm, request});
+  return mpi_ibcast_c_slowly(buffer, count, type, root, comm, request);
 }
 
 __typeof__(mpi_ibcast_c) PMPI_Ibcast_c __attribute__((alias("mpi_ibcast_c")));
@@ -766,16 +906,20 @@ int MPI_Ibcast_c(word buffer, int64_t count, word type, int root, word comm, wor
 // MPI_Bcast_init
 
 static int mpi_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request);
-static struct hook mpi_bcast_init_hook = {
-    .name = "PMPI_Bcast_init", .own = mpi_bcast_init, .length = 7, .kind = BCAST, .form = PERSISTENT,
+static const struct hook mpi_bcast_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bcast_init", .own = mpi_bcast_init, .length = 7, .kind = BCAST, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5, .request = 7,
 };
+
+APART int mpi_bcast_init_slowly(word buffer, int count, word type, int root, word comm, word info, word request) {
+  return collective(&mpi_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request});
+}
 
 static int mpi_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request) {
   __typeof__(mpi_bcast_init) *real = real_of(&mpi_bcast_init_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, info, request);
-  return collective(&mpi_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request});
+  return mpi_bcast_init_slowly(buffer, count, type, root, comm, info, request);
 }
 
 __typeof__(mpi_bcast_init) PMPI_Bcast_init __attribute__((alias("mpi_bcast_init")));
@@ -788,16 +932,20 @@ int MPI_Bcast_init(word buffer, int count, word type, int root, word comm, word 
 // MPI_Bcast_init_c
 
 static int mpi_bcast_init_c(word buffer, int64_t count, word type, int root, word comm, word info, word request);
-static struct hook mpi_bcast_init_c_hook = {
-    .name = "PMPI_Bcast_init_c", .own = mpi_bcast_init_c, .length = 7, .kind = BCAST, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_bcast_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bcast_init_c", .own = mpi_bcast_init_c, .length = 7, .kind = BCAST, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5, .request = 7,
 };
+
+APART int mpi_bcast_init_c_slowly(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
+  return collective(&mpi_bcast_init_c_hook, (arguments){0, buffer, count, type, root, comm, info, request});
+}
 
 static int mpi_bcast_init_c(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
   __typeof__(mpi_bcast_init_c) *real = real_of(&mpi_bcast_init_c_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, info, request);
-  return collective(&mpi_bcast_init_c_hook, (arguments){0, buffer, count, type, root, comm, info, request});
+  return mpi_bcast_init_c_slowly(buffer, count, type, root, comm, info, request);
 }
 
 __typeof__(mpi_bcast_init_c) PMPI_Bcast_init_c __attribute__((alias("mpi_bcast_init_c")));
@@ -810,16 +958,20 @@ int MPI_Bcast_init_c(word buffer, int64_t count, word type, int root, word comm,
 // MPIX_Bcast_init
 
 static int mpix_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request);
-static struct hook mpix_bcast_init_hook = {
-    .name = "PMPIX_Bcast_init", .own = mpix_bcast_init, .length = 7, .kind = BCAST, .form = PERSISTENT,
+static const struct hook mpix_bcast_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Bcast_init", .own = mpix_bcast_init, .length = 7, .kind = BCAST, .form = PERSISTENT,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .root = 4, .comm = 5, .request = 7,
 };
+
+APART int mpix_bcast_init_slowly(word buffer, int count, word type, int root, word comm, word info, word request) {
+  return collective(&mpix_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request});
+}
 
 static int mpix_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request) {
   __typeof__(mpix_bcast_init) *real = real_of(&mpix_bcast_init_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, info, request);
-  return collective(&mpix_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request});
+  return mpix_bcast_init_slowly(buffer, count, type, root, comm, info, request);
 }
 
 __typeof__(mpix_bcast_init) PMPIX_Bcast_init __attribute__((alias("mpix_bcast_init")));
@@ -832,16 +984,20 @@ int MPIX_Bcast_init(word buffer, int count, word type, int root, word comm, word
 // MPI_Allgather
 
 static int mpi_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm);
-static struct hook mpi_allgather_hook = {
-    .name = "PMPI_Allgather", .own = mpi_allgather, .length = 7, .kind = ALLGATHER, .form = BLOCKING,
+static const struct hook mpi_allgather_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgather", .own = mpi_allgather, .length = 7, .kind = ALLGATHER, .form = BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
 };
+
+APART int mpi_allgather_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  return collective(&mpi_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
 
 static int mpi_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   __typeof__(mpi_allgather) *real = real_of(&mpi_allgather_hook);
   if (real && (is_ignored(ALLGATHER) || is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
-  return collective(&mpi_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+  return mpi_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
 }
 
 __typeof__(mpi_allgather) PMPI_Allgather __attribute__((alias("mpi_allgather")));
@@ -854,16 +1010,20 @@ int MPI_Allgather(word send, int send_count, word send_type, word recv, int recv
 // MPI_Allgather_c
 
 static int mpi_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm);
-static struct hook mpi_allgather_c_hook = {
-    .name = "PMPI_Allgather_c", .own = mpi_allgather_c, .length = 7, .kind = ALLGATHER, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_allgather_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgather_c", .own = mpi_allgather_c, .length = 7, .kind = ALLGATHER, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
 };
+
+APART int mpi_allgather_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  return collective(&mpi_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
 
 static int mpi_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   __typeof__(mpi_allgather_c) *real = real_of(&mpi_allgather_c_hook);
   if (real && (is_ignored(ALLGATHER) || is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
-  return collective(&mpi_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+  return mpi_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
 }
 
 __typeof__(mpi_allgather_c) PMPI_Allgather_c __attribute__((alias("mpi_allgather_c")));
@@ -876,16 +1036,20 @@ int MPI_Allgather_c(word send, int64_t send_count, word send_type, word recv, in
 // MPI_Iallgather
 
 static int mpi_iallgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request);
-static struct hook mpi_iallgather_hook = {
-    .name = "PMPI_Iallgather", .own = mpi_iallgather, .length = 8, .kind = ALLGATHER, .form = NON_BLOCKING,
+static const struct hook mpi_iallgather_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iallgather", .own = mpi_iallgather, .length = 8, .kind = ALLGATHER, .form = NON_BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
 };
+
+APART int mpi_iallgather_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_iallgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
 
 static int mpi_iallgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   __typeof__(mpi_iallgather) *real = real_of(&mpi_iallgather_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
-  return collective(&mpi_iallgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+  return mpi_iallgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
 }
 
 __typeof__(mpi_iallgather) PMPI_Iallgather __attribute__((alias("mpi_iallgather")));
@@ -898,16 +1062,20 @@ int MPI_Iallgather(word send, int send_count, word send_type, word recv, int rec
 // MPI_Iallgather_c
 
 static int mpi_iallgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request);
-static struct hook mpi_iallgather_c_hook = {
-    .name = "PMPI_Iallgather_c", .own = mpi_iallgather_c, .length = 8, .kind = ALLGATHER, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_iallgather_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iallgather_c", .own = mpi_iallgather_c, .length = 8, .kind = ALLGATHER, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
 };
+
+APART int mpi_iallgather_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_iallgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
 
 static int mpi_iallgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   __typeof__(mpi_iallgather_c) *real = real_of(&mpi_iallgather_c_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
-  return collective(&mpi_iallgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+  return mpi_iallgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
 }
 
 __typeof__(mpi_iallgather_c) PMPI_Iallgather_c __attribute__((alias("mpi_iallgather_c")));
@@ -920,16 +1088,20 @@ int MPI_Iallgather_c(word send, int64_t send_count, word send_type, word recv, i
 // MPI_Allgather_init
 
 static int mpi_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
-static struct hook mpi_allgather_init_hook = {
-    .name = "PMPI_Allgather_init", .own = mpi_allgather_init, .length = 9, .kind = ALLGATHER, .form = PERSISTENT,
+static const struct hook mpi_allgather_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgather_init", .own = mpi_allgather_init, .length = 9, .kind = ALLGATHER, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
 };
+
+APART int mpi_allgather_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
 
 static int mpi_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_allgather_init) *real = real_of(&mpi_allgather_init_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
-  return collective(&mpi_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+  return mpi_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_allgather_init) PMPI_Allgather_init __attribute__((alias("mpi_allgather_init")));
@@ -942,16 +1114,20 @@ int MPI_Allgather_init(word send, int send_count, word send_type, word recv, int
 // MPI_Allgather_init_c
 
 static int mpi_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request);
-static struct hook mpi_allgather_init_c_hook = {
-    .name = "PMPI_Allgather_init_c", .own = mpi_allgather_init_c, .length = 9, .kind = ALLGATHER, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_allgather_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgather_init_c", .own = mpi_allgather_init_c, .length = 9, .kind = ALLGATHER, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
 };
+
+APART int mpi_allgather_init_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
 
 static int mpi_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_allgather_init_c) *real = real_of(&mpi_allgather_init_c_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
-  return collective(&mpi_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+  return mpi_allgather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_allgather_init_c) PMPI_Allgather_init_c __attribute__((alias("mpi_allgather_init_c")));
@@ -964,16 +1140,20 @@ int MPI_Allgather_init_c(word send, int64_t send_count, word send_type, word rec
 // MPIX_Allgather_init
 
 static int mpix_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
-static struct hook mpix_allgather_init_hook = {
-    .name = "PMPIX_Allgather_init", .own = mpix_allgather_init, .length = 9, .kind = ALLGATHER, .form = PERSISTENT,
+static const struct hook mpix_allgather_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Allgather_init", .own = mpix_allgather_init, .length = 9, .kind = ALLGATHER, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
 };
+
+APART int mpix_allgather_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
 
 static int mpix_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   __typeof__(mpix_allgather_init) *real = real_of(&mpix_allgather_init_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
-  return collective(&mpix_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+  return mpix_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
 }
 
 __typeof__(mpix_allgather_init) PMPIX_Allgather_init __attribute__((alias("mpix_allgather_init")));
@@ -986,16 +1166,20 @@ int MPIX_Allgather_init(word send, int send_count, word send_type, word recv, in
 // MPI_Allgatherv
 
 static int mpi_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
-static struct hook mpi_allgatherv_hook = {
-    .name = "PMPI_Allgatherv", .own = mpi_allgatherv, .length = 8, .kind = ALLGATHERV, .form = BLOCKING,
+static const struct hook mpi_allgatherv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgatherv", .own = mpi_allgatherv, .length = 8, .kind = ALLGATHERV, .form = BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8,
 };
+
+APART int mpi_allgatherv_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
 
 static int mpi_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   __typeof__(mpi_allgatherv) *real = real_of(&mpi_allgatherv_hook);
   if (real && (is_ignored(ALLGATHERV) || is_small_in_all(ALLGATHERV, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
-  return collective(&mpi_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+  return mpi_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
 }
 
 __typeof__(mpi_allgatherv) PMPI_Allgatherv __attribute__((alias("mpi_allgatherv")));
@@ -1008,16 +1192,20 @@ int MPI_Allgatherv(word send, int send_count, word send_type, word recv, word re
 // MPI_Allgatherv_c
 
 static int mpi_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
-static struct hook mpi_allgatherv_c_hook = {
-    .name = "PMPI_Allgatherv_c", .own = mpi_allgatherv_c, .length = 8, .kind = ALLGATHERV, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_allgatherv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgatherv_c", .own = mpi_allgatherv_c, .length = 8, .kind = ALLGATHERV, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8,
 };
+
+APART int mpi_allgatherv_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
 
 static int mpi_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   __typeof__(mpi_allgatherv_c) *real = real_of(&mpi_allgatherv_c_hook);
   if (real && (is_ignored(ALLGATHERV) || is_small_in_all(ALLGATHERV, recv_counts, 1, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
-  return collective(&mpi_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+  return mpi_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
 }
 
 __typeof__(mpi_allgatherv_c) PMPI_Allgatherv_c __attribute__((alias("mpi_allgatherv_c")));
@@ -1030,16 +1218,20 @@ int MPI_Allgatherv_c(word send, int64_t send_count, word send_type, word recv, w
 // MPI_Iallgatherv
 
 static int mpi_iallgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
-static struct hook mpi_iallgatherv_hook = {
-    .name = "PMPI_Iallgatherv", .own = mpi_iallgatherv, .length = 9, .kind = ALLGATHERV, .form = NON_BLOCKING,
+static const struct hook mpi_iallgatherv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iallgatherv", .own = mpi_iallgatherv, .length = 9, .kind = ALLGATHERV, .form = NON_BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 9,
 };
+
+APART int mpi_iallgatherv_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_iallgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
 
 static int mpi_iallgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   __typeof__(mpi_iallgatherv) *real = real_of(&mpi_iallgatherv_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
-  return collective(&mpi_iallgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+  return mpi_iallgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
 }
 
 __typeof__(mpi_iallgatherv) PMPI_Iallgatherv __attribute__((alias("mpi_iallgatherv")));
@@ -1052,16 +1244,20 @@ int MPI_Iallgatherv(word send, int send_count, word send_type, word recv, word r
 // MPI_Iallgatherv_c
 
 static int mpi_iallgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
-static struct hook mpi_iallgatherv_c_hook = {
-    .name = "PMPI_Iallgatherv_c", .own = mpi_iallgatherv_c, .length = 9, .kind = ALLGATHERV, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_iallgatherv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iallgatherv_c", .own = mpi_iallgatherv_c, .length = 9, .kind = ALLGATHERV, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 9,
 };
+
+APART int mpi_iallgatherv_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_iallgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
 
 static int mpi_iallgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   __typeof__(mpi_iallgatherv_c) *real = real_of(&mpi_iallgatherv_c_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
-  return collective(&mpi_iallgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+  return mpi_iallgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
 }
 
 __typeof__(mpi_iallgatherv_c) PMPI_Iallgatherv_c __attribute__((alias("mpi_iallgatherv_c")));
@@ -1074,16 +1270,20 @@ int MPI_Iallgatherv_c(word send, int64_t send_count, word send_type, word recv, 
 // MPI_Allgatherv_init
 
 static int mpi_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
-static struct hook mpi_allgatherv_init_hook = {
-    .name = "PMPI_Allgatherv_init", .own = mpi_allgatherv_init, .length = 10, .kind = ALLGATHERV, .form = PERSISTENT,
+static const struct hook mpi_allgatherv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgatherv_init", .own = mpi_allgatherv_init, .length = 10, .kind = ALLGATHERV, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 10,
 };
+
+APART int mpi_allgatherv_init_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
 
 static int mpi_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_allgatherv_init) *real = real_of(&mpi_allgatherv_init_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
-  return collective(&mpi_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+  return mpi_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_allgatherv_init) PMPI_Allgatherv_init __attribute__((alias("mpi_allgatherv_init")));
@@ -1096,16 +1296,20 @@ int MPI_Allgatherv_init(word send, int send_count, word send_type, word recv, wo
 // MPI_Allgatherv_init_c
 
 static int mpi_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
-static struct hook mpi_allgatherv_init_c_hook = {
-    .name = "PMPI_Allgatherv_init_c", .own = mpi_allgatherv_init_c, .length = 10, .kind = ALLGATHERV, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_allgatherv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Allgatherv_init_c", .own = mpi_allgatherv_init_c, .length = 10, .kind = ALLGATHERV, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 10,
 };
+
+APART int mpi_allgatherv_init_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
 
 static int mpi_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_allgatherv_init_c) *real = real_of(&mpi_allgatherv_init_c_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
-  return collective(&mpi_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+  return mpi_allgatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_allgatherv_init_c) PMPI_Allgatherv_init_c __attribute__((alias("mpi_allgatherv_init_c")));
@@ -1118,16 +1322,20 @@ int MPI_Allgatherv_init_c(word send, int64_t send_count, word send_type, word re
 // MPIX_Allgatherv_init
 
 static int mpix_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
-static struct hook mpix_allgatherv_init_hook = {
-    .name = "PMPIX_Allgatherv_init", .own = mpix_allgatherv_init, .length = 10, .kind = ALLGATHERV, .form = PERSISTENT,
+static const struct hook mpix_allgatherv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Allgatherv_init", .own = mpix_allgatherv_init, .length = 10, .kind = ALLGATHERV, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 10,
 };
+
+APART int mpix_allgatherv_init_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
 
 static int mpix_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   __typeof__(mpix_allgatherv_init) *real = real_of(&mpix_allgatherv_init_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
-  return collective(&mpix_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+  return mpix_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
 }
 
 __typeof__(mpix_allgatherv_init) PMPIX_Allgatherv_init __attribute__((alias("mpix_allgatherv_init")));
@@ -1140,16 +1348,20 @@ int MPIX_Allgatherv_init(word send, int send_count, word send_type, word recv, w
 // MPI_Alltoall
 
 static int mpi_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm);
-static struct hook mpi_alltoall_hook = {
-    .name = "PMPI_Alltoall", .own = mpi_alltoall, .length = 7, .kind = ALLTOALL, .form = BLOCKING,
+static const struct hook mpi_alltoall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoall", .own = mpi_alltoall, .length = 7, .kind = ALLTOALL, .form = BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
 };
+
+APART int mpi_alltoall_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  return collective(&mpi_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
 
 static int mpi_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   __typeof__(mpi_alltoall) *real = real_of(&mpi_alltoall_hook);
   if (real && (is_ignored(ALLTOALL) || is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
-  return collective(&mpi_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+  return mpi_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
 }
 
 __typeof__(mpi_alltoall) PMPI_Alltoall __attribute__((alias("mpi_alltoall")));
@@ -1162,16 +1374,20 @@ int MPI_Alltoall(word send, int send_count, word send_type, word recv, int recv_
 // MPI_Alltoall_c
 
 static int mpi_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm);
-static struct hook mpi_alltoall_c_hook = {
-    .name = "PMPI_Alltoall_c", .own = mpi_alltoall_c, .length = 7, .kind = ALLTOALL, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_alltoall_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoall_c", .own = mpi_alltoall_c, .length = 7, .kind = ALLTOALL, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
 };
+
+APART int mpi_alltoall_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  return collective(&mpi_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
 
 static int mpi_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   __typeof__(mpi_alltoall_c) *real = real_of(&mpi_alltoall_c_hook);
   if (real && (is_ignored(ALLTOALL) || is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
-  return collective(&mpi_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+  return mpi_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
 }
 
 __typeof__(mpi_alltoall_c) PMPI_Alltoall_c __attribute__((alias("mpi_alltoall_c")));
@@ -1184,16 +1400,20 @@ int MPI_Alltoall_c(word send, int64_t send_count, word send_type, word recv, int
 // MPI_Ialltoall
 
 static int mpi_ialltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request);
-static struct hook mpi_ialltoall_hook = {
-    .name = "PMPI_Ialltoall", .own = mpi_ialltoall, .length = 8, .kind = ALLTOALL, .form = NON_BLOCKING,
+static const struct hook mpi_ialltoall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ialltoall", .own = mpi_ialltoall, .length = 8, .kind = ALLTOALL, .form = NON_BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
 };
+
+APART int mpi_ialltoall_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_ialltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
 
 static int mpi_ialltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   __typeof__(mpi_ialltoall) *real = real_of(&mpi_ialltoall_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
-  return collective(&mpi_ialltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+  return mpi_ialltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
 }
 
 __typeof__(mpi_ialltoall) PMPI_Ialltoall __attribute__((alias("mpi_ialltoall")));
@@ -1206,16 +1426,20 @@ int MPI_Ialltoall(word send, int send_count, word send_type, word recv, int recv
 // MPI_Ialltoall_c
 
 static int mpi_ialltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request);
-static struct hook mpi_ialltoall_c_hook = {
-    .name = "PMPI_Ialltoall_c", .own = mpi_ialltoall_c, .length = 8, .kind = ALLTOALL, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_ialltoall_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ialltoall_c", .own = mpi_ialltoall_c, .length = 8, .kind = ALLTOALL, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
 };
+
+APART int mpi_ialltoall_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_ialltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
 
 static int mpi_ialltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   __typeof__(mpi_ialltoall_c) *real = real_of(&mpi_ialltoall_c_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
-  return collective(&mpi_ialltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+  return mpi_ialltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
 }
 
 __typeof__(mpi_ialltoall_c) PMPI_Ialltoall_c __attribute__((alias("mpi_ialltoall_c")));
@@ -1228,16 +1452,20 @@ int MPI_Ialltoall_c(word send, int64_t send_count, word send_type, word recv, in
 // MPI_Alltoall_init
 
 static int mpi_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
-static struct hook mpi_alltoall_init_hook = {
-    .name = "PMPI_Alltoall_init", .own = mpi_alltoall_init, .length = 9, .kind = ALLTOALL, .form = PERSISTENT,
+static const struct hook mpi_alltoall_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoall_init", .own = mpi_alltoall_init, .length = 9, .kind = ALLTOALL, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
 };
+
+APART int mpi_alltoall_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
 
 static int mpi_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_alltoall_init) *real = real_of(&mpi_alltoall_init_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
-  return collective(&mpi_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+  return mpi_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_alltoall_init) PMPI_Alltoall_init __attribute__((alias("mpi_alltoall_init")));
@@ -1250,16 +1478,20 @@ int MPI_Alltoall_init(word send, int send_count, word send_type, word recv, int 
 // MPI_Alltoall_init_c
 
 static int mpi_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request);
-static struct hook mpi_alltoall_init_c_hook = {
-    .name = "PMPI_Alltoall_init_c", .own = mpi_alltoall_init_c, .length = 9, .kind = ALLTOALL, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_alltoall_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoall_init_c", .own = mpi_alltoall_init_c, .length = 9, .kind = ALLTOALL, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
 };
+
+APART int mpi_alltoall_init_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
 
 static int mpi_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_alltoall_init_c) *real = real_of(&mpi_alltoall_init_c_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
-  return collective(&mpi_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+  return mpi_alltoall_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_alltoall_init_c) PMPI_Alltoall_init_c __attribute__((alias("mpi_alltoall_init_c")));
@@ -1272,16 +1504,20 @@ int MPI_Alltoall_init_c(word send, int64_t send_count, word send_type, word recv
 // MPIX_Alltoall_init
 
 static int mpix_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
-static struct hook mpix_alltoall_init_hook = {
-    .name = "PMPIX_Alltoall_init", .own = mpix_alltoall_init, .length = 9, .kind = ALLTOALL, .form = PERSISTENT,
+static const struct hook mpix_alltoall_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Alltoall_init", .own = mpix_alltoall_init, .length = 9, .kind = ALLTOALL, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
 };
+
+APART int mpix_alltoall_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
 
 static int mpix_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   __typeof__(mpix_alltoall_init) *real = real_of(&mpix_alltoall_init_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
-  return collective(&mpix_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+  return mpix_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
 }
 
 __typeof__(mpix_alltoall_init) PMPIX_Alltoall_init __attribute__((alias("mpix_alltoall_init")));
@@ -1294,16 +1530,20 @@ int MPIX_Alltoall_init(word send, int send_count, word send_type, word recv, int
 // MPI_Alltoallv
 
 static int mpi_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
-static struct hook mpi_alltoallv_hook = {
-    .name = "PMPI_Alltoallv", .own = mpi_alltoallv, .length = 9, .kind = ALLTOALLV, .form = BLOCKING,
+static const struct hook mpi_alltoallv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallv", .own = mpi_alltoallv, .length = 9, .kind = ALLTOALLV, .form = BLOCKING,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9,
 };
+
+APART int mpi_alltoallv_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
 
 static int mpi_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   __typeof__(mpi_alltoallv) *real = real_of(&mpi_alltoallv_hook);
   if (real && (is_ignored(ALLTOALLV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
-  return collective(&mpi_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+  return mpi_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
 }
 
 __typeof__(mpi_alltoallv) PMPI_Alltoallv __attribute__((alias("mpi_alltoallv")));
@@ -1316,16 +1556,20 @@ int MPI_Alltoallv(word send, word send_counts, word send_offsets, word send_type
 // MPI_Alltoallv_c
 
 static int mpi_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
-static struct hook mpi_alltoallv_c_hook = {
-    .name = "PMPI_Alltoallv_c", .own = mpi_alltoallv_c, .length = 9, .kind = ALLTOALLV, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_alltoallv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallv_c", .own = mpi_alltoallv_c, .length = 9, .kind = ALLTOALLV, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9,
 };
+
+APART int mpi_alltoallv_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
 
 static int mpi_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   __typeof__(mpi_alltoallv_c) *real = real_of(&mpi_alltoallv_c_hook);
   if (real && (is_ignored(ALLTOALLV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
-  return collective(&mpi_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+  return mpi_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
 }
 
 __typeof__(mpi_alltoallv_c) PMPI_Alltoallv_c __attribute__((alias("mpi_alltoallv_c")));
@@ -1338,16 +1582,20 @@ int MPI_Alltoallv_c(word send, word send_counts, word send_offsets, word send_ty
 // MPI_Ialltoallv
 
 static int mpi_ialltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
-static struct hook mpi_ialltoallv_hook = {
-    .name = "PMPI_Ialltoallv", .own = mpi_ialltoallv, .length = 10, .kind = ALLTOALLV, .form = NON_BLOCKING,
+static const struct hook mpi_ialltoallv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ialltoallv", .own = mpi_ialltoallv, .length = 10, .kind = ALLTOALLV, .form = NON_BLOCKING,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 10,
 };
+
+APART int mpi_ialltoallv_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_ialltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
 
 static int mpi_ialltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   __typeof__(mpi_ialltoallv) *real = real_of(&mpi_ialltoallv_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
-  return collective(&mpi_ialltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+  return mpi_ialltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
 }
 
 __typeof__(mpi_ialltoallv) PMPI_Ialltoallv __attribute__((alias("mpi_ialltoallv")));
@@ -1360,16 +1608,20 @@ int MPI_Ialltoallv(word send, word send_counts, word send_offsets, word send_typ
 // MPI_Ialltoallv_c
 
 static int mpi_ialltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
-static struct hook mpi_ialltoallv_c_hook = {
-    .name = "PMPI_Ialltoallv_c", .own = mpi_ialltoallv_c, .length = 10, .kind = ALLTOALLV, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_ialltoallv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ialltoallv_c", .own = mpi_ialltoallv_c, .length = 10, .kind = ALLTOALLV, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 10,
 };
+
+APART int mpi_ialltoallv_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_ialltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
 
 static int mpi_ialltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   __typeof__(mpi_ialltoallv_c) *real = real_of(&mpi_ialltoallv_c_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
-  return collective(&mpi_ialltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+  return mpi_ialltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
 }
 
 __typeof__(mpi_ialltoallv_c) PMPI_Ialltoallv_c __attribute__((alias("mpi_ialltoallv_c")));
@@ -1382,16 +1634,20 @@ int MPI_Ialltoallv_c(word send, word send_counts, word send_offsets, word send_t
 // MPI_Alltoallv_init
 
 static int mpi_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
-static struct hook mpi_alltoallv_init_hook = {
-    .name = "PMPI_Alltoallv_init", .own = mpi_alltoallv_init, .length = 11, .kind = ALLTOALLV, .form = PERSISTENT,
+static const struct hook mpi_alltoallv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallv_init", .own = mpi_alltoallv_init, .length = 11, .kind = ALLTOALLV, .form = PERSISTENT,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 11,
 };
+
+APART int mpi_alltoallv_init_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
 
 static int mpi_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_alltoallv_init) *real = real_of(&mpi_alltoallv_init_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
-  return collective(&mpi_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+  return mpi_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_alltoallv_init) PMPI_Alltoallv_init __attribute__((alias("mpi_alltoallv_init")));
@@ -1404,16 +1660,20 @@ int MPI_Alltoallv_init(word send, word send_counts, word send_offsets, word send
 // MPI_Alltoallv_init_c
 
 static int mpi_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
-static struct hook mpi_alltoallv_init_c_hook = {
-    .name = "PMPI_Alltoallv_init_c", .own = mpi_alltoallv_init_c, .length = 11, .kind = ALLTOALLV, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_alltoallv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallv_init_c", .own = mpi_alltoallv_init_c, .length = 11, .kind = ALLTOALLV, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 11,
 };
+
+APART int mpi_alltoallv_init_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
 
 static int mpi_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   __typeof__(mpi_alltoallv_init_c) *real = real_of(&mpi_alltoallv_init_c_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
-  return collective(&mpi_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+  return mpi_alltoallv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
 }
 
 __typeof__(mpi_alltoallv_init_c) PMPI_Alltoallv_init_c __attribute__((alias("mpi_alltoallv_init_c")));
@@ -1426,16 +1686,20 @@ int MPI_Alltoallv_init_c(word send, word send_counts, word send_offsets, word se
 // MPIX_Alltoallv_init
 
 static int mpix_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
-static struct hook mpix_alltoallv_init_hook = {
-    .name = "PMPIX_Alltoallv_init", .own = mpix_alltoallv_init, .length = 11, .kind = ALLTOALLV, .form = PERSISTENT,
+static const struct hook mpix_alltoallv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Alltoallv_init", .own = mpix_alltoallv_init, .length = 11, .kind = ALLTOALLV, .form = PERSISTENT,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 11,
 };
+
+APART int mpix_alltoallv_init_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
 
 static int mpix_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   __typeof__(mpix_alltoallv_init) *real = real_of(&mpix_alltoallv_init_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
-  return collective(&mpix_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+  return mpix_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
 }
 
 __typeof__(mpix_alltoallv_init) PMPIX_Alltoallv_init __attribute__((alias("mpix_alltoallv_init")));
@@ -1448,16 +1712,20 @@ int MPIX_Alltoallv_init(word send, word send_counts, word send_offsets, word sen
 // MPI_Gather
 
 static int mpi_gather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm);
-static struct hook mpi_gather_hook = {
-    .name = "PMPI_Gather", .own = mpi_gather, .length = 8, .kind = GATHER, .form = BLOCKING,
+static const struct hook mpi_gather_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gather", .own = mpi_gather, .length = 8, .kind = GATHER, .form = BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8,
 };
+
+APART int mpi_gather_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  return collective(&mpi_gather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+}
 
 static int mpi_gather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   __typeof__(mpi_gather) *real = real_of(&mpi_gather_hook);
   if (real && (is_ignored(GATHER) || is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
-  return collective(&mpi_gather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+  return mpi_gather_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
 }
 
 __typeof__(mpi_gather) PMPI_Gather __attribute__((alias("mpi_gather")));
@@ -1470,16 +1738,20 @@ int MPI_Gather(word send, int send_count, word send_type, word recv, int recv_co
 // MPI_Gather_c
 
 static int mpi_gather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm);
-static struct hook mpi_gather_c_hook = {
-    .name = "PMPI_Gather_c", .own = mpi_gather_c, .length = 8, .kind = GATHER, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_gather_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gather_c", .own = mpi_gather_c, .length = 8, .kind = GATHER, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8,
 };
+
+APART int mpi_gather_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  return collective(&mpi_gather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+}
 
 static int mpi_gather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   __typeof__(mpi_gather_c) *real = real_of(&mpi_gather_c_hook);
   if (real && (is_ignored(GATHER) || is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
-  return collective(&mpi_gather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+  return mpi_gather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
 }
 
 __typeof__(mpi_gather_c) PMPI_Gather_c __attribute__((alias("mpi_gather_c")));
@@ -1492,16 +1764,20 @@ int MPI_Gather_c(word send, int64_t send_count, word send_type, word recv, int64
 // MPI_Igather
 
 static int mpi_igather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request);
-static struct hook mpi_igather_hook = {
-    .name = "PMPI_Igather", .own = mpi_igather, .length = 9, .kind = GATHER, .form = NON_BLOCKING,
+static const struct hook mpi_igather_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Igather", .own = mpi_igather, .length = 9, .kind = GATHER, .form = NON_BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 9,
 };
+
+APART int mpi_igather_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_igather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+}
 
 static int mpi_igather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_igather) *real = real_of(&mpi_igather_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
-  return collective(&mpi_igather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+  return mpi_igather_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_igather) PMPI_Igather __attribute__((alias("mpi_igather")));
@@ -1514,16 +1790,20 @@ int MPI_Igather(word send, int send_count, word send_type, word recv, int recv_c
 // MPI_Igather_c
 
 static int mpi_igather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request);
-static struct hook mpi_igather_c_hook = {
-    .name = "PMPI_Igather_c", .own = mpi_igather_c, .length = 9, .kind = GATHER, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_igather_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Igather_c", .own = mpi_igather_c, .length = 9, .kind = GATHER, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 9,
 };
+
+APART int mpi_igather_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_igather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+}
 
 static int mpi_igather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_igather_c) *real = real_of(&mpi_igather_c_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
-  return collective(&mpi_igather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+  return mpi_igather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_igather_c) PMPI_Igather_c __attribute__((alias("mpi_igather_c")));
@@ -1536,16 +1816,20 @@ int MPI_Igather_c(word send, int64_t send_count, word send_type, word recv, int6
 // MPI_Gather_init
 
 static int mpi_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_gather_init_hook = {
-    .name = "PMPI_Gather_init", .own = mpi_gather_init, .length = 10, .kind = GATHER, .form = PERSISTENT,
+static const struct hook mpi_gather_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gather_init", .own = mpi_gather_init, .length = 10, .kind = GATHER, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 10,
 };
+
+APART int mpi_gather_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpi_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_gather_init) *real = real_of(&mpi_gather_init_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpi_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpi_gather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_gather_init) PMPI_Gather_init __attribute__((alias("mpi_gather_init")));
@@ -1558,16 +1842,20 @@ int MPI_Gather_init(word send, int send_count, word send_type, word recv, int re
 // MPI_Gather_init_c
 
 static int mpi_gather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_gather_init_c_hook = {
-    .name = "PMPI_Gather_init_c", .own = mpi_gather_init_c, .length = 10, .kind = GATHER, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_gather_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gather_init_c", .own = mpi_gather_init_c, .length = 10, .kind = GATHER, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 10,
 };
+
+APART int mpi_gather_init_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_gather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpi_gather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_gather_init_c) *real = real_of(&mpi_gather_init_c_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpi_gather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpi_gather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_gather_init_c) PMPI_Gather_init_c __attribute__((alias("mpi_gather_init_c")));
@@ -1580,16 +1868,20 @@ int MPI_Gather_init_c(word send, int64_t send_count, word send_type, word recv, 
 // MPIX_Gather_init
 
 static int mpix_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpix_gather_init_hook = {
-    .name = "PMPIX_Gather_init", .own = mpix_gather_init, .length = 10, .kind = GATHER, .form = PERSISTENT,
+static const struct hook mpix_gather_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Gather_init", .own = mpix_gather_init, .length = 10, .kind = GATHER, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 10,
 };
+
+APART int mpix_gather_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpix_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpix_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpix_gather_init) *real = real_of(&mpix_gather_init_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpix_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpix_gather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpix_gather_init) PMPIX_Gather_init __attribute__((alias("mpix_gather_init")));
@@ -1602,16 +1894,20 @@ int MPIX_Gather_init(word send, int send_count, word send_type, word recv, int r
 // MPI_Gatherv
 
 static int mpi_gatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm);
-static struct hook mpi_gatherv_hook = {
-    .name = "PMPI_Gatherv", .own = mpi_gatherv, .length = 9, .kind = GATHERV, .form = BLOCKING,
+static const struct hook mpi_gatherv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gatherv", .own = mpi_gatherv, .length = 9, .kind = GATHERV, .form = BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9,
 };
+
+APART int mpi_gatherv_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
+  return collective(&mpi_gatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm});
+}
 
 static int mpi_gatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   __typeof__(mpi_gatherv) *real = real_of(&mpi_gatherv_hook);
   if (real && (is_ignored(GATHERV) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
-  return collective(&mpi_gatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm});
+  return mpi_gatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
 }
 
 __typeof__(mpi_gatherv) PMPI_Gatherv __attribute__((alias("mpi_gatherv")));
@@ -1624,16 +1920,20 @@ int MPI_Gatherv(word send, int send_count, word send_type, word recv, word recv_
 // MPI_Gatherv_c
 
 static int mpi_gatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm);
-static struct hook mpi_gatherv_c_hook = {
-    .name = "PMPI_Gatherv_c", .own = mpi_gatherv_c, .length = 9, .kind = GATHERV, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_gatherv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gatherv_c", .own = mpi_gatherv_c, .length = 9, .kind = GATHERV, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9,
 };
+
+APART int mpi_gatherv_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
+  return collective(&mpi_gatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm});
+}
 
 static int mpi_gatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   __typeof__(mpi_gatherv_c) *real = real_of(&mpi_gatherv_c_hook);
   if (real && (is_ignored(GATHERV) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
-  return collective(&mpi_gatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm});
+  return mpi_gatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
 }
 
 __typeof__(mpi_gatherv_c) PMPI_Gatherv_c __attribute__((alias("mpi_gatherv_c")));
@@ -1646,16 +1946,20 @@ int MPI_Gatherv_c(word send, int64_t send_count, word send_type, word recv, word
 // MPI_Igatherv
 
 static int mpi_igatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request);
-static struct hook mpi_igatherv_hook = {
-    .name = "PMPI_Igatherv", .own = mpi_igatherv, .length = 10, .kind = GATHERV, .form = NON_BLOCKING,
+static const struct hook mpi_igatherv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Igatherv", .own = mpi_igatherv, .length = 10, .kind = GATHERV, .form = NON_BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 10,
 };
+
+APART int mpi_igatherv_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_igatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request});
+}
 
 static int mpi_igatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_igatherv) *real = real_of(&mpi_igatherv_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
-  return collective(&mpi_igatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request});
+  return mpi_igatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_igatherv) PMPI_Igatherv __attribute__((alias("mpi_igatherv")));
@@ -1668,16 +1972,20 @@ int MPI_Igatherv(word send, int send_count, word send_type, word recv, word recv
 // MPI_Igatherv_c
 
 static int mpi_igatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request);
-static struct hook mpi_igatherv_c_hook = {
-    .name = "PMPI_Igatherv_c", .own = mpi_igatherv_c, .length = 10, .kind = GATHERV, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_igatherv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Igatherv_c", .own = mpi_igatherv_c, .length = 10, .kind = GATHERV, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 10,
 };
+
+APART int mpi_igatherv_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_igatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request});
+}
 
 static int mpi_igatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_igatherv_c) *real = real_of(&mpi_igatherv_c_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
-  return collective(&mpi_igatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request});
+  return mpi_igatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_igatherv_c) PMPI_Igatherv_c __attribute__((alias("mpi_igatherv_c")));
@@ -1690,16 +1998,20 @@ int MPI_Igatherv_c(word send, int64_t send_count, word send_type, word recv, wor
 // MPI_Gatherv_init
 
 static int mpi_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_gatherv_init_hook = {
-    .name = "PMPI_Gatherv_init", .own = mpi_gatherv_init, .length = 11, .kind = GATHERV, .form = PERSISTENT,
+static const struct hook mpi_gatherv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gatherv_init", .own = mpi_gatherv_init, .length = 11, .kind = GATHERV, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 11,
 };
+
+APART int mpi_gatherv_init_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
+}
 
 static int mpi_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_gatherv_init) *real = real_of(&mpi_gatherv_init_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
-  return collective(&mpi_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
+  return mpi_gatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_gatherv_init) PMPI_Gatherv_init __attribute__((alias("mpi_gatherv_init")));
@@ -1712,16 +2024,20 @@ int MPI_Gatherv_init(word send, int send_count, word send_type, word recv, word 
 // MPI_Gatherv_init_c
 
 static int mpi_gatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_gatherv_init_c_hook = {
-    .name = "PMPI_Gatherv_init_c", .own = mpi_gatherv_init_c, .length = 11, .kind = GATHERV, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_gatherv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Gatherv_init_c", .own = mpi_gatherv_init_c, .length = 11, .kind = GATHERV, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 11,
 };
+
+APART int mpi_gatherv_init_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_gatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
+}
 
 static int mpi_gatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_gatherv_init_c) *real = real_of(&mpi_gatherv_init_c_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
-  return collective(&mpi_gatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
+  return mpi_gatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_gatherv_init_c) PMPI_Gatherv_init_c __attribute__((alias("mpi_gatherv_init_c")));
@@ -1734,16 +2050,20 @@ int MPI_Gatherv_init_c(word send, int64_t send_count, word send_type, word recv,
 // MPIX_Gatherv_init
 
 static int mpix_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request);
-static struct hook mpix_gatherv_init_hook = {
-    .name = "PMPIX_Gatherv_init", .own = mpix_gatherv_init, .length = 11, .kind = GATHERV, .form = PERSISTENT,
+static const struct hook mpix_gatherv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Gatherv_init", .own = mpix_gatherv_init, .length = 11, .kind = GATHERV, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 11,
 };
+
+APART int mpix_gatherv_init_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpix_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
+}
 
 static int mpix_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpix_gatherv_init) *real = real_of(&mpix_gatherv_init_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
-  return collective(&mpix_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
+  return mpix_gatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpix_gatherv_init) PMPIX_Gatherv_init __attribute__((alias("mpix_gatherv_init")));
@@ -1756,16 +2076,20 @@ int MPIX_Gatherv_init(word send, int send_count, word send_type, word recv, word
 // MPI_Scatter
 
 static int mpi_scatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm);
-static struct hook mpi_scatter_hook = {
-    .name = "PMPI_Scatter", .own = mpi_scatter, .length = 8, .kind = SCATTER, .form = BLOCKING,
+static const struct hook mpi_scatter_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatter", .own = mpi_scatter, .length = 8, .kind = SCATTER, .form = BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8,
 };
+
+APART int mpi_scatter_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  return collective(&mpi_scatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+}
 
 static int mpi_scatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   __typeof__(mpi_scatter) *real = real_of(&mpi_scatter_hook);
   if (real && (is_ignored(SCATTER) || is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
-  return collective(&mpi_scatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+  return mpi_scatter_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
 }
 
 __typeof__(mpi_scatter) PMPI_Scatter __attribute__((alias("mpi_scatter")));
@@ -1778,16 +2102,20 @@ int MPI_Scatter(word send, int send_count, word send_type, word recv, int recv_c
 // MPI_Scatter_c
 
 static int mpi_scatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm);
-static struct hook mpi_scatter_c_hook = {
-    .name = "PMPI_Scatter_c", .own = mpi_scatter_c, .length = 8, .kind = SCATTER, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_scatter_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatter_c", .own = mpi_scatter_c, .length = 8, .kind = SCATTER, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8,
 };
+
+APART int mpi_scatter_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  return collective(&mpi_scatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+}
 
 static int mpi_scatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   __typeof__(mpi_scatter_c) *real = real_of(&mpi_scatter_c_hook);
   if (real && (is_ignored(SCATTER) || is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
-  return collective(&mpi_scatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
+  return mpi_scatter_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
 }
 
 __typeof__(mpi_scatter_c) PMPI_Scatter_c __attribute__((alias("mpi_scatter_c")));
@@ -1800,16 +2128,20 @@ int MPI_Scatter_c(word send, int64_t send_count, word send_type, word recv, int6
 // MPI_Iscatter
 
 static int mpi_iscatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request);
-static struct hook mpi_iscatter_hook = {
-    .name = "PMPI_Iscatter", .own = mpi_iscatter, .length = 9, .kind = SCATTER, .form = NON_BLOCKING,
+static const struct hook mpi_iscatter_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iscatter", .own = mpi_iscatter, .length = 9, .kind = SCATTER, .form = NON_BLOCKING,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 9,
 };
+
+APART int mpi_iscatter_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_iscatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+}
 
 static int mpi_iscatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_iscatter) *real = real_of(&mpi_iscatter_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
-  return collective(&mpi_iscatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+  return mpi_iscatter_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_iscatter) PMPI_Iscatter __attribute__((alias("mpi_iscatter")));
@@ -1822,16 +2154,20 @@ int MPI_Iscatter(word send, int send_count, word send_type, word recv, int recv_
 // MPI_Iscatter_c
 
 static int mpi_iscatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request);
-static struct hook mpi_iscatter_c_hook = {
-    .name = "PMPI_Iscatter_c", .own = mpi_iscatter_c, .length = 9, .kind = SCATTER, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_iscatter_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iscatter_c", .own = mpi_iscatter_c, .length = 9, .kind = SCATTER, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 9,
 };
+
+APART int mpi_iscatter_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_iscatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+}
 
 static int mpi_iscatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_iscatter_c) *real = real_of(&mpi_iscatter_c_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
-  return collective(&mpi_iscatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
+  return mpi_iscatter_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_iscatter_c) PMPI_Iscatter_c __attribute__((alias("mpi_iscatter_c")));
@@ -1844,16 +2180,20 @@ int MPI_Iscatter_c(word send, int64_t send_count, word send_type, word recv, int
 // MPI_Scatter_init
 
 static int mpi_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_scatter_init_hook = {
-    .name = "PMPI_Scatter_init", .own = mpi_scatter_init, .length = 10, .kind = SCATTER, .form = PERSISTENT,
+static const struct hook mpi_scatter_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatter_init", .own = mpi_scatter_init, .length = 10, .kind = SCATTER, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 10,
 };
+
+APART int mpi_scatter_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpi_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_scatter_init) *real = real_of(&mpi_scatter_init_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpi_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpi_scatter_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_scatter_init) PMPI_Scatter_init __attribute__((alias("mpi_scatter_init")));
@@ -1866,16 +2206,20 @@ int MPI_Scatter_init(word send, int send_count, word send_type, word recv, int r
 // MPI_Scatter_init_c
 
 static int mpi_scatter_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_scatter_init_c_hook = {
-    .name = "PMPI_Scatter_init_c", .own = mpi_scatter_init_c, .length = 10, .kind = SCATTER, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_scatter_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatter_init_c", .own = mpi_scatter_init_c, .length = 10, .kind = SCATTER, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 10,
 };
+
+APART int mpi_scatter_init_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_scatter_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpi_scatter_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_scatter_init_c) *real = real_of(&mpi_scatter_init_c_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpi_scatter_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpi_scatter_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_scatter_init_c) PMPI_Scatter_init_c __attribute__((alias("mpi_scatter_init_c")));
@@ -1888,16 +2232,20 @@ int MPI_Scatter_init_c(word send, int64_t send_count, word send_type, word recv,
 // MPIX_Scatter_init
 
 static int mpix_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpix_scatter_init_hook = {
-    .name = "PMPIX_Scatter_init", .own = mpix_scatter_init, .length = 10, .kind = SCATTER, .form = PERSISTENT,
+static const struct hook mpix_scatter_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Scatter_init", .own = mpix_scatter_init, .length = 10, .kind = SCATTER, .form = PERSISTENT,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .root = 7, .comm = 8, .request = 10,
 };
+
+APART int mpix_scatter_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpix_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpix_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpix_scatter_init) *real = real_of(&mpix_scatter_init_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpix_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpix_scatter_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpix_scatter_init) PMPIX_Scatter_init __attribute__((alias("mpix_scatter_init")));
@@ -1910,16 +2258,20 @@ int MPIX_Scatter_init(word send, int send_count, word send_type, word recv, int 
 // MPI_Scatterv
 
 static int mpi_scatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm);
-static struct hook mpi_scatterv_hook = {
-    .name = "PMPI_Scatterv", .own = mpi_scatterv, .length = 9, .kind = SCATTERV, .form = BLOCKING,
+static const struct hook mpi_scatterv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatterv", .own = mpi_scatterv, .length = 9, .kind = SCATTERV, .form = BLOCKING,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9,
 };
+
+APART int mpi_scatterv_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  return collective(&mpi_scatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm});
+}
 
 static int mpi_scatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   __typeof__(mpi_scatterv) *real = real_of(&mpi_scatterv_hook);
   if (real && (is_ignored(SCATTERV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
-  return collective(&mpi_scatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm});
+  return mpi_scatterv_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
 }
 
 __typeof__(mpi_scatterv) PMPI_Scatterv __attribute__((alias("mpi_scatterv")));
@@ -1932,16 +2284,20 @@ int MPI_Scatterv(word send, word send_counts, word send_offsets, word send_type,
 // MPI_Scatterv_c
 
 static int mpi_scatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm);
-static struct hook mpi_scatterv_c_hook = {
-    .name = "PMPI_Scatterv_c", .own = mpi_scatterv_c, .length = 9, .kind = SCATTERV, .form = BLOCKING, .wide = 1,
+static const struct hook mpi_scatterv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatterv_c", .own = mpi_scatterv_c, .length = 9, .kind = SCATTERV, .form = BLOCKING, .wide = 1,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9,
 };
+
+APART int mpi_scatterv_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  return collective(&mpi_scatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm});
+}
 
 static int mpi_scatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   __typeof__(mpi_scatterv_c) *real = real_of(&mpi_scatterv_c_hook);
   if (real && (is_ignored(SCATTERV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
-  return collective(&mpi_scatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm});
+  return mpi_scatterv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
 }
 
 __typeof__(mpi_scatterv_c) PMPI_Scatterv_c __attribute__((alias("mpi_scatterv_c")));
@@ -1954,16 +2310,20 @@ int MPI_Scatterv_c(word send, word send_counts, word send_offsets, word send_typ
 // MPI_Iscatterv
 
 static int mpi_iscatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request);
-static struct hook mpi_iscatterv_hook = {
-    .name = "PMPI_Iscatterv", .own = mpi_iscatterv, .length = 10, .kind = SCATTERV, .form = NON_BLOCKING,
+static const struct hook mpi_iscatterv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iscatterv", .own = mpi_iscatterv, .length = 10, .kind = SCATTERV, .form = NON_BLOCKING,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 10,
 };
+
+APART int mpi_iscatterv_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_iscatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request});
+}
 
 static int mpi_iscatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_iscatterv) *real = real_of(&mpi_iscatterv_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
-  return collective(&mpi_iscatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request});
+  return mpi_iscatterv_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_iscatterv) PMPI_Iscatterv __attribute__((alias("mpi_iscatterv")));
@@ -1976,16 +2336,20 @@ int MPI_Iscatterv(word send, word send_counts, word send_offsets, word send_type
 // MPI_Iscatterv_c
 
 static int mpi_iscatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request);
-static struct hook mpi_iscatterv_c_hook = {
-    .name = "PMPI_Iscatterv_c", .own = mpi_iscatterv_c, .length = 10, .kind = SCATTERV, .form = NON_BLOCKING, .wide = 1,
+static const struct hook mpi_iscatterv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iscatterv_c", .own = mpi_iscatterv_c, .length = 10, .kind = SCATTERV, .form = NON_BLOCKING, .wide = 1,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 10,
 };
+
+APART int mpi_iscatterv_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  return collective(&mpi_iscatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request});
+}
 
 static int mpi_iscatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   __typeof__(mpi_iscatterv_c) *real = real_of(&mpi_iscatterv_c_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
-  return collective(&mpi_iscatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request});
+  return mpi_iscatterv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
 }
 
 __typeof__(mpi_iscatterv_c) PMPI_Iscatterv_c __attribute__((alias("mpi_iscatterv_c")));
@@ -1998,16 +2362,20 @@ int MPI_Iscatterv_c(word send, word send_counts, word send_offsets, word send_ty
 // MPI_Scatterv_init
 
 static int mpi_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_scatterv_init_hook = {
-    .name = "PMPI_Scatterv_init", .own = mpi_scatterv_init, .length = 11, .kind = SCATTERV, .form = PERSISTENT,
+static const struct hook mpi_scatterv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatterv_init", .own = mpi_scatterv_init, .length = 11, .kind = SCATTERV, .form = PERSISTENT,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 11,
 };
+
+APART int mpi_scatterv_init_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpi_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_scatterv_init) *real = real_of(&mpi_scatterv_init_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpi_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpi_scatterv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_scatterv_init) PMPI_Scatterv_init __attribute__((alias("mpi_scatterv_init")));
@@ -2020,16 +2388,20 @@ int MPI_Scatterv_init(word send, word send_counts, word send_offsets, word send_
 // MPI_Scatterv_init_c
 
 static int mpi_scatterv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpi_scatterv_init_c_hook = {
-    .name = "PMPI_Scatterv_init_c", .own = mpi_scatterv_init_c, .length = 11, .kind = SCATTERV, .form = PERSISTENT, .wide = 1,
+static const struct hook mpi_scatterv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scatterv_init_c", .own = mpi_scatterv_init_c, .length = 11, .kind = SCATTERV, .form = PERSISTENT, .wide = 1,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 11,
 };
+
+APART int mpi_scatterv_init_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpi_scatterv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpi_scatterv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpi_scatterv_init_c) *real = real_of(&mpi_scatterv_init_c_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpi_scatterv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpi_scatterv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpi_scatterv_init_c) PMPI_Scatterv_init_c __attribute__((alias("mpi_scatterv_init_c")));
@@ -2042,16 +2414,20 @@ int MPI_Scatterv_init_c(word send, word send_counts, word send_offsets, word sen
 // MPIX_Scatterv_init
 
 static int mpix_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request);
-static struct hook mpix_scatterv_init_hook = {
-    .name = "PMPIX_Scatterv_init", .own = mpix_scatterv_init, .length = 11, .kind = SCATTERV, .form = PERSISTENT,
+static const struct hook mpix_scatterv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Scatterv_init", .own = mpix_scatterv_init, .length = 11, .kind = SCATTERV, .form = PERSISTENT,
     .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.count = 6, .recv.type = 7, .root = 8, .comm = 9, .request = 11,
 };
+
+APART int mpix_scatterv_init_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  return collective(&mpix_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
+}
 
 static int mpix_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   __typeof__(mpix_scatterv_init) *real = real_of(&mpix_scatterv_init_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
-  return collective(&mpix_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
+  return mpix_scatterv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
 }
 
 __typeof__(mpix_scatterv_init) PMPIX_Scatterv_init __attribute__((alias("mpix_scatterv_init")));
@@ -2064,16 +2440,20 @@ int MPIX_Scatterv_init(word send, word send_counts, word send_offsets, word send
 // MPI_Send
 
 static int mpi_send(word send, int send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_send_hook = {
-    .name = "PMPI_Send", .own = mpi_send, .length = 6,
+static const struct hook mpi_send_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Send", .own = mpi_send, .length = 6,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_send_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_send(word send, int send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_send) *real = real_of(&mpi_send_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_send_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_send) PMPI_Send __attribute__((alias("mpi_send")));
@@ -2086,16 +2466,20 @@ int MPI_Send(word send, int send_count, word send_type, int dest, int tag, word 
 // MPI_Send_c
 
 static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_send_c_hook = {
-    .name = "PMPI_Send_c", .own = mpi_send_c, .length = 6, .wide = 1,
+static const struct hook mpi_send_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Send_c", .own = mpi_send_c, .length = 6, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_send_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_send_c) *real = real_of(&mpi_send_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_send_c_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_send_c) PMPI_Send_c __attribute__((alias("mpi_send_c")));
@@ -2108,16 +2492,20 @@ int MPI_Send_c(word send, int64_t send_count, word send_type, int dest, int tag,
 // MPI_Isend
 
 static int mpi_isend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_isend_hook = {
-    .name = "PMPI_Isend", .own = mpi_isend, .length = 7,
+static const struct hook mpi_isend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Isend", .own = mpi_isend, .length = 7,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_isend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_isend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_isend) *real = real_of(&mpi_isend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_isend_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_isend) PMPI_Isend __attribute__((alias("mpi_isend")));
@@ -2130,16 +2518,20 @@ int MPI_Isend(word send, int send_count, word send_type, int dest, int tag, word
 // MPI_Isend_c
 
 static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_isend_c_hook = {
-    .name = "PMPI_Isend_c", .own = mpi_isend_c, .length = 7, .wide = 1,
+static const struct hook mpi_isend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Isend_c", .own = mpi_isend_c, .length = 7, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_isend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_isend_c) *real = real_of(&mpi_isend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_isend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_isend_c) PMPI_Isend_c __attribute__((alias("mpi_isend_c")));
@@ -2152,16 +2544,20 @@ int MPI_Isend_c(word send, int64_t send_count, word send_type, int dest, int tag
 // MPI_Ssend
 
 static int mpi_ssend(word send, int send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_ssend_hook = {
-    .name = "PMPI_Ssend", .own = mpi_ssend, .length = 6,
+static const struct hook mpi_ssend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ssend", .own = mpi_ssend, .length = 6,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_ssend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_ssend(word send, int send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_ssend) *real = real_of(&mpi_ssend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_ssend_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_ssend) PMPI_Ssend __attribute__((alias("mpi_ssend")));
@@ -2174,16 +2570,20 @@ int MPI_Ssend(word send, int send_count, word send_type, int dest, int tag, word
 // MPI_Ssend_c
 
 static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_ssend_c_hook = {
-    .name = "PMPI_Ssend_c", .own = mpi_ssend_c, .length = 6, .wide = 1,
+static const struct hook mpi_ssend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ssend_c", .own = mpi_ssend_c, .length = 6, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_ssend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_ssend_c) *real = real_of(&mpi_ssend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_ssend_c_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_ssend_c) PMPI_Ssend_c __attribute__((alias("mpi_ssend_c")));
@@ -2196,16 +2596,20 @@ int MPI_Ssend_c(word send, int64_t send_count, word send_type, int dest, int tag
 // MPI_Issend
 
 static int mpi_issend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_issend_hook = {
-    .name = "PMPI_Issend", .own = mpi_issend, .length = 7,
+static const struct hook mpi_issend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Issend", .own = mpi_issend, .length = 7,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_issend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_issend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_issend) *real = real_of(&mpi_issend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_issend_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_issend) PMPI_Issend __attribute__((alias("mpi_issend")));
@@ -2218,16 +2622,20 @@ int MPI_Issend(word send, int send_count, word send_type, int dest, int tag, wor
 // MPI_Issend_c
 
 static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_issend_c_hook = {
-    .name = "PMPI_Issend_c", .own = mpi_issend_c, .length = 7, .wide = 1,
+static const struct hook mpi_issend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Issend_c", .own = mpi_issend_c, .length = 7, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_issend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_issend_c) *real = real_of(&mpi_issend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_issend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_issend_c) PMPI_Issend_c __attribute__((alias("mpi_issend_c")));
@@ -2240,16 +2648,20 @@ int MPI_Issend_c(word send, int64_t send_count, word send_type, int dest, int ta
 // MPI_Bsend
 
 static int mpi_bsend(word send, int send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_bsend_hook = {
-    .name = "PMPI_Bsend", .own = mpi_bsend, .length = 6,
+static const struct hook mpi_bsend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bsend", .own = mpi_bsend, .length = 6,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_bsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_bsend(word send, int send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_bsend) *real = real_of(&mpi_bsend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_bsend_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_bsend) PMPI_Bsend __attribute__((alias("mpi_bsend")));
@@ -2262,16 +2674,20 @@ int MPI_Bsend(word send, int send_count, word send_type, int dest, int tag, word
 // MPI_Bsend_c
 
 static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_bsend_c_hook = {
-    .name = "PMPI_Bsend_c", .own = mpi_bsend_c, .length = 6, .wide = 1,
+static const struct hook mpi_bsend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bsend_c", .own = mpi_bsend_c, .length = 6, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_bsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_bsend_c) *real = real_of(&mpi_bsend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_bsend_c_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_bsend_c) PMPI_Bsend_c __attribute__((alias("mpi_bsend_c")));
@@ -2284,16 +2700,20 @@ int MPI_Bsend_c(word send, int64_t send_count, word send_type, int dest, int tag
 // MPI_Ibsend
 
 static int mpi_ibsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_ibsend_hook = {
-    .name = "PMPI_Ibsend", .own = mpi_ibsend, .length = 7,
+static const struct hook mpi_ibsend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ibsend", .own = mpi_ibsend, .length = 7,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_ibsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_ibsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_ibsend) *real = real_of(&mpi_ibsend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_ibsend_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_ibsend) PMPI_Ibsend __attribute__((alias("mpi_ibsend")));
@@ -2306,16 +2726,20 @@ int MPI_Ibsend(word send, int send_count, word send_type, int dest, int tag, wor
 // MPI_Ibsend_c
 
 static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_ibsend_c_hook = {
-    .name = "PMPI_Ibsend_c", .own = mpi_ibsend_c, .length = 7, .wide = 1,
+static const struct hook mpi_ibsend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ibsend_c", .own = mpi_ibsend_c, .length = 7, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_ibsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_ibsend_c) *real = real_of(&mpi_ibsend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_ibsend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_ibsend_c) PMPI_Ibsend_c __attribute__((alias("mpi_ibsend_c")));
@@ -2328,16 +2752,20 @@ int MPI_Ibsend_c(word send, int64_t send_count, word send_type, int dest, int ta
 // MPI_Rsend
 
 static int mpi_rsend(word send, int send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_rsend_hook = {
-    .name = "PMPI_Rsend", .own = mpi_rsend, .length = 6,
+static const struct hook mpi_rsend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rsend", .own = mpi_rsend, .length = 6,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_rsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_rsend(word send, int send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_rsend) *real = real_of(&mpi_rsend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_rsend_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_rsend) PMPI_Rsend __attribute__((alias("mpi_rsend")));
@@ -2350,16 +2778,20 @@ int MPI_Rsend(word send, int send_count, word send_type, int dest, int tag, word
 // MPI_Rsend_c
 
 static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
-static struct hook mpi_rsend_c_hook = {
-    .name = "PMPI_Rsend_c", .own = mpi_rsend_c, .length = 6, .wide = 1,
+static const struct hook mpi_rsend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rsend_c", .own = mpi_rsend_c, .length = 6, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
 };
+
+APART int mpi_rsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+  return counted_send(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+}
 
 static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
   __typeof__(mpi_rsend_c) *real = real_of(&mpi_rsend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm);
-  return counted_send(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+  return mpi_rsend_c_slowly(send, send_count, send_type, dest, tag, comm);
 }
 
 __typeof__(mpi_rsend_c) PMPI_Rsend_c __attribute__((alias("mpi_rsend_c")));
@@ -2372,16 +2804,20 @@ int MPI_Rsend_c(word send, int64_t send_count, word send_type, int dest, int tag
 // MPI_Irsend
 
 static int mpi_irsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_irsend_hook = {
-    .name = "PMPI_Irsend", .own = mpi_irsend, .length = 7,
+static const struct hook mpi_irsend_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Irsend", .own = mpi_irsend, .length = 7,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_irsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_irsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_irsend) *real = real_of(&mpi_irsend_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_irsend_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_irsend) PMPI_Irsend __attribute__((alias("mpi_irsend")));
@@ -2394,16 +2830,20 @@ int MPI_Irsend(word send, int send_count, word send_type, int dest, int tag, wor
 // MPI_Irsend_c
 
 static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
-static struct hook mpi_irsend_c_hook = {
-    .name = "PMPI_Irsend_c", .own = mpi_irsend_c, .length = 7, .wide = 1,
+static const struct hook mpi_irsend_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Irsend_c", .own = mpi_irsend_c, .length = 7, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
 };
+
+APART int mpi_irsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+  return counted_send(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+}
 
 static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
   __typeof__(mpi_irsend_c) *real = real_of(&mpi_irsend_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, tag, comm, request);
-  return counted_send(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+  return mpi_irsend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
 }
 
 __typeof__(mpi_irsend_c) PMPI_Irsend_c __attribute__((alias("mpi_irsend_c")));
@@ -2416,16 +2856,20 @@ int MPI_Irsend_c(word send, int64_t send_count, word send_type, int dest, int ta
 // MPI_Sendrecv
 
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status);
-static struct hook mpi_sendrecv_hook = {
-    .name = "PMPI_Sendrecv", .own = mpi_sendrecv, .length = 12,
+static const struct hook mpi_sendrecv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv", .own = mpi_sendrecv, .length = 12,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .comm = 11,
 };
+
+APART int mpi_sendrecv_slowly(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  return counted_send(&mpi_sendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
+}
 
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv) *real = real_of(&mpi_sendrecv_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
-  return counted_send(&mpi_sendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
+  return mpi_sendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
 }
 
 __typeof__(mpi_sendrecv) PMPI_Sendrecv __attribute__((alias("mpi_sendrecv")));
@@ -2438,16 +2882,20 @@ int MPI_Sendrecv(word send, int send_count, word send_type, int dest, int send_t
 // MPI_Sendrecv_c
 
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status);
-static struct hook mpi_sendrecv_c_hook = {
-    .name = "PMPI_Sendrecv_c", .own = mpi_sendrecv_c, .length = 12, .wide = 1,
+static const struct hook mpi_sendrecv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_c", .own = mpi_sendrecv_c, .length = 12, .wide = 1,
     .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .comm = 11,
 };
+
+APART int mpi_sendrecv_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  return counted_send(&mpi_sendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
+}
 
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv_c) *real = real_of(&mpi_sendrecv_c_hook);
   if (real && (!shared.counting))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
-  return counted_send(&mpi_sendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
+  return mpi_sendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
 }
 
 __typeof__(mpi_sendrecv_c) PMPI_Sendrecv_c __attribute__((alias("mpi_sendrecv_c")));
@@ -2460,16 +2908,20 @@ int MPI_Sendrecv_c(word send, int64_t send_count, word send_type, int dest, int 
 // MPI_Sendrecv_replace
 
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status);
-static struct hook mpi_sendrecv_replace_hook = {
-    .name = "PMPI_Sendrecv_replace", .own = mpi_sendrecv_replace, .length = 9,
+static const struct hook mpi_sendrecv_replace_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_replace", .own = mpi_sendrecv_replace, .length = 9,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .peer = 4, .comm = 8,
 };
+
+APART int mpi_sendrecv_replace_slowly(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
+  return counted_send(&mpi_sendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+}
 
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv_replace) *real = real_of(&mpi_sendrecv_replace_hook);
   if (real && (!shared.counting))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
-  return counted_send(&mpi_sendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+  return mpi_sendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
 }
 
 __typeof__(mpi_sendrecv_replace) PMPI_Sendrecv_replace __attribute__((alias("mpi_sendrecv_replace")));
@@ -2482,16 +2934,20 @@ int MPI_Sendrecv_replace(word buffer, int count, word type, int dest, int send_t
 // MPI_Sendrecv_replace_c
 
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status);
-static struct hook mpi_sendrecv_replace_c_hook = {
-    .name = "PMPI_Sendrecv_replace_c", .own = mpi_sendrecv_replace_c, .length = 9, .wide = 1,
+static const struct hook mpi_sendrecv_replace_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_replace_c", .own = mpi_sendrecv_replace_c, .length = 9, .wide = 1,
     .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .peer = 4, .comm = 8,
 };
+
+APART int mpi_sendrecv_replace_c_slowly(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
+  return counted_send(&mpi_sendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+}
 
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv_replace_c) *real = real_of(&mpi_sendrecv_replace_c_hook);
   if (real && (!shared.counting))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
-  return counted_send(&mpi_sendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+  return mpi_sendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
 }
 
 __typeof__(mpi_sendrecv_replace_c) PMPI_Sendrecv_replace_c __attribute__((alias("mpi_sendrecv_replace_c")));
@@ -2504,16 +2960,20 @@ int MPI_Sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int 
 // MPI_Comm_dup
 
 static int mpi_comm_dup(word comm, word made);
-static struct hook mpi_comm_dup_hook = {
-    .name = "PMPI_Comm_dup", .own = mpi_comm_dup, .length = 2, .same_group = 1,
+static const struct hook mpi_comm_dup_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_dup", .own = mpi_comm_dup, .length = 2, .same_group = 1,
     .comm = 1, .made = 2,
 };
+
+APART int mpi_comm_dup_slowly(word comm, word made) {
+  return construct(&mpi_comm_dup_hook, (arguments){0, comm, made});
+}
 
 static int mpi_comm_dup(word comm, word made) {
   __typeof__(mpi_comm_dup) *real = real_of(&mpi_comm_dup_hook);
   if (real && (!shared.may_pay))
     return real(comm, made);
-  return construct(&mpi_comm_dup_hook, (arguments){0, comm, made});
+  return mpi_comm_dup_slowly(comm, made);
 }
 
 __typeof__(mpi_comm_dup) PMPI_Comm_dup __attribute__((alias("mpi_comm_dup")));
@@ -2526,16 +2986,20 @@ int MPI_Comm_dup(word comm, word made) {
 // MPI_Comm_dup_with_info
 
 static int mpi_comm_dup_with_info(word comm, word info, word made);
-static struct hook mpi_comm_dup_with_info_hook = {
-    .name = "PMPI_Comm_dup_with_info", .own = mpi_comm_dup_with_info, .length = 3, .same_group = 1,
+static const struct hook mpi_comm_dup_with_info_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_dup_with_info", .own = mpi_comm_dup_with_info, .length = 3, .same_group = 1,
     .comm = 1, .made = 3,
 };
+
+APART int mpi_comm_dup_with_info_slowly(word comm, word info, word made) {
+  return construct(&mpi_comm_dup_with_info_hook, (arguments){0, comm, info, made});
+}
 
 static int mpi_comm_dup_with_info(word comm, word info, word made) {
   __typeof__(mpi_comm_dup_with_info) *real = real_of(&mpi_comm_dup_with_info_hook);
   if (real && (!shared.may_pay))
     return real(comm, info, made);
-  return construct(&mpi_comm_dup_with_info_hook, (arguments){0, comm, info, made});
+  return mpi_comm_dup_with_info_slowly(comm, info, made);
 }
 
 __typeof__(mpi_comm_dup_with_info) PMPI_Comm_dup_with_info __attribute__((alias("mpi_comm_dup_with_info")));
@@ -2548,16 +3012,20 @@ int MPI_Comm_dup_with_info(word comm, word info, word made) {
 // MPI_Comm_split
 
 static int mpi_comm_split(word comm, int color, int key, word made);
-static struct hook mpi_comm_split_hook = {
-    .name = "PMPI_Comm_split", .own = mpi_comm_split, .length = 4,
+static const struct hook mpi_comm_split_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_split", .own = mpi_comm_split, .length = 4,
     .comm = 1, .made = 4,
 };
+
+APART int mpi_comm_split_slowly(word comm, int color, int key, word made) {
+  return construct(&mpi_comm_split_hook, (arguments){0, comm, color, key, made});
+}
 
 static int mpi_comm_split(word comm, int color, int key, word made) {
   __typeof__(mpi_comm_split) *real = real_of(&mpi_comm_split_hook);
   if (real && (!shared.may_pay))
     return real(comm, color, key, made);
-  return construct(&mpi_comm_split_hook, (arguments){0, comm, color, key, made});
+  return mpi_comm_split_slowly(comm, color, key, made);
 }
 
 __typeof__(mpi_comm_split) PMPI_Comm_split __attribute__((alias("mpi_comm_split")));
@@ -2570,16 +3038,20 @@ int MPI_Comm_split(word comm, int color, int key, word made) {
 // MPI_Comm_split_type
 
 static int mpi_comm_split_type(word comm, int split_type, int key, word info, word made);
-static struct hook mpi_comm_split_type_hook = {
-    .name = "PMPI_Comm_split_type", .own = mpi_comm_split_type, .length = 5,
+static const struct hook mpi_comm_split_type_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_split_type", .own = mpi_comm_split_type, .length = 5,
     .comm = 1, .made = 5,
 };
+
+APART int mpi_comm_split_type_slowly(word comm, int split_type, int key, word info, word made) {
+  return construct(&mpi_comm_split_type_hook, (arguments){0, comm, split_type, key, info, made});
+}
 
 static int mpi_comm_split_type(word comm, int split_type, int key, word info, word made) {
   __typeof__(mpi_comm_split_type) *real = real_of(&mpi_comm_split_type_hook);
   if (real && (!shared.may_pay))
     return real(comm, split_type, key, info, made);
-  return construct(&mpi_comm_split_type_hook, (arguments){0, comm, split_type, key, info, made});
+  return mpi_comm_split_type_slowly(comm, split_type, key, info, made);
 }
 
 __typeof__(mpi_comm_split_type) PMPI_Comm_split_type __attribute__((alias("mpi_comm_split_type")));
@@ -2592,16 +3064,20 @@ int MPI_Comm_split_type(word comm, int split_type, int key, word info, word made
 // MPI_Comm_create
 
 static int mpi_comm_create(word comm, word group, word made);
-static struct hook mpi_comm_create_hook = {
-    .name = "PMPI_Comm_create", .own = mpi_comm_create, .length = 3,
+static const struct hook mpi_comm_create_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_create", .own = mpi_comm_create, .length = 3,
     .comm = 1, .made = 3,
 };
+
+APART int mpi_comm_create_slowly(word comm, word group, word made) {
+  return construct(&mpi_comm_create_hook, (arguments){0, comm, group, made});
+}
 
 static int mpi_comm_create(word comm, word group, word made) {
   __typeof__(mpi_comm_create) *real = real_of(&mpi_comm_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, group, made);
-  return construct(&mpi_comm_create_hook, (arguments){0, comm, group, made});
+  return mpi_comm_create_slowly(comm, group, made);
 }
 
 __typeof__(mpi_comm_create) PMPI_Comm_create __attribute__((alias("mpi_comm_create")));
@@ -2614,16 +3090,20 @@ int MPI_Comm_create(word comm, word group, word made) {
 // MPI_Comm_create_group
 
 static int mpi_comm_create_group(word comm, word group, int tag, word made);
-static struct hook mpi_comm_create_group_hook = {
-    .name = "PMPI_Comm_create_group", .own = mpi_comm_create_group, .length = 4,
+static const struct hook mpi_comm_create_group_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_create_group", .own = mpi_comm_create_group, .length = 4,
     .comm = 1, .made = 4,
 };
+
+APART int mpi_comm_create_group_slowly(word comm, word group, int tag, word made) {
+  return construct(&mpi_comm_create_group_hook, (arguments){0, comm, group, tag, made});
+}
 
 static int mpi_comm_create_group(word comm, word group, int tag, word made) {
   __typeof__(mpi_comm_create_group) *real = real_of(&mpi_comm_create_group_hook);
   if (real && (!shared.may_pay))
     return real(comm, group, tag, made);
-  return construct(&mpi_comm_create_group_hook, (arguments){0, comm, group, tag, made});
+  return mpi_comm_create_group_slowly(comm, group, tag, made);
 }
 
 __typeof__(mpi_comm_create_group) PMPI_Comm_create_group __attribute__((alias("mpi_comm_create_group")));
@@ -2636,16 +3116,20 @@ int MPI_Comm_create_group(word comm, word group, int tag, word made) {
 // MPI_Cart_create
 
 static int mpi_cart_create(word comm, int dimensions, word extents, word periods, int reorder, word made);
-static struct hook mpi_cart_create_hook = {
-    .name = "PMPI_Cart_create", .own = mpi_cart_create, .length = 6,
+static const struct hook mpi_cart_create_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Cart_create", .own = mpi_cart_create, .length = 6,
     .comm = 1, .made = 6,
 };
+
+APART int mpi_cart_create_slowly(word comm, int dimensions, word extents, word periods, int reorder, word made) {
+  return construct(&mpi_cart_create_hook, (arguments){0, comm, dimensions, extents, periods, reorder, made});
+}
 
 static int mpi_cart_create(word comm, int dimensions, word extents, word periods, int reorder, word made) {
   __typeof__(mpi_cart_create) *real = real_of(&mpi_cart_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, dimensions, extents, periods, reorder, made);
-  return construct(&mpi_cart_create_hook, (arguments){0, comm, dimensions, extents, periods, reorder, made});
+  return mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made);
 }
 
 __typeof__(mpi_cart_create) PMPI_Cart_create __attribute__((alias("mpi_cart_create")));
@@ -2658,16 +3142,20 @@ int MPI_Cart_create(word comm, int dimensions, word extents, word periods, int r
 // MPI_Cart_sub
 
 static int mpi_cart_sub(word comm, word kept, word made);
-static struct hook mpi_cart_sub_hook = {
-    .name = "PMPI_Cart_sub", .own = mpi_cart_sub, .length = 3,
+static const struct hook mpi_cart_sub_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Cart_sub", .own = mpi_cart_sub, .length = 3,
     .comm = 1, .made = 3,
 };
+
+APART int mpi_cart_sub_slowly(word comm, word kept, word made) {
+  return construct(&mpi_cart_sub_hook, (arguments){0, comm, kept, made});
+}
 
 static int mpi_cart_sub(word comm, word kept, word made) {
   __typeof__(mpi_cart_sub) *real = real_of(&mpi_cart_sub_hook);
   if (real && (!shared.may_pay))
     return real(comm, kept, made);
-  return construct(&mpi_cart_sub_hook, (arguments){0, comm, kept, made});
+  return mpi_cart_sub_slowly(comm, kept, made);
 }
 
 __typeof__(mpi_cart_sub) PMPI_Cart_sub __attribute__((alias("mpi_cart_sub")));
@@ -2680,16 +3168,20 @@ int MPI_Cart_sub(word comm, word kept, word made) {
 // MPI_Graph_create
 
 static int mpi_graph_create(word comm, int nodes, word index, word edges, int reorder, word made);
-static struct hook mpi_graph_create_hook = {
-    .name = "PMPI_Graph_create", .own = mpi_graph_create, .length = 6,
+static const struct hook mpi_graph_create_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Graph_create", .own = mpi_graph_create, .length = 6,
     .comm = 1, .made = 6,
 };
+
+APART int mpi_graph_create_slowly(word comm, int nodes, word index, word edges, int reorder, word made) {
+  return construct(&mpi_graph_create_hook, (arguments){0, comm, nodes, index, edges, reorder, made});
+}
 
 static int mpi_graph_create(word comm, int nodes, word index, word edges, int reorder, word made) {
   __typeof__(mpi_graph_create) *real = real_of(&mpi_graph_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, nodes, index, edges, reorder, made);
-  return construct(&mpi_graph_create_hook, (arguments){0, comm, nodes, index, edges, reorder, made});
+  return mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made);
 }
 
 __typeof__(mpi_graph_create) PMPI_Graph_create __attribute__((alias("mpi_graph_create")));
@@ -2702,16 +3194,20 @@ int MPI_Graph_create(word comm, int nodes, word index, word edges, int reorder, 
 // MPI_Dist_graph_create
 
 static int mpi_dist_graph_create(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made);
-static struct hook mpi_dist_graph_create_hook = {
-    .name = "PMPI_Dist_graph_create", .own = mpi_dist_graph_create, .length = 9,
+static const struct hook mpi_dist_graph_create_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Dist_graph_create", .own = mpi_dist_graph_create, .length = 9,
     .comm = 1, .made = 9,
 };
+
+APART int mpi_dist_graph_create_slowly(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
+  return construct(&mpi_dist_graph_create_hook, (arguments){0, comm, nodes, sources, degrees, destinations, weights, info, reorder, made});
+}
 
 static int mpi_dist_graph_create(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
   __typeof__(mpi_dist_graph_create) *real = real_of(&mpi_dist_graph_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
-  return construct(&mpi_dist_graph_create_hook, (arguments){0, comm, nodes, sources, degrees, destinations, weights, info, reorder, made});
+  return mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
 }
 
 __typeof__(mpi_dist_graph_create) PMPI_Dist_graph_create __attribute__((alias("mpi_dist_graph_create")));
@@ -2724,16 +3220,20 @@ int MPI_Dist_graph_create(word comm, int nodes, word sources, word degrees, word
 // MPI_Dist_graph_create_adjacent
 
 static int mpi_dist_graph_create_adjacent(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made);
-static struct hook mpi_dist_graph_create_adjacent_hook = {
-    .name = "PMPI_Dist_graph_create_adjacent", .own = mpi_dist_graph_create_adjacent, .length = 10,
+static const struct hook mpi_dist_graph_create_adjacent_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Dist_graph_create_adjacent", .own = mpi_dist_graph_create_adjacent, .length = 10,
     .comm = 1, .made = 10,
 };
+
+APART int mpi_dist_graph_create_adjacent_slowly(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
+  return construct(&mpi_dist_graph_create_adjacent_hook, (arguments){0, comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made});
+}
 
 static int mpi_dist_graph_create_adjacent(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
   __typeof__(mpi_dist_graph_create_adjacent) *real = real_of(&mpi_dist_graph_create_adjacent_hook);
   if (real && (!shared.may_pay))
     return real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
-  return construct(&mpi_dist_graph_create_adjacent_hook, (arguments){0, comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made});
+  return mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
 }
 
 __typeof__(mpi_dist_graph_create_adjacent) PMPI_Dist_graph_create_adjacent __attribute__((alias("mpi_dist_graph_create_adjacent")));
@@ -2746,16 +3246,20 @@ int MPI_Dist_graph_create_adjacent(word comm, int in_degree, word sources, word 
 // MPI_Intercomm_merge
 
 static int mpi_intercomm_merge(word comm, int high, word made);
-static struct hook mpi_intercomm_merge_hook = {
-    .name = "PMPI_Intercomm_merge", .own = mpi_intercomm_merge, .length = 3,
+static const struct hook mpi_intercomm_merge_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Intercomm_merge", .own = mpi_intercomm_merge, .length = 3,
     .comm = 1, .made = 3,
 };
+
+APART int mpi_intercomm_merge_slowly(word comm, int high, word made) {
+  return construct(&mpi_intercomm_merge_hook, (arguments){0, comm, high, made});
+}
 
 static int mpi_intercomm_merge(word comm, int high, word made) {
   __typeof__(mpi_intercomm_merge) *real = real_of(&mpi_intercomm_merge_hook);
   if (real && (!shared.may_pay))
     return real(comm, high, made);
-  return construct(&mpi_intercomm_merge_hook, (arguments){0, comm, high, made});
+  return mpi_intercomm_merge_slowly(comm, high, made);
 }
 
 __typeof__(mpi_intercomm_merge) PMPI_Intercomm_merge __attribute__((alias("mpi_intercomm_merge")));
@@ -2768,16 +3272,20 @@ int MPI_Intercomm_merge(word comm, int high, word made) {
 // MPI_Start
 
 static int mpi_start(word request);
-static struct hook mpi_start_hook = {
-    .name = "PMPI_Start", .own = mpi_start, .length = 1,
+static const struct hook mpi_start_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Start", .own = mpi_start, .length = 1,
     .request = 1,
 };
+
+APART int mpi_start_slowly(word request) {
+  return start_one(&mpi_start_hook, (arguments){0, request});
+}
 
 static int mpi_start(word request) {
   __typeof__(mpi_start) *real = real_of(&mpi_start_hook);
   if (real && (!requests_are_listed()))
     return real(request);
-  return start_one(&mpi_start_hook, (arguments){0, request});
+  return mpi_start_slowly(request);
 }
 
 __typeof__(mpi_start) PMPI_Start __attribute__((alias("mpi_start")));
@@ -2790,15 +3298,19 @@ int MPI_Start(word request) {
 // MPI_Startall
 
 static int mpi_startall(int length, word requests);
-static struct hook mpi_startall_hook = {
-    .name = "PMPI_Startall", .own = mpi_startall, .length = 2,
+static const struct hook mpi_startall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Startall", .own = mpi_startall, .length = 2,
 };
+
+APART int mpi_startall_slowly(int length, word requests) {
+  return start_all(&mpi_startall_hook, (arguments){0, length, requests});
+}
 
 static int mpi_startall(int length, word requests) {
   __typeof__(mpi_startall) *real = real_of(&mpi_startall_hook);
   if (real && (!requests_are_listed()))
     return real(length, requests);
-  return start_all(&mpi_startall_hook, (arguments){0, length, requests});
+  return mpi_startall_slowly(length, requests);
 }
 
 __typeof__(mpi_startall) PMPI_Startall __attribute__((alias("mpi_startall")));
@@ -2811,16 +3323,20 @@ int MPI_Startall(int length, word requests) {
 // MPI_Request_free
 
 static int mpi_request_free(word request);
-static struct hook mpi_request_free_hook = {
-    .name = "PMPI_Request_free", .own = mpi_request_free, .length = 1,
+static const struct hook mpi_request_free_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_free", .own = mpi_request_free, .length = 1,
     .request = 1,
 };
+
+APART int mpi_request_free_slowly(word request) {
+  return free_request(&mpi_request_free_hook, (arguments){0, request});
+}
 
 static int mpi_request_free(word request) {
   __typeof__(mpi_request_free) *real = real_of(&mpi_request_free_hook);
   if (real && (!requests_are_listed()))
     return real(request);
-  return free_request(&mpi_request_free_hook, (arguments){0, request});
+  return mpi_request_free_slowly(request);
 }
 
 __typeof__(mpi_request_free) PMPI_Request_free __attribute__((alias("mpi_request_free")));
@@ -2833,16 +3349,20 @@ int MPI_Request_free(word request) {
 // MPI_Wait
 
 static int mpi_wait(word request, word status);
-static struct hook mpi_wait_hook = {
-    .name = "PMPI_Wait", .own = mpi_wait, .length = 2,
+static const struct hook mpi_wait_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Wait", .own = mpi_wait, .length = 2,
     .request = 1,
 };
+
+APART int mpi_wait_slowly(word request, word status) {
+  return wait_one(&mpi_wait_hook, (arguments){0, request, status});
+}
 
 static int mpi_wait(word request, word status) {
   __typeof__(mpi_wait) *real = real_of(&mpi_wait_hook);
   if (real && (!requests_are_pending()))
     return real(request, status);
-  return wait_one(&mpi_wait_hook, (arguments){0, request, status});
+  return mpi_wait_slowly(request, status);
 }
 
 __typeof__(mpi_wait) PMPI_Wait __attribute__((alias("mpi_wait")));
@@ -2855,15 +3375,19 @@ int MPI_Wait(word request, word status) {
 // MPI_Waitall
 
 static int mpi_waitall(int length, word requests, word statuses);
-static struct hook mpi_waitall_hook = {
-    .name = "PMPI_Waitall", .own = mpi_waitall, .length = 3,
+static const struct hook mpi_waitall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Waitall", .own = mpi_waitall, .length = 3,
 };
+
+APART int mpi_waitall_slowly(int length, word requests, word statuses) {
+  return wait_all(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
+}
 
 static int mpi_waitall(int length, word requests, word statuses) {
   __typeof__(mpi_waitall) *real = real_of(&mpi_waitall_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, statuses);
-  return wait_all(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
+  return mpi_waitall_slowly(length, requests, statuses);
 }
 
 __typeof__(mpi_waitall) PMPI_Waitall __attribute__((alias("mpi_waitall")));
@@ -2876,15 +3400,19 @@ int MPI_Waitall(int length, word requests, word statuses) {
 // MPI_Waitany
 
 static int mpi_waitany(int length, word requests, word index, word status);
-static struct hook mpi_waitany_hook = {
-    .name = "PMPI_Waitany", .own = mpi_waitany, .length = 4,
+static const struct hook mpi_waitany_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Waitany", .own = mpi_waitany, .length = 4,
 };
+
+APART int mpi_waitany_slowly(int length, word requests, word index, word status) {
+  return wait_any(&mpi_waitany_hook, (arguments){0, length, requests, index, status});
+}
 
 static int mpi_waitany(int length, word requests, word index, word status) {
   __typeof__(mpi_waitany) *real = real_of(&mpi_waitany_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, index, status);
-  return wait_any(&mpi_waitany_hook, (arguments){0, length, requests, index, status});
+  return mpi_waitany_slowly(length, requests, index, status);
 }
 
 __typeof__(mpi_waitany) PMPI_Waitany __attribute__((alias("mpi_waitany")));
@@ -2897,15 +3425,19 @@ int MPI_Waitany(int length, word requests, word index, word status) {
 // MPI_Waitsome
 
 static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses);
-static struct hook mpi_waitsome_hook = {
-    .name = "PMPI_Waitsome", .own = mpi_waitsome, .length = 5,
+static const struct hook mpi_waitsome_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Waitsome", .own = mpi_waitsome, .length = 5,
 };
+
+APART int mpi_waitsome_slowly(int length, word requests, word completed, word indices, word statuses) {
+  return wait_some(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
+}
 
 static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses) {
   __typeof__(mpi_waitsome) *real = real_of(&mpi_waitsome_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, completed, indices, statuses);
-  return wait_some(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
+  return mpi_waitsome_slowly(length, requests, completed, indices, statuses);
 }
 
 __typeof__(mpi_waitsome) PMPI_Waitsome __attribute__((alias("mpi_waitsome")));
@@ -2918,16 +3450,20 @@ int MPI_Waitsome(int length, word requests, word completed, word indices, word s
 // MPI_Test
 
 static int mpi_test(word request, word done, word status);
-static struct hook mpi_test_hook = {
-    .name = "PMPI_Test", .own = mpi_test, .length = 3,
+static const struct hook mpi_test_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Test", .own = mpi_test, .length = 3,
     .request = 1,
 };
+
+APART int mpi_test_slowly(word request, word done, word status) {
+  return test_requests(&mpi_test_hook, (arguments){0, request, done, status});
+}
 
 static int mpi_test(word request, word done, word status) {
   __typeof__(mpi_test) *real = real_of(&mpi_test_hook);
   if (real && (!requests_are_pending()))
     return real(request, done, status);
-  return test_requests(&mpi_test_hook, (arguments){0, request, done, status});
+  return mpi_test_slowly(request, done, status);
 }
 
 __typeof__(mpi_test) PMPI_Test __attribute__((alias("mpi_test")));
@@ -2940,15 +3476,19 @@ int MPI_Test(word request, word done, word status) {
 // MPI_Testall
 
 static int mpi_testall(int length, word requests, word done, word statuses);
-static struct hook mpi_testall_hook = {
-    .name = "PMPI_Testall", .own = mpi_testall, .length = 4,
+static const struct hook mpi_testall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Testall", .own = mpi_testall, .length = 4,
 };
+
+APART int mpi_testall_slowly(int length, word requests, word done, word statuses) {
+  return test_requests(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
+}
 
 static int mpi_testall(int length, word requests, word done, word statuses) {
   __typeof__(mpi_testall) *real = real_of(&mpi_testall_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, done, statuses);
-  return test_requests(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
+  return mpi_testall_slowly(length, requests, done, statuses);
 }
 
 __typeof__(mpi_testall) PMPI_Testall __attribute__((alias("mpi_testall")));
@@ -2961,15 +3501,19 @@ int MPI_Testall(int length, word requests, word done, word statuses) {
 // MPI_Testany
 
 static int mpi_testany(int length, word requests, word index, word done, word status);
-static struct hook mpi_testany_hook = {
-    .name = "PMPI_Testany", .own = mpi_testany, .length = 5,
+static const struct hook mpi_testany_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Testany", .own = mpi_testany, .length = 5,
 };
+
+APART int mpi_testany_slowly(int length, word requests, word index, word done, word status) {
+  return test_requests(&mpi_testany_hook, (arguments){0, length, requests, index, done, status});
+}
 
 static int mpi_testany(int length, word requests, word index, word done, word status) {
   __typeof__(mpi_testany) *real = real_of(&mpi_testany_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, index, done, status);
-  return test_requests(&mpi_testany_hook, (arguments){0, length, requests, index, done, status});
+  return mpi_testany_slowly(length, requests, index, done, status);
 }
 
 __typeof__(mpi_testany) PMPI_Testany __attribute__((alias("mpi_testany")));
@@ -2982,15 +3526,19 @@ int MPI_Testany(int length, word requests, word index, word done, word status) {
 // MPI_Testsome
 
 static int mpi_testsome(int length, word requests, word completed, word indices, word statuses);
-static struct hook mpi_testsome_hook = {
-    .name = "PMPI_Testsome", .own = mpi_testsome, .length = 5,
+static const struct hook mpi_testsome_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Testsome", .own = mpi_testsome, .length = 5,
 };
+
+APART int mpi_testsome_slowly(int length, word requests, word completed, word indices, word statuses) {
+  return test_requests(&mpi_testsome_hook, (arguments){0, length, requests, completed, indices, statuses});
+}
 
 static int mpi_testsome(int length, word requests, word completed, word indices, word statuses) {
   __typeof__(mpi_testsome) *real = real_of(&mpi_testsome_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, completed, indices, statuses);
-  return test_requests(&mpi_testsome_hook, (arguments){0, length, requests, completed, indices, statuses});
+  return mpi_testsome_slowly(length, requests, completed, indices, statuses);
 }
 
 __typeof__(mpi_testsome) PMPI_Testsome __attribute__((alias("mpi_testsome")));
@@ -3003,15 +3551,19 @@ int MPI_Testsome(int length, word requests, word completed, word indices, word s
 // MPI_Request_get_status
 
 static int mpi_request_get_status(word handle, word done, word status);
-static struct hook mpi_request_get_status_hook = {
-    .name = "PMPI_Request_get_status", .own = mpi_request_get_status, .length = 3,
+static const struct hook mpi_request_get_status_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status", .own = mpi_request_get_status, .length = 3,
 };
+
+APART int mpi_request_get_status_slowly(word handle, word done, word status) {
+  return test_requests(&mpi_request_get_status_hook, (arguments){0, handle, done, status});
+}
 
 static int mpi_request_get_status(word handle, word done, word status) {
   __typeof__(mpi_request_get_status) *real = real_of(&mpi_request_get_status_hook);
   if (real && (!requests_are_pending()))
     return real(handle, done, status);
-  return test_requests(&mpi_request_get_status_hook, (arguments){0, handle, done, status});
+  return mpi_request_get_status_slowly(handle, done, status);
 }
 
 __typeof__(mpi_request_get_status) PMPI_Request_get_status __attribute__((alias("mpi_request_get_status")));
@@ -3024,15 +3576,19 @@ int MPI_Request_get_status(word handle, word done, word status) {
 // MPI_Request_get_status_all
 
 static int mpi_request_get_status_all(int length, word requests, word done, word statuses);
-static struct hook mpi_request_get_status_all_hook = {
-    .name = "PMPI_Request_get_status_all", .own = mpi_request_get_status_all, .length = 4,
+static const struct hook mpi_request_get_status_all_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_all", .own = mpi_request_get_status_all, .length = 4,
 };
+
+APART int mpi_request_get_status_all_slowly(int length, word requests, word done, word statuses) {
+  return test_requests(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
+}
 
 static int mpi_request_get_status_all(int length, word requests, word done, word statuses) {
   __typeof__(mpi_request_get_status_all) *real = real_of(&mpi_request_get_status_all_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, done, statuses);
-  return test_requests(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
+  return mpi_request_get_status_all_slowly(length, requests, done, statuses);
 }
 
 __typeof__(mpi_request_get_status_all) PMPI_Request_get_status_all __attribute__((alias("mpi_request_get_status_all")));
@@ -3045,15 +3601,19 @@ int MPI_Request_get_status_all(int length, word requests, word done, word status
 // MPI_Request_get_status_any
 
 static int mpi_request_get_status_any(int length, word requests, word index, word done, word status);
-static struct hook mpi_request_get_status_any_hook = {
-    .name = "PMPI_Request_get_status_any", .own = mpi_request_get_status_any, .length = 5,
+static const struct hook mpi_request_get_status_any_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_any", .own = mpi_request_get_status_any, .length = 5,
 };
+
+APART int mpi_request_get_status_any_slowly(int length, word requests, word index, word done, word status) {
+  return test_requests(&mpi_request_get_status_any_hook, (arguments){0, length, requests, index, done, status});
+}
 
 static int mpi_request_get_status_any(int length, word requests, word index, word done, word status) {
   __typeof__(mpi_request_get_status_any) *real = real_of(&mpi_request_get_status_any_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, index, done, status);
-  return test_requests(&mpi_request_get_status_any_hook, (arguments){0, length, requests, index, done, status});
+  return mpi_request_get_status_any_slowly(length, requests, index, done, status);
 }
 
 __typeof__(mpi_request_get_status_any) PMPI_Request_get_status_any __attribute__((alias("mpi_request_get_status_any")));
@@ -3066,15 +3626,19 @@ int MPI_Request_get_status_any(int length, word requests, word index, word done,
 // MPI_Request_get_status_some
 
 static int mpi_request_get_status_some(int length, word requests, word completed, word indices, word statuses);
-static struct hook mpi_request_get_status_some_hook = {
-    .name = "PMPI_Request_get_status_some", .own = mpi_request_get_status_some, .length = 5,
+static const struct hook mpi_request_get_status_some_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_some", .own = mpi_request_get_status_some, .length = 5,
 };
+
+APART int mpi_request_get_status_some_slowly(int length, word requests, word completed, word indices, word statuses) {
+  return test_requests(&mpi_request_get_status_some_hook, (arguments){0, length, requests, completed, indices, statuses});
+}
 
 static int mpi_request_get_status_some(int length, word requests, word completed, word indices, word statuses) {
   __typeof__(mpi_request_get_status_some) *real = real_of(&mpi_request_get_status_some_hook);
   if (real && (!requests_are_pending()))
     return real(length, requests, completed, indices, statuses);
-  return test_requests(&mpi_request_get_status_some_hook, (arguments){0, length, requests, completed, indices, statuses});
+  return mpi_request_get_status_some_slowly(length, requests, completed, indices, statuses);
 }
 
 __typeof__(mpi_request_get_status_some) PMPI_Request_get_status_some __attribute__((alias("mpi_request_get_status_some")));

@@ -32,14 +32,14 @@ static void start(void) {
 }
 
 // Some libraries' MPI_Init calls PMPI_Init_thread.
-int initialize(struct hook *h, arguments a) {
+int initialize(const struct hook *h, arguments a) {
   static int tried;
   const int error = call_mpi(h, a, NULL);
   if (!error && !nested && !tried++) start();
   return error;
 }
 
-int finalize(struct hook *h, arguments a) {
+int finalize(const struct hook *h, arguments a) {
   if (core_is_running()) core_stop();
   return call_mpi(h, a, NULL);
 }

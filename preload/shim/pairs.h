@@ -5,6 +5,9 @@
 
 #include "hook.h"
 
+// Whether only the two ends of each message know its length.
+static inline int sized_by_pair(enum kind kind) { return kind == ALLTOALLV || kind == GATHERV || kind == SCATTERV; }
+
 // Sets large_pairs, and gives the reason if the core need not see the call.
 enum reason examine_pairs(struct call *call);
 

@@ -46,21 +46,21 @@ static void started(word handle) {
   if (r && r->persistent && core_is_running()) core_restart(r->persistent);
 }
 
-int start_one(struct hook *h, arguments a) {
+int start_one(const struct hook *h, arguments a) {
   const int error = call_mpi(h, a, NULL);
   if (!error && !nested && requests_are_listed()) started(handle_at(a[1]));
   return error;
 }
 
 // A library's MPI_Startall may call PMPI_Start, which is then nested.
-int start_all(struct hook *h, arguments a) {
+int start_all(const struct hook *h, arguments a) {
   const int error = call_mpi(h, a, NULL), count = a[1];
   for (int i = 0; !error && !nested && requests_are_listed() && i < count; i++) started(handle_in(a[2], i));
   return error;
 }
 
 // The entry goes first, since another thread may get the handle as soon as MPI has it back.
-int free_request(struct hook *h, arguments a) {
+int free_request(const struct hook *h, arguments a) {
   struct request *r = NULL;
   if (requests_are_listed() && a[1]) {
     lock();

@@ -3,7 +3,7 @@
 #include "datatypes.h"
 #include "slow.h"
 
-int counted_send(struct hook *h, arguments a) {
+int counted_send(const struct hook *h, arguments a) {
   const int error = call_mpi(h, a, NULL);
   struct derived *derived;
   if (!error && shared.counting && !nested && (int)a[h->peer] != shared.proc_null)

@@ -62,6 +62,9 @@ type Context struct {
 	handle    uintptr // of the program's communicator, for the collective methods
 	meanwhile func()
 	firstTags []int32 // by rank
+
+	copies int       // made of the communicator so far
+	spares [][]int32 // the firstTags of the next ones
 }
 
 // NewContext does not communicate. The collective methods work on the program's own
@@ -72,32 +75,63 @@ func (g *Guest) NewContext(group *Group, handle uintptr, meanwhile func()) *Cont
 
 // Agree is collective. It reports false, on all ranks, if any has no tags left.
 func (c *Context) Agree() (bool, error) {
-	w := c.guest.world
-	buf, err := allocate(4 * (1 + len(c.members)))
+	agreed, err := c.exchange(1)
+	if len(agreed) > 0 {
+		c.firstTags = agreed[0]
+	}
+	return c.firstTags != nil, err
+}
+
+// mostSpares is the most contexts that are agreed at once for a communicator's copies.
+const mostSpares = 32
+
+// AgreeAsCopy is Agree for a copy of parent, made just now. A parent that is copied often
+// agrees on several contexts at once, so that most copies cost no message.
+func (c *Context) AgreeAsCopy(parent *Context) (_ bool, err error) {
+	if parent.copies++; len(parent.spares) == 0 {
+		parent.spares, err = c.exchange(min(parent.copies, mostSpares))
+	}
+	if len(parent.spares) > 0 {
+		c.firstTags, parent.spares = parent.spares[0], parent.spares[1:]
+	}
+	return c.firstTags != nil, err
+}
+
+// exchange gives all ranks' first tags for up to n contexts.
+func (c *Context) exchange(n int) (agreed [][]int32, err error) {
+	buf, err := allocate(4 * n * (1 + len(c.members)))
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer libc.Free(buf)
-	own, tags := c.guest.numbers.take(), memory.View[int32](buf)
-	tags[0] = int32(own)
-	t := w.Handle(abi.Int32)
-	err = c.collective(libmpi.Iallgather, addressOf(buf), 1, t, addressOf(buf[4:]), 1, t, c.handle)
-	if err == nil && !slices.Contains(tags, noTag) {
-		c.firstTags = slices.Clone(tags[1:])
-		return true, nil
+	own, all := memory.View[int32](buf)[:n], memory.View[int32](buf)[n:]
+	for i := range own {
+		own[i] = int32(c.guest.numbers.take())
 	}
-	if own != noTag {
-		c.guest.numbers.give(own)
+	t := c.guest.world.Handle(abi.Int32)
+	err = c.collective(libmpi.Iallgather, addressOf(buf), uintptr(n), t, addressOf(buf[4*n:]), uintptr(n), t, c.handle)
+	for i, first := range own {
+		tags := make([]int32, len(c.members))
+		for rank := range tags {
+			tags[rank] = all[rank*n+i]
+		}
+		if err == nil && !slices.Contains(tags, noTag) {
+			agreed = append(agreed, tags)
+		} else if first != noTag {
+			c.guest.numbers.give(int(first))
+		}
 	}
-	return false, err
+	return agreed, err
 }
 
 // Close gives this rank's tags back. It must have received all that was sent to it.
 func (c *Context) Close() {
-	if c.firstTags != nil {
-		c.guest.numbers.give(int(c.firstTags[c.Rank]))
-		c.firstTags = nil
+	for _, tags := range append(c.spares, c.firstTags) {
+		if tags != nil {
+			c.guest.numbers.give(int(tags[c.Rank]))
+		}
 	}
+	c.firstTags, c.spares = nil, nil
 }
 
 // Max is collective, and replaces each value by its largest over the ranks.

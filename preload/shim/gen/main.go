@@ -45,9 +45,9 @@ func (h *hook) write(c *strings.Builder) {
 	listed := strings.TrimSuffix("0, "+passed, ", ")
 
 	fmt.Fprintf(c, "\n// %s\n\nstatic int %s(%s);\n", h.name, own, declared)
-	fmt.Fprintf(c, "static struct hook %s = {\n", descriptor)
+	fmt.Fprintf(c, "static const struct hook %s = {\n", descriptor)
 	length := fmt.Sprint(".length = ", len(strings.Fields(h.parameters)))
-	fields := slices.Concat([]string{fmt.Sprintf(".name = %q", "P"+h.name), ".own = " + own, length}, h.fields)
+	fields := slices.Concat([]string{".bound = &(struct binding){0}", fmt.Sprintf(".name = %q", "P"+h.name), ".own = " + own, length}, h.fields)
 	if h.wide {
 		fields = append(fields, ".wide = 1")
 	}
@@ -56,12 +56,15 @@ func (h *hook) write(c *strings.Builder) {
 			fmt.Fprintf(c, "    %s,\n", strings.Join(line, ", "))
 		}
 	}
-	fmt.Fprintf(c, "};\n\nstatic int %s(%s) {\n", own, declared)
+	fmt.Fprintf(c, "};\n\nAPART int %s_slowly(%s) {\n", own, declared)
+	fmt.Fprintf(c, "  return %s(&%s, (arguments){%s});\n}\n\n", h.slow, descriptor, listed)
+
+	fmt.Fprintf(c, "static int %s(%s) {\n", own, declared)
 	if h.quick != "" {
 		fmt.Fprintf(c, "  __typeof__(%s) *real = real_of(&%s);\n", own, descriptor)
 		fmt.Fprintf(c, "  if (real && (%s))\n    return real(%s);\n", h.quick, passed)
 	}
-	fmt.Fprintf(c, "  return %s(&%s, (arguments){%s});\n}\n\n", h.slow, descriptor, listed)
+	fmt.Fprintf(c, "  return %s_slowly(%s);\n}\n\n", own, passed)
 
 	fmt.Fprintf(c, "__typeof__(%s) P%s __attribute__((alias(%q)));\n\n", own, h.name, own)
 	fmt.Fprintf(c, "int %s(%s) {\n", h.name, declared)
