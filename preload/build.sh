@@ -19,5 +19,6 @@ cp "$work/libskein.so" "$work/libadacomp.so"
 # The program owns every signal, so Go must not preempt with SIGURG.
 CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false \
   -ldflags=-X=runtime.godebugDefault=asyncpreemptoff=1,updatemaxprocs=0 -o "$work/libskein-core.so" ./core
+GOOS='' GOARCH='' CGO_ENABLED=0 go run ./internal/nosignals "$work/libskein-core.so"
 
 mv -f "$work/libskein-core.so" "$work/libadacomp.so" "$work/libskein.so" "$out"

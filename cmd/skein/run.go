@@ -9,10 +9,10 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/inherited"
 	"github.com/skein-hpc/skein/cmd/skein/internal/install"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/transport/launcher"
@@ -43,6 +43,7 @@ func runProgram(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return errors.New("run: name the program, as in: mpirun -n 4 skein run ./app")
 	}
+	inherited.Ignore()
 	if err := exportFlags(cmd); err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func runProgram(cmd *cobra.Command, args []string) error {
 	if err := setenv(env); err != nil {
 		return err
 	}
-	return fmt.Errorf("run: %s: %w", program, syscall.Exec(program, args, os.Environ()))
+	return fmt.Errorf("run: %s: %w", program, inherited.Exec(program, args, os.Environ()))
 }
 
 // exportFlags turns the flags that were given into the variables that the library reads.

@@ -11,9 +11,11 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"runtime/cgo"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	"github.com/skein-hpc/skein/internal/transport/mpi"
@@ -43,6 +45,8 @@ func main() {}
 func skeinCoreReady() {
 	runtime.GOMAXPROCS(processors)
 	debug.SetGCPercent(gcPercent)
+	// Otherwise Go would end the process for a broken stderr. The program's action for the signal stays.
+	signal.Ignore(syscall.SIGPIPE)
 }
 
 //export skeinCoreStart

@@ -71,6 +71,28 @@ int MPI_Finalize(void) {
   return through_profiler(&mpi_finalize_hook, (arguments){0});
 }
 
+// MPI_Session_finalize
+
+static int mpi_session_finalize(word session);
+static const struct hook mpi_session_finalize_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Session_finalize", .own = mpi_session_finalize, .length = 1,
+};
+
+APART int mpi_session_finalize_slowly(word session) {
+  return end_session(&mpi_session_finalize_hook, (arguments){0, session});
+}
+
+static int mpi_session_finalize(word session) {
+  return mpi_session_finalize_slowly(session);
+}
+
+__typeof__(mpi_session_finalize) PMPI_Session_finalize __attribute__((alias("mpi_session_finalize")));
+
+int MPI_Session_finalize(word session) {
+  if (is_direct(&mpi_session_finalize_hook)) return mpi_session_finalize(session);
+  return through_profiler(&mpi_session_finalize_hook, (arguments){0, session});
+}
+
 // MPI_Allreduce
 
 static int mpi_allreduce(word send, word recv, int count, word type, word op, word comm);

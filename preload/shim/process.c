@@ -1,13 +1,25 @@
 #include "process.h"
 
 #include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define GO_TIMER_SLACK_NS 5000000L
 
+// What the runtime maps: the heap's index and the C library's arenas, the first of the heap, and stacks.
+#define GO_RESERVED_BYTES (1536UL << 20)
+#define GO_WRITTEN_BYTES (128UL << 20)
+#define GO_THREADS 8
+
 static _Thread_local struct visit *current;
-static _Thread_local int visited;
+
+// Go gives a thread an alternate signal stack at its first visit. The program's is kept here until it is put back.
+static _Thread_local stack_t signal_stack;
+static _Thread_local enum { UNVISITED, KEPT, PUT_BACK } signal_stack_is;
 
 // Go needs rounding to nearest, subnormals and no traps. The program gets its own mode
 // back, and its own exception flags.
@@ -30,19 +42,20 @@ static void restore_fp(const struct visit *v) {
 #error "the drop-in runs on amd64 and arm64"
 #endif
 
-// A handler of the program's would overflow a goroutine's stack, so signals wait
-// while Go code runs. Faults cannot wait.
-static void hold_signals(sigset_t *previous) {
-  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-  sigset_t held;
-  sigfillset(&held);
-  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&held, faults[i]);
-  pthread_sigmask(SIG_BLOCK, &held, previous);
+// A handler would overflow a goroutine's stack, so all signals wait while Go code runs: the
+// C library's too, which pthread_sigmask leaves out. A fault cannot wait, and ends the process.
+static void hold_signals(uint64_t *previous) {
+  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, previous, sizeof *previous);
+}
+
+static void release_signals(const struct visit *v) {
+  if (signal_stack_is == KEPT) sigaltstack(&signal_stack, NULL), signal_stack_is = PUT_BACK;
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &v->mask, NULL, sizeof v->mask);
 }
 
 void waiting(int on) {
   if (!current) return;
-  if (on) pthread_sigmask(SIG_SETMASK, &current->mask, NULL);
+  if (on) release_signals(current);
   else hold_signals(NULL);
 }
 
@@ -50,7 +63,7 @@ int in_go(void) { return current != NULL; }
 
 void enter_go(struct visit *v) {
   hold_signals(&v->mask);
-  if (!visited) sigaltstack(NULL, &v->signal_stack); // Go sets one at a thread's first visit.
+  if (signal_stack_is == UNVISITED) sigaltstack(NULL, &signal_stack), signal_stack_is = KEPT;
   default_fp(v);
   v->outer = current;
   current = v;
@@ -61,32 +74,39 @@ void leave_go(struct visit *v) {
   nested--;
   current = v->outer;
   restore_fp(v);
-  if (!visited && !current) sigaltstack(&v->signal_stack, NULL), visited = 1;
-  pthread_sigmask(SIG_SETMASK, &v->mask, NULL);
+  release_signals(v);
 }
 
-// Runs load, which starts the Go runtime, and takes back the signal handlers and the
-// limit on open files. Go's threads inherit the held signals, and the timer slack:
-// without it Go's monitor would wake every 20 microseconds, on the rank's own core.
+// Runs load, which starts the Go runtime, and takes back the limit on open files. Go's
+// threads inherit the held signals, for good: see internal/nosignals. They inherit the timer
+// slack too: without it Go's monitor would wake every 20 microseconds, on the rank's own core.
 void keeping_process_state(void (*load)(void)) {
-  static struct sigaction actions[NSIG];
   struct rlimit files;
   struct visit v;
   enter_go(&v);
   getrlimit(RLIMIT_NOFILE, &files);
-  for (int i = 1; i < NSIG; i++) sigaction(i, NULL, &actions[i]);
   const int slack = prctl(PR_GET_TIMERSLACK);
   prctl(PR_SET_TIMERSLACK, GO_TIMER_SLACK_NS);
   load();
   prctl(PR_SET_TIMERSLACK, (long)slack);
-  for (int i = 1; i < NSIG; i++) {
-    // Go's threads unblock these two, whose handlers thus keep the SA_ONSTACK that Go added.
-    if (i == SIGCHLD || i == SIGPROF) continue;
-    // Setting an action discards the signal if it is pending and to be ignored.
-    struct sigaction now;
-    if (sigaction(i, NULL, &now) == 0 && (now.sa_handler != actions[i].sa_handler || now.sa_flags != actions[i].sa_flags))
-      sigaction(i, &actions[i], NULL);
-  }
   setrlimit(RLIMIT_NOFILE, &files);
   leave_go(&v);
+}
+
+static int can_map(int resource, size_t bytes, int protection) {
+  struct rlimit limit;
+  if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY) return 1;
+  void *probe = mmap(NULL, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return probe != MAP_FAILED && !munmap(probe, bytes);
+}
+
+// Go ends the process if it lacks room, so we ask first, and for as much again for the program.
+int has_room_for_go(void) {
+  pthread_attr_t defaults;
+  size_t stack = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &stack);
+  pthread_attr_destroy(&defaults);
+  const size_t written = GO_WRITTEN_BYTES + GO_THREADS * stack;
+  return can_map(RLIMIT_AS, 2 * (GO_RESERVED_BYTES + written), PROT_NONE) && can_map(RLIMIT_DATA, 2 * written, PROT_READ | PROT_WRITE);
 }

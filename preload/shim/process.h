@@ -1,15 +1,12 @@
 // Keeping Go and the program from disturbing each other.
 #pragma once
 
-#include <signal.h>
-
 #include "shared.h"
 
 // What the program had set on a thread that is now running Go.
 struct visit {
   struct visit *outer;
-  sigset_t mask;
-  stack_t signal_stack;
+  uint64_t mask; // Of signals, as the kernel has it.
   uint64_t fp_control, fp_status;
 };
 
@@ -24,3 +21,6 @@ int in_go(void);
 void waiting(int on);
 
 void keeping_process_state(void (*load)(void));
+
+// Whether the limits on memory leave room to load it.
+int has_room_for_go(void);

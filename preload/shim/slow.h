@@ -7,6 +7,7 @@
 // lifecycle.c
 int initialize(const struct hook *h, arguments a);
 int finalize(const struct hook *h, arguments a);
+int end_session(const struct hook *h, arguments a);
 
 // communicators.c
 int construct(const struct hook *h, arguments a);

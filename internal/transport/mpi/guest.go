@@ -7,7 +7,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/internal/memory/libc"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -94,30 +93,4 @@ func (g *Guest) members(handle uintptr) (members []int, err error) {
 		members = append(members, int(rank))
 	}
 	return members, err
-}
-
-// Aliasing says where MPI refuses a call that sends from its receive buffer. The
-// standard forbids it everywhere, but programs rely on what their MPI lets pass.
-type Aliasing struct {
-	InSums, InMoves bool
-}
-
-// Aliasing finds out by trying, since it depends on how the library was built.
-// It spares MPI_Allreduce, whose refusal Open MPI sends to the handler of MPI_COMM_WORLD.
-func (g *Guest) Aliasing() (Aliasing, error) {
-	w := g.world
-	self, err := clone(w.Library, w.Handle(abi.CommSelf))
-	if err != nil {
-		return Aliasing{}, err
-	}
-	buf, err := allocate(8)
-	if err != nil {
-		return Aliasing{}, err
-	}
-	defer libc.Free(buf)
-	clear(buf)
-	return Aliasing{
-		InSums:  w.Port.Reduce(self, buf, buf, 2, abi.Int32, abi.Sum, 0) != nil,
-		InMoves: w.Exchange(libmpi.Allgather, self, buf, buf, len(buf)) != nil,
-	}, w.Free(libmpi.CommFree, self)
 }

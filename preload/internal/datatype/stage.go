@@ -23,6 +23,7 @@ func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, out
 	switch {
 	case length == 0:
 		return Part{}, nil
+	case foreignGPU(): // loaded after MPI_Init, when the ranks could no longer agree to stay out
 	case t.Dense:
 		return solidPart(address, length), nil
 	case t.layout != nil:

@@ -145,6 +145,7 @@ func lifecycleHooks() []hook {
 		{name: "MPI_Init", parameters: "argc argv", slow: "initialize"},
 		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "initialize"},
 		{name: "MPI_Finalize", slow: "finalize"},
+		{name: "MPI_Session_finalize", parameters: "session", slow: "end_session"},
 	}
 }
 

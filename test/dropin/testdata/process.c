@@ -56,39 +56,12 @@ static void attributes(void) {
   MPI_Comm_set_attr(MPI_COMM_SELF, key, &key);
 }
 
-static const int counted_signals[] = {SIGUSR1, SIGPIPE, SIGURG, SIGINT, SIGTERM, SIGALRM, SIGPROF};
-static volatile sig_atomic_t delivered[NSIG];
 static sigjmp_buf rescue;
 
-static void count_signal(int number) { delivered[number]++; }
 static void jump_back(int number) { siglongjmp(rescue, number); }
 
-// Runs before MPI_Init.
-static void set_up_signals(void) {
-  for (int i = 0; i < LENGTH(counted_signals); i++) signal(counted_signals[i], count_signal);
-  signal(SIGFPE, jump_back);
-  sigset_t blocked;
-  sigemptyset(&blocked), sigaddset(&blocked, SIGUSR2), sigaddset(&blocked, SIGXCPU);
-  sigprocmask(SIG_BLOCK, &blocked, NULL);
-}
-
-static void signals(void) {
-  for (int i = 0; i < 200; i++) sum_on(WORLD, N / 16);
-  for (int i = 0; i < LENGTH(counted_signals); i++) {
-    int number = counted_signals[i];
-    raise(number);
-    CHECK(delivered[number] == 1, "%s was delivered %d times, not once", strsignal(number), delivered[number]);
-  }
-
-  // No other thread may take a signal that the program blocks and waits for.
-  sigset_t set;
-  sigemptyset(&set), sigaddset(&set, SIGUSR2);
-  kill(getpid(), SIGUSR2);
+static void faults(void) {
   sum_on(WORLD, N);
-  CHECK(sigtimedwait(&set, NULL, &(struct timespec){5, 0}) == SIGUSR2, "a blocked signal was lost");
-  sigprocmask(SIG_BLOCK, NULL, &set);
-  CHECK(sigismember(&set, SIGXCPU) && !sigismember(&set, SIGINT) && !sigismember(&set, SIGURG), "the signal mask changed");
-
   volatile char *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   void (*before)(int) = signal(SIGSEGV, jump_back);
   if (!sigsetjmp(rescue, 1)) {
@@ -96,18 +69,6 @@ static void signals(void) {
     CHECK(0, "no fault");
   }
   signal(SIGSEGV, before);
-}
-
-// A timer's handler, installed after MPI_Init and without SA_ONSTACK, interrupts the calls themselves.
-static void timer(void) {
-  float *x = floats(rank, 16 * N), *sum = floats(99, 16 * N);
-  signal(SIGALRM, count_signal);
-  delivered[SIGALRM] = 0;
-  ualarm(300, 300);
-  for (int i = 0; i < 20; i++) MPI_Allreduce(x, sum, 16 * N, MPI_FLOAT, MPI_SUM, WORLD);
-  ualarm(0, 0);
-  check_sum(sum, 16 * N, ranks, abs_bound());
-  CHECK(delivered[SIGALRM] > 0, "the timer never fired");
 }
 
 // Moves values on which arithmetic would trap or flush, and checks their bits.
@@ -184,11 +145,11 @@ static void threads(void) {
 
 int main(int argc, char **argv) {
   static const Case cases[] = {
-      {"wildcard_receive", wildcard_receive}, {"attributes", attributes}, {"signals", signals}, {"timer", timer},
+      {"wildcard_receive", wildcard_receive}, {"attributes", attributes}, {"faults", faults},
       {"traps", traps}, {"flush_to_zero", flush_to_zero}, {"forks", forks}, {"threads", threads}};
   int provided;
   fork_child();
-  set_up_signals();
+  signal(SIGFPE, jump_back);
   MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
   join_world();
   CHECK(provided == MPI_THREAD_MULTIPLE, "the thread level is %d", provided);

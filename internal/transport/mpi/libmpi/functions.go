@@ -47,6 +47,8 @@ const (
 	Irecv
 	Isend
 	Issend
+	OpCreate
+	OpFree
 	PackSize
 	Put
 	QueryThread
@@ -114,6 +116,8 @@ var functionNames = [functions]string{
 	Irecv:               "Irecv",
 	Isend:               "Isend",
 	Issend:              "Issend",
+	OpCreate:            "Op_create",
+	OpFree:              "Op_free",
 	PackSize:            "Pack_size",
 	Put:                 "Put",
 	QueryThread:         "Query_thread",

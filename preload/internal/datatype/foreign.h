@@ -1,0 +1,29 @@
+// The runtimes of GPUs whose memory we cannot tell from the host's. The shim includes this too.
+#pragma once
+
+#include <link.h>
+#include <string.h>
+
+struct foreign_search {
+  unsigned long long loads; // How many libraries the process had loaded at the last search.
+  int begun, found;
+};
+
+static inline int look_for_foreign_gpu(struct dl_phdr_info *library, size_t size, void *data) {
+  static const char *const names[] = {"libamdhip64", "libhsa-runtime64", "libze_loader"};
+  struct foreign_search *s = data;
+  (void)size;
+  if (!s->begun++ && s->loads == library->dlpi_adds) return 1;
+  s->loads = library->dlpi_adds;
+  const char *slash = strrchr(library->dlpi_name, '/'), *file = slash ? slash + 1 : library->dlpi_name;
+  for (size_t i = 0; i < sizeof names / sizeof *names; i++) s->found |= !strncmp(file, names[i], strlen(names[i]));
+  return s->found;
+}
+
+// It searches only if a library has been loaded since this thread last asked.
+static inline int foreign_gpu_is_loaded(void) {
+  static _Thread_local struct foreign_search last;
+  last.begun = 0;
+  if (!last.found) dl_iterate_phdr(look_for_foreign_gpu, &last);
+  return last.found;
+}
