@@ -12,13 +12,14 @@ import (
 
 	"github.com/skein-hpc/skein/cmd/skein/internal/archive"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/internal/report"
 )
 
 func newCompressCommand() *cobra.Command {
 	var (
-		c     conversion
+		c     = conversion{isInput: func(path string) bool { return hasDataExtension(path) && !isArchive(path) }}
 		bound codec.Bound
 		level codec.Level
 	)
@@ -38,6 +39,9 @@ or complex floats (.npy). OUTPUT is FILE.skz unless given. FILE is kept.`,
 			c.from, c.to = args[0], args[0]+archive.Extension
 			if len(args) > 1 {
 				c.to = args[1]
+			}
+			if warning := config.BoundWarning(bound); warning != "" {
+				cmd.PrintErrln("skein:", warning)
 			}
 			var applied codec.Bound
 			written, err := c.run(cmd, func(w io.Writer, progress archive.Progress) (err error) {
@@ -67,7 +71,7 @@ func describeBound(asked, applied codec.Bound) string {
 }
 
 func newDecompressCommand() *cobra.Command {
-	var c conversion
+	c := conversion{isInput: isArchive}
 	cmd := &cobra.Command{
 		Use:   "decompress FILE [OUTPUT]",
 		Short: "Give back a file that skein compress wrote",
@@ -112,7 +116,7 @@ func extractedName(args []string, extension string) (string, error) {
 	}
 	switch given := strings.ToLower(filepath.Ext(name)); {
 	case given == extension:
-	case given == ".f32" || given == ".f64" || given == ".npy":
+	case hasDataExtension(name):
 		return "", fmt.Errorf("%s holds a %s file, so the output cannot be named %s", args[0], extension, name)
 	case len(args) == 1:
 		name += extension

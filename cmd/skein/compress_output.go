@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -21,6 +23,9 @@ import (
 type conversion struct {
 	from, to string
 	force    bool
+	// isInput recognizes a file of from's kind. One that is named as the output is a
+	// second input, as from a wildcard, and is not replaced even by force.
+	isInput func(path string) bool
 }
 
 func (c *conversion) addFlags(cmd *cobra.Command) {
@@ -66,10 +71,26 @@ func (c *conversion) target(source fs.FileInfo) (string, error) {
 		return "", fmt.Errorf("the output %s is the input itself", c.to)
 	case !old.Mode().IsRegular():
 		return "", fmt.Errorf("the output %s is not a regular file", c.to)
+	case c.isInput(c.to):
+		return "", fmt.Errorf("the output %s looks like a second input, and would be lost: give one file at a time, or remove it first", c.to)
 	case !c.force:
 		return "", fmt.Errorf("the output %s exists; name another, or replace it with --force", c.to)
 	}
 	return filepath.EvalSymlinks(c.to)
+}
+
+func isArchive(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	_, err = archive.NewReader(f, path)
+	return err == nil
+}
+
+func hasDataExtension(path string) bool {
+	return slices.Contains([]string{".f32", ".f64", ".npy"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // writeAtomically writes beside path, and renames once the bytes are on the disk.

@@ -83,6 +83,8 @@ func TestFailedConversionsChangeNoFile(t *testing.T) {
 		"compress":                           "takes one file",
 		"compress a.f32":                     "a.f32.skz exists",
 		"compress -f a.f32 ./a.f32":          "is the input itself",
+		"compress --force a.f32 odd.f64":     "odd.f64 looks like a second input",
+		"decompress -f a.f32.skz cut.skz":    "cut.skz looks like a second input",
 		"compress -f a.f32 .":                "not a regular file",
 		"compress a.f32 nowhere/b":           "cannot write nowhere/b: no such file",
 		"compress odd.f64":                   "odd.f64: its 4 bytes",

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"debug/buildinfo"
-	"debug/elf"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,7 +25,7 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Show what Skein finds on this host, and what to do about anything missing",
 		Long: `Doctor shows the kernels, launcher, MPI, preloaded library and settings that
 Skein finds, and builds the library if it is missing. Given a program, it says
-whether the library can be preloaded into it. It fails if it finds a problem.`,
+whether that uses MPI and can be preloaded into. It fails if it finds a problem.`,
 		Example: "  skein doctor ./app\n  srun -n 1 skein doctor",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    runDoctor,
@@ -63,10 +60,10 @@ func runDoctor(cmd *cobra.Command, args []string) error {
 		d.library(dir)
 	}
 	for _, name := range args {
-		if err := checkPreloadable(name); err != nil {
+		if finding, err := describeProgram(cmd.Context(), name); err != nil {
 			d.problem("program", err)
 		} else {
-			d.note("program", "%s can be preloaded into; --report stderr shows what Skein reaches", name)
+			d.note("program", "%s", finding)
 		}
 	}
 	if _, err := fmt.Fprint(cmd.OutOrStdout(), d.text.String()); err != nil {
@@ -161,31 +158,4 @@ func (d *diagnosis) library(dir string) {
 		return
 	}
 	d.note("library", "%s", filepath.Join(dir, install.Library))
-}
-
-// checkPreloadable finds the reasons for which preloading would have no effect.
-func checkPreloadable(name string) error {
-	path, err := findProgram(name)
-	if err != nil {
-		return err
-	}
-	if _, err := buildinfo.ReadFile(path); err == nil {
-		return fmt.Errorf("%s is a Go program, and a process has room for one Go runtime: import the skein package instead", name)
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
-		return fmt.Errorf("%s is set-user-ID or set-group-ID, so the loader ignores LD_PRELOAD", name)
-	}
-	file, err := elf.Open(path)
-	if err != nil {
-		return nil // A script's interpreter is preloaded, and so is what it starts.
-	}
-	defer file.Close()
-	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return fmt.Errorf("%s is linked statically: link it with MPI's shared library", name)
-	}
-	return nil
 }

@@ -34,12 +34,25 @@ func TestCommandsNameWhatIsWrong(t *testing.T) {
 		{"SKEIN_MPI_LIB=/absent.so", "doctor", "PROBLEM: SKEIN_MPI_LIB"},
 		{"", "doctor " + skein, "is a Go program"},
 		{"", "doctor " + static, "is linked statically"},
+		{"", "doctor " + cc(t, "whole", "-Wl,--defsym=PMPI_Init=main", "testdata/nothing.c"), "has its MPI linked in statically"},
 	} {
 		r := testenv.Run(t, testenv.Job{Env: strings.Fields(c.env)}, skein, strings.Fields(c.args)...)
 		if r.Status != 1 || !strings.Contains(r.Output(), c.want) {
 			t.Errorf("%s skein %s: status %d, want 1 and %q in:\n%s", c.env, c.args, r.Status, c.want, r.Output())
 		}
 	}
+}
+
+func TestDoctorSaysWhetherAProgramUsesMPI(t *testing.T) {
+	doctor := func(t *testing.T, program string) string {
+		t.Helper()
+		return testenv.Run(t, testenv.Job{}, installed(t, "bin/skein"), "doctor", program).OK(t).Stdout
+	}
+	wantOnce(t, doctor(t, "sh"), "sh uses no MPI")
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		solver := compile(t, m, "sum", "-shared", "-fPIC")
+		wantOnce(t, doctor(t, cc(t, "indirect", "testdata/nothing.c", "-Wl,--no-as-needed,--allow-shlib-undefined", solver)), "can be preloaded into")
+	})
 }
 
 func TestDoctorFindsTheLaunchersMPI(t *testing.T) {
