@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+
+	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 
 // background runs a communicator's non-blocking collectives in the order in
@@ -109,6 +111,9 @@ func (k *call) execute() (err error) {
 		}
 	}()
 	defer k.dropParts()
+	if k.comm.job.guest {
+		defer mpi.StandardFloats().Restore()
+	}
 	if err := k.check(); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
+	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
@@ -148,6 +149,9 @@ func (k *call) exclusively(work func() error) error {
 		return err
 	}
 	defer k.release()
+	if k.comm.job.guest {
+		defer mpi.StandardFloats().Restore()
+	}
 	k.comm.background.finish(nil)
 	err := work()
 	k.dropParts()

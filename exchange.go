@@ -6,6 +6,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 
 // Transfer is one send or receive of an [Exchange].
@@ -56,6 +57,9 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 		return failed("Start", err)
 	}
 	x.busy = true
+	if x.comm.job.guest {
+		defer mpi.StandardFloats().Restore()
+	}
 	return failed("Start", x.batch.Start(x.recvs, x.sends))
 }
 
@@ -81,6 +85,9 @@ func (x *Exchange[T]) convert(list []engine.Transfer, name string, transfers []T
 func (x *Exchange[T]) Finish() error {
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))
+	}
+	if x.comm.job.guest {
+		defer mpi.StandardFloats().Restore()
 	}
 	if err := x.batch.Finish(); err != nil {
 		return failed("Finish", err)

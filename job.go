@@ -26,6 +26,7 @@ type job struct {
 	settings  config.Settings
 	counters  *report.Counters // nil unless a report is wanted
 	engine    *engine.Job
+	guest     bool              // of a C or Fortran program, whose floating-point mode may not be Go's
 	measuring transport.Traffic // what it took to measure the links, which is not the program's
 
 	closing sync.WaitGroup

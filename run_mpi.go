@@ -77,6 +77,9 @@ func compareSettings(t transport.Comm, s *config.Settings) error {
 // MPI_Finalize; that leaves the program's communicator alone. Unless the program
 // asked for MPI_THREAD_MULTIPLE, use it only on the goroutine that was called, and
 // expect [Iallreduce] to finish before it returns. ctx is only what [Comm.Context] returns.
+//
+// The program's floating-point traps and rounding mode are set aside during WrapC, the
+// Comm's collectives and its Exchanges, and are in force again when each returns.
 func WrapC(ctx context.Context, handle uintptr, opts ...Option) (*Comm, error) {
 	c, err := wrap(ctx, opts, func() (transport.Comm, error) { return mpi.WrapC(handle) })
 	return c, failed("WrapC", err)
@@ -90,6 +93,7 @@ func WrapFortran(ctx context.Context, handle int32, opts ...Option) (*Comm, erro
 }
 
 func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error)) (*Comm, error) {
+	defer mpi.StandardFloats().Restore()
 	t, err := open()
 	if err != nil {
 		return nil, err
@@ -98,7 +102,7 @@ func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error
 	if err := compareSettings(t, &settings); fault == nil {
 		fault = err
 	}
-	j := &job{ctx: ctx, settings: settings}
+	j := &job{ctx: ctx, settings: settings, guest: true}
 	j.engine = engine.NewJob(&j.settings, nil, mpiPool)
 	c, err := newComm(j, t)
 	if err != nil {

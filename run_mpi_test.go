@@ -103,7 +103,7 @@ func TestWrappingAProgramsCommunicator(t *testing.T) {
 			hosts = append(hosts, "testdata/host.f90")
 		}
 		for _, host := range hosts {
-			out := m.Run(t, testenv.Job{Ranks: 3}, m.Compile(t, host, library)).OK(t).Output()
+			out := m.Run(t, testenv.Job{Ranks: 3}, m.Compile(t, host, library, "-lm")).OK(t).Output()
 			if strings.Count(out, "up to 2") != 2 || strings.Count(out, "up to 1") != 1 {
 				t.Errorf("%s printed\n%s", host, out)
 			}

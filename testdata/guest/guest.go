@@ -6,13 +6,15 @@ import "C"
 
 import (
 	"context"
+	"math"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/codec"
 )
 
 //export sum_from_c
 func sum_from_c(handle C.uintptr_t, x C.int) C.int {
-	c, err := skein.WrapC(context.Background(), uintptr(handle))
+	c, err := skein.WrapC(context.Background(), uintptr(handle), skein.WithMode(skein.Always))
 	return sum(c, x, err)
 }
 
@@ -31,8 +33,19 @@ func sum(c *skein.Comm, x C.int, err error) C.int {
 	// The program has a wildcard receive pending, which must not take this.
 	_, err = skein.Sendrecv(c, []int{0}, c.Rank(), 0, []int{0}, c.Rank(), 0)
 	check(err)
+	sumExtremes(c)
 	check(c.Close())
 	return buf[0]
+}
+
+// sumExtremes would spring the program's traps, with a NaN and an overflow.
+func sumExtremes(c *skein.Comm) {
+	values := make([]float64, 1<<14)
+	values[0], values[1] = math.NaN(), math.MaxFloat64
+	check(skein.Allreduce(c, values, values, skein.Sum, skein.Within(codec.Abs(1e-3))))
+	if c.Size() > 1 && math.Float64bits(values[1]) != math.Float64bits(math.Inf(1)) {
+		panic("the sum did not overflow")
+	}
 }
 
 func check(err error) {

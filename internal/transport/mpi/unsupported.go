@@ -26,6 +26,15 @@ func WrapC(uintptr) (transport.Comm, error) { return nil, errUnsupported }
 // WrapFortran fails in this build.
 func WrapFortran(int32) (transport.Comm, error) { return nil, errUnsupported }
 
+// FloatMode is empty in this build, where no program of another language can call.
+type FloatMode struct{}
+
+// StandardFloats has nothing to do in this build.
+func StandardFloats() FloatMode { return FloatMode{} }
+
+// Restore has nothing to do in this build.
+func (FloatMode) Restore() {}
+
 // Comm is nil in this build.
 func (*World) Comm() transport.Comm { return nil }
 

@@ -29,6 +29,9 @@ func WrapFortran(handle int32) (transport.Comm, error) {
 	return wrapForeign(l, l.CommFromFortran(handle))
 }
 
+// StandardFloats sets aside the floating-point mode of the program that called us, until Restore.
+func StandardFloats() libmpi.FloatMode { return libmpi.StandardFloats() }
+
 func running() (*libmpi.Library, error) {
 	l, err := libmpi.Resident()
 	if err != nil {
