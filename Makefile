@@ -5,7 +5,7 @@ DIST = skein-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 # Runs "go test", and ends with each skipped test and its reason.
 GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/test.json --
 
-.PHONY: all test lint api install uninstall dist test-install test-mpis bench soak clean
+.PHONY: all test lint api install uninstall dist test-install test-mpis test-slurm bench soak clean
 
 # Go's own cache decides what is out of date.
 all:
@@ -50,6 +50,12 @@ test-install:
 
 test-mpis:
 	scripts/test-mpis.sh
+
+# Needs root. The lab has no network, so modules are fetched first.
+test-slurm: all
+	@sh scripts/packages.sh slurmctld slurmd slurm-client munge bsdutils
+	go mod download
+	SKEIN_TEST_MPIS= scripts/slurmlab go test -count=1 -tags slurm ./test/slurm
 
 # One area's failure does not hide the others' figures.
 bench: all

@@ -1,10 +1,10 @@
 #!/bin/sh
-# Installs the Debian packages that the tests need and this machine lacks.
+# Installs the Debian packages that the tests need, and any named as arguments, if this machine lacks them.
 # Where it cannot, it says so, and the tests that need them skip by name.
 set -eu
 
 wanted="gcc libc6-dev git gfortran iproute2 nftables libopenmpi-dev openmpi-bin libmpich-dev mpich
-  libgoogle-perftools4 libzfp-dev python3-mpi4py python3-numpy qemu-user"
+  libgoogle-perftools4 libzfp-dev python3-mpi4py python3-numpy qemu-user $*"
 
 if ! command -v apt-get >/dev/null; then
   echo "No apt-get here. The full test suite needs the like of:" $wanted

@@ -13,16 +13,16 @@ fetch() {
   shift
   [ -x "$prefix/bin/mpirun" ] && return
   command -v micromamba >/dev/null || { echo "$0: micromamba is needed to install $1" >&2; exit 1; }
-  micromamba create -y -q -p "$prefix" -c conda-forge "$@" mpi4py numpy
+  micromamba create -y -q -p "$prefix" -c conda-forge "$@"
 }
-fetch openmpi5 openmpi=5 gfortran
-fetch mpich5 mpich=5 gfortran
+fetch openmpi5 openmpi=5 gfortran mpi4py numpy
+fetch mpich5 mpich=5 gfortran mpi4py numpy
 fetch mvapich mvapich=4 gfortran
-fetch impi impi_rt=2021.17
+fetch impi impi_rt=2021.17 mpi4py numpy
 
 # Intel's run-time package has no headers, so C programs are built with MPICH's, whose ABIs it shares.
 intel_compiler() {
-  printf '#!/bin/sh\nexec gcc -I"%s" %s "$@" -L"%s" -l%s\n' "$dir/impi/include/mpich" "$3" "$dir/impi/lib" "$2" >"$dir/impi/bin/$1"
+  printf '#!/bin/sh\nexec gcc -DI_MPI_VERSION -I"%s" %s "$@" -L"%s" -l%s\n' "$dir/impi/include/mpich" "$3" "$dir/impi/lib" "$2" >"$dir/impi/bin/$1"
   chmod +x "$dir/impi/bin/$1"
 }
 if [ ! -x "$dir/impi/bin/mpicc_abi" ]; then

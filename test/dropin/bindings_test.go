@@ -34,7 +34,7 @@ func TestPython(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		python := "/usr/bin/python3"
 		switch {
-		case m.StandardABI, m.System() && m.Family != testenv.OpenMPI:
+		case m.StandardABI, m.Vendor() == "MVAPICH", m.System() && m.Family != testenv.OpenMPI:
 			return // No mpi4py is packaged for these; TestMPIOpenedLate loads them as it would.
 		case !m.System():
 			python = m.Tool(t, "python")

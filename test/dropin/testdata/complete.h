@@ -5,7 +5,7 @@
 enum Way { WAIT, WAITALL, WAITANY, WAITSOME, TEST, TEST_ONE, TESTALL, TESTANY, TESTSOME, GET_STATUS, WAYS };
 enum { MAX_REQUESTS = 48 };
 
-// MPICH 4.0 takes its own inactive persistent collectives for active ones, and fails a Testall of active ones.
+// MPICH 4.0 takes its own inactive persistent collectives for active ones.
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
 enum { OLD_MPICH = 1 };
 #else
@@ -72,8 +72,11 @@ static int next_active(const Set *set, int i) {
 static void complete(Set *set, enum Way way, int i) {
   MPI_Request before[MAX_REQUESTS];
   memcpy(before, set->requests, sizeof before);
-  for (int k = 0; k < set->n && OLD_MPICH; k++)
+#ifndef OPEN_MPI
+  // MPICH up to 5.0, MVAPICH and Intel MPI fail a Testall of their own persistent collectives.
+  for (int k = 0; k < set->n; k++)
     if (way == TESTALL && set->persistent[k]) way = TESTSOME;
+#endif
   for (; (i = next_active(set, i)) >= 0; i += way == TEST) {
     for (int k = 0; k < set->n && OLD_MPICH; k++)
       if (!set->active[k]) set->requests[k] = MPI_REQUEST_NULL;

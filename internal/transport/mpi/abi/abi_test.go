@@ -14,6 +14,7 @@ import (
 func TestTablesMatchTheRealHeaders(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		switch {
+		case m.Vendor() == "Intel(R) MPI": // Its package has no header of its own.
 		case m.StandardABI:
 			check(t, m, abi.Standard)
 		case m.Family == testenv.OpenMPI:
