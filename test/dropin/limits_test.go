@@ -14,6 +14,10 @@ import (
 func TestCallsWaitForNoMoreThanMPIs(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "waits")
+		if m.Vendor() == "Intel(R) MPI" { // Its own tiny calls wait for every rank.
+			run(t, m, on(2, always, minBytes), program, "pending_idup").wantCases(t, []string{"pending_idup"})
+			return
+		}
 		o := run(t, m, on(2, always, minBytes), program, "tiny_calls", "pending_idup")
 		o.wantCases(t, []string{"tiny_calls", "pending_idup"})
 		// The other calls may pass through while a communicator is new.

@@ -95,6 +95,9 @@ func (m MPI) Tool(tb testing.TB, name string) string {
 	if m.StandardABI && name == "mpicc" {
 		name = "mpicc_abi"
 	}
+	if name == "mpirun" && m.has("bin/impi_info") {
+		name = "mpiexec" // Intel's mpirun is a script that starts whichever Hydra is first on PATH.
+	}
 	return Tool(tb, filepath.Join(m.prefix, "bin", name))
 }
 

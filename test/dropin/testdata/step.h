@@ -98,6 +98,10 @@ static int draw_type(const Step *s, Side *side, int purpose) {
   // MPICH's own large Allgatherv fails where the ranks' receive types differ in extent.
   if (s->call == ALLGATHERV_ && side == &s->recv && !s->every_length) side->layout = draw(s, purpose, LAYOUTS);
 #endif
+#ifdef I_MPI_VERSION
+  // Intel MPI 2021.17's own Allgather goes wrong wherever two of the types differ.
+  if (s->call == ALLGATHER && !s->every_length) side->layout = draw(s, 77, LAYOUTS);
+#endif
   side->type = make_type(s, side->layout), side->tested = make_type(s, side->layout);
   MPI_Aint lower;
   MPI_Type_get_extent(side->type, &lower, &side->extent);
