@@ -54,6 +54,31 @@ func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
 	})
 }
 
+// These launchers' variables come without their services, so MPI takes the process for a job of its own.
+func TestARankOfAnotherLauncherNeverRunsAlone(t *testing.T) {
+	if os.Getenv("SKEIN_TEST_LAUNCHED") != "" {
+		fmt.Println(skein.Run(t.Context(), func(*skein.Comm) error { return nil }))
+		return
+	}
+	whole := t
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if !m.System() || m.Family != testenv.MPICH {
+			return
+		}
+		for variable, want := range map[string]string{
+			"MV2_COMM_WORLD_SIZE=4": "MVAPICH's mpirun_rsh started 4 processes",
+			"MVP_COMM_WORLD_SIZE=4": "MVAPICH's mpirun_rsh started 4 processes",
+			"PMI_ID=1":              "started this process as rank 1",
+			"PALS_RANKID=3":         "PALS started this process as rank 3",
+		} {
+			env := []string{"SKEIN_TEST_LAUNCHED=1", "SKEIN_MPI_LIB=libmpich.so.12", "UCX_TLS=self,sm", variable}
+			if out := testenv.Run(t, testenv.Job{Env: env}, must(os.Executable()), "-test.run=^"+whole.Name()+"$").Output(); !strings.Contains(out, want) {
+				t.Errorf("with %s, want %q:\n%s", variable, want, out)
+			}
+		}
+	})
+}
+
 func signalsStayGos(c *skein.Comm) {
 	before, after := ring(c)
 	got := must(skein.Irecv(c, []int{0}, before, 0))

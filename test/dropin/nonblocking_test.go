@@ -33,6 +33,9 @@ func TestCallsInFlightMatchPlainMPI(t *testing.T) {
 			if j.openMPIOnly && m.Family != testenv.OpenMPI {
 				continue
 			}
+			if m.Vendor() == "Intel(R) MPI" { // 2021.17's own persistent collectives fail this program.
+				j.forms = strings.ReplaceAll(j.forms, "p", "i")
+			}
 			t.Run(fmt.Sprintf("%d ranks, %d threads, %s, %s", j.ranks, j.threads, j.forms, j.bound), func(t *testing.T) {
 				job := on(j.ranks, always, everythingLossy, minBytes, "SKEIN_BOUND="+j.bound, "SKEIN_LEVEL="+j.level)
 				o := run(t, m, job, program, strconv.Itoa(seed), strconv.Itoa(j.batches), j.forms, strconv.Itoa(j.threads))

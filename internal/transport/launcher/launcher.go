@@ -3,6 +3,7 @@
 package launcher
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 )
@@ -27,6 +28,8 @@ type Launcher struct {
 	Tasks int
 	// Prefix is where the launcher is installed, or empty if that is unknown.
 	Prefix string
+	// Rank is this process's, from a launcher that gives no task count, and otherwise 0.
+	Rank int
 }
 
 // firstPseudoStep is the lowest number that Slurm gives to the steps that no
@@ -58,7 +61,8 @@ func fromEnvironment(getenv func(string) string, p process) (Launcher, bool) {
 	found := func(kind Kind, tasksVariable string) (Launcher, bool) {
 		tasks, err := strconv.Atoi(getenv(tasksVariable))
 		if err != nil || tasks < 0 {
-			tasks = 0
+			rank, _ := strconv.Atoi(cmp.Or(getenv("PALS_RANKID"), getenv("PMI_RANK"), getenv("PMI_ID"), getenv("PMIX_RANK")))
+			return Launcher{Kind: kind, Rank: rank}, true
 		}
 		return Launcher{Kind: kind, Tasks: tasks}, true
 	}

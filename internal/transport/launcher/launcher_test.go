@@ -36,7 +36,7 @@ func TestFromEnvironment(t *testing.T) {
 		"mpirun_rsh of MVAPICH2":  {allocation + "PMI_ID=1 MV2_COMM_WORLD_SIZE=4", Launcher{Kind: MVAPICH, Tasks: 4}},
 		"mpirun_rsh of MVAPICH 3": {daemonStep + "PMI_ID=1 MVP_COMM_WORLD_SIZE=4", Launcher{Kind: MVAPICH, Tasks: 4}},
 		"a PMI port alone":        {"PMI_ID=0 PMI_PORT=h:1", Launcher{Kind: PMI}},
-		"PALS":                    {"PALS_RANKID=0", Launcher{Kind: PALS}},
+		"PALS":                    {"PALS_RANKID=2", Launcher{Kind: PALS, Rank: 2}},
 		"srun from that shell":    {daemonStep + "SLURM_PTY_PORT=1", Launcher{Kind: Slurm, Tasks: 2}},
 		"srun":                    {daemonStep + "PMI_SIZE=2 PMI_RANK=0", Launcher{Kind: Slurm, Tasks: 2}},
 		"mpirun in an allocation": {daemonStep + "OMPI_COMM_WORLD_SIZE=8", Launcher{Kind: OpenMPI, Tasks: 8}},

@@ -111,6 +111,9 @@ func (w *World) connect(by launcher.Launcher) (*comm, error) {
 		}
 		return nil, fmt.Errorf("%s started %d processes, but %s (%s) sees %d: %s", by.Kind, by.Tasks, l.Path, l.Version, size, remedy)
 	}
+	if by.Rank >= size {
+		return nil, fmt.Errorf("%s started this process as rank %d, but %s (%s) sees a job of %d: %s", by.Kind, by.Rank, l.Path, l.Version, size, advice)
+	}
 	if level, _ := l.Flag(libmpi.QueryThread); level != l.Constant(abi.ThreadMultiple) {
 		return nil, fmt.Errorf("%s (%s) does not provide MPI_THREAD_MULTIPLE, which goroutines need: %s", l.Path, l.Version, l.ThreadsRemedy())
 	}

@@ -77,10 +77,16 @@ static void start_persistent(Batch *b, int turn) {
     for (int k = 0; k < n; k++) MUST(MPI_Start(&requests[k]));
 }
 
-// MPICH 4.0's own persistent Allgather, Gather and Scatter send stale data from their second start on.
+// The persistent Allgather, Gather and Scatter of MPICH 4.0 and MVAPICH 4.1 send stale data from their second start on.
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 50000000
+enum { SENDS_STALE = 1 };
+#else
+enum { SENDS_STALE = 0 };
+#endif
+
 static int restarts(const Batch *b, int i) {
   enum Call call = b->steps[i].call;
-  return b->forms[i] == PERSISTENT && !(OLD_MPICH && (call == ALLGATHER || call == GATHER || call == SCATTER));
+  return b->forms[i] == PERSISTENT && !(SENDS_STALE && (call == ALLGATHER || call == GATHER || call == SCATTER));
 }
 
 // Every run starts most of the persistent steps, and the first starts the others too.
