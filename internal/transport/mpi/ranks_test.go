@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -207,6 +208,8 @@ func wrappedCopiesArePrivate(c transport.Comm) {
 	fortranWorld := int32(world)
 	if lib.ABI == abi.OpenMPI {
 		fortranWorld = 0
+	} else if strings.HasPrefix(lib.Version, "Intel") {
+		fortranWorld = 0x44000000 // MPICH's, under either ABI
 	}
 	next, previous := neighbors(c)
 	send := must(c.Isend([]byte("the program's"), next, 7))

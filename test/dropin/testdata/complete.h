@@ -5,11 +5,11 @@
 enum Way { WAIT, WAITALL, WAITANY, WAITSOME, TEST, TEST_ONE, TESTALL, TESTANY, TESTSOME, GET_STATUS, WAYS };
 enum { MAX_REQUESTS = 48 };
 
-// MPICH 4.0 takes its own inactive persistent collectives for active ones.
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
-enum { OLD_MPICH = 1 };
+// MPICH up to 5.0, and its kin, take their own inactive persistent collectives for active ones, and fail a Testall of active ones.
+#ifdef OPEN_MPI
+enum { LIKE_MPICH = 0 };
 #else
-enum { OLD_MPICH = 0 };
+enum { LIKE_MPICH = 1 };
 #endif
 
 typedef struct Set {
@@ -72,21 +72,18 @@ static int next_active(const Set *set, int i) {
 static void complete(Set *set, enum Way way, int i) {
   MPI_Request before[MAX_REQUESTS];
   memcpy(before, set->requests, sizeof before);
-#ifndef OPEN_MPI
-  // MPICH up to 5.0, MVAPICH and Intel MPI fail a Testall of their own persistent collectives.
-  for (int k = 0; k < set->n; k++)
+  for (int k = 0; k < set->n && LIKE_MPICH; k++)
     if (way == TESTALL && set->persistent[k]) way = TESTSOME;
-#endif
   for (; (i = next_active(set, i)) >= 0; i += way == TEST) {
-    for (int k = 0; k < set->n && OLD_MPICH; k++)
+    for (int k = 0; k < set->n && LIKE_MPICH; k++)
       if (!set->active[k]) set->requests[k] = MPI_REQUEST_NULL;
     attempt(set, way, i);
   }
-  for (int k = 0; k < set->n && OLD_MPICH; k++)
+  for (int k = 0; k < set->n && LIKE_MPICH; k++)
     if (set->persistent[k] && set->requests[k] == MPI_REQUEST_NULL) set->requests[k] = before[k];
   for (int k = 0; k < set->n; k++)
     CHECK(set->requests[k] == (set->persistent[k] ? before[k] : MPI_REQUEST_NULL), "way %d left the wrong handle in request %d", way, k);
-  if (OLD_MPICH) return;
+  if (LIKE_MPICH) return;
   int index;
   MUST(MPI_Waitany(set->n, set->requests, &index, MPI_STATUS_IGNORE));
   CHECK(index == MPI_UNDEFINED, "after way %d, request %d is still active", way, index);

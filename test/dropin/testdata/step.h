@@ -99,8 +99,8 @@ static int draw_type(const Step *s, Side *side, int purpose) {
   if (s->call == ALLGATHERV_ && side == &s->recv && !s->every_length) side->layout = draw(s, purpose, LAYOUTS);
 #endif
 #ifdef I_MPI_VERSION
-  // Intel MPI 2021.17's own Allgather goes wrong wherever two of the types differ.
-  if (s->call == ALLGATHER && !s->every_length) side->layout = draw(s, 77, LAYOUTS);
+  // Intel MPI 2021.17's own Allgather, and its Gather or Scatter, go wrong on derived types.
+  if (s->call == ALLGATHER || s->call == GATHER || s->call == SCATTER) side->layout = PLAIN;
 #endif
   side->type = make_type(s, side->layout), side->tested = make_type(s, side->layout);
   MPI_Aint lower;
