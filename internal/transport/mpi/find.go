@@ -27,6 +27,8 @@ func Find(lib string) (Info, error) {
 }
 
 func open(lib string, by launcher.Launcher) (*libmpi.Library, error) {
+	// For Find too: UCX's hooks for its cache rewrite libc's mmap as it loads, while Go's threads may be in it.
+	libmpi.PreventRegistrationCaches()
 	name, source := lib, "SKEIN_MPI_LIB"
 	if lib == "" {
 		var err error

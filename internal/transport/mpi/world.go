@@ -32,7 +32,6 @@ var initialized atomic.Bool
 // initializes it for use by any goroutine. It is collective, and works once.
 func Init(lib string) (*World, error) {
 	by, _ := launcher.Detect()
-	libmpi.PreventRegistrationCaches()
 	l, err := open(lib, by)
 	if err != nil {
 		return nil, err
