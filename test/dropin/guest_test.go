@@ -43,6 +43,9 @@ func TestOneRanksObstacleLeavesTheJobToMPI(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "guest")
 		for command, cause := range obstacles {
+			if strings.HasPrefix(m.Name, "impi") { // Intel MPI itself cannot start in 1 GiB.
+				command = strings.Replace(command, "-v 1048576", "-v 3145728", 1)
+			}
 			wantPlain(t, guest(t, m, program, command, "sum", always, unheededBound), cause)
 		}
 	})
@@ -50,7 +53,7 @@ func TestOneRanksObstacleLeavesTheJobToMPI(t *testing.T) {
 
 func TestCompressesUnderAWideLimit(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		run(t, m, on(2, always), "sh", "-c", `ulimit -v 4194304; ulimit -d 1048576; exec "$0"`, compile(t, m, "sum")).wantCompressed(t, "allreduce")
+		run(t, m, on(2, always), "sh", "-c", `ulimit -v 8388608; ulimit -d 1048576; exec "$0"`, compile(t, m, "sum")).wantCompressed(t, "allreduce")
 	})
 }
 

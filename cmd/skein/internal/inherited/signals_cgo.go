@@ -22,7 +22,7 @@ static void ignore_all_but(int spared) {
 
 static void block(void) { pthread_sigmask(SIG_SETMASK, &blocked, NULL); }
 */
-import "C"
+import "C" //nolint:depguard // only C runs before the runtime starts
 
 // Ignore ignores those signals again at once, but for SIGCHLD, which waiting for a child needs.
 func Ignore() { C.ignore_all_but(C.SIGCHLD) }
