@@ -12,8 +12,12 @@ work=$(mktemp -d "$out/.build.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
 # shellcheck disable=SC2086 # These hold several words.
-${CC:-cc} -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
-  -shared -o "$work/libskein.so" shim/*.c ${LDFLAGS:-} -ldl -lpthread
+for source in shim/*.c; do
+  ${CC:-cc} -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
+    -c -o "$work/$(basename "$source" .c).o" "$source"
+done
+# shellcheck disable=SC2086
+${CC:-cc} ${CFLAGS:-} -shared -o "$work/libskein.so" "$work"/*.o ${LDFLAGS:-} -ldl -lpthread
 cp "$work/libskein.so" "$work/libadacomp.so"
 
 # The program owns every signal, so Go must not preempt with SIGURG.

@@ -15,7 +15,7 @@ const callBoundPrefix = boundVar + "_"
 var callBoundVariables = func() []Variable {
 	var variables []Variable
 	for c := range NumCalls {
-		v := Variable{Name: callBoundPrefix + strings.ToUpper(c.String()), ofCall: true}
+		v := Variable{Name: callBoundPrefix + strings.ToUpper(c.String()), ofCall: true, optional: true}
 		variables = append(variables, bind(v, func(s *Settings) *codec.Bound { return &s.callBounds[c] }, parseBound))
 	}
 	return variables

@@ -17,7 +17,7 @@ func (v Value) Describe() string {
 	return cmp.Or(v.Text, "none") + fromSource(v.Source)
 }
 
-// Shared lists the settings in which all ranks must agree. A call's own bound is
+// Shared lists the settings in which all ranks must agree. An optional one is
 // among them only if it is set.
 func (s *Settings) Shared() []Value {
 	variables := skeinVariables
@@ -26,7 +26,7 @@ func (s *Settings) Shared() []Value {
 	}
 	var values []Value
 	for _, v := range variables {
-		if !v.local && (!v.ofCall || s.isSet(v)) {
+		if !v.local && (!v.optional || s.isSet(v)) {
 			values = append(values, s.value(v))
 		}
 	}

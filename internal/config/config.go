@@ -40,7 +40,20 @@ func (l Level) String() string { return levelNames[l] }
 // ReportToStderr is the value of Settings.Report that asks for a table.
 const ReportToStderr = "stderr"
 
-const defaultMinBytes = 8 << 10
+// A compressed message costs less to begin than a compressed collective.
+const defaultMinBytes, defaultMinMessageBytes = 8 << 10, 1 << 10
+
+// Floats says what bytes hold. Its value is the width of a float.
+type Floats uint8
+
+var floatsNames = map[Floats]string{0: "none", 4: "float32", 8: "float64"}
+
+func (f Floats) String() string { return floatsNames[f] }
+
+func parseFloats(text string) (Floats, error) {
+	i, err := oneOf[Floats]([]string{floatsNames[0], floatsNames[4], floatsNames[8]})(text)
+	return 4 * i, err
+}
 
 // Settings are the values in force on one rank.
 type Settings struct {
@@ -49,6 +62,7 @@ type Settings struct {
 	Lossy    CallSet // the calls that Bound applies to
 	Level    Level
 	MinBytes int    // smaller calls are not compressed
+	BytesAs  Floats // of data whose type is MPI_BYTE
 	Report   string // empty, ReportToStderr, or the path of a JSON file
 	Check    bool   // compare the arguments of collectives between ranks
 	Ranks    int    // goroutine ranks; zero if not set
@@ -63,6 +77,14 @@ type Settings struct {
 // Default is the settings when nothing is set.
 func Default() Settings {
 	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes}
+}
+
+// MinBytesFor is MinBytes, except that its default is lower for messages.
+func (s *Settings) MinBytesFor(c Call) int {
+	if c == Send && s.MinBytes == defaultMinBytes && s.sources[minBytesVar] == "" {
+		return defaultMinMessageBytes
+	}
+	return s.MinBytes
 }
 
 // Notice is the line, without a prefix, that tells the user of the drop-in that

@@ -16,8 +16,9 @@ import (
 const FlagsVar = "SKEIN_FLAGS"
 
 const (
-	modeVar  = "SKEIN_MODE"
-	boundVar = "SKEIN_BOUND"
+	modeVar     = "SKEIN_MODE"
+	boundVar    = "SKEIN_BOUND"
+	minBytesVar = "SKEIN_MIN_BYTES"
 )
 
 // Variable is one setting, as the environment and files name it.
@@ -26,11 +27,12 @@ type Variable struct {
 	Flag  string // of "skein run", or empty
 	Usage string // of the flag
 
-	local  bool // ranks may differ in it
-	isPath bool
-	ofCall bool // it is a SKEIN_BOUND_<CALL>, and so has no default
-	set    func(s *Settings, text string) error
-	get    func(s *Settings) string
+	local    bool // ranks may differ in it
+	isPath   bool
+	optional bool // it is listed only if it is set
+	ofCall   bool // it is a SKEIN_BOUND_<CALL>
+	set      func(s *Settings, text string) error
+	get      func(s *Settings) string
 }
 
 // Flagged lists the variables that "skein run" has flags for.
@@ -50,8 +52,10 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *CallSet { return &s.Lossy }, parseCalls),
 	bind(Variable{Name: "SKEIN_LEVEL", Flag: "level", Usage: "the `LEVEL` of effort: auto, fast or dense"},
 		func(s *Settings) *Level { return &s.Level }, oneOf[Level](levelNames)),
-	bind(Variable{Name: "SKEIN_MIN_BYTES", Flag: "min-bytes", Usage: "calls below this `SIZE`, such as 64KiB, go straight to MPI"},
+	bind(Variable{Name: minBytesVar, Flag: "min-bytes", Usage: "calls below this `SIZE`, such as 64KiB, go straight to MPI"},
 		func(s *Settings) *int { return &s.MinBytes }, ParseBytes),
+	bind(Variable{Name: "SKEIN_BYTES_AS", optional: true, Flag: "bytes-as", Usage: "the `TYPE` of all data sent as MPI_BYTE, which a bound then applies to: float32, float64 or none"},
+		func(s *Settings) *Floats { return &s.BytesAs }, parseFloats),
 	bind(Variable{Name: "SKEIN_REPORT", isPath: true, Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
 		func(s *Settings) *string { return &s.Report }, parseReport),
 	bind(Variable{Name: "SKEIN_CHECK"},

@@ -6,23 +6,25 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
 // precision is what an encoding with some share may do, and the call's absolute bound if it has one.
-func (t *Task) precision(share plan.Share, x extent) (p segment.Precision, bound float64) {
-	e, sum := t.executor.Bound.Value(), t.request.Call.IsSum()
+// terms is zero unless the call is a sum.
+func (n *encoder) precision(share plan.Share, x extent, terms int) (p segment.Precision, bound float64) {
+	e, sum := n.executor.Bound.Value(), terms > 0
 	// Errors below a quarter of the largest float's last place cannot carry a finite sum over to infinity.
 	roundoff, limit := 0x1p-53, 0x1p969
-	if t.executor.Width == 4 {
+	if n.executor.Width == 4 {
 		roundoff, limit = 0x1p-24, 0x1p102
 	}
 	margin := 1.0
 	if sum { // The additions round the errors too.
-		margin = 1 / (1 + float64(2*t.comm.hosts.Ranks()+16)*roundoff)
+		margin = 1 / (1 + float64(2*terms+16)*roundoff)
 	}
-	switch t.executor.Bound.Kind() {
+	switch n.executor.Bound.Kind() {
 	case codec.KindExact:
 		return p, 0
 	case codec.KindPointwise:
@@ -88,32 +90,32 @@ func innerEnds[T codec.Float](r *kernel.Range[T], input []byte) extent {
 	return extent{float64(lows[1]), float64(highs[1])}
 }
 
-func (t *Task) widen(b Buffer, offset, length int) {
-	v := t.load(t.viewOf(b, offset, length))
-	t.survey.widen(v.bytes)
-	v.release()
+func (s *survey) read(pool *channel.Pool, b Buffer, offset, length int) error {
+	v := viewOf(pool, b, offset, length)
+	defer v.release()
+	err := v.load()
+	if err == nil {
+		s.widen(v.bytes)
+	}
+	return err
 }
 
-// sample surveys a little of all the input, so that the first pieces are not held to
+// sample surveys a little of all of a part, so that the first pieces are not held to
 // their own narrow range.
-func (t *Task) sample() {
+func (s *survey) sample(pool *channel.Pool, part Buffer) (err error) {
 	const runs, runBytes = 64, 256
-	if t.survey.width == 0 || t.effort.Raw {
-		return
+	s.input += part.Length
+	for at, stride := 0, max(part.Length/runs, 8*runBytes)&^7; at < part.Length && s.width != 0 && err == nil; at += stride {
+		err = s.read(pool, part, at, min(runBytes, part.Length-at))
 	}
-	for _, part := range t.in {
-		t.survey.input += part.Length
-		for at, stride := 0, max(part.Length/runs, 8*runBytes)&^7; at < part.Length; at += stride {
-			t.widen(part, at, min(runBytes, part.Length-at))
-		}
-	}
+	return err
 }
 
 // surveyPiece takes only the start of a piece in a long call, where a whole pass is
 // unlikely to repay its cost.
 func (t *Task) surveyPiece(g plan.Region) {
 	const plenty, leastShare = 4 << 20, 8
-	if t.survey.width != 0 && !t.effort.Raw {
-		t.widen(t.in[g.Part], g.Offset, g.Length/min(max(t.survey.input/plenty, 1), leastShare)&^(t.survey.width-1))
+	if s := &t.survey; s.width != 0 && !t.effort.Raw && !t.done() {
+		t.fail(s.read(t.comm.job.pool, t.in[g.Part], g.Offset, g.Length/min(max(s.input/plenty, 1), leastShare)&^(s.width-1)))
 	}
 }

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/skein-hpc/skein/internal/memory"
+
 // Data is one rank's buffers for a call. A task keeps the buffers until it is closed,
 // but not the lists.
 type Data struct {
@@ -25,6 +27,26 @@ type Buffer struct {
 
 // Direct is a buffer in one run.
 func Direct(b []byte) Buffer { return Buffer{Bytes: b, Length: len(b)} }
+
+// ReadAt copies some of the buffer out.
+func (b Buffer) ReadAt(buf []byte, offset int) error {
+	if b.Scattered != nil {
+		return b.Scattered.ReadAt(buf, offset)
+	}
+	copy(buf, b.Bytes[offset:])
+	return nil
+}
+
+// WriteAt copies into the buffer.
+func (b Buffer) WriteAt(buf []byte, offset int) error {
+	if b.Scattered != nil {
+		return b.Scattered.WriteAt(buf, offset)
+	}
+	copy(b.Bytes[offset:], buf)
+	return nil
+}
+
+func (b Buffer) overlaps(other []byte) bool { return memory.Overlap(b.Bytes, other) }
 
 // Scattered is data that must be copied to be read or written, such as that of a derived
 // type. Offsets count its bytes as if they were packed.

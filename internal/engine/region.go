@@ -19,18 +19,29 @@ type view struct {
 
 func (v view) release() { v.block.Release() }
 
-func (t *Task) viewOf(b Buffer, offset, length int) view {
+func viewOf(pool *channel.Pool, b Buffer, offset, length int) view {
 	if b.Scattered == nil {
 		return view{bytes: b.Bytes[offset : offset+length]}
 	}
-	block := t.comm.job.pool.Take(length)
+	block := pool.Take(length)
 	return view{block.Bytes[:length], block, b.Scattered, offset}
 }
 
 // load fills a stand-in.
+func (v view) load() error {
+	if v.scattered == nil {
+		return nil
+	}
+	return v.scattered.ReadAt(v.bytes, v.offset)
+}
+
+func (t *Task) viewOf(b Buffer, offset, length int) view {
+	return viewOf(t.comm.job.pool, b, offset, length)
+}
+
 func (t *Task) load(v view) view {
-	if v.scattered != nil && !t.done() {
-		t.fail(v.scattered.ReadAt(v.bytes, v.offset))
+	if !t.done() {
+		t.fail(v.load())
 	}
 	return v
 }

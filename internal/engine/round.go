@@ -2,9 +2,7 @@ package engine
 
 import (
 	"fmt"
-	"time"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/executor"
@@ -159,7 +157,7 @@ func (t *Task) pack(r *round, s *plan.Step, into *slot, values []byte) {
 		*m = t.comm.job.pool.NewMessage(envelope)
 	}
 	if encode {
-		m.Frames, into.rounding = t.encode(m.Frames, values, s, r.extent)
+		m.Frames, into.rounding = t.encodeStep(m.Frames, values, s, r.extent)
 	}
 	switch {
 	case len(m.Frames) > 0:
@@ -171,27 +169,15 @@ func (t *Task) pack(r *round, s *plan.Step, into *slot, values []byte) {
 	}
 }
 
-func (t *Task) encode(room, values []byte, s *plan.Step, x extent) ([]byte, segment.Rounding) {
-	e := &t.executor
-	precision, bound := t.precision(s.Share, x)
-	if e.Bound.Kind() == codec.KindPointwise && (t.comm.job.settings.Report != "" || t.request.MeasureError) {
-		bound = e.Bound.Value() * e.LargestMagnitude(values)
+func (t *Task) encodeStep(room, values []byte, s *plan.Step, x extent) ([]byte, segment.Rounding) {
+	terms := 0
+	if t.request.Call.IsSum() {
+		terms = t.comm.hosts.Ranks()
 	}
-	t.stats.Bound = max(t.stats.Bound, bound)
-
-	var start time.Time
-	if t.effort.Watched() {
-		start = time.Now()
-	}
-	frames, rounding := e.Encode(room, values, s.Total, precision)
-	if seen := &t.encoded; t.effort.Watched() {
-		seen.values, seen.time = seen.values+len(values), seen.time+time.Since(start)
-		if seen.frames += len(frames); len(frames) == 0 {
-			seen.frames += len(values)
-		}
-	}
+	precision, bound := t.precision(s.Share, x, terms)
+	frames, rounding := t.encode(room, values, s.Total, precision, bound)
 	if t.request.MeasureError && !rounding.Exact() {
-		t.stats.MaxError = max(t.stats.MaxError, e.LargestError(values, rounding))
+		t.stats.MaxError = max(t.stats.MaxError, t.executor.LargestError(values, rounding))
 	}
 	return frames, rounding
 }

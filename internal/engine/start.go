@@ -3,10 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/channel"
-	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -41,8 +39,10 @@ func (c *Comm) Start(r Request, d *Data) *Task {
 		t.form = channel.Whole
 	}
 	t.follow(spec)
-	if spec.Pattern != plan.Bcast || c.rank == d.Root {
-		t.sample()
+	if !t.effort.Raw && (spec.Pattern != plan.Bcast || c.rank == d.Root) {
+		for _, part := range t.in {
+			t.fail(t.survey.sample(c.job.pool, part))
+		}
 	}
 	t.begin()
 	return t
@@ -50,7 +50,7 @@ func (c *Comm) Start(r Request, d *Data) *Task {
 
 func overlapsAny(b Buffer, others []Buffer) bool {
 	for _, other := range others {
-		if memory.Overlap(b.Bytes, other.Bytes) {
+		if b.overlaps(other.Bytes) {
 			return true
 		}
 	}
@@ -59,13 +59,18 @@ func overlapsAny(b Buffer, others []Buffer) bool {
 
 func (c *Comm) newTask(r Request, d *Data) *Task {
 	t := idleTasks.Take(func() *Task { return new(Task) })
-	t.call = call{comm: c, request: r, inPlace: d.InPlace, effort: c.job.selector.Effort(&r, c.hosts, d.Width)}
 	t.in, t.out = append(t.in[:0], d.In...), append(t.out[:0], d.Out...)
-	if d.Width == 0 {
-		r.Bound = codec.Bound{}
+	width := d.Width
+	for _, part := range t.in {
+		width = wholeFloats(width, part.Length)
 	}
-	t.executor = executor.Executor{Width: d.Width, Bound: r.Bound, Level: t.effort.Level}
-	t.survey = newSurvey(r.Bound, d.Width)
+	for _, part := range t.out {
+		width = wholeFloats(width, part.Length)
+	}
+	t.call = call{comm: c, request: r, inPlace: d.InPlace, encoder: newEncoder(c.job, r.Bound, width)}
+	t.apply(c.job.selector.Effort(&r, c.hosts, width))
+	t.reporting = t.reporting || r.MeasureError
+	t.survey = newSurvey(t.executor.Bound, width)
 	if c.job.counters != nil {
 		t.started = time.Now()
 	}
@@ -98,12 +103,13 @@ func (t *Task) begin() {
 
 // Close ends a task that is done, and counts its call. The task must not be used again.
 func (t *Task) Close() (Stats, error) {
+	t.stats.Bound = t.bound
 	j, stats := t.comm.job, t.stats
 	t.executor.Release()
 	if !t.finished {
 		return stats, t.comm.err
 	}
-	j.selector.Observe(t.effort, t.encoded.values, t.encoded.frames, t.encoded.time.Seconds())
+	j.selector.Observe(t.effort, t.values, t.frames, t.time.Seconds())
 	if j.counters != nil && t.plan.Pattern != plan.Transfers {
 		t.count(report.Tally{Calls: 1, Bytes: int64(t.request.Bytes), Time: time.Since(t.started)})
 	}

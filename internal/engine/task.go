@@ -5,9 +5,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/engine/channel"
-	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/plan"
-	"github.com/skein-hpc/skein/internal/engine/selector"
 )
 
 // Task is one run of a plan. It admits rounds in order, keeps a window of them under
@@ -28,9 +26,8 @@ type call struct {
 	form        channel.Form
 	inPlace     bool
 	destination Buffer // if the output must be moved there at the end
-	effort      selector.Effort
-	executor    executor.Executor
 	survey      survey
+	encoder
 
 	built             int // rounds of the plan
 	admitted, retired int // of those that are not empty
@@ -39,10 +36,6 @@ type call struct {
 
 	started time.Time
 	stats   Stats
-	encoded struct {
-		values, frames int
-		time           time.Duration
-	}
 }
 
 func (t *Task) fail(err error) {

@@ -114,9 +114,6 @@ func (c *Counters) AddPassed(call config.Call, why Reason, amount Tally) {
 	c.update(func(t *Totals) { t.Calls[call].Passed[why].add(amount) })
 }
 
-// AddPointToPoint counts the program's own sends, which are not compressed.
-func (c *Counters) AddPointToPoint(amount Tally) { c.AddPassed(config.Send, Other, amount) }
-
 // Totals is a copy of the counts so far.
 func (c *Counters) Totals() (totals Totals) {
 	c.update(func(t *Totals) { totals = *t })

@@ -19,7 +19,7 @@ type Document struct {
 	Settings     map[string]string `json:"settings"`
 	Calls        map[string]Entry  `json:"calls"` // by [config.Call]; only those that were made
 	Total        Entry             `json:"total"`
-	PointToPoint Amount            `json:"point_to_point"`
+	PointToPoint Entry             `json:"point_to_point"`
 }
 
 // Amount is a [Tally] in the JSON.
@@ -46,10 +46,9 @@ type CompressedAmount struct {
 
 // New makes the report of a job from the sum of its ranks' totals.
 func New(s *config.Settings, ranks int, t *Totals) *Document {
-	sends := t.Calls[config.Send].all()
 	d := &Document{
 		Version: version, Ranks: ranks, Settings: map[string]string{}, Calls: map[string]Entry{},
-		PointToPoint: sends.amount(),
+		PointToPoint: t.Calls[config.Send].entry(),
 	}
 	for _, v := range s.Shared() {
 		d.Settings[v.Name] = v.Text

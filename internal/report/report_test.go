@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/json"
 	"math"
 	"os"
 	"path/filepath"
@@ -24,7 +25,7 @@ func twoRanks(bounds [2]float64) *Document {
 		for why := range Other + 1 {
 			c.AddPassed(config.Allreduce, why, Tally{int64(why) + 1, 100 << why, time.Duration(why) * time.Millisecond})
 		}
-		c.AddPointToPoint(Tally{Calls: 40, Bytes: 1 << 20})
+		c.AddPassed(config.Send, Other, Tally{Calls: 40, Bytes: 1 << 20})
 		totals := c.Totals()
 		sum.Add(&totals)
 	}
@@ -46,6 +47,33 @@ func TestFormats(t *testing.T) {
 		t.Fatal(err)
 	}
 	testenv.Golden(t, "testdata/report.json", got)
+}
+
+// A program that reads a released report finds each of its keys, with the same meaning.
+func TestReleasedKeysStay(t *testing.T) {
+	released, err := os.ReadFile("testdata/released/report-1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	current, err := json.Marshal(twoRanks([2]float64{0.004, 0.002}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantKeys(t, "report", released, current)
+}
+
+func wantKeys(t *testing.T, path string, released, current json.RawMessage) {
+	t.Helper()
+	var old, now map[string]json.RawMessage
+	if json.Unmarshal(released, &old) != nil || json.Unmarshal(current, &now) != nil {
+		if string(released) != string(current) {
+			t.Errorf("%s was %s, and is %s", path, released, current)
+		}
+		return
+	}
+	for key, value := range old {
+		wantKeys(t, path+"."+key, value, now[key])
+	}
 }
 
 func TestInfiniteBoundStillMakesJSON(t *testing.T) {
@@ -88,7 +116,7 @@ func TestCounters(t *testing.T) {
 		t.Errorf("counting allocates %v times", n)
 	}
 	var none *Counters
-	none.AddPointToPoint(Tally{Calls: 1})
+	none.AddPassed(config.Send, Other, Tally{Calls: 1})
 	if none.Totals() != (Totals{}) {
 		t.Error("nil counters counted")
 	}
@@ -111,7 +139,7 @@ func TestAdaCompLine(t *testing.T) {
 func TestNonBlockingCallsHaveEntriesOfTheirOwn(t *testing.T) {
 	var c Counters
 	c.AddPassed(config.Iallreduce, NoProgress, Tally{Calls: 2, Bytes: 64})
-	c.AddPointToPoint(Tally{Calls: 5, Bytes: 10})
+	c.AddPassed(config.Send, Other, Tally{Calls: 5, Bytes: 10})
 	s, totals := config.Default(), c.Totals()
 	d := New(&s, 1, &totals)
 	if len(d.Calls) != 1 || d.Calls["iallreduce"].NotCompressed["no_progress"].Calls != 2 || d.Total.Calls != 2 || d.PointToPoint.Calls != 5 {

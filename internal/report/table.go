@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -15,25 +16,28 @@ func (d *Document) Table() string {
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "call\tpath\tcalls\tbytes\tseconds\ton the wire\tratio\tlargest bound")
 	for c := range config.NumCalls {
-		entry := d.Calls[c.String()]
-		if z := entry.Compressed; z.Calls > 0 {
-			fmt.Fprintf(w, "%v\tcompressed\t%s\t%s\t%s\t%s\n", c, z.cells(), FormatBytes(z.WireBytes), z.ratio(), z.bound())
-		}
-		for r := range numReasons {
-			if amount, arose := entry.NotCompressed[r.String()]; arose {
-				fmt.Fprintf(w, "%v\tplain: %s\t%s\t-\t-\t-\n", c, strings.ReplaceAll(r.String(), "_", " "), amount.cells())
-			}
+		if c != config.Send {
+			d.Calls[c.String()].writeRows(w, c.String())
 		}
 	}
-	if d.PointToPoint.Calls > 0 {
-		fmt.Fprintf(w, "point-to-point\tplain\t%s\t-\t-\t-\n", d.PointToPoint.cells())
-	}
+	d.PointToPoint.writeRows(w, "point-to-point")
 	_ = w.Flush() // a strings.Builder cannot fail
 	if all := d.Total.Bytes + d.PointToPoint.Bytes; all > 0 {
-		reached := d.Total.Compressed.Bytes
+		reached := d.Total.Compressed.Bytes + d.PointToPoint.Compressed.Bytes
 		fmt.Fprintf(&out, "skein: compressed %s of %s (%.1f%%)\n", FormatBytes(reached), FormatBytes(all), 100*float64(reached)/float64(all))
 	}
 	return out.String()
+}
+
+func (e Entry) writeRows(w io.Writer, call string) {
+	if z := e.Compressed; z.Calls > 0 {
+		fmt.Fprintf(w, "%s\tcompressed\t%s\t%s\t%s\t%s\n", call, z.cells(), FormatBytes(z.WireBytes), z.ratio(), z.bound())
+	}
+	for r := range numReasons {
+		if amount, arose := e.NotCompressed[r.String()]; arose {
+			fmt.Fprintf(w, "%s\tplain: %s\t%s\t-\t-\t-\n", call, strings.ReplaceAll(r.String(), "_", " "), amount.cells())
+		}
+	}
 }
 
 func (a Amount) cells() string {

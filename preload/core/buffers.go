@@ -53,7 +53,11 @@ func (b *buffers) openSide(list []engine.Buffer, s *side, read, written bool) ([
 		if err != nil {
 			return list, err
 		}
-		list = append(list, engine.Buffer{Bytes: part.Bytes, Scattered: part.Scattered, Length: part.Length})
+		list = append(list, bufferOf(part))
 	}
 	return list, nil
+}
+
+func bufferOf(part datatype.Part) engine.Buffer {
+	return engine.Buffer{Bytes: part.Bytes, Scattered: part.Scattered, Length: part.Length}
 }

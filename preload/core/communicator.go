@@ -45,8 +45,8 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 	if group != nil {
 		c.context, ranks = j.newContext(group, handle), group.Hosts.Ranks()
 	}
-	state := (*C.struct_communicator)(C.malloc(C.size_t(C.sizeof_struct_communicator + ranks)))
-	*state = C.struct_communicator{core: C.word(cgo.NewHandle(c)), size: C.int(ranks), obstacle: obstacle, passes: flag(!j.watching())}
+	state := (*C.struct_communicator)(C.malloc(C.size_t(C.sizeof_struct_communicator + 5*ranks)))
+	*state = C.struct_communicator{core: C.word(cgo.NewHandle(c)), handle: C.word(handle), size: C.int(ranks), obstacle: obstacle, passes: flag(!j.watching())}
 	if group == nil {
 		rank, err := j.lib.Int(libmpi.CommRank, handle)
 		state.rank = C.int(rank)
@@ -59,9 +59,11 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 	if state.one_host == 0 || j.settings.AdaComp != nil && ranks > 1 {
 		state.passes = 0
 	}
-	state.remote = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(state), C.sizeof_struct_communicator))
-	remote, hosts := unsafe.Slice(state.remote, ranks), group.Hosts.Compressing()
+	state.world_ranks = (*C.int32_t)(unsafe.Add(unsafe.Pointer(state), C.sizeof_struct_communicator))
+	state.remote = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(state.world_ranks), 4*ranks))
+	inWorld, remote, hosts := unsafe.Slice(state.world_ranks, ranks), unsafe.Slice(state.remote, ranks), group.Hosts.Compressing()
 	for rank := range remote {
+		inWorld[rank] = C.int32_t(group.InWorld(rank))
 		remote[rank] = C.uint8_t(flag(hosts.Of[rank] != hosts.Of[group.Rank]))
 	}
 	return state, nil

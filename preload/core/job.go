@@ -30,6 +30,7 @@ type job struct {
 	settings config.Settings
 	counters *report.Counters // nil without a report
 	engine   *engine.Job
+	courier  *engine.Courier
 	types    *datatype.Catalog
 	aliasing mpi.Aliasing
 	pending  pending
@@ -66,9 +67,12 @@ func (j *job) start() (agreed bool, err error) {
 	if j.aliasing, err = j.guest.Aliasing(); err != nil {
 		return false, err
 	}
-	j.types = datatype.NewCatalog(j.lib, j.guest.Raw())
+	j.types = datatype.NewCatalog(j.lib, j.guest.Raw(), int(j.settings.BytesAs))
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
 	if err := j.engine.Measure(j.guest.World()); err != nil {
+		return false, err
+	}
+	if j.courier, err = j.engine.NewCourier(j.guest.World()); err != nil {
 		return false, err
 	}
 	j.instructShim()

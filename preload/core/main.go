@@ -143,6 +143,15 @@ func skeinCoreRelease(handle C.word) {
 	cgo.Handle(handle).Delete()
 }
 
+// skeinCoreRun does an errand of protocol.h.
+//
+//export skeinCoreRun
+func skeinCoreRun(errand C.enum_errand, m *C.struct_message) C.int {
+	valid, err := message{theJob, m}.run(errand)
+	theJob.check("a point-to-point call", err)
+	return flag(valid)
+}
+
 //export skeinCoreProgress
 func skeinCoreProgress() { theJob.progress() }
 

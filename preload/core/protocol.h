@@ -12,7 +12,7 @@ enum kind {
   ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV, KINDS
 };
 enum form { BLOCKING, NON_BLOCKING, PERSISTENT };
-enum { CALLS = 2 * KINDS };
+enum { ALLTOALLW_CALL = 2 * KINDS, NEIGHBOR_CALL, SEND_CALL, CALLS };
 
 // Why a call is not compressed, in the order of report.Reason.
 enum reason {
@@ -24,6 +24,8 @@ enum reason {
 struct derived {
   int64_t size;
   word core; // The core's handle for its description, or 0.
+  // The core sets these once it has seen that the type is valid, and lies in memory as in a message.
+  int dense, width;
 };
 
 // The send or the receive arguments of a call.
@@ -50,8 +52,15 @@ struct communicator {
   int one_host;         // Only AdaComp's rules can compress on it.
   int passes;           // No call on it is compressed or counted.
   int agreed;           // Its ranks know each other's context numbers.
-  uint8_t *remote;      // By rank: whether a large pair with it is compressed.
+  uint8_t *remote;      // By rank: whether a large pair or message with it is compressed.
+  int32_t *world_ranks; // Both are null unless it is an intracommunicator within the world.
+  word handle;
   struct lease leases[CALLS][SIZE_CLASSES];
+
+  // The shim's own.
+  int holders, freed;
+  word error_handler; // Once it is freed.
+  struct claim *claims;
 };
 
 // What a non-blocking call of MPI's own needs until it completes.
@@ -82,6 +91,33 @@ struct call {
   word persistent; // Its handle for a persistent call that it took.
 };
 
+// The buffer of a point-to-point call, and what travels for it.
+struct message {
+  struct side side;
+  int64_t bytes;
+  int width;       // Of its floats, or 0.
+  word core;       // The core's handle for a buffer that is open and has gaps.
+  void *wire;      // From malloc. Null if the buffer itself is used.
+  int64_t length;  // Of what travels.
+  uint32_t ticket; // Of a synchronous parcel.
+  int lease;       // How many more of its size are left plain.
+};
+
+// What the core does with a message.
+enum errand {
+  OPEN_TO_SEND,
+  OPEN_TO_RECEIVE,
+  CLOSE,
+  PACK,    // Sets the wire and its length if it makes a parcel, and the lease.
+  COPY,    // Fills the wire with the buffer's bytes.
+  INSPECT, // Sets bytes and the ticket, if the wire is a parcel.
+  UNPACK,  // Fills the buffer from what came, as far as it fits, and sets length to that of the original.
+  UNMARK,  // After a receive into the buffer has failed.
+};
+
+// The shim's tags on the private communicator.
+enum { NOTICE_TAG = 100, STAND_IN_TAG };
+
 // How start-up went.
 enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
 
@@ -98,7 +134,8 @@ enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };
 
 struct predefined {
   word type;
-  int32_t size, summable;
+  int32_t size;
+  int16_t summable, width;
 };
 
 struct tally {
@@ -121,17 +158,24 @@ struct shared {
   int off;             // The mode.
   int may_pay;         // Some call may be compressed.
   int skips_empty;     // See SkipsEmptyExchanges in package libmpi.
+  int overruns;        // See Overruns there.
+  int parcels;         // Messages may be compressed. It is the same on all ranks.
   int adacomp, adacomp_verbose;
-  int world_size, proc_null;
-  int64_t min_bytes, adacomp_min_bytes;
+  int world_rank, world_size, proc_null, any_source, any_tag, largest_tag;
+  int truncation, error_in_status, error_pending;
+  struct {
+    int source, tag, error, ints;
+    word ignore;
+  } status;
+  int64_t min_bytes, min_message_bytes, adacomp_min_bytes;
   int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
   int64_t quick_below[CALLS]; // Smaller calls need not be seen.
-  word handle_mask, in_place, comm_null, comm_world, sum, float_type;
+  word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, sum, float_type, byte_type;
   word quiet_comm; // Errors on it are returned.
   struct predefined types[TYPE_SLOTS];
 
   // The shim counts these, and the core reads them in MPI_Finalize.
-  struct tally sends, passed[CALLS][REASONS];
+  struct tally passed[CALLS][REASONS];
 };
 
 // The slot that holds a type, or else the empty one where it belongs.

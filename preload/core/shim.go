@@ -18,7 +18,8 @@ import (
 // These compile only while protocol.h numbers calls and reasons as Go does.
 var (
 	_ = [1]int{}[C.KINDS-config.Iallreduce]
-	_ = [1]int{}[C.CALLS-1-config.Iscatterv]
+	_ = [1]int{}[C.SEND_CALL-config.Send]
+	_ = [1]int{}[C.CALLS-config.NumCalls]
 	_ = [1]int{}[C.NO_PROGRESS-report.NoProgress]
 	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
 )
@@ -32,7 +33,7 @@ func (j *job) instructShim() {
 	s.sum, s.float_type = C.word(l.Handle(abi.Sum)), C.word(l.Handle(abi.Float))
 	for handle, size := range j.types.Predefined() {
 		t, _ := j.types.Describe(handle, 0, true)
-		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int32_t(flag(t.Summable))}
+		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int16_t(flag(t.Summable)), C.int16_t(t.Width)}
 	}
 	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(j.settings.Mode == config.Off)
 	s.skips_empty = flag(l.SkipsEmptyExchanges())
@@ -43,6 +44,20 @@ func (j *job) instructShim() {
 	for call := range config.Call(C.CALLS) {
 		j.instructFor(call)
 	}
+	j.instructForMessages()
+}
+
+func (j *job) instructForMessages() {
+	l, s, world := j.lib, j.shared, j.guest.World()
+	constant := func(c abi.Constant) C.int { return C.int(l.Constant(c)) }
+	s.world_rank, s.largest_tag = C.int(world.Rank()), C.int(j.guest.LargestTag())
+	s.any_source, s.any_tag = constant(abi.AnySource), constant(abi.AnyTag)
+	s.truncation, s.error_in_status, s.error_pending = constant(abi.ErrTruncate), constant(abi.ErrInStatus), constant(abi.ErrPending)
+	s.status.source, s.status.tag, s.status.error = constant(abi.StatusSource), constant(abi.StatusTag), constant(abi.StatusError)
+	s.status.ints, s.status.ignore = constant(abi.StatusInts), C.word(constant(abi.StatusIgnore))
+	s.comm_self, s.request_null, s.byte_type = C.word(l.Handle(abi.CommSelf)), C.word(l.Handle(abi.RequestNull)), C.word(l.Handle(abi.Byte))
+	s.overruns, s.min_message_bytes = flag(l.Overruns()), C.int64_t(max(j.settings.MinBytesFor(config.Send), 1))
+	s.parcels = flag(s.threshold[config.Send] != math.MaxInt && !j.oneHost(world.Hosts()) && j.settings.AdaComp == nil)
 }
 
 func (j *job) instructFor(call config.Call) {
@@ -79,7 +94,6 @@ func (j *job) collectCounts() {
 	tally := func(t C.struct_tally) report.Tally {
 		return report.Tally{Calls: int64(t.calls), Bytes: int64(t.bytes), Time: time.Duration(t.nanoseconds)}
 	}
-	j.counters.AddPointToPoint(tally(j.shared.sends))
 	for call := range j.shared.passed {
 		for why, t := range j.shared.passed[call] {
 			j.counters.AddPassed(config.Call(call), report.Reason(why), tally(t))

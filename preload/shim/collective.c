@@ -23,7 +23,7 @@ int pass(const struct hook *h, arguments a, struct call *call, struct tally *tal
     call->inner = (struct inner){.request = request, .narrowed = narrowed};
     core_watch(call);
   } else if (tally || narrowed) {
-    list_request((struct request){.handle = request, .tally = tally, .bytes = call->bytes, .narrowed = narrowed});
+    list_request((struct request){.handle = request, .persistent = 1, .collective = {.tally = tally, .bytes = call->bytes, .narrowed = narrowed}});
   }
   return 0;
 }
@@ -44,7 +44,8 @@ static int pass_for(enum reason why, const struct hook *h, arguments a, struct c
 static int offer(const struct hook *h, arguments a, struct call *call) {
   const enum next next = core_begin(call);
   if (next == RETURN) {
-    if (call->form == PERSISTENT) list_request((struct request){.handle = handle_at(call->request), .persistent = call->persistent});
+    if (call->form == PERSISTENT)
+      list_request((struct request){.handle = handle_at(call->request), .persistent = 1, .collective.operation = call->persistent});
     return 0;
   }
   const int error = pass_for(call->why, h, a, call);

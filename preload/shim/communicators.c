@@ -10,24 +10,53 @@ unsigned long communicators_freed;
 _Thread_local struct last_communicator last_communicator;
 static int key;
 
+void let_go(struct communicator *state) {
+  if (change(&state->holders, -1)) return;
+  if (state->error_handler) mpi()->errhandler_free(&state->error_handler);
+  free(state);
+}
+
 // MPI calls this as it frees a communicator that has our attribute.
 static int forget(word comm, int our_key, struct communicator *state, void *unused) {
-  (void)comm, (void)our_key, (void)unused;
+  (void)our_key, (void)unused;
   __atomic_add_fetch(&communicators_freed, 1, __ATOMIC_RELAXED);
   if (core_is_running()) core_forget(state->core);
-  free(state);
+  if (count_of(&state->holders) > 1 && core_is_running()) mpi()->comm_get_errhandler(comm & shared.handle_mask, &state->error_handler);
+  state->freed = 1;
+  let_go(state);
   return 0;
 }
 
+int raise_on(const struct communicator *state, int error) {
+  word substitute = 0;
+  if (!state->freed) mpi()->comm_call_errhandler(state->handle, error);
+  else if (state->error_handler && !mpi()->comm_split(shared.comm_self, 0, 0, &substitute)) {
+    mpi()->comm_set_errhandler(substitute, state->error_handler);
+    mpi()->comm_call_errhandler(substitute, error);
+    mpi()->comm_free(&substitute);
+  }
+  return error;
+}
+
 static int attach(word comm, const struct communicator *same_group, struct communicator **state) {
-  *state = core_attach(comm, same_group);
+  *state = hold(core_attach(comm, same_group));
   return mpi()->comm_set_attr(comm, key, *state);
+}
+
+// A second thread's attribute would delete the first's.
+static int attach_once(word comm, struct communicator **state) {
+  static pthread_mutex_t mutex = UNLOCKED;
+  lock(&mutex);
+  int found = 0, error = mpi()->comm_get_attr(comm, key, state, &found);
+  if (!error && !found) error = attach(comm, NULL, state);
+  unlock(&mutex);
+  return error;
 }
 
 int look_up(word comm, struct communicator **state) {
   const unsigned long freed = __atomic_load_n(&communicators_freed, __ATOMIC_RELAXED);
   int found = 0, error = mpi()->comm_get_attr(comm, key, state, &found);
-  if (!error && !found) error = attach(comm, NULL, state);
+  if (!error && !found) error = attach_once(comm, state);
   if (!error) last_communicator = (struct last_communicator){freed, comm, *state};
   return error;
 }
@@ -52,4 +81,11 @@ int construct(const struct hook *h, arguments a) {
   struct communicator *parent = NULL;
   if (h->same_group && (error = look_up(a[h->comm] & shared.handle_mask, &parent))) return error;
   return introduce(handle_at(a[h->made]), parent);
+}
+
+// A callback of the program's may have used the communicator after MPI deleted our attribute.
+int destruct(const struct hook *h, arguments a) {
+  const int error = call_mpi(h, a, NULL);
+  __atomic_add_fetch(&communicators_freed, 1, __ATOMIC_RELAXED);
+  return error;
 }

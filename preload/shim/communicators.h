@@ -1,6 +1,7 @@
 // What we know of the program's communicators. It is kept in an attribute.
 #pragma once
 
+#include "lock.h"
 #include "shared.h"
 
 #pragma GCC visibility push(hidden)
@@ -25,6 +26,13 @@ static inline struct communicator *remembered(word comm) {
 // Finds or makes the state of a communicator that is not null, without communicating.
 // An invalid handle gives MPI's error, which has then been through the error handler.
 int look_up(word comm, struct communicator **state);
+
+// A state lasts while it is held, though the program may free the communicator.
+static inline struct communicator *hold(struct communicator *state) { return change(&state->holders, 1), state; }
+void let_go(struct communicator *state);
+
+// Gives an error to the communicator's handler, and returns it.
+int raise_on(const struct communicator *state, int error);
 
 // It is collective over the world.
 void start_communicators(void);

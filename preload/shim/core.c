@@ -24,6 +24,7 @@ static struct {
   void (*restart)(word);
   void (*release)(word);
   void (*progress)(void);
+  int (*run)(enum errand, struct message *);
 } core;
 
 static char own_path[PATH_MAX];
@@ -64,6 +65,7 @@ static void load(void) {
   core.restart = or_exit(dlsym(library, "skeinCoreRestart"));
   core.release = or_exit(dlsym(library, "skeinCoreRelease"));
   core.progress = or_exit(dlsym(library, "skeinCoreProgress"));
+  core.run = or_exit(dlsym(library, "skeinCoreRun"));
   core.ready();
 }
 
@@ -149,6 +151,14 @@ void core_print_raw(struct call *call, int64_t nanoseconds) {
   enter_go(&v);
   core.print_raw(call, nanoseconds);
   leave_go(&v);
+}
+
+int core_run(enum errand errand, struct message *m) {
+  struct visit v;
+  enter_go(&v);
+  const int valid = core.run(errand, m);
+  leave_go(&v);
+  return valid;
 }
 
 void core_progress(void) {

@@ -23,6 +23,9 @@ void core_watch(struct call *call);
 void core_restart(word persistent);
 void core_release(word persistent);
 
+// It may be called after core_stop, since parcels may still come. It reports false if MPI would refuse the buffer.
+int core_run(enum errand errand, struct message *m);
+
 // Moves the pending requests on, if there are any and this thread is not at it already.
 void core_progress(void);
 

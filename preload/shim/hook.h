@@ -3,6 +3,7 @@
 // test, and then calls either MPI's own function or a slow path that many hooks share.
 #pragma once
 
+#include "post.h"
 #include "shared.h"
 
 // A call's arguments, numbered from 1. Argument 0 stands for any that it lacks, and is 0.
@@ -11,8 +12,11 @@ enum { MAX_ARGUMENTS = 12 };
 
 // Which arguments describe what a call sends, or what it receives.
 struct side_at {
-  uint8_t buffer, count, counts, offsets, type;
+  uint8_t buffer, count, counts, offsets, type, peer, tag;
 };
+
+// Which of its requests a call completes.
+enum reach { ONE, ANY, SOME, ALL };
 
 // What is found at a hook's first call.
 struct binding {
@@ -33,8 +37,16 @@ struct hook {
   enum form form;
   int wide; // A _c form.
   struct side_at send, recv;
-  uint8_t op, root, peer, comm, request, made; // made is a new communicator.
-  int same_group;                              // It has the group of comm.
+  uint8_t op, root, comm, request, status, message;
+  enum mode mode;
+
+  uint8_t made;   // A new communicator.
+  int same_group; // It has the group of comm.
+
+  // Of a call on requests, where request may be an array of many.
+  uint8_t many, done, index, completed, indices;
+  enum reach reach;
+  int keeps; // It only looks at them.
 };
 
 // Null until a slow path has found it.
@@ -65,9 +77,19 @@ int through_profiler(const struct hook *h, arguments a);
 // narrowed, *narrowed is their memory, to be freed once the request has ended.
 int call_mpi(const struct hook *h, arguments a, void **narrowed);
 
+// We keep handles in words, whatever their width.
+typedef uint32_t __attribute__((may_alias)) narrow_handle;
+
+static inline size_t handle_bytes(void) { return shared.handle_mask == UINT32_MAX ? sizeof(uint32_t) : sizeof(word); }
+
 // An element of an array of handles.
 static inline word handle_in(word array, int i) {
-  return shared.handle_mask == UINT32_MAX ? ((const uint32_t *)array)[i] : ((const word *)array)[i];
+  return handle_bytes() == sizeof(word) ? ((const word *)array)[i] : ((const narrow_handle *)array)[i];
+}
+
+static inline void set_handle_in(word array, int i, word handle) {
+  if (handle_bytes() == sizeof(word)) ((word *)array)[i] = handle;
+  else ((narrow_handle *)array)[i] = handle;
 }
 
 // The handle that MPI stored at an address.

@@ -2461,435 +2461,799 @@ int MPIX_Scatterv_init(word send, word send_counts, word send_offsets, word send
 
 // MPI_Send
 
-static int mpi_send(word send, int send_count, word send_type, int dest, int tag, word comm);
+static int mpi_send(word send, int send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_send_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Send", .own = mpi_send, .length = 6,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Send", .own = mpi_send, .length = 6, .mode = STANDARD, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_send_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_send_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_send(word send, int send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_send(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_send) *real = real_of(&mpi_send_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_send_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_send_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_send) PMPI_Send __attribute__((alias("mpi_send")));
 
-int MPI_Send(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_send_hook)) return mpi_send(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Send(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_send_hook)) return mpi_send(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Send_c
 
-static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
+static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_send_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Send_c", .own = mpi_send_c, .length = 6, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Send_c", .own = mpi_send_c, .length = 6, .mode = STANDARD, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_send_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_send_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_send_c) *real = real_of(&mpi_send_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_send_c_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_send_c_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_send_c) PMPI_Send_c __attribute__((alias("mpi_send_c")));
 
-int MPI_Send_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_send_c_hook)) return mpi_send_c(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Send_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_send_c_hook)) return mpi_send_c(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Isend
 
-static int mpi_isend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_isend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_isend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Isend", .own = mpi_isend, .length = 7,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Isend", .own = mpi_isend, .length = 7, .mode = STANDARD, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_isend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_isend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_isend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_isend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_isend) *real = real_of(&mpi_isend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_isend_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_isend_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_isend) PMPI_Isend __attribute__((alias("mpi_isend")));
 
-int MPI_Isend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_isend_hook)) return mpi_isend(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Isend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_isend_hook)) return mpi_isend(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Isend_c
 
-static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_isend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Isend_c", .own = mpi_isend_c, .length = 7, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Isend_c", .own = mpi_isend_c, .length = 7, .mode = STANDARD, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_isend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_isend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_isend_c) *real = real_of(&mpi_isend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_isend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_isend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_isend_c) PMPI_Isend_c __attribute__((alias("mpi_isend_c")));
 
-int MPI_Isend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_isend_c_hook)) return mpi_isend_c(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Isend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_isend_c_hook)) return mpi_isend_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Send_init
+
+static int mpi_send_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_send_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Send_init", .own = mpi_send_init, .length = 7, .mode = STANDARD, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_send_init_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_send_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_send_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_send_init) *real = real_of(&mpi_send_init_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_send_init_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_send_init) PMPI_Send_init __attribute__((alias("mpi_send_init")));
+
+int MPI_Send_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_send_init_hook)) return mpi_send_init(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_send_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Send_init_c
+
+static int mpi_send_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_send_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Send_init_c", .own = mpi_send_init_c, .length = 7, .mode = STANDARD, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_send_init_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_send_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_send_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_send_init_c) *real = real_of(&mpi_send_init_c_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_send_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_send_init_c) PMPI_Send_init_c __attribute__((alias("mpi_send_init_c")));
+
+int MPI_Send_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_send_init_c_hook)) return mpi_send_init_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_send_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Ssend
 
-static int mpi_ssend(word send, int send_count, word send_type, int dest, int tag, word comm);
+static int mpi_ssend(word send, int send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_ssend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Ssend", .own = mpi_ssend, .length = 6,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Ssend", .own = mpi_ssend, .length = 6, .mode = SYNCHRONOUS, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_ssend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_ssend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_ssend(word send, int send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_ssend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_ssend) *real = real_of(&mpi_ssend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_ssend_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_ssend_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_ssend) PMPI_Ssend __attribute__((alias("mpi_ssend")));
 
-int MPI_Ssend(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_ssend_hook)) return mpi_ssend(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Ssend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_ssend_hook)) return mpi_ssend(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Ssend_c
 
-static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
+static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_ssend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Ssend_c", .own = mpi_ssend_c, .length = 6, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Ssend_c", .own = mpi_ssend_c, .length = 6, .mode = SYNCHRONOUS, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_ssend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_ssend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_ssend_c) *real = real_of(&mpi_ssend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_ssend_c_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_ssend_c_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_ssend_c) PMPI_Ssend_c __attribute__((alias("mpi_ssend_c")));
 
-int MPI_Ssend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_ssend_c_hook)) return mpi_ssend_c(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Ssend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_ssend_c_hook)) return mpi_ssend_c(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Issend
 
-static int mpi_issend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_issend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_issend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Issend", .own = mpi_issend, .length = 7,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Issend", .own = mpi_issend, .length = 7, .mode = SYNCHRONOUS, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_issend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_issend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_issend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_issend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_issend) *real = real_of(&mpi_issend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_issend_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_issend_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_issend) PMPI_Issend __attribute__((alias("mpi_issend")));
 
-int MPI_Issend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_issend_hook)) return mpi_issend(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Issend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_issend_hook)) return mpi_issend(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Issend_c
 
-static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_issend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Issend_c", .own = mpi_issend_c, .length = 7, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Issend_c", .own = mpi_issend_c, .length = 7, .mode = SYNCHRONOUS, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_issend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_issend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_issend_c) *real = real_of(&mpi_issend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_issend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_issend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_issend_c) PMPI_Issend_c __attribute__((alias("mpi_issend_c")));
 
-int MPI_Issend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_issend_c_hook)) return mpi_issend_c(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Issend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_issend_c_hook)) return mpi_issend_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Ssend_init
+
+static int mpi_ssend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_ssend_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ssend_init", .own = mpi_ssend_init, .length = 7, .mode = SYNCHRONOUS, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_ssend_init_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_ssend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_ssend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_ssend_init) *real = real_of(&mpi_ssend_init_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_ssend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_ssend_init) PMPI_Ssend_init __attribute__((alias("mpi_ssend_init")));
+
+int MPI_Ssend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_ssend_init_hook)) return mpi_ssend_init(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_ssend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Ssend_init_c
+
+static int mpi_ssend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_ssend_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ssend_init_c", .own = mpi_ssend_init_c, .length = 7, .mode = SYNCHRONOUS, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_ssend_init_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_ssend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_ssend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_ssend_init_c) *real = real_of(&mpi_ssend_init_c_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_ssend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_ssend_init_c) PMPI_Ssend_init_c __attribute__((alias("mpi_ssend_init_c")));
+
+int MPI_Ssend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_ssend_init_c_hook)) return mpi_ssend_init_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_ssend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Bsend
 
-static int mpi_bsend(word send, int send_count, word send_type, int dest, int tag, word comm);
+static int mpi_bsend(word send, int send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_bsend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Bsend", .own = mpi_bsend, .length = 6,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Bsend", .own = mpi_bsend, .length = 6, .mode = BUFFERED, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_bsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_bsend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_bsend(word send, int send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_bsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_bsend) *real = real_of(&mpi_bsend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_bsend_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_bsend_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_bsend) PMPI_Bsend __attribute__((alias("mpi_bsend")));
 
-int MPI_Bsend(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_bsend_hook)) return mpi_bsend(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Bsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_bsend_hook)) return mpi_bsend(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Bsend_c
 
-static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
+static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_bsend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Bsend_c", .own = mpi_bsend_c, .length = 6, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Bsend_c", .own = mpi_bsend_c, .length = 6, .mode = BUFFERED, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_bsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_bsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_bsend_c) *real = real_of(&mpi_bsend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_bsend_c_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_bsend_c_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_bsend_c) PMPI_Bsend_c __attribute__((alias("mpi_bsend_c")));
 
-int MPI_Bsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_bsend_c_hook)) return mpi_bsend_c(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Bsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_bsend_c_hook)) return mpi_bsend_c(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Ibsend
 
-static int mpi_ibsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_ibsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_ibsend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Ibsend", .own = mpi_ibsend, .length = 7,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Ibsend", .own = mpi_ibsend, .length = 7, .mode = BUFFERED, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_ibsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_ibsend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_ibsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_ibsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_ibsend) *real = real_of(&mpi_ibsend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_ibsend_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_ibsend_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_ibsend) PMPI_Ibsend __attribute__((alias("mpi_ibsend")));
 
-int MPI_Ibsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_ibsend_hook)) return mpi_ibsend(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Ibsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_ibsend_hook)) return mpi_ibsend(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Ibsend_c
 
-static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_ibsend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Ibsend_c", .own = mpi_ibsend_c, .length = 7, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Ibsend_c", .own = mpi_ibsend_c, .length = 7, .mode = BUFFERED, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_ibsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_ibsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_ibsend_c) *real = real_of(&mpi_ibsend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_ibsend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_ibsend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_ibsend_c) PMPI_Ibsend_c __attribute__((alias("mpi_ibsend_c")));
 
-int MPI_Ibsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_ibsend_c_hook)) return mpi_ibsend_c(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Ibsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_ibsend_c_hook)) return mpi_ibsend_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Bsend_init
+
+static int mpi_bsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_bsend_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bsend_init", .own = mpi_bsend_init, .length = 7, .mode = BUFFERED, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_bsend_init_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_bsend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_bsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_bsend_init) *real = real_of(&mpi_bsend_init_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_bsend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_bsend_init) PMPI_Bsend_init __attribute__((alias("mpi_bsend_init")));
+
+int MPI_Bsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_bsend_init_hook)) return mpi_bsend_init(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_bsend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Bsend_init_c
+
+static int mpi_bsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_bsend_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Bsend_init_c", .own = mpi_bsend_init_c, .length = 7, .mode = BUFFERED, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_bsend_init_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_bsend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_bsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_bsend_init_c) *real = real_of(&mpi_bsend_init_c_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_bsend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_bsend_init_c) PMPI_Bsend_init_c __attribute__((alias("mpi_bsend_init_c")));
+
+int MPI_Bsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_bsend_init_c_hook)) return mpi_bsend_init_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_bsend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Rsend
 
-static int mpi_rsend(word send, int send_count, word send_type, int dest, int tag, word comm);
+static int mpi_rsend(word send, int send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_rsend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Rsend", .own = mpi_rsend, .length = 6,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Rsend", .own = mpi_rsend, .length = 6, .mode = READY, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_rsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_rsend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_rsend(word send, int send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_rsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_rsend) *real = real_of(&mpi_rsend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_rsend_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_rsend_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_rsend) PMPI_Rsend __attribute__((alias("mpi_rsend")));
 
-int MPI_Rsend(word send, int send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_rsend_hook)) return mpi_rsend(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Rsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_rsend_hook)) return mpi_rsend(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Rsend_c
 
-static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm);
+static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm);
 static const struct hook mpi_rsend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Rsend_c", .own = mpi_rsend_c, .length = 6, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6,
+    .bound = &(struct binding){0}, .name = "PMPI_Rsend_c", .own = mpi_rsend_c, .length = 6, .mode = READY, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6,
 };
 
-APART int mpi_rsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  return counted_send(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+APART int mpi_rsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  return send_message(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
-static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
+static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   __typeof__(mpi_rsend_c) *real = real_of(&mpi_rsend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm);
-  return mpi_rsend_c_slowly(send, send_count, send_type, dest, tag, comm);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm);
+  return mpi_rsend_c_slowly(send, send_count, send_type, dest, send_tag, comm);
 }
 
 __typeof__(mpi_rsend_c) PMPI_Rsend_c __attribute__((alias("mpi_rsend_c")));
 
-int MPI_Rsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm) {
-  if (is_direct(&mpi_rsend_c_hook)) return mpi_rsend_c(send, send_count, send_type, dest, tag, comm);
-  return through_profiler(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm});
+int MPI_Rsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (is_direct(&mpi_rsend_c_hook)) return mpi_rsend_c(send, send_count, send_type, dest, send_tag, comm);
+  return through_profiler(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
 // MPI_Irsend
 
-static int mpi_irsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_irsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_irsend_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Irsend", .own = mpi_irsend, .length = 7,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Irsend", .own = mpi_irsend, .length = 7, .mode = READY, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_irsend_slowly(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_irsend_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_irsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_irsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_irsend) *real = real_of(&mpi_irsend_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_irsend_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_irsend_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_irsend) PMPI_Irsend __attribute__((alias("mpi_irsend")));
 
-int MPI_Irsend(word send, int send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_irsend_hook)) return mpi_irsend(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Irsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_irsend_hook)) return mpi_irsend(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
 // MPI_Irsend_c
 
-static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request);
+static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
 static const struct hook mpi_irsend_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Irsend_c", .own = mpi_irsend_c, .length = 7, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .comm = 6, .request = 7,
+    .bound = &(struct binding){0}, .name = "PMPI_Irsend_c", .own = mpi_irsend_c, .length = 7, .mode = READY, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
 };
 
-APART int mpi_irsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  return counted_send(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+APART int mpi_irsend_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
-static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
+static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   __typeof__(mpi_irsend_c) *real = real_of(&mpi_irsend_c_hook);
-  if (real && (!shared.counting))
-    return real(send, send_count, send_type, dest, tag, comm, request);
-  return mpi_irsend_c_slowly(send, send_count, send_type, dest, tag, comm, request);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_irsend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
 }
 
 __typeof__(mpi_irsend_c) PMPI_Irsend_c __attribute__((alias("mpi_irsend_c")));
 
-int MPI_Irsend_c(word send, int64_t send_count, word send_type, int dest, int tag, word comm, word request) {
-  if (is_direct(&mpi_irsend_c_hook)) return mpi_irsend_c(send, send_count, send_type, dest, tag, comm, request);
-  return through_profiler(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, tag, comm, request});
+int MPI_Irsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_irsend_c_hook)) return mpi_irsend_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Rsend_init
+
+static int mpi_rsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_rsend_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rsend_init", .own = mpi_rsend_init, .length = 7, .mode = READY, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_rsend_init_slowly(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_rsend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_rsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_rsend_init) *real = real_of(&mpi_rsend_init_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_rsend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_rsend_init) PMPI_Rsend_init __attribute__((alias("mpi_rsend_init")));
+
+int MPI_Rsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_rsend_init_hook)) return mpi_rsend_init(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_rsend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Rsend_init_c
+
+static int mpi_rsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request);
+static const struct hook mpi_rsend_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rsend_init_c", .own = mpi_rsend_init_c, .length = 7, .mode = READY, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_rsend_init_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  return send_message(&mpi_rsend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+static int mpi_rsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  __typeof__(mpi_rsend_init_c) *real = real_of(&mpi_rsend_init_c_hook);
+  if (real && (send_passes(send_count, send_type)))
+    return real(send, send_count, send_type, dest, send_tag, comm, request);
+  return mpi_rsend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request);
+}
+
+__typeof__(mpi_rsend_init_c) PMPI_Rsend_init_c __attribute__((alias("mpi_rsend_init_c")));
+
+int MPI_Rsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (is_direct(&mpi_rsend_init_c_hook)) return mpi_rsend_init_c(send, send_count, send_type, dest, send_tag, comm, request);
+  return through_profiler(&mpi_rsend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
+}
+
+// MPI_Recv
+
+static int mpi_recv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status);
+static const struct hook mpi_recv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Recv", .own = mpi_recv, .length = 7, .form = BLOCKING,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .recv.peer = 4, .recv.tag = 5, .comm = 6, .status = 7,
+};
+
+APART int mpi_recv_slowly(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  return receive_message(&mpi_recv_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, status});
+}
+
+static int mpi_recv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  __typeof__(mpi_recv) *real = real_of(&mpi_recv_hook);
+  if (real && (receive_passes(recv_count, recv_type)))
+    return real(recv, recv_count, recv_type, source, recv_tag, comm, status);
+  return mpi_recv_slowly(recv, recv_count, recv_type, source, recv_tag, comm, status);
+}
+
+__typeof__(mpi_recv) PMPI_Recv __attribute__((alias("mpi_recv")));
+
+int MPI_Recv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  if (is_direct(&mpi_recv_hook)) return mpi_recv(recv, recv_count, recv_type, source, recv_tag, comm, status);
+  return through_profiler(&mpi_recv_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, status});
+}
+
+// MPI_Recv_c
+
+static int mpi_recv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status);
+static const struct hook mpi_recv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Recv_c", .own = mpi_recv_c, .length = 7, .form = BLOCKING, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .recv.peer = 4, .recv.tag = 5, .comm = 6, .status = 7,
+};
+
+APART int mpi_recv_c_slowly(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  return receive_message(&mpi_recv_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, status});
+}
+
+static int mpi_recv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  __typeof__(mpi_recv_c) *real = real_of(&mpi_recv_c_hook);
+  if (real && (receive_passes(recv_count, recv_type)))
+    return real(recv, recv_count, recv_type, source, recv_tag, comm, status);
+  return mpi_recv_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, status);
+}
+
+__typeof__(mpi_recv_c) PMPI_Recv_c __attribute__((alias("mpi_recv_c")));
+
+int MPI_Recv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  if (is_direct(&mpi_recv_c_hook)) return mpi_recv_c(recv, recv_count, recv_type, source, recv_tag, comm, status);
+  return through_profiler(&mpi_recv_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, status});
+}
+
+// MPI_Irecv
+
+static int mpi_irecv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_irecv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Irecv", .own = mpi_irecv, .length = 7, .form = NON_BLOCKING,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .recv.peer = 4, .recv.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_irecv_slowly(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  return receive_message(&mpi_irecv_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+static int mpi_irecv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_irecv) *real = real_of(&mpi_irecv_hook);
+  if (real && (receive_passes(recv_count, recv_type)))
+    return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return mpi_irecv_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_irecv) PMPI_Irecv __attribute__((alias("mpi_irecv")));
+
+int MPI_Irecv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_irecv_hook)) return mpi_irecv(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return through_profiler(&mpi_irecv_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+// MPI_Irecv_c
+
+static int mpi_irecv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_irecv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Irecv_c", .own = mpi_irecv_c, .length = 7, .form = NON_BLOCKING, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .recv.peer = 4, .recv.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_irecv_c_slowly(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  return receive_message(&mpi_irecv_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+static int mpi_irecv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_irecv_c) *real = real_of(&mpi_irecv_c_hook);
+  if (real && (receive_passes(recv_count, recv_type)))
+    return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return mpi_irecv_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_irecv_c) PMPI_Irecv_c __attribute__((alias("mpi_irecv_c")));
+
+int MPI_Irecv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_irecv_c_hook)) return mpi_irecv_c(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return through_profiler(&mpi_irecv_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+// MPI_Recv_init
+
+static int mpi_recv_init(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_recv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Recv_init", .own = mpi_recv_init, .length = 7, .form = PERSISTENT,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .recv.peer = 4, .recv.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_recv_init_slowly(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  return receive_message(&mpi_recv_init_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+static int mpi_recv_init(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_recv_init) *real = real_of(&mpi_recv_init_hook);
+  if (real && (!shared.parcels))
+    return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return mpi_recv_init_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_recv_init) PMPI_Recv_init __attribute__((alias("mpi_recv_init")));
+
+int MPI_Recv_init(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_recv_init_hook)) return mpi_recv_init(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return through_profiler(&mpi_recv_init_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+// MPI_Recv_init_c
+
+static int mpi_recv_init_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_recv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Recv_init_c", .own = mpi_recv_init_c, .length = 7, .form = PERSISTENT, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .recv.peer = 4, .recv.tag = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_recv_init_c_slowly(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  return receive_message(&mpi_recv_init_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+static int mpi_recv_init_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_recv_init_c) *real = real_of(&mpi_recv_init_c_hook);
+  if (real && (!shared.parcels))
+    return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return mpi_recv_init_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_recv_init_c) PMPI_Recv_init_c __attribute__((alias("mpi_recv_init_c")));
+
+int MPI_Recv_init_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_recv_init_c_hook)) return mpi_recv_init_c(recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return through_profiler(&mpi_recv_init_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
 // MPI_Sendrecv
 
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status);
 static const struct hook mpi_sendrecv_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv", .own = mpi_sendrecv, .length = 12,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .comm = 11,
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv", .own = mpi_sendrecv, .length = 12, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .recv.peer = 9, .recv.tag = 10, .comm = 11, .status = 12,
 };
 
 APART int mpi_sendrecv_slowly(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
-  return counted_send(&mpi_sendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
+  return exchange_messages(&mpi_sendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv) *real = real_of(&mpi_sendrecv_hook);
-  if (real && (!shared.counting))
+  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   return mpi_sendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
 }
@@ -2905,17 +3269,17 @@ int MPI_Sendrecv(word send, int send_count, word send_type, int dest, int send_t
 
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status);
 static const struct hook mpi_sendrecv_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_c", .own = mpi_sendrecv_c, .length = 12, .wide = 1,
-    .send.buffer = 1, .send.count = 2, .send.type = 3, .peer = 4, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .comm = 11,
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_c", .own = mpi_sendrecv_c, .length = 12, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .recv.peer = 9, .recv.tag = 10, .comm = 11, .status = 12,
 };
 
 APART int mpi_sendrecv_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
-  return counted_send(&mpi_sendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
+  return exchange_messages(&mpi_sendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv_c) *real = real_of(&mpi_sendrecv_c_hook);
-  if (real && (!shared.counting))
+  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   return mpi_sendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
 }
@@ -2927,21 +3291,73 @@ int MPI_Sendrecv_c(word send, int64_t send_count, word send_type, int dest, int 
   return through_profiler(&mpi_sendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
+// MPI_Isendrecv
+
+static int mpi_isendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_isendrecv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Isendrecv", .own = mpi_isendrecv, .length = 12, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .recv.peer = 9, .recv.tag = 10, .comm = 11, .request = 12,
+};
+
+APART int mpi_isendrecv_slowly(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  return exchange_messages(&mpi_isendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+static int mpi_isendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_isendrecv) *real = real_of(&mpi_isendrecv_hook);
+  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
+    return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return mpi_isendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_isendrecv) PMPI_Isendrecv __attribute__((alias("mpi_isendrecv")));
+
+int MPI_Isendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_isendrecv_hook)) return mpi_isendrecv(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return through_profiler(&mpi_isendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+// MPI_Isendrecv_c
+
+static int mpi_isendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_isendrecv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Isendrecv_c", .own = mpi_isendrecv_c, .length = 12, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .send.tag = 5, .recv.buffer = 6, .recv.count = 7, .recv.type = 8, .recv.peer = 9, .recv.tag = 10, .comm = 11, .request = 12,
+};
+
+APART int mpi_isendrecv_c_slowly(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  return exchange_messages(&mpi_isendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
+static int mpi_isendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_isendrecv_c) *real = real_of(&mpi_isendrecv_c_hook);
+  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
+    return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return mpi_isendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_isendrecv_c) PMPI_Isendrecv_c __attribute__((alias("mpi_isendrecv_c")));
+
+int MPI_Isendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_isendrecv_c_hook)) return mpi_isendrecv_c(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
+  return through_profiler(&mpi_isendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request});
+}
+
 // MPI_Sendrecv_replace
 
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status);
 static const struct hook mpi_sendrecv_replace_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_replace", .own = mpi_sendrecv_replace, .length = 9,
-    .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .peer = 4, .comm = 8,
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_replace", .own = mpi_sendrecv_replace, .length = 9, .form = BLOCKING,
+    .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .send.peer = 4, .send.tag = 5, .recv.peer = 6, .recv.tag = 7, .comm = 8, .status = 9,
 };
 
 APART int mpi_sendrecv_replace_slowly(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
-  return counted_send(&mpi_sendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+  return exchange_messages(&mpi_sendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
 }
 
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv_replace) *real = real_of(&mpi_sendrecv_replace_hook);
-  if (real && (!shared.counting))
+  if (real && (send_passes(count, type) && receive_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   return mpi_sendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
 }
@@ -2957,17 +3373,17 @@ int MPI_Sendrecv_replace(word buffer, int count, word type, int dest, int send_t
 
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status);
 static const struct hook mpi_sendrecv_replace_c_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_replace_c", .own = mpi_sendrecv_replace_c, .length = 9, .wide = 1,
-    .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .peer = 4, .comm = 8,
+    .bound = &(struct binding){0}, .name = "PMPI_Sendrecv_replace_c", .own = mpi_sendrecv_replace_c, .length = 9, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .send.peer = 4, .send.tag = 5, .recv.peer = 6, .recv.tag = 7, .comm = 8, .status = 9,
 };
 
 APART int mpi_sendrecv_replace_c_slowly(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
-  return counted_send(&mpi_sendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+  return exchange_messages(&mpi_sendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
 }
 
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   __typeof__(mpi_sendrecv_replace_c) *real = real_of(&mpi_sendrecv_replace_c_hook);
-  if (real && (!shared.counting))
+  if (real && (send_passes(count, type) && receive_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   return mpi_sendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
 }
@@ -2977,6 +3393,266 @@ __typeof__(mpi_sendrecv_replace_c) PMPI_Sendrecv_replace_c __attribute__((alias(
 int MPI_Sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   if (is_direct(&mpi_sendrecv_replace_c_hook)) return mpi_sendrecv_replace_c(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   return through_profiler(&mpi_sendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
+}
+
+// MPI_Isendrecv_replace
+
+static int mpi_isendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_isendrecv_replace_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Isendrecv_replace", .own = mpi_isendrecv_replace, .length = 9, .form = NON_BLOCKING,
+    .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .send.peer = 4, .send.tag = 5, .recv.peer = 6, .recv.tag = 7, .comm = 8, .request = 9,
+};
+
+APART int mpi_isendrecv_replace_slowly(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  return exchange_messages(&mpi_isendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, request});
+}
+
+static int mpi_isendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_isendrecv_replace) *real = real_of(&mpi_isendrecv_replace_hook);
+  if (real && (send_passes(count, type) && receive_passes(count, type)))
+    return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
+  return mpi_isendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_isendrecv_replace) PMPI_Isendrecv_replace __attribute__((alias("mpi_isendrecv_replace")));
+
+int MPI_Isendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_isendrecv_replace_hook)) return mpi_isendrecv_replace(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
+  return through_profiler(&mpi_isendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, request});
+}
+
+// MPI_Isendrecv_replace_c
+
+static int mpi_isendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request);
+static const struct hook mpi_isendrecv_replace_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Isendrecv_replace_c", .own = mpi_isendrecv_replace_c, .length = 9, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 1, .send.count = 2, .recv.count = 2, .send.type = 3, .recv.type = 3, .send.peer = 4, .send.tag = 5, .recv.peer = 6, .recv.tag = 7, .comm = 8, .request = 9,
+};
+
+APART int mpi_isendrecv_replace_c_slowly(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  return exchange_messages(&mpi_isendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, request});
+}
+
+static int mpi_isendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  __typeof__(mpi_isendrecv_replace_c) *real = real_of(&mpi_isendrecv_replace_c_hook);
+  if (real && (send_passes(count, type) && receive_passes(count, type)))
+    return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
+  return mpi_isendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
+}
+
+__typeof__(mpi_isendrecv_replace_c) PMPI_Isendrecv_replace_c __attribute__((alias("mpi_isendrecv_replace_c")));
+
+int MPI_Isendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  if (is_direct(&mpi_isendrecv_replace_c_hook)) return mpi_isendrecv_replace_c(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
+  return through_profiler(&mpi_isendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, request});
+}
+
+// MPI_Mrecv
+
+static int mpi_mrecv(word recv, int recv_count, word recv_type, word message, word status);
+static const struct hook mpi_mrecv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Mrecv", .own = mpi_mrecv, .length = 5, .form = BLOCKING,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .message = 4, .status = 5,
+};
+
+APART int mpi_mrecv_slowly(word recv, int recv_count, word recv_type, word message, word status) {
+  return receive_matched(&mpi_mrecv_hook, (arguments){0, recv, recv_count, recv_type, message, status});
+}
+
+static int mpi_mrecv(word recv, int recv_count, word recv_type, word message, word status) {
+  __typeof__(mpi_mrecv) *real = real_of(&mpi_mrecv_hook);
+  if (real && (nothing_is_listed()))
+    return real(recv, recv_count, recv_type, message, status);
+  return mpi_mrecv_slowly(recv, recv_count, recv_type, message, status);
+}
+
+__typeof__(mpi_mrecv) PMPI_Mrecv __attribute__((alias("mpi_mrecv")));
+
+int MPI_Mrecv(word recv, int recv_count, word recv_type, word message, word status) {
+  if (is_direct(&mpi_mrecv_hook)) return mpi_mrecv(recv, recv_count, recv_type, message, status);
+  return through_profiler(&mpi_mrecv_hook, (arguments){0, recv, recv_count, recv_type, message, status});
+}
+
+// MPI_Mrecv_c
+
+static int mpi_mrecv_c(word recv, int64_t recv_count, word recv_type, word message, word status);
+static const struct hook mpi_mrecv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Mrecv_c", .own = mpi_mrecv_c, .length = 5, .form = BLOCKING, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .message = 4, .status = 5,
+};
+
+APART int mpi_mrecv_c_slowly(word recv, int64_t recv_count, word recv_type, word message, word status) {
+  return receive_matched(&mpi_mrecv_c_hook, (arguments){0, recv, recv_count, recv_type, message, status});
+}
+
+static int mpi_mrecv_c(word recv, int64_t recv_count, word recv_type, word message, word status) {
+  __typeof__(mpi_mrecv_c) *real = real_of(&mpi_mrecv_c_hook);
+  if (real && (nothing_is_listed()))
+    return real(recv, recv_count, recv_type, message, status);
+  return mpi_mrecv_c_slowly(recv, recv_count, recv_type, message, status);
+}
+
+__typeof__(mpi_mrecv_c) PMPI_Mrecv_c __attribute__((alias("mpi_mrecv_c")));
+
+int MPI_Mrecv_c(word recv, int64_t recv_count, word recv_type, word message, word status) {
+  if (is_direct(&mpi_mrecv_c_hook)) return mpi_mrecv_c(recv, recv_count, recv_type, message, status);
+  return through_profiler(&mpi_mrecv_c_hook, (arguments){0, recv, recv_count, recv_type, message, status});
+}
+
+// MPI_Imrecv
+
+static int mpi_imrecv(word recv, int recv_count, word recv_type, word message, word request);
+static const struct hook mpi_imrecv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Imrecv", .own = mpi_imrecv, .length = 5, .form = NON_BLOCKING,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .message = 4, .request = 5,
+};
+
+APART int mpi_imrecv_slowly(word recv, int recv_count, word recv_type, word message, word request) {
+  return receive_matched(&mpi_imrecv_hook, (arguments){0, recv, recv_count, recv_type, message, request});
+}
+
+static int mpi_imrecv(word recv, int recv_count, word recv_type, word message, word request) {
+  __typeof__(mpi_imrecv) *real = real_of(&mpi_imrecv_hook);
+  if (real && (nothing_is_listed()))
+    return real(recv, recv_count, recv_type, message, request);
+  return mpi_imrecv_slowly(recv, recv_count, recv_type, message, request);
+}
+
+__typeof__(mpi_imrecv) PMPI_Imrecv __attribute__((alias("mpi_imrecv")));
+
+int MPI_Imrecv(word recv, int recv_count, word recv_type, word message, word request) {
+  if (is_direct(&mpi_imrecv_hook)) return mpi_imrecv(recv, recv_count, recv_type, message, request);
+  return through_profiler(&mpi_imrecv_hook, (arguments){0, recv, recv_count, recv_type, message, request});
+}
+
+// MPI_Imrecv_c
+
+static int mpi_imrecv_c(word recv, int64_t recv_count, word recv_type, word message, word request);
+static const struct hook mpi_imrecv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Imrecv_c", .own = mpi_imrecv_c, .length = 5, .form = NON_BLOCKING, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .message = 4, .request = 5,
+};
+
+APART int mpi_imrecv_c_slowly(word recv, int64_t recv_count, word recv_type, word message, word request) {
+  return receive_matched(&mpi_imrecv_c_hook, (arguments){0, recv, recv_count, recv_type, message, request});
+}
+
+static int mpi_imrecv_c(word recv, int64_t recv_count, word recv_type, word message, word request) {
+  __typeof__(mpi_imrecv_c) *real = real_of(&mpi_imrecv_c_hook);
+  if (real && (nothing_is_listed()))
+    return real(recv, recv_count, recv_type, message, request);
+  return mpi_imrecv_c_slowly(recv, recv_count, recv_type, message, request);
+}
+
+__typeof__(mpi_imrecv_c) PMPI_Imrecv_c __attribute__((alias("mpi_imrecv_c")));
+
+int MPI_Imrecv_c(word recv, int64_t recv_count, word recv_type, word message, word request) {
+  if (is_direct(&mpi_imrecv_c_hook)) return mpi_imrecv_c(recv, recv_count, recv_type, message, request);
+  return through_profiler(&mpi_imrecv_c_hook, (arguments){0, recv, recv_count, recv_type, message, request});
+}
+
+// MPI_Probe
+
+static int mpi_probe(int source, int recv_tag, word comm, word status);
+static const struct hook mpi_probe_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Probe", .own = mpi_probe, .length = 4,
+    .recv.peer = 1, .recv.tag = 2, .comm = 3, .status = 4,
+};
+
+APART int mpi_probe_slowly(int source, int recv_tag, word comm, word status) {
+  return probe(&mpi_probe_hook, (arguments){0, source, recv_tag, comm, status});
+}
+
+static int mpi_probe(int source, int recv_tag, word comm, word status) {
+  __typeof__(mpi_probe) *real = real_of(&mpi_probe_hook);
+  if (real && (!shared.parcels))
+    return real(source, recv_tag, comm, status);
+  return mpi_probe_slowly(source, recv_tag, comm, status);
+}
+
+__typeof__(mpi_probe) PMPI_Probe __attribute__((alias("mpi_probe")));
+
+int MPI_Probe(int source, int recv_tag, word comm, word status) {
+  if (is_direct(&mpi_probe_hook)) return mpi_probe(source, recv_tag, comm, status);
+  return through_profiler(&mpi_probe_hook, (arguments){0, source, recv_tag, comm, status});
+}
+
+// MPI_Iprobe
+
+static int mpi_iprobe(int source, int recv_tag, word comm, word done, word status);
+static const struct hook mpi_iprobe_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iprobe", .own = mpi_iprobe, .length = 5,
+    .recv.peer = 1, .recv.tag = 2, .comm = 3, .done = 4, .status = 5,
+};
+
+APART int mpi_iprobe_slowly(int source, int recv_tag, word comm, word done, word status) {
+  return probe(&mpi_iprobe_hook, (arguments){0, source, recv_tag, comm, done, status});
+}
+
+static int mpi_iprobe(int source, int recv_tag, word comm, word done, word status) {
+  __typeof__(mpi_iprobe) *real = real_of(&mpi_iprobe_hook);
+  if (real && (!shared.parcels))
+    return real(source, recv_tag, comm, done, status);
+  return mpi_iprobe_slowly(source, recv_tag, comm, done, status);
+}
+
+__typeof__(mpi_iprobe) PMPI_Iprobe __attribute__((alias("mpi_iprobe")));
+
+int MPI_Iprobe(int source, int recv_tag, word comm, word done, word status) {
+  if (is_direct(&mpi_iprobe_hook)) return mpi_iprobe(source, recv_tag, comm, done, status);
+  return through_profiler(&mpi_iprobe_hook, (arguments){0, source, recv_tag, comm, done, status});
+}
+
+// MPI_Mprobe
+
+static int mpi_mprobe(int source, int recv_tag, word comm, word message, word status);
+static const struct hook mpi_mprobe_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Mprobe", .own = mpi_mprobe, .length = 5,
+    .recv.peer = 1, .recv.tag = 2, .comm = 3, .message = 4, .status = 5,
+};
+
+APART int mpi_mprobe_slowly(int source, int recv_tag, word comm, word message, word status) {
+  return probe(&mpi_mprobe_hook, (arguments){0, source, recv_tag, comm, message, status});
+}
+
+static int mpi_mprobe(int source, int recv_tag, word comm, word message, word status) {
+  __typeof__(mpi_mprobe) *real = real_of(&mpi_mprobe_hook);
+  if (real && (!shared.parcels))
+    return real(source, recv_tag, comm, message, status);
+  return mpi_mprobe_slowly(source, recv_tag, comm, message, status);
+}
+
+__typeof__(mpi_mprobe) PMPI_Mprobe __attribute__((alias("mpi_mprobe")));
+
+int MPI_Mprobe(int source, int recv_tag, word comm, word message, word status) {
+  if (is_direct(&mpi_mprobe_hook)) return mpi_mprobe(source, recv_tag, comm, message, status);
+  return through_profiler(&mpi_mprobe_hook, (arguments){0, source, recv_tag, comm, message, status});
+}
+
+// MPI_Improbe
+
+static int mpi_improbe(int source, int recv_tag, word comm, word done, word message, word status);
+static const struct hook mpi_improbe_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Improbe", .own = mpi_improbe, .length = 6,
+    .recv.peer = 1, .recv.tag = 2, .comm = 3, .done = 4, .message = 5, .status = 6,
+};
+
+APART int mpi_improbe_slowly(int source, int recv_tag, word comm, word done, word message, word status) {
+  return probe(&mpi_improbe_hook, (arguments){0, source, recv_tag, comm, done, message, status});
+}
+
+static int mpi_improbe(int source, int recv_tag, word comm, word done, word message, word status) {
+  __typeof__(mpi_improbe) *real = real_of(&mpi_improbe_hook);
+  if (real && (!shared.parcels))
+    return real(source, recv_tag, comm, done, message, status);
+  return mpi_improbe_slowly(source, recv_tag, comm, done, message, status);
+}
+
+__typeof__(mpi_improbe) PMPI_Improbe __attribute__((alias("mpi_improbe")));
+
+int MPI_Improbe(int source, int recv_tag, word comm, word done, word message, word status) {
+  if (is_direct(&mpi_improbe_hook)) return mpi_improbe(source, recv_tag, comm, done, message, status);
+  return through_profiler(&mpi_improbe_hook, (arguments){0, source, recv_tag, comm, done, message, status});
 }
 
 // MPI_Comm_dup
@@ -3291,6 +3967,56 @@ int MPI_Intercomm_merge(word comm, int high, word made) {
   return through_profiler(&mpi_intercomm_merge_hook, (arguments){0, comm, high, made});
 }
 
+// MPI_Comm_free
+
+static int mpi_comm_free(word freed);
+static const struct hook mpi_comm_free_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_free", .own = mpi_comm_free, .length = 1,
+};
+
+APART int mpi_comm_free_slowly(word freed) {
+  return destruct(&mpi_comm_free_hook, (arguments){0, freed});
+}
+
+static int mpi_comm_free(word freed) {
+  __typeof__(mpi_comm_free) *real = real_of(&mpi_comm_free_hook);
+  if (real && (!shared.engaged))
+    return real(freed);
+  return mpi_comm_free_slowly(freed);
+}
+
+__typeof__(mpi_comm_free) PMPI_Comm_free __attribute__((alias("mpi_comm_free")));
+
+int MPI_Comm_free(word freed) {
+  if (is_direct(&mpi_comm_free_hook)) return mpi_comm_free(freed);
+  return through_profiler(&mpi_comm_free_hook, (arguments){0, freed});
+}
+
+// MPI_Comm_disconnect
+
+static int mpi_comm_disconnect(word freed);
+static const struct hook mpi_comm_disconnect_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_disconnect", .own = mpi_comm_disconnect, .length = 1,
+};
+
+APART int mpi_comm_disconnect_slowly(word freed) {
+  return destruct(&mpi_comm_disconnect_hook, (arguments){0, freed});
+}
+
+static int mpi_comm_disconnect(word freed) {
+  __typeof__(mpi_comm_disconnect) *real = real_of(&mpi_comm_disconnect_hook);
+  if (real && (!shared.engaged))
+    return real(freed);
+  return mpi_comm_disconnect_slowly(freed);
+}
+
+__typeof__(mpi_comm_disconnect) PMPI_Comm_disconnect __attribute__((alias("mpi_comm_disconnect")));
+
+int MPI_Comm_disconnect(word freed) {
+  if (is_direct(&mpi_comm_disconnect_hook)) return mpi_comm_disconnect(freed);
+  return through_profiler(&mpi_comm_disconnect_hook, (arguments){0, freed});
+}
+
 // MPI_Start
 
 static int mpi_start(word request);
@@ -3300,12 +4026,12 @@ static const struct hook mpi_start_hook = {
 };
 
 APART int mpi_start_slowly(word request) {
-  return start_one(&mpi_start_hook, (arguments){0, request});
+  return start_requests(&mpi_start_hook, (arguments){0, request});
 }
 
 static int mpi_start(word request) {
   __typeof__(mpi_start) *real = real_of(&mpi_start_hook);
-  if (real && (!requests_are_listed()))
+  if (real && (nothing_is_listed()))
     return real(request);
   return mpi_start_slowly(request);
 }
@@ -3322,15 +4048,16 @@ int MPI_Start(word request) {
 static int mpi_startall(int length, word requests);
 static const struct hook mpi_startall_hook = {
     .bound = &(struct binding){0}, .name = "PMPI_Startall", .own = mpi_startall, .length = 2,
+    .many = 1, .request = 2,
 };
 
 APART int mpi_startall_slowly(int length, word requests) {
-  return start_all(&mpi_startall_hook, (arguments){0, length, requests});
+  return start_requests(&mpi_startall_hook, (arguments){0, length, requests});
 }
 
 static int mpi_startall(int length, word requests) {
   __typeof__(mpi_startall) *real = real_of(&mpi_startall_hook);
-  if (real && (!requests_are_listed()))
+  if (real && (nothing_is_listed()))
     return real(length, requests);
   return mpi_startall_slowly(length, requests);
 }
@@ -3340,6 +4067,32 @@ __typeof__(mpi_startall) PMPI_Startall __attribute__((alias("mpi_startall")));
 int MPI_Startall(int length, word requests) {
   if (is_direct(&mpi_startall_hook)) return mpi_startall(length, requests);
   return through_profiler(&mpi_startall_hook, (arguments){0, length, requests});
+}
+
+// MPI_Cancel
+
+static int mpi_cancel(word request);
+static const struct hook mpi_cancel_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Cancel", .own = mpi_cancel, .length = 1,
+    .request = 1,
+};
+
+APART int mpi_cancel_slowly(word request) {
+  return cancel_request(&mpi_cancel_hook, (arguments){0, request});
+}
+
+static int mpi_cancel(word request) {
+  __typeof__(mpi_cancel) *real = real_of(&mpi_cancel_hook);
+  if (real && (nothing_is_listed()))
+    return real(request);
+  return mpi_cancel_slowly(request);
+}
+
+__typeof__(mpi_cancel) PMPI_Cancel __attribute__((alias("mpi_cancel")));
+
+int MPI_Cancel(word request) {
+  if (is_direct(&mpi_cancel_hook)) return mpi_cancel(request);
+  return through_profiler(&mpi_cancel_hook, (arguments){0, request});
 }
 
 // MPI_Request_free
@@ -3356,7 +4109,7 @@ APART int mpi_request_free_slowly(word request) {
 
 static int mpi_request_free(word request) {
   __typeof__(mpi_request_free) *real = real_of(&mpi_request_free_hook);
-  if (real && (!requests_are_listed()))
+  if (real && (nothing_is_listed()))
     return real(request);
   return mpi_request_free_slowly(request);
 }
@@ -3368,21 +4121,47 @@ int MPI_Request_free(word request) {
   return through_profiler(&mpi_request_free_hook, (arguments){0, request});
 }
 
+// MPI_Barrier
+
+static int mpi_barrier(word comm);
+static const struct hook mpi_barrier_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Barrier", .own = mpi_barrier, .length = 1,
+    .comm = 1,
+};
+
+APART int mpi_barrier_slowly(word comm) {
+  return barrier(&mpi_barrier_hook, (arguments){0, comm});
+}
+
+static int mpi_barrier(word comm) {
+  __typeof__(mpi_barrier) *real = real_of(&mpi_barrier_hook);
+  if (real && (!count_of(&orphaned_receives)))
+    return real(comm);
+  return mpi_barrier_slowly(comm);
+}
+
+__typeof__(mpi_barrier) PMPI_Barrier __attribute__((alias("mpi_barrier")));
+
+int MPI_Barrier(word comm) {
+  if (is_direct(&mpi_barrier_hook)) return mpi_barrier(comm);
+  return through_profiler(&mpi_barrier_hook, (arguments){0, comm});
+}
+
 // MPI_Wait
 
 static int mpi_wait(word request, word status);
 static const struct hook mpi_wait_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Wait", .own = mpi_wait, .length = 2,
-    .request = 1,
+    .bound = &(struct binding){0}, .name = "PMPI_Wait", .own = mpi_wait, .length = 2, .form = BLOCKING, .reach = ONE,
+    .request = 1, .status = 2,
 };
 
 APART int mpi_wait_slowly(word request, word status) {
-  return wait_one(&mpi_wait_hook, (arguments){0, request, status});
+  return complete_requests(&mpi_wait_hook, (arguments){0, request, status});
 }
 
 static int mpi_wait(word request, word status) {
   __typeof__(mpi_wait) *real = real_of(&mpi_wait_hook);
-  if (real && (!requests_are_pending()))
+  if (real && (nothing_is_pending()))
     return real(request, status);
   return mpi_wait_slowly(request, status);
 }
@@ -3394,96 +4173,21 @@ int MPI_Wait(word request, word status) {
   return through_profiler(&mpi_wait_hook, (arguments){0, request, status});
 }
 
-// MPI_Waitall
-
-static int mpi_waitall(int length, word requests, word statuses);
-static const struct hook mpi_waitall_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Waitall", .own = mpi_waitall, .length = 3,
-};
-
-APART int mpi_waitall_slowly(int length, word requests, word statuses) {
-  return wait_all(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
-}
-
-static int mpi_waitall(int length, word requests, word statuses) {
-  __typeof__(mpi_waitall) *real = real_of(&mpi_waitall_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, statuses);
-  return mpi_waitall_slowly(length, requests, statuses);
-}
-
-__typeof__(mpi_waitall) PMPI_Waitall __attribute__((alias("mpi_waitall")));
-
-int MPI_Waitall(int length, word requests, word statuses) {
-  if (is_direct(&mpi_waitall_hook)) return mpi_waitall(length, requests, statuses);
-  return through_profiler(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
-}
-
-// MPI_Waitany
-
-static int mpi_waitany(int length, word requests, word index, word status);
-static const struct hook mpi_waitany_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Waitany", .own = mpi_waitany, .length = 4,
-};
-
-APART int mpi_waitany_slowly(int length, word requests, word index, word status) {
-  return wait_any(&mpi_waitany_hook, (arguments){0, length, requests, index, status});
-}
-
-static int mpi_waitany(int length, word requests, word index, word status) {
-  __typeof__(mpi_waitany) *real = real_of(&mpi_waitany_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, index, status);
-  return mpi_waitany_slowly(length, requests, index, status);
-}
-
-__typeof__(mpi_waitany) PMPI_Waitany __attribute__((alias("mpi_waitany")));
-
-int MPI_Waitany(int length, word requests, word index, word status) {
-  if (is_direct(&mpi_waitany_hook)) return mpi_waitany(length, requests, index, status);
-  return through_profiler(&mpi_waitany_hook, (arguments){0, length, requests, index, status});
-}
-
-// MPI_Waitsome
-
-static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses);
-static const struct hook mpi_waitsome_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Waitsome", .own = mpi_waitsome, .length = 5,
-};
-
-APART int mpi_waitsome_slowly(int length, word requests, word completed, word indices, word statuses) {
-  return wait_some(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
-}
-
-static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses) {
-  __typeof__(mpi_waitsome) *real = real_of(&mpi_waitsome_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, completed, indices, statuses);
-  return mpi_waitsome_slowly(length, requests, completed, indices, statuses);
-}
-
-__typeof__(mpi_waitsome) PMPI_Waitsome __attribute__((alias("mpi_waitsome")));
-
-int MPI_Waitsome(int length, word requests, word completed, word indices, word statuses) {
-  if (is_direct(&mpi_waitsome_hook)) return mpi_waitsome(length, requests, completed, indices, statuses);
-  return through_profiler(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
-}
-
 // MPI_Test
 
 static int mpi_test(word request, word done, word status);
 static const struct hook mpi_test_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Test", .own = mpi_test, .length = 3,
-    .request = 1,
+    .bound = &(struct binding){0}, .name = "PMPI_Test", .own = mpi_test, .length = 3, .form = NON_BLOCKING, .reach = ONE,
+    .request = 1, .done = 2, .status = 3,
 };
 
 APART int mpi_test_slowly(word request, word done, word status) {
-  return test_requests(&mpi_test_hook, (arguments){0, request, done, status});
+  return complete_requests(&mpi_test_hook, (arguments){0, request, done, status});
 }
 
 static int mpi_test(word request, word done, word status) {
   __typeof__(mpi_test) *real = real_of(&mpi_test_hook);
-  if (real && (!requests_are_pending()))
+  if (real && (nothing_is_pending()))
     return real(request, done, status);
   return mpi_test_slowly(request, done, status);
 }
@@ -3495,70 +4199,151 @@ int MPI_Test(word request, word done, word status) {
   return through_profiler(&mpi_test_hook, (arguments){0, request, done, status});
 }
 
-// MPI_Testall
+// MPI_Request_get_status
 
-static int mpi_testall(int length, word requests, word done, word statuses);
-static const struct hook mpi_testall_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Testall", .own = mpi_testall, .length = 4,
+static int mpi_request_get_status(word request, word done, word status);
+static const struct hook mpi_request_get_status_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status", .own = mpi_request_get_status, .length = 3, .form = NON_BLOCKING, .keeps = 1, .reach = ONE,
+    .request = 1, .done = 2, .status = 3,
 };
 
-APART int mpi_testall_slowly(int length, word requests, word done, word statuses) {
-  return test_requests(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
+APART int mpi_request_get_status_slowly(word request, word done, word status) {
+  return complete_requests(&mpi_request_get_status_hook, (arguments){0, request, done, status});
 }
 
-static int mpi_testall(int length, word requests, word done, word statuses) {
-  __typeof__(mpi_testall) *real = real_of(&mpi_testall_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, done, statuses);
-  return mpi_testall_slowly(length, requests, done, statuses);
+static int mpi_request_get_status(word request, word done, word status) {
+  __typeof__(mpi_request_get_status) *real = real_of(&mpi_request_get_status_hook);
+  if (real && (nothing_is_pending()))
+    return real(request, done, status);
+  return mpi_request_get_status_slowly(request, done, status);
 }
 
-__typeof__(mpi_testall) PMPI_Testall __attribute__((alias("mpi_testall")));
+__typeof__(mpi_request_get_status) PMPI_Request_get_status __attribute__((alias("mpi_request_get_status")));
 
-int MPI_Testall(int length, word requests, word done, word statuses) {
-  if (is_direct(&mpi_testall_hook)) return mpi_testall(length, requests, done, statuses);
-  return through_profiler(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
+int MPI_Request_get_status(word request, word done, word status) {
+  if (is_direct(&mpi_request_get_status_hook)) return mpi_request_get_status(request, done, status);
+  return through_profiler(&mpi_request_get_status_hook, (arguments){0, request, done, status});
+}
+
+// MPI_Waitany
+
+static int mpi_waitany(int length, word requests, word which, word status);
+static const struct hook mpi_waitany_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Waitany", .own = mpi_waitany, .length = 4, .form = BLOCKING, .reach = ANY,
+    .many = 1, .request = 2, .index = 3, .status = 4,
+};
+
+APART int mpi_waitany_slowly(int length, word requests, word which, word status) {
+  return complete_requests(&mpi_waitany_hook, (arguments){0, length, requests, which, status});
+}
+
+static int mpi_waitany(int length, word requests, word which, word status) {
+  __typeof__(mpi_waitany) *real = real_of(&mpi_waitany_hook);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, which, status);
+  return mpi_waitany_slowly(length, requests, which, status);
+}
+
+__typeof__(mpi_waitany) PMPI_Waitany __attribute__((alias("mpi_waitany")));
+
+int MPI_Waitany(int length, word requests, word which, word status) {
+  if (is_direct(&mpi_waitany_hook)) return mpi_waitany(length, requests, which, status);
+  return through_profiler(&mpi_waitany_hook, (arguments){0, length, requests, which, status});
 }
 
 // MPI_Testany
 
-static int mpi_testany(int length, word requests, word index, word done, word status);
+static int mpi_testany(int length, word requests, word which, word done, word status);
 static const struct hook mpi_testany_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Testany", .own = mpi_testany, .length = 5,
+    .bound = &(struct binding){0}, .name = "PMPI_Testany", .own = mpi_testany, .length = 5, .form = NON_BLOCKING, .reach = ANY,
+    .many = 1, .request = 2, .index = 3, .done = 4, .status = 5,
 };
 
-APART int mpi_testany_slowly(int length, word requests, word index, word done, word status) {
-  return test_requests(&mpi_testany_hook, (arguments){0, length, requests, index, done, status});
+APART int mpi_testany_slowly(int length, word requests, word which, word done, word status) {
+  return complete_requests(&mpi_testany_hook, (arguments){0, length, requests, which, done, status});
 }
 
-static int mpi_testany(int length, word requests, word index, word done, word status) {
+static int mpi_testany(int length, word requests, word which, word done, word status) {
   __typeof__(mpi_testany) *real = real_of(&mpi_testany_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, index, done, status);
-  return mpi_testany_slowly(length, requests, index, done, status);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, which, done, status);
+  return mpi_testany_slowly(length, requests, which, done, status);
 }
 
 __typeof__(mpi_testany) PMPI_Testany __attribute__((alias("mpi_testany")));
 
-int MPI_Testany(int length, word requests, word index, word done, word status) {
-  if (is_direct(&mpi_testany_hook)) return mpi_testany(length, requests, index, done, status);
-  return through_profiler(&mpi_testany_hook, (arguments){0, length, requests, index, done, status});
+int MPI_Testany(int length, word requests, word which, word done, word status) {
+  if (is_direct(&mpi_testany_hook)) return mpi_testany(length, requests, which, done, status);
+  return through_profiler(&mpi_testany_hook, (arguments){0, length, requests, which, done, status});
+}
+
+// MPI_Request_get_status_any
+
+static int mpi_request_get_status_any(int length, word requests, word which, word done, word status);
+static const struct hook mpi_request_get_status_any_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_any", .own = mpi_request_get_status_any, .length = 5, .form = NON_BLOCKING, .keeps = 1, .reach = ANY,
+    .many = 1, .request = 2, .index = 3, .done = 4, .status = 5,
+};
+
+APART int mpi_request_get_status_any_slowly(int length, word requests, word which, word done, word status) {
+  return complete_requests(&mpi_request_get_status_any_hook, (arguments){0, length, requests, which, done, status});
+}
+
+static int mpi_request_get_status_any(int length, word requests, word which, word done, word status) {
+  __typeof__(mpi_request_get_status_any) *real = real_of(&mpi_request_get_status_any_hook);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, which, done, status);
+  return mpi_request_get_status_any_slowly(length, requests, which, done, status);
+}
+
+__typeof__(mpi_request_get_status_any) PMPI_Request_get_status_any __attribute__((alias("mpi_request_get_status_any")));
+
+int MPI_Request_get_status_any(int length, word requests, word which, word done, word status) {
+  if (is_direct(&mpi_request_get_status_any_hook)) return mpi_request_get_status_any(length, requests, which, done, status);
+  return through_profiler(&mpi_request_get_status_any_hook, (arguments){0, length, requests, which, done, status});
+}
+
+// MPI_Waitsome
+
+static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses);
+static const struct hook mpi_waitsome_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Waitsome", .own = mpi_waitsome, .length = 5, .form = BLOCKING, .reach = SOME,
+    .many = 1, .request = 2, .completed = 3, .indices = 4, .status = 5,
+};
+
+APART int mpi_waitsome_slowly(int length, word requests, word completed, word indices, word statuses) {
+  return complete_requests(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
+}
+
+static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses) {
+  __typeof__(mpi_waitsome) *real = real_of(&mpi_waitsome_hook);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, completed, indices, statuses);
+  return mpi_waitsome_slowly(length, requests, completed, indices, statuses);
+}
+
+__typeof__(mpi_waitsome) PMPI_Waitsome __attribute__((alias("mpi_waitsome")));
+
+int MPI_Waitsome(int length, word requests, word completed, word indices, word statuses) {
+  if (is_direct(&mpi_waitsome_hook)) return mpi_waitsome(length, requests, completed, indices, statuses);
+  return through_profiler(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
 // MPI_Testsome
 
 static int mpi_testsome(int length, word requests, word completed, word indices, word statuses);
 static const struct hook mpi_testsome_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Testsome", .own = mpi_testsome, .length = 5,
+    .bound = &(struct binding){0}, .name = "PMPI_Testsome", .own = mpi_testsome, .length = 5, .form = NON_BLOCKING, .reach = SOME,
+    .many = 1, .request = 2, .completed = 3, .indices = 4, .status = 5,
 };
 
 APART int mpi_testsome_slowly(int length, word requests, word completed, word indices, word statuses) {
-  return test_requests(&mpi_testsome_hook, (arguments){0, length, requests, completed, indices, statuses});
+  return complete_requests(&mpi_testsome_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
 static int mpi_testsome(int length, word requests, word completed, word indices, word statuses) {
   __typeof__(mpi_testsome) *real = real_of(&mpi_testsome_hook);
-  if (real && (!requests_are_pending()))
+  if (real && (nothing_is_pending()))
     return real(length, requests, completed, indices, statuses);
   return mpi_testsome_slowly(length, requests, completed, indices, statuses);
 }
@@ -3570,95 +4355,21 @@ int MPI_Testsome(int length, word requests, word completed, word indices, word s
   return through_profiler(&mpi_testsome_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
-// MPI_Request_get_status
-
-static int mpi_request_get_status(word handle, word done, word status);
-static const struct hook mpi_request_get_status_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status", .own = mpi_request_get_status, .length = 3,
-};
-
-APART int mpi_request_get_status_slowly(word handle, word done, word status) {
-  return test_requests(&mpi_request_get_status_hook, (arguments){0, handle, done, status});
-}
-
-static int mpi_request_get_status(word handle, word done, word status) {
-  __typeof__(mpi_request_get_status) *real = real_of(&mpi_request_get_status_hook);
-  if (real && (!requests_are_pending()))
-    return real(handle, done, status);
-  return mpi_request_get_status_slowly(handle, done, status);
-}
-
-__typeof__(mpi_request_get_status) PMPI_Request_get_status __attribute__((alias("mpi_request_get_status")));
-
-int MPI_Request_get_status(word handle, word done, word status) {
-  if (is_direct(&mpi_request_get_status_hook)) return mpi_request_get_status(handle, done, status);
-  return through_profiler(&mpi_request_get_status_hook, (arguments){0, handle, done, status});
-}
-
-// MPI_Request_get_status_all
-
-static int mpi_request_get_status_all(int length, word requests, word done, word statuses);
-static const struct hook mpi_request_get_status_all_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_all", .own = mpi_request_get_status_all, .length = 4,
-};
-
-APART int mpi_request_get_status_all_slowly(int length, word requests, word done, word statuses) {
-  return test_requests(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
-}
-
-static int mpi_request_get_status_all(int length, word requests, word done, word statuses) {
-  __typeof__(mpi_request_get_status_all) *real = real_of(&mpi_request_get_status_all_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, done, statuses);
-  return mpi_request_get_status_all_slowly(length, requests, done, statuses);
-}
-
-__typeof__(mpi_request_get_status_all) PMPI_Request_get_status_all __attribute__((alias("mpi_request_get_status_all")));
-
-int MPI_Request_get_status_all(int length, word requests, word done, word statuses) {
-  if (is_direct(&mpi_request_get_status_all_hook)) return mpi_request_get_status_all(length, requests, done, statuses);
-  return through_profiler(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
-}
-
-// MPI_Request_get_status_any
-
-static int mpi_request_get_status_any(int length, word requests, word index, word done, word status);
-static const struct hook mpi_request_get_status_any_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_any", .own = mpi_request_get_status_any, .length = 5,
-};
-
-APART int mpi_request_get_status_any_slowly(int length, word requests, word index, word done, word status) {
-  return test_requests(&mpi_request_get_status_any_hook, (arguments){0, length, requests, index, done, status});
-}
-
-static int mpi_request_get_status_any(int length, word requests, word index, word done, word status) {
-  __typeof__(mpi_request_get_status_any) *real = real_of(&mpi_request_get_status_any_hook);
-  if (real && (!requests_are_pending()))
-    return real(length, requests, index, done, status);
-  return mpi_request_get_status_any_slowly(length, requests, index, done, status);
-}
-
-__typeof__(mpi_request_get_status_any) PMPI_Request_get_status_any __attribute__((alias("mpi_request_get_status_any")));
-
-int MPI_Request_get_status_any(int length, word requests, word index, word done, word status) {
-  if (is_direct(&mpi_request_get_status_any_hook)) return mpi_request_get_status_any(length, requests, index, done, status);
-  return through_profiler(&mpi_request_get_status_any_hook, (arguments){0, length, requests, index, done, status});
-}
-
 // MPI_Request_get_status_some
 
 static int mpi_request_get_status_some(int length, word requests, word completed, word indices, word statuses);
 static const struct hook mpi_request_get_status_some_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_some", .own = mpi_request_get_status_some, .length = 5,
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_some", .own = mpi_request_get_status_some, .length = 5, .form = NON_BLOCKING, .keeps = 1, .reach = SOME,
+    .many = 1, .request = 2, .completed = 3, .indices = 4, .status = 5,
 };
 
 APART int mpi_request_get_status_some_slowly(int length, word requests, word completed, word indices, word statuses) {
-  return test_requests(&mpi_request_get_status_some_hook, (arguments){0, length, requests, completed, indices, statuses});
+  return complete_requests(&mpi_request_get_status_some_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
 static int mpi_request_get_status_some(int length, word requests, word completed, word indices, word statuses) {
   __typeof__(mpi_request_get_status_some) *real = real_of(&mpi_request_get_status_some_hook);
-  if (real && (!requests_are_pending()))
+  if (real && (nothing_is_pending()))
     return real(length, requests, completed, indices, statuses);
   return mpi_request_get_status_some_slowly(length, requests, completed, indices, statuses);
 }
@@ -3668,4 +4379,82 @@ __typeof__(mpi_request_get_status_some) PMPI_Request_get_status_some __attribute
 int MPI_Request_get_status_some(int length, word requests, word completed, word indices, word statuses) {
   if (is_direct(&mpi_request_get_status_some_hook)) return mpi_request_get_status_some(length, requests, completed, indices, statuses);
   return through_profiler(&mpi_request_get_status_some_hook, (arguments){0, length, requests, completed, indices, statuses});
+}
+
+// MPI_Waitall
+
+static int mpi_waitall(int length, word requests, word statuses);
+static const struct hook mpi_waitall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Waitall", .own = mpi_waitall, .length = 3, .form = BLOCKING, .reach = ALL,
+    .many = 1, .request = 2, .status = 3,
+};
+
+APART int mpi_waitall_slowly(int length, word requests, word statuses) {
+  return complete_requests(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
+}
+
+static int mpi_waitall(int length, word requests, word statuses) {
+  __typeof__(mpi_waitall) *real = real_of(&mpi_waitall_hook);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, statuses);
+  return mpi_waitall_slowly(length, requests, statuses);
+}
+
+__typeof__(mpi_waitall) PMPI_Waitall __attribute__((alias("mpi_waitall")));
+
+int MPI_Waitall(int length, word requests, word statuses) {
+  if (is_direct(&mpi_waitall_hook)) return mpi_waitall(length, requests, statuses);
+  return through_profiler(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
+}
+
+// MPI_Testall
+
+static int mpi_testall(int length, word requests, word done, word statuses);
+static const struct hook mpi_testall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Testall", .own = mpi_testall, .length = 4, .form = NON_BLOCKING, .reach = ALL,
+    .many = 1, .request = 2, .done = 3, .status = 4,
+};
+
+APART int mpi_testall_slowly(int length, word requests, word done, word statuses) {
+  return complete_requests(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
+}
+
+static int mpi_testall(int length, word requests, word done, word statuses) {
+  __typeof__(mpi_testall) *real = real_of(&mpi_testall_hook);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, done, statuses);
+  return mpi_testall_slowly(length, requests, done, statuses);
+}
+
+__typeof__(mpi_testall) PMPI_Testall __attribute__((alias("mpi_testall")));
+
+int MPI_Testall(int length, word requests, word done, word statuses) {
+  if (is_direct(&mpi_testall_hook)) return mpi_testall(length, requests, done, statuses);
+  return through_profiler(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
+}
+
+// MPI_Request_get_status_all
+
+static int mpi_request_get_status_all(int length, word requests, word done, word statuses);
+static const struct hook mpi_request_get_status_all_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Request_get_status_all", .own = mpi_request_get_status_all, .length = 4, .form = NON_BLOCKING, .keeps = 1, .reach = ALL,
+    .many = 1, .request = 2, .done = 3, .status = 4,
+};
+
+APART int mpi_request_get_status_all_slowly(int length, word requests, word done, word statuses) {
+  return complete_requests(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
+}
+
+static int mpi_request_get_status_all(int length, word requests, word done, word statuses) {
+  __typeof__(mpi_request_get_status_all) *real = real_of(&mpi_request_get_status_all_hook);
+  if (real && (nothing_is_pending()))
+    return real(length, requests, done, statuses);
+  return mpi_request_get_status_all_slowly(length, requests, done, statuses);
+}
+
+__typeof__(mpi_request_get_status_all) PMPI_Request_get_status_all __attribute__((alias("mpi_request_get_status_all")));
+
+int MPI_Request_get_status_all(int length, word requests, word done, word statuses) {
+  if (is_direct(&mpi_request_get_status_all_hook)) return mpi_request_get_status_all(length, requests, done, statuses);
+  return through_profiler(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
 }

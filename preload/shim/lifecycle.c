@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include "../internal/datatype/foreign.h"
+#include "claims.h"
 #include "communicators.h"
 #include "core.h"
 #include "datatypes.h"
 #include "process.h"
+#include "requests.h"
 #include "rollcall.h"
 #include "slow.h"
 #include "symbols.h"
+#include "synchronous.h"
 
 // What a rank brings to the roll call.
 enum { WANTS_CORE = 1, HOLDS_GO = 2, LACKS_ROOM = 4, HAS_FOREIGN_GPU = 8 };
@@ -56,6 +59,19 @@ static const char *obstacle_in(uint8_t answers) {
   return NULL;
 }
 
+// A newer standard may have calls that receive, which we would miss.
+static void start_messages(void) {
+  int version = 0, subversion = 0;
+  mpi()->get_version(&version, &subversion);
+  if (version > 5 || (version == 5 && subversion > 0)) shared.parcels = 0;
+  receives_watched = shared.threaded;
+}
+
+static void stop_messages(void) {
+  if (shared.parcels) advance_synchronous();
+  stop_orphans();
+}
+
 static void start(void) {
   struct abi abi;
   char name[128], why[256];
@@ -77,6 +93,7 @@ static void start(void) {
   case STARTED:
     start_datatypes();
     start_communicators();
+    start_messages();
   }
 }
 
@@ -88,7 +105,7 @@ int initialize(const struct hook *h, arguments a) {
 }
 
 int finalize(const struct hook *h, arguments a) {
-  if (core_is_running()) core_stop();
+  if (core_is_running()) stop_messages(), core_stop();
   return call_mpi(h, a, NULL);
 }
 

@@ -3,11 +3,14 @@
 // They call nothing, so that a hook passes a call on with a jump.
 #pragma once
 
+#include "claims.h"
 #include "communicators.h"
 #include "core.h"
 #include "datatypes.h"
 #include "hook.h"
+#include "parcel.h"
 #include "requests.h"
+#include "synchronous.h"
 
 // In these, call is a kind, plus KINDS unless it blocks.
 
@@ -37,3 +40,15 @@ static inline int is_small_in_all(int call, word counts, int wide, word type, wo
 static inline int is_small_part(int call, word own, int64_t count, word type, int64_t root_count, word root_type) {
   return own == shared.in_place ? is_small(call, root_count, root_type) : is_small(call, count, type);
 }
+
+static inline int send_passes(uint64_t count, word type) { return is_ignored(SEND_CALL) || is_small(SEND_CALL, count, type); }
+
+static inline int receive_passes(uint64_t count, word type) {
+  uint64_t bytes;
+  if (!shared.parcels) return 1;
+  return !count_of(&receives_watched) && !__builtin_mul_overflow(count, (uint64_t)size_at_hand(type), &bytes) && bytes < SHORTEST_PARCEL;
+}
+
+static inline int nothing_is_listed(void) { return !count_of(&requests_listed); }
+
+static inline int nothing_is_pending(void) { return nothing_is_listed() && !requests_are_pending() && !count_of(&synchronous_sends); }

@@ -1,78 +1,98 @@
 #include "requests.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "core.h"
-#include "counters.h"
-#include "slow.h"
 
-enum { BUCKET_BITS = 12 };
+enum { FIRST_BITS = 8, MOST_SPARES = 64 };
 
 int requests_listed;
-static struct request *buckets[1 << BUCKET_BITS];
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t listing = UNLOCKED;
 
-static void lock(void) {
-  if (shared.threaded) pthread_mutex_lock(&mutex);
+static struct request *first_buckets[1 << FIRST_BITS], **buckets = first_buckets, *spares;
+static int bits = FIRST_BITS, spare_count;
+
+static struct request **bucket_of(word handle) { return &buckets[handle * 0x9e3779b97f4a7c15u >> (64 - bits)]; }
+
+static void insert(struct request *r) {
+  struct request **bucket = bucket_of(r->handle);
+  r->next = *bucket, *bucket = r;
 }
 
-static void unlock(void) {
-  if (shared.threaded) pthread_mutex_unlock(&mutex);
+static void grow(void) {
+  struct request **old = buckets;
+  buckets = allocate(sizeof *buckets << (bits += 2));
+  for (int i = 0; i < 1 << (bits - 2); i++)
+    for (struct request *r = old[i], *next; r; r = next) next = r->next, insert(r);
+  if (old != first_buckets) free(old);
 }
 
-// The link that leads to a request's entry, or else the null one at the end of its bucket.
-static struct request **link_to(word handle) {
-  struct request **link = &buckets[handle * 0x9e3779b97f4a7c15u >> (64 - BUCKET_BITS)];
-  while (*link && (*link)->handle != handle) link = &(*link)->next;
-  return link;
+// The caller holds the lock.
+static struct request *new_entry(word handle, enum role role, int persistent) {
+  if (change(&requests_listed, 1) > 1 << (bits - 1)) grow();
+  struct request *r = spares ? spares : allocate(sizeof *r);
+  if (spares) spares = r->next, spare_count--;
+  r->handle = handle, r->role = role, r->persistent = persistent, r->seized = 0, r->inner = 0;
+  insert(r);
+  return r;
 }
 
 void list_request(struct request request) {
-  struct request *entry = allocate(sizeof *entry);
-  *entry = request;
-  lock();
-  *link_to(request.handle) = entry;
-  unlock();
-  __atomic_add_fetch(&requests_listed, 1, __ATOMIC_RELAXED);
+  lock(&listing);
+  struct request *r = new_entry(request.handle, request.role, request.persistent);
+  request.next = r->next, *r = request;
+  unlock(&listing);
 }
 
-// MPI has started the request, which for a compressed call is a mere receive.
-static void started(word handle) {
-  lock();
-  const struct request *r = *link_to(handle);
-  unlock();
-  if (r && r->tally) count_call(r->tally, r->bytes);
-  if (r && r->persistent && core_is_running()) core_restart(r->persistent);
+void list_transfer(word handle, enum role role, int persistent, const struct transfer *t) {
+  hold(t->state);
+  lock(&listing);
+  new_entry(handle, role, persistent)->transfer = *t;
+  unlock(&listing);
 }
 
-int start_one(const struct hook *h, arguments a) {
-  const int error = call_mpi(h, a, NULL);
-  if (!error && !nested && requests_are_listed()) started(handle_at(a[1]));
-  return error;
+struct request *seize(word handle) {
+  lock(&listing);
+  struct request *r = *bucket_of(handle);
+  while (r && (r->handle != handle || r->seized)) r = r->next;
+  if (r) r->seized = 1;
+  unlock(&listing);
+  return r;
 }
 
-// A library's MPI_Startall may call PMPI_Start, which is then nested.
-int start_all(const struct hook *h, arguments a) {
-  const int error = call_mpi(h, a, NULL), count = a[1];
-  for (int i = 0; !error && !nested && requests_are_listed() && i < count; i++) started(handle_in(a[2], i));
-  return error;
+void put_back(struct request *r) {
+  lock(&listing);
+  r->seized = 0;
+  unlock(&listing);
 }
 
-// The entry goes first, since another thread may get the handle as soon as MPI has it back.
-int free_request(const struct hook *h, arguments a) {
-  struct request *r = NULL;
-  if (requests_are_listed() && a[1]) {
-    lock();
-    struct request **link = link_to(handle_at(a[1]));
-    if ((r = *link)) *link = r->next;
-    unlock();
+word inner_of(word handle) {
+  lock(&listing);
+  const struct request *r = *bucket_of(handle);
+  while (r && (r->handle != handle || !r->inner)) r = r->next;
+  const word inner = r ? r->inner : 0;
+  unlock(&listing);
+  return inner;
+}
+
+static void release(struct request *r) {
+  if (r->role == COLLECTIVE) {
+    if (r->collective.operation && core_is_running()) core_release(r->collective.operation);
+    free(r->collective.narrowed);
+  } else if (r->role != STOLEN_MESSAGE) {
+    close_buffer(&r->transfer.message);
+    let_go(r->transfer.state);
   }
-  const int error = call_mpi(h, a, NULL);
-  if (!r) return error;
-  __atomic_sub_fetch(&requests_listed, 1, __ATOMIC_RELAXED);
-  if (r->persistent && core_is_running()) core_release(r->persistent);
-  free(r->narrowed);
-  free(r);
-  return error;
+}
+
+void end_request(struct request *r) {
+  release(r);
+  lock(&listing);
+  struct request **link = bucket_of(r->handle);
+  while (*link != r) link = &(*link)->next;
+  *link = r->next;
+  change(&requests_listed, -1);
+  if (spare_count == MOST_SPARES) free(r);
+  else r->next = spares, spares = r, spare_count++;
+  unlock(&listing);
 }

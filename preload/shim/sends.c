@@ -1,12 +1,81 @@
-// Point-to-point sends, which are only counted, for the report.
-#include "counters.h"
-#include "datatypes.h"
-#include "slow.h"
+#include "sends.h"
 
-int counted_send(const struct hook *h, arguments a) {
-  const int error = call_mpi(h, a, NULL);
-  struct derived *derived;
-  if (!error && shared.counting && !nested && (int)a[h->peer] != shared.proc_null)
-    count_call(&shared.sends, bytes_of(a[h->send.count], a[h->send.type], &derived));
+#include "completion.h"
+#include "core.h"
+#include "parcel.h"
+#include "requests.h"
+#include "slow.h"
+#include "symbols.h"
+#include "synchronous.h"
+
+// By the bits in their length, how many more messages the selector leaves plain.
+static int leases[64];
+
+static int is_leased(int *lease) {
+  const int left = count_of(lease);
+  if (left) __atomic_store_n(lease, left - 1, __ATOMIC_RELAXED);
+  return left;
+}
+
+void pack(struct transfer *t) {
+  struct message *m = &t->message;
+  if (!is_seen(t)) return;
+  int *lease = &leases[__builtin_clzll(m->bytes | 1)];
+  enum reason why = obstacle_to(t);
+  if (why == NO_REASON && is_leased(lease)) why = DID_NOT_PAY;
+  if (why == NO_REASON && (t->state->freed || !open_buffer(m, OPEN_TO_SEND))) why = OTHER;
+  if (why != NO_REASON) {
+    if (shared.counting) count_call(&shared.passed[SEND_CALL][why], m->bytes);
+    return;
+  }
+  reap_sends();
+  m->ticket = t->mode == SYNCHRONOUS ? new_ticket() : 0;
+  core_run(PACK, m);
+  __atomic_store_n(lease, m->lease, __ATOMIC_RELAXED);
+}
+
+int start_send(struct transfer *t, word request) {
+  struct message *m = &t->message;
+  if (!m->wire) return post(ISEND + t->mode, &m->side, rest_of(t, request));
+  if (m->ticket) return start_synchronous(t, request);
+  return post_bytes(ISEND + t->mode, (word)m->wire, m->length, rest_of(t, request));
+}
+
+// A send that is done at once may get a handle that others have too, so it cannot be listed.
+int launch_send(struct transfer *t, word request) {
+  const int error = start_send(t, request);
+  struct status unused;
+  int done = error || !t->message.wire;
+  if (!done) mpi()->get_status(handle_at(request), &done, &unused);
+  if (done) close_buffer(&t->message);
+  else list_transfer(handle_at(request), SENDING, 0, t);
   return error;
+}
+
+static int send_parcel(struct transfer *t) {
+  struct message *m = &t->message;
+  word request = 0;
+  int error = m->ticket ? start_synchronous(t, (word)&request) : post_bytes(SEND + t->mode, (word)m->wire, m->length, rest_of(t, 0));
+  if (m->ticket && !error) error = wait_for((word)&request, shared.status.ignore);
+  close_buffer(m);
+  return error;
+}
+
+static int make_persistent(const struct hook *h, arguments a, struct transfer *t) {
+  const int kept = is_seen(t) && (obstacle_to(t) == NO_REASON ? open_buffer(&t->message, OPEN_TO_SEND) : shared.counting);
+  const int error = call_mpi(h, a, NULL);
+  if (error) close_buffer(&t->message);
+  else if (kept) list_transfer(handle_at(a[h->request]), SENDING, 1, t);
+  return error;
+}
+
+int send_message(const struct hook *h, arguments a) {
+  struct transfer t;
+  const int refusal = shared.engaged & 1u << SEND_CALL && !nested ? describe_transfer(&t, h, &h->send, a) : REFUSED;
+  if (refusal) return refusal == REFUSED ? call_mpi(h, a, NULL) : refusal;
+  if (h->form == PERSISTENT) return make_persistent(h, a, &t);
+  pack(&t);
+  if (t.message.wire) return h->form == BLOCKING ? send_parcel(&t) : launch_send(&t, a[h->request]);
+  close_buffer(&t.message);
+  return call_mpi(h, a, NULL);
 }

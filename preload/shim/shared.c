@@ -6,9 +6,10 @@
 struct shared shared;
 _Thread_local int nested;
 
-void *allocate(size_t bytes) {
-  void *memory = calloc(1, bytes);
+void *or_abort(void *memory) {
   if (memory) return memory;
-  fprintf(stderr, "skein: no memory for %zu bytes\n", bytes);
+  fprintf(stderr, "skein: there is no more memory\n");
   exit(1);
 }
+
+void *allocate(size_t bytes) { return or_abort(calloc(1, bytes)); }

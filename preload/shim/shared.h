@@ -19,5 +19,8 @@ extern _Thread_local int nested;
 
 #pragma GCC visibility pop
 
-// Zeroed memory. Without it we could only leave the other ranks waiting, so it ends the process.
+// Without memory we could only leave the other ranks waiting, so this ends the process if it is null.
+void *or_abort(void *memory);
+
+// Zeroed memory.
 void *allocate(size_t bytes);

@@ -11,18 +11,24 @@ int end_session(const struct hook *h, arguments a);
 
 // communicators.c
 int construct(const struct hook *h, arguments a);
+int destruct(const struct hook *h, arguments a);
 
-// sends.c
-int counted_send(const struct hook *h, arguments a);
+// sends.c, receives.c and exchanges.c
+int send_message(const struct hook *h, arguments a);
+int receive_message(const struct hook *h, arguments a);
+int exchange_messages(const struct hook *h, arguments a);
 
-// requests.c
-int start_one(const struct hook *h, arguments a);
-int start_all(const struct hook *h, arguments a);
-int free_request(const struct hook *h, arguments a);
+// probes.c
+int probe(const struct hook *h, arguments a);
+int receive_matched(const struct hook *h, arguments a);
+
+// starts.c
+int start_requests(const struct hook *h, arguments a);
+int cancel_request(const struct hook *h, arguments a);
 
 // completion.c
-int test_requests(const struct hook *h, arguments a);
-int wait_one(const struct hook *h, arguments a);
-int wait_all(const struct hook *h, arguments a);
-int wait_any(const struct hook *h, arguments a);
-int wait_some(const struct hook *h, arguments a);
+int complete_requests(const struct hook *h, arguments a);
+
+// orphans.c
+int free_request(const struct hook *h, arguments a);
+int barrier(const struct hook *h, arguments a);

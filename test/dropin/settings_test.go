@@ -109,7 +109,7 @@ func TestReportCountsEveryCall(t *testing.T) {
 			{"operator", sums.NotCompressed["operator"], 10, 10 * large},
 			{"intercommunicator", sums.NotCompressed["intercommunicator"], 12, 12 * large},
 			{"bcast", bcasts.Compressed.Amount, 2, 2 * large},
-			{"point-to-point", d.PointToPoint, 5, 2*4000 + 2*800 + 10},
+			{"point-to-point", d.PointToPoint.Amount, 5, 2*4000 + 2*800 + 10},
 		} {
 			if c.got.Calls != c.calls || c.got.Bytes != c.bytes {
 				t.Errorf("%s: %+v, want %d calls and %d bytes", c.what, c.got, c.calls, c.bytes)

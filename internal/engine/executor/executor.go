@@ -18,7 +18,8 @@ type Executor struct {
 	Bound codec.Bound
 	Level codec.Level
 
-	held *workspace // from the first encoding, since what it learns serves the next
+	held  *workspace // from the first encoding, since what it learns serves the next
+	begun int        // the width that it has learnt of
 }
 
 type workspace struct {
@@ -52,7 +53,7 @@ func (e *Executor) giveBack(w *workspace) {
 func (e *Executor) Release() {
 	if e.held != nil {
 		workspaces.Put(e.held)
-		e.held = nil
+		e.held, e.begun = nil, 0
 	}
 }
 
@@ -60,13 +61,19 @@ func (e *Executor) Release() {
 // were rounded. frames must have room for a thousandth and 16 bytes more than the
 // values. It appends nothing where a frame would be no shorter than they are.
 func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
-	width, dense := max(e.Width, 4), e.Level == codec.Dense // The bits of other types survive as words.
-	if len(values)%width != 0 {
+	width, dense := e.Width, e.Level == codec.Dense
+	if width == 0 { // The bits of other types survive as words.
+		width = wordWidth(values)
+	}
+	if len(values) == 0 || len(values)%width != 0 {
 		return frames, segment.Rounding{}
 	}
 	if e.held == nil {
 		e.held = e.borrow()
+	}
+	if width != e.begun {
 		e.held.coder.Begin(total/width, dense)
+		e.begun = width
 	}
 	start := len(frames) + headerBytes
 	body, rounding := e.held.coder.Append(frames[start:start], values, width, p)

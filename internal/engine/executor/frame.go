@@ -46,3 +46,12 @@ func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 	f.body = rest[:length]
 	return f, rest[length:], nil
 }
+
+// FirstFrame gives the first of some frames, and the bytes of its values, which are zero if there is none.
+func FirstFrame(frames []byte) (first []byte, bytes int) {
+	if len(frames) < headerBytes {
+		return nil, 0
+	}
+	h := binary.LittleEndian.Uint64(frames)
+	return frames[:min(headerBytes+int(h>>24&0xffffff), len(frames))], int(h & 0xffffff)
+}

@@ -20,11 +20,11 @@ type Effort struct {
 	Raw   bool // nothing
 	Level codec.Level
 
-	history *history // nil if there is nothing to learn
+	seen *seen // nil if there is nothing to learn
 }
 
 // Watched reports whether [Selector.Observe] wants to hear how the encoding went.
-func (e Effort) Watched() bool { return e.history != nil }
+func (e Effort) Watched() bool { return e.seen != nil }
 
 // dataKind is calls whose data is likely to be alike, on any communicator.
 type dataKind struct {
@@ -32,28 +32,33 @@ type dataKind struct {
 	width int
 }
 
-// history is what this rank has lately seen of a kind of data.
-type history struct {
+// seen is what this rank has lately seen of a kind of data.
+type seen struct {
 	ratio       float64 // at level Fast
 	fast, dense Codec
-	seen        bool
+	tried       bool
 	idle        float64 // the time of the calls since it was last encoded
+	skip        int     // messages that go as they are before the next is tried
+}
+
+func (s *Selector) fixedEffort(q *Request) Effort {
+	if q.Force == ForceDense || q.Force == Unforced && s.settings.Level == config.LevelDense {
+		return Effort{Level: codec.Dense}
+	}
+	return Effort{Level: codec.Fast}
 }
 
 // Effort picks the quickest for a call that is routed through Skein.
 func (s *Selector) Effort(q *Request, hosts *topology.Hosts, width int) Effort {
-	fixed := Effort{Level: codec.Fast}
-	if q.Force == ForceDense || q.Force == Unforced && s.settings.Level == config.LevelDense {
-		fixed.Level = codec.Dense
-	}
+	fixed := s.fixedEffort(q)
 	if q.Force != Unforced || s.settings.Mode == config.Always || q.Bytes == 0 {
 		return fixed
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, l := &s.machine, loadOf(q.Call, float64(q.Bytes), hosts, q.Direct)
-	best := Effort{Level: fixed.Level, history: s.historyOf(q, width)}
-	h := best.history
+	best := Effort{Level: fixed.Level, seen: s.seenOf(q, width)}
+	h := best.seen
 	least, dense := m.compressed(l, h.fast, h.ratio), m.compressed(l, h.dense, h.ratio*denseGain)
 	if best.Level == codec.Dense || s.settings.Level == config.LevelAuto && dense < least*(1-margin) {
 		best.Level, least = codec.Dense, dense
@@ -69,23 +74,23 @@ func (s *Selector) Effort(q *Request, hosts *topology.Hosts, width int) Effort {
 	return Effort{Raw: true}
 }
 
-func (s *Selector) historyOf(q *Request, width int) *history {
+func (s *Selector) seenOf(q *Request, width int) *seen {
 	kind := dataKind{q.class(), width}
-	h := s.histories[kind]
+	h := s.seen[kind]
 	if h == nil {
-		if s.histories == nil {
-			s.histories = map[dataKind]*history{}
+		if s.seen == nil {
+			s.seen = map[dataKind]*seen{}
 		}
 		c, ratio := s.machine.codec(q.lossy())
-		h = &history{ratio: ratio, fast: c, dense: Codec{c.Encode * denseEncode, c.Decode * denseDecode}}
-		s.histories[kind] = h
+		h = &seen{ratio: ratio, fast: c, dense: Codec{c.Encode * denseEncode, c.Decode * denseDecode}}
+		s.seen[kind] = h
 	}
 	return h
 }
 
 // Observe takes the bytes that a call encoded, the bytes that they became, and the seconds that it took.
 func (s *Selector) Observe(e Effort, values, frames int, seconds float64) {
-	h := e.history
+	h := e.seen
 	if h == nil || values == 0 {
 		return
 	}
@@ -95,10 +100,10 @@ func (s *Selector) Observe(e Effort, values, frames int, seconds float64) {
 	if e.Level == codec.Dense {
 		ratio, c = max(ratio/denseGain, 1), &h.dense
 	}
-	if h.seen { // Bytes average, and ratios do not.
+	if h.tried { // Bytes average, and ratios do not.
 		ratio = 1 / (recency/ratio + (1-recency)/h.ratio)
 	}
 	// A rank that lost the processor for a while must not give up on the codec.
 	change := min(1+recency*(seconds/float64(values)/c.Encode-1), 1+recency)
-	h.ratio, h.seen, h.idle, *c = ratio, true, 0, Codec{c.Encode * change, c.Decode * change}
+	h.ratio, h.tried, h.idle, *c = ratio, true, 0, Codec{c.Encode * change, c.Decode * change}
 }

@@ -69,12 +69,13 @@ func (r *Request) class() class {
 // Selector holds what a rank knows of its job. Once it has been told of the machine,
 // any number of goroutines may use it.
 type Selector struct {
-	settings   *config.Settings
-	machine    Machine
-	thresholds [config.NumCalls][2]int // exact and lossy
+	settings    *config.Settings
+	machine     Machine
+	ranksOnHost int
+	thresholds  [config.NumCalls][2]int // exact and lossy
 
-	mu        sync.Mutex
-	histories map[dataKind]*history
+	mu   sync.Mutex
+	seen map[dataKind]*seen
 }
 
 // New assumes a typical machine.
@@ -89,15 +90,17 @@ func (s *Selector) Machine() Machine { return s.machine }
 
 // SetMachine takes the same arguments on all ranks.
 func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
-	s.machine = m
-	least := max(s.settings.MinBytes, 1)
+	s.machine, s.ranksOnHost = m, ranksOnHost
 	for call := range config.NumCalls {
+		least := max(s.settings.MinBytesFor(call), 1)
 		for i, lossy := range [2]bool{false, true} {
 			threshold := &s.thresholds[call][i]
 			switch *threshold = least; {
 			case s.settings.Mode == config.Always:
 			case s.settings.Mode == config.Off || m.hopeless(ranksOnHost):
 				*threshold = math.MaxInt
+			case call == config.Send:
+				*threshold = s.messageThreshold(lossy, least)
 			case call.SizedByPair():
 				*threshold = m.pairThreshold(call, lossy, ranksOnHost, least)
 			}

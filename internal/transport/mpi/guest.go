@@ -44,6 +44,9 @@ func (g *Guest) World() transport.Comm { return stage(g.world) }
 // Raw is the handle of the private copy, whose errors are returned.
 func (g *Guest) Raw() uintptr { return g.world.handle }
 
+// LargestTag is MPI_TAG_UB.
+func (g *Guest) LargestTag() int { return g.numbers.largestTag }
+
 // Concurrent reports whether several threads may call MPI at once.
 func (g *Guest) Concurrent() bool { return g.world.Concurrent() }
 
@@ -53,6 +56,9 @@ type Group struct {
 	Hosts   *topology.Hosts
 	members []int // the world's rank for each
 }
+
+// InWorld is a member's rank in MPI_COMM_WORLD.
+func (g *Group) InWorld(rank int) int { return g.members[rank] }
 
 // Group does not communicate. It is nil, on all ranks, for a communicator that reaches
 // outside MPI_COMM_WORLD.

@@ -40,8 +40,9 @@ type Catalog struct {
 }
 
 // NewCatalog needs a private communicator whose errors are returned. A [Stage] sends
-// this rank messages on it, with tags from transport.MaxTag downwards.
-func NewCatalog(lib *libmpi.Library, quiet uintptr) *Catalog {
+// this rank messages on it, with tags from transport.MaxTag downwards. bytesAs is the width
+// of the floats that MPI_BYTE holds, or zero.
+func NewCatalog(lib *libmpi.Library, quiet uintptr, bytesAs int) *Catalog {
 	c := &Catalog{lib: lib, quiet: quiet, predefined: map[uintptr]Type{}, self: loopback{port: lib.NewPort(), comm: quiet}}
 	var anywhere byte
 	for h := abi.FirstDatatype; h < abi.Handles; h++ {
@@ -56,6 +57,9 @@ func NewCatalog(lib *libmpi.Library, quiet uintptr) *Catalog {
 		}
 		if n := floatsIn[h]; t.Size == 4*n || t.Size == 8*n {
 			t.Width, t.Summable = t.Size/n, true
+		}
+		if h == abi.Byte {
+			t.Width = bytesAs
 		}
 		c.predefined[handle] = t
 	}

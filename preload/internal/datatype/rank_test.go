@@ -39,7 +39,7 @@ func underEachMPI(t *testing.T, f func(t *testing.T, r *rank)) {
 	}
 	world := must(mpi.Init(os.Getenv("SKEIN_MPI_LIB")))
 	lib := must(libmpi.Resident())
-	f(t, &rank{NewCatalog(lib, lib.Handle(abi.CommWorld)), must(dl.Open(lib.Path, true))})
+	f(t, &rank{NewCatalog(lib, lib.Handle(abi.CommWorld), 0), must(dl.Open(lib.Path, true))})
 	ok(world.Finalize())
 }
 

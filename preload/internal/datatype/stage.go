@@ -19,6 +19,20 @@ type Stage struct{ copies []wholeCopy }
 // are an input, and write all of them if they are an output. The part lasts until
 // [Stage.Release], even if the program frees its datatype.
 func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, output bool) (Part, error) {
+	before := len(s.copies)
+	part, err := s.open(c, t, address, count, input, output)
+	if err == nil && input && len(s.copies) > before {
+		err = s.copies[before].transfer(pack)
+	}
+	return part, err
+}
+
+// OpenForLater is Open of an input that [Stage.Load] will read, and that may be an output too.
+func (s *Stage) OpenForLater(c *Catalog, t *Type, address uintptr, count int, output bool) (Part, error) {
+	return s.open(c, t, address, count, true, output)
+}
+
+func (s *Stage) open(c *Catalog, t *Type, address uintptr, count int, input, output bool) (Part, error) {
 	length := count * t.Size
 	switch {
 	case length == 0:
@@ -42,10 +56,7 @@ func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, out
 	}
 	w.input, w.output = input, output
 	s.copies = append(s.copies, w)
-	if input {
-		err = w.transfer(pack)
-	}
-	return Part{Bytes: w.bytes, Length: length}, err
+	return Part{Bytes: w.bytes, Length: length}, nil
 }
 
 func solidPart(address uintptr, length int) Part {

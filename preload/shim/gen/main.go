@@ -31,7 +31,7 @@ func main() {
 func source() string {
 	var c strings.Builder
 	c.WriteString(preamble)
-	for _, h := range slices.Concat(lifecycleHooks(), collectiveHooks(), sendHooks(), constructorHooks(), requestHooks()) {
+	for _, h := range slices.Concat(lifecycleHooks(), collectiveHooks(), messageHooks(), constructorHooks(), requestHooks()) {
 		h.write(&c)
 	}
 	return c.String()

@@ -29,7 +29,10 @@ var roles = map[string][]string{
 	"recv": {"recv.buffer"}, "recv_count": {"recv.count"}, "recv_type": {"recv.type"},
 	"send_counts": {"send.counts"}, "send_offsets": {"send.offsets"},
 	"recv_counts": {"recv.counts"}, "recv_offsets": {"recv.offsets"},
-	"op": {"op"}, "root": {"root"}, "dest": {"peer"}, "comm": {"comm"}, "request": {"request"}, "made": {"made"},
+	"op": {"op"}, "root": {"root"}, "comm": {"comm"}, "request": {"request"}, "made": {"made"},
+	"dest": {"send.peer"}, "send_tag": {"send.tag"}, "source": {"recv.peer"}, "recv_tag": {"recv.tag"}, "message": {"message"},
+	"status": {"status"}, "statuses": {"status"}, "requests": {"request"}, "length": {"many"},
+	"done": {"done"}, "which": {"index"}, "completed": {"completed"}, "indices": {"indices"},
 }
 
 // collectives has, in small, a test of quick.h, where CALL and WIDE depend on the form.
@@ -87,19 +90,6 @@ func collectiveHooks() (hooks []hook) {
 	return hooks
 }
 
-func sendHooks() (hooks []hook) {
-	add := func(name, parameters string) {
-		hooks = append(hooks, bothWidths(hook{name: "MPI_" + name, parameters: parameters, quick: "!shared.counting", slow: "counted_send"})...)
-	}
-	for _, name := range []string{"Send", "Ssend", "Bsend", "Rsend"} {
-		add(name, "send send_count send_type dest tag comm")
-		add("I"+strings.ToLower(name), "send send_count send_type dest tag comm request")
-	}
-	add("Sendrecv", "send send_count send_type dest send_tag recv recv_count recv_type source recv_tag comm status")
-	add("Sendrecv_replace", "buffer count type dest send_tag source recv_tag comm status")
-	return hooks
-}
-
 func constructorHooks() (hooks []hook) {
 	add := func(name, parameters string, fields ...string) {
 		hooks = append(hooks, hook{name: "MPI_" + name, parameters: parameters, quick: "!shared.may_pay", slow: "construct", fields: fields})
@@ -116,28 +106,10 @@ func constructorHooks() (hooks []hook) {
 	add("Dist_graph_create", "comm nodes sources degrees destinations weights info reorder made")
 	add("Dist_graph_create_adjacent", "comm in_degree sources in_weights out_degree destinations out_weights info reorder made")
 	add("Intercomm_merge", "comm high made")
-	return hooks
-}
-
-func requestHooks() []hook {
-	const unlisted, idle = "!requests_are_listed()", "!requests_are_pending()"
-	return []hook{
-		{name: "MPI_Start", parameters: "request", quick: unlisted, slow: "start_one"},
-		{name: "MPI_Startall", parameters: "length requests", quick: unlisted, slow: "start_all"},
-		{name: "MPI_Request_free", parameters: "request", quick: unlisted, slow: "free_request"},
-		{name: "MPI_Wait", parameters: "request status", quick: idle, slow: "wait_one"},
-		{name: "MPI_Waitall", parameters: "length requests statuses", quick: idle, slow: "wait_all"},
-		{name: "MPI_Waitany", parameters: "length requests index status", quick: idle, slow: "wait_any"},
-		{name: "MPI_Waitsome", parameters: "length requests completed indices statuses", quick: idle, slow: "wait_some"},
-		{name: "MPI_Test", parameters: "request done status", quick: idle, slow: "test_requests"},
-		{name: "MPI_Testall", parameters: "length requests done statuses", quick: idle, slow: "test_requests"},
-		{name: "MPI_Testany", parameters: "length requests index done status", quick: idle, slow: "test_requests"},
-		{name: "MPI_Testsome", parameters: "length requests completed indices statuses", quick: idle, slow: "test_requests"},
-		{name: "MPI_Request_get_status", parameters: "handle done status", quick: idle, slow: "test_requests"},
-		{name: "MPI_Request_get_status_all", parameters: "length requests done statuses", quick: idle, slow: "test_requests"},
-		{name: "MPI_Request_get_status_any", parameters: "length requests index done status", quick: idle, slow: "test_requests"},
-		{name: "MPI_Request_get_status_some", parameters: "length requests completed indices statuses", quick: idle, slow: "test_requests"},
+	for _, name := range []string{"MPI_Comm_free", "MPI_Comm_disconnect"} {
+		hooks = append(hooks, hook{name: name, parameters: "freed", quick: "!shared.engaged", slow: "destruct"})
 	}
+	return hooks
 }
 
 func lifecycleHooks() []hook {

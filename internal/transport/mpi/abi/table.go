@@ -6,6 +6,8 @@ const (
 	CommWorld
 	CommSelf
 	InfoNull
+	RequestNull
+	MessageNull
 	ErrorsReturn
 	Sum
 	Prod
@@ -56,6 +58,8 @@ var handles = [Handles]struct {
 	CommWorld:            {"COMM_WORLD", "mpi_comm_world", 0x44000000, 0x101},
 	CommSelf:             {"COMM_SELF", "mpi_comm_self", 0x44000001, 0x102},
 	InfoNull:             {"INFO_NULL", "mpi_info_null", 0x1c000000, 0x130},
+	RequestNull:          {"REQUEST_NULL", "request_null", 0x2c000000, 0x180},
+	MessageNull:          {"MESSAGE_NULL", "message_null", 0x2c000000, 0x128},
 	ErrorsReturn:         {"ERRORS_RETURN", "mpi_errors_return", 0x54000001, 0x143},
 	Sum:                  {"SUM", "mpi_op_sum", 0x58000003, 0x21},
 	Prod:                 {"PROD", "mpi_op_prod", 0x58000004, 0x24},
@@ -94,7 +98,7 @@ var handles = [Handles]struct {
 	Complex16:            {"COMPLEX16", "mpi_complex16", 0x4c00102a, 0x2e3},
 }
 
-// The constants. A status is an array of C ints, which StatusSource and StatusTag index.
+// The constants. A status is an array of C ints, which StatusSource, StatusTag and StatusError index.
 const (
 	AnySource Constant = iota
 	AnyTag
@@ -104,6 +108,8 @@ const (
 	ThreadMultiple
 	TagUB
 	ErrTruncate
+	ErrInStatus
+	ErrPending
 	CombinerNamed
 	CombinerDup
 	CombinerContiguous
@@ -119,6 +125,9 @@ const (
 	OrderC
 	StatusSource
 	StatusTag
+	StatusError
+	StatusInts
+	StatusIgnore
 	Constants // their number
 )
 
@@ -134,6 +143,8 @@ var constants = [Constants]struct {
 	ThreadMultiple:        {"MPI_THREAD_MULTIPLE", [3]int{3, 3, 4096}},
 	TagUB:                 {"MPI_TAG_UB", [3]int{0, 0x64400001, 501}},
 	ErrTruncate:           {"MPI_ERR_TRUNCATE", [3]int{15, 14, 15}},
+	ErrInStatus:           {"MPI_ERR_IN_STATUS", [3]int{18, 17, 19}},
+	ErrPending:            {"MPI_ERR_PENDING", [3]int{19, 18, 18}},
 	CombinerNamed:         {"MPI_COMBINER_NAMED", [3]int{0, 1, 101}},
 	CombinerDup:           {"MPI_COMBINER_DUP", [3]int{1, 2, 102}},
 	CombinerContiguous:    {"MPI_COMBINER_CONTIGUOUS", [3]int{2, 3, 103}},
@@ -149,4 +160,7 @@ var constants = [Constants]struct {
 	OrderC:                {"MPI_ORDER_C", [3]int{0, 56, 12}},
 	StatusSource:          {"offsetof(MPI_Status, MPI_SOURCE) / sizeof(int)", [3]int{0, 2, 0}},
 	StatusTag:             {"offsetof(MPI_Status, MPI_TAG) / sizeof(int)", [3]int{1, 3, 1}},
+	StatusError:           {"offsetof(MPI_Status, MPI_ERROR) / sizeof(int)", [3]int{2, 4, 2}},
+	StatusInts:            {"sizeof(MPI_Status) / sizeof(int)", [3]int{6, 5, 8}},
+	StatusIgnore:          {"MPI_STATUS_IGNORE", [3]int{0, 1, 0}},
 }

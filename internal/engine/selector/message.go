@@ -1,0 +1,79 @@
+package selector
+
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+)
+
+const (
+	// Making a parcel and opening it cost this, beside the codec's time for each byte.
+	parcelCost = 4e-6
+	// The most that a message is hoped to shrink by.
+	hopedExact, hopedLossy = 2.5, bestRatio
+)
+
+// messageTimes is the model of a point-to-point message. Its sender decides alone and cannot
+// time the route, so the model is careful: nothing overlaps, and of a host's ranks only the
+// square root are taken to send at once.
+func (s *Selector) messageTimes(bytes float64, c Codec, ratio float64) (plain, parcel float64) {
+	plain = bytes * s.machine.Link * math.Sqrt(float64(s.ranksOnHost))
+	return plain, plain/ratio + bytes*(c.Encode+c.Decode) + parcelCost
+}
+
+// messageThreshold is math.MaxInt or not on all ranks alike, whatever least is.
+func (s *Selector) messageThreshold(lossy bool, least int) int {
+	c, ratio := s.machine.Exact, hopedExact
+	if lossy {
+		c, ratio = s.machine.Lossy, hopedLossy
+	}
+	gains := func(bytes int) bool {
+		plain, parcel := s.messageTimes(float64(bytes), c, ratio)
+		return parcel < plain*(1-modelMargin)
+	}
+	if !gains(longCall) {
+		return math.MaxInt
+	}
+	for !gains(least) {
+		least += least/8 + 1
+	}
+	return least
+}
+
+// MessageEffort is [Selector.Effort] for a point-to-point message.
+func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
+	q := Request{Call: config.Send, Bytes: bytes, Bound: bound}
+	best := s.fixedEffort(&q)
+	if s.settings.Mode == config.Always {
+		return best
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if best.seen = s.seenOf(&q, width); best.seen.skip > 0 {
+		best.seen.skip--
+		return Effort{Raw: true}
+	}
+	_, fast := s.messageTimes(float64(bytes), best.seen.fast, best.seen.ratio)
+	_, dense := s.messageTimes(float64(bytes), best.seen.dense, best.seen.ratio*denseGain)
+	if s.settings.Level == config.LevelAuto && dense < fast*(1-margin) {
+		best.Level = codec.Dense
+	}
+	return best
+}
+
+// ObserveMessage is [Selector.Observe] for a message. Where such messages do not pay, so many go
+// as they are that trying again costs little. If the caller counts those itself, it gets their number.
+func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64, leased bool) (lease int) {
+	if s.Observe(e, values, frames, seconds); e.seen == nil || values == 0 {
+		return 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	plain, parcel := s.messageTimes(float64(values), e.seen.fast, e.seen.ratio)
+	if lease = int(min(max(parcel-plain, 0)/plain/trialBudget, lastGap)); leased {
+		return lease
+	}
+	e.seen.skip = lease
+	return 0
+}
