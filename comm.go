@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
@@ -22,7 +23,8 @@ type Comm struct {
 	rank, size int
 	closed     atomic.Bool
 
-	user       transport.Comm    // the caller's own messages
+	post       *post.Comm
+	user       transport.Comm    // the caller's own messages: post, or what it wraps if it is not active
 	sleeper    transport.Sleeper // nil where waiting is polling
 	operations operations
 
@@ -76,7 +78,7 @@ func (c *Comm) usable() error {
 	return nil
 }
 
-// newComm is collective on user, which it takes over.
+// newComm is collective on user, which it takes over. Messages need [Comm.attach] too.
 func newComm(j *job, user transport.Comm) (*Comm, error) {
 	private, err := user.Split(0, user.Rank())
 	if err != nil {
@@ -97,6 +99,15 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	c.compares = c.meeter != nil || j.settings.Check
 	c.background.init()
 	return c, nil
+}
+
+func (c *Comm) attach(p *post.Comm) {
+	if c.post = p; p.Active() {
+		c.user = p
+		if c.sleeper != nil {
+			c.sleeper = p
+		}
+	}
 }
 
 // Rank is this rank's number, from 0.
@@ -151,9 +162,17 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 	k := c.newCall(kind)
 	err = k.run(func() error {
 		user, err := c.private.Split(color, key)
-		if err == nil && color >= 0 {
-			part, err = newComm(c.job, user)
+		if err != nil || color < 0 {
+			return err
 		}
+		if part, err = newComm(c.job, user); err != nil {
+			return err
+		}
+		p := c.post.Copy(user)
+		if kind == splitCall {
+			p, err = c.post.Part(user, part.plain)
+		}
+		part.attach(p)
 		return err
 	})
 	return part, err

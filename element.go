@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -77,6 +78,11 @@ func newElement(t reflect.Type) *element {
 	copy(memory.Bytes(e.id[:2]), e.name)
 	e.id[2] = uint64(e.size)<<32 | uint64(crc32.ChecksumIEEE([]byte(e.name)))
 	return e
+}
+
+// floats describes a message of such values that is sent with opts.
+func (e *element) floats(opts []CallOption) post.Floats {
+	return post.Floats{Width: e.width, Bound: merge(opts).bound}
 }
 
 // count is the number of values in a message.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
@@ -19,18 +19,18 @@ type Transfer[T any] struct {
 // know, such as those between the neighbours in a mesh, one batch at a time.
 //
 // On one host a transfer is one message, straight between the buffers. Between
-// hosts, floating-point data is compressed where that pays, exactly or [Within] a
-// bound; the sender judges that from the link and from recent data. Both ends of a
-// transfer must therefore be Exchanges, of the same type. Transfers with the same
-// ranks and tag match in order. They share the communicator's tags with [Send] and [Recv].
+// hosts, floating-point data is cut into a few messages, which are compressed as by
+// [Send]. Both ends of a transfer must therefore be Exchanges, of the same type.
+// Transfers with the same ranks and tag match in order. They share the communicator's
+// tags with [Send] and [Recv].
 //
 // The range of a relative bound is that of all the sends of a batch, so give
 // quantities of different scales an Exchange each.
 type Exchange[T any] struct {
 	comm  *Comm
-	batch *engine.Exchange
-	recvs []engine.Transfer
-	sends []engine.Transfer
+	batch *post.Exchange
+	recvs []post.Transfer
+	sends []post.Transfer
 	busy  bool
 }
 
@@ -40,7 +40,7 @@ func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
 	if err := c.checkSend(e, NoRank, 0, opts); err != nil {
 		return nil, failed("NewExchange", err)
 	}
-	return &Exchange[T]{comm: c, batch: c.job.engine.NewExchange(c.user, BoundOf(opts...), e.width)}, nil
+	return &Exchange[T]{comm: c, batch: c.post.NewExchange(e.floats(opts), c.job.settings.Check)}, nil
 }
 
 // Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].
@@ -63,14 +63,14 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 	return failed("Start", x.batch.Start(x.recvs, x.sends))
 }
 
-func (x *Exchange[T]) convert(list []engine.Transfer, name string, transfers []Transfer[T]) ([]engine.Transfer, error) {
+func (x *Exchange[T]) convert(list []post.Transfer, name string, transfers []Transfer[T]) ([]post.Transfer, error) {
 	list = list[:0]
 	for i, t := range transfers {
 		if err := x.comm.checkSend(noElement, t.Rank, t.Tag, nil); err != nil {
 			return list, fmt.Errorf("%s[%d]: %w", name, i, err)
 		}
 		if t.Rank != NoRank {
-			list = append(list, engine.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
+			list = append(list, post.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
 		}
 	}
 	return list, nil
@@ -85,9 +85,6 @@ func (x *Exchange[T]) convert(list []engine.Transfer, name string, transfers []T
 func (x *Exchange[T]) Finish() error {
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))
-	}
-	if x.comm.job.guest {
-		defer mpi.StandardFloats().Restore()
 	}
 	if err := x.batch.Finish(); err != nil {
 		return failed("Finish", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -26,6 +27,7 @@ type job struct {
 	settings  config.Settings
 	counters  *report.Counters // nil unless a report is wanted
 	engine    *engine.Job
+	office    post.Office
 	guest     bool              // of a C or Fortran program, whose floating-point mode may not be Go's
 	measuring transport.Traffic // what it took to measure the links, which is not the program's
 
@@ -51,13 +53,14 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, po
 		j.counters = new(report.Counters)
 	}
 	j.engine = engine.NewJob(&j.settings, j.counters, pool)
-	if err := j.measure(t); err != nil {
+	if err := j.measure(t, pool); err != nil {
 		return err
 	}
 	c, err := newComm(j, t)
 	if err != nil {
 		return err
 	}
+	c.attach(j.office.World(t))
 	if err := main(c); err != nil {
 		return err
 	}
@@ -75,9 +78,12 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, po
 }
 
 // measure is collective, and comes before the program's first message.
-func (j *job) measure(t transport.Comm) error {
+func (j *job) measure(t transport.Comm, pool *channel.Pool) error {
 	before := t.Traffic()
 	err := j.engine.Measure(t)
+	if j.office = (post.Office{Job: j.engine, Pool: pool, Mode: j.settings.Mode, Guest: j.guest}); err == nil {
+		err = j.office.Open(t)
+	}
 	after := t.Traffic()
 	j.measuring = transport.Traffic{Messages: after.Messages - before.Messages, Bytes: after.Bytes - before.Bytes}
 	return err

@@ -73,15 +73,26 @@ func (e *element) received(call string, s transport.Status, err error) (Status, 
 // each other use [Sendrecv] or [Isend]. T is any type without pointers.
 //
 // Messages between two ranks that match the same receive arrive in the order
-// sent. They are exact, and of any length; [Exchange] compresses transfers.
+// sent, and are of any length. Floating-point and complex values are compressed
+// as the [Mode] says: exactly, or [Within] a bound, whose range is the message's own.
+// The receiver need not know.
 func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
-	if err := c.checkSend(elementOf[T](), to, tag, opts); err != nil || to == NoRank {
+	e := elementOf[T]()
+	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
 		return failed("Send", err)
 	}
-	return failed("Send", c.user.Send(memory.Bytes(buf), to, tag))
+	return failed("Send", c.send(memory.Bytes(buf), to, tag, e, opts))
+}
+
+func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) error {
+	if c.post.Active() && c.post.Packs(len(buf), to, e.floats(opts)) {
+		return wait(c.post.IsendFloats(buf, to, tag, e.floats(opts)))
+	}
+	return c.user.Send(buf, to, tag)
 }
 
 // Ssend is [Send], but returns only when the receiver has matched the message.
+// It never compresses.
 func Ssend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 	if err := c.checkSend(elementOf[T](), to, tag, opts); err != nil || to == NoRank {
 		return failed("Ssend", err)
@@ -101,7 +112,7 @@ func Recv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Status, e
 }
 
 // Sendrecv receives into dst and sends src at the same time, so that neither
-// waits for the other. The two must not overlap.
+// waits for the other. The two must not overlap. A bound applies to src.
 func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag int, opts ...CallOption) (Status, error) {
 	const call = "Sendrecv"
 	e, in, out := elementOf[T](), memory.Bytes(dst), memory.Bytes(src)
@@ -114,19 +125,22 @@ func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag i
 	case err != nil || (from == NoRank && to == NoRank):
 		return fromNoRank, failed(call, err)
 	case from == NoRank:
-		return fromNoRank, failed(call, c.user.Send(out, to, sendTag))
+		return fromNoRank, failed(call, c.send(out, to, sendTag, e, opts))
 	case to == NoRank:
 		s, err = c.user.Recv(in, from, recvTag)
 	case memory.Overlap(in, out):
 		err = errOverlap
 	default:
-		s, err = c.user.Sendrecv(out, to, sendTag, in, from, recvTag)
+		s, err = c.post.SendrecvFloats(out, to, sendTag, in, from, recvTag, e.floats(opts))
 	}
 	return e.received(call, s, err)
 }
 
 // Probe waits for a message and describes it as values of T, without receiving
 // it. Another goroutine may receive it first; [RecvAppend] has no such race.
+//
+// Between ranks whose messages may be compressed, a probe may have to fetch one of an
+// odd number of bytes. That counts as the match that an [Ssend] waits for.
 func Probe[T any](c *Comm, from, tag int) (Status, error) {
 	s, _, err := c.probe("Probe", elementOf[T](), from, tag, true)
 	return s, err

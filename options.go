@@ -90,10 +90,10 @@ type CallOption struct {
 // whatever the environment says.
 //
 // It is a permission, which Allreduce, Iallreduce, Reduce and ReduceScatter use
-// for [Sum], and Bcast, Gather, Scatter, Allgather, Alltoall, their v forms and
-// [Exchange] for any data of those types. Other calls stay exact. Where all
-// ranks get the same result they get the same bits, so a lossy Bcast rounds the
-// root's buffer too.
+// for [Sum], and Bcast, Gather, Scatter, Allgather, Alltoall, their v forms,
+// Send, Isend, Sendrecv and [Exchange] for any data of those types. Other calls
+// stay exact. Where all ranks get the same result they get the same bits, so a
+// lossy Bcast rounds the root's buffer too.
 func Within(b codec.Bound) CallOption { return CallOption{bound: b, bounded: true} }
 
 // Whole makes a call with a combine function pass it whole slices, never

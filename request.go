@@ -83,12 +83,13 @@ func (c *Comm) track(name string, receives *element, transfer transport.Request,
 	return op.request(), nil
 }
 
-// Isend starts a [Send].
+// Isend starts a [Send]. Any compression is done before it returns.
 func Isend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) (Request, error) {
-	if err := c.checkSend(elementOf[T](), to, tag, opts); err != nil || to == NoRank {
+	e := elementOf[T]()
+	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
 		return Request{}, failed("Isend", err)
 	}
-	transfer, err := c.user.Isend(memory.Bytes(buf), to, tag)
+	transfer, err := c.post.IsendFloats(memory.Bytes(buf), to, tag, e.floats(opts))
 	return c.track("Isend", nil, transfer, err)
 }
 

@@ -79,7 +79,7 @@ func compareSettings(t transport.Comm, s *config.Settings) error {
 // expect [Iallreduce] to finish before it returns. ctx is only what [Comm.Context] returns.
 //
 // The program's floating-point traps and rounding mode are set aside during WrapC, the
-// Comm's collectives and its Exchanges, and are in force again when each returns.
+// Comm's collectives and the compression of its messages, and are in force again when each returns.
 func WrapC(ctx context.Context, handle uintptr, opts ...Option) (*Comm, error) {
 	c, err := wrap(ctx, opts, func() (transport.Comm, error) { return mpi.WrapC(handle) })
 	return c, failed("WrapC", err)
@@ -112,10 +112,10 @@ func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error
 		return nil, errors.Join(err, c.Close())
 	}
 	j.engine.Inherit(lastWrapped.Load())
-	if err := j.measure(c.private); err != nil {
+	if err := j.measure(c.private, mpiPool); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	if !c.oneHost {
+	if c.attach(j.office.World(t)); !c.oneHost {
 		lastWrapped.Store(j.engine)
 	}
 	return c, nil

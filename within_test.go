@@ -133,7 +133,7 @@ var withinSuite = suite{{"sums", boundedSums}, {"moves", boundedMoves}, {"exact 
 
 func TestWithin(t *testing.T) {
 	t.Setenv("SKEIN_BOUND", "abs:1")
-	ranktest.Everywhere(t, []int{2, 3}, withinSuite.cases(), skein.WithMode(skein.Always))
+	ranktest.Everywhere(t, []int{2, 3}, slices.Concat(withinSuite, parcelSuite, messageSuite).cases(), skein.WithMode(skein.Always))
 }
 
 func TestExactSumsRepeatWhileAutoLearns(t *testing.T) {

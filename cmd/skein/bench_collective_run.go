@@ -17,7 +17,7 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 
-// collectiveBench is one run of "skein bench" on a collective. Only rank 0 writes.
+// collectiveBench is one run of "skein bench" on a collective or a send. Only rank 0 writes.
 type collectiveBench struct {
 	*collectiveFlags
 	out, status io.Writer
@@ -74,7 +74,7 @@ func (b *collectiveBench) runOnMPI() error {
 
 func (b *collectiveBench) measureJob(t transport.Comm) error {
 	if t.Size() < 2 {
-		return errors.New("the job has 1 rank, and a collective needs 2 or more to send anything")
+		return errors.New("the job has 1 rank, and a benchmark needs 2 or more to send anything")
 	}
 	if err := b.prepare(t.Size()); err != nil {
 		return err

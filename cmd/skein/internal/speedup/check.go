@@ -16,7 +16,7 @@ func (j *job[T]) allowed(b codec.Bound) float64 {
 		return b.Value()
 	}
 	sources := j.t.Size()
-	if j.call == config.Bcast || j.call == config.Scatter {
+	if j.call == config.Bcast || j.call == config.Scatter || j.call == config.Send {
 		sources = 1
 	}
 	var r kernel.Range[T]

@@ -7,20 +7,21 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
-// Calls is the collectives that can be measured. Their v forms share their code.
+// Calls is those that can be measured. The v forms of collectives share their code.
 var Calls = []config.Call{
 	config.Allreduce, config.Reduce, config.ReduceScatter, config.Bcast,
-	config.Allgather, config.Alltoall, config.Gather, config.Scatter,
+	config.Allgather, config.Alltoall, config.Gather, config.Scatter, config.Send,
 }
 
 const root = 0
 
-// A job is one rank's buffers for one collective of one size.
+// A job is one rank's buffers for one call of one size.
 type job[T codec.Float] struct {
 	*rank
 	call  config.Call
@@ -36,6 +37,7 @@ type rank struct {
 	t      transport.Comm
 	plain  *plain.Comm
 	engine *engine.Comm
+	posts  map[codec.Level]*post.Comm // for a Send
 }
 
 func newJob[T codec.Float](r *rank, call config.Call, field []T, bytes int) *job[T] {
@@ -46,7 +48,7 @@ func newJob[T codec.Float](r *rank, call config.Call, field []T, bytes int) *job
 		j.in[i] = j.input(me, i)
 	}
 	switch {
-	case me != root && (call == config.Reduce || call == config.Gather):
+	case me != root && (call == config.Reduce || call == config.Gather), me != r.receiver() && call == config.Send:
 	case call == config.Allgather || call == config.Gather:
 		j.out = make([]T, j.count*ranks)
 	case call == config.ReduceScatter || call == config.Scatter:
@@ -91,6 +93,9 @@ func (j *job[T]) buffers(buf []T, each bool) (list []engine.Buffer) {
 }
 
 func (j *job[T]) runCompressed(b codec.Bound, l codec.Level) (err error) {
+	if j.call == config.Send {
+		return j.send(j.posts[l], post.Floats{Width: memory.SizeOf[T](), Bound: b})
+	}
 	r := engine.Request{Call: j.call, Bytes: j.count * memory.SizeOf[T](), Bound: b, Force: engine.ForceFast}
 	if l == codec.Dense {
 		r.Force = engine.ForceDense
@@ -127,6 +132,8 @@ func (j *job[T]) runPlain() error {
 		return p.Allgather(dst, src, func(rank int) int { return rank * len(src) })
 	case config.Alltoall:
 		return p.Alltoall(j.parts(dst), j.parts(src))
+	case config.Send:
+		return j.sendPlain()
 	case config.Gather:
 		return p.Gather(j.parts(dst), src, root)
 	default:

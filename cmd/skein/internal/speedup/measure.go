@@ -1,4 +1,4 @@
-// Package speedup times a collective plain and compressed, checks the results,
+// Package speedup times a call plain and compressed, checks the results,
 // and presents them.
 package speedup
 
@@ -55,8 +55,13 @@ func (c Case) Right() bool {
 // Run is collective. It gives each case to done, on all ranks, when it is measured.
 func (s Sweep) Run(t transport.Comm, done func(Case)) error {
 	_, goroutines := t.(transport.Sleeper)
-	settings := config.Default()
-	r := &rank{t, plain.New(t), engine.NewJob(&settings, nil, channel.NewPool(!goroutines)).Over(t)}
+	settings, pool := config.Default(), channel.NewPool(!goroutines)
+	r := &rank{t: t, plain: plain.New(t), engine: engine.NewJob(&settings, nil, pool).Over(t)}
+	if s.Call == config.Send {
+		if err := r.openPosts(pool); err != nil {
+			return err
+		}
+	}
 	if s.Field.Float32 != nil {
 		return sweep(s, r, s.Field.Float32, done)
 	}

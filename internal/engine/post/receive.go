@@ -1,0 +1,112 @@
+package post
+
+import (
+	"runtime"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// Recv implements [transport.Comm].
+func (c *Comm) Recv(buf []byte, from, tag int) (transport.Status, error) {
+	if !c.reaches(from) {
+		return c.Comm.Recv(buf, from, tag)
+	}
+	p := pattern{from, tag}
+	if l := c.takeOrEnter(p); l != nil {
+		return l.receive(buf)
+	}
+	s, err := c.Comm.Recv(buf, from, tag)
+	c.leave(p)
+	return c.arrived(buf, s, err)
+}
+
+// Irecv implements [transport.Comm].
+func (c *Comm) Irecv(buf []byte, from, tag int) (transport.Request, error) {
+	return c.irecv(transport.Comm.Irecv, buf, from, tag)
+}
+
+// IrecvGuarded implements [transport.Guarded].
+func (c *Comm) IrecvGuarded(buf []byte, from, tag int) (transport.Request, error) {
+	return c.irecv(transport.IrecvGuarded, buf, from, tag)
+}
+
+type starter func(t transport.Comm, buf []byte, from, tag int) (transport.Request, error)
+
+func (c *Comm) irecv(start starter, buf []byte, from, tag int) (transport.Request, error) {
+	if !c.reaches(from) {
+		return start(c.Comm, buf, from, tag)
+	}
+	c.mu.Lock()
+	if l := c.take(pattern{from, tag}); l != nil {
+		c.mu.Unlock()
+		// It cannot be left to Wait, since the sender may be blocked until it is received.
+		s, err := l.receive(buf)
+		return newRequest(request{status: s, err: err}), nil
+	}
+	inner, err := start(c.Comm, buf, from, tag)
+	c.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return newRequest(request{inner: inner, comm: c, buf: buf}), nil
+}
+
+// Claim implements [transport.Comm].
+func (c *Comm) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
+	if !c.reaches(from) {
+		return c.Comm.Claim(from, tag, wait)
+	}
+	p := pattern{from, tag}
+	l := c.takeOrEnter(p)
+	if l == nil {
+		m, s, err := c.Comm.Claim(from, tag, wait)
+		if c.leave(p); m == nil || !c.mayBeParcel(s) {
+			return m, s, err
+		}
+		l = c.newLetter(m, s)
+	}
+	s, err := l.describe()
+	if err != nil {
+		return nil, s, err
+	}
+	return l, s, nil
+}
+
+// Probe implements [transport.Comm]. It has to receive a message that is as long as a
+// parcel can be, which ends the send even if that is synchronous.
+func (c *Comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
+	if !c.reaches(from) {
+		return c.Comm.Probe(from, tag, wait)
+	}
+	for p := (pattern{from, tag}); ; {
+		if s, found, err := c.describeOrEnter(p); found || err != nil {
+			return s, found && err == nil, err
+		}
+		s, found, err := c.Comm.Probe(from, tag, wait)
+		if c.leave(p); !found || err != nil || !c.mayBeParcel(s) {
+			return s, found, err
+		}
+		if held, err := c.holdNext(s.Source); err != nil {
+			return s, false, err
+		} else if !held {
+			runtime.Gosched()
+		}
+	}
+}
+
+// Sleep implements [transport.Sleeper], where the transport does.
+func (c *Comm) Sleep(from, tag int, r transport.Request) error {
+	if q, ours := r.(*request); ours {
+		r = q.inner
+	}
+	sleeper, sleeps := c.Comm.(transport.Sleeper)
+	if !sleeps || r == nil {
+		return nil
+	}
+	p := pattern{from, tag}
+	if _, found, err := c.describeOrEnter(p); found || err != nil {
+		return err
+	}
+	defer c.leave(p)
+	return sleeper.Sleep(from, tag, r)
+}
