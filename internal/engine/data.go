@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/skein-hpc/skein/internal/memory"
+import (
+	"github.com/skein-hpc/skein/internal/engine/plan"
+	"github.com/skein-hpc/skein/internal/memory"
+)
 
 // Data is one rank's buffers for a call. A task keeps the buffers until it is closed,
 // but not the lists.
@@ -12,6 +15,8 @@ type Data struct {
 	// In and Out are the parts that the call's [plan.Pattern] has. A Bcast needs Out
 	// alone. The root's own part of a Gather or a Scatter in place may be empty on one side.
 	In, Out []Buffer
+	// Links gives the parts their peers in a call among neighbors. The task keeps it.
+	Links []plan.Link
 	// InPlace says that the input lies in the output, or in a ReduceScatter that the
 	// output lies at the start of the input. Otherwise buffers that are the same memory
 	// work too, and others must not overlap.

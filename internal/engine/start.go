@@ -18,13 +18,14 @@ var patterns = [config.NumCalls]plan.Pattern{
 	config.Allgather: plan.Allgather, config.Allgatherv: plan.Allgather,
 	config.Alltoall: plan.Alltoall, config.Alltoallv: plan.Alltoall, config.Alltoallw: plan.Alltoall,
 	config.Gather: plan.Gather, config.Gatherv: plan.Gather, config.Scatter: plan.Scatter, config.Scatterv: plan.Scatter,
+	config.Neighbor: plan.Neighbors,
 }
 
 // Start begins a call that was routed here, and posts what it can. It is collective,
 // but never waits. If all ranks share a host, each counts as a host of its own.
 func (c *Comm) Start(r Request, d *Data) *Task {
 	t := c.newTask(r, d)
-	spec := plan.Spec{Pattern: patterns[r.Call.Blocking()], Root: d.Root, MinPieces: r.MinPieces, Direct: r.Direct}
+	spec := plan.Spec{Pattern: patterns[r.Call.Blocking()], Root: d.Root, Links: d.Links, MinPieces: r.MinPieces, Direct: r.Direct}
 	if r.Call.SizedByPair() {
 		spec.MinBytes = c.job.Threshold(r.Call, r.Bound)
 	}

@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"math"
 	"runtime/cgo"
 	"sync/atomic"
 	"unsafe"
@@ -21,11 +22,17 @@ type cSide = C.struct_side
 // argument is one side of a call as the program gave it.
 type argument struct {
 	*cSide
-	wide bool
+	wide, wideOffsets bool
+	neighbors         []C.int // the peer of each part, in a call among neighbors
+	repeated          bool    // all parts are the same memory
 }
 
-func (a argument) element(array C.word, i int) int {
-	if a.wide {
+func argumentOf(args *C.struct_call, s *cSide) argument {
+	return argument{cSide: s, wide: args.wide != 0, wideOffsets: args.wide != 0 || args.kind == C.NEIGHBOR_ALLTOALLW}
+}
+
+func element(array C.word, wide bool, i int) int {
+	if wide {
 		return int(*(*int64)(unsafe.Add(pointer(uintptr(array)), 8*i)))
 	}
 	return int(*(*int32)(unsafe.Add(pointer(uintptr(array)), 4*i)))
@@ -33,14 +40,17 @@ func (a argument) element(array C.word, i int) int {
 
 func (a argument) countFor(rank int) int {
 	if a.varying != 0 {
-		return a.element(a.counts, rank)
+		return element(a.counts, a.wide, rank)
 	}
 	return int(a.count)
 }
 
 func (a argument) offsetFor(rank int) int {
 	if a.varying != 0 {
-		return a.element(a.offsets, rank)
+		return element(a.offsets, a.wideOffsets, rank)
+	}
+	if a.repeated {
+		return 0
 	}
 	return rank * int(a.count)
 }
@@ -48,8 +58,23 @@ func (a argument) offsetFor(rank int) int {
 // pointer is for addresses of the program's, which Go's collector does not manage.
 func pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
 
-// leftToMPI reports whether MPI's own call moves the part for a rank, in a split call.
-func (a argument) leftToMPI(rank int) bool { return a.rest != 0 && a.element(a.rest, rank) != 0 }
+// countToMove is zero for a part that has no peer, or that MPI's own call moves in a split call.
+func (a argument) countToMove(part int) int {
+	if a.neighbors != nil && a.neighbors[part] < 0 || a.rest != 0 && element(a.rest, a.wide, part) != 0 {
+		return 0
+	}
+	return a.countFor(part)
+}
+
+// typedPart is one part of a w call, as a side of its own.
+func (a argument) typedPart(shared *C.struct_shared, part int) cSide {
+	s := cSide{buffer: a.buffer + C.word(a.offsetFor(part)), count: C.int64_t(a.countToMove(part))}
+	s._type = C.word(element(a.types, shared.handle_mask != math.MaxUint32, part)) & shared.handle_mask
+	if s.count > 0 {
+		s.derived = C.derived_for(shared, s._type)
+	}
+	return s
+}
 
 // description is kept with a derived type until it is freed, since it may have a great many parts.
 type description struct {

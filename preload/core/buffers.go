@@ -23,7 +23,7 @@ func (b *buffers) open(r *engine.Request) (err error) {
 		b.leaveOwnPart(call)
 	}
 	d := &b.data
-	d.Width, d.Root, d.InPlace = b.datatype().Width, b.root, b.inPlace
+	d.Width, d.Root, d.InPlace, d.Links = b.datatype().Width, b.root, b.inPlace, b.links
 	if d.In, err = b.openSide(d.In[:0], &b.send, true, false); err != nil {
 		return err
 	}
@@ -48,8 +48,8 @@ func (b *buffers) leaveOwnPart(call config.Call) {
 }
 
 func (b *buffers) openSide(list []engine.Buffer, s *side, read, written bool) ([]engine.Buffer, error) {
-	for _, sp := range s.spans {
-		part, err := b.stage.Open(b.job.types, &s.Type, sp.address, sp.count, read, written)
+	for i, sp := range s.spans {
+		part, err := b.stage.Open(b.job.types, s.typeOf(i), sp.address, sp.count, read, written)
 		if err != nil {
 			return list, err
 		}

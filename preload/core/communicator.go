@@ -26,6 +26,7 @@ type communicator struct {
 	context *context // nil for an intercommunicator, or one that leaves the world
 	// original is the context of the communicator that this is a copy of, until they agree.
 	original *mpi.Context
+	edges    edges
 
 	// The blocking call in progress.
 	buffers

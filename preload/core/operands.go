@@ -7,6 +7,7 @@ import "C"
 
 import (
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/preload/internal/datatype"
 )
@@ -17,16 +18,24 @@ type span struct {
 	count   int
 }
 
-// side is what a rank sends or receives: nothing, one span, or one for each rank.
+// side is what a rank sends or receives: nothing, one span, or one for each peer.
 type side struct {
-	datatype.Type
-	spans []span
+	datatype.Type // in a w call, only the width that all the spans have in common
+	spans         []span
+	types         []datatype.Type // of each span, in a w call
 }
 
-func (s *side) spanBytes(i int) int { return s.spans[i].count * s.Size }
+func (s *side) typeOf(i int) *datatype.Type {
+	if len(s.types) > 0 {
+		return &s.types[i]
+	}
+	return &s.Type
+}
+
+func (s *side) spanBytes(i int) int { return s.spans[i].count * s.typeOf(i).Size }
 
 func (s *side) set(t datatype.Type, spans ...span) {
-	s.Type, s.spans = t, append(s.spans[:0], spans...)
+	s.Type, s.spans, s.types = t, append(s.spans[:0], spans...), s.types[:0]
 }
 
 // operands is a call's buffers, checked and with MPI_IN_PLACE resolved.
@@ -36,6 +45,7 @@ type operands struct {
 
 	send, recv side
 	root       int
+	links      []plan.Link
 	inPlace    bool // the rank named MPI_IN_PLACE
 	split      bool // the small pairs are empty here
 }
@@ -55,8 +65,11 @@ func (o *operands) parse(j *job, args *C.struct_call) bool {
 	o.root, o.inPlace, o.split = int(args.root), false, args.split != 0
 	o.send.set(datatype.Type{})
 	o.recv.set(datatype.Type{})
-	call := config.Call(args.kind)
-	return o.parseSides(call, argument{&args.send, args.wide != 0}, argument{&args.recv, args.wide != 0}) && !o.aliased(call, j.aliasing)
+	call, in, out := callOf(args).Blocking(), argumentOf(args, &args.send), argumentOf(args, &args.recv)
+	if call == config.Neighbor {
+		return o.parseNeighbors(args, in, out)
+	}
+	return o.parseSides(call, in, out) && !o.aliased(call, j.aliasing)
 }
 
 func (o *operands) parseSides(call config.Call, in, out argument) bool {
@@ -73,6 +86,9 @@ func (o *operands) parseSides(call config.Call, in, out argument) bool {
 		return o.parseReduceScatter(o.input(in, out), out)
 	case config.Alltoall, config.Alltoallv:
 		return o.each(&o.recv, out) && o.each(&o.send, o.input(in, out)) && o.fits(o.send.spanBytes(o.rank), o.recv.spanBytes(o.rank), out)
+	case config.Alltoallw:
+		return o.typed(&o.recv, out, o.ranks) && o.typed(&o.send, o.input(in, out), o.ranks) &&
+			o.fits(o.send.spanBytes(o.rank), o.recv.spanBytes(o.rank), out)
 	case config.Scatter, config.Scatterv:
 		if !isRoot {
 			return o.one(&o.recv, out)
@@ -118,13 +134,13 @@ func (o *operands) own(s *side, a argument, parts *side) bool {
 	return true
 }
 
-// total is the sum of the counts for all ranks, or -1 if they are invalid.
-func (o *operands) total(a argument) (sum int) {
-	if a.varying != 0 && a.counts == 0 {
+// total is the sum of the counts to move, or -1 if they are invalid.
+func total(a argument, parts int) (sum int) {
+	if parts > 0 && a.varying != 0 && a.counts == 0 {
 		return -1
 	}
-	for rank := range o.ranks {
-		n := a.countFor(rank)
+	for part := range parts {
+		n := a.countToMove(part)
 		if n < 0 {
 			return -1
 		}
@@ -133,22 +149,46 @@ func (o *operands) total(a argument) (sum int) {
 	return sum
 }
 
-func (o *operands) each(s *side, a argument) bool {
-	if !o.whole(s, a, o.total(a)) || a.varying != 0 && a.offsets == 0 {
+func (o *operands) each(s *side, a argument) bool { return o.several(s, a, o.ranks) }
+
+func (o *operands) several(s *side, a argument, parts int) bool {
+	if !o.whole(s, a, total(a, parts)) || parts > 0 && a.varying != 0 && a.offsets == 0 {
 		return false
 	}
 	s.spans = s.spans[:0]
-	for rank := range o.ranks {
-		s.spans = append(s.spans, span{uintptr(a.buffer) + uintptr(a.offsetFor(rank)*s.Extent), a.countFor(rank)})
-		if a.leftToMPI(rank) {
-			s.spans[rank].count = 0
+	for part := range parts {
+		s.spans = append(s.spans, span{uintptr(a.buffer) + uintptr(a.offsetFor(part)*s.Extent), a.countToMove(part)})
+	}
+	return true
+}
+
+// typed is a side of a w call, whose counts and types the shim has checked. It has a width
+// only if all its floats can be held to one bound.
+func (o *operands) typed(s *side, a argument, parts int) bool {
+	if parts > 0 && a.offsets == 0 {
+		return false
+	}
+	first := true
+	for i := range parts {
+		part, t, ok := a.typedPart(o.job.shared, i), datatype.Type{}, true
+		if part.count > 0 {
+			t, ok = argument{cSide: &part}.describe(o.job.types, false)
+		}
+		if !ok {
+			return false
+		}
+		s.spans, s.types = append(s.spans, span{uintptr(part.buffer), int(part.count)}), append(s.types, t)
+		if t.Size > 0 && first {
+			s.Width, first = t.Width, false
+		} else if t.Size > 0 && t.Width != s.Width {
+			s.Width = 0
 		}
 	}
 	return true
 }
 
 func (o *operands) parseReduceScatter(in, out argument) bool {
-	if !o.whole(&o.send, in, o.total(out)) || !o.whole(&o.recv, out, out.countFor(o.rank)) {
+	if !o.whole(&o.send, in, total(out, o.ranks)) || !o.whole(&o.recv, out, out.countFor(o.rank)) {
 		return false
 	}
 	o.send.spans = o.send.spans[:0]
@@ -164,7 +204,7 @@ func (o *operands) aliased(call config.Call, refused mpi.Aliasing) bool {
 	if call == config.Allreduce || call == config.Reduce {
 		refused.InMoves = refused.InSums
 	}
-	if o.inPlace || o.split || call == config.ReduceScatter || !refused.InMoves || len(o.send.spans) == 0 || len(o.recv.spans) == 0 {
+	if o.inPlace || o.split || call == config.ReduceScatter || call == config.Alltoallw || !refused.InMoves || len(o.send.spans) == 0 || len(o.recv.spans) == 0 {
 		return false
 	}
 	in, out := o.send.spans[min(o.rank, len(o.send.spans)-1)], o.recv.spans[min(o.rank, len(o.recv.spans)-1)]

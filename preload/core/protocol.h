@@ -6,10 +6,12 @@
 
 typedef uintptr_t word;
 
-// In the order of config.Call. The non-blocking and persistent forms follow, in the same order.
+// Up to KINDS, in the order of config.Call, where the non-blocking and persistent forms follow in
+// the same order. The later ones have one config.Call for all their forms.
 enum kind {
   ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, ALLGATHER, ALLGATHERV,
-  ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV, KINDS
+  ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV, KINDS,
+  ALLTOALLW = KINDS, NEIGHBOR_ALLGATHER, NEIGHBOR_ALLGATHERV, NEIGHBOR_ALLTOALL, NEIGHBOR_ALLTOALLV, NEIGHBOR_ALLTOALLW
 };
 enum form { BLOCKING, NON_BLOCKING, PERSISTENT };
 enum { ALLTOALLW_CALL = 2 * KINDS, NEIGHBOR_CALL, SEND_CALL, CALLS };
@@ -34,6 +36,7 @@ struct side {
   int64_t count;
   int varying;             // There is a count for each rank instead.
   word counts, offsets;    // Arrays of int, or of int64_t in a wide call.
+  word types;              // In a w call, an array of handles.
   word rest;               // In a split call, the counts that were left to MPI.
   struct derived *derived; // Null if the type is predefined or invalid, or the side is empty.
 };
@@ -43,6 +46,18 @@ struct lease {
   uint16_t calls, why;
 };
 enum { SIZE_CLASSES = 48 };
+
+enum topology { CARTESIAN, GRAPH, DISTRIBUTED_GRAPH, TOPOLOGIES };
+
+// A rank's edges, in the order of their parts. MPI_PROC_NULL is negative in every ABI.
+struct neighbors {
+  enum topology topology;
+  int sends, receives;
+  int *destinations, *sources;
+};
+
+// In the order of plan.Matching.
+enum matching { IN_ORDER, OPPOSITE, REVERSED, MATCHINGS };
 
 // The value of our attribute on a communicator of the program's.
 struct communicator {
@@ -55,6 +70,7 @@ struct communicator {
   uint8_t *remote;      // By rank: whether a large pair or message with it is compressed.
   int32_t *world_ranks; // Both are null unless it is an intracommunicator within the world.
   word handle;
+  struct neighbors *neighbors; // The shim reads them at first need.
   struct lease leases[CALLS][SIZE_CLASSES];
 
   // The shim's own.
@@ -81,7 +97,9 @@ struct call {
   int64_t bytes; // As engine.Request defines them; negative if MPI would refuse the call.
   struct communicator *state;
 
-  // A split call is an Alltoallv, a Gatherv or a Scatterv whose small pairs MPI moves.
+  enum matching matching; // Of a call among neighbors.
+
+  // A split call is one that is sized by pair, and whose small pairs MPI moves.
   int split;
   struct inner inner;
   int large_pairs; // This rank has some.
@@ -148,6 +166,7 @@ struct shared {
   int as_adacomp;
   void (*waiting)(int);
   int (*progress)(void); // For MPI to call whenever it makes progress itself.
+  struct derived *(*derived_of)(word type);
 
   // The core sets these.
   const char *warning; // About an unknown MPI.
@@ -157,8 +176,7 @@ struct shared {
   int threaded;        // Several threads may be in MPI at once.
   int off;             // The mode.
   int may_pay;         // Some call may be compressed.
-  int skips_empty;     // See SkipsEmptyExchanges in package libmpi.
-  int overruns;        // See Overruns there.
+  int overruns, mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
   int parcels;         // Messages may be compressed. It is the same on all ranks.
   int adacomp, adacomp_verbose;
   int world_rank, world_size, proc_null, any_source, any_tag, largest_tag;
@@ -170,7 +188,7 @@ struct shared {
   int64_t min_bytes, min_message_bytes, adacomp_min_bytes;
   int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
   int64_t quick_below[CALLS]; // Smaller calls need not be seen.
-  word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, sum, float_type, byte_type;
+  word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, info_null, sum, float_type, byte_type;
   word quiet_comm; // Errors on it are returned.
   struct predefined types[TYPE_SLOTS];
 
@@ -184,5 +202,8 @@ static inline struct predefined *type_slot(struct shared *s, word type) {
   while (s->types[i].type != type && s->types[i].type) i = (i + 1) % TYPE_SLOTS;
   return &s->types[i];
 }
+
+// What a side of that type would have as its derived.
+static inline struct derived *derived_for(struct shared *s, word type) { return type_slot(s, type)->size ? 0 : s->derived_of(type); }
 
 #endif

@@ -10,16 +10,18 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// These compile only while protocol.h numbers calls and reasons as Go does.
+// These compile only while protocol.h numbers calls, matchings and reasons as Go does.
 var (
 	_ = [1]int{}[C.KINDS-config.Iallreduce]
 	_ = [1]int{}[C.SEND_CALL-config.Send]
 	_ = [1]int{}[C.CALLS-config.NumCalls]
+	_ = [1]int{}[C.REVERSED-plan.Reversed]
 	_ = [1]int{}[C.NO_PROGRESS-report.NoProgress]
 	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
 )
@@ -30,13 +32,13 @@ func (j *job) instructShim() {
 	s.world_size, s.proc_null = C.int(world.Size()), C.int(l.Constant(abi.ProcNull))
 	s.handle_mask, s.in_place = C.word(l.ABI.HandleMask()), C.word(l.Constant(abi.InPlace))
 	s.comm_null, s.comm_world, s.quiet_comm = C.word(l.Handle(abi.CommNull)), C.word(l.Handle(abi.CommWorld)), C.word(j.guest.Raw())
-	s.sum, s.float_type = C.word(l.Handle(abi.Sum)), C.word(l.Handle(abi.Float))
+	s.sum, s.float_type, s.info_null = C.word(l.Handle(abi.Sum)), C.word(l.Handle(abi.Float)), C.word(l.Handle(abi.InfoNull))
 	for handle, size := range j.types.Predefined() {
 		t, _ := j.types.Describe(handle, 0, true)
 		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int16_t(flag(t.Summable)), C.int16_t(t.Width)}
 	}
 	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(j.settings.Mode == config.Off)
-	s.skips_empty = flag(l.SkipsEmptyExchanges())
+	s.mixes_up_swaps, s.writes_in_requests = flag(l.MixesUpSwaps()), flag(l.WritesInRequests())
 	s.min_bytes = C.int64_t(max(j.settings.MinBytes, 1))
 	if a := j.settings.AdaComp; a != nil {
 		s.adacomp, s.adacomp_verbose, s.adacomp_min_bytes = 1, flag(a.Verbose), C.int64_t(adaCompMinBytes(a))

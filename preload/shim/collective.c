@@ -68,5 +68,5 @@ static int offer_large_pairs(const struct hook *h, arguments a, struct call *cal
 
 int route(enum reason why, const struct hook *h, arguments a, struct call *call) {
   if (why != NO_REASON) return pass_for(why, h, a, call);
-  return sized_by_pair(call->kind) && call->form != PERSISTENT ? offer_large_pairs(h, a, call) : offer(h, a, call);
+  return is_split(call) ? offer_large_pairs(h, a, call) : offer(h, a, call);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core.h"
+#include "neighbors.h"
 #include "slow.h"
 #include "symbols.h"
 
@@ -13,7 +14,7 @@ static int key;
 void let_go(struct communicator *state) {
   if (change(&state->holders, -1)) return;
   if (state->error_handler) mpi()->errhandler_free(&state->error_handler);
-  free(state);
+  free(state->neighbors), free(state);
 }
 
 // MPI calls this as it frees a communicator that has our attribute.
@@ -66,8 +67,10 @@ int look_up(word comm, struct communicator **state) {
 static int introduce(word comm, const struct communicator *same_group) {
   struct communicator *state;
   const int error = attach(comm, same_group, &state);
-  if (!error && state->obstacle == NO_REASON && !state->one_host) core_agree(state);
-  return error;
+  if (error || state->obstacle != NO_REASON || state->one_host) return error;
+  core_agree(state);
+  if (!same_group) learn_matching(state);
+  return 0;
 }
 
 void start_communicators(void) {

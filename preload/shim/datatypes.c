@@ -19,7 +19,10 @@ static int forget(word type, int our_key, struct derived *derived, void *unused)
   return 0;
 }
 
-void start_datatypes(void) { mpi()->type_create_keyval(decline_copy, forget, &key, NULL); }
+void start_datatypes(void) {
+  shared.derived_of = derived_of;
+  mpi()->type_create_keyval(decline_copy, forget, &key, NULL);
+}
 
 static struct derived *attribute_of(word type) {
   struct derived *derived;

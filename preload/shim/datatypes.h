@@ -45,4 +45,7 @@ static inline int64_t bytes_of(int64_t count, word type, struct derived **derive
   return __builtin_mul_overflow(count, size ? size : (*derived)->size, &bytes) ? -1 : bytes;
 }
 
+// The larger of two such lengths.
+static inline int64_t larger(int64_t a, int64_t b) { return a < 0 || b < 0 ? -1 : a > b ? a : b; }
+
 void start_datatypes(void);

@@ -8,10 +8,13 @@
 INLINE void describe_side(struct side *s, const struct side_at *at, const arguments a) {
   s->buffer = a[at->buffer], s->type = a[at->type] & shared.handle_mask, s->count = a[at->count];
   s->varying = at->counts != 0, s->counts = a[at->counts], s->offsets = a[at->offsets];
-  s->rest = 0, s->derived = NULL;
+  s->types = a[at->types], s->rest = 0, s->derived = NULL;
 }
 
-INLINE int index_of(const struct hook *h) { return h->form == BLOCKING ? h->kind : h->kind + KINDS; }
+INLINE int index_of(const struct hook *h) {
+  if (h->kind >= KINDS) return h->kind == ALLTOALLW ? ALLTOALLW_CALL : NEIGHBOR_CALL;
+  return h->form == BLOCKING ? h->kind : h->kind + KINDS;
+}
 
 // Fills in all that follows from the arguments alone. Field by field, since clearing the whole
 // would take as long as all the rest.
@@ -44,8 +47,6 @@ INLINE int64_t all(const struct call *call, struct side *s) {
   return bytes_of(sum, s->type, &s->derived);
 }
 
-INLINE int64_t larger(int64_t a, int64_t b) { return a < 0 || b < 0 ? -1 : a > b ? a : b; }
-
 // Of a Gather or a Scatter: own is the side that every rank has, and parts is the root's.
 INLINE int64_t rooted(struct call *call, struct side *own, struct side *parts) {
   if (call->root != call->state->rank) return one(own);
@@ -62,7 +63,7 @@ INLINE int64_t size_of(struct call *call, enum kind kind) {
   case ALLTOALL: case ALLTOALLV: return larger(in_place ? 0 : all(call, send), all(call, recv));
   case GATHER: case GATHERV: return rooted(call, send, recv);
   case SCATTER: case SCATTERV: return rooted(call, recv, send);
-  default: return one(recv);
+  default: return kind < KINDS ? one(recv) : size_of_pairs(call);
   }
 }
 

@@ -12,7 +12,7 @@ enum { MAX_ARGUMENTS = 12 };
 
 // Which arguments describe what a call sends, or what it receives.
 struct side_at {
-  uint8_t buffer, count, counts, offsets, type, peer, tag;
+  uint8_t buffer, count, counts, offsets, type, types, peer, tag;
 };
 
 // Which of its requests a call completes.
@@ -48,6 +48,11 @@ struct hook {
   enum reach reach;
   int keeps; // It only looks at them.
 };
+
+static inline int among_neighbors(enum kind kind) { return kind >= NEIGHBOR_ALLGATHER; }
+
+// Whether each part has a type of its own.
+static inline int has_types(enum kind kind) { return kind == ALLTOALLW || kind == NEIGHBOR_ALLTOALLW; }
 
 // Null until a slow path has found it.
 static inline void *real_of(const struct hook *h) { return __atomic_load_n(&h->bound->real, __ATOMIC_ACQUIRE); }

@@ -2459,6 +2459,1098 @@ int MPIX_Scatterv_init(word send, word send_counts, word send_offsets, word send
   return through_profiler(&mpix_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+// MPI_Alltoallw
+
+static int mpi_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm);
+static const struct hook mpi_alltoallw_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallw", .own = mpi_alltoallw, .length = 9, .kind = ALLTOALLW, .form = BLOCKING,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9,
+};
+
+APART int mpi_alltoallw_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  return collective(&mpi_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+static int mpi_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  __typeof__(mpi_alltoallw) *real = real_of(&mpi_alltoallw_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return mpi_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+}
+
+__typeof__(mpi_alltoallw) PMPI_Alltoallw __attribute__((alias("mpi_alltoallw")));
+
+int MPI_Alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (is_direct(&mpi_alltoallw_hook)) return mpi_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return through_profiler(&mpi_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+// MPI_Alltoallw_c
+
+static int mpi_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm);
+static const struct hook mpi_alltoallw_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallw_c", .own = mpi_alltoallw_c, .length = 9, .kind = ALLTOALLW, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9,
+};
+
+APART int mpi_alltoallw_c_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  return collective(&mpi_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+static int mpi_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  __typeof__(mpi_alltoallw_c) *real = real_of(&mpi_alltoallw_c_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return mpi_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+}
+
+__typeof__(mpi_alltoallw_c) PMPI_Alltoallw_c __attribute__((alias("mpi_alltoallw_c")));
+
+int MPI_Alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (is_direct(&mpi_alltoallw_c_hook)) return mpi_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return through_profiler(&mpi_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+// MPI_Ialltoallw
+
+static int mpi_ialltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request);
+static const struct hook mpi_ialltoallw_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ialltoallw", .own = mpi_ialltoallw, .length = 10, .kind = ALLTOALLW, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 10,
+};
+
+APART int mpi_ialltoallw_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  return collective(&mpi_ialltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+static int mpi_ialltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  __typeof__(mpi_ialltoallw) *real = real_of(&mpi_ialltoallw_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return mpi_ialltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+}
+
+__typeof__(mpi_ialltoallw) PMPI_Ialltoallw __attribute__((alias("mpi_ialltoallw")));
+
+int MPI_Ialltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (is_direct(&mpi_ialltoallw_hook)) return mpi_ialltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return through_profiler(&mpi_ialltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+// MPI_Ialltoallw_c
+
+static int mpi_ialltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request);
+static const struct hook mpi_ialltoallw_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ialltoallw_c", .own = mpi_ialltoallw_c, .length = 10, .kind = ALLTOALLW, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 10,
+};
+
+APART int mpi_ialltoallw_c_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  return collective(&mpi_ialltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+static int mpi_ialltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  __typeof__(mpi_ialltoallw_c) *real = real_of(&mpi_ialltoallw_c_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return mpi_ialltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+}
+
+__typeof__(mpi_ialltoallw_c) PMPI_Ialltoallw_c __attribute__((alias("mpi_ialltoallw_c")));
+
+int MPI_Ialltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (is_direct(&mpi_ialltoallw_c_hook)) return mpi_ialltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return through_profiler(&mpi_ialltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+// MPI_Alltoallw_init
+
+static int mpi_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request);
+static const struct hook mpi_alltoallw_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallw_init", .own = mpi_alltoallw_init, .length = 11, .kind = ALLTOALLW, .form = PERSISTENT,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 11,
+};
+
+APART int mpi_alltoallw_init_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  return collective(&mpi_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+static int mpi_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  __typeof__(mpi_alltoallw_init) *real = real_of(&mpi_alltoallw_init_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return mpi_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+}
+
+__typeof__(mpi_alltoallw_init) PMPI_Alltoallw_init __attribute__((alias("mpi_alltoallw_init")));
+
+int MPI_Alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (is_direct(&mpi_alltoallw_init_hook)) return mpi_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return through_profiler(&mpi_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+// MPI_Alltoallw_init_c
+
+static int mpi_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request);
+static const struct hook mpi_alltoallw_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Alltoallw_init_c", .own = mpi_alltoallw_init_c, .length = 11, .kind = ALLTOALLW, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 11,
+};
+
+APART int mpi_alltoallw_init_c_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  return collective(&mpi_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+static int mpi_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  __typeof__(mpi_alltoallw_init_c) *real = real_of(&mpi_alltoallw_init_c_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return mpi_alltoallw_init_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+}
+
+__typeof__(mpi_alltoallw_init_c) PMPI_Alltoallw_init_c __attribute__((alias("mpi_alltoallw_init_c")));
+
+int MPI_Alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (is_direct(&mpi_alltoallw_init_c_hook)) return mpi_alltoallw_init_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return through_profiler(&mpi_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+// MPIX_Alltoallw_init
+
+static int mpix_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request);
+static const struct hook mpix_alltoallw_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Alltoallw_init", .own = mpix_alltoallw_init, .length = 11, .kind = ALLTOALLW, .form = PERSISTENT,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 11,
+};
+
+APART int mpix_alltoallw_init_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  return collective(&mpix_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+static int mpix_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  __typeof__(mpix_alltoallw_init) *real = real_of(&mpix_alltoallw_init_hook);
+  if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return mpix_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+}
+
+__typeof__(mpix_alltoallw_init) PMPIX_Alltoallw_init __attribute__((alias("mpix_alltoallw_init")));
+
+int MPIX_Alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (is_direct(&mpix_alltoallw_init_hook)) return mpix_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return through_profiler(&mpix_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+// MPI_Neighbor_allgather
+
+static int mpi_neighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm);
+static const struct hook mpi_neighbor_allgather_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgather", .own = mpi_neighbor_allgather, .length = 7, .kind = NEIGHBOR_ALLGATHER, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
+};
+
+APART int mpi_neighbor_allgather_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  return collective(&mpi_neighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+static int mpi_neighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_allgather) *real = real_of(&mpi_neighbor_allgather_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return mpi_neighbor_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_allgather) PMPI_Neighbor_allgather __attribute__((alias("mpi_neighbor_allgather")));
+
+int MPI_Neighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_allgather_hook)) return mpi_neighbor_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return through_profiler(&mpi_neighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+// MPI_Neighbor_allgather_c
+
+static int mpi_neighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm);
+static const struct hook mpi_neighbor_allgather_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgather_c", .own = mpi_neighbor_allgather_c, .length = 7, .kind = NEIGHBOR_ALLGATHER, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
+};
+
+APART int mpi_neighbor_allgather_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  return collective(&mpi_neighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+static int mpi_neighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_allgather_c) *real = real_of(&mpi_neighbor_allgather_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return mpi_neighbor_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_allgather_c) PMPI_Neighbor_allgather_c __attribute__((alias("mpi_neighbor_allgather_c")));
+
+int MPI_Neighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_allgather_c_hook)) return mpi_neighbor_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return through_profiler(&mpi_neighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+// MPI_Ineighbor_allgather
+
+static int mpi_ineighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_allgather_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_allgather", .own = mpi_ineighbor_allgather, .length = 8, .kind = NEIGHBOR_ALLGATHER, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
+};
+
+APART int mpi_ineighbor_allgather_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_allgather) *real = real_of(&mpi_ineighbor_allgather_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return mpi_ineighbor_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_allgather) PMPI_Ineighbor_allgather __attribute__((alias("mpi_ineighbor_allgather")));
+
+int MPI_Ineighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_allgather_hook)) return mpi_ineighbor_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+// MPI_Ineighbor_allgather_c
+
+static int mpi_ineighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_allgather_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_allgather_c", .own = mpi_ineighbor_allgather_c, .length = 8, .kind = NEIGHBOR_ALLGATHER, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
+};
+
+APART int mpi_ineighbor_allgather_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_allgather_c) *real = real_of(&mpi_ineighbor_allgather_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return mpi_ineighbor_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_allgather_c) PMPI_Ineighbor_allgather_c __attribute__((alias("mpi_ineighbor_allgather_c")));
+
+int MPI_Ineighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_allgather_c_hook)) return mpi_ineighbor_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+// MPI_Neighbor_allgather_init
+
+static int mpi_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_allgather_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgather_init", .own = mpi_neighbor_allgather_init, .length = 9, .kind = NEIGHBOR_ALLGATHER, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
+};
+
+APART int mpi_neighbor_allgather_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_allgather_init) *real = real_of(&mpi_neighbor_allgather_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return mpi_neighbor_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_allgather_init) PMPI_Neighbor_allgather_init __attribute__((alias("mpi_neighbor_allgather_init")));
+
+int MPI_Neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_allgather_init_hook)) return mpi_neighbor_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_allgather_init_c
+
+static int mpi_neighbor_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_allgather_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgather_init_c", .own = mpi_neighbor_allgather_init_c, .length = 9, .kind = NEIGHBOR_ALLGATHER, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
+};
+
+APART int mpi_neighbor_allgather_init_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_allgather_init_c) *real = real_of(&mpi_neighbor_allgather_init_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return mpi_neighbor_allgather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_allgather_init_c) PMPI_Neighbor_allgather_init_c __attribute__((alias("mpi_neighbor_allgather_init_c")));
+
+int MPI_Neighbor_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_allgather_init_c_hook)) return mpi_neighbor_allgather_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+// MPIX_Neighbor_allgather_init
+
+static int mpix_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
+static const struct hook mpix_neighbor_allgather_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Neighbor_allgather_init", .own = mpix_neighbor_allgather_init, .length = 9, .kind = NEIGHBOR_ALLGATHER, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
+};
+
+APART int mpix_neighbor_allgather_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+static int mpix_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  __typeof__(mpix_neighbor_allgather_init) *real = real_of(&mpix_neighbor_allgather_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return mpix_neighbor_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+}
+
+__typeof__(mpix_neighbor_allgather_init) PMPIX_Neighbor_allgather_init __attribute__((alias("mpix_neighbor_allgather_init")));
+
+int MPIX_Neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpix_neighbor_allgather_init_hook)) return mpix_neighbor_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return through_profiler(&mpix_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_allgatherv
+
+static int mpi_neighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
+static const struct hook mpi_neighbor_allgatherv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgatherv", .own = mpi_neighbor_allgatherv, .length = 8, .kind = NEIGHBOR_ALLGATHERV, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8,
+};
+
+APART int mpi_neighbor_allgatherv_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_neighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+static int mpi_neighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_allgatherv) *real = real_of(&mpi_neighbor_allgatherv_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return mpi_neighbor_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_allgatherv) PMPI_Neighbor_allgatherv __attribute__((alias("mpi_neighbor_allgatherv")));
+
+int MPI_Neighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_allgatherv_hook)) return mpi_neighbor_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return through_profiler(&mpi_neighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+// MPI_Neighbor_allgatherv_c
+
+static int mpi_neighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
+static const struct hook mpi_neighbor_allgatherv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgatherv_c", .own = mpi_neighbor_allgatherv_c, .length = 8, .kind = NEIGHBOR_ALLGATHERV, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8,
+};
+
+APART int mpi_neighbor_allgatherv_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_neighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+static int mpi_neighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_allgatherv_c) *real = real_of(&mpi_neighbor_allgatherv_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return mpi_neighbor_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_allgatherv_c) PMPI_Neighbor_allgatherv_c __attribute__((alias("mpi_neighbor_allgatherv_c")));
+
+int MPI_Neighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_allgatherv_c_hook)) return mpi_neighbor_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return through_profiler(&mpi_neighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+// MPI_Ineighbor_allgatherv
+
+static int mpi_ineighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_allgatherv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_allgatherv", .own = mpi_ineighbor_allgatherv, .length = 9, .kind = NEIGHBOR_ALLGATHERV, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 9,
+};
+
+APART int mpi_ineighbor_allgatherv_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_allgatherv) *real = real_of(&mpi_ineighbor_allgatherv_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return mpi_ineighbor_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_allgatherv) PMPI_Ineighbor_allgatherv __attribute__((alias("mpi_ineighbor_allgatherv")));
+
+int MPI_Ineighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_allgatherv_hook)) return mpi_ineighbor_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+// MPI_Ineighbor_allgatherv_c
+
+static int mpi_ineighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_allgatherv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_allgatherv_c", .own = mpi_ineighbor_allgatherv_c, .length = 9, .kind = NEIGHBOR_ALLGATHERV, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 9,
+};
+
+APART int mpi_ineighbor_allgatherv_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_allgatherv_c) *real = real_of(&mpi_ineighbor_allgatherv_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return mpi_ineighbor_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_allgatherv_c) PMPI_Ineighbor_allgatherv_c __attribute__((alias("mpi_ineighbor_allgatherv_c")));
+
+int MPI_Ineighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_allgatherv_c_hook)) return mpi_ineighbor_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+// MPI_Neighbor_allgatherv_init
+
+static int mpi_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_allgatherv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgatherv_init", .own = mpi_neighbor_allgatherv_init, .length = 10, .kind = NEIGHBOR_ALLGATHERV, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 10,
+};
+
+APART int mpi_neighbor_allgatherv_init_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_allgatherv_init) *real = real_of(&mpi_neighbor_allgatherv_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return mpi_neighbor_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_allgatherv_init) PMPI_Neighbor_allgatherv_init __attribute__((alias("mpi_neighbor_allgatherv_init")));
+
+int MPI_Neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_allgatherv_init_hook)) return mpi_neighbor_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_allgatherv_init_c
+
+static int mpi_neighbor_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_allgatherv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_allgatherv_init_c", .own = mpi_neighbor_allgatherv_init_c, .length = 10, .kind = NEIGHBOR_ALLGATHERV, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 10,
+};
+
+APART int mpi_neighbor_allgatherv_init_c_slowly(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_allgatherv_init_c) *real = real_of(&mpi_neighbor_allgatherv_init_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return mpi_neighbor_allgatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_allgatherv_init_c) PMPI_Neighbor_allgatherv_init_c __attribute__((alias("mpi_neighbor_allgatherv_init_c")));
+
+int MPI_Neighbor_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_allgatherv_init_c_hook)) return mpi_neighbor_allgatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+// MPIX_Neighbor_allgatherv_init
+
+static int mpix_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
+static const struct hook mpix_neighbor_allgatherv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Neighbor_allgatherv_init", .own = mpix_neighbor_allgatherv_init, .length = 10, .kind = NEIGHBOR_ALLGATHERV, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.counts = 5, .recv.offsets = 6, .recv.type = 7, .comm = 8, .request = 10,
+};
+
+APART int mpix_neighbor_allgatherv_init_slowly(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+static int mpix_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  __typeof__(mpix_neighbor_allgatherv_init) *real = real_of(&mpix_neighbor_allgatherv_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return mpix_neighbor_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+}
+
+__typeof__(mpix_neighbor_allgatherv_init) PMPIX_Neighbor_allgatherv_init __attribute__((alias("mpix_neighbor_allgatherv_init")));
+
+int MPIX_Neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpix_neighbor_allgatherv_init_hook)) return mpix_neighbor_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return through_profiler(&mpix_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_alltoall
+
+static int mpi_neighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm);
+static const struct hook mpi_neighbor_alltoall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoall", .own = mpi_neighbor_alltoall, .length = 7, .kind = NEIGHBOR_ALLTOALL, .form = BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
+};
+
+APART int mpi_neighbor_alltoall_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  return collective(&mpi_neighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+static int mpi_neighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_alltoall) *real = real_of(&mpi_neighbor_alltoall_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return mpi_neighbor_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_alltoall) PMPI_Neighbor_alltoall __attribute__((alias("mpi_neighbor_alltoall")));
+
+int MPI_Neighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_alltoall_hook)) return mpi_neighbor_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return through_profiler(&mpi_neighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+// MPI_Neighbor_alltoall_c
+
+static int mpi_neighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm);
+static const struct hook mpi_neighbor_alltoall_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoall_c", .own = mpi_neighbor_alltoall_c, .length = 7, .kind = NEIGHBOR_ALLTOALL, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7,
+};
+
+APART int mpi_neighbor_alltoall_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  return collective(&mpi_neighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+static int mpi_neighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_alltoall_c) *real = real_of(&mpi_neighbor_alltoall_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return mpi_neighbor_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_alltoall_c) PMPI_Neighbor_alltoall_c __attribute__((alias("mpi_neighbor_alltoall_c")));
+
+int MPI_Neighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_alltoall_c_hook)) return mpi_neighbor_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm);
+  return through_profiler(&mpi_neighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
+}
+
+// MPI_Ineighbor_alltoall
+
+static int mpi_ineighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_alltoall_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_alltoall", .own = mpi_ineighbor_alltoall, .length = 8, .kind = NEIGHBOR_ALLTOALL, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
+};
+
+APART int mpi_ineighbor_alltoall_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_alltoall) *real = real_of(&mpi_ineighbor_alltoall_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return mpi_ineighbor_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_alltoall) PMPI_Ineighbor_alltoall __attribute__((alias("mpi_ineighbor_alltoall")));
+
+int MPI_Ineighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_alltoall_hook)) return mpi_ineighbor_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+// MPI_Ineighbor_alltoall_c
+
+static int mpi_ineighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_alltoall_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_alltoall_c", .own = mpi_ineighbor_alltoall_c, .length = 8, .kind = NEIGHBOR_ALLTOALL, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 8,
+};
+
+APART int mpi_ineighbor_alltoall_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_alltoall_c) *real = real_of(&mpi_ineighbor_alltoall_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return mpi_ineighbor_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_alltoall_c) PMPI_Ineighbor_alltoall_c __attribute__((alias("mpi_ineighbor_alltoall_c")));
+
+int MPI_Ineighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_alltoall_c_hook)) return mpi_ineighbor_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
+}
+
+// MPI_Neighbor_alltoall_init
+
+static int mpi_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_alltoall_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoall_init", .own = mpi_neighbor_alltoall_init, .length = 9, .kind = NEIGHBOR_ALLTOALL, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
+};
+
+APART int mpi_neighbor_alltoall_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_alltoall_init) *real = real_of(&mpi_neighbor_alltoall_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return mpi_neighbor_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_alltoall_init) PMPI_Neighbor_alltoall_init __attribute__((alias("mpi_neighbor_alltoall_init")));
+
+int MPI_Neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_alltoall_init_hook)) return mpi_neighbor_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_alltoall_init_c
+
+static int mpi_neighbor_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_alltoall_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoall_init_c", .own = mpi_neighbor_alltoall_init_c, .length = 9, .kind = NEIGHBOR_ALLTOALL, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
+};
+
+APART int mpi_neighbor_alltoall_init_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_alltoall_init_c) *real = real_of(&mpi_neighbor_alltoall_init_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return mpi_neighbor_alltoall_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_alltoall_init_c) PMPI_Neighbor_alltoall_init_c __attribute__((alias("mpi_neighbor_alltoall_init_c")));
+
+int MPI_Neighbor_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_alltoall_init_c_hook)) return mpi_neighbor_alltoall_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+// MPIX_Neighbor_alltoall_init
+
+static int mpix_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request);
+static const struct hook mpix_neighbor_alltoall_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Neighbor_alltoall_init", .own = mpix_neighbor_alltoall_init, .length = 9, .kind = NEIGHBOR_ALLTOALL, .form = PERSISTENT,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .comm = 7, .request = 9,
+};
+
+APART int mpix_neighbor_alltoall_init_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+static int mpix_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  __typeof__(mpix_neighbor_alltoall_init) *real = real_of(&mpix_neighbor_alltoall_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return mpix_neighbor_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+}
+
+__typeof__(mpix_neighbor_alltoall_init) PMPIX_Neighbor_alltoall_init __attribute__((alias("mpix_neighbor_alltoall_init")));
+
+int MPIX_Neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpix_neighbor_alltoall_init_hook)) return mpix_neighbor_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
+  return through_profiler(&mpix_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_alltoallv
+
+static int mpi_neighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
+static const struct hook mpi_neighbor_alltoallv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallv", .own = mpi_neighbor_alltoallv, .length = 9, .kind = NEIGHBOR_ALLTOALLV, .form = BLOCKING,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9,
+};
+
+APART int mpi_neighbor_alltoallv_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_neighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+static int mpi_neighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_alltoallv) *real = real_of(&mpi_neighbor_alltoallv_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return mpi_neighbor_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_alltoallv) PMPI_Neighbor_alltoallv __attribute__((alias("mpi_neighbor_alltoallv")));
+
+int MPI_Neighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_alltoallv_hook)) return mpi_neighbor_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return through_profiler(&mpi_neighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+// MPI_Neighbor_alltoallv_c
+
+static int mpi_neighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm);
+static const struct hook mpi_neighbor_alltoallv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallv_c", .own = mpi_neighbor_alltoallv_c, .length = 9, .kind = NEIGHBOR_ALLTOALLV, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9,
+};
+
+APART int mpi_neighbor_alltoallv_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  return collective(&mpi_neighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+static int mpi_neighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  __typeof__(mpi_neighbor_alltoallv_c) *real = real_of(&mpi_neighbor_alltoallv_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return mpi_neighbor_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+}
+
+__typeof__(mpi_neighbor_alltoallv_c) PMPI_Neighbor_alltoallv_c __attribute__((alias("mpi_neighbor_alltoallv_c")));
+
+int MPI_Neighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (is_direct(&mpi_neighbor_alltoallv_c_hook)) return mpi_neighbor_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
+  return through_profiler(&mpi_neighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
+}
+
+// MPI_Ineighbor_alltoallv
+
+static int mpi_ineighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_alltoallv_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_alltoallv", .own = mpi_ineighbor_alltoallv, .length = 10, .kind = NEIGHBOR_ALLTOALLV, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 10,
+};
+
+APART int mpi_ineighbor_alltoallv_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_alltoallv) *real = real_of(&mpi_ineighbor_alltoallv_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return mpi_ineighbor_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_alltoallv) PMPI_Ineighbor_alltoallv __attribute__((alias("mpi_ineighbor_alltoallv")));
+
+int MPI_Ineighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_alltoallv_hook)) return mpi_ineighbor_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+// MPI_Ineighbor_alltoallv_c
+
+static int mpi_ineighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request);
+static const struct hook mpi_ineighbor_alltoallv_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_alltoallv_c", .own = mpi_ineighbor_alltoallv_c, .length = 10, .kind = NEIGHBOR_ALLTOALLV, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 10,
+};
+
+APART int mpi_ineighbor_alltoallv_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  return collective(&mpi_ineighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+static int mpi_ineighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  __typeof__(mpi_ineighbor_alltoallv_c) *real = real_of(&mpi_ineighbor_alltoallv_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return mpi_ineighbor_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+}
+
+__typeof__(mpi_ineighbor_alltoallv_c) PMPI_Ineighbor_alltoallv_c __attribute__((alias("mpi_ineighbor_alltoallv_c")));
+
+int MPI_Ineighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_alltoallv_c_hook)) return mpi_ineighbor_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
+  return through_profiler(&mpi_ineighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
+}
+
+// MPI_Neighbor_alltoallv_init
+
+static int mpi_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_alltoallv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallv_init", .own = mpi_neighbor_alltoallv_init, .length = 11, .kind = NEIGHBOR_ALLTOALLV, .form = PERSISTENT,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 11,
+};
+
+APART int mpi_neighbor_alltoallv_init_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_alltoallv_init) *real = real_of(&mpi_neighbor_alltoallv_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return mpi_neighbor_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_alltoallv_init) PMPI_Neighbor_alltoallv_init __attribute__((alias("mpi_neighbor_alltoallv_init")));
+
+int MPI_Neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_alltoallv_init_hook)) return mpi_neighbor_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_alltoallv_init_c
+
+static int mpi_neighbor_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
+static const struct hook mpi_neighbor_alltoallv_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallv_init_c", .own = mpi_neighbor_alltoallv_init_c, .length = 11, .kind = NEIGHBOR_ALLTOALLV, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 11,
+};
+
+APART int mpi_neighbor_alltoallv_init_c_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpi_neighbor_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+static int mpi_neighbor_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_alltoallv_init_c) *real = real_of(&mpi_neighbor_alltoallv_init_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return mpi_neighbor_alltoallv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_alltoallv_init_c) PMPI_Neighbor_alltoallv_init_c __attribute__((alias("mpi_neighbor_alltoallv_init_c")));
+
+int MPI_Neighbor_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_alltoallv_init_c_hook)) return mpi_neighbor_alltoallv_init_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return through_profiler(&mpi_neighbor_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+// MPIX_Neighbor_alltoallv_init
+
+static int mpix_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request);
+static const struct hook mpix_neighbor_alltoallv_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Neighbor_alltoallv_init", .own = mpix_neighbor_alltoallv_init, .length = 11, .kind = NEIGHBOR_ALLTOALLV, .form = PERSISTENT,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.type = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.type = 8, .comm = 9, .request = 11,
+};
+
+APART int mpix_neighbor_alltoallv_init_slowly(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  return collective(&mpix_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+static int mpix_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  __typeof__(mpix_neighbor_alltoallv_init) *real = real_of(&mpix_neighbor_alltoallv_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return mpix_neighbor_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+}
+
+__typeof__(mpix_neighbor_alltoallv_init) PMPIX_Neighbor_alltoallv_init __attribute__((alias("mpix_neighbor_alltoallv_init")));
+
+int MPIX_Neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (is_direct(&mpix_neighbor_alltoallv_init_hook)) return mpix_neighbor_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
+  return through_profiler(&mpix_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
+}
+
+// MPI_Neighbor_alltoallw
+
+static int mpi_neighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm);
+static const struct hook mpi_neighbor_alltoallw_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallw", .own = mpi_neighbor_alltoallw, .length = 9, .kind = NEIGHBOR_ALLTOALLW, .form = BLOCKING,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9,
+};
+
+APART int mpi_neighbor_alltoallw_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  return collective(&mpi_neighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+static int mpi_neighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  __typeof__(mpi_neighbor_alltoallw) *real = real_of(&mpi_neighbor_alltoallw_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return mpi_neighbor_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+}
+
+__typeof__(mpi_neighbor_alltoallw) PMPI_Neighbor_alltoallw __attribute__((alias("mpi_neighbor_alltoallw")));
+
+int MPI_Neighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (is_direct(&mpi_neighbor_alltoallw_hook)) return mpi_neighbor_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return through_profiler(&mpi_neighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+// MPI_Neighbor_alltoallw_c
+
+static int mpi_neighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm);
+static const struct hook mpi_neighbor_alltoallw_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallw_c", .own = mpi_neighbor_alltoallw_c, .length = 9, .kind = NEIGHBOR_ALLTOALLW, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9,
+};
+
+APART int mpi_neighbor_alltoallw_c_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  return collective(&mpi_neighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+static int mpi_neighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  __typeof__(mpi_neighbor_alltoallw_c) *real = real_of(&mpi_neighbor_alltoallw_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return mpi_neighbor_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+}
+
+__typeof__(mpi_neighbor_alltoallw_c) PMPI_Neighbor_alltoallw_c __attribute__((alias("mpi_neighbor_alltoallw_c")));
+
+int MPI_Neighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (is_direct(&mpi_neighbor_alltoallw_c_hook)) return mpi_neighbor_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
+  return through_profiler(&mpi_neighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
+}
+
+// MPI_Ineighbor_alltoallw
+
+static int mpi_ineighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request);
+static const struct hook mpi_ineighbor_alltoallw_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_alltoallw", .own = mpi_ineighbor_alltoallw, .length = 10, .kind = NEIGHBOR_ALLTOALLW, .form = NON_BLOCKING,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 10,
+};
+
+APART int mpi_ineighbor_alltoallw_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  return collective(&mpi_ineighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+static int mpi_ineighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  __typeof__(mpi_ineighbor_alltoallw) *real = real_of(&mpi_ineighbor_alltoallw_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return mpi_ineighbor_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+}
+
+__typeof__(mpi_ineighbor_alltoallw) PMPI_Ineighbor_alltoallw __attribute__((alias("mpi_ineighbor_alltoallw")));
+
+int MPI_Ineighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_alltoallw_hook)) return mpi_ineighbor_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return through_profiler(&mpi_ineighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+// MPI_Ineighbor_alltoallw_c
+
+static int mpi_ineighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request);
+static const struct hook mpi_ineighbor_alltoallw_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ineighbor_alltoallw_c", .own = mpi_ineighbor_alltoallw_c, .length = 10, .kind = NEIGHBOR_ALLTOALLW, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 10,
+};
+
+APART int mpi_ineighbor_alltoallw_c_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  return collective(&mpi_ineighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+static int mpi_ineighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  __typeof__(mpi_ineighbor_alltoallw_c) *real = real_of(&mpi_ineighbor_alltoallw_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return mpi_ineighbor_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+}
+
+__typeof__(mpi_ineighbor_alltoallw_c) PMPI_Ineighbor_alltoallw_c __attribute__((alias("mpi_ineighbor_alltoallw_c")));
+
+int MPI_Ineighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (is_direct(&mpi_ineighbor_alltoallw_c_hook)) return mpi_ineighbor_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
+  return through_profiler(&mpi_ineighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
+}
+
+// MPI_Neighbor_alltoallw_init
+
+static int mpi_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request);
+static const struct hook mpi_neighbor_alltoallw_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallw_init", .own = mpi_neighbor_alltoallw_init, .length = 11, .kind = NEIGHBOR_ALLTOALLW, .form = PERSISTENT,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 11,
+};
+
+APART int mpi_neighbor_alltoallw_init_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  return collective(&mpi_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+static int mpi_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_alltoallw_init) *real = real_of(&mpi_neighbor_alltoallw_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return mpi_neighbor_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_alltoallw_init) PMPI_Neighbor_alltoallw_init __attribute__((alias("mpi_neighbor_alltoallw_init")));
+
+int MPI_Neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_alltoallw_init_hook)) return mpi_neighbor_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return through_profiler(&mpi_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+// MPI_Neighbor_alltoallw_init_c
+
+static int mpi_neighbor_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request);
+static const struct hook mpi_neighbor_alltoallw_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Neighbor_alltoallw_init_c", .own = mpi_neighbor_alltoallw_init_c, .length = 11, .kind = NEIGHBOR_ALLTOALLW, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 11,
+};
+
+APART int mpi_neighbor_alltoallw_init_c_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  return collective(&mpi_neighbor_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+static int mpi_neighbor_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  __typeof__(mpi_neighbor_alltoallw_init_c) *real = real_of(&mpi_neighbor_alltoallw_init_c_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return mpi_neighbor_alltoallw_init_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+}
+
+__typeof__(mpi_neighbor_alltoallw_init_c) PMPI_Neighbor_alltoallw_init_c __attribute__((alias("mpi_neighbor_alltoallw_init_c")));
+
+int MPI_Neighbor_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (is_direct(&mpi_neighbor_alltoallw_init_c_hook)) return mpi_neighbor_alltoallw_init_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return through_profiler(&mpi_neighbor_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+// MPIX_Neighbor_alltoallw_init
+
+static int mpix_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request);
+static const struct hook mpix_neighbor_alltoallw_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Neighbor_alltoallw_init", .own = mpix_neighbor_alltoallw_init, .length = 11, .kind = NEIGHBOR_ALLTOALLW, .form = PERSISTENT,
+    .send.buffer = 1, .send.counts = 2, .send.offsets = 3, .send.types = 4, .recv.buffer = 5, .recv.counts = 6, .recv.offsets = 7, .recv.types = 8, .comm = 9, .request = 11,
+};
+
+APART int mpix_neighbor_alltoallw_init_slowly(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  return collective(&mpix_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
+static int mpix_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  __typeof__(mpix_neighbor_alltoallw_init) *real = real_of(&mpix_neighbor_alltoallw_init_hook);
+  if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
+    return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return mpix_neighbor_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+}
+
+__typeof__(mpix_neighbor_alltoallw_init) PMPIX_Neighbor_alltoallw_init __attribute__((alias("mpix_neighbor_alltoallw_init")));
+
+int MPIX_Neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (is_direct(&mpix_neighbor_alltoallw_init_hook)) return mpix_neighbor_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
+  return through_profiler(&mpix_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
+}
+
 // MPI_Send
 
 static int mpi_send(word send, int send_count, word send_type, int dest, int send_tag, word comm);

@@ -12,7 +12,7 @@
 #include "requests.h"
 #include "synchronous.h"
 
-// In these, call is a kind, plus KINDS unless it blocks.
+// In these, call is a config.Call.
 
 static inline int is_ignored(int call) { return !(shared.engaged & 1u << call) || nested; }
 
@@ -39,6 +39,11 @@ static inline int is_small_in_all(int call, word counts, int wide, word type, wo
 // A rooted call's size is on the side that every rank has, unless the root works in place.
 static inline int is_small_part(int call, word own, int64_t count, word type, int64_t root_count, word root_type) {
   return own == shared.in_place ? is_small(call, root_count, root_type) : is_small(call, count, type);
+}
+
+// The ranks of a persistent call that is sized by pair agree on its route, so none may pass alone.
+static inline int are_small_edges(enum form form, int64_t sent, word sent_type, int64_t received, word received_type) {
+  return form != PERSISTENT && is_small(NEIGHBOR_CALL, sent, sent_type) && is_small(NEIGHBOR_CALL, received, received_type);
 }
 
 static inline int send_passes(uint64_t count, word type) { return is_ignored(SEND_CALL) || is_small(SEND_CALL, count, type); }

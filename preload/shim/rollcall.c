@@ -35,10 +35,11 @@ int identify_mpi(struct abi *abi, char *name, size_t room) {
   if (find("PMPI_Abi_get_version")) PMPI(Abi_get_version, (word)&major, &minor);
   snprintf(name, room, "%.*s", (int)strcspn(version, "\n"), version);
   if (major > 1 || !find("PMPI_Iallreduce")) return 0;
-  if (major == 1) *abi = (struct abi){0x101, 0x247, 0x29, 0x28};
+  if (major == 1) *abi = (struct abi){0x101, 0x247, 0x29, 0x28, {211, 212, 213}};
   else if (variable("ompi_mpi_comm_world"))
-    *abi = (struct abi){variable("ompi_mpi_comm_world"), variable("ompi_mpi_byte"), variable("ompi_mpi_op_bor"), variable("ompi_mpi_op_band")};
-  else if (derives_from_mpich(version)) *abi = (struct abi){0x44000000, 0x4c00010d, 0x58000008, 0x58000006};
+    *abi = (struct abi){
+        variable("ompi_mpi_comm_world"), variable("ompi_mpi_byte"), variable("ompi_mpi_op_bor"), variable("ompi_mpi_op_band"), {1, 2, 3}};
+  else if (derives_from_mpich(version)) *abi = (struct abi){0x44000000, 0x4c00010d, 0x58000008, 0x58000006, {2, 1, 3}};
   else return 0;
   return 1;
 }

@@ -3,9 +3,10 @@
 
 #include "shared.h"
 
-// Enough of an ABI for the roll call. The core has the rest.
+// Enough of an ABI for the roll call, and for what works without the core, which has the rest.
 struct abi {
   word comm_world, byte, bit_or, bit_and;
+  int topologies[TOPOLOGIES]; // What MPI_Topo_test gives.
 };
 
 // Returns 0 for an unknown MPI. Either way, name is the first line of what it says of itself.

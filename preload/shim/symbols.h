@@ -22,6 +22,17 @@ struct mpi {
   int (*comm_size)(word comm, int *size);
   int (*comm_remote_size)(word comm, int *size);
   int (*comm_test_inter)(word comm, int *inter);
+  int (*topo_test)(word comm, int *topology);
+  int (*cartdim_get)(word comm, int *axes);
+  int (*cart_shift)(word comm, int axis, int shift, int *source, int *destination);
+  int (*cart_create)(word comm, int axes, const int *extents, const int *periodic, int reorder, word *made);
+  int (*graph_neighbors_count)(word comm, int rank, int *count);
+  int (*graph_neighbors)(word comm, int rank, int count, int *neighbors);
+  int (*graph_create)(word comm, int nodes, const int *ends, const int *edges, int reorder, word *made);
+  int (*dist_graph_neighbors_count)(word comm, int *in, int *out, int *weighted);
+  int (*dist_graph_neighbors)(word comm, int in, int *sources, int *in_weights, int out, int *destinations, int *out_weights);
+  int (*dist_graph_create_adjacent)(word comm, int in, const int *sources, const int *in_weights, int out, const int *destinations,
+                                    const int *out_weights, word info, int reorder, word *made);
   int (*comm_create_keyval)(void *on_copy, void *on_delete, int *key, void *unused);
   int (*comm_get_attr)(word comm, int key, struct communicator **value, int *found);
   int (*comm_set_attr)(word comm, int key, struct communicator *value);

@@ -158,6 +158,7 @@ type proof struct {
 	ready     []*machine
 	encodings uint64
 	inPlace   bool
+	origins   [][]uint64 // in Neighbors, the key of the input that each rank's outputs should hold
 	tamper    func(rank int, r *Round) // to test the checker
 }
 
@@ -233,6 +234,8 @@ func (m *machine) alias(part int) (int, bool) {
 		return m.Rank, len(m.Out) > 0
 	case Scatter:
 		return 0, part == m.Root
+	case Neighbors:
+		return 0, false
 	default:
 		return part, len(m.Out) > 0
 	}
@@ -345,8 +348,10 @@ func (m *machine) meet(peer int) {
 }
 
 // wanted gives the terms of a part of a rank's output.
-func (m *machine) wanted(part int) (terms uint64, count int) {
+func (p *proof) wanted(m *machine, part int) (terms uint64, count int) {
 	switch m.Pattern {
+	case Neighbors:
+		return p.origins[m.Rank][part], 1
 	case Bcast:
 		return key(m.Root, 0), 1
 	case Allgather, Gather:
@@ -368,7 +373,7 @@ func (m *machine) wanted(part int) (terms uint64, count int) {
 func (p *proof) checkResults(m *machine) {
 	const slack = 1 + 1e-12 // the executor's margin for rounding is far wider
 	for part, bytes := range m.Out {
-		terms, count := m.wanted(part)
+		terms, count := p.wanted(m, part)
 		var digest, first uint64
 		for _, r := range m.outputs[part].read(0, bytes) {
 			demand(r.terms == terms && r.count == count, "bytes %d to %d of part %d hold the wrong terms", r.from, r.to, part)

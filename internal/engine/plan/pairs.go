@@ -3,15 +3,20 @@ package plan
 // pairs plans an Alltoall, a Gather or a Scatter. A round swaps one piece with one
 // peer. The two meet in the same round, and a piece is sent before the one that
 // replaces it is decoded, so it works in place.
-func (p *Plan) pairs() {
-	pieces := 0
+func (p *Plan) pairs() { p.Rounds, p.build = p.mostPieces()*p.peers(), builder.pairRound }
+
+func (p *Plan) piecesIn(bytes int) int {
+	_, pieces := p.cut(bytes, PieceBytes(bytes))
+	return pieces
+}
+
+func (p *Plan) mostPieces() (pieces int) {
 	for _, parts := range [2][]int{p.In, p.Out} {
 		for _, bytes := range parts {
-			_, n := p.cut(bytes, PieceBytes(bytes))
-			pieces = max(pieces, n)
+			pieces = max(pieces, p.piecesIn(bytes))
 		}
 	}
-	p.Rounds, p.build = pieces*p.peers(), builder.pairRound
+	return pieces
 }
 
 // peers is the number of rounds for each piece.
@@ -56,18 +61,28 @@ func (b builder) pairRound(round int) {
 		return
 	}
 	in, out := b.between(peer)
+	b.sendPiece(in, i, peer)
+	if b.peers() > 1 && peer == (b.Rank+1)%ranks { // while a piece travels
+		from, into := b.between(b.Rank)
+		b.keepOwn(into, from, i)
+	}
+	b.fetch(b.pieceOf(out, i), peer, out.Length)
+}
+
+func (b builder) sendPiece(in Region, i, peer int) {
 	if piece := b.pieceOf(in, i); b.Hosts.Of[peer] == b.host() || in.Length < b.MinBytes {
 		b.send(b.wrap(piece, in.Length), peer)
 	} else {
 		b.survey(piece)
 		b.send(b.encode(piece, in.Length, whole), peer)
 	}
-	if b.peers() > 1 && peer == (b.Rank+1)%ranks { // while a piece travels
-		if from, into := b.between(b.Rank); into.Length > 0 {
-			b.keep(b.pieceOf(into, i), b.pieceOf(from, i), 0)
-		}
+}
+
+// keepOwn copies a piece of what this rank sends to itself.
+func (b builder) keepOwn(into, from Region, i int) {
+	if into.Length > 0 {
+		b.keep(b.pieceOf(into, i), b.pieceOf(from, i), 0)
 	}
-	b.fetch(b.pieceOf(out, i), peer, out.Length)
 }
 
 // TransferPieceBytes is the length of all but the last piece of a transfer. The last

@@ -24,6 +24,7 @@ const (
 	Gather                       // one, and on the root one for each rank
 	Scatter                      // on the root one for each rank, and one
 	Transfers                    // one for each send, and one for each receive
+	Neighbors                    // one for each destination, and one for each source
 )
 
 // Spec is all that a plan follows from. The ranks agree in all of it but Rank, In
@@ -46,6 +47,8 @@ type Spec struct {
 	Direct bool
 	// Sends and Receives are the other ends of the parts of Transfers.
 	Sends, Receives []End
+	// Links are this rank's, in Neighbors. Both ends of an edge may leave its part empty.
+	Links []Link
 }
 
 // End is the other end of a transfer.
@@ -88,6 +91,8 @@ func New(s Spec) Plan {
 		p.pairs()
 	case Transfers:
 		p.transfers()
+	case Neighbors:
+		p.neighbors()
 	}
 	return p
 }

@@ -27,15 +27,15 @@ var roles = map[string][]string{
 	"buffer": {"send.buffer", "recv.buffer"}, "count": {"send.count", "recv.count"}, "type": {"send.type", "recv.type"},
 	"send": {"send.buffer"}, "send_count": {"send.count"}, "send_type": {"send.type"},
 	"recv": {"recv.buffer"}, "recv_count": {"recv.count"}, "recv_type": {"recv.type"},
-	"send_counts": {"send.counts"}, "send_offsets": {"send.offsets"},
-	"recv_counts": {"recv.counts"}, "recv_offsets": {"recv.offsets"},
+	"send_counts": {"send.counts"}, "send_offsets": {"send.offsets"}, "send_types": {"send.types"},
+	"recv_counts": {"recv.counts"}, "recv_offsets": {"recv.offsets"}, "recv_types": {"recv.types"},
 	"op": {"op"}, "root": {"root"}, "comm": {"comm"}, "request": {"request"}, "made": {"made"},
 	"dest": {"send.peer"}, "send_tag": {"send.tag"}, "source": {"recv.peer"}, "recv_tag": {"recv.tag"}, "message": {"message"},
 	"status": {"status"}, "statuses": {"status"}, "requests": {"request"}, "length": {"many"},
 	"done": {"done"}, "which": {"index"}, "completed": {"completed"}, "indices": {"indices"},
 }
 
-// collectives has, in small, a test of quick.h, where CALL and WIDE depend on the form.
+// collectives has, in small, a test of quick.h, where CALL, FORM and WIDE depend on the form.
 var collectives = []struct{ name, kind, parameters, small string }{
 	{"Allreduce", "ALLREDUCE", "send recv count type op comm", "is_small(CALL, count, type)"},
 	{"Reduce", "REDUCE", "send recv count type op root comm", "is_small(CALL, count, type)"},
@@ -65,6 +65,28 @@ var collectives = []struct{ name, kind, parameters, small string }{
 		"is_small_part(CALL, recv, recv_count, recv_type, send_count, send_type)",
 	},
 	{"Scatterv", "SCATTERV", "send send_counts send_offsets send_type recv recv_count recv_type root comm", ""},
+	{"Alltoallw", "ALLTOALLW", typedParts, ""},
+	{"Neighbor_allgather", "NEIGHBOR_ALLGATHER", "send send_count send_type recv recv_count recv_type comm", smallEdges},
+	{"Neighbor_allgatherv", "NEIGHBOR_ALLGATHERV", "send send_count send_type recv recv_counts recv_offsets recv_type comm", ""},
+	{"Neighbor_alltoall", "NEIGHBOR_ALLTOALL", "send send_count send_type recv recv_count recv_type comm", smallEdges},
+	{"Neighbor_alltoallv", "NEIGHBOR_ALLTOALLV", "send send_counts send_offsets send_type recv recv_counts recv_offsets recv_type comm", ""},
+	{"Neighbor_alltoallw", "NEIGHBOR_ALLTOALLW", typedParts, ""},
+}
+
+const (
+	typedParts = "send send_counts send_offsets send_types recv recv_counts recv_offsets recv_types comm"
+	smallEdges = "are_small_edges(FORM, send_count, send_type, recv_count, recv_type)"
+)
+
+// callsOf gives the config.Call of a kind's blocking form, and that of its others, in C.
+func callsOf(kind string) (blocking, later string) {
+	switch {
+	case kind == "ALLTOALLW":
+		return "ALLTOALLW_CALL", "ALLTOALLW_CALL"
+	case strings.HasPrefix(kind, "NEIGHBOR"):
+		return "NEIGHBOR_CALL", "NEIGHBOR_CALL"
+	}
+	return kind, kind + " + KINDS"
 }
 
 func collectiveHooks() (hooks []hook) {
@@ -75,13 +97,13 @@ func collectiveHooks() (hooks []hook) {
 		}
 		form := func(name, form, call, more string) hook {
 			return hook{
-				name: name, parameters: c.parameters + more, quick: strings.ReplaceAll(quick, "CALL", call), slow: "collective",
+				name: name, parameters: c.parameters + more, quick: strings.NewReplacer("CALL", call, "FORM", form).Replace(quick), slow: "collective",
 				fields: []string{".kind = " + c.kind, ".form = " + form},
 			}
 		}
-		later := c.kind + " + KINDS"
+		blocking, later := callsOf(c.kind)
 		hooks = append(hooks, bothWidths(
-			form("MPI_"+c.name, "BLOCKING", c.kind, ""),
+			form("MPI_"+c.name, "BLOCKING", blocking, ""),
 			form("MPI_I"+strings.ToLower(c.name), "NON_BLOCKING", later, " request"),
 			form("MPI_"+c.name+"_init", "PERSISTENT", later, " info request"),
 		)...)

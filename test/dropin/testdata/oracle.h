@@ -127,12 +127,18 @@ typedef struct {
 } Bound;
 
 // The most that the job's settings may allow the call, whatever SKEIN_LOSSY_CALLS says.
-static Bound bound_of(const Step *s, enum Form form) {
+static Bound bound_named(const char *name) {
   char variable[48] = "SKEIN_BOUND_";
-  name_call(variable + strlen(variable), s, form);
+  strcat(variable, name);
   for (char *c = variable; *c; c++) *c = toupper(*c);
   const char *text = getenv(variable) ? getenv(variable) : getenv("SKEIN_BOUND");
   return text && strchr(text, ':') ? (Bound){*text, atof(strchr(text, ':') + 1)} : (Bound){'e', 0};
+}
+
+static Bound bound_of(const Step *s, enum Form form) {
+  char name[32];
+  name_call(name, s, form);
+  return bound_named(name);
 }
 
 // The error allowed on a value, or on a sum of values, of this magnitude.

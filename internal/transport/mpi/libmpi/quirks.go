@@ -24,9 +24,16 @@ const WindowAlignment = 4096
 // past its end. Open MPI 4.1 does that with any message that is not sent eagerly.
 func (l *Library) Overruns() bool { return l.ABI == abi.OpenMPI }
 
-// SkipsEmptyExchanges reports whether a rank whose counts are all zero leaves an in-place
-// MPI_Ialltoallv out. Open MPI 4.1 does, and its later calls then match the wrong ones.
-func (l *Library) SkipsEmptyExchanges() bool { return l.ABI == abi.OpenMPI }
+// MixesUpSwaps reports whether an in-place MPI_Ialltoallv or MPI_Ialltoallw may go wrong if
+// some of its parts are empty. Open MPI 4.1's can hang, or overwrite a part before it is sent.
+func (l *Library) MixesUpSwaps() bool { return l.ABI == abi.OpenMPI }
+
+// WritesInRequests reports whether the Fortran bindings take the request of a call with arrays
+// of types for one of the library's own collectives, and store those arrays in it. Open MPI's
+// do from version 5, which would damage a request of any other kind.
+func (l *Library) WritesInRequests() bool {
+	return l.ABI == abi.OpenMPI && !strings.HasPrefix(l.Version, "Open MPI v4.")
+}
 
 // derivesFromMPICH recognizes the members of the MPICH ABI Compatibility
 // Initiative. Cray's has "MPICH" in its name.
