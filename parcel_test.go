@@ -120,12 +120,12 @@ func messagesAreExactOtherwise(c *skein.Comm) {
 	const n = messageLength
 	before, after := ring(c)
 	got := make([]float64, n)
-	must(skein.Sendrecv(c, got, before, 0, wave(c.Rank(), n), after, 0))
-	same(got, wave(before, n))
-
 	steps := fill(n, func(i int) float64 { return float64(i / 7) })
 	shrinks(c, 8*n, func() { must(skein.Sendrecv(c, got, before, 0, steps, after, 0)) })
 	same(got, steps)
+
+	must(skein.Sendrecv(c, got, before, 0, wave(c.Rank(), n), after, 0))
+	same(got, wave(before, n))
 
 	r := must(skein.Irecv(c, got, before, 0, within))
 	check(skein.WaitAll(must(skein.Issend(c, wave(c.Rank(), n), after, 0, within)), r))
@@ -193,6 +193,16 @@ func probesKeepTheOrder(c *skein.Comm) {
 	})
 
 	before, after := ring(c)
+	for _, probed := range []bool{false, true} { // A parcel answers a short send.
+		got, mine := make([]float64, messageLength), numbered(2*(c.Rank()%2))
+		if c.Rank() == 0 && probed {
+			equal(must(skein.Probe[float64](c, 1, 9)).Count, messageLength)
+		}
+		if c.Rank() < 2 {
+			same(got[:must(skein.Sendrecv(c, got, 1-c.Rank(), 9, mine, 1-c.Rank(), 9)).Count], numbered(2-2*c.Rank()))
+		}
+	}
+
 	odd := fill(253, func(i int) byte { return byte(i) }) // as long as a parcel can be
 	sent := must(skein.Isend(c, odd, after, 0))
 	equal(must(skein.Probe[byte](c, before, 0)).Count, len(odd))

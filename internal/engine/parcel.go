@@ -38,7 +38,7 @@ func padded(length int, synchronous bool) int {
 	if synchronous {
 		gap = synchronousGap
 	}
-	roundUp := func(step int) int { return (max(length, shortestParcel)+gap+step-1)/step*step - gap }
+	roundUp := func(step int) int { return (max(length, shortestParcel)+gap+step-1)&-step - gap }
 	if roundUp(shortStep) < longParcel {
 		return roundUp(shortStep)
 	}

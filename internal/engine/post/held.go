@@ -101,27 +101,36 @@ func (c *Comm) take(p pattern) *letter {
 	return l
 }
 
-// takeOrEnter takes a held letter. If it gives nil, no message that p accepts will be held until leave.
-func (c *Comm) takeOrEnter(p pattern) *letter {
+// enter reports false if p accepts a held letter. Otherwise none that it accepts will be held until leave.
+func (c *Comm) enter(p pattern) bool {
 	c.mu.Lock()
-	l := c.take(p)
-	if l == nil {
+	entered := c.find(p) < 0
+	if entered {
 		c.waiting = append(c.waiting, p)
 	}
 	c.mu.Unlock()
+	return entered
+}
+
+// takeOrEnter takes a held letter, or gives nil and has entered.
+func (c *Comm) takeOrEnter(p pattern) (l *letter) {
+	for l == nil && !c.enter(p) {
+		c.mu.Lock()
+		l = c.take(p)
+		c.mu.Unlock()
+	}
 	return l
 }
 
-// describeOrEnter is takeOrEnter for a probe.
-func (c *Comm) describeOrEnter(p pattern) (s transport.Status, found bool, err error) {
+// describeHeld describes the first held letter that p accepts, if there is one.
+func (c *Comm) describeHeld(p pattern) (s transport.Status, found bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if i := c.find(p); i >= 0 {
 		s, err = c.held[i].describe()
-		return s, true, err
+		found = err == nil
 	}
-	c.waiting = append(c.waiting, p)
-	return s, false, nil
+	return s, found, err
 }
 
 func (c *Comm) leave(p pattern) {

@@ -51,6 +51,8 @@ type Comm struct {
 	hostOf     []int   // nil unless it is active
 	worldRanks []int32 // nil if they are its own
 
+	idleRequests memory.FreeList[request]
+
 	mu      sync.Mutex
 	held    []*letter // in the order in which each rank sent them
 	waiting []pattern // of the goroutines that are blocked in the transport, or about to be

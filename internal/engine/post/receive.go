@@ -41,14 +41,14 @@ func (c *Comm) irecv(start starter, buf []byte, from, tag int) (transport.Reques
 		c.mu.Unlock()
 		// It cannot be left to Wait, since the sender may be blocked until it is received.
 		s, err := l.receive(buf)
-		return newRequest(request{status: s, err: err}), nil
+		return c.newRequest(request{status: s, err: err}), nil
 	}
 	inner, err := start(c.Comm, buf, from, tag)
 	c.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	return newRequest(request{inner: inner, comm: c, buf: buf}), nil
+	return c.newRequest(request{inner: inner, buf: buf}), nil
 }
 
 // Claim implements [transport.Comm].
@@ -79,8 +79,10 @@ func (c *Comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
 		return c.Comm.Probe(from, tag, wait)
 	}
 	for p := (pattern{from, tag}); ; {
-		if s, found, err := c.describeOrEnter(p); found || err != nil {
-			return s, found && err == nil, err
+		for !c.enter(p) {
+			if s, found, err := c.describeHeld(p); found || err != nil {
+				return s, found, err
+			}
 		}
 		s, found, err := c.Comm.Probe(from, tag, wait)
 		if c.leave(p); !found || err != nil || !c.mayBeParcel(s) {
@@ -100,12 +102,9 @@ func (c *Comm) Sleep(from, tag int, r transport.Request) error {
 		r = q.inner
 	}
 	sleeper, sleeps := c.Comm.(transport.Sleeper)
-	if !sleeps || r == nil {
-		return nil
-	}
 	p := pattern{from, tag}
-	if _, found, err := c.describeOrEnter(p); found || err != nil {
-		return err
+	if !sleeps || r == nil || !c.enter(p) {
+		return nil
 	}
 	defer c.leave(p)
 	return sleeper.Sleep(from, tag, r)

@@ -2,26 +2,24 @@ package post
 
 import (
 	"github.com/skein-hpc/skein/internal/engine/channel"
-	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
 // request is the send of a parcel, or a receive that may get one.
 type request struct {
+	comm  *Comm
 	inner transport.Request // nil for a receive that was over at its start
 	block *channel.Block    // of a send
-	comm  *Comm             // of a receive
-	buf   []byte
+	buf   []byte            // of a receive
 
 	status transport.Status
 	err    error
 }
 
-var idleRequests memory.FreeList[request]
-
-func newRequest(r request) *request {
-	q := idleRequests.Take(func() *request { return new(request) })
+func (c *Comm) newRequest(r request) *request {
+	q := c.idleRequests.Take(func() *request { return new(request) })
 	*q = r
+	q.comm = c
 	return q
 }
 
@@ -44,13 +42,15 @@ func (q *request) Test() (transport.Status, bool, error) {
 }
 
 func (q *request) finish() (transport.Status, error) {
-	s, err := q.status, q.err
-	if q.comm != nil {
-		s, err = q.comm.arrived(q.buf, s, err)
-	} else if err == nil { // After an error the transport may still be reading the block.
+	c, s, err := q.comm, q.status, q.err
+	switch {
+	case q.inner == nil:
+	case q.block == nil:
+		s, err = c.arrived(q.buf, s, err)
+	case err == nil: // After an error the transport may still be reading the block.
 		q.block.Release()
 	}
 	*q = request{}
-	idleRequests.Put(q)
+	c.idleRequests.Put(q)
 	return s, err
 }

@@ -32,13 +32,23 @@ func (c *Comm) IsendFloats(buf []byte, to, tag int, f Floats) (transport.Request
 		block.Release()
 		return sent, err
 	}
-	return newRequest(request{inner: sent, block: block}), nil
+	return c.newRequest(request{inner: sent, block: block}), nil
 }
+
+// No transport makes a send of so few bytes wait for its receive. A longer one must not share a
+// call with a receive that has entered, since probes might wait for it while its peer waits for them.
+const eagerBytes = 512
 
 // SendrecvFloats is Sendrecv, with a parcel in out's place where that pays.
 func (c *Comm) SendrecvFloats(out []byte, to, sendTag int, in []byte, from, recvTag int, f Floats) (transport.Status, error) {
-	if !c.reaches(from) && !c.Packs(len(out), to, f) {
+	switch p := (pattern{from, recvTag}); {
+	case c.Packs(len(out), to, f):
+	case !c.reaches(from):
 		return c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
+	case len(out) <= eagerBytes && c.enter(p):
+		s, err := c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
+		c.leave(p)
+		return c.arrived(in, s, err)
 	}
 	sent, err := c.IsendFloats(out, to, sendTag, f)
 	if err != nil {
