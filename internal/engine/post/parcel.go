@@ -2,6 +2,7 @@ package post
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
@@ -18,11 +19,13 @@ func (c *Comm) pack(buf []byte, to int, f Floats) ([]byte, *channel.Block, error
 	}
 	block := o.Pool.Take(engine.ParcelRoom(len(buf)))
 	parcel, _, err := o.courier.Pack(block.Bytes, &engine.Outgoing{Buffer: engine.Direct(buf), Width: f.Width, Bound: f.Bound})
-	if parcel == nil || err != nil {
-		block.Release()
-		return buf, nil, err
+	if parcel != nil {
+		return parcel, block, nil
 	}
-	return parcel, block, nil
+	if block.Release(); err != nil {
+		return nil, nil, fmt.Errorf("to rank %d: %w", to, err)
+	}
+	return buf, nil, nil
 }
 
 // mayBeParcel judges a message by its sender and its length.
@@ -51,6 +54,7 @@ func (c *Comm) deliver(buf, came []byte, s transport.Status) (_ transport.Status
 	}
 	if err != nil {
 		c.unmark(buf)
+		err = fmt.Errorf("from rank %d: %w", s.Source, err)
 	} else if s.Bytes > len(buf) {
 		err = &transport.TruncatedError{Source: s.Source, Tag: s.Tag, Bytes: s.Bytes, Room: len(buf)}
 	}
