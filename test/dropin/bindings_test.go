@@ -21,7 +21,7 @@ func TestFortran(t *testing.T) {
 		for name, option := range map[string]string{"mpif.h": "-fallow-argument-mismatch", "mpi": "-DUSE_MPI", "mpi_f08": "-DUSE_MPI_F08"} {
 			t.Run(name, func(t *testing.T) {
 				o := run(t, m, job, m.Compile(t, "testdata/bindings.F90", option))
-				o.wantCompressed(t, "allreduce", "reduce", "reduce_scatter", "bcast", "allgather", "alltoall", "alltoallv")
+				o.wantCompressed(t, "allreduce", "reduce", "reduce_scatter", "bcast", "allgather", "alltoall", "alltoallv", "alltoallw", "neighbor")
 
 				o = run(t, m, job, m.Compile(t, "testdata/nonblocking.F90", option, persistentNames, "-ffree-line-length-none"))
 				o.wantAllCompressed(t, nonBlocking)
@@ -43,7 +43,7 @@ func TestPython(t *testing.T) {
 			testenv.Missing(t, "mpi4py and numpy in %s", python)
 		}
 		job := on(2, always, everythingLossy, minBytes, "SKEIN_BOUND=abs:1e-3")
-		run(t, m, job, python, "testdata/bindings.py").wantCompressed(t, "allreduce", "allgather")
+		run(t, m, job, python, "testdata/bindings.py").wantCompressed(t, "allreduce", "allgather", "alltoallw", "neighbor")
 		run(t, m, job, python, "testdata/nonblocking.py").wantAllCompressed(t, nonBlocking)
 	})
 }

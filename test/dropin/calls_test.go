@@ -41,7 +41,9 @@ func TestRandomCallsMatchPlainMPI(t *testing.T) {
 }
 
 func TestPitfalls(t *testing.T) {
-	everywhere := []string{"in_place", "lopsided", "bcast_types", "bcast_struct", "intercommunicator", "invalid_arguments", "mostly_zeros", "special_terms"}
+	everywhere := []string{
+		"in_place", "lopsided", "bcast_types", "bcast_struct", "intercommunicator", "invalid_arguments", "mostly_zeros", "special_terms", "mixed_types",
+	}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "pitfalls")
 		most := map[testenv.Family]int{testenv.OpenMPI: 64, testenv.MPICH: 4}[m.Family]
@@ -58,11 +60,11 @@ func TestPitfalls(t *testing.T) {
 			{2, "abs:1e-4", []string{"last_communicator", "in_place"}},
 		} {
 			t.Run(fmt.Sprintf("%d ranks, %s", j.ranks, j.bound), func(t *testing.T) {
-				o := run(t, m, on(j.ranks, always, allLossy, minBytes, "SKEIN_BOUND="+j.bound), program, j.cases...)
+				o := run(t, m, on(j.ranks, always, everythingLossy, minBytes, "SKEIN_BOUND="+j.bound), program, j.cases...)
 				o.wantCases(t, j.cases)
 				o.wantCompressed(t, "allreduce")
 				if len(j.cases) == len(everywhere) {
-					o.wantCompressed(t, "reduce", "bcast", "alltoallv", "gatherv", "scatterv")
+					o.wantCompressed(t, "reduce", "bcast", "alltoallv", "gatherv", "scatterv", "alltoallw")
 				}
 			})
 		}

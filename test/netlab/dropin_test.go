@@ -54,6 +54,7 @@ func TestDropInAcrossHosts(t *testing.T) {
 	l := lab{t.TempDir()}
 	testenv.Run(t, testenv.Job{Dir: testenv.Root(t)}, "sh", "preload/build.sh", l.dir).OK(t)
 	t.Run("several ranks on each", l.severalRanksOnEach)
+	t.Run("edges within and between them", l.edges)
 	t.Run("no extra waits", l.noExtraWaits)
 	t.Run("same sum", l.sameSum)
 	t.Run("slow receiver", l.slowReceiver)
@@ -69,6 +70,15 @@ func (l lab) severalRanksOnEach(t *testing.T) {
 		if _, err := fmt.Sscan(rest, &ratio); err != nil || ratio < 2.5 || !strings.HasSuffix(out, " right\n") {
 			t.Errorf("%s: %s", call, out)
 		}
+	}
+}
+
+// Only the pairs between hosts are compressed, and in mode auto only those that the link makes long enough.
+func (l lab) edges(t *testing.T) {
+	program := l.compile(t, "test/dropin/testdata/edges.c")
+	for _, options := range []string{"-n 4 -p 2 -r none -e SKEIN_MODE=always", "-n 3 -p 2 -r 500mbit"} {
+		_, d := l.run(t, options+" -e SKEIN_BOUND=abs:1e-3 -e SKEIN_LOSSY_CALLS=everything", program, "1", "24", "bip")
+		wantCompressed(t, &d, "alltoallw", "neighbor")
 	}
 }
 

@@ -15,8 +15,16 @@ program bindings
   real :: r(n), strided(2*n)
   double precision :: d(n), both(2*n)
   complex :: c(n), cs(2*n)
-  complex(8) :: z(2*n), zs(2*n)
+  complex(8), volatile :: z(2*n), zs(2*n)
   integer :: rank, e
+  integer(MPI_ADDRESS_KIND) :: places(1) = [16*n]
+#ifdef USE_MPI_F08
+  type(MPI_Comm) :: line
+  type(MPI_Datatype) :: types(2)
+  type(MPI_Request) :: request
+#else
+  integer :: line, types(2), request
+#endif
 
   call MPI_Init(e)
   call ieee_set_halting_mode(ieee_usual, .true.) ! Not earlier: UCX divides by zero in MPI_Init.
@@ -54,6 +62,18 @@ program bindings
 
   call MPI_Alltoallv(z, [n, n], [0, n], MPI_COMPLEX16, zs, [n, n], [n, 0], MPI_COMPLEX16, MPI_COMM_WORLD, e)
   call check('Alltoallv', [dble(zs(n + 1:)) - wave(2*rank), dble(zs(:n)) - wave(2*rank + 1)])
+
+  types = MPI_COMPLEX16
+  call MPI_Alltoallw(z, [n, n], [0, 16*n], types, zs, [n, n], [0, 16*n], types, MPI_COMM_WORLD, e)
+  call check('Alltoallw', [dble(zs(:n)) - wave(2*rank), dble(zs(n + 1:)) - wave(2*rank + 1)])
+
+  ! MPICH 4.0's mpi_f08 takes no other topology in Neighbor_alltoallw.
+  call MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, [1 - rank], [1], 1, [1 - rank], [1], MPI_INFO_NULL, .false., line, e)
+  call MPI_Neighbor_alltoallw(z, [n], places, types, zs, [n], places, types, line, e)
+  call check('Neighbor_alltoallw', dble(zs(n + 1:)) - wave(3 - rank))
+  call MPI_Ineighbor_allgather(z(1), n, MPI_COMPLEX16, zs(1), n, MPI_COMPLEX16, line, request, e)
+  call MPI_Wait(request, MPI_STATUS_IGNORE, e)
+  call check('Ineighbor_allgather', dble(zs(:n)) - wave(1 - rank))
 
   call MPI_Finalize(e)
 

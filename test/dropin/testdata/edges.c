@@ -227,6 +227,11 @@ static void free_parts(const Exchange *x, Parts *p, const Side *side) {
   free(side->memory[0]), free(side->memory[1]);
 }
 
+// The even ranks wait for their calls before this, and the odd ones after, so theirs must move while they are in it.
+static void meet(int turn) {
+  if (rank % 2 == turn) MPI_Barrier(WORLD);
+}
+
 // Some calls are in flight together, and the persistent ones run again.
 static void run_batch(Topology t, uint64_t seed, const char *forms) {
   Exchange all[TOGETHER], *end = all + TOGETHER;
@@ -240,8 +245,10 @@ static void run_batch(Topology t, uint64_t seed, const char *forms) {
     for (Exchange *x = all; x < end; x++)
       if (x->form == PERSISTENT) MPI_Start(&x->request);
       else if (!run) begin(x);
+    meet(1);
     for (Exchange *x = end; x-- > all;)
       if (!run || x->form == PERSISTENT) MPI_Wait(&x->request, MPI_STATUS_IGNORE), check(x);
+    meet(0);
   }
   for (Exchange *x = all; x < end; x++) {
     if (x->form == PERSISTENT) MPI_Request_free(&x->request);

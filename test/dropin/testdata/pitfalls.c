@@ -115,7 +115,12 @@ static void invalid_arguments(void) {
   int negative[ranks], zeros[ranks];
   for (int p = 0; p < ranks; p++) negative[p] = -N, zeros[p] = 0;
   check_error(MPI_Alltoallv(in, negative, zeros, MPI_FLOAT, out, negative, zeros, MPI_FLOAT, comm), MPI_ERR_COUNT, "negative counts");
+  check_error(MPI_Neighbor_alltoall(in, N, MPI_FLOAT, out, N, MPI_FLOAT, comm), MPI_ERR_TOPOLOGY, "no topology");
 #endif
+  int ones[ranks], places[ranks];
+  MPI_Datatype types[ranks];
+  for (int p = 0; p < ranks; p++) ones[p] = 1, places[p] = p * N * sizeof *in, types[p] = uncommitted;
+  check_error(MPI_Alltoallw(in, ones, places, types, out, ones, places, types, comm), MPI_ERR_TYPE, "uncommitted types");
   check_error(MPI_Allreduce(in, out, N, MPI_FLOAT, MPI_OP_NULL, comm), MPI_ERR_OP, "null operator");
   check_error(MPI_Allreduce(in, in, N, MPI_FLOAT, MPI_SUM, comm), MPI_ERR_BUFFER, "aliased buffers");
   check_error(MPI_Bcast(in, N, MPI_DATATYPE_NULL, 0, comm), MPI_ERR_TYPE, "null type");
@@ -127,6 +132,26 @@ static void invalid_arguments(void) {
   handled = 1;
   check_error(MPI_Bcast(in, N, MPI_FLOAT, 99, comm), MPI_ERR_ROOT, "Bcast from 99, returning");
   MPI_Comm_free(&comm);
+}
+
+// One call sends floats to some ranks and integers to others. Read as floats, those would be rounded.
+static void mixed_types(void) {
+  int counts[ranks], places[ranks];
+  MPI_Datatype types[ranks];
+  float *in = malloc(ranks * N * sizeof *in), *out = floats(99, ranks * N);
+  for (int integers = 0; integers < 2; integers++) {
+    for (int p = 0; p < ranks; p++) {
+      counts[p] = N, places[p] = p * N * sizeof *in, types[p] = (rank + p) % 2 == integers ? MPI_INT : MPI_FLOAT;
+      for (int i = 0; i < N; i++) in[p * N + i] = wave(rank * ranks + p, i);
+    }
+    MPI_Alltoallw(in, counts, places, types, out, counts, places, types, WORLD);
+    for (int p = 0; p < ranks; p++)
+      for (int i = 0; i < N; i++) {
+        double error = fabs(out[p * N + i] - (double)(float)wave(p * ranks + rank, i));
+        CHECK(error <= (types[p] == MPI_INT ? 0 : abs_bound()), "value %d from rank %d is off by %g", i, p, error);
+      }
+  }
+  free(in), free(out);
 }
 
 // The order of addition decides this sum, so ranks that use different orders disagree.
@@ -190,7 +215,7 @@ int main(int argc, char **argv) {
       {"in_place", in_place}, {"lopsided", lopsided}, {"bcast_types", bcast_types}, {"bcast_struct", bcast_struct},
       {"intercommunicator", intercommunicator}, {"invalid_arguments", invalid_arguments}, {"cancellation", cancellation},
       {"doubling_ranks", doubling_ranks}, {"mostly_zeros", mostly_zeros}, {"special_terms", special_terms},
-      {"last_communicator", last_communicator}};
+      {"last_communicator", last_communicator}, {"mixed_types", mixed_types}};
   MPI_Init(&argc, &argv);
   join_world();
   run_cases(cases, LENGTH(cases), argv + 1);

@@ -6,6 +6,7 @@
 #define WIDE(name, ...) ((int (*)(__VA_ARGS__))dlsym(RTLD_DEFAULT, "MPI_" #name "_c"))
 #define ONE void *, int64_t, MPI_Datatype
 #define EACH void *, const int64_t *, const int64_t *, MPI_Datatype
+#define TYPED void *, const int64_t *, const int64_t *, const MPI_Datatype *
 
 static int in[4], out[4];
 
@@ -31,6 +32,23 @@ int main(void) {
          "Alltoallv in place");
   expect(WIDE(Reduce_scatter, void *, void *, const int64_t *, MPI_Datatype, MPI_Op, MPI_Comm)(in, out, ones, t, MPI_SUM, WORLD),
          12 + 2 * rank, 0, "Reduce_scatter");
+
+  const int64_t swapped_bytes[] = {sizeof(int), 0};
+  const MPI_Datatype types[] = {t, t};
+  expect(WIDE(Alltoallw, TYPED, TYPED, MPI_Comm)(in, ones, swapped_bytes, types, out, ones, swapped_bytes, types, WORLD), 12 - rank, 2 - rank,
+         "Alltoallw");
+
+  // Rank 0 has two edges to rank 1 and one to itself, and rank 1 sends nothing.
+  MPI_Comm graph;
+  const int64_t three[] = {1, 1, 1}, places[] = {1, 1, 0}, bytes[] = {sizeof(int), sizeof(int), 0};
+  const MPI_Datatype three_types[] = {t, t, t};
+  const int weights[] = {1, 1, 1};
+  MPI_Dist_graph_create_adjacent(WORLD, 1 + rank, (int[]){0, 0}, weights, rank ? 0 : 3, (int[]){1, 1, 0}, weights, MPI_INFO_NULL, 0, &graph);
+  expect(WIDE(Neighbor_allgatherv, ONE, EACH, MPI_Comm)(in, 1, t, out, ones, swapped, t, graph), rank, 1, "Neighbor_allgatherv");
+  expect(WIDE(Neighbor_alltoallv, EACH, EACH, MPI_Comm)(in, three, places, t, out, ones, swapped, t, graph), 2 * rank, 1 + rank,
+         "Neighbor_alltoallv");
+  expect(WIDE(Neighbor_alltoallw, TYPED, TYPED, MPI_Comm)(in, three, bytes, three_types, out, ones, swapped_bytes, types, graph), 2 * rank,
+         1 + rank, "Neighbor_alltoallw");
 
 #if MPI_VERSION < 4
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
