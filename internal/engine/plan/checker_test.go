@@ -158,7 +158,7 @@ type proof struct {
 	ready     []*machine
 	encodings uint64
 	inPlace   bool
-	origins   [][]uint64 // in Neighbors, the key of the input that each rank's outputs should hold
+	origins   [][]uint64               // in Neighbors, the key of the input that each rank's outputs should hold
 	tamper    func(rank int, r *Round) // to test the checker
 }
 

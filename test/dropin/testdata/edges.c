@@ -114,7 +114,7 @@ static int make(const Exchange *x, enum Form form, MPI_Request *request) {
 
 static void ask_oracle(Exchange x) {
   MPI_Request request = MPI_REQUEST_NULL;
-  if (x.kind == ALLTOALLW_) x.form = BLOCKING; // Open MPI 4.1's other forms go wrong in place.
+  if (x.kind == ALLTOALLW_) x.form = BLOCKING; // Open MPI's other forms go wrong in place.
   CHECK(make(&x, MPIS_OWN, &request) == MPI_SUCCESS, "MPI's own call failed");
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
@@ -181,6 +181,10 @@ static void draw_exchange(Exchange *x, Topology t, uint64_t seed, const char *fo
   int sent[MOST_EDGES], received[MOST_EDGES];
   for (int i = 0; i < MOST_EDGES; i++) {
     sent[i] = is_even(x) ? length(s, 0, 0) : s->in_place && i < rank ? length(s, i, rank) : length(s, rank, i);
+#if OMPI_MAJOR_VERSION >= 5
+    // Its non-blocking Alltoallw, which Skein leaves to it, hangs or mixes parts up if, in place, some are empty.
+    if (s->in_place && !sent[i]) sent[i] = s->group;
+#endif
     received[i] = sent[i]; // which stays where there is no source
   }
   swap_lengths(x, sent, received);
