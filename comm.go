@@ -104,6 +104,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 func (c *Comm) attach(p *post.Comm) {
 	if c.post = p; p.Active() {
 		c.user = p
+		c.engine.Locate(p.WorldRank)
 		if c.sleeper != nil {
 			c.sleeper = p
 		}

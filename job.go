@@ -71,8 +71,8 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, po
 		}
 	}
 	j.closing.Wait()
-	if reporter == nil {
-		return nil
+	if err := j.office.Close(); err != nil || reporter == nil {
+		return err
 	}
 	return j.writeReport(reporter)
 }

@@ -43,6 +43,8 @@ const ReportToStderr = "stderr"
 // A compressed message costs less to begin than a compressed collective.
 const defaultMinBytes, defaultMinMessageBytes = 8 << 10, 1 << 10
 
+const defaultHistory = 64 << 20
+
 // Floats says what bytes hold. Its value is the width of a float.
 type Floats uint8
 
@@ -62,6 +64,7 @@ type Settings struct {
 	Lossy    CallSet // the calls that Bound applies to
 	Level    Level
 	MinBytes int    // smaller calls are not compressed
+	History  int    // the most bytes that a rank keeps of earlier messages
 	BytesAs  Floats // of data whose type is MPI_BYTE
 	Report   string // empty, ReportToStderr, or the path of a JSON file
 	Check    bool   // compare the arguments of collectives between ranks
@@ -76,7 +79,7 @@ type Settings struct {
 
 // Default is the settings when nothing is set.
 func Default() Settings {
-	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes}
+	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes, History: defaultHistory}
 }
 
 // MinBytesFor is MinBytes, except that its default is lower for messages.

@@ -13,11 +13,11 @@ import (
 // Tags is the number of tags that a Comm uses, from 0.
 const Tags = 2 * plan.Tags
 
-// What a front door tells the selector, and hears from it.
-type (
-	Request = selector.Request
-	Route   = selector.Route
-)
+// Request is what a front door tells the selector.
+type Request = selector.Request
+
+// Route is what it hears back.
+type Route = selector.Route
 
 // The values of Request.Force.
 const (
@@ -41,7 +41,8 @@ type Comm struct {
 	rank    int
 	hosts   *topology.Hosts
 	channel channel.Channel
-	sleeps  bool // waiting for one transfer is cheaper than polling several
+	inWorld func(rank int) int // nil if its calls use no history
+	sleeps  bool               // waiting for one transfer is cheaper than polling several
 
 	// Tasks share the tags, so each posts its transfers only when those before it have.
 	first, last *Task
@@ -62,6 +63,9 @@ func (j *Job) Over(t transport.Comm) *Comm {
 	_, c.sleeps = t.(transport.Sleeper)
 	return c
 }
+
+// Locate lets calls use the job's history, given the rank that each peer has in its world.
+func (c *Comm) Locate(inWorld func(rank int) int) { c.inWorld = inWorld }
 
 type transportPeers struct {
 	transport.Comm

@@ -35,6 +35,7 @@ type Outgoing struct {
 	Buffer
 	Width  int // as in Data
 	Bound  codec.Bound
+	Peer   int    // in the world
 	Ticket uint32 // for the label
 	// Leased says that the caller counts down leases. Otherwise Pack does.
 	Leased bool
@@ -47,6 +48,7 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 	e := newEncoder(j, m.Bound, wholeFloats(m.Width, m.Length))
 	defer e.executor.Release()
 	e.apply(j.selector.MessageEffort(m.Length, e.executor.Width, e.executor.Bound))
+	e.remember(j, &Request{Call: config.Send, Bytes: m.Length, Bound: e.executor.Bound})
 	var start time.Time
 	if j.counters != nil {
 		start = time.Now()
@@ -68,15 +70,17 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 }
 
 func (c *Courier) pack(room []byte, m *Outgoing, e *encoder) ([]byte, error) {
-	pool, frames, piece := c.job.pool, room[headerBytes:headerBytes], plan.PieceBytes(m.Length)&^7
+	pool, frames, run := c.job.pool, room[headerBytes:headerBytes], plan.PieceBytes(m.Length)&^7
+	what := piece{private: true}
+	what.Peer, what.Total, what.Margin = m.Peer, m.Length, mostWrapping(m.Length, run)
 	survey := newSurvey(e.executor.Bound, e.executor.Width)
-	if m.Length > piece {
+	if m.Length > run {
 		if err := survey.sample(pool, m.Buffer); err != nil {
 			return nil, err
 		}
 	}
-	for at := 0; at < m.Length; at += piece {
-		v := viewOf(pool, m.Buffer, at, min(piece, m.Length-at))
+	for at := 0; at < m.Length; at += run {
+		v := viewOf(pool, m.Buffer, at, min(run, m.Length-at))
 		if err := v.load(); err != nil {
 			v.release()
 			return nil, err
@@ -85,7 +89,8 @@ func (c *Courier) pack(room []byte, m *Outgoing, e *encoder) ([]byte, error) {
 		precision, bound := e.precision(plan.Share{Absolute: 1, Pointwise: 1}, survey.extent, 0)
 		// A message of bytes may end in the middle of a word.
 		words, before := v.bytes[:len(v.bytes)&^(cmp.Or(e.executor.Width, 8)-1)], len(frames)
-		if frames, _ = e.encode(frames, words, m.Length, precision, bound); len(frames) == before {
+		what.values, what.Offset = words, at
+		if frames, _ = e.encode(frames, &what, precision, bound); len(frames) == before {
 			words = nil
 		}
 		if rest := v.bytes[len(words):]; len(rest) > 0 {
@@ -110,7 +115,7 @@ func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
 		defer block.Release()
 		frames = block.Bytes[:copy(block.Bytes, frames)]
 	}
-	for at := 0; at < min(l.Bytes, into.Length); {
+	for at := 0; at < l.Bytes; { // History needs even the frames that do not fit.
 		first, bytes := executor.FirstFrame(frames)
 		err := errShortParcel
 		if bytes > 0 && bytes <= l.Bytes-at {
@@ -125,13 +130,13 @@ func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
 }
 
 func (c *Courier) unpackFrame(into Buffer, at, bytes int, frame []byte) error {
-	var e executor.Executor
+	e := executor.Executor{Ledger: c.job.ledger}
 	if into.Scattered == nil && at+bytes <= into.Length {
 		return e.Decode(into.Bytes[at:at+bytes], frame)
 	}
 	block := c.job.pool.Take(bytes)
 	defer block.Release()
-	if err := e.Decode(block.Bytes[:bytes], frame); err != nil {
+	if err := e.Decode(block.Bytes[:bytes], frame); err != nil || at >= into.Length {
 		return err
 	}
 	return into.WriteAt(block.Bytes[:min(bytes, into.Length-at)], at)

@@ -7,6 +7,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/ledger"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
@@ -22,11 +23,29 @@ type Job struct {
 	pool     *channel.Pool
 	selector *selector.Selector
 	measured bool
+	ledger   *ledger.Ledger // nil without history
 }
 
 // NewJob does not communicate. counters may be nil.
 func NewJob(s *config.Settings, counters *report.Counters, pool *channel.Pool) *Job {
 	return &Job{settings: s, counters: counters, pool: pool, selector: selector.New(s)}
+}
+
+// Recalls reports, after [Job.Measure] and on all ranks alike, whether the job should keep history.
+func (j *Job) Recalls() bool { return j.selector.Recalls() }
+
+// KeepHistory does not communicate, and comes before any call. The job takes a tag of the world
+// until [Job.Close], and its memory from allocate.
+func (j *Job) KeepHistory(world transport.Comm, tag int, allocate func(bytes int) []byte) {
+	j.ledger = ledger.New(world, tag, j.settings.History, allocate)
+}
+
+// Close is collective if the job keeps history. It leaves none of the job's own messages on their way.
+func (j *Job) Close() error {
+	if j.ledger == nil {
+		return nil
+	}
+	return j.ledger.Close()
 }
 
 // Threshold is [selector.Selector.Threshold].

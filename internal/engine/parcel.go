@@ -1,6 +1,10 @@
 package engine
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/skein-hpc/skein/internal/engine/executor"
+)
 
 // A parcel is a point-to-point message that has been compressed: a header, frames, and padding.
 // It travels in the original's place, so it is shorter than that, and says what it is. Its length
@@ -46,6 +50,15 @@ func padded(length int, synchronous bool) int {
 }
 
 func (l Label) length() int { return padded(headerBytes+l.frames, l.Ticket != 0) }
+
+// mostWrapping is what a parcel may add to the frames of a message that is cut into runs, or to its values.
+func mostWrapping(bytes, run int) int {
+	step := shortStep
+	if bytes >= longParcel-longStep {
+		step = longStep
+	}
+	return headerBytes + step + (bytes/run+2)*executor.HeaderBytes
+}
 
 // ParcelRoom is the memory that [Courier.Pack] needs for a message.
 func ParcelRoom(bytes int) int { return bytes + bytes/512 + 2*longStep }

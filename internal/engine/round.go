@@ -12,6 +12,7 @@ import (
 // round is one that is under way.
 type round struct {
 	plan.Round
+	number   int // in the plan
 	slots    []slot
 	step     int // the next to do
 	posted   int // the steps before this one have their receives posted
@@ -51,12 +52,8 @@ func (t *Task) address(r *round, s *plan.Step) channel.Address {
 func (t *Task) post(r *round) {
 	for ; r.posted < len(r.Steps) && (r.expected < lookAhead || t.form != channel.Fragments) && !t.done(); r.posted++ {
 		if s := &r.Steps[r.posted]; s.Op == plan.Receive {
-			var into []byte
-			if t.form == channel.Bare {
-				into = t.writable(r, s.Into).bytes
-			}
 			want := channel.Envelope{Total: s.Total, Plain: r.Slots[s.Message].Bytes}
-			t.fail(t.comm.channel.Expect(&r.slots[s.Message].receipt, t.address(r, s), want, into))
+			t.fail(t.comm.channel.Expect(&r.slots[s.Message].receipt, t.address(r, s), want))
 			r.expected++
 		}
 	}
@@ -123,14 +120,12 @@ func (t *Task) do(r *round, s *plan.Step) {
 			t.stats.Raw, t.stats.Wire = t.stats.Raw+int64(m.Plain), t.stats.Wire+int64(bytes)
 		}
 	case plan.Decode:
-		if m.Frames != nil {
-			into := t.writable(r, s.Into)
-			t.blame(r, own.sender, t.executor.Decode(into.bytes, m.Frames))
-			t.store(into)
-		}
+		into := t.writable(r, s.Into)
+		t.blame(own.sender, t.executor.Decode(into.bytes, m.Frames))
+		t.store(into)
 	case plan.Add:
 		from, into := t.readable(r, s.From), t.writable(r, s.Into)
-		t.blame(r, own.sender, t.executor.Add(into.bytes, segment.Term{Values: from.bytes, Rounding: other.rounding, Last: s.Last}, m.Frames))
+		t.blame(own.sender, t.executor.Add(into.bytes, segment.Term{Values: from.bytes, Rounding: other.rounding, Last: s.Last}, m.Frames))
 		from.release()
 		t.store(into)
 	case plan.Copy:
@@ -139,43 +134,38 @@ func (t *Task) do(r *round, s *plan.Step) {
 	}
 }
 
-func (t *Task) blame(r *round, sender int, err error) {
-	switch {
-	case err == nil:
-	case t.form == channel.Bare:
-		t.fail(lengthsDisagree(t.comm.rank, sender, r.Tag))
-	default:
+func (t *Task) blame(sender int, err error) {
+	if err != nil {
 		t.fail(fmt.Errorf("the data from rank %d is damaged: %w", sender, err))
 	}
 }
 
 // pack makes the message of a Wrap or an Encode.
 func (t *Task) pack(r *round, s *plan.Step, into *slot, values []byte) {
-	m, envelope := &into.message, channel.Envelope{Total: s.Total, Plain: len(values), Low: r.extent.low, High: r.extent.high}
-	encode := s.Op == plan.Encode && !t.effort.Raw
-	if encode || t.form != channel.Bare {
-		*m = t.comm.job.pool.NewMessage(envelope)
+	m := &into.message
+	*m = t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: len(values), Low: r.extent.low, High: r.extent.high})
+	if s.Op == plan.Encode && !t.effort.Raw {
+		m.Frames, into.rounding = t.encodeStep(m.Frames, values, r, s)
 	}
-	if encode {
-		m.Frames, into.rounding = t.encodeStep(m.Frames, values, s, r.extent)
-	}
-	switch {
-	case len(m.Frames) > 0:
-	case t.form == channel.Bare:
-		m.Release()
-		*m = channel.Message{Envelope: envelope, Values: values}
-	default:
+	if len(m.Frames) == 0 {
 		m.Frames = executor.Wrap(m.Frames, values)
 	}
 }
 
-func (t *Task) encodeStep(room, values []byte, s *plan.Step, x extent) ([]byte, segment.Rounding) {
+func (t *Task) encodeStep(room, values []byte, r *round, s *plan.Step) ([]byte, segment.Rounding) {
 	terms := 0
 	if t.request.Call.IsSum() {
 		terms = t.comm.hosts.Ranks()
 	}
-	precision, bound := t.precision(s.Share, x, terms)
-	frames, rounding := t.encode(room, values, s.Total, precision, bound)
+	precision, bound := t.precision(s.Share, r.extent, terms)
+	what := piece{values: values, private: s.Private && t.recall != nil}
+	if what.Total, what.Offset = s.Total, s.From.Offset; what.private {
+		what.Peer = t.comm.inWorld(s.Peer)
+	}
+	if s.From.Space == plan.Scratch { // Every round has the same offsets there.
+		what.Offset += r.number
+	}
+	frames, rounding := t.encode(room, &what, precision, bound)
 	if t.request.MeasureError && !rounding.Exact() {
 		t.stats.MaxError = max(t.stats.MaxError, t.executor.LargestError(values, rounding))
 	}

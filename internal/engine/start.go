@@ -70,6 +70,9 @@ func (c *Comm) newTask(r Request, d *Data) *Task {
 	}
 	t.call = call{comm: c, request: r, inPlace: d.InPlace, encoder: newEncoder(c.job, r.Bound, width)}
 	t.apply(c.job.selector.Effort(&r, c.hosts, width))
+	if c.inWorld != nil {
+		t.remember(c.job, &t.request)
+	}
 	t.reporting = t.reporting || r.MeasureError
 	t.survey = newSurvey(t.executor.Bound, width)
 	if c.job.counters != nil {
@@ -111,7 +114,7 @@ func (t *Task) Close() (Stats, error) {
 		return stats, t.comm.err
 	}
 	j.selector.Observe(t.effort, t.values, t.frames, t.time.Seconds())
-	if j.counters != nil && t.plan.Pattern != plan.Transfers {
+	if j.counters != nil {
 		t.count(report.Tally{Calls: 1, Bytes: int64(t.request.Bytes), Time: time.Since(t.started)})
 	}
 	clear(t.in)

@@ -127,17 +127,16 @@ func (t *Task) admit() bool {
 	if t.built == t.plan.Rounds || t.admitted-t.retired == window {
 		return false
 	}
-	if t.form != channel.Bare {
-		if t.fail(t.outbox.Reap(false)); t.outbox.Holds(t.admitted - 2*window) {
-			return false
-		}
+	if t.fail(t.outbox.Reap(false)); t.outbox.Holds(t.admitted - 2*window) {
+		return false
 	}
 	r := t.round(t.admitted)
 	for r.Steps = r.Steps[:0]; len(r.Steps) == 0; t.built++ {
 		if t.built == t.plan.Rounds {
 			return true
 		}
-		t.plan.Build(&r.Round, t.built)
+		r.number = t.built
+		t.plan.Build(&r.Round, r.number)
 	}
 	// What a round heard of the range counts from a fixed later one, so timing cannot change a bound.
 	if t.admitted >= window {

@@ -26,6 +26,7 @@ type context struct {
 func (j *job) newContext(group *mpi.Group, handle uintptr) *context {
 	x := &context{Context: j.guest.NewContext(group, handle, j.progress)}
 	x.comm = j.engine.NewComm(x.Context, group.Rank, group.Hosts)
+	x.comm.Locate(group.InWorld)
 	return x.hold()
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/memory/libc"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
@@ -75,6 +76,9 @@ func (j *job) start() (agreed bool, err error) {
 	if j.courier, err = j.engine.NewCourier(j.guest.World()); err != nil {
 		return false, err
 	}
+	if j.engine.Recalls() {
+		j.engine.KeepHistory(j.guest.World(), C.HISTORY_TAG, libc.Alloc)
+	}
 	j.instructShim()
 	return true, j.arrangeProgress()
 }
@@ -108,8 +112,8 @@ func (j *job) agree() (bool, error) {
 // stop is collective, and writes the report.
 func (j *job) stop() error {
 	j.drain()
-	if j.counters == nil {
-		return nil
+	if err := j.engine.Close(); err != nil || j.counters == nil {
+		return err
 	}
 	j.collectCounts()
 	document, err := engine.GatherReport(j.guest.World(), &j.settings, j.counters)

@@ -99,7 +99,7 @@ func (m message) pack(b engine.Buffer) error {
 		return nil // The original needs no memory.
 	}
 	parcel, lease, err := m.job.courier.Pack(room, &engine.Outgoing{
-		Buffer: b, Width: int(m.width), Bound: m.job.settings.BoundFor(config.Send), Ticket: uint32(m.ticket), Leased: true,
+		Buffer: b, Width: int(m.width), Bound: m.job.settings.BoundFor(config.Send), Peer: int(m.peer), Ticket: uint32(m.ticket), Leased: true,
 	})
 	if m.lease = C.int(lease); parcel == nil {
 		libc.Free(room)

@@ -117,6 +117,7 @@ struct message {
   word core;       // The core's handle for a buffer that is open and has gaps.
   void *wire;      // From malloc. Null if the buffer itself is used.
   int64_t length;  // Of what travels.
+  int peer;        // The rank in the world that a parcel is made for.
   uint32_t ticket; // Of a synchronous parcel.
   int lease;       // How many more of its size are left plain.
 };
@@ -133,8 +134,8 @@ enum errand {
   UNMARK,  // After a receive into the buffer has failed.
 };
 
-// The shim's tags on the private communicator.
-enum { NOTICE_TAG = 100, STAND_IN_TAG };
+// Tags on the private communicator.
+enum { NOTICE_TAG = 100, STAND_IN_TAG, HISTORY_TAG };
 
 // How start-up went.
 enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };

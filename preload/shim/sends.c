@@ -30,6 +30,7 @@ void pack(struct transfer *t) {
   }
   reap_sends();
   m->ticket = t->mode == SYNCHRONOUS ? new_ticket() : 0;
+  m->peer = t->state->world_ranks[t->peer];
   core_run(PACK, m);
   __atomic_store_n(lease, m->lease, __ATOMIC_RELAXED);
 }

@@ -41,6 +41,21 @@ func compact32AVX2(full *uint32, dense *uint32, mask *byte, n int, invert uint64
 func expand32AVX2(full *uint32, dense *uint32, mask *byte, n int, invert uint64, table *int8) (moved int)
 
 //go:noescape
+func blend32AVX2(dst *uint32, terms **uint32, weights *uint32, count int, n int)
+
+//go:noescape
+func misses32AVX2(dst *uint32, values *uint32, guesses *uint32, n int, shift uint32, half uint32)
+
+//go:noescape
+func correct32AVX2(values *uint32, misses *uint32, guesses *uint32, n int, shift uint32, half uint32)
+
+//go:noescape
+func cutTails32AVX2(lengths *byte, tails *byte, words *uint32, n int, widths *uint8) (bytes int)
+
+//go:noescape
+func joinTails32AVX2(words *uint32, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
+
+//go:noescape
 func add64AVX2(dst *uint64, a *uint64, b *uint64, n int)
 
 //go:noescape
@@ -75,6 +90,21 @@ func compact64AVX2(full *uint64, dense *uint64, mask *byte, n int, invert uint64
 
 //go:noescape
 func expand64AVX2(full *uint64, dense *uint64, mask *byte, n int, invert uint64, table *int8) (moved int)
+
+//go:noescape
+func blend64AVX2(dst *uint64, terms **uint64, weights *uint64, count int, n int)
+
+//go:noescape
+func misses64AVX2(dst *uint64, values *uint64, guesses *uint64, n int, shift uint64, half uint64)
+
+//go:noescape
+func correct64AVX2(values *uint64, misses *uint64, guesses *uint64, n int, shift uint64, half uint64)
+
+//go:noescape
+func cutTails64AVX2(lengths *byte, tails *byte, words *uint64, n int, widths *uint8) (bytes int)
+
+//go:noescape
+func joinTails64AVX2(words *uint64, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
 
 //go:noescape
 func quantize32AVX2(dst *int32, mask *byte, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, skip uint32, tolerance uint32, limit uint32)

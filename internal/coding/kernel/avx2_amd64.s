@@ -870,6 +870,275 @@ exit31:
 	VZEROUPPER
 	RET
 
+// func blend32AVX2(dst *uint32, terms **uint32, weights *uint32, count int, n int)
+// Requires: AVX, AVX2
+TEXT ·blend32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         terms+8(FP), CX
+	MOVQ         weights+16(FP), DX
+	MOVQ         count+24(FP), BX
+	MOVQ         $0x8000000080000000, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTD (DX), Y1
+	MOVQ         (CX), SI
+	DECQ         BX
+	MOVQ         n+32(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit33
+
+loop32:
+	VMOVDQU (SI)(R8*4), Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU 32(SI)(R8*4), Y4
+	VMOVDQU Y0, Y5
+	VMOVDQU 64(SI)(R8*4), Y6
+	VMOVDQU Y0, Y7
+	VMOVDQU 96(SI)(R8*4), Y8
+	VMOVDQU Y0, Y9
+	MOVQ    $0x0000000000000000, R9
+	TESTQ   BX, BX
+	JLE     exit35
+
+loop34:
+	VPBROADCASTD 4(DX)(R9*4), Y10
+	MOVQ         8(CX)(R9*8), R10
+	VMOVDQU      (R10)(R8*4), Y11
+	VSUBPS       Y2, Y11, Y11
+	VMULPS       Y11, Y10, Y11
+	VADDPS       Y11, Y3, Y3
+	VMOVDQU      32(R10)(R8*4), Y11
+	VSUBPS       Y4, Y11, Y11
+	VMULPS       Y11, Y10, Y11
+	VADDPS       Y11, Y5, Y5
+	VMOVDQU      64(R10)(R8*4), Y11
+	VSUBPS       Y6, Y11, Y11
+	VMULPS       Y11, Y10, Y11
+	VADDPS       Y11, Y7, Y7
+	VMOVDQU      96(R10)(R8*4), Y11
+	VSUBPS       Y8, Y11, Y11
+	VMULPS       Y11, Y10, Y10
+	VADDPS       Y10, Y9, Y9
+	ADDQ         $0x00000001, R9
+	CMPQ         R9, BX
+	JL           loop34
+
+exit35:
+	VMULPS    Y2, Y1, Y10
+	VADDPS    Y10, Y3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y10
+	VPBLENDVB Y10, Y2, Y3, Y2
+	VMOVDQU   Y2, (AX)(R8*4)
+	VMULPS    Y4, Y1, Y2
+	VADDPS    Y2, Y5, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VPBLENDVB Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 32(AX)(R8*4)
+	VMULPS    Y6, Y1, Y2
+	VADDPS    Y2, Y7, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VPBLENDVB Y3, Y6, Y2, Y2
+	VMOVDQU   Y2, 64(AX)(R8*4)
+	VMULPS    Y8, Y1, Y2
+	VADDPS    Y2, Y9, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VPBLENDVB Y3, Y8, Y2, Y2
+	VMOVDQU   Y2, 96(AX)(R8*4)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        loop32
+
+exit33:
+	VZEROUPPER
+	RET
+
+// func misses32AVX2(dst *uint32, values *uint32, guesses *uint32, n int, shift uint32, half uint32)
+// Requires: AVX, AVX2
+TEXT ·misses32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         guesses+16(FP), DX
+	MOVL         shift+32(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         half+36(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x8000000080000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit37
+
+loop36:
+	VMOVDQU  (CX)(SI*4), Y4
+	VPANDN   Y4, Y3, Y5
+	VPADDD   Y1, Y5, Y5
+	VPSRLVD  Y0, Y5, Y5
+	VPCMPGTD Y4, Y2, Y4
+	VPXOR    Y4, Y5, Y4
+	VMOVDQU  (DX)(SI*4), Y5
+	VPANDN   Y5, Y3, Y6
+	VPADDD   Y1, Y6, Y6
+	VPSRLVD  Y0, Y6, Y6
+	VPCMPGTD Y5, Y2, Y5
+	VPXOR    Y5, Y6, Y5
+	VPSUBD   Y5, Y4, Y4
+	VPADDD   Y4, Y4, Y5
+	VPCMPGTD Y4, Y2, Y4
+	VPXOR    Y4, Y5, Y4
+	VMOVDQU  Y4, (AX)(SI*4)
+	ADDQ     $0x00000008, SI
+	CMPQ     SI, BX
+	JL       loop36
+
+exit37:
+	VZEROUPPER
+	RET
+
+// func correct32AVX2(values *uint32, misses *uint32, guesses *uint32, n int, shift uint32, half uint32)
+// Requires: AVX, AVX2
+TEXT ·correct32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         values+0(FP), AX
+	MOVQ         misses+8(FP), CX
+	MOVQ         guesses+16(FP), DX
+	MOVL         shift+32(FP), BX
+	VMOVD        BX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         half+36(FP), BX
+	VMOVD        BX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x8000000080000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000100000001, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit39
+
+loop38:
+	VMOVDQU  (CX)(SI*4), Y5
+	VPSRLVD  Y4, Y5, Y6
+	VPAND    Y4, Y5, Y5
+	VPSUBD   Y5, Y2, Y5
+	VPXOR    Y5, Y6, Y5
+	VMOVDQU  (DX)(SI*4), Y6
+	VPANDN   Y6, Y3, Y7
+	VPADDD   Y1, Y7, Y7
+	VPSRLVD  Y0, Y7, Y7
+	VPCMPGTD Y6, Y2, Y6
+	VPXOR    Y6, Y7, Y6
+	VPADDD   Y5, Y6, Y5
+	VPCMPGTD Y5, Y2, Y6
+	VPXOR    Y6, Y5, Y6
+	VPSLLVD  Y0, Y6, Y6
+	VPAND    Y3, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VMOVDQU  Y5, (AX)(SI*4)
+	ADDQ     $0x00000008, SI
+	CMPQ     SI, BX
+	JL       loop38
+
+exit39:
+	VZEROUPPER
+	RET
+
+// func cutTails32AVX2(lengths *byte, tails *byte, words *uint32, n int, widths *uint8) (bytes int)
+// Requires: AVX, BMI2, CMOV, LZCNT
+TEXT ·cutTails32AVX2(SB), NOSPLIT, $0-48
+	MOVQ  lengths+0(FP), AX
+	MOVQ  tails+8(FP), CX
+	MOVQ  words+16(FP), DX
+	MOVQ  widths+32(FP), BX
+	MOVQ  $0x0000000000000000, SI
+	MOVQ  $0x0000000000000000, DI
+	MOVQ  $0x0000000000000000, R8
+	MOVQ  n+24(FP), R9
+	MOVQ  $0x0000000000000000, R10
+	TESTQ R9, R9
+	JLE   exit41
+
+loop40:
+	MOVQ    $0x0000000000000040, R13
+	MOVL    (DX)(R10*4), R11
+	LZCNTQ  R11, R12
+	SUBQ    R12, R13
+	MOVB    R13, (AX)(R10*1)
+	MOVBQZX (BX)(R13*1), R12
+	BZHIQ   R12, R11, R11
+	MOVQ    DI, R13
+	SHLXQ   DI, R11, R14
+	ORQ     R14, SI
+	MOVQ    SI, (CX)(R8*8)
+	NEGQ    R13
+	SHRXQ   R13, R11, R11
+	ADDQ    R12, DI
+	MOVQ    DI, R12
+	SHRQ    $0x06, R12
+	CMPQ    R12, R8
+	CMOVQNE R11, SI
+	MOVQ    R12, R8
+	ADDQ    $0x00000001, R10
+	CMPQ    R10, R9
+	JL      loop40
+
+exit41:
+	MOVQ SI, (CX)(R8*8)
+	ADDQ $0x07, DI
+	SHRQ $0x03, DI
+	MOVQ DI, bytes+40(FP)
+	VZEROUPPER
+	RET
+
+// func joinTails32AVX2(words *uint32, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
+// Requires: AVX, BMI2
+TEXT ·joinTails32AVX2(SB), NOSPLIT, $0-56
+	MOVQ  words+0(FP), AX
+	MOVQ  lengths+8(FP), CX
+	MOVQ  tails+16(FP), DX
+	MOVQ  widths+32(FP), BX
+	MOVQ  heads+40(FP), SI
+	MOVQ  $0x0000000000000000, DI
+	MOVQ  n+24(FP), R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit43
+
+loop42:
+	MOVBQZX (CX)(R9*1), R10
+	MOVQ    DI, R11
+	MOVQ    DI, R12
+	MOVBQZX (BX)(R10*1), R13
+	SHRQ    $0x03, R11
+	ANDQ    $0x07, R12
+	SHRXQ   R12, (DX)(R11*1), R11
+	BZHIQ   R13, R11, R11
+	ORQ     (SI)(R10*8), R11
+	ADDQ    R13, DI
+	MOVL    R11, (AX)(R9*4)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R8
+	JL      loop42
+
+exit43:
+	ADDQ $0x07, DI
+	SHRQ $0x03, DI
+	MOVQ DI, bytes+48(FP)
+	VZEROUPPER
+	RET
+
 // func add64AVX2(dst *uint64, a *uint64, b *uint64, n int)
 // Requires: AVX
 TEXT ·add64AVX2(SB), NOSPLIT, $0-32
@@ -879,9 +1148,9 @@ TEXT ·add64AVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit33
+	JLE   exit45
 
-loop32:
+loop44:
 	VMOVDQU (CX)(SI*8), Y0
 	VADDPD  (DX)(SI*8), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*8)
@@ -896,9 +1165,9 @@ loop32:
 	VMOVDQU Y0, 96(AX)(SI*8)
 	ADDQ    $0x00000010, SI
 	CMPQ    SI, BX
-	JL      loop32
+	JL      loop44
 
-exit33:
+exit45:
 	VZEROUPPER
 	RET
 
@@ -915,9 +1184,9 @@ TEXT ·extremes64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), CX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        CX, CX
-	JLE          exit35
+	JLE          exit47
 
-loop34:
+loop46:
 	PREFETCHT0 2048(DX)(BX*8)
 	PREFETCHT0 2112(DX)(BX*8)
 	PREFETCHT0 2176(DX)(BX*8)
@@ -950,7 +1219,7 @@ loop34:
 	VPXOR      Y3, Y4, Y4
 	VPOR       Y4, Y5, Y4
 	VPTEST     Y4, Y4
-	JZ         next36
+	JZ         next48
 	VMOVDQU    (DX)(BX*8), Y4
 	VSUBPD     Y4, Y4, Y5
 	VADDPD     Y4, Y5, Y4
@@ -1056,12 +1325,12 @@ loop34:
 	VMAXPD     Y3, Y5, Y3
 	VMAXPD     Y2, Y4, Y2
 
-next36:
+next48:
 	ADDQ $0x00000020, BX
 	CMPQ BX, CX
-	JL   loop34
+	JL   loop46
 
-exit35:
+exit47:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -1104,9 +1373,9 @@ TEXT ·round64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit38
+	JLE          exit50
 
-loop37:
+loop49:
 	VMOVDQU   (DX)(SI*8), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDQ    Y2, Y9, Y9
@@ -1143,9 +1412,9 @@ loop37:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop37
+	JL        loop49
 
-exit38:
+exit50:
 	VZEROUPPER
 	RET
 
@@ -1193,17 +1462,17 @@ TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit40
+	JLE          exit52
 
-loop39:
+loop51:
 	LEAQ  (CX)(BX*8), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit42
+	JLE   exit54
 
-loop41:
+loop53:
 	PREFETCHT0 2048(SI)(R9*8)
 	PREFETCHT0 2112(SI)(R9*8)
 	VMOVDQU    (SI)(R9*8), Y12
@@ -1264,9 +1533,9 @@ loop41:
 	VPMINSD    Y12, Y11, Y11
 	ADDQ       $0x00000010, R9
 	CMPQ       R9, R8
-	JL         loop41
+	JL         loop53
 
-exit42:
+exit54:
 	VPOR      Y4, Y5, Y12
 	VPXOR     Y4, Y10, Y13
 	VPMINSD   Y13, Y11, Y13
@@ -1279,12 +1548,12 @@ exit42:
 	VPOR      Y13, Y12, Y12
 	VMOVMSKPD Y12, SI
 	TESTL     SI, SI
-	JNZ       exit40
+	JNZ       exit52
 	ADDQ      $0x00000100, BX
 	CMPQ      BX, DX
-	JL        loop39
+	JL        loop51
 
-exit40:
+exit52:
 	MOVQ BX, done+48(FP)
 	VZEROUPPER
 	RET
@@ -1300,9 +1569,9 @@ TEXT ·dequantizePlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit44
+	JLE          exit56
 
-loop43:
+loop55:
 	PREFETCHT0 2048(AX)(BX*8)
 	PREFETCHT0 2112(AX)(BX*8)
 	PREFETCHT0 2176(AX)(BX*8)
@@ -1333,9 +1602,9 @@ loop43:
 	VMOVDQU    Y1, 224(AX)(BX*8)
 	ADDQ       $0x00000020, BX
 	CMPQ       BX, DX
-	JL         loop43
+	JL         loop55
 
-exit44:
+exit56:
 	MOVQ BX, done+40(FP)
 	VZEROUPPER
 	RET
@@ -1352,7 +1621,7 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	VPBROADCASTQ X1, Y1
 	MOVB         round+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset45
+	JZ           unset57
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1361,9 +1630,9 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit48
+	JLE          exit60
 
-loop47:
+loop59:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1438,13 +1707,13 @@ loop47:
 	VMOVDQU    Y3, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop47
+	JL         loop59
 
-exit48:
+exit60:
 	MOVQ SI, done+72(FP)
-	JMP  end46
+	JMP  end58
 
-unset45:
+unset57:
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1453,9 +1722,9 @@ unset45:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit50
+	JLE          exit62
 
-loop49:
+loop61:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1498,12 +1767,12 @@ loop49:
 	VMOVDQU    Y1, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop49
+	JL         loop61
 
-exit50:
+exit62:
 	MOVQ SI, done+72(FP)
 
-end46:
+end58:
 	VZEROUPPER
 	RET
 
@@ -1521,9 +1790,9 @@ TEXT ·snapPlain64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit52
+	JLE          exit64
 
-loop51:
+loop63:
 	PREFETCHT0 2048(CX)(BX*8)
 	PREFETCHT0 2112(CX)(BX*8)
 	PREFETCHT0 2048(AX)(BX*8)
@@ -1550,9 +1819,9 @@ loop51:
 	VMOVDQU    Y2, 96(AX)(BX*8)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop51
+	JL         loop63
 
-exit52:
+exit64:
 	VZEROUPPER
 	RET
 
@@ -1571,9 +1840,9 @@ TEXT ·addPlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit54
+	JLE          exit66
 
-loop53:
+loop65:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -1604,9 +1873,9 @@ loop53:
 	VMOVDQU    Y2, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop53
+	JL         loop65
 
-exit54:
+exit66:
 	VZEROUPPER
 	RET
 
@@ -1624,9 +1893,9 @@ TEXT ·remove64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit56
+	JLE          exit68
 
-loop55:
+loop67:
 	PREFETCHT0 2048(AX)(R8*8)
 	PREFETCHT0 2112(AX)(R8*8)
 	PREFETCHT0 2176(AX)(R8*8)
@@ -1722,9 +1991,9 @@ loop55:
 	ADDQ       $0x04, DX
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop55
+	JL         loop67
 
-exit56:
+exit68:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1743,9 +2012,9 @@ TEXT ·insert64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit58
+	JLE          exit70
 
-loop57:
+loop69:
 	MOVL      (DX), R9
 	NOTL      R9
 	ADDQ      $0x04, DX
@@ -1823,9 +2092,9 @@ loop57:
 	ADDQ      R10, SI
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        loop57
+	JL        loop69
 
-exit58:
+exit70:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1842,9 +2111,9 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit60
+	JLE   exit72
 
-loop59:
+loop71:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -1864,9 +2133,9 @@ loop59:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop59
+	JL        loop71
 
-exit60:
+exit72:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -1883,9 +2152,9 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit62
+	JLE   exit74
 
-loop61:
+loop73:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -1907,10 +2176,283 @@ loop61:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop61
+	JL        loop73
 
-exit62:
+exit74:
 	MOVQ DI, moved+48(FP)
+	VZEROUPPER
+	RET
+
+// func blend64AVX2(dst *uint64, terms **uint64, weights *uint64, count int, n int)
+// Requires: AVX, AVX2
+TEXT ·blend64AVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         terms+8(FP), CX
+	MOVQ         weights+16(FP), DX
+	MOVQ         count+24(FP), BX
+	MOVQ         $0x8000000000000000, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTQ (DX), Y1
+	MOVQ         (CX), SI
+	DECQ         BX
+	MOVQ         n+32(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit76
+
+loop75:
+	VMOVDQU (SI)(R8*8), Y2
+	VMOVDQU Y0, Y3
+	VMOVDQU 32(SI)(R8*8), Y4
+	VMOVDQU Y0, Y5
+	VMOVDQU 64(SI)(R8*8), Y6
+	VMOVDQU Y0, Y7
+	VMOVDQU 96(SI)(R8*8), Y8
+	VMOVDQU Y0, Y9
+	MOVQ    $0x0000000000000000, R9
+	TESTQ   BX, BX
+	JLE     exit78
+
+loop77:
+	VPBROADCASTQ 8(DX)(R9*8), Y10
+	MOVQ         8(CX)(R9*8), R10
+	VMOVDQU      (R10)(R8*8), Y11
+	VSUBPD       Y2, Y11, Y11
+	VMULPD       Y11, Y10, Y11
+	VADDPD       Y11, Y3, Y3
+	VMOVDQU      32(R10)(R8*8), Y11
+	VSUBPD       Y4, Y11, Y11
+	VMULPD       Y11, Y10, Y11
+	VADDPD       Y11, Y5, Y5
+	VMOVDQU      64(R10)(R8*8), Y11
+	VSUBPD       Y6, Y11, Y11
+	VMULPD       Y11, Y10, Y11
+	VADDPD       Y11, Y7, Y7
+	VMOVDQU      96(R10)(R8*8), Y11
+	VSUBPD       Y8, Y11, Y11
+	VMULPD       Y11, Y10, Y10
+	VADDPD       Y10, Y9, Y9
+	ADDQ         $0x00000001, R9
+	CMPQ         R9, BX
+	JL           loop77
+
+exit78:
+	VMULPD    Y2, Y1, Y10
+	VADDPD    Y10, Y3, Y3
+	VCMPPD    $0x03, Y3, Y3, Y10
+	VPBLENDVB Y10, Y2, Y3, Y2
+	VMOVDQU   Y2, (AX)(R8*8)
+	VMULPD    Y4, Y1, Y2
+	VADDPD    Y2, Y5, Y2
+	VCMPPD    $0x03, Y2, Y2, Y3
+	VPBLENDVB Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 32(AX)(R8*8)
+	VMULPD    Y6, Y1, Y2
+	VADDPD    Y2, Y7, Y2
+	VCMPPD    $0x03, Y2, Y2, Y3
+	VPBLENDVB Y3, Y6, Y2, Y2
+	VMOVDQU   Y2, 64(AX)(R8*8)
+	VMULPD    Y8, Y1, Y2
+	VADDPD    Y2, Y9, Y2
+	VCMPPD    $0x03, Y2, Y2, Y3
+	VPBLENDVB Y3, Y8, Y2, Y2
+	VMOVDQU   Y2, 96(AX)(R8*8)
+	ADDQ      $0x00000010, R8
+	CMPQ      R8, DI
+	JL        loop75
+
+exit76:
+	VZEROUPPER
+	RET
+
+// func misses64AVX2(dst *uint64, values *uint64, guesses *uint64, n int, shift uint64, half uint64)
+// Requires: AVX, AVX2
+TEXT ·misses64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVQ         guesses+16(FP), DX
+	MOVQ         shift+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         half+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x8000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit80
+
+loop79:
+	VMOVDQU  (CX)(SI*8), Y4
+	VPANDN   Y4, Y3, Y5
+	VPADDQ   Y1, Y5, Y5
+	VPSRLVQ  Y0, Y5, Y5
+	VPCMPGTQ Y4, Y2, Y4
+	VPXOR    Y4, Y5, Y4
+	VMOVDQU  (DX)(SI*8), Y5
+	VPANDN   Y5, Y3, Y6
+	VPADDQ   Y1, Y6, Y6
+	VPSRLVQ  Y0, Y6, Y6
+	VPCMPGTQ Y5, Y2, Y5
+	VPXOR    Y5, Y6, Y5
+	VPSUBQ   Y5, Y4, Y4
+	VPADDQ   Y4, Y4, Y5
+	VPCMPGTQ Y4, Y2, Y4
+	VPXOR    Y4, Y5, Y4
+	VMOVDQU  Y4, (AX)(SI*8)
+	ADDQ     $0x00000004, SI
+	CMPQ     SI, BX
+	JL       loop79
+
+exit80:
+	VZEROUPPER
+	RET
+
+// func correct64AVX2(values *uint64, misses *uint64, guesses *uint64, n int, shift uint64, half uint64)
+// Requires: AVX, AVX2
+TEXT ·correct64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	MOVQ         misses+8(FP), CX
+	MOVQ         guesses+16(FP), DX
+	MOVQ         shift+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         half+40(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x8000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000000000001, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit82
+
+loop81:
+	VMOVDQU  (CX)(SI*8), Y5
+	VPSRLVQ  Y4, Y5, Y6
+	VPAND    Y4, Y5, Y5
+	VPSUBQ   Y5, Y2, Y5
+	VPXOR    Y5, Y6, Y5
+	VMOVDQU  (DX)(SI*8), Y6
+	VPANDN   Y6, Y3, Y7
+	VPADDQ   Y1, Y7, Y7
+	VPSRLVQ  Y0, Y7, Y7
+	VPCMPGTQ Y6, Y2, Y6
+	VPXOR    Y6, Y7, Y6
+	VPADDQ   Y5, Y6, Y5
+	VPCMPGTQ Y5, Y2, Y6
+	VPXOR    Y6, Y5, Y6
+	VPSLLVQ  Y0, Y6, Y6
+	VPAND    Y3, Y5, Y5
+	VPOR     Y5, Y6, Y5
+	VMOVDQU  Y5, (AX)(SI*8)
+	ADDQ     $0x00000004, SI
+	CMPQ     SI, BX
+	JL       loop81
+
+exit82:
+	VZEROUPPER
+	RET
+
+// func cutTails64AVX2(lengths *byte, tails *byte, words *uint64, n int, widths *uint8) (bytes int)
+// Requires: AVX, BMI2, CMOV, LZCNT
+TEXT ·cutTails64AVX2(SB), NOSPLIT, $0-48
+	MOVQ  lengths+0(FP), AX
+	MOVQ  tails+8(FP), CX
+	MOVQ  words+16(FP), DX
+	MOVQ  widths+32(FP), BX
+	MOVQ  $0x0000000000000000, SI
+	MOVQ  $0x0000000000000000, DI
+	MOVQ  $0x0000000000000000, R8
+	MOVQ  n+24(FP), R9
+	MOVQ  $0x0000000000000000, R10
+	TESTQ R9, R9
+	JLE   exit84
+
+loop83:
+	MOVQ    $0x0000000000000040, R13
+	MOVQ    (DX)(R10*8), R11
+	LZCNTQ  R11, R12
+	SUBQ    R12, R13
+	MOVB    R13, (AX)(R10*1)
+	MOVBQZX (BX)(R13*1), R12
+	BZHIQ   R12, R11, R11
+	MOVQ    DI, R13
+	SHLXQ   DI, R11, R14
+	ORQ     R14, SI
+	MOVQ    SI, (CX)(R8*8)
+	NEGQ    R13
+	SHRXQ   R13, R11, R11
+	ADDQ    R12, DI
+	MOVQ    DI, R12
+	SHRQ    $0x06, R12
+	CMPQ    R12, R8
+	CMOVQNE R11, SI
+	MOVQ    R12, R8
+	ADDQ    $0x00000001, R10
+	CMPQ    R10, R9
+	JL      loop83
+
+exit84:
+	MOVQ SI, (CX)(R8*8)
+	ADDQ $0x07, DI
+	SHRQ $0x03, DI
+	MOVQ DI, bytes+40(FP)
+	VZEROUPPER
+	RET
+
+// func joinTails64AVX2(words *uint64, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
+// Requires: AVX, BMI2
+TEXT ·joinTails64AVX2(SB), NOSPLIT, $0-56
+	MOVQ  words+0(FP), AX
+	MOVQ  lengths+8(FP), CX
+	MOVQ  tails+16(FP), DX
+	MOVQ  widths+32(FP), BX
+	MOVQ  heads+40(FP), SI
+	MOVQ  $0x0000000000000000, DI
+	MOVQ  n+24(FP), R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit86
+
+loop85:
+	MOVBQZX (CX)(R9*1), R10
+	MOVQ    DI, R11
+	MOVQ    DI, R12
+	MOVBQZX (BX)(R10*1), R13
+	SHRQ    $0x03, R11
+	ANDQ    $0x07, R12
+	SHRXQ   R12, (DX)(R11*1), R14
+	MOVQ    $0x0000000000000008, R15
+	SUBQ    R12, R15
+	SHLXQ   R15, 1(DX)(R11*1), R11
+	ORQ     R11, R14
+	BZHIQ   R13, R14, R11
+	ORQ     (SI)(R10*8), R11
+	ADDQ    R13, DI
+	MOVQ    R11, (AX)(R9*8)
+	ADDQ    $0x00000001, R9
+	CMPQ    R9, R8
+	JL      loop85
+
+exit86:
+	ADDQ $0x07, DI
+	SHRQ $0x03, DI
+	MOVQ DI, bytes+48(FP)
 	VZEROUPPER
 	RET
 
@@ -1960,9 +2502,9 @@ TEXT ·quantize32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit64
+	JLE          exit88
 
-loop63:
+loop87:
 	VPAND      (DX)(SI*4), Y6, Y11
 	VPCMPGTD   Y11, Y4, Y12
 	VBLENDVPS  Y12, Y1, Y3, Y13
@@ -1989,9 +2531,9 @@ loop63:
 	INCQ       CX
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop63
+	JL         loop87
 
-exit64:
+exit88:
 	VZEROUPPER
 	RET
 
@@ -2018,9 +2560,9 @@ TEXT ·dequantize32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit66
+	JLE          exit90
 
-loop65:
+loop89:
 	VMOVDQU   (CX)(BX*4), Y5
 	VPABSD    Y5, Y6
 	VPCMPGTD  Y6, Y2, Y7
@@ -2034,9 +2576,9 @@ loop65:
 	VMOVDQU   Y5, (AX)(BX*4)
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop65
+	JL        loop89
 
-exit66:
+exit90:
 	VZEROUPPER
 	RET
 
@@ -2078,9 +2620,9 @@ TEXT ·quantize64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+32(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit68
+	JLE          exit92
 
-loop67:
+loop91:
 	VMOVDQU   (BX)(DI*8), Y8
 	VMULPD    Y1, Y8, Y9
 	VADDPD    Y2, Y9, Y9
@@ -2125,9 +2667,9 @@ loop67:
 	VMOVDQU   Y8, (CX)(DI*4)
 	ADDQ      $0x00000008, DI
 	CMPQ      DI, SI
-	JL        loop67
+	JL        loop91
 
-exit68:
+exit92:
 	VZEROUPPER
 	RET
 
@@ -2146,9 +2688,9 @@ TEXT ·dequantize64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit70
+	JLE          exit94
 
-loop69:
+loop93:
 	VPERMQ     $0xd8, (CX)(SI*4), Y2
 	VPERMQ     $0xd8, (DX)(SI*4), Y3
 	VPUNPCKLDQ Y2, Y3, Y4
@@ -2163,9 +2705,9 @@ loop69:
 	VMOVDQU    Y2, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop69
+	JL         loop93
 
-exit70:
+exit94:
 	VZEROUPPER
 	RET
 
@@ -2211,9 +2753,9 @@ TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit72
+	JLE          exit96
 
-loop71:
+loop95:
 	PREFETCHT0 2048(CX)(BX*4)
 	PREFETCHT0 2048(AX)(BX*4)
 	VMOVDQU    (CX)(BX*4), Y10
@@ -2252,9 +2794,9 @@ loop71:
 	VMOVDQU    Y10, 32(AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop71
+	JL         loop95
 
-exit72:
+exit96:
 	VZEROUPPER
 	RET
 
@@ -2264,7 +2806,7 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset73
+	JZ           unset97
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -2304,9 +2846,9 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit76
+	JLE          exit100
 
-loop75:
+loop99:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -2349,12 +2891,12 @@ loop75:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop75
+	JL         loop99
 
-exit76:
-	JMP end74
+exit100:
+	JMP end98
 
-unset73:
+unset97:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -2394,9 +2936,9 @@ unset73:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit78
+	JLE          exit102
 
-loop77:
+loop101:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -2437,10 +2979,10 @@ loop77:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop77
+	JL         loop101
 
-exit78:
-end74:
+exit102:
+end98:
 	VZEROUPPER
 	RET
 
@@ -2477,9 +3019,9 @@ TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit80
+	JLE          exit104
 
-loop79:
+loop103:
 	PREFETCHT0 2048(CX)(BX*8)
 	PREFETCHT0 2112(CX)(BX*8)
 	PREFETCHT0 2048(AX)(BX*8)
@@ -2542,9 +3084,9 @@ loop79:
 	VMOVDQU    Y7, 96(AX)(BX*8)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop79
+	JL         loop103
 
-exit80:
+exit104:
 	VZEROUPPER
 	RET
 
@@ -2554,7 +3096,7 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset81
+	JZ           unset105
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -2585,9 +3127,9 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit84
+	JLE          exit108
 
-loop83:
+loop107:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -2658,12 +3200,12 @@ loop83:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop83
+	JL         loop107
 
-exit84:
-	JMP end82
+exit108:
+	JMP end106
 
-unset81:
+unset105:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -2694,9 +3236,9 @@ unset81:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit86
+	JLE          exit110
 
-loop85:
+loop109:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -2763,10 +3305,10 @@ loop85:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop85
+	JL         loop109
 
-exit86:
-end82:
+exit110:
+end106:
 	VZEROUPPER
 	RET
 
@@ -2782,9 +3324,9 @@ TEXT ·edgesAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit88
+	JLE   exit112
 
-loop87:
+loop111:
 	MOVQ    (CX)(R9*8), R10
 	LEAQ    (SI)(R10*2), R11
 	XORQ    R10, R11
@@ -2794,7 +3336,7 @@ loop87:
 	POPCNTQ R11, R10
 	ADDQ    R10, BX
 
-more89:
+more113:
 	TZCNTQ R11, R10
 	ADDQ   DI, R10
 	MOVL   R10, (R12)
@@ -2812,15 +3354,15 @@ more89:
 	MOVL   R10, 12(R12)
 	BLSRQ  R11, R11
 	LEAQ   16(R12), R12
-	JNZ    more89
+	JNZ    more113
 	ADDQ   $0x40, DI
 	CMPQ   BX, DX
-	JGE    exit88
+	JGE    exit112
 	ADDQ   $0x00000001, R9
 	CMPQ   R9, R8
-	JL     loop87
+	JL     loop111
 
-exit88:
+exit112:
 	MOVQ BX, found+32(FP)
 	VZEROUPPER
 	RET
@@ -2834,9 +3376,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit91
+	JLE   exit115
 
-loop90:
+loop114:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -2847,9 +3389,9 @@ loop90:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop90
+	JL      loop114
 
-exit91:
+exit115:
 	VZEROUPPER
 	RET
 
@@ -2862,9 +3404,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit93
+	JLE   exit117
 
-loop92:
+loop116:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -2873,9 +3415,9 @@ loop92:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop92
+	JL         loop116
 
-exit93:
+exit117:
 	VZEROUPPER
 	RET
 
@@ -2898,18 +3440,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit95
+	JLE          exit119
 
-loop94:
+loop118:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop94
+	JL      loop118
 
-exit95:
+exit119:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -2955,9 +3497,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit97
+	JLE          exit121
 
-loop96:
+loop120:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -2971,9 +3513,9 @@ loop96:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop96
+	JL      loop120
 
-exit97:
+exit121:
 	VZEROUPPER
 	RET
 
@@ -3010,9 +3552,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit99
+	JLE          exit123
 
-loop98:
+loop122:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -3028,9 +3570,9 @@ loop98:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop98
+	JL       loop122
 
-exit99:
+exit123:
 	VZEROUPPER
 	RET
 
@@ -3054,9 +3596,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit101
+	JLE   exit125
 
-loop100:
+loop124:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -3273,9 +3815,9 @@ loop100:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop100
+	JL           loop124
 
-exit101:
+exit125:
 	VZEROUPPER
 	RET
 
@@ -3296,9 +3838,9 @@ TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit103
+	JLE          exit127
 
-loop102:
+loop126:
 	PREFETCHT1   (DX)
 	PREFETCHT1   (DX)(BX*1)
 	LEAQ         (DX)(BX*2), DX
@@ -3371,9 +3913,9 @@ loop102:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, DI
-	JL           loop102
+	JL           loop126
 
-exit103:
+exit127:
 	VZEROUPPER
 	RET
 
@@ -3397,9 +3939,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit105
+	JLE          exit129
 
-loop104:
+loop128:
 	PREFETCHT1   (BX)
 	PREFETCHT1   (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -3480,9 +4022,9 @@ loop104:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, R8
-	JL           loop104
+	JL           loop128
 
-exit105:
+exit129:
 	VZEROUPPER
 	RET
 
@@ -3512,9 +4054,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
-	JLE          exit107
+	JLE          exit131
 
-loop106:
+loop130:
 	PREFETCHT1   (DI)
 	PREFETCHT1   (DI)(R8*1)
 	LEAQ         (DI)(R8*2), DI
@@ -3611,9 +4153,9 @@ loop106:
 	ADDQ         $0x08, R9
 	ADDQ         $0x00000040, R11
 	CMPQ         R11, R10
-	JL           loop106
+	JL           loop130
 
-exit107:
+exit131:
 	VZEROUPPER
 	RET
 
@@ -3629,9 +4171,9 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-48
 	MOVQ  n+8(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit109
+	JLE   exit133
 
-loop108:
+loop132:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3649,9 +4191,9 @@ loop108:
 	VMOVDQU    Y0, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop108
+	JL         loop132
 
-exit109:
+exit133:
 	VZEROUPPER
 	RET
 
@@ -3672,9 +4214,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit111
+	JLE          exit135
 
-loop110:
+loop134:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3728,9 +4270,9 @@ loop110:
 	VMOVDQU    Y2, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop110
+	JL         loop134
 
-exit111:
+exit135:
 	VZEROUPPER
 	RET
 
@@ -3762,9 +4304,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit113
+	JLE          exit137
 
-loop112:
+loop136:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -3858,9 +4400,9 @@ loop112:
 	VMOVDQU    Y4, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop112
+	JL         loop136
 
-exit113:
+exit137:
 	VZEROUPPER
 	RET
 
@@ -3885,9 +4427,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit115
+	JLE          exit139
 
-loop114:
+loop138:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -3945,9 +4487,9 @@ loop114:
 	VMOVDQU    Y2, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop114
+	JL         loop138
 
-exit115:
+exit139:
 	VZEROUPPER
 	RET
 
@@ -3968,9 +4510,9 @@ TEXT ·sumShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit117
+	JLE       exit141
 
-loop116:
+loop140:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4024,9 +4566,9 @@ loop116:
 	VMOVDQU    Y7, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop116
+	JL         loop140
 
-exit117:
+exit141:
 	VZEROUPPER
 	RET
 
@@ -4052,9 +4594,9 @@ TEXT ·sumTwiceShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit119
+	JLE       exit143
 
-loop118:
+loop142:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(BX*1)
 	LEAQ       (CX)(BX*2), CX
@@ -4148,9 +4690,9 @@ loop118:
 	VMOVDQU    Y8, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop118
+	JL         loop142
 
-exit119:
+exit143:
 	VZEROUPPER
 	RET
 
@@ -4175,9 +4717,9 @@ TEXT ·sumPlaneShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), DI
 	MOVQ      $0x0000000000000000, R8
 	TESTQ     DI, DI
-	JLE       exit121
+	JLE       exit145
 
-loop120:
+loop144:
 	PREFETCHT1 (BX)
 	PREFETCHT1 (BX)(SI*1)
 	LEAQ       (BX)(SI*2), BX
@@ -4235,9 +4777,9 @@ loop120:
 	VMOVDQU    Y6, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop120
+	JL         loop144
 
-exit121:
+exit145:
 	VZEROUPPER
 	RET
 
@@ -4258,9 +4800,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit123
+	JLE       exit147
 
-loop122:
+loop146:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4306,9 +4848,9 @@ loop122:
 	VMOVDQU    Y6, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop122
+	JL         loop146
 
-exit123:
+exit147:
 	VZEROUPPER
 	RET
 
@@ -4334,9 +4876,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit125
+	JLE       exit149
 
-loop124:
+loop148:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4414,9 +4956,9 @@ loop124:
 	VMOVDQU    Y7, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop124
+	JL         loop148
 
-exit125:
+exit149:
 	VZEROUPPER
 	RET
 
@@ -4441,9 +4983,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit127
+	JLE       exit151
 
-loop126:
+loop150:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4493,9 +5035,9 @@ loop126:
 	VMOVDQU    Y6, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop126
+	JL         loop150
 
-exit127:
+exit151:
 	VZEROUPPER
 	RET
 
@@ -4517,9 +5059,9 @@ TEXT ·strideCostsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit129
+	JLE          exit153
 
-loop128:
+loop152:
 	MOVLQSX      (DX)(SI*4), DI
 	VMOVDQU      -28(CX)(DI*4), Y3
 	VPBLENDD     $0x80, Y1, Y3, Y3
@@ -4535,9 +5077,9 @@ loop128:
 	VPADDD       Y3, Y0, Y0
 	ADDQ         $0x00000001, SI
 	CMPQ         SI, BX
-	JL           loop128
+	JL           loop152
 
-exit129:
+exit153:
 	VMOVDQU Y0, (AX)
 	VZEROUPPER
 	RET
@@ -4561,18 +5103,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit131
+	JLE          exit155
 
-loop130:
+loop154:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit133
+	JLE     exit157
 
-loop132:
+loop156:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -4598,18 +5140,18 @@ loop132:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop132
+	JL           loop156
 
-exit133:
+exit157:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop130
+	JL      loop154
 
-exit131:
+exit155:
 	VZEROUPPER
 	RET
 
@@ -4626,18 +5168,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit135
+	JLE          exit159
 
-loop134:
+loop158:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit137
+	JLE     exit161
 
-loop136:
+loop160:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -4652,18 +5194,18 @@ loop136:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop136
+	JL           loop160
 
-exit137:
+exit161:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop134
+	JL      loop158
 
-exit135:
+exit159:
 	VZEROUPPER
 	RET
 
@@ -4678,9 +5220,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit139
+	JLE          exit163
 
-loop138:
+loop162:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -4688,9 +5230,9 @@ loop138:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop138
+	JL      loop162
 
-exit139:
+exit163:
 	VZEROUPPER
 	RET
 
@@ -4702,9 +5244,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit141
+	JLE   exit165
 
-loop140:
+loop164:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -4754,9 +5296,9 @@ loop140:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop140
+	JL          loop164
 
-exit141:
+exit165:
 	VZEROUPPER
 	RET
 
@@ -4775,12 +5317,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit143
+	JLE          exit167
 
-loop142:
+loop166:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next144
+	JL           next168
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -4797,13 +5339,13 @@ loop142:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next144:
+next168:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop142
+	JL   loop166
 
-exit143:
+exit167:
 	VZEROUPPER
 	RET
 
@@ -4819,12 +5361,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit146
+	JLE          exit170
 
-loop145:
+loop169:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next147
+	JL           next171
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -4839,13 +5381,13 @@ loop145:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next147:
+next171:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop145
+	JL   loop169
 
-exit146:
+exit170:
 	VZEROUPPER
 	RET
 
@@ -4863,9 +5405,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit149
+	JLE          exit173
 
-loop148:
+loop172:
 	VMOVDQU      (AX)(BX*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
@@ -4924,9 +5466,9 @@ loop148:
 	ADDQ         $0x08, CX
 	ADDQ         $0x00000040, BX
 	CMPQ         BX, DX
-	JL           loop148
+	JL           loop172
 
-exit149:
+exit173:
 	VZEROUPPER
 	RET
 
@@ -4965,9 +5507,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit151
+	JLE          exit175
 
-loop150:
+loop174:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -5038,9 +5580,9 @@ loop150:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop150
+	JL           loop174
 
-exit151:
+exit175:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -5073,14 +5615,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit153
+	JLE          exit177
 
-loop152:
+loop176:
 	CMPQ         BX, DX
-	JG           exit153
+	JG           exit177
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit153
+	JGE          exit177
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -5129,9 +5671,9 @@ loop152:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop152
+	JL           loop176
 
-exit153:
+exit177:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -5155,9 +5697,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R11
 	MOVQ         $0x0000000000000000, R12
 	TESTQ        R11, R11
-	JLE          exit155
+	JLE          exit179
 
-loop154:
+loop178:
 	PREFETCHT1   (R9)
 	PREFETCHT1   (R9)(R10*1)
 	LEAQ         (R9)(R10*2), R9
@@ -5167,7 +5709,7 @@ loop154:
 	MOVQ         (SI)(R12*1), R13
 	ADDQ         DI, R13
 	TESTQ        R8, R13
-	JNZ          wide156
+	JNZ          wide180
 	MOVWQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00001001, R13, R13
 	ANDQ         $0x0000ff00, R13
@@ -5256,9 +5798,9 @@ loop154:
 	VEXTRACTI128 $0x01, Y1, (AX)
 	MOVBQZX      7(SI)(R12*1), R13
 	ADDQ         R13, AX
-	JMP          next157
+	JMP          next181
 
-wide156:
+wide180:
 	MOVBQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      (CX), Y1
@@ -5452,13 +5994,13 @@ wide156:
 	VMOVDQU      X1, (AX)(R14*1)
 	ADDQ         R13, AX
 
-next157:
+next181:
 	ADDQ $0x00000100, CX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop154
+	JL   loop178
 
-exit155:
+exit179:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
@@ -5481,11 +6023,11 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-80
 	MOVQ  n+24(FP), R11
 	MOVQ  $0x0000000000000000, R12
 	TESTQ R11, R11
-	JLE   exit159
+	JLE   exit183
 
-loop158:
+loop182:
 	CMPQ           CX, DX
-	JG             exit159
+	JG             exit183
 	PREFETCHT1     (R9)
 	PREFETCHT1     (R9)(R10*1)
 	LEAQ           (R9)(R10*2), R9
@@ -5495,7 +6037,7 @@ loop158:
 	MOVQ           (SI)(R12*1), R13
 	ADDQ           DI, R13
 	TESTQ          R8, R13
-	JNZ            wide160
+	JNZ            wide184
 	MOVBQZX        (SI)(R12*1), R13
 	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
@@ -5560,9 +6102,9 @@ loop158:
 	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, 224(AX)
 	ADDQ           R13, CX
-	JMP            next161
+	JMP            next185
 
-wide160:
+wide184:
 	MOVBQZX     (SI)(R12*1), R13
 	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
@@ -5676,13 +6218,13 @@ wide160:
 	VMOVDQU     Y0, 224(AX)
 	ADDQ        R13, CX
 
-next161:
+next185:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop158
+	JL   loop182
 
-exit159:
+exit183:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R12, done+64(FP)

@@ -52,6 +52,26 @@ func expand32AVX2(full, dense *uint32, mask *byte, n int, invert uint64, table *
 	panic("kernel: built without assembly")
 }
 
+func blend32AVX2(dst *uint32, terms **uint32, weights *uint32, count, n int) {
+	panic("kernel: built without assembly")
+}
+
+func misses32AVX2(dst, values, guesses *uint32, n int, shift, half uint32) {
+	panic("kernel: built without assembly")
+}
+
+func correct32AVX2(values, misses, guesses *uint32, n int, shift, half uint32) {
+	panic("kernel: built without assembly")
+}
+
+func cutTails32AVX2(lengths, tails *byte, words *uint32, n int, widths *uint8) (bytes int) {
+	panic("kernel: built without assembly")
+}
+
+func joinTails32AVX2(words *uint32, lengths, tails *byte, n int, widths *uint8, heads *uint64) (bytes int) {
+	panic("kernel: built without assembly")
+}
+
 func add64AVX2(dst, a, b *uint64, n int) {
 	panic("kernel: built without assembly")
 }
@@ -97,6 +117,26 @@ func compact64AVX2(full, dense *uint64, mask *byte, n int, invert uint64, table 
 }
 
 func expand64AVX2(full, dense *uint64, mask *byte, n int, invert uint64, table *int8) (moved int) {
+	panic("kernel: built without assembly")
+}
+
+func blend64AVX2(dst *uint64, terms **uint64, weights *uint64, count, n int) {
+	panic("kernel: built without assembly")
+}
+
+func misses64AVX2(dst, values, guesses *uint64, n int, shift, half uint64) {
+	panic("kernel: built without assembly")
+}
+
+func correct64AVX2(values, misses, guesses *uint64, n int, shift, half uint64) {
+	panic("kernel: built without assembly")
+}
+
+func cutTails64AVX2(lengths, tails *byte, words *uint64, n int, widths *uint8) (bytes int) {
+	panic("kernel: built without assembly")
+}
+
+func joinTails64AVX2(words *uint64, lengths, tails *byte, n int, widths *uint8, heads *uint64) (bytes int) {
 	panic("kernel: built without assembly")
 }
 

@@ -20,15 +20,12 @@ type Wire interface {
 // Form is how a message travels. Both ends use the same.
 type Form uint8
 
-// The forms. The first two use the wire's tags 2t and 2t+1 for a tag t.
+// The forms. They use the wire's tags 2t and 2t+1 for a tag t.
 const (
 	// Fragments is a head and some tails. The tails move only when the receiver has seen the head.
 	Fragments Form = iota
 	// Whole is one transfer, which needs no more of the receiver once it is expected.
 	Whole
-	// Bare has no envelope, and needs no copy: values land in their place, and
-	// whatever is shorter than that is frames.
-	Bare
 )
 
 // Address is the other end of a message.

@@ -10,10 +10,8 @@ import (
 type Message struct {
 	Envelope
 	// Frames holds the values as package executor writes them. Appending to it stays
-	// in the message's memory. It is nil in a Bare message of values as they are.
+	// in the message's memory.
 	Frames []byte
-	// Values is the caller's own memory, in a Bare message without frames.
-	Values []byte
 
 	block  *Block
 	sealed bool // its envelope has been written, and MPI may be reading it

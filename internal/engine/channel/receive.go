@@ -16,13 +16,9 @@ type Receipt struct {
 	arrived int // of the tails
 }
 
-// Expect posts the receive of a piece. into is where a Bare message lands.
-func (c *Channel) Expect(r *Receipt, from Address, want Envelope, into []byte) (err error) {
-	*r = Receipt{from: from, message: Message{Envelope: want, Values: into}, tails: r.tails[:0]}
-	if from.Form == Bare {
-		r.head, err = c.wire.Irecv(into, from.Peer, from.Tag)
-		return err
-	}
+// Expect posts the receive of a piece.
+func (c *Channel) Expect(r *Receipt, from Address, want Envelope) (err error) {
+	*r = Receipt{from: from, message: Message{Envelope: want}, tails: r.tails[:0]}
 	room, fragment := capacity(want.Plain), c.fragment(from)
 	if c.pool.foreign && from.Form == Fragments {
 		room = max(room, fragment) // Open MPI writes a message that is too long past the end.
@@ -42,9 +38,8 @@ func (c *Channel) Collect(r *Receipt, m *Message, wait bool) (bool, error) {
 		} else if !done {
 			return false, nil
 		}
-		if r.head = nil; r.from.Form == Bare {
-			c.openBare(r, status.Bytes)
-		} else if err := c.open(r, status.Bytes); err != nil {
+		r.head = nil
+		if err := c.open(r, status.Bytes); err != nil {
 			return false, err
 		}
 	}
@@ -58,18 +53,10 @@ func (c *Channel) Collect(r *Receipt, m *Message, wait bool) (bool, error) {
 }
 
 func (c *Channel) explain(r *Receipt, err error) error {
-	if _, long := errors.AsType[*transport.TruncatedError](err); long && r.from.Form != Bare {
+	if _, long := errors.AsType[*transport.TruncatedError](err); long {
 		return fmt.Errorf("lengths disagree: rank %d has more than the %d bytes of rank %d", r.from.Peer, r.message.Total, c.rank)
 	}
 	return err
-}
-
-// openBare moves frames out of the way of their values.
-func (c *Channel) openBare(r *Receipt, received int) {
-	if m := &r.message; received < m.Plain {
-		m.block = c.pool.Take(received)
-		m.Frames, m.Values = append(m.block.Bytes[:0], m.Values[:received]...), nil
-	}
 }
 
 // open checks a head's envelope, and posts the receives of the tails.

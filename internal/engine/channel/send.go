@@ -19,14 +19,6 @@ type sending struct {
 
 // Send starts a message on its way, and gives the bytes that it takes. It never waits.
 func (c *Channel) Send(o *Outbox, m *Message, to Address) (int, error) {
-	if to.Form == Bare {
-		buf := m.Frames
-		if buf == nil {
-			buf = m.Values
-		}
-		r, err := c.wire.Isend(buf, to.Peer, to.Tag)
-		return len(buf), o.add(m, r, err)
-	}
 	buf, fragment := m.seal(), c.fragment(to)
 	start := Wire.Isend
 	if c.spend(to.Peer, len(buf)) {

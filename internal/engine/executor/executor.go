@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/engine/ledger"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -17,6 +19,8 @@ type Executor struct {
 	Width int
 	Bound codec.Bound
 	Level codec.Level
+	// Ledger is nil if the rank keeps no history.
+	Ledger *ledger.Ledger
 
 	held  *workspace // from the first encoding, since what it learns serves the next
 	begun int        // the width that it has learnt of
@@ -24,6 +28,7 @@ type Executor struct {
 
 type workspace struct {
 	coder   segment.Coder
+	history history.Coder
 	decoded []byte
 }
 
@@ -61,12 +66,27 @@ func (e *Executor) Release() {
 // were rounded. frames must have room for a thousandth and 16 bytes more than the
 // values. It appends nothing where a frame would be no shorter than they are.
 func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
+	layout, ok := e.prepare(values, total)
+	if !ok {
+		return frames, segment.Rounding{}
+	}
+	start := len(frames) + HeaderBytes
+	body, rounding := e.held.coder.Append(frames[start:start], values, layout.Width, p)
+	if HeaderBytes+len(body) >= len(values) {
+		return frames, segment.Rounding{}
+	}
+	frame{len(values), layout, false, body}.writeHeader(frames[len(frames):start])
+	return frames[:start+len(body)], rounding
+}
+
+// prepare readies the workspace for values, if they are whole words.
+func (e *Executor) prepare(values []byte, total int) (_ segment.Layout, ok bool) {
 	width, dense := e.Width, e.Level == codec.Dense
 	if width == 0 { // The bits of other types survive as words.
 		width = wordWidth(values)
 	}
 	if len(values) == 0 || len(values)%width != 0 {
-		return frames, segment.Rounding{}
+		return segment.Layout{}, false
 	}
 	if e.held == nil {
 		e.held = e.borrow()
@@ -75,13 +95,7 @@ func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision)
 		e.held.coder.Begin(total/width, dense)
 		e.begun = width
 	}
-	start := len(frames) + headerBytes
-	body, rounding := e.held.coder.Append(frames[start:start], values, width, p)
-	if headerBytes+len(body) >= len(values) {
-		return frames, segment.Rounding{}
-	}
-	frame{len(values), segment.LayoutOf(width, dense), body}.writeHeader(frames[len(frames):start])
-	return frames[:start+len(body)], rounding
+	return segment.LayoutOf(width, dense), true
 }
 
 // Decode fills dst from frames, which cannot be trusted.
@@ -95,7 +109,7 @@ func (e *Executor) Decode(dst, frames []byte) error {
 		}
 		if f.raw() {
 			copy(dst, f.body)
-		} else if err := w.coder.Read(dst[:f.plain], f.body, f.layout); err != nil {
+		} else if err := e.read(w, dst[:f.plain], f); err != nil {
 			return err
 		}
 		if dst, frames = dst[f.plain:], rest; len(dst) == 0 {
@@ -112,13 +126,13 @@ func (e *Executor) Add(dst []byte, t segment.Term, frames []byte) error {
 	}
 	w := e.borrow()
 	defer e.giveBack(w)
-	if f.layout.Width == e.Width && e.Bound.Kind() != codec.KindPointwise {
+	if f.layout.Width == e.Width && !f.remembered && e.Bound.Kind() != codec.KindPointwise {
 		return w.coder.Add(dst, t, f.body, f.layout)
 	}
 	a, b := t.Rounding.Apply(dst, t.Values, e.Width), f.body
 	if !f.raw() {
 		b = w.room(len(dst))
-		if err := w.coder.Read(b, f.body, f.layout); err != nil {
+		if err := e.read(w, b, f); err != nil {
 			return err
 		}
 	}

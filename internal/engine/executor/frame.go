@@ -9,22 +9,30 @@ import (
 
 // A frame is a header, and fewer than 16 MiB of values, as a segment's body or as they are.
 type frame struct {
-	plain  int            // bytes of values
-	layout segment.Layout // zero if the body is the values
-	body   []byte
+	plain      int            // bytes of values
+	layout     segment.Layout // zero if the body is the values
+	remembered bool           // the body is package ledger's
+	body       []byte
 }
 
-const headerBytes = 8
+const (
+	// HeaderBytes is what a frame adds to its body.
+	HeaderBytes    = 8
+	rememberedFlag = 0x80 // beside the layout's bits
+)
 
 func (f frame) raw() bool { return f.layout.Width == 0 }
 
 func (f frame) writeHeader(b []byte) {
 	binary.LittleEndian.PutUint64(b, uint64(f.plain)|uint64(len(f.body))<<24|uint64(f.layout.Width)<<48|uint64(f.layout.Bits)<<56)
+	if f.remembered {
+		b[7] |= rememberedFlag
+	}
 }
 
 // Wrap appends a frame that holds values as they are.
 func Wrap(frames, values []byte) []byte {
-	var header [headerBytes]byte
+	var header [HeaderBytes]byte
 	frame{plain: len(values), body: values}.writeHeader(header[:])
 	return append(append(frames, header[:]...), values...)
 }
@@ -33,11 +41,11 @@ var errHeader = errors.New("a frame's header is unsound")
 
 // nextFrame takes the first frame off some that cannot be trusted. It holds at most room bytes of values.
 func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
-	if len(frames) < headerBytes {
+	if len(frames) < HeaderBytes {
 		return f, nil, errHeader
 	}
-	h, rest := binary.LittleEndian.Uint64(frames), frames[headerBytes:]
-	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6]), Bits: int(frames[7])}}
+	h, rest := binary.LittleEndian.Uint64(frames), frames[HeaderBytes:]
+	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6]), Bits: int(frames[7] &^ rememberedFlag)}, remembered: frames[7]&rememberedFlag != 0}
 	length, w := int(h>>24&0xffffff), f.layout.Width
 	sound := f.raw() && length == f.plain || (w == 4 || w == 8) && length < f.plain && f.plain%w == 0 && f.layout.Bits <= segment.DenseBits
 	if !sound || length > len(rest) || f.plain > room || (f.plain == room) != (length == len(rest)) {
@@ -49,9 +57,9 @@ func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 
 // FirstFrame gives the first of some frames, and the bytes of its values, which are zero if there is none.
 func FirstFrame(frames []byte) (first []byte, bytes int) {
-	if len(frames) < headerBytes {
+	if len(frames) < HeaderBytes {
 		return nil, 0
 	}
 	h := binary.LittleEndian.Uint64(frames)
-	return frames[:min(headerBytes+int(h>>24&0xffffff), len(frames))], int(h & 0xffffff)
+	return frames[:min(HeaderBytes+int(h>>24&0xffffff), len(frames))], int(h & 0xffffff)
 }

@@ -14,7 +14,7 @@ func (b builder) bcastRound(i int) {
 	if b.Rank == b.Root {
 		in := b.input(0).piece(b.piece, i)
 		b.survey(in)
-		m := b.encode(in, total, whole)
+		m := b.encodeForAll(in, total)
 		b.relay(m, hosts, local)
 		b.keep(out, in, m)
 		return

@@ -126,6 +126,22 @@ func (b builder) encode(from Region, total int, s Share) Slot {
 	return b.begin(from.Length, Step{Op: Encode, From: from, Total: total, Share: s})
 }
 
+// sendEncoded makes a private message, and sends it.
+func (b builder) sendEncoded(from Region, total int, s Share, peer int) Slot {
+	m := b.begin(from.Length, Step{Op: Encode, From: from, Total: total, Share: s, Private: true, Peer: peer})
+	b.send(m, peer)
+	return m
+}
+
+// encodeForAll makes a message that every other rank reads.
+func (b builder) encodeForAll(from Region, total int) Slot {
+	s := Step{Op: Encode, From: from, Total: total, Share: whole}
+	if b.Hosts.Ranks() == 2 {
+		s.Private, s.Peer = true, 1-b.Rank
+	}
+	return b.begin(from.Length, s)
+}
+
 func (b builder) receive(peer, bytes, total int) Slot {
 	return b.begin(bytes, Step{Op: Receive, Peer: peer, Total: total})
 }

@@ -15,6 +15,7 @@ import (
 //   - no round touches output that another has, or input that has been overwritten;
 //   - rounds that could be confused by their tags are a window apart;
 //   - every result holds each of its terms once, and the shares of the bound add up;
+//   - a private message is read once, by its peer;
 //   - ranks that get the same result get the same bits.
 
 // A run is bytes that have the same history.
@@ -133,6 +134,15 @@ type content struct {
 	encoding uint64
 	total    int
 	sender   *machine
+	reader   *int // of a private message; it is -1 once that has been read
+}
+
+func (c *content) checkPrivacy(rank int, s *Step, other content) {
+	demand(s.Op != Join || other.reader == nil, "a private message is joined")
+	if c.reader != nil && (s.Op == Decode || s.Op == Add) {
+		demand(*c.reader == rank, "a private message is read twice, or by another rank")
+		*c.reader = -1
+	}
 }
 
 type mailbox struct{ from, to, tag int }
@@ -157,6 +167,7 @@ type proof struct {
 	mail      map[mailbox][]content
 	ready     []*machine
 	encodings uint64
+	readers   []*int
 	inPlace   bool
 	origins   [][]uint64               // in Neighbors, the key of the input that each rank's outputs should hold
 	tamper    func(rank int, r *Round) // to test the checker
@@ -185,6 +196,9 @@ func (p *proof) prove(specs []Spec) (err error) {
 		m = &p.ranks[rank]
 		demand(m.step == len(m.round.Steps), "it waits for ever to receive")
 		demand(m.unreceived == 0, "%d messages are never received", m.unreceived)
+	}
+	for _, reader := range p.readers {
+		demand(*reader < 0, "rank %d never reads a private message", *reader)
 	}
 	for rank := range p.ranks {
 		m = &p.ranks[rank]
@@ -278,6 +292,7 @@ func (p *proof) do(m *machine, s *Step) bool {
 	if s.Op == Send || s.Op == Decode || s.Op == Add {
 		demand(message.values != nil && message.values[len(message.values)-1].to == m.round.Slots[s.Message].Bytes, "a message is not whole")
 	}
+	message.checkPrivacy(m.Rank, s, other)
 	var from values
 	if s.From.Length > 0 {
 		if from = p.read(m, s.From); s.Other != 0 {
@@ -290,6 +305,10 @@ func (p *proof) do(m *machine, s *Step) bool {
 	case Encode:
 		p.encodings++
 		*message = content{values: from.rounded(s.Share, p.encodings), share: s.Share, encoding: p.encodings, total: s.Total}
+		if s.Private {
+			message.reader = new(s.Peer)
+			p.readers = append(p.readers, message.reader)
+		}
 	case Join:
 		*message = content{values: join(message.values, other.values), encoding: other.encoding, total: s.Total}
 	case Send:

@@ -74,7 +74,7 @@ func (b builder) sendPiece(in Region, i, peer int) {
 		b.send(b.wrap(piece, in.Length), peer)
 	} else {
 		b.survey(piece)
-		b.send(b.encode(piece, in.Length, whole), peer)
+		b.sendEncoded(piece, in.Length, whole, peer)
 	}
 }
 
@@ -83,56 +83,4 @@ func (b builder) keepOwn(into, from Region, i int) {
 	if into.Length > 0 {
 		b.keep(b.pieceOf(into, i), b.pieceOf(from, i), 0)
 	}
-}
-
-// TransferPieceBytes is the length of all but the last piece of a transfer. The last
-// is shorter, and may be empty, so ends that disagree on the length find out.
-const TransferPieceBytes = 120 << 10
-
-func transferPieces(bytes int) int { return bytes/TransferPieceBytes + 1 }
-
-// transfers has a round for each piece, under the caller's own tag. The receives come first.
-func (p *Plan) transfers() {
-	for _, parts := range [2][]int{p.Out, p.In} {
-		for _, bytes := range parts {
-			p.Rounds += transferPieces(bytes)
-		}
-	}
-	p.build = builder.transferRound
-}
-
-// locate gives the transfer of a round, counted through the receives and then the sends,
-// and the piece. It starts from the last one that it found.
-func (p *Plan) locate(round int) (transfer, piece int) {
-	if round < p.found.round {
-		p.found.transfer, p.found.round = 0, 0
-	}
-	for f := &p.found; ; f.transfer++ {
-		parts, part := p.Out, f.transfer
-		if part >= len(p.Out) {
-			parts, part = p.In, part-len(p.Out)
-		}
-		pieces := transferPieces(parts[part])
-		if round < f.round+pieces {
-			return f.transfer, round - f.round
-		}
-		f.round += pieces
-	}
-}
-
-func (b builder) transferRound(round int) {
-	part, i := b.locate(round)
-	if part < len(b.Out) {
-		end, out := b.Receives[part], b.output(part).piece(TransferPieceBytes, i)
-		b.round.Tag = end.Tag
-		b.decode(out, b.step(Step{Op: Receive, Message: b.slot(out.Length), Peer: end.Rank, Into: out, Total: b.Out[part]}))
-		return
-	}
-	part -= len(b.Out)
-	s := Step{Op: Encode, From: b.input(part).piece(TransferPieceBytes, i), Total: b.In[part], Share: whole}
-	if s.Message = b.slot(s.From.Length); s.Total < b.MinBytes || s.From.Length == 0 {
-		s.Op = Wrap
-	}
-	b.round.Tag = b.Sends[part].Tag
-	b.send(b.step(s), b.Sends[part].Rank)
 }

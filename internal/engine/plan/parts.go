@@ -24,7 +24,7 @@ func (b builder) reduceScatterRound(i int) {
 		if term := b.combine(b.input(owner).piece(b.piece, i), b.In[owner]); owner == b.Rank {
 			own = term
 		} else {
-			b.send(b.encode(term, b.In[owner], Share{1 / float64(hosts-1), 1}), owner)
+			b.sendEncoded(term, b.In[owner], Share{1 / float64(hosts-1), 1}, owner)
 		}
 	})
 	sum, lane := b.output(0).piece(b.piece, i), b.place(b.Rank)
@@ -53,7 +53,7 @@ func (p *Plan) allgather() {
 func (b builder) allgatherRound(i int) {
 	in, host := b.input(0).piece(b.piece, i), b.host()
 	b.survey(in)
-	own := b.encode(in, b.In[0], whole)
+	own := b.encodeForAll(in, b.In[0])
 	for shift := 1; shift < b.Hosts.Count(); shift++ {
 		b.send(own, b.carrier(b.hostAt(shift), b.place(b.Rank)))
 	}

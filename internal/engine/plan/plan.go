@@ -23,7 +23,6 @@ const (
 	Alltoall                     // one for each rank, both ways
 	Gather                       // one, and on the root one for each rank
 	Scatter                      // on the root one for each rank, and one
-	Transfers                    // one for each send, and one for each receive
 	Neighbors                    // one for each destination, and one for each source
 )
 
@@ -45,16 +44,11 @@ type Spec struct {
 	// Direct asks for a plan in which no Send follows a Receive. Once it has been
 	// started, the other ranks need nothing more of this one. It sends more.
 	Direct bool
-	// Sends and Receives are the other ends of the parts of Transfers.
-	Sends, Receives []End
 	// Links are this rank's, in Neighbors. Both ends of an edge may leave its part empty.
 	Links []Link
 }
 
-// End is the other end of a transfer.
-type End struct{ Rank, Tag int }
-
-// Tags is the number of tags that rounds have, except in Transfers. Rounds that
+// Tags is the number of tags that rounds have. Rounds that
 // share a peer and a tag are so far apart that they are never under way together.
 const Tags = 8
 
@@ -66,9 +60,8 @@ type Plan struct {
 	// Window is how many that are not empty may be under way. It bounds the memory.
 	Window int
 
-	piece int                           // bytes of a part that one round takes
-	lanes int                           // ranks of a host that share a round of a sum
-	found struct{ transfer, round int } // one of Transfers, and its first round
+	piece int // bytes of a part that one round takes
+	lanes int // ranks of a host that share a round of a sum
 	build func(b builder, round int)
 }
 
@@ -89,8 +82,6 @@ func New(s Spec) Plan {
 		p.allgather()
 	case Alltoall, Gather, Scatter:
 		p.pairs()
-	case Transfers:
-		p.transfers()
 	case Neighbors:
 		p.neighbors()
 	}

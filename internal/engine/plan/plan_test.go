@@ -63,7 +63,7 @@ func TestRandomPlansAreSound(t *testing.T) {
 			labels[rank] = rng.IntN(hosts)
 		}
 		s := Spec{
-			Pattern: Pattern(rng.IntN(int(Transfers))), Hosts: topology.New(labels).Compressing(), Root: rng.IntN(len(labels)),
+			Pattern: Pattern(rng.IntN(int(Neighbors))), Hosts: topology.New(labels).Compressing(), Root: rng.IntN(len(labels)),
 			Width: 4 << rng.IntN(2), Radix: 2 + rng.IntN(1<<rng.IntN(6)), MinBytes: rng.IntN(9000), Direct: rng.IntN(4) == 0,
 		}
 		if rng.IntN(8) == 0 {
@@ -90,7 +90,7 @@ func TestPlansAreSoundOnManyHosts(t *testing.T) {
 	}
 	for _, layout := range layouts {
 		hosts := topology.Even(layout[0], layout[1])
-		for pattern := range Transfers {
+		for pattern := range Neighbors {
 			bytes := 3 << 19
 			if pattern == ReduceScatter || pattern == Allgather || pattern == Alltoall {
 				if bytes = 20_000; hosts.Ranks() > 256 { // Their steps grow as the square of the ranks.

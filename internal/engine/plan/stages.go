@@ -83,7 +83,7 @@ func (s laneSum) descend(g stage, result, term Region, share Share, passOn bool)
 	row, seat, seats := g.seat()
 	for k := 1; k < seats; k++ {
 		if to := (seat + k) % seats; to < g.columns {
-			s.send(s.encode(term.split(to, g.columns), s.total, share), s.rankAt(g.position(row, to)))
+			s.sendEncoded(term.split(to, g.columns), s.total, share, s.rankAt(g.position(row, to)))
 		}
 	}
 	var own Slot

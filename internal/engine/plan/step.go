@@ -27,7 +27,7 @@ const (
 	Encode            // Message holds From, within Share
 	Join              // Message is followed by Other
 	Send              // Message goes to Peer
-	Receive           // Message comes from Peer; in Transfers it lands in Into
+	Receive           // Message comes from Peer
 	Decode            // Into is Message's values
 	Add               // Into is From, rounded as Other was, plus Message's values
 	Copy              // Into is From, rounded as Other was
@@ -37,7 +37,9 @@ const (
 type Step struct {
 	Op Op
 	// Last makes From the second operand of an Add, which decides between two NaNs.
-	Last           bool
+	Last bool
+	// Private says of an Encode that its message is sent to Peer, which alone reads it, and once.
+	Private        bool
 	Message, Other Slot
 	Peer           int
 	// Total is the length of the part that a message comes from. Both ends compare it.

@@ -98,8 +98,8 @@ func (s laneSum) rankAt(position int) int {
 // reduce-scatter and an allgather, but none waits for a round trip, and terms
 // compress better than their sum.
 func (s laneSum) swap(result, term Region) {
-	peer, own := s.rankAt(1-s.position()), s.encode(term, s.total, Share{0.5, 1})
-	s.send(own, peer)
+	peer := s.rankAt(1 - s.position())
+	own := s.sendEncoded(term, s.total, Share{0.5, 1}, peer)
 	s.step(Step{Op: Add, Message: s.receive(peer, term.Length, s.total), From: term, Other: own, Into: result, Last: s.position() == 1})
 }
 
@@ -127,7 +127,7 @@ func (s laneSum) toAll(result, term Region) {
 func (s laneSum) toFirst(result, term Region) {
 	hosts := s.Hosts.Count()
 	if s.position() != 0 {
-		s.send(s.encode(term, s.total, Share{1 / float64(hosts-1), 1}), s.rankAt(0))
+		s.sendEncoded(term, s.total, Share{1 / float64(hosts-1), 1}, s.rankAt(0))
 		return
 	}
 	for position := 1; position < hosts; position++ {

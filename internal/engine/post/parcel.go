@@ -18,7 +18,7 @@ func (c *Comm) pack(buf []byte, to int, f Floats) ([]byte, *channel.Block, error
 		defer mpi.StandardFloats().Restore()
 	}
 	block := o.Pool.Take(engine.ParcelRoom(len(buf)))
-	parcel, _, err := o.courier.Pack(block.Bytes, &engine.Outgoing{Buffer: engine.Direct(buf), Width: f.Width, Bound: f.Bound})
+	parcel, _, err := o.courier.Pack(block.Bytes, &engine.Outgoing{Buffer: engine.Direct(buf), Width: f.Width, Bound: f.Bound, Peer: c.WorldRank(to)})
 	if parcel != nil {
 		return parcel, block, nil
 	}

@@ -4,6 +4,7 @@
 package post
 
 import (
+	"errors"
 	"math"
 	"sync"
 
@@ -25,16 +26,32 @@ type Office struct {
 	Guest bool
 
 	courier *engine.Courier // nil if no message of the job can be a parcel
+	notices transport.Comm  // about history, if it is kept
 	rank    int32           // in the world
 }
 
 // Open is collective, and follows [engine.Job.Measure].
 func (o *Office) Open(world transport.Comm) (err error) {
 	pays := min(o.Job.Threshold(config.Send, codec.Bound{}), o.Job.Threshold(config.Send, codec.Abs(1))) < math.MaxInt
-	if o.rank = int32(world.Rank()); pays && o.spans(world) {
-		o.courier, err = o.Job.NewCourier(world)
+	if o.rank = int32(world.Rank()); !pays || !o.spans(world) {
+		return nil
+	}
+	// A guest has no end at which its ranks may wait for one another, as history needs.
+	if o.courier, err = o.Job.NewCourier(world); err != nil || o.Guest || !o.Job.Recalls() {
+		return err
+	}
+	if o.notices, err = world.Split(0, world.Rank()); err == nil {
+		o.Job.KeepHistory(o.notices, 0, func(bytes int) []byte { return memory.Bytes(make([]uint64, bytes/8)) })
 	}
 	return err
+}
+
+// Close is collective, and waits for the other ranks unless they are goroutines.
+func (o *Office) Close() error {
+	if _, shared := o.notices.(transport.Sleeper); shared || o.notices == nil {
+		return nil
+	}
+	return errors.Join(o.Job.Close(), o.notices.Close())
 }
 
 // spans reports whether the mode allows a parcel between any two of t's ranks.
@@ -96,7 +113,8 @@ func (c *Comm) reaches(peer int) bool {
 	return peer == transport.AnySource || c.office.Mode == config.Always || c.hostOf[peer] != c.hostOf[c.rank]
 }
 
-func (c *Comm) worldRank(rank int) int {
+// WorldRank needs an active communicator.
+func (c *Comm) WorldRank(rank int) int {
 	if c.worldRanks == nil {
 		return rank
 	}

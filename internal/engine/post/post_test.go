@@ -31,7 +31,7 @@ func TestPartsKnowTheirWorldRanks(t *testing.T) {
 			return err
 		}
 		for rank := range reversed.Size() {
-			if got, want := part.Copy(reversed).worldRank(rank), ranks-2+parity-2*rank; got != want {
+			if got, want := part.Copy(reversed).WorldRank(rank), ranks-2+parity-2*rank; got != want {
 				return fmt.Errorf("rank %d is the world's %d, not %d", rank, got, want)
 			}
 		}

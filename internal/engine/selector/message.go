@@ -18,7 +18,7 @@ const (
 // time the route, so the model is careful: nothing overlaps, and of a host's ranks only the
 // square root are taken to send at once.
 func (s *Selector) messageTimes(bytes float64, c Codec, ratio float64) (plain, parcel float64) {
-	plain = bytes * s.machine.Link * math.Sqrt(float64(s.ranksOnHost))
+	plain = bytes * s.hostLink()
 	return plain, plain/ratio + bytes*(c.Encode+c.Decode) + parcelCost
 }
 

@@ -74,8 +74,9 @@ type Selector struct {
 	ranksOnHost int
 	thresholds  [config.NumCalls][2]int // exact and lossy
 
-	mu   sync.Mutex
-	seen map[dataKind]*seen
+	mu      sync.Mutex
+	seen    map[dataKind]*seen
+	recalls map[class]*Recall
 }
 
 // New assumes a typical machine.

@@ -10,24 +10,25 @@ import (
 
 // element holds what differs between the float32 and float64 forms of a kernel.
 type element struct {
-	bits                     string
-	size, mantissa           int
-	add, sub, mul            func(...Op)
-	min, max, cmp            func(...Op)
-	addInt, equal, more, shr func(...Op)
-	signs                    func(Op, Op)
-	broadcast                func(...Op)
-	arg                      func(string) VecVirtual
-	splat                    func(uint64) VecVirtual
+	bits                  string
+	size, mantissa        int
+	add, sub, mul         func(...Op)
+	min, max, cmp         func(...Op)
+	addInt, subInt        func(...Op)
+	equal, more, shr, shl func(...Op)
+	signs                 func(Op, Op)
+	broadcast             func(...Op)
+	arg                   func(string) VecVirtual
+	splat                 func(uint64) VecVirtual
 }
 
 var (
 	single = element{
-		"32", 4, 23, VADDPS, VSUBPS, VMULPS, VMINPS, VMAXPS, VCMPPS, VPADDD, VPCMPEQD, VPCMPGTD, VPSRLVD, VMOVMSKPS, VPBROADCASTD,
+		"32", 4, 23, VADDPS, VSUBPS, VMULPS, VMINPS, VMAXPS, VCMPPS, VPADDD, VPSUBD, VPCMPEQD, VPCMPGTD, VPSRLVD, VPSLLVD, VMOVMSKPS, VPBROADCASTD,
 		arg32, func(v uint64) VecVirtual { return splat32(uint32(v)) },
 	}
 	double = element{
-		"64", 8, 52, VADDPD, VSUBPD, VMULPD, VMINPD, VMAXPD, VCMPPD, VPADDQ, VPCMPEQQ, VPCMPGTQ, VPSRLVQ, VMOVMSKPD, VPBROADCASTQ,
+		"64", 8, 52, VADDPD, VSUBPD, VMULPD, VMINPD, VMAXPD, VCMPPD, VPADDQ, VPSUBQ, VPCMPEQQ, VPCMPGTQ, VPSRLVQ, VPSLLVQ, VMOVMSKPD, VPBROADCASTQ,
 		arg64, splat64,
 	}
 )

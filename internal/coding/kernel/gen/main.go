@@ -45,6 +45,11 @@ func codecKernels() {
 		insert(e)
 		compact(e)
 		expand(e)
+		blend(e)
+		misses(e)
+		correct(e)
+		cutTails(e)
+		joinTails(e)
 	}
 	quantize32()
 	dequantize32()

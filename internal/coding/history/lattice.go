@@ -1,0 +1,100 @@
+package history
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// A lattice is the values that an array may hold, numbered in order. A guess misses its value by
+// some of those numbers. They are the floats whose lowest bits are zero, or else the points of a grid.
+type lattice struct {
+	width  int
+	shift  int
+	onGrid bool
+	narrow kernel.Grid32
+	wide   kernel.Grid64
+}
+
+const gridMark = 0xff // in the place of a shift
+
+func mostShift(width int) int {
+	if width == 4 {
+		return 22
+	}
+	return 51
+}
+
+// zeroBits is the number of low bits that are zero in all words.
+func zeroBits[W kernel.Word](words []W) int {
+	var all W
+	for ; len(words) >= 4 && all&1 == 0; words = words[4:] {
+		all |= words[0] | words[1] | words[2] | words[3]
+	}
+	for _, w := range words[:min(len(words), 3)] {
+		all |= w
+	}
+	return min(bits.TrailingZeros64(uint64(all)), mostShift(memory.SizeOf[W]()))
+}
+
+func gridOf[W kernel.Word](l *lattice) kernel.Grid[W] {
+	return kernel.Grid[W]{Narrow: l.narrow, Wide: l.wide}
+}
+
+// code is that of a point of the grid near x, if there is any.
+func (l *lattice) code(x float64) uint32 {
+	step, skipped := l.wide.Step, 0.0
+	if l.width == 4 {
+		if step = float64(l.narrow.Fine); math.Abs(x) >= kernel.KneeSteps*float64(l.narrow.Coarse) {
+			step, skipped = float64(l.narrow.Coarse), math.Copysign(float64(kernel.KneeSteps-l.narrow.FineCodes), x)
+		}
+	}
+	if steps := math.RoundToEven(x / step); math.Abs(steps) < 1<<31 {
+		return uint32(int64(steps - skipped))
+	}
+	return 0
+}
+
+// cost is the mean length of the misses of some guesses.
+func (l *lattice) cost(values, guesses []float64) float64 {
+	sum := 0
+	for i, g := range guesses {
+		switch v := values[i]; {
+		case l.onGrid:
+			sum += bits.Len32(kernel.Zigzag(l.code(v) - l.code(g)))
+		case l.width == 4:
+			sum += bits.Len32(kernel.Zigzag(kernel.Rank(math.Float32bits(float32(v)), l.shift) - kernel.Rank(math.Float32bits(float32(g)), l.shift)))
+		default:
+			sum += bits.Len64(kernel.Zigzag(kernel.Rank(math.Float64bits(v), l.shift) - kernel.Rank(math.Float64bits(g), l.shift)))
+		}
+	}
+	return float64(sum) / float64(len(guesses))
+}
+
+func (l *lattice) append(dst []byte) []byte {
+	switch {
+	case !l.onGrid:
+		return append(dst, byte(l.shift))
+	case l.width == 8:
+		return wire.AppendFixed(append(dst, gridMark), math.Float64bits(l.wide.Step), 8)
+	}
+	dst = wire.AppendFixed(append(dst, gridMark), uint64(math.Float32bits(l.narrow.Fine))|uint64(math.Float32bits(l.narrow.Coarse))<<32, 8)
+	return wire.AppendVarint(dst, int(l.narrow.FineCodes))
+}
+
+func readLattice(r *wire.Reader, width int) lattice {
+	l := lattice{width: width, shift: int(r.Byte())}
+	switch l.onGrid = l.shift == gridMark; {
+	case !l.onGrid && l.shift > mostShift(width):
+		r.Fail("a shift is too long")
+	case l.onGrid && width == 8:
+		l.wide.Step = math.Float64frombits(r.Fixed(8))
+	case l.onGrid:
+		l.narrow.Fine, l.narrow.Coarse = math.Float32frombits(uint32(r.Fixed(4))), math.Float32frombits(uint32(r.Fixed(4)))
+		l.narrow.FineCodes = int32(r.Varint(1, kernel.KneeSteps))
+	}
+	return l
+}

@@ -1,0 +1,47 @@
+package kernel
+
+import "github.com/skein-hpc/skein/internal/memory"
+
+// negative is all ones if a word's top bit is set, and otherwise zero.
+func negative[W Word](v W) W { return -(v >> (8*memory.SizeOf[W]() - 1)) }
+
+// Zigzag folds differences of 0, −1, 1, −2, … into 0, 1, 2, 3, ….
+func Zigzag[W Word](d W) W { return d<<1 ^ negative(d) }
+
+// Unzigzag undoes Zigzag.
+func Unzigzag[W Word](z W) W { return z>>1 ^ -(z & 1) }
+
+// Rank numbers, in order and in two's complement, the floats whose lowest shift bits are zero.
+// Any other gets the rank of the nearest. shift is less than the length of a mantissa.
+func Rank[W Word](v W, shift int) W { return (v<<1>>1+W(1)<<shift>>1)>>shift ^ negative(v) }
+
+// Misses sets dst to how many ranks each value is from its guess, in zigzag order.
+// The lowest shift bits of every value are zero. dst may be guesses.
+func Misses[W Word](dst, values, guesses []W, shift int) {
+	dst, guesses = dst[:len(values)], guesses[:len(values)]
+	done := vectorized(len(values), 8)
+	if done > 0 && narrow[W]() {
+		misses32AVX2(firstAs[uint32](dst), firstAs[uint32](values), firstAs[uint32](guesses), done, uint32(shift), 1<<shift>>1)
+	} else if done > 0 {
+		misses64AVX2(firstAs[uint64](dst), firstAs[uint64](values), firstAs[uint64](guesses), done, uint64(shift), 1<<shift>>1)
+	}
+	for i := done; i < len(values); i++ {
+		dst[i] = Zigzag(Rank(values[i], shift) - Rank(guesses[i], shift))
+	}
+}
+
+// Correct undoes Misses.
+func Correct[W Word](values, misses, guesses []W, shift int) {
+	misses, guesses = misses[:len(values)], guesses[:len(values)]
+	done := vectorized(len(values), 8)
+	if done > 0 && narrow[W]() {
+		correct32AVX2(firstAs[uint32](values), firstAs[uint32](misses), firstAs[uint32](guesses), done, uint32(shift), 1<<shift>>1)
+	} else if done > 0 {
+		correct64AVX2(firstAs[uint64](values), firstAs[uint64](misses), firstAs[uint64](guesses), done, uint64(shift), 1<<shift>>1)
+	}
+	_, _, sign := limits[W]()
+	for i := done; i < len(values); i++ {
+		rank := Rank(guesses[i], shift) + Unzigzag(misses[i])
+		values[i] = (rank^negative(rank))<<shift | rank&sign
+	}
+}

@@ -1,0 +1,52 @@
+package executor
+
+import (
+	"errors"
+
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/engine/ledger"
+)
+
+// Remembered is how a piece is encoded with history.
+type Remembered struct {
+	ledger.Line
+	// Margin is the bytes by which the frame must be shorter than the values, for it to be sent.
+	Margin int
+}
+
+// Remember is Encode for a piece that only one peer reads, and a frame that is sure to be sent. It
+// needs a ledger. It also gives about how many bytes history saved.
+func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Remembered) (_ []byte, _ segment.Rounding, saved int) {
+	layout, ok := e.prepare(values, how.Total)
+	if !ok {
+		return frames, segment.Rounding{}, 0
+	}
+	w, start := e.held, len(frames)+HeaderBytes
+	w.history.Begin(values, layout.Width, p)
+	defer w.history.End()
+	body, saved, outcome := e.Ledger.Write(frames[start:start], len(values)-HeaderBytes-1-how.Margin, how.Line, &w.history, &w.coder)
+	switch outcome {
+	case ledger.NoRoom:
+		frames, rounding := e.Encode(frames, values, how.Total, p)
+		return frames, rounding, 0
+	case ledger.TooLong:
+		return frames, segment.Rounding{}, 0
+	default:
+		frame{len(values), layout, true, body}.writeHeader(frames[len(frames):start])
+		return frames[:start+len(body)], segment.Rounding{Precision: p}, saved
+	}
+}
+
+var errNoHistory = errors.New("a frame needs history, which this rank does not keep")
+
+// read fills dst from a frame that is not raw.
+func (e *Executor) read(w *workspace, dst []byte, f frame) error {
+	switch {
+	case !f.remembered:
+		return w.coder.Read(dst, f.body, f.layout)
+	case e.Ledger == nil:
+		return errNoHistory
+	}
+	defer w.history.End()
+	return e.Ledger.Read(dst, f.body, &w.history, &w.coder, f.layout)
+}

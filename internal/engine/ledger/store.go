@@ -1,0 +1,170 @@
+package ledger
+
+import (
+	"github.com/skein-hpc/skein/internal/coding/history"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+const (
+	// An entry takes less than this, with its places in the maps. Entries get an eighth of the limit.
+	entryBytes = 1 << 10
+	slabPages  = 64
+)
+
+// store holds entries within a limit, and finds them by name, by content, by likeness and by age.
+type store struct {
+	allocate       func(bytes int) []byte
+	entries, pages stock
+	idleEntries    []*entry
+	idlePages      []*history.Page
+
+	named          map[name]*entry
+	contents       map[content]*entry
+	shelves        map[shelf]*entry // the latest on each
+	newest, oldest *entry           // by last use, of those that are confirmed and not retired
+}
+
+// stock counts one kind of thing. Those that are open belong to entries that are not retired.
+type stock struct{ most, made, open int }
+
+func (s *stock) crowded() bool { return s.open > s.most-s.most/8 }
+
+type name struct {
+	peer *peer
+	id   id
+}
+
+type content struct {
+	peer     *peer
+	bytes    int
+	checksum uint32
+}
+
+// A shelf is the entries that may predict one another.
+type shelf struct {
+	peer  *peer
+	shape history.Shape
+	place uint16
+	own   bool
+}
+
+func (e *entry) content() content { return content{e.peer, e.Bytes, e.Checksum} }
+func (e *entry) shelf() shelf     { return shelf{e.peer, e.Shape, e.place, e.id().own()} }
+
+type links struct {
+	newer, older *entry
+	linked       bool
+}
+
+func newStore(limit int, allocate func(int) []byte) store {
+	return store{
+		allocate: allocate, entries: stock{most: limit / 8 / entryBytes}, pages: stock{most: (limit - limit/8) / history.PageBytes},
+		named: map[name]*entry{}, contents: map[content]*entry{}, shelves: map[shelf]*entry{},
+	}
+}
+
+func (s *store) memory() int { return s.entries.made*entryBytes + s.pages.made*history.PageBytes }
+
+func (s *store) crowded() bool { return s.entries.crowded() || s.pages.crowded() }
+
+// take gives a new entry that only its name finds, or nil.
+func (s *store) take(p *peer, i id, pages int) *entry {
+	if len(s.idleEntries)+s.entries.most == s.entries.made || pages > min(len(s.idlePages)+s.pages.most-s.pages.made, s.pages.most/4) {
+		return nil
+	}
+	if len(s.idleEntries) == 0 {
+		s.idleEntries, s.entries.made = append(s.idleEntries, new(entry)), s.entries.made+1
+	}
+	for len(s.idlePages) < pages {
+		slab := memory.View[history.Page](s.allocate(min(slabPages, s.pages.most-s.pages.made) * history.PageBytes))
+		if len(slab) == 0 { // The process is out of memory, so what there is must do.
+			s.pages.most = s.pages.made
+			return nil
+		}
+		for k := range slab {
+			s.idlePages = append(s.idlePages, &slab[k])
+		}
+		s.pages.made += len(slab)
+	}
+	e, left := s.idleEntries[len(s.idleEntries)-1], len(s.idlePages)-pages
+	e.ID, e.peer, e.Pages = uint64(i), p, append(e.Pages, s.idlePages[left:]...)
+	s.idleEntries, s.idlePages = s.idleEntries[:len(s.idleEntries)-1], s.idlePages[:left]
+	s.entries.open, s.pages.open, s.named[name{p, i}] = s.entries.open+1, s.pages.open+pages, e
+	return e
+}
+
+// shelve offers an entry that holds its values.
+func (s *store) shelve(e *entry) {
+	e.onShelf = links{older: s.shelves[e.shelf()], linked: true}
+	if e.onShelf.older != nil {
+		e.onShelf.older.onShelf.newer = e
+	}
+	s.shelves[e.shelf()] = e
+	if same := s.contents[e.content()]; same == nil || e.confirmed {
+		s.contents[e.content()] = e
+	}
+}
+
+// touch makes a confirmed entry the last to be retired.
+func (s *store) touch(e *entry) {
+	if s.unlinkByAge(e); e.retired {
+		return
+	}
+	if e.byAge = (links{older: s.newest, linked: true}); s.newest != nil {
+		s.newest.byAge.newer = e
+	} else {
+		s.oldest = e
+	}
+	s.newest = e
+}
+
+func (s *store) unlinkByAge(e *entry) {
+	k := e.byAge
+	if e.byAge = (links{}); !k.linked {
+		return
+	}
+	if k.newer != nil {
+		k.newer.byAge.older = k.older
+	} else {
+		s.newest = k.older
+	}
+	if k.older != nil {
+		k.older.byAge.newer = k.newer
+	} else {
+		s.oldest = k.newer
+	}
+}
+
+// withdraw retires an entry, so that only its name finds it.
+func (s *store) withdraw(e *entry) {
+	if e.retired {
+		return
+	}
+	e.retired, s.entries.open, s.pages.open = true, s.entries.open-1, s.pages.open-len(e.Pages)
+	s.unlinkByAge(e)
+	k := e.onShelf
+	if e.onShelf = (links{}); !k.linked {
+		return
+	}
+	if s.contents[e.content()] == e {
+		delete(s.contents, e.content())
+	}
+	if k.older != nil {
+		k.older.onShelf.newer = k.newer
+	}
+	switch {
+	case k.newer != nil:
+		k.newer.onShelf.older = k.older
+	case k.older != nil:
+		s.shelves[e.shelf()] = k.older
+	default:
+		delete(s.shelves, e.shelf())
+	}
+}
+
+// free takes back a retired entry.
+func (s *store) free(e *entry) {
+	delete(s.named, name{e.peer, e.id()})
+	s.idlePages, s.idleEntries = append(s.idlePages, e.Pages...), append(s.idleEntries, e)
+	*e = entry{Record: history.Record{Pages: e.Pages[:0]}}
+}
