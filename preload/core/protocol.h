@@ -75,6 +75,7 @@ struct communicator {
 
   // The shim's own.
   int holders, freed;
+  int of_file;        // MPI made it for itself.
   word error_handler; // Once it is freed.
   struct claim *claims;
 };

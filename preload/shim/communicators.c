@@ -4,6 +4,7 @@
 
 #include "core.h"
 #include "neighbors.h"
+#include "process.h"
 #include "slow.h"
 #include "symbols.h"
 
@@ -78,9 +79,35 @@ void start_communicators(void) {
   if (shared.may_pay) introduce(shared.comm_world, NULL);
 }
 
+// ROMIO calls the names that we define, on communicators that it makes. What it moves is a
+// file's contents and its own records, which no bound is meant for.
+static _Thread_local int opening_file;
+
+int open_file(const struct hook *h, arguments a) {
+  opening_file++;
+  const int error = call_mpi(h, a, NULL);
+  opening_file--;
+  return error;
+}
+
+static int serves_file(word comm) {
+  struct communicator *state;
+  int found = 0;
+  return opening_file || (!mpi()->comm_get_attr(comm, key, &state, &found) && found && state->of_file);
+}
+
+static int leave_to_mpi(word comm) {
+  struct communicator *state;
+  const int error = attach(comm, NULL, &state);
+  state->of_file = 1, state->obstacle = OTHER, state->remote = NULL;
+  return error;
+}
+
 int construct(const struct hook *h, arguments a) {
   int error = call_mpi(h, a, NULL);
-  if (error || nested || !shared.may_pay || handle_at(a[h->made]) == shared.comm_null) return error;
+  if (error || !shared.may_pay || in_go() || handle_at(a[h->made]) == shared.comm_null) return error;
+  if (serves_file(a[h->comm] & shared.handle_mask)) return leave_to_mpi(handle_at(a[h->made]));
+  if (nested) return 0;
   struct communicator *parent = NULL;
   if (h->same_group && (error = look_up(a[h->comm] & shared.handle_mask, &parent))) return error;
   return introduce(handle_at(a[h->made]), parent);

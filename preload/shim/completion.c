@@ -140,11 +140,26 @@ static int is_whole(const struct hook *h, const arguments a) {
 }
 
 int complete_requests(const struct hook *h, arguments a) {
-  if (!is_whole(h, a) || posting) return call_mpi(h, a, NULL);
+  if (!is_whole(h, a)) return call_mpi(h, a, NULL);
   const int by_value = h->keeps && h->reach == ONE;
   return complete(&(struct completion){
       .reach = h->reach, .keeps = h->keeps, .waits = h->form == BLOCKING, .hook = h,
       .count = h->many ? (int)a[h->many] : 1, .requests = by_value ? (word)&a[h->request] : a[h->request], .statuses = a[h->status],
       .done = (int *)a[h->done], .index = (int *)a[h->index], .completed = (int *)a[h->completed], .indices = (int *)a[h->indices],
   });
+}
+
+// It gives a truth value, and may be called where MPI must make no progress.
+int peek_at_request(const struct hook *h, arguments a) {
+  struct request *r = seize(a[h->request] & shared.handle_mask);
+  if (r && r->inner) a[h->request] = r->inner;
+  struct status status;
+  int done = call_mpi(h, a, NULL);
+  if (done && r && r->role == RECEIVING) {
+    const int error = mpi()->get_status(a[h->request], &done, &status);
+    if (done) settle(&r->transfer, (word)&status, error);
+  }
+  if (r) put_back(r);
+  if (!done) made_progress();
+  return done;
 }

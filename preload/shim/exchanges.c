@@ -38,7 +38,7 @@ static int launch_exchange(struct transfer *out, struct transfer *in, word reque
 int exchange_messages(const struct hook *h, arguments a) {
   struct transfer out, in;
   const int complete = !h->status || a[h->status] || !shared.status.ignore;
-  int refusal = complete && !posting && !in_go() ? describe_transfer(&out, h, &h->send, a) : REFUSED;
+  int refusal = complete && !in_go() ? describe_transfer(&out, h, &h->send, a) : REFUSED;
   if (!refusal) refusal = describe_transfer(&in, h, &h->recv, a);
   if (refusal) return refusal == REFUSED ? call_mpi(h, a, NULL) : refusal;
   pack(&out);

@@ -42,6 +42,7 @@ struct hook {
 
   uint8_t made;   // A new communicator.
   int same_group; // It has the group of comm.
+  int from_group; // It needs no other communicator, nor MPI_Init.
 
   // Of a call on requests, where request may be an array of many.
   uint8_t many, done, index, completed, indices;

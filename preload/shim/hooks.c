@@ -5092,7 +5092,7 @@ static const struct hook mpi_comm_disconnect_hook = {
 };
 
 APART int mpi_comm_disconnect_slowly(word freed) {
-  return destruct(&mpi_comm_disconnect_hook, (arguments){0, freed});
+  return disconnect(&mpi_comm_disconnect_hook, (arguments){0, freed});
 }
 
 static int mpi_comm_disconnect(word freed) {
@@ -5107,6 +5107,124 @@ __typeof__(mpi_comm_disconnect) PMPI_Comm_disconnect __attribute__((alias("mpi_c
 int MPI_Comm_disconnect(word freed) {
   if (is_direct(&mpi_comm_disconnect_hook)) return mpi_comm_disconnect(freed);
   return through_profiler(&mpi_comm_disconnect_hook, (arguments){0, freed});
+}
+
+// MPI_File_open
+
+static int mpi_file_open(word comm, word path, int access, word info, word file);
+static const struct hook mpi_file_open_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_File_open", .own = mpi_file_open, .length = 5,
+    .comm = 1,
+};
+
+APART int mpi_file_open_slowly(word comm, word path, int access, word info, word file) {
+  return open_file(&mpi_file_open_hook, (arguments){0, comm, path, access, info, file});
+}
+
+static int mpi_file_open(word comm, word path, int access, word info, word file) {
+  __typeof__(mpi_file_open) *real = real_of(&mpi_file_open_hook);
+  if (real && (!shared.may_pay))
+    return real(comm, path, access, info, file);
+  return mpi_file_open_slowly(comm, path, access, info, file);
+}
+
+__typeof__(mpi_file_open) PMPI_File_open __attribute__((alias("mpi_file_open")));
+
+int MPI_File_open(word comm, word path, int access, word info, word file) {
+  if (is_direct(&mpi_file_open_hook)) return mpi_file_open(comm, path, access, info, file);
+  return through_profiler(&mpi_file_open_hook, (arguments){0, comm, path, access, info, file});
+}
+
+// MPI_Comm_create_from_group
+
+static int mpi_comm_create_from_group(word group, word label, word info, word handler, word made);
+static const struct hook mpi_comm_create_from_group_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Comm_create_from_group", .own = mpi_comm_create_from_group, .length = 5, .from_group = 1,
+    .made = 5,
+};
+
+APART int mpi_comm_create_from_group_slowly(word group, word label, word info, word handler, word made) {
+  return construct_unseen(&mpi_comm_create_from_group_hook, (arguments){0, group, label, info, handler, made});
+}
+
+static int mpi_comm_create_from_group(word group, word label, word info, word handler, word made) {
+  return mpi_comm_create_from_group_slowly(group, label, info, handler, made);
+}
+
+__typeof__(mpi_comm_create_from_group) PMPI_Comm_create_from_group __attribute__((alias("mpi_comm_create_from_group")));
+
+int MPI_Comm_create_from_group(word group, word label, word info, word handler, word made) {
+  if (is_direct(&mpi_comm_create_from_group_hook)) return mpi_comm_create_from_group(group, label, info, handler, made);
+  return through_profiler(&mpi_comm_create_from_group_hook, (arguments){0, group, label, info, handler, made});
+}
+
+// MPIX_Stream_comm_create
+
+static int mpix_stream_comm_create(word comm, word stream, word made);
+static const struct hook mpix_stream_comm_create_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Stream_comm_create", .own = mpix_stream_comm_create, .length = 3,
+    .comm = 1, .made = 3,
+};
+
+APART int mpix_stream_comm_create_slowly(word comm, word stream, word made) {
+  return construct_unseen(&mpix_stream_comm_create_hook, (arguments){0, comm, stream, made});
+}
+
+static int mpix_stream_comm_create(word comm, word stream, word made) {
+  return mpix_stream_comm_create_slowly(comm, stream, made);
+}
+
+__typeof__(mpix_stream_comm_create) PMPIX_Stream_comm_create __attribute__((alias("mpix_stream_comm_create")));
+
+int MPIX_Stream_comm_create(word comm, word stream, word made) {
+  if (is_direct(&mpix_stream_comm_create_hook)) return mpix_stream_comm_create(comm, stream, made);
+  return through_profiler(&mpix_stream_comm_create_hook, (arguments){0, comm, stream, made});
+}
+
+// MPIX_Stream_comm_create_multiplex
+
+static int mpix_stream_comm_create_multiplex(word comm, int number, word streams, word made);
+static const struct hook mpix_stream_comm_create_multiplex_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Stream_comm_create_multiplex", .own = mpix_stream_comm_create_multiplex, .length = 4,
+    .comm = 1, .made = 4,
+};
+
+APART int mpix_stream_comm_create_multiplex_slowly(word comm, int number, word streams, word made) {
+  return construct_unseen(&mpix_stream_comm_create_multiplex_hook, (arguments){0, comm, number, streams, made});
+}
+
+static int mpix_stream_comm_create_multiplex(word comm, int number, word streams, word made) {
+  return mpix_stream_comm_create_multiplex_slowly(comm, number, streams, made);
+}
+
+__typeof__(mpix_stream_comm_create_multiplex) PMPIX_Stream_comm_create_multiplex __attribute__((alias("mpix_stream_comm_create_multiplex")));
+
+int MPIX_Stream_comm_create_multiplex(word comm, int number, word streams, word made) {
+  if (is_direct(&mpix_stream_comm_create_multiplex_hook)) return mpix_stream_comm_create_multiplex(comm, number, streams, made);
+  return through_profiler(&mpix_stream_comm_create_multiplex_hook, (arguments){0, comm, number, streams, made});
+}
+
+// MPIX_Threadcomm_init
+
+static int mpix_threadcomm_init(word comm, int number, word made);
+static const struct hook mpix_threadcomm_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Threadcomm_init", .own = mpix_threadcomm_init, .length = 3,
+    .comm = 1, .made = 3,
+};
+
+APART int mpix_threadcomm_init_slowly(word comm, int number, word made) {
+  return construct_unseen(&mpix_threadcomm_init_hook, (arguments){0, comm, number, made});
+}
+
+static int mpix_threadcomm_init(word comm, int number, word made) {
+  return mpix_threadcomm_init_slowly(comm, number, made);
+}
+
+__typeof__(mpix_threadcomm_init) PMPIX_Threadcomm_init __attribute__((alias("mpix_threadcomm_init")));
+
+int MPIX_Threadcomm_init(word comm, int number, word made) {
+  if (is_direct(&mpix_threadcomm_init_hook)) return mpix_threadcomm_init(comm, number, made);
+  return through_profiler(&mpix_threadcomm_init_hook, (arguments){0, comm, number, made});
 }
 
 // MPI_Start
@@ -5211,6 +5329,32 @@ __typeof__(mpi_request_free) PMPI_Request_free __attribute__((alias("mpi_request
 int MPI_Request_free(word request) {
   if (is_direct(&mpi_request_free_hook)) return mpi_request_free(request);
   return through_profiler(&mpi_request_free_hook, (arguments){0, request});
+}
+
+// MPIX_Request_is_complete
+
+static int mpix_request_is_complete(word request);
+static const struct hook mpix_request_is_complete_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Request_is_complete", .own = mpix_request_is_complete, .length = 1,
+    .request = 1,
+};
+
+APART int mpix_request_is_complete_slowly(word request) {
+  return peek_at_request(&mpix_request_is_complete_hook, (arguments){0, request});
+}
+
+static int mpix_request_is_complete(word request) {
+  __typeof__(mpix_request_is_complete) *real = real_of(&mpix_request_is_complete_hook);
+  if (real && (nothing_is_pending()))
+    return real(request);
+  return mpix_request_is_complete_slowly(request);
+}
+
+__typeof__(mpix_request_is_complete) PMPIX_Request_is_complete __attribute__((alias("mpix_request_is_complete")));
+
+int MPIX_Request_is_complete(word request) {
+  if (is_direct(&mpix_request_is_complete_hook)) return mpix_request_is_complete(request);
+  return through_profiler(&mpix_request_is_complete_hook, (arguments){0, request});
 }
 
 // MPI_Barrier

@@ -59,17 +59,23 @@ static const char *obstacle_in(uint8_t answers) {
   return NULL;
 }
 
+// MPI_Finalize calls this after the program's own callbacks, which may communicate. The barrier
+// keeps a rank moving the sends that we have left under way, until no other can be waiting for one.
+static int stop_messages(void) {
+  mpi()->barrier(shared.quiet_comm);
+  advance_synchronous();
+  stop_orphans();
+  return 0;
+}
+
 // A newer standard may have calls that receive, which we would miss.
 static void start_messages(void) {
   int version = 0, subversion = 0;
   mpi()->get_version(&version, &subversion);
   if (version > 5 || (version == 5 && subversion > 0)) shared.parcels = 0;
   receives_watched = shared.threaded;
-}
-
-static void stop_messages(void) {
-  if (shared.parcels) advance_synchronous();
-  stop_orphans();
+  int key;
+  if (shared.parcels && !mpi()->comm_create_keyval(decline_copy, stop_messages, &key, NULL)) mpi()->comm_set_attr(shared.comm_self, key, NULL);
 }
 
 static void start(void) {
@@ -105,7 +111,8 @@ int initialize(const struct hook *h, arguments a) {
 }
 
 int finalize(const struct hook *h, arguments a) {
-  if (core_is_running()) stop_messages(), core_stop();
+  if (!shared.parcels) stop_orphans();
+  if (core_is_running()) core_stop();
   return call_mpi(h, a, NULL);
 }
 

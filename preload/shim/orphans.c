@@ -6,6 +6,7 @@
 #include "requests.h"
 #include "slow.h"
 #include "symbols.h"
+#include "synchronous.h"
 
 struct orphan {
   struct orphan *next;
@@ -45,7 +46,7 @@ static int has_ended(struct request *r) {
   const int error = mpi()->test((word)&handle, &done, (word)&status);
   if (!done && !error) return 0;
   if (r->role == RECEIVING) settle(&r->transfer, (word)&status, error);
-  if (r->persistent) mpi()->request_free(&(word){r->handle});
+  if (r->persistent && (r->inner || handle != shared.request_null)) mpi()->request_free(&(word){r->handle});
   count_receives(r, -1);
   end_request(r);
   return 1;
@@ -88,13 +89,30 @@ int abandon(word request) {
   return 0;
 }
 
-int free_request(const struct hook *h, arguments a) { return a[h->request] && !posting ? abandon(a[h->request]) : call_mpi(h, a, NULL); }
+int free_request(const struct hook *h, arguments a) { return a[h->request] ? abandon(a[h->request]) : call_mpi(h, a, NULL); }
 
 // A program may take a barrier to mean that a receive which it freed has ended.
 int barrier(const struct hook *h, arguments a) {
   const int error = call_mpi(h, a, NULL);
   reap_receives();
   return error;
+}
+
+static int has_any_on(const struct queue *q, word comm) {
+  lock(&mutex);
+  const struct orphan *o = q->first;
+  while (o && (o->request->transfer.state->handle != comm || o->request->transfer.state->freed)) o = o->next;
+  unlock(&mutex);
+  return o != NULL;
+}
+
+// MPI waits for a communicator's requests to be freed, and only we can free these.
+int disconnect(const struct hook *h, arguments a) {
+  while (a[1] && (has_any_on(&sends, handle_at(a[1])) || has_any_on(&receives, handle_at(a[1])))) {
+    advance_synchronous();
+    reap(&sends), reap(&receives);
+  }
+  return destruct(h, a);
 }
 
 // MPI may go on using their memory.

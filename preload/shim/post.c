@@ -7,8 +7,6 @@
 #include "hook.h"
 #include "status.h"
 
-_Thread_local int posting;
-
 static struct {
   int (*narrow)(word, ...), (*wide)(word, ...);
 } posters[POSTERS];
@@ -30,9 +28,9 @@ int post(enum poster p, const struct side *s, struct rest r) {
   pthread_once(&once, find_posters);
   const int fits = s->count == (int)s->count, wide = !fits && posters[p].wide;
   const word count = fits || wide ? s->count : -1; // MPI refuses that.
-  nested++, posting++;
+  nested++;
   const int error = (wide ? posters[p].wide : posters[p].narrow)(s->buffer, count, s->type, r.peer, r.tag, r.comm, r.last);
-  nested--, posting--;
+  nested--;
   return error;
 }
 

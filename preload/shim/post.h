@@ -13,11 +13,6 @@ struct rest {
   word peer, tag, comm, last;
 };
 
-#pragma GCC visibility push(hidden)
-// Set while this thread is in one of these, since MPI may call the names that we define.
-extern _Thread_local int posting;
-#pragma GCC visibility pop
-
 int post(enum poster p, const struct side *s, struct rest rest);
 
 // They may be more than an int can count.

@@ -81,9 +81,7 @@ int probe(const struct hook *h, arguments a) {
   if (error || !trades_parcels(s.state, s.source)) return error ? error : call_mpi(h, a, NULL);
   for (;; sched_yield()) {
     lock(&matching);
-    posting++;
     error = h->message ? match(&s, a[h->message]) : look(&s);
-    posting--;
     unlock(&matching);
     if (h->done) *(int *)a[h->done] = s.found;
     if (h->done || s.found || error) return error;
@@ -93,7 +91,7 @@ int probe(const struct hook *h, arguments a) {
 int receive_matched(const struct hook *h, arguments a) {
   struct transfer t = {0};
   const word message = a[h->message];
-  const int complete = message && (!h->request || a[h->request]);
+  const int complete = message && (h->request ? a[h->request] : a[h->status] || !shared.status.ignore);
   struct request *r = complete && sees_receives() ? seize(key_of(handle_at(message))) : NULL;
   if (!r) return call_mpi(h, a, NULL);
   t.state = hold(r->claim->state);

@@ -46,7 +46,12 @@ static inline int are_small_edges(enum form form, int64_t sent, word sent_type, 
   return form != PERSISTENT && is_small(NEIGHBOR_CALL, sent, sent_type) && is_small(NEIGHBOR_CALL, received, received_type);
 }
 
-static inline int send_passes(uint64_t count, word type) { return is_ignored(SEND_CALL) || is_small(SEND_CALL, count, type); }
+static inline int send_passes(uint64_t count, word type) {
+  uint64_t bytes;
+  if (is_ignored(SEND_CALL)) return 1;
+  return !__builtin_mul_overflow(count, (uint64_t)size_at_hand(type), &bytes) && bytes < (uint64_t)shared.quick_below[SEND_CALL] &&
+         !may_be_synchronous_parcel(bytes);
+}
 
 static inline int receive_passes(uint64_t count, word type) {
   uint64_t bytes;

@@ -9,7 +9,7 @@
 #include "transfer.h"
 
 // Unlike sends, receives are seen inside MPI's calls too: a callback of the program's may make one.
-static inline int sees_receives(void) { return shared.parcels && !posting && !in_go(); }
+static inline int sees_receives(void) { return shared.parcels && !in_go(); }
 
 // Whether a receive is more than MPI's business.
 static inline int is_watched(const struct transfer *t) { return sees_receives() && trades_parcels(t->state, t->peer); }

@@ -19,6 +19,12 @@ static void insert(struct request *r) {
   r->next = *bucket, *bucket = r;
 }
 
+static void take_out(const struct request *r) {
+  struct request **link = bucket_of(r->handle);
+  while (*link != r) link = &(*link)->next;
+  *link = r->next;
+}
+
 static void grow(void) {
   struct request **old = buckets;
   buckets = allocate(sizeof *buckets << (bits += 2));
@@ -66,6 +72,14 @@ void put_back(struct request *r) {
   unlock(&listing);
 }
 
+void relist(struct request *r, word handle) {
+  lock(&listing);
+  take_out(r);
+  r->handle = handle;
+  insert(r);
+  unlock(&listing);
+}
+
 word inner_of(word handle) {
   lock(&listing);
   const struct request *r = *bucket_of(handle);
@@ -88,9 +102,7 @@ static void release(struct request *r) {
 void end_request(struct request *r) {
   release(r);
   lock(&listing);
-  struct request **link = bucket_of(r->handle);
-  while (*link != r) link = &(*link)->next;
-  *link = r->next;
+  take_out(r);
   change(&requests_listed, -1);
   if (spare_count == MOST_SPARES) free(r);
   else r->next = spares, spares = r, spare_count++;

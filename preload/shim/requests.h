@@ -40,6 +40,9 @@ void list_transfer(word handle, enum role role, int persistent, const struct tra
 struct request *seize(word handle);
 void put_back(struct request *r);
 
+// Moves an entry to another handle.
+void relist(struct request *r, word handle);
+
 // Takes an entry off the table, and lets go of all that it holds.
 void end_request(struct request *r);
 

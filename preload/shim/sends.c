@@ -8,6 +8,8 @@
 #include "symbols.h"
 #include "synchronous.h"
 
+int receives_may_be_missed;
+
 // By the bits in their length, how many more messages the selector leaves plain.
 static int leases[64];
 
@@ -17,9 +19,13 @@ static int is_leased(int *lease) {
   return left;
 }
 
+// A probe takes such a message for a synchronous parcel. Its notices would pile up unread.
+static int draws_notices(const struct transfer *t) { return may_be_synchronous_parcel(t->message.bytes) && trades_parcels(t->state, t->peer); }
+
 void pack(struct transfer *t) {
   struct message *m = &t->message;
   if (!is_seen(t)) return;
+  if (draws_notices(t)) advance_synchronous();
   int *lease = &leases[__builtin_clzll(m->bytes | 1)];
   enum reason why = obstacle_to(t);
   if (why == NO_REASON && is_leased(lease)) why = DID_NOT_PAY;
@@ -63,7 +69,7 @@ static int send_parcel(struct transfer *t) {
 }
 
 static int make_persistent(const struct hook *h, arguments a, struct transfer *t) {
-  const int kept = is_seen(t) && (obstacle_to(t) == NO_REASON ? open_buffer(&t->message, OPEN_TO_SEND) : shared.counting);
+  const int kept = is_seen(t) && (obstacle_to(t) == NO_REASON ? open_buffer(&t->message, OPEN_TO_SEND) : shared.counting || draws_notices(t));
   const int error = call_mpi(h, a, NULL);
   if (error) close_buffer(&t->message);
   else if (kept) list_transfer(handle_at(a[h->request]), SENDING, 1, t);
@@ -78,5 +84,12 @@ int send_message(const struct hook *h, arguments a) {
   pack(&t);
   if (t.message.wire) return h->form == BLOCKING ? send_parcel(&t) : launch_send(&t, a[h->request]);
   close_buffer(&t.message);
+  return call_mpi(h, a, NULL);
+}
+
+// MPICH's streams and thread communicators have their own calls, and a session may have posted
+// a receive before MPI_Init. Every rank of such a communicator, or of one made from it, comes here first.
+int construct_unseen(const struct hook *h, arguments a) {
+  if (!h->from_group || !core_is_running()) __atomic_store_n(&receives_may_be_missed, 1, __ATOMIC_RELAXED);
   return call_mpi(h, a, NULL);
 }

@@ -4,13 +4,18 @@
 #include "counters.h"
 #include "transfer.h"
 
+#pragma GCC visibility push(hidden)
+// This rank has made a communicator whose other ranks may receive in ways that we do not see.
+extern int receives_may_be_missed;
+#pragma GCC visibility pop
+
 // The first reason why no send like this one is compressed.
 static inline enum reason obstacle_to(const struct transfer *t) {
   if (!t->state->remote) return t->state->obstacle;
   if (shared.off || shared.adacomp) return OFF;
   if (t->message.bytes < shared.min_message_bytes) return TOO_SMALL;
   if (t->state->one_host || !t->state->remote[t->peer]) return ONE_HOST;
-  if (!shared.parcels) return shared.threshold[SEND_CALL] == INT64_MAX ? DID_NOT_PAY : OTHER;
+  if (!shared.parcels || count_of(&receives_may_be_missed)) return shared.threshold[SEND_CALL] == INT64_MAX ? DID_NOT_PAY : OTHER;
   return t->message.bytes < shared.threshold[SEND_CALL] ? DID_NOT_PAY : NO_REASON;
 }
 

@@ -12,9 +12,11 @@ int end_session(const struct hook *h, arguments a);
 // communicators.c
 int construct(const struct hook *h, arguments a);
 int destruct(const struct hook *h, arguments a);
+int open_file(const struct hook *h, arguments a);
 
 // sends.c, receives.c and exchanges.c
 int send_message(const struct hook *h, arguments a);
+int construct_unseen(const struct hook *h, arguments a);
 int receive_message(const struct hook *h, arguments a);
 int exchange_messages(const struct hook *h, arguments a);
 
@@ -28,7 +30,9 @@ int cancel_request(const struct hook *h, arguments a);
 
 // completion.c
 int complete_requests(const struct hook *h, arguments a);
+int peek_at_request(const struct hook *h, arguments a);
 
 // orphans.c
 int free_request(const struct hook *h, arguments a);
 int barrier(const struct hook *h, arguments a);
+int disconnect(const struct hook *h, arguments a);

@@ -27,6 +27,8 @@ static int start(word *request) {
   else if (r->role == COLLECTIVE) error = restart_collective(r, request);
   else if (r->role == SENDING) error = restart_send(r, request);
   else error = restart_receive(&r->transfer, r->handle, &r->inner);
+  // Open MPI gives a new request for a buffered send whose last message is still on its way.
+  if (r && r->handle != handle_at((word)request)) relist(r, handle_at((word)request));
   if (r) put_back(r);
   return error;
 }

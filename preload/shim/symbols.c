@@ -94,6 +94,7 @@ static void find_functions(void) {
       .errhandler_free = find("PMPI_Errhandler_free"),
       .comm_split = find("PMPI_Comm_split"),
       .comm_free = find("PMPI_Comm_free"),
+      .barrier = find("PMPI_Barrier"),
       .get_version = find("PMPI_Get_version"),
   };
 }

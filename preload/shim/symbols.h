@@ -69,6 +69,7 @@ struct mpi {
   int (*errhandler_free)(word *handler);
   int (*comm_split)(word comm, int color, int key, word *made);
   int (*comm_free)(word *comm);
+  int (*barrier)(word comm);
   int (*get_version)(int *version, int *subversion);
 };
 

@@ -7,7 +7,7 @@
 #include "symbols.h"
 #include "synchronous.h"
 
-static int made_progress(void) {
+int made_progress(void) {
   const int synchronous = count_of(&synchronous_sends) && !in_go(), collectives = requests_are_pending() && !nested && core_is_running();
   if (synchronous) advance_synchronous();
   if (collectives) core_progress();

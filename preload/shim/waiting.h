@@ -15,5 +15,8 @@ struct completion {
   const struct hook *hook; // Null for a wait of our own.
 };
 
+// Moves on the requests that only we can end, if there are any.
+int made_progress(void);
+
 // Makes the call, and moves our own requests on meanwhile.
 int ask_mpi(const struct completion *c);

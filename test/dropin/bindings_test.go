@@ -25,6 +25,8 @@ func TestFortran(t *testing.T) {
 
 				o = run(t, m, job, m.Compile(t, "testdata/nonblocking.F90", option, persistentNames, "-ffree-line-length-none"))
 				o.wantAllCompressed(t, nonBlocking)
+
+				run(t, m, on(2, always), m.Compile(t, "testdata/messages.F90", option, "-ffree-line-length-none")).wantAllMessagesCompressed(t)
 			})
 		}
 	})
@@ -45,5 +47,6 @@ func TestPython(t *testing.T) {
 		job := on(2, always, everythingLossy, minBytes, "SKEIN_BOUND=abs:1e-3")
 		run(t, m, job, python, "testdata/bindings.py").wantCompressed(t, "allreduce", "allgather", "alltoallw", "neighbor")
 		run(t, m, job, python, "testdata/nonblocking.py").wantAllCompressed(t, nonBlocking)
+		run(t, m, job, python, "testdata/messages.py").wantAllMessagesCompressed(t)
 	})
 }

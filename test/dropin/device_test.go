@@ -10,14 +10,14 @@ import (
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
-// checkDeviceMemory compares the drop-in on device memory with plain MPI on host memory.
-func checkDeviceMemory(t *testing.T, m testenv.MPI, ranks int, types, driver string) {
+// compareWithHostMemory compares the drop-in on device memory with plain MPI on host memory.
+func compareWithHostMemory(t *testing.T, m testenv.MPI, job testenv.Job, calls, driver string) *outcome {
 	t.Helper()
 	program := compile(t, m, "device", "-rdynamic", "-U_FORTIFY_SOURCE")
-	want := strings.Split(m.Run(t, on(ranks), program, types).OK(t).Stdout, "\n")
-	o := run(t, m, on(ranks, always, minBytes), program, types, driver)
+	want := strings.Split(m.Run(t, on(job.Ranks), program, calls).OK(t).Stdout, "\n")
+	o := run(t, m, job, program, calls, driver)
 	got := strings.Split(o.Stdout, "\n")
-	if len(got) != len(want) || len(want) < 78 {
+	if len(got) != len(want) || len(want) < 30 {
 		t.Fatalf("%d lines on device memory, and %d on host memory\n%s", len(got), len(want), o.Output())
 	}
 	for i := range want {
@@ -25,6 +25,12 @@ func checkDeviceMemory(t *testing.T, m testenv.MPI, ranks int, types, driver str
 			t.Errorf("got %s, want %s", got[i], want[i])
 		}
 	}
+	return o
+}
+
+func checkDeviceMemory(t *testing.T, m testenv.MPI, ranks int, types, driver string) {
+	t.Helper()
+	o := compareWithHostMemory(t, m, on(ranks, always, minBytes), types, driver)
 	o.wantCompressed(t, "allreduce", "reduce", "reduce_scatter", "bcast", "allgather", "allgatherv",
 		"alltoall", "alltoallv", "gather", "gatherv", "scatter", "scatterv")
 }
@@ -38,6 +44,18 @@ func TestDeviceMemory(t *testing.T) {
 			checkDeviceMemory(t, m, 3, "derived", driver)
 		} else {
 			checkDeviceMemory(t, m, 2, "dense", driver)
+		}
+	})
+}
+
+func TestMessagesInDeviceMemory(t *testing.T) {
+	job := on(2, always, "OMPI_MCA_btl_vader_single_copy_mechanism=none", "OMPI_MCA_smsc=^cma") // The kernel cannot reach it.
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if m.Family != testenv.OpenMPI {
+			return
+		}
+		for _, driver := range []string{"libcuda.so.1", "libamdhip64.so.6"} {
+			compareWithHostMemory(t, m, job, "messages", cudatest.Build(t, driver)).wantAllMessagesCompressed(t)
 		}
 	})
 }

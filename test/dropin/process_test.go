@@ -60,9 +60,16 @@ func TestMPIOpenedLate(t *testing.T) {
 	})
 }
 
-func TestGoExecutableGetsAWarningAndPlainMPI(t *testing.T) {
-	env, host := preload(t), filepath.Join(t.TempDir(), "late")
+// goHost builds testdata/late.go.
+func goHost(t *testing.T) string {
+	t.Helper()
+	host := filepath.Join(t.TempDir(), "late")
 	testenv.Run(t, testenv.Job{Env: []string{"CGO_ENABLED=1"}}, "go", "build", "-o", host, "testdata/late.go").OK(t)
+	return host
+}
+
+func TestGoExecutableGetsAWarningAndPlainMPI(t *testing.T) {
+	env, host := preload(t), goHost(t)
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		// The program takes a relative bound for none, and so checks that its sum is exact.
 		r := m.Run(t, on(2, env, always, "SKEIN_BOUND=rel:1e-2"), host, compile(t, m, "sum", "-shared", "-fPIC")).OK(t)

@@ -18,7 +18,7 @@ type hook struct {
 // ints are the parameters that are C ints. counts are too, except in a _c form. All others are words.
 var (
 	ints = strings.Fields(`root dest source tag send_tag recv_tag required color key split_type dimensions reorder
-		nodes in_degree out_degree high length`)
+		nodes in_degree out_degree high length access number`)
 	counts = strings.Fields("count send_count recv_count")
 )
 
@@ -128,10 +128,15 @@ func constructorHooks() (hooks []hook) {
 	add("Dist_graph_create", "comm nodes sources degrees destinations weights info reorder made")
 	add("Dist_graph_create_adjacent", "comm in_degree sources in_weights out_degree destinations out_weights info reorder made")
 	add("Intercomm_merge", "comm high made")
-	for _, name := range []string{"MPI_Comm_free", "MPI_Comm_disconnect"} {
-		hooks = append(hooks, hook{name: name, parameters: "freed", quick: "!shared.engaged", slow: "destruct"})
-	}
-	return hooks
+	return append(hooks,
+		hook{name: "MPI_Comm_free", parameters: "freed", quick: "!shared.engaged", slow: "destruct"},
+		hook{name: "MPI_Comm_disconnect", parameters: "freed", quick: "!shared.engaged", slow: "disconnect"},
+		hook{name: "MPI_File_open", parameters: "comm path access info file", quick: "!shared.may_pay", slow: "open_file"},
+		hook{name: "MPI_Comm_create_from_group", parameters: "group label info handler made", slow: "construct_unseen", fields: []string{".from_group = 1"}},
+		hook{name: "MPIX_Stream_comm_create", parameters: "comm stream made", slow: "construct_unseen"},
+		hook{name: "MPIX_Stream_comm_create_multiplex", parameters: "comm number streams made", slow: "construct_unseen"},
+		hook{name: "MPIX_Threadcomm_init", parameters: "comm number made", slow: "construct_unseen"},
+	)
 }
 
 func lifecycleHooks() []hook {

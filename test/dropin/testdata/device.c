@@ -1,7 +1,7 @@
-// Every collective with some of its buffers in device memory. Rank 0 prints a
+// Every collective, or messages, with some of its buffers in device memory. Rank 0 prints a
 // hash of all ranks' buffers after each, to compare with a run on host memory.
 //
-//   device dense|derived [CUDA driver]
+//   device dense|derived|messages [CUDA driver]
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
@@ -76,8 +76,34 @@ static uint64_t hash(struct buffer *b, uint64_t h) {
 }
 
 static const char *const calls[] = {"allreduce", "reduce", "reduce_scatter", "reduce_scatter_block", "bcast", "allgather",
-  "allgatherv", "alltoall", "alltoallv", "gather", "gatherv", "scatter", "scatterv", "strided bcast", "strided allgather", "small bcast"};
-enum { DENSE_CALLS = 13, CALLS = sizeof calls / sizeof *calls };
+  "allgatherv", "alltoall", "alltoallv", "gather", "gatherv", "scatter", "scatterv", "strided bcast", "strided allgather", "small bcast",
+  "sendrecv", "strided sendrecv", "sendrecv_replace", "probed message", "persistent messages"};
+enum { DENSE_CALLS = 13, COLLECTIVES = 16, CALLS = sizeof calls / sizeof *calls };
+
+// Passes a message to the next rank, in one of several ways.
+static void pass_on(int way, double *src, double *dst, MPI_Datatype strided, int gaps_in_send) {
+  const MPI_Datatype D = MPI_DOUBLE, sent = gaps_in_send ? strided : D, received = gaps_in_send ? D : strided;
+  const MPI_Comm W = MPI_COMM_WORLD;
+  const int next = (rank + 1) % size, last = (rank + size - 1) % size, out = gaps_in_send ? 1 : N, in = gaps_in_send ? N + 9 : 1;
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  switch (way) {
+  case 0: MPI_Sendrecv(src, N, D, next, 0, dst + 1, N + 9, D, last, 0, W, statuses); break;
+  case 1: MPI_Sendrecv(src, out, sent, next, 0, dst, in, received, last, 0, W, statuses); break;
+  case 2: MPI_Sendrecv_replace(dst, out, sent, next, 0, last, 0, W, statuses); break;
+  case 3:
+    MPI_Issend(src, out, sent, next, 0, W, requests);
+    MPI_Probe(last, 0, W, statuses);
+    MPI_Recv(dst, in, received, last, 0, W, statuses);
+    MPI_Wait(requests, statuses);
+    break;
+  default:
+    MPI_Recv_init(dst, in, received, last, 0, W, &requests[0]);
+    MPI_Send_init(src, out, sent, next, 0, W, &requests[1]);
+    for (int i = 0; i < 2; i++) MPI_Startall(2, requests), MPI_Waitall(2, requests, statuses);
+    for (int i = 0; i < 2; i++) MPI_Request_free(&requests[i]);
+  }
+}
 
 static void call(int which, double *src, double *dst, int in_place) {
   const MPI_Datatype D = MPI_DOUBLE;
@@ -106,6 +132,7 @@ static void call(int which, double *src, double *dst, int in_place) {
   case 13: MPI_Bcast(dst, rank == in_place ? N : 1, rank == in_place ? D : strided, root, W); break;
   case 14: MPI_Allgather(from, 1, strided, dst, 1, strided, W); break;
   case 15: MPI_Bcast(dst, 40, D, root, W); break;
+  default: pass_on(which - COLLECTIVES, src, dst, strided, in_place);
   }
   MPI_Type_free(&strided);
   // What follows a rank's share of an in-place result is undefined.
@@ -128,14 +155,15 @@ int main(int argc, char **argv) {
   const struct { const char *name; int in, out; } places[] = {
     {"everywhere", 1, 1}, {"crosswise", rank % 2, !(rank % 2)}, {"on the last rank", rank == size - 1, rank == size - 1}};
   enum { PLACES = sizeof places / sizeof *places };
-  int count = (strcmp(argv[1], "derived") ? DENSE_CALLS : CALLS) * PLACES * 2;
-  uint64_t hashes[CALLS * PLACES * 2];
-  for (int i = 0; i < count; i++) {
+  const int first = strcmp(argv[1], "messages") ? 0 : COLLECTIVES * PLACES * 2;
+  const int count = (first ? CALLS : strcmp(argv[1], "derived") ? DENSE_CALLS : COLLECTIVES) * PLACES * 2;
+  uint64_t hashes[CALLS * PLACES * 2] = {0};
+  for (int i = first; i < count; i++) {
     call(i / 2 / PLACES, fill(&in, places[i / 2 % PLACES].in, 1), fill(&out, places[i / 2 % PLACES].out, 20), i % 2);
     hashes[i] = hash(&out, hash(&in, rank));
   }
   MPI_Allreduce(MPI_IN_PLACE, hashes, count, MPI_UINT64_T, MPI_BXOR, MPI_COMM_WORLD);
-  for (int i = 0; i < count && !rank; i++)
+  for (int i = first; i < count && !rank; i++)
     printf("%s%s, %s: %llx\n", calls[i / 2 / PLACES], i % 2 ? " in place" : "", places[i / 2 % PLACES].name, (unsigned long long)hashes[i]);
   return MPI_Finalize();
 }
