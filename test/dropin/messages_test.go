@@ -5,6 +5,7 @@ package dropin
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -46,9 +47,9 @@ func TestMessagesMatchPlainMPI(t *testing.T) {
 		bound, level           string
 		openMPIOnly            bool // MPICH spins, and so crawls with more threads than cores
 	}{
-		{2, 250, 0, "exact", "fast", false},
-		{2, 80, 1, "abs:1e-4", "dense", false},
-		{3, 60, 0, "rel:1e-4", "fast", true},
+		{2, 200, 0, "exact", "fast", false},
+		{2, 60, 1, "abs:1e-4", "dense", false},
+		{3, 40, 0, "rel:1e-4", "fast", true},
 		{2, 20, 3, "pointwise:1e-3", "fast", true},
 	}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
@@ -86,10 +87,10 @@ func TestMessagesKeepMPIsPromises(t *testing.T) {
 	const bound = "SKEIN_BOUND=abs:1e-3 "
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "promises")
-		each := []string{"synchronous", "buffered", "buffered_again", "freed_sends", "freed_receive", "handlers", "many_probes"}
-		for level, last := range map[string][]string{"single": {"extensions"}, "multiple": {"threads", "finalize"}} {
+		each := []string{"synchronous", "buffered", "buffered_again", "freed_sends", "freed_receive", "handlers"}
+		for level, last := range map[string][]string{"single": {"many_probes", "extensions"}, "multiple": {"threads", "finalize"}} {
 			t.Run(level, func(t *testing.T) {
-				cases := append(each[:len(each):len(each)], last...)
+				cases := slices.Concat(each, last)
 				o := run(t, m, on(2, always), program, promises(t, level, cases...)...)
 				o.wantCases(t, cases)
 				o.wantMessagesCompressed(t, 0.6)

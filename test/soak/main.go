@@ -1,5 +1,5 @@
-// Command soak makes random collectives, blocking and not, phases and ghost
-// exchanges for a given time, with slow ranks among them. It fails on a wrong
+// Command soak makes random collectives, blocking and not, messages, phases and
+// ghost exchanges for a given time, with slow ranks among them. It fails on a wrong
 // value, on a step that hangs, and if its memory grows.
 package main
 
@@ -116,7 +116,10 @@ func (r *runner) step() error {
 	s := &step{c: r.world, random: rand.New(rand.NewPCG(r.seed, r.steps))}
 	s.key = s.random.IntN(1 << 20)
 	s.bound = bounds[s.random.IntN(len(bounds))]
-	kinds := []func(*step) error{sum[float32], sum[float64], move[float32], move[float64], inFlight[float32], inFlight[float64], phases, ghosts}
+	kinds := []func(*step) error{
+		sum[float32], sum[float64], move[float32], move[float64], inFlight[float32], inFlight[float64],
+		messages[float32], messages[float64], phases, ghosts,
+	}
 	run := kinds[s.random.IntN(len(kinds))]
 	if s.random.IntN(4) > 0 {
 		return run(s)

@@ -365,8 +365,8 @@ static void draw_letter(Round *r, Letter *l) {
   l->withheld = !pick(r, 12) && !asked, l->tag = l->withheld ? UNUSED_TAG : pick(r, TAGS);
   l->answered = !pick(r, 5) && !asked && !l->withheld && l + 1 < r->letters + r->n;
   Content *c = &l->content;
-  c->kind = pick(r, KINDS), c->texture = pick(r, 3), c->length = draw_length(r, c->kind);
-  if (c->kind == PAIRS && !LIKE_OPEN_MPI) c->length %= 600; // MPICH 4.0 fails where its fragments split a pair.
+  // MPICH 4.0 fails where its fragments split an MPI_DOUBLE_INT, and may write past a message of them.
+  c->kind = pick(r, LIKE_OPEN_MPI ? KINDS : PAIRS), c->texture = pick(r, 3), c->length = draw_length(r, c->kind);
   enum Shape out = pick(r, 3) ? pick(r, SHAPES) : PLAIN, in = pick(r, 3) ? pick(r, SHAPES) : PLAIN;
   if (l->answered && pick(r, 2)) in = out;
   if (asked) l->from = asked->to, l->to = asked->from;
