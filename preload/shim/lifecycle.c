@@ -59,23 +59,29 @@ static const char *obstacle_in(uint8_t answers) {
   return NULL;
 }
 
-// MPI_Finalize calls this after the program's own callbacks, which may communicate. The barrier
-// keeps a rank moving the sends that we have left under way, until no other can be waiting for one.
-static int stop_messages(void) {
-  mpi()->barrier(shared.quiet_comm);
-  advance_synchronous();
-  stop_orphans();
-  return 0;
-}
-
 // A newer standard may have calls that receive, which we would miss.
 static void start_messages(void) {
   int version = 0, subversion = 0;
   mpi()->get_version(&version, &subversion);
   if (version > 5 || (version == 5 && subversion > 0)) shared.parcels = 0;
   receives_watched = shared.threaded;
+}
+
+// The barrier keeps a rank moving the sends that we have left under way, until no other can be waiting for one.
+static int stop(void) {
+  if (!core_is_running()) return 0;
+  if (shared.parcels) mpi()->barrier(shared.quiet_comm), advance_synchronous();
+  stop_orphans();
+  core_stop();
+  return 0;
+}
+
+// Stopping waits for other ranks, which may be waiting for what the program's own callbacks on
+// MPI_COMM_SELF send. MPI_Finalize calls the oldest of those last.
+static void arrange_stop(void) {
   int key;
-  if (shared.parcels && !mpi()->comm_create_keyval(decline_copy, stop_messages, &key, NULL)) mpi()->comm_set_attr(shared.comm_self, key, NULL);
+  mpi()->comm_create_keyval(decline_copy, stop, &key, NULL);
+  mpi()->comm_set_attr(shared.comm_self, key, NULL);
 }
 
 static void start(void) {
@@ -97,6 +103,7 @@ static void start(void) {
     ((int (*)(void))find("PMPI_Finalize"))();
     exit(1);
   case STARTED:
+    arrange_stop();
     start_datatypes();
     start_communicators();
     start_messages();
@@ -111,8 +118,7 @@ int initialize(const struct hook *h, arguments a) {
 }
 
 int finalize(const struct hook *h, arguments a) {
-  if (!shared.parcels) stop_orphans();
-  if (core_is_running()) core_stop();
+  while (core_is_running() && requests_are_pending()) core_progress();
   return call_mpi(h, a, NULL);
 }
 
