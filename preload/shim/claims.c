@@ -8,13 +8,15 @@
 pthread_mutex_t matching = UNLOCKED;
 int receives_watched;
 
-static int matches(const struct claim *c, int source, int tag) {
-  return (source == shared.any_source || source == c->source) && (tag == shared.any_tag || tag == c->tag);
+static struct waiter *waiters;
+
+static int matches(int sender, int sent_tag, int source, int tag) {
+  return (source == shared.any_source || source == sender) && (tag == shared.any_tag || tag == sent_tag);
 }
 
 struct claim **find_claim(struct communicator *state, int source, int tag) {
   struct claim **link = &state->claims;
-  while (*link && !matches(*link, source, tag)) link = &(*link)->next;
+  while (*link && !matches((*link)->source, (*link)->tag, source, tag)) link = &(*link)->next;
   return link;
 }
 
@@ -24,12 +26,31 @@ struct claim *take_claim(struct claim **link) {
   return c;
 }
 
-// *c is null if the source has sent no more.
+void list_waiter(struct waiter *w, const struct transfer *t) { *w = (struct waiter){waiters, t, pthread_self()}, waiters = w; }
+
+void unlist_waiter(const struct waiter *w) {
+  struct waiter **link = &waiters;
+  while (*link != w) link = &(*link)->next;
+  *link = w->next;
+}
+
+// This thread's own is in an error handler, and takes no more.
+static int is_awaited(const struct communicator *state, int source, int tag) {
+  const struct waiter *w = waiters;
+  while (w && (w->transfer->state != state || !matches(source, tag, w->transfer->peer, w->transfer->tag) || w->thread == pthread_self())) w = w->next;
+  return w != NULL;
+}
+
+// *c is null if there is no more to claim.
 static int claim_next(struct communicator *state, int source, struct claim **c) {
   struct status status;
   word handle = 0;
-  int found = 0;
-  const int error = mpi()->improbe(source, shared.any_tag, state->handle, &found, &handle, (word)&status);
+  int found = 1, tag = shared.any_tag, error = 0;
+  if (waiters) {
+    error = mpi()->iprobe(source, tag, state->handle, &found, (word)&status);
+    found = !error && found && !is_awaited(state, source, tag = tag_in((word)&status));
+  }
+  if (found) error = mpi()->improbe(source, tag, state->handle, &found, &handle, (word)&status);
   *c = error || !found ? NULL : new_claim(state, handle, (word)&status);
   return error;
 }

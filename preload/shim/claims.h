@@ -16,9 +16,16 @@ struct claim {
   struct message message; // Its wire is what came, and its bytes are the original's.
 };
 
+// A blocking receive among threads, which MPI may not have yet. What it matches is not claimed.
+struct waiter {
+  struct waiter *next;
+  const struct transfer *transfer;
+  pthread_t thread;
+};
+
 #pragma GCC visibility push(hidden)
 
-// It is held from looking among the claims until MPI has the receive, so that none is made between.
+// It is held from looking among the claims until MPI has the receive or a waiter is listed, so that none is made between.
 extern pthread_mutex_t matching;
 
 // Not zero if even short receives must be seen.
@@ -36,7 +43,11 @@ struct claim *take_claim(struct claim **link);
 struct claim *new_claim(struct communicator *state, word handle, word status);
 void end_claim(struct claim *c);
 
-// Claims a source's messages up to the first with a tag.
+// The caller holds the lock for these.
+void list_waiter(struct waiter *w, const struct transfer *t);
+void unlist_waiter(const struct waiter *w);
+
+// Claims a source's messages up to the first with a tag, or the first that a waiter is about to take.
 int claim_through(struct communicator *state, int source, int tag);
 
 // Receives a claim's message, unless that has been done. It waits for the sender to be in MPI.

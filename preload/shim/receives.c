@@ -1,7 +1,6 @@
 #include "receives.h"
 
 #include "claims.h"
-#include "completion.h"
 #include "core.h"
 #include "parcel.h"
 #include "requests.h"
@@ -84,17 +83,18 @@ int restart_receive(struct transfer *t, word handle, word *inner) {
   return error;
 }
 
-// Among threads, MPI_Recv would have to hold the lock while it waits.
 int receive_now(struct transfer *t, word status) {
-  if (shared.threaded && trades_parcels(t->state, t->peer)) {
-    word request = 0;
-    const int error = launch_receive(t, (word)&request);
-    return error ? error : wait_for((word)&request, status);
-  }
   struct status own;
+  struct waiter waiter;
   if (status == shared.status.ignore) status = (word)&own;
+  lock(&matching);
   struct claim *c = claim_for(t);
-  const int error = end_receive(t, c ? deliver(c, t) : post_receive(RECV, t, status), status);
+  const int listed = !c && shared.threaded;
+  if (listed) list_waiter(&waiter, t);
+  unlock(&matching);
+  int error = c ? deliver(c, t) : post_receive(RECV, t, status);
+  if (listed) lock(&matching), unlist_waiter(&waiter), unlock(&matching);
+  error = end_receive(t, error, status);
   reap_receives();
   return error;
 }

@@ -6,9 +6,15 @@
 
 enum { N = 20000, OTHER_TAG = 50 };
 static const char *path;
-static int peer;
+static int peer, level;
 
 #define NO_STATUS MPI_STATUS_IGNORE
+
+#ifdef OPEN_MPI
+enum { LIKE_MPICH = 0 };
+#else
+enum { LIKE_MPICH = 1 };
+#endif
 
 static void check_floats(float *got, uint64_t key, int n) {
   for (int i = 0; i < n; i++) CHECK(got[i] == (float)wave(key, i), "value %d of message %d is %g", i, (int)key, got[i]);
@@ -139,11 +145,14 @@ static void freed_receive(void) {
 
 static int handled;
 
+static int handler_may_call_mpi(void) { return !LIKE_MPICH || level != MPI_THREAD_MULTIPLE; }
+
 static void receive_in_handler(MPI_Comm *comm, int *error, ...) {
   int class;
   MPI_Error_class(*error, &class);
   CHECK(class == MPI_ERR_TRUNCATE, "the handler got the class %d", class);
-  receive_floats(++handled, N, OTHER_TAG, WORLD);
+  handled++;
+  if (handler_may_call_mpi()) receive_floats(handled, N, OTHER_TAG, WORLD);
 }
 
 // One receive has room for what travels, and the other has not.
@@ -156,6 +165,7 @@ static void handlers(void) {
     float *x = floats(i, N);
     if (rank == 0) MPI_Send(x, N, MPI_FLOAT, 1, 0, comm), MPI_Send(x, N, MPI_FLOAT, 1, OTHER_TAG, WORLD);
     else CHECK(MPI_Recv(x, i == 1 ? N - 1 : 100, MPI_FLOAT, 0, 0, comm, NO_STATUS) && handled == i, "the handler ran %d times", handled);
+    if (rank == 1 && !handler_may_call_mpi()) receive_floats(i, N, OTHER_TAG, WORLD);
     free(x);
   }
   MPI_Comm_free(&comm), MPI_Errhandler_free(&handler);
@@ -223,10 +233,10 @@ static void file(void) {
   MPI_Type_vector(N / 100, 100, 200, MPI_FLOAT, &blocks), MPI_Type_commit(&blocks);
   CHECK(!MPI_File_open(WORLD, path, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &f), "cannot open %s", path);
   MPI_File_set_view(f, 400 * rank, MPI_FLOAT, blocks, "native", MPI_INFO_NULL);
-  for (int later = 0; later < 2; later++) {
+  for (int later = 0; later <= LIKE_MPICH; later++) { // Open MPI's ROMIO crashes in the second.
     float *x = floats(rank + later, N), *got = floats(999, N);
-    if (later && !MPI_File_iwrite_at_all(f, 0, x, N, MPI_FLOAT, &request)) MPI_Wait(&request, NO_STATUS);
-    else MPI_File_write_at_all(f, 0, x, N, MPI_FLOAT, NO_STATUS); // Open MPI's ROMIO lacks the other.
+    if (later) MPI_File_iwrite_at_all(f, 0, x, N, MPI_FLOAT, &request), MPI_Wait(&request, NO_STATUS);
+    else MPI_File_write_at_all(f, 0, x, N, MPI_FLOAT, NO_STATUS);
     MPI_File_sync(f), MPI_Barrier(WORLD), MPI_File_sync(f);
     MPI_File_read_at_all(f, 0, got, N, MPI_FLOAT, NO_STATUS);
     check_floats(got, rank + later, N), free(x);
@@ -296,7 +306,7 @@ static void extensions(void) {}
 
 int main(int argc, char **argv) {
   CHECK(argc > 3, "usage: promises single|multiple FILE CASE...");
-  int level = strcmp(argv[1], "multiple") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE;
+  level = strcmp(argv[1], "multiple") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE;
   MPI_Init_thread(NULL, NULL, level, &level);
   join_world();
   path = argv[2], peer = 1 - rank;
