@@ -1,8 +1,6 @@
 package history
 
 import (
-	"slices"
-
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
@@ -26,14 +24,16 @@ type Coder struct {
 	given, values []byte // before rounding, and after
 	precision     segment.Precision
 	lattice       lattice
-	codes         []int32 // of the values, on a grid
+	codes         kernel.Codes // of the values, on a grid
+	strays        kernel.Mask  // nil if there is none
 	recipe        recipe
 	repeats       bool
 
 	rounded         []byte
 	lengths, tails  []byte
-	high            []int32
-	offGrid         []uint64
+	stored          []byte // strays
+	high, low       []int32
+	flags           []uint64
 	guesses, misses Page
 	columns         [maxOrder + latest + 2]column
 	streams         wire.Streams
@@ -52,35 +52,51 @@ func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
 	c.Summary = summarize(c.values, width)
 }
 
+// begin rounds the values and finds their lattice. That of the rounding is the coarsest, but may
+// leave too many strays. Any array fits that of its own zero bits.
 func begin[W kernel.Word](c *Coder) {
-	c.lattice, c.values = lattice{width: memory.SizeOf[W]()}, c.given
+	c.lattice, c.values, c.strays = lattice{width: memory.SizeOf[W]()}, c.given, nil
 	if c.precision.Tolerance > 0 {
 		c.values = wire.Resize(&c.rounded, len(c.given))
+		values := memory.View[W](c.values)
+		strays := kernel.Mask(wire.Resize(&c.flags, kernel.MaskLen(len(values))))
+		coarse := round(c, values, strays)
+		if strayed := strays.Count() > 0; strayed && strayCheaply(strays, values) {
+			c.lattice, c.strays = coarse, strays
+			return
+		} else if !strayed && coarse.onGrid {
+			c.lattice = coarse
+			return
+		}
 	}
-	if !c.precision.Pointwise && quantize[W](c) {
-		return
-	}
-	segment.Rounding{Precision: c.precision}.Apply(c.values, c.given, c.lattice.width)
 	c.lattice.shift = zeroBits(memory.View[W](c.values))
 }
 
-// quantize reports whether all values have a code of 32 bits on the precision's grid.
-func quantize[W kernel.Word](c *Coder) bool {
-	grid, ok := kernel.NewGrid[W](c.precision.Tolerance)
-	if !ok {
-		return false
+// round sets the values, and flags those that are not on the lattice that it gives.
+func round[W kernel.Word](c *Coder, values []W, strays kernel.Mask) lattice {
+	given, l := memory.View[W](c.given), c.lattice
+	points, onGrid := kernel.NewGrid[W](c.precision.Tolerance)
+	switch drop := kernel.DroppedBits[W](c.precision.Tolerance); {
+	case !c.precision.Pointwise && onGrid:
+		l.onGrid, l.grid = true, gridOf(points.Narrow, points.Wide, l.width)
+		if c.codes = (kernel.Codes{Low: wire.Resize(&c.low, len(given))}); l.width == 8 {
+			c.codes.High = wire.Resize(&c.high, len(given))
+		}
+		if plain := points.Quantize(c.codes, strays, given); plain {
+			c.codes.High = nil
+		}
+		points.Dequantize(values, c.codes)
+		for i := range flagged(strays) {
+			values[i] = given[i]
+		}
+	case c.precision.Pointwise && drop > 0:
+		l.shift = min(drop, mostShift(l.width))
+		kernel.Round(values, strays, given, drop)
+	default:
+		copy(values, given)
+		clear(strays)
 	}
-	given := memory.View[W](c.given)
-	codes, offGrid := kernel.Codes{Low: wire.Resize(&c.codes, len(given))}, kernel.Mask(wire.Resize(&c.offGrid, kernel.MaskLen(len(given))))
-	if c.lattice.width == 8 {
-		codes.High = wire.Resize(&c.high, len(given))
-	}
-	if !grid.Quantize(codes, offGrid, given) && (offGrid.Count() > 0 || slices.ContainsFunc(codes.High, func(h int32) bool { return h != 0 })) {
-		return false
-	}
-	grid.Dequantize(memory.View[W](c.values), kernel.Codes{Low: codes.Low})
-	c.lattice.onGrid, c.lattice.narrow, c.lattice.wide = true, grid.Narrow, grid.Wide
-	return true
+	return l
 }
 
 // Append appends the array's body. One without parents is coded by a coder of segments.
@@ -115,7 +131,7 @@ func (c *Coder) Alone() int {
 // Keep copies the array into a record.
 func (c *Coder) Keep(r *Record) {
 	r.Summary = c.Summary
-	for i := range r.Pages {
+	for i := range PagesFor(r.Bytes) {
 		copy(r.page(i), c.values[i*PageBytes:])
 	}
 }

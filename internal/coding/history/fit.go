@@ -1,6 +1,10 @@
 package history
 
-import "math"
+import (
+	"math"
+
+	"github.com/skein-hpc/skein/internal/coding/segment/plane"
+)
 
 const (
 	// A further parent must explain this share of what is left. Chance explains 1/samples.
@@ -66,6 +70,11 @@ func (k *column) weigh(r *Record, values, weights *sketch) {
 // guesses is the best prediction so far.
 func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
 	weights, columns, target := importance(&c.sketch, guesses), c.columns[:len(candidates)], &c.columns[len(candidates)]
+	for j := range weights {
+		if c.strays != nil && c.strays.Has(plane.Scatter(j, c.count())) {
+			weights[j] = 0 // No guess helps a stray, and a fill value would outweigh all the rest.
+		}
+	}
 	target.weigh(nil, &c.sketch, &weights)
 	for j, r := range candidates {
 		columns[j].weigh(r, &r.sketch, &weights)

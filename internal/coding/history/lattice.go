@@ -15,8 +15,7 @@ type lattice struct {
 	width  int
 	shift  int
 	onGrid bool
-	narrow kernel.Grid32
-	wide   kernel.Grid64
+	grid
 }
 
 const gridMark = 0xff // in the place of a shift
@@ -40,31 +39,42 @@ func zeroBits[W kernel.Word](words []W) int {
 	return min(bits.TrailingZeros64(uint64(all)), mostShift(memory.SizeOf[W]()))
 }
 
-func gridOf[W kernel.Word](l *lattice) kernel.Grid[W] {
-	return kernel.Grid[W]{Narrow: l.narrow, Wide: l.wide}
+// misses replaces each guess by its miss. Codes are those of the values, on a grid.
+func misses[W kernel.Word](l *lattice, guesses, values []W, codes kernel.Codes) {
+	switch {
+	case !l.onGrid:
+		kernel.Misses(guesses, values, guesses, l.shift)
+	case l.width == 4:
+		l.misses32(kernel.As[uint32](guesses), codes)
+	default:
+		l.misses64(kernel.As[uint64](guesses), codes)
+	}
 }
 
-// code is that of a point of the grid near x, if there is any.
-func (l *lattice) code(x float64) uint32 {
-	step, skipped := l.wide.Step, 0.0
-	if l.width == 4 {
-		if step = float64(l.narrow.Fine); math.Abs(x) >= kernel.KneeSteps*float64(l.narrow.Coarse) {
-			step, skipped = float64(l.narrow.Coarse), math.Copysign(float64(kernel.KneeSteps-l.narrow.FineCodes), x)
-		}
+// correct undoes misses. It may overwrite the guesses.
+func correct[W kernel.Word](l *lattice, values, misses, guesses []W) {
+	switch {
+	case !l.onGrid:
+		kernel.Correct(values, misses, guesses, l.shift)
+	case l.width == 4:
+		l.correct32(kernel.As[uint32](values), kernel.As[uint32](misses), kernel.As[uint32](guesses))
+	default:
+		l.correct64(kernel.As[uint64](values), kernel.As[uint64](misses), kernel.As[uint64](guesses))
 	}
-	if steps := math.RoundToEven(x / step); math.Abs(steps) < 1<<31 {
-		return uint32(int64(steps - skipped))
-	}
-	return 0
 }
 
 // cost is the mean length of the misses of some guesses.
 func (l *lattice) cost(values, guesses []float64) float64 {
 	sum := 0
 	for i, g := range guesses {
+		if math.IsNaN(g) { // Processors disagree on its sign, and must choose alike.
+			g = 0
+		}
 		switch v := values[i]; {
+		case l.onGrid && l.width == 4:
+			sum += bits.Len32(kernel.Zigzag(uint32(nearest(l.steps32(v)) - nearest(l.steps32(g)))))
 		case l.onGrid:
-			sum += bits.Len32(kernel.Zigzag(l.code(v) - l.code(g)))
+			sum += bits.Len64(kernel.Zigzag(l.code64(math.Float64bits(v)) - l.code64(math.Float64bits(g))))
 		case l.width == 4:
 			sum += bits.Len32(kernel.Zigzag(kernel.Rank(math.Float32bits(float32(v)), l.shift) - kernel.Rank(math.Float32bits(float32(g)), l.shift)))
 		default:
@@ -95,6 +105,9 @@ func readLattice(r *wire.Reader, width int) lattice {
 	case l.onGrid:
 		l.narrow.Fine, l.narrow.Coarse = math.Float32frombits(uint32(r.Fixed(4))), math.Float32frombits(uint32(r.Fixed(4)))
 		l.narrow.FineCodes = int32(r.Varint(1, kernel.KneeSteps))
+	}
+	if l.onGrid {
+		l.grid = gridOf(l.narrow, l.wide, width)
 	}
 	return l
 }

@@ -9,7 +9,8 @@ import (
 // predictor guesses an array a page at a time, so that all its passes stay in the nearest cache.
 type predictor[W kernel.Word, T kernel.Float] struct {
 	*Coder
-	weights [MaxParents]W
+	weights   [MaxParents]W
+	lastStray W // that was stored
 }
 
 func newPredictor[W kernel.Word, T kernel.Float](c *Coder) (p predictor[W, T]) {
@@ -20,12 +21,16 @@ func newPredictor[W kernel.Word, T kernel.Float](c *Coder) (p predictor[W, T]) {
 	return p
 }
 
+// parentPage is a parent's page that starts at a value.
+func (p *predictor[W, T]) parentPage(parent, at int) []W {
+	return memory.View[W](p.recipe.parents[parent].page(at * memory.SizeOf[W]() / PageBytes))
+}
+
 // guess predicts the page that starts at a value. It also gives that page of the array.
 func (p *predictor[W, T]) guess(at int) (guesses, values []W) {
 	var terms [MaxParents][]W
-	page := at * p.Width / PageBytes
-	for j, parent := range p.recipe.parents[:p.recipe.count] {
-		terms[j] = memory.View[W](parent.page(page))
+	for j := range p.recipe.count {
+		terms[j] = p.parentPage(j, at)
 	}
 	guesses = kernel.As[W](p.guesses[:])[:len(terms[0])]
 	kernel.Blend(guesses, terms[:p.recipe.count], p.weights[:p.recipe.count])
@@ -40,19 +45,23 @@ func appendPredicted[W kernel.Word, T kernel.Float](c *Coder, dst []byte) []byte
 		}
 	}
 	lengths, tails, used := wire.Resize(&c.lengths, c.count()), wire.Resize(&c.tails, c.Bytes+kernel.TailSlack), 0
+	c.stored = c.stored[:0]
 	for at := 0; at < len(lengths); at += PageBytes / c.Width {
-		guesses, values := p.guess(at)
+		var codes kernel.Codes
 		if c.lattice.onGrid {
-			for i, g := range kernel.As[T](guesses) {
-				guesses[i] = W(kernel.Zigzag(uint32(c.codes[at+i]) - c.lattice.code(float64(g))))
-			}
-		} else {
-			kernel.Misses(guesses, values, guesses, c.lattice.shift)
+			codes = c.codes.From(at)
 		}
-		used += kernel.CutTails(lengths[at:], tails[used:], guesses)
+		guesses, values := p.guess(at)
+		misses(&c.lattice, guesses, values, codes)
+		for i := range flagged(c.straysIn(at, len(values))) {
+			guesses[i] = 0
+		}
+		if used += kernel.CutTails(lengths[at:], tails[used:], guesses); c.strays != nil {
+			p.markStrays(lengths[at:], at, values)
+		}
 	}
 	c.streams.Entropy = true
-	return append(c.streams.Append(dst, lengths), tails[:used]...)
+	return append(append(c.streams.Append(dst, lengths), c.stored...), tails[:used]...)
 }
 
 func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader) {
@@ -61,8 +70,9 @@ func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader) {
 	for j := 0; j < c.recipe.count && c.recipe.fitted; j++ {
 		p.weights[j] = W(r.Fixed(c.Width))
 	}
-	lengths, grid := wire.Resize(&c.lengths, c.count()), gridOf[W](&c.lattice)
+	lengths := wire.Resize(&c.lengths, c.count())
 	c.streams.Read(lengths, r)
+	stored, strayed := takeStrays(r, lengths, c.Width)
 	for at := 0; at < len(lengths) && !r.Failed(); at += PageBytes / c.Width {
 		guesses, values := p.guess(at)
 		misses, tails := kernel.As[W](c.misses[:])[:len(values)], r.Rest()
@@ -70,14 +80,9 @@ func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader) {
 			tails = wire.Resize(&c.tails, room)
 			copy(tails, r.Rest())
 		}
-		if r.Take(kernel.JoinTails(misses, lengths[at:], tails)); !c.lattice.onGrid {
-			kernel.Correct(values, misses, guesses, c.lattice.shift)
-			continue
+		r.Take(kernel.JoinTails(misses, lengths[at:], tails))
+		if correct(&c.lattice, values, misses, guesses); strayed {
+			p.restoreStrays(values, at, lengths[at:], &stored)
 		}
-		codes := wire.Resize(&c.codes, len(values))
-		for i, g := range kernel.As[T](guesses) {
-			codes[i] = int32(c.lattice.code(float64(g)) + kernel.Unzigzag(uint32(misses[i])))
-		}
-		grid.Dequantize(values, kernel.Codes{Low: codes})
 	}
 }

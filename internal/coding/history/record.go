@@ -82,7 +82,7 @@ func (r *Record) page(i int) []byte {
 }
 
 func (r *Record) holds(values []byte) bool {
-	for i := range r.Pages {
+	for i := range PagesFor(r.Bytes) {
 		if page := r.page(i); !bytes.Equal(page, values[i*PageBytes:][:len(page)]) {
 			return false
 		}
@@ -91,7 +91,7 @@ func (r *Record) holds(values []byte) bool {
 }
 
 func (r *Record) copyTo(values []byte) {
-	for i := range r.Pages {
+	for i := range PagesFor(r.Bytes) {
 		copy(values[i*PageBytes:], r.page(i))
 	}
 }
