@@ -108,7 +108,8 @@ static int has_any_on(const struct queue *q, word comm) {
 
 // MPI waits for a communicator's requests to be freed, and only we can free these.
 int disconnect(const struct hook *h, arguments a) {
-  while (a[1] && (has_any_on(&sends, handle_at(a[1])) || has_any_on(&receives, handle_at(a[1])))) {
+  const word comm = a[1] ? handle_at(a[1]) : 0;
+  while (has_any_on(&sends, comm) || has_any_on(&receives, comm) || has_synchronous_on(comm)) {
     advance_synchronous();
     reap(&sends), reap(&receives);
   }

@@ -10,7 +10,7 @@ struct notice {
 struct send {
   struct send *next;
   struct message message;
-  word request, stand_in;
+  word comm, request, stand_in;
   int sent, held;
 };
 
@@ -30,7 +30,7 @@ void tell_sender(int world_rank, enum news news, uint32_t ticket) {
 }
 
 int start_synchronous(struct transfer *t, word request) {
-  struct send s = {.message = t->message};
+  struct send s = {.message = t->message, .comm = t->comm};
   int error = post_bytes(ISEND + SYNCHRONOUS, (word)s.message.wire, s.message.length, rest_of(t, (word)&s.request));
   if (error || (error = new_stand_in(request))) return error;
   s.stand_in = handle_at(request), t->message.wire = NULL;
@@ -40,6 +40,14 @@ int start_synchronous(struct transfer *t, word request) {
   change(&synchronous_sends, 1);
   unlock(&mutex);
   return 0;
+}
+
+int has_synchronous_on(word comm) {
+  lock(&mutex);
+  const struct send *s = sends;
+  while (s && s->comm != comm) s = s->next;
+  unlock(&mutex);
+  return s != NULL;
 }
 
 static void hear(struct notice notice) {

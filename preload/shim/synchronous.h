@@ -17,6 +17,8 @@ uint32_t new_ticket(void);
 // It takes the message's wire.
 int start_synchronous(struct transfer *t, word request);
 
+int has_synchronous_on(word comm);
+
 // Ends the stand-ins that can end.
 void advance_synchronous(void);
 

@@ -30,6 +30,13 @@ enum { LIKE_OPEN_MPI = 1 };
 enum { LIKE_OPEN_MPI = 0 };
 #endif
 
+// MPICH 5.0 itself lets some receives that are too short succeed, and refuses to cancel some that have ended.
+#if defined MPICH_NUMVERSION && MPICH_NUMVERSION >= 50000000
+enum { LIKE_MPICH_5 = 1 };
+#else
+enum { LIKE_MPICH_5 = 0 };
+#endif
+
 typedef struct {
   End end;
   MPI_Request request;
@@ -226,8 +233,7 @@ static void exchange(Round *r, Letter *out, Letter *in) {
 #define REPLACED i->buffer, i->count, i->type, out->to, out->tag, p.source, p.tag, r->comm
 #define BOTH o->buffer, o->count, o->type, out->to, out->tag, i->buffer, i->count, i->type, p.source, p.tag, r->comm
 #if MPI_VERSION >= 4
-  // MPICH 4.0's own fail on derived types and on wildcards.
-  if (!waits && !o->derived && !i->derived && o->shape == PLAIN && i->shape == PLAIN && p.source == in->from && p.tag == in->tag) {
+  if (!waits && o->shape == PLAIN && i->shape == PLAIN) { // MPICH's own fail on derived types.
     MUST(replaces ? EITHER(wide, MPI_Isendrecv_replace, REPLACED, &in->in.request) : EITHER(wide, MPI_Isendrecv, BOTH, &in->in.request));
     in->in.active = in->exchanged = 1;
     return;
@@ -279,7 +285,7 @@ static int has_status(Round *r, Set *set, int i) {
   if (set->sides[i] != &l->in || truncates(l)) return 1;
   MUST(MPI_Request_get_status(set->requests[i], &done, &status));
   if (done) received(r, l, MPI_SUCCESS, &status);
-  if (done && !l->withheld && !l->exchanged && l->content.key % 2) MUST(MPI_Cancel(&set->requests[i]));
+  if (done && !l->withheld && !l->exchanged && l->content.key % 2 && !LIKE_MPICH_5) MUST(MPI_Cancel(&set->requests[i]));
   return done;
 }
 
@@ -372,8 +378,7 @@ static void draw_letter(Round *r, Letter *l) {
   if (asked) l->from = asked->to, l->to = asked->from;
   if (asked && pick(r, 2)) *c = asked->content, in = asked->out.end.shape, out = asked->in.end.shape;
   int capacity = c->length + (pick(r, 3) ? 0 : pick(r, 2000));
-  // MPICH and Open MPI both lose the error of some messages to the rank itself.
-  if (!pick(r, 10) && c->length > 1 && l->from != l->to) capacity = pick(r, 2) ? c->length - 1 : 1 + pick(r, c->length - 1);
+  if (!pick(r, 10) && c->length > 1 && l->from != l->to && !LIKE_MPICH_5) capacity = pick(r, 2) ? c->length - 1 : 1 + pick(r, c->length - 1);
   open_end(&l->out.end, c, out, c->length), open_end(&l->in.end, c, in, capacity);
 }
 

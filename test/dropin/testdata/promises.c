@@ -164,7 +164,8 @@ static void handlers(void) {
   for (int i = 1; i <= 2; i++) {
     float *x = floats(i, N);
     if (rank == 0) MPI_Send(x, N, MPI_FLOAT, 1, 0, comm), MPI_Send(x, N, MPI_FLOAT, 1, OTHER_TAG, WORLD);
-    else CHECK(MPI_Recv(x, i == 1 ? N - 1 : 100, MPI_FLOAT, 0, 0, comm, NO_STATUS) && handled == i, "the handler ran %d times", handled);
+    else MPI_Recv(x, i == 1 ? N - 1 : 100, MPI_FLOAT, 0, 0, comm, NO_STATUS);
+    CHECK(handled == rank * i, "the handler ran %d times", handled);
     if (rank == 1 && !handler_may_call_mpi()) receive_floats(i, N, OTHER_TAG, WORLD);
     free(x);
   }
