@@ -2,9 +2,12 @@
 // to do after that loop is MPI's alone.
 #include "waiting.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "core.h"
 #include "process.h"
-#include "symbols.h"
+#include "status.h"
 #include "synchronous.h"
 
 int made_progress(void) {
@@ -20,13 +23,6 @@ static int test_some(const struct completion *c, int *done) {
   const int error = mpi()->testsome(c->count, c->requests, c->completed, c->indices, c->statuses);
   *done = *c->completed;
   return error;
-}
-
-// Not by MPI_Testall, which in MPICH 4.0 fails on persistent collectives.
-static void poll_all(const struct completion *c) {
-  struct status unused;
-  for (int i = 0, done = 0; i < c->count && made_progress(); i += done)
-    if (mpi()->get_status(handle_in(c->requests, i), &done, &unused)) break;
 }
 
 static int test(const struct completion *c, int *done) {
@@ -45,10 +41,28 @@ static int call(const struct completion *c) {
   return call_mpi(h, a, NULL);
 }
 
+// Not by MPI_Testall, which in MPICH 4.0 fails on persistent collectives. MPICH 5.0 gives the
+// status of a persistent request only once, so those that we were given are kept.
+static int wait_for_all(const struct completion *c) {
+  if (c->count <= 0 || !made_progress()) return call(c);
+  struct status *seen = allocate(c->count * sizeof *seen);
+  int ended = 0;
+  for (int done = 0; ended < c->count && made_progress(); ended += done)
+    if (mpi()->get_status(handle_in(c->requests, ended), &done, &seen[ended])) break;
+  const int error = call(c);
+  for (int i = 0; i < ended && c->statuses != shared.status.ignore; i++) {
+    const word status = status_in(c->statuses, i);
+    *error_in((word)&seen[i]) = *error_in(status);
+    memcpy((void *)status, &seen[i], shared.status.ints * sizeof(int));
+  }
+  free(seen);
+  return error;
+}
+
 int ask_mpi(const struct completion *c) {
   int error = 0, done = 0;
   if (!c->waits) made_progress();
-  else if (c->reach == ALL) poll_all(c);
+  else if (c->reach == ALL) return wait_for_all(c);
   else
     while (!error && !done && made_progress()) error = test(c, &done);
   return error || done ? error : call(c);

@@ -30,7 +30,8 @@ enum { LIKE_OPEN_MPI = 1 };
 enum { LIKE_OPEN_MPI = 0 };
 #endif
 
-// MPICH 5.0 itself lets some receives that are too short succeed, and refuses to cancel some that have ended.
+// MPICH 5.0 itself lets some receives that are too short succeed. Its MPI_Request_get_status
+// leaves a persistent request inactive.
 #if defined MPICH_NUMVERSION && MPICH_NUMVERSION >= 50000000
 enum { LIKE_MPICH_5 = 1 };
 #else
@@ -277,6 +278,8 @@ static void ended(Round *r, Set *set, int i, int error, const MPI_Status *status
   else sent(r, set->letters[i], error);
 }
 
+static int is_lost(const Set *set, int i) { return LIKE_MPICH_5 && set->sides[i]->persistent; }
+
 // The buffer is the program's as soon as this says so, and a cancel comes too late.
 static int has_status(Round *r, Set *set, int i) {
   Letter *l = set->letters[i];
@@ -285,7 +288,7 @@ static int has_status(Round *r, Set *set, int i) {
   if (set->sides[i] != &l->in || truncates(l)) return 1;
   MUST(MPI_Request_get_status(set->requests[i], &done, &status));
   if (done) received(r, l, MPI_SUCCESS, &status);
-  if (done && !l->withheld && !l->exchanged && l->content.key % 2 && !LIKE_MPICH_5) MUST(MPI_Cancel(&set->requests[i]));
+  if (done && !l->withheld && !l->exchanged && l->content.key % 2 && !is_lost(set, i)) MUST(MPI_Cancel(&set->requests[i]));
   return done;
 }
 
@@ -296,7 +299,9 @@ static void attempt(Round *r, Set *set, enum Way way, int i, int ignores) {
   MPI_Request *requests = set->requests;
   int n = set->n, done = 1, count = way >= WAITALL ? n : 1, which[2 * MOST] = {i}, error;
   switch (way) {
-  case GET_STATUS: if (!has_status(r, set, i)) return; // fall through
+  case GET_STATUS:
+    if (!has_status(r, set, i)) return;
+    ignores |= is_lost(set, i); // fall through
   case WAIT: error = MPI_Wait(&requests[i], one); break;
   case TEST: error = MPI_Test(&requests[i], &done, one); break;
   case WAITANY: error = MPI_Waitany(n, requests, which, one); break;
