@@ -1,6 +1,7 @@
 package history
 
 import (
+	"github.com/skein-hpc/skein/internal/coding/history/huffman"
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
@@ -36,7 +37,7 @@ type Coder struct {
 	flags           []uint64
 	guesses, misses Page
 	columns         [maxOrder + latest + 2]column
-	streams         wire.Streams
+	entropy         huffman.Coder
 }
 
 func (c *Coder) count() int { return c.Bytes / c.Width }

@@ -3,6 +3,7 @@ package history
 import (
 	"math"
 
+	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/coding/segment/plane"
 )
 
@@ -17,23 +18,12 @@ const (
 
 // The conversions of products keep the compiler from fusing them, so all processors choose alike.
 
-func dot(a, b *sketch) float64 {
-	var s0, s1, s2, s3 float64
-	for i := 0; i < samples; i += 4 {
-		s0 += float64(a[i] * b[i])
-		s1 += float64(a[i+1] * b[i+1])
-		s2 += float64(a[i+2] * b[i+2])
-		s3 += float64(a[i+3] * b[i+3])
-	}
-	return s0 + s1 + (s2 + s3)
-}
+func dot(a, b *sketch) float64 { return kernel.Dot(a[:], b[:]) }
 
 // deflate takes out of s its part along a direction of some squared length, and gives the multiple.
 func (s *sketch) deflate(direction *sketch, length float64) float64 {
 	multiple := dot(s, direction) / length
-	for i, v := range direction {
-		s[i] -= float64(multiple * v)
-	}
+	kernel.Deduct(s[:], direction[:], multiple)
 	return multiple
 }
 

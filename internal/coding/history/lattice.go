@@ -66,20 +66,22 @@ func correct[W kernel.Word](l *lattice, values, misses, guesses []W) {
 // cost is the mean length of the misses of some guesses.
 func (l *lattice) cost(values, guesses []float64) float64 {
 	sum := 0
-	for i, g := range guesses {
-		if math.IsNaN(g) { // Processors disagree on its sign, and must choose alike.
-			g = 0
+	switch {
+	case l.onGrid:
+		for i, g := range guesses {
+			if math.IsNaN(g) { // Processors disagree on its sign, and must choose alike.
+				g = 0
+			}
+			if v := values[i]; l.width == 4 {
+				sum += bits.Len32(kernel.Zigzag(uint32(nearest(l.steps32(v)) - nearest(l.steps32(g)))))
+			} else {
+				sum += bits.Len64(kernel.Zigzag(l.code64(math.Float64bits(v)) - l.code64(math.Float64bits(g))))
+			}
 		}
-		switch v := values[i]; {
-		case l.onGrid && l.width == 4:
-			sum += bits.Len32(kernel.Zigzag(uint32(nearest(l.steps32(v)) - nearest(l.steps32(g)))))
-		case l.onGrid:
-			sum += bits.Len64(kernel.Zigzag(l.code64(math.Float64bits(v)) - l.code64(math.Float64bits(g))))
-		case l.width == 4:
-			sum += bits.Len32(kernel.Zigzag(kernel.Rank(math.Float32bits(float32(v)), l.shift) - kernel.Rank(math.Float32bits(float32(g)), l.shift)))
-		default:
-			sum += bits.Len64(kernel.Zigzag(kernel.Rank(math.Float64bits(v), l.shift) - kernel.Rank(math.Float64bits(g), l.shift)))
-		}
+	case l.width == 4:
+		sum = kernel.MissBits[uint32](values, guesses, l.shift)
+	default:
+		sum = kernel.MissBits[uint64](values, guesses, l.shift)
 	}
 	return float64(sum) / float64(len(guesses))
 }

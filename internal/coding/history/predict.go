@@ -1,6 +1,7 @@
 package history
 
 import (
+	"github.com/skein-hpc/skein/internal/coding/history/huffman"
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -44,7 +45,7 @@ func appendPredicted[W kernel.Word, T kernel.Float](c *Coder, dst []byte) []byte
 			dst = wire.AppendFixed(dst, uint64(w), c.Width)
 		}
 	}
-	lengths, tails, used := wire.Resize(&c.lengths, c.count()), wire.Resize(&c.tails, c.Bytes+kernel.TailSlack), 0
+	lengths, tails, used := wire.Resize(&c.lengths, c.count()+huffman.Slack)[:c.count()], wire.Resize(&c.tails, c.Bytes+kernel.TailSlack), 0
 	c.stored = c.stored[:0]
 	for at := 0; at < len(lengths); at += PageBytes / c.Width {
 		var codes kernel.Codes
@@ -60,8 +61,7 @@ func appendPredicted[W kernel.Word, T kernel.Float](c *Coder, dst []byte) []byte
 			p.markStrays(lengths[at:], at, values)
 		}
 	}
-	c.streams.Entropy = true
-	return append(append(c.streams.Append(dst, lengths), c.stored...), tails[:used]...)
+	return append(append(c.entropy.Append(dst, lengths), c.stored...), tails[:used]...)
 }
 
 func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader) {
@@ -70,13 +70,13 @@ func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader) {
 	for j := 0; j < c.recipe.count && c.recipe.fitted; j++ {
 		p.weights[j] = W(r.Fixed(c.Width))
 	}
-	lengths := wire.Resize(&c.lengths, c.count())
-	c.streams.Read(lengths, r)
+	lengths := wire.Resize(&c.lengths, c.count()+huffman.Slack)[:c.count()]
+	c.entropy.Read(lengths, r)
 	stored, strayed := takeStrays(r, lengths, c.Width)
 	for at := 0; at < len(lengths) && !r.Failed(); at += PageBytes / c.Width {
 		guesses, values := p.guess(at)
 		misses, tails := kernel.As[W](c.misses[:])[:len(values)], r.Rest()
-		if room := 8*len(values) + kernel.TailSlack; len(tails) < room {
+		if room := c.Width*len(values) + kernel.TailSlack; len(tails) < room {
 			tails = wire.Resize(&c.tails, room)
 			copy(tails, r.Rest())
 		}

@@ -50,10 +50,13 @@ func misses32AVX2(dst *uint32, values *uint32, guesses *uint32, n int, shift uin
 func correct32AVX2(values *uint32, misses *uint32, guesses *uint32, n int, shift uint32, half uint32)
 
 //go:noescape
-func cutTails32AVX2(lengths *byte, tails *byte, words *uint32, n int, widths *uint8) (bytes int)
+func missBits32AVX2(values *float64, guesses *float64, n int, shift uint32, half uint32) (sum int)
 
 //go:noescape
-func joinTails32AVX2(words *uint32, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
+func cutTails32AVX2(lengths *byte, tails *byte, words *uint32, n int, table *int8) (bits int)
+
+//go:noescape
+func joinTails32AVX2(words *uint32, lengths *byte, tails *byte, n int) (bits int)
 
 //go:noescape
 func add64AVX2(dst *uint64, a *uint64, b *uint64, n int)
@@ -101,10 +104,13 @@ func misses64AVX2(dst *uint64, values *uint64, guesses *uint64, n int, shift uin
 func correct64AVX2(values *uint64, misses *uint64, guesses *uint64, n int, shift uint64, half uint64)
 
 //go:noescape
-func cutTails64AVX2(lengths *byte, tails *byte, words *uint64, n int, widths *uint8) (bytes int)
+func missBits64AVX2(values *float64, guesses *float64, n int, shift uint64, half uint64) (sum int)
 
 //go:noescape
-func joinTails64AVX2(words *uint64, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
+func cutTails64AVX2(lengths *byte, tails *byte, words *uint64, n int, table *int8) (bits int)
+
+//go:noescape
+func joinTails64AVX2(words *uint64, lengths *byte, tails *byte, n int) (bits int)
 
 //go:noescape
 func quantize32AVX2(dst *int32, mask *byte, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, skip uint32, tolerance uint32, limit uint32)
@@ -129,6 +135,21 @@ func snap64AVX2(dst *uint64, src *uint64, n int, step uint64, perStep uint64, to
 
 //go:noescape
 func snapAdd64AVX2(dst *uint64, src *uint64, other *uint64, n int, last bool, step uint64, perStep uint64, tolerance uint64, limit uint64)
+
+//go:noescape
+func dotAVX2(sums *float64, a *float64, b *float64, n int)
+
+//go:noescape
+func deductAVX2(dst *float64, src *float64, n int, multiple uint64)
+
+//go:noescape
+func tallyAVX2(counts *int32, symbols *byte, n int, least uint64)
+
+//go:noescape
+func siftAVX2(mask *uint64, out *byte, in *byte, symbols *byte, n int, set *uint64, table *byte)
+
+//go:noescape
+func weaveAVX2(symbols *byte, out *byte, in *byte, mask *uint64, n int, table *byte)
 
 //go:noescape
 func edgesAVX2(dst *uint32, mask *uint64, n int, most int) (found int)

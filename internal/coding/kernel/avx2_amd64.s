@@ -978,12 +978,12 @@ TEXT ·misses32AVX2(SB), NOSPLIT, $0-40
 
 loop36:
 	VMOVDQU  (CX)(SI*4), Y4
-	VPANDN   Y4, Y3, Y5
-	VPADDD   Y1, Y5, Y5
-	VPSRLVD  Y0, Y5, Y5
-	VPCMPGTD Y4, Y2, Y4
-	VPXOR    Y4, Y5, Y4
 	VMOVDQU  (DX)(SI*4), Y5
+	VPANDN   Y4, Y3, Y6
+	VPADDD   Y1, Y6, Y6
+	VPSRLVD  Y0, Y6, Y6
+	VPCMPGTD Y4, Y2, Y4
+	VPXOR    Y4, Y6, Y4
 	VPANDN   Y5, Y3, Y6
 	VPADDD   Y1, Y6, Y6
 	VPSRLVD  Y0, Y6, Y6
@@ -1055,87 +1055,275 @@ exit39:
 	VZEROUPPER
 	RET
 
-// func cutTails32AVX2(lengths *byte, tails *byte, words *uint32, n int, widths *uint8) (bytes int)
-// Requires: AVX, BMI2, CMOV, LZCNT
-TEXT ·cutTails32AVX2(SB), NOSPLIT, $0-48
-	MOVQ  lengths+0(FP), AX
-	MOVQ  tails+8(FP), CX
-	MOVQ  words+16(FP), DX
-	MOVQ  widths+32(FP), BX
-	MOVQ  $0x0000000000000000, SI
-	MOVQ  $0x0000000000000000, DI
-	MOVQ  $0x0000000000000000, R8
-	MOVQ  n+24(FP), R9
-	MOVQ  $0x0000000000000000, R10
-	TESTQ R9, R9
-	JLE   exit41
+// func missBits32AVX2(values *float64, guesses *float64, n int, shift uint32, half uint32) (sum int)
+// Requires: AVX, AVX2
+TEXT ·missBits32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         values+0(FP), AX
+	MOVQ         guesses+8(FP), CX
+	MOVL         shift+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         half+28(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x8000000080000000, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000007e0000007e, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000002000000020, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit41
 
 loop40:
-	MOVQ    $0x0000000000000040, R13
-	MOVL    (DX)(R10*4), R11
-	LZCNTQ  R11, R12
-	SUBQ    R12, R13
-	MOVB    R13, (AX)(R10*1)
-	MOVBQZX (BX)(R13*1), R12
-	BZHIQ   R12, R11, R11
-	MOVQ    DI, R13
-	SHLXQ   DI, R11, R14
-	ORQ     R14, SI
-	MOVQ    SI, (CX)(R8*8)
-	NEGQ    R13
-	SHRXQ   R13, R11, R11
-	ADDQ    R12, DI
-	MOVQ    DI, R12
-	SHRQ    $0x06, R12
-	CMPQ    R12, R8
-	CMOVQNE R11, SI
-	MOVQ    R12, R8
-	ADDQ    $0x00000001, R10
-	CMPQ    R10, R9
-	JL      loop40
+	VCVTPD2PSY  (CX)(BX*8), X7
+	VCVTPD2PSY  32(CX)(BX*8), X8
+	VINSERTI128 $0x01, X8, Y7, Y8
+	VCVTPD2PSY  (AX)(BX*8), X7
+	VCVTPD2PSY  32(AX)(BX*8), X9
+	VINSERTI128 $0x01, X9, Y7, Y9
+	VCMPPS      $0x00, Y8, Y8, Y10
+	VPAND       Y10, Y8, Y8
+	VPANDN      Y9, Y3, Y10
+	VPADDD      Y1, Y10, Y10
+	VPSRLVD     Y0, Y10, Y10
+	VPCMPGTD    Y9, Y2, Y9
+	VPXOR       Y9, Y10, Y9
+	VPANDN      Y8, Y3, Y10
+	VPADDD      Y1, Y10, Y10
+	VPSRLVD     Y0, Y10, Y10
+	VPCMPGTD    Y8, Y2, Y8
+	VPXOR       Y8, Y10, Y8
+	VPSUBD      Y8, Y9, Y8
+	VPADDD      Y8, Y8, Y9
+	VPCMPGTD    Y8, Y2, Y8
+	VPXOR       Y8, Y9, Y8
+	VPSRLD      $0x08, Y8, Y9
+	VPANDN      Y8, Y9, Y8
+	VCVTDQ2PS   Y8, Y8
+	VPSRLD      $0x17, Y8, Y8
+	VPSUBUSW    Y4, Y8, Y8
+	VPMINUD     Y5, Y8, Y8
+	VPADDD      Y8, Y6, Y6
+	ADDQ        $0x00000008, BX
+	CMPQ        BX, DX
+	JL          loop40
 
 exit41:
-	MOVQ SI, (CX)(R8*8)
-	ADDQ $0x07, DI
-	SHRQ $0x03, DI
-	MOVQ DI, bytes+40(FP)
+	VEXTRACTI128 $0x01, Y6, X0
+	VPADDD       X0, X6, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVQ         AX, sum+32(FP)
 	VZEROUPPER
 	RET
 
-// func joinTails32AVX2(words *uint32, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
-// Requires: AVX, BMI2
-TEXT ·joinTails32AVX2(SB), NOSPLIT, $0-56
-	MOVQ  words+0(FP), AX
-	MOVQ  lengths+8(FP), CX
-	MOVQ  tails+16(FP), DX
-	MOVQ  widths+32(FP), BX
-	MOVQ  heads+40(FP), SI
-	MOVQ  $0x0000000000000000, DI
-	MOVQ  n+24(FP), R8
-	MOVQ  $0x0000000000000000, R9
-	TESTQ R8, R8
-	JLE   exit43
+// func cutTails32AVX2(lengths *byte, tails *byte, words *uint32, n int, table *int8) (bits int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·cutTails32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         lengths+0(FP), AX
+	MOVQ         tails+8(FP), CX
+	MOVQ         words+16(FP), DX
+	MOVQ         table+32(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         $0x0000007e0000007e, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000002000000020, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000100000001, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x00000000ffffffff, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x000000000000003f, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit43
 
 loop42:
-	MOVBQZX (CX)(R9*1), R10
-	MOVQ    DI, R11
-	MOVQ    DI, R12
-	MOVBQZX (BX)(R10*1), R13
-	SHRQ    $0x03, R11
-	ANDQ    $0x07, R12
-	SHRXQ   R12, (DX)(R11*1), R11
-	BZHIQ   R13, R11, R11
-	ORQ     (SI)(R10*8), R11
-	ADDQ    R13, DI
-	MOVL    R11, (AX)(R9*4)
-	ADDQ    $0x00000001, R9
-	CMPQ    R9, R8
-	JL      loop42
+	VMOVDQU      (DX)(R8*4), Y7
+	VPSRLD       $0x08, Y7, Y8
+	VPANDN       Y7, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VPSRLD       $0x17, Y8, Y8
+	VPSUBUSW     Y0, Y8, Y8
+	VPMINUD      Y1, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSDW    X9, X8, X9
+	VPSUBD       Y2, Y8, Y10
+	VPSLLVD      Y10, Y2, Y10
+	VPXOR        Y10, Y7, Y7
+	VPSUBUSW     Y2, Y8, Y8
+	VPACKUSWB    X9, X9, X9
+	VMOVQ        X9, (AX)(R8*1)
+	VPAND        Y3, Y8, Y9
+	VPAND        Y3, Y7, Y10
+	VPSRLQ       $0x20, Y7, Y7
+	VPSLLVQ      Y9, Y7, Y7
+	VPOR         Y7, Y10, Y7
+	VPSRLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y9, Y8
+	VPSLLDQ      $0x08, Y8, Y9
+	VPADDQ       Y9, Y8, Y9
+	VPSHUFD      $0xee, Y9, Y10
+	VPERM2I128   $0x08, Y10, Y10, Y10
+	VPADDQ       Y10, Y9, Y9
+	VPADDQ       Y5, Y9, Y10
+	VPERMQ       $0xff, Y9, Y9
+	VPADDQ       Y9, Y5, Y5
+	VPSUBQ       Y8, Y10, Y8
+	VPSRLQ       $0x01, Y7, Y9
+	VPANDN       Y4, Y8, Y11
+	VPSRLVQ      Y11, Y9, Y9
+	VPAND        Y4, Y8, Y11
+	VPSLLVQ      Y11, Y7, Y7
+	VPOR         Y9, Y7, Y7
+	VPSLLDQ      $0x08, Y7, Y11
+	VPADDQ       Y11, Y7, Y7
+	VPSHUFD      $0xee, Y7, Y11
+	VPERM2I128   $0x08, Y11, Y11, Y11
+	VPADDQ       Y11, Y7, Y7
+	VPADDQ       Y6, Y7, Y11
+	VPERMQ       $0xff, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSUBQ       Y9, Y11, Y7
+	VPXOR        Y10, Y8, Y8
+	VPSLLQ       $0x39, Y8, Y8
+	VMOVMSKPD    Y8, R9
+	VPMOVSXBD    (BX)(R9*8), Y8
+	VPERMD       Y7, Y8, Y7
+	VMOVDQU      Y7, (CX)(SI*8)
+	POPCNTQ      R9, R9
+	ADDQ         R9, SI
+	ADDQ         $0x00000008, R8
+	CMPQ         R8, DI
+	JL           loop42
 
 exit43:
-	ADDQ $0x07, DI
-	SHRQ $0x03, DI
-	MOVQ DI, bytes+48(FP)
+	VMOVDQU      Y6, (CX)(SI*8)
+	INCQ         SI
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000000, AX
+	TESTQ        SI, SI
+	JLE          exit45
+
+loop44:
+	VMOVDQU  (CX)(AX*8), Y1
+	VPERMQ   $0x93, Y1, Y2
+	VPBLENDD $0x03, Y0, Y2, Y0
+	VPSUBQ   Y0, Y1, Y0
+	VMOVDQU  Y0, (CX)(AX*8)
+	VMOVDQU  Y2, Y0
+	ADDQ     $0x00000004, AX
+	CMPQ     AX, SI
+	JL       loop44
+
+exit45:
+	VMOVQ X5, AX
+	MOVQ  AX, bits+40(FP)
+	VZEROUPPER
+	RET
+
+// func joinTails32AVX2(words *uint32, lengths *byte, tails *byte, n int) (bits int)
+// Requires: AVX, AVX2
+TEXT ·joinTails32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         words+0(FP), AX
+	MOVQ         lengths+8(FP), CX
+	MOVQ         tails+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	MOVQ         $0x0101010101010101, SI
+	MOVQ         $0x2020202020202020, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0101010101010101, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000100000001, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000001f0000001f, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000100000000, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit47
+
+loop46:
+	VMOVQ        (CX)(R8*1), X4
+	VPMINUB      X0, X4, X5
+	VPCMPEQB     X5, X4, X5
+	VPAND        X5, X4, X4
+	MOVQ         BX, R10
+	MOVQ         BX, R11
+	VPSUBUSB     X1, X4, X5
+	VMOVQ        X5, R9
+	IMULQ        SI, R9
+	SHRQ         $0x03, R10
+	ANDQ         $0x07, R11
+	VMOVQ        R9, X5
+	VPSLLQ       $0x08, X5, X5
+	VPMOVZXBD    X5, Y5
+	VMOVQ        R11, X6
+	VPBROADCASTD X6, Y6
+	VPADDD       Y6, Y5, Y5
+	SHRQ         $0x38, R9
+	ADDQ         R9, BX
+	VPSRLD       $0x05, Y5, Y6
+	VPERMD       (DX)(R10*1), Y6, Y7
+	VPERMD       4(DX)(R10*1), Y6, Y6
+	VPAND        Y3, Y5, Y8
+	VPSRLVD      Y8, Y7, Y7
+	VPADDD       Y6, Y6, Y6
+	VPANDN       Y3, Y5, Y5
+	VPSLLVD      Y5, Y6, Y5
+	VPOR         Y5, Y7, Y5
+	VPMOVZXBD    X4, Y4
+	VPSUBD       Y2, Y4, Y6
+	VPSLLVD      Y6, Y2, Y6
+	VPSUBUSW     Y2, Y4, Y4
+	VPSLLVD      Y4, Y2, Y4
+	VPSUBD       Y2, Y4, Y4
+	VPAND        Y4, Y5, Y4
+	VPOR         Y4, Y6, Y4
+	VMOVDQU      Y4, (AX)(R8*4)
+	ADDQ         $0x00000008, R8
+	CMPQ         R8, DI
+	JL           loop46
+
+exit47:
+	MOVQ BX, bits+32(FP)
 	VZEROUPPER
 	RET
 
@@ -1148,9 +1336,9 @@ TEXT ·add64AVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit45
+	JLE   exit49
 
-loop44:
+loop48:
 	VMOVDQU (CX)(SI*8), Y0
 	VADDPD  (DX)(SI*8), Y0, Y0
 	VMOVDQU Y0, (AX)(SI*8)
@@ -1165,9 +1353,9 @@ loop44:
 	VMOVDQU Y0, 96(AX)(SI*8)
 	ADDQ    $0x00000010, SI
 	CMPQ    SI, BX
-	JL      loop44
+	JL      loop48
 
-exit45:
+exit49:
 	VZEROUPPER
 	RET
 
@@ -1184,9 +1372,9 @@ TEXT ·extremes64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), CX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        CX, CX
-	JLE          exit47
+	JLE          exit51
 
-loop46:
+loop50:
 	PREFETCHT0 2048(DX)(BX*8)
 	PREFETCHT0 2112(DX)(BX*8)
 	PREFETCHT0 2176(DX)(BX*8)
@@ -1219,7 +1407,7 @@ loop46:
 	VPXOR      Y3, Y4, Y4
 	VPOR       Y4, Y5, Y4
 	VPTEST     Y4, Y4
-	JZ         next48
+	JZ         next52
 	VMOVDQU    (DX)(BX*8), Y4
 	VSUBPD     Y4, Y4, Y5
 	VADDPD     Y4, Y5, Y4
@@ -1325,12 +1513,12 @@ loop46:
 	VMAXPD     Y3, Y5, Y3
 	VMAXPD     Y2, Y4, Y2
 
-next48:
+next52:
 	ADDQ $0x00000020, BX
 	CMPQ BX, CX
-	JL   loop46
+	JL   loop50
 
-exit47:
+exit51:
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -1373,9 +1561,9 @@ TEXT ·round64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit50
+	JLE          exit54
 
-loop49:
+loop53:
 	VMOVDQU   (DX)(SI*8), Y8
 	VPAND     Y6, Y8, Y9
 	VPADDQ    Y2, Y9, Y9
@@ -1412,9 +1600,9 @@ loop49:
 	INCQ      CX
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop49
+	JL        loop53
 
-exit50:
+exit54:
 	VZEROUPPER
 	RET
 
@@ -1462,17 +1650,17 @@ TEXT ·quantizePlain64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit52
+	JLE          exit56
 
-loop51:
+loop55:
 	LEAQ  (CX)(BX*8), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit54
+	JLE   exit58
 
-loop53:
+loop57:
 	PREFETCHT0 2048(SI)(R9*8)
 	PREFETCHT0 2112(SI)(R9*8)
 	VMOVDQU    (SI)(R9*8), Y12
@@ -1533,9 +1721,9 @@ loop53:
 	VPMINSD    Y12, Y11, Y11
 	ADDQ       $0x00000010, R9
 	CMPQ       R9, R8
-	JL         loop53
+	JL         loop57
 
-exit54:
+exit58:
 	VPOR      Y4, Y5, Y12
 	VPXOR     Y4, Y10, Y13
 	VPMINSD   Y13, Y11, Y13
@@ -1548,12 +1736,12 @@ exit54:
 	VPOR      Y13, Y12, Y12
 	VMOVMSKPD Y12, SI
 	TESTL     SI, SI
-	JNZ       exit52
+	JNZ       exit56
 	ADDQ      $0x00000100, BX
 	CMPQ      BX, DX
-	JL        loop51
+	JL        loop55
 
-exit52:
+exit56:
 	MOVQ BX, done+48(FP)
 	VZEROUPPER
 	RET
@@ -1569,9 +1757,9 @@ TEXT ·dequantizePlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit56
+	JLE          exit60
 
-loop55:
+loop59:
 	PREFETCHT0 2048(AX)(BX*8)
 	PREFETCHT0 2112(AX)(BX*8)
 	PREFETCHT0 2176(AX)(BX*8)
@@ -1602,9 +1790,9 @@ loop55:
 	VMOVDQU    Y1, 224(AX)(BX*8)
 	ADDQ       $0x00000020, BX
 	CMPQ       BX, DX
-	JL         loop55
+	JL         loop59
 
-exit56:
+exit60:
 	MOVQ BX, done+40(FP)
 	VZEROUPPER
 	RET
@@ -1621,7 +1809,7 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	VPBROADCASTQ X1, Y1
 	MOVB         round+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset57
+	JZ           unset61
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1630,9 +1818,9 @@ TEXT ·addCodes64AVX2(SB), NOSPLIT, $0-80
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit60
+	JLE          exit64
 
-loop59:
+loop63:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1707,13 +1895,13 @@ loop59:
 	VMOVDQU    Y3, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop59
+	JL         loop63
 
-exit60:
+exit64:
 	MOVQ SI, done+72(FP)
-	JMP  end58
+	JMP  end62
 
-unset57:
+unset61:
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -1722,9 +1910,9 @@ unset57:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit62
+	JLE          exit66
 
-loop61:
+loop65:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -1767,12 +1955,12 @@ loop61:
 	VMOVDQU    Y1, 224(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop61
+	JL         loop65
 
-exit62:
+exit66:
 	MOVQ SI, done+72(FP)
 
-end58:
+end62:
 	VZEROUPPER
 	RET
 
@@ -1790,9 +1978,9 @@ TEXT ·snapPlain64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit64
+	JLE          exit68
 
-loop63:
+loop67:
 	PREFETCHT0 2048(CX)(BX*8)
 	PREFETCHT0 2112(CX)(BX*8)
 	PREFETCHT0 2048(AX)(BX*8)
@@ -1819,9 +2007,9 @@ loop63:
 	VMOVDQU    Y2, 96(AX)(BX*8)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop63
+	JL         loop67
 
-exit64:
+exit68:
 	VZEROUPPER
 	RET
 
@@ -1840,9 +2028,9 @@ TEXT ·addPlain64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit66
+	JLE          exit70
 
-loop65:
+loop69:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -1873,9 +2061,9 @@ loop65:
 	VMOVDQU    Y2, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop65
+	JL         loop69
 
-exit66:
+exit70:
 	VZEROUPPER
 	RET
 
@@ -1893,9 +2081,9 @@ TEXT ·remove64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit68
+	JLE          exit72
 
-loop67:
+loop71:
 	PREFETCHT0 2048(AX)(R8*8)
 	PREFETCHT0 2112(AX)(R8*8)
 	PREFETCHT0 2176(AX)(R8*8)
@@ -1991,9 +2179,9 @@ loop67:
 	ADDQ       $0x04, DX
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop67
+	JL         loop71
 
-exit68:
+exit72:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -2012,9 +2200,9 @@ TEXT ·insert64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit70
+	JLE          exit74
 
-loop69:
+loop73:
 	MOVL      (DX), R9
 	NOTL      R9
 	ADDQ      $0x04, DX
@@ -2092,9 +2280,9 @@ loop69:
 	ADDQ      R10, SI
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        loop69
+	JL        loop73
 
-exit70:
+exit74:
 	MOVQ SI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -2111,9 +2299,9 @@ TEXT ·compact64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit72
+	JLE   exit76
 
-loop71:
+loop75:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -2133,9 +2321,9 @@ loop71:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop71
+	JL        loop75
 
-exit72:
+exit76:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -2152,9 +2340,9 @@ TEXT ·expand64AVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+24(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit74
+	JLE   exit78
 
-loop73:
+loop77:
 	MOVBQZX   (DX), R10
 	XORQ      BX, R10
 	ANDQ      $0x0f, R10
@@ -2176,9 +2364,9 @@ loop73:
 	INCQ      DX
 	ADDQ      $0x00000008, R9
 	CMPQ      R9, R8
-	JL        loop73
+	JL        loop77
 
-exit74:
+exit78:
 	MOVQ DI, moved+48(FP)
 	VZEROUPPER
 	RET
@@ -2199,9 +2387,9 @@ TEXT ·blend64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit76
+	JLE          exit80
 
-loop75:
+loop79:
 	VMOVDQU (SI)(R8*8), Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU 32(SI)(R8*8), Y4
@@ -2212,9 +2400,9 @@ loop75:
 	VMOVDQU Y0, Y9
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   BX, BX
-	JLE     exit78
+	JLE     exit82
 
-loop77:
+loop81:
 	VPBROADCASTQ 8(DX)(R9*8), Y10
 	MOVQ         8(CX)(R9*8), R10
 	VMOVDQU      (R10)(R8*8), Y11
@@ -2235,9 +2423,9 @@ loop77:
 	VADDPD       Y10, Y9, Y9
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JL           loop77
+	JL           loop81
 
-exit78:
+exit82:
 	VMULPD    Y2, Y1, Y10
 	VADDPD    Y10, Y3, Y3
 	VCMPPD    $0x03, Y3, Y3, Y10
@@ -2260,9 +2448,9 @@ exit78:
 	VMOVDQU   Y2, 96(AX)(R8*8)
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JL        loop75
+	JL        loop79
 
-exit76:
+exit80:
 	VZEROUPPER
 	RET
 
@@ -2287,16 +2475,16 @@ TEXT ·misses64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit80
+	JLE          exit84
 
-loop79:
+loop83:
 	VMOVDQU  (CX)(SI*8), Y4
-	VPANDN   Y4, Y3, Y5
-	VPADDQ   Y1, Y5, Y5
-	VPSRLVQ  Y0, Y5, Y5
-	VPCMPGTQ Y4, Y2, Y4
-	VPXOR    Y4, Y5, Y4
 	VMOVDQU  (DX)(SI*8), Y5
+	VPANDN   Y4, Y3, Y6
+	VPADDQ   Y1, Y6, Y6
+	VPSRLVQ  Y0, Y6, Y6
+	VPCMPGTQ Y4, Y2, Y4
+	VPXOR    Y4, Y6, Y4
 	VPANDN   Y5, Y3, Y6
 	VPADDQ   Y1, Y6, Y6
 	VPSRLVQ  Y0, Y6, Y6
@@ -2309,9 +2497,9 @@ loop79:
 	VMOVDQU  Y4, (AX)(SI*8)
 	ADDQ     $0x00000004, SI
 	CMPQ     SI, BX
-	JL       loop79
+	JL       loop83
 
-exit80:
+exit84:
 	VZEROUPPER
 	RET
 
@@ -2339,9 +2527,9 @@ TEXT ·correct64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit82
+	JLE          exit86
 
-loop81:
+loop85:
 	VMOVDQU  (CX)(SI*8), Y5
 	VPSRLVQ  Y4, Y5, Y6
 	VPAND    Y4, Y5, Y5
@@ -2362,97 +2550,284 @@ loop81:
 	VMOVDQU  Y5, (AX)(SI*8)
 	ADDQ     $0x00000004, SI
 	CMPQ     SI, BX
-	JL       loop81
-
-exit82:
-	VZEROUPPER
-	RET
-
-// func cutTails64AVX2(lengths *byte, tails *byte, words *uint64, n int, widths *uint8) (bytes int)
-// Requires: AVX, BMI2, CMOV, LZCNT
-TEXT ·cutTails64AVX2(SB), NOSPLIT, $0-48
-	MOVQ  lengths+0(FP), AX
-	MOVQ  tails+8(FP), CX
-	MOVQ  words+16(FP), DX
-	MOVQ  widths+32(FP), BX
-	MOVQ  $0x0000000000000000, SI
-	MOVQ  $0x0000000000000000, DI
-	MOVQ  $0x0000000000000000, R8
-	MOVQ  n+24(FP), R9
-	MOVQ  $0x0000000000000000, R10
-	TESTQ R9, R9
-	JLE   exit84
-
-loop83:
-	MOVQ    $0x0000000000000040, R13
-	MOVQ    (DX)(R10*8), R11
-	LZCNTQ  R11, R12
-	SUBQ    R12, R13
-	MOVB    R13, (AX)(R10*1)
-	MOVBQZX (BX)(R13*1), R12
-	BZHIQ   R12, R11, R11
-	MOVQ    DI, R13
-	SHLXQ   DI, R11, R14
-	ORQ     R14, SI
-	MOVQ    SI, (CX)(R8*8)
-	NEGQ    R13
-	SHRXQ   R13, R11, R11
-	ADDQ    R12, DI
-	MOVQ    DI, R12
-	SHRQ    $0x06, R12
-	CMPQ    R12, R8
-	CMOVQNE R11, SI
-	MOVQ    R12, R8
-	ADDQ    $0x00000001, R10
-	CMPQ    R10, R9
-	JL      loop83
-
-exit84:
-	MOVQ SI, (CX)(R8*8)
-	ADDQ $0x07, DI
-	SHRQ $0x03, DI
-	MOVQ DI, bytes+40(FP)
-	VZEROUPPER
-	RET
-
-// func joinTails64AVX2(words *uint64, lengths *byte, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)
-// Requires: AVX, BMI2
-TEXT ·joinTails64AVX2(SB), NOSPLIT, $0-56
-	MOVQ  words+0(FP), AX
-	MOVQ  lengths+8(FP), CX
-	MOVQ  tails+16(FP), DX
-	MOVQ  widths+32(FP), BX
-	MOVQ  heads+40(FP), SI
-	MOVQ  $0x0000000000000000, DI
-	MOVQ  n+24(FP), R8
-	MOVQ  $0x0000000000000000, R9
-	TESTQ R8, R8
-	JLE   exit86
-
-loop85:
-	MOVBQZX (CX)(R9*1), R10
-	MOVQ    DI, R11
-	MOVQ    DI, R12
-	MOVBQZX (BX)(R10*1), R13
-	SHRQ    $0x03, R11
-	ANDQ    $0x07, R12
-	SHRXQ   R12, (DX)(R11*1), R14
-	MOVQ    $0x0000000000000008, R15
-	SUBQ    R12, R15
-	SHLXQ   R15, 1(DX)(R11*1), R11
-	ORQ     R11, R14
-	BZHIQ   R13, R14, R11
-	ORQ     (SI)(R10*8), R11
-	ADDQ    R13, DI
-	MOVQ    R11, (AX)(R9*8)
-	ADDQ    $0x00000001, R9
-	CMPQ    R9, R8
-	JL      loop85
+	JL       loop85
 
 exit86:
-	ADDQ $0x07, DI
-	SHRQ $0x03, DI
-	MOVQ DI, bytes+48(FP)
+	VZEROUPPER
+	RET
+
+// func missBits64AVX2(values *float64, guesses *float64, n int, shift uint64, half uint64) (sum int)
+// Requires: AVX, AVX2
+TEXT ·missBits64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	MOVQ         guesses+8(FP), CX
+	MOVQ         shift+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         half+32(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x8000000000000000, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000007e0000007e, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000002000000020, DX
+	VMOVQ        DX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit88
+
+loop87:
+	VMOVDQU   (CX)(BX*8), Y7
+	VMOVDQU   (AX)(BX*8), Y8
+	VCMPPD    $0x00, Y7, Y7, Y9
+	VPAND     Y9, Y7, Y7
+	VPANDN    Y8, Y3, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPSRLVQ   Y0, Y9, Y9
+	VPCMPGTQ  Y8, Y2, Y8
+	VPXOR     Y8, Y9, Y8
+	VPANDN    Y7, Y3, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPSRLVQ   Y0, Y9, Y9
+	VPCMPGTQ  Y7, Y2, Y7
+	VPXOR     Y7, Y9, Y7
+	VPSUBQ    Y7, Y8, Y7
+	VPADDQ    Y7, Y7, Y8
+	VPCMPGTQ  Y7, Y2, Y7
+	VPXOR     Y7, Y8, Y7
+	VPSRLD    $0x08, Y7, Y8
+	VPANDN    Y7, Y8, Y7
+	VCVTDQ2PS Y7, Y7
+	VPSRLD    $0x17, Y7, Y7
+	VPSUBUSW  Y4, Y7, Y7
+	VPMINUD   Y5, Y7, Y7
+	VPSIGND   Y7, Y5, Y8
+	VPADDD    Y8, Y7, Y8
+	VPSLLQ    $0x20, Y7, Y7
+	VPMAXUD   Y7, Y8, Y7
+	VPSRLQ    $0x20, Y7, Y7
+	VPADDD    Y7, Y6, Y6
+	ADDQ      $0x00000004, BX
+	CMPQ      BX, DX
+	JL        loop87
+
+exit88:
+	VEXTRACTI128 $0x01, Y6, X0
+	VPADDD       X0, X6, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVQ         AX, sum+40(FP)
+	VZEROUPPER
+	RET
+
+// func cutTails64AVX2(lengths *byte, tails *byte, words *uint64, n int, table *int8) (bits int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·cutTails64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         lengths+0(FP), AX
+	MOVQ         tails+8(FP), CX
+	MOVQ         words+16(FP), DX
+	MOVQ         table+32(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	MOVQ         $0x0000007e0000007e, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000002000000020, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000001, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x00000000ffffffff, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x000000000000003f, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit90
+
+loop89:
+	VMOVDQU      (DX)(R8*8), Y6
+	VPSRLD       $0x08, Y6, Y7
+	VPANDN       Y6, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VPSRLD       $0x17, Y7, Y7
+	VPSUBUSW     Y0, Y7, Y7
+	VPMINUD      Y1, Y7, Y7
+	VPSIGND      Y7, Y1, Y8
+	VPADDD       Y8, Y7, Y8
+	VPSLLQ       $0x20, Y7, Y7
+	VPMAXUD      Y7, Y8, Y7
+	VPSRLQ       $0x20, Y7, Y7
+	VEXTRACTI128 $0x01, Y7, X8
+	VPACKUSDW    X8, X7, X8
+	VPSUBQ       Y2, Y7, Y9
+	VPSLLVQ      Y9, Y2, Y9
+	VPXOR        Y9, Y6, Y6
+	VPSUBUSW     Y2, Y7, Y7
+	VPACKUSDW    X8, X8, X8
+	VPACKUSWB    X8, X8, X8
+	VMOVD        X8, (AX)(R8*1)
+	VPSLLDQ      $0x08, Y7, Y8
+	VPADDQ       Y8, Y7, Y8
+	VPSHUFD      $0xee, Y8, Y9
+	VPERM2I128   $0x08, Y9, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y4, Y8, Y9
+	VPERMQ       $0xff, Y8, Y8
+	VPADDQ       Y8, Y4, Y4
+	VPSUBQ       Y7, Y9, Y7
+	VPSRLQ       $0x01, Y6, Y8
+	VPANDN       Y3, Y7, Y10
+	VPSRLVQ      Y10, Y8, Y8
+	VPAND        Y3, Y7, Y10
+	VPSLLVQ      Y10, Y6, Y6
+	VPOR         Y8, Y6, Y6
+	VPSLLDQ      $0x08, Y6, Y10
+	VPADDQ       Y10, Y6, Y6
+	VPSHUFD      $0xee, Y6, Y10
+	VPERM2I128   $0x08, Y10, Y10, Y10
+	VPADDQ       Y10, Y6, Y6
+	VPADDQ       Y5, Y6, Y10
+	VPERMQ       $0xff, Y6, Y6
+	VPADDQ       Y6, Y5, Y5
+	VPSUBQ       Y8, Y10, Y6
+	VPXOR        Y9, Y7, Y7
+	VPSLLQ       $0x39, Y7, Y7
+	VMOVMSKPD    Y7, R9
+	VPMOVSXBD    (BX)(R9*8), Y7
+	VPERMD       Y6, Y7, Y6
+	VMOVDQU      Y6, (CX)(SI*8)
+	POPCNTQ      R9, R9
+	ADDQ         R9, SI
+	ADDQ         $0x00000004, R8
+	CMPQ         R8, DI
+	JL           loop89
+
+exit90:
+	VMOVDQU      Y5, (CX)(SI*8)
+	INCQ         SI
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000000000000000, AX
+	TESTQ        SI, SI
+	JLE          exit92
+
+loop91:
+	VMOVDQU  (CX)(AX*8), Y1
+	VPERMQ   $0x93, Y1, Y2
+	VPBLENDD $0x03, Y0, Y2, Y0
+	VPSUBQ   Y0, Y1, Y0
+	VMOVDQU  Y0, (CX)(AX*8)
+	VMOVDQU  Y2, Y0
+	ADDQ     $0x00000004, AX
+	CMPQ     AX, SI
+	JL       loop91
+
+exit92:
+	VMOVQ X4, AX
+	MOVQ  AX, bits+40(FP)
+	VZEROUPPER
+	RET
+
+// func joinTails64AVX2(words *uint64, lengths *byte, tails *byte, n int) (bits int)
+// Requires: AVX, AVX2
+TEXT ·joinTails64AVX2(SB), NOSPLIT, $0-40
+	MOVQ         words+0(FP), AX
+	MOVQ         lengths+8(FP), CX
+	MOVQ         tails+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	MOVQ         $0x0101010101010101, SI
+	MOVQ         $0x4040404040404040, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0101010101010101, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0000000000000001, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x000000000000003f, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x0000000100000000, DI
+	VMOVQ        DI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit94
+
+loop93:
+	VMOVD        (CX)(R8*1), X5
+	VPMINUB      X0, X5, X6
+	VPCMPEQB     X6, X5, X6
+	VPAND        X6, X5, X5
+	MOVQ         BX, R10
+	MOVQ         BX, R11
+	VPSUBUSB     X1, X5, X6
+	VMOVQ        X6, R9
+	IMULQ        SI, R9
+	SHRQ         $0x03, R10
+	ANDQ         $0x07, R11
+	VMOVQ        R9, X6
+	VPSLLQ       $0x08, X6, X6
+	VPMOVZXBQ    X6, Y6
+	VMOVQ        R11, X7
+	VPBROADCASTQ X7, Y7
+	VPADDQ       Y7, Y6, Y6
+	SHRQ         $0x38, R9
+	ADDQ         R9, BX
+	VPSRLD       $0x05, Y6, Y7
+	VPANDN       Y7, Y2, Y7
+	VPSHUFD      $0xa0, Y7, Y7
+	VPOR         Y4, Y7, Y7
+	VPERMD       (DX)(R10*1), Y7, Y8
+	VPERMD       8(DX)(R10*1), Y7, Y7
+	VPAND        Y3, Y6, Y9
+	VPSRLVQ      Y9, Y8, Y8
+	VPADDQ       Y7, Y7, Y7
+	VPANDN       Y3, Y6, Y6
+	VPSLLVQ      Y6, Y7, Y6
+	VPOR         Y6, Y8, Y6
+	VPMOVZXBQ    X5, Y5
+	VPSUBQ       Y2, Y5, Y7
+	VPSLLVQ      Y7, Y2, Y7
+	VPSUBUSW     Y2, Y5, Y5
+	VPSLLVQ      Y5, Y2, Y5
+	VPSUBQ       Y2, Y5, Y5
+	VPAND        Y5, Y6, Y5
+	VPOR         Y5, Y7, Y5
+	VMOVDQU      Y5, (AX)(R8*8)
+	ADDQ         $0x00000004, R8
+	CMPQ         R8, DI
+	JL           loop93
+
+exit94:
+	MOVQ BX, bits+32(FP)
 	VZEROUPPER
 	RET
 
@@ -2502,9 +2877,9 @@ TEXT ·quantize32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit88
+	JLE          exit96
 
-loop87:
+loop95:
 	VPAND      (DX)(SI*4), Y6, Y11
 	VPCMPGTD   Y11, Y4, Y12
 	VBLENDVPS  Y12, Y1, Y3, Y13
@@ -2531,9 +2906,9 @@ loop87:
 	INCQ       CX
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop87
+	JL         loop95
 
-exit88:
+exit96:
 	VZEROUPPER
 	RET
 
@@ -2560,9 +2935,9 @@ TEXT ·dequantize32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit90
+	JLE          exit98
 
-loop89:
+loop97:
 	VMOVDQU   (CX)(BX*4), Y5
 	VPABSD    Y5, Y6
 	VPCMPGTD  Y6, Y2, Y7
@@ -2576,9 +2951,9 @@ loop89:
 	VMOVDQU   Y5, (AX)(BX*4)
 	ADDQ      $0x00000008, BX
 	CMPQ      BX, DX
-	JL        loop89
+	JL        loop97
 
-exit90:
+exit98:
 	VZEROUPPER
 	RET
 
@@ -2620,9 +2995,9 @@ TEXT ·quantize64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+32(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit92
+	JLE          exit100
 
-loop91:
+loop99:
 	VMOVDQU   (BX)(DI*8), Y8
 	VMULPD    Y1, Y8, Y9
 	VADDPD    Y2, Y9, Y9
@@ -2667,9 +3042,9 @@ loop91:
 	VMOVDQU   Y8, (CX)(DI*4)
 	ADDQ      $0x00000008, DI
 	CMPQ      DI, SI
-	JL        loop91
+	JL        loop99
 
-exit92:
+exit100:
 	VZEROUPPER
 	RET
 
@@ -2688,9 +3063,9 @@ TEXT ·dequantize64AVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit94
+	JLE          exit102
 
-loop93:
+loop101:
 	VPERMQ     $0xd8, (CX)(SI*4), Y2
 	VPERMQ     $0xd8, (DX)(SI*4), Y3
 	VPUNPCKLDQ Y2, Y3, Y4
@@ -2705,9 +3080,9 @@ loop93:
 	VMOVDQU    Y2, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop93
+	JL         loop101
 
-exit94:
+exit102:
 	VZEROUPPER
 	RET
 
@@ -2753,9 +3128,9 @@ TEXT ·snap32AVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit96
+	JLE          exit104
 
-loop95:
+loop103:
 	PREFETCHT0 2048(CX)(BX*4)
 	PREFETCHT0 2048(AX)(BX*4)
 	VMOVDQU    (CX)(BX*4), Y10
@@ -2794,9 +3169,9 @@ loop95:
 	VMOVDQU    Y10, 32(AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop95
+	JL         loop103
 
-exit96:
+exit104:
 	VZEROUPPER
 	RET
 
@@ -2806,7 +3181,7 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset97
+	JZ           unset105
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -2846,9 +3221,9 @@ TEXT ·snapAdd32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit100
+	JLE          exit108
 
-loop99:
+loop107:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -2891,12 +3266,12 @@ loop99:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop99
+	JL         loop107
 
-exit100:
-	JMP end98
+exit108:
+	JMP end106
 
-unset97:
+unset105:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffff7fffffff, BX
@@ -2936,9 +3311,9 @@ unset97:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit102
+	JLE          exit110
 
-loop101:
+loop109:
 	PREFETCHT0 2048(DX)(SI*4)
 	PREFETCHT0 2048(CX)(SI*4)
 	VMOVDQU    (DX)(SI*4), Y10
@@ -2979,10 +3354,10 @@ loop101:
 	VMOVDQU    Y10, 32(CX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop101
+	JL         loop109
 
-exit102:
-end98:
+exit110:
+end106:
 	VZEROUPPER
 	RET
 
@@ -3019,9 +3394,9 @@ TEXT ·snap64AVX2(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit104
+	JLE          exit112
 
-loop103:
+loop111:
 	PREFETCHT0 2048(CX)(BX*8)
 	PREFETCHT0 2112(CX)(BX*8)
 	PREFETCHT0 2048(AX)(BX*8)
@@ -3084,9 +3459,9 @@ loop103:
 	VMOVDQU    Y7, 96(AX)(BX*8)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop103
+	JL         loop111
 
-exit104:
+exit112:
 	VZEROUPPER
 	RET
 
@@ -3096,7 +3471,7 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         other+16(FP), AX
 	MOVB         last+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset105
+	JZ           unset113
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -3127,9 +3502,9 @@ TEXT ·snapAdd64AVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit108
+	JLE          exit116
 
-loop107:
+loop115:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -3200,12 +3575,12 @@ loop107:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop107
+	JL         loop115
 
-exit108:
-	JMP end106
+exit116:
+	JMP end114
 
-unset105:
+unset113:
 	MOVQ         dst+0(FP), CX
 	MOVQ         src+8(FP), DX
 	MOVQ         $0x7fffffffffffffff, BX
@@ -3236,9 +3611,9 @@ unset105:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit110
+	JLE          exit118
 
-loop109:
+loop117:
 	PREFETCHT0 2048(DX)(SI*8)
 	PREFETCHT0 2112(DX)(SI*8)
 	PREFETCHT0 2048(CX)(SI*8)
@@ -3305,10 +3680,422 @@ loop109:
 	VMOVDQU    Y7, 96(CX)(SI*8)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop109
+	JL         loop117
 
-exit110:
-end106:
+exit118:
+end114:
+	VZEROUPPER
+	RET
+
+// func dotAVX2(sums *float64, a *float64, b *float64, n int)
+// Requires: AVX, AVX2
+TEXT ·dotAVX2(SB), NOSPLIT, $0-32
+	MOVQ         a+8(FP), AX
+	MOVQ         b+16(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+24(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit120
+
+loop119:
+	VMOVDQU (AX)(BX*8), Y1
+	VMULPD  (CX)(BX*8), Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	ADDQ    $0x00000004, BX
+	CMPQ    BX, DX
+	JL      loop119
+
+exit120:
+	MOVQ    sums+0(FP), AX
+	VMOVDQU Y0, (AX)
+	VZEROUPPER
+	RET
+
+// func deductAVX2(dst *float64, src *float64, n int, multiple uint64)
+// Requires: AVX, AVX2
+TEXT ·deductAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         multiple+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit122
+
+loop121:
+	VMOVDQU (AX)(BX*8), Y1
+	VMULPD  (CX)(BX*8), Y0, Y2
+	VSUBPD  Y2, Y1, Y1
+	VMOVDQU Y1, (AX)(BX*8)
+	ADDQ    $0x00000004, BX
+	CMPQ    BX, DX
+	JL      loop121
+
+exit122:
+	VZEROUPPER
+	RET
+
+// func tallyAVX2(counts *int32, symbols *byte, n int, least uint64)
+// Requires: AVX, AVX2
+TEXT ·tallyAVX2(SB), NOSPLIT, $0-32
+	MOVQ         counts+0(FP), AX
+	MOVQ         symbols+8(FP), CX
+	MOVQ         least+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	INCQ         DX
+	VMOVQ        DX, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	INCQ         DX
+	VMOVQ        DX, X4
+	VPBROADCASTB X4, Y4
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X5
+	VPBROADCASTQ X5, Y5
+	INCQ         DX
+	VMOVQ        DX, X6
+	VPBROADCASTB X6, Y6
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X7
+	VPBROADCASTQ X7, Y7
+	INCQ         DX
+	MOVQ         n+16(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit124
+
+loop123:
+	VMOVDQU  (CX)(SI*1), Y8
+	VPCMPEQB Y0, Y8, Y9
+	VPSUBB   Y9, Y1, Y1
+	VPCMPEQB Y2, Y8, Y9
+	VPSUBB   Y9, Y3, Y3
+	VPCMPEQB Y4, Y8, Y9
+	VPSUBB   Y9, Y5, Y5
+	VPCMPEQB Y6, Y8, Y8
+	VPSUBB   Y8, Y7, Y7
+	VMOVDQU  32(CX)(SI*1), Y8
+	VPCMPEQB Y0, Y8, Y9
+	VPSUBB   Y9, Y1, Y1
+	VPCMPEQB Y2, Y8, Y9
+	VPSUBB   Y9, Y3, Y3
+	VPCMPEQB Y4, Y8, Y9
+	VPSUBB   Y9, Y5, Y5
+	VPCMPEQB Y6, Y8, Y8
+	VPSUBB   Y8, Y7, Y7
+	ADDQ     $0x00000040, SI
+	CMPQ     SI, BX
+	JL       loop123
+
+exit124:
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPSADBW      Y0, Y1, Y1
+	VPSADBW      Y0, Y3, Y2
+	VPHADDD      Y2, Y1, Y1
+	VPSADBW      Y0, Y5, Y2
+	VPSADBW      Y0, Y7, Y0
+	VPHADDD      Y0, Y2, Y0
+	VPHADDD      Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVDQU      X0, (AX)
+	VMOVQ        DX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	INCQ         DX
+	VMOVQ        DX, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	INCQ         DX
+	VMOVQ        DX, X4
+	VPBROADCASTB X4, Y4
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X5
+	VPBROADCASTQ X5, Y5
+	INCQ         DX
+	VMOVQ        DX, X6
+	VPBROADCASTB X6, Y6
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X7
+	VPBROADCASTQ X7, Y7
+	INCQ         DX
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit126
+
+loop125:
+	VMOVDQU  (CX)(BX*1), Y8
+	VPCMPEQB Y0, Y8, Y9
+	VPSUBB   Y9, Y1, Y1
+	VPCMPEQB Y2, Y8, Y9
+	VPSUBB   Y9, Y3, Y3
+	VPCMPEQB Y4, Y8, Y9
+	VPSUBB   Y9, Y5, Y5
+	VPCMPEQB Y6, Y8, Y8
+	VPSUBB   Y8, Y7, Y7
+	VMOVDQU  32(CX)(BX*1), Y8
+	VPCMPEQB Y0, Y8, Y9
+	VPSUBB   Y9, Y1, Y1
+	VPCMPEQB Y2, Y8, Y9
+	VPSUBB   Y9, Y3, Y3
+	VPCMPEQB Y4, Y8, Y9
+	VPSUBB   Y9, Y5, Y5
+	VPCMPEQB Y6, Y8, Y8
+	VPSUBB   Y8, Y7, Y7
+	ADDQ     $0x00000040, BX
+	CMPQ     BX, DX
+	JL       loop125
+
+exit126:
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPSADBW      Y0, Y1, Y1
+	VPSADBW      Y0, Y3, Y2
+	VPHADDD      Y2, Y1, Y1
+	VPSADBW      Y0, Y5, Y2
+	VPSADBW      Y0, Y7, Y0
+	VPHADDD      Y0, Y2, Y0
+	VPHADDD      Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VMOVDQU      X0, 16(AX)
+	VZEROUPPER
+	RET
+
+// func siftAVX2(mask *uint64, out *byte, in *byte, symbols *byte, n int, set *uint64, table *byte)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·siftAVX2(SB), NOSPLIT, $0-56
+	MOVQ           mask+0(FP), AX
+	MOVQ           out+8(FP), CX
+	MOVQ           in+16(FP), DX
+	MOVQ           symbols+24(FP), BX
+	MOVQ           table+48(FP), SI
+	MOVQ           set+40(FP), DI
+	VBROADCASTI128 (DI), Y0
+	MOVQ           $0x8040201008040201, DI
+	VMOVQ          DI, X1
+	VPBROADCASTQ   X1, Y1
+	MOVQ           $0x0f0f0f0f0f0f0f0f, DI
+	VMOVQ          DI, X2
+	VPBROADCASTQ   X2, Y2
+	MOVQ           n+32(FP), DI
+	MOVQ           $0x0000000000000000, R8
+	TESTQ          DI, DI
+	JLE            exit128
+
+loop127:
+	VMOVDQU   (BX)(R8*1), Y3
+	VPSHUFB   Y3, Y1, Y4
+	VPSRLW    $0x03, Y3, Y3
+	VPAND     Y2, Y3, Y3
+	VPSHUFB   Y3, Y0, Y3
+	VPAND     Y3, Y4, Y3
+	VPCMPEQB  Y3, Y4, Y3
+	VPMOVMSKB Y3, R9
+	MOVL      R9, (AX)
+	VMOVDQU   32(BX)(R8*1), Y3
+	VPSHUFB   Y3, Y1, Y4
+	VPSRLW    $0x03, Y3, Y3
+	VPAND     Y2, Y3, Y3
+	VPSHUFB   Y3, Y0, Y3
+	VPAND     Y3, Y4, Y3
+	VPCMPEQB  Y3, Y4, Y3
+	VPMOVMSKB Y3, R9
+	MOVL      R9, 4(AX)
+	MOVBQZX   (AX), R9
+	ADDQ      R9, R9
+	VMOVQ     (BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, (CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   1(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     8(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 8(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   2(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     16(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 16(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   3(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     24(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 24(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   4(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     32(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 32(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   5(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     40(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 40(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   6(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     48(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 48(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	MOVBQZX   7(AX), R9
+	ADDQ      R9, R9
+	VMOVQ     56(BX)(R8*1), X3
+	VPSHUFB   (SI)(R9*8), X3, X3
+	VMOVQ     X3, 56(CX)
+	VMOVHPS   X3, (DX)
+	POPCNTQ   R9, R9
+	SUBQ      R9, CX
+	ADDQ      R9, DX
+	ADDQ      $0x40, CX
+	ADDQ      $0x08, AX
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, DI
+	JL        loop127
+
+exit128:
+	VZEROUPPER
+	RET
+
+// func weaveAVX2(symbols *byte, out *byte, in *byte, mask *uint64, n int, table *byte)
+// Requires: AVX, POPCNT
+TEXT ·weaveAVX2(SB), NOSPLIT, $0-48
+	MOVQ  symbols+0(FP), AX
+	MOVQ  out+8(FP), CX
+	MOVQ  in+16(FP), DX
+	MOVQ  mask+24(FP), BX
+	MOVQ  table+40(FP), SI
+	MOVQ  n+32(FP), DI
+	MOVQ  $0x0000000000000000, R8
+	TESTQ DI, DI
+	JLE   exit130
+
+loop129:
+	MOVBQZX (BX), R9
+	VMOVQ   (CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, (AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 1(BX), R9
+	VMOVQ   8(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 8(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 2(BX), R9
+	VMOVQ   16(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 16(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 3(BX), R9
+	VMOVQ   24(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 24(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 4(BX), R9
+	VMOVQ   32(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 32(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 5(BX), R9
+	VMOVQ   40(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 40(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 6(BX), R9
+	VMOVQ   48(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 48(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	MOVBQZX 7(BX), R9
+	VMOVQ   56(CX), X0
+	VMOVHPS (DX), X0, X0
+	VMOVQ   (SI)(R9*8), X1
+	VPSHUFB X1, X0, X0
+	VMOVQ   X0, 56(AX)(R8*1)
+	POPCNTQ R9, R9
+	SUBQ    R9, CX
+	ADDQ    R9, DX
+	ADDQ    $0x40, CX
+	ADDQ    $0x08, BX
+	ADDQ    $0x00000040, R8
+	CMPQ    R8, DI
+	JL      loop129
+
+exit130:
 	VZEROUPPER
 	RET
 
@@ -3324,9 +4111,9 @@ TEXT ·edgesAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit112
+	JLE   exit132
 
-loop111:
+loop131:
 	MOVQ    (CX)(R9*8), R10
 	LEAQ    (SI)(R10*2), R11
 	XORQ    R10, R11
@@ -3336,7 +4123,7 @@ loop111:
 	POPCNTQ R11, R10
 	ADDQ    R10, BX
 
-more113:
+more133:
 	TZCNTQ R11, R10
 	ADDQ   DI, R10
 	MOVL   R10, (R12)
@@ -3354,15 +4141,15 @@ more113:
 	MOVL   R10, 12(R12)
 	BLSRQ  R11, R11
 	LEAQ   16(R12), R12
-	JNZ    more113
+	JNZ    more133
 	ADDQ   $0x40, DI
 	CMPQ   BX, DX
-	JGE    exit112
+	JGE    exit132
 	ADDQ   $0x00000001, R9
 	CMPQ   R9, R8
-	JL     loop111
+	JL     loop131
 
-exit112:
+exit132:
 	MOVQ BX, found+32(FP)
 	VZEROUPPER
 	RET
@@ -3376,9 +4163,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit115
+	JLE   exit135
 
-loop114:
+loop134:
 	VMOVDQU (DX)(SI*8), Y0
 	VMOVDQU 32(DX)(SI*8), Y1
 	VSHUFPS $0xdd, Y1, Y0, Y2
@@ -3389,9 +4176,9 @@ loop114:
 	VMOVDQU Y0, (CX)(SI*4)
 	ADDQ    $0x00000008, SI
 	CMPQ    SI, BX
-	JL      loop114
+	JL      loop134
 
-exit115:
+exit135:
 	VZEROUPPER
 	RET
 
@@ -3404,9 +4191,9 @@ TEXT ·joinAVX2(SB), NOSPLIT, $0-32
 	MOVQ  n+24(FP), BX
 	MOVQ  $0x0000000000000000, SI
 	TESTQ BX, BX
-	JLE   exit117
+	JLE   exit137
 
-loop116:
+loop136:
 	VPERMQ     $0xd8, (CX)(SI*4), Y0
 	VPERMQ     $0xd8, (DX)(SI*4), Y1
 	VPUNPCKLDQ Y0, Y1, Y2
@@ -3415,9 +4202,9 @@ loop116:
 	VMOVDQU    Y0, 32(AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop116
+	JL         loop136
 
-exit117:
+exit137:
 	VZEROUPPER
 	RET
 
@@ -3440,18 +4227,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit119
+	JLE          exit139
 
-loop118:
+loop138:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop118
+	JL      loop138
 
-exit119:
+exit139:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -3497,9 +4284,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit121
+	JLE          exit141
 
-loop120:
+loop140:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -3513,9 +4300,9 @@ loop120:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop120
+	JL      loop140
 
-exit121:
+exit141:
 	VZEROUPPER
 	RET
 
@@ -3552,9 +4339,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit123
+	JLE          exit143
 
-loop122:
+loop142:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -3570,9 +4357,9 @@ loop122:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop122
+	JL       loop142
 
-exit123:
+exit143:
 	VZEROUPPER
 	RET
 
@@ -3596,9 +4383,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit125
+	JLE   exit145
 
-loop124:
+loop144:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -3815,9 +4602,9 @@ loop124:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop124
+	JL           loop144
 
-exit125:
+exit145:
 	VZEROUPPER
 	RET
 
@@ -3838,9 +4625,9 @@ TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit127
+	JLE          exit147
 
-loop126:
+loop146:
 	PREFETCHT1   (DX)
 	PREFETCHT1   (DX)(BX*1)
 	LEAQ         (DX)(BX*2), DX
@@ -3913,9 +4700,9 @@ loop126:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, DI
-	JL           loop126
+	JL           loop146
 
-exit127:
+exit147:
 	VZEROUPPER
 	RET
 
@@ -3939,9 +4726,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit129
+	JLE          exit149
 
-loop128:
+loop148:
 	PREFETCHT1   (BX)
 	PREFETCHT1   (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -4022,9 +4809,9 @@ loop128:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, R8
-	JL           loop128
+	JL           loop148
 
-exit129:
+exit149:
 	VZEROUPPER
 	RET
 
@@ -4054,9 +4841,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
-	JLE          exit131
+	JLE          exit151
 
-loop130:
+loop150:
 	PREFETCHT1   (DI)
 	PREFETCHT1   (DI)(R8*1)
 	LEAQ         (DI)(R8*2), DI
@@ -4153,9 +4940,9 @@ loop130:
 	ADDQ         $0x08, R9
 	ADDQ         $0x00000040, R11
 	CMPQ         R11, R10
-	JL           loop130
+	JL           loop150
 
-exit131:
+exit151:
 	VZEROUPPER
 	RET
 
@@ -4171,9 +4958,9 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-48
 	MOVQ  n+8(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit133
+	JLE   exit153
 
-loop132:
+loop152:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4191,9 +4978,9 @@ loop132:
 	VMOVDQU    Y0, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop132
+	JL         loop152
 
-exit133:
+exit153:
 	VZEROUPPER
 	RET
 
@@ -4214,9 +5001,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit135
+	JLE          exit155
 
-loop134:
+loop154:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4270,9 +5057,9 @@ loop134:
 	VMOVDQU    Y2, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop134
+	JL         loop154
 
-exit135:
+exit155:
 	VZEROUPPER
 	RET
 
@@ -4304,9 +5091,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit137
+	JLE          exit157
 
-loop136:
+loop156:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4400,9 +5187,9 @@ loop136:
 	VMOVDQU    Y4, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop136
+	JL         loop156
 
-exit137:
+exit157:
 	VZEROUPPER
 	RET
 
@@ -4427,9 +5214,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit139
+	JLE          exit159
 
-loop138:
+loop158:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4487,9 +5274,9 @@ loop138:
 	VMOVDQU    Y2, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop138
+	JL         loop158
 
-exit139:
+exit159:
 	VZEROUPPER
 	RET
 
@@ -4510,9 +5297,9 @@ TEXT ·sumShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit141
+	JLE       exit161
 
-loop140:
+loop160:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4566,9 +5353,9 @@ loop140:
 	VMOVDQU    Y7, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop140
+	JL         loop160
 
-exit141:
+exit161:
 	VZEROUPPER
 	RET
 
@@ -4594,9 +5381,9 @@ TEXT ·sumTwiceShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit143
+	JLE       exit163
 
-loop142:
+loop162:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(BX*1)
 	LEAQ       (CX)(BX*2), CX
@@ -4690,9 +5477,9 @@ loop142:
 	VMOVDQU    Y8, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop142
+	JL         loop162
 
-exit143:
+exit163:
 	VZEROUPPER
 	RET
 
@@ -4717,9 +5504,9 @@ TEXT ·sumPlaneShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), DI
 	MOVQ      $0x0000000000000000, R8
 	TESTQ     DI, DI
-	JLE       exit145
+	JLE       exit165
 
-loop144:
+loop164:
 	PREFETCHT1 (BX)
 	PREFETCHT1 (BX)(SI*1)
 	LEAQ       (BX)(SI*2), BX
@@ -4777,9 +5564,9 @@ loop144:
 	VMOVDQU    Y6, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop144
+	JL         loop164
 
-exit145:
+exit165:
 	VZEROUPPER
 	RET
 
@@ -4800,9 +5587,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit147
+	JLE       exit167
 
-loop146:
+loop166:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4848,9 +5635,9 @@ loop146:
 	VMOVDQU    Y6, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop146
+	JL         loop166
 
-exit147:
+exit167:
 	VZEROUPPER
 	RET
 
@@ -4876,9 +5663,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit149
+	JLE       exit169
 
-loop148:
+loop168:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -4956,9 +5743,9 @@ loop148:
 	VMOVDQU    Y7, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop148
+	JL         loop168
 
-exit149:
+exit169:
 	VZEROUPPER
 	RET
 
@@ -4983,9 +5770,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit151
+	JLE       exit171
 
-loop150:
+loop170:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -5035,9 +5822,9 @@ loop150:
 	VMOVDQU    Y6, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop150
+	JL         loop170
 
-exit151:
+exit171:
 	VZEROUPPER
 	RET
 
@@ -5059,9 +5846,9 @@ TEXT ·strideCostsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit153
+	JLE          exit173
 
-loop152:
+loop172:
 	MOVLQSX      (DX)(SI*4), DI
 	VMOVDQU      -28(CX)(DI*4), Y3
 	VPBLENDD     $0x80, Y1, Y3, Y3
@@ -5077,9 +5864,9 @@ loop152:
 	VPADDD       Y3, Y0, Y0
 	ADDQ         $0x00000001, SI
 	CMPQ         SI, BX
-	JL           loop152
+	JL           loop172
 
-exit153:
+exit173:
 	VMOVDQU Y0, (AX)
 	VZEROUPPER
 	RET
@@ -5103,18 +5890,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit155
+	JLE          exit175
 
-loop154:
+loop174:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit157
+	JLE     exit177
 
-loop156:
+loop176:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -5140,18 +5927,18 @@ loop156:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop156
+	JL           loop176
 
-exit157:
+exit177:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop154
+	JL      loop174
 
-exit155:
+exit175:
 	VZEROUPPER
 	RET
 
@@ -5168,18 +5955,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit159
+	JLE          exit179
 
-loop158:
+loop178:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit161
+	JLE     exit181
 
-loop160:
+loop180:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -5194,18 +5981,18 @@ loop160:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop160
+	JL           loop180
 
-exit161:
+exit181:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop158
+	JL      loop178
 
-exit159:
+exit179:
 	VZEROUPPER
 	RET
 
@@ -5220,9 +6007,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit163
+	JLE          exit183
 
-loop162:
+loop182:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -5230,9 +6017,9 @@ loop162:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop162
+	JL      loop182
 
-exit163:
+exit183:
 	VZEROUPPER
 	RET
 
@@ -5244,9 +6031,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit165
+	JLE   exit185
 
-loop164:
+loop184:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -5296,9 +6083,9 @@ loop164:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop164
+	JL          loop184
 
-exit165:
+exit185:
 	VZEROUPPER
 	RET
 
@@ -5317,12 +6104,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit167
+	JLE          exit187
 
-loop166:
+loop186:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next168
+	JL           next188
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -5339,13 +6126,13 @@ loop166:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next168:
+next188:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop166
+	JL   loop186
 
-exit167:
+exit187:
 	VZEROUPPER
 	RET
 
@@ -5361,12 +6148,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit170
+	JLE          exit190
 
-loop169:
+loop189:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next171
+	JL           next191
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -5381,13 +6168,13 @@ loop169:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next171:
+next191:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop169
+	JL   loop189
 
-exit170:
+exit190:
 	VZEROUPPER
 	RET
 
@@ -5405,9 +6192,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit173
+	JLE          exit193
 
-loop172:
+loop192:
 	VMOVDQU      (AX)(BX*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
@@ -5466,9 +6253,9 @@ loop172:
 	ADDQ         $0x08, CX
 	ADDQ         $0x00000040, BX
 	CMPQ         BX, DX
-	JL           loop172
+	JL           loop192
 
-exit173:
+exit193:
 	VZEROUPPER
 	RET
 
@@ -5507,9 +6294,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit175
+	JLE          exit195
 
-loop174:
+loop194:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -5580,9 +6367,9 @@ loop174:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop174
+	JL           loop194
 
-exit175:
+exit195:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -5615,14 +6402,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit177
+	JLE          exit197
 
-loop176:
+loop196:
 	CMPQ         BX, DX
-	JG           exit177
+	JG           exit197
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit177
+	JGE          exit197
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -5671,9 +6458,9 @@ loop176:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop176
+	JL           loop196
 
-exit177:
+exit197:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -5697,9 +6484,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R11
 	MOVQ         $0x0000000000000000, R12
 	TESTQ        R11, R11
-	JLE          exit179
+	JLE          exit199
 
-loop178:
+loop198:
 	PREFETCHT1   (R9)
 	PREFETCHT1   (R9)(R10*1)
 	LEAQ         (R9)(R10*2), R9
@@ -5709,7 +6496,7 @@ loop178:
 	MOVQ         (SI)(R12*1), R13
 	ADDQ         DI, R13
 	TESTQ        R8, R13
-	JNZ          wide180
+	JNZ          wide200
 	MOVWQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00001001, R13, R13
 	ANDQ         $0x0000ff00, R13
@@ -5798,9 +6585,9 @@ loop178:
 	VEXTRACTI128 $0x01, Y1, (AX)
 	MOVBQZX      7(SI)(R12*1), R13
 	ADDQ         R13, AX
-	JMP          next181
+	JMP          next201
 
-wide180:
+wide200:
 	MOVBQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      (CX), Y1
@@ -5994,13 +6781,13 @@ wide180:
 	VMOVDQU      X1, (AX)(R14*1)
 	ADDQ         R13, AX
 
-next181:
+next201:
 	ADDQ $0x00000100, CX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop178
+	JL   loop198
 
-exit179:
+exit199:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
@@ -6023,11 +6810,11 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-80
 	MOVQ  n+24(FP), R11
 	MOVQ  $0x0000000000000000, R12
 	TESTQ R11, R11
-	JLE   exit183
+	JLE   exit203
 
-loop182:
+loop202:
 	CMPQ           CX, DX
-	JG             exit183
+	JG             exit203
 	PREFETCHT1     (R9)
 	PREFETCHT1     (R9)(R10*1)
 	LEAQ           (R9)(R10*2), R9
@@ -6037,7 +6824,7 @@ loop182:
 	MOVQ           (SI)(R12*1), R13
 	ADDQ           DI, R13
 	TESTQ          R8, R13
-	JNZ            wide184
+	JNZ            wide204
 	MOVBQZX        (SI)(R12*1), R13
 	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
@@ -6102,9 +6889,9 @@ loop182:
 	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, 224(AX)
 	ADDQ           R13, CX
-	JMP            next185
+	JMP            next205
 
-wide184:
+wide204:
 	MOVBQZX     (SI)(R12*1), R13
 	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
@@ -6218,13 +7005,13 @@ wide184:
 	VMOVDQU     Y0, 224(AX)
 	ADDQ        R13, CX
 
-next185:
+next205:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop182
+	JL   loop202
 
-exit183:
+exit203:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R12, done+64(FP)

@@ -64,11 +64,15 @@ func correct32AVX2(values, misses, guesses *uint32, n int, shift, half uint32) {
 	panic("kernel: built without assembly")
 }
 
-func cutTails32AVX2(lengths, tails *byte, words *uint32, n int, widths *uint8) (bytes int) {
+func missBits32AVX2(values, guesses *float64, n int, shift, half uint32) (sum int) {
 	panic("kernel: built without assembly")
 }
 
-func joinTails32AVX2(words *uint32, lengths, tails *byte, n int, widths *uint8, heads *uint64) (bytes int) {
+func cutTails32AVX2(lengths, tails *byte, words *uint32, n int, table *int8) (bits int) {
+	panic("kernel: built without assembly")
+}
+
+func joinTails32AVX2(words *uint32, lengths, tails *byte, n int) (bits int) {
 	panic("kernel: built without assembly")
 }
 
@@ -132,11 +136,15 @@ func correct64AVX2(values, misses, guesses *uint64, n int, shift, half uint64) {
 	panic("kernel: built without assembly")
 }
 
-func cutTails64AVX2(lengths, tails *byte, words *uint64, n int, widths *uint8) (bytes int) {
+func missBits64AVX2(values, guesses *float64, n int, shift, half uint64) (sum int) {
 	panic("kernel: built without assembly")
 }
 
-func joinTails64AVX2(words *uint64, lengths, tails *byte, n int, widths *uint8, heads *uint64) (bytes int) {
+func cutTails64AVX2(lengths, tails *byte, words *uint64, n int, table *int8) (bits int) {
+	panic("kernel: built without assembly")
+}
+
+func joinTails64AVX2(words *uint64, lengths, tails *byte, n int) (bits int) {
 	panic("kernel: built without assembly")
 }
 
@@ -169,6 +177,26 @@ func snap64AVX2(dst, src *uint64, n int, step, perStep, tolerance, limit uint64)
 }
 
 func snapAdd64AVX2(dst, src, other *uint64, n int, last bool, step, perStep, tolerance, limit uint64) {
+	panic("kernel: built without assembly")
+}
+
+func dotAVX2(sums, a, b *float64, n int) {
+	panic("kernel: built without assembly")
+}
+
+func deductAVX2(dst, src *float64, n int, multiple uint64) {
+	panic("kernel: built without assembly")
+}
+
+func tallyAVX2(counts *int32, symbols *byte, n int, least uint64) {
+	panic("kernel: built without assembly")
+}
+
+func siftAVX2(mask *uint64, out, in, symbols *byte, n int, set *uint64, table *byte) {
+	panic("kernel: built without assembly")
+}
+
+func weaveAVX2(symbols, out, in *byte, mask *uint64, n int, table *byte) {
 	panic("kernel: built without assembly")
 }
 

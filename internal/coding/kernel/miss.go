@@ -1,6 +1,11 @@
 package kernel
 
-import "github.com/skein-hpc/skein/internal/memory"
+import (
+	"math"
+	"math/bits"
+
+	"github.com/skein-hpc/skein/internal/memory"
+)
 
 // negative is all ones if a word's top bit is set, and otherwise zero.
 func negative[W Word](v W) W { return -(v >> (8*memory.SizeOf[W]() - 1)) }
@@ -28,6 +33,29 @@ func Misses[W Word](dst, values, guesses []W, shift int) {
 	for i := done; i < len(values); i++ {
 		dst[i] = Zigzag(Rank(values[i], shift) - Rank(guesses[i], shift))
 	}
+}
+
+// MissBits is the sum of the lengths of the Misses of some values, once they and their guesses
+// are rounded to the floats of W. Processors disagree on the sign of a NaN, so such a guess is zero.
+func MissBits[W Word](values, guesses []float64, shift int) (sum int) {
+	values = values[:len(guesses)]
+	done := vectorized(len(guesses), 8)
+	if done > 0 && narrow[W]() {
+		sum = missBits32AVX2(first(values), first(guesses), done, uint32(shift), 1<<shift>>1)
+	} else if done > 0 {
+		sum = missBits64AVX2(first(values), first(guesses), done, uint64(shift), 1<<shift>>1)
+	}
+	for i := done; i < len(guesses); i++ {
+		value, guess := W(math.Float64bits(values[i])), W(math.Float64bits(guesses[i]))
+		if narrow[W]() {
+			value, guess = W(math.Float32bits(float32(values[i]))), W(math.Float32bits(float32(guesses[i])))
+		}
+		if math.IsNaN(guesses[i]) {
+			guess = 0
+		}
+		sum += bits.Len64(uint64(Zigzag(Rank(value, shift) - Rank(guess, shift))))
+	}
+	return sum
 }
 
 // Correct undoes Misses.

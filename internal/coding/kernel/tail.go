@@ -3,61 +3,67 @@ package kernel
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/skein-hpc/skein/internal/memory"
 )
 
 // A word's length is the number of its bits up to the highest that is set. Its tail is the bits
 // below that one. Tails are stored one after another, lowest bit first.
 
 // TailSlack is how far past the last tail CutTails may write, and JoinTails may read.
-const TailSlack = 16
+const TailSlack = 128
 
-// By length: the bit that it stands for, and the width of the tail. An impossible length is like zero.
-var heads, tailWidths = func() (heads [256]uint64, widths [256]uint8) {
-	for length := 1; length <= 64; length++ {
-		heads[length], widths[length] = 1<<(length-1), uint8(length-1)
-	}
-	return heads, widths
-}()
+// tailStep is the number of words that the assembly takes at once.
+const tailStep = 16
 
 // CutTails writes the length and the tail of each word, and returns the bytes that the tails take.
 // tails has room for the words and TailSlack.
 func CutTails[W Word](lengths, tails []byte, words []W) int {
-	lengths, tails = lengths[:len(words)], tails[:4*len(As[uint32](words))+TailSlack]
-	if useAVX2 && narrow[W]() {
-		return cutTails32AVX2(first(lengths), first(tails), firstAs[uint32](words), len(words), &tailWidths[0])
-	} else if useAVX2 {
-		return cutTails64AVX2(first(lengths), first(tails), firstAs[uint64](words), len(words), &tailWidths[0])
-	}
+	lengths, tails = lengths[:len(words)], tails[:len(words)*memory.SizeOf[W]()+TailSlack]
 	var pending uint64
-	at := 0
-	for i, word := range words {
-		lengths[i] = uint8(bits.Len64(uint64(word)))
-		tail, end := uint64(word)^heads[lengths[i]], at+int(tailWidths[lengths[i]])
+	at, done := 0, vectorized(len(words), tailStep)
+	if done > 0 && narrow[W]() {
+		at = cutTails32AVX2(first(lengths), first(tails), firstAs[uint32](words), done, &moves64.compact[0][0])
+	} else if done > 0 {
+		at = cutTails64AVX2(first(lengths), first(tails), firstAs[uint64](words), done, &moves64.compact[0][0])
+	}
+	if done > 0 {
+		pending = binary.LittleEndian.Uint64(tails[at>>6*8:])
+	}
+	for i := done; i < len(words); i++ {
+		length := bits.Len64(uint64(words[i]))
+		width := max(length-1, 0)
+		tail, end := uint64(words[i])&(1<<(width&63)-1), at+width
 		if pending |= tail << (at & 63); end>>6 != at>>6 {
 			binary.LittleEndian.PutUint64(tails[at>>6*8:], pending)
 			pending = tail >> (-at & 63)
 		}
-		at = end
+		lengths[i], at = uint8(length), end
 	}
 	binary.LittleEndian.PutUint64(tails[at>>6*8:], pending)
 	return (at + 7) / 8
 }
 
-// JoinTails undoes CutTails, on lengths that cannot be trusted. tails holds at least 8 bytes
-// for each word, and TailSlack.
+// JoinTails undoes CutTails, on lengths that cannot be trusted: one that is too long for a word is
+// like zero. tails is at least as long as the words and TailSlack.
 func JoinTails[W Word](words []W, lengths, tails []byte) int {
-	lengths, tails = lengths[:len(words)], tails[:8*len(words)+TailSlack]
-	if useAVX2 && narrow[W]() {
-		return joinTails32AVX2(firstAs[uint32](words), first(lengths), first(tails), len(words), &tailWidths[0], &heads[0])
-	} else if useAVX2 {
-		return joinTails64AVX2(firstAs[uint64](words), first(lengths), first(tails), len(words), &tailWidths[0], &heads[0])
+	size := memory.SizeOf[W]()
+	lengths, tails = lengths[:len(words)], tails[:len(words)*size+TailSlack]
+	at, done := 0, vectorized(len(words), tailStep)
+	if done > 0 && narrow[W]() {
+		at = joinTails32AVX2(firstAs[uint32](words), first(lengths), first(tails), done)
+	} else if done > 0 {
+		at = joinTails64AVX2(firstAs[uint64](words), first(lengths), first(tails), done)
 	}
-	at := 0
-	for i, length := range lengths {
-		near := tails[at>>3:][:9]
+	for i := done; i < len(words); i++ {
+		length, near := int(lengths[i]), tails[at>>3:][:9]
+		if length > 8*size {
+			length = 0
+		}
+		width := max(length-1, 0)
 		all := binary.LittleEndian.Uint64(near)>>(at&7) | binary.LittleEndian.Uint64(near[1:])<<(8-at&7)
-		words[i] = W(all&(1<<(tailWidths[length]&63)-1) | heads[length])
-		at += int(tailWidths[length])
+		words[i] = W(all&(1<<(width&63)-1) | uint64(length-width)<<(width&63))
+		at += width
 	}
 	return (at + 7) / 8
 }

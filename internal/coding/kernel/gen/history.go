@@ -51,12 +51,16 @@ func (r ranker) rank(v VecVirtual) VecVirtual {
 	return y(VPXOR, y(r.shr, y(r.addInt, y(VPANDN, r.sign, v), r.half), r.shift), r.negative(v))
 }
 
+func (r ranker) miss(value, guess VecVirtual) VecVirtual {
+	d := y(r.subInt, r.rank(value), r.rank(guess))
+	return y(VPXOR, y(r.addInt, d, d), r.negative(d))
+}
+
 func misses(e element) {
 	e.kernel("misses", "(dst, values, guesses *W, n int, shift, half W)", func() {
 		dst, values, guesses, r := arg("dst"), arg("values"), arg("guesses"), newRanker(e)
 		each(e.lanes(), func(i GPVirtual) {
-			d := y(e.subInt, r.rank(load(at(values, i, e.size))), r.rank(load(at(guesses, i, e.size))))
-			VMOVDQU(y(VPXOR, y(e.addInt, d, d), r.negative(d)), at(dst, i, e.size))
+			VMOVDQU(r.miss(load(at(values, i, e.size)), load(at(guesses, i, e.size))), at(dst, i, e.size))
 		})
 	})
 }
@@ -73,79 +77,37 @@ func correct(e element) {
 	})
 }
 
-// scalar emits an instruction into a new register. Its sources are in the assembler's order.
-func scalar(emit func(Op, Op, Op), a, b Op) GPVirtual {
-	r := GP64()
-	emit(a, b, r)
-	return r
-}
-
-func copyOf(from Op) GPVirtual {
-	r := GP64()
-	MOVQ(from, r)
-	return r
-}
-
-func returnBytes(bits GPVirtual) {
-	ADDQ(U8(7), bits)
-	SHRQ(U8(3), bits)
-	Store(bits, Return("bytes"))
-}
-
-func cutTails(e element) {
-	e.kernel("cutTails", "(lengths, tails *byte, words *W, n int, widths *uint8) (bytes int)", func() {
-		lengths, tails, words, widths := arg("lengths"), arg("tails"), arg("words"), arg("widths")
-		pending, bit, slot := constant(0), constant(0), constant(0)
-		each(1, func(i GPVirtual) {
-			word, zeros, length := GP64(), GP64(), constant(64)
-			if e.size == 4 {
-				MOVL(at(words, i, 4), word.As32())
-			} else {
-				MOVQ(at(words, i, 8), word)
+// missBits takes float64 values, which it first rounds to the element.
+func missBits(e element) {
+	e.kernel("missBits", "(values, guesses *float64, n int, shift, half W) (sum int)", func() {
+		values, guesses, r, measure, sum := arg("values"), arg("guesses"), newRanker(e), e.measurer(), zero()
+		each(e.lanes(), func(i GPVirtual) {
+			take := func(base Register) VecVirtual {
+				if m := at(base, i, 8); e.size == 4 {
+					return y(VINSERTI128, x(VCVTPD2PSY, m).AsY(), x(VCVTPD2PSY, m.Offset(32)), U8(1))
+				}
+				return load(at(base, i, 8))
 			}
-			LZCNTQ(word, zeros)
-			SUBQ(zeros, length)
-			MOVB(length.As8L(), at(lengths, i, 1))
-			width := byteAt(at(widths, length, 1))
-			tail, back := scalar(BZHIQ, width, word), copyOf(bit)
-			ORQ(scalar(SHLXQ, bit, tail), pending)
-			MOVQ(pending, at(tails, slot, 8))
-			NEGQ(back)
-			over := scalar(SHRXQ, back, tail)
-			ADDQ(width, bit)
-			next := copyOf(bit)
-			SHRQ(U8(6), next)
-			CMPQ(next, slot)
-			CMOVQNE(over, pending)
-			MOVQ(next, slot)
+			guess := take(guesses)
+			into(sum, VPADDD, sum, measure(r.miss(take(values), y(VPAND, guess, y(e.cmp, guess, guess, isEqual)))))
 		})
-		MOVQ(pending, at(tails, slot, 8))
-		returnBytes(bit)
+		Store(lowest(fold(VPADDD, sum)), Return("sum"))
 	})
 }
 
-func joinTails(e element) {
-	e.kernel("joinTails", "(words *W, lengths, tails *byte, n int, widths *uint8, heads *uint64) (bytes int)", func() {
-		words, lengths, tails, widths, heads, bit := arg("words"), arg("lengths"), arg("tails"), arg("widths"), arg("heads"), constant(0)
-		each(1, func(i GPVirtual) {
-			length, start, skip := byteAt(at(lengths, i, 1)), copyOf(bit), copyOf(bit)
-			width := byteAt(at(widths, length, 1))
-			SHRQ(U8(3), start)
-			ANDQ(U8(7), skip)
-			all := scalar(SHRXQ, skip, at(tails, start, 1))
-			if e.size == 8 {
-				rest := constant(8)
-				SUBQ(skip, rest)
-				ORQ(scalar(SHLXQ, rest, at(tails, start, 1).Offset(1)), all)
-			}
-			word := scalar(BZHIQ, width, all)
-			ORQ(at(heads, length, 8), word)
-			if ADDQ(width, bit); e.size == 4 {
-				MOVL(word.As32(), at(words, i, 4))
-			} else {
-				MOVQ(word, at(words, i, 8))
-			}
+func dot() {
+	kernel("dot", "(sums, a, b *float64, n int)", func() {
+		a, b, sums := arg("a"), arg("b"), zero()
+		each(4, func(i GPVirtual) { into(sums, VADDPD, sums, y(VMULPD, load(at(a, i, 8)), at(b, i, 8))) })
+		VMOVDQU(sums, Mem{Base: arg("sums")})
+	})
+}
+
+func deduct() {
+	kernel("deduct", "(dst, src *float64, n int, multiple uint64)", func() {
+		dst, src, multiple := arg("dst"), arg("src"), arg64("multiple")
+		each(4, func(i GPVirtual) {
+			VMOVDQU(y(VSUBPD, load(at(dst, i, 8)), y(VMULPD, multiple, at(src, i, 8))), at(dst, i, 8))
 		})
-		returnBytes(bit)
 	})
 }
