@@ -1,0 +1,73 @@
+//go:build zstd
+
+package main
+
+import (
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/coding/history"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+)
+
+// leastSaving is the share of its length that a prediction must save of an array.
+const leastSaving = 0.02
+
+// remembering keeps the latest arrays, as a rank does for a peer.
+type remembering struct {
+	history.Coder
+	alone   segment.Coder
+	records []*history.Record // the latest first
+	idle    []*history.Record
+	count   uint64
+
+	parents []*history.Record  // of the latest array
+	sent    *[]*history.Record // the writer's parents, which a frame's head would name
+	alike   []*history.Record
+}
+
+func (m *remembering) forget() {
+	m.idle, m.records, m.count = append(m.idle, m.records...), m.records[:0], 0
+}
+
+func (m *remembering) encode(dst []byte, a array) []byte {
+	m.Begin(a.values, a.width, segment.Precision{})
+	m.alone.Begin(len(a.values)/a.width, false)
+	m.alike = m.alike[:0]
+	for _, r := range m.records {
+		if r.Shape == m.Shape {
+			m.alike = append(m.alike, r)
+		}
+	}
+	parents, _ := m.Choose(m.alike, nil, leastSaving)
+	m.parents = append(m.parents[:0], parents...)
+	dst = m.Append(dst, &m.alone)
+	m.keep()
+	return dst
+}
+
+func (m *remembering) decode(a array, body []byte) error {
+	m.parents = m.parents[:0]
+	for _, r := range *m.sent {
+		m.parents = append(m.parents, m.records[m.count-r.ID])
+	}
+	defer m.keep()
+	return m.Read(a.values, body, m.parents, &m.alone, segment.LayoutOf(a.width, false))
+}
+
+// keep makes a record. The one that it drops is not used again until the reader has seen its ID.
+func (m *remembering) keep() {
+	r := new(history.Record)
+	if last := len(m.idle) - 1; last >= 0 {
+		r, m.idle = m.idle[last], m.idle[:last]
+	}
+	pages := history.PagesFor(m.Bytes)
+	for r.Pages = r.Pages[:cap(r.Pages)]; len(r.Pages) < pages; {
+		r.Pages = slices.Clip(append(r.Pages, new(history.Page)))
+	}
+	m.count++
+	r.ID, r.Pages = m.count, r.Pages[:pages]
+	m.Keep(r)
+	if m.records = slices.Insert(m.records, 0, r); len(m.records) > history.Candidates {
+		m.idle, m.records = append(m.idle, m.records[history.Candidates]), m.records[:history.Candidates]
+	}
+}
