@@ -54,11 +54,11 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	if err := b.problem(); err != nil {
 		return dst, fmt.Errorf("codec: Encode: bound %v %w", b, err)
 	}
-	if l != Fast && l != Dense {
-		return dst, fmt.Errorf("codec: Encode: level %d is neither Fast nor Dense", int(l))
+	if !l.known() {
+		return dst, fmt.Errorf("codec: Encode: level %d is not Fastest, Fast or Dense", int(l))
 	}
 	width := memory.SizeOf[T]()
-	h := header{Info{Count: len(src), Width: width, Bound: b, Level: l}, segment.LayoutOf(width, l == Dense).Bits}
+	h := header{Info{Count: len(src), Width: width, Bound: b, Level: l}, segment.LayoutOf(width, segment.Level(l)).Bits}
 	if b.kind == KindRel {
 		var r kernel.Range[T]
 		r.Add(src)
@@ -69,7 +69,7 @@ func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
 	body := len(dst)
 	c := coders.Take(newCoder)
 	defer coders.Put(c)
-	c.Begin(len(src), l == Dense)
+	c.Begin(len(src), segment.Level(l))
 	dst, _ = c.Append(dst, memory.Bytes(src), width, b.precision())
 	setLength(dst[start:body], len(dst)-start, MaxEncodedLen[T](len(src)))
 	return dst, nil

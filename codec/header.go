@@ -22,7 +22,7 @@ const (
 	wideFlag   = 1
 	kindShift  = 1
 	levelShift = 3
-	knownFlags = 1<<4 - 1
+	knownFlags = 1<<5 - 1
 )
 
 type header struct {
@@ -63,7 +63,7 @@ func readHeader(frame []byte) (h header, body []byte, err error) {
 	r := wire.NewReader(frame)
 	r.Take(2)
 	flags := r.Byte()
-	h.Width, h.Level = 4<<(flags&wideFlag), Level(flags>>levelShift&1)
+	h.Width, h.Level = 4<<(flags&wideFlag), Level(flags>>levelShift&3)
 	h.segmentBits, h.Count = int(r.Byte()), r.Varint(0, math.MaxInt/8)
 	if kind := Kind(flags >> kindShift & 3); kind != KindExact {
 		h.Bound = newBound(kind, math.Float64frombits(r.Fixed(8)))
@@ -73,7 +73,7 @@ func readHeader(frame []byte) (h header, body []byte, err error) {
 	switch {
 	case r.Problem() == wire.Short:
 		return h, nil, errShortHeader
-	case r.Failed() || flags&^knownFlags != 0 || h.segmentBits > maxSegmentBits || h.Bound.problem() != nil ||
+	case r.Failed() || flags&^knownFlags != 0 || !h.Level.known() || h.segmentBits > maxSegmentBits || h.Bound.problem() != nil ||
 		h.Len-start < (h.Count+1<<h.segmentBits-1)>>h.segmentBits:
 		return h, nil, errors.New("the frame's header is damaged or from a later release")
 	case h.Len > len(frame):

@@ -35,15 +35,26 @@ func add[W kernel.Word](c *Coder, dst []W, t Term, body []byte, l Layout) error 
 	})
 }
 
-// addNode adds the codes of a grid as they are, and decodes any other node first.
+// addNode adds codes and slices as it reads them, and decodes any other node first.
 func (d decoder[W]) addNode(dst []W, a *kernel.Addend[W]) {
 	d.coder.Ahead = memory.Bytes(dst)
 	done, decoded := 0, words[W](&d.rounded, len(dst))
-	if kind := d.r.Byte(); kind != nodeGrid {
+	switch kind := d.r.Byte(); {
+	case kind == nodeMultiples:
+		t := termOf(a, dst, true)
+		d.multiples(dst, &t)
+		return
+	case kind == nodeSlicedWords && !wide[W]():
+		t := termOf(a, dst, false)
+		d.integers(kernel.As[int32](dst), &t)
+		return
+	case kind == nodeGrid || kind == nodeSlicedGrid:
+		if g, codes := d.codes(kind, len(dst)); !d.r.Failed() {
+			done = a.AddCodes(dst, &g, codes)
+			g.Dequantize(decoded[done:], codes.From(done))
+		}
+	default:
 		d.nodeOfKind(kind, decoded, 0)
-	} else if g, codes := d.codes(len(dst)); !d.r.Failed() {
-		done = a.AddCodes(dst, &g, codes)
-		g.Dequantize(decoded[done:], codes.From(done))
 	}
 	if a.Values = a.Values[done:]; !d.r.Failed() {
 		a.Add(dst[done:], decoded[done:])

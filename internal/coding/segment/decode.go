@@ -2,6 +2,7 @@ package segment
 
 import (
 	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel/sliced"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -20,8 +21,12 @@ func (d decoder[W]) nodeOfKind(kind byte, dst []W, depth int) {
 		wire.Fill(dst, d.word())
 	case nodeWords:
 		d.words(dst)
-	case nodeGrid:
-		if g, codes := d.codes(len(dst)); !d.r.Failed() {
+	case nodeSlicedWords:
+		d.slicedWords(dst)
+	case nodeMultiples:
+		d.multiples(dst, &sliced.Term{})
+	case nodeGrid, nodeSlicedGrid:
+		if g, codes := d.codes(kind, len(dst)); !d.r.Failed() {
 			g.Dequantize(dst, codes)
 		}
 	case nodeFill, nodeSplit, nodeRepeat:

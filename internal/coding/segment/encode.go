@@ -9,13 +9,16 @@ import (
 
 // A segment is a tree of nodes, each of which stands for some of its values.
 const (
-	nodeRaw      = iota // the values' bytes
-	nodeConstant        // one value for all
-	nodeWords           // the values' bits, in planes
-	nodeGrid            // multiples of a step, in planes
-	nodeFill            // one value for those flagged, and a node for the rest
-	nodeSplit           // a node for those flagged, and one for the rest
-	nodeRepeat          // copies of earlier values for those flagged, and a node for the rest
+	nodeRaw         = iota // the values' bytes
+	nodeConstant           // one value for all
+	nodeWords              // the values' bits, in planes
+	nodeGrid               // multiples of a step, in planes
+	nodeFill               // one value for those flagged, and a node for the rest
+	nodeSplit              // a node for those flagged, and one for the rest
+	nodeRepeat             // copies of earlier values for those flagged, and a node for the rest
+	nodeSlicedWords        // the values' bits, in slices
+	nodeSlicedGrid         // multiples of a step, in slices
+	nodeMultiples          // the same, where there is one step and the codes are short
 )
 
 const (
@@ -36,7 +39,7 @@ func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]by
 	grid, onGrid, drop := method[W](p)
 	e := encoder[W]{Coder: c, grid: grid, plain: onGrid}
 	width := memory.SizeOf[W]()
-	for size := width << LayoutOf(width, c.coder.Entropy).Bits; len(src) > 0; {
+	for size := width << LayoutOf(width, c.level).Bits; len(src) > 0; {
 		n := min(len(src), size)
 		values := memory.View[W](src[:n])
 		// What follows the last segment is most likely the caller's next piece.
@@ -92,7 +95,9 @@ func (e *encoder[W]) exact(values []W, depth int) {
 	}
 	if common, found := commonValue(values, true); found && depth < maxFillDepth {
 		e.exact(e.fill(values, common, common, depth), depth+1)
-	} else if e.words(values); e.coder.Entropy {
+	} else if e.level == Fastest {
+		e.slicedWords(values)
+	} else if e.words(values); e.level == Dense {
 		e.tryRepeats(start, values, depth)
 	}
 	if e.exceedsRaw(start, values) {
@@ -108,6 +113,9 @@ func (e *encoder[W]) quantized(values []W, depth int) {
 	}
 	if common, found := commonValue(values, false); found && depth < maxFillDepth {
 		e.quantized(e.fill(values, common, e.round(common), depth), depth+1)
+		return
+	}
+	if e.level == Fastest && e.multiples(values) {
 		return
 	}
 	offGrid := e.mask(depth, len(values))

@@ -1,9 +1,11 @@
 package segment
 
 import (
+	"bytes"
 	"math"
 
 	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel/sliced"
 	"github.com/skein-hpc/skein/internal/coding/segment/plane"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
@@ -34,38 +36,70 @@ func (e *encoder[W]) quantize(values []W, offGrid kernel.Mask) (plain bool) {
 
 // gridNode writes the codes in the planes. Plain ones have no high plane yet.
 func (e *encoder[W]) gridNode(plain bool) {
-	e.out = append(e.out, nodeGrid)
+	if e.level == Fastest {
+		e.out = append(e.out, nodeSlicedGrid)
+	} else {
+		e.out = append(e.out, nodeGrid)
+	}
 	if wide[W]() {
 		e.out = wire.AppendFixed(e.out, math.Float64bits(e.grid.Wide.Step), 8)
-		if plain {
+		switch {
+		case !plain:
+			e.appendCodes(&e.planes[0])
+		case e.level == Fastest:
+			e.out = append(e.out, sliced.AllZeros)
+		default:
 			e.out = plane.AppendConstant(e.out, 0)
-		} else {
-			e.out = e.coder.AppendPlane(e.out, &e.planes[0])
 		}
-		e.out = e.coder.AppendPlane(e.out, &e.planes[1])
+		e.appendCodes(&e.planes[1])
 		return
 	}
 	g := e.grid.Narrow
 	e.out = wire.AppendFixed(e.out, uint64(math.Float32bits(g.Fine))|uint64(math.Float32bits(g.Coarse))<<32, 8)
-	e.out = e.coder.AppendPlane(wire.AppendVarint(e.out, int(g.FineCodes)), &e.planes[0])
+	e.out = wire.AppendVarint(e.out, int(g.FineCodes))
+	e.appendCodes(&e.planes[0])
+}
+
+func (e *encoder[W]) appendCodes(p *plane.Plane) {
+	if e.level == Fastest {
+		e.out = e.slicer.AppendIntegers(e.out, p.Values())
+	} else {
+		e.out = e.coder.AppendPlane(e.out, p)
+	}
+}
+
+func (d decoder[W]) readCodes(kind byte, p *plane.Plane) {
+	if kind == nodeSlicedGrid {
+		d.integers(p.Values(), &sliced.Term{})
+	} else {
+		d.coder.ReadPlane(p, &d.r)
+	}
+}
+
+// skipZeros takes the next codes if they are written as all zeros.
+func (d decoder[W]) skipZeros(kind byte) bool {
+	if kind == nodeSlicedGrid {
+		return bytes.HasPrefix(d.r.Rest(), []byte{sliced.AllZeros}) && d.r.Take(1) != nil
+	}
+	return plane.SkipZeros(&d.r)
 }
 
 // codes reads the rest of a grid's node of n values.
-func (d decoder[W]) codes(n int) (g kernel.Grid[W], codes kernel.Codes) {
+func (d decoder[W]) codes(kind byte, n int) (g kernel.Grid[W], codes kernel.Codes) {
 	steps := d.r.Fixed(8)
 	codes = resizeCodes[W](d.Coder, n)
 	if wide[W]() {
 		g.Wide.Step = math.Float64frombits(steps)
-		if plane.SkipZeros(&d.r) {
+		if d.skipZeros(kind) {
 			codes.High = nil
 		} else {
-			d.coder.ReadPlane(&d.planes[0], &d.r)
+			d.readCodes(kind, &d.planes[0])
 		}
-		d.coder.ReadPlane(&d.planes[1], &d.r)
+		d.readCodes(kind, &d.planes[1])
 		return g, codes
 	}
 	g.Narrow.Fine, g.Narrow.Coarse = math.Float32frombits(uint32(steps)), math.Float32frombits(uint32(steps>>32))
 	g.Narrow.FineCodes = int32(d.r.Varint(1, kernel.KneeSteps))
-	d.coder.ReadPlane(&d.planes[0], &d.r)
+	d.readCodes(kind, &d.planes[0])
 	return g, codes
 }

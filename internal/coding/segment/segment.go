@@ -14,7 +14,17 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// A level codes 2^bits values together. Fast stays in the processor's cache;
+// Level has the numbers of package codec's.
+type Level int
+
+// The levels.
+const (
+	Fast Level = iota
+	Dense
+	Fastest
+)
+
+// A level codes 2^bits values together. Fast and Fastest stay in the processor's cache;
 // Dense looks further back, and no frame may look further.
 const (
 	FastBits  = 14
@@ -28,8 +38,8 @@ type Layout struct {
 }
 
 // LayoutOf is the layout that a level writes.
-func LayoutOf(width int, dense bool) Layout {
-	if dense {
+func LayoutOf(width int, l Level) Layout {
+	if l == Dense {
 		return Layout{width, DenseBits}
 	}
 	return Layout{width, FastBits}
@@ -40,8 +50,8 @@ func MaxLen(count, width int) int { return count*width + count>>FastBits + 1 }
 
 // Begin starts an array of count values, which Append takes whole or in pieces.
 // What Append writes depends on nothing before this call.
-func (c *Coder) Begin(count int, dense bool) {
-	c.coder.Entropy = dense
+func (c *Coder) Begin(count int, l Level) {
+	c.level, c.coder.Entropy = l, l == Dense
 	c.planes[0].Begin(count)
 	c.planes[1].Begin(count)
 }

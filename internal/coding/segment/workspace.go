@@ -2,6 +2,7 @@ package segment
 
 import (
 	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel/sliced"
 	"github.com/skein-hpc/skein/internal/coding/segment/plane"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -9,7 +10,9 @@ import (
 
 // Coder holds scratch memory, which grows to what a segment needs. The zero value is ready to use.
 type Coder struct {
+	level  Level
 	coder  plane.Coder
+	slicer sliced.Coder
 	planes [2]plane.Plane // a float32 uses one, a float64 both
 	nested [maxDepth]struct {
 		mask   []uint64

@@ -81,7 +81,7 @@ func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision)
 
 // prepare readies the workspace for values, if they are whole words.
 func (e *Executor) prepare(values []byte, total int) (_ segment.Layout, ok bool) {
-	width, dense := e.Width, e.Level == codec.Dense
+	width, level := e.Width, segment.Level(e.Level)
 	if width == 0 { // The bits of other types survive as words.
 		width = wordWidth(values)
 	}
@@ -92,10 +92,10 @@ func (e *Executor) prepare(values []byte, total int) (_ segment.Layout, ok bool)
 		e.held = e.borrow()
 	}
 	if width != e.begun {
-		e.held.coder.Begin(total/width, dense)
+		e.held.coder.Begin(total/width, level)
 		e.begun = width
 	}
-	return segment.LayoutOf(width, dense), true
+	return segment.LayoutOf(width, level), true
 }
 
 // Decode fills dst from frames, which cannot be trusted.

@@ -21,6 +21,8 @@ func main() {
 		if err := writeAbsent("avx2_other.go"); err != nil {
 			log.Fatal(err)
 		}
+	case "sliced":
+		slicedKernels()
 	case "strided":
 		stridedKernels()
 	case "vecmath":

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package sliced
+
+func vectorLoops() []*loops { return nil }

@@ -1,0 +1,115 @@
+package sliced
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// Room is how far past dst's length an Append of n values may write. It grows dst if need be.
+func Room(n int) int { return 2 + blocksOf(n)*(1+block*sliceBytes) + reach }
+
+// AppendIntegers appends a record of src, which is not empty.
+func (c *Coder) AppendIntegers(dst []byte, src []int32) []byte {
+	const noise = 30 // bits in a residual from which slices are unlikely to gain
+	if len(src) < siteWords {
+		return append(append(dst, verbatim), memory.Bytes(src)...)
+	}
+	var s sample
+	for i := range s {
+		s[i] = [siteWords]int32(src[siteOf(i, len(src)):])
+	}
+	stride, width := s.stride()
+	shift := min(bits.TrailingZeros32(s.union()), 31)
+	if width-shift >= noise {
+		return append(append(dst, verbatim), memory.Bytes(src)...)
+	}
+	for {
+		var union uint32
+		record, _ := c.appendBlocks(append(dst, byte(shift)), memory.Bytes(src), 4, stride, func(heads, slices, src []byte) (int, bool) {
+			bytes, u := active.cut(heads, slices, src, &c.last, stride, shift)
+			union |= u
+			return bytes, bits.TrailingZeros32(union) >= shift
+		})
+		switch zeros := bits.TrailingZeros32(union); {
+		case union == 0:
+			return append(record[:len(dst)], AllZeros)
+		case zeros >= shift:
+			return record
+		default: // The sample lacked some low bits.
+			shift = zeros
+		}
+	}
+}
+
+// AppendMultiples appends a record of the codes of floats, if there are enough and all lie in a stretch.
+func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) (_ []byte, ok bool) {
+	if len(src) < siteWords*width {
+		return dst, false
+	}
+	var s sample
+	round := active.round32
+	if width == 4 {
+		sampleCodes[float32](&s, src, in.PerStep)
+	} else {
+		sampleCodes[float64](&s, src, in.PerStep)
+		round = active.round64
+	}
+	stride, _ := s.stride()
+	return c.appendBlocks(dst, src, width, stride, func(heads, slices, src []byte) (int, bool) {
+		bytes, worst, largest, least := round(heads, slices, src, &c.last, stride, in.Step, in.PerStep)
+		return bytes, worst < in.Tolerance && largest < 2*min(in.High, math.MaxInt32) && least >= 2*in.Low-1
+	})
+}
+
+// sampleCodes may differ between processors for values outside the stretch, but then no record is kept.
+func sampleCodes[T kernel.Float](s *sample, src []byte, perStep uint64) {
+	values, per := memory.View[T](src), floatOf[T](perStep)
+	for i := range s {
+		for j, x := range (*[siteWords]T)(values[siteOf(i, len(values)):]) {
+			s[i][j] = int32(x * per)
+		}
+	}
+}
+
+// appendBlocks appends a stride, heads and slices, unless the loop finds fault with the values.
+func (c *Coder) appendBlocks(dst, src []byte, width, stride int, loop func(heads, slices, src []byte) (bytes int, ok bool)) (_ []byte, ok bool) {
+	const trial = 16 // blocks, after which most faults have shown
+	n, start := len(src)/width, len(dst)
+	dst = append(slices.Grow(dst, Room(n)-1), byte(stride))
+	heads, whole := dst[len(dst):][:blocksOf(n)], n/block
+	at := len(dst) + len(heads)
+	c.last = carry{}
+	for from := 0; from < len(heads); {
+		to, values := whole, src[from*block*width:]
+		if from == whole {
+			to, values = whole+1, c.padded(src, len(values), width, stride)
+		} else if from == 0 && whole > 8*trial {
+			to = trial
+		}
+		bytes, ok := loop(heads[from:to], dst[at:cap(dst)], values)
+		if !ok {
+			return dst[:start], false
+		}
+		from, at = to, at+bytes
+	}
+	return dst[:at], true
+}
+
+// padded makes a block of the last bytes of src, and of values that will be predicted exactly.
+func (c *Coder) padded(src []byte, bytes, width, stride int) []byte {
+	tail := memory.Bytes(c.tail[:])[:block*width]
+	copy(tail, src[len(src)-bytes:])
+	padding := tail[bytes:]
+	if stride == 0 {
+		clear(padding)
+		return tail
+	}
+	for done := copy(padding, src[len(src)-stride*width:]); done < len(padding); done *= 2 {
+		copy(padding[done:], padding[:done])
+	}
+	return tail
+}

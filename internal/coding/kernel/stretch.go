@@ -1,0 +1,28 @@
+package kernel
+
+import "math"
+
+// Stretch is a part of a Grid in which each value becomes the nearest multiple of one step.
+// Zero belongs to every stretch.
+type Stretch struct {
+	Step, PerStep uint64 // the bits of floats
+	// These are the high 32 bits of floats. Magnitudes are from Low and less than High, and errors less than Tolerance.
+	Low, High, Tolerance uint32
+	// Plain says that Quantize calls such values plain.
+	Plain bool
+}
+
+// StretchOf gives the stretch nearest to v. The difference of two of its codes fits in 31 bits.
+func (g *Grid[W]) StretchOf(v W) Stretch {
+	const mostSteps = 1 << 28
+	normal, _, sign := limits[W]()
+	if !narrow[W]() {
+		b, w := math.Float64bits, &g.Wide
+		return Stretch{b(w.Step), b(1 / w.Step), uint32(uint64(normal) >> 32), uint32(min(w.limit(), b(mostSteps*w.Step)) >> 32), uint32(b(w.tolerance) >> 32), true}
+	}
+	b, n := math.Float32bits, &g.Narrow
+	if uint32(v&^sign) < n.knee() {
+		return Stretch{uint64(b(n.Fine)), uint64(b(1 / n.Fine)), uint32(normal), min(n.limit(), n.knee()), b(n.tolerance), true}
+	}
+	return Stretch{uint64(b(n.Coarse)), uint64(b(1 / n.Coarse)), n.knee(), min(n.limit(), b(mostSteps*n.Coarse)), b(n.tolerance), false}
+}

@@ -1,0 +1,71 @@
+package segment
+
+import (
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/kernel/sliced"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// multiples writes the values in one pass if they all lie in one stretch of the grid, as is usual.
+func (e *encoder[W]) multiples(values []W) (ok bool) {
+	start, width, stretch := len(e.out), memory.SizeOf[W](), e.grid.StretchOf(values[0])
+	e.out = wire.AppendFixed(append(e.out, nodeMultiples), stretch.Step, width)
+	if e.out, ok = e.slicer.AppendMultiples(e.out, memory.Bytes(values), width, &stretch); !ok {
+		e.out = e.out[:start]
+		return false
+	}
+	e.plain = e.plain && stretch.Plain
+	return true
+}
+
+func (d decoder[W]) multiples(dst []W, t *sliced.Term) {
+	step := d.word()
+	d.r.Advance(d.slicer.ReadMultiples(memory.Bytes(dst), d.r.Rest(), memory.SizeOf[W](), uint64(step), t))
+}
+
+// slicedWords writes the bits of values, the two words of a float64 apart.
+func (e *encoder[W]) slicedWords(values []W) {
+	e.out = append(e.out, nodeSlicedWords)
+	if !wide[W]() {
+		e.out = e.slicer.AppendIntegers(e.out, kernel.As[int32](values))
+		return
+	}
+	high, low := resizePlanes[W](e.Coder, len(values))
+	kernel.Halve(kernel.As[uint32](high), kernel.As[uint32](low), kernel.As[uint64](values))
+	e.out = e.slicer.AppendIntegers(e.slicer.AppendIntegers(e.out, high), low)
+}
+
+func (d decoder[W]) slicedWords(dst []W) {
+	if !wide[W]() {
+		d.integers(kernel.As[int32](dst), &sliced.Term{})
+		return
+	}
+	high, low := resizePlanes[W](d.Coder, len(dst))
+	d.integers(high, &sliced.Term{})
+	if d.integers(low, &sliced.Term{}); !d.r.Failed() {
+		kernel.Join(kernel.As[uint64](dst), kernel.As[uint32](high), kernel.As[uint32](low))
+	}
+}
+
+func (d decoder[W]) integers(dst []int32, t *sliced.Term) {
+	d.r.Advance(d.slicer.ReadIntegers(dst, d.r.Rest(), t))
+}
+
+// termOf gives an addend to the loops that add as they decode. If they cannot round it, that is done first, into dst.
+func termOf[W kernel.Word](a *kernel.Addend[W], dst []W, canRound bool) sliced.Term {
+	t := sliced.Term{Operation: sliced.AddFirst, Values: memory.Bytes(a.Values)}
+	if a.Last {
+		t.Operation = sliced.AddLast
+	}
+	switch {
+	case a.Grid == nil:
+	case a.Plain && canRound:
+		stretch := a.Grid.StretchOf(0)
+		t.Operation, t.Step, t.PerStep = sliced.AddRounded, stretch.Step, stretch.PerStep
+	default:
+		a.Grid.Snap(dst, a.Values)
+		t.Values = memory.Bytes(dst)
+	}
+	return t
+}
