@@ -79,12 +79,14 @@ func TestRunsOfSeveralFillValuesAreCheap(t *testing.T) {
 	for _, fill := range []float32{-1e34, 9.97e36, -9999} {
 		src := sample.Wind()[:32768]
 		_, plain := roundTrip(t, src, Abs(4e-3), Fast)
+		_, plainFastest := roundTrip(t, src, Abs(4e-3), Fastest)
 		for i := range src {
 			if land := i/37%2 + i/61%2; land > 0 {
 				src[i] = float32(land) * fill
 			}
 		}
-		wantRatio(t, src, Abs(4e-3), 2*plain)
+		wantRatio(t, src, Abs(4e-3), 2*plain, Fast, Dense)
+		wantRatio(t, src, Abs(4e-3), 2*plainFastest, Fastest)
 	}
 }
 
@@ -94,7 +96,10 @@ func TestStructureIsFound(t *testing.T) {
 	for _, period := range []int{2, 3, 7, 45, 360, 1000} {
 		pattern := generate[float64](period, func(int) float64 { return 100 * r.NormFloat64() })
 		src := generate[float32](n, func(i int) float64 { return pattern[i%period] + float64(i)/1e4 })
-		wantRatio(t, src, Abs(1e-3), 6) // unpredicted, they take 18 bits
+		if period <= 3 {
+			wantRatio(t, src, Abs(1e-3), 6, Fastest)
+		}
+		wantRatio(t, src, Abs(1e-3), 6, Fast, Dense) // unpredicted, they take 18 bits
 	}
 	half := generate[float64](n/2, func(int) float64 { return r.NormFloat64() })
 	mirrored := slices.Concat(half, half)
@@ -170,7 +175,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"Encode: bound abs:-1 is negative":       encoded(Encode(nil, src, Abs(-1), Fast)),
 		"bound rel:NaN is not finite":            encoded(Encode(nil, src, Rel(math.NaN()), Fast)),
 		"bound pointwise:1 is not less than 1":   encoded(Encode(nil, src, Pointwise(1), Fast)),
-		"level 7 is neither":                     encoded(Encode(nil, src, Bound{}, 7)),
+		"level 7 is not":                         encoded(Encode(nil, src, Bound{}, 7)),
 		"3 values, but dst has room for 2":       decoded(Decode(make([]float32, 2, 9), frame)),
 		"float32 values, but dst is for float64": decoded(Decode(make([]float64, 3), frame)),
 		"not a frame":                            decoded(Decode(src, changed(0, 'x'))),

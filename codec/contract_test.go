@@ -6,10 +6,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-var levels = []Level{Fast, Dense}
+var levels = []Level{Fast, Dense, Fastest}
 
 func encode[T Float](t testing.TB, src []T, b Bound, l Level) []byte {
 	t.Helper()
@@ -102,20 +103,24 @@ func trimmedRange[T Float](values []T) float64 {
 func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 	t.Helper()
 	fast, _ := roundTrip(t, src, b, Fast)
-	if dense, _ := roundTrip(t, src, b, Dense); !sameBits(fast, dense) {
-		t.Fatalf("%v: the levels give different values", b)
+	for _, l := range []Level{Dense, Fastest} {
+		if other, _ := roundTrip(t, src, b, l); !sameBits(fast, other) {
+			t.Fatalf("%v: %v gives other values than fast", b, l)
+		}
 	}
 	if b.Kind() == KindRel {
 		return
 	}
-	snapped := slices.Clone(src)
-	coder, raw := coders.Take(newCoder), memory.Bytes(snapped)
+	coder := coders.Take(newCoder)
 	defer coders.Put(coder)
-	coder.Begin(len(src), false)
-	_, rounding := coder.Append(nil, raw, memory.SizeOf[T](), b.precision())
-	rounding.Apply(raw, raw, memory.SizeOf[T]())
-	if !sameBits(snapped, fast) {
-		t.Fatalf("%v: the sender foresees different values", b)
+	for _, l := range []segment.Level{segment.Fast, segment.Fastest} {
+		snapped := slices.Clone(src)
+		raw := memory.Bytes(snapped)
+		coder.Begin(len(src), l)
+		_, rounding := coder.Append(nil, raw, memory.SizeOf[T](), b.precision())
+		if rounding.Apply(raw, raw, memory.SizeOf[T]()); !sameBits(snapped, fast) {
+			t.Fatalf("%v %v: the sender foresees different values", b, Level(l))
+		}
 	}
 	cut := len(src) / 3
 	for _, part := range [][]T{src[cut:], fast[cut:]} {
@@ -125,10 +130,13 @@ func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 	}
 }
 
-// wantRatio requires at least a ratio at both levels.
-func wantRatio[T Float](t *testing.T, src []T, b Bound, least float64) {
+// wantRatio requires at least a ratio at some levels, or else at all.
+func wantRatio[T Float](t *testing.T, src []T, b Bound, least float64, some ...Level) {
 	t.Helper()
-	for _, l := range levels {
+	if some == nil {
+		some = levels
+	}
+	for _, l := range some {
 		if _, ratio := roundTrip(t, src, b, l); ratio < least {
 			t.Errorf("%v %v: the ratio is %.2f, want at least %v", b, l, ratio, least)
 		}

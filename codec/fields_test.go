@@ -35,7 +35,7 @@ func TestRatiosOnTheTenFields(t *testing.T) {
 	targets := []struct {
 		level             Level
 		bound, least, sum float64
-	}{{Fast, 1e-4, 5.8, 0}, {Dense, 1e-4, 6.3, 0}, {Fast, 0, 1.5, 0}, {Dense, 0, 1.6, 0}}
+	}{{Fast, 1e-4, 5.8, 0}, {Dense, 1e-4, 6.3, 0}, {Fast, 0, 1.5, 0}, {Dense, 0, 1.6, 0}, {Fastest, 1e-4, 4.4, 0}, {Fastest, 0, 1.35, 0}}
 	maxBytes := 0
 	if testing.Short() {
 		maxBytes = 1 << 17 // enough to check the bounds, but the ratios are those of whole fields
@@ -75,7 +75,8 @@ func TestFillValuesDoNotWidenARelativeBound(t *testing.T) {
 func TestPayloadsOfRealPrograms(t *testing.T) {
 	for name, least := range map[string]float64{"qe-alltoall": 2, "qe-allreduce": 2, "cp2k-sendrecv": 9, "lammps-send": 4} {
 		src := readData(t, "payloads/"+name+".f64", 0).Float64
-		wantRatio(t, src, Pointwise(1e-8), least)
+		wantRatio(t, src, Pointwise(1e-8), least, Fast, Dense)
+		wantRatio(t, src, Pointwise(1e-8), 0.7*least, Fastest)
 		for _, b := range someBounds {
 			checkEverything(t, src[:10000], b) // including that the integers of LAMMPS, which read as subnormals, keep their bits
 		}

@@ -88,7 +88,7 @@ func TestAFrameDependsOnNoOtherCall(t *testing.T) {
 	jobs := make([]job, 24)
 	for i := range jobs {
 		j := &jobs[i]
-		j.src, j.bound, j.level = wind[r.IntN(1e5):][:r.IntN(2<<(8+i%8))], []Bound{{}, Abs(0.01), Pointwise(1e-3)}[i%3], levels[i/12]
+		j.src, j.bound, j.level = wind[r.IntN(1e5):][:r.IntN(2<<(8+i%8))], []Bound{{}, Abs(0.01), Pointwise(1e-3)}[i%3], levels[i/8]
 		j.want = encode(t, j.src, j.bound, j.level)
 	}
 	var group sync.WaitGroup

@@ -1,6 +1,6 @@
 //go:build zfp
 
-// Command codec runs Skein's codec beside zfp on the files that it is given,
+// Command codec runs Skein's codec beside zfp, zstd and memcpy on the files that it is given,
 // with an absolute bound of 1e-4 of each one's range.
 package main
 
@@ -11,59 +11,65 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/skein-hpc/skein/cmd/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/codecbench"
+	"github.com/skein-hpc/skein/internal/coding/kernel/sliced"
 	"github.com/skein-hpc/skein/internal/data/datafile"
 )
 
 const rounds = 7
 
-// rows names the codecs of measure. zfp takes so long that other work on the
-// machine may push the data out of the caches, so Fast runs twice after it.
-var rows = []string{
-	"zfp", "Fast, cold caches", "Fast", "Dense", "Fast, exact", "Dense, exact",
-	"Fast, 64 KiB frames", "Dense, 64 KiB frames", "Fast, 8 KiB frames", "Dense, 8 KiB frames",
+// A row is one codec's figures, and the row of the peer whose speeds they are compared with.
+type row struct {
+	name    string
+	figures [3]float64 // the ratio and the two speeds
+	peer    int
 }
+
+// The first rows.
+const (
+	zfpRow = iota
+	zstdRow
+	copyRow
+)
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
 		log.Fatal("usage: codec FILE...")
 	}
-	logs := make([][3]float64, len(rows))
+	var means []row
 	for _, path := range os.Args[1:] {
-		results, err := measureFile(path)
+		rows, err := measureFile(path)
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Printf("%s, %v\n", filepath.Base(path), results[0].Bound)
-		for i, r := range results {
-			figures := [3]float64{r.Ratio, r.EncodeMBps, r.DecodeMBps}
-			printRow(rows[i], figures, [3]float64{0, results[0].EncodeMBps, results[0].DecodeMBps})
-			if !r.Right && i > 0 {
-				log.Fatalf("%s has an error of %g, beyond %v", rows[i], r.MaxError, r.Bound)
+		printRows(filepath.Base(path), rows)
+		for i, r := range rows {
+			if i == len(means) {
+				means = append(means, row{r.name, [3]float64{1, 1, 1}, r.peer})
 			}
-			for j, f := range figures {
-				logs[i][j] += math.Log(f) / float64(len(os.Args)-1)
+			for j, f := range r.figures {
+				means[i].figures[j] *= math.Pow(f, 1/float64(len(os.Args)-1))
 			}
 		}
 	}
-	fmt.Printf("geometric means of %d files\n", len(os.Args)-1)
-	mean := func(i int) [3]float64 {
-		return [3]float64{math.Exp(logs[i][0]), math.Exp(logs[i][1]), math.Exp(logs[i][2])}
-	}
-	for i, name := range rows {
-		printRow(name, mean(i), mean(0))
+	printRows(fmt.Sprintf("geometric means of %d files, with %s", len(os.Args)-1, sliced.Name()), means)
+}
+
+func printRows(title string, rows []row) {
+	fmt.Println(title)
+	for _, r := range rows {
+		fmt.Printf("  %-23s ratio %5.2f", r.name, r.figures[0])
+		for j, verb := range []string{"encode", "decode"} {
+			own, peer := r.figures[1+j], rows[r.peer]
+			fmt.Printf("  %s %5.0f MB/s, %5.1f x %-6s %3.0f%% of memcpy", verb, own, own/peer.figures[1+j], peer.name+",", 100*own/rows[copyRow].figures[1+j])
+		}
+		fmt.Println()
 	}
 }
 
-// printRow takes a ratio and two speeds.
-func printRow(name string, own, peer [3]float64) {
-	fmt.Printf("  %-21s ratio %5.2f  encode %5.0f MB/s, %4.1f x zfp  decode %5.0f MB/s, %5.1f x zfp\n",
-		name, own[0], own[1], own[1]/peer[1], own[2], own[2]/peer[2])
-}
-
-func measureFile(path string) ([]codecbench.Result, error) {
+func measureFile(path string) ([]row, error) {
 	a, err := datafile.Read(path, 0)
 	switch {
 	case err != nil:
@@ -74,16 +80,39 @@ func measureFile(path string) ([]codecbench.Result, error) {
 	return measure(a.Float64)
 }
 
-func measure[T codec.Float](values []T) ([]codecbench.Result, error) {
+func measure[T codec.Float](values []T) ([]row, error) {
 	b := codec.Abs(1e-4 * rangeWithoutFill(values))
-	codecs := []codecbench.Codec[T]{zfp[T](b), codecbench.Skein[T](b, codec.Fast, math.MaxInt)}
+	// The peers take so long that other work on the machine may push the data out of the caches,
+	// so the pass that follows them is reported apart.
+	cold := codecbench.Skein[T](b, codec.Fastest, math.MaxInt)
+	cold.Name += ", cold caches"
+	codecs := []codecbench.Codec[T]{zfp[T](b), zstd[T](), cold, memcpy[T]()}
 	for _, c := range []struct {
+		name  string
 		bound codec.Bound
 		piece int
-	}{{b, math.MaxInt}, {codec.Bound{}, math.MaxInt}, {b, 64 << 10}, {b, 8 << 10}} {
-		codecs = append(codecs, codecbench.Skein[T](c.bound, codec.Fast, c.piece), codecbench.Skein[T](c.bound, codec.Dense, c.piece))
+	}{{"", b, math.MaxInt}, {", exact", codec.Bound{}, math.MaxInt}, {", 64 KiB frames", b, 64 << 10}, {", 8 KiB frames", b, 8 << 10}} {
+		for _, level := range []codec.Level{codec.Fastest, codec.Fast, codec.Dense} {
+			entrant := codecbench.Skein[T](c.bound, level, c.piece)
+			entrant.Name += c.name
+			codecs = append(codecs, entrant)
+		}
 	}
-	return codecbench.Measure(values, codecs, rounds)
+	results, err := codecbench.Measure(values, codecs, rounds)
+	if err != nil {
+		return nil, err
+	}
+	results[copyRow], results[copyRow+1] = results[copyRow+1], results[copyRow]
+	rows := make([]row, len(results))
+	for i, r := range results {
+		if !r.Right && i != zfpRow {
+			return nil, fmt.Errorf("%s has an error of %g, beyond %v", r.Name, r.MaxError, r.Bound)
+		}
+		if rows[i] = (row{r.Name, [3]float64{r.Ratio, r.EncodeMBps, r.DecodeMBps}, zfpRow}); r.Bound.Kind() == codec.KindExact {
+			rows[i].peer = zstdRow
+		}
+	}
+	return rows, nil
 }
 
 // rangeWithoutFill is the plain range by which other codecs are measured, not the trimmed one of codec.Rel.

@@ -29,8 +29,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/skein-hpc/skein/cmd/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 

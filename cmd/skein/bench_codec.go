@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skein-hpc/skein/cmd/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/codecbench"
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/data/datafile"
 	"github.com/skein-hpc/skein/internal/data/sample"

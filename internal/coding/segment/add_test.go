@@ -30,10 +30,10 @@ func field[T kernel.Float](rng *rand.Rand, n int) []T {
 }
 
 func encoded[T kernel.Float](rng *rand.Rand, c *Coder, values []T) (body []byte, l Layout, r Rounding) {
-	dense, p := rng.IntN(4) == 0, Precision{Tolerance: []float64{0, 1e-6, 1e-3, 2e-3, 0.1}[rng.IntN(5)]}
-	c.Begin(len(values), dense)
+	level, p := []Level{Fast, Fast, Dense, Fastest, Fastest}[rng.IntN(5)], Precision{Tolerance: []float64{0, 1e-6, 1e-3, 2e-3, 0.1}[rng.IntN(5)]}
+	c.Begin(len(values), level)
 	body, r = c.Append(nil, memory.Bytes(values), memory.SizeOf[T](), p)
-	return body, LayoutOf(memory.SizeOf[T](), dense), r
+	return body, LayoutOf(memory.SizeOf[T](), level), r
 }
 
 // Two ranks that swap their terms must get the same bits, so each must add what the other reads.
@@ -44,7 +44,7 @@ func TestAddIsTheSumOfWhatIsRead(t *testing.T) {
 
 func addIsTheSum[T kernel.Float](t *testing.T) {
 	rng, c, plain, compressed := rand.New(rand.NewPCG(1, 1)), new(Coder), 0, 0
-	for trial := range 120 {
+	for trial := range 200 {
 		n := 1 + rng.IntN([]int{600, 3 << FastBits}[trial%2])
 		own, terms := field[T](rng, n), [2][]T{make([]T, n), make([]T, n)}
 		ownBody, ownLayout, rounding := encoded(rng, c, own)

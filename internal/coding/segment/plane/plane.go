@@ -37,14 +37,15 @@ func (p *Plane) Resize(n int) []int32 {
 	if size := p.end() + kernel.Block; size > len(p.data) {
 		p.data = make([]int32, max(size, 2*len(p.data)-history))
 	}
-	return p.values()
+	return p.Values()
 }
 
 // Begin makes the plane's next codings independent of its earlier ones. The
 // number of values that they will hold in all sets the effort of searches.
 func (p *Plane) Begin(values int) { p.row = rowMemory{values: values} }
 
-func (p *Plane) values() []int32 { return p.data[history : history+p.n] }
+// Values is the integers that Resize made room for.
+func (p *Plane) Values() []int32 { return p.data[history : history+p.n] }
 
 func (p *Plane) blocks() int { return (p.n + kernel.Block - 1) / kernel.Block }
 
@@ -87,7 +88,7 @@ func SkipZeros(r *wire.Reader) bool {
 
 // AppendPlane appends p, which is not empty.
 func (c *Coder) AppendPlane(dst []byte, p *Plane) []byte {
-	values := p.values()
+	values := p.Values()
 	if Uniform(values) {
 		return AppendConstant(dst, values[0])
 	}
@@ -111,9 +112,9 @@ func (c *Coder) AppendPlane(dst []byte, p *Plane) []byte {
 func (c *Coder) ReadPlane(p *Plane, r *wire.Reader) {
 	switch form := r.Byte(); form {
 	case formConstant:
-		wire.Fill(p.values(), unzigzag(r.Varint(0, 1<<32-1)))
+		wire.Fill(p.Values(), unzigzag(r.Varint(0, 1<<32-1)))
 	case formRaw:
-		copy(memory.Bytes(p.values()), r.Take(4*p.n))
+		copy(memory.Bytes(p.Values()), r.Take(4*p.n))
 	case formPacked, formCoded, formFiltered:
 		shape := c.readPredictors(p, r)
 		switch form {

@@ -11,7 +11,7 @@ import (
 // predict chooses a predictor for each block of p and leaves the residuals in
 // c.residuals, with their widths in c.widths.
 func (c *Coder) predict(p *Plane, shape kernel.Shape) {
-	wire.Fill(p.padding(), p.values()[p.n-1])
+	wire.Fill(p.padding(), p.Values()[p.n-1])
 	c.choose(p, shape)
 	c.residuals.Resize(p.n)
 	widths, ahead := c.resizeWidths(p), c.Ahead.Take(1, 2)
