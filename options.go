@@ -49,11 +49,10 @@ func WithMode(m Mode) Option {
 // WithLevel fixes how hard to compress, which mode Auto otherwise learns.
 func WithLevel(l codec.Level) Option {
 	return Option{func(s *config.Settings) error {
-		level, ok := map[codec.Level]config.Level{codec.Fast: config.LevelFast, codec.Dense: config.LevelDense}[l]
-		if !ok {
-			return fmt.Errorf("level %d is neither Fast nor Dense", l)
+		if l != codec.Fastest && l != codec.Fast && l != codec.Dense {
+			return fmt.Errorf("level %d is not Fastest, Fast or Dense", l)
 		}
-		s.Level = level
+		s.Level = config.LevelOf(l)
 		return nil
 	}}
 }

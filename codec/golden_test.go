@@ -125,6 +125,8 @@ func goldenCases[T Float]() []goldenCase[T] {
 		{"smooth", wind, Abs(4e-3)},
 		{"coarse", wind[:4000], Rel(0.1)},
 		{"fine", triples, Abs(1e-6)},
+		{"far", generate[T](700, func(i int) float64 { return float64(wind[i]) + 3e6 }), Abs(0.6)},
+		{"wide", generate[T](700, func(i int) float64 { return float64(wind[i]) * 0x1p30 }), Abs(0.6)},
 		{"holes", holes, Abs(1e-3)},
 		{"pointwise", holes, Pointwise(1e-3)},
 		{"mirrored", mirrored, Bound{}},

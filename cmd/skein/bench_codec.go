@@ -37,7 +37,7 @@ func newBenchCodecCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "codec",
 		Short: "Measure the codec's ratio, speed and largest error on one core",
-		Long: `Encodes and decodes the data at both levels, within the bound and exactly. The
+		Long: `Encodes and decodes the data at each level, within the bound and exactly. The
 largest error is in the bound's own unit. Of a larger file, the first 64 MiB are used.`,
 		Example: "  skein bench codec\n  skein bench codec --data field.npy --bound pointwise:1e-8 --json",
 		Args:    cobra.NoArgs,
@@ -79,7 +79,9 @@ func measureCodecOn[T codec.Float](name string, values []T, b codec.Bound) (r co
 	r = codecReport{Data: name, Type: fmt.Sprintf("%T", values[0]), Bytes: len(memory.Bytes(values)), Kernels: kernel.Name()}
 	var codecs []codecbench.Codec[T]
 	for _, bound := range slices.Compact([]codec.Bound{b, {}}) {
-		codecs = append(codecs, codecbench.Skein[T](bound, codec.Fast, r.Bytes), codecbench.Skein[T](bound, codec.Dense, r.Bytes))
+		for _, level := range []codec.Level{codec.Fast, codec.Dense, codec.Fastest} {
+			codecs = append(codecs, codecbench.Skein[T](bound, level, r.Bytes))
+		}
 	}
 	r.Results, err = codecbench.Measure(values, codecs, min(max(maxCodecBenchBytes/r.Bytes, 3), 31))
 	return r, err

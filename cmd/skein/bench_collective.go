@@ -72,7 +72,7 @@ goroutines, on a simulated link. Lists, with commas, are swept in all combinatio
 	flags.StringVar(&f.data, "data", "", "a .f32, .f64 or .npy `FILE` (default: the "+sample.Name+")")
 	flags.StringSliceVar(&f.bounds, "bound", []string{"rel:1e-4"}, "`BOUNDS`: exact, abs:E, rel:E or pointwise:E")
 	flags.StringSliceVar(&f.sizes, "bytes", []string{"4MiB"}, "`SIZES` of each rank's input, up to 1GiB")
-	flags.StringSliceVar(&f.levels, "level", []string{"fast", "dense"}, "`LEVELS` of the codec")
+	flags.StringSliceVar(&f.levels, "level", []string{"fast", "dense", "fastest"}, "`LEVELS` of the codec")
 	flags.IntVar(&f.ranks, "ranks", 2, "`N` goroutine ranks, each on a simulated host")
 	flags.StringSliceVar(&f.links, "link", []string{"1gbit"}, "`RATES` of the simulated link")
 	flags.BoolVar(&f.json, "json", false, "write JSON in place of the tables")

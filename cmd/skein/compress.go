@@ -58,7 +58,7 @@ or complex floats (.npy). OUTPUT is FILE.skz unless given. FILE is kept.`,
 		},
 	}
 	cmd.Flags().TextVar(&bound, "bound", codec.Bound{}, "the largest error, a `bound`: exact, abs:E, rel:E or pointwise:E")
-	cmd.Flags().TextVar(&level, "level", codec.Dense, "the `level`: fast or dense")
+	cmd.Flags().TextVar(&level, "level", codec.Dense, "the `level`: fastest, fast or dense")
 	c.addFlags(cmd)
 	return cmd
 }

@@ -132,13 +132,13 @@ func TestProgressBarShowsOnlyOnLongWork(t *testing.T) {
 }
 
 func TestBenchCodec(t *testing.T) {
-	wantOutput(t, "bench codec", "rel:0.0001  dense  4.")
+	wantOutput(t, "bench codec", "rel:0.0001  fastest  3.")
 	inDirectoryWith(t, map[string]string{"a.f64": string(memory.Bytes(sample.Wind()[:4000]))})
 	var r codecReport
 	if err := json.Unmarshal([]byte(wantOutput(t, "bench codec --data a.f64 --bound pointwise:1e-3 --json", "{")), &r); err != nil {
 		t.Fatal(err)
 	}
-	if r.Type != "float64" || len(r.Results) != 4 || r.Results[0].Ratio < 2 || !r.Results[0].Right || r.Results[0].DecodeMBps <= 0 {
+	if r.Type != "float64" || len(r.Results) != 6 || r.Results[0].Ratio < 2 || !r.Results[0].Right || r.Results[0].DecodeMBps <= 0 {
 		t.Errorf("%+v", r)
 	}
 }

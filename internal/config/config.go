@@ -31,9 +31,16 @@ const (
 	LevelAuto Level = iota // whichever is quicker; Fast in mode Always
 	LevelFast
 	LevelDense
+	LevelFastest
 )
 
-var levelNames = []string{"auto", "fast", "dense"}
+var levelNames = []string{"auto", "fast", "dense", "fastest"}
+
+// LevelOf is the setting that fixes a level of the codec.
+func LevelOf(l codec.Level) Level { return LevelFast + Level(l) }
+
+// Codec undoes [LevelOf]. It gives Fast for LevelAuto.
+func (l Level) Codec() codec.Level { return codec.Level(max(l, LevelFast) - LevelFast) }
 
 func (l Level) String() string { return levelNames[l] }
 

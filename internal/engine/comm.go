@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/engine/selector"
@@ -26,6 +27,9 @@ const (
 	ForceFast  = selector.ForceFast
 	ForceDense = selector.ForceDense
 )
+
+// ForceLevel is the override that compresses at a level.
+func ForceLevel(l codec.Level) selector.Force { return selector.ForceFast + selector.Force(l) }
 
 // Peers is the ranks of a communicator, on tags that nothing else uses.
 type Peers interface {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
@@ -35,7 +36,8 @@ func (j *Job) Measure(world transport.Comm) error {
 	switch p := (probe{world, hosts.Members[hosts.Count()-1][0], block.Bytes}); world.Rank() {
 	case 0:
 		if !j.measured {
-			machine.Exact, machine.Lossy = j.timeCodec(segment.Precision{}), j.timeCodec(segment.Precision{Tolerance: 1e-3})
+			machine.Exact, machine.Lossy = timeLevel(codec.Fast)
+			machine.FastestExact, machine.FastestLossy = timeLevel(codec.Fastest)
 			if err := p.timeLink(&machine); err != nil {
 				return err
 			}
@@ -115,23 +117,28 @@ func (p probe) timeLink(m *selector.Machine) error {
 	return err
 }
 
-// timeCodec uses a smooth field with some noise.
-func (j *Job) timeCodec(p segment.Precision) selector.Codec {
+// timeLevel uses a smooth field with some noise.
+func timeLevel(l codec.Level) (exact, lossy selector.Codec) {
 	const count = 32 << 10
 	values, rng := make([]float32, count), rand.New(rand.NewPCG(1, 1))
 	for i := range values {
 		values[i] = float32(i%512*(512-i%512))/4096 + rng.Float32()/8
 	}
-	src, dst, room := memory.Bytes(values), make([]byte, 4*count), make([]byte, 0, 5*count)
-	e, best := executor.Executor{Width: 4}, selector.Codec{Encode: math.Inf(1), Decode: math.Inf(1)}
+	src := memory.Bytes(values)
+	return timeCodec(src, l, segment.Precision{}), timeCodec(src, l, segment.Precision{Tolerance: 1e-3})
+}
+
+func timeCodec(src []byte, l codec.Level, p segment.Precision) selector.Codec {
+	dst, room := make([]byte, len(src)), make([]byte, 0, len(src)*5/4)
+	e, best := executor.Executor{Width: 4, Level: l}, selector.Codec{Encode: math.Inf(1), Decode: math.Inf(1)}
 	defer e.Release()
 	for range 4 {
 		start := time.Now()
 		frames, _ := e.Encode(room, src, len(src), p)
 		middle := time.Now()
 		_ = e.Decode(dst, frames) // They were just written.
-		best.Encode = min(best.Encode, cmp.Or(middle.Sub(start), 1).Seconds()/(4*count))
-		best.Decode = min(best.Decode, cmp.Or(time.Since(middle), 1).Seconds()/(4*count))
+		best.Encode = min(best.Encode, cmp.Or(middle.Sub(start), 1).Seconds()/float64(len(src)))
+		best.Decode = min(best.Decode, cmp.Or(time.Since(middle), 1).Seconds()/float64(len(src)))
 	}
 	return best
 }

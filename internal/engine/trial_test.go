@@ -98,7 +98,7 @@ func (tr *trial[T]) start(c *Comm) (task *Task, src, out []T) {
 	request := tr.Request
 	if request.Call, request.Bytes = tr.call, len(from); tr.raw {
 		// An exact sum of which nothing is encoded, since no link is slow enough.
-		c.job.selector.SetMachine(selector.Machine{Exact: selector.Codec{Encode: 1}}, 1)
+		c.job.selector.SetMachine(selector.Machine{Exact: selector.Codec{Encode: 1}, FastestExact: selector.Codec{Encode: 1}}, 1)
 		request.Repeatable = true
 	} else {
 		request.Force = max(request.Force, ForceFast)

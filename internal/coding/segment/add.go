@@ -30,22 +30,22 @@ func add[W kernel.Word](c *Coder, dst []W, t Term, body []byte, l Layout) error 
 		addend.Grid = &grid
 	}
 	return c.eachSegment(body, len(dst), l, func(from, to int) {
-		addend.Values = values[from:to]
-		decoder[W]{c}.addNode(dst[from:to], &addend)
+		decoder[W]{c}.addNode(dst[from:to], values[from:to], &addend)
 	})
 }
 
 // addNode adds codes and slices as it reads them, and decodes any other node first.
-func (d decoder[W]) addNode(dst []W, a *kernel.Addend[W]) {
-	d.coder.Ahead = memory.Bytes(dst)
+// own is given apart from the addend, which would otherwise escape to the heap with it.
+func (d decoder[W]) addNode(dst, own []W, a *kernel.Addend[W]) {
+	a.Values, d.coder.Ahead = own, memory.Bytes(dst)
 	done, decoded := 0, words[W](&d.rounded, len(dst))
 	switch kind := d.r.Byte(); {
 	case kind == nodeMultiples:
-		t := termOf(a, dst, true)
+		t := termOf(a, dst, own, true)
 		d.multiples(dst, &t)
 		return
 	case kind == nodeSlicedWords && !wide[W]():
-		t := termOf(a, dst, false)
+		t := termOf(a, dst, own, false)
 		d.integers(kernel.As[int32](dst), &t)
 		return
 	case kind == nodeGrid || kind == nodeSlicedGrid:

@@ -53,8 +53,8 @@ func (d decoder[W]) integers(dst []int32, t *sliced.Term) {
 }
 
 // termOf gives an addend to the loops that add as they decode. If they cannot round it, that is done first, into dst.
-func termOf[W kernel.Word](a *kernel.Addend[W], dst []W, canRound bool) sliced.Term {
-	t := sliced.Term{Operation: sliced.AddFirst, Values: memory.Bytes(a.Values)}
+func termOf[W kernel.Word](a *kernel.Addend[W], dst, own []W, canRound bool) sliced.Term {
+	t := sliced.Term{Operation: sliced.AddFirst, Values: memory.Bytes(own)}
 	if a.Last {
 		t.Operation = sliced.AddLast
 	}
@@ -64,7 +64,7 @@ func termOf[W kernel.Word](a *kernel.Addend[W], dst []W, canRound bool) sliced.T
 		stretch := a.Grid.StretchOf(0)
 		t.Operation, t.Step, t.PerStep = sliced.AddRounded, stretch.Step, stretch.PerStep
 	default:
-		a.Grid.Snap(dst, a.Values)
+		a.Grid.Snap(dst, own)
 		t.Values = memory.Bytes(dst)
 	}
 	return t

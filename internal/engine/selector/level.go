@@ -1,6 +1,9 @@
 package selector
 
 import (
+	"math"
+	"slices"
+
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/transport/topology"
@@ -9,6 +12,8 @@ import (
 const (
 	// Dense against Fast: what it gains, and its times until they have been measured.
 	denseGain, denseEncode, denseDecode = 1.09, 6, 4
+	// The ratio at Fastest is about this power of that at Fast.
+	fastestPower = 0.82
 	// Data that shrinks less than this is not worth encoding on any link.
 	leastRatio = 1.03
 	// How far one call moves what is known.
@@ -32,37 +37,93 @@ type dataKind struct {
 	width int
 }
 
+// prospect is what the levels are expected to do to some data.
+type prospect struct {
+	ratio  float64 // at level Fast
+	codecs [codec.Fastest + 1]Codec
+}
+
+func (p *prospect) ratioAt(l codec.Level) float64 {
+	switch l {
+	case codec.Dense:
+		return p.ratio * denseGain
+	case codec.Fastest:
+		return math.Pow(p.ratio, fastestPower)
+	default:
+		return p.ratio
+	}
+}
+
+// ratioAtFast undoes ratioAt.
+func ratioAtFast(l codec.Level, ratio float64) float64 {
+	switch l {
+	case codec.Dense:
+		return max(ratio/denseGain, 1)
+	case codec.Fastest:
+		return math.Pow(ratio, 1/fastestPower)
+	default:
+		return ratio
+	}
+}
+
+// quickest gives the first of some levels, unless a later one takes clearly less time.
+func (p *prospect) quickest(levels []codec.Level, time func(c Codec, ratio float64) float64) (best codec.Level, least float64) {
+	for i, l := range levels {
+		if t := time(p.codecs[l], p.ratioAt(l)); i == 0 || t < least*(1-margin) {
+			best, least = l, t
+		}
+	}
+	return best, least
+}
+
+var allLevels = []codec.Level{codec.Fast, codec.Fastest, codec.Dense}
+
+// levels is those that the settings allow.
+func (s *Selector) levels() []codec.Level {
+	if s.settings.Level == config.LevelAuto {
+		return allLevels
+	}
+	return allLevels[slices.Index(allLevels, s.settings.Level.Codec()):][:1]
+}
+
+// quickLevels is those by which routes and thresholds go. Dense has not been measured by then.
+func (s *Selector) quickLevels() []codec.Level {
+	switch s.settings.Level {
+	case config.LevelAuto:
+		return allLevels[:2]
+	case config.LevelFastest:
+		return s.levels()
+	default:
+		return allLevels[:1]
+	}
+}
+
 // seen is what this rank has lately seen of a kind of data.
 type seen struct {
-	ratio       float64 // at level Fast
-	fast, dense Codec
-	tried       bool
-	idle        float64 // the time of the calls since it was last encoded
-	skip        int     // messages that go as they are before the next is tried
+	prospect
+	tried bool
+	idle  float64 // the time of the calls since it was last encoded
+	skip  int     // messages that go as they are before the next is tried
 }
 
 func (s *Selector) fixedEffort(q *Request) Effort {
-	if q.Force == ForceDense || q.Force == Unforced && s.settings.Level == config.LevelDense {
-		return Effort{Level: codec.Dense}
+	if q.Force == Unforced {
+		return Effort{Level: s.settings.Level.Codec()}
 	}
-	return Effort{Level: codec.Fast}
+	return Effort{Level: codec.Level(max(q.Force, ForceFast) - ForceFast)}
 }
 
 // Effort picks the quickest for a call that is routed through Skein.
 func (s *Selector) Effort(q *Request, hosts *topology.Hosts, width int) Effort {
-	fixed := s.fixedEffort(q)
 	if q.Force != Unforced || s.settings.Mode == config.Always || q.Bytes == 0 {
-		return fixed
+		return s.fixedEffort(q)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, l := &s.machine, loadOf(q.Call, float64(q.Bytes), hosts, q.Direct)
-	best := Effort{Level: fixed.Level, seen: s.seenOf(q, width)}
-	h := best.seen
-	least, dense := m.compressed(l, h.fast, h.ratio), m.compressed(l, h.dense, h.ratio*denseGain)
-	if best.Level == codec.Dense || s.settings.Level == config.LevelAuto && dense < least*(1-margin) {
-		best.Level, least = codec.Dense, dense
-	}
+	h := s.seenOf(q, width)
+	level, least := h.quickest(s.levels(), m.timeOf(l))
+	best := Effort{Level: level, seen: h}
 	// Where timing chose the route, it has the last word on whether encoding pays.
 	raw := m.compressed(l, Codec{}, 1)
 	if h.ratio >= leastRatio && (tried(q, hosts) || least < raw) {
@@ -81,8 +142,7 @@ func (s *Selector) seenOf(q *Request, width int) *seen {
 		if s.seen == nil {
 			s.seen = map[dataKind]*seen{}
 		}
-		c, ratio := s.machine.codec(q.lossy())
-		h = &seen{ratio: ratio, fast: c, dense: Codec{c.Encode * denseEncode, c.Decode * denseDecode}}
+		h = &seen{prospect: s.machine.prospect(q.lossy())}
 		s.seen[kind] = h
 	}
 	return h
@@ -96,10 +156,7 @@ func (s *Selector) Observe(e Effort, values, frames int, seconds float64) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ratio, c := float64(values)/float64(frames), &h.fast
-	if e.Level == codec.Dense {
-		ratio, c = max(ratio/denseGain, 1), &h.dense
-	}
+	ratio, c := ratioAtFast(e.Level, float64(values)/float64(frames)), &h.codecs[e.Level]
 	if h.tried { // Bytes average, and ratios do not.
 		ratio = 1 / (recency/ratio + (1-recency)/h.ratio)
 	}

@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"math"
 	"testing"
 
 	"github.com/skein-hpc/skein/codec"
@@ -8,43 +9,67 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// encode makes calls on data that shrinks by a ratio, and counts how each was sent.
-func encode(s *Selector, ratio float64, calls int) (raw, fast, dense int) {
-	q := Request{Call: config.Ialltoall, Bytes: 4 << 20, Bound: lossy}
+// raw counts the calls that were sent at no level.
+const raw = codec.Level(-1)
+
+// encode makes calls on data that shrinks by a ratio at Fast, and counts how each was sent.
+func encode(s *Selector, ratio float64, calls int) map[codec.Level]int {
+	q, counts := Request{Call: config.Ialltoall, Bytes: 4 << 20, Bound: lossy}, map[codec.Level]int{}
+	truth := typical.prospect(true)
+	truth.ratio = ratio
 	for range calls {
-		switch e, seconds := s.Effort(&q, topology.Even(2, 1), 4), float64(q.Bytes)*typical.Lossy.Encode; {
-		case e.Raw:
-			raw++
-		case e.Level == codec.Dense:
-			dense++
-			s.Observe(e, q.Bytes, int(float64(q.Bytes)/ratio/denseGain), seconds*denseEncode)
-		default:
-			fast++
-			s.Observe(e, q.Bytes, int(float64(q.Bytes)/ratio), seconds)
+		e := s.Effort(&q, topology.Even(2, 1), 4)
+		if e.Raw {
+			counts[raw]++
+			continue
 		}
+		counts[e.Level]++
+		s.Observe(e, q.Bytes, int(float64(q.Bytes)/truth.ratioAt(e.Level)), float64(q.Bytes)*truth.codecs[e.Level].Encode)
 	}
-	return raw, fast, dense
+	return counts
 }
 
 func TestTheLevelSuitsTheLink(t *testing.T) {
-	if _, _, dense := encode(onLink(0.05, config.Auto), 4, 50); dense != 50 {
-		t.Errorf("%d of 50 calls were dense on a slow link", dense)
+	for gbit, want := range map[float64]codec.Level{0.05: codec.Dense, 1: codec.Fast, 10: codec.Fastest, 20: codec.Fastest} {
+		if counts := encode(onLink(gbit, config.Auto), 4, 50); counts[want] != 50 {
+			t.Errorf("at %v Gbit/s the calls were %v, want all %v", gbit, counts, want)
+		}
 	}
-	if _, fast, _ := encode(onLink(2.5, config.Auto), 4, 50); fast != 50 {
-		t.Errorf("%d of 50 calls were fast on a quick link", fast)
+	if counts := encode(onLink(0.05, config.Always), 1, 50); counts[codec.Fast] != 50 {
+		t.Errorf("in mode always the calls were %v", counts)
 	}
-	if _, fast, _ := encode(onLink(0.05, config.Always), 1, 50); fast != 50 {
-		t.Errorf("%d of 50 calls were fast in mode always", fast)
+}
+
+func TestAFixedLevelIsKept(t *testing.T) {
+	for _, level := range allLevels {
+		for _, mode := range []config.Mode{config.Auto, config.Always} {
+			s := onLink(0.2, mode)
+			s.settings.Level = config.LevelOf(level)
+			if counts := encode(s, 4, 20); counts[level] != 20 || s.MessageEffort(1<<20, 4, lossy).Level != level {
+				t.Errorf("%v in mode %v: the calls were %v, or a message had another level", level, mode, counts)
+			}
+		}
+	}
+}
+
+func TestFastestKeepsQuickerLinksInPlay(t *testing.T) {
+	s := onLink(25, config.Auto)
+	if s.Threshold(config.Send, lossy) == math.MaxInt || s.MessageEffort(4<<20, 4, lossy).Level != codec.Fastest {
+		t.Error("messages do not go at Fastest")
+	}
+	s.settings.Level = config.LevelFast
+	if s.SetMachine(s.Machine(), 1); s.Threshold(config.Send, lossy) != math.MaxInt {
+		t.Error("Fast alone has a threshold")
 	}
 }
 
 func TestNoiseGoesRawUntilItChanges(t *testing.T) {
 	s := onLink(2.5, config.Auto)
-	if raw, _, _ := encode(s, 1, 1000); raw < 500 || raw == 1000 {
-		t.Errorf("%d of 1000 calls on noise went raw", raw)
+	if n := encode(s, 1, 1000)[raw]; n < 500 || n == 1000 {
+		t.Errorf("%d of 1000 calls on noise went raw", n)
 	}
 	encode(s, 4, 200)
-	if raw, _, _ := encode(s, 4, 100); raw > 0 {
-		t.Errorf("%d of 100 calls still went raw", raw)
+	if n := encode(s, 4, 100)[raw]; n > 0 {
+		t.Errorf("%d of 100 calls still went raw", n)
 	}
 }

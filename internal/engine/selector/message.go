@@ -17,19 +17,22 @@ const (
 // messageTimes is the model of a point-to-point message. Its sender decides alone and cannot
 // time the route, so the model is careful: nothing overlaps, and of a host's ranks only the
 // square root are taken to send at once.
-func (s *Selector) messageTimes(bytes float64, c Codec, ratio float64) (plain, parcel float64) {
-	plain = bytes * s.hostLink()
-	return plain, plain/ratio + bytes*(c.Encode+c.Decode) + parcelCost
+func (s *Selector) messageTimes(bytes int, p *prospect, levels []codec.Level) (plain, parcel float64, best codec.Level) {
+	plain = float64(bytes) * s.hostLink()
+	best, parcel = p.quickest(levels, func(c Codec, ratio float64) float64 {
+		return plain/ratio + float64(bytes)*(c.Encode+c.Decode) + parcelCost
+	})
+	return plain, parcel, best
 }
 
 // messageThreshold is math.MaxInt or not on all ranks alike, whatever least is.
 func (s *Selector) messageThreshold(lossy bool, least int) int {
-	c, ratio := s.machine.Exact, hopedExact
-	if lossy {
-		c, ratio = s.machine.Lossy, hopedLossy
+	p := s.machine.prospect(lossy)
+	if p.ratio = hopedExact; lossy {
+		p.ratio = hopedLossy
 	}
 	gains := func(bytes int) bool {
-		plain, parcel := s.messageTimes(float64(bytes), c, ratio)
+		plain, parcel, _ := s.messageTimes(bytes, &p, s.quickLevels())
 		return parcel < plain*(1-modelMargin)
 	}
 	if !gains(longCall) {
@@ -54,11 +57,7 @@ func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
 		best.seen.skip--
 		return Effort{Raw: true}
 	}
-	_, fast := s.messageTimes(float64(bytes), best.seen.fast, best.seen.ratio)
-	_, dense := s.messageTimes(float64(bytes), best.seen.dense, best.seen.ratio*denseGain)
-	if s.settings.Level == config.LevelAuto && dense < fast*(1-margin) {
-		best.Level = codec.Dense
-	}
+	_, _, best.Level = s.messageTimes(bytes, &best.seen.prospect, s.levels())
 	return best
 }
 
@@ -70,7 +69,7 @@ func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64,
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	plain, parcel := s.messageTimes(float64(values), e.seen.fast, e.seen.ratio)
+	plain, parcel, _ := s.messageTimes(values, &e.seen.prospect, s.quickLevels())
 	if lease = int(min(max(parcel-plain, 0)/plain/trialBudget, lastGap)); leased {
 		return lease
 	}

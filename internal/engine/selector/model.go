@@ -3,6 +3,7 @@ package selector
 import (
 	"math"
 
+	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/plan"
@@ -14,16 +15,20 @@ const Radix = 32
 
 // Machine is what is measured once for a job. All times are in seconds.
 type Machine struct {
-	Latency      float64 // of a short message between hosts
-	Link         float64 // for a byte on a host's link
-	Exact, Lossy Codec   // at level Fast
+	Latency                    float64 // of a short message between hosts
+	Link                       float64 // for a byte on a host's link
+	Exact, Lossy               Codec   // at level Fast
+	FastestExact, FastestLossy Codec
 }
 
 // Codec is the times of one core for a byte of values.
 type Codec struct{ Encode, Decode float64 }
 
 // typical is TCP at 10 Gbit/s.
-var typical = Machine{Latency: 15e-6, Link: 1 / 1.25e9, Exact: Codec{1 / 3e9, 1 / 4e9}, Lossy: Codec{1 / 4.1e9, 1 / 4.4e9}}
+var typical = Machine{
+	Latency: 15e-6, Link: 1 / 1.25e9, Exact: Codec{1 / 3e9, 1 / 4e9}, Lossy: Codec{1 / 4.1e9, 1 / 4.4e9},
+	FastestExact: Codec{1 / 7e9, 1 / 8e9}, FastestLossy: Codec{1 / 10e9, 1 / 10e9},
+}
 
 const (
 	// What data is taken to shrink by until it has been seen, and the most that is hoped for.
@@ -104,11 +109,13 @@ func pairLoad(call config.Call, n float64, ranksOnHost int) load {
 	return load{link: link, plainLink: link, encode: n, decode: n, apart: rooted, messages: 1, hops: 1}
 }
 
-func (m *Machine) codec(lossy bool) (c Codec, ratio float64) {
+// prospect is for data of which nothing is known.
+func (m *Machine) prospect(lossy bool) prospect {
+	fast, fastest, ratio := m.Exact, m.FastestExact, exactRatio
 	if lossy {
-		return m.Lossy, lossyRatio
+		fast, fastest, ratio = m.Lossy, m.FastestLossy, lossyRatio
 	}
-	return m.Exact, exactRatio
+	return prospect{ratio, [...]Codec{codec.Fast: fast, codec.Dense: {fast.Encode * denseEncode, fast.Decode * denseDecode}, codec.Fastest: fastest}}
 }
 
 func (m *Machine) plain(l load) float64 {
@@ -128,9 +135,15 @@ func (m *Machine) compressed(l load, c Codec, ratio float64) float64 {
 	return overlap(l.link/ratio*m.Link, work) + l.hops*m.Latency + startCost
 }
 
-func (m *Machine) forecast(l load, lossy bool) (plain, compressed float64) {
-	c, ratio := m.codec(lossy)
-	return m.plain(l), m.compressed(l, c, ratio)
+// timeOf is compressed, for one load.
+func (m *Machine) timeOf(l load) func(Codec, float64) float64 {
+	return func(c Codec, ratio float64) float64 { return m.compressed(l, c, ratio) }
+}
+
+func (s *Selector) forecastLoad(l load, lossy bool) (plain, compressed float64) {
+	p := s.machine.prospect(lossy)
+	_, compressed = p.quickest(s.quickLevels(), s.machine.timeOf(l))
+	return s.machine.plain(l), compressed
 }
 
 func pays(plain, compressed, margin float64) bool { return compressed+leastSaving < plain*(1-margin) }
@@ -138,15 +151,16 @@ func pays(plain, compressed, margin float64) bool { return compressed+leastSavin
 const longCall = 64 << 20
 
 // hopeless reports whether the link is too quick for the best of data to gain.
-func (m *Machine) hopeless(ranksOnHost int) bool {
-	l := pairLoad(config.Alltoallv, longCall, ranksOnHost)
-	l.apart, l.add = true, longCall
-	return m.compressed(l, m.Lossy, bestRatio) > m.plain(l)
+func (s *Selector) hopeless() bool {
+	l, p := pairLoad(config.Alltoallv, longCall, s.ranksOnHost), s.machine.prospect(true)
+	l.decode, p.ratio = 0, bestRatio // Decoding may overlap, or take the place of adding.
+	_, least := p.quickest(s.quickLevels(), s.machine.timeOf(l))
+	return least > s.machine.plain(l)
 }
 
-func (m *Machine) pairThreshold(call config.Call, lossy bool, ranksOnHost, least int) int {
+func (s *Selector) pairThreshold(call config.Call, lossy bool, least int) int {
 	for n := least; n <= max(longCall, least); n += n/4 + 1 {
-		if plain, compressed := m.forecast(pairLoad(call, float64(n), ranksOnHost), lossy); pays(plain, compressed, modelMargin) {
+		if plain, compressed := s.forecastLoad(pairLoad(call, float64(n), s.ranksOnHost), lossy); pays(plain, compressed, modelMargin) {
 			return n
 		}
 	}

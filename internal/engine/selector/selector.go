@@ -24,8 +24,9 @@ type Force uint8
 const (
 	Unforced Force = iota
 	ForcePlain
-	ForceFast
+	ForceFast // The rest are in the order of the codec's levels.
 	ForceDense
+	ForceFastest
 )
 
 // Request describes a call. All ranks pass the same one, except as noted.
@@ -39,7 +40,7 @@ type Request struct {
 	// Repeatable keeps the network's speed from picking the order of an exact sum,
 	// which is then the same in every run.
 	Repeatable bool
-	// Force may be ForceFast on some ranks and ForceDense on others. The Bound of a
+	// Force may be one level on some ranks and another on others. The Bound of a
 	// forced Bcast matters only on the root.
 	Force Force
 	// Direct asks for a plan that needs nothing more of a rank once it has started.
@@ -98,12 +99,12 @@ func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 			threshold := &s.thresholds[call][i]
 			switch *threshold = least; {
 			case s.settings.Mode == config.Always:
-			case s.settings.Mode == config.Off || m.hopeless(ranksOnHost):
+			case s.settings.Mode == config.Off || s.hopeless():
 				*threshold = math.MaxInt
 			case call == config.Send:
 				*threshold = s.messageThreshold(lossy, least)
 			case call.SizedByPair():
-				*threshold = m.pairThreshold(call, lossy, ranksOnHost, least)
+				*threshold = s.pairThreshold(call, lossy, least)
 			}
 		}
 	}
@@ -120,5 +121,5 @@ func (s *Selector) Threshold(call config.Call, bound codec.Bound) int {
 
 // forecast is the model's times for a call on data of which nothing is known.
 func (s *Selector) forecast(r *Request, bytes int, hosts *topology.Hosts) (plain, compressed float64) {
-	return s.machine.forecast(loadOf(r.Call, float64(bytes), hosts, r.Direct), r.lossy())
+	return s.forecastLoad(loadOf(r.Call, float64(bytes), hosts, r.Direct), r.lossy())
 }

@@ -18,11 +18,9 @@ func (r *rank) receiver() int { return r.t.Size() - 1 }
 // openPosts is collective. Each compresses every message that it can, at its own level.
 func (r *rank) openPosts(pool *channel.Pool) error {
 	r.posts = map[codec.Level]*post.Comm{}
-	for _, level := range []codec.Level{codec.Fast, codec.Dense} {
+	for _, level := range []codec.Level{codec.Fastest, codec.Fast, codec.Dense} {
 		s := config.Default()
-		if s.Mode, s.MinBytes, s.Level = config.Always, 0, config.LevelFast; level == codec.Dense {
-			s.Level = config.LevelDense
-		}
+		s.Mode, s.MinBytes, s.Level = config.Always, 0, config.LevelOf(level)
 		office := &post.Office{Job: engine.NewJob(&s, nil, pool), Pool: pool, Mode: s.Mode}
 		if err := office.Open(r.t); err != nil {
 			return err
