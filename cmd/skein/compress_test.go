@@ -89,7 +89,7 @@ func TestFailedConversionsChangeNoFile(t *testing.T) {
 		"compress a.f32 nowhere/b":           "cannot write nowhere/b: no such file",
 		"compress odd.f64":                   "odd.f64: its 4 bytes",
 		"compress --bound 1e-4 a.f32 b":      `"1e-4" is none of`,
-		"compress --level best a.f32 b":      `"best" is neither`,
+		"compress --level best a.f32 b":      `"best" is not fastest`,
 		"decompress a.f32.skz":               "a.f32 exists",
 		"decompress a.f32.skz b.npy":         "holds a .f32 file",
 		"decompress plain":                   "plain does not end in .skz",
