@@ -12,6 +12,9 @@
 //
 // Frames carry no checksum. Decode is safe on any bytes, but a damaged frame
 // may give wrong values instead of an error.
+//
+// An [Encoder] and a [Decoder] carry a series of arrays, with checksums. They
+// predict each array from earlier ones, which often gains far more than a frame.
 package codec
 
 import (
@@ -51,32 +54,38 @@ func MaxEncodedLen[T Float](count int) int {
 // room for [MaxEncodedLen] more bytes, except for scratch memory that later
 // calls reuse. It fails, returning dst, only if b or l is invalid.
 func Encode[T Float](dst []byte, src []T, b Bound, l Level) ([]byte, error) {
-	if err := b.problem(); err != nil {
-		return dst, fmt.Errorf("codec: Encode: bound %v %w", b, err)
-	}
-	if !l.known() {
-		return dst, fmt.Errorf("codec: Encode: level %d is not Fastest, Fast or Dense", int(l))
+	if err := checkChoices(b, l); err != nil {
+		return dst, fmt.Errorf("codec: Encode: %w", err)
 	}
 	width := memory.SizeOf[T]()
 	h := header{Info{Count: len(src), Width: width, Bound: b, Level: l}, segment.LayoutOf(width, segment.Level(l)).Bits}
-	if b.kind == KindRel {
-		var r kernel.Range[T]
-		r.Add(src)
-		b = Abs(r.Times(b.value))
-	}
 	start := len(dst)
 	dst = h.append(dst, MaxEncodedLen[T](len(src)))
 	body := len(dst)
 	c := coders.Take(newCoder)
 	defer coders.Put(c)
 	c.Begin(len(src), segment.Level(l))
-	dst, _ = c.Append(dst, memory.Bytes(src), width, b.precision())
+	dst, _ = c.Append(dst, memory.Bytes(src), width, precisionFor(src, b))
 	setLength(dst[start:body], len(dst)-start, MaxEncodedLen[T](len(src)))
 	return dst, nil
 }
 
-// precision is for any bound but Rel.
-func (b Bound) precision() segment.Precision {
+func checkChoices(b Bound, l Level) error {
+	if err := b.problem(); err != nil {
+		return fmt.Errorf("bound %v %w", b, err)
+	}
+	if !l.known() {
+		return fmt.Errorf("level %d is not Fastest, Fast or Dense", int(l))
+	}
+	return nil
+}
+
+func precisionFor[T Float](src []T, b Bound) segment.Precision {
+	if b.kind == KindRel {
+		var r kernel.Range[T]
+		r.Add(src)
+		b = Abs(r.Times(b.value))
+	}
 	return segment.Precision{Tolerance: b.value, Pointwise: b.kind == KindPointwise}
 }
 

@@ -117,7 +117,7 @@ func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 		snapped := slices.Clone(src)
 		raw := memory.Bytes(snapped)
 		coder.Begin(len(src), l)
-		_, rounding := coder.Append(nil, raw, memory.SizeOf[T](), b.precision())
+		_, rounding := coder.Append(nil, raw, memory.SizeOf[T](), precisionFor(src, b))
 		if rounding.Apply(raw, raw, memory.SizeOf[T]()); !sameBits(snapped, fast) {
 			t.Fatalf("%v %v: the sender foresees different values", b, Level(l))
 		}

@@ -20,15 +20,19 @@ import (
 // storedFrames reads the frames of format version 1. They are never rewritten:
 // every later release must decode them to the same bits.
 func storedFrames(t testing.TB) (names []string, frames [][]byte) {
-	names, _ = filepath.Glob("testdata/version1/*.frame")
+	return storedFiles(t, "testdata/version1/*.frame")
+}
+
+func storedFiles(t testing.TB, pattern string) (names []string, files [][]byte) {
+	names, _ = filepath.Glob(pattern)
 	for _, name := range names {
-		frame, err := os.ReadFile(name)
+		file, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		frames = append(frames, frame)
+		files = append(files, file)
 	}
-	return names, frames
+	return names, files
 }
 
 func TestGoldenFramesDecode(t *testing.T) {
@@ -84,7 +88,7 @@ func TestArm64WritesAndReadsTheSameBytes(t *testing.T) {
 	}
 	build := testenv.Job{Env: []string{"GOARCH=arm64", "CGO_ENABLED=0"}, Limit: 5 * time.Minute}
 	testenv.Run(t, build, testenv.Tool(t, "go"), "test", "-c", "-vet=off", "-o", program, ".").OK(t)
-	if out := testenv.Run(t, testenv.Job{}, command[0], command[1:]...).OK(t).Stdout; strings.Count(out, "--- PASS") != 2 {
+	if out := testenv.Run(t, testenv.Job{}, command[0], command[1:]...).OK(t).Stdout; strings.Count(out, "--- PASS") != 4 {
 		t.Errorf("on arm64:\n%s", out)
 	}
 }
