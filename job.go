@@ -53,6 +53,11 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, po
 		j.counters = new(report.Counters)
 	}
 	j.engine = engine.NewJob(&j.settings, j.counters, pool)
+	ownCores := 0
+	if placed, ok := t.(transport.Placed); ok {
+		ownCores = placed.OwnCores()
+	}
+	j.engine.Hire(ownCores)
 	if err := j.measure(t, pool); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ package config
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/skein-hpc/skein/codec"
@@ -52,6 +53,29 @@ const defaultMinBytes, defaultMinMessageBytes = 8 << 10, 1 << 10
 
 const defaultHistory = 64 << 20
 
+// Threads is how many compress for a rank, or zero for as many as it has cores to itself.
+type Threads int
+
+const mostThreads = 256
+
+func (t Threads) String() string {
+	if t == 0 {
+		return "auto"
+	}
+	return strconv.Itoa(int(t))
+}
+
+func parseThreads(text string) (Threads, error) {
+	if strings.EqualFold(text, Threads(0).String()) {
+		return 0, nil
+	}
+	n, err := between(1, mostThreads)(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w; it may also be auto", err)
+	}
+	return Threads(n), nil
+}
+
 // Floats says what bytes hold. Its value is the width of a float.
 type Floats uint8
 
@@ -70,8 +94,9 @@ type Settings struct {
 	Bound    codec.Bound
 	Lossy    CallSet // the calls that Bound applies to
 	Level    Level
-	MinBytes int    // smaller calls are not compressed
-	History  int    // the most bytes that a rank keeps of earlier messages
+	MinBytes int // smaller calls are not compressed
+	History  int // the most bytes that a rank keeps of earlier messages
+	Threads  Threads
 	BytesAs  Floats // of data whose type is MPI_BYTE
 	Report   string // empty, ReportToStderr, or the path of a JSON file
 	Check    bool   // compare the arguments of collectives between ranks

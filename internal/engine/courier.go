@@ -11,6 +11,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/plan"
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
@@ -46,7 +47,6 @@ type Outgoing struct {
 func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err error) {
 	j := c.job
 	e := newEncoder(j, m.Bound, wholeFloats(m.Width, m.Length))
-	defer e.executor.Release()
 	e.apply(j.selector.MessageEffort(m.Length, e.executor.Width, e.executor.Bound))
 	e.remember(j, &Request{Call: config.Send, Bytes: m.Length, Bound: e.executor.Bound})
 	var start time.Time
@@ -69,38 +69,51 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 	return parcel, lease, err
 }
 
+// pack leaves the figures of its work in e.
 func (c *Courier) pack(room []byte, m *Outgoing, e *encoder) ([]byte, error) {
-	pool, frames, run := c.job.pool, room[headerBytes:headerBytes], plan.PieceBytes(m.Length)&^7
-	what := piece{private: true}
-	what.Peer, what.Total, what.Margin = m.Peer, m.Length, mostWrapping(m.Length, run)
+	pool, run := c.job.pool, plan.PieceBytes(m.Length)&^7
 	survey := newSurvey(e.executor.Bound, e.executor.Width)
 	if m.Length > run {
 		if err := survey.sample(pool, m.Buffer); err != nil {
 			return nil, err
 		}
 	}
-	for at := 0; at < m.Length; at += run {
-		v := viewOf(pool, m.Buffer, at, min(run, m.Length-at))
-		if err := v.load(); err != nil {
-			v.release()
-			return nil, err
+	p := newPipeline(*e, c.job.crew, (m.Length+run-1)/run)
+	defer p.release()
+	// A piece is encoded where it would lie if none of those still under way shrank, and then moved down.
+	end, wordBytes, slot := headerBytes, cmp.Or(e.executor.Width, 8), executor.Room(run)
+	conclude := func(o *order) error {
+		frames, rest := room[:end+len(o.frames)], o.from.bytes
+		if len(o.frames) > 0 {
+			if rest = rest[len(o.piece.values):]; !memory.Same(frames[end:], o.frames) {
+				copy(frames[end:], o.frames)
+			}
 		}
-		survey.widen(v.bytes)
-		precision, bound := e.precision(plan.Share{Absolute: 1, Pointwise: 1}, survey.extent, 0)
-		// A message of bytes may end in the middle of a word.
-		words, before := v.bytes[:len(v.bytes)&^(cmp.Or(e.executor.Width, 8)-1)], len(frames)
-		what.values, what.Offset = words, at
-		if frames, _ = e.encode(frames, &what, precision, bound); len(frames) == before {
-			words = nil
-		}
-		if rest := v.bytes[len(words):]; len(rest) > 0 {
+		if len(rest) > 0 {
 			frames = executor.Wrap(frames, rest)
 		}
-		v.release()
+		end = len(frames)
+		return nil
 	}
-	label := Label{Bytes: m.Length, Ticket: m.Ticket, frames: len(frames)}
-	if label.length() >= m.Length {
-		return nil, nil
+	for at, place := 0, end; at < m.Length && p.err == nil; at, place = at+run, place+slot {
+		if p.makeRoom(conclude); p.concluded == p.started {
+			place = end
+		}
+		o := order{op: plan.Encode, from: viewOf(pool, m.Buffer, at, min(run, m.Length-at)), frames: room[place:place:min(place+slot, len(room))]}
+		p.err = cmp.Or(p.err, o.from.load())
+		survey.widen(o.from.bytes)
+		// A message of bytes may end in the middle of a word.
+		what := &o.piece
+		what.values, what.private = o.from.bytes[:len(o.from.bytes)&^(wordBytes-1)], true
+		what.Peer, what.Total, what.Offset, what.Margin = m.Peer, m.Length, at, mostWrapping(m.Length, run)
+		what.precision, what.bound = e.precision(plan.Share{Absolute: 1, Pointwise: 1}, survey.extent, 0)
+		p.add(&o)
+	}
+	err := p.finish(conclude)
+	*e = p.encoder
+	label := Label{Bytes: m.Length, Ticket: m.Ticket, frames: end - headerBytes}
+	if err != nil || label.length() >= m.Length {
+		return nil, err
 	}
 	return c.seal(room, label), nil
 }
@@ -109,35 +122,38 @@ var errShortParcel = errors.New("its frames end early")
 
 // Unpack writes the original of a parcel, or as much as fits. The parcel may lie in the buffer.
 func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
-	frames := parcel[headerBytes:][:l.frames]
+	pool, frames := c.job.pool, parcel[headerBytes:][:l.frames]
 	if into.overlaps(parcel) {
-		block := c.job.pool.Take(len(frames))
+		block := pool.Take(len(frames))
 		defer block.Release()
 		frames = block.Bytes[:copy(block.Bytes, frames)]
 	}
-	for at := 0; at < l.Bytes; { // History needs even the frames that do not fit.
+	p := newPipeline(newEncoder(c.job, codec.Bound{}, 0), c.job.crew, l.Bytes/plan.PieceBytes(l.Bytes))
+	defer p.release()
+	conclude := func(o *order) error {
+		if at := o.into.offset; o.into.block != nil && at < into.Length {
+			return into.WriteAt(o.into.bytes[:min(len(o.into.bytes), into.Length-at)], at)
+		}
+		return nil
+	}
+	for at := 0; at < l.Bytes && p.err == nil; { // History needs even the frames that do not fit.
 		first, bytes := executor.FirstFrame(frames)
-		err := errShortParcel
-		if bytes > 0 && bytes <= l.Bytes-at {
-			err = c.unpackFrame(into, at, bytes, first)
+		if p.makeRoom(conclude); bytes <= 0 || bytes > l.Bytes-at {
+			p.err = cmp.Or(p.err, errShortParcel)
+			break
 		}
-		if err != nil {
-			return fmt.Errorf("a compressed message is damaged: %w", err)
+		o := order{op: plan.Decode, frames: first}
+		if into.Scattered == nil && at+bytes <= into.Length {
+			o.into = view{bytes: into.Bytes[at : at+bytes]}
+		} else {
+			block := pool.Take(bytes)
+			o.into = view{bytes: block.Bytes[:bytes], block: block, offset: at}
 		}
+		p.add(&o)
 		at, frames = at+bytes, frames[len(first):]
 	}
+	if err := p.finish(conclude); err != nil {
+		return fmt.Errorf("a compressed message is damaged: %w", err)
+	}
 	return nil
-}
-
-func (c *Courier) unpackFrame(into Buffer, at, bytes int, frame []byte) error {
-	e := executor.Executor{Ledger: c.job.ledger}
-	if into.Scattered == nil && at+bytes <= into.Length {
-		return e.Decode(into.Bytes[at:at+bytes], frame)
-	}
-	block := c.job.pool.Take(bytes)
-	defer block.Release()
-	if err := e.Decode(block.Bytes[:bytes], frame); err != nil || at >= into.Length {
-		return err
-	}
-	return into.WriteAt(block.Bytes[:min(bytes, into.Length-at)], at)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/engine/executor"
-	"github.com/skein-hpc/skein/internal/engine/ledger"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 )
 
@@ -17,9 +16,11 @@ type encoder struct {
 	effort    selector.Effort
 	recall    *selector.Recall // nil without history
 	reporting bool
+	measuring bool // the largest error
 
 	bound          float64 // the largest absolute one
-	values, frames int     // bytes, if the effort is watched
+	maxError       float64
+	values, frames int // bytes, if the effort is watched
 	time           time.Duration
 }
 
@@ -49,34 +50,46 @@ func (e *encoder) remember(j *Job, r *Request) {
 
 // piece is values to encode.
 type piece struct {
-	values []byte
+	values    []byte
+	precision segment.Precision
+	bound     float64
 	// Without private, only the total counts.
 	executor.Remembered
 	private bool
 }
 
-// encode is [executor.Executor.Encode], with the results of precision.
-func (e *encoder) encode(room []byte, what *piece, p segment.Precision, bound float64) ([]byte, segment.Rounding) {
+// encode is [executor.Executor.Encode].
+func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	if x := &e.executor; x.Bound.Kind() == codec.KindPointwise && e.reporting {
-		bound = x.Bound.Value() * x.LargestMagnitude(what.values)
+		what.bound = x.Bound.Value() * x.LargestMagnitude(what.values)
 	}
-	e.bound = max(e.bound, bound)
-	if !e.effort.Watched() {
-		return e.frame(room, what, p)
+	e.bound = max(e.bound, what.bound)
+	var start time.Time
+	if e.effort.Watched() {
+		start = time.Now()
 	}
-	start := time.Now()
-	frames, rounding := e.frame(room, what, p)
-	e.time += time.Since(start)
-	e.values, e.frames = e.values+len(what.values), e.frames+cmp.Or(len(frames)-len(room), len(what.values))
+	frames, rounding := e.frame(room, what)
+	if e.effort.Watched() {
+		e.time += time.Since(start)
+		e.values, e.frames = e.values+len(what.values), e.frames+cmp.Or(len(frames)-len(room), len(what.values))
+	}
+	if e.measuring && !rounding.Exact() {
+		e.maxError = max(e.maxError, e.executor.LargestError(what.values, rounding))
+	}
 	return frames, rounding
 }
 
-func (e *encoder) frame(room []byte, what *piece, p segment.Precision) ([]byte, segment.Rounding) {
-	if e.recall == nil || !what.private || len(what.values) < ledger.ShortestPiece || !e.recall.Wants(len(what.values)) {
-		return e.executor.Encode(room, what.values, what.Total, p)
+func (e *encoder) frame(room []byte, what *piece) ([]byte, segment.Rounding) {
+	if !what.private {
+		return e.executor.Encode(room, what.values, what.Total, what.precision)
 	}
 	what.LeastSaving = e.recall.LeastSaving
-	frames, rounding, saved := e.executor.Remember(room, what.values, p, what.Remembered)
+	frames, rounding, saved := e.executor.Remember(room, what.values, what.precision, what.Remembered)
 	e.recall.Observe(len(what.values), saved)
 	return frames, rounding
+}
+
+func (e *encoder) absorb(other *encoder) {
+	e.bound, e.maxError = max(e.bound, other.bound), max(e.maxError, other.maxError)
+	e.values, e.frames, e.time = e.values+other.values, e.frames+other.frames, e.time+other.time
 }

@@ -4,9 +4,12 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/channel"
+	"github.com/skein-hpc/skein/internal/engine/crew"
 	"github.com/skein-hpc/skein/internal/engine/ledger"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -23,6 +26,7 @@ type Job struct {
 	pool     *channel.Pool
 	selector *selector.Selector
 	measured bool
+	crew     *crew.Crew     // nil without workers
 	ledger   *ledger.Ledger // nil without history
 }
 
@@ -30,6 +34,18 @@ type Job struct {
 func NewJob(s *config.Settings, counters *report.Counters, pool *channel.Pool) *Job {
 	return &Job{settings: s, counters: counters, pool: pool, selector: selector.New(s)}
 }
+
+// A rank's link is unlikely to keep more threads busy.
+const mostThreads = 8
+
+// Hire starts no thread yet, and comes before [Job.Measure]. Every rank of the world has so many
+// cores to itself.
+func (j *Job) Hire(ownCores int) {
+	j.crew = crew.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
+}
+
+// Workers is the number of threads that may compress beside the caller's.
+func (j *Job) Workers() int { return j.crew.Workers() }
 
 // Recalls reports, after [Job.Measure] and on all ranks alike, whether the job should keep history.
 func (j *Job) Recalls() bool { return j.selector.Recalls() }

@@ -51,6 +51,7 @@ func (j *Job) Measure(world transport.Comm) error {
 		}
 	}
 	shared := memory.View[selector.Machine](block.Bytes)[:1]
+	machine.Workers = float64(j.Workers())
 	shared[0] = machine
 	if err := plain.New(world).Bcast(memory.Bytes(shared), 0); err != nil {
 		return err

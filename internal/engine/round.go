@@ -18,6 +18,7 @@ type round struct {
 	posted   int // the steps before this one have their receives posted
 	expected int // receives that are posted and not collected
 	extent   extent
+	chore    chore // of the next step, if it has begun
 }
 
 type slot struct {
@@ -59,7 +60,7 @@ func (t *Task) post(r *round) {
 	}
 }
 
-// patience is what to do at a Receive.
+// patience is what to do at a Receive, or at a chore that a worker has.
 type patience uint8
 
 const (
@@ -73,11 +74,10 @@ func (t *Task) run(r *round, p patience) bool {
 	first := r.step
 	for ; !r.done() && !t.done(); r.step++ {
 		s := &r.Steps[r.step]
-		if s.Op != plan.Receive {
-			t.do(r, s)
-		} else if p == stop || !t.receive(r, s, p == wait && r.step == first) {
+		if !t.attempt(r, s, p) {
 			break
 		}
+		p = min(p, poll)
 		for _, n := range s.Uses() {
 			if used := &r.slots[n]; n != 0 && r.Slots[n].Last == r.step {
 				used.message.Release()
@@ -87,6 +87,29 @@ func (t *Task) run(r *round, p patience) bool {
 		}
 	}
 	return r.step > first
+}
+
+// attempt reports whether the step is done.
+func (t *Task) attempt(r *round, s *plan.Step, p patience) bool {
+	switch {
+	case s.Op == plan.Receive:
+		return p != stop && t.receive(r, s, p == wait)
+	case s.Op == plan.Decode, s.Op == plan.Add, s.Op == plan.Encode && !t.effort.Raw:
+		if r.chore.shop == nil {
+			r.chore.order = t.order(r, s)
+			t.start(&r.chore)
+		}
+		if p == wait {
+			r.chore.Wait()
+		}
+		if !r.chore.Finished() {
+			return false
+		}
+		t.conclude(&r.chore.order, &r.slots[s.Message])
+	default:
+		t.do(r, s)
+	}
+	return true
 }
 
 func (t *Task) receive(r *round, s *plan.Step, wait bool) bool {
@@ -101,14 +124,10 @@ func (t *Task) receive(r *round, s *plan.Step, wait bool) bool {
 	return arrived
 }
 
+// do does a step that needs no codec.
 func (t *Task) do(r *round, s *plan.Step) {
-	own, other := &r.slots[s.Message], &r.slots[s.Other]
-	m := &own.message
+	m, other := &r.slots[s.Message].message, &r.slots[s.Other]
 	switch s.Op {
-	case plan.Wrap, plan.Encode:
-		from := t.readable(r, s.From)
-		t.pack(r, s, own, from.bytes)
-		from.release()
 	case plan.Join:
 		if m.Frames == nil {
 			*m = t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: r.Slots[s.Message].Bytes})
@@ -119,55 +138,59 @@ func (t *Task) do(r *round, s *plan.Step) {
 		if t.fail(err); t.comm.channel.Remote(s.Peer) {
 			t.stats.Raw, t.stats.Wire = t.stats.Raw+int64(m.Plain), t.stats.Wire+int64(bytes)
 		}
-	case plan.Decode:
-		into := t.writable(r, s.Into)
-		t.blame(own.sender, t.executor.Decode(into.bytes, m.Frames))
-		t.store(into)
-	case plan.Add:
-		from, into := t.readable(r, s.From), t.writable(r, s.Into)
-		t.blame(own.sender, t.executor.Add(into.bytes, segment.Term{Values: from.bytes, Rounding: other.rounding, Last: s.Last}, m.Frames))
-		from.release()
-		t.store(into)
 	case plan.Copy:
 		t.copy(r, s, other.rounding)
-	case plan.Receive:
+	default:
+		from := t.readable(r, s.From)
+		*m = t.newMessage(r, s)
+		m.Frames = executor.Wrap(m.Frames, from.bytes)
+		from.release()
 	}
 }
 
-func (t *Task) blame(sender int, err error) {
-	if err != nil {
-		t.fail(fmt.Errorf("the data from rank %d is damaged: %w", sender, err))
-	}
+func (t *Task) newMessage(r *round, s *plan.Step) channel.Message {
+	return t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: s.From.Length, Low: r.extent.low, High: r.extent.high})
 }
 
-// pack makes the message of a Wrap or an Encode.
-func (t *Task) pack(r *round, s *plan.Step, into *slot, values []byte) {
-	m := &into.message
-	*m = t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: len(values), Low: r.extent.low, High: r.extent.high})
-	if s.Op == plan.Encode && !t.effort.Raw {
-		m.Frames, into.rounding = t.encodeStep(m.Frames, values, r, s)
+// order gathers what a step of the codec works on.
+func (t *Task) order(r *round, s *plan.Step) order {
+	o, m := order{op: s.Op}, &r.slots[s.Message].message
+	if s.Op != plan.Decode {
+		o.from = t.readable(r, s.From)
 	}
-	if len(m.Frames) == 0 {
-		m.Frames = executor.Wrap(m.Frames, values)
+	if s.Op != plan.Encode {
+		o.into, o.frames = t.writable(r, s.Into), m.Frames
+		o.term = segment.Term{Values: o.from.bytes, Rounding: r.slots[s.Other].rounding, Last: s.Last}
+		return o
 	}
-}
-
-func (t *Task) encodeStep(room, values []byte, r *round, s *plan.Step) ([]byte, segment.Rounding) {
-	terms := 0
+	*m = t.newMessage(r, s)
+	what, terms := &o.piece, 0
 	if t.request.Call.IsSum() {
 		terms = t.comm.hosts.Ranks()
 	}
-	precision, bound := t.precision(s.Share, r.extent, terms)
-	what := piece{values: values, private: s.Private && t.recall != nil}
-	if what.Total, what.Offset = s.Total, s.From.Offset; what.private {
+	o.frames, what.values, what.Total, what.Offset = m.Frames, o.from.bytes, s.Total, s.From.Offset
+	what.precision, what.bound = t.precision(s.Share, r.extent, terms)
+	if what.private = s.Private && t.recall != nil; what.private {
 		what.Peer = t.comm.inWorld(s.Peer)
 	}
 	if s.From.Space == plan.Scratch { // Every round has the same offsets there.
 		what.Offset += r.number
 	}
-	frames, rounding := t.encode(room, &what, precision, bound)
-	if t.request.MeasureError && !rounding.Exact() {
-		t.stats.MaxError = max(t.stats.MaxError, t.executor.LargestError(values, rounding))
+	return o
+}
+
+// conclude takes the results of a chore on a slot's message.
+func (t *Task) conclude(o *order, own *slot) {
+	switch {
+	case o.err != nil:
+		t.fail(fmt.Errorf("the data from rank %d is damaged: %w", own.sender, o.err))
+	case o.op != plan.Encode:
+	case len(o.frames) == 0:
+		own.message.Frames = executor.Wrap(o.frames, o.from.bytes)
+	default:
+		own.message.Frames, own.rounding = o.frames, o.rounding
 	}
-	return frames, rounding
+	o.from.release()
+	t.store(o.into)
+	*o = order{}
 }

@@ -68,12 +68,13 @@ func (c *Comm) newTask(r Request, d *Data) *Task {
 	for _, part := range t.out {
 		width = wholeFloats(width, part.Length)
 	}
-	t.call = call{comm: c, request: r, inPlace: d.InPlace, encoder: newEncoder(c.job, r.Bound, width)}
+	t.call = call{comm: c, request: r, inPlace: d.InPlace}
+	t.encoder = newEncoder(c.job, r.Bound, width)
 	t.apply(c.job.selector.Effort(&r, c.hosts, width))
 	if c.inWorld != nil {
 		t.remember(c.job, &t.request)
 	}
-	t.reporting = t.reporting || r.MeasureError
+	t.reporting, t.measuring = t.reporting || r.MeasureError, r.MeasureError
 	t.survey = newSurvey(t.executor.Bound, width)
 	if c.job.counters != nil {
 		t.started = time.Now()
@@ -93,6 +94,9 @@ func (t *Task) follow(s plan.Spec) {
 	s.In, s.Out = lengths(t.plan.In[:0], t.in), lengths(t.plan.Out[:0], t.out)
 	if t.plan = plan.New(s); t.form != channel.Fragments {
 		t.plan.Window = max(t.plan.Rounds, 1)
+		t.staff(nil, 0) // It must send all that it will before Start returns.
+	} else {
+		t.staff(t.comm.job.crew, t.plan.Rounds)
 	}
 	for len(t.rounds) < t.plan.Window {
 		t.rounds = append(t.rounds, round{})
@@ -107,9 +111,12 @@ func (t *Task) begin() {
 
 // Close ends a task that is done, and counts its call. The task must not be used again.
 func (t *Task) Close() (Stats, error) {
-	t.stats.Bound = t.bound
+	for n := t.retired; n < t.admitted; n++ { // after a failure
+		t.round(n).chore.Wait()
+	}
+	t.close()
+	t.stats.Bound, t.stats.MaxError = t.bound, t.maxError
 	j, stats := t.comm.job, t.stats
-	t.executor.Release()
 	if !t.finished {
 		return stats, t.comm.err
 	}
@@ -119,7 +126,7 @@ func (t *Task) Close() (Stats, error) {
 	}
 	clear(t.in)
 	clear(t.out)
-	t.call, t.plan = call{}, plan.Plan{Spec: plan.Spec{In: t.plan.In, Out: t.plan.Out}}
+	t.call, t.encoder, t.plan = call{}, encoder{}, plan.Plan{Spec: plan.Spec{In: t.plan.In, Out: t.plan.Out}}
 	idleTasks.Put(t)
 	return stats, nil
 }

@@ -17,6 +17,7 @@ type Task struct {
 	in, out []Buffer
 	rounds  []round // a ring of plan.Window
 	outbox  channel.Outbox
+	shop
 }
 
 // call is the part of a task that starts afresh.
@@ -27,7 +28,6 @@ type call struct {
 	inPlace     bool
 	destination Buffer // if the output must be moved there at the end
 	survey      survey
-	encoder
 
 	built             int // rounds of the plan
 	admitted, retired int // of those that are not empty
@@ -85,6 +85,11 @@ func (t *Task) advance() bool {
 		}
 		if t.form != channel.Fragments { // No rank waits for these rounds.
 			break
+		}
+	}
+	for n := t.retired; n < t.admitted && t.crew != nil; n++ {
+		if t.round(n).chore.Help() {
+			return true
 		}
 	}
 	if t.retired < t.admitted || t.built < t.plan.Rounds || t.done() {

@@ -110,3 +110,9 @@ type Sleeper interface {
 	// complete. It may return sooner. r comes from any Comm of this rank.
 	Sleep(from, tag int, r Request) error
 }
+
+// Placed is a Comm whose ranks are processes.
+type Placed interface {
+	// OwnCores is the fewest cores that any rank of its origin has to itself.
+	OwnCores() int
+}

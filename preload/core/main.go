@@ -65,6 +65,7 @@ func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 	if shared.threaded != 0 {
 		runtime.GOMAXPROCS(threadedProcessors)
 	}
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + theJob.engine.Workers())
 	return C.STARTED
 }
 

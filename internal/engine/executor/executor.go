@@ -62,9 +62,11 @@ func (e *Executor) Release() {
 	}
 }
 
+// Room is the most that Encode writes for so many bytes of values, with a Wrap of what is left of them.
+func Room(bytes int) int { return bytes + bytes/1000 + 3*HeaderBytes }
+
 // Encode appends a frame of values from a part of total bytes, and says how they
-// were rounded. frames must have room for a thousandth and 16 bytes more than the
-// values. It appends nothing where a frame would be no shorter than they are.
+// were rounded. frames must have [Room]. It appends nothing where a frame would be no shorter than they are.
 func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
 	layout, ok := e.prepare(values, total)
 	if !ok {

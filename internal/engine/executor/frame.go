@@ -63,3 +63,8 @@ func FirstFrame(frames []byte) (first []byte, bytes int) {
 	h := binary.LittleEndian.Uint64(frames)
 	return frames[:min(HeaderBytes+int(h>>24&0xffffff), len(frames))], int(h & 0xffffff)
 }
+
+// NeedsHistory reports whether a frame must be read with the ledger. Such a frame is alone in its message.
+func NeedsHistory(frame []byte) bool {
+	return len(frame) >= HeaderBytes && frame[7]&rememberedFlag != 0
+}

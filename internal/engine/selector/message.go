@@ -20,7 +20,7 @@ const (
 func (s *Selector) messageTimes(bytes int, p *prospect, levels []codec.Level) (plain, parcel float64, best codec.Level) {
 	plain = float64(bytes) * s.hostLink()
 	best, parcel = p.quickest(levels, func(c Codec, ratio float64) float64 {
-		return plain/ratio + float64(bytes)*(c.Encode+c.Decode) + parcelCost
+		return plain/ratio + float64(bytes)*(c.Encode+c.Decode)/s.machine.threads(float64(bytes)) + parcelCost
 	})
 	return plain, parcel, best
 }

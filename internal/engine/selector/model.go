@@ -19,6 +19,12 @@ type Machine struct {
 	Link                       float64 // for a byte on a host's link
 	Exact, Lossy               Codec   // at level Fast
 	FastestExact, FastestLossy Codec
+	Workers                    float64 // threads that compress beside a rank's own
+}
+
+// threads is how many share the work on some bytes.
+func (m *Machine) threads(bytes float64) float64 {
+	return max(min(1+m.Workers, bytes/float64(plan.PieceBytes(int(bytes)))/2), 1)
 }
 
 // Codec is the times of one core for a byte of values.
@@ -130,6 +136,7 @@ func (m *Machine) compressed(l load, c Codec, ratio float64) float64 {
 	if l.apart {
 		work = overlap(l.encode*c.Encode, l.decode*c.Decode)
 	}
+	work /= m.threads(longest)
 	// MPI's own call sends one message too.
 	work += (max(channel.FragmentsIn(longest/ratio), l.messages) - 1) * min(2*m.Latency, mostFragmentCost)
 	return overlap(l.link/ratio*m.Link, work) + l.hops*m.Latency + startCost

@@ -44,6 +44,9 @@ func (g *Guest) World() transport.Comm { return stage(g.world) }
 // Raw is the handle of the private copy, whose errors are returned.
 func (g *Guest) Raw() uintptr { return g.world.handle }
 
+// OwnCores is that of [transport.Placed].
+func (g *Guest) OwnCores() int { return g.world.OwnCores() }
+
 // LargestTag is MPI_TAG_UB.
 func (g *Guest) LargestTag() int { return g.numbers.largestTag }
 

@@ -22,6 +22,7 @@ type bufferless interface {
 	Probe(from, tag int, wait bool) (transport.Status, bool, error)
 	Ibarrier() (transport.Request, error)
 	Traffic() transport.Traffic
+	transport.Placed
 	Close() error
 
 	Concurrent() bool

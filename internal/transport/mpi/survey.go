@@ -4,6 +4,8 @@ package mpi
 
 import (
 	"hash/fnv"
+	"math"
+	"math/bits"
 	"os"
 	"sync/atomic"
 
@@ -18,6 +20,7 @@ import (
 type family struct {
 	*libmpi.Port
 	crowded         bool // on some machine, ranks outnumber the cores that they may use
+	ownCores        int  // the fewest that any rank has to itself
 	breather        *breather
 	messages, bytes atomic.Int64
 }
@@ -59,6 +62,7 @@ func survey(l *libmpi.Library, handle uintptr) (*comm, error) {
 	if err := allgather(f.Port, handle, memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
 		return nil, err
 	}
+	f.ownCores = ownCores(places)
 	if f.crowded = crowded(places); !f.crowded {
 		f.Spin()
 	}
@@ -75,8 +79,8 @@ func crowded(places []place) bool {
 		if ranks[p.machine]++; cores[p.machine] == nil {
 			cores[p.machine] = new(unix.CPUSet)
 		}
-		for i, bits := range p.cores {
-			cores[p.machine][i] |= bits
+		for i, mask := range p.cores {
+			cores[p.machine][i] |= mask
 		}
 	}
 	for machine, n := range ranks {
@@ -86,3 +90,30 @@ func crowded(places []place) bool {
 	}
 	return false
 }
+
+// ownCores is the fewest cores that any rank may use and no other rank of its machine may.
+func ownCores(places []place) int {
+	type claims struct{ once, twice unix.CPUSet }
+	machines := map[int]*claims{}
+	for _, p := range places {
+		if machines[p.machine] == nil {
+			machines[p.machine] = new(claims)
+		}
+		c := machines[p.machine]
+		for i, mask := range p.cores {
+			c.once[i], c.twice[i] = c.once[i]|mask, c.twice[i]|c.once[i]&mask
+		}
+	}
+	fewest := math.MaxInt
+	for _, p := range places {
+		own := 0
+		for i, mask := range p.cores {
+			own += bits.OnesCount64(uint64(mask &^ machines[p.machine].twice[i]))
+		}
+		fewest = min(fewest, own)
+	}
+	return fewest
+}
+
+// OwnCores implements [transport.Placed].
+func (f *family) OwnCores() int { return f.ownCores }

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+var threadBounds = []codec.Bound{{}, codec.Rel(1e-3), codec.Pointwise(1e-3), codec.Abs(1e-2)}
+
+func TestCollectivesDoNotDependOnThreads(t *testing.T) {
+	for i, call := range engineCalls {
+		hostOf := [][]int{{0, 1}, {0, 1, 2, 0}}[i%2]
+		inputs := windInputs(len(hostOf), 1<<18+i)
+		for k, bound := range threadBounds[:3] {
+			var want [][]float32
+			for _, threads := range []int{1, 2 + k} {
+				tr := trial[float32]{call: call, hostOf: hostOf, inputs: inputs, inPlace: k == 1, scatter: k == 2, Request: Request{Bound: bound}}
+				tr.prepare()
+				err := onCluster(hostOf, func(c *Comm, _ *cluster) (err error) {
+					c.job.Hire(threads)
+					c.sleeps = k != 0
+					tr.outputs[c.rank], tr.stats[c.rank], err = tr.runRank(c)
+					return err
+				})
+				if threads == 1 {
+					want = tr.outputs
+				}
+				same := slices.EqualFunc(want, tr.outputs, func(a, b []float32) bool { return bytes.Equal(memory.Bytes(a), memory.Bytes(b)) })
+				if err != nil || !same || tr.ratio() < 1.1 {
+					t.Errorf("%v within %v on %d threads: the same bits: %v; ratio %.2f; error %v", call, bound, threads, same, tr.ratio(), err)
+				}
+			}
+		}
+	}
+}
+
+func TestParcelsDoNotDependOnThreads(t *testing.T) {
+	// Noise among the values leaves some pieces as they are.
+	wind := memory.Bytes(windInputs(1, 1<<19)[0])
+	for i := range wind[300_000:700_000] {
+		wind[300_000+i] = byte(uint64(i) * uint64(i) * 0x9e3779b97f4a7c15 >> 56)
+	}
+	for k, bound := range threadBounds {
+		m, want := Outgoing{Buffer: bufferOf(wind, k%2 == 1), Width: 4, Bound: bound}, []byte(nil)
+		if k == 0 {
+			m = Outgoing{Buffer: Direct(wind[:len(wind)-3])}
+		}
+		for _, threads := range []int{1, 2, 5} {
+			r, got := newCourierPair(t, config.Always), make([]byte, m.Length)
+			r.sender.job.Hire(threads)
+			r.receiver.job.Hire(threads)
+			parcel, _ := r.pack(t, m)
+			err := r.unpack(bufferOf(got, k == 2), parcel)
+			if threads == 1 {
+				want = got
+			}
+			if err != nil || !bytes.Equal(got, want) || k == 0 && !bytes.Equal(got, m.Bytes) {
+				t.Errorf("within %v on %d threads the values differ, or: %v", bound, threads, err)
+			}
+		}
+	}
+}
+
+// BenchmarkThreads gives the speed of two threads as a multiple of one's, by the best times of turns in one run.
+func BenchmarkThreads(b *testing.B) {
+	for _, level := range []config.Level{config.LevelFast, config.LevelDense} {
+		b.Run(fmt.Sprint(level), func(b *testing.B) {
+			m := smoothMessage(4 << 20)
+			room, got := make([]byte, ParcelRoom(m.Length)), Direct(make([]byte, m.Length))
+			var couriers [2]Courier
+			in, out := [2]time.Duration{time.Hour, time.Hour}, [2]time.Duration{time.Hour, time.Hour}
+			for i := range couriers {
+				couriers[i].job = newJob(config.Always)
+				couriers[i].job.settings.Level = level
+				couriers[i].job.Hire(1 + i)
+			}
+			for b.Loop() {
+				for i := range couriers {
+					c, start := &couriers[i], time.Now()
+					parcel, _, err := c.Pack(room, &m)
+					middle := time.Now()
+					if label, is := c.Recognize(parcel); err != nil || !is || c.Unpack(got, parcel, label) != nil {
+						b.Fatal("there is no sound parcel: ", err)
+					}
+					in[i], out[i] = min(in[i], middle.Sub(start)), min(out[i], time.Since(middle))
+				}
+			}
+			b.ReportMetric(float64(in[0])/float64(in[1]), "x-encoding")
+			b.ReportMetric(float64(out[0])/float64(out[1]), "x-decoding")
+		})
+	}
+}

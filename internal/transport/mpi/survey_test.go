@@ -1,0 +1,28 @@
+//go:build cgo && linux
+
+package mpi
+
+import "testing"
+
+func TestOwnCores(t *testing.T) {
+	on := func(machine, from, to int) (p place) {
+		p.machine = machine
+		for core := from; core < to; core++ {
+			p.cores.Set(core)
+		}
+		return p
+	}
+	for name, c := range map[string]struct {
+		places []place
+		want   int
+	}{
+		"a core each":           {[]place{on(0, 0, 1), on(0, 1, 2)}, 1},
+		"a socket between them": {[]place{on(0, 0, 16), on(0, 0, 16)}, 0},
+		"a machine each":        {[]place{on(0, 0, 16), on(1, 0, 12)}, 12},
+		"some in common":        {[]place{on(0, 60, 70), on(0, 67, 200), on(1, 60, 70)}, 7},
+	} {
+		if got := ownCores(c.places); got != c.want {
+			t.Errorf("%s: %d, not %d", name, got, c.want)
+		}
+	}
+}
