@@ -111,11 +111,15 @@ func (s *survey) sample(pool *channel.Pool, part Buffer) (err error) {
 	return err
 }
 
-// surveyPiece takes only the start of a piece in a long call, where a whole pass is
+// share is how much of a piece is surveyed: only its start in a long call, where a whole pass is
 // unlikely to repay its cost.
-func (t *Task) surveyPiece(g plan.Region) {
+func (s *survey) share(length int) int {
 	const plenty, leastShare = 4 << 20, 8
+	return length / min(max(s.input/plenty, 1), leastShare) &^ (max(s.width, 1) - 1)
+}
+
+func (t *Task) surveyPiece(g plan.Region) {
 	if s := &t.survey; s.width != 0 && !t.effort.Raw && !t.done() {
-		t.fail(s.read(t.comm.job.pool, t.in[g.Part], g.Offset, g.Length/min(max(s.input/plenty, 1), leastShare)&^(s.width-1)))
+		t.fail(s.read(t.comm.job.pool, t.in[g.Part], g.Offset, s.share(g.Length)))
 	}
 }

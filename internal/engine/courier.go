@@ -101,7 +101,7 @@ func (c *Courier) pack(room []byte, m *Outgoing, e *encoder) ([]byte, error) {
 		}
 		o := order{op: plan.Encode, from: viewOf(pool, m.Buffer, at, min(run, m.Length-at)), frames: room[place:place:min(place+slot, len(room))]}
 		p.err = cmp.Or(p.err, o.from.load())
-		survey.widen(o.from.bytes)
+		survey.widen(o.from.bytes[:survey.share(len(o.from.bytes))])
 		// A message of bytes may end in the middle of a word.
 		what := &o.piece
 		what.values, what.private = o.from.bytes[:len(o.from.bytes)&^(wordBytes-1)], true

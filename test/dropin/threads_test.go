@@ -1,0 +1,19 @@
+//go:build linux
+
+package dropin
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
+)
+
+// Pieces that use history stay on the rank's own thread, so it is off.
+func TestWorkerThreads(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		job := on(2, always, everythingLossy, minBytes, "SKEIN_BOUND=abs:1e-4", "SKEIN_THREADS=3", "SKEIN_HISTORY=0")
+		run(t, m, job, compile(t, m, "progress"), "single", filepath.Join(t.TempDir(), "file"), "long_calls").wantCompressed(t, "iallreduce", "ibcast")
+		run(t, m, job, compile(t, m, "process"), "traps", "flush_to_zero", "forks", "threads").wantCompressed(t, "allreduce")
+	})
+}
