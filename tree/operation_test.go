@@ -154,6 +154,7 @@ func TestListedCellsHalveTheBytesOfAnOctree(t *testing.T) {
 
 func TestWithinCompressesAndHoldsOnTheResult(t *testing.T) {
 	const seg, e = 4096, 1e-3
+	t.Setenv("SKEIN_HISTORY", "0") // The same values go again and again.
 	cells := flatTree(18)
 	// Copies that agree are rounded the same way, so their errors add up. The
 	// values have a range below 1, and a magnitude below 1.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -36,7 +37,8 @@ every ghost. Run it under mpirun or srun, or alone for goroutine ranks.
 
 A time is the median over the rounds of the slowest rank's. Messages and bytes
 are what rank 0 sends in one exchange. The grid is filled by repeating a real
-field: the built-in one, or --data. SKEIN_MODE=off gives uncompressed times.`,
+field: the built-in one, or --data. SKEIN_MODE=off gives uncompressed times.
+History is off, since every round sends the same values.`,
 		Example: "  mpirun -n 2 skein bench halo --size 64,64,64 --depth 8\n" +
 			"  mpirun -n 2 skein bench halo --bound rel:1e-4 --data wind.f32 --shape 144,73,132",
 		Args: cobra.NoArgs,
@@ -47,6 +49,10 @@ field: the built-in one, or --data. SKEIN_MODE=off gives uncompressed times.`,
 			}
 			field, err := loadTiledField(b.file, b.shape)
 			if err != nil {
+				return err
+			}
+			// Every round sends the same values, which history would send as whole repeats.
+			if err := os.Setenv("SKEIN_HISTORY", "0"); err != nil {
 				return err
 			}
 			return skein.Run(cmd.Context(), func(c *skein.Comm) error {

@@ -57,7 +57,7 @@ const (
 // Write appends a body of at most some bytes for the array that c has begun. It also gives the
 // bytes that history saved, by an estimate.
 func (l *Ledger) Write(dst []byte, most int, to Line, c *history.Coder, alone *segment.Coder) (body []byte, saved int, _ Outcome) {
-	l.collect()
+	l.collect(c.Bytes, true)
 	defer l.post()
 	e, body := l.draft(dst, to, c)
 	if e == nil {
@@ -78,7 +78,7 @@ func (l *Ledger) Write(dst []byte, most int, to Line, c *history.Coder, alone *s
 		c.Keep(&e.Record)
 		l.store.shelve(e)
 	}
-	if e.parents[0] != nil {
+	if e.parents.count > 0 {
 		saved = max(c.Alone()-length, 0)
 	}
 	with := e.peer.appendNotices(body, min(most-length, math.MaxUint8))
@@ -89,10 +89,10 @@ func (l *Ledger) Write(dst []byte, most int, to Line, c *history.Coder, alone *s
 func (l *Ledger) draft(dst []byte, to Line, c *history.Coder) (*entry, []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
+	p, bytes := l.peer(to.Peer), c.Bytes
+	if l.closed || p.unread > l.store.pages.most/2 { // A peer that does not read must leave room for the others.
 		return nil, dst
 	}
-	p, bytes := l.peer(to.Peer), c.Bytes
 	parents, repeats, late := l.choose(p, to, c)
 	if repeats {
 		bytes = 0
@@ -108,11 +108,12 @@ func (l *Ledger) draft(dst []byte, to Line, c *history.Coder) (*entry, []byte) {
 		e = l.admit(p, p.written, 0)
 	}
 	if e == nil {
-		l.confirm(&entry{parents: parents.entries, retired: true})
+		l.release(&parents)
 		return nil, dst
 	}
 	flags := byte(parents.count)
-	if e.parents, e.place = parents.entries, to.place(); len(e.Pages) > 0 {
+	p.unread += e.weight()
+	if e.parents, e.place = parents, to.place(); len(e.Pages) > 0 {
 		flags |= keepFlag
 	} else {
 		e.said = true
@@ -203,18 +204,19 @@ func (l *Ledger) Read(dst, body []byte, c *history.Coder, alone *segment.Coder, 
 	if err := c.Read(dst, body, h.parents[:h.flags&parentsMask], alone, layout); err != nil {
 		return err
 	}
-	l.collect()
+	l.collect(len(dst), false)
 	defer l.post()
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	p := l.peer(h.writer)
-	var e *entry
-	if h.flags&keepFlag != 0 {
-		e = l.admit(p, h.id, len(dst))
-	}
-	if e == nil {
+	if h.flags&keepFlag == 0 {
 		l.tell(p, done(h.id), 0)
+		return nil
+	}
+	e := l.admit(p, h.id, len(dst))
+	if e == nil {
+		l.tell(p, done(h.id), history.PagesFor(len(dst)))
 		return nil
 	}
 	e.place, e.confirmed = h.place, true

@@ -8,7 +8,8 @@
 //
 // Either end may say Done first, and the other answers. An end frees an entry when it has both said
 // and heard that. Notices ride on frames that go the other way, or travel alone if they cannot wait.
-// So a frame that is never read ties up its entry and those that it names, and harms nothing else.
+// So a frame that is never read ties up its entry and those that it names, and a peer that neither
+// sends nor gets frames any more ties up what it shares. That takes room from history, and no more.
 package ledger
 
 import (
@@ -27,9 +28,11 @@ type Ledger struct {
 	closed  bool
 	store   store
 	peers   map[int]*peer
+	waiting []*peer // whose notices may be waiting for a frame
 	due     []*peer // whose notices cannot wait
 	awaited int     // entries that are urgent and not confirmed
-	uses    int
+	uses    int     // frames since the waiting notices were last sent
+	passed  int     // their pages since the mailbox was last looked into
 
 	earlier, usable []*history.Record // scratch
 }
@@ -58,11 +61,12 @@ func (i id) heard() id { return i ^ 1 }
 
 type peer struct {
 	rank    int
-	written id // the last
+	written id  // the last
+	unread  int // the weight of the entries that it has not confirmed
 
-	notices []notice
-	tiedUp  int // pages that wait on the notices
-	due     bool
+	notices      []notice
+	tiedUp       int // pages that wait on the notices
+	waiting, due bool
 }
 
 func (l *Ledger) peer(rank int) *peer {
@@ -81,15 +85,19 @@ type entry struct {
 
 	confirmed   bool // the peer has read its frame, or wrote it
 	urgency     int  // for so many more generations, its line is to be confirmed at once
-	parents     [history.MaxParents]*entry
+	parents     family
 	children    int // unconfirmed frames that name it
 	retired     bool
+	epoch       int  // in which it was
 	said, heard bool // Done
 
 	onShelf, byAge links
 }
 
 func (e *entry) id() id { return id(e.ID) }
+
+// weight is the pages that an entry has, or that there are for each entry if those are more.
+func (e *entry) weight() int { return max(len(e.Pages), 2) }
 
 // confirm lets go of the entries that a frame named, now that it has been read or dropped.
 func (l *Ledger) confirm(e *entry) {
@@ -99,13 +107,18 @@ func (l *Ledger) confirm(e *entry) {
 	if e.confirmed = true; e.urgency > 0 {
 		l.awaited--
 	}
-	for i, parent := range e.parents {
-		if parent != nil {
-			e.parents[i], parent.children = nil, parent.children-1
-			l.settle(parent)
-		}
-	}
+	e.peer.unread -= e.weight()
+	l.release(&e.parents)
 	l.store.touch(e)
+	l.store.index(e)
+}
+
+func (l *Ledger) release(parents *family) {
+	for _, parent := range parents.all() {
+		parent.children--
+		l.settle(parent)
+	}
+	*parents = family{}
 }
 
 // retire ends the naming of a confirmed entry.
@@ -128,14 +141,16 @@ func (l *Ledger) settle(e *entry) {
 // admit gives an entry with room for some bytes, or nil. It retires the oldest well before room runs out,
 // since they are free only when the peer has answered.
 func (l *Ledger) admit(p *peer, i id, bytes int) *entry {
-	e := l.store.take(p, i, history.PagesFor(bytes))
+	pages := history.PagesFor(bytes)
+	if !l.store.holds(pages) {
+		return nil
+	}
+	e := l.store.take(p, i, pages)
 	for l.store.crowded() && l.store.oldest != nil {
 		l.retire(l.store.oldest)
 	}
 	if e == nil {
-		for _, p := range l.peers {
-			l.hurry(p)
-		}
+		l.hurryAll()
 	}
 	return e
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
@@ -11,8 +12,11 @@ import (
 
 const (
 	letterBytes = 1 << 10
-	// Where nothing is awaited, the mailbox is looked into at every so many frames.
-	pollGap = 8
+	// Where nothing is awaited, the mailbox is looked into at every so many frames, or
+	// when they would fill this share of the pages.
+	pollGap, pollShare = 8, 64
+	// No notice waits for longer than so many frames for each peer.
+	longestWait = 128
 )
 
 // mailbox carries the notices that travel alone. MPI may call back into the engine from any of
@@ -35,16 +39,32 @@ type letter struct {
 	bytes []byte
 }
 
-// collect hears the notices that have come, if any are likely to matter.
-func (l *Ledger) collect() {
+// Attend is for every frame that is made or read without history. A peer that has run out of room
+// sends only those, and gets its room back only when this rank answers.
+func (l *Ledger) Attend() {
+	if l.collect(0, false) {
+		l.post()
+	}
+}
+
+// collect hears the notices that have come, if any are likely to matter, and reports whether it looked.
+func (l *Ledger) collect(bytes int, writing bool) bool {
 	l.mu.Lock()
-	l.uses++
-	look := (l.awaited > 0 || l.uses%pollGap == 0) && !l.closed
+	if l.uses++; l.uses >= longestWait*len(l.peers) {
+		l.uses = 0
+		l.hurryAll()
+	}
+	l.passed += history.PagesFor(bytes)
+	look := (writing && l.awaited > 0 || l.uses%pollGap == 0 || l.passed > l.store.pages.most/pollShare) && len(l.peers) > 0 && !l.closed
+	if look {
+		l.passed = 0
+	}
 	l.mu.Unlock()
 	if look && l.mail.TryLock() {
 		l.receiveAll()
 		l.mail.Unlock()
 	}
+	return look
 }
 
 func (l *Ledger) receiveAll() {

@@ -18,7 +18,17 @@ func (l *Ledger) tell(p *peer, n notice, pages int) {
 	p.notices, p.tiedUp = append(p.notices, n), p.tiedUp+pages
 	if len(p.notices) >= manyNotices || p.tiedUp > l.store.pages.most/tiedShare {
 		l.hurry(p)
+	} else if !p.waiting {
+		p.waiting, l.waiting = true, append(l.waiting, p)
 	}
+}
+
+func (l *Ledger) hurryAll() {
+	for _, p := range l.waiting {
+		p.waiting = false
+		l.hurry(p)
+	}
+	l.waiting = l.waiting[:0]
 }
 
 func (l *Ledger) hurry(p *peer) {

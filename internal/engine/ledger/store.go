@@ -6,9 +6,11 @@ import (
 )
 
 const (
-	// An entry takes less than this, with its places in the maps. Entries get an eighth of the limit.
-	entryBytes = 1 << 10
-	slabPages  = 64
+	// An entry takes less than this, with its list of pages and its places in the maps.
+	entryBytes = 3 << 9
+	// There may be an entry for every so many bytes of the limit.
+	bytesPerEntry = 8 << 10
+	slabPages     = 64
 )
 
 // store holds entries within a limit, and finds them by name, by content, by likeness and by age.
@@ -17,6 +19,7 @@ type store struct {
 	entries, pages stock
 	idleEntries    []*entry
 	idlePages      []*history.Page
+	epoch          int
 
 	named          map[name]*entry
 	contents       map[content]*entry
@@ -24,10 +27,16 @@ type store struct {
 	newest, oldest *entry           // by last use, of those that are confirmed and not retired
 }
 
-// stock counts one kind of thing. Those that are open belong to entries that are not retired.
-type stock struct{ most, made, open int }
+// stock counts one kind of thing. An epoch lasts until half of a stock has been asked for. What was
+// retired before the last one is no longer hoped for, since its peer may never answer.
+type stock struct {
+	most, made, used int
+	asked            int    // in this epoch
+	leaving          [2]int // retired in this epoch and the last, by their parity
+}
 
-func (s *stock) crowded() bool { return s.open > s.most-s.most/8 }
+func (s *stock) left() int     { return s.most - s.used }
+func (s *stock) crowded() bool { return s.left()+s.leaving[0]+s.leaving[1] < max(s.most/8, 1) }
 
 type name struct {
 	peer *peer
@@ -57,8 +66,9 @@ type links struct {
 }
 
 func newStore(limit int, allocate func(int) []byte) store {
+	entries := limit / bytesPerEntry
 	return store{
-		allocate: allocate, entries: stock{most: limit / 8 / entryBytes}, pages: stock{most: (limit - limit/8) / history.PageBytes},
+		allocate: allocate, entries: stock{most: entries}, pages: stock{most: (limit - entries*entryBytes) / history.PageBytes},
 		named: map[name]*entry{}, contents: map[content]*entry{}, shelves: map[shelf]*entry{},
 	}
 }
@@ -67,9 +77,28 @@ func (s *store) memory() int { return s.entries.made*entryBytes + s.pages.made*h
 
 func (s *store) crowded() bool { return s.entries.crowded() || s.pages.crowded() }
 
+// holds reports whether an entry may ever have so many pages.
+func (s *store) holds(pages int) bool { return pages <= s.pages.most/4 }
+
+func (s *store) ask(pages int) {
+	s.entries.asked, s.pages.asked = s.entries.asked+1, s.pages.asked+pages
+	if s.entries.asked > s.entries.most/2 || s.pages.asked > s.pages.most/2 {
+		s.epoch, s.entries.asked, s.pages.asked = s.epoch+1, 0, 0
+		s.entries.leaving[s.epoch&1], s.pages.leaving[s.epoch&1] = 0, 0
+	}
+}
+
+// expect counts a retired entry as leaving, or with a sign of -1 as having left.
+func (s *store) expect(e *entry, sign int) {
+	if e.epoch >= s.epoch-1 {
+		s.entries.leaving[e.epoch&1] += sign
+		s.pages.leaving[e.epoch&1] += sign * len(e.Pages)
+	}
+}
+
 // take gives a new entry that only its name finds, or nil.
 func (s *store) take(p *peer, i id, pages int) *entry {
-	if len(s.idleEntries)+s.entries.most == s.entries.made || pages > min(len(s.idlePages)+s.pages.most-s.pages.made, s.pages.most/4) {
+	if s.ask(pages); s.entries.left() == 0 || pages > s.pages.left() {
 		return nil
 	}
 	if len(s.idleEntries) == 0 {
@@ -89,7 +118,7 @@ func (s *store) take(p *peer, i id, pages int) *entry {
 	e, left := s.idleEntries[len(s.idleEntries)-1], len(s.idlePages)-pages
 	e.ID, e.peer, e.Pages = uint64(i), p, append(e.Pages, s.idlePages[left:]...)
 	s.idleEntries, s.idlePages = s.idleEntries[:len(s.idleEntries)-1], s.idlePages[:left]
-	s.entries.open, s.pages.open, s.named[name{p, i}] = s.entries.open+1, s.pages.open+pages, e
+	s.entries.used, s.pages.used, s.named[name{p, i}] = s.entries.used+1, s.pages.used+pages, e
 	return e
 }
 
@@ -100,7 +129,12 @@ func (s *store) shelve(e *entry) {
 		e.onShelf.older.onShelf.newer = e
 	}
 	s.shelves[e.shelf()] = e
-	if same := s.contents[e.content()]; same == nil || e.confirmed {
+	s.index(e)
+}
+
+// index lets a shelved entry be found by its content. One that is confirmed comes before any that is not.
+func (s *store) index(e *entry) {
+	if e.onShelf.linked && (e.confirmed || s.contents[e.content()] == nil) {
 		s.contents[e.content()] = e
 	}
 }
@@ -140,7 +174,8 @@ func (s *store) withdraw(e *entry) {
 	if e.retired {
 		return
 	}
-	e.retired, s.entries.open, s.pages.open = true, s.entries.open-1, s.pages.open-len(e.Pages)
+	e.retired, e.epoch = true, s.epoch
+	s.expect(e, 1)
 	s.unlinkByAge(e)
 	k := e.onShelf
 	if e.onShelf = (links{}); !k.linked {
@@ -165,6 +200,8 @@ func (s *store) withdraw(e *entry) {
 // free takes back a retired entry.
 func (s *store) free(e *entry) {
 	delete(s.named, name{e.peer, e.id()})
+	s.expect(e, -1)
+	s.entries.used, s.pages.used = s.entries.used-1, s.pages.used-len(e.Pages)
 	s.idlePages, s.idleEntries = append(s.idlePages, e.Pages...), append(s.idleEntries, e)
 	*e = entry{Record: history.Record{Pages: e.Pages[:0]}}
 }

@@ -21,6 +21,7 @@ func (r *rank) openPosts(pool *channel.Pool) error {
 	for _, level := range []codec.Level{codec.Fastest, codec.Fast, codec.Dense} {
 		s := config.Default()
 		s.Mode, s.MinBytes, s.Level = config.Always, 0, config.LevelOf(level)
+		s.History = 0 // Every round sends the same values.
 		office := &post.Office{Job: engine.NewJob(&s, nil, pool), Pool: pool, Mode: s.Mode}
 		if err := office.Open(r.t); err != nil {
 			return err

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// freshRun is the messages of one job, whose values never repeat.
+type freshRun struct {
+	courierPair
+	time time.Duration // of both ends
+	wire int
+}
+
+// seconds is what the messages take at 1 Gbit/s, if nothing overlaps.
+func (r *freshRun) seconds() float64 { return r.time.Seconds() + 8e-9*float64(r.wire) }
+
+// sendFresh sends each of some messages in all runs, which take turns at being first.
+func sendFresh(runs []*freshRun, bytes, messages int) error {
+	source, values := rand.NewPCG(1, 6), make([]float64, bytes/8)
+	m := Outgoing{Buffer: Direct(memory.Bytes(values)), Width: 8}
+	dst, room := make([]byte, bytes), make([]byte, ParcelRoom(bytes))
+	for turn := range messages {
+		for i := range values {
+			values[i] = 1 + float64(source.Uint64()>>11)*0x1p-53
+		}
+		for i := range runs {
+			r, start := runs[(turn+i)%len(runs)], time.Now()
+			sent, err := r.carry(dst, room, &m)
+			if r.time, r.wire = r.time+time.Since(start), r.wire+sent; err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// BenchmarkSearchInVain gives what history adds to the time of messages at 1 Gbit/s where it gains
+// nothing: in the first 32 MiB, which are all searched, and in 1 GiB.
+func BenchmarkSearchInVain(b *testing.B) {
+	history := config.Default().History
+	for _, bytes := range []int{2 << 10, 16 << 10, 1 << 20} {
+		for _, total := range []int{32 << 20, 1 << 30} {
+			b.Run(fmt.Sprintf("bytes=%d/MiB=%d", bytes, total>>20), func(b *testing.B) {
+				var with, without freshRun
+				for b.Loop() {
+					withCouriers(b, always(0), func(r courierPair) (err error) {
+						without.courierPair = r
+						withCouriers(b, always(history), func(r courierPair) error {
+							with.courierPair = r
+							err = sendFresh([]*freshRun{&with, &without}, bytes, total/bytes)
+							return nil
+						})
+						return err
+					})
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(100*(with.seconds()/without.seconds()-1), "%-longer")
+			})
+		}
+	}
+}
