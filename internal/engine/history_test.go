@@ -87,17 +87,12 @@ func historyGain[T codec.Float](model trial[T], n int, odd bool) (float64, error
 	return float64(longer) / float64(shorter), errors.Join(errWith, errWithout)
 }
 
-// leastGain is none where a value that cannot be rounded keeps the others from being predicted as rounded ones.
-func leastGain(bound codec.Bound, odd bool) float64 {
-	if odd && bound.Kind() != codec.KindExact {
-		return 0.9
-	}
-	return 1.2
-}
+const leastGain = 1.2
 
 func randomGain[T codec.Float](rng *rand.Rand, call config.Call, hostOf []int, bound codec.Bound, odd bool) (float64, error) {
 	model := trial[T]{call: call, hostOf: hostOf, root: rng.IntN(len(hostOf)), inPlace: rng.IntN(2) == 0, scatter: rng.IntN(4) == 0}
-	model.Bound, model.Direct, model.MinPieces = bound, rng.IntN(4) == 0, rng.IntN(3)
+	// In a direct Allreduce, all ranks read the same frames.
+	model.Bound, model.Direct, model.MinPieces = bound, rng.IntN(4) == 0 && (len(hostOf) == 2 || call != config.Allreduce), rng.IntN(3)
 	model.Force = []selector.Force{ForceFast, ForceDense}[rng.IntN(2)]
 	return historyGain(model, 1100*len(hostOf)+rng.IntN(3000), odd)
 }
@@ -112,9 +107,9 @@ func TestHistoryShortensCollectivesAndChangesNoBit(t *testing.T) {
 					try = randomGain[float64]
 				}
 				gain, err := try(rng, call, hostOf, bound, odd)
-				least := leastGain(bound, odd)
+				least := leastGain
 				if len(hostOf) > 2 && (call == config.Bcast || call == config.Allgather) {
-					least = min(least, 1) // A frame that several ranks read does without.
+					least = 1 // A frame that several ranks read does without.
 				}
 				if err != nil || gain < least {
 					t.Errorf("%s on hosts %v within %v: history gains %.2f times: %v", call, hostOf, bound, gain, err)
@@ -188,7 +183,7 @@ func TestHistoryShortensMessagesAndChangesNoBit(t *testing.T) {
 	for _, bound := range []codec.Bound{{}, codec.Abs(1e-4), codec.Abs(1e-12), codec.Rel(1e-6), codec.Pointwise(1e-5)} {
 		for _, n := range []int{700, 3001, 25_000} {
 			for _, odd := range []bool{false, true} {
-				if narrow, wide := messageGain[float32](t, n, bound, odd), messageGain[float64](t, n, bound, odd); min(narrow, wide) < leastGain(bound, odd) {
+				if narrow, wide := messageGain[float32](t, n, bound, odd), messageGain[float64](t, n, bound, odd); min(narrow, wide) < leastGain {
 					t.Errorf("on %d values within %v, history gains %.2f and %.2f times", n, bound, narrow, wide)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,12 +18,12 @@ import (
 const letterTag = 100
 
 // onRanks gives each goroutine rank a ledger, and checks that closing it leaves no letter.
-func onRanks(t *testing.T, ranks int, main func(transport.Comm, *Ledger) error) {
+func onRanks(t *testing.T, ranks, limit int, main func(transport.Comm, *Ledger) error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	err := local.Run(ctx, ranks, local.Options{}, func(c transport.Comm) error {
-		l := New(c, letterTag, small, onHeap)
+		l := New(c, letterTag, limit, onHeap)
 		if err := main(c, l); err != nil {
 			return err
 		}
@@ -75,7 +76,7 @@ func (s *stream) open(l *Ledger, body []byte, step int) error {
 func TestManyGoroutinesShareALedger(t *testing.T) {
 	const busy, goroutines, steps = 3, 4, 150
 	var plain, wire atomic.Int64
-	onRanks(t, busy+1, func(c transport.Comm, l *Ledger) error {
+	onRanks(t, busy+1, 2<<20, func(c transport.Comm, l *Ledger) error {
 		if c.Rank() == busy { // It never uses its ledger.
 			return nil
 		}
@@ -90,6 +91,7 @@ func TestManyGoroutinesShareALedger(t *testing.T) {
 				for step := 0; step < steps && errs[g] == nil; step++ {
 					status, err := c.Sendrecv(s.make(l, to, step), to, g, in, from, g)
 					errs[g] = errors.Join(err, s.open(l, in[:status.Bytes], step))
+					runtime.Gosched() // One that yielded in the mailbox might not run again before the others end.
 				}
 				plain.Add(int64(s.plain))
 				wire.Add(int64(s.wire))
@@ -98,8 +100,9 @@ func TestManyGoroutinesShareALedger(t *testing.T) {
 		group.Wait()
 		return errors.Join(errs...)
 	})
-	if ratio := float64(plain.Load()) / float64(wire.Load()); ratio < 2 {
-		t.Errorf("the ratio is %.2f", ratio)
+	ratio := float64(plain.Load()) / float64(wire.Load())
+	if t.Logf("the ratio is %.2f", ratio); ratio < 2 {
+		t.Fail()
 	}
 }
 
@@ -107,7 +110,7 @@ func TestFramesAreReadAfterClose(t *testing.T) {
 	var ledgers [2]*Ledger
 	var last []byte
 	const steps = 20
-	onRanks(t, 2, func(c transport.Comm, l *Ledger) (err error) {
+	onRanks(t, 2, small, func(c transport.Comm, l *Ledger) (err error) {
 		s, in, peer := newStream(drift), make([]byte, 8*drift.count), 1-c.Rank()
 		for step := 0; step < steps && err == nil; step++ {
 			status, failed := c.Sendrecv(s.make(l, peer, step), peer, 0, in, peer, 0)
@@ -168,7 +171,7 @@ func TestSteadyStreamsDoNotAllocate(t *testing.T) {
 	var ready, over sync.WaitGroup
 	ready.Add(len(ledgers))
 	over.Add(1)
-	onRanks(t, 2, func(c transport.Comm, l *Ledger) (err error) {
+	onRanks(t, 2, small, func(c transport.Comm, l *Ledger) (err error) {
 		ledgers[c.Rank()] = l
 		if ready.Done(); c.Rank() == 1 {
 			over.Wait()

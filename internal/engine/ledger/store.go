@@ -10,6 +10,8 @@ const (
 	entryBytes = 3 << 9
 	// There may be an entry for every so many bytes of the limit.
 	bytesPerEntry = 8 << 10
+	// A refusal counts as so many requests, which retires entries about as fast as granting them would.
+	refusalWeight = 8
 	slabPages     = 64
 )
 
@@ -80,8 +82,8 @@ func (s *store) crowded() bool { return s.entries.crowded() || s.pages.crowded()
 // holds reports whether an entry may ever have so many pages.
 func (s *store) holds(pages int) bool { return pages <= s.pages.most/4 }
 
-func (s *store) ask(pages int) {
-	s.entries.asked, s.pages.asked = s.entries.asked+1, s.pages.asked+pages
+func (s *store) ask(times, pages int) {
+	s.entries.asked, s.pages.asked = s.entries.asked+times, s.pages.asked+times*pages
 	if s.entries.asked > s.entries.most/2 || s.pages.asked > s.pages.most/2 {
 		s.epoch, s.entries.asked, s.pages.asked = s.epoch+1, 0, 0
 		s.entries.leaving[s.epoch&1], s.pages.leaving[s.epoch&1] = 0, 0
@@ -98,9 +100,11 @@ func (s *store) expect(e *entry, sign int) {
 
 // take gives a new entry that only its name finds, or nil.
 func (s *store) take(p *peer, i id, pages int) *entry {
-	if s.ask(pages); s.entries.left() == 0 || pages > s.pages.left() {
+	if s.entries.left() == 0 || pages > s.pages.left() {
+		s.ask(refusalWeight, pages)
 		return nil
 	}
+	s.ask(1, pages)
 	if len(s.idleEntries) == 0 {
 		s.idleEntries, s.entries.made = append(s.idleEntries, new(entry)), s.entries.made+1
 	}
