@@ -8,7 +8,10 @@ import (
 
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 )
+
+const secondsPerByte = 8e-9
 
 // freshRun is the messages of one job, whose values never repeat.
 type freshRun struct {
@@ -18,7 +21,7 @@ type freshRun struct {
 }
 
 // seconds is what the messages take at 1 Gbit/s, if nothing overlaps.
-func (r *freshRun) seconds() float64 { return r.time.Seconds() + 8e-9*float64(r.wire) }
+func (r *freshRun) seconds() float64 { return r.time.Seconds() + secondsPerByte*float64(r.wire) }
 
 // sendFresh sends each of some messages in all runs, which take turns at being first.
 func sendFresh(runs []*freshRun, bytes, messages int) error {
@@ -40,18 +43,30 @@ func sendFresh(runs []*freshRun, bytes, messages int) error {
 	return nil
 }
 
+// onGigabit makes jobs in mode auto, at one level so that timing does not choose it.
+func onGigabit(history int) func(transport.Comm) *Job {
+	return func(world transport.Comm) *Job {
+		j := jobWithHistory(world, config.Always, history)
+		j.settings.Mode, j.settings.Level = config.Auto, config.LevelFast
+		m := j.selector.Machine()
+		m.Link = secondsPerByte
+		j.selector.SetMachine(m, 1)
+		return j
+	}
+}
+
 // BenchmarkSearchInVain gives what history adds to the time of messages at 1 Gbit/s where it gains
-// nothing: in the first 32 MiB, which are all searched, and in 1 GiB.
+// nothing: in the first 32 MiB, which are all searched, and in 1 GiB. The ratio is that without history.
 func BenchmarkSearchInVain(b *testing.B) {
 	history := config.Default().History
-	for _, bytes := range []int{2 << 10, 16 << 10, 1 << 20} {
+	for _, bytes := range []int{4 << 10, 16 << 10, 128 << 10, 1 << 20} {
 		for _, total := range []int{32 << 20, 1 << 30} {
 			b.Run(fmt.Sprintf("bytes=%d/MiB=%d", bytes, total>>20), func(b *testing.B) {
 				var with, without freshRun
 				for b.Loop() {
-					withCouriers(b, always(0), func(r courierPair) (err error) {
+					withCouriers(b, onGigabit(0), func(r courierPair) (err error) {
 						without.courierPair = r
-						withCouriers(b, always(history), func(r courierPair) error {
+						withCouriers(b, onGigabit(history), func(r courierPair) error {
 							with.courierPair = r
 							err = sendFresh([]*freshRun{&with, &without}, bytes, total/bytes)
 							return nil
@@ -60,6 +75,7 @@ func BenchmarkSearchInVain(b *testing.B) {
 					})
 				}
 				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(float64(b.N*total)/float64(without.wire), "ratio")
 				b.ReportMetric(100*(with.seconds()/without.seconds()-1), "%-longer")
 			})
 		}

@@ -57,7 +57,7 @@ const (
 // Write appends a body of at most some bytes for the array that c has begun. It also gives the
 // bytes that history saved, by an estimate.
 func (l *Ledger) Write(dst []byte, most int, to Line, c *history.Coder, alone *segment.Coder) (body []byte, saved int, _ Outcome) {
-	l.collect(c.Bytes, true)
+	l.collect(1, c.Bytes, true)
 	defer l.post()
 	e, body := l.draft(dst, to, c)
 	if e == nil {
@@ -204,7 +204,7 @@ func (l *Ledger) Read(dst, body []byte, c *history.Coder, alone *segment.Coder, 
 	if err := c.Read(dst, body, h.parents[:h.flags&parentsMask], alone, layout); err != nil {
 		return err
 	}
-	l.collect(len(dst), false)
+	l.collect(1, len(dst), false)
 	defer l.post()
 
 	l.mu.Lock()

@@ -14,6 +14,7 @@ package ledger
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -21,8 +22,9 @@ import (
 
 // Ledger is one rank's. Any number of goroutines may use it.
 type Ledger struct {
-	rank int
-	mail mailbox
+	rank     int
+	mail     mailbox
+	bypassed atomic.Uint32 // frames without history
 
 	mu      sync.Mutex
 	closed  bool
@@ -32,7 +34,7 @@ type Ledger struct {
 	due     []*peer // whose notices cannot wait
 	awaited int     // entries that are urgent and not confirmed
 	uses    int     // frames since the waiting notices were last sent
-	passed  int     // their pages since the mailbox was last looked into
+	passed  int     // what they have counted for, in pages, since the mailbox was last looked into
 
 	earlier, usable []*history.Record // scratch
 }

@@ -15,6 +15,8 @@ const (
 	// Where nothing is awaited, the mailbox is looked into at every so many frames, or
 	// when they would fill this share of the pages.
 	pollGap, pollShare = 8, 64
+	// Frames without history are counted so many at a time.
+	attendGap = 32
 	// No notice waits for longer than so many frames for each peer.
 	longestWait = 128
 )
@@ -42,20 +44,22 @@ type letter struct {
 // Attend is for every frame that is made or read without history. A peer that has run out of room
 // sends only those, and gets its room back only when this rank answers.
 func (l *Ledger) Attend() {
-	if l.collect(0, false) {
+	if l.bypassed.Add(1)%attendGap == 0 {
+		l.collect(attendGap, 0, false)
 		l.post()
 	}
 }
 
-// collect hears the notices that have come, if any are likely to matter, and reports whether it looked.
-func (l *Ledger) collect(bytes int, writing bool) bool {
+// collect counts some frames, and hears the notices that have come if any are likely to matter.
+func (l *Ledger) collect(frames, bytes int, writing bool) {
 	l.mu.Lock()
-	if l.uses++; l.uses >= longestWait*len(l.peers) {
+	if l.uses += frames; l.uses >= longestWait*len(l.peers) {
 		l.uses = 0
 		l.hurryAll()
 	}
-	l.passed += history.PagesFor(bytes)
-	look := (writing && l.awaited > 0 || l.uses%pollGap == 0 || l.passed > l.store.pages.most/pollShare) && len(l.peers) > 0 && !l.closed
+	pages := l.store.pages.most
+	l.passed += max(history.PagesFor(bytes), frames*(pages/pollShare/pollGap+1))
+	look := (writing && l.awaited > 0 || l.passed > pages/pollShare) && len(l.peers) > 0 && !l.closed
 	if look {
 		l.passed = 0
 	}
@@ -64,7 +68,6 @@ func (l *Ledger) collect(bytes int, writing bool) bool {
 		l.receiveAll()
 		l.mail.Unlock()
 	}
-	return look
 }
 
 func (l *Ledger) receiveAll() {
