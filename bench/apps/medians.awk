@@ -14,7 +14,8 @@ function median(key,    i, j, sorted) {
 
 END {
   if (!NR) exit 1
-  printf "%s link=%s plain_s=%.2f preloaded_s=%.2f speedup=%.2f wire_ratio=%.2f plain_answer=%s answer=%s\n", deck, link,
-    median("plain_s"), median("preloaded_s"), median("plain_s") / median("preloaded_s"), median("wire_ratio"),
-    value["plain_answer", NR], value["answer", NR]
+  plain = median("plain_s")
+  printf "%s link=%s plain_s=%.2f speedup=%.2f tuned_speedup=%.2f wire_ratio=%.2f tuned_ratio=%.2f", deck, link,
+    plain, plain / median("preloaded_s"), plain / median("tuned_s"), median("wire_ratio"), median("tuned_ratio")
+  printf " plain_answer=%s answer=%s tuned_answer=%s\n", value["plain_answer", NR], value["answer", NR], value["tuned_answer", NR]
 }
