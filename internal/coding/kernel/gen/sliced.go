@@ -29,7 +29,7 @@ type slicer interface {
 	// differences and sums turn integers into residuals and back. They update the carry,
 	// whose highest four integers are the last.
 	differences(carry VecVirtual, stride Register) func(VecVirtual) VecVirtual
-	sums(carry VecVirtual, stride Register) func(blockOf32) blockOf32
+	sums(carry VecVirtual, stride Register) (stages []func(blockOf32) blockOf32)
 	// cut stores slices 0 to 15, or 16 to 31.
 	cut() func(to Mem, b blockOf32, upper bool)
 	// join loads 16 or 32 slices, and shifts each integer left by the entry of shiftCounts that count points to.
@@ -38,9 +38,9 @@ type slicer interface {
 	signs(blockOf32) Register
 	flip() func(b blockOf32, mask Register)
 	rotate(VecVirtual) VecVirtual
-	// lowWords takes those of two vectors of 64-bit numbers, and halves gives the halves of a vector.
+	// lowWords takes those of two vectors of 64-bit numbers, and half gives half 0 or 1 of a vector.
 	lowWords() func(a, b VecVirtual) VecVirtual
-	halves(VecVirtual) [2]Op
+	half(v VecVirtual, h int) Op
 	logic() (move, and, or, xor func(...Op))
 }
 
@@ -121,7 +121,7 @@ func (s slicing) registers() int { return 4 * slicedBlock / s.bytes() }
 // reduce combines the 32-bit lanes of v.
 func (s slicing) reduce(combine func(...Op), v VecVirtual) GPVirtual {
 	if s.bytes() == 64 {
-		v = y(combine, v.AsY(), s.halves(v)[1])
+		v = y(combine, v.AsY(), s.half(v, 1))
 		h := x(combine, v.AsX(), x(VEXTRACTI32X4, v, U8(1)))
 		h = x(combine, h, x(VPSHUFD, h, U8(0x4e)))
 		return lowest(x(combine, h, x(VPSHUFD, h, U8(0xb1))))
@@ -129,23 +129,49 @@ func (s slicing) reduce(combine func(...Op), v VecVirtual) GPVirtual {
 	return lowest(fold(combine, v))
 }
 
-// eachBlock emits a function's loop over heads, whose body advances slices, and returns the bytes that that took.
-func (s slicing) eachBlock(setUp func(carry VecVirtual, stride Register) (body func(head Mem, slices GPVirtual))) {
-	carry := s.vector()
+// A stage is part of the work on a block, whose head it is given.
+type stage func(head Mem)
+
+// latch is registers in which a stage leaves a block for the next.
+func (s slicing) latch() blockOf32 {
+	b := make(blockOf32, s.registers())
+	for j := range b {
+		b[j] = s.vector()
+	}
+	return b
+}
+
+func (s slicing) pass(to, from blockOf32) {
+	for j := range to {
+		s.move(from[j], to[j])
+	}
+}
+
+// eachBlock emits a function's loop over heads, and returns the bytes by which the stages advance slices.
+//
+// A block's work is a chain too long for the processor to overlap with its neighbours' by itself. So
+// each turn of the loop does every stage, but for different blocks, and none waits for another.
+func (s slicing) eachBlock(setUp func(carry VecVirtual, stride Register, slices GPVirtual) []stage) {
+	carry, slices := s.vector(), GP64()
 	if last := (Mem{Base: arg("last")}); s.bytes() == 64 {
 		VBROADCASTI32X4(last, carry)
 	} else {
 		VBROADCASTI128(last, carry)
 	}
-	body := setUp(carry, arg("stride"))
-	head, end, slices, top := argBase("heads"), argLen("heads"), GP64(), label("block")
+	stages := setUp(carry, arg("stride"), slices)
 	Load(Param("slices").Base(), slices)
-	ADDQ(head, end)
-	Label(top)
-	body(Mem{Base: head}, slices)
-	INCQ(head)
-	CMPQ(head, end)
-	JB(LabelRef(top))
+	heads, blocks, turns := argBase("heads"), argLen("heads"), GP64()
+	LEAQ(Mem{Base: blocks, Disp: len(stages) - 1}, turns)
+	loop(turns, 1, func(turn GPVirtual, _ LabelRef) {
+		for k := len(stages) - 1; k >= 0; k-- {
+			block, idle := GP64(), label("idle")
+			LEAQ(Mem{Base: turn, Disp: -k}, block)
+			CMPQ(block, blocks)
+			JAE(LabelRef(idle))
+			stages[k](at(heads, block, 1))
+			Label(idle)
+		}
+	})
 	if last := (Mem{Base: arg("last")}); s.bytes() == 64 {
 		VEXTRACTI32X4(U8(3), carry, last)
 	} else {
@@ -155,46 +181,60 @@ func (s slicing) eachBlock(setUp func(carry VecVirtual, stride Register) (body f
 	Store(slices, Return("bytes"))
 }
 
-// cutter returns what turns a block of integers, each register of which next gives, into a head and slices.
+// cutStages turn the integers that next gives, a register at a time, into heads and slices.
 // Without a shift there are no top bits either.
-func (s slicing) cutter(carry VecVirtual, stride Register, shift Op, next func(j int) VecVirtual) func(Mem, GPVirtual) {
-	difference, cut := s.differences(carry, stride), s.cut()
+func (s slicing) cutStages(e element, carry VecVirtual, stride Register, slices GPVirtual, shift Op, next func(src Mem) VecVirtual) []stage {
+	difference, cut, src := s.differences(carry, stride), s.cut(), argBase("src")
+	integers, residuals, all, union, tops := s.latch(), s.latch(), s.vector(), GP64(), GP32()
 	var shiftCount GPVirtual
 	if shift != nil {
 		shiftCount = arg("shift")
 	}
-	return func(head Mem, slices GPVirtual) {
-		var residuals, changes blockOf32
-		for j := range s.registers() {
-			residuals = append(residuals, difference(next(j)))
+	read := func(Mem) {
+		prefetchStream(Mem{Base: src}, e.size*slicedBlock)
+		for j, v := range integers {
+			s.move(next(Mem{Base: src, Disp: j * s.bytes() * e.size / 4}), v)
 		}
+		ADDQ(U32(e.size*slicedBlock), src)
+	}
+	predict := func(Mem) {
+		for j, v := range integers {
+			s.move(difference(v), residuals[j])
+		}
+		var changes blockOf32
 		for _, r := range residuals {
 			changes = append(changes, op(s, s.xor, r, op(s, VPADDD, r, r)))
 		}
-		all := changes[0]
-		for _, c := range changes[1:] {
-			all = op(s, s.or, all, c)
+		into(all, s.or, changes[0], changes[1])
+		for _, c := range changes[2:] {
+			into(all, s.or, all, c)
 		}
-		union, width, top := s.reduce(s.or, all), GP64(), GP64()
 		if shift != nil {
-			MOVL(s.signs(changes), Mem{Base: slices})
+			MOVL(s.signs(changes), tops)
+			for _, r := range residuals {
+				into(r, VPSRLVD, r, shift)
+			}
+		}
+	}
+	measured, measuredTops := residuals, tops
+	measure := func(Mem) { MOVL(s.reduce(s.or, all).As32(), union.As32()) }
+	write := func(head Mem) {
+		width, top, narrow := GP64(), GP64(), label("narrow")
+		if shift != nil {
+			MOVL(measuredTops, Mem{Base: slices})
 			MOVL(union.As32(), top.As32())
 			SHRL(U8(31), top.As32())
 			LEAQ(at(slices, top, 4), slices)
 			ANDL(U32(math.MaxInt32), union.As32())
 			SHRXL(shiftCount.As32(), union.As32(), union.As32())
-			for j, r := range residuals {
-				residuals[j] = op(s, VPSRLVD, r, shift)
-			}
 		}
 		LZCNTL(union.As32(), union.As32())
 		MOVL(U32(32), width.As32())
 		SUBL(union.As32(), width.As32())
-		narrow := label("narrow")
-		cut(Mem{Base: slices}, residuals, false)
+		cut(Mem{Base: slices}, measured, false)
 		CMPL(width.As32(), U8(16))
 		JBE(LabelRef(narrow))
-		cut(Mem{Base: slices, Disp: 64}, residuals, true)
+		cut(Mem{Base: slices, Disp: 64}, measured, true)
 		Label(narrow)
 		LEAQ(at(slices, width, 4), slices)
 		if shift != nil {
@@ -203,6 +243,16 @@ func (s slicing) cutter(carry VecVirtual, stride Register, shift Op, next func(j
 		}
 		MOVB(width.As8(), head)
 	}
+	if s.bytes() == 32 { // too few registers for more latches
+		return []stage{read, func(head Mem) { predict(head); measure(head) }, write}
+	}
+	measured, measuredTops = s.latch(), GP32()
+	return []stage{read, predict, func(head Mem) {
+		measure(head)
+		if s.pass(measured, residuals); shift != nil {
+			MOVL(tops, measuredTops)
+		}
+	}, write}
 }
 
 const slicedSource = "heads, slices, src []byte, last *[4]int32, stride"
@@ -214,18 +264,13 @@ func (s slicing) begin(name, signature string) {
 
 func (s slicing) cutLoop() {
 	s.begin("cut", "("+slicedSource+", shift int) (bytes int, union uint32)")
-	src, union := argBase("src"), op(s, s.move, s.splat(0))
-	s.eachBlock(func(carry VecVirtual, stride Register) func(Mem, GPVirtual) {
-		cut := s.cutter(carry, stride, s.argument(single, "shift"), func(j int) VecVirtual {
-			v := op(s, s.move, Mem{Base: src, Disp: j * s.bytes()})
+	union := op(s, s.move, s.splat(0))
+	s.eachBlock(func(carry VecVirtual, stride Register, slices GPVirtual) []stage {
+		return s.cutStages(single, carry, stride, slices, s.argument(single, "shift"), func(src Mem) VecVirtual {
+			v := op(s, s.move, src)
 			into(union, s.or, union, v)
 			return v
 		})
-		return func(head Mem, slices GPVirtual) {
-			prefetchStream(Mem{Base: src}, 4*slicedBlock)
-			cut(head, slices)
-			ADDQ(U32(4*slicedBlock), src)
-		}
 	})
 	Store(s.reduce(s.or, union).As32(), Return("union"))
 	finish()
@@ -240,44 +285,42 @@ func (s slicing) splat64(v uint64) Op {
 
 func (s slicing) roundLoop(e element) {
 	s.begin("round"+e.bits, "("+slicedSource+" int, step, perStep uint64) (bytes int, worst, largest, least uint32)")
-	src, step, perStep := argBase("src"), s.argument(e, "step"), s.argument(e, "perStep")
+	step, perStep := s.argument(e, "step"), s.argument(e, "perStep")
 	magnitude, minusOne := s.splat(math.MaxInt32), s.splat(-1)
 	worst, largest, least := op(s, s.move, s.splat(0)), op(s, s.move, s.splat(0)), op(s, s.move, minusOne)
-	watch := func(key, miss VecVirtual) {
+	watchKey := func(key VecVirtual) {
 		into(largest, VPMAXUD, largest, key)
 		into(least, VPMINUD, least, op(s, VPADDD, key, minusOne))
-		into(worst, VPMAXUD, worst, op(s, s.and, miss, magnitude))
 	}
-	next := func(j int) VecVirtual {
-		v := op(s, s.move, Mem{Base: src, Disp: j * s.bytes()})
+	watchMiss := func(miss VecVirtual) { into(worst, VPMAXUD, worst, op(s, s.and, miss, magnitude)) }
+	next := func(src Mem) VecVirtual {
+		v := op(s, s.move, src)
 		codes := op(s, VCVTPS2DQ, op(s, VMULPS, v, perStep))
-		watch(s.rotate(v), op(s, VSUBPS, op(s, VMULPS, op(s, VCVTDQ2PS, codes), step), v))
+		watchKey(s.rotate(v))
+		watchMiss(op(s, VSUBPS, op(s, VMULPS, op(s, VCVTDQ2PS, codes), step), v))
 		return codes
 	}
 	if e.size == 8 {
 		const lows, highs = U8(0x88), U8(0xdd)
 		large, one, lowWords := s.splat64(wholeOnly), s.splat(1), s.lowWords()
-		next = func(j int) VecVirtual {
+		next = func(src Mem) VecVirtual {
 			var v, sum, miss [2]VecVirtual
 			for h := range v {
-				v[h] = op(s, s.move, Mem{Base: src, Disp: (2*j + h) * s.bytes()})
+				v[h] = op(s, s.move, src.Offset(h*s.bytes()))
 			}
-			key := op(s, s.or, s.rotate(op(s, VSHUFPS, v[0], v[1], highs)), op(s, VPMINUD, op(s, VSHUFPS, v[0], v[1], lows), one))
+			high, low := op(s, VSHUFPS, v[0], v[1], highs), op(s, VSHUFPS, v[0], v[1], lows)
+			watchKey(op(s, s.or, s.rotate(high), op(s, VPMINUD, low, one)))
 			for h := range v {
-				sum[h] = op(s, VADDPD, op(s, VMULPD, v[h], perStep), large)
-				miss[h] = op(s, VSUBPD, op(s, VMULPD, op(s, VSUBPD, sum[h], large), step), v[h])
+				from := src.Offset(h * s.bytes()) // again, to spare registers
+				sum[h] = op(s, VADDPD, op(s, VMULPD, op(s, s.move, from), perStep), large)
+				miss[h] = op(s, VSUBPD, op(s, VMULPD, op(s, VSUBPD, sum[h], large), step), from)
 			}
-			watch(key, op(s, VSHUFPS, miss[0], miss[1], highs))
+			watchMiss(op(s, VSHUFPS, miss[0], miss[1], highs))
 			return lowWords(sum[0], sum[1])
 		}
 	}
-	s.eachBlock(func(carry VecVirtual, stride Register) func(Mem, GPVirtual) {
-		cut := s.cutter(carry, stride, nil, next)
-		return func(head Mem, slices GPVirtual) {
-			prefetchStream(Mem{Base: src}, e.size*slicedBlock)
-			cut(head, slices)
-			ADDQ(U32(e.size*slicedBlock), src)
-		}
+	s.eachBlock(func(carry VecVirtual, stride Register, slices GPVirtual) []stage {
+		return s.cutStages(e, carry, stride, slices, nil, next)
 	})
 	Store(s.reduce(VPMAXUD, worst).As32(), Return("worst"))
 	Store(s.reduce(VPMAXUD, largest).As32(), Return("largest"))
@@ -285,14 +328,14 @@ func (s slicing) roundLoop(e element) {
 	finish()
 }
 
-// joiner undoes cutter.
-func (s slicing) joiner(carry VecVirtual, stride Register, shift Op) func(Mem, GPVirtual) blockOf32 {
-	sum, join, counts := s.sums(carry, stride), s.join(), shiftCounts()
+// joinStages undo cutStages, and hand the integers to deliver.
+func (s slicing) joinStages(carry VecVirtual, stride Register, slices GPVirtual, shift Op, deliver func(blockOf32)) []stage {
+	steps, join, counts, residuals := s.sums(carry, stride), s.join(), shiftCounts(), s.latch()
 	var flip func(blockOf32, Register)
 	if shift != nil {
 		flip = s.flip()
 	}
-	return func(head Mem, slices GPVirtual) blockOf32 {
+	stages := []stage{func(head Mem) {
 		width, tops := GP64(), GP32()
 		MOVBLZX(head, width.As32())
 		if shift != nil {
@@ -304,10 +347,6 @@ func (s slicing) joiner(carry VecVirtual, stride Register, shift Op) func(Mem, G
 			NEGL(tops)
 			ANDL(Mem{Base: slices}, tops)
 			LEAQ(at(slices, top, 4), slices)
-		}
-		residuals := make(blockOf32, s.registers())
-		for j := range residuals {
-			residuals[j] = s.vector()
 		}
 		wide, joined, count := label("wide"), label("joined"), GP64()
 		LEAQ(at(counts, width, 4), count)
@@ -329,14 +368,19 @@ func (s slicing) joiner(carry VecVirtual, stride Register, shift Op) func(Mem, G
 		if shift != nil {
 			flip(residuals, tops)
 		}
-		return sum(residuals)
+	}}
+	from := residuals
+	for _, step := range steps {
+		in, out := from, s.latch()
+		stages, from = append(stages, func(Mem) { s.pass(out, step(in)) }), out
 	}
+	return append(stages, func(Mem) { deliver(from) })
 }
 
-// deliverer returns what does the operation on a block of floats. round is nil if the term never needs it.
-func (s slicing) deliverer(e element, round func(VecVirtual) VecVirtual) func(values []VecVirtual) {
+// deliverer returns what does the operation on a block of floats, which it makes as it needs them. round is nil if the term never needs it.
+func (s slicing) deliverer(e element, round func(VecVirtual) VecVirtual) func(values []func() VecVirtual) {
 	dst, term, operation := argBase("dst"), argBase("term"), arg("op")
-	return func(values []VecVirtual) {
+	return func(values []func() VecVirtual) {
 		done := label("delivered")
 		when := func(code uint64, result func(v VecVirtual, term Mem) VecVirtual) {
 			other := label("other")
@@ -346,7 +390,7 @@ func (s slicing) deliverer(e element, round func(VecVirtual) VecVirtual) func(va
 				prefetchStream(Mem{Base: term}, e.size*slicedBlock)
 			}
 			for j, v := range values {
-				s.move(result(v, Mem{Base: term, Disp: j * s.bytes()}), Mem{Base: dst, Disp: j * s.bytes()})
+				s.move(result(v(), Mem{Base: term, Disp: j * s.bytes()}), Mem{Base: dst, Disp: j * s.bytes()})
 			}
 			JMP(LabelRef(done))
 			Label(other)
@@ -368,9 +412,15 @@ const slicedSink = "dst, heads, slices []byte, last *[4]int32, stride"
 
 func (s slicing) joinLoop() {
 	s.begin("join", "("+slicedSink+", shift, op int, term []byte) (bytes int)")
-	s.eachBlock(func(carry VecVirtual, stride Register) func(Mem, GPVirtual) {
-		join, deliver := s.joiner(carry, stride, s.argument(single, "shift")), s.deliverer(single, nil)
-		return func(head Mem, slices GPVirtual) { deliver(join(head, slices)) }
+	s.eachBlock(func(carry VecVirtual, stride Register, slices GPVirtual) []stage {
+		deliver := s.deliverer(single, nil)
+		return s.joinStages(carry, stride, slices, s.argument(single, "shift"), func(b blockOf32) {
+			var values []func() VecVirtual
+			for _, v := range b {
+				values = append(values, func() VecVirtual { return v })
+			}
+			deliver(values)
+		})
 	})
 	finish()
 }
@@ -387,21 +437,21 @@ func (s slicing) scaleLoop(e element) {
 			return op(s, VMULPD, op(s, VSUBPD, op(s, VADDPD, op(s, VMULPD, v, termPerStep), large), large), termStep)
 		}
 	}
-	s.eachBlock(func(carry VecVirtual, stride Register) func(Mem, GPVirtual) {
-		join, deliver := s.joiner(carry, stride, nil), s.deliverer(e, round)
-		return func(head Mem, slices GPVirtual) {
-			var values []VecVirtual
-			for _, codes := range join(head, slices) {
+	s.eachBlock(func(carry VecVirtual, stride Register, slices GPVirtual) []stage {
+		deliver := s.deliverer(e, round)
+		return s.joinStages(carry, stride, slices, nil, func(b blockOf32) {
+			var values []func() VecVirtual
+			for _, codes := range b {
 				if e.size == 4 {
-					values = append(values, op(s, VMULPS, op(s, VCVTDQ2PS, codes), step))
+					values = append(values, func() VecVirtual { return op(s, VMULPS, op(s, VCVTDQ2PS, codes), step) })
 					continue
 				}
-				for _, half := range s.halves(codes) {
-					values = append(values, op(s, VMULPD, op(s, VCVTDQ2PD, half), step))
+				for h := range 2 {
+					values = append(values, func() VecVirtual { return op(s, VMULPD, op(s, VCVTDQ2PD, s.half(codes, h)), step) })
 				}
 			}
 			deliver(values)
-		}
+		})
 	})
 	finish()
 }

@@ -52,14 +52,14 @@ func (slicerAVX2) differences(carry VecVirtual, stride Register) func(VecVirtual
 
 // sums has the last four integers in both lanes of the carry, which it updates apart
 // from the result so that no step between lanes waits for the one before.
-func (slicerAVX2) sums(carry VecVirtual, stride Register) func(blockOf32) blockOf32 {
+func (slicerAVX2) sums(carry VecVirtual, stride Register) []func(blockOf32) blockOf32 {
 	c := wordShuffles(stride,
 		func(s, i int) int { return i%4 - s },
 		func(s, i int) int { return i%4 - 2*s },
 		func(s, i int) int { return 4 + predictor(i%4, s) },
 		func(s, i int) int { return 4 + predictor(i, s) },
 		func(s, i int) int { return 4 + predictor(4+i%4, s) })
-	return func(b blockOf32) (sums blockOf32) {
+	return []func(blockOf32) blockOf32{func(b blockOf32) (sums blockOf32) {
 		for _, v := range b {
 			v = y(VPADDD, v, y(VPSHUFB, v, c[0]))
 			v = y(VPADDD, v, y(VPSHUFB, v, c[1]))
@@ -68,7 +68,7 @@ func (slicerAVX2) sums(carry VecVirtual, stride Register) func(blockOf32) blockO
 			into(carry, VPADDD, y(VPERM2I128, v, v, U8(0x11)), y(VPSHUFB, carry, c[4]))
 		}
 		return sums
-	}
+	}}
 }
 
 // Sixteen slices are a pair of registers. Nine binary digits say where a bit is: its register, its lane,
@@ -174,4 +174,9 @@ func (slicerAVX2) lowWords() func(a, b VecVirtual) VecVirtual {
 	return func(a, b VecVirtual) VecVirtual { return y(VPERMQ, y(VSHUFPS, a, b, U8(0x88)), U8(0xd8)) }
 }
 
-func (slicerAVX2) halves(v VecVirtual) [2]Op { return [2]Op{v.AsX(), upper(v)} }
+func (slicerAVX2) half(v VecVirtual, h int) Op {
+	if h == 0 {
+		return v.AsX()
+	}
+	return upper(v)
+}

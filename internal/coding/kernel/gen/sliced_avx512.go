@@ -43,7 +43,7 @@ func (s slicerAVX512) differences(carry VecVirtual, stride Register) func(VecVir
 	}
 }
 
-func (s slicerAVX512) sums(carry VecVirtual, stride Register) func(blockOf32) blockOf32 {
+func (s slicerAVX512) sums(carry VecVirtual, stride Register) (stages []func(blockOf32) blockOf32) {
 	adder := func(from func(stride, i int) int) func(to, source VecVirtual) VecVirtual {
 		index, live := s.wordPermutation(stride, from)
 		return func(to, source VecVirtual) VecVirtual {
@@ -52,21 +52,21 @@ func (s slicerAVX512) sums(carry VecVirtual, stride Register) func(blockOf32) bl
 			return op(s, VPADDD, to, moved)
 		}
 	}
-	var steps []func(to, source VecVirtual) VecVirtual
-	for distance := 1; distance < 16; distance *= 2 {
-		steps = append(steps, adder(func(stride, i int) int { return i - distance*stride }))
+	for _, distance := range []int{1, 4} {
+		near := adder(func(stride, i int) int { return i - distance*stride })
+		far := adder(func(stride, i int) int { return i - 2*distance*stride })
+		stages = append(stages, func(b blockOf32) blockOf32 {
+			first, second := near(b[0], b[0]), near(b[1], b[1])
+			return blockOf32{far(first, first), far(second, second)}
+		})
 	}
 	addPrevious := adder(func(stride, i int) int { return 16 + predictor(i, stride) })
 	addLastButOne := adder(func(stride, i int) int { return 16 + predictor(16+i, stride) })
-	return func(b blockOf32) blockOf32 {
-		first, second := b[0], b[1]
-		for _, step := range steps {
-			first, second = step(first, first), step(second, second)
-		}
-		first, second = addPrevious(first, carry), addLastButOne(addPrevious(second, first), carry)
+	return append(stages, func(b blockOf32) blockOf32 {
+		first, second := addPrevious(b[0], carry), addLastButOne(addPrevious(b[1], b[0]), carry)
 		VMOVDQU64(second, carry)
 		return blockOf32{first, second}
-	}
+	})
 }
 
 // transposer returns a step that makes bit j of byte k of each eight into bit 7-k of byte j.
@@ -149,4 +149,9 @@ func (s slicerAVX512) lowWords() func(a, b VecVirtual) VecVirtual {
 	return func(a, b VecVirtual) VecVirtual { return into(op(s, VMOVDQU64, even), VPERMI2D, a, b) }
 }
 
-func (slicerAVX512) halves(v VecVirtual) [2]Op { return [2]Op{v.AsY(), y(VEXTRACTI64X4, v, U8(1))} }
+func (slicerAVX512) half(v VecVirtual, h int) Op {
+	if h == 0 {
+		return v.AsY()
+	}
+	return y(VEXTRACTI64X4, v, U8(1))
+}

@@ -7,181 +7,210 @@
 // func cutAVX2(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, shift int) (bytes int, union uint32)
 // Requires: AVX, AVX2, BMI2, LZCNT, MMX+
 TEXT ·cutAVX2(SB), $32-108
-	MOVQ           src_base+48(FP), AX
 	VMOVDQU        table1<>+0(SB), Y0
-	MOVQ           last+72(FP), CX
-	VBROADCASTI128 (CX), Y1
-	MOVQ           stride+80(FP), CX
-	MOVQ           shift+88(FP), DX
-	VMOVQ          DX, X2
+	MOVQ           last+72(FP), AX
+	VBROADCASTI128 (AX), Y1
+	MOVQ           stride+80(FP), AX
+	MOVQ           shift+88(FP), CX
+	VMOVQ          CX, X2
 	VPBROADCASTD   X2, Y2
 	VMOVDQU        Y2, (SP)
-	LEAQ           table2<>+0(SB), DX
-	IMUL3Q         $0x00000040, CX, CX
-	ADDQ           CX, DX
-	MOVQ           shift+88(FP), CX
-	MOVQ           heads_base+0(FP), BX
-	MOVQ           heads_len+8(FP), SI
-	MOVQ           slices_base+24(FP), DI
-	ADDQ           BX, SI
+	LEAQ           table2<>+0(SB), CX
+	IMUL3Q         $0x00000040, AX, AX
+	ADDQ           AX, CX
+	MOVQ           src_base+48(FP), DX
+	MOVQ           shift+88(FP), DI
+	MOVQ           slices_base+24(FP), AX
+	MOVQ           heads_base+0(FP), R8
+	MOVQ           heads_len+8(FP), R9
+	LEAQ           2(R9), R10
+	MOVQ           $0x0000000000000000, R11
+	TESTQ          R10, R10
+	JLE            exit8
 
-block7:
-	PREFETCHT0   2048(AX)
-	PREFETCHT0   2112(AX)
-	VMOVDQU      (AX), Y2
-	VPOR         Y2, Y0, Y0
-	VPERM2I128   $0x21, Y2, Y1, Y3
-	VMOVDQU      Y2, Y1
-	VPSHUFB      (DX), Y2, Y4
-	VPSUBD       Y4, Y2, Y2
-	VPSHUFB      32(DX), Y3, Y3
-	VPSUBD       Y3, Y2, Y2
-	VMOVDQU      32(AX), Y3
-	VPOR         Y3, Y0, Y0
-	VPERM2I128   $0x21, Y3, Y1, Y4
+loop7:
+	LEAQ       -2(R11), R12
+	CMPQ       R12, R9
+	JAE        idle9
+	MOVL       SI, (AX)
+	MOVL       BX, R14
+	SHRL       $0x1f, R14
+	LEAQ       (AX)(R14*4), AX
+	ANDL       $0x7fffffff, BX
+	SHRXL      DI, BX, BX
+	LZCNTL     BX, BX
+	MOVL       $0x00000020, R13
+	SUBL       BX, R13
+	VPSLLD     $0x10, Y9, Y2
+	VPBLENDW   $0xaa, Y2, Y7, Y2
+	VPSLLD     $0x10, Y10, Y11
+	VPBLENDW   $0xaa, Y11, Y8, Y11
+	VPSRLQ     $0x04, Y2, Y12
+	VPXOR      Y11, Y12, Y12
+	VPAND      table5<>+0(SB), Y12, Y12
+	VPSLLQ     $0x04, Y12, Y13
+	VPXOR      Y13, Y2, Y2
+	VPXOR      Y12, Y11, Y11
+	VPERM2I128 $0x20, Y11, Y2, Y12
+	VPERM2I128 $0x31, Y11, Y2, Y2
+	VPSRLQ     $0x02, Y12, Y11
+	VPXOR      Y2, Y11, Y11
+	VPAND      table4<>+0(SB), Y11, Y11
+	VPSLLQ     $0x02, Y11, Y13
+	VPXOR      Y13, Y12, Y12
+	VPXOR      Y11, Y2, Y2
+	VPUNPCKLBW Y2, Y12, Y11
+	VPUNPCKHBW Y2, Y12, Y2
+	VPSRLQ     $0x01, Y11, Y12
+	VPXOR      Y2, Y12, Y12
+	VPAND      table3<>+0(SB), Y12, Y12
+	VPSLLQ     $0x01, Y12, Y13
+	VPXOR      Y13, Y11, Y11
+	VPXOR      Y12, Y2, Y2
+	VPSHUFB    table6<>+0(SB), Y11, Y11
+	VPSHUFB    table6<>+0(SB), Y2, Y2
+	VPUNPCKLDQ Y2, Y11, Y12
+	VMOVDQU    Y12, (AX)
+	VPUNPCKHDQ Y2, Y11, Y2
+	VMOVDQU    Y2, 32(AX)
+	CMPL       R13, $0x10
+	JBE        narrow10
+	VPSRLD     $0x10, Y7, Y2
+	VPBLENDW   $0xaa, Y9, Y2, Y2
+	VPSRLD     $0x10, Y8, Y11
+	VPBLENDW   $0xaa, Y10, Y11, Y11
+	VPSRLQ     $0x04, Y2, Y12
+	VPXOR      Y11, Y12, Y12
+	VPAND      table5<>+0(SB), Y12, Y12
+	VPSLLQ     $0x04, Y12, Y13
+	VPXOR      Y13, Y2, Y2
+	VPXOR      Y12, Y11, Y11
+	VPERM2I128 $0x20, Y11, Y2, Y12
+	VPERM2I128 $0x31, Y11, Y2, Y2
+	VPSRLQ     $0x02, Y12, Y11
+	VPXOR      Y2, Y11, Y11
+	VPAND      table4<>+0(SB), Y11, Y11
+	VPSLLQ     $0x02, Y11, Y13
+	VPXOR      Y13, Y12, Y12
+	VPXOR      Y11, Y2, Y2
+	VPUNPCKLBW Y2, Y12, Y11
+	VPUNPCKHBW Y2, Y12, Y2
+	VPSRLQ     $0x01, Y11, Y12
+	VPXOR      Y2, Y12, Y12
+	VPAND      table3<>+0(SB), Y12, Y12
+	VPSLLQ     $0x01, Y12, Y13
+	VPXOR      Y13, Y11, Y11
+	VPXOR      Y12, Y2, Y2
+	VPSHUFB    table6<>+0(SB), Y11, Y11
+	VPSHUFB    table6<>+0(SB), Y2, Y2
+	VPUNPCKLDQ Y2, Y11, Y12
+	VMOVDQU    Y12, 64(AX)
+	VPUNPCKHDQ Y2, Y11, Y2
+	VMOVDQU    Y2, 96(AX)
+
+narrow10:
+	LEAQ (AX)(R13*4), AX
+	SHLL $0x05, R14
+	ORL  R14, R13
+	MOVB R13, (R8)(R12*1)
+
+idle9:
+	LEAQ         -1(R11), R12
+	CMPQ         R12, R9
+	JAE          idle11
+	VPERM2I128   $0x21, Y3, Y1, Y2
 	VMOVDQU      Y3, Y1
-	VPSHUFB      (DX), Y3, Y5
-	VPSUBD       Y5, Y3, Y3
-	VPSHUFB      32(DX), Y4, Y4
-	VPSUBD       Y4, Y3, Y3
-	VMOVDQU      64(AX), Y4
-	VPOR         Y4, Y0, Y0
-	VPERM2I128   $0x21, Y4, Y1, Y5
+	VPSHUFB      (CX), Y3, Y7
+	VPSUBD       Y7, Y3, Y7
+	VPSHUFB      32(CX), Y2, Y2
+	VPSUBD       Y2, Y7, Y2
+	VMOVDQU      Y2, Y7
+	VPERM2I128   $0x21, Y4, Y1, Y2
 	VMOVDQU      Y4, Y1
-	VPSHUFB      (DX), Y4, Y6
-	VPSUBD       Y6, Y4, Y4
-	VPSHUFB      32(DX), Y5, Y5
-	VPSUBD       Y5, Y4, Y4
-	VMOVDQU      96(AX), Y5
-	VPOR         Y5, Y0, Y0
-	VPERM2I128   $0x21, Y5, Y1, Y6
+	VPSHUFB      (CX), Y4, Y8
+	VPSUBD       Y8, Y4, Y8
+	VPSHUFB      32(CX), Y2, Y2
+	VPSUBD       Y2, Y8, Y2
+	VMOVDQU      Y2, Y8
+	VPERM2I128   $0x21, Y5, Y1, Y2
 	VMOVDQU      Y5, Y1
-	VPSHUFB      (DX), Y5, Y7
-	VPSUBD       Y7, Y5, Y5
-	VPSHUFB      32(DX), Y6, Y6
-	VPSUBD       Y6, Y5, Y5
-	VPADDD       Y2, Y2, Y6
-	VPXOR        Y6, Y2, Y6
-	VPADDD       Y3, Y3, Y7
-	VPXOR        Y7, Y3, Y7
-	VPADDD       Y4, Y4, Y8
-	VPXOR        Y8, Y4, Y8
-	VPADDD       Y5, Y5, Y9
-	VPXOR        Y9, Y5, Y9
-	VPOR         Y7, Y6, Y10
-	VPOR         Y8, Y10, Y10
-	VPOR         Y9, Y10, Y10
-	VEXTRACTI128 $0x01, Y10, X11
-	VPOR         X11, X10, X10
-	VPSHUFD      $0x4e, X10, X11
-	VPOR         X11, X10, X10
-	VPSHUFD      $0xb1, X10, X11
-	VPOR         X11, X10, X10
-	VMOVD        X10, R8
-	VMOVMSKPS    Y6, R9
-	VMOVMSKPS    Y7, R10
-	SHLL         $0x08, R10
-	ORL          R10, R9
-	VMOVMSKPS    Y8, R10
-	SHLL         $0x10, R10
-	ORL          R10, R9
-	VMOVMSKPS    Y9, R10
-	SHLL         $0x18, R10
-	ORL          R10, R9
-	MOVL         R9, (DI)
-	MOVL         R8, R10
-	SHRL         $0x1f, R10
-	LEAQ         (DI)(R10*4), DI
-	ANDL         $0x7fffffff, R8
-	SHRXL        CX, R8, R8
-	VPSRLVD      (SP), Y2, Y2
-	VPSRLVD      (SP), Y3, Y3
-	VPSRLVD      (SP), Y4, Y4
-	VPSRLVD      (SP), Y5, Y5
-	LZCNTL       R8, R8
-	MOVL         $0x00000020, R9
-	SUBL         R8, R9
-	VPSLLD       $0x10, Y4, Y6
-	VPBLENDW     $0xaa, Y6, Y2, Y6
-	VPSLLD       $0x10, Y5, Y7
-	VPBLENDW     $0xaa, Y7, Y3, Y7
-	VPSRLQ       $0x04, Y6, Y8
-	VPXOR        Y7, Y8, Y8
-	VPAND        table5<>+0(SB), Y8, Y8
-	VPSLLQ       $0x04, Y8, Y9
-	VPXOR        Y9, Y6, Y6
-	VPXOR        Y8, Y7, Y7
-	VPERM2I128   $0x20, Y7, Y6, Y8
-	VPERM2I128   $0x31, Y7, Y6, Y6
-	VPSRLQ       $0x02, Y8, Y7
-	VPXOR        Y6, Y7, Y7
-	VPAND        table4<>+0(SB), Y7, Y7
-	VPSLLQ       $0x02, Y7, Y9
-	VPXOR        Y9, Y8, Y8
-	VPXOR        Y7, Y6, Y6
-	VPUNPCKLBW   Y6, Y8, Y7
-	VPUNPCKHBW   Y6, Y8, Y6
-	VPSRLQ       $0x01, Y7, Y8
-	VPXOR        Y6, Y8, Y8
-	VPAND        table3<>+0(SB), Y8, Y8
-	VPSLLQ       $0x01, Y8, Y9
-	VPXOR        Y9, Y7, Y7
-	VPXOR        Y8, Y6, Y6
-	VPSHUFB      table6<>+0(SB), Y7, Y7
-	VPSHUFB      table6<>+0(SB), Y6, Y6
-	VPUNPCKLDQ   Y6, Y7, Y8
-	VMOVDQU      Y8, (DI)
-	VPUNPCKHDQ   Y6, Y7, Y6
-	VMOVDQU      Y6, 32(DI)
-	CMPL         R9, $0x10
-	JBE          narrow8
-	VPSRLD       $0x10, Y2, Y2
-	VPBLENDW     $0xaa, Y4, Y2, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VPBLENDW     $0xaa, Y5, Y3, Y3
-	VPSRLQ       $0x04, Y2, Y4
-	VPXOR        Y3, Y4, Y4
-	VPAND        table5<>+0(SB), Y4, Y4
-	VPSLLQ       $0x04, Y4, Y5
-	VPXOR        Y5, Y2, Y2
-	VPXOR        Y4, Y3, Y3
-	VPERM2I128   $0x20, Y3, Y2, Y4
-	VPERM2I128   $0x31, Y3, Y2, Y2
-	VPSRLQ       $0x02, Y4, Y3
-	VPXOR        Y2, Y3, Y3
-	VPAND        table4<>+0(SB), Y3, Y3
-	VPSLLQ       $0x02, Y3, Y5
-	VPXOR        Y5, Y4, Y4
-	VPXOR        Y3, Y2, Y2
-	VPUNPCKLBW   Y2, Y4, Y3
-	VPUNPCKHBW   Y2, Y4, Y2
-	VPSRLQ       $0x01, Y3, Y4
-	VPXOR        Y2, Y4, Y4
-	VPAND        table3<>+0(SB), Y4, Y4
-	VPSLLQ       $0x01, Y4, Y5
-	VPXOR        Y5, Y3, Y3
-	VPXOR        Y4, Y2, Y2
-	VPSHUFB      table6<>+0(SB), Y3, Y3
-	VPSHUFB      table6<>+0(SB), Y2, Y2
-	VPUNPCKLDQ   Y2, Y3, Y4
-	VMOVDQU      Y4, 64(DI)
-	VPUNPCKHDQ   Y2, Y3, Y2
-	VMOVDQU      Y2, 96(DI)
+	VPSHUFB      (CX), Y5, Y9
+	VPSUBD       Y9, Y5, Y9
+	VPSHUFB      32(CX), Y2, Y2
+	VPSUBD       Y2, Y9, Y2
+	VMOVDQU      Y2, Y9
+	VPERM2I128   $0x21, Y6, Y1, Y2
+	VMOVDQU      Y6, Y1
+	VPSHUFB      (CX), Y6, Y10
+	VPSUBD       Y10, Y6, Y10
+	VPSHUFB      32(CX), Y2, Y2
+	VPSUBD       Y2, Y10, Y2
+	VMOVDQU      Y2, Y10
+	VPADDD       Y7, Y7, Y2
+	VPXOR        Y2, Y7, Y11
+	VPADDD       Y8, Y8, Y2
+	VPXOR        Y2, Y8, Y12
+	VPADDD       Y9, Y9, Y2
+	VPXOR        Y2, Y9, Y13
+	VPADDD       Y10, Y10, Y2
+	VPXOR        Y2, Y10, Y14
+	VPOR         Y12, Y11, Y2
+	VPOR         Y13, Y2, Y2
+	VPOR         Y14, Y2, Y2
+	VMOVMSKPS    Y11, BX
+	VMOVMSKPS    Y12, SI
+	SHLL         $0x08, SI
+	ORL          SI, BX
+	VMOVMSKPS    Y13, SI
+	SHLL         $0x10, SI
+	ORL          SI, BX
+	VMOVMSKPS    Y14, SI
+	SHLL         $0x18, SI
+	ORL          SI, BX
+	MOVL         BX, SI
+	VPSRLVD      (SP), Y7, Y7
+	VPSRLVD      (SP), Y8, Y8
+	VPSRLVD      (SP), Y9, Y9
+	VPSRLVD      (SP), Y10, Y10
+	VEXTRACTI128 $0x01, Y2, X11
+	VPOR         X11, X2, X2
+	VPSHUFD      $0x4e, X2, X11
+	VPOR         X11, X2, X2
+	VPSHUFD      $0xb1, X2, X11
+	VPOR         X11, X2, X2
+	VMOVD        X2, BX
 
-narrow8:
-	LEAQ         (DI)(R9*4), DI
-	SHLL         $0x05, R10
-	ORL          R10, R9
-	MOVB         R9, (BX)
-	ADDQ         $0x00000080, AX
-	INCQ         BX
-	CMPQ         BX, SI
-	JB           block7
-	MOVQ         last+72(FP), AX
-	VEXTRACTI128 $0x01, Y1, (AX)
-	MOVQ         slices_base+24(FP), AX
-	SUBQ         AX, DI
-	MOVQ         DI, bytes+96(FP)
+idle11:
+	LEAQ       (R11), R12
+	CMPQ       R12, R9
+	JAE        idle12
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VMOVDQU    (DX), Y2
+	VPOR       Y2, Y0, Y0
+	VMOVDQU    Y2, Y3
+	VMOVDQU    32(DX), Y2
+	VPOR       Y2, Y0, Y0
+	VMOVDQU    Y2, Y4
+	VMOVDQU    64(DX), Y2
+	VPOR       Y2, Y0, Y0
+	VMOVDQU    Y2, Y5
+	VMOVDQU    96(DX), Y2
+	VPOR       Y2, Y0, Y0
+	VMOVDQU    Y2, Y6
+	ADDQ       $0x00000080, DX
+
+idle12:
+	ADDQ $0x00000001, R11
+	CMPQ R11, R10
+	JL   loop7
+
+exit8:
+	MOVQ         last+72(FP), CX
+	VEXTRACTI128 $0x01, Y1, (CX)
+	MOVQ         slices_base+24(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, bytes+96(FP)
 	VEXTRACTI128 $0x01, Y0, X1
 	VPOR         X1, X0, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -271,50 +300,166 @@ TEXT ·joinAVX2(SB), $32-136
 	MOVQ           last+72(FP), AX
 	VBROADCASTI128 (AX), Y0
 	MOVQ           stride+80(FP), AX
-	MOVQ           shift+88(FP), CX
-	VMOVQ          CX, X1
+	MOVQ           dst_base+0(FP), CX
+	MOVQ           term_base+104(FP), DX
+	MOVQ           op+96(FP), BX
+	MOVQ           shift+88(FP), SI
+	VMOVQ          SI, X1
 	VPBROADCASTD   X1, Y1
 	VMOVDQU        Y1, (SP)
-	LEAQ           table9<>+0(SB), CX
+	LEAQ           table13<>+0(SB), SI
 	IMUL3Q         $0x000000a0, AX, AX
-	ADDQ           AX, CX
-	LEAQ           table14<>+0(SB), AX
-	MOVQ           dst_base+0(FP), DX
-	MOVQ           term_base+104(FP), BX
-	MOVQ           op+96(FP), SI
-	MOVQ           heads_base+24(FP), DI
-	MOVQ           heads_len+32(FP), R8
-	MOVQ           slices_base+48(FP), R9
-	ADDQ           DI, R8
+	ADDQ           AX, SI
+	LEAQ           table18<>+0(SB), DI
+	MOVQ           slices_base+48(FP), AX
+	MOVQ           heads_base+24(FP), R8
+	MOVQ           heads_len+32(FP), R9
+	LEAQ           2(R9), R10
+	MOVQ           $0x0000000000000000, R11
+	TESTQ          R10, R10
+	JLE            exit22
 
-block17:
-	MOVBLZX      (DI), R10
-	MOVL         R10, R12
-	SHRL         $0x05, R12
-	ANDL         $0x1f, R10
-	MOVL         R12, R11
-	NEGL         R11
-	ANDL         (R9), R11
-	LEAQ         (R9)(R12*4), R9
-	LEAQ         (AX)(R10*4), R12
-	CMPL         R10, $0x10
-	JA           wide18
-	VMOVDQU      (R9), Y1
-	VSHUFPS      $0x88, 32(R9), Y1, Y2
-	VSHUFPS      $0xdd, 32(R9), Y1, Y1
+loop21:
+	LEAQ       -2(R11), R12
+	CMPQ       R12, R9
+	JAE        idle23
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	CMPQ       BX, $0x00
+	JNE        other25
+	VMOVDQU    Y6, (CX)
+	VMOVDQU    Y7, 32(CX)
+	VMOVDQU    Y8, 64(CX)
+	VMOVDQU    Y9, 96(CX)
+	JMP        delivered24
+
+other25:
+	CMPQ       BX, $0x02
+	JNE        other26
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VADDPS     (DX), Y6, Y1
+	VMOVDQU    Y1, (CX)
+	VADDPS     32(DX), Y7, Y1
+	VMOVDQU    Y1, 32(CX)
+	VADDPS     64(DX), Y8, Y1
+	VMOVDQU    Y1, 64(CX)
+	VADDPS     96(DX), Y9, Y1
+	VMOVDQU    Y1, 96(CX)
+	JMP        delivered24
+
+other26:
+	CMPQ       BX, $0x01
+	JNE        other27
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VMOVDQU    (DX), Y1
+	VADDPS     Y6, Y1, Y1
+	VMOVDQU    Y1, (CX)
+	VMOVDQU    32(DX), Y1
+	VADDPS     Y7, Y1, Y1
+	VMOVDQU    Y1, 32(CX)
+	VMOVDQU    64(DX), Y1
+	VADDPS     Y8, Y1, Y1
+	VMOVDQU    Y1, 64(CX)
+	VMOVDQU    96(DX), Y1
+	VADDPS     Y9, Y1, Y1
+	VMOVDQU    Y1, 96(CX)
+	JMP        delivered24
+
+other27:
+delivered24:
+	ADDQ $0x00000080, CX
+	ADDQ $0x00000080, DX
+
+idle23:
+	LEAQ       -1(R11), R12
+	CMPQ       R12, R9
+	JAE        idle28
+	VPSHUFB    (SI), Y2, Y1
+	VPADDD     Y1, Y2, Y1
+	VPSHUFB    32(SI), Y1, Y6
+	VPADDD     Y6, Y1, Y1
+	VPERM2I128 $0x08, Y1, Y1, Y6
+	VPSHUFB    64(SI), Y6, Y6
+	VPADDD     Y6, Y1, Y1
+	VPSHUFB    96(SI), Y0, Y6
+	VPADDD     Y6, Y1, Y6
+	VPERM2I128 $0x11, Y1, Y1, Y1
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	VPSHUFB    (SI), Y3, Y1
+	VPADDD     Y1, Y3, Y1
+	VPSHUFB    32(SI), Y1, Y7
+	VPADDD     Y7, Y1, Y1
+	VPERM2I128 $0x08, Y1, Y1, Y7
+	VPSHUFB    64(SI), Y7, Y7
+	VPADDD     Y7, Y1, Y1
+	VPSHUFB    96(SI), Y0, Y7
+	VPADDD     Y7, Y1, Y7
+	VPERM2I128 $0x11, Y1, Y1, Y1
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	VPSHUFB    (SI), Y4, Y1
+	VPADDD     Y1, Y4, Y1
+	VPSHUFB    32(SI), Y1, Y8
+	VPADDD     Y8, Y1, Y1
+	VPERM2I128 $0x08, Y1, Y1, Y8
+	VPSHUFB    64(SI), Y8, Y8
+	VPADDD     Y8, Y1, Y1
+	VPSHUFB    96(SI), Y0, Y8
+	VPADDD     Y8, Y1, Y8
+	VPERM2I128 $0x11, Y1, Y1, Y1
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y1, Y0
+	VPSHUFB    (SI), Y5, Y1
+	VPADDD     Y1, Y5, Y1
+	VPSHUFB    32(SI), Y1, Y9
+	VPADDD     Y9, Y1, Y1
+	VPERM2I128 $0x08, Y1, Y1, Y9
+	VPSHUFB    64(SI), Y9, Y9
+	VPADDD     Y9, Y1, Y9
+	VPSHUFB    96(SI), Y0, Y1
+	VPADDD     Y1, Y9, Y1
+	VPERM2I128 $0x11, Y9, Y9, Y9
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y9, Y0
+	VMOVDQU    Y6, Y6
+	VMOVDQU    Y7, Y7
+	VMOVDQU    Y8, Y8
+	VMOVDQU    Y1, Y9
+
+idle28:
+	LEAQ         (R11), R12
+	CMPQ         R12, R9
+	JAE          idle29
+	MOVBLZX      (R8)(R12*1), R12
+	MOVL         R12, R14
+	SHRL         $0x05, R14
+	ANDL         $0x1f, R12
+	MOVL         R14, R13
+	NEGL         R13
+	ANDL         (AX), R13
+	LEAQ         (AX)(R14*4), AX
+	LEAQ         (DI)(R12*4), R14
+	CMPL         R12, $0x10
+	JA           wide30
+	VMOVDQU      (AX), Y1
+	VSHUFPS      $0x88, 32(AX), Y1, Y2
+	VSHUFPS      $0xdd, 32(AX), Y1, Y1
 	VPSRLQ       $0x01, Y2, Y3
 	VPXOR        Y1, Y3, Y3
-	VPAND        table10<>+0(SB), Y3, Y3
+	VPAND        table14<>+0(SB), Y3, Y3
 	VPSLLQ       $0x01, Y3, Y4
 	VPXOR        Y4, Y2, Y2
 	VPXOR        Y3, Y1, Y1
-	VPSHUFB      table13<>+0(SB), Y2, Y2
-	VPSHUFB      table13<>+0(SB), Y1, Y3
+	VPSHUFB      table17<>+0(SB), Y2, Y2
+	VPSHUFB      table17<>+0(SB), Y1, Y3
 	VPUNPCKLQDQ  Y3, Y2, Y1
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPSRLQ       $0x02, Y1, Y3
 	VPXOR        Y2, Y3, Y3
-	VPAND        table11<>+0(SB), Y3, Y3
+	VPAND        table15<>+0(SB), Y3, Y3
 	VPSLLQ       $0x02, Y3, Y4
 	VPXOR        Y4, Y1, Y1
 	VPXOR        Y3, Y2, Y2
@@ -322,35 +467,35 @@ block17:
 	VPERM2I128   $0x31, Y2, Y1, Y1
 	VPSRLQ       $0x04, Y3, Y2
 	VPXOR        Y1, Y2, Y2
-	VPAND        table12<>+0(SB), Y2, Y2
+	VPAND        table16<>+0(SB), Y2, Y2
 	VPSLLQ       $0x04, Y2, Y4
-	VPXOR        Y4, Y3, Y3
-	VPXOR        Y2, Y1, Y4
-	VPBROADCASTD (R12), Y2
-	VPBROADCASTD 128(R12), Y5
-	VPSLLVD      Y2, Y3, Y1
-	VPSLLVD      Y5, Y3, Y3
-	VPSLLVD      Y2, Y4, Y2
+	VPXOR        Y4, Y3, Y4
+	VPXOR        Y2, Y1, Y1
+	VPBROADCASTD (R14), Y3
+	VPBROADCASTD 128(R14), Y5
+	VPSLLVD      Y3, Y4, Y2
 	VPSLLVD      Y5, Y4, Y4
-	JMP          joined19
+	VPSLLVD      Y3, Y1, Y3
+	VPSLLVD      Y5, Y1, Y5
+	JMP          joined31
 
-wide18:
-	VMOVDQU      (R9), Y1
-	VSHUFPS      $0x88, 32(R9), Y1, Y2
-	VSHUFPS      $0xdd, 32(R9), Y1, Y1
+wide30:
+	VMOVDQU      (AX), Y1
+	VSHUFPS      $0x88, 32(AX), Y1, Y2
+	VSHUFPS      $0xdd, 32(AX), Y1, Y1
 	VPSRLQ       $0x01, Y2, Y3
 	VPXOR        Y1, Y3, Y3
-	VPAND        table10<>+0(SB), Y3, Y3
+	VPAND        table14<>+0(SB), Y3, Y3
 	VPSLLQ       $0x01, Y3, Y4
 	VPXOR        Y4, Y2, Y2
 	VPXOR        Y3, Y1, Y1
-	VPSHUFB      table13<>+0(SB), Y2, Y2
-	VPSHUFB      table13<>+0(SB), Y1, Y3
+	VPSHUFB      table17<>+0(SB), Y2, Y2
+	VPSHUFB      table17<>+0(SB), Y1, Y3
 	VPUNPCKLQDQ  Y3, Y2, Y1
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPSRLQ       $0x02, Y1, Y3
 	VPXOR        Y2, Y3, Y3
-	VPAND        table11<>+0(SB), Y3, Y3
+	VPAND        table15<>+0(SB), Y3, Y3
 	VPSLLQ       $0x02, Y3, Y4
 	VPXOR        Y4, Y1, Y1
 	VPXOR        Y3, Y2, Y2
@@ -358,595 +503,531 @@ wide18:
 	VPERM2I128   $0x31, Y2, Y1, Y1
 	VPSRLQ       $0x04, Y3, Y2
 	VPXOR        Y1, Y2, Y2
-	VPAND        table12<>+0(SB), Y2, Y2
+	VPAND        table16<>+0(SB), Y2, Y2
 	VPSLLQ       $0x04, Y2, Y4
-	VPXOR        Y4, Y3, Y3
-	VPXOR        Y2, Y1, Y4
-	VMOVDQU      64(R9), Y1
-	VSHUFPS      $0x88, 96(R9), Y1, Y2
-	VSHUFPS      $0xdd, 96(R9), Y1, Y1
-	VPSRLQ       $0x01, Y2, Y5
-	VPXOR        Y1, Y5, Y5
-	VPAND        table10<>+0(SB), Y5, Y5
-	VPSLLQ       $0x01, Y5, Y6
-	VPXOR        Y6, Y2, Y2
-	VPXOR        Y5, Y1, Y1
-	VPSHUFB      table13<>+0(SB), Y2, Y2
-	VPSHUFB      table13<>+0(SB), Y1, Y5
-	VPUNPCKLQDQ  Y5, Y2, Y1
-	VPUNPCKHQDQ  Y5, Y2, Y2
-	VPSRLQ       $0x02, Y1, Y5
+	VPXOR        Y4, Y3, Y4
+	VPXOR        Y2, Y1, Y1
+	VMOVDQU      64(AX), Y2
+	VSHUFPS      $0x88, 96(AX), Y2, Y3
+	VSHUFPS      $0xdd, 96(AX), Y2, Y2
+	VPSRLQ       $0x01, Y3, Y5
 	VPXOR        Y2, Y5, Y5
-	VPAND        table11<>+0(SB), Y5, Y5
-	VPSLLQ       $0x02, Y5, Y6
-	VPXOR        Y6, Y1, Y1
+	VPAND        table14<>+0(SB), Y5, Y5
+	VPSLLQ       $0x01, Y5, Y10
+	VPXOR        Y10, Y3, Y3
 	VPXOR        Y5, Y2, Y2
-	VPERM2I128   $0x20, Y2, Y1, Y5
-	VPERM2I128   $0x31, Y2, Y1, Y1
-	VPSRLQ       $0x04, Y5, Y2
-	VPXOR        Y1, Y2, Y2
-	VPAND        table12<>+0(SB), Y2, Y2
-	VPSLLQ       $0x04, Y2, Y6
-	VPXOR        Y6, Y5, Y7
-	VPXOR        Y2, Y1, Y5
-	VPBROADCASTD (R12), Y6
-	VPSLLD       $0x10, Y7, Y1
-	VPBLENDW     $0xaa, Y1, Y3, Y1
-	VPSLLVD      Y6, Y1, Y1
-	VPSLLD       $0x10, Y5, Y2
+	VPSHUFB      table17<>+0(SB), Y3, Y3
+	VPSHUFB      table17<>+0(SB), Y2, Y5
+	VPUNPCKLQDQ  Y5, Y3, Y2
+	VPUNPCKHQDQ  Y5, Y3, Y3
+	VPSRLQ       $0x02, Y2, Y5
+	VPXOR        Y3, Y5, Y5
+	VPAND        table15<>+0(SB), Y5, Y5
+	VPSLLQ       $0x02, Y5, Y10
+	VPXOR        Y10, Y2, Y2
+	VPXOR        Y5, Y3, Y3
+	VPERM2I128   $0x20, Y3, Y2, Y5
+	VPERM2I128   $0x31, Y3, Y2, Y2
+	VPSRLQ       $0x04, Y5, Y3
+	VPXOR        Y2, Y3, Y3
+	VPAND        table16<>+0(SB), Y3, Y3
+	VPSLLQ       $0x04, Y3, Y10
+	VPXOR        Y10, Y5, Y11
+	VPXOR        Y3, Y2, Y5
+	VPBROADCASTD (R14), Y10
+	VPSLLD       $0x10, Y11, Y2
 	VPBLENDW     $0xaa, Y2, Y4, Y2
-	VPSLLVD      Y6, Y2, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VPBLENDW     $0xaa, Y7, Y3, Y3
-	VPSLLVD      Y6, Y3, Y3
+	VPSLLVD      Y10, Y2, Y2
+	VPSLLD       $0x10, Y5, Y3
+	VPBLENDW     $0xaa, Y3, Y1, Y3
+	VPSLLVD      Y10, Y3, Y3
 	VPSRLD       $0x10, Y4, Y4
-	VPBLENDW     $0xaa, Y5, Y4, Y4
-	VPSLLVD      Y6, Y4, Y4
+	VPBLENDW     $0xaa, Y11, Y4, Y4
+	VPSLLVD      Y10, Y4, Y4
+	VPSRLD       $0x10, Y1, Y1
+	VPBLENDW     $0xaa, Y5, Y1, Y1
+	VPSLLVD      Y10, Y1, Y5
 
-joined19:
-	PREFETCHT0   1024(R9)
-	LEAQ         (R9)(R10*4), R9
-	VPBROADCASTD (R12), Y5
-	VPSRAVD      Y5, Y1, Y1
-	VPSLLVD      (SP), Y1, Y1
-	VPSRAVD      Y5, Y2, Y2
+joined31:
+	PREFETCHT0   1024(AX)
+	LEAQ         (AX)(R12*4), AX
+	VPBROADCASTD (R14), Y1
+	VPSRAVD      Y1, Y2, Y2
 	VPSLLVD      (SP), Y2, Y2
-	VPSRAVD      Y5, Y3, Y3
+	VPSRAVD      Y1, Y3, Y3
 	VPSLLVD      (SP), Y3, Y3
-	VPSRAVD      Y5, Y4, Y4
+	VPSRAVD      Y1, Y4, Y4
 	VPSLLVD      (SP), Y4, Y4
-	VMOVD        R11, X5
-	VPBROADCASTD X5, Y5
-	VPSLLVD      table15<>+0(SB), Y5, Y6
-	VPAND        table16<>+0(SB), Y6, Y6
-	VPXOR        Y6, Y1, Y1
-	VPSLLVD      table15<>+32(SB), Y5, Y6
-	VPAND        table16<>+0(SB), Y6, Y6
-	VPXOR        Y6, Y2, Y2
-	VPSLLVD      table15<>+64(SB), Y5, Y6
-	VPAND        table16<>+0(SB), Y6, Y6
-	VPXOR        Y6, Y3, Y3
-	VPSLLVD      table15<>+96(SB), Y5, Y5
-	VPAND        table16<>+0(SB), Y5, Y5
-	VPXOR        Y5, Y4, Y4
-	VPSHUFB      (CX), Y1, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSHUFB      32(CX), Y1, Y5
-	VPADDD       Y5, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y5
-	VPSHUFB      64(CX), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y5
-	VPADDD       Y5, Y1, Y5
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y2, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSHUFB      32(CX), Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y2
-	VPSHUFB      64(CX), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y2
-	VPADDD       Y2, Y1, Y2
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y3, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSHUFB      32(CX), Y1, Y3
-	VPADDD       Y3, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y3
-	VPSHUFB      64(CX), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y3
-	VPADDD       Y3, Y1, Y3
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y4, Y1
-	VPADDD       Y1, Y4, Y1
-	VPSHUFB      32(CX), Y1, Y4
-	VPADDD       Y4, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y4
-	VPSHUFB      64(CX), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y4
-	VPADDD       Y4, Y1, Y4
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	PREFETCHT0   2048(DX)
-	PREFETCHT0   2112(DX)
-	CMPQ         SI, $0x00
-	JNE          other21
-	VMOVDQU      Y5, (DX)
-	VMOVDQU      Y2, 32(DX)
-	VMOVDQU      Y3, 64(DX)
-	VMOVDQU      Y4, 96(DX)
-	JMP          delivered20
+	VPSRAVD      Y1, Y5, Y5
+	VPSLLVD      (SP), Y5, Y5
+	VMOVD        R13, X1
+	VPBROADCASTD X1, Y1
+	VPSLLVD      table19<>+0(SB), Y1, Y10
+	VPAND        table20<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y2, Y2
+	VPSLLVD      table19<>+32(SB), Y1, Y10
+	VPAND        table20<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y3, Y3
+	VPSLLVD      table19<>+64(SB), Y1, Y10
+	VPAND        table20<>+0(SB), Y10, Y10
+	VPXOR        Y10, Y4, Y4
+	VPSLLVD      table19<>+96(SB), Y1, Y1
+	VPAND        table20<>+0(SB), Y1, Y1
+	VPXOR        Y1, Y5, Y5
 
-other21:
-	CMPQ       SI, $0x02
-	JNE        other22
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	VADDPS     (BX), Y5, Y1
-	VMOVDQU    Y1, (DX)
-	VADDPS     32(BX), Y2, Y1
-	VMOVDQU    Y1, 32(DX)
-	VADDPS     64(BX), Y3, Y1
-	VMOVDQU    Y1, 64(DX)
-	VADDPS     96(BX), Y4, Y1
-	VMOVDQU    Y1, 96(DX)
-	JMP        delivered20
+idle29:
+	ADDQ $0x00000001, R11
+	CMPQ R11, R10
+	JL   loop21
 
-other22:
-	CMPQ       SI, $0x01
-	JNE        other23
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	VMOVDQU    (BX), Y1
-	VADDPS     Y5, Y1, Y1
-	VMOVDQU    Y1, (DX)
-	VMOVDQU    32(BX), Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVDQU    Y1, 32(DX)
-	VMOVDQU    64(BX), Y1
-	VADDPS     Y3, Y1, Y1
-	VMOVDQU    Y1, 64(DX)
-	VMOVDQU    96(BX), Y1
-	VADDPS     Y4, Y1, Y1
-	VMOVDQU    Y1, 96(DX)
-	JMP        delivered20
-
-other23:
-delivered20:
-	ADDQ         $0x00000080, DX
-	ADDQ         $0x00000080, BX
-	INCQ         DI
-	CMPQ         DI, R8
-	JB           block17
-	MOVQ         last+72(FP), AX
-	VEXTRACTI128 $0x01, Y0, (AX)
-	MOVQ         slices_base+48(FP), AX
-	SUBQ         AX, R9
-	MOVQ         R9, bytes+128(FP)
+exit22:
+	MOVQ         last+72(FP), CX
+	VEXTRACTI128 $0x01, Y0, (CX)
+	MOVQ         slices_base+48(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, bytes+128(FP)
 	VZEROUPPER
 	RET
 
-DATA table9<>+0(SB)/8, $0x8080808080808080
-DATA table9<>+8(SB)/8, $0x8080808080808080
-DATA table9<>+16(SB)/8, $0x8080808080808080
-DATA table9<>+24(SB)/8, $0x8080808080808080
-DATA table9<>+32(SB)/8, $0x8080808080808080
-DATA table9<>+40(SB)/8, $0x8080808080808080
-DATA table9<>+48(SB)/8, $0x8080808080808080
-DATA table9<>+56(SB)/8, $0x8080808080808080
-DATA table9<>+64(SB)/8, $0x8080808080808080
-DATA table9<>+72(SB)/8, $0x8080808080808080
-DATA table9<>+80(SB)/8, $0x8080808080808080
-DATA table9<>+88(SB)/8, $0x8080808080808080
-DATA table9<>+96(SB)/8, $0x8080808080808080
-DATA table9<>+104(SB)/8, $0x8080808080808080
-DATA table9<>+112(SB)/8, $0x8080808080808080
-DATA table9<>+120(SB)/8, $0x8080808080808080
-DATA table9<>+128(SB)/8, $0x8080808080808080
-DATA table9<>+136(SB)/8, $0x8080808080808080
-DATA table9<>+144(SB)/8, $0x8080808080808080
-DATA table9<>+152(SB)/8, $0x8080808080808080
-DATA table9<>+160(SB)/8, $0x0302010080808080
-DATA table9<>+168(SB)/8, $0x0b0a090807060504
-DATA table9<>+176(SB)/8, $0x0302010080808080
-DATA table9<>+184(SB)/8, $0x0b0a090807060504
-DATA table9<>+192(SB)/8, $0x8080808080808080
-DATA table9<>+200(SB)/8, $0x0706050403020100
-DATA table9<>+208(SB)/8, $0x8080808080808080
-DATA table9<>+216(SB)/8, $0x0706050403020100
-DATA table9<>+224(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+232(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+240(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+248(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+256(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+264(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+272(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+280(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+288(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+296(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+304(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+312(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table9<>+320(SB)/8, $0x8080808080808080
-DATA table9<>+328(SB)/8, $0x0706050403020100
-DATA table9<>+336(SB)/8, $0x8080808080808080
-DATA table9<>+344(SB)/8, $0x0706050403020100
-DATA table9<>+352(SB)/8, $0x8080808080808080
-DATA table9<>+360(SB)/8, $0x8080808080808080
-DATA table9<>+368(SB)/8, $0x8080808080808080
-DATA table9<>+376(SB)/8, $0x8080808080808080
-DATA table9<>+384(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+392(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+400(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+408(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+416(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+424(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+432(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+440(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+448(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+456(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+464(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+472(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+480(SB)/8, $0x8080808080808080
-DATA table9<>+488(SB)/8, $0x0302010080808080
-DATA table9<>+496(SB)/8, $0x8080808080808080
-DATA table9<>+504(SB)/8, $0x0302010080808080
-DATA table9<>+512(SB)/8, $0x8080808080808080
-DATA table9<>+520(SB)/8, $0x8080808080808080
-DATA table9<>+528(SB)/8, $0x8080808080808080
-DATA table9<>+536(SB)/8, $0x8080808080808080
-DATA table9<>+544(SB)/8, $0x0b0a090807060504
-DATA table9<>+552(SB)/8, $0x070605040f0e0d0c
-DATA table9<>+560(SB)/8, $0x0b0a090807060504
-DATA table9<>+568(SB)/8, $0x070605040f0e0d0c
-DATA table9<>+576(SB)/8, $0x0b0a090807060504
-DATA table9<>+584(SB)/8, $0x070605040f0e0d0c
-DATA table9<>+592(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+600(SB)/8, $0x0b0a090807060504
-DATA table9<>+608(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+616(SB)/8, $0x0b0a090807060504
-DATA table9<>+624(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+632(SB)/8, $0x0b0a090807060504
-DATA table9<>+640(SB)/8, $0x8080808080808080
-DATA table9<>+648(SB)/8, $0x8080808080808080
-DATA table9<>+656(SB)/8, $0x8080808080808080
-DATA table9<>+664(SB)/8, $0x8080808080808080
-DATA table9<>+672(SB)/8, $0x8080808080808080
-DATA table9<>+680(SB)/8, $0x8080808080808080
-DATA table9<>+688(SB)/8, $0x8080808080808080
-DATA table9<>+696(SB)/8, $0x8080808080808080
-DATA table9<>+704(SB)/8, $0x0706050403020100
-DATA table9<>+712(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+720(SB)/8, $0x0706050403020100
-DATA table9<>+728(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+736(SB)/8, $0x0706050403020100
-DATA table9<>+744(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+752(SB)/8, $0x0706050403020100
-DATA table9<>+760(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+768(SB)/8, $0x0706050403020100
-DATA table9<>+776(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table9<>+784(SB)/8, $0x0706050403020100
-DATA table9<>+792(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table9<>(SB), RODATA|NOPTR, $800
+DATA table13<>+0(SB)/8, $0x8080808080808080
+DATA table13<>+8(SB)/8, $0x8080808080808080
+DATA table13<>+16(SB)/8, $0x8080808080808080
+DATA table13<>+24(SB)/8, $0x8080808080808080
+DATA table13<>+32(SB)/8, $0x8080808080808080
+DATA table13<>+40(SB)/8, $0x8080808080808080
+DATA table13<>+48(SB)/8, $0x8080808080808080
+DATA table13<>+56(SB)/8, $0x8080808080808080
+DATA table13<>+64(SB)/8, $0x8080808080808080
+DATA table13<>+72(SB)/8, $0x8080808080808080
+DATA table13<>+80(SB)/8, $0x8080808080808080
+DATA table13<>+88(SB)/8, $0x8080808080808080
+DATA table13<>+96(SB)/8, $0x8080808080808080
+DATA table13<>+104(SB)/8, $0x8080808080808080
+DATA table13<>+112(SB)/8, $0x8080808080808080
+DATA table13<>+120(SB)/8, $0x8080808080808080
+DATA table13<>+128(SB)/8, $0x8080808080808080
+DATA table13<>+136(SB)/8, $0x8080808080808080
+DATA table13<>+144(SB)/8, $0x8080808080808080
+DATA table13<>+152(SB)/8, $0x8080808080808080
+DATA table13<>+160(SB)/8, $0x0302010080808080
+DATA table13<>+168(SB)/8, $0x0b0a090807060504
+DATA table13<>+176(SB)/8, $0x0302010080808080
+DATA table13<>+184(SB)/8, $0x0b0a090807060504
+DATA table13<>+192(SB)/8, $0x8080808080808080
+DATA table13<>+200(SB)/8, $0x0706050403020100
+DATA table13<>+208(SB)/8, $0x8080808080808080
+DATA table13<>+216(SB)/8, $0x0706050403020100
+DATA table13<>+224(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+232(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+240(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+248(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+256(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+264(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+272(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+280(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+288(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+296(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+304(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+312(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table13<>+320(SB)/8, $0x8080808080808080
+DATA table13<>+328(SB)/8, $0x0706050403020100
+DATA table13<>+336(SB)/8, $0x8080808080808080
+DATA table13<>+344(SB)/8, $0x0706050403020100
+DATA table13<>+352(SB)/8, $0x8080808080808080
+DATA table13<>+360(SB)/8, $0x8080808080808080
+DATA table13<>+368(SB)/8, $0x8080808080808080
+DATA table13<>+376(SB)/8, $0x8080808080808080
+DATA table13<>+384(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+392(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+400(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+408(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+416(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+424(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+432(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+440(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+448(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+456(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+464(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+472(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+480(SB)/8, $0x8080808080808080
+DATA table13<>+488(SB)/8, $0x0302010080808080
+DATA table13<>+496(SB)/8, $0x8080808080808080
+DATA table13<>+504(SB)/8, $0x0302010080808080
+DATA table13<>+512(SB)/8, $0x8080808080808080
+DATA table13<>+520(SB)/8, $0x8080808080808080
+DATA table13<>+528(SB)/8, $0x8080808080808080
+DATA table13<>+536(SB)/8, $0x8080808080808080
+DATA table13<>+544(SB)/8, $0x0b0a090807060504
+DATA table13<>+552(SB)/8, $0x070605040f0e0d0c
+DATA table13<>+560(SB)/8, $0x0b0a090807060504
+DATA table13<>+568(SB)/8, $0x070605040f0e0d0c
+DATA table13<>+576(SB)/8, $0x0b0a090807060504
+DATA table13<>+584(SB)/8, $0x070605040f0e0d0c
+DATA table13<>+592(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+600(SB)/8, $0x0b0a090807060504
+DATA table13<>+608(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+616(SB)/8, $0x0b0a090807060504
+DATA table13<>+624(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+632(SB)/8, $0x0b0a090807060504
+DATA table13<>+640(SB)/8, $0x8080808080808080
+DATA table13<>+648(SB)/8, $0x8080808080808080
+DATA table13<>+656(SB)/8, $0x8080808080808080
+DATA table13<>+664(SB)/8, $0x8080808080808080
+DATA table13<>+672(SB)/8, $0x8080808080808080
+DATA table13<>+680(SB)/8, $0x8080808080808080
+DATA table13<>+688(SB)/8, $0x8080808080808080
+DATA table13<>+696(SB)/8, $0x8080808080808080
+DATA table13<>+704(SB)/8, $0x0706050403020100
+DATA table13<>+712(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+720(SB)/8, $0x0706050403020100
+DATA table13<>+728(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+736(SB)/8, $0x0706050403020100
+DATA table13<>+744(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+752(SB)/8, $0x0706050403020100
+DATA table13<>+760(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+768(SB)/8, $0x0706050403020100
+DATA table13<>+776(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table13<>+784(SB)/8, $0x0706050403020100
+DATA table13<>+792(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table13<>(SB), RODATA|NOPTR, $800
 
-DATA table10<>+0(SB)/8, $0x5555555555555555
-DATA table10<>+8(SB)/8, $0x5555555555555555
-DATA table10<>+16(SB)/8, $0x5555555555555555
-DATA table10<>+24(SB)/8, $0x5555555555555555
-GLOBL table10<>(SB), RODATA|NOPTR, $32
+DATA table14<>+0(SB)/8, $0x5555555555555555
+DATA table14<>+8(SB)/8, $0x5555555555555555
+DATA table14<>+16(SB)/8, $0x5555555555555555
+DATA table14<>+24(SB)/8, $0x5555555555555555
+GLOBL table14<>(SB), RODATA|NOPTR, $32
 
-DATA table11<>+0(SB)/8, $0x3333333333333333
-DATA table11<>+8(SB)/8, $0x3333333333333333
-DATA table11<>+16(SB)/8, $0x3333333333333333
-DATA table11<>+24(SB)/8, $0x3333333333333333
-GLOBL table11<>(SB), RODATA|NOPTR, $32
+DATA table15<>+0(SB)/8, $0x3333333333333333
+DATA table15<>+8(SB)/8, $0x3333333333333333
+DATA table15<>+16(SB)/8, $0x3333333333333333
+DATA table15<>+24(SB)/8, $0x3333333333333333
+GLOBL table15<>(SB), RODATA|NOPTR, $32
 
-DATA table12<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table12<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table12<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table12<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table12<>(SB), RODATA|NOPTR, $32
-
-DATA table13<>+0(SB)/8, $0x0b030a0209010800
-DATA table13<>+8(SB)/8, $0x0f070e060d050c04
-DATA table13<>+16(SB)/8, $0x0b030a0209010800
-DATA table13<>+24(SB)/8, $0x0f070e060d050c04
-GLOBL table13<>(SB), RODATA|NOPTR, $32
-
-DATA table14<>+0(SB)/8, $0x0000001f00000020
-DATA table14<>+8(SB)/8, $0x0000001d0000001e
-DATA table14<>+16(SB)/8, $0x0000001b0000001c
-DATA table14<>+24(SB)/8, $0x000000190000001a
-DATA table14<>+32(SB)/8, $0x0000001700000018
-DATA table14<>+40(SB)/8, $0x0000001500000016
-DATA table14<>+48(SB)/8, $0x0000001300000014
-DATA table14<>+56(SB)/8, $0x0000001100000012
-DATA table14<>+64(SB)/8, $0x0000000f00000010
-DATA table14<>+72(SB)/8, $0x0000000d0000000e
-DATA table14<>+80(SB)/8, $0x0000000b0000000c
-DATA table14<>+88(SB)/8, $0x000000090000000a
-DATA table14<>+96(SB)/8, $0x0000000700000008
-DATA table14<>+104(SB)/8, $0x0000000500000006
-DATA table14<>+112(SB)/8, $0x0000000300000004
-DATA table14<>+120(SB)/8, $0x0000000100000002
-DATA table14<>+128(SB)/8, $0x0000000f00000020
-DATA table14<>+136(SB)/8, $0x0000000d0000000e
-DATA table14<>+144(SB)/8, $0x0000000b0000000c
-DATA table14<>+152(SB)/8, $0x000000090000000a
-DATA table14<>+160(SB)/8, $0x0000000700000008
-DATA table14<>+168(SB)/8, $0x0000000500000006
-DATA table14<>+176(SB)/8, $0x0000000300000004
-DATA table14<>+184(SB)/8, $0x0000000100000002
-DATA table14<>+192(SB)/8, $0xffffffff00000000
-DATA table14<>+200(SB)/8, $0xfffffffdfffffffe
-DATA table14<>+208(SB)/8, $0xfffffffbfffffffc
-DATA table14<>+216(SB)/8, $0xfffffff9fffffffa
-DATA table14<>+224(SB)/8, $0xfffffff7fffffff8
-DATA table14<>+232(SB)/8, $0xfffffff5fffffff6
-DATA table14<>+240(SB)/8, $0xfffffff3fffffff4
-DATA table14<>+248(SB)/8, $0xfffffff1fffffff2
-GLOBL table14<>(SB), RODATA|NOPTR, $256
-
-DATA table15<>+0(SB)/8, $0x0000001e0000001f
-DATA table15<>+8(SB)/8, $0x0000001c0000001d
-DATA table15<>+16(SB)/8, $0x0000001a0000001b
-DATA table15<>+24(SB)/8, $0x0000001800000019
-DATA table15<>+32(SB)/8, $0x0000001600000017
-DATA table15<>+40(SB)/8, $0x0000001400000015
-DATA table15<>+48(SB)/8, $0x0000001200000013
-DATA table15<>+56(SB)/8, $0x0000001000000011
-DATA table15<>+64(SB)/8, $0x0000000e0000000f
-DATA table15<>+72(SB)/8, $0x0000000c0000000d
-DATA table15<>+80(SB)/8, $0x0000000a0000000b
-DATA table15<>+88(SB)/8, $0x0000000800000009
-DATA table15<>+96(SB)/8, $0x0000000600000007
-DATA table15<>+104(SB)/8, $0x0000000400000005
-DATA table15<>+112(SB)/8, $0x0000000200000003
-DATA table15<>+120(SB)/8, $0x0000000000000001
-GLOBL table15<>(SB), RODATA|NOPTR, $128
-
-DATA table16<>+0(SB)/8, $0x8000000080000000
-DATA table16<>+8(SB)/8, $0x8000000080000000
-DATA table16<>+16(SB)/8, $0x8000000080000000
-DATA table16<>+24(SB)/8, $0x8000000080000000
+DATA table16<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table16<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table16<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table16<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL table16<>(SB), RODATA|NOPTR, $32
+
+DATA table17<>+0(SB)/8, $0x0b030a0209010800
+DATA table17<>+8(SB)/8, $0x0f070e060d050c04
+DATA table17<>+16(SB)/8, $0x0b030a0209010800
+DATA table17<>+24(SB)/8, $0x0f070e060d050c04
+GLOBL table17<>(SB), RODATA|NOPTR, $32
+
+DATA table18<>+0(SB)/8, $0x0000001f00000020
+DATA table18<>+8(SB)/8, $0x0000001d0000001e
+DATA table18<>+16(SB)/8, $0x0000001b0000001c
+DATA table18<>+24(SB)/8, $0x000000190000001a
+DATA table18<>+32(SB)/8, $0x0000001700000018
+DATA table18<>+40(SB)/8, $0x0000001500000016
+DATA table18<>+48(SB)/8, $0x0000001300000014
+DATA table18<>+56(SB)/8, $0x0000001100000012
+DATA table18<>+64(SB)/8, $0x0000000f00000010
+DATA table18<>+72(SB)/8, $0x0000000d0000000e
+DATA table18<>+80(SB)/8, $0x0000000b0000000c
+DATA table18<>+88(SB)/8, $0x000000090000000a
+DATA table18<>+96(SB)/8, $0x0000000700000008
+DATA table18<>+104(SB)/8, $0x0000000500000006
+DATA table18<>+112(SB)/8, $0x0000000300000004
+DATA table18<>+120(SB)/8, $0x0000000100000002
+DATA table18<>+128(SB)/8, $0x0000000f00000020
+DATA table18<>+136(SB)/8, $0x0000000d0000000e
+DATA table18<>+144(SB)/8, $0x0000000b0000000c
+DATA table18<>+152(SB)/8, $0x000000090000000a
+DATA table18<>+160(SB)/8, $0x0000000700000008
+DATA table18<>+168(SB)/8, $0x0000000500000006
+DATA table18<>+176(SB)/8, $0x0000000300000004
+DATA table18<>+184(SB)/8, $0x0000000100000002
+DATA table18<>+192(SB)/8, $0xffffffff00000000
+DATA table18<>+200(SB)/8, $0xfffffffdfffffffe
+DATA table18<>+208(SB)/8, $0xfffffffbfffffffc
+DATA table18<>+216(SB)/8, $0xfffffff9fffffffa
+DATA table18<>+224(SB)/8, $0xfffffff7fffffff8
+DATA table18<>+232(SB)/8, $0xfffffff5fffffff6
+DATA table18<>+240(SB)/8, $0xfffffff3fffffff4
+DATA table18<>+248(SB)/8, $0xfffffff1fffffff2
+GLOBL table18<>(SB), RODATA|NOPTR, $256
+
+DATA table19<>+0(SB)/8, $0x0000001e0000001f
+DATA table19<>+8(SB)/8, $0x0000001c0000001d
+DATA table19<>+16(SB)/8, $0x0000001a0000001b
+DATA table19<>+24(SB)/8, $0x0000001800000019
+DATA table19<>+32(SB)/8, $0x0000001600000017
+DATA table19<>+40(SB)/8, $0x0000001400000015
+DATA table19<>+48(SB)/8, $0x0000001200000013
+DATA table19<>+56(SB)/8, $0x0000001000000011
+DATA table19<>+64(SB)/8, $0x0000000e0000000f
+DATA table19<>+72(SB)/8, $0x0000000c0000000d
+DATA table19<>+80(SB)/8, $0x0000000a0000000b
+DATA table19<>+88(SB)/8, $0x0000000800000009
+DATA table19<>+96(SB)/8, $0x0000000600000007
+DATA table19<>+104(SB)/8, $0x0000000400000005
+DATA table19<>+112(SB)/8, $0x0000000200000003
+DATA table19<>+120(SB)/8, $0x0000000000000001
+GLOBL table19<>(SB), RODATA|NOPTR, $128
+
+DATA table20<>+0(SB)/8, $0x8000000080000000
+DATA table20<>+8(SB)/8, $0x8000000080000000
+DATA table20<>+16(SB)/8, $0x8000000080000000
+DATA table20<>+24(SB)/8, $0x8000000080000000
+GLOBL table20<>(SB), RODATA|NOPTR, $32
 
 // func round32AVX2(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
 // Requires: AVX, AVX2, LZCNT, MMX+
 TEXT ·round32AVX2(SB), $64-124
-	MOVQ           src_base+48(FP), AX
-	MOVQ           step+88(FP), CX
-	VMOVQ          CX, X0
+	MOVQ           step+88(FP), AX
+	VMOVQ          AX, X0
 	VPBROADCASTD   X0, Y0
 	VMOVDQU        Y0, (SP)
-	MOVQ           perStep+96(FP), CX
-	VMOVQ          CX, X0
+	MOVQ           perStep+96(FP), AX
+	VMOVQ          AX, X0
 	VPBROADCASTD   X0, Y0
 	VMOVDQU        Y0, 32(SP)
-	VMOVDQU        table26<>+0(SB), Y0
-	VMOVDQU        table27<>+0(SB), Y1
-	VMOVDQU        table25<>+0(SB), Y2
-	MOVQ           last+72(FP), CX
-	VBROADCASTI128 (CX), Y3
-	MOVQ           stride+80(FP), CX
-	LEAQ           table28<>+0(SB), DX
-	IMUL3Q         $0x00000040, CX, CX
-	ADDQ           CX, DX
-	MOVQ           heads_base+0(FP), CX
-	MOVQ           heads_len+8(FP), BX
-	MOVQ           slices_base+24(FP), SI
-	ADDQ           CX, BX
+	VMOVDQU        table34<>+0(SB), Y0
+	VMOVDQU        table35<>+0(SB), Y9
+	VMOVDQU        table33<>+0(SB), Y10
+	MOVQ           last+72(FP), AX
+	VBROADCASTI128 (AX), Y11
+	MOVQ           stride+80(FP), AX
+	LEAQ           table36<>+0(SB), DX
+	IMUL3Q         $0x00000040, AX, AX
+	ADDQ           AX, DX
+	MOVQ           src_base+48(FP), BX
+	MOVQ           slices_base+24(FP), AX
+	MOVQ           heads_base+0(FP), SI
+	MOVQ           heads_len+8(FP), DI
+	LEAQ           2(DI), R8
+	MOVQ           $0x0000000000000000, R9
+	TESTQ          R8, R8
+	JLE            exit42
 
-block33:
-	PREFETCHT0   2048(AX)
-	PREFETCHT0   2112(AX)
-	VMOVDQU      (AX), Y4
-	VMULPS       32(SP), Y4, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPADDD       Y4, Y4, Y6
-	VPSRLD       $0x1f, Y4, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y5, Y7
-	VMULPS       (SP), Y7, Y7
-	VSUBPS       Y4, Y7, Y4
-	VPMAXUD      Y6, Y1, Y1
-	VPADDD       table25<>+0(SB), Y6, Y6
-	VPMINUD      Y6, Y2, Y2
-	VPAND        table24<>+0(SB), Y4, Y4
-	VPMAXUD      Y4, Y0, Y0
-	VPERM2I128   $0x21, Y5, Y3, Y4
-	VMOVDQU      Y5, Y3
-	VPSHUFB      (DX), Y5, Y6
-	VPSUBD       Y6, Y5, Y5
-	VPSHUFB      32(DX), Y4, Y4
-	VPSUBD       Y4, Y5, Y4
-	VMOVDQU      32(AX), Y5
-	VMULPS       32(SP), Y5, Y6
-	VCVTPS2DQ    Y6, Y6
-	VPADDD       Y5, Y5, Y7
-	VPSRLD       $0x1f, Y5, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y6, Y8
-	VMULPS       (SP), Y8, Y8
-	VSUBPS       Y5, Y8, Y5
-	VPMAXUD      Y7, Y1, Y1
-	VPADDD       table25<>+0(SB), Y7, Y7
-	VPMINUD      Y7, Y2, Y2
-	VPAND        table24<>+0(SB), Y5, Y5
-	VPMAXUD      Y5, Y0, Y0
-	VPERM2I128   $0x21, Y6, Y3, Y5
-	VMOVDQU      Y6, Y3
-	VPSHUFB      (DX), Y6, Y7
-	VPSUBD       Y7, Y6, Y6
+loop41:
+	LEAQ       -2(R9), R10
+	CMPQ       R10, DI
+	JAE        idle43
+	LZCNTL     CX, CX
+	MOVL       $0x00000020, R11
+	SUBL       CX, R11
+	VPSLLD     $0x10, Y7, Y12
+	VPBLENDW   $0xaa, Y12, Y5, Y12
+	VPSLLD     $0x10, Y8, Y13
+	VPBLENDW   $0xaa, Y13, Y6, Y13
+	VPSRLQ     $0x04, Y12, Y14
+	VPXOR      Y13, Y14, Y14
+	VPAND      table39<>+0(SB), Y14, Y14
+	VPSLLQ     $0x04, Y14, Y15
+	VPXOR      Y15, Y12, Y12
+	VPXOR      Y14, Y13, Y13
+	VPERM2I128 $0x20, Y13, Y12, Y14
+	VPERM2I128 $0x31, Y13, Y12, Y12
+	VPSRLQ     $0x02, Y14, Y13
+	VPXOR      Y12, Y13, Y13
+	VPAND      table38<>+0(SB), Y13, Y13
+	VPSLLQ     $0x02, Y13, Y15
+	VPXOR      Y15, Y14, Y14
+	VPXOR      Y13, Y12, Y12
+	VPUNPCKLBW Y12, Y14, Y13
+	VPUNPCKHBW Y12, Y14, Y12
+	VPSRLQ     $0x01, Y13, Y14
+	VPXOR      Y12, Y14, Y14
+	VPAND      table37<>+0(SB), Y14, Y14
+	VPSLLQ     $0x01, Y14, Y15
+	VPXOR      Y15, Y13, Y13
+	VPXOR      Y14, Y12, Y12
+	VPSHUFB    table40<>+0(SB), Y13, Y13
+	VPSHUFB    table40<>+0(SB), Y12, Y12
+	VPUNPCKLDQ Y12, Y13, Y14
+	VMOVDQU    Y14, (AX)
+	VPUNPCKHDQ Y12, Y13, Y12
+	VMOVDQU    Y12, 32(AX)
+	CMPL       R11, $0x10
+	JBE        narrow44
+	VPSRLD     $0x10, Y5, Y12
+	VPBLENDW   $0xaa, Y7, Y12, Y12
+	VPSRLD     $0x10, Y6, Y13
+	VPBLENDW   $0xaa, Y8, Y13, Y13
+	VPSRLQ     $0x04, Y12, Y14
+	VPXOR      Y13, Y14, Y14
+	VPAND      table39<>+0(SB), Y14, Y14
+	VPSLLQ     $0x04, Y14, Y15
+	VPXOR      Y15, Y12, Y12
+	VPXOR      Y14, Y13, Y13
+	VPERM2I128 $0x20, Y13, Y12, Y14
+	VPERM2I128 $0x31, Y13, Y12, Y12
+	VPSRLQ     $0x02, Y14, Y13
+	VPXOR      Y12, Y13, Y13
+	VPAND      table38<>+0(SB), Y13, Y13
+	VPSLLQ     $0x02, Y13, Y15
+	VPXOR      Y15, Y14, Y14
+	VPXOR      Y13, Y12, Y12
+	VPUNPCKLBW Y12, Y14, Y13
+	VPUNPCKHBW Y12, Y14, Y12
+	VPSRLQ     $0x01, Y13, Y14
+	VPXOR      Y12, Y14, Y14
+	VPAND      table37<>+0(SB), Y14, Y14
+	VPSLLQ     $0x01, Y14, Y15
+	VPXOR      Y15, Y13, Y13
+	VPXOR      Y14, Y12, Y12
+	VPSHUFB    table40<>+0(SB), Y13, Y13
+	VPSHUFB    table40<>+0(SB), Y12, Y12
+	VPUNPCKLDQ Y12, Y13, Y14
+	VMOVDQU    Y14, 64(AX)
+	VPUNPCKHDQ Y12, Y13, Y12
+	VMOVDQU    Y12, 96(AX)
+
+narrow44:
+	LEAQ (AX)(R11*4), AX
+	MOVB R11, (SI)(R10*1)
+
+idle43:
+	LEAQ         -1(R9), R10
+	CMPQ         R10, DI
+	JAE          idle45
+	VPERM2I128   $0x21, Y1, Y11, Y5
+	VMOVDQU      Y1, Y11
+	VPSHUFB      (DX), Y1, Y6
+	VPSUBD       Y6, Y1, Y6
 	VPSHUFB      32(DX), Y5, Y5
 	VPSUBD       Y5, Y6, Y5
-	VMOVDQU      64(AX), Y6
-	VMULPS       32(SP), Y6, Y7
-	VCVTPS2DQ    Y7, Y7
-	VPADDD       Y6, Y6, Y8
-	VPSRLD       $0x1f, Y6, Y9
-	VPOR         Y9, Y8, Y8
-	VCVTDQ2PS    Y7, Y9
-	VMULPS       (SP), Y9, Y9
-	VSUBPS       Y6, Y9, Y6
-	VPMAXUD      Y8, Y1, Y1
-	VPADDD       table25<>+0(SB), Y8, Y8
-	VPMINUD      Y8, Y2, Y2
-	VPAND        table24<>+0(SB), Y6, Y6
-	VPMAXUD      Y6, Y0, Y0
-	VPERM2I128   $0x21, Y7, Y3, Y6
-	VMOVDQU      Y7, Y3
-	VPSHUFB      (DX), Y7, Y8
-	VPSUBD       Y8, Y7, Y7
+	VMOVDQU      Y5, Y5
+	VPERM2I128   $0x21, Y2, Y11, Y6
+	VMOVDQU      Y2, Y11
+	VPSHUFB      (DX), Y2, Y7
+	VPSUBD       Y7, Y2, Y7
 	VPSHUFB      32(DX), Y6, Y6
 	VPSUBD       Y6, Y7, Y6
-	VMOVDQU      96(AX), Y7
-	VMULPS       32(SP), Y7, Y8
-	VCVTPS2DQ    Y8, Y8
-	VPADDD       Y7, Y7, Y9
-	VPSRLD       $0x1f, Y7, Y10
-	VPOR         Y10, Y9, Y9
-	VCVTDQ2PS    Y8, Y10
-	VMULPS       (SP), Y10, Y10
-	VSUBPS       Y7, Y10, Y7
-	VPMAXUD      Y9, Y1, Y1
-	VPADDD       table25<>+0(SB), Y9, Y9
-	VPMINUD      Y9, Y2, Y2
-	VPAND        table24<>+0(SB), Y7, Y7
-	VPMAXUD      Y7, Y0, Y0
-	VPERM2I128   $0x21, Y8, Y3, Y7
-	VMOVDQU      Y8, Y3
-	VPSHUFB      (DX), Y8, Y9
-	VPSUBD       Y9, Y8, Y8
+	VMOVDQU      Y6, Y6
+	VPERM2I128   $0x21, Y3, Y11, Y7
+	VMOVDQU      Y3, Y11
+	VPSHUFB      (DX), Y3, Y8
+	VPSUBD       Y8, Y3, Y8
 	VPSHUFB      32(DX), Y7, Y7
 	VPSUBD       Y7, Y8, Y7
-	VPADDD       Y4, Y4, Y8
-	VPXOR        Y8, Y4, Y8
-	VPADDD       Y5, Y5, Y9
-	VPXOR        Y9, Y5, Y9
-	VPADDD       Y6, Y6, Y10
-	VPXOR        Y10, Y6, Y10
-	VPADDD       Y7, Y7, Y11
-	VPXOR        Y11, Y7, Y11
-	VPOR         Y9, Y8, Y8
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y8, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPOR         X9, X8, X8
-	VPSHUFD      $0x4e, X8, X9
-	VPOR         X9, X8, X8
-	VPSHUFD      $0xb1, X8, X9
-	VPOR         X9, X8, X8
-	VMOVD        X8, DI
-	LZCNTL       DI, DI
-	MOVL         $0x00000020, R8
-	SUBL         DI, R8
-	VPSLLD       $0x10, Y6, Y8
-	VPBLENDW     $0xaa, Y8, Y4, Y8
-	VPSLLD       $0x10, Y7, Y9
-	VPBLENDW     $0xaa, Y9, Y5, Y9
-	VPSRLQ       $0x04, Y8, Y10
-	VPXOR        Y9, Y10, Y10
-	VPAND        table31<>+0(SB), Y10, Y10
-	VPSLLQ       $0x04, Y10, Y11
-	VPXOR        Y11, Y8, Y8
-	VPXOR        Y10, Y9, Y9
-	VPERM2I128   $0x20, Y9, Y8, Y10
-	VPERM2I128   $0x31, Y9, Y8, Y8
-	VPSRLQ       $0x02, Y10, Y9
-	VPXOR        Y8, Y9, Y9
-	VPAND        table30<>+0(SB), Y9, Y9
-	VPSLLQ       $0x02, Y9, Y11
-	VPXOR        Y11, Y10, Y10
-	VPXOR        Y9, Y8, Y8
-	VPUNPCKLBW   Y8, Y10, Y9
-	VPUNPCKHBW   Y8, Y10, Y8
-	VPSRLQ       $0x01, Y9, Y10
-	VPXOR        Y8, Y10, Y10
-	VPAND        table29<>+0(SB), Y10, Y10
-	VPSLLQ       $0x01, Y10, Y11
-	VPXOR        Y11, Y9, Y9
-	VPXOR        Y10, Y8, Y8
-	VPSHUFB      table32<>+0(SB), Y9, Y9
-	VPSHUFB      table32<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y8, Y9, Y10
-	VMOVDQU      Y10, (SI)
-	VPUNPCKHDQ   Y8, Y9, Y8
-	VMOVDQU      Y8, 32(SI)
-	CMPL         R8, $0x10
-	JBE          narrow34
-	VPSRLD       $0x10, Y4, Y4
-	VPBLENDW     $0xaa, Y6, Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPBLENDW     $0xaa, Y7, Y5, Y5
-	VPSRLQ       $0x04, Y4, Y6
-	VPXOR        Y5, Y6, Y6
-	VPAND        table31<>+0(SB), Y6, Y6
-	VPSLLQ       $0x04, Y6, Y7
-	VPXOR        Y7, Y4, Y4
-	VPXOR        Y6, Y5, Y5
-	VPERM2I128   $0x20, Y5, Y4, Y6
-	VPERM2I128   $0x31, Y5, Y4, Y4
-	VPSRLQ       $0x02, Y6, Y5
-	VPXOR        Y4, Y5, Y5
-	VPAND        table30<>+0(SB), Y5, Y5
-	VPSLLQ       $0x02, Y5, Y7
-	VPXOR        Y7, Y6, Y6
-	VPXOR        Y5, Y4, Y4
-	VPUNPCKLBW   Y4, Y6, Y5
-	VPUNPCKHBW   Y4, Y6, Y4
-	VPSRLQ       $0x01, Y5, Y6
-	VPXOR        Y4, Y6, Y6
-	VPAND        table29<>+0(SB), Y6, Y6
-	VPSLLQ       $0x01, Y6, Y7
-	VPXOR        Y7, Y5, Y5
-	VPXOR        Y6, Y4, Y4
-	VPSHUFB      table32<>+0(SB), Y5, Y5
-	VPSHUFB      table32<>+0(SB), Y4, Y4
-	VPUNPCKLDQ   Y4, Y5, Y6
-	VMOVDQU      Y6, 64(SI)
-	VPUNPCKHDQ   Y4, Y5, Y4
-	VMOVDQU      Y4, 96(SI)
+	VMOVDQU      Y7, Y7
+	VPERM2I128   $0x21, Y4, Y11, Y8
+	VMOVDQU      Y4, Y11
+	VPSHUFB      (DX), Y4, Y12
+	VPSUBD       Y12, Y4, Y12
+	VPSHUFB      32(DX), Y8, Y8
+	VPSUBD       Y8, Y12, Y8
+	VMOVDQU      Y8, Y8
+	VPADDD       Y5, Y5, Y12
+	VPXOR        Y12, Y5, Y12
+	VPADDD       Y6, Y6, Y13
+	VPXOR        Y13, Y6, Y15
+	VPADDD       Y7, Y7, Y13
+	VPXOR        Y13, Y7, Y13
+	VPADDD       Y8, Y8, Y14
+	VPXOR        Y14, Y8, Y14
+	VPOR         Y15, Y12, Y12
+	VPOR         Y13, Y12, Y12
+	VPOR         Y14, Y12, Y12
+	VEXTRACTI128 $0x01, Y12, X13
+	VPOR         X13, X12, X12
+	VPSHUFD      $0x4e, X12, X13
+	VPOR         X13, X12, X12
+	VPSHUFD      $0xb1, X12, X13
+	VPOR         X13, X12, X12
+	VMOVD        X12, CX
 
-narrow34:
-	LEAQ         (SI)(R8*4), SI
-	MOVB         R8, (CX)
-	ADDQ         $0x00000080, AX
-	INCQ         CX
-	CMPQ         CX, BX
-	JB           block33
-	MOVQ         last+72(FP), AX
-	VEXTRACTI128 $0x01, Y3, (AX)
-	MOVQ         slices_base+24(FP), AX
-	SUBQ         AX, SI
-	MOVQ         SI, bytes+104(FP)
-	VEXTRACTI128 $0x01, Y0, X3
-	VPMAXUD      X3, X0, X0
-	VPSHUFD      $0x4e, X0, X3
-	VPMAXUD      X3, X0, X0
-	VPSHUFD      $0xb1, X0, X3
-	VPMAXUD      X3, X0, X0
+idle45:
+	LEAQ       (R9), R10
+	CMPQ       R10, DI
+	JAE        idle46
+	PREFETCHT0 2048(BX)
+	PREFETCHT0 2112(BX)
+	VMOVDQU    (BX), Y1
+	VMULPS     32(SP), Y1, Y2
+	VCVTPS2DQ  Y2, Y2
+	VPADDD     Y1, Y1, Y3
+	VPSRLD     $0x1f, Y1, Y4
+	VPOR       Y4, Y3, Y3
+	VPMAXUD    Y3, Y9, Y9
+	VPADDD     table33<>+0(SB), Y3, Y3
+	VPMINUD    Y3, Y10, Y10
+	VCVTDQ2PS  Y2, Y3
+	VMULPS     (SP), Y3, Y3
+	VSUBPS     Y1, Y3, Y1
+	VPAND      table32<>+0(SB), Y1, Y1
+	VPMAXUD    Y1, Y0, Y0
+	VMOVDQU    Y2, Y1
+	VMOVDQU    32(BX), Y2
+	VMULPS     32(SP), Y2, Y3
+	VCVTPS2DQ  Y3, Y3
+	VPADDD     Y2, Y2, Y4
+	VPSRLD     $0x1f, Y2, Y12
+	VPOR       Y12, Y4, Y4
+	VPMAXUD    Y4, Y9, Y9
+	VPADDD     table33<>+0(SB), Y4, Y4
+	VPMINUD    Y4, Y10, Y10
+	VCVTDQ2PS  Y3, Y4
+	VMULPS     (SP), Y4, Y4
+	VSUBPS     Y2, Y4, Y2
+	VPAND      table32<>+0(SB), Y2, Y2
+	VPMAXUD    Y2, Y0, Y0
+	VMOVDQU    Y3, Y2
+	VMOVDQU    64(BX), Y3
+	VMULPS     32(SP), Y3, Y4
+	VCVTPS2DQ  Y4, Y4
+	VPADDD     Y3, Y3, Y12
+	VPSRLD     $0x1f, Y3, Y13
+	VPOR       Y13, Y12, Y12
+	VPMAXUD    Y12, Y9, Y9
+	VPADDD     table33<>+0(SB), Y12, Y12
+	VPMINUD    Y12, Y10, Y10
+	VCVTDQ2PS  Y4, Y12
+	VMULPS     (SP), Y12, Y12
+	VSUBPS     Y3, Y12, Y3
+	VPAND      table32<>+0(SB), Y3, Y3
+	VPMAXUD    Y3, Y0, Y0
+	VMOVDQU    Y4, Y3
+	VMOVDQU    96(BX), Y4
+	VMULPS     32(SP), Y4, Y12
+	VCVTPS2DQ  Y12, Y12
+	VPADDD     Y4, Y4, Y13
+	VPSRLD     $0x1f, Y4, Y14
+	VPOR       Y14, Y13, Y13
+	VPMAXUD    Y13, Y9, Y9
+	VPADDD     table33<>+0(SB), Y13, Y13
+	VPMINUD    Y13, Y10, Y10
+	VCVTDQ2PS  Y12, Y13
+	VMULPS     (SP), Y13, Y13
+	VSUBPS     Y4, Y13, Y4
+	VPAND      table32<>+0(SB), Y4, Y4
+	VPMAXUD    Y4, Y0, Y0
+	VMOVDQU    Y12, Y4
+	ADDQ       $0x00000080, BX
+
+idle46:
+	ADDQ $0x00000001, R9
+	CMPQ R9, R8
+	JL   loop41
+
+exit42:
+	MOVQ         last+72(FP), CX
+	VEXTRACTI128 $0x01, Y11, (CX)
+	MOVQ         slices_base+24(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, bytes+104(FP)
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMAXUD      X1, X0, X0
 	VMOVD        X0, AX
 	MOVL         AX, worst+112(FP)
-	VEXTRACTI128 $0x01, Y1, X0
-	VPMAXUD      X0, X1, X0
+	VEXTRACTI128 $0x01, Y9, X0
+	VPMAXUD      X0, X9, X0
 	VPSHUFD      $0x4e, X0, X1
 	VPMAXUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMAXUD      X1, X0, X0
 	VMOVD        X0, AX
 	MOVL         AX, largest+116(FP)
-	VEXTRACTI128 $0x01, Y2, X0
-	VPMINUD      X0, X2, X0
+	VEXTRACTI128 $0x01, Y10, X0
+	VPMINUD      X0, X10, X0
 	VPSHUFD      $0x4e, X0, X1
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
@@ -956,95 +1037,95 @@ narrow34:
 	VZEROUPPER
 	RET
 
-DATA table24<>+0(SB)/8, $0x7fffffff7fffffff
-DATA table24<>+8(SB)/8, $0x7fffffff7fffffff
-DATA table24<>+16(SB)/8, $0x7fffffff7fffffff
-DATA table24<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL table24<>(SB), RODATA|NOPTR, $32
-
-DATA table25<>+0(SB)/8, $0xffffffffffffffff
-DATA table25<>+8(SB)/8, $0xffffffffffffffff
-DATA table25<>+16(SB)/8, $0xffffffffffffffff
-DATA table25<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table25<>(SB), RODATA|NOPTR, $32
-
-DATA table26<>+0(SB)/8, $0x0000000000000000
-DATA table26<>+8(SB)/8, $0x0000000000000000
-DATA table26<>+16(SB)/8, $0x0000000000000000
-DATA table26<>+24(SB)/8, $0x0000000000000000
-GLOBL table26<>(SB), RODATA|NOPTR, $32
-
-DATA table27<>+0(SB)/8, $0x0000000000000000
-DATA table27<>+8(SB)/8, $0x0000000000000000
-DATA table27<>+16(SB)/8, $0x0000000000000000
-DATA table27<>+24(SB)/8, $0x0000000000000000
-GLOBL table27<>(SB), RODATA|NOPTR, $32
-
-DATA table28<>+0(SB)/8, $0x8080808080808080
-DATA table28<>+8(SB)/8, $0x8080808080808080
-DATA table28<>+16(SB)/8, $0x8080808080808080
-DATA table28<>+24(SB)/8, $0x8080808080808080
-DATA table28<>+32(SB)/8, $0x8080808080808080
-DATA table28<>+40(SB)/8, $0x8080808080808080
-DATA table28<>+48(SB)/8, $0x8080808080808080
-DATA table28<>+56(SB)/8, $0x8080808080808080
-DATA table28<>+64(SB)/8, $0x0302010080808080
-DATA table28<>+72(SB)/8, $0x0b0a090807060504
-DATA table28<>+80(SB)/8, $0x0302010080808080
-DATA table28<>+88(SB)/8, $0x0b0a090807060504
-DATA table28<>+96(SB)/8, $0x808080800f0e0d0c
-DATA table28<>+104(SB)/8, $0x8080808080808080
-DATA table28<>+112(SB)/8, $0x808080800f0e0d0c
-DATA table28<>+120(SB)/8, $0x8080808080808080
-DATA table28<>+128(SB)/8, $0x8080808080808080
-DATA table28<>+136(SB)/8, $0x0706050403020100
-DATA table28<>+144(SB)/8, $0x8080808080808080
-DATA table28<>+152(SB)/8, $0x0706050403020100
-DATA table28<>+160(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table28<>+168(SB)/8, $0x8080808080808080
-DATA table28<>+176(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table28<>+184(SB)/8, $0x8080808080808080
-DATA table28<>+192(SB)/8, $0x8080808080808080
-DATA table28<>+200(SB)/8, $0x0302010080808080
-DATA table28<>+208(SB)/8, $0x8080808080808080
-DATA table28<>+216(SB)/8, $0x0302010080808080
-DATA table28<>+224(SB)/8, $0x0b0a090807060504
-DATA table28<>+232(SB)/8, $0x808080800f0e0d0c
-DATA table28<>+240(SB)/8, $0x0b0a090807060504
-DATA table28<>+248(SB)/8, $0x808080800f0e0d0c
-DATA table28<>+256(SB)/8, $0x8080808080808080
-DATA table28<>+264(SB)/8, $0x8080808080808080
-DATA table28<>+272(SB)/8, $0x8080808080808080
-DATA table28<>+280(SB)/8, $0x8080808080808080
-DATA table28<>+288(SB)/8, $0x0706050403020100
-DATA table28<>+296(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table28<>+304(SB)/8, $0x0706050403020100
-DATA table28<>+312(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table28<>(SB), RODATA|NOPTR, $320
-
-DATA table29<>+0(SB)/8, $0x5555555555555555
-DATA table29<>+8(SB)/8, $0x5555555555555555
-DATA table29<>+16(SB)/8, $0x5555555555555555
-DATA table29<>+24(SB)/8, $0x5555555555555555
-GLOBL table29<>(SB), RODATA|NOPTR, $32
-
-DATA table30<>+0(SB)/8, $0x3333333333333333
-DATA table30<>+8(SB)/8, $0x3333333333333333
-DATA table30<>+16(SB)/8, $0x3333333333333333
-DATA table30<>+24(SB)/8, $0x3333333333333333
-GLOBL table30<>(SB), RODATA|NOPTR, $32
-
-DATA table31<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table31<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table31<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table31<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table31<>(SB), RODATA|NOPTR, $32
-
-DATA table32<>+0(SB)/8, $0x0d0905010c080400
-DATA table32<>+8(SB)/8, $0x0f0b07030e0a0602
-DATA table32<>+16(SB)/8, $0x0d0905010c080400
-DATA table32<>+24(SB)/8, $0x0f0b07030e0a0602
+DATA table32<>+0(SB)/8, $0x7fffffff7fffffff
+DATA table32<>+8(SB)/8, $0x7fffffff7fffffff
+DATA table32<>+16(SB)/8, $0x7fffffff7fffffff
+DATA table32<>+24(SB)/8, $0x7fffffff7fffffff
 GLOBL table32<>(SB), RODATA|NOPTR, $32
+
+DATA table33<>+0(SB)/8, $0xffffffffffffffff
+DATA table33<>+8(SB)/8, $0xffffffffffffffff
+DATA table33<>+16(SB)/8, $0xffffffffffffffff
+DATA table33<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table33<>(SB), RODATA|NOPTR, $32
+
+DATA table34<>+0(SB)/8, $0x0000000000000000
+DATA table34<>+8(SB)/8, $0x0000000000000000
+DATA table34<>+16(SB)/8, $0x0000000000000000
+DATA table34<>+24(SB)/8, $0x0000000000000000
+GLOBL table34<>(SB), RODATA|NOPTR, $32
+
+DATA table35<>+0(SB)/8, $0x0000000000000000
+DATA table35<>+8(SB)/8, $0x0000000000000000
+DATA table35<>+16(SB)/8, $0x0000000000000000
+DATA table35<>+24(SB)/8, $0x0000000000000000
+GLOBL table35<>(SB), RODATA|NOPTR, $32
+
+DATA table36<>+0(SB)/8, $0x8080808080808080
+DATA table36<>+8(SB)/8, $0x8080808080808080
+DATA table36<>+16(SB)/8, $0x8080808080808080
+DATA table36<>+24(SB)/8, $0x8080808080808080
+DATA table36<>+32(SB)/8, $0x8080808080808080
+DATA table36<>+40(SB)/8, $0x8080808080808080
+DATA table36<>+48(SB)/8, $0x8080808080808080
+DATA table36<>+56(SB)/8, $0x8080808080808080
+DATA table36<>+64(SB)/8, $0x0302010080808080
+DATA table36<>+72(SB)/8, $0x0b0a090807060504
+DATA table36<>+80(SB)/8, $0x0302010080808080
+DATA table36<>+88(SB)/8, $0x0b0a090807060504
+DATA table36<>+96(SB)/8, $0x808080800f0e0d0c
+DATA table36<>+104(SB)/8, $0x8080808080808080
+DATA table36<>+112(SB)/8, $0x808080800f0e0d0c
+DATA table36<>+120(SB)/8, $0x8080808080808080
+DATA table36<>+128(SB)/8, $0x8080808080808080
+DATA table36<>+136(SB)/8, $0x0706050403020100
+DATA table36<>+144(SB)/8, $0x8080808080808080
+DATA table36<>+152(SB)/8, $0x0706050403020100
+DATA table36<>+160(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+168(SB)/8, $0x8080808080808080
+DATA table36<>+176(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+184(SB)/8, $0x8080808080808080
+DATA table36<>+192(SB)/8, $0x8080808080808080
+DATA table36<>+200(SB)/8, $0x0302010080808080
+DATA table36<>+208(SB)/8, $0x8080808080808080
+DATA table36<>+216(SB)/8, $0x0302010080808080
+DATA table36<>+224(SB)/8, $0x0b0a090807060504
+DATA table36<>+232(SB)/8, $0x808080800f0e0d0c
+DATA table36<>+240(SB)/8, $0x0b0a090807060504
+DATA table36<>+248(SB)/8, $0x808080800f0e0d0c
+DATA table36<>+256(SB)/8, $0x8080808080808080
+DATA table36<>+264(SB)/8, $0x8080808080808080
+DATA table36<>+272(SB)/8, $0x8080808080808080
+DATA table36<>+280(SB)/8, $0x8080808080808080
+DATA table36<>+288(SB)/8, $0x0706050403020100
+DATA table36<>+296(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table36<>+304(SB)/8, $0x0706050403020100
+DATA table36<>+312(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table36<>(SB), RODATA|NOPTR, $320
+
+DATA table37<>+0(SB)/8, $0x5555555555555555
+DATA table37<>+8(SB)/8, $0x5555555555555555
+DATA table37<>+16(SB)/8, $0x5555555555555555
+DATA table37<>+24(SB)/8, $0x5555555555555555
+GLOBL table37<>(SB), RODATA|NOPTR, $32
+
+DATA table38<>+0(SB)/8, $0x3333333333333333
+DATA table38<>+8(SB)/8, $0x3333333333333333
+DATA table38<>+16(SB)/8, $0x3333333333333333
+DATA table38<>+24(SB)/8, $0x3333333333333333
+GLOBL table38<>(SB), RODATA|NOPTR, $32
+
+DATA table39<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table39<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table39<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table39<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table39<>(SB), RODATA|NOPTR, $32
+
+DATA table40<>+0(SB)/8, $0x0d0905010c080400
+DATA table40<>+8(SB)/8, $0x0f0b07030e0a0602
+DATA table40<>+16(SB)/8, $0x0d0905010c080400
+DATA table40<>+24(SB)/8, $0x0f0b07030e0a0602
+GLOBL table40<>(SB), RODATA|NOPTR, $32
 
 // func scale32AVX2(dst []byte, heads []byte, slices []byte, last *[4]int32, stride int, step uint64, op int, term []byte, termStep uint64, termPerStep uint64) (bytes int)
 // Requires: AVX, AVX2, MMX+
@@ -1064,39 +1145,222 @@ TEXT ·scale32AVX2(SB), $96-152
 	MOVQ           last+72(FP), AX
 	VBROADCASTI128 (AX), Y0
 	MOVQ           stride+80(FP), AX
-	LEAQ           table35<>+0(SB), CX
+	MOVQ           dst_base+0(FP), CX
+	MOVQ           term_base+104(FP), DX
+	MOVQ           op+96(FP), BX
+	LEAQ           table47<>+0(SB), SI
 	IMUL3Q         $0x000000a0, AX, AX
-	ADDQ           AX, CX
-	LEAQ           table40<>+0(SB), AX
-	MOVQ           dst_base+0(FP), DX
-	MOVQ           term_base+104(FP), BX
-	MOVQ           op+96(FP), SI
-	MOVQ           heads_base+24(FP), DI
-	MOVQ           heads_len+32(FP), R8
-	MOVQ           slices_base+48(FP), R9
-	ADDQ           DI, R8
+	ADDQ           AX, SI
+	LEAQ           table52<>+0(SB), DI
+	MOVQ           slices_base+48(FP), AX
+	MOVQ           heads_base+24(FP), R8
+	MOVQ           heads_len+32(FP), R9
+	LEAQ           2(R9), R10
+	MOVQ           $0x0000000000000000, R11
+	TESTQ          R10, R10
+	JLE            exit54
 
-block41:
-	MOVBLZX      (DI), R10
-	LEAQ         (AX)(R10*4), R11
-	CMPL         R10, $0x10
-	JA           wide42
-	VMOVDQU      (R9), Y1
-	VSHUFPS      $0x88, 32(R9), Y1, Y2
-	VSHUFPS      $0xdd, 32(R9), Y1, Y1
+loop53:
+	LEAQ       -2(R11), R12
+	CMPQ       R12, R9
+	JAE        idle55
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	CMPQ       BX, $0x00
+	JNE        other57
+	VCVTDQ2PS  Y5, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    Y9, (CX)
+	VCVTDQ2PS  Y6, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    Y9, 32(CX)
+	VCVTDQ2PS  Y7, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    Y9, 64(CX)
+	VCVTDQ2PS  Y8, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    Y9, 96(CX)
+	JMP        delivered56
+
+other57:
+	CMPQ       BX, $0x03
+	JNE        other58
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VCVTDQ2PS  Y5, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    (DX), Y10
+	VMULPS     64(SP), Y10, Y10
+	VCVTPS2DQ  Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VMULPS     32(SP), Y10, Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, (CX)
+	VCVTDQ2PS  Y6, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    32(DX), Y10
+	VMULPS     64(SP), Y10, Y10
+	VCVTPS2DQ  Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VMULPS     32(SP), Y10, Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, 32(CX)
+	VCVTDQ2PS  Y7, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    64(DX), Y10
+	VMULPS     64(SP), Y10, Y10
+	VCVTPS2DQ  Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VMULPS     32(SP), Y10, Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, 64(CX)
+	VCVTDQ2PS  Y8, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    96(DX), Y10
+	VMULPS     64(SP), Y10, Y10
+	VCVTPS2DQ  Y10, Y10
+	VCVTDQ2PS  Y10, Y10
+	VMULPS     32(SP), Y10, Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, 96(CX)
+	JMP        delivered56
+
+other58:
+	CMPQ       BX, $0x02
+	JNE        other59
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VCVTDQ2PS  Y5, Y9
+	VMULPS     (SP), Y9, Y9
+	VADDPS     (DX), Y9, Y9
+	VMOVDQU    Y9, (CX)
+	VCVTDQ2PS  Y6, Y9
+	VMULPS     (SP), Y9, Y9
+	VADDPS     32(DX), Y9, Y9
+	VMOVDQU    Y9, 32(CX)
+	VCVTDQ2PS  Y7, Y9
+	VMULPS     (SP), Y9, Y9
+	VADDPS     64(DX), Y9, Y9
+	VMOVDQU    Y9, 64(CX)
+	VCVTDQ2PS  Y8, Y9
+	VMULPS     (SP), Y9, Y9
+	VADDPS     96(DX), Y9, Y9
+	VMOVDQU    Y9, 96(CX)
+	JMP        delivered56
+
+other59:
+	CMPQ       BX, $0x01
+	JNE        other60
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VCVTDQ2PS  Y5, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    (DX), Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, (CX)
+	VCVTDQ2PS  Y6, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    32(DX), Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, 32(CX)
+	VCVTDQ2PS  Y7, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    64(DX), Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, 64(CX)
+	VCVTDQ2PS  Y8, Y9
+	VMULPS     (SP), Y9, Y9
+	VMOVDQU    96(DX), Y10
+	VADDPS     Y9, Y10, Y9
+	VMOVDQU    Y9, 96(CX)
+	JMP        delivered56
+
+other60:
+delivered56:
+	ADDQ $0x00000080, CX
+	ADDQ $0x00000080, DX
+
+idle55:
+	LEAQ       -1(R11), R12
+	CMPQ       R12, R9
+	JAE        idle61
+	VPSHUFB    (SI), Y1, Y5
+	VPADDD     Y5, Y1, Y5
+	VPSHUFB    32(SI), Y5, Y6
+	VPADDD     Y6, Y5, Y5
+	VPERM2I128 $0x08, Y5, Y5, Y6
+	VPSHUFB    64(SI), Y6, Y6
+	VPADDD     Y6, Y5, Y6
+	VPSHUFB    96(SI), Y0, Y5
+	VPADDD     Y5, Y6, Y5
+	VPERM2I128 $0x11, Y6, Y6, Y6
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y6, Y0
+	VPSHUFB    (SI), Y2, Y6
+	VPADDD     Y6, Y2, Y6
+	VPSHUFB    32(SI), Y6, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERM2I128 $0x08, Y6, Y6, Y7
+	VPSHUFB    64(SI), Y7, Y7
+	VPADDD     Y7, Y6, Y7
+	VPSHUFB    96(SI), Y0, Y6
+	VPADDD     Y6, Y7, Y6
+	VPERM2I128 $0x11, Y7, Y7, Y7
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y7, Y0
+	VPSHUFB    (SI), Y3, Y7
+	VPADDD     Y7, Y3, Y7
+	VPSHUFB    32(SI), Y7, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERM2I128 $0x08, Y7, Y7, Y8
+	VPSHUFB    64(SI), Y8, Y8
+	VPADDD     Y8, Y7, Y8
+	VPSHUFB    96(SI), Y0, Y7
+	VPADDD     Y7, Y8, Y7
+	VPERM2I128 $0x11, Y8, Y8, Y8
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y8, Y0
+	VPSHUFB    (SI), Y4, Y8
+	VPADDD     Y8, Y4, Y8
+	VPSHUFB    32(SI), Y8, Y9
+	VPADDD     Y9, Y8, Y8
+	VPERM2I128 $0x08, Y8, Y8, Y9
+	VPSHUFB    64(SI), Y9, Y9
+	VPADDD     Y9, Y8, Y9
+	VPSHUFB    96(SI), Y0, Y8
+	VPADDD     Y8, Y9, Y8
+	VPERM2I128 $0x11, Y9, Y9, Y9
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y9, Y0
+	VMOVDQU    Y5, Y5
+	VMOVDQU    Y6, Y6
+	VMOVDQU    Y7, Y7
+	VMOVDQU    Y8, Y8
+
+idle61:
+	LEAQ         (R11), R12
+	CMPQ         R12, R9
+	JAE          idle62
+	MOVBLZX      (R8)(R12*1), R12
+	LEAQ         (DI)(R12*4), R13
+	CMPL         R12, $0x10
+	JA           wide63
+	VMOVDQU      (AX), Y1
+	VSHUFPS      $0x88, 32(AX), Y1, Y2
+	VSHUFPS      $0xdd, 32(AX), Y1, Y1
 	VPSRLQ       $0x01, Y2, Y3
 	VPXOR        Y1, Y3, Y3
-	VPAND        table36<>+0(SB), Y3, Y3
+	VPAND        table48<>+0(SB), Y3, Y3
 	VPSLLQ       $0x01, Y3, Y4
 	VPXOR        Y4, Y2, Y2
 	VPXOR        Y3, Y1, Y1
-	VPSHUFB      table39<>+0(SB), Y2, Y2
-	VPSHUFB      table39<>+0(SB), Y1, Y3
+	VPSHUFB      table51<>+0(SB), Y2, Y2
+	VPSHUFB      table51<>+0(SB), Y1, Y3
 	VPUNPCKLQDQ  Y3, Y2, Y1
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPSRLQ       $0x02, Y1, Y3
 	VPXOR        Y2, Y3, Y3
-	VPAND        table37<>+0(SB), Y3, Y3
+	VPAND        table49<>+0(SB), Y3, Y3
 	VPSLLQ       $0x02, Y3, Y4
 	VPXOR        Y4, Y1, Y1
 	VPXOR        Y3, Y2, Y2
@@ -1104,35 +1368,35 @@ block41:
 	VPERM2I128   $0x31, Y2, Y1, Y1
 	VPSRLQ       $0x04, Y3, Y2
 	VPXOR        Y1, Y2, Y2
-	VPAND        table38<>+0(SB), Y2, Y2
+	VPAND        table50<>+0(SB), Y2, Y2
 	VPSLLQ       $0x04, Y2, Y4
 	VPXOR        Y4, Y3, Y3
 	VPXOR        Y2, Y1, Y4
-	VPBROADCASTD (R11), Y2
-	VPBROADCASTD 128(R11), Y5
+	VPBROADCASTD (R13), Y2
+	VPBROADCASTD 128(R13), Y9
 	VPSLLVD      Y2, Y3, Y1
-	VPSLLVD      Y5, Y3, Y3
+	VPSLLVD      Y9, Y3, Y3
 	VPSLLVD      Y2, Y4, Y2
-	VPSLLVD      Y5, Y4, Y4
-	JMP          joined43
+	VPSLLVD      Y9, Y4, Y4
+	JMP          joined64
 
-wide42:
-	VMOVDQU      (R9), Y1
-	VSHUFPS      $0x88, 32(R9), Y1, Y2
-	VSHUFPS      $0xdd, 32(R9), Y1, Y1
+wide63:
+	VMOVDQU      (AX), Y1
+	VSHUFPS      $0x88, 32(AX), Y1, Y2
+	VSHUFPS      $0xdd, 32(AX), Y1, Y1
 	VPSRLQ       $0x01, Y2, Y3
 	VPXOR        Y1, Y3, Y3
-	VPAND        table36<>+0(SB), Y3, Y3
+	VPAND        table48<>+0(SB), Y3, Y3
 	VPSLLQ       $0x01, Y3, Y4
 	VPXOR        Y4, Y2, Y2
 	VPXOR        Y3, Y1, Y1
-	VPSHUFB      table39<>+0(SB), Y2, Y2
-	VPSHUFB      table39<>+0(SB), Y1, Y3
+	VPSHUFB      table51<>+0(SB), Y2, Y2
+	VPSHUFB      table51<>+0(SB), Y1, Y3
 	VPUNPCKLQDQ  Y3, Y2, Y1
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPSRLQ       $0x02, Y1, Y3
 	VPXOR        Y2, Y3, Y3
-	VPAND        table37<>+0(SB), Y3, Y3
+	VPAND        table49<>+0(SB), Y3, Y3
 	VPSLLQ       $0x02, Y3, Y4
 	VPXOR        Y4, Y1, Y1
 	VPXOR        Y3, Y2, Y2
@@ -1140,650 +1404,551 @@ wide42:
 	VPERM2I128   $0x31, Y2, Y1, Y1
 	VPSRLQ       $0x04, Y3, Y2
 	VPXOR        Y1, Y2, Y2
-	VPAND        table38<>+0(SB), Y2, Y2
+	VPAND        table50<>+0(SB), Y2, Y2
 	VPSLLQ       $0x04, Y2, Y4
 	VPXOR        Y4, Y3, Y3
 	VPXOR        Y2, Y1, Y4
-	VMOVDQU      64(R9), Y1
-	VSHUFPS      $0x88, 96(R9), Y1, Y2
-	VSHUFPS      $0xdd, 96(R9), Y1, Y1
-	VPSRLQ       $0x01, Y2, Y5
-	VPXOR        Y1, Y5, Y5
-	VPAND        table36<>+0(SB), Y5, Y5
-	VPSLLQ       $0x01, Y5, Y6
-	VPXOR        Y6, Y2, Y2
-	VPXOR        Y5, Y1, Y1
-	VPSHUFB      table39<>+0(SB), Y2, Y2
-	VPSHUFB      table39<>+0(SB), Y1, Y5
-	VPUNPCKLQDQ  Y5, Y2, Y1
-	VPUNPCKHQDQ  Y5, Y2, Y2
-	VPSRLQ       $0x02, Y1, Y5
-	VPXOR        Y2, Y5, Y5
-	VPAND        table37<>+0(SB), Y5, Y5
-	VPSLLQ       $0x02, Y5, Y6
-	VPXOR        Y6, Y1, Y1
-	VPXOR        Y5, Y2, Y2
-	VPERM2I128   $0x20, Y2, Y1, Y5
+	VMOVDQU      64(AX), Y1
+	VSHUFPS      $0x88, 96(AX), Y1, Y2
+	VSHUFPS      $0xdd, 96(AX), Y1, Y1
+	VPSRLQ       $0x01, Y2, Y9
+	VPXOR        Y1, Y9, Y9
+	VPAND        table48<>+0(SB), Y9, Y9
+	VPSLLQ       $0x01, Y9, Y10
+	VPXOR        Y10, Y2, Y2
+	VPXOR        Y9, Y1, Y1
+	VPSHUFB      table51<>+0(SB), Y2, Y2
+	VPSHUFB      table51<>+0(SB), Y1, Y9
+	VPUNPCKLQDQ  Y9, Y2, Y1
+	VPUNPCKHQDQ  Y9, Y2, Y2
+	VPSRLQ       $0x02, Y1, Y9
+	VPXOR        Y2, Y9, Y9
+	VPAND        table49<>+0(SB), Y9, Y9
+	VPSLLQ       $0x02, Y9, Y10
+	VPXOR        Y10, Y1, Y1
+	VPXOR        Y9, Y2, Y2
+	VPERM2I128   $0x20, Y2, Y1, Y9
 	VPERM2I128   $0x31, Y2, Y1, Y1
-	VPSRLQ       $0x04, Y5, Y2
+	VPSRLQ       $0x04, Y9, Y2
 	VPXOR        Y1, Y2, Y2
-	VPAND        table38<>+0(SB), Y2, Y2
-	VPSLLQ       $0x04, Y2, Y6
-	VPXOR        Y6, Y5, Y7
-	VPXOR        Y2, Y1, Y5
-	VPBROADCASTD (R11), Y6
-	VPSLLD       $0x10, Y7, Y1
+	VPAND        table50<>+0(SB), Y2, Y2
+	VPSLLQ       $0x04, Y2, Y10
+	VPXOR        Y10, Y9, Y11
+	VPXOR        Y2, Y1, Y9
+	VPBROADCASTD (R13), Y10
+	VPSLLD       $0x10, Y11, Y1
 	VPBLENDW     $0xaa, Y1, Y3, Y1
-	VPSLLVD      Y6, Y1, Y1
-	VPSLLD       $0x10, Y5, Y2
+	VPSLLVD      Y10, Y1, Y1
+	VPSLLD       $0x10, Y9, Y2
 	VPBLENDW     $0xaa, Y2, Y4, Y2
-	VPSLLVD      Y6, Y2, Y2
+	VPSLLVD      Y10, Y2, Y2
 	VPSRLD       $0x10, Y3, Y3
-	VPBLENDW     $0xaa, Y7, Y3, Y3
-	VPSLLVD      Y6, Y3, Y3
+	VPBLENDW     $0xaa, Y11, Y3, Y3
+	VPSLLVD      Y10, Y3, Y3
 	VPSRLD       $0x10, Y4, Y4
-	VPBLENDW     $0xaa, Y5, Y4, Y4
-	VPSLLVD      Y6, Y4, Y4
+	VPBLENDW     $0xaa, Y9, Y4, Y4
+	VPSLLVD      Y10, Y4, Y4
 
-joined43:
-	PREFETCHT0   1024(R9)
-	LEAQ         (R9)(R10*4), R9
-	VPBROADCASTD (R11), Y5
-	VPSRAVD      Y5, Y1, Y1
-	VPSRAVD      Y5, Y2, Y2
-	VPSRAVD      Y5, Y3, Y3
-	VPSRAVD      Y5, Y4, Y4
-	VPSHUFB      (CX), Y1, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSHUFB      32(CX), Y1, Y5
-	VPADDD       Y5, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y5
-	VPSHUFB      64(CX), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y5
-	VPADDD       Y5, Y1, Y5
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y2, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSHUFB      32(CX), Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y2
-	VPSHUFB      64(CX), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y2
-	VPADDD       Y2, Y1, Y2
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y3, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSHUFB      32(CX), Y1, Y3
-	VPADDD       Y3, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y3
-	VPSHUFB      64(CX), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y3
-	VPADDD       Y3, Y1, Y3
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y4, Y1
-	VPADDD       Y1, Y4, Y1
-	VPSHUFB      32(CX), Y1, Y4
-	VPADDD       Y4, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y4
-	VPSHUFB      64(CX), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y4
-	VPADDD       Y4, Y1, Y4
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VCVTDQ2PS    Y5, Y1
-	VMULPS       (SP), Y1, Y1
-	VCVTDQ2PS    Y2, Y2
-	VMULPS       (SP), Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VMULPS       (SP), Y3, Y3
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       (SP), Y4, Y4
-	PREFETCHT0   2048(DX)
-	PREFETCHT0   2112(DX)
-	CMPQ         SI, $0x00
-	JNE          other45
-	VMOVDQU      Y1, (DX)
-	VMOVDQU      Y2, 32(DX)
-	VMOVDQU      Y3, 64(DX)
-	VMOVDQU      Y4, 96(DX)
-	JMP          delivered44
+joined64:
+	PREFETCHT0   1024(AX)
+	LEAQ         (AX)(R12*4), AX
+	VPBROADCASTD (R13), Y9
+	VPSRAVD      Y9, Y1, Y1
+	VPSRAVD      Y9, Y2, Y2
+	VPSRAVD      Y9, Y3, Y3
+	VPSRAVD      Y9, Y4, Y4
 
-other45:
-	CMPQ       SI, $0x03
-	JNE        other46
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	VMOVDQU    (BX), Y5
-	VMULPS     64(SP), Y5, Y5
-	VCVTPS2DQ  Y5, Y5
-	VCVTDQ2PS  Y5, Y5
-	VMULPS     32(SP), Y5, Y5
-	VADDPS     Y1, Y5, Y1
-	VMOVDQU    Y1, (DX)
-	VMOVDQU    32(BX), Y1
-	VMULPS     64(SP), Y1, Y1
-	VCVTPS2DQ  Y1, Y1
-	VCVTDQ2PS  Y1, Y1
-	VMULPS     32(SP), Y1, Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVDQU    Y1, 32(DX)
-	VMOVDQU    64(BX), Y1
-	VMULPS     64(SP), Y1, Y1
-	VCVTPS2DQ  Y1, Y1
-	VCVTDQ2PS  Y1, Y1
-	VMULPS     32(SP), Y1, Y1
-	VADDPS     Y3, Y1, Y1
-	VMOVDQU    Y1, 64(DX)
-	VMOVDQU    96(BX), Y1
-	VMULPS     64(SP), Y1, Y1
-	VCVTPS2DQ  Y1, Y1
-	VCVTDQ2PS  Y1, Y1
-	VMULPS     32(SP), Y1, Y1
-	VADDPS     Y4, Y1, Y1
-	VMOVDQU    Y1, 96(DX)
-	JMP        delivered44
+idle62:
+	ADDQ $0x00000001, R11
+	CMPQ R11, R10
+	JL   loop53
 
-other46:
-	CMPQ       SI, $0x02
-	JNE        other47
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	VADDPS     (BX), Y1, Y1
-	VMOVDQU    Y1, (DX)
-	VADDPS     32(BX), Y2, Y1
-	VMOVDQU    Y1, 32(DX)
-	VADDPS     64(BX), Y3, Y1
-	VMOVDQU    Y1, 64(DX)
-	VADDPS     96(BX), Y4, Y1
-	VMOVDQU    Y1, 96(DX)
-	JMP        delivered44
-
-other47:
-	CMPQ       SI, $0x01
-	JNE        other48
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	VMOVDQU    (BX), Y5
-	VADDPS     Y1, Y5, Y1
-	VMOVDQU    Y1, (DX)
-	VMOVDQU    32(BX), Y1
-	VADDPS     Y2, Y1, Y1
-	VMOVDQU    Y1, 32(DX)
-	VMOVDQU    64(BX), Y1
-	VADDPS     Y3, Y1, Y1
-	VMOVDQU    Y1, 64(DX)
-	VMOVDQU    96(BX), Y1
-	VADDPS     Y4, Y1, Y1
-	VMOVDQU    Y1, 96(DX)
-	JMP        delivered44
-
-other48:
-delivered44:
-	ADDQ         $0x00000080, DX
-	ADDQ         $0x00000080, BX
-	INCQ         DI
-	CMPQ         DI, R8
-	JB           block41
-	MOVQ         last+72(FP), AX
-	VEXTRACTI128 $0x01, Y0, (AX)
-	MOVQ         slices_base+48(FP), AX
-	SUBQ         AX, R9
-	MOVQ         R9, bytes+144(FP)
+exit54:
+	MOVQ         last+72(FP), CX
+	VEXTRACTI128 $0x01, Y0, (CX)
+	MOVQ         slices_base+48(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, bytes+144(FP)
 	VZEROUPPER
 	RET
 
-DATA table35<>+0(SB)/8, $0x8080808080808080
-DATA table35<>+8(SB)/8, $0x8080808080808080
-DATA table35<>+16(SB)/8, $0x8080808080808080
-DATA table35<>+24(SB)/8, $0x8080808080808080
-DATA table35<>+32(SB)/8, $0x8080808080808080
-DATA table35<>+40(SB)/8, $0x8080808080808080
-DATA table35<>+48(SB)/8, $0x8080808080808080
-DATA table35<>+56(SB)/8, $0x8080808080808080
-DATA table35<>+64(SB)/8, $0x8080808080808080
-DATA table35<>+72(SB)/8, $0x8080808080808080
-DATA table35<>+80(SB)/8, $0x8080808080808080
-DATA table35<>+88(SB)/8, $0x8080808080808080
-DATA table35<>+96(SB)/8, $0x8080808080808080
-DATA table35<>+104(SB)/8, $0x8080808080808080
-DATA table35<>+112(SB)/8, $0x8080808080808080
-DATA table35<>+120(SB)/8, $0x8080808080808080
-DATA table35<>+128(SB)/8, $0x8080808080808080
-DATA table35<>+136(SB)/8, $0x8080808080808080
-DATA table35<>+144(SB)/8, $0x8080808080808080
-DATA table35<>+152(SB)/8, $0x8080808080808080
-DATA table35<>+160(SB)/8, $0x0302010080808080
-DATA table35<>+168(SB)/8, $0x0b0a090807060504
-DATA table35<>+176(SB)/8, $0x0302010080808080
-DATA table35<>+184(SB)/8, $0x0b0a090807060504
-DATA table35<>+192(SB)/8, $0x8080808080808080
-DATA table35<>+200(SB)/8, $0x0706050403020100
-DATA table35<>+208(SB)/8, $0x8080808080808080
-DATA table35<>+216(SB)/8, $0x0706050403020100
-DATA table35<>+224(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+232(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+240(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+248(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+256(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+264(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+272(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+280(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+288(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+296(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+304(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+312(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table35<>+320(SB)/8, $0x8080808080808080
-DATA table35<>+328(SB)/8, $0x0706050403020100
-DATA table35<>+336(SB)/8, $0x8080808080808080
-DATA table35<>+344(SB)/8, $0x0706050403020100
-DATA table35<>+352(SB)/8, $0x8080808080808080
-DATA table35<>+360(SB)/8, $0x8080808080808080
-DATA table35<>+368(SB)/8, $0x8080808080808080
-DATA table35<>+376(SB)/8, $0x8080808080808080
-DATA table35<>+384(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+392(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+400(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+408(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+416(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+424(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+432(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+440(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+448(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+456(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+464(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+472(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+480(SB)/8, $0x8080808080808080
-DATA table35<>+488(SB)/8, $0x0302010080808080
-DATA table35<>+496(SB)/8, $0x8080808080808080
-DATA table35<>+504(SB)/8, $0x0302010080808080
-DATA table35<>+512(SB)/8, $0x8080808080808080
-DATA table35<>+520(SB)/8, $0x8080808080808080
-DATA table35<>+528(SB)/8, $0x8080808080808080
-DATA table35<>+536(SB)/8, $0x8080808080808080
-DATA table35<>+544(SB)/8, $0x0b0a090807060504
-DATA table35<>+552(SB)/8, $0x070605040f0e0d0c
-DATA table35<>+560(SB)/8, $0x0b0a090807060504
-DATA table35<>+568(SB)/8, $0x070605040f0e0d0c
-DATA table35<>+576(SB)/8, $0x0b0a090807060504
-DATA table35<>+584(SB)/8, $0x070605040f0e0d0c
-DATA table35<>+592(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+600(SB)/8, $0x0b0a090807060504
-DATA table35<>+608(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+616(SB)/8, $0x0b0a090807060504
-DATA table35<>+624(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+632(SB)/8, $0x0b0a090807060504
-DATA table35<>+640(SB)/8, $0x8080808080808080
-DATA table35<>+648(SB)/8, $0x8080808080808080
-DATA table35<>+656(SB)/8, $0x8080808080808080
-DATA table35<>+664(SB)/8, $0x8080808080808080
-DATA table35<>+672(SB)/8, $0x8080808080808080
-DATA table35<>+680(SB)/8, $0x8080808080808080
-DATA table35<>+688(SB)/8, $0x8080808080808080
-DATA table35<>+696(SB)/8, $0x8080808080808080
-DATA table35<>+704(SB)/8, $0x0706050403020100
-DATA table35<>+712(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+720(SB)/8, $0x0706050403020100
-DATA table35<>+728(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+736(SB)/8, $0x0706050403020100
-DATA table35<>+744(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+752(SB)/8, $0x0706050403020100
-DATA table35<>+760(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+768(SB)/8, $0x0706050403020100
-DATA table35<>+776(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table35<>+784(SB)/8, $0x0706050403020100
-DATA table35<>+792(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table35<>(SB), RODATA|NOPTR, $800
+DATA table47<>+0(SB)/8, $0x8080808080808080
+DATA table47<>+8(SB)/8, $0x8080808080808080
+DATA table47<>+16(SB)/8, $0x8080808080808080
+DATA table47<>+24(SB)/8, $0x8080808080808080
+DATA table47<>+32(SB)/8, $0x8080808080808080
+DATA table47<>+40(SB)/8, $0x8080808080808080
+DATA table47<>+48(SB)/8, $0x8080808080808080
+DATA table47<>+56(SB)/8, $0x8080808080808080
+DATA table47<>+64(SB)/8, $0x8080808080808080
+DATA table47<>+72(SB)/8, $0x8080808080808080
+DATA table47<>+80(SB)/8, $0x8080808080808080
+DATA table47<>+88(SB)/8, $0x8080808080808080
+DATA table47<>+96(SB)/8, $0x8080808080808080
+DATA table47<>+104(SB)/8, $0x8080808080808080
+DATA table47<>+112(SB)/8, $0x8080808080808080
+DATA table47<>+120(SB)/8, $0x8080808080808080
+DATA table47<>+128(SB)/8, $0x8080808080808080
+DATA table47<>+136(SB)/8, $0x8080808080808080
+DATA table47<>+144(SB)/8, $0x8080808080808080
+DATA table47<>+152(SB)/8, $0x8080808080808080
+DATA table47<>+160(SB)/8, $0x0302010080808080
+DATA table47<>+168(SB)/8, $0x0b0a090807060504
+DATA table47<>+176(SB)/8, $0x0302010080808080
+DATA table47<>+184(SB)/8, $0x0b0a090807060504
+DATA table47<>+192(SB)/8, $0x8080808080808080
+DATA table47<>+200(SB)/8, $0x0706050403020100
+DATA table47<>+208(SB)/8, $0x8080808080808080
+DATA table47<>+216(SB)/8, $0x0706050403020100
+DATA table47<>+224(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+232(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+240(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+248(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+256(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+264(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+272(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+280(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+288(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+296(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+304(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+312(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table47<>+320(SB)/8, $0x8080808080808080
+DATA table47<>+328(SB)/8, $0x0706050403020100
+DATA table47<>+336(SB)/8, $0x8080808080808080
+DATA table47<>+344(SB)/8, $0x0706050403020100
+DATA table47<>+352(SB)/8, $0x8080808080808080
+DATA table47<>+360(SB)/8, $0x8080808080808080
+DATA table47<>+368(SB)/8, $0x8080808080808080
+DATA table47<>+376(SB)/8, $0x8080808080808080
+DATA table47<>+384(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+392(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+400(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+408(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+416(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+424(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+432(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+440(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+448(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+456(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+464(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+472(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+480(SB)/8, $0x8080808080808080
+DATA table47<>+488(SB)/8, $0x0302010080808080
+DATA table47<>+496(SB)/8, $0x8080808080808080
+DATA table47<>+504(SB)/8, $0x0302010080808080
+DATA table47<>+512(SB)/8, $0x8080808080808080
+DATA table47<>+520(SB)/8, $0x8080808080808080
+DATA table47<>+528(SB)/8, $0x8080808080808080
+DATA table47<>+536(SB)/8, $0x8080808080808080
+DATA table47<>+544(SB)/8, $0x0b0a090807060504
+DATA table47<>+552(SB)/8, $0x070605040f0e0d0c
+DATA table47<>+560(SB)/8, $0x0b0a090807060504
+DATA table47<>+568(SB)/8, $0x070605040f0e0d0c
+DATA table47<>+576(SB)/8, $0x0b0a090807060504
+DATA table47<>+584(SB)/8, $0x070605040f0e0d0c
+DATA table47<>+592(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+600(SB)/8, $0x0b0a090807060504
+DATA table47<>+608(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+616(SB)/8, $0x0b0a090807060504
+DATA table47<>+624(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+632(SB)/8, $0x0b0a090807060504
+DATA table47<>+640(SB)/8, $0x8080808080808080
+DATA table47<>+648(SB)/8, $0x8080808080808080
+DATA table47<>+656(SB)/8, $0x8080808080808080
+DATA table47<>+664(SB)/8, $0x8080808080808080
+DATA table47<>+672(SB)/8, $0x8080808080808080
+DATA table47<>+680(SB)/8, $0x8080808080808080
+DATA table47<>+688(SB)/8, $0x8080808080808080
+DATA table47<>+696(SB)/8, $0x8080808080808080
+DATA table47<>+704(SB)/8, $0x0706050403020100
+DATA table47<>+712(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+720(SB)/8, $0x0706050403020100
+DATA table47<>+728(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+736(SB)/8, $0x0706050403020100
+DATA table47<>+744(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+752(SB)/8, $0x0706050403020100
+DATA table47<>+760(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+768(SB)/8, $0x0706050403020100
+DATA table47<>+776(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table47<>+784(SB)/8, $0x0706050403020100
+DATA table47<>+792(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table47<>(SB), RODATA|NOPTR, $800
 
-DATA table36<>+0(SB)/8, $0x5555555555555555
-DATA table36<>+8(SB)/8, $0x5555555555555555
-DATA table36<>+16(SB)/8, $0x5555555555555555
-DATA table36<>+24(SB)/8, $0x5555555555555555
-GLOBL table36<>(SB), RODATA|NOPTR, $32
+DATA table48<>+0(SB)/8, $0x5555555555555555
+DATA table48<>+8(SB)/8, $0x5555555555555555
+DATA table48<>+16(SB)/8, $0x5555555555555555
+DATA table48<>+24(SB)/8, $0x5555555555555555
+GLOBL table48<>(SB), RODATA|NOPTR, $32
 
-DATA table37<>+0(SB)/8, $0x3333333333333333
-DATA table37<>+8(SB)/8, $0x3333333333333333
-DATA table37<>+16(SB)/8, $0x3333333333333333
-DATA table37<>+24(SB)/8, $0x3333333333333333
-GLOBL table37<>(SB), RODATA|NOPTR, $32
+DATA table49<>+0(SB)/8, $0x3333333333333333
+DATA table49<>+8(SB)/8, $0x3333333333333333
+DATA table49<>+16(SB)/8, $0x3333333333333333
+DATA table49<>+24(SB)/8, $0x3333333333333333
+GLOBL table49<>(SB), RODATA|NOPTR, $32
 
-DATA table38<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table38<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table38<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table38<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table38<>(SB), RODATA|NOPTR, $32
+DATA table50<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table50<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table50<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table50<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table50<>(SB), RODATA|NOPTR, $32
 
-DATA table39<>+0(SB)/8, $0x0b030a0209010800
-DATA table39<>+8(SB)/8, $0x0f070e060d050c04
-DATA table39<>+16(SB)/8, $0x0b030a0209010800
-DATA table39<>+24(SB)/8, $0x0f070e060d050c04
-GLOBL table39<>(SB), RODATA|NOPTR, $32
+DATA table51<>+0(SB)/8, $0x0b030a0209010800
+DATA table51<>+8(SB)/8, $0x0f070e060d050c04
+DATA table51<>+16(SB)/8, $0x0b030a0209010800
+DATA table51<>+24(SB)/8, $0x0f070e060d050c04
+GLOBL table51<>(SB), RODATA|NOPTR, $32
 
-DATA table40<>+0(SB)/8, $0x0000001f00000020
-DATA table40<>+8(SB)/8, $0x0000001d0000001e
-DATA table40<>+16(SB)/8, $0x0000001b0000001c
-DATA table40<>+24(SB)/8, $0x000000190000001a
-DATA table40<>+32(SB)/8, $0x0000001700000018
-DATA table40<>+40(SB)/8, $0x0000001500000016
-DATA table40<>+48(SB)/8, $0x0000001300000014
-DATA table40<>+56(SB)/8, $0x0000001100000012
-DATA table40<>+64(SB)/8, $0x0000000f00000010
-DATA table40<>+72(SB)/8, $0x0000000d0000000e
-DATA table40<>+80(SB)/8, $0x0000000b0000000c
-DATA table40<>+88(SB)/8, $0x000000090000000a
-DATA table40<>+96(SB)/8, $0x0000000700000008
-DATA table40<>+104(SB)/8, $0x0000000500000006
-DATA table40<>+112(SB)/8, $0x0000000300000004
-DATA table40<>+120(SB)/8, $0x0000000100000002
-DATA table40<>+128(SB)/8, $0x0000000f00000020
-DATA table40<>+136(SB)/8, $0x0000000d0000000e
-DATA table40<>+144(SB)/8, $0x0000000b0000000c
-DATA table40<>+152(SB)/8, $0x000000090000000a
-DATA table40<>+160(SB)/8, $0x0000000700000008
-DATA table40<>+168(SB)/8, $0x0000000500000006
-DATA table40<>+176(SB)/8, $0x0000000300000004
-DATA table40<>+184(SB)/8, $0x0000000100000002
-DATA table40<>+192(SB)/8, $0xffffffff00000000
-DATA table40<>+200(SB)/8, $0xfffffffdfffffffe
-DATA table40<>+208(SB)/8, $0xfffffffbfffffffc
-DATA table40<>+216(SB)/8, $0xfffffff9fffffffa
-DATA table40<>+224(SB)/8, $0xfffffff7fffffff8
-DATA table40<>+232(SB)/8, $0xfffffff5fffffff6
-DATA table40<>+240(SB)/8, $0xfffffff3fffffff4
-DATA table40<>+248(SB)/8, $0xfffffff1fffffff2
-GLOBL table40<>(SB), RODATA|NOPTR, $256
+DATA table52<>+0(SB)/8, $0x0000001f00000020
+DATA table52<>+8(SB)/8, $0x0000001d0000001e
+DATA table52<>+16(SB)/8, $0x0000001b0000001c
+DATA table52<>+24(SB)/8, $0x000000190000001a
+DATA table52<>+32(SB)/8, $0x0000001700000018
+DATA table52<>+40(SB)/8, $0x0000001500000016
+DATA table52<>+48(SB)/8, $0x0000001300000014
+DATA table52<>+56(SB)/8, $0x0000001100000012
+DATA table52<>+64(SB)/8, $0x0000000f00000010
+DATA table52<>+72(SB)/8, $0x0000000d0000000e
+DATA table52<>+80(SB)/8, $0x0000000b0000000c
+DATA table52<>+88(SB)/8, $0x000000090000000a
+DATA table52<>+96(SB)/8, $0x0000000700000008
+DATA table52<>+104(SB)/8, $0x0000000500000006
+DATA table52<>+112(SB)/8, $0x0000000300000004
+DATA table52<>+120(SB)/8, $0x0000000100000002
+DATA table52<>+128(SB)/8, $0x0000000f00000020
+DATA table52<>+136(SB)/8, $0x0000000d0000000e
+DATA table52<>+144(SB)/8, $0x0000000b0000000c
+DATA table52<>+152(SB)/8, $0x000000090000000a
+DATA table52<>+160(SB)/8, $0x0000000700000008
+DATA table52<>+168(SB)/8, $0x0000000500000006
+DATA table52<>+176(SB)/8, $0x0000000300000004
+DATA table52<>+184(SB)/8, $0x0000000100000002
+DATA table52<>+192(SB)/8, $0xffffffff00000000
+DATA table52<>+200(SB)/8, $0xfffffffdfffffffe
+DATA table52<>+208(SB)/8, $0xfffffffbfffffffc
+DATA table52<>+216(SB)/8, $0xfffffff9fffffffa
+DATA table52<>+224(SB)/8, $0xfffffff7fffffff8
+DATA table52<>+232(SB)/8, $0xfffffff5fffffff6
+DATA table52<>+240(SB)/8, $0xfffffff3fffffff4
+DATA table52<>+248(SB)/8, $0xfffffff1fffffff2
+GLOBL table52<>(SB), RODATA|NOPTR, $256
 
 // func round64AVX2(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
 // Requires: AVX, AVX2, LZCNT, MMX+
 TEXT ·round64AVX2(SB), $64-124
-	MOVQ           src_base+48(FP), AX
-	MOVQ           step+88(FP), CX
-	VMOVQ          CX, X0
+	MOVQ           step+88(FP), AX
+	VMOVQ          AX, X0
 	VPBROADCASTQ   X0, Y0
 	VMOVDQU        Y0, (SP)
-	MOVQ           perStep+96(FP), CX
-	VMOVQ          CX, X0
+	MOVQ           perStep+96(FP), AX
+	VMOVQ          AX, X0
 	VPBROADCASTQ   X0, Y0
 	VMOVDQU        Y0, 32(SP)
-	VMOVDQU        table51<>+0(SB), Y0
-	VMOVDQU        table52<>+0(SB), Y1
-	VMOVDQU        table50<>+0(SB), Y2
-	MOVQ           last+72(FP), CX
-	VBROADCASTI128 (CX), Y3
-	MOVQ           stride+80(FP), CX
-	LEAQ           table55<>+0(SB), DX
-	IMUL3Q         $0x00000040, CX, CX
-	ADDQ           CX, DX
-	MOVQ           heads_base+0(FP), CX
-	MOVQ           heads_len+8(FP), BX
-	MOVQ           slices_base+24(FP), SI
-	ADDQ           CX, BX
+	VMOVDQU        table67<>+0(SB), Y0
+	VMOVDQU        table68<>+0(SB), Y9
+	VMOVDQU        table66<>+0(SB), Y10
+	MOVQ           last+72(FP), AX
+	VBROADCASTI128 (AX), Y11
+	MOVQ           stride+80(FP), AX
+	LEAQ           table71<>+0(SB), DX
+	IMUL3Q         $0x00000040, AX, AX
+	ADDQ           AX, DX
+	MOVQ           src_base+48(FP), BX
+	MOVQ           slices_base+24(FP), AX
+	MOVQ           heads_base+0(FP), SI
+	MOVQ           heads_len+8(FP), DI
+	LEAQ           2(DI), R8
+	MOVQ           $0x0000000000000000, R9
+	TESTQ          R8, R8
+	JLE            exit77
 
-block60:
-	PREFETCHT0   2048(AX)
-	PREFETCHT0   2112(AX)
-	PREFETCHT0   2176(AX)
-	PREFETCHT0   2240(AX)
-	VMOVDQU      (AX), Y4
-	VMOVDQU      32(AX), Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y6
-	VPADDD       Y6, Y6, Y7
-	VPSRLD       $0x1f, Y6, Y6
-	VPOR         Y6, Y7, Y6
-	VSHUFPS      $0x88, Y5, Y4, Y7
-	VPMINUD      table54<>+0(SB), Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VMULPD       32(SP), Y4, Y7
-	VADDPD       table53<>+0(SB), Y7, Y7
-	VSUBPD       table53<>+0(SB), Y7, Y8
-	VMULPD       (SP), Y8, Y8
-	VSUBPD       Y4, Y8, Y4
-	VMULPD       32(SP), Y5, Y8
-	VADDPD       table53<>+0(SB), Y8, Y8
-	VSUBPD       table53<>+0(SB), Y8, Y9
-	VMULPD       (SP), Y9, Y9
-	VSUBPD       Y5, Y9, Y5
-	VSHUFPS      $0xdd, Y5, Y4, Y4
-	VPMAXUD      Y6, Y1, Y1
-	VPADDD       table50<>+0(SB), Y6, Y5
-	VPMINUD      Y5, Y2, Y2
-	VPAND        table49<>+0(SB), Y4, Y4
-	VPMAXUD      Y4, Y0, Y0
-	VSHUFPS      $0x88, Y8, Y7, Y4
-	VPERMQ       $0xd8, Y4, Y4
-	VPERM2I128   $0x21, Y4, Y3, Y5
-	VMOVDQU      Y4, Y3
-	VPSHUFB      (DX), Y4, Y6
-	VPSUBD       Y6, Y4, Y4
+loop76:
+	LEAQ       -2(R9), R10
+	CMPQ       R10, DI
+	JAE        idle78
+	LZCNTL     CX, CX
+	MOVL       $0x00000020, R11
+	SUBL       CX, R11
+	VPSLLD     $0x10, Y7, Y12
+	VPBLENDW   $0xaa, Y12, Y5, Y12
+	VPSLLD     $0x10, Y8, Y13
+	VPBLENDW   $0xaa, Y13, Y6, Y13
+	VPSRLQ     $0x04, Y12, Y14
+	VPXOR      Y13, Y14, Y14
+	VPAND      table74<>+0(SB), Y14, Y14
+	VPSLLQ     $0x04, Y14, Y15
+	VPXOR      Y15, Y12, Y12
+	VPXOR      Y14, Y13, Y13
+	VPERM2I128 $0x20, Y13, Y12, Y14
+	VPERM2I128 $0x31, Y13, Y12, Y12
+	VPSRLQ     $0x02, Y14, Y13
+	VPXOR      Y12, Y13, Y13
+	VPAND      table73<>+0(SB), Y13, Y13
+	VPSLLQ     $0x02, Y13, Y15
+	VPXOR      Y15, Y14, Y14
+	VPXOR      Y13, Y12, Y12
+	VPUNPCKLBW Y12, Y14, Y13
+	VPUNPCKHBW Y12, Y14, Y12
+	VPSRLQ     $0x01, Y13, Y14
+	VPXOR      Y12, Y14, Y14
+	VPAND      table72<>+0(SB), Y14, Y14
+	VPSLLQ     $0x01, Y14, Y15
+	VPXOR      Y15, Y13, Y13
+	VPXOR      Y14, Y12, Y12
+	VPSHUFB    table75<>+0(SB), Y13, Y13
+	VPSHUFB    table75<>+0(SB), Y12, Y12
+	VPUNPCKLDQ Y12, Y13, Y14
+	VMOVDQU    Y14, (AX)
+	VPUNPCKHDQ Y12, Y13, Y12
+	VMOVDQU    Y12, 32(AX)
+	CMPL       R11, $0x10
+	JBE        narrow79
+	VPSRLD     $0x10, Y5, Y12
+	VPBLENDW   $0xaa, Y7, Y12, Y12
+	VPSRLD     $0x10, Y6, Y13
+	VPBLENDW   $0xaa, Y8, Y13, Y13
+	VPSRLQ     $0x04, Y12, Y14
+	VPXOR      Y13, Y14, Y14
+	VPAND      table74<>+0(SB), Y14, Y14
+	VPSLLQ     $0x04, Y14, Y15
+	VPXOR      Y15, Y12, Y12
+	VPXOR      Y14, Y13, Y13
+	VPERM2I128 $0x20, Y13, Y12, Y14
+	VPERM2I128 $0x31, Y13, Y12, Y12
+	VPSRLQ     $0x02, Y14, Y13
+	VPXOR      Y12, Y13, Y13
+	VPAND      table73<>+0(SB), Y13, Y13
+	VPSLLQ     $0x02, Y13, Y15
+	VPXOR      Y15, Y14, Y14
+	VPXOR      Y13, Y12, Y12
+	VPUNPCKLBW Y12, Y14, Y13
+	VPUNPCKHBW Y12, Y14, Y12
+	VPSRLQ     $0x01, Y13, Y14
+	VPXOR      Y12, Y14, Y14
+	VPAND      table72<>+0(SB), Y14, Y14
+	VPSLLQ     $0x01, Y14, Y15
+	VPXOR      Y15, Y13, Y13
+	VPXOR      Y14, Y12, Y12
+	VPSHUFB    table75<>+0(SB), Y13, Y13
+	VPSHUFB    table75<>+0(SB), Y12, Y12
+	VPUNPCKLDQ Y12, Y13, Y14
+	VMOVDQU    Y14, 64(AX)
+	VPUNPCKHDQ Y12, Y13, Y12
+	VMOVDQU    Y12, 96(AX)
+
+narrow79:
+	LEAQ (AX)(R11*4), AX
+	MOVB R11, (SI)(R10*1)
+
+idle78:
+	LEAQ         -1(R9), R10
+	CMPQ         R10, DI
+	JAE          idle80
+	VPERM2I128   $0x21, Y1, Y11, Y5
+	VMOVDQU      Y1, Y11
+	VPSHUFB      (DX), Y1, Y6
+	VPSUBD       Y6, Y1, Y6
 	VPSHUFB      32(DX), Y5, Y5
-	VPSUBD       Y5, Y4, Y4
-	VMOVDQU      64(AX), Y5
-	VMOVDQU      96(AX), Y6
-	VSHUFPS      $0xdd, Y6, Y5, Y7
-	VPADDD       Y7, Y7, Y8
-	VPSRLD       $0x1f, Y7, Y7
-	VPOR         Y7, Y8, Y7
-	VSHUFPS      $0x88, Y6, Y5, Y8
-	VPMINUD      table54<>+0(SB), Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VMULPD       32(SP), Y5, Y8
-	VADDPD       table53<>+0(SB), Y8, Y8
-	VSUBPD       table53<>+0(SB), Y8, Y9
-	VMULPD       (SP), Y9, Y9
-	VSUBPD       Y5, Y9, Y5
-	VMULPD       32(SP), Y6, Y9
-	VADDPD       table53<>+0(SB), Y9, Y9
-	VSUBPD       table53<>+0(SB), Y9, Y10
-	VMULPD       (SP), Y10, Y10
-	VSUBPD       Y6, Y10, Y6
-	VSHUFPS      $0xdd, Y6, Y5, Y5
-	VPMAXUD      Y7, Y1, Y1
-	VPADDD       table50<>+0(SB), Y7, Y6
-	VPMINUD      Y6, Y2, Y2
-	VPAND        table49<>+0(SB), Y5, Y5
-	VPMAXUD      Y5, Y0, Y0
-	VSHUFPS      $0x88, Y9, Y8, Y5
-	VPERMQ       $0xd8, Y5, Y5
-	VPERM2I128   $0x21, Y5, Y3, Y6
-	VMOVDQU      Y5, Y3
-	VPSHUFB      (DX), Y5, Y7
-	VPSUBD       Y7, Y5, Y5
+	VPSUBD       Y5, Y6, Y5
+	VMOVDQU      Y5, Y5
+	VPERM2I128   $0x21, Y2, Y11, Y6
+	VMOVDQU      Y2, Y11
+	VPSHUFB      (DX), Y2, Y7
+	VPSUBD       Y7, Y2, Y7
 	VPSHUFB      32(DX), Y6, Y6
-	VPSUBD       Y6, Y5, Y5
-	VMOVDQU      128(AX), Y6
-	VMOVDQU      160(AX), Y7
-	VSHUFPS      $0xdd, Y7, Y6, Y8
-	VPADDD       Y8, Y8, Y9
-	VPSRLD       $0x1f, Y8, Y8
-	VPOR         Y8, Y9, Y8
-	VSHUFPS      $0x88, Y7, Y6, Y9
-	VPMINUD      table54<>+0(SB), Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VMULPD       32(SP), Y6, Y9
-	VADDPD       table53<>+0(SB), Y9, Y9
-	VSUBPD       table53<>+0(SB), Y9, Y10
-	VMULPD       (SP), Y10, Y10
-	VSUBPD       Y6, Y10, Y6
-	VMULPD       32(SP), Y7, Y10
-	VADDPD       table53<>+0(SB), Y10, Y10
-	VSUBPD       table53<>+0(SB), Y10, Y11
-	VMULPD       (SP), Y11, Y11
-	VSUBPD       Y7, Y11, Y7
-	VSHUFPS      $0xdd, Y7, Y6, Y6
-	VPMAXUD      Y8, Y1, Y1
-	VPADDD       table50<>+0(SB), Y8, Y7
-	VPMINUD      Y7, Y2, Y2
-	VPAND        table49<>+0(SB), Y6, Y6
-	VPMAXUD      Y6, Y0, Y0
-	VSHUFPS      $0x88, Y10, Y9, Y6
-	VPERMQ       $0xd8, Y6, Y6
-	VPERM2I128   $0x21, Y6, Y3, Y7
-	VMOVDQU      Y6, Y3
-	VPSHUFB      (DX), Y6, Y8
-	VPSUBD       Y8, Y6, Y6
+	VPSUBD       Y6, Y7, Y6
+	VMOVDQU      Y6, Y6
+	VPERM2I128   $0x21, Y3, Y11, Y7
+	VMOVDQU      Y3, Y11
+	VPSHUFB      (DX), Y3, Y8
+	VPSUBD       Y8, Y3, Y8
 	VPSHUFB      32(DX), Y7, Y7
-	VPSUBD       Y7, Y6, Y6
-	VMOVDQU      192(AX), Y7
-	VMOVDQU      224(AX), Y8
-	VSHUFPS      $0xdd, Y8, Y7, Y9
-	VPADDD       Y9, Y9, Y10
-	VPSRLD       $0x1f, Y9, Y9
-	VPOR         Y9, Y10, Y9
-	VSHUFPS      $0x88, Y8, Y7, Y10
-	VPMINUD      table54<>+0(SB), Y10, Y10
-	VPOR         Y10, Y9, Y9
-	VMULPD       32(SP), Y7, Y10
-	VADDPD       table53<>+0(SB), Y10, Y10
-	VSUBPD       table53<>+0(SB), Y10, Y11
-	VMULPD       (SP), Y11, Y11
-	VSUBPD       Y7, Y11, Y7
-	VMULPD       32(SP), Y8, Y11
-	VADDPD       table53<>+0(SB), Y11, Y11
-	VSUBPD       table53<>+0(SB), Y11, Y12
-	VMULPD       (SP), Y12, Y12
-	VSUBPD       Y8, Y12, Y8
-	VSHUFPS      $0xdd, Y8, Y7, Y7
-	VPMAXUD      Y9, Y1, Y1
-	VPADDD       table50<>+0(SB), Y9, Y8
-	VPMINUD      Y8, Y2, Y2
-	VPAND        table49<>+0(SB), Y7, Y7
-	VPMAXUD      Y7, Y0, Y0
-	VSHUFPS      $0x88, Y11, Y10, Y7
-	VPERMQ       $0xd8, Y7, Y7
-	VPERM2I128   $0x21, Y7, Y3, Y8
-	VMOVDQU      Y7, Y3
-	VPSHUFB      (DX), Y7, Y9
-	VPSUBD       Y9, Y7, Y7
+	VPSUBD       Y7, Y8, Y7
+	VMOVDQU      Y7, Y7
+	VPERM2I128   $0x21, Y4, Y11, Y8
+	VMOVDQU      Y4, Y11
+	VPSHUFB      (DX), Y4, Y12
+	VPSUBD       Y12, Y4, Y12
 	VPSHUFB      32(DX), Y8, Y8
-	VPSUBD       Y8, Y7, Y7
-	VPADDD       Y4, Y4, Y8
-	VPXOR        Y8, Y4, Y8
-	VPADDD       Y5, Y5, Y9
-	VPXOR        Y9, Y5, Y9
-	VPADDD       Y6, Y6, Y10
-	VPXOR        Y10, Y6, Y10
-	VPADDD       Y7, Y7, Y11
-	VPXOR        Y11, Y7, Y11
-	VPOR         Y9, Y8, Y8
-	VPOR         Y10, Y8, Y8
-	VPOR         Y11, Y8, Y8
-	VEXTRACTI128 $0x01, Y8, X9
-	VPOR         X9, X8, X8
-	VPSHUFD      $0x4e, X8, X9
-	VPOR         X9, X8, X8
-	VPSHUFD      $0xb1, X8, X9
-	VPOR         X9, X8, X8
-	VMOVD        X8, DI
-	LZCNTL       DI, DI
-	MOVL         $0x00000020, R8
-	SUBL         DI, R8
-	VPSLLD       $0x10, Y6, Y8
-	VPBLENDW     $0xaa, Y8, Y4, Y8
-	VPSLLD       $0x10, Y7, Y9
-	VPBLENDW     $0xaa, Y9, Y5, Y9
-	VPSRLQ       $0x04, Y8, Y10
-	VPXOR        Y9, Y10, Y10
-	VPAND        table58<>+0(SB), Y10, Y10
-	VPSLLQ       $0x04, Y10, Y11
-	VPXOR        Y11, Y8, Y8
-	VPXOR        Y10, Y9, Y9
-	VPERM2I128   $0x20, Y9, Y8, Y10
-	VPERM2I128   $0x31, Y9, Y8, Y8
-	VPSRLQ       $0x02, Y10, Y9
-	VPXOR        Y8, Y9, Y9
-	VPAND        table57<>+0(SB), Y9, Y9
-	VPSLLQ       $0x02, Y9, Y11
-	VPXOR        Y11, Y10, Y10
-	VPXOR        Y9, Y8, Y8
-	VPUNPCKLBW   Y8, Y10, Y9
-	VPUNPCKHBW   Y8, Y10, Y8
-	VPSRLQ       $0x01, Y9, Y10
-	VPXOR        Y8, Y10, Y10
-	VPAND        table56<>+0(SB), Y10, Y10
-	VPSLLQ       $0x01, Y10, Y11
-	VPXOR        Y11, Y9, Y9
-	VPXOR        Y10, Y8, Y8
-	VPSHUFB      table59<>+0(SB), Y9, Y9
-	VPSHUFB      table59<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y8, Y9, Y10
-	VMOVDQU      Y10, (SI)
-	VPUNPCKHDQ   Y8, Y9, Y8
-	VMOVDQU      Y8, 32(SI)
-	CMPL         R8, $0x10
-	JBE          narrow61
-	VPSRLD       $0x10, Y4, Y4
-	VPBLENDW     $0xaa, Y6, Y4, Y4
-	VPSRLD       $0x10, Y5, Y5
-	VPBLENDW     $0xaa, Y7, Y5, Y5
-	VPSRLQ       $0x04, Y4, Y6
-	VPXOR        Y5, Y6, Y6
-	VPAND        table58<>+0(SB), Y6, Y6
-	VPSLLQ       $0x04, Y6, Y7
-	VPXOR        Y7, Y4, Y4
-	VPXOR        Y6, Y5, Y5
-	VPERM2I128   $0x20, Y5, Y4, Y6
-	VPERM2I128   $0x31, Y5, Y4, Y4
-	VPSRLQ       $0x02, Y6, Y5
-	VPXOR        Y4, Y5, Y5
-	VPAND        table57<>+0(SB), Y5, Y5
-	VPSLLQ       $0x02, Y5, Y7
-	VPXOR        Y7, Y6, Y6
-	VPXOR        Y5, Y4, Y4
-	VPUNPCKLBW   Y4, Y6, Y5
-	VPUNPCKHBW   Y4, Y6, Y4
-	VPSRLQ       $0x01, Y5, Y6
-	VPXOR        Y4, Y6, Y6
-	VPAND        table56<>+0(SB), Y6, Y6
-	VPSLLQ       $0x01, Y6, Y7
-	VPXOR        Y7, Y5, Y5
-	VPXOR        Y6, Y4, Y4
-	VPSHUFB      table59<>+0(SB), Y5, Y5
-	VPSHUFB      table59<>+0(SB), Y4, Y4
-	VPUNPCKLDQ   Y4, Y5, Y6
-	VMOVDQU      Y6, 64(SI)
-	VPUNPCKHDQ   Y4, Y5, Y4
-	VMOVDQU      Y4, 96(SI)
+	VPSUBD       Y8, Y12, Y8
+	VMOVDQU      Y8, Y8
+	VPADDD       Y5, Y5, Y12
+	VPXOR        Y12, Y5, Y12
+	VPADDD       Y6, Y6, Y13
+	VPXOR        Y13, Y6, Y15
+	VPADDD       Y7, Y7, Y13
+	VPXOR        Y13, Y7, Y13
+	VPADDD       Y8, Y8, Y14
+	VPXOR        Y14, Y8, Y14
+	VPOR         Y15, Y12, Y12
+	VPOR         Y13, Y12, Y12
+	VPOR         Y14, Y12, Y12
+	VEXTRACTI128 $0x01, Y12, X13
+	VPOR         X13, X12, X12
+	VPSHUFD      $0x4e, X12, X13
+	VPOR         X13, X12, X12
+	VPSHUFD      $0xb1, X12, X13
+	VPOR         X13, X12, X12
+	VMOVD        X12, CX
 
-narrow61:
-	LEAQ         (SI)(R8*4), SI
-	MOVB         R8, (CX)
-	ADDQ         $0x00000100, AX
-	INCQ         CX
-	CMPQ         CX, BX
-	JB           block60
-	MOVQ         last+72(FP), AX
-	VEXTRACTI128 $0x01, Y3, (AX)
-	MOVQ         slices_base+24(FP), AX
-	SUBQ         AX, SI
-	MOVQ         SI, bytes+104(FP)
-	VEXTRACTI128 $0x01, Y0, X3
-	VPMAXUD      X3, X0, X0
-	VPSHUFD      $0x4e, X0, X3
-	VPMAXUD      X3, X0, X0
-	VPSHUFD      $0xb1, X0, X3
-	VPMAXUD      X3, X0, X0
+idle80:
+	LEAQ       (R9), R10
+	CMPQ       R10, DI
+	JAE        idle81
+	PREFETCHT0 2048(BX)
+	PREFETCHT0 2112(BX)
+	PREFETCHT0 2176(BX)
+	PREFETCHT0 2240(BX)
+	VMOVDQU    (BX), Y1
+	VMOVDQU    32(BX), Y2
+	VSHUFPS    $0xdd, Y2, Y1, Y3
+	VSHUFPS    $0x88, Y2, Y1, Y1
+	VPADDD     Y3, Y3, Y2
+	VPSRLD     $0x1f, Y3, Y3
+	VPOR       Y3, Y2, Y2
+	VPMINUD    table70<>+0(SB), Y1, Y1
+	VPOR       Y1, Y2, Y1
+	VPMAXUD    Y1, Y9, Y9
+	VPADDD     table66<>+0(SB), Y1, Y1
+	VPMINUD    Y1, Y10, Y10
+	VMOVDQU    (BX), Y1
+	VMULPD     32(SP), Y1, Y1
+	VADDPD     table69<>+0(SB), Y1, Y1
+	VSUBPD     table69<>+0(SB), Y1, Y2
+	VMULPD     (SP), Y2, Y2
+	VSUBPD     (BX), Y2, Y2
+	VMOVDQU    32(BX), Y3
+	VMULPD     32(SP), Y3, Y3
+	VADDPD     table69<>+0(SB), Y3, Y3
+	VSUBPD     table69<>+0(SB), Y3, Y4
+	VMULPD     (SP), Y4, Y4
+	VSUBPD     32(BX), Y4, Y4
+	VSHUFPS    $0xdd, Y4, Y2, Y2
+	VPAND      table65<>+0(SB), Y2, Y2
+	VPMAXUD    Y2, Y0, Y0
+	VSHUFPS    $0x88, Y3, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    Y1, Y1
+	VMOVDQU    64(BX), Y2
+	VMOVDQU    96(BX), Y3
+	VSHUFPS    $0xdd, Y3, Y2, Y4
+	VSHUFPS    $0x88, Y3, Y2, Y2
+	VPADDD     Y4, Y4, Y3
+	VPSRLD     $0x1f, Y4, Y4
+	VPOR       Y4, Y3, Y3
+	VPMINUD    table70<>+0(SB), Y2, Y2
+	VPOR       Y2, Y3, Y2
+	VPMAXUD    Y2, Y9, Y9
+	VPADDD     table66<>+0(SB), Y2, Y2
+	VPMINUD    Y2, Y10, Y10
+	VMOVDQU    64(BX), Y2
+	VMULPD     32(SP), Y2, Y2
+	VADDPD     table69<>+0(SB), Y2, Y2
+	VSUBPD     table69<>+0(SB), Y2, Y3
+	VMULPD     (SP), Y3, Y3
+	VSUBPD     64(BX), Y3, Y3
+	VMOVDQU    96(BX), Y4
+	VMULPD     32(SP), Y4, Y4
+	VADDPD     table69<>+0(SB), Y4, Y4
+	VSUBPD     table69<>+0(SB), Y4, Y12
+	VMULPD     (SP), Y12, Y12
+	VSUBPD     96(BX), Y12, Y12
+	VSHUFPS    $0xdd, Y12, Y3, Y3
+	VPAND      table65<>+0(SB), Y3, Y3
+	VPMAXUD    Y3, Y0, Y0
+	VSHUFPS    $0x88, Y4, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVDQU    Y2, Y2
+	VMOVDQU    128(BX), Y3
+	VMOVDQU    160(BX), Y4
+	VSHUFPS    $0xdd, Y4, Y3, Y12
+	VSHUFPS    $0x88, Y4, Y3, Y3
+	VPADDD     Y12, Y12, Y4
+	VPSRLD     $0x1f, Y12, Y12
+	VPOR       Y12, Y4, Y4
+	VPMINUD    table70<>+0(SB), Y3, Y3
+	VPOR       Y3, Y4, Y3
+	VPMAXUD    Y3, Y9, Y9
+	VPADDD     table66<>+0(SB), Y3, Y3
+	VPMINUD    Y3, Y10, Y10
+	VMOVDQU    128(BX), Y3
+	VMULPD     32(SP), Y3, Y3
+	VADDPD     table69<>+0(SB), Y3, Y3
+	VSUBPD     table69<>+0(SB), Y3, Y4
+	VMULPD     (SP), Y4, Y4
+	VSUBPD     128(BX), Y4, Y4
+	VMOVDQU    160(BX), Y12
+	VMULPD     32(SP), Y12, Y12
+	VADDPD     table69<>+0(SB), Y12, Y12
+	VSUBPD     table69<>+0(SB), Y12, Y13
+	VMULPD     (SP), Y13, Y13
+	VSUBPD     160(BX), Y13, Y13
+	VSHUFPS    $0xdd, Y13, Y4, Y4
+	VPAND      table65<>+0(SB), Y4, Y4
+	VPMAXUD    Y4, Y0, Y0
+	VSHUFPS    $0x88, Y12, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVDQU    Y3, Y3
+	VMOVDQU    192(BX), Y4
+	VMOVDQU    224(BX), Y12
+	VSHUFPS    $0xdd, Y12, Y4, Y13
+	VSHUFPS    $0x88, Y12, Y4, Y4
+	VPADDD     Y13, Y13, Y12
+	VPSRLD     $0x1f, Y13, Y13
+	VPOR       Y13, Y12, Y12
+	VPMINUD    table70<>+0(SB), Y4, Y4
+	VPOR       Y4, Y12, Y4
+	VPMAXUD    Y4, Y9, Y9
+	VPADDD     table66<>+0(SB), Y4, Y4
+	VPMINUD    Y4, Y10, Y10
+	VMOVDQU    192(BX), Y4
+	VMULPD     32(SP), Y4, Y4
+	VADDPD     table69<>+0(SB), Y4, Y4
+	VSUBPD     table69<>+0(SB), Y4, Y12
+	VMULPD     (SP), Y12, Y12
+	VSUBPD     192(BX), Y12, Y12
+	VMOVDQU    224(BX), Y13
+	VMULPD     32(SP), Y13, Y13
+	VADDPD     table69<>+0(SB), Y13, Y13
+	VSUBPD     table69<>+0(SB), Y13, Y14
+	VMULPD     (SP), Y14, Y14
+	VSUBPD     224(BX), Y14, Y14
+	VSHUFPS    $0xdd, Y14, Y12, Y12
+	VPAND      table65<>+0(SB), Y12, Y12
+	VPMAXUD    Y12, Y0, Y0
+	VSHUFPS    $0x88, Y13, Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VMOVDQU    Y4, Y4
+	ADDQ       $0x00000100, BX
+
+idle81:
+	ADDQ $0x00000001, R9
+	CMPQ R9, R8
+	JL   loop76
+
+exit77:
+	MOVQ         last+72(FP), CX
+	VEXTRACTI128 $0x01, Y11, (CX)
+	MOVQ         slices_base+24(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, bytes+104(FP)
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMAXUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMAXUD      X1, X0, X0
 	VMOVD        X0, AX
 	MOVL         AX, worst+112(FP)
-	VEXTRACTI128 $0x01, Y1, X0
-	VPMAXUD      X0, X1, X0
+	VEXTRACTI128 $0x01, Y9, X0
+	VPMAXUD      X0, X9, X0
 	VPSHUFD      $0x4e, X0, X1
 	VPMAXUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMAXUD      X1, X0, X0
 	VMOVD        X0, AX
 	MOVL         AX, largest+116(FP)
-	VEXTRACTI128 $0x01, Y2, X0
-	VPMINUD      X0, X2, X0
+	VEXTRACTI128 $0x01, Y10, X0
+	VPMINUD      X0, X10, X0
 	VPSHUFD      $0x4e, X0, X1
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
@@ -1793,107 +1958,107 @@ narrow61:
 	VZEROUPPER
 	RET
 
-DATA table49<>+0(SB)/8, $0x7fffffff7fffffff
-DATA table49<>+8(SB)/8, $0x7fffffff7fffffff
-DATA table49<>+16(SB)/8, $0x7fffffff7fffffff
-DATA table49<>+24(SB)/8, $0x7fffffff7fffffff
-GLOBL table49<>(SB), RODATA|NOPTR, $32
+DATA table65<>+0(SB)/8, $0x7fffffff7fffffff
+DATA table65<>+8(SB)/8, $0x7fffffff7fffffff
+DATA table65<>+16(SB)/8, $0x7fffffff7fffffff
+DATA table65<>+24(SB)/8, $0x7fffffff7fffffff
+GLOBL table65<>(SB), RODATA|NOPTR, $32
 
-DATA table50<>+0(SB)/8, $0xffffffffffffffff
-DATA table50<>+8(SB)/8, $0xffffffffffffffff
-DATA table50<>+16(SB)/8, $0xffffffffffffffff
-DATA table50<>+24(SB)/8, $0xffffffffffffffff
-GLOBL table50<>(SB), RODATA|NOPTR, $32
+DATA table66<>+0(SB)/8, $0xffffffffffffffff
+DATA table66<>+8(SB)/8, $0xffffffffffffffff
+DATA table66<>+16(SB)/8, $0xffffffffffffffff
+DATA table66<>+24(SB)/8, $0xffffffffffffffff
+GLOBL table66<>(SB), RODATA|NOPTR, $32
 
-DATA table51<>+0(SB)/8, $0x0000000000000000
-DATA table51<>+8(SB)/8, $0x0000000000000000
-DATA table51<>+16(SB)/8, $0x0000000000000000
-DATA table51<>+24(SB)/8, $0x0000000000000000
-GLOBL table51<>(SB), RODATA|NOPTR, $32
+DATA table67<>+0(SB)/8, $0x0000000000000000
+DATA table67<>+8(SB)/8, $0x0000000000000000
+DATA table67<>+16(SB)/8, $0x0000000000000000
+DATA table67<>+24(SB)/8, $0x0000000000000000
+GLOBL table67<>(SB), RODATA|NOPTR, $32
 
-DATA table52<>+0(SB)/8, $0x0000000000000000
-DATA table52<>+8(SB)/8, $0x0000000000000000
-DATA table52<>+16(SB)/8, $0x0000000000000000
-DATA table52<>+24(SB)/8, $0x0000000000000000
-GLOBL table52<>(SB), RODATA|NOPTR, $32
+DATA table68<>+0(SB)/8, $0x0000000000000000
+DATA table68<>+8(SB)/8, $0x0000000000000000
+DATA table68<>+16(SB)/8, $0x0000000000000000
+DATA table68<>+24(SB)/8, $0x0000000000000000
+GLOBL table68<>(SB), RODATA|NOPTR, $32
 
-DATA table53<>+0(SB)/8, $0x4338000000000000
-DATA table53<>+8(SB)/8, $0x4338000000000000
-DATA table53<>+16(SB)/8, $0x4338000000000000
-DATA table53<>+24(SB)/8, $0x4338000000000000
-GLOBL table53<>(SB), RODATA|NOPTR, $32
+DATA table69<>+0(SB)/8, $0x4338000000000000
+DATA table69<>+8(SB)/8, $0x4338000000000000
+DATA table69<>+16(SB)/8, $0x4338000000000000
+DATA table69<>+24(SB)/8, $0x4338000000000000
+GLOBL table69<>(SB), RODATA|NOPTR, $32
 
-DATA table54<>+0(SB)/8, $0x0000000100000001
-DATA table54<>+8(SB)/8, $0x0000000100000001
-DATA table54<>+16(SB)/8, $0x0000000100000001
-DATA table54<>+24(SB)/8, $0x0000000100000001
-GLOBL table54<>(SB), RODATA|NOPTR, $32
+DATA table70<>+0(SB)/8, $0x0000000100000001
+DATA table70<>+8(SB)/8, $0x0000000100000001
+DATA table70<>+16(SB)/8, $0x0000000100000001
+DATA table70<>+24(SB)/8, $0x0000000100000001
+GLOBL table70<>(SB), RODATA|NOPTR, $32
 
-DATA table55<>+0(SB)/8, $0x8080808080808080
-DATA table55<>+8(SB)/8, $0x8080808080808080
-DATA table55<>+16(SB)/8, $0x8080808080808080
-DATA table55<>+24(SB)/8, $0x8080808080808080
-DATA table55<>+32(SB)/8, $0x8080808080808080
-DATA table55<>+40(SB)/8, $0x8080808080808080
-DATA table55<>+48(SB)/8, $0x8080808080808080
-DATA table55<>+56(SB)/8, $0x8080808080808080
-DATA table55<>+64(SB)/8, $0x0302010080808080
-DATA table55<>+72(SB)/8, $0x0b0a090807060504
-DATA table55<>+80(SB)/8, $0x0302010080808080
-DATA table55<>+88(SB)/8, $0x0b0a090807060504
-DATA table55<>+96(SB)/8, $0x808080800f0e0d0c
-DATA table55<>+104(SB)/8, $0x8080808080808080
-DATA table55<>+112(SB)/8, $0x808080800f0e0d0c
-DATA table55<>+120(SB)/8, $0x8080808080808080
-DATA table55<>+128(SB)/8, $0x8080808080808080
-DATA table55<>+136(SB)/8, $0x0706050403020100
-DATA table55<>+144(SB)/8, $0x8080808080808080
-DATA table55<>+152(SB)/8, $0x0706050403020100
-DATA table55<>+160(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table55<>+168(SB)/8, $0x8080808080808080
-DATA table55<>+176(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table55<>+184(SB)/8, $0x8080808080808080
-DATA table55<>+192(SB)/8, $0x8080808080808080
-DATA table55<>+200(SB)/8, $0x0302010080808080
-DATA table55<>+208(SB)/8, $0x8080808080808080
-DATA table55<>+216(SB)/8, $0x0302010080808080
-DATA table55<>+224(SB)/8, $0x0b0a090807060504
-DATA table55<>+232(SB)/8, $0x808080800f0e0d0c
-DATA table55<>+240(SB)/8, $0x0b0a090807060504
-DATA table55<>+248(SB)/8, $0x808080800f0e0d0c
-DATA table55<>+256(SB)/8, $0x8080808080808080
-DATA table55<>+264(SB)/8, $0x8080808080808080
-DATA table55<>+272(SB)/8, $0x8080808080808080
-DATA table55<>+280(SB)/8, $0x8080808080808080
-DATA table55<>+288(SB)/8, $0x0706050403020100
-DATA table55<>+296(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table55<>+304(SB)/8, $0x0706050403020100
-DATA table55<>+312(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table55<>(SB), RODATA|NOPTR, $320
+DATA table71<>+0(SB)/8, $0x8080808080808080
+DATA table71<>+8(SB)/8, $0x8080808080808080
+DATA table71<>+16(SB)/8, $0x8080808080808080
+DATA table71<>+24(SB)/8, $0x8080808080808080
+DATA table71<>+32(SB)/8, $0x8080808080808080
+DATA table71<>+40(SB)/8, $0x8080808080808080
+DATA table71<>+48(SB)/8, $0x8080808080808080
+DATA table71<>+56(SB)/8, $0x8080808080808080
+DATA table71<>+64(SB)/8, $0x0302010080808080
+DATA table71<>+72(SB)/8, $0x0b0a090807060504
+DATA table71<>+80(SB)/8, $0x0302010080808080
+DATA table71<>+88(SB)/8, $0x0b0a090807060504
+DATA table71<>+96(SB)/8, $0x808080800f0e0d0c
+DATA table71<>+104(SB)/8, $0x8080808080808080
+DATA table71<>+112(SB)/8, $0x808080800f0e0d0c
+DATA table71<>+120(SB)/8, $0x8080808080808080
+DATA table71<>+128(SB)/8, $0x8080808080808080
+DATA table71<>+136(SB)/8, $0x0706050403020100
+DATA table71<>+144(SB)/8, $0x8080808080808080
+DATA table71<>+152(SB)/8, $0x0706050403020100
+DATA table71<>+160(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table71<>+168(SB)/8, $0x8080808080808080
+DATA table71<>+176(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table71<>+184(SB)/8, $0x8080808080808080
+DATA table71<>+192(SB)/8, $0x8080808080808080
+DATA table71<>+200(SB)/8, $0x0302010080808080
+DATA table71<>+208(SB)/8, $0x8080808080808080
+DATA table71<>+216(SB)/8, $0x0302010080808080
+DATA table71<>+224(SB)/8, $0x0b0a090807060504
+DATA table71<>+232(SB)/8, $0x808080800f0e0d0c
+DATA table71<>+240(SB)/8, $0x0b0a090807060504
+DATA table71<>+248(SB)/8, $0x808080800f0e0d0c
+DATA table71<>+256(SB)/8, $0x8080808080808080
+DATA table71<>+264(SB)/8, $0x8080808080808080
+DATA table71<>+272(SB)/8, $0x8080808080808080
+DATA table71<>+280(SB)/8, $0x8080808080808080
+DATA table71<>+288(SB)/8, $0x0706050403020100
+DATA table71<>+296(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table71<>+304(SB)/8, $0x0706050403020100
+DATA table71<>+312(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table71<>(SB), RODATA|NOPTR, $320
 
-DATA table56<>+0(SB)/8, $0x5555555555555555
-DATA table56<>+8(SB)/8, $0x5555555555555555
-DATA table56<>+16(SB)/8, $0x5555555555555555
-DATA table56<>+24(SB)/8, $0x5555555555555555
-GLOBL table56<>(SB), RODATA|NOPTR, $32
+DATA table72<>+0(SB)/8, $0x5555555555555555
+DATA table72<>+8(SB)/8, $0x5555555555555555
+DATA table72<>+16(SB)/8, $0x5555555555555555
+DATA table72<>+24(SB)/8, $0x5555555555555555
+GLOBL table72<>(SB), RODATA|NOPTR, $32
 
-DATA table57<>+0(SB)/8, $0x3333333333333333
-DATA table57<>+8(SB)/8, $0x3333333333333333
-DATA table57<>+16(SB)/8, $0x3333333333333333
-DATA table57<>+24(SB)/8, $0x3333333333333333
-GLOBL table57<>(SB), RODATA|NOPTR, $32
+DATA table73<>+0(SB)/8, $0x3333333333333333
+DATA table73<>+8(SB)/8, $0x3333333333333333
+DATA table73<>+16(SB)/8, $0x3333333333333333
+DATA table73<>+24(SB)/8, $0x3333333333333333
+GLOBL table73<>(SB), RODATA|NOPTR, $32
 
-DATA table58<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table58<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table58<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table58<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table58<>(SB), RODATA|NOPTR, $32
+DATA table74<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table74<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table74<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table74<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table74<>(SB), RODATA|NOPTR, $32
 
-DATA table59<>+0(SB)/8, $0x0d0905010c080400
-DATA table59<>+8(SB)/8, $0x0f0b07030e0a0602
-DATA table59<>+16(SB)/8, $0x0d0905010c080400
-DATA table59<>+24(SB)/8, $0x0f0b07030e0a0602
-GLOBL table59<>(SB), RODATA|NOPTR, $32
+DATA table75<>+0(SB)/8, $0x0d0905010c080400
+DATA table75<>+8(SB)/8, $0x0f0b07030e0a0602
+DATA table75<>+16(SB)/8, $0x0d0905010c080400
+DATA table75<>+24(SB)/8, $0x0f0b07030e0a0602
+GLOBL table75<>(SB), RODATA|NOPTR, $32
 
 // func scale64AVX2(dst []byte, heads []byte, slices []byte, last *[4]int32, stride int, step uint64, op int, term []byte, termStep uint64, termPerStep uint64) (bytes int)
 // Requires: AVX, AVX2, MMX+
@@ -1913,620 +2078,736 @@ TEXT ·scale64AVX2(SB), $96-152
 	MOVQ           last+72(FP), AX
 	VBROADCASTI128 (AX), Y0
 	MOVQ           stride+80(FP), AX
-	LEAQ           table63<>+0(SB), CX
+	MOVQ           dst_base+0(FP), CX
+	MOVQ           term_base+104(FP), DX
+	MOVQ           op+96(FP), BX
+	LEAQ           table83<>+0(SB), SI
 	IMUL3Q         $0x000000a0, AX, AX
-	ADDQ           AX, CX
-	LEAQ           table68<>+0(SB), AX
-	MOVQ           dst_base+0(FP), DX
-	MOVQ           term_base+104(FP), BX
-	MOVQ           op+96(FP), SI
-	MOVQ           heads_base+24(FP), DI
-	MOVQ           heads_len+32(FP), R8
-	MOVQ           slices_base+48(FP), R9
-	ADDQ           DI, R8
+	ADDQ           AX, SI
+	LEAQ           table88<>+0(SB), DI
+	MOVQ           slices_base+48(FP), AX
+	MOVQ           heads_base+24(FP), R8
+	MOVQ           heads_len+32(FP), R9
+	LEAQ           2(R9), R10
+	MOVQ           $0x0000000000000000, R11
+	TESTQ          R10, R10
+	JLE            exit90
 
-block69:
-	MOVBLZX      (DI), R10
-	LEAQ         (AX)(R10*4), R11
-	CMPL         R10, $0x10
-	JA           wide70
-	VMOVDQU      (R9), Y1
-	VSHUFPS      $0x88, 32(R9), Y1, Y2
-	VSHUFPS      $0xdd, 32(R9), Y1, Y1
-	VPSRLQ       $0x01, Y2, Y3
-	VPXOR        Y1, Y3, Y3
-	VPAND        table64<>+0(SB), Y3, Y3
-	VPSLLQ       $0x01, Y3, Y4
-	VPXOR        Y4, Y2, Y2
-	VPXOR        Y3, Y1, Y1
-	VPSHUFB      table67<>+0(SB), Y2, Y2
-	VPSHUFB      table67<>+0(SB), Y1, Y3
-	VPUNPCKLQDQ  Y3, Y2, Y1
-	VPUNPCKHQDQ  Y3, Y2, Y2
-	VPSRLQ       $0x02, Y1, Y3
-	VPXOR        Y2, Y3, Y3
-	VPAND        table65<>+0(SB), Y3, Y3
-	VPSLLQ       $0x02, Y3, Y4
-	VPXOR        Y4, Y1, Y1
-	VPXOR        Y3, Y2, Y2
-	VPERM2I128   $0x20, Y2, Y1, Y3
-	VPERM2I128   $0x31, Y2, Y1, Y1
-	VPSRLQ       $0x04, Y3, Y2
-	VPXOR        Y1, Y2, Y2
-	VPAND        table66<>+0(SB), Y2, Y2
-	VPSLLQ       $0x04, Y2, Y4
-	VPXOR        Y4, Y3, Y3
-	VPXOR        Y2, Y1, Y4
-	VPBROADCASTD (R11), Y2
-	VPBROADCASTD 128(R11), Y5
-	VPSLLVD      Y2, Y3, Y1
-	VPSLLVD      Y5, Y3, Y3
-	VPSLLVD      Y2, Y4, Y2
-	VPSLLVD      Y5, Y4, Y4
-	JMP          joined71
+loop89:
+	LEAQ         -2(R11), R12
+	CMPQ         R12, R9
+	JAE          idle91
+	PREFETCHT0   2048(CX)
+	PREFETCHT0   2112(CX)
+	PREFETCHT0   2176(CX)
+	PREFETCHT0   2240(CX)
+	CMPQ         BX, $0x00
+	JNE          other93
+	VCVTDQ2PD    X5, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, (CX)
+	VEXTRACTI128 $0x01, Y5, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 32(CX)
+	VCVTDQ2PD    X6, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 64(CX)
+	VEXTRACTI128 $0x01, Y6, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 96(CX)
+	VCVTDQ2PD    X7, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 128(CX)
+	VEXTRACTI128 $0x01, Y7, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 160(CX)
+	VCVTDQ2PD    X8, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 192(CX)
+	VEXTRACTI128 $0x01, Y8, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      Y9, 224(CX)
+	JMP          delivered92
 
-wide70:
-	VMOVDQU      (R9), Y1
-	VSHUFPS      $0x88, 32(R9), Y1, Y2
-	VSHUFPS      $0xdd, 32(R9), Y1, Y1
-	VPSRLQ       $0x01, Y2, Y3
-	VPXOR        Y1, Y3, Y3
-	VPAND        table64<>+0(SB), Y3, Y3
-	VPSLLQ       $0x01, Y3, Y4
-	VPXOR        Y4, Y2, Y2
-	VPXOR        Y3, Y1, Y1
-	VPSHUFB      table67<>+0(SB), Y2, Y2
-	VPSHUFB      table67<>+0(SB), Y1, Y3
-	VPUNPCKLQDQ  Y3, Y2, Y1
-	VPUNPCKHQDQ  Y3, Y2, Y2
-	VPSRLQ       $0x02, Y1, Y3
-	VPXOR        Y2, Y3, Y3
-	VPAND        table65<>+0(SB), Y3, Y3
-	VPSLLQ       $0x02, Y3, Y4
-	VPXOR        Y4, Y1, Y1
-	VPXOR        Y3, Y2, Y2
-	VPERM2I128   $0x20, Y2, Y1, Y3
-	VPERM2I128   $0x31, Y2, Y1, Y1
-	VPSRLQ       $0x04, Y3, Y2
-	VPXOR        Y1, Y2, Y2
-	VPAND        table66<>+0(SB), Y2, Y2
-	VPSLLQ       $0x04, Y2, Y4
-	VPXOR        Y4, Y3, Y3
-	VPXOR        Y2, Y1, Y4
-	VMOVDQU      64(R9), Y1
-	VSHUFPS      $0x88, 96(R9), Y1, Y2
-	VSHUFPS      $0xdd, 96(R9), Y1, Y1
-	VPSRLQ       $0x01, Y2, Y5
-	VPXOR        Y1, Y5, Y5
-	VPAND        table64<>+0(SB), Y5, Y5
-	VPSLLQ       $0x01, Y5, Y6
-	VPXOR        Y6, Y2, Y2
-	VPXOR        Y5, Y1, Y1
-	VPSHUFB      table67<>+0(SB), Y2, Y2
-	VPSHUFB      table67<>+0(SB), Y1, Y5
-	VPUNPCKLQDQ  Y5, Y2, Y1
-	VPUNPCKHQDQ  Y5, Y2, Y2
-	VPSRLQ       $0x02, Y1, Y5
-	VPXOR        Y2, Y5, Y5
-	VPAND        table65<>+0(SB), Y5, Y5
-	VPSLLQ       $0x02, Y5, Y6
-	VPXOR        Y6, Y1, Y1
-	VPXOR        Y5, Y2, Y2
-	VPERM2I128   $0x20, Y2, Y1, Y5
-	VPERM2I128   $0x31, Y2, Y1, Y1
-	VPSRLQ       $0x04, Y5, Y2
-	VPXOR        Y1, Y2, Y2
-	VPAND        table66<>+0(SB), Y2, Y2
-	VPSLLQ       $0x04, Y2, Y6
-	VPXOR        Y6, Y5, Y7
-	VPXOR        Y2, Y1, Y5
-	VPBROADCASTD (R11), Y6
-	VPSLLD       $0x10, Y7, Y1
-	VPBLENDW     $0xaa, Y1, Y3, Y1
-	VPSLLVD      Y6, Y1, Y1
-	VPSLLD       $0x10, Y5, Y2
-	VPBLENDW     $0xaa, Y2, Y4, Y2
-	VPSLLVD      Y6, Y2, Y2
-	VPSRLD       $0x10, Y3, Y3
-	VPBLENDW     $0xaa, Y7, Y3, Y3
-	VPSLLVD      Y6, Y3, Y3
-	VPSRLD       $0x10, Y4, Y4
-	VPBLENDW     $0xaa, Y5, Y4, Y4
-	VPSLLVD      Y6, Y4, Y4
-
-joined71:
-	PREFETCHT0   1024(R9)
-	LEAQ         (R9)(R10*4), R9
-	VPBROADCASTD (R11), Y5
-	VPSRAVD      Y5, Y1, Y1
-	VPSRAVD      Y5, Y2, Y2
-	VPSRAVD      Y5, Y3, Y3
-	VPSRAVD      Y5, Y4, Y4
-	VPSHUFB      (CX), Y1, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSHUFB      32(CX), Y1, Y5
-	VPADDD       Y5, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y5
-	VPSHUFB      64(CX), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y5
-	VPADDD       Y5, Y1, Y5
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y2, Y1
-	VPADDD       Y1, Y2, Y1
-	VPSHUFB      32(CX), Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y2
-	VPSHUFB      64(CX), Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y2
-	VPADDD       Y2, Y1, Y2
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y3, Y1
-	VPADDD       Y1, Y3, Y1
-	VPSHUFB      32(CX), Y1, Y3
-	VPADDD       Y3, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y3
-	VPSHUFB      64(CX), Y3, Y3
-	VPADDD       Y3, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y3
-	VPADDD       Y3, Y1, Y3
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VPSHUFB      (CX), Y4, Y1
-	VPADDD       Y1, Y4, Y1
-	VPSHUFB      32(CX), Y1, Y4
-	VPADDD       Y4, Y1, Y1
-	VPERM2I128   $0x08, Y1, Y1, Y4
-	VPSHUFB      64(CX), Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	VPSHUFB      96(CX), Y0, Y4
-	VPADDD       Y4, Y1, Y4
-	VPERM2I128   $0x11, Y1, Y1, Y1
-	VPSHUFB      128(CX), Y0, Y0
-	VPADDD       Y0, Y1, Y0
-	VEXTRACTI128 $0x01, Y5, X1
-	VCVTDQ2PD    X5, Y5
-	VMULPD       (SP), Y5, Y5
-	VCVTDQ2PD    X1, Y1
-	VMULPD       (SP), Y1, Y1
-	VEXTRACTI128 $0x01, Y2, X6
-	VCVTDQ2PD    X2, Y2
-	VMULPD       (SP), Y2, Y2
-	VCVTDQ2PD    X6, Y6
-	VMULPD       (SP), Y6, Y6
-	VEXTRACTI128 $0x01, Y3, X7
-	VCVTDQ2PD    X3, Y3
-	VMULPD       (SP), Y3, Y3
-	VCVTDQ2PD    X7, Y7
-	VMULPD       (SP), Y7, Y7
-	VEXTRACTI128 $0x01, Y4, X8
-	VCVTDQ2PD    X4, Y4
-	VMULPD       (SP), Y4, Y4
-	VCVTDQ2PD    X8, Y8
-	VMULPD       (SP), Y8, Y8
+other93:
+	CMPQ         BX, $0x03
+	JNE          other94
 	PREFETCHT0   2048(DX)
 	PREFETCHT0   2112(DX)
 	PREFETCHT0   2176(DX)
 	PREFETCHT0   2240(DX)
-	CMPQ         SI, $0x00
-	JNE          other73
-	VMOVDQU      Y5, (DX)
-	VMOVDQU      Y1, 32(DX)
-	VMOVDQU      Y2, 64(DX)
-	VMOVDQU      Y6, 96(DX)
-	VMOVDQU      Y3, 128(DX)
-	VMOVDQU      Y7, 160(DX)
-	VMOVDQU      Y4, 192(DX)
-	VMOVDQU      Y8, 224(DX)
-	JMP          delivered72
+	VCVTDQ2PD    X5, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      (DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, (CX)
+	VEXTRACTI128 $0x01, Y5, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      32(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 32(CX)
+	VCVTDQ2PD    X6, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      64(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 64(CX)
+	VEXTRACTI128 $0x01, Y6, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      96(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 96(CX)
+	VCVTDQ2PD    X7, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      128(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 128(CX)
+	VEXTRACTI128 $0x01, Y7, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      160(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 160(CX)
+	VCVTDQ2PD    X8, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      192(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 192(CX)
+	VEXTRACTI128 $0x01, Y8, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      224(DX), Y10
+	VMULPD       64(SP), Y10, Y10
+	VADDPD       table82<>+0(SB), Y10, Y10
+	VSUBPD       table82<>+0(SB), Y10, Y10
+	VMULPD       32(SP), Y10, Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 224(CX)
+	JMP          delivered92
 
-other73:
-	CMPQ       SI, $0x03
-	JNE        other74
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	PREFETCHT0 2176(BX)
-	PREFETCHT0 2240(BX)
-	VMOVDQU    (BX), Y9
-	VMULPD     64(SP), Y9, Y9
-	VADDPD     table62<>+0(SB), Y9, Y9
-	VSUBPD     table62<>+0(SB), Y9, Y9
-	VMULPD     32(SP), Y9, Y9
-	VADDPD     Y5, Y9, Y5
-	VMOVDQU    Y5, (DX)
-	VMOVDQU    32(BX), Y5
-	VMULPD     64(SP), Y5, Y5
-	VADDPD     table62<>+0(SB), Y5, Y5
-	VSUBPD     table62<>+0(SB), Y5, Y5
-	VMULPD     32(SP), Y5, Y5
-	VADDPD     Y1, Y5, Y1
-	VMOVDQU    Y1, 32(DX)
-	VMOVDQU    64(BX), Y1
-	VMULPD     64(SP), Y1, Y1
-	VADDPD     table62<>+0(SB), Y1, Y1
-	VSUBPD     table62<>+0(SB), Y1, Y1
-	VMULPD     32(SP), Y1, Y1
-	VADDPD     Y2, Y1, Y1
-	VMOVDQU    Y1, 64(DX)
-	VMOVDQU    96(BX), Y1
-	VMULPD     64(SP), Y1, Y1
-	VADDPD     table62<>+0(SB), Y1, Y1
-	VSUBPD     table62<>+0(SB), Y1, Y1
-	VMULPD     32(SP), Y1, Y1
-	VADDPD     Y6, Y1, Y1
-	VMOVDQU    Y1, 96(DX)
-	VMOVDQU    128(BX), Y1
-	VMULPD     64(SP), Y1, Y1
-	VADDPD     table62<>+0(SB), Y1, Y1
-	VSUBPD     table62<>+0(SB), Y1, Y1
-	VMULPD     32(SP), Y1, Y1
-	VADDPD     Y3, Y1, Y1
-	VMOVDQU    Y1, 128(DX)
-	VMOVDQU    160(BX), Y1
-	VMULPD     64(SP), Y1, Y1
-	VADDPD     table62<>+0(SB), Y1, Y1
-	VSUBPD     table62<>+0(SB), Y1, Y1
-	VMULPD     32(SP), Y1, Y1
-	VADDPD     Y7, Y1, Y1
-	VMOVDQU    Y1, 160(DX)
-	VMOVDQU    192(BX), Y1
-	VMULPD     64(SP), Y1, Y1
-	VADDPD     table62<>+0(SB), Y1, Y1
-	VSUBPD     table62<>+0(SB), Y1, Y1
-	VMULPD     32(SP), Y1, Y1
-	VADDPD     Y4, Y1, Y1
-	VMOVDQU    Y1, 192(DX)
-	VMOVDQU    224(BX), Y1
-	VMULPD     64(SP), Y1, Y1
-	VADDPD     table62<>+0(SB), Y1, Y1
-	VSUBPD     table62<>+0(SB), Y1, Y1
-	VMULPD     32(SP), Y1, Y1
-	VADDPD     Y8, Y1, Y1
-	VMOVDQU    Y1, 224(DX)
-	JMP        delivered72
+other94:
+	CMPQ         BX, $0x02
+	JNE          other95
+	PREFETCHT0   2048(DX)
+	PREFETCHT0   2112(DX)
+	PREFETCHT0   2176(DX)
+	PREFETCHT0   2240(DX)
+	VCVTDQ2PD    X5, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       (DX), Y9, Y9
+	VMOVDQU      Y9, (CX)
+	VEXTRACTI128 $0x01, Y5, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       32(DX), Y9, Y9
+	VMOVDQU      Y9, 32(CX)
+	VCVTDQ2PD    X6, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       64(DX), Y9, Y9
+	VMOVDQU      Y9, 64(CX)
+	VEXTRACTI128 $0x01, Y6, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       96(DX), Y9, Y9
+	VMOVDQU      Y9, 96(CX)
+	VCVTDQ2PD    X7, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       128(DX), Y9, Y9
+	VMOVDQU      Y9, 128(CX)
+	VEXTRACTI128 $0x01, Y7, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       160(DX), Y9, Y9
+	VMOVDQU      Y9, 160(CX)
+	VCVTDQ2PD    X8, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       192(DX), Y9, Y9
+	VMOVDQU      Y9, 192(CX)
+	VEXTRACTI128 $0x01, Y8, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VADDPD       224(DX), Y9, Y9
+	VMOVDQU      Y9, 224(CX)
+	JMP          delivered92
 
-other74:
-	CMPQ       SI, $0x02
-	JNE        other75
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	PREFETCHT0 2176(BX)
-	PREFETCHT0 2240(BX)
-	VADDPD     (BX), Y5, Y5
-	VMOVDQU    Y5, (DX)
-	VADDPD     32(BX), Y1, Y1
-	VMOVDQU    Y1, 32(DX)
-	VADDPD     64(BX), Y2, Y1
-	VMOVDQU    Y1, 64(DX)
-	VADDPD     96(BX), Y6, Y1
-	VMOVDQU    Y1, 96(DX)
-	VADDPD     128(BX), Y3, Y1
-	VMOVDQU    Y1, 128(DX)
-	VADDPD     160(BX), Y7, Y1
-	VMOVDQU    Y1, 160(DX)
-	VADDPD     192(BX), Y4, Y1
-	VMOVDQU    Y1, 192(DX)
-	VADDPD     224(BX), Y8, Y1
-	VMOVDQU    Y1, 224(DX)
-	JMP        delivered72
+other95:
+	CMPQ         BX, $0x01
+	JNE          other96
+	PREFETCHT0   2048(DX)
+	PREFETCHT0   2112(DX)
+	PREFETCHT0   2176(DX)
+	PREFETCHT0   2240(DX)
+	VCVTDQ2PD    X5, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      (DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, (CX)
+	VEXTRACTI128 $0x01, Y5, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      32(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 32(CX)
+	VCVTDQ2PD    X6, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      64(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 64(CX)
+	VEXTRACTI128 $0x01, Y6, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      96(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 96(CX)
+	VCVTDQ2PD    X7, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      128(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 128(CX)
+	VEXTRACTI128 $0x01, Y7, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      160(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 160(CX)
+	VCVTDQ2PD    X8, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      192(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 192(CX)
+	VEXTRACTI128 $0x01, Y8, X9
+	VCVTDQ2PD    X9, Y9
+	VMULPD       (SP), Y9, Y9
+	VMOVDQU      224(DX), Y10
+	VADDPD       Y9, Y10, Y9
+	VMOVDQU      Y9, 224(CX)
+	JMP          delivered92
 
-other75:
-	CMPQ       SI, $0x01
-	JNE        other76
-	PREFETCHT0 2048(BX)
-	PREFETCHT0 2112(BX)
-	PREFETCHT0 2176(BX)
-	PREFETCHT0 2240(BX)
-	VMOVDQU    (BX), Y9
-	VADDPD     Y5, Y9, Y5
-	VMOVDQU    Y5, (DX)
-	VMOVDQU    32(BX), Y5
-	VADDPD     Y1, Y5, Y1
-	VMOVDQU    Y1, 32(DX)
-	VMOVDQU    64(BX), Y1
-	VADDPD     Y2, Y1, Y1
-	VMOVDQU    Y1, 64(DX)
-	VMOVDQU    96(BX), Y1
-	VADDPD     Y6, Y1, Y1
-	VMOVDQU    Y1, 96(DX)
-	VMOVDQU    128(BX), Y1
-	VADDPD     Y3, Y1, Y1
-	VMOVDQU    Y1, 128(DX)
-	VMOVDQU    160(BX), Y1
-	VADDPD     Y7, Y1, Y1
-	VMOVDQU    Y1, 160(DX)
-	VMOVDQU    192(BX), Y1
-	VADDPD     Y4, Y1, Y1
-	VMOVDQU    Y1, 192(DX)
-	VMOVDQU    224(BX), Y1
-	VADDPD     Y8, Y1, Y1
-	VMOVDQU    Y1, 224(DX)
-	JMP        delivered72
+other96:
+delivered92:
+	ADDQ $0x00000100, CX
+	ADDQ $0x00000100, DX
 
-other76:
-delivered72:
-	ADDQ         $0x00000100, DX
-	ADDQ         $0x00000100, BX
-	INCQ         DI
-	CMPQ         DI, R8
-	JB           block69
-	MOVQ         last+72(FP), AX
-	VEXTRACTI128 $0x01, Y0, (AX)
-	MOVQ         slices_base+48(FP), AX
-	SUBQ         AX, R9
-	MOVQ         R9, bytes+144(FP)
+idle91:
+	LEAQ       -1(R11), R12
+	CMPQ       R12, R9
+	JAE        idle97
+	VPSHUFB    (SI), Y1, Y5
+	VPADDD     Y5, Y1, Y5
+	VPSHUFB    32(SI), Y5, Y6
+	VPADDD     Y6, Y5, Y5
+	VPERM2I128 $0x08, Y5, Y5, Y6
+	VPSHUFB    64(SI), Y6, Y6
+	VPADDD     Y6, Y5, Y6
+	VPSHUFB    96(SI), Y0, Y5
+	VPADDD     Y5, Y6, Y5
+	VPERM2I128 $0x11, Y6, Y6, Y6
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y6, Y0
+	VPSHUFB    (SI), Y2, Y6
+	VPADDD     Y6, Y2, Y6
+	VPSHUFB    32(SI), Y6, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERM2I128 $0x08, Y6, Y6, Y7
+	VPSHUFB    64(SI), Y7, Y7
+	VPADDD     Y7, Y6, Y7
+	VPSHUFB    96(SI), Y0, Y6
+	VPADDD     Y6, Y7, Y6
+	VPERM2I128 $0x11, Y7, Y7, Y7
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y7, Y0
+	VPSHUFB    (SI), Y3, Y7
+	VPADDD     Y7, Y3, Y7
+	VPSHUFB    32(SI), Y7, Y8
+	VPADDD     Y8, Y7, Y7
+	VPERM2I128 $0x08, Y7, Y7, Y8
+	VPSHUFB    64(SI), Y8, Y8
+	VPADDD     Y8, Y7, Y8
+	VPSHUFB    96(SI), Y0, Y7
+	VPADDD     Y7, Y8, Y7
+	VPERM2I128 $0x11, Y8, Y8, Y8
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y8, Y0
+	VPSHUFB    (SI), Y4, Y8
+	VPADDD     Y8, Y4, Y8
+	VPSHUFB    32(SI), Y8, Y9
+	VPADDD     Y9, Y8, Y8
+	VPERM2I128 $0x08, Y8, Y8, Y9
+	VPSHUFB    64(SI), Y9, Y9
+	VPADDD     Y9, Y8, Y9
+	VPSHUFB    96(SI), Y0, Y8
+	VPADDD     Y8, Y9, Y8
+	VPERM2I128 $0x11, Y9, Y9, Y9
+	VPSHUFB    128(SI), Y0, Y0
+	VPADDD     Y0, Y9, Y0
+	VMOVDQU    Y5, Y5
+	VMOVDQU    Y6, Y6
+	VMOVDQU    Y7, Y7
+	VMOVDQU    Y8, Y8
+
+idle97:
+	LEAQ         (R11), R12
+	CMPQ         R12, R9
+	JAE          idle98
+	MOVBLZX      (R8)(R12*1), R12
+	LEAQ         (DI)(R12*4), R13
+	CMPL         R12, $0x10
+	JA           wide99
+	VMOVDQU      (AX), Y1
+	VSHUFPS      $0x88, 32(AX), Y1, Y2
+	VSHUFPS      $0xdd, 32(AX), Y1, Y1
+	VPSRLQ       $0x01, Y2, Y3
+	VPXOR        Y1, Y3, Y3
+	VPAND        table84<>+0(SB), Y3, Y3
+	VPSLLQ       $0x01, Y3, Y4
+	VPXOR        Y4, Y2, Y2
+	VPXOR        Y3, Y1, Y1
+	VPSHUFB      table87<>+0(SB), Y2, Y2
+	VPSHUFB      table87<>+0(SB), Y1, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y1
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPSRLQ       $0x02, Y1, Y3
+	VPXOR        Y2, Y3, Y3
+	VPAND        table85<>+0(SB), Y3, Y3
+	VPSLLQ       $0x02, Y3, Y4
+	VPXOR        Y4, Y1, Y1
+	VPXOR        Y3, Y2, Y2
+	VPERM2I128   $0x20, Y2, Y1, Y3
+	VPERM2I128   $0x31, Y2, Y1, Y1
+	VPSRLQ       $0x04, Y3, Y2
+	VPXOR        Y1, Y2, Y2
+	VPAND        table86<>+0(SB), Y2, Y2
+	VPSLLQ       $0x04, Y2, Y4
+	VPXOR        Y4, Y3, Y3
+	VPXOR        Y2, Y1, Y4
+	VPBROADCASTD (R13), Y2
+	VPBROADCASTD 128(R13), Y9
+	VPSLLVD      Y2, Y3, Y1
+	VPSLLVD      Y9, Y3, Y3
+	VPSLLVD      Y2, Y4, Y2
+	VPSLLVD      Y9, Y4, Y4
+	JMP          joined100
+
+wide99:
+	VMOVDQU      (AX), Y1
+	VSHUFPS      $0x88, 32(AX), Y1, Y2
+	VSHUFPS      $0xdd, 32(AX), Y1, Y1
+	VPSRLQ       $0x01, Y2, Y3
+	VPXOR        Y1, Y3, Y3
+	VPAND        table84<>+0(SB), Y3, Y3
+	VPSLLQ       $0x01, Y3, Y4
+	VPXOR        Y4, Y2, Y2
+	VPXOR        Y3, Y1, Y1
+	VPSHUFB      table87<>+0(SB), Y2, Y2
+	VPSHUFB      table87<>+0(SB), Y1, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y1
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPSRLQ       $0x02, Y1, Y3
+	VPXOR        Y2, Y3, Y3
+	VPAND        table85<>+0(SB), Y3, Y3
+	VPSLLQ       $0x02, Y3, Y4
+	VPXOR        Y4, Y1, Y1
+	VPXOR        Y3, Y2, Y2
+	VPERM2I128   $0x20, Y2, Y1, Y3
+	VPERM2I128   $0x31, Y2, Y1, Y1
+	VPSRLQ       $0x04, Y3, Y2
+	VPXOR        Y1, Y2, Y2
+	VPAND        table86<>+0(SB), Y2, Y2
+	VPSLLQ       $0x04, Y2, Y4
+	VPXOR        Y4, Y3, Y3
+	VPXOR        Y2, Y1, Y4
+	VMOVDQU      64(AX), Y1
+	VSHUFPS      $0x88, 96(AX), Y1, Y2
+	VSHUFPS      $0xdd, 96(AX), Y1, Y1
+	VPSRLQ       $0x01, Y2, Y9
+	VPXOR        Y1, Y9, Y9
+	VPAND        table84<>+0(SB), Y9, Y9
+	VPSLLQ       $0x01, Y9, Y10
+	VPXOR        Y10, Y2, Y2
+	VPXOR        Y9, Y1, Y1
+	VPSHUFB      table87<>+0(SB), Y2, Y2
+	VPSHUFB      table87<>+0(SB), Y1, Y9
+	VPUNPCKLQDQ  Y9, Y2, Y1
+	VPUNPCKHQDQ  Y9, Y2, Y2
+	VPSRLQ       $0x02, Y1, Y9
+	VPXOR        Y2, Y9, Y9
+	VPAND        table85<>+0(SB), Y9, Y9
+	VPSLLQ       $0x02, Y9, Y10
+	VPXOR        Y10, Y1, Y1
+	VPXOR        Y9, Y2, Y2
+	VPERM2I128   $0x20, Y2, Y1, Y9
+	VPERM2I128   $0x31, Y2, Y1, Y1
+	VPSRLQ       $0x04, Y9, Y2
+	VPXOR        Y1, Y2, Y2
+	VPAND        table86<>+0(SB), Y2, Y2
+	VPSLLQ       $0x04, Y2, Y10
+	VPXOR        Y10, Y9, Y11
+	VPXOR        Y2, Y1, Y9
+	VPBROADCASTD (R13), Y10
+	VPSLLD       $0x10, Y11, Y1
+	VPBLENDW     $0xaa, Y1, Y3, Y1
+	VPSLLVD      Y10, Y1, Y1
+	VPSLLD       $0x10, Y9, Y2
+	VPBLENDW     $0xaa, Y2, Y4, Y2
+	VPSLLVD      Y10, Y2, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VPBLENDW     $0xaa, Y11, Y3, Y3
+	VPSLLVD      Y10, Y3, Y3
+	VPSRLD       $0x10, Y4, Y4
+	VPBLENDW     $0xaa, Y9, Y4, Y4
+	VPSLLVD      Y10, Y4, Y4
+
+joined100:
+	PREFETCHT0   1024(AX)
+	LEAQ         (AX)(R12*4), AX
+	VPBROADCASTD (R13), Y9
+	VPSRAVD      Y9, Y1, Y1
+	VPSRAVD      Y9, Y2, Y2
+	VPSRAVD      Y9, Y3, Y3
+	VPSRAVD      Y9, Y4, Y4
+
+idle98:
+	ADDQ $0x00000001, R11
+	CMPQ R11, R10
+	JL   loop89
+
+exit90:
+	MOVQ         last+72(FP), CX
+	VEXTRACTI128 $0x01, Y0, (CX)
+	MOVQ         slices_base+48(FP), CX
+	SUBQ         CX, AX
+	MOVQ         AX, bytes+144(FP)
 	VZEROUPPER
 	RET
 
-DATA table62<>+0(SB)/8, $0x4338000000000000
-DATA table62<>+8(SB)/8, $0x4338000000000000
-DATA table62<>+16(SB)/8, $0x4338000000000000
-DATA table62<>+24(SB)/8, $0x4338000000000000
-GLOBL table62<>(SB), RODATA|NOPTR, $32
+DATA table82<>+0(SB)/8, $0x4338000000000000
+DATA table82<>+8(SB)/8, $0x4338000000000000
+DATA table82<>+16(SB)/8, $0x4338000000000000
+DATA table82<>+24(SB)/8, $0x4338000000000000
+GLOBL table82<>(SB), RODATA|NOPTR, $32
 
-DATA table63<>+0(SB)/8, $0x8080808080808080
-DATA table63<>+8(SB)/8, $0x8080808080808080
-DATA table63<>+16(SB)/8, $0x8080808080808080
-DATA table63<>+24(SB)/8, $0x8080808080808080
-DATA table63<>+32(SB)/8, $0x8080808080808080
-DATA table63<>+40(SB)/8, $0x8080808080808080
-DATA table63<>+48(SB)/8, $0x8080808080808080
-DATA table63<>+56(SB)/8, $0x8080808080808080
-DATA table63<>+64(SB)/8, $0x8080808080808080
-DATA table63<>+72(SB)/8, $0x8080808080808080
-DATA table63<>+80(SB)/8, $0x8080808080808080
-DATA table63<>+88(SB)/8, $0x8080808080808080
-DATA table63<>+96(SB)/8, $0x8080808080808080
-DATA table63<>+104(SB)/8, $0x8080808080808080
-DATA table63<>+112(SB)/8, $0x8080808080808080
-DATA table63<>+120(SB)/8, $0x8080808080808080
-DATA table63<>+128(SB)/8, $0x8080808080808080
-DATA table63<>+136(SB)/8, $0x8080808080808080
-DATA table63<>+144(SB)/8, $0x8080808080808080
-DATA table63<>+152(SB)/8, $0x8080808080808080
-DATA table63<>+160(SB)/8, $0x0302010080808080
-DATA table63<>+168(SB)/8, $0x0b0a090807060504
-DATA table63<>+176(SB)/8, $0x0302010080808080
-DATA table63<>+184(SB)/8, $0x0b0a090807060504
-DATA table63<>+192(SB)/8, $0x8080808080808080
-DATA table63<>+200(SB)/8, $0x0706050403020100
-DATA table63<>+208(SB)/8, $0x8080808080808080
-DATA table63<>+216(SB)/8, $0x0706050403020100
-DATA table63<>+224(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+232(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+240(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+248(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+256(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+264(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+272(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+280(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+288(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+296(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+304(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+312(SB)/8, $0x0f0e0d0c0f0e0d0c
-DATA table63<>+320(SB)/8, $0x8080808080808080
-DATA table63<>+328(SB)/8, $0x0706050403020100
-DATA table63<>+336(SB)/8, $0x8080808080808080
-DATA table63<>+344(SB)/8, $0x0706050403020100
-DATA table63<>+352(SB)/8, $0x8080808080808080
-DATA table63<>+360(SB)/8, $0x8080808080808080
-DATA table63<>+368(SB)/8, $0x8080808080808080
-DATA table63<>+376(SB)/8, $0x8080808080808080
-DATA table63<>+384(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+392(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+400(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+408(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+416(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+424(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+432(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+440(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+448(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+456(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+464(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+472(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+480(SB)/8, $0x8080808080808080
-DATA table63<>+488(SB)/8, $0x0302010080808080
-DATA table63<>+496(SB)/8, $0x8080808080808080
-DATA table63<>+504(SB)/8, $0x0302010080808080
-DATA table63<>+512(SB)/8, $0x8080808080808080
-DATA table63<>+520(SB)/8, $0x8080808080808080
-DATA table63<>+528(SB)/8, $0x8080808080808080
-DATA table63<>+536(SB)/8, $0x8080808080808080
-DATA table63<>+544(SB)/8, $0x0b0a090807060504
-DATA table63<>+552(SB)/8, $0x070605040f0e0d0c
-DATA table63<>+560(SB)/8, $0x0b0a090807060504
-DATA table63<>+568(SB)/8, $0x070605040f0e0d0c
-DATA table63<>+576(SB)/8, $0x0b0a090807060504
-DATA table63<>+584(SB)/8, $0x070605040f0e0d0c
-DATA table63<>+592(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+600(SB)/8, $0x0b0a090807060504
-DATA table63<>+608(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+616(SB)/8, $0x0b0a090807060504
-DATA table63<>+624(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+632(SB)/8, $0x0b0a090807060504
-DATA table63<>+640(SB)/8, $0x8080808080808080
-DATA table63<>+648(SB)/8, $0x8080808080808080
-DATA table63<>+656(SB)/8, $0x8080808080808080
-DATA table63<>+664(SB)/8, $0x8080808080808080
-DATA table63<>+672(SB)/8, $0x8080808080808080
-DATA table63<>+680(SB)/8, $0x8080808080808080
-DATA table63<>+688(SB)/8, $0x8080808080808080
-DATA table63<>+696(SB)/8, $0x8080808080808080
-DATA table63<>+704(SB)/8, $0x0706050403020100
-DATA table63<>+712(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+720(SB)/8, $0x0706050403020100
-DATA table63<>+728(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+736(SB)/8, $0x0706050403020100
-DATA table63<>+744(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+752(SB)/8, $0x0706050403020100
-DATA table63<>+760(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+768(SB)/8, $0x0706050403020100
-DATA table63<>+776(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table63<>+784(SB)/8, $0x0706050403020100
-DATA table63<>+792(SB)/8, $0x0f0e0d0c0b0a0908
-GLOBL table63<>(SB), RODATA|NOPTR, $800
+DATA table83<>+0(SB)/8, $0x8080808080808080
+DATA table83<>+8(SB)/8, $0x8080808080808080
+DATA table83<>+16(SB)/8, $0x8080808080808080
+DATA table83<>+24(SB)/8, $0x8080808080808080
+DATA table83<>+32(SB)/8, $0x8080808080808080
+DATA table83<>+40(SB)/8, $0x8080808080808080
+DATA table83<>+48(SB)/8, $0x8080808080808080
+DATA table83<>+56(SB)/8, $0x8080808080808080
+DATA table83<>+64(SB)/8, $0x8080808080808080
+DATA table83<>+72(SB)/8, $0x8080808080808080
+DATA table83<>+80(SB)/8, $0x8080808080808080
+DATA table83<>+88(SB)/8, $0x8080808080808080
+DATA table83<>+96(SB)/8, $0x8080808080808080
+DATA table83<>+104(SB)/8, $0x8080808080808080
+DATA table83<>+112(SB)/8, $0x8080808080808080
+DATA table83<>+120(SB)/8, $0x8080808080808080
+DATA table83<>+128(SB)/8, $0x8080808080808080
+DATA table83<>+136(SB)/8, $0x8080808080808080
+DATA table83<>+144(SB)/8, $0x8080808080808080
+DATA table83<>+152(SB)/8, $0x8080808080808080
+DATA table83<>+160(SB)/8, $0x0302010080808080
+DATA table83<>+168(SB)/8, $0x0b0a090807060504
+DATA table83<>+176(SB)/8, $0x0302010080808080
+DATA table83<>+184(SB)/8, $0x0b0a090807060504
+DATA table83<>+192(SB)/8, $0x8080808080808080
+DATA table83<>+200(SB)/8, $0x0706050403020100
+DATA table83<>+208(SB)/8, $0x8080808080808080
+DATA table83<>+216(SB)/8, $0x0706050403020100
+DATA table83<>+224(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+232(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+240(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+248(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+256(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+264(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+272(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+280(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+288(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+296(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+304(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+312(SB)/8, $0x0f0e0d0c0f0e0d0c
+DATA table83<>+320(SB)/8, $0x8080808080808080
+DATA table83<>+328(SB)/8, $0x0706050403020100
+DATA table83<>+336(SB)/8, $0x8080808080808080
+DATA table83<>+344(SB)/8, $0x0706050403020100
+DATA table83<>+352(SB)/8, $0x8080808080808080
+DATA table83<>+360(SB)/8, $0x8080808080808080
+DATA table83<>+368(SB)/8, $0x8080808080808080
+DATA table83<>+376(SB)/8, $0x8080808080808080
+DATA table83<>+384(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+392(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+400(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+408(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+416(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+424(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+432(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+440(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+448(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+456(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+464(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+472(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+480(SB)/8, $0x8080808080808080
+DATA table83<>+488(SB)/8, $0x0302010080808080
+DATA table83<>+496(SB)/8, $0x8080808080808080
+DATA table83<>+504(SB)/8, $0x0302010080808080
+DATA table83<>+512(SB)/8, $0x8080808080808080
+DATA table83<>+520(SB)/8, $0x8080808080808080
+DATA table83<>+528(SB)/8, $0x8080808080808080
+DATA table83<>+536(SB)/8, $0x8080808080808080
+DATA table83<>+544(SB)/8, $0x0b0a090807060504
+DATA table83<>+552(SB)/8, $0x070605040f0e0d0c
+DATA table83<>+560(SB)/8, $0x0b0a090807060504
+DATA table83<>+568(SB)/8, $0x070605040f0e0d0c
+DATA table83<>+576(SB)/8, $0x0b0a090807060504
+DATA table83<>+584(SB)/8, $0x070605040f0e0d0c
+DATA table83<>+592(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+600(SB)/8, $0x0b0a090807060504
+DATA table83<>+608(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+616(SB)/8, $0x0b0a090807060504
+DATA table83<>+624(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+632(SB)/8, $0x0b0a090807060504
+DATA table83<>+640(SB)/8, $0x8080808080808080
+DATA table83<>+648(SB)/8, $0x8080808080808080
+DATA table83<>+656(SB)/8, $0x8080808080808080
+DATA table83<>+664(SB)/8, $0x8080808080808080
+DATA table83<>+672(SB)/8, $0x8080808080808080
+DATA table83<>+680(SB)/8, $0x8080808080808080
+DATA table83<>+688(SB)/8, $0x8080808080808080
+DATA table83<>+696(SB)/8, $0x8080808080808080
+DATA table83<>+704(SB)/8, $0x0706050403020100
+DATA table83<>+712(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+720(SB)/8, $0x0706050403020100
+DATA table83<>+728(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+736(SB)/8, $0x0706050403020100
+DATA table83<>+744(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+752(SB)/8, $0x0706050403020100
+DATA table83<>+760(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+768(SB)/8, $0x0706050403020100
+DATA table83<>+776(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table83<>+784(SB)/8, $0x0706050403020100
+DATA table83<>+792(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL table83<>(SB), RODATA|NOPTR, $800
 
-DATA table64<>+0(SB)/8, $0x5555555555555555
-DATA table64<>+8(SB)/8, $0x5555555555555555
-DATA table64<>+16(SB)/8, $0x5555555555555555
-DATA table64<>+24(SB)/8, $0x5555555555555555
-GLOBL table64<>(SB), RODATA|NOPTR, $32
+DATA table84<>+0(SB)/8, $0x5555555555555555
+DATA table84<>+8(SB)/8, $0x5555555555555555
+DATA table84<>+16(SB)/8, $0x5555555555555555
+DATA table84<>+24(SB)/8, $0x5555555555555555
+GLOBL table84<>(SB), RODATA|NOPTR, $32
 
-DATA table65<>+0(SB)/8, $0x3333333333333333
-DATA table65<>+8(SB)/8, $0x3333333333333333
-DATA table65<>+16(SB)/8, $0x3333333333333333
-DATA table65<>+24(SB)/8, $0x3333333333333333
-GLOBL table65<>(SB), RODATA|NOPTR, $32
+DATA table85<>+0(SB)/8, $0x3333333333333333
+DATA table85<>+8(SB)/8, $0x3333333333333333
+DATA table85<>+16(SB)/8, $0x3333333333333333
+DATA table85<>+24(SB)/8, $0x3333333333333333
+GLOBL table85<>(SB), RODATA|NOPTR, $32
 
-DATA table66<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table66<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table66<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA table66<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-GLOBL table66<>(SB), RODATA|NOPTR, $32
+DATA table86<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table86<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table86<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA table86<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
+GLOBL table86<>(SB), RODATA|NOPTR, $32
 
-DATA table67<>+0(SB)/8, $0x0b030a0209010800
-DATA table67<>+8(SB)/8, $0x0f070e060d050c04
-DATA table67<>+16(SB)/8, $0x0b030a0209010800
-DATA table67<>+24(SB)/8, $0x0f070e060d050c04
-GLOBL table67<>(SB), RODATA|NOPTR, $32
+DATA table87<>+0(SB)/8, $0x0b030a0209010800
+DATA table87<>+8(SB)/8, $0x0f070e060d050c04
+DATA table87<>+16(SB)/8, $0x0b030a0209010800
+DATA table87<>+24(SB)/8, $0x0f070e060d050c04
+GLOBL table87<>(SB), RODATA|NOPTR, $32
 
-DATA table68<>+0(SB)/8, $0x0000001f00000020
-DATA table68<>+8(SB)/8, $0x0000001d0000001e
-DATA table68<>+16(SB)/8, $0x0000001b0000001c
-DATA table68<>+24(SB)/8, $0x000000190000001a
-DATA table68<>+32(SB)/8, $0x0000001700000018
-DATA table68<>+40(SB)/8, $0x0000001500000016
-DATA table68<>+48(SB)/8, $0x0000001300000014
-DATA table68<>+56(SB)/8, $0x0000001100000012
-DATA table68<>+64(SB)/8, $0x0000000f00000010
-DATA table68<>+72(SB)/8, $0x0000000d0000000e
-DATA table68<>+80(SB)/8, $0x0000000b0000000c
-DATA table68<>+88(SB)/8, $0x000000090000000a
-DATA table68<>+96(SB)/8, $0x0000000700000008
-DATA table68<>+104(SB)/8, $0x0000000500000006
-DATA table68<>+112(SB)/8, $0x0000000300000004
-DATA table68<>+120(SB)/8, $0x0000000100000002
-DATA table68<>+128(SB)/8, $0x0000000f00000020
-DATA table68<>+136(SB)/8, $0x0000000d0000000e
-DATA table68<>+144(SB)/8, $0x0000000b0000000c
-DATA table68<>+152(SB)/8, $0x000000090000000a
-DATA table68<>+160(SB)/8, $0x0000000700000008
-DATA table68<>+168(SB)/8, $0x0000000500000006
-DATA table68<>+176(SB)/8, $0x0000000300000004
-DATA table68<>+184(SB)/8, $0x0000000100000002
-DATA table68<>+192(SB)/8, $0xffffffff00000000
-DATA table68<>+200(SB)/8, $0xfffffffdfffffffe
-DATA table68<>+208(SB)/8, $0xfffffffbfffffffc
-DATA table68<>+216(SB)/8, $0xfffffff9fffffffa
-DATA table68<>+224(SB)/8, $0xfffffff7fffffff8
-DATA table68<>+232(SB)/8, $0xfffffff5fffffff6
-DATA table68<>+240(SB)/8, $0xfffffff3fffffff4
-DATA table68<>+248(SB)/8, $0xfffffff1fffffff2
-GLOBL table68<>(SB), RODATA|NOPTR, $256
+DATA table88<>+0(SB)/8, $0x0000001f00000020
+DATA table88<>+8(SB)/8, $0x0000001d0000001e
+DATA table88<>+16(SB)/8, $0x0000001b0000001c
+DATA table88<>+24(SB)/8, $0x000000190000001a
+DATA table88<>+32(SB)/8, $0x0000001700000018
+DATA table88<>+40(SB)/8, $0x0000001500000016
+DATA table88<>+48(SB)/8, $0x0000001300000014
+DATA table88<>+56(SB)/8, $0x0000001100000012
+DATA table88<>+64(SB)/8, $0x0000000f00000010
+DATA table88<>+72(SB)/8, $0x0000000d0000000e
+DATA table88<>+80(SB)/8, $0x0000000b0000000c
+DATA table88<>+88(SB)/8, $0x000000090000000a
+DATA table88<>+96(SB)/8, $0x0000000700000008
+DATA table88<>+104(SB)/8, $0x0000000500000006
+DATA table88<>+112(SB)/8, $0x0000000300000004
+DATA table88<>+120(SB)/8, $0x0000000100000002
+DATA table88<>+128(SB)/8, $0x0000000f00000020
+DATA table88<>+136(SB)/8, $0x0000000d0000000e
+DATA table88<>+144(SB)/8, $0x0000000b0000000c
+DATA table88<>+152(SB)/8, $0x000000090000000a
+DATA table88<>+160(SB)/8, $0x0000000700000008
+DATA table88<>+168(SB)/8, $0x0000000500000006
+DATA table88<>+176(SB)/8, $0x0000000300000004
+DATA table88<>+184(SB)/8, $0x0000000100000002
+DATA table88<>+192(SB)/8, $0xffffffff00000000
+DATA table88<>+200(SB)/8, $0xfffffffdfffffffe
+DATA table88<>+208(SB)/8, $0xfffffffbfffffffc
+DATA table88<>+216(SB)/8, $0xfffffff9fffffffa
+DATA table88<>+224(SB)/8, $0xfffffff7fffffff8
+DATA table88<>+232(SB)/8, $0xfffffff5fffffff6
+DATA table88<>+240(SB)/8, $0xfffffff3fffffff4
+DATA table88<>+248(SB)/8, $0xfffffff1fffffff2
+GLOBL table88<>(SB), RODATA|NOPTR, $256
 
 // func cutAVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, shift int) (bytes int, union uint32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, BMI2, GFNI, LZCNT, MMX+
 TEXT ·cutAVX512(SB), $0-108
-	MOVQ            src_base+48(FP), AX
-	VMOVDQU64       table77<>+0(SB), Z0
+	VMOVDQU64       table101<>+0(SB), Z0
 	VMOVDQU64       Z0, Z0
-	MOVQ            last+72(FP), CX
-	VBROADCASTI32X4 (CX), Z1
-	MOVQ            stride+80(FP), CX
-	MOVQ            shift+88(FP), DX
-	VMOVQ           DX, X2
-	VPBROADCASTD    X2, Z2
-	LEAQ            table78<>+0(SB), DX
-	IMUL3Q          $0x00000040, CX, CX
-	ADDQ            CX, DX
-	VMOVDQU64       (DX), Z3
-	VPMOVD2M        Z3, K1
-	KNOTW           K1, K1
-	VMOVDQU64       table79<>+0(SB), Z4
-	VMOVDQU64       table80<>+0(SB), Z5
-	VMOVDQU64       table81<>+0(SB), Z6
-	VMOVDQU64       table82<>+0(SB), Z7
+	MOVQ            last+72(FP), AX
+	VBROADCASTI32X4 (AX), Z8
+	MOVQ            stride+80(FP), AX
 	MOVQ            shift+88(FP), CX
-	MOVQ            heads_base+0(FP), DX
-	MOVQ            heads_len+8(FP), BX
-	MOVQ            slices_base+24(FP), SI
-	ADDQ            DX, BX
+	VMOVQ           CX, X9
+	VPBROADCASTD    X9, Z9
+	LEAQ            table102<>+0(SB), CX
+	IMUL3Q          $0x00000040, AX, AX
+	ADDQ            AX, CX
+	VMOVDQU64       (CX), Z10
+	VPMOVD2M        Z10, K1
+	KNOTW           K1, K1
+	VMOVDQU64       table103<>+0(SB), Z11
+	VMOVDQU64       table104<>+0(SB), Z12
+	VMOVDQU64       table105<>+0(SB), Z13
+	VMOVDQU64       table106<>+0(SB), Z14
+	MOVQ            src_base+48(FP), CX
+	MOVQ            shift+88(FP), SI
+	MOVQ            slices_base+24(FP), AX
+	MOVQ            heads_base+0(FP), R8
+	MOVQ            heads_len+8(FP), R9
+	LEAQ            3(R9), R10
+	MOVQ            $0x0000000000000000, R11
+	TESTQ           R10, R10
+	JLE             exit108
 
-block83:
-	PREFETCHT0     2048(AX)
-	PREFETCHT0     2112(AX)
-	VMOVDQU64      (AX), Z8
-	VPORD          Z8, Z0, Z0
-	VPERMT2D.Z     Z8, Z3, K1, Z1
-	VPSUBD         Z1, Z8, Z9
-	VMOVDQU64      Z8, Z1
-	VMOVDQU64      64(AX), Z8
-	VPORD          Z8, Z0, Z0
-	VPERMT2D.Z     Z8, Z3, K1, Z1
-	VPSUBD         Z1, Z8, Z10
-	VMOVDQU64      Z8, Z1
-	VPADDD         Z9, Z9, Z8
-	VPXORD         Z8, Z9, Z8
-	VPADDD         Z10, Z10, Z11
-	VPXORD         Z11, Z10, Z11
-	VPORD          Z11, Z8, Z12
-	VEXTRACTI64X4  $0x01, Z12, Y13
-	VPORD          Y13, Y12, Y12
-	VEXTRACTI32X4  $0x01, Y12, X13
-	VPORD          X13, X12, X12
-	VPSHUFD        $0x4e, X12, X13
-	VPORD          X13, X12, X12
-	VPSHUFD        $0xb1, X12, X13
-	VPORD          X13, X12, X12
-	VMOVD          X12, DI
-	VPMOVD2M       Z8, K2
-	VPMOVD2M       Z11, K3
-	KUNPCKWD       K2, K3, K2
-	KMOVD          K2, R8
-	MOVL           R8, (SI)
-	MOVL           DI, R9
-	SHRL           $0x1f, R9
-	LEAQ           (SI)(R9*4), SI
-	ANDL           $0x7fffffff, DI
-	SHRXL          CX, DI, DI
-	VPSRLVD        Z2, Z9, Z8
-	VPSRLVD        Z2, Z10, Z9
-	LZCNTL         DI, DI
-	MOVL           $0x00000020, R8
-	SUBL           DI, R8
-	VMOVDQU64      Z4, Z10
-	VPERMI2B       Z9, Z8, Z10
-	VGF2P8AFFINEQB $0x00, Z10, Z6, Z10
-	VPERMB         Z10, Z7, Z10
-	VMOVDQU64      Z10, (SI)
-	CMPL           R8, $0x10
-	JBE            narrow84
-	VMOVDQU64      Z5, Z10
-	VPERMI2B       Z9, Z8, Z10
-	VGF2P8AFFINEQB $0x00, Z10, Z6, Z8
-	VPERMB         Z8, Z7, Z8
-	VMOVDQU64      Z8, 64(SI)
+loop107:
+	LEAQ           -3(R11), R12
+	CMPQ           R12, R9
+	JAE            idle109
+	MOVL           DI, (AX)
+	MOVL           DX, R14
+	SHRL           $0x1f, R14
+	LEAQ           (AX)(R14*4), AX
+	ANDL           $0x7fffffff, DX
+	SHRXL          SI, DX, DX
+	LZCNTL         DX, DX
+	MOVL           $0x00000020, R13
+	SUBL           DX, R13
+	VMOVDQU64      Z11, Z15
+	VPERMI2B       Z7, Z6, Z15
+	VGF2P8AFFINEQB $0x00, Z15, Z13, Z15
+	VPERMB         Z15, Z14, Z15
+	VMOVDQU64      Z15, (AX)
+	CMPL           R13, $0x10
+	JBE            narrow110
+	VMOVDQU64      Z12, Z15
+	VPERMI2B       Z7, Z6, Z15
+	VGF2P8AFFINEQB $0x00, Z15, Z13, Z15
+	VPERMB         Z15, Z14, Z15
+	VMOVDQU64      Z15, 64(AX)
 
-narrow84:
-	LEAQ          (SI)(R8*4), SI
-	SHLL          $0x05, R9
-	ORL           R9, R8
-	MOVB          R8, (DX)
-	ADDQ          $0x00000080, AX
-	INCQ          DX
-	CMPQ          DX, BX
-	JB            block83
-	MOVQ          last+72(FP), AX
-	VEXTRACTI32X4 $0x03, Z1, (AX)
-	MOVQ          slices_base+24(FP), AX
-	SUBQ          AX, SI
-	MOVQ          SI, bytes+96(FP)
+narrow110:
+	LEAQ (AX)(R13*4), AX
+	SHLL $0x05, R14
+	ORL  R14, R13
+	MOVB R13, (R8)(R12*1)
+
+idle109:
+	LEAQ          -2(R11), R12
+	CMPQ          R12, R9
+	JAE           idle111
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPORD         Y6, Y5, Y6
+	VEXTRACTI32X4 $0x01, Y6, X7
+	VPORD         X7, X6, X6
+	VPSHUFD       $0x4e, X6, X7
+	VPORD         X7, X6, X6
+	VPSHUFD       $0xb1, X6, X7
+	VPORD         X7, X6, X6
+	VMOVD         X6, DX
+	VMOVDQU64     Z3, Z6
+	VMOVDQU64     Z4, Z7
+	MOVL          BX, DI
+
+idle111:
+	LEAQ       -1(R11), R12
+	CMPQ       R12, R9
+	JAE        idle112
+	VPERMT2D.Z Z1, Z10, K1, Z8
+	VPSUBD     Z8, Z1, Z3
+	VMOVDQU64  Z1, Z8
+	VMOVDQU64  Z3, Z3
+	VPERMT2D.Z Z2, Z10, K1, Z8
+	VPSUBD     Z8, Z2, Z4
+	VMOVDQU64  Z2, Z8
+	VMOVDQU64  Z4, Z4
+	VPADDD     Z3, Z3, Z5
+	VPXORD     Z5, Z3, Z15
+	VPADDD     Z4, Z4, Z5
+	VPXORD     Z5, Z4, Z16
+	VPORD      Z16, Z15, Z5
+	VPMOVD2M   Z15, K2
+	VPMOVD2M   Z16, K3
+	KUNPCKWD   K2, K3, K2
+	KMOVD      K2, BX
+	VPSRLVD    Z9, Z3, Z3
+	VPSRLVD    Z9, Z4, Z4
+
+idle112:
+	LEAQ       (R11), R12
+	CMPQ       R12, R9
+	JAE        idle113
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	VMOVDQU64  (CX), Z1
+	VPORD      Z1, Z0, Z0
+	VMOVDQU64  Z1, Z1
+	VMOVDQU64  64(CX), Z2
+	VPORD      Z2, Z0, Z0
+	VMOVDQU64  Z2, Z2
+	ADDQ       $0x00000080, CX
+
+idle113:
+	ADDQ $0x00000001, R11
+	CMPQ R11, R10
+	JL   loop107
+
+exit108:
+	MOVQ          last+72(FP), CX
+	VEXTRACTI32X4 $0x03, Z8, (CX)
+	MOVQ          slices_base+24(FP), CX
+	SUBQ          CX, AX
+	MOVQ          AX, bytes+96(FP)
 	VEXTRACTI64X4 $0x01, Z0, Y1
 	VPORD         Y1, Y0, Y0
 	VEXTRACTI32X4 $0x01, Y0, X1
@@ -2540,97 +2821,97 @@ narrow84:
 	VZEROUPPER
 	RET
 
-DATA table77<>+0(SB)/8, $0x0000000000000000
-DATA table77<>+8(SB)/8, $0x0000000000000000
-DATA table77<>+16(SB)/8, $0x0000000000000000
-DATA table77<>+24(SB)/8, $0x0000000000000000
-DATA table77<>+32(SB)/8, $0x0000000000000000
-DATA table77<>+40(SB)/8, $0x0000000000000000
-DATA table77<>+48(SB)/8, $0x0000000000000000
-DATA table77<>+56(SB)/8, $0x0000000000000000
-GLOBL table77<>(SB), RODATA|NOPTR, $64
+DATA table101<>+0(SB)/8, $0x0000000000000000
+DATA table101<>+8(SB)/8, $0x0000000000000000
+DATA table101<>+16(SB)/8, $0x0000000000000000
+DATA table101<>+24(SB)/8, $0x0000000000000000
+DATA table101<>+32(SB)/8, $0x0000000000000000
+DATA table101<>+40(SB)/8, $0x0000000000000000
+DATA table101<>+48(SB)/8, $0x0000000000000000
+DATA table101<>+56(SB)/8, $0x0000000000000000
+GLOBL table101<>(SB), RODATA|NOPTR, $64
 
-DATA table78<>+0(SB)/8, $0xffffffffffffffff
-DATA table78<>+8(SB)/8, $0xffffffffffffffff
-DATA table78<>+16(SB)/8, $0xffffffffffffffff
-DATA table78<>+24(SB)/8, $0xffffffffffffffff
-DATA table78<>+32(SB)/8, $0xffffffffffffffff
-DATA table78<>+40(SB)/8, $0xffffffffffffffff
-DATA table78<>+48(SB)/8, $0xffffffffffffffff
-DATA table78<>+56(SB)/8, $0xffffffffffffffff
-DATA table78<>+64(SB)/8, $0x000000100000000f
-DATA table78<>+72(SB)/8, $0x0000001200000011
-DATA table78<>+80(SB)/8, $0x0000001400000013
-DATA table78<>+88(SB)/8, $0x0000001600000015
-DATA table78<>+96(SB)/8, $0x0000001800000017
-DATA table78<>+104(SB)/8, $0x0000001a00000019
-DATA table78<>+112(SB)/8, $0x0000001c0000001b
-DATA table78<>+120(SB)/8, $0x0000001e0000001d
-DATA table78<>+128(SB)/8, $0x0000000f0000000e
-DATA table78<>+136(SB)/8, $0x0000001100000010
-DATA table78<>+144(SB)/8, $0x0000001300000012
-DATA table78<>+152(SB)/8, $0x0000001500000014
-DATA table78<>+160(SB)/8, $0x0000001700000016
-DATA table78<>+168(SB)/8, $0x0000001900000018
-DATA table78<>+176(SB)/8, $0x0000001b0000001a
-DATA table78<>+184(SB)/8, $0x0000001d0000001c
-DATA table78<>+192(SB)/8, $0x0000000e0000000d
-DATA table78<>+200(SB)/8, $0x000000100000000f
-DATA table78<>+208(SB)/8, $0x0000001200000011
-DATA table78<>+216(SB)/8, $0x0000001400000013
-DATA table78<>+224(SB)/8, $0x0000001600000015
-DATA table78<>+232(SB)/8, $0x0000001800000017
-DATA table78<>+240(SB)/8, $0x0000001a00000019
-DATA table78<>+248(SB)/8, $0x0000001c0000001b
-DATA table78<>+256(SB)/8, $0x0000000d0000000c
-DATA table78<>+264(SB)/8, $0x0000000f0000000e
-DATA table78<>+272(SB)/8, $0x0000001100000010
-DATA table78<>+280(SB)/8, $0x0000001300000012
-DATA table78<>+288(SB)/8, $0x0000001500000014
-DATA table78<>+296(SB)/8, $0x0000001700000016
-DATA table78<>+304(SB)/8, $0x0000001900000018
-DATA table78<>+312(SB)/8, $0x0000001b0000001a
-GLOBL table78<>(SB), RODATA|NOPTR, $320
+DATA table102<>+0(SB)/8, $0xffffffffffffffff
+DATA table102<>+8(SB)/8, $0xffffffffffffffff
+DATA table102<>+16(SB)/8, $0xffffffffffffffff
+DATA table102<>+24(SB)/8, $0xffffffffffffffff
+DATA table102<>+32(SB)/8, $0xffffffffffffffff
+DATA table102<>+40(SB)/8, $0xffffffffffffffff
+DATA table102<>+48(SB)/8, $0xffffffffffffffff
+DATA table102<>+56(SB)/8, $0xffffffffffffffff
+DATA table102<>+64(SB)/8, $0x000000100000000f
+DATA table102<>+72(SB)/8, $0x0000001200000011
+DATA table102<>+80(SB)/8, $0x0000001400000013
+DATA table102<>+88(SB)/8, $0x0000001600000015
+DATA table102<>+96(SB)/8, $0x0000001800000017
+DATA table102<>+104(SB)/8, $0x0000001a00000019
+DATA table102<>+112(SB)/8, $0x0000001c0000001b
+DATA table102<>+120(SB)/8, $0x0000001e0000001d
+DATA table102<>+128(SB)/8, $0x0000000f0000000e
+DATA table102<>+136(SB)/8, $0x0000001100000010
+DATA table102<>+144(SB)/8, $0x0000001300000012
+DATA table102<>+152(SB)/8, $0x0000001500000014
+DATA table102<>+160(SB)/8, $0x0000001700000016
+DATA table102<>+168(SB)/8, $0x0000001900000018
+DATA table102<>+176(SB)/8, $0x0000001b0000001a
+DATA table102<>+184(SB)/8, $0x0000001d0000001c
+DATA table102<>+192(SB)/8, $0x0000000e0000000d
+DATA table102<>+200(SB)/8, $0x000000100000000f
+DATA table102<>+208(SB)/8, $0x0000001200000011
+DATA table102<>+216(SB)/8, $0x0000001400000013
+DATA table102<>+224(SB)/8, $0x0000001600000015
+DATA table102<>+232(SB)/8, $0x0000001800000017
+DATA table102<>+240(SB)/8, $0x0000001a00000019
+DATA table102<>+248(SB)/8, $0x0000001c0000001b
+DATA table102<>+256(SB)/8, $0x0000000d0000000c
+DATA table102<>+264(SB)/8, $0x0000000f0000000e
+DATA table102<>+272(SB)/8, $0x0000001100000010
+DATA table102<>+280(SB)/8, $0x0000001300000012
+DATA table102<>+288(SB)/8, $0x0000001500000014
+DATA table102<>+296(SB)/8, $0x0000001700000016
+DATA table102<>+304(SB)/8, $0x0000001900000018
+DATA table102<>+312(SB)/8, $0x0000001b0000001a
+GLOBL table102<>(SB), RODATA|NOPTR, $320
 
-DATA table79<>+0(SB)/8, $0x0008101820283038
-DATA table79<>+8(SB)/8, $0x4048505860687078
-DATA table79<>+16(SB)/8, $0x040c141c242c343c
-DATA table79<>+24(SB)/8, $0x444c545c646c747c
-DATA table79<>+32(SB)/8, $0x0109111921293139
-DATA table79<>+40(SB)/8, $0x4149515961697179
-DATA table79<>+48(SB)/8, $0x050d151d252d353d
-DATA table79<>+56(SB)/8, $0x454d555d656d757d
-GLOBL table79<>(SB), RODATA|NOPTR, $64
+DATA table103<>+0(SB)/8, $0x0008101820283038
+DATA table103<>+8(SB)/8, $0x4048505860687078
+DATA table103<>+16(SB)/8, $0x040c141c242c343c
+DATA table103<>+24(SB)/8, $0x444c545c646c747c
+DATA table103<>+32(SB)/8, $0x0109111921293139
+DATA table103<>+40(SB)/8, $0x4149515961697179
+DATA table103<>+48(SB)/8, $0x050d151d252d353d
+DATA table103<>+56(SB)/8, $0x454d555d656d757d
+GLOBL table103<>(SB), RODATA|NOPTR, $64
 
-DATA table80<>+0(SB)/8, $0x020a121a222a323a
-DATA table80<>+8(SB)/8, $0x424a525a626a727a
-DATA table80<>+16(SB)/8, $0x060e161e262e363e
-DATA table80<>+24(SB)/8, $0x464e565e666e767e
-DATA table80<>+32(SB)/8, $0x030b131b232b333b
-DATA table80<>+40(SB)/8, $0x434b535b636b737b
-DATA table80<>+48(SB)/8, $0x070f171f272f373f
-DATA table80<>+56(SB)/8, $0x474f575f676f777f
-GLOBL table80<>(SB), RODATA|NOPTR, $64
+DATA table104<>+0(SB)/8, $0x020a121a222a323a
+DATA table104<>+8(SB)/8, $0x424a525a626a727a
+DATA table104<>+16(SB)/8, $0x060e161e262e363e
+DATA table104<>+24(SB)/8, $0x464e565e666e767e
+DATA table104<>+32(SB)/8, $0x030b131b232b333b
+DATA table104<>+40(SB)/8, $0x434b535b636b737b
+DATA table104<>+48(SB)/8, $0x070f171f272f373f
+DATA table104<>+56(SB)/8, $0x474f575f676f777f
+GLOBL table104<>(SB), RODATA|NOPTR, $64
 
-DATA table81<>+0(SB)/8, $0x8040201008040201
-DATA table81<>+8(SB)/8, $0x8040201008040201
-DATA table81<>+16(SB)/8, $0x8040201008040201
-DATA table81<>+24(SB)/8, $0x8040201008040201
-DATA table81<>+32(SB)/8, $0x8040201008040201
-DATA table81<>+40(SB)/8, $0x8040201008040201
-DATA table81<>+48(SB)/8, $0x8040201008040201
-DATA table81<>+56(SB)/8, $0x8040201008040201
-GLOBL table81<>(SB), RODATA|NOPTR, $64
+DATA table105<>+0(SB)/8, $0x8040201008040201
+DATA table105<>+8(SB)/8, $0x8040201008040201
+DATA table105<>+16(SB)/8, $0x8040201008040201
+DATA table105<>+24(SB)/8, $0x8040201008040201
+DATA table105<>+32(SB)/8, $0x8040201008040201
+DATA table105<>+40(SB)/8, $0x8040201008040201
+DATA table105<>+48(SB)/8, $0x8040201008040201
+DATA table105<>+56(SB)/8, $0x8040201008040201
+GLOBL table105<>(SB), RODATA|NOPTR, $64
 
-DATA table82<>+0(SB)/8, $0x1911090118100800
-DATA table82<>+8(SB)/8, $0x1b130b031a120a02
-DATA table82<>+16(SB)/8, $0x1d150d051c140c04
-DATA table82<>+24(SB)/8, $0x1f170f071e160e06
-DATA table82<>+32(SB)/8, $0x3931292138302820
-DATA table82<>+40(SB)/8, $0x3b332b233a322a22
-DATA table82<>+48(SB)/8, $0x3d352d253c342c24
-DATA table82<>+56(SB)/8, $0x3f372f273e362e26
-GLOBL table82<>(SB), RODATA|NOPTR, $64
+DATA table106<>+0(SB)/8, $0x1911090118100800
+DATA table106<>+8(SB)/8, $0x1b130b031a120a02
+DATA table106<>+16(SB)/8, $0x1d150d051c140c04
+DATA table106<>+24(SB)/8, $0x1f170f071e160e06
+DATA table106<>+32(SB)/8, $0x3931292138302820
+DATA table106<>+40(SB)/8, $0x3b332b233a322a22
+DATA table106<>+48(SB)/8, $0x3d352d253c342c24
+DATA table106<>+56(SB)/8, $0x3f372f273e362e26
+GLOBL table106<>(SB), RODATA|NOPTR, $64
 
 // func joinAVX512(dst []byte, heads []byte, slices []byte, last *[4]int32, stride int, shift int, op int, term []byte) (bytes int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, GFNI, MMX+
@@ -2638,967 +2919,252 @@ TEXT ·joinAVX512(SB), $0-136
 	MOVQ            last+72(FP), AX
 	VBROADCASTI32X4 (AX), Z0
 	MOVQ            stride+80(FP), AX
-	MOVQ            shift+88(FP), CX
-	VMOVQ           CX, X1
-	VPBROADCASTD    X1, Z1
-	LEAQ            table85<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z2
-	VPMOVD2M        Z2, K1
-	KNOTW           K1, K1
-	LEAQ            table86<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z3
-	VPMOVD2M        Z3, K2
-	KNOTW           K2, K2
-	LEAQ            table87<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z4
-	VPMOVD2M        Z4, K3
-	KNOTW           K3, K3
-	LEAQ            table88<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z5
-	VPMOVD2M        Z5, K4
-	KNOTW           K4, K4
-	LEAQ            table89<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z6
-	VPMOVD2M        Z6, K5
-	KNOTW           K5, K5
-	LEAQ            table90<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, AX
-	ADDQ            AX, CX
-	VMOVDQU64       (CX), Z7
-	VPMOVD2M        Z7, K6
-	KNOTW           K6, K6
-	VMOVDQU64       table91<>+0(SB), Z8
-	VMOVDQU64       table92<>+0(SB), Z9
-	VMOVDQU64       table93<>+0(SB), Z10
-	VMOVDQU64       table94<>+0(SB), Z11
-	LEAQ            table95<>+0(SB), AX
-	VMOVDQU64       table96<>+0(SB), Z12
 	MOVQ            dst_base+0(FP), CX
 	MOVQ            term_base+104(FP), DX
 	MOVQ            op+96(FP), BX
-	MOVQ            heads_base+24(FP), SI
-	MOVQ            heads_len+32(FP), DI
-	MOVQ            slices_base+48(FP), R8
-	ADDQ            SI, DI
-
-block97:
-	MOVBLZX        (SI), R9
-	MOVL           R9, R11
-	SHRL           $0x05, R11
-	ANDL           $0x1f, R9
-	MOVL           R11, R10
-	NEGL           R10
-	ANDL           (R8), R10
-	LEAQ           (R8)(R11*4), R8
-	LEAQ           (AX)(R9*4), R11
-	CMPL           R9, $0x10
-	JA             wide98
-	VPERMB         (R8), Z8, Z13
-	VGF2P8AFFINEQB $0x00, Z13, Z9, Z14
-	VPBROADCASTD   (R11), Z15
-	VPERMB         Z14, Z10, Z13
-	VPSLLVD        Z15, Z13, Z13
-	VPERMB         Z14, Z11, Z14
-	VPSLLVD        Z15, Z14, Z14
-	JMP            joined99
-
-wide98:
-	VPERMB         (R8), Z8, Z13
-	VGF2P8AFFINEQB $0x00, Z13, Z9, Z14
-	VPBROADCASTD   (R11), Z15
-	VPERMB         64(R8), Z8, Z13
-	VGF2P8AFFINEQB $0x00, Z13, Z9, Z16
-	VMOVDQU64      Z10, Z13
-	VPERMI2B       Z16, Z14, Z13
-	VPSLLVD        Z15, Z13, Z13
-	VMOVDQU64      Z11, Z17
-	VPERMI2B       Z16, Z14, Z17
-	VPSLLVD        Z15, Z17, Z14
-
-joined99:
-	PREFETCHT0   1024(R8)
-	LEAQ         (R8)(R9*4), R8
-	VPBROADCASTD (R11), Z15
-	VPSRAVD      Z15, Z13, Z13
-	VPSLLVD      Z1, Z13, Z13
-	VPSRAVD      Z15, Z14, Z14
-	VPSLLVD      Z1, Z14, Z14
-	KMOVD        R10, K7
-	VPXORD       Z12, Z13, K7, Z13
-	KSHIFTRD     $0x10, K7, K7
-	VPXORD       Z12, Z14, K7, Z14
-	VPERMD.Z     Z13, Z2, K1, Z15
-	VPADDD       Z15, Z13, Z13
-	VPERMD.Z     Z14, Z2, K1, Z15
-	VPADDD       Z15, Z14, Z14
-	VPERMD.Z     Z13, Z3, K2, Z15
-	VPADDD       Z15, Z13, Z13
-	VPERMD.Z     Z14, Z3, K2, Z15
-	VPADDD       Z15, Z14, Z14
-	VPERMD.Z     Z13, Z4, K3, Z15
-	VPADDD       Z15, Z13, Z13
-	VPERMD.Z     Z14, Z4, K3, Z15
-	VPADDD       Z15, Z14, Z14
-	VPERMD.Z     Z13, Z5, K4, Z15
-	VPADDD       Z15, Z13, Z13
-	VPERMD.Z     Z14, Z5, K4, Z15
-	VPADDD       Z15, Z14, Z14
-	VPERMD.Z     Z0, Z6, K5, Z15
-	VPADDD       Z15, Z13, Z15
-	VPERMD.Z     Z13, Z6, K5, Z13
-	VPADDD       Z13, Z14, Z13
-	VPERMD.Z     Z0, Z7, K6, Z0
-	VPADDD       Z0, Z13, Z13
-	VMOVDQU64    Z13, Z0
-	PREFETCHT0   2048(CX)
-	PREFETCHT0   2112(CX)
-	CMPQ         BX, $0x00
-	JNE          other101
-	VMOVDQU64    Z15, (CX)
-	VMOVDQU64    Z13, 64(CX)
-	JMP          delivered100
-
-other101:
-	CMPQ       BX, $0x02
-	JNE        other102
-	PREFETCHT0 2048(DX)
-	PREFETCHT0 2112(DX)
-	VADDPS     (DX), Z15, Z14
-	VMOVDQU64  Z14, (CX)
-	VADDPS     64(DX), Z13, Z13
-	VMOVDQU64  Z13, 64(CX)
-	JMP        delivered100
-
-other102:
-	CMPQ       BX, $0x01
-	JNE        other103
-	PREFETCHT0 2048(DX)
-	PREFETCHT0 2112(DX)
-	VMOVDQU64  (DX), Z14
-	VADDPS     Z15, Z14, Z14
-	VMOVDQU64  Z14, (CX)
-	VMOVDQU64  64(DX), Z14
-	VADDPS     Z13, Z14, Z13
-	VMOVDQU64  Z13, 64(CX)
-	JMP        delivered100
-
-other103:
-delivered100:
-	ADDQ          $0x00000080, CX
-	ADDQ          $0x00000080, DX
-	INCQ          SI
-	CMPQ          SI, DI
-	JB            block97
-	MOVQ          last+72(FP), AX
-	VEXTRACTI32X4 $0x03, Z0, (AX)
-	MOVQ          slices_base+48(FP), AX
-	SUBQ          AX, R8
-	MOVQ          R8, bytes+128(FP)
-	VZEROUPPER
-	RET
-
-DATA table85<>+0(SB)/8, $0xffffffffffffffff
-DATA table85<>+8(SB)/8, $0xffffffffffffffff
-DATA table85<>+16(SB)/8, $0xffffffffffffffff
-DATA table85<>+24(SB)/8, $0xffffffffffffffff
-DATA table85<>+32(SB)/8, $0xffffffffffffffff
-DATA table85<>+40(SB)/8, $0xffffffffffffffff
-DATA table85<>+48(SB)/8, $0xffffffffffffffff
-DATA table85<>+56(SB)/8, $0xffffffffffffffff
-DATA table85<>+64(SB)/8, $0x00000000ffffffff
-DATA table85<>+72(SB)/8, $0x0000000200000001
-DATA table85<>+80(SB)/8, $0x0000000400000003
-DATA table85<>+88(SB)/8, $0x0000000600000005
-DATA table85<>+96(SB)/8, $0x0000000800000007
-DATA table85<>+104(SB)/8, $0x0000000a00000009
-DATA table85<>+112(SB)/8, $0x0000000c0000000b
-DATA table85<>+120(SB)/8, $0x0000000e0000000d
-DATA table85<>+128(SB)/8, $0xfffffffffffffffe
-DATA table85<>+136(SB)/8, $0x0000000100000000
-DATA table85<>+144(SB)/8, $0x0000000300000002
-DATA table85<>+152(SB)/8, $0x0000000500000004
-DATA table85<>+160(SB)/8, $0x0000000700000006
-DATA table85<>+168(SB)/8, $0x0000000900000008
-DATA table85<>+176(SB)/8, $0x0000000b0000000a
-DATA table85<>+184(SB)/8, $0x0000000d0000000c
-DATA table85<>+192(SB)/8, $0xfffffffefffffffd
-DATA table85<>+200(SB)/8, $0x00000000ffffffff
-DATA table85<>+208(SB)/8, $0x0000000200000001
-DATA table85<>+216(SB)/8, $0x0000000400000003
-DATA table85<>+224(SB)/8, $0x0000000600000005
-DATA table85<>+232(SB)/8, $0x0000000800000007
-DATA table85<>+240(SB)/8, $0x0000000a00000009
-DATA table85<>+248(SB)/8, $0x0000000c0000000b
-DATA table85<>+256(SB)/8, $0xfffffffdfffffffc
-DATA table85<>+264(SB)/8, $0xfffffffffffffffe
-DATA table85<>+272(SB)/8, $0x0000000100000000
-DATA table85<>+280(SB)/8, $0x0000000300000002
-DATA table85<>+288(SB)/8, $0x0000000500000004
-DATA table85<>+296(SB)/8, $0x0000000700000006
-DATA table85<>+304(SB)/8, $0x0000000900000008
-DATA table85<>+312(SB)/8, $0x0000000b0000000a
-GLOBL table85<>(SB), RODATA|NOPTR, $320
-
-DATA table86<>+0(SB)/8, $0xffffffffffffffff
-DATA table86<>+8(SB)/8, $0xffffffffffffffff
-DATA table86<>+16(SB)/8, $0xffffffffffffffff
-DATA table86<>+24(SB)/8, $0xffffffffffffffff
-DATA table86<>+32(SB)/8, $0xffffffffffffffff
-DATA table86<>+40(SB)/8, $0xffffffffffffffff
-DATA table86<>+48(SB)/8, $0xffffffffffffffff
-DATA table86<>+56(SB)/8, $0xffffffffffffffff
-DATA table86<>+64(SB)/8, $0xfffffffffffffffe
-DATA table86<>+72(SB)/8, $0x0000000100000000
-DATA table86<>+80(SB)/8, $0x0000000300000002
-DATA table86<>+88(SB)/8, $0x0000000500000004
-DATA table86<>+96(SB)/8, $0x0000000700000006
-DATA table86<>+104(SB)/8, $0x0000000900000008
-DATA table86<>+112(SB)/8, $0x0000000b0000000a
-DATA table86<>+120(SB)/8, $0x0000000d0000000c
-DATA table86<>+128(SB)/8, $0xfffffffdfffffffc
-DATA table86<>+136(SB)/8, $0xfffffffffffffffe
-DATA table86<>+144(SB)/8, $0x0000000100000000
-DATA table86<>+152(SB)/8, $0x0000000300000002
-DATA table86<>+160(SB)/8, $0x0000000500000004
-DATA table86<>+168(SB)/8, $0x0000000700000006
-DATA table86<>+176(SB)/8, $0x0000000900000008
-DATA table86<>+184(SB)/8, $0x0000000b0000000a
-DATA table86<>+192(SB)/8, $0xfffffffbfffffffa
-DATA table86<>+200(SB)/8, $0xfffffffdfffffffc
-DATA table86<>+208(SB)/8, $0xfffffffffffffffe
-DATA table86<>+216(SB)/8, $0x0000000100000000
-DATA table86<>+224(SB)/8, $0x0000000300000002
-DATA table86<>+232(SB)/8, $0x0000000500000004
-DATA table86<>+240(SB)/8, $0x0000000700000006
-DATA table86<>+248(SB)/8, $0x0000000900000008
-DATA table86<>+256(SB)/8, $0xfffffff9fffffff8
-DATA table86<>+264(SB)/8, $0xfffffffbfffffffa
-DATA table86<>+272(SB)/8, $0xfffffffdfffffffc
-DATA table86<>+280(SB)/8, $0xfffffffffffffffe
-DATA table86<>+288(SB)/8, $0x0000000100000000
-DATA table86<>+296(SB)/8, $0x0000000300000002
-DATA table86<>+304(SB)/8, $0x0000000500000004
-DATA table86<>+312(SB)/8, $0x0000000700000006
-GLOBL table86<>(SB), RODATA|NOPTR, $320
-
-DATA table87<>+0(SB)/8, $0xffffffffffffffff
-DATA table87<>+8(SB)/8, $0xffffffffffffffff
-DATA table87<>+16(SB)/8, $0xffffffffffffffff
-DATA table87<>+24(SB)/8, $0xffffffffffffffff
-DATA table87<>+32(SB)/8, $0xffffffffffffffff
-DATA table87<>+40(SB)/8, $0xffffffffffffffff
-DATA table87<>+48(SB)/8, $0xffffffffffffffff
-DATA table87<>+56(SB)/8, $0xffffffffffffffff
-DATA table87<>+64(SB)/8, $0xfffffffdfffffffc
-DATA table87<>+72(SB)/8, $0xfffffffffffffffe
-DATA table87<>+80(SB)/8, $0x0000000100000000
-DATA table87<>+88(SB)/8, $0x0000000300000002
-DATA table87<>+96(SB)/8, $0x0000000500000004
-DATA table87<>+104(SB)/8, $0x0000000700000006
-DATA table87<>+112(SB)/8, $0x0000000900000008
-DATA table87<>+120(SB)/8, $0x0000000b0000000a
-DATA table87<>+128(SB)/8, $0xfffffff9fffffff8
-DATA table87<>+136(SB)/8, $0xfffffffbfffffffa
-DATA table87<>+144(SB)/8, $0xfffffffdfffffffc
-DATA table87<>+152(SB)/8, $0xfffffffffffffffe
-DATA table87<>+160(SB)/8, $0x0000000100000000
-DATA table87<>+168(SB)/8, $0x0000000300000002
-DATA table87<>+176(SB)/8, $0x0000000500000004
-DATA table87<>+184(SB)/8, $0x0000000700000006
-DATA table87<>+192(SB)/8, $0xfffffff5fffffff4
-DATA table87<>+200(SB)/8, $0xfffffff7fffffff6
-DATA table87<>+208(SB)/8, $0xfffffff9fffffff8
-DATA table87<>+216(SB)/8, $0xfffffffbfffffffa
-DATA table87<>+224(SB)/8, $0xfffffffdfffffffc
-DATA table87<>+232(SB)/8, $0xfffffffffffffffe
-DATA table87<>+240(SB)/8, $0x0000000100000000
-DATA table87<>+248(SB)/8, $0x0000000300000002
-DATA table87<>+256(SB)/8, $0xfffffff1fffffff0
-DATA table87<>+264(SB)/8, $0xfffffff3fffffff2
-DATA table87<>+272(SB)/8, $0xfffffff5fffffff4
-DATA table87<>+280(SB)/8, $0xfffffff7fffffff6
-DATA table87<>+288(SB)/8, $0xfffffff9fffffff8
-DATA table87<>+296(SB)/8, $0xfffffffbfffffffa
-DATA table87<>+304(SB)/8, $0xfffffffdfffffffc
-DATA table87<>+312(SB)/8, $0xfffffffffffffffe
-GLOBL table87<>(SB), RODATA|NOPTR, $320
-
-DATA table88<>+0(SB)/8, $0xffffffffffffffff
-DATA table88<>+8(SB)/8, $0xffffffffffffffff
-DATA table88<>+16(SB)/8, $0xffffffffffffffff
-DATA table88<>+24(SB)/8, $0xffffffffffffffff
-DATA table88<>+32(SB)/8, $0xffffffffffffffff
-DATA table88<>+40(SB)/8, $0xffffffffffffffff
-DATA table88<>+48(SB)/8, $0xffffffffffffffff
-DATA table88<>+56(SB)/8, $0xffffffffffffffff
-DATA table88<>+64(SB)/8, $0xfffffff9fffffff8
-DATA table88<>+72(SB)/8, $0xfffffffbfffffffa
-DATA table88<>+80(SB)/8, $0xfffffffdfffffffc
-DATA table88<>+88(SB)/8, $0xfffffffffffffffe
-DATA table88<>+96(SB)/8, $0x0000000100000000
-DATA table88<>+104(SB)/8, $0x0000000300000002
-DATA table88<>+112(SB)/8, $0x0000000500000004
-DATA table88<>+120(SB)/8, $0x0000000700000006
-DATA table88<>+128(SB)/8, $0xfffffff1fffffff0
-DATA table88<>+136(SB)/8, $0xfffffff3fffffff2
-DATA table88<>+144(SB)/8, $0xfffffff5fffffff4
-DATA table88<>+152(SB)/8, $0xfffffff7fffffff6
-DATA table88<>+160(SB)/8, $0xfffffff9fffffff8
-DATA table88<>+168(SB)/8, $0xfffffffbfffffffa
-DATA table88<>+176(SB)/8, $0xfffffffdfffffffc
-DATA table88<>+184(SB)/8, $0xfffffffffffffffe
-DATA table88<>+192(SB)/8, $0xffffffe9ffffffe8
-DATA table88<>+200(SB)/8, $0xffffffebffffffea
-DATA table88<>+208(SB)/8, $0xffffffedffffffec
-DATA table88<>+216(SB)/8, $0xffffffefffffffee
-DATA table88<>+224(SB)/8, $0xfffffff1fffffff0
-DATA table88<>+232(SB)/8, $0xfffffff3fffffff2
-DATA table88<>+240(SB)/8, $0xfffffff5fffffff4
-DATA table88<>+248(SB)/8, $0xfffffff7fffffff6
-DATA table88<>+256(SB)/8, $0xffffffe1ffffffe0
-DATA table88<>+264(SB)/8, $0xffffffe3ffffffe2
-DATA table88<>+272(SB)/8, $0xffffffe5ffffffe4
-DATA table88<>+280(SB)/8, $0xffffffe7ffffffe6
-DATA table88<>+288(SB)/8, $0xffffffe9ffffffe8
-DATA table88<>+296(SB)/8, $0xffffffebffffffea
-DATA table88<>+304(SB)/8, $0xffffffedffffffec
-DATA table88<>+312(SB)/8, $0xffffffefffffffee
-GLOBL table88<>(SB), RODATA|NOPTR, $320
-
-DATA table89<>+0(SB)/8, $0xffffffffffffffff
-DATA table89<>+8(SB)/8, $0xffffffffffffffff
-DATA table89<>+16(SB)/8, $0xffffffffffffffff
-DATA table89<>+24(SB)/8, $0xffffffffffffffff
-DATA table89<>+32(SB)/8, $0xffffffffffffffff
-DATA table89<>+40(SB)/8, $0xffffffffffffffff
-DATA table89<>+48(SB)/8, $0xffffffffffffffff
-DATA table89<>+56(SB)/8, $0xffffffffffffffff
-DATA table89<>+64(SB)/8, $0x0000000f0000000f
-DATA table89<>+72(SB)/8, $0x0000000f0000000f
-DATA table89<>+80(SB)/8, $0x0000000f0000000f
-DATA table89<>+88(SB)/8, $0x0000000f0000000f
-DATA table89<>+96(SB)/8, $0x0000000f0000000f
-DATA table89<>+104(SB)/8, $0x0000000f0000000f
-DATA table89<>+112(SB)/8, $0x0000000f0000000f
-DATA table89<>+120(SB)/8, $0x0000000f0000000f
-DATA table89<>+128(SB)/8, $0x0000000f0000000e
-DATA table89<>+136(SB)/8, $0x0000000f0000000e
-DATA table89<>+144(SB)/8, $0x0000000f0000000e
-DATA table89<>+152(SB)/8, $0x0000000f0000000e
-DATA table89<>+160(SB)/8, $0x0000000f0000000e
-DATA table89<>+168(SB)/8, $0x0000000f0000000e
-DATA table89<>+176(SB)/8, $0x0000000f0000000e
-DATA table89<>+184(SB)/8, $0x0000000f0000000e
-DATA table89<>+192(SB)/8, $0x0000000e0000000d
-DATA table89<>+200(SB)/8, $0x0000000d0000000f
-DATA table89<>+208(SB)/8, $0x0000000f0000000e
-DATA table89<>+216(SB)/8, $0x0000000e0000000d
-DATA table89<>+224(SB)/8, $0x0000000d0000000f
-DATA table89<>+232(SB)/8, $0x0000000f0000000e
-DATA table89<>+240(SB)/8, $0x0000000e0000000d
-DATA table89<>+248(SB)/8, $0x0000000d0000000f
-DATA table89<>+256(SB)/8, $0x0000000d0000000c
-DATA table89<>+264(SB)/8, $0x0000000f0000000e
-DATA table89<>+272(SB)/8, $0x0000000d0000000c
-DATA table89<>+280(SB)/8, $0x0000000f0000000e
-DATA table89<>+288(SB)/8, $0x0000000d0000000c
-DATA table89<>+296(SB)/8, $0x0000000f0000000e
-DATA table89<>+304(SB)/8, $0x0000000d0000000c
-DATA table89<>+312(SB)/8, $0x0000000f0000000e
-GLOBL table89<>(SB), RODATA|NOPTR, $320
-
-DATA table90<>+0(SB)/8, $0xffffffffffffffff
-DATA table90<>+8(SB)/8, $0xffffffffffffffff
-DATA table90<>+16(SB)/8, $0xffffffffffffffff
-DATA table90<>+24(SB)/8, $0xffffffffffffffff
-DATA table90<>+32(SB)/8, $0xffffffffffffffff
-DATA table90<>+40(SB)/8, $0xffffffffffffffff
-DATA table90<>+48(SB)/8, $0xffffffffffffffff
-DATA table90<>+56(SB)/8, $0xffffffffffffffff
-DATA table90<>+64(SB)/8, $0x0000000f0000000f
-DATA table90<>+72(SB)/8, $0x0000000f0000000f
-DATA table90<>+80(SB)/8, $0x0000000f0000000f
-DATA table90<>+88(SB)/8, $0x0000000f0000000f
-DATA table90<>+96(SB)/8, $0x0000000f0000000f
-DATA table90<>+104(SB)/8, $0x0000000f0000000f
-DATA table90<>+112(SB)/8, $0x0000000f0000000f
-DATA table90<>+120(SB)/8, $0x0000000f0000000f
-DATA table90<>+128(SB)/8, $0x0000000f0000000e
-DATA table90<>+136(SB)/8, $0x0000000f0000000e
-DATA table90<>+144(SB)/8, $0x0000000f0000000e
-DATA table90<>+152(SB)/8, $0x0000000f0000000e
-DATA table90<>+160(SB)/8, $0x0000000f0000000e
-DATA table90<>+168(SB)/8, $0x0000000f0000000e
-DATA table90<>+176(SB)/8, $0x0000000f0000000e
-DATA table90<>+184(SB)/8, $0x0000000f0000000e
-DATA table90<>+192(SB)/8, $0x0000000f0000000e
-DATA table90<>+200(SB)/8, $0x0000000e0000000d
-DATA table90<>+208(SB)/8, $0x0000000d0000000f
-DATA table90<>+216(SB)/8, $0x0000000f0000000e
-DATA table90<>+224(SB)/8, $0x0000000e0000000d
-DATA table90<>+232(SB)/8, $0x0000000d0000000f
-DATA table90<>+240(SB)/8, $0x0000000f0000000e
-DATA table90<>+248(SB)/8, $0x0000000e0000000d
-DATA table90<>+256(SB)/8, $0x0000000d0000000c
-DATA table90<>+264(SB)/8, $0x0000000f0000000e
-DATA table90<>+272(SB)/8, $0x0000000d0000000c
-DATA table90<>+280(SB)/8, $0x0000000f0000000e
-DATA table90<>+288(SB)/8, $0x0000000d0000000c
-DATA table90<>+296(SB)/8, $0x0000000f0000000e
-DATA table90<>+304(SB)/8, $0x0000000d0000000c
-DATA table90<>+312(SB)/8, $0x0000000f0000000e
-GLOBL table90<>(SB), RODATA|NOPTR, $320
-
-DATA table91<>+0(SB)/8, $0x0004080c1014181c
-DATA table91<>+8(SB)/8, $0x0105090d1115191d
-DATA table91<>+16(SB)/8, $0x02060a0e12161a1e
-DATA table91<>+24(SB)/8, $0x03070b0f13171b1f
-DATA table91<>+32(SB)/8, $0x2024282c3034383c
-DATA table91<>+40(SB)/8, $0x2125292d3135393d
-DATA table91<>+48(SB)/8, $0x22262a2e32363a3e
-DATA table91<>+56(SB)/8, $0x23272b2f33373b3f
-GLOBL table91<>(SB), RODATA|NOPTR, $64
-
-DATA table92<>+0(SB)/8, $0x8040201008040201
-DATA table92<>+8(SB)/8, $0x8040201008040201
-DATA table92<>+16(SB)/8, $0x8040201008040201
-DATA table92<>+24(SB)/8, $0x8040201008040201
-DATA table92<>+32(SB)/8, $0x8040201008040201
-DATA table92<>+40(SB)/8, $0x8040201008040201
-DATA table92<>+48(SB)/8, $0x8040201008040201
-DATA table92<>+56(SB)/8, $0x8040201008040201
-GLOBL table92<>(SB), RODATA|NOPTR, $64
-
-DATA table93<>+0(SB)/8, $0x7050301060402000
-DATA table93<>+8(SB)/8, $0x7151311161412101
-DATA table93<>+16(SB)/8, $0x7252321262422202
-DATA table93<>+24(SB)/8, $0x7353331363432303
-DATA table93<>+32(SB)/8, $0x7454341464442404
-DATA table93<>+40(SB)/8, $0x7555351565452505
-DATA table93<>+48(SB)/8, $0x7656361666462606
-DATA table93<>+56(SB)/8, $0x7757371767472707
-GLOBL table93<>(SB), RODATA|NOPTR, $64
-
-DATA table94<>+0(SB)/8, $0x7858381868482808
-DATA table94<>+8(SB)/8, $0x7959391969492909
-DATA table94<>+16(SB)/8, $0x7a5a3a1a6a4a2a0a
-DATA table94<>+24(SB)/8, $0x7b5b3b1b6b4b2b0b
-DATA table94<>+32(SB)/8, $0x7c5c3c1c6c4c2c0c
-DATA table94<>+40(SB)/8, $0x7d5d3d1d6d4d2d0d
-DATA table94<>+48(SB)/8, $0x7e5e3e1e6e4e2e0e
-DATA table94<>+56(SB)/8, $0x7f5f3f1f6f4f2f0f
-GLOBL table94<>(SB), RODATA|NOPTR, $64
-
-DATA table95<>+0(SB)/8, $0x0000001f00000020
-DATA table95<>+8(SB)/8, $0x0000001d0000001e
-DATA table95<>+16(SB)/8, $0x0000001b0000001c
-DATA table95<>+24(SB)/8, $0x000000190000001a
-DATA table95<>+32(SB)/8, $0x0000001700000018
-DATA table95<>+40(SB)/8, $0x0000001500000016
-DATA table95<>+48(SB)/8, $0x0000001300000014
-DATA table95<>+56(SB)/8, $0x0000001100000012
-DATA table95<>+64(SB)/8, $0x0000000f00000010
-DATA table95<>+72(SB)/8, $0x0000000d0000000e
-DATA table95<>+80(SB)/8, $0x0000000b0000000c
-DATA table95<>+88(SB)/8, $0x000000090000000a
-DATA table95<>+96(SB)/8, $0x0000000700000008
-DATA table95<>+104(SB)/8, $0x0000000500000006
-DATA table95<>+112(SB)/8, $0x0000000300000004
-DATA table95<>+120(SB)/8, $0x0000000100000002
-DATA table95<>+128(SB)/8, $0x0000000f00000020
-DATA table95<>+136(SB)/8, $0x0000000d0000000e
-DATA table95<>+144(SB)/8, $0x0000000b0000000c
-DATA table95<>+152(SB)/8, $0x000000090000000a
-DATA table95<>+160(SB)/8, $0x0000000700000008
-DATA table95<>+168(SB)/8, $0x0000000500000006
-DATA table95<>+176(SB)/8, $0x0000000300000004
-DATA table95<>+184(SB)/8, $0x0000000100000002
-DATA table95<>+192(SB)/8, $0xffffffff00000000
-DATA table95<>+200(SB)/8, $0xfffffffdfffffffe
-DATA table95<>+208(SB)/8, $0xfffffffbfffffffc
-DATA table95<>+216(SB)/8, $0xfffffff9fffffffa
-DATA table95<>+224(SB)/8, $0xfffffff7fffffff8
-DATA table95<>+232(SB)/8, $0xfffffff5fffffff6
-DATA table95<>+240(SB)/8, $0xfffffff3fffffff4
-DATA table95<>+248(SB)/8, $0xfffffff1fffffff2
-GLOBL table95<>(SB), RODATA|NOPTR, $256
-
-DATA table96<>+0(SB)/8, $0x8000000080000000
-DATA table96<>+8(SB)/8, $0x8000000080000000
-DATA table96<>+16(SB)/8, $0x8000000080000000
-DATA table96<>+24(SB)/8, $0x8000000080000000
-DATA table96<>+32(SB)/8, $0x8000000080000000
-DATA table96<>+40(SB)/8, $0x8000000080000000
-DATA table96<>+48(SB)/8, $0x8000000080000000
-DATA table96<>+56(SB)/8, $0x8000000080000000
-GLOBL table96<>(SB), RODATA|NOPTR, $64
-
-// func round32AVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, GFNI, LZCNT, MMX+
-TEXT ·round32AVX512(SB), $0-124
-	MOVQ            src_base+48(FP), AX
-	MOVQ            step+88(FP), CX
-	VMOVQ           CX, X0
-	VPBROADCASTD    X0, Z0
-	MOVQ            perStep+96(FP), CX
-	VMOVQ           CX, X1
+	MOVQ            shift+88(FP), SI
+	VMOVQ           SI, X1
 	VPBROADCASTD    X1, Z1
-	VMOVDQU64       table104<>+0(SB), Z2
-	VMOVDQU64       table105<>+0(SB), Z3
-	VMOVDQU64       table106<>+0(SB), Z4
-	VMOVDQU64       Z4, Z4
-	VMOVDQU64       table107<>+0(SB), Z5
-	VMOVDQU64       Z5, Z5
-	VMOVDQU64       Z3, Z6
-	MOVQ            last+72(FP), CX
-	VBROADCASTI32X4 (CX), Z7
-	MOVQ            stride+80(FP), CX
-	LEAQ            table108<>+0(SB), DX
-	IMUL3Q          $0x00000040, CX, CX
-	ADDQ            CX, DX
-	VMOVDQU64       (DX), Z8
-	VPMOVD2M        Z8, K1
+	LEAQ            table114<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z10
+	VPMOVD2M        Z10, K1
 	KNOTW           K1, K1
-	VMOVDQU64       table109<>+0(SB), Z9
-	VMOVDQU64       table110<>+0(SB), Z10
-	VMOVDQU64       table111<>+0(SB), Z11
-	VMOVDQU64       table112<>+0(SB), Z12
-	MOVQ            heads_base+0(FP), CX
-	MOVQ            heads_len+8(FP), DX
-	MOVQ            slices_base+24(FP), BX
-	ADDQ            CX, DX
-
-block113:
-	PREFETCHT0     2048(AX)
-	PREFETCHT0     2112(AX)
-	VMOVDQU64      (AX), Z13
-	VMULPS         Z1, Z13, Z14
-	VCVTPS2DQ      Z14, Z14
-	VPROLD         $0x01, Z13, Z15
-	VCVTDQ2PS      Z14, Z16
-	VMULPS         Z0, Z16, Z16
-	VSUBPS         Z13, Z16, Z13
-	VPMAXUD        Z15, Z5, Z5
-	VPADDD         Z3, Z15, Z15
-	VPMINUD        Z15, Z6, Z6
-	VPANDD         Z2, Z13, Z13
-	VPMAXUD        Z13, Z4, Z4
-	VPERMT2D.Z     Z14, Z8, K1, Z7
-	VPSUBD         Z7, Z14, Z13
-	VMOVDQU64      Z14, Z7
-	VMOVDQU64      64(AX), Z14
-	VMULPS         Z1, Z14, Z15
-	VCVTPS2DQ      Z15, Z15
-	VPROLD         $0x01, Z14, Z16
-	VCVTDQ2PS      Z15, Z17
-	VMULPS         Z0, Z17, Z17
-	VSUBPS         Z14, Z17, Z14
-	VPMAXUD        Z16, Z5, Z5
-	VPADDD         Z3, Z16, Z16
-	VPMINUD        Z16, Z6, Z6
-	VPANDD         Z2, Z14, Z14
-	VPMAXUD        Z14, Z4, Z4
-	VPERMT2D.Z     Z15, Z8, K1, Z7
-	VPSUBD         Z7, Z15, Z14
-	VMOVDQU64      Z15, Z7
-	VPADDD         Z13, Z13, Z15
-	VPXORD         Z15, Z13, Z15
-	VPADDD         Z14, Z14, Z16
-	VPXORD         Z16, Z14, Z16
-	VPORD          Z16, Z15, Z15
-	VEXTRACTI64X4  $0x01, Z15, Y16
-	VPORD          Y16, Y15, Y15
-	VEXTRACTI32X4  $0x01, Y15, X16
-	VPORD          X16, X15, X15
-	VPSHUFD        $0x4e, X15, X16
-	VPORD          X16, X15, X15
-	VPSHUFD        $0xb1, X15, X16
-	VPORD          X16, X15, X15
-	VMOVD          X15, SI
-	LZCNTL         SI, SI
-	MOVL           $0x00000020, DI
-	SUBL           SI, DI
-	VMOVDQU64      Z9, Z15
-	VPERMI2B       Z14, Z13, Z15
-	VGF2P8AFFINEQB $0x00, Z15, Z11, Z15
-	VPERMB         Z15, Z12, Z15
-	VMOVDQU64      Z15, (BX)
-	CMPL           DI, $0x10
-	JBE            narrow114
-	VMOVDQU64      Z10, Z15
-	VPERMI2B       Z14, Z13, Z15
-	VGF2P8AFFINEQB $0x00, Z15, Z11, Z13
-	VPERMB         Z13, Z12, Z13
-	VMOVDQU64      Z13, 64(BX)
-
-narrow114:
-	LEAQ          (BX)(DI*4), BX
-	MOVB          DI, (CX)
-	ADDQ          $0x00000080, AX
-	INCQ          CX
-	CMPQ          CX, DX
-	JB            block113
-	MOVQ          last+72(FP), AX
-	VEXTRACTI32X4 $0x03, Z7, (AX)
-	MOVQ          slices_base+24(FP), AX
-	SUBQ          AX, BX
-	MOVQ          BX, bytes+104(FP)
-	VEXTRACTI64X4 $0x01, Z4, Y0
-	VPMAXUD       Y0, Y4, Y0
-	VEXTRACTI32X4 $0x01, Y0, X1
-	VPMAXUD       X1, X0, X0
-	VPSHUFD       $0x4e, X0, X1
-	VPMAXUD       X1, X0, X0
-	VPSHUFD       $0xb1, X0, X1
-	VPMAXUD       X1, X0, X0
-	VMOVD         X0, AX
-	MOVL          AX, worst+112(FP)
-	VEXTRACTI64X4 $0x01, Z5, Y0
-	VPMAXUD       Y0, Y5, Y0
-	VEXTRACTI32X4 $0x01, Y0, X1
-	VPMAXUD       X1, X0, X0
-	VPSHUFD       $0x4e, X0, X1
-	VPMAXUD       X1, X0, X0
-	VPSHUFD       $0xb1, X0, X1
-	VPMAXUD       X1, X0, X0
-	VMOVD         X0, AX
-	MOVL          AX, largest+116(FP)
-	VEXTRACTI64X4 $0x01, Z6, Y0
-	VPMINUD       Y0, Y6, Y0
-	VEXTRACTI32X4 $0x01, Y0, X1
-	VPMINUD       X1, X0, X0
-	VPSHUFD       $0x4e, X0, X1
-	VPMINUD       X1, X0, X0
-	VPSHUFD       $0xb1, X0, X1
-	VPMINUD       X1, X0, X0
-	VMOVD         X0, AX
-	MOVL          AX, least+120(FP)
-	VZEROUPPER
-	RET
-
-DATA table104<>+0(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+8(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+16(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+24(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+32(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+40(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+48(SB)/8, $0x7fffffff7fffffff
-DATA table104<>+56(SB)/8, $0x7fffffff7fffffff
-GLOBL table104<>(SB), RODATA|NOPTR, $64
-
-DATA table105<>+0(SB)/8, $0xffffffffffffffff
-DATA table105<>+8(SB)/8, $0xffffffffffffffff
-DATA table105<>+16(SB)/8, $0xffffffffffffffff
-DATA table105<>+24(SB)/8, $0xffffffffffffffff
-DATA table105<>+32(SB)/8, $0xffffffffffffffff
-DATA table105<>+40(SB)/8, $0xffffffffffffffff
-DATA table105<>+48(SB)/8, $0xffffffffffffffff
-DATA table105<>+56(SB)/8, $0xffffffffffffffff
-GLOBL table105<>(SB), RODATA|NOPTR, $64
-
-DATA table106<>+0(SB)/8, $0x0000000000000000
-DATA table106<>+8(SB)/8, $0x0000000000000000
-DATA table106<>+16(SB)/8, $0x0000000000000000
-DATA table106<>+24(SB)/8, $0x0000000000000000
-DATA table106<>+32(SB)/8, $0x0000000000000000
-DATA table106<>+40(SB)/8, $0x0000000000000000
-DATA table106<>+48(SB)/8, $0x0000000000000000
-DATA table106<>+56(SB)/8, $0x0000000000000000
-GLOBL table106<>(SB), RODATA|NOPTR, $64
-
-DATA table107<>+0(SB)/8, $0x0000000000000000
-DATA table107<>+8(SB)/8, $0x0000000000000000
-DATA table107<>+16(SB)/8, $0x0000000000000000
-DATA table107<>+24(SB)/8, $0x0000000000000000
-DATA table107<>+32(SB)/8, $0x0000000000000000
-DATA table107<>+40(SB)/8, $0x0000000000000000
-DATA table107<>+48(SB)/8, $0x0000000000000000
-DATA table107<>+56(SB)/8, $0x0000000000000000
-GLOBL table107<>(SB), RODATA|NOPTR, $64
-
-DATA table108<>+0(SB)/8, $0xffffffffffffffff
-DATA table108<>+8(SB)/8, $0xffffffffffffffff
-DATA table108<>+16(SB)/8, $0xffffffffffffffff
-DATA table108<>+24(SB)/8, $0xffffffffffffffff
-DATA table108<>+32(SB)/8, $0xffffffffffffffff
-DATA table108<>+40(SB)/8, $0xffffffffffffffff
-DATA table108<>+48(SB)/8, $0xffffffffffffffff
-DATA table108<>+56(SB)/8, $0xffffffffffffffff
-DATA table108<>+64(SB)/8, $0x000000100000000f
-DATA table108<>+72(SB)/8, $0x0000001200000011
-DATA table108<>+80(SB)/8, $0x0000001400000013
-DATA table108<>+88(SB)/8, $0x0000001600000015
-DATA table108<>+96(SB)/8, $0x0000001800000017
-DATA table108<>+104(SB)/8, $0x0000001a00000019
-DATA table108<>+112(SB)/8, $0x0000001c0000001b
-DATA table108<>+120(SB)/8, $0x0000001e0000001d
-DATA table108<>+128(SB)/8, $0x0000000f0000000e
-DATA table108<>+136(SB)/8, $0x0000001100000010
-DATA table108<>+144(SB)/8, $0x0000001300000012
-DATA table108<>+152(SB)/8, $0x0000001500000014
-DATA table108<>+160(SB)/8, $0x0000001700000016
-DATA table108<>+168(SB)/8, $0x0000001900000018
-DATA table108<>+176(SB)/8, $0x0000001b0000001a
-DATA table108<>+184(SB)/8, $0x0000001d0000001c
-DATA table108<>+192(SB)/8, $0x0000000e0000000d
-DATA table108<>+200(SB)/8, $0x000000100000000f
-DATA table108<>+208(SB)/8, $0x0000001200000011
-DATA table108<>+216(SB)/8, $0x0000001400000013
-DATA table108<>+224(SB)/8, $0x0000001600000015
-DATA table108<>+232(SB)/8, $0x0000001800000017
-DATA table108<>+240(SB)/8, $0x0000001a00000019
-DATA table108<>+248(SB)/8, $0x0000001c0000001b
-DATA table108<>+256(SB)/8, $0x0000000d0000000c
-DATA table108<>+264(SB)/8, $0x0000000f0000000e
-DATA table108<>+272(SB)/8, $0x0000001100000010
-DATA table108<>+280(SB)/8, $0x0000001300000012
-DATA table108<>+288(SB)/8, $0x0000001500000014
-DATA table108<>+296(SB)/8, $0x0000001700000016
-DATA table108<>+304(SB)/8, $0x0000001900000018
-DATA table108<>+312(SB)/8, $0x0000001b0000001a
-GLOBL table108<>(SB), RODATA|NOPTR, $320
-
-DATA table109<>+0(SB)/8, $0x0008101820283038
-DATA table109<>+8(SB)/8, $0x4048505860687078
-DATA table109<>+16(SB)/8, $0x040c141c242c343c
-DATA table109<>+24(SB)/8, $0x444c545c646c747c
-DATA table109<>+32(SB)/8, $0x0109111921293139
-DATA table109<>+40(SB)/8, $0x4149515961697179
-DATA table109<>+48(SB)/8, $0x050d151d252d353d
-DATA table109<>+56(SB)/8, $0x454d555d656d757d
-GLOBL table109<>(SB), RODATA|NOPTR, $64
-
-DATA table110<>+0(SB)/8, $0x020a121a222a323a
-DATA table110<>+8(SB)/8, $0x424a525a626a727a
-DATA table110<>+16(SB)/8, $0x060e161e262e363e
-DATA table110<>+24(SB)/8, $0x464e565e666e767e
-DATA table110<>+32(SB)/8, $0x030b131b232b333b
-DATA table110<>+40(SB)/8, $0x434b535b636b737b
-DATA table110<>+48(SB)/8, $0x070f171f272f373f
-DATA table110<>+56(SB)/8, $0x474f575f676f777f
-GLOBL table110<>(SB), RODATA|NOPTR, $64
-
-DATA table111<>+0(SB)/8, $0x8040201008040201
-DATA table111<>+8(SB)/8, $0x8040201008040201
-DATA table111<>+16(SB)/8, $0x8040201008040201
-DATA table111<>+24(SB)/8, $0x8040201008040201
-DATA table111<>+32(SB)/8, $0x8040201008040201
-DATA table111<>+40(SB)/8, $0x8040201008040201
-DATA table111<>+48(SB)/8, $0x8040201008040201
-DATA table111<>+56(SB)/8, $0x8040201008040201
-GLOBL table111<>(SB), RODATA|NOPTR, $64
-
-DATA table112<>+0(SB)/8, $0x1911090118100800
-DATA table112<>+8(SB)/8, $0x1b130b031a120a02
-DATA table112<>+16(SB)/8, $0x1d150d051c140c04
-DATA table112<>+24(SB)/8, $0x1f170f071e160e06
-DATA table112<>+32(SB)/8, $0x3931292138302820
-DATA table112<>+40(SB)/8, $0x3b332b233a322a22
-DATA table112<>+48(SB)/8, $0x3d352d253c342c24
-DATA table112<>+56(SB)/8, $0x3f372f273e362e26
-GLOBL table112<>(SB), RODATA|NOPTR, $64
-
-// func scale32AVX512(dst []byte, heads []byte, slices []byte, last *[4]int32, stride int, step uint64, op int, term []byte, termStep uint64, termPerStep uint64) (bytes int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VBMI, GFNI, MMX+
-TEXT ·scale32AVX512(SB), $0-152
-	MOVQ            step+88(FP), AX
-	VMOVQ           AX, X0
-	VPBROADCASTD    X0, Z0
-	MOVQ            termStep+128(FP), AX
-	VMOVQ           AX, X1
-	VPBROADCASTD    X1, Z1
-	MOVQ            termPerStep+136(FP), AX
-	VMOVQ           AX, X2
-	VPBROADCASTD    X2, Z2
-	MOVQ            last+72(FP), AX
-	VBROADCASTI32X4 (AX), Z3
-	MOVQ            stride+80(FP), AX
-	LEAQ            table115<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z4
-	VPMOVD2M        Z4, K1
-	KNOTW           K1, K1
-	LEAQ            table116<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z5
-	VPMOVD2M        Z5, K2
+	LEAQ            table115<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z11
+	VPMOVD2M        Z11, K2
 	KNOTW           K2, K2
-	LEAQ            table117<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z6
-	VPMOVD2M        Z6, K3
+	LEAQ            table116<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z12
+	VPMOVD2M        Z12, K3
 	KNOTW           K3, K3
-	LEAQ            table118<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z7
-	VPMOVD2M        Z7, K4
+	LEAQ            table117<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z13
+	VPMOVD2M        Z13, K4
 	KNOTW           K4, K4
-	LEAQ            table119<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z8
-	VPMOVD2M        Z8, K5
+	LEAQ            table118<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z14
+	VPMOVD2M        Z14, K5
 	KNOTW           K5, K5
-	LEAQ            table120<>+0(SB), CX
+	LEAQ            table119<>+0(SB), SI
 	IMUL3Q          $0x00000040, AX, AX
-	ADDQ            AX, CX
-	VMOVDQU64       (CX), Z9
-	VPMOVD2M        Z9, K6
+	ADDQ            AX, SI
+	VMOVDQU64       (SI), Z15
+	VPMOVD2M        Z15, K6
 	KNOTW           K6, K6
-	VMOVDQU64       table121<>+0(SB), Z10
-	VMOVDQU64       table122<>+0(SB), Z11
-	VMOVDQU64       table123<>+0(SB), Z12
-	VMOVDQU64       table124<>+0(SB), Z13
-	LEAQ            table125<>+0(SB), AX
-	MOVQ            dst_base+0(FP), CX
-	MOVQ            term_base+104(FP), DX
-	MOVQ            op+96(FP), BX
-	MOVQ            heads_base+24(FP), SI
-	MOVQ            heads_len+32(FP), DI
-	MOVQ            slices_base+48(FP), R8
-	ADDQ            SI, DI
+	VMOVDQU64       table120<>+0(SB), Z16
+	VMOVDQU64       table121<>+0(SB), Z17
+	VMOVDQU64       table122<>+0(SB), Z18
+	VMOVDQU64       table123<>+0(SB), Z19
+	LEAQ            table124<>+0(SB), SI
+	VMOVDQU64       table125<>+0(SB), Z20
+	MOVQ            slices_base+48(FP), AX
+	MOVQ            heads_base+24(FP), DI
+	MOVQ            heads_len+32(FP), R8
+	LEAQ            4(R8), R9
+	MOVQ            $0x0000000000000000, R10
+	TESTQ           R9, R9
+	JLE             exit127
 
-block126:
-	MOVBLZX        (SI), R9
-	LEAQ           (AX)(R9*4), R10
-	CMPL           R9, $0x10
-	JA             wide127
-	VPERMB         (R8), Z10, Z14
-	VGF2P8AFFINEQB $0x00, Z14, Z11, Z15
-	VPBROADCASTD   (R10), Z16
-	VPERMB         Z15, Z12, Z14
-	VPSLLVD        Z16, Z14, Z14
-	VPERMB         Z15, Z13, Z15
-	VPSLLVD        Z16, Z15, Z15
-	JMP            joined128
-
-wide127:
-	VPERMB         (R8), Z10, Z14
-	VGF2P8AFFINEQB $0x00, Z14, Z11, Z15
-	VPBROADCASTD   (R10), Z16
-	VPERMB         64(R8), Z10, Z14
-	VGF2P8AFFINEQB $0x00, Z14, Z11, Z17
-	VMOVDQU64      Z12, Z14
-	VPERMI2B       Z17, Z15, Z14
-	VPSLLVD        Z16, Z14, Z14
-	VMOVDQU64      Z13, Z18
-	VPERMI2B       Z17, Z15, Z18
-	VPSLLVD        Z16, Z18, Z15
-
-joined128:
-	PREFETCHT0   1024(R8)
-	LEAQ         (R8)(R9*4), R8
-	VPBROADCASTD (R10), Z16
-	VPSRAVD      Z16, Z14, Z14
-	VPSRAVD      Z16, Z15, Z15
-	VPERMD.Z     Z14, Z4, K1, Z16
-	VPADDD       Z16, Z14, Z14
-	VPERMD.Z     Z15, Z4, K1, Z16
-	VPADDD       Z16, Z15, Z15
-	VPERMD.Z     Z14, Z5, K2, Z16
-	VPADDD       Z16, Z14, Z14
-	VPERMD.Z     Z15, Z5, K2, Z16
-	VPADDD       Z16, Z15, Z15
-	VPERMD.Z     Z14, Z6, K3, Z16
-	VPADDD       Z16, Z14, Z14
-	VPERMD.Z     Z15, Z6, K3, Z16
-	VPADDD       Z16, Z15, Z15
-	VPERMD.Z     Z14, Z7, K4, Z16
-	VPADDD       Z16, Z14, Z14
-	VPERMD.Z     Z15, Z7, K4, Z16
-	VPADDD       Z16, Z15, Z15
-	VPERMD.Z     Z3, Z8, K5, Z16
-	VPADDD       Z16, Z14, Z16
-	VPERMD.Z     Z14, Z8, K5, Z14
-	VPADDD       Z14, Z15, Z14
-	VPERMD.Z     Z3, Z9, K6, Z3
-	VPADDD       Z3, Z14, Z14
-	VMOVDQU64    Z14, Z3
-	VCVTDQ2PS    Z16, Z15
-	VMULPS       Z0, Z15, Z15
-	VCVTDQ2PS    Z14, Z14
-	VMULPS       Z0, Z14, Z14
-	PREFETCHT0   2048(CX)
-	PREFETCHT0   2112(CX)
-	CMPQ         BX, $0x00
-	JNE          other130
-	VMOVDQU64    Z15, (CX)
-	VMOVDQU64    Z14, 64(CX)
-	JMP          delivered129
+loop126:
+	LEAQ       -4(R10), R11
+	CMPQ       R11, R8
+	JAE        idle128
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	CMPQ       BX, $0x00
+	JNE        other130
+	VMOVDQU64  Z8, (CX)
+	VMOVDQU64  Z9, 64(CX)
+	JMP        delivered129
 
 other130:
-	CMPQ       BX, $0x03
+	CMPQ       BX, $0x02
 	JNE        other131
 	PREFETCHT0 2048(DX)
 	PREFETCHT0 2112(DX)
-	VMOVDQU64  (DX), Z16
-	VMULPS     Z2, Z16, Z16
-	VCVTPS2DQ  Z16, Z16
-	VCVTDQ2PS  Z16, Z16
-	VMULPS     Z1, Z16, Z16
-	VADDPS     Z15, Z16, Z15
-	VMOVDQU64  Z15, (CX)
-	VMOVDQU64  64(DX), Z15
-	VMULPS     Z2, Z15, Z15
-	VCVTPS2DQ  Z15, Z15
-	VCVTDQ2PS  Z15, Z15
-	VMULPS     Z1, Z15, Z15
-	VADDPS     Z14, Z15, Z14
-	VMOVDQU64  Z14, 64(CX)
+	VADDPS     (DX), Z8, Z21
+	VMOVDQU64  Z21, (CX)
+	VADDPS     64(DX), Z9, Z21
+	VMOVDQU64  Z21, 64(CX)
 	JMP        delivered129
 
 other131:
-	CMPQ       BX, $0x02
+	CMPQ       BX, $0x01
 	JNE        other132
 	PREFETCHT0 2048(DX)
 	PREFETCHT0 2112(DX)
-	VADDPS     (DX), Z15, Z15
-	VMOVDQU64  Z15, (CX)
-	VADDPS     64(DX), Z14, Z14
-	VMOVDQU64  Z14, 64(CX)
+	VMOVDQU64  (DX), Z21
+	VADDPS     Z8, Z21, Z21
+	VMOVDQU64  Z21, (CX)
+	VMOVDQU64  64(DX), Z21
+	VADDPS     Z9, Z21, Z21
+	VMOVDQU64  Z21, 64(CX)
 	JMP        delivered129
 
 other132:
-	CMPQ       BX, $0x01
-	JNE        other133
-	PREFETCHT0 2048(DX)
-	PREFETCHT0 2112(DX)
-	VMOVDQU64  (DX), Z16
-	VADDPS     Z15, Z16, Z15
-	VMOVDQU64  Z15, (CX)
-	VMOVDQU64  64(DX), Z15
-	VADDPS     Z14, Z15, Z14
-	VMOVDQU64  Z14, 64(CX)
-	JMP        delivered129
-
-other133:
 delivered129:
-	ADDQ          $0x00000080, CX
-	ADDQ          $0x00000080, DX
-	INCQ          SI
-	CMPQ          SI, DI
-	JB            block126
-	MOVQ          last+72(FP), AX
-	VEXTRACTI32X4 $0x03, Z3, (AX)
-	MOVQ          slices_base+48(FP), AX
-	SUBQ          AX, R8
-	MOVQ          R8, bytes+144(FP)
+	ADDQ $0x00000080, CX
+	ADDQ $0x00000080, DX
+
+idle128:
+	LEAQ      -3(R10), R11
+	CMPQ      R11, R8
+	JAE       idle133
+	VPERMD.Z  Z0, Z14, K5, Z8
+	VPADDD    Z8, Z6, Z8
+	VPERMD.Z  Z6, Z14, K5, Z9
+	VPADDD    Z9, Z7, Z9
+	VPERMD.Z  Z0, Z15, K6, Z0
+	VPADDD    Z0, Z9, Z9
+	VMOVDQU64 Z9, Z0
+	VMOVDQU64 Z8, Z8
+	VMOVDQU64 Z9, Z9
+
+idle133:
+	LEAQ      -2(R10), R11
+	CMPQ      R11, R8
+	JAE       idle134
+	VPERMD.Z  Z4, Z12, K3, Z6
+	VPADDD    Z6, Z4, Z6
+	VPERMD.Z  Z5, Z12, K3, Z7
+	VPADDD    Z7, Z5, Z7
+	VPERMD.Z  Z6, Z13, K4, Z21
+	VPADDD    Z21, Z6, Z6
+	VPERMD.Z  Z7, Z13, K4, Z21
+	VPADDD    Z21, Z7, Z7
+	VMOVDQU64 Z6, Z6
+	VMOVDQU64 Z7, Z7
+
+idle134:
+	LEAQ      -1(R10), R11
+	CMPQ      R11, R8
+	JAE       idle135
+	VPERMD.Z  Z2, Z10, K1, Z4
+	VPADDD    Z4, Z2, Z4
+	VPERMD.Z  Z3, Z10, K1, Z5
+	VPADDD    Z5, Z3, Z5
+	VPERMD.Z  Z4, Z11, K2, Z21
+	VPADDD    Z21, Z4, Z4
+	VPERMD.Z  Z5, Z11, K2, Z21
+	VPADDD    Z21, Z5, Z5
+	VMOVDQU64 Z4, Z4
+	VMOVDQU64 Z5, Z5
+
+idle135:
+	LEAQ           (R10), R11
+	CMPQ           R11, R8
+	JAE            idle136
+	MOVBLZX        (DI)(R11*1), R11
+	MOVL           R11, R13
+	SHRL           $0x05, R13
+	ANDL           $0x1f, R11
+	MOVL           R13, R12
+	NEGL           R12
+	ANDL           (AX), R12
+	LEAQ           (AX)(R13*4), AX
+	LEAQ           (SI)(R11*4), R13
+	CMPL           R11, $0x10
+	JA             wide137
+	VPERMB         (AX), Z16, Z2
+	VGF2P8AFFINEQB $0x00, Z2, Z17, Z3
+	VPBROADCASTD   (R13), Z21
+	VPERMB         Z3, Z18, Z2
+	VPSLLVD        Z21, Z2, Z2
+	VPERMB         Z3, Z19, Z3
+	VPSLLVD        Z21, Z3, Z3
+	JMP            joined138
+
+wide137:
+	VPERMB         (AX), Z16, Z2
+	VGF2P8AFFINEQB $0x00, Z2, Z17, Z3
+	VPBROADCASTD   (R13), Z21
+	VPERMB         64(AX), Z16, Z2
+	VGF2P8AFFINEQB $0x00, Z2, Z17, Z22
+	VMOVDQU64      Z18, Z2
+	VPERMI2B       Z22, Z3, Z2
+	VPSLLVD        Z21, Z2, Z2
+	VMOVDQU64      Z19, Z23
+	VPERMI2B       Z22, Z3, Z23
+	VPSLLVD        Z21, Z23, Z3
+
+joined138:
+	PREFETCHT0   1024(AX)
+	LEAQ         (AX)(R11*4), AX
+	VPBROADCASTD (R13), Z21
+	VPSRAVD      Z21, Z2, Z2
+	VPSLLVD      Z1, Z2, Z2
+	VPSRAVD      Z21, Z3, Z3
+	VPSLLVD      Z1, Z3, Z3
+	KMOVD        R12, K7
+	VPXORD       Z20, Z2, K7, Z2
+	KSHIFTRD     $0x10, K7, K7
+	VPXORD       Z20, Z3, K7, Z3
+
+idle136:
+	ADDQ $0x00000001, R10
+	CMPQ R10, R9
+	JL   loop126
+
+exit127:
+	MOVQ          last+72(FP), CX
+	VEXTRACTI32X4 $0x03, Z0, (CX)
+	MOVQ          slices_base+48(FP), CX
+	SUBQ          CX, AX
+	MOVQ          AX, bytes+128(FP)
 	VZEROUPPER
 	RET
+
+DATA table114<>+0(SB)/8, $0xffffffffffffffff
+DATA table114<>+8(SB)/8, $0xffffffffffffffff
+DATA table114<>+16(SB)/8, $0xffffffffffffffff
+DATA table114<>+24(SB)/8, $0xffffffffffffffff
+DATA table114<>+32(SB)/8, $0xffffffffffffffff
+DATA table114<>+40(SB)/8, $0xffffffffffffffff
+DATA table114<>+48(SB)/8, $0xffffffffffffffff
+DATA table114<>+56(SB)/8, $0xffffffffffffffff
+DATA table114<>+64(SB)/8, $0x00000000ffffffff
+DATA table114<>+72(SB)/8, $0x0000000200000001
+DATA table114<>+80(SB)/8, $0x0000000400000003
+DATA table114<>+88(SB)/8, $0x0000000600000005
+DATA table114<>+96(SB)/8, $0x0000000800000007
+DATA table114<>+104(SB)/8, $0x0000000a00000009
+DATA table114<>+112(SB)/8, $0x0000000c0000000b
+DATA table114<>+120(SB)/8, $0x0000000e0000000d
+DATA table114<>+128(SB)/8, $0xfffffffffffffffe
+DATA table114<>+136(SB)/8, $0x0000000100000000
+DATA table114<>+144(SB)/8, $0x0000000300000002
+DATA table114<>+152(SB)/8, $0x0000000500000004
+DATA table114<>+160(SB)/8, $0x0000000700000006
+DATA table114<>+168(SB)/8, $0x0000000900000008
+DATA table114<>+176(SB)/8, $0x0000000b0000000a
+DATA table114<>+184(SB)/8, $0x0000000d0000000c
+DATA table114<>+192(SB)/8, $0xfffffffefffffffd
+DATA table114<>+200(SB)/8, $0x00000000ffffffff
+DATA table114<>+208(SB)/8, $0x0000000200000001
+DATA table114<>+216(SB)/8, $0x0000000400000003
+DATA table114<>+224(SB)/8, $0x0000000600000005
+DATA table114<>+232(SB)/8, $0x0000000800000007
+DATA table114<>+240(SB)/8, $0x0000000a00000009
+DATA table114<>+248(SB)/8, $0x0000000c0000000b
+DATA table114<>+256(SB)/8, $0xfffffffdfffffffc
+DATA table114<>+264(SB)/8, $0xfffffffffffffffe
+DATA table114<>+272(SB)/8, $0x0000000100000000
+DATA table114<>+280(SB)/8, $0x0000000300000002
+DATA table114<>+288(SB)/8, $0x0000000500000004
+DATA table114<>+296(SB)/8, $0x0000000700000006
+DATA table114<>+304(SB)/8, $0x0000000900000008
+DATA table114<>+312(SB)/8, $0x0000000b0000000a
+GLOBL table114<>(SB), RODATA|NOPTR, $320
 
 DATA table115<>+0(SB)/8, $0xffffffffffffffff
 DATA table115<>+8(SB)/8, $0xffffffffffffffff
@@ -3608,38 +3174,38 @@ DATA table115<>+32(SB)/8, $0xffffffffffffffff
 DATA table115<>+40(SB)/8, $0xffffffffffffffff
 DATA table115<>+48(SB)/8, $0xffffffffffffffff
 DATA table115<>+56(SB)/8, $0xffffffffffffffff
-DATA table115<>+64(SB)/8, $0x00000000ffffffff
-DATA table115<>+72(SB)/8, $0x0000000200000001
-DATA table115<>+80(SB)/8, $0x0000000400000003
-DATA table115<>+88(SB)/8, $0x0000000600000005
-DATA table115<>+96(SB)/8, $0x0000000800000007
-DATA table115<>+104(SB)/8, $0x0000000a00000009
-DATA table115<>+112(SB)/8, $0x0000000c0000000b
-DATA table115<>+120(SB)/8, $0x0000000e0000000d
-DATA table115<>+128(SB)/8, $0xfffffffffffffffe
-DATA table115<>+136(SB)/8, $0x0000000100000000
-DATA table115<>+144(SB)/8, $0x0000000300000002
-DATA table115<>+152(SB)/8, $0x0000000500000004
-DATA table115<>+160(SB)/8, $0x0000000700000006
-DATA table115<>+168(SB)/8, $0x0000000900000008
-DATA table115<>+176(SB)/8, $0x0000000b0000000a
-DATA table115<>+184(SB)/8, $0x0000000d0000000c
-DATA table115<>+192(SB)/8, $0xfffffffefffffffd
-DATA table115<>+200(SB)/8, $0x00000000ffffffff
-DATA table115<>+208(SB)/8, $0x0000000200000001
-DATA table115<>+216(SB)/8, $0x0000000400000003
-DATA table115<>+224(SB)/8, $0x0000000600000005
-DATA table115<>+232(SB)/8, $0x0000000800000007
-DATA table115<>+240(SB)/8, $0x0000000a00000009
-DATA table115<>+248(SB)/8, $0x0000000c0000000b
-DATA table115<>+256(SB)/8, $0xfffffffdfffffffc
-DATA table115<>+264(SB)/8, $0xfffffffffffffffe
-DATA table115<>+272(SB)/8, $0x0000000100000000
-DATA table115<>+280(SB)/8, $0x0000000300000002
-DATA table115<>+288(SB)/8, $0x0000000500000004
-DATA table115<>+296(SB)/8, $0x0000000700000006
-DATA table115<>+304(SB)/8, $0x0000000900000008
-DATA table115<>+312(SB)/8, $0x0000000b0000000a
+DATA table115<>+64(SB)/8, $0xfffffffffffffffe
+DATA table115<>+72(SB)/8, $0x0000000100000000
+DATA table115<>+80(SB)/8, $0x0000000300000002
+DATA table115<>+88(SB)/8, $0x0000000500000004
+DATA table115<>+96(SB)/8, $0x0000000700000006
+DATA table115<>+104(SB)/8, $0x0000000900000008
+DATA table115<>+112(SB)/8, $0x0000000b0000000a
+DATA table115<>+120(SB)/8, $0x0000000d0000000c
+DATA table115<>+128(SB)/8, $0xfffffffdfffffffc
+DATA table115<>+136(SB)/8, $0xfffffffffffffffe
+DATA table115<>+144(SB)/8, $0x0000000100000000
+DATA table115<>+152(SB)/8, $0x0000000300000002
+DATA table115<>+160(SB)/8, $0x0000000500000004
+DATA table115<>+168(SB)/8, $0x0000000700000006
+DATA table115<>+176(SB)/8, $0x0000000900000008
+DATA table115<>+184(SB)/8, $0x0000000b0000000a
+DATA table115<>+192(SB)/8, $0xfffffffbfffffffa
+DATA table115<>+200(SB)/8, $0xfffffffdfffffffc
+DATA table115<>+208(SB)/8, $0xfffffffffffffffe
+DATA table115<>+216(SB)/8, $0x0000000100000000
+DATA table115<>+224(SB)/8, $0x0000000300000002
+DATA table115<>+232(SB)/8, $0x0000000500000004
+DATA table115<>+240(SB)/8, $0x0000000700000006
+DATA table115<>+248(SB)/8, $0x0000000900000008
+DATA table115<>+256(SB)/8, $0xfffffff9fffffff8
+DATA table115<>+264(SB)/8, $0xfffffffbfffffffa
+DATA table115<>+272(SB)/8, $0xfffffffdfffffffc
+DATA table115<>+280(SB)/8, $0xfffffffffffffffe
+DATA table115<>+288(SB)/8, $0x0000000100000000
+DATA table115<>+296(SB)/8, $0x0000000300000002
+DATA table115<>+304(SB)/8, $0x0000000500000004
+DATA table115<>+312(SB)/8, $0x0000000700000006
 GLOBL table115<>(SB), RODATA|NOPTR, $320
 
 DATA table116<>+0(SB)/8, $0xffffffffffffffff
@@ -3650,38 +3216,38 @@ DATA table116<>+32(SB)/8, $0xffffffffffffffff
 DATA table116<>+40(SB)/8, $0xffffffffffffffff
 DATA table116<>+48(SB)/8, $0xffffffffffffffff
 DATA table116<>+56(SB)/8, $0xffffffffffffffff
-DATA table116<>+64(SB)/8, $0xfffffffffffffffe
-DATA table116<>+72(SB)/8, $0x0000000100000000
-DATA table116<>+80(SB)/8, $0x0000000300000002
-DATA table116<>+88(SB)/8, $0x0000000500000004
-DATA table116<>+96(SB)/8, $0x0000000700000006
-DATA table116<>+104(SB)/8, $0x0000000900000008
-DATA table116<>+112(SB)/8, $0x0000000b0000000a
-DATA table116<>+120(SB)/8, $0x0000000d0000000c
-DATA table116<>+128(SB)/8, $0xfffffffdfffffffc
-DATA table116<>+136(SB)/8, $0xfffffffffffffffe
-DATA table116<>+144(SB)/8, $0x0000000100000000
-DATA table116<>+152(SB)/8, $0x0000000300000002
-DATA table116<>+160(SB)/8, $0x0000000500000004
-DATA table116<>+168(SB)/8, $0x0000000700000006
-DATA table116<>+176(SB)/8, $0x0000000900000008
-DATA table116<>+184(SB)/8, $0x0000000b0000000a
-DATA table116<>+192(SB)/8, $0xfffffffbfffffffa
-DATA table116<>+200(SB)/8, $0xfffffffdfffffffc
-DATA table116<>+208(SB)/8, $0xfffffffffffffffe
-DATA table116<>+216(SB)/8, $0x0000000100000000
-DATA table116<>+224(SB)/8, $0x0000000300000002
-DATA table116<>+232(SB)/8, $0x0000000500000004
-DATA table116<>+240(SB)/8, $0x0000000700000006
-DATA table116<>+248(SB)/8, $0x0000000900000008
-DATA table116<>+256(SB)/8, $0xfffffff9fffffff8
-DATA table116<>+264(SB)/8, $0xfffffffbfffffffa
-DATA table116<>+272(SB)/8, $0xfffffffdfffffffc
-DATA table116<>+280(SB)/8, $0xfffffffffffffffe
-DATA table116<>+288(SB)/8, $0x0000000100000000
-DATA table116<>+296(SB)/8, $0x0000000300000002
-DATA table116<>+304(SB)/8, $0x0000000500000004
-DATA table116<>+312(SB)/8, $0x0000000700000006
+DATA table116<>+64(SB)/8, $0xfffffffdfffffffc
+DATA table116<>+72(SB)/8, $0xfffffffffffffffe
+DATA table116<>+80(SB)/8, $0x0000000100000000
+DATA table116<>+88(SB)/8, $0x0000000300000002
+DATA table116<>+96(SB)/8, $0x0000000500000004
+DATA table116<>+104(SB)/8, $0x0000000700000006
+DATA table116<>+112(SB)/8, $0x0000000900000008
+DATA table116<>+120(SB)/8, $0x0000000b0000000a
+DATA table116<>+128(SB)/8, $0xfffffff9fffffff8
+DATA table116<>+136(SB)/8, $0xfffffffbfffffffa
+DATA table116<>+144(SB)/8, $0xfffffffdfffffffc
+DATA table116<>+152(SB)/8, $0xfffffffffffffffe
+DATA table116<>+160(SB)/8, $0x0000000100000000
+DATA table116<>+168(SB)/8, $0x0000000300000002
+DATA table116<>+176(SB)/8, $0x0000000500000004
+DATA table116<>+184(SB)/8, $0x0000000700000006
+DATA table116<>+192(SB)/8, $0xfffffff5fffffff4
+DATA table116<>+200(SB)/8, $0xfffffff7fffffff6
+DATA table116<>+208(SB)/8, $0xfffffff9fffffff8
+DATA table116<>+216(SB)/8, $0xfffffffbfffffffa
+DATA table116<>+224(SB)/8, $0xfffffffdfffffffc
+DATA table116<>+232(SB)/8, $0xfffffffffffffffe
+DATA table116<>+240(SB)/8, $0x0000000100000000
+DATA table116<>+248(SB)/8, $0x0000000300000002
+DATA table116<>+256(SB)/8, $0xfffffff1fffffff0
+DATA table116<>+264(SB)/8, $0xfffffff3fffffff2
+DATA table116<>+272(SB)/8, $0xfffffff5fffffff4
+DATA table116<>+280(SB)/8, $0xfffffff7fffffff6
+DATA table116<>+288(SB)/8, $0xfffffff9fffffff8
+DATA table116<>+296(SB)/8, $0xfffffffbfffffffa
+DATA table116<>+304(SB)/8, $0xfffffffdfffffffc
+DATA table116<>+312(SB)/8, $0xfffffffffffffffe
 GLOBL table116<>(SB), RODATA|NOPTR, $320
 
 DATA table117<>+0(SB)/8, $0xffffffffffffffff
@@ -3692,38 +3258,38 @@ DATA table117<>+32(SB)/8, $0xffffffffffffffff
 DATA table117<>+40(SB)/8, $0xffffffffffffffff
 DATA table117<>+48(SB)/8, $0xffffffffffffffff
 DATA table117<>+56(SB)/8, $0xffffffffffffffff
-DATA table117<>+64(SB)/8, $0xfffffffdfffffffc
-DATA table117<>+72(SB)/8, $0xfffffffffffffffe
-DATA table117<>+80(SB)/8, $0x0000000100000000
-DATA table117<>+88(SB)/8, $0x0000000300000002
-DATA table117<>+96(SB)/8, $0x0000000500000004
-DATA table117<>+104(SB)/8, $0x0000000700000006
-DATA table117<>+112(SB)/8, $0x0000000900000008
-DATA table117<>+120(SB)/8, $0x0000000b0000000a
-DATA table117<>+128(SB)/8, $0xfffffff9fffffff8
-DATA table117<>+136(SB)/8, $0xfffffffbfffffffa
-DATA table117<>+144(SB)/8, $0xfffffffdfffffffc
-DATA table117<>+152(SB)/8, $0xfffffffffffffffe
-DATA table117<>+160(SB)/8, $0x0000000100000000
-DATA table117<>+168(SB)/8, $0x0000000300000002
-DATA table117<>+176(SB)/8, $0x0000000500000004
-DATA table117<>+184(SB)/8, $0x0000000700000006
-DATA table117<>+192(SB)/8, $0xfffffff5fffffff4
-DATA table117<>+200(SB)/8, $0xfffffff7fffffff6
-DATA table117<>+208(SB)/8, $0xfffffff9fffffff8
-DATA table117<>+216(SB)/8, $0xfffffffbfffffffa
-DATA table117<>+224(SB)/8, $0xfffffffdfffffffc
-DATA table117<>+232(SB)/8, $0xfffffffffffffffe
-DATA table117<>+240(SB)/8, $0x0000000100000000
-DATA table117<>+248(SB)/8, $0x0000000300000002
-DATA table117<>+256(SB)/8, $0xfffffff1fffffff0
-DATA table117<>+264(SB)/8, $0xfffffff3fffffff2
-DATA table117<>+272(SB)/8, $0xfffffff5fffffff4
-DATA table117<>+280(SB)/8, $0xfffffff7fffffff6
-DATA table117<>+288(SB)/8, $0xfffffff9fffffff8
-DATA table117<>+296(SB)/8, $0xfffffffbfffffffa
-DATA table117<>+304(SB)/8, $0xfffffffdfffffffc
-DATA table117<>+312(SB)/8, $0xfffffffffffffffe
+DATA table117<>+64(SB)/8, $0xfffffff9fffffff8
+DATA table117<>+72(SB)/8, $0xfffffffbfffffffa
+DATA table117<>+80(SB)/8, $0xfffffffdfffffffc
+DATA table117<>+88(SB)/8, $0xfffffffffffffffe
+DATA table117<>+96(SB)/8, $0x0000000100000000
+DATA table117<>+104(SB)/8, $0x0000000300000002
+DATA table117<>+112(SB)/8, $0x0000000500000004
+DATA table117<>+120(SB)/8, $0x0000000700000006
+DATA table117<>+128(SB)/8, $0xfffffff1fffffff0
+DATA table117<>+136(SB)/8, $0xfffffff3fffffff2
+DATA table117<>+144(SB)/8, $0xfffffff5fffffff4
+DATA table117<>+152(SB)/8, $0xfffffff7fffffff6
+DATA table117<>+160(SB)/8, $0xfffffff9fffffff8
+DATA table117<>+168(SB)/8, $0xfffffffbfffffffa
+DATA table117<>+176(SB)/8, $0xfffffffdfffffffc
+DATA table117<>+184(SB)/8, $0xfffffffffffffffe
+DATA table117<>+192(SB)/8, $0xffffffe9ffffffe8
+DATA table117<>+200(SB)/8, $0xffffffebffffffea
+DATA table117<>+208(SB)/8, $0xffffffedffffffec
+DATA table117<>+216(SB)/8, $0xffffffefffffffee
+DATA table117<>+224(SB)/8, $0xfffffff1fffffff0
+DATA table117<>+232(SB)/8, $0xfffffff3fffffff2
+DATA table117<>+240(SB)/8, $0xfffffff5fffffff4
+DATA table117<>+248(SB)/8, $0xfffffff7fffffff6
+DATA table117<>+256(SB)/8, $0xffffffe1ffffffe0
+DATA table117<>+264(SB)/8, $0xffffffe3ffffffe2
+DATA table117<>+272(SB)/8, $0xffffffe5ffffffe4
+DATA table117<>+280(SB)/8, $0xffffffe7ffffffe6
+DATA table117<>+288(SB)/8, $0xffffffe9ffffffe8
+DATA table117<>+296(SB)/8, $0xffffffebffffffea
+DATA table117<>+304(SB)/8, $0xffffffedffffffec
+DATA table117<>+312(SB)/8, $0xffffffefffffffee
 GLOBL table117<>(SB), RODATA|NOPTR, $320
 
 DATA table118<>+0(SB)/8, $0xffffffffffffffff
@@ -3734,38 +3300,38 @@ DATA table118<>+32(SB)/8, $0xffffffffffffffff
 DATA table118<>+40(SB)/8, $0xffffffffffffffff
 DATA table118<>+48(SB)/8, $0xffffffffffffffff
 DATA table118<>+56(SB)/8, $0xffffffffffffffff
-DATA table118<>+64(SB)/8, $0xfffffff9fffffff8
-DATA table118<>+72(SB)/8, $0xfffffffbfffffffa
-DATA table118<>+80(SB)/8, $0xfffffffdfffffffc
-DATA table118<>+88(SB)/8, $0xfffffffffffffffe
-DATA table118<>+96(SB)/8, $0x0000000100000000
-DATA table118<>+104(SB)/8, $0x0000000300000002
-DATA table118<>+112(SB)/8, $0x0000000500000004
-DATA table118<>+120(SB)/8, $0x0000000700000006
-DATA table118<>+128(SB)/8, $0xfffffff1fffffff0
-DATA table118<>+136(SB)/8, $0xfffffff3fffffff2
-DATA table118<>+144(SB)/8, $0xfffffff5fffffff4
-DATA table118<>+152(SB)/8, $0xfffffff7fffffff6
-DATA table118<>+160(SB)/8, $0xfffffff9fffffff8
-DATA table118<>+168(SB)/8, $0xfffffffbfffffffa
-DATA table118<>+176(SB)/8, $0xfffffffdfffffffc
-DATA table118<>+184(SB)/8, $0xfffffffffffffffe
-DATA table118<>+192(SB)/8, $0xffffffe9ffffffe8
-DATA table118<>+200(SB)/8, $0xffffffebffffffea
-DATA table118<>+208(SB)/8, $0xffffffedffffffec
-DATA table118<>+216(SB)/8, $0xffffffefffffffee
-DATA table118<>+224(SB)/8, $0xfffffff1fffffff0
-DATA table118<>+232(SB)/8, $0xfffffff3fffffff2
-DATA table118<>+240(SB)/8, $0xfffffff5fffffff4
-DATA table118<>+248(SB)/8, $0xfffffff7fffffff6
-DATA table118<>+256(SB)/8, $0xffffffe1ffffffe0
-DATA table118<>+264(SB)/8, $0xffffffe3ffffffe2
-DATA table118<>+272(SB)/8, $0xffffffe5ffffffe4
-DATA table118<>+280(SB)/8, $0xffffffe7ffffffe6
-DATA table118<>+288(SB)/8, $0xffffffe9ffffffe8
-DATA table118<>+296(SB)/8, $0xffffffebffffffea
-DATA table118<>+304(SB)/8, $0xffffffedffffffec
-DATA table118<>+312(SB)/8, $0xffffffefffffffee
+DATA table118<>+64(SB)/8, $0x0000000f0000000f
+DATA table118<>+72(SB)/8, $0x0000000f0000000f
+DATA table118<>+80(SB)/8, $0x0000000f0000000f
+DATA table118<>+88(SB)/8, $0x0000000f0000000f
+DATA table118<>+96(SB)/8, $0x0000000f0000000f
+DATA table118<>+104(SB)/8, $0x0000000f0000000f
+DATA table118<>+112(SB)/8, $0x0000000f0000000f
+DATA table118<>+120(SB)/8, $0x0000000f0000000f
+DATA table118<>+128(SB)/8, $0x0000000f0000000e
+DATA table118<>+136(SB)/8, $0x0000000f0000000e
+DATA table118<>+144(SB)/8, $0x0000000f0000000e
+DATA table118<>+152(SB)/8, $0x0000000f0000000e
+DATA table118<>+160(SB)/8, $0x0000000f0000000e
+DATA table118<>+168(SB)/8, $0x0000000f0000000e
+DATA table118<>+176(SB)/8, $0x0000000f0000000e
+DATA table118<>+184(SB)/8, $0x0000000f0000000e
+DATA table118<>+192(SB)/8, $0x0000000e0000000d
+DATA table118<>+200(SB)/8, $0x0000000d0000000f
+DATA table118<>+208(SB)/8, $0x0000000f0000000e
+DATA table118<>+216(SB)/8, $0x0000000e0000000d
+DATA table118<>+224(SB)/8, $0x0000000d0000000f
+DATA table118<>+232(SB)/8, $0x0000000f0000000e
+DATA table118<>+240(SB)/8, $0x0000000e0000000d
+DATA table118<>+248(SB)/8, $0x0000000d0000000f
+DATA table118<>+256(SB)/8, $0x0000000d0000000c
+DATA table118<>+264(SB)/8, $0x0000000f0000000e
+DATA table118<>+272(SB)/8, $0x0000000d0000000c
+DATA table118<>+280(SB)/8, $0x0000000f0000000e
+DATA table118<>+288(SB)/8, $0x0000000d0000000c
+DATA table118<>+296(SB)/8, $0x0000000f0000000e
+DATA table118<>+304(SB)/8, $0x0000000d0000000c
+DATA table118<>+312(SB)/8, $0x0000000f0000000e
 GLOBL table118<>(SB), RODATA|NOPTR, $320
 
 DATA table119<>+0(SB)/8, $0xffffffffffffffff
@@ -3792,14 +3358,14 @@ DATA table119<>+160(SB)/8, $0x0000000f0000000e
 DATA table119<>+168(SB)/8, $0x0000000f0000000e
 DATA table119<>+176(SB)/8, $0x0000000f0000000e
 DATA table119<>+184(SB)/8, $0x0000000f0000000e
-DATA table119<>+192(SB)/8, $0x0000000e0000000d
-DATA table119<>+200(SB)/8, $0x0000000d0000000f
-DATA table119<>+208(SB)/8, $0x0000000f0000000e
-DATA table119<>+216(SB)/8, $0x0000000e0000000d
-DATA table119<>+224(SB)/8, $0x0000000d0000000f
-DATA table119<>+232(SB)/8, $0x0000000f0000000e
-DATA table119<>+240(SB)/8, $0x0000000e0000000d
-DATA table119<>+248(SB)/8, $0x0000000d0000000f
+DATA table119<>+192(SB)/8, $0x0000000f0000000e
+DATA table119<>+200(SB)/8, $0x0000000e0000000d
+DATA table119<>+208(SB)/8, $0x0000000d0000000f
+DATA table119<>+216(SB)/8, $0x0000000f0000000e
+DATA table119<>+224(SB)/8, $0x0000000e0000000d
+DATA table119<>+232(SB)/8, $0x0000000d0000000f
+DATA table119<>+240(SB)/8, $0x0000000f0000000e
+DATA table119<>+248(SB)/8, $0x0000000e0000000d
 DATA table119<>+256(SB)/8, $0x0000000d0000000c
 DATA table119<>+264(SB)/8, $0x0000000f0000000e
 DATA table119<>+272(SB)/8, $0x0000000d0000000c
@@ -3810,265 +3376,233 @@ DATA table119<>+304(SB)/8, $0x0000000d0000000c
 DATA table119<>+312(SB)/8, $0x0000000f0000000e
 GLOBL table119<>(SB), RODATA|NOPTR, $320
 
-DATA table120<>+0(SB)/8, $0xffffffffffffffff
-DATA table120<>+8(SB)/8, $0xffffffffffffffff
-DATA table120<>+16(SB)/8, $0xffffffffffffffff
-DATA table120<>+24(SB)/8, $0xffffffffffffffff
-DATA table120<>+32(SB)/8, $0xffffffffffffffff
-DATA table120<>+40(SB)/8, $0xffffffffffffffff
-DATA table120<>+48(SB)/8, $0xffffffffffffffff
-DATA table120<>+56(SB)/8, $0xffffffffffffffff
-DATA table120<>+64(SB)/8, $0x0000000f0000000f
-DATA table120<>+72(SB)/8, $0x0000000f0000000f
-DATA table120<>+80(SB)/8, $0x0000000f0000000f
-DATA table120<>+88(SB)/8, $0x0000000f0000000f
-DATA table120<>+96(SB)/8, $0x0000000f0000000f
-DATA table120<>+104(SB)/8, $0x0000000f0000000f
-DATA table120<>+112(SB)/8, $0x0000000f0000000f
-DATA table120<>+120(SB)/8, $0x0000000f0000000f
-DATA table120<>+128(SB)/8, $0x0000000f0000000e
-DATA table120<>+136(SB)/8, $0x0000000f0000000e
-DATA table120<>+144(SB)/8, $0x0000000f0000000e
-DATA table120<>+152(SB)/8, $0x0000000f0000000e
-DATA table120<>+160(SB)/8, $0x0000000f0000000e
-DATA table120<>+168(SB)/8, $0x0000000f0000000e
-DATA table120<>+176(SB)/8, $0x0000000f0000000e
-DATA table120<>+184(SB)/8, $0x0000000f0000000e
-DATA table120<>+192(SB)/8, $0x0000000f0000000e
-DATA table120<>+200(SB)/8, $0x0000000e0000000d
-DATA table120<>+208(SB)/8, $0x0000000d0000000f
-DATA table120<>+216(SB)/8, $0x0000000f0000000e
-DATA table120<>+224(SB)/8, $0x0000000e0000000d
-DATA table120<>+232(SB)/8, $0x0000000d0000000f
-DATA table120<>+240(SB)/8, $0x0000000f0000000e
-DATA table120<>+248(SB)/8, $0x0000000e0000000d
-DATA table120<>+256(SB)/8, $0x0000000d0000000c
-DATA table120<>+264(SB)/8, $0x0000000f0000000e
-DATA table120<>+272(SB)/8, $0x0000000d0000000c
-DATA table120<>+280(SB)/8, $0x0000000f0000000e
-DATA table120<>+288(SB)/8, $0x0000000d0000000c
-DATA table120<>+296(SB)/8, $0x0000000f0000000e
-DATA table120<>+304(SB)/8, $0x0000000d0000000c
-DATA table120<>+312(SB)/8, $0x0000000f0000000e
-GLOBL table120<>(SB), RODATA|NOPTR, $320
+DATA table120<>+0(SB)/8, $0x0004080c1014181c
+DATA table120<>+8(SB)/8, $0x0105090d1115191d
+DATA table120<>+16(SB)/8, $0x02060a0e12161a1e
+DATA table120<>+24(SB)/8, $0x03070b0f13171b1f
+DATA table120<>+32(SB)/8, $0x2024282c3034383c
+DATA table120<>+40(SB)/8, $0x2125292d3135393d
+DATA table120<>+48(SB)/8, $0x22262a2e32363a3e
+DATA table120<>+56(SB)/8, $0x23272b2f33373b3f
+GLOBL table120<>(SB), RODATA|NOPTR, $64
 
-DATA table121<>+0(SB)/8, $0x0004080c1014181c
-DATA table121<>+8(SB)/8, $0x0105090d1115191d
-DATA table121<>+16(SB)/8, $0x02060a0e12161a1e
-DATA table121<>+24(SB)/8, $0x03070b0f13171b1f
-DATA table121<>+32(SB)/8, $0x2024282c3034383c
-DATA table121<>+40(SB)/8, $0x2125292d3135393d
-DATA table121<>+48(SB)/8, $0x22262a2e32363a3e
-DATA table121<>+56(SB)/8, $0x23272b2f33373b3f
+DATA table121<>+0(SB)/8, $0x8040201008040201
+DATA table121<>+8(SB)/8, $0x8040201008040201
+DATA table121<>+16(SB)/8, $0x8040201008040201
+DATA table121<>+24(SB)/8, $0x8040201008040201
+DATA table121<>+32(SB)/8, $0x8040201008040201
+DATA table121<>+40(SB)/8, $0x8040201008040201
+DATA table121<>+48(SB)/8, $0x8040201008040201
+DATA table121<>+56(SB)/8, $0x8040201008040201
 GLOBL table121<>(SB), RODATA|NOPTR, $64
 
-DATA table122<>+0(SB)/8, $0x8040201008040201
-DATA table122<>+8(SB)/8, $0x8040201008040201
-DATA table122<>+16(SB)/8, $0x8040201008040201
-DATA table122<>+24(SB)/8, $0x8040201008040201
-DATA table122<>+32(SB)/8, $0x8040201008040201
-DATA table122<>+40(SB)/8, $0x8040201008040201
-DATA table122<>+48(SB)/8, $0x8040201008040201
-DATA table122<>+56(SB)/8, $0x8040201008040201
+DATA table122<>+0(SB)/8, $0x7050301060402000
+DATA table122<>+8(SB)/8, $0x7151311161412101
+DATA table122<>+16(SB)/8, $0x7252321262422202
+DATA table122<>+24(SB)/8, $0x7353331363432303
+DATA table122<>+32(SB)/8, $0x7454341464442404
+DATA table122<>+40(SB)/8, $0x7555351565452505
+DATA table122<>+48(SB)/8, $0x7656361666462606
+DATA table122<>+56(SB)/8, $0x7757371767472707
 GLOBL table122<>(SB), RODATA|NOPTR, $64
 
-DATA table123<>+0(SB)/8, $0x7050301060402000
-DATA table123<>+8(SB)/8, $0x7151311161412101
-DATA table123<>+16(SB)/8, $0x7252321262422202
-DATA table123<>+24(SB)/8, $0x7353331363432303
-DATA table123<>+32(SB)/8, $0x7454341464442404
-DATA table123<>+40(SB)/8, $0x7555351565452505
-DATA table123<>+48(SB)/8, $0x7656361666462606
-DATA table123<>+56(SB)/8, $0x7757371767472707
+DATA table123<>+0(SB)/8, $0x7858381868482808
+DATA table123<>+8(SB)/8, $0x7959391969492909
+DATA table123<>+16(SB)/8, $0x7a5a3a1a6a4a2a0a
+DATA table123<>+24(SB)/8, $0x7b5b3b1b6b4b2b0b
+DATA table123<>+32(SB)/8, $0x7c5c3c1c6c4c2c0c
+DATA table123<>+40(SB)/8, $0x7d5d3d1d6d4d2d0d
+DATA table123<>+48(SB)/8, $0x7e5e3e1e6e4e2e0e
+DATA table123<>+56(SB)/8, $0x7f5f3f1f6f4f2f0f
 GLOBL table123<>(SB), RODATA|NOPTR, $64
 
-DATA table124<>+0(SB)/8, $0x7858381868482808
-DATA table124<>+8(SB)/8, $0x7959391969492909
-DATA table124<>+16(SB)/8, $0x7a5a3a1a6a4a2a0a
-DATA table124<>+24(SB)/8, $0x7b5b3b1b6b4b2b0b
-DATA table124<>+32(SB)/8, $0x7c5c3c1c6c4c2c0c
-DATA table124<>+40(SB)/8, $0x7d5d3d1d6d4d2d0d
-DATA table124<>+48(SB)/8, $0x7e5e3e1e6e4e2e0e
-DATA table124<>+56(SB)/8, $0x7f5f3f1f6f4f2f0f
-GLOBL table124<>(SB), RODATA|NOPTR, $64
+DATA table124<>+0(SB)/8, $0x0000001f00000020
+DATA table124<>+8(SB)/8, $0x0000001d0000001e
+DATA table124<>+16(SB)/8, $0x0000001b0000001c
+DATA table124<>+24(SB)/8, $0x000000190000001a
+DATA table124<>+32(SB)/8, $0x0000001700000018
+DATA table124<>+40(SB)/8, $0x0000001500000016
+DATA table124<>+48(SB)/8, $0x0000001300000014
+DATA table124<>+56(SB)/8, $0x0000001100000012
+DATA table124<>+64(SB)/8, $0x0000000f00000010
+DATA table124<>+72(SB)/8, $0x0000000d0000000e
+DATA table124<>+80(SB)/8, $0x0000000b0000000c
+DATA table124<>+88(SB)/8, $0x000000090000000a
+DATA table124<>+96(SB)/8, $0x0000000700000008
+DATA table124<>+104(SB)/8, $0x0000000500000006
+DATA table124<>+112(SB)/8, $0x0000000300000004
+DATA table124<>+120(SB)/8, $0x0000000100000002
+DATA table124<>+128(SB)/8, $0x0000000f00000020
+DATA table124<>+136(SB)/8, $0x0000000d0000000e
+DATA table124<>+144(SB)/8, $0x0000000b0000000c
+DATA table124<>+152(SB)/8, $0x000000090000000a
+DATA table124<>+160(SB)/8, $0x0000000700000008
+DATA table124<>+168(SB)/8, $0x0000000500000006
+DATA table124<>+176(SB)/8, $0x0000000300000004
+DATA table124<>+184(SB)/8, $0x0000000100000002
+DATA table124<>+192(SB)/8, $0xffffffff00000000
+DATA table124<>+200(SB)/8, $0xfffffffdfffffffe
+DATA table124<>+208(SB)/8, $0xfffffffbfffffffc
+DATA table124<>+216(SB)/8, $0xfffffff9fffffffa
+DATA table124<>+224(SB)/8, $0xfffffff7fffffff8
+DATA table124<>+232(SB)/8, $0xfffffff5fffffff6
+DATA table124<>+240(SB)/8, $0xfffffff3fffffff4
+DATA table124<>+248(SB)/8, $0xfffffff1fffffff2
+GLOBL table124<>(SB), RODATA|NOPTR, $256
 
-DATA table125<>+0(SB)/8, $0x0000001f00000020
-DATA table125<>+8(SB)/8, $0x0000001d0000001e
-DATA table125<>+16(SB)/8, $0x0000001b0000001c
-DATA table125<>+24(SB)/8, $0x000000190000001a
-DATA table125<>+32(SB)/8, $0x0000001700000018
-DATA table125<>+40(SB)/8, $0x0000001500000016
-DATA table125<>+48(SB)/8, $0x0000001300000014
-DATA table125<>+56(SB)/8, $0x0000001100000012
-DATA table125<>+64(SB)/8, $0x0000000f00000010
-DATA table125<>+72(SB)/8, $0x0000000d0000000e
-DATA table125<>+80(SB)/8, $0x0000000b0000000c
-DATA table125<>+88(SB)/8, $0x000000090000000a
-DATA table125<>+96(SB)/8, $0x0000000700000008
-DATA table125<>+104(SB)/8, $0x0000000500000006
-DATA table125<>+112(SB)/8, $0x0000000300000004
-DATA table125<>+120(SB)/8, $0x0000000100000002
-DATA table125<>+128(SB)/8, $0x0000000f00000020
-DATA table125<>+136(SB)/8, $0x0000000d0000000e
-DATA table125<>+144(SB)/8, $0x0000000b0000000c
-DATA table125<>+152(SB)/8, $0x000000090000000a
-DATA table125<>+160(SB)/8, $0x0000000700000008
-DATA table125<>+168(SB)/8, $0x0000000500000006
-DATA table125<>+176(SB)/8, $0x0000000300000004
-DATA table125<>+184(SB)/8, $0x0000000100000002
-DATA table125<>+192(SB)/8, $0xffffffff00000000
-DATA table125<>+200(SB)/8, $0xfffffffdfffffffe
-DATA table125<>+208(SB)/8, $0xfffffffbfffffffc
-DATA table125<>+216(SB)/8, $0xfffffff9fffffffa
-DATA table125<>+224(SB)/8, $0xfffffff7fffffff8
-DATA table125<>+232(SB)/8, $0xfffffff5fffffff6
-DATA table125<>+240(SB)/8, $0xfffffff3fffffff4
-DATA table125<>+248(SB)/8, $0xfffffff1fffffff2
-GLOBL table125<>(SB), RODATA|NOPTR, $256
+DATA table125<>+0(SB)/8, $0x8000000080000000
+DATA table125<>+8(SB)/8, $0x8000000080000000
+DATA table125<>+16(SB)/8, $0x8000000080000000
+DATA table125<>+24(SB)/8, $0x8000000080000000
+DATA table125<>+32(SB)/8, $0x8000000080000000
+DATA table125<>+40(SB)/8, $0x8000000080000000
+DATA table125<>+48(SB)/8, $0x8000000080000000
+DATA table125<>+56(SB)/8, $0x8000000080000000
+GLOBL table125<>(SB), RODATA|NOPTR, $64
 
-// func round64AVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
+// func round32AVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
 // Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, GFNI, LZCNT, MMX+
-TEXT ·round64AVX512(SB), $0-124
-	MOVQ            src_base+48(FP), AX
-	MOVQ            step+88(FP), CX
-	VMOVQ           CX, X0
-	VPBROADCASTQ    X0, Z0
-	MOVQ            perStep+96(FP), CX
-	VMOVQ           CX, X1
-	VPBROADCASTQ    X1, Z1
-	VMOVDQU64       table134<>+0(SB), Z2
-	VMOVDQU64       table135<>+0(SB), Z3
-	VMOVDQU64       table136<>+0(SB), Z4
-	VMOVDQU64       Z4, Z4
-	VMOVDQU64       table137<>+0(SB), Z5
-	VMOVDQU64       Z5, Z5
-	VMOVDQU64       Z3, Z6
-	VMOVDQU64       table138<>+0(SB), Z7
-	VMOVDQU64       table139<>+0(SB), Z8
-	VMOVDQU64       table140<>+0(SB), Z9
-	MOVQ            last+72(FP), CX
-	VBROADCASTI32X4 (CX), Z10
-	MOVQ            stride+80(FP), CX
-	LEAQ            table141<>+0(SB), DX
-	IMUL3Q          $0x00000040, CX, CX
-	ADDQ            CX, DX
-	VMOVDQU64       (DX), Z11
-	VPMOVD2M        Z11, K1
-	KNOTW           K1, K1
+TEXT ·round32AVX512(SB), $0-124
+	MOVQ            step+88(FP), AX
+	VMOVQ           AX, X0
+	VPBROADCASTD    X0, Z0
+	MOVQ            perStep+96(FP), AX
+	VMOVQ           AX, X8
+	VPBROADCASTD    X8, Z8
+	VMOVDQU64       table139<>+0(SB), Z9
+	VMOVDQU64       table140<>+0(SB), Z10
+	VMOVDQU64       table141<>+0(SB), Z11
+	VMOVDQU64       Z11, Z11
 	VMOVDQU64       table142<>+0(SB), Z12
-	VMOVDQU64       table143<>+0(SB), Z13
-	VMOVDQU64       table144<>+0(SB), Z14
-	VMOVDQU64       table145<>+0(SB), Z15
-	MOVQ            heads_base+0(FP), CX
-	MOVQ            heads_len+8(FP), DX
-	MOVQ            slices_base+24(FP), BX
-	ADDQ            CX, DX
+	VMOVDQU64       Z12, Z12
+	VMOVDQU64       Z10, Z13
+	MOVQ            last+72(FP), AX
+	VBROADCASTI32X4 (AX), Z14
+	MOVQ            stride+80(FP), AX
+	LEAQ            table143<>+0(SB), DX
+	IMUL3Q          $0x00000040, AX, AX
+	ADDQ            AX, DX
+	VMOVDQU64       (DX), Z15
+	VPMOVD2M        Z15, K1
+	KNOTW           K1, K1
+	VMOVDQU64       table144<>+0(SB), Z16
+	VMOVDQU64       table145<>+0(SB), Z17
+	VMOVDQU64       table146<>+0(SB), Z18
+	VMOVDQU64       table147<>+0(SB), Z19
+	MOVQ            src_base+48(FP), DX
+	MOVQ            slices_base+24(FP), AX
+	MOVQ            heads_base+0(FP), BX
+	MOVQ            heads_len+8(FP), SI
+	LEAQ            3(SI), DI
+	MOVQ            $0x0000000000000000, R8
+	TESTQ           DI, DI
+	JLE             exit149
 
-block146:
-	PREFETCHT0     2048(AX)
-	PREFETCHT0     2112(AX)
-	PREFETCHT0     2176(AX)
-	PREFETCHT0     2240(AX)
-	VMOVDQU64      (AX), Z16
-	VMOVDQU64      64(AX), Z17
-	VSHUFPS        $0xdd, Z17, Z16, Z18
-	VPROLD         $0x01, Z18, Z18
-	VSHUFPS        $0x88, Z17, Z16, Z19
-	VPMINUD        Z8, Z19, Z19
-	VPORD          Z19, Z18, Z18
-	VMULPD         Z1, Z16, Z19
-	VADDPD         Z7, Z19, Z19
-	VSUBPD         Z7, Z19, Z20
-	VMULPD         Z0, Z20, Z20
-	VSUBPD         Z16, Z20, Z16
-	VMULPD         Z1, Z17, Z20
-	VADDPD         Z7, Z20, Z20
-	VSUBPD         Z7, Z20, Z21
-	VMULPD         Z0, Z21, Z21
-	VSUBPD         Z17, Z21, Z17
-	VSHUFPS        $0xdd, Z17, Z16, Z16
-	VPMAXUD        Z18, Z5, Z5
-	VPADDD         Z3, Z18, Z17
-	VPMINUD        Z17, Z6, Z6
-	VPANDD         Z2, Z16, Z16
-	VPMAXUD        Z16, Z4, Z4
-	VMOVDQU64      Z9, Z16
-	VPERMI2D       Z20, Z19, Z16
-	VPERMT2D.Z     Z16, Z11, K1, Z10
-	VPSUBD         Z10, Z16, Z17
-	VMOVDQU64      Z16, Z10
-	VMOVDQU64      128(AX), Z16
-	VMOVDQU64      192(AX), Z18
-	VSHUFPS        $0xdd, Z18, Z16, Z19
-	VPROLD         $0x01, Z19, Z19
-	VSHUFPS        $0x88, Z18, Z16, Z20
-	VPMINUD        Z8, Z20, Z20
-	VPORD          Z20, Z19, Z19
-	VMULPD         Z1, Z16, Z20
-	VADDPD         Z7, Z20, Z20
-	VSUBPD         Z7, Z20, Z21
-	VMULPD         Z0, Z21, Z21
-	VSUBPD         Z16, Z21, Z16
-	VMULPD         Z1, Z18, Z21
-	VADDPD         Z7, Z21, Z21
-	VSUBPD         Z7, Z21, Z22
-	VMULPD         Z0, Z22, Z22
-	VSUBPD         Z18, Z22, Z18
-	VSHUFPS        $0xdd, Z18, Z16, Z16
-	VPMAXUD        Z19, Z5, Z5
-	VPADDD         Z3, Z19, Z18
-	VPMINUD        Z18, Z6, Z6
-	VPANDD         Z2, Z16, Z16
-	VPMAXUD        Z16, Z4, Z4
-	VMOVDQU64      Z9, Z16
-	VPERMI2D       Z21, Z20, Z16
-	VPERMT2D.Z     Z16, Z11, K1, Z10
-	VPSUBD         Z10, Z16, Z18
-	VMOVDQU64      Z16, Z10
-	VPADDD         Z17, Z17, Z16
-	VPXORD         Z16, Z17, Z16
-	VPADDD         Z18, Z18, Z19
-	VPXORD         Z19, Z18, Z19
-	VPORD          Z19, Z16, Z16
-	VEXTRACTI64X4  $0x01, Z16, Y19
-	VPORD          Y19, Y16, Y16
-	VEXTRACTI32X4  $0x01, Y16, X19
-	VPORD          X19, X16, X16
-	VPSHUFD        $0x4e, X16, X19
-	VPORD          X19, X16, X16
-	VPSHUFD        $0xb1, X16, X19
-	VPORD          X19, X16, X16
-	VMOVD          X16, SI
-	LZCNTL         SI, SI
-	MOVL           $0x00000020, DI
-	SUBL           SI, DI
-	VMOVDQU64      Z12, Z16
-	VPERMI2B       Z18, Z17, Z16
-	VGF2P8AFFINEQB $0x00, Z16, Z14, Z16
-	VPERMB         Z16, Z15, Z16
-	VMOVDQU64      Z16, (BX)
-	CMPL           DI, $0x10
-	JBE            narrow147
-	VMOVDQU64      Z13, Z16
-	VPERMI2B       Z18, Z17, Z16
-	VGF2P8AFFINEQB $0x00, Z16, Z14, Z16
-	VPERMB         Z16, Z15, Z16
-	VMOVDQU64      Z16, 64(BX)
+loop148:
+	LEAQ           -3(R8), R9
+	CMPQ           R9, SI
+	JAE            idle150
+	LZCNTL         CX, CX
+	MOVL           $0x00000020, R10
+	SUBL           CX, R10
+	VMOVDQU64      Z16, Z20
+	VPERMI2B       Z7, Z6, Z20
+	VGF2P8AFFINEQB $0x00, Z20, Z18, Z20
+	VPERMB         Z20, Z19, Z20
+	VMOVDQU64      Z20, (AX)
+	CMPL           R10, $0x10
+	JBE            narrow151
+	VMOVDQU64      Z17, Z20
+	VPERMI2B       Z7, Z6, Z20
+	VGF2P8AFFINEQB $0x00, Z20, Z18, Z20
+	VPERMB         Z20, Z19, Z20
+	VMOVDQU64      Z20, 64(AX)
 
-narrow147:
-	LEAQ          (BX)(DI*4), BX
-	MOVB          DI, (CX)
-	ADDQ          $0x00000100, AX
-	INCQ          CX
-	CMPQ          CX, DX
-	JB            block146
-	MOVQ          last+72(FP), AX
-	VEXTRACTI32X4 $0x03, Z10, (AX)
-	MOVQ          slices_base+24(FP), AX
-	SUBQ          AX, BX
-	MOVQ          BX, bytes+104(FP)
-	VEXTRACTI64X4 $0x01, Z4, Y0
-	VPMAXUD       Y0, Y4, Y0
+narrow151:
+	LEAQ (AX)(R10*4), AX
+	MOVB R10, (BX)(R9*1)
+
+idle150:
+	LEAQ          -2(R8), R9
+	CMPQ          R9, SI
+	JAE           idle152
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPORD         Y6, Y5, Y6
+	VEXTRACTI32X4 $0x01, Y6, X7
+	VPORD         X7, X6, X6
+	VPSHUFD       $0x4e, X6, X7
+	VPORD         X7, X6, X6
+	VPSHUFD       $0xb1, X6, X7
+	VPORD         X7, X6, X6
+	VMOVD         X6, CX
+	VMOVDQU64     Z3, Z6
+	VMOVDQU64     Z4, Z7
+
+idle152:
+	LEAQ       -1(R8), R9
+	CMPQ       R9, SI
+	JAE        idle153
+	VPERMT2D.Z Z1, Z15, K1, Z14
+	VPSUBD     Z14, Z1, Z3
+	VMOVDQU64  Z1, Z14
+	VMOVDQU64  Z3, Z3
+	VPERMT2D.Z Z2, Z15, K1, Z14
+	VPSUBD     Z14, Z2, Z4
+	VMOVDQU64  Z2, Z14
+	VMOVDQU64  Z4, Z4
+	VPADDD     Z3, Z3, Z5
+	VPXORD     Z5, Z3, Z5
+	VPADDD     Z4, Z4, Z20
+	VPXORD     Z20, Z4, Z20
+	VPORD      Z20, Z5, Z5
+
+idle153:
+	LEAQ       (R8), R9
+	CMPQ       R9, SI
+	JAE        idle154
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VMOVDQU64  (DX), Z1
+	VMULPS     Z8, Z1, Z2
+	VCVTPS2DQ  Z2, Z2
+	VPROLD     $0x01, Z1, Z20
+	VPMAXUD    Z20, Z12, Z12
+	VPADDD     Z10, Z20, Z20
+	VPMINUD    Z20, Z13, Z13
+	VCVTDQ2PS  Z2, Z20
+	VMULPS     Z0, Z20, Z20
+	VSUBPS     Z1, Z20, Z1
+	VPANDD     Z9, Z1, Z1
+	VPMAXUD    Z1, Z11, Z11
+	VMOVDQU64  Z2, Z1
+	VMOVDQU64  64(DX), Z2
+	VMULPS     Z8, Z2, Z20
+	VCVTPS2DQ  Z20, Z20
+	VPROLD     $0x01, Z2, Z21
+	VPMAXUD    Z21, Z12, Z12
+	VPADDD     Z10, Z21, Z21
+	VPMINUD    Z21, Z13, Z13
+	VCVTDQ2PS  Z20, Z21
+	VMULPS     Z0, Z21, Z21
+	VSUBPS     Z2, Z21, Z2
+	VPANDD     Z9, Z2, Z2
+	VPMAXUD    Z2, Z11, Z11
+	VMOVDQU64  Z20, Z2
+	ADDQ       $0x00000080, DX
+
+idle154:
+	ADDQ $0x00000001, R8
+	CMPQ R8, DI
+	JL   loop148
+
+exit149:
+	MOVQ          last+72(FP), CX
+	VEXTRACTI32X4 $0x03, Z14, (CX)
+	MOVQ          slices_base+24(FP), CX
+	SUBQ          CX, AX
+	MOVQ          AX, bytes+104(FP)
+	VEXTRACTI64X4 $0x01, Z11, Y0
+	VPMAXUD       Y0, Y11, Y0
 	VEXTRACTI32X4 $0x01, Y0, X1
 	VPMAXUD       X1, X0, X0
 	VPSHUFD       $0x4e, X0, X1
@@ -4077,8 +3611,8 @@ narrow147:
 	VPMAXUD       X1, X0, X0
 	VMOVD         X0, AX
 	MOVL          AX, worst+112(FP)
-	VEXTRACTI64X4 $0x01, Z5, Y0
-	VPMAXUD       Y0, Y5, Y0
+	VEXTRACTI64X4 $0x01, Z12, Y0
+	VPMAXUD       Y0, Y12, Y0
 	VEXTRACTI32X4 $0x01, Y0, X1
 	VPMAXUD       X1, X0, X0
 	VPSHUFD       $0x4e, X0, X1
@@ -4087,8 +3621,8 @@ narrow147:
 	VPMAXUD       X1, X0, X0
 	VMOVD         X0, AX
 	MOVL          AX, largest+116(FP)
-	VEXTRACTI64X4 $0x01, Z6, Y0
-	VPMINUD       Y0, Y6, Y0
+	VEXTRACTI64X4 $0x01, Z13, Y0
+	VPMINUD       Y0, Y13, Y0
 	VEXTRACTI32X4 $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0x4e, X0, X1
@@ -4100,157 +3634,1054 @@ narrow147:
 	VZEROUPPER
 	RET
 
-DATA table134<>+0(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+8(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+16(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+24(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+32(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+40(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+48(SB)/8, $0x7fffffff7fffffff
-DATA table134<>+56(SB)/8, $0x7fffffff7fffffff
-GLOBL table134<>(SB), RODATA|NOPTR, $64
-
-DATA table135<>+0(SB)/8, $0xffffffffffffffff
-DATA table135<>+8(SB)/8, $0xffffffffffffffff
-DATA table135<>+16(SB)/8, $0xffffffffffffffff
-DATA table135<>+24(SB)/8, $0xffffffffffffffff
-DATA table135<>+32(SB)/8, $0xffffffffffffffff
-DATA table135<>+40(SB)/8, $0xffffffffffffffff
-DATA table135<>+48(SB)/8, $0xffffffffffffffff
-DATA table135<>+56(SB)/8, $0xffffffffffffffff
-GLOBL table135<>(SB), RODATA|NOPTR, $64
-
-DATA table136<>+0(SB)/8, $0x0000000000000000
-DATA table136<>+8(SB)/8, $0x0000000000000000
-DATA table136<>+16(SB)/8, $0x0000000000000000
-DATA table136<>+24(SB)/8, $0x0000000000000000
-DATA table136<>+32(SB)/8, $0x0000000000000000
-DATA table136<>+40(SB)/8, $0x0000000000000000
-DATA table136<>+48(SB)/8, $0x0000000000000000
-DATA table136<>+56(SB)/8, $0x0000000000000000
-GLOBL table136<>(SB), RODATA|NOPTR, $64
-
-DATA table137<>+0(SB)/8, $0x0000000000000000
-DATA table137<>+8(SB)/8, $0x0000000000000000
-DATA table137<>+16(SB)/8, $0x0000000000000000
-DATA table137<>+24(SB)/8, $0x0000000000000000
-DATA table137<>+32(SB)/8, $0x0000000000000000
-DATA table137<>+40(SB)/8, $0x0000000000000000
-DATA table137<>+48(SB)/8, $0x0000000000000000
-DATA table137<>+56(SB)/8, $0x0000000000000000
-GLOBL table137<>(SB), RODATA|NOPTR, $64
-
-DATA table138<>+0(SB)/8, $0x4338000000000000
-DATA table138<>+8(SB)/8, $0x4338000000000000
-DATA table138<>+16(SB)/8, $0x4338000000000000
-DATA table138<>+24(SB)/8, $0x4338000000000000
-DATA table138<>+32(SB)/8, $0x4338000000000000
-DATA table138<>+40(SB)/8, $0x4338000000000000
-DATA table138<>+48(SB)/8, $0x4338000000000000
-DATA table138<>+56(SB)/8, $0x4338000000000000
-GLOBL table138<>(SB), RODATA|NOPTR, $64
-
-DATA table139<>+0(SB)/8, $0x0000000100000001
-DATA table139<>+8(SB)/8, $0x0000000100000001
-DATA table139<>+16(SB)/8, $0x0000000100000001
-DATA table139<>+24(SB)/8, $0x0000000100000001
-DATA table139<>+32(SB)/8, $0x0000000100000001
-DATA table139<>+40(SB)/8, $0x0000000100000001
-DATA table139<>+48(SB)/8, $0x0000000100000001
-DATA table139<>+56(SB)/8, $0x0000000100000001
+DATA table139<>+0(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+8(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+16(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+24(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+32(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+40(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+48(SB)/8, $0x7fffffff7fffffff
+DATA table139<>+56(SB)/8, $0x7fffffff7fffffff
 GLOBL table139<>(SB), RODATA|NOPTR, $64
 
-DATA table140<>+0(SB)/8, $0x0000000200000000
-DATA table140<>+8(SB)/8, $0x0000000600000004
-DATA table140<>+16(SB)/8, $0x0000000a00000008
-DATA table140<>+24(SB)/8, $0x0000000e0000000c
-DATA table140<>+32(SB)/8, $0x0000001200000010
-DATA table140<>+40(SB)/8, $0x0000001600000014
-DATA table140<>+48(SB)/8, $0x0000001a00000018
-DATA table140<>+56(SB)/8, $0x0000001e0000001c
+DATA table140<>+0(SB)/8, $0xffffffffffffffff
+DATA table140<>+8(SB)/8, $0xffffffffffffffff
+DATA table140<>+16(SB)/8, $0xffffffffffffffff
+DATA table140<>+24(SB)/8, $0xffffffffffffffff
+DATA table140<>+32(SB)/8, $0xffffffffffffffff
+DATA table140<>+40(SB)/8, $0xffffffffffffffff
+DATA table140<>+48(SB)/8, $0xffffffffffffffff
+DATA table140<>+56(SB)/8, $0xffffffffffffffff
 GLOBL table140<>(SB), RODATA|NOPTR, $64
 
-DATA table141<>+0(SB)/8, $0xffffffffffffffff
-DATA table141<>+8(SB)/8, $0xffffffffffffffff
-DATA table141<>+16(SB)/8, $0xffffffffffffffff
-DATA table141<>+24(SB)/8, $0xffffffffffffffff
-DATA table141<>+32(SB)/8, $0xffffffffffffffff
-DATA table141<>+40(SB)/8, $0xffffffffffffffff
-DATA table141<>+48(SB)/8, $0xffffffffffffffff
-DATA table141<>+56(SB)/8, $0xffffffffffffffff
-DATA table141<>+64(SB)/8, $0x000000100000000f
-DATA table141<>+72(SB)/8, $0x0000001200000011
-DATA table141<>+80(SB)/8, $0x0000001400000013
-DATA table141<>+88(SB)/8, $0x0000001600000015
-DATA table141<>+96(SB)/8, $0x0000001800000017
-DATA table141<>+104(SB)/8, $0x0000001a00000019
-DATA table141<>+112(SB)/8, $0x0000001c0000001b
-DATA table141<>+120(SB)/8, $0x0000001e0000001d
-DATA table141<>+128(SB)/8, $0x0000000f0000000e
-DATA table141<>+136(SB)/8, $0x0000001100000010
-DATA table141<>+144(SB)/8, $0x0000001300000012
-DATA table141<>+152(SB)/8, $0x0000001500000014
-DATA table141<>+160(SB)/8, $0x0000001700000016
-DATA table141<>+168(SB)/8, $0x0000001900000018
-DATA table141<>+176(SB)/8, $0x0000001b0000001a
-DATA table141<>+184(SB)/8, $0x0000001d0000001c
-DATA table141<>+192(SB)/8, $0x0000000e0000000d
-DATA table141<>+200(SB)/8, $0x000000100000000f
-DATA table141<>+208(SB)/8, $0x0000001200000011
-DATA table141<>+216(SB)/8, $0x0000001400000013
-DATA table141<>+224(SB)/8, $0x0000001600000015
-DATA table141<>+232(SB)/8, $0x0000001800000017
-DATA table141<>+240(SB)/8, $0x0000001a00000019
-DATA table141<>+248(SB)/8, $0x0000001c0000001b
-DATA table141<>+256(SB)/8, $0x0000000d0000000c
-DATA table141<>+264(SB)/8, $0x0000000f0000000e
-DATA table141<>+272(SB)/8, $0x0000001100000010
-DATA table141<>+280(SB)/8, $0x0000001300000012
-DATA table141<>+288(SB)/8, $0x0000001500000014
-DATA table141<>+296(SB)/8, $0x0000001700000016
-DATA table141<>+304(SB)/8, $0x0000001900000018
-DATA table141<>+312(SB)/8, $0x0000001b0000001a
-GLOBL table141<>(SB), RODATA|NOPTR, $320
+DATA table141<>+0(SB)/8, $0x0000000000000000
+DATA table141<>+8(SB)/8, $0x0000000000000000
+DATA table141<>+16(SB)/8, $0x0000000000000000
+DATA table141<>+24(SB)/8, $0x0000000000000000
+DATA table141<>+32(SB)/8, $0x0000000000000000
+DATA table141<>+40(SB)/8, $0x0000000000000000
+DATA table141<>+48(SB)/8, $0x0000000000000000
+DATA table141<>+56(SB)/8, $0x0000000000000000
+GLOBL table141<>(SB), RODATA|NOPTR, $64
 
-DATA table142<>+0(SB)/8, $0x0008101820283038
-DATA table142<>+8(SB)/8, $0x4048505860687078
-DATA table142<>+16(SB)/8, $0x040c141c242c343c
-DATA table142<>+24(SB)/8, $0x444c545c646c747c
-DATA table142<>+32(SB)/8, $0x0109111921293139
-DATA table142<>+40(SB)/8, $0x4149515961697179
-DATA table142<>+48(SB)/8, $0x050d151d252d353d
-DATA table142<>+56(SB)/8, $0x454d555d656d757d
+DATA table142<>+0(SB)/8, $0x0000000000000000
+DATA table142<>+8(SB)/8, $0x0000000000000000
+DATA table142<>+16(SB)/8, $0x0000000000000000
+DATA table142<>+24(SB)/8, $0x0000000000000000
+DATA table142<>+32(SB)/8, $0x0000000000000000
+DATA table142<>+40(SB)/8, $0x0000000000000000
+DATA table142<>+48(SB)/8, $0x0000000000000000
+DATA table142<>+56(SB)/8, $0x0000000000000000
 GLOBL table142<>(SB), RODATA|NOPTR, $64
 
-DATA table143<>+0(SB)/8, $0x020a121a222a323a
-DATA table143<>+8(SB)/8, $0x424a525a626a727a
-DATA table143<>+16(SB)/8, $0x060e161e262e363e
-DATA table143<>+24(SB)/8, $0x464e565e666e767e
-DATA table143<>+32(SB)/8, $0x030b131b232b333b
-DATA table143<>+40(SB)/8, $0x434b535b636b737b
-DATA table143<>+48(SB)/8, $0x070f171f272f373f
-DATA table143<>+56(SB)/8, $0x474f575f676f777f
-GLOBL table143<>(SB), RODATA|NOPTR, $64
+DATA table143<>+0(SB)/8, $0xffffffffffffffff
+DATA table143<>+8(SB)/8, $0xffffffffffffffff
+DATA table143<>+16(SB)/8, $0xffffffffffffffff
+DATA table143<>+24(SB)/8, $0xffffffffffffffff
+DATA table143<>+32(SB)/8, $0xffffffffffffffff
+DATA table143<>+40(SB)/8, $0xffffffffffffffff
+DATA table143<>+48(SB)/8, $0xffffffffffffffff
+DATA table143<>+56(SB)/8, $0xffffffffffffffff
+DATA table143<>+64(SB)/8, $0x000000100000000f
+DATA table143<>+72(SB)/8, $0x0000001200000011
+DATA table143<>+80(SB)/8, $0x0000001400000013
+DATA table143<>+88(SB)/8, $0x0000001600000015
+DATA table143<>+96(SB)/8, $0x0000001800000017
+DATA table143<>+104(SB)/8, $0x0000001a00000019
+DATA table143<>+112(SB)/8, $0x0000001c0000001b
+DATA table143<>+120(SB)/8, $0x0000001e0000001d
+DATA table143<>+128(SB)/8, $0x0000000f0000000e
+DATA table143<>+136(SB)/8, $0x0000001100000010
+DATA table143<>+144(SB)/8, $0x0000001300000012
+DATA table143<>+152(SB)/8, $0x0000001500000014
+DATA table143<>+160(SB)/8, $0x0000001700000016
+DATA table143<>+168(SB)/8, $0x0000001900000018
+DATA table143<>+176(SB)/8, $0x0000001b0000001a
+DATA table143<>+184(SB)/8, $0x0000001d0000001c
+DATA table143<>+192(SB)/8, $0x0000000e0000000d
+DATA table143<>+200(SB)/8, $0x000000100000000f
+DATA table143<>+208(SB)/8, $0x0000001200000011
+DATA table143<>+216(SB)/8, $0x0000001400000013
+DATA table143<>+224(SB)/8, $0x0000001600000015
+DATA table143<>+232(SB)/8, $0x0000001800000017
+DATA table143<>+240(SB)/8, $0x0000001a00000019
+DATA table143<>+248(SB)/8, $0x0000001c0000001b
+DATA table143<>+256(SB)/8, $0x0000000d0000000c
+DATA table143<>+264(SB)/8, $0x0000000f0000000e
+DATA table143<>+272(SB)/8, $0x0000001100000010
+DATA table143<>+280(SB)/8, $0x0000001300000012
+DATA table143<>+288(SB)/8, $0x0000001500000014
+DATA table143<>+296(SB)/8, $0x0000001700000016
+DATA table143<>+304(SB)/8, $0x0000001900000018
+DATA table143<>+312(SB)/8, $0x0000001b0000001a
+GLOBL table143<>(SB), RODATA|NOPTR, $320
 
-DATA table144<>+0(SB)/8, $0x8040201008040201
-DATA table144<>+8(SB)/8, $0x8040201008040201
-DATA table144<>+16(SB)/8, $0x8040201008040201
-DATA table144<>+24(SB)/8, $0x8040201008040201
-DATA table144<>+32(SB)/8, $0x8040201008040201
-DATA table144<>+40(SB)/8, $0x8040201008040201
-DATA table144<>+48(SB)/8, $0x8040201008040201
-DATA table144<>+56(SB)/8, $0x8040201008040201
+DATA table144<>+0(SB)/8, $0x0008101820283038
+DATA table144<>+8(SB)/8, $0x4048505860687078
+DATA table144<>+16(SB)/8, $0x040c141c242c343c
+DATA table144<>+24(SB)/8, $0x444c545c646c747c
+DATA table144<>+32(SB)/8, $0x0109111921293139
+DATA table144<>+40(SB)/8, $0x4149515961697179
+DATA table144<>+48(SB)/8, $0x050d151d252d353d
+DATA table144<>+56(SB)/8, $0x454d555d656d757d
 GLOBL table144<>(SB), RODATA|NOPTR, $64
 
-DATA table145<>+0(SB)/8, $0x1911090118100800
-DATA table145<>+8(SB)/8, $0x1b130b031a120a02
-DATA table145<>+16(SB)/8, $0x1d150d051c140c04
-DATA table145<>+24(SB)/8, $0x1f170f071e160e06
-DATA table145<>+32(SB)/8, $0x3931292138302820
-DATA table145<>+40(SB)/8, $0x3b332b233a322a22
-DATA table145<>+48(SB)/8, $0x3d352d253c342c24
-DATA table145<>+56(SB)/8, $0x3f372f273e362e26
+DATA table145<>+0(SB)/8, $0x020a121a222a323a
+DATA table145<>+8(SB)/8, $0x424a525a626a727a
+DATA table145<>+16(SB)/8, $0x060e161e262e363e
+DATA table145<>+24(SB)/8, $0x464e565e666e767e
+DATA table145<>+32(SB)/8, $0x030b131b232b333b
+DATA table145<>+40(SB)/8, $0x434b535b636b737b
+DATA table145<>+48(SB)/8, $0x070f171f272f373f
+DATA table145<>+56(SB)/8, $0x474f575f676f777f
 GLOBL table145<>(SB), RODATA|NOPTR, $64
+
+DATA table146<>+0(SB)/8, $0x8040201008040201
+DATA table146<>+8(SB)/8, $0x8040201008040201
+DATA table146<>+16(SB)/8, $0x8040201008040201
+DATA table146<>+24(SB)/8, $0x8040201008040201
+DATA table146<>+32(SB)/8, $0x8040201008040201
+DATA table146<>+40(SB)/8, $0x8040201008040201
+DATA table146<>+48(SB)/8, $0x8040201008040201
+DATA table146<>+56(SB)/8, $0x8040201008040201
+GLOBL table146<>(SB), RODATA|NOPTR, $64
+
+DATA table147<>+0(SB)/8, $0x1911090118100800
+DATA table147<>+8(SB)/8, $0x1b130b031a120a02
+DATA table147<>+16(SB)/8, $0x1d150d051c140c04
+DATA table147<>+24(SB)/8, $0x1f170f071e160e06
+DATA table147<>+32(SB)/8, $0x3931292138302820
+DATA table147<>+40(SB)/8, $0x3b332b233a322a22
+DATA table147<>+48(SB)/8, $0x3d352d253c342c24
+DATA table147<>+56(SB)/8, $0x3f372f273e362e26
+GLOBL table147<>(SB), RODATA|NOPTR, $64
+
+// func scale32AVX512(dst []byte, heads []byte, slices []byte, last *[4]int32, stride int, step uint64, op int, term []byte, termStep uint64, termPerStep uint64) (bytes int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VBMI, GFNI, MMX+
+TEXT ·scale32AVX512(SB), $0-152
+	MOVQ            step+88(FP), AX
+	VMOVQ           AX, X0
+	VPBROADCASTD    X0, Z0
+	MOVQ            termStep+128(FP), AX
+	VMOVQ           AX, X9
+	VPBROADCASTD    X9, Z9
+	MOVQ            termPerStep+136(FP), AX
+	VMOVQ           AX, X10
+	VPBROADCASTD    X10, Z10
+	MOVQ            last+72(FP), AX
+	VBROADCASTI32X4 (AX), Z11
+	MOVQ            stride+80(FP), AX
+	MOVQ            dst_base+0(FP), CX
+	MOVQ            term_base+104(FP), DX
+	MOVQ            op+96(FP), BX
+	LEAQ            table155<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z12
+	VPMOVD2M        Z12, K1
+	KNOTW           K1, K1
+	LEAQ            table156<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z13
+	VPMOVD2M        Z13, K2
+	KNOTW           K2, K2
+	LEAQ            table157<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z14
+	VPMOVD2M        Z14, K3
+	KNOTW           K3, K3
+	LEAQ            table158<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z15
+	VPMOVD2M        Z15, K4
+	KNOTW           K4, K4
+	LEAQ            table159<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z16
+	VPMOVD2M        Z16, K5
+	KNOTW           K5, K5
+	LEAQ            table160<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, AX
+	ADDQ            AX, SI
+	VMOVDQU64       (SI), Z17
+	VPMOVD2M        Z17, K6
+	KNOTW           K6, K6
+	VMOVDQU64       table161<>+0(SB), Z18
+	VMOVDQU64       table162<>+0(SB), Z19
+	VMOVDQU64       table163<>+0(SB), Z20
+	VMOVDQU64       table164<>+0(SB), Z21
+	LEAQ            table165<>+0(SB), SI
+	MOVQ            slices_base+48(FP), AX
+	MOVQ            heads_base+24(FP), DI
+	MOVQ            heads_len+32(FP), R8
+	LEAQ            4(R8), R9
+	MOVQ            $0x0000000000000000, R10
+	TESTQ           R9, R9
+	JLE             exit167
+
+loop166:
+	LEAQ       -4(R10), R11
+	CMPQ       R11, R8
+	JAE        idle168
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	CMPQ       BX, $0x00
+	JNE        other170
+	VCVTDQ2PS  Z7, Z22
+	VMULPS     Z0, Z22, Z22
+	VMOVDQU64  Z22, (CX)
+	VCVTDQ2PS  Z8, Z22
+	VMULPS     Z0, Z22, Z22
+	VMOVDQU64  Z22, 64(CX)
+	JMP        delivered169
+
+other170:
+	CMPQ       BX, $0x03
+	JNE        other171
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VCVTDQ2PS  Z7, Z22
+	VMULPS     Z0, Z22, Z22
+	VMOVDQU64  (DX), Z23
+	VMULPS     Z10, Z23, Z23
+	VCVTPS2DQ  Z23, Z23
+	VCVTDQ2PS  Z23, Z23
+	VMULPS     Z9, Z23, Z23
+	VADDPS     Z22, Z23, Z22
+	VMOVDQU64  Z22, (CX)
+	VCVTDQ2PS  Z8, Z22
+	VMULPS     Z0, Z22, Z22
+	VMOVDQU64  64(DX), Z23
+	VMULPS     Z10, Z23, Z23
+	VCVTPS2DQ  Z23, Z23
+	VCVTDQ2PS  Z23, Z23
+	VMULPS     Z9, Z23, Z23
+	VADDPS     Z22, Z23, Z22
+	VMOVDQU64  Z22, 64(CX)
+	JMP        delivered169
+
+other171:
+	CMPQ       BX, $0x02
+	JNE        other172
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VCVTDQ2PS  Z7, Z22
+	VMULPS     Z0, Z22, Z22
+	VADDPS     (DX), Z22, Z22
+	VMOVDQU64  Z22, (CX)
+	VCVTDQ2PS  Z8, Z22
+	VMULPS     Z0, Z22, Z22
+	VADDPS     64(DX), Z22, Z22
+	VMOVDQU64  Z22, 64(CX)
+	JMP        delivered169
+
+other172:
+	CMPQ       BX, $0x01
+	JNE        other173
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	VCVTDQ2PS  Z7, Z22
+	VMULPS     Z0, Z22, Z22
+	VMOVDQU64  (DX), Z23
+	VADDPS     Z22, Z23, Z22
+	VMOVDQU64  Z22, (CX)
+	VCVTDQ2PS  Z8, Z22
+	VMULPS     Z0, Z22, Z22
+	VMOVDQU64  64(DX), Z23
+	VADDPS     Z22, Z23, Z22
+	VMOVDQU64  Z22, 64(CX)
+	JMP        delivered169
+
+other173:
+delivered169:
+	ADDQ $0x00000080, CX
+	ADDQ $0x00000080, DX
+
+idle168:
+	LEAQ      -3(R10), R11
+	CMPQ      R11, R8
+	JAE       idle174
+	VPERMD.Z  Z11, Z16, K5, Z7
+	VPADDD    Z7, Z5, Z7
+	VPERMD.Z  Z5, Z16, K5, Z8
+	VPADDD    Z8, Z6, Z8
+	VPERMD.Z  Z11, Z17, K6, Z11
+	VPADDD    Z11, Z8, Z8
+	VMOVDQU64 Z8, Z11
+	VMOVDQU64 Z7, Z7
+	VMOVDQU64 Z8, Z8
+
+idle174:
+	LEAQ      -2(R10), R11
+	CMPQ      R11, R8
+	JAE       idle175
+	VPERMD.Z  Z3, Z14, K3, Z5
+	VPADDD    Z5, Z3, Z5
+	VPERMD.Z  Z4, Z14, K3, Z6
+	VPADDD    Z6, Z4, Z6
+	VPERMD.Z  Z5, Z15, K4, Z22
+	VPADDD    Z22, Z5, Z5
+	VPERMD.Z  Z6, Z15, K4, Z22
+	VPADDD    Z22, Z6, Z6
+	VMOVDQU64 Z5, Z5
+	VMOVDQU64 Z6, Z6
+
+idle175:
+	LEAQ      -1(R10), R11
+	CMPQ      R11, R8
+	JAE       idle176
+	VPERMD.Z  Z1, Z12, K1, Z3
+	VPADDD    Z3, Z1, Z3
+	VPERMD.Z  Z2, Z12, K1, Z4
+	VPADDD    Z4, Z2, Z4
+	VPERMD.Z  Z3, Z13, K2, Z22
+	VPADDD    Z22, Z3, Z3
+	VPERMD.Z  Z4, Z13, K2, Z22
+	VPADDD    Z22, Z4, Z4
+	VMOVDQU64 Z3, Z3
+	VMOVDQU64 Z4, Z4
+
+idle176:
+	LEAQ           (R10), R11
+	CMPQ           R11, R8
+	JAE            idle177
+	MOVBLZX        (DI)(R11*1), R11
+	LEAQ           (SI)(R11*4), R12
+	CMPL           R11, $0x10
+	JA             wide178
+	VPERMB         (AX), Z18, Z1
+	VGF2P8AFFINEQB $0x00, Z1, Z19, Z2
+	VPBROADCASTD   (R12), Z22
+	VPERMB         Z2, Z20, Z1
+	VPSLLVD        Z22, Z1, Z1
+	VPERMB         Z2, Z21, Z2
+	VPSLLVD        Z22, Z2, Z2
+	JMP            joined179
+
+wide178:
+	VPERMB         (AX), Z18, Z1
+	VGF2P8AFFINEQB $0x00, Z1, Z19, Z2
+	VPBROADCASTD   (R12), Z22
+	VPERMB         64(AX), Z18, Z1
+	VGF2P8AFFINEQB $0x00, Z1, Z19, Z23
+	VMOVDQU64      Z20, Z1
+	VPERMI2B       Z23, Z2, Z1
+	VPSLLVD        Z22, Z1, Z1
+	VMOVDQU64      Z21, Z24
+	VPERMI2B       Z23, Z2, Z24
+	VPSLLVD        Z22, Z24, Z2
+
+joined179:
+	PREFETCHT0   1024(AX)
+	LEAQ         (AX)(R11*4), AX
+	VPBROADCASTD (R12), Z22
+	VPSRAVD      Z22, Z1, Z1
+	VPSRAVD      Z22, Z2, Z2
+
+idle177:
+	ADDQ $0x00000001, R10
+	CMPQ R10, R9
+	JL   loop166
+
+exit167:
+	MOVQ          last+72(FP), CX
+	VEXTRACTI32X4 $0x03, Z11, (CX)
+	MOVQ          slices_base+48(FP), CX
+	SUBQ          CX, AX
+	MOVQ          AX, bytes+144(FP)
+	VZEROUPPER
+	RET
+
+DATA table155<>+0(SB)/8, $0xffffffffffffffff
+DATA table155<>+8(SB)/8, $0xffffffffffffffff
+DATA table155<>+16(SB)/8, $0xffffffffffffffff
+DATA table155<>+24(SB)/8, $0xffffffffffffffff
+DATA table155<>+32(SB)/8, $0xffffffffffffffff
+DATA table155<>+40(SB)/8, $0xffffffffffffffff
+DATA table155<>+48(SB)/8, $0xffffffffffffffff
+DATA table155<>+56(SB)/8, $0xffffffffffffffff
+DATA table155<>+64(SB)/8, $0x00000000ffffffff
+DATA table155<>+72(SB)/8, $0x0000000200000001
+DATA table155<>+80(SB)/8, $0x0000000400000003
+DATA table155<>+88(SB)/8, $0x0000000600000005
+DATA table155<>+96(SB)/8, $0x0000000800000007
+DATA table155<>+104(SB)/8, $0x0000000a00000009
+DATA table155<>+112(SB)/8, $0x0000000c0000000b
+DATA table155<>+120(SB)/8, $0x0000000e0000000d
+DATA table155<>+128(SB)/8, $0xfffffffffffffffe
+DATA table155<>+136(SB)/8, $0x0000000100000000
+DATA table155<>+144(SB)/8, $0x0000000300000002
+DATA table155<>+152(SB)/8, $0x0000000500000004
+DATA table155<>+160(SB)/8, $0x0000000700000006
+DATA table155<>+168(SB)/8, $0x0000000900000008
+DATA table155<>+176(SB)/8, $0x0000000b0000000a
+DATA table155<>+184(SB)/8, $0x0000000d0000000c
+DATA table155<>+192(SB)/8, $0xfffffffefffffffd
+DATA table155<>+200(SB)/8, $0x00000000ffffffff
+DATA table155<>+208(SB)/8, $0x0000000200000001
+DATA table155<>+216(SB)/8, $0x0000000400000003
+DATA table155<>+224(SB)/8, $0x0000000600000005
+DATA table155<>+232(SB)/8, $0x0000000800000007
+DATA table155<>+240(SB)/8, $0x0000000a00000009
+DATA table155<>+248(SB)/8, $0x0000000c0000000b
+DATA table155<>+256(SB)/8, $0xfffffffdfffffffc
+DATA table155<>+264(SB)/8, $0xfffffffffffffffe
+DATA table155<>+272(SB)/8, $0x0000000100000000
+DATA table155<>+280(SB)/8, $0x0000000300000002
+DATA table155<>+288(SB)/8, $0x0000000500000004
+DATA table155<>+296(SB)/8, $0x0000000700000006
+DATA table155<>+304(SB)/8, $0x0000000900000008
+DATA table155<>+312(SB)/8, $0x0000000b0000000a
+GLOBL table155<>(SB), RODATA|NOPTR, $320
+
+DATA table156<>+0(SB)/8, $0xffffffffffffffff
+DATA table156<>+8(SB)/8, $0xffffffffffffffff
+DATA table156<>+16(SB)/8, $0xffffffffffffffff
+DATA table156<>+24(SB)/8, $0xffffffffffffffff
+DATA table156<>+32(SB)/8, $0xffffffffffffffff
+DATA table156<>+40(SB)/8, $0xffffffffffffffff
+DATA table156<>+48(SB)/8, $0xffffffffffffffff
+DATA table156<>+56(SB)/8, $0xffffffffffffffff
+DATA table156<>+64(SB)/8, $0xfffffffffffffffe
+DATA table156<>+72(SB)/8, $0x0000000100000000
+DATA table156<>+80(SB)/8, $0x0000000300000002
+DATA table156<>+88(SB)/8, $0x0000000500000004
+DATA table156<>+96(SB)/8, $0x0000000700000006
+DATA table156<>+104(SB)/8, $0x0000000900000008
+DATA table156<>+112(SB)/8, $0x0000000b0000000a
+DATA table156<>+120(SB)/8, $0x0000000d0000000c
+DATA table156<>+128(SB)/8, $0xfffffffdfffffffc
+DATA table156<>+136(SB)/8, $0xfffffffffffffffe
+DATA table156<>+144(SB)/8, $0x0000000100000000
+DATA table156<>+152(SB)/8, $0x0000000300000002
+DATA table156<>+160(SB)/8, $0x0000000500000004
+DATA table156<>+168(SB)/8, $0x0000000700000006
+DATA table156<>+176(SB)/8, $0x0000000900000008
+DATA table156<>+184(SB)/8, $0x0000000b0000000a
+DATA table156<>+192(SB)/8, $0xfffffffbfffffffa
+DATA table156<>+200(SB)/8, $0xfffffffdfffffffc
+DATA table156<>+208(SB)/8, $0xfffffffffffffffe
+DATA table156<>+216(SB)/8, $0x0000000100000000
+DATA table156<>+224(SB)/8, $0x0000000300000002
+DATA table156<>+232(SB)/8, $0x0000000500000004
+DATA table156<>+240(SB)/8, $0x0000000700000006
+DATA table156<>+248(SB)/8, $0x0000000900000008
+DATA table156<>+256(SB)/8, $0xfffffff9fffffff8
+DATA table156<>+264(SB)/8, $0xfffffffbfffffffa
+DATA table156<>+272(SB)/8, $0xfffffffdfffffffc
+DATA table156<>+280(SB)/8, $0xfffffffffffffffe
+DATA table156<>+288(SB)/8, $0x0000000100000000
+DATA table156<>+296(SB)/8, $0x0000000300000002
+DATA table156<>+304(SB)/8, $0x0000000500000004
+DATA table156<>+312(SB)/8, $0x0000000700000006
+GLOBL table156<>(SB), RODATA|NOPTR, $320
+
+DATA table157<>+0(SB)/8, $0xffffffffffffffff
+DATA table157<>+8(SB)/8, $0xffffffffffffffff
+DATA table157<>+16(SB)/8, $0xffffffffffffffff
+DATA table157<>+24(SB)/8, $0xffffffffffffffff
+DATA table157<>+32(SB)/8, $0xffffffffffffffff
+DATA table157<>+40(SB)/8, $0xffffffffffffffff
+DATA table157<>+48(SB)/8, $0xffffffffffffffff
+DATA table157<>+56(SB)/8, $0xffffffffffffffff
+DATA table157<>+64(SB)/8, $0xfffffffdfffffffc
+DATA table157<>+72(SB)/8, $0xfffffffffffffffe
+DATA table157<>+80(SB)/8, $0x0000000100000000
+DATA table157<>+88(SB)/8, $0x0000000300000002
+DATA table157<>+96(SB)/8, $0x0000000500000004
+DATA table157<>+104(SB)/8, $0x0000000700000006
+DATA table157<>+112(SB)/8, $0x0000000900000008
+DATA table157<>+120(SB)/8, $0x0000000b0000000a
+DATA table157<>+128(SB)/8, $0xfffffff9fffffff8
+DATA table157<>+136(SB)/8, $0xfffffffbfffffffa
+DATA table157<>+144(SB)/8, $0xfffffffdfffffffc
+DATA table157<>+152(SB)/8, $0xfffffffffffffffe
+DATA table157<>+160(SB)/8, $0x0000000100000000
+DATA table157<>+168(SB)/8, $0x0000000300000002
+DATA table157<>+176(SB)/8, $0x0000000500000004
+DATA table157<>+184(SB)/8, $0x0000000700000006
+DATA table157<>+192(SB)/8, $0xfffffff5fffffff4
+DATA table157<>+200(SB)/8, $0xfffffff7fffffff6
+DATA table157<>+208(SB)/8, $0xfffffff9fffffff8
+DATA table157<>+216(SB)/8, $0xfffffffbfffffffa
+DATA table157<>+224(SB)/8, $0xfffffffdfffffffc
+DATA table157<>+232(SB)/8, $0xfffffffffffffffe
+DATA table157<>+240(SB)/8, $0x0000000100000000
+DATA table157<>+248(SB)/8, $0x0000000300000002
+DATA table157<>+256(SB)/8, $0xfffffff1fffffff0
+DATA table157<>+264(SB)/8, $0xfffffff3fffffff2
+DATA table157<>+272(SB)/8, $0xfffffff5fffffff4
+DATA table157<>+280(SB)/8, $0xfffffff7fffffff6
+DATA table157<>+288(SB)/8, $0xfffffff9fffffff8
+DATA table157<>+296(SB)/8, $0xfffffffbfffffffa
+DATA table157<>+304(SB)/8, $0xfffffffdfffffffc
+DATA table157<>+312(SB)/8, $0xfffffffffffffffe
+GLOBL table157<>(SB), RODATA|NOPTR, $320
+
+DATA table158<>+0(SB)/8, $0xffffffffffffffff
+DATA table158<>+8(SB)/8, $0xffffffffffffffff
+DATA table158<>+16(SB)/8, $0xffffffffffffffff
+DATA table158<>+24(SB)/8, $0xffffffffffffffff
+DATA table158<>+32(SB)/8, $0xffffffffffffffff
+DATA table158<>+40(SB)/8, $0xffffffffffffffff
+DATA table158<>+48(SB)/8, $0xffffffffffffffff
+DATA table158<>+56(SB)/8, $0xffffffffffffffff
+DATA table158<>+64(SB)/8, $0xfffffff9fffffff8
+DATA table158<>+72(SB)/8, $0xfffffffbfffffffa
+DATA table158<>+80(SB)/8, $0xfffffffdfffffffc
+DATA table158<>+88(SB)/8, $0xfffffffffffffffe
+DATA table158<>+96(SB)/8, $0x0000000100000000
+DATA table158<>+104(SB)/8, $0x0000000300000002
+DATA table158<>+112(SB)/8, $0x0000000500000004
+DATA table158<>+120(SB)/8, $0x0000000700000006
+DATA table158<>+128(SB)/8, $0xfffffff1fffffff0
+DATA table158<>+136(SB)/8, $0xfffffff3fffffff2
+DATA table158<>+144(SB)/8, $0xfffffff5fffffff4
+DATA table158<>+152(SB)/8, $0xfffffff7fffffff6
+DATA table158<>+160(SB)/8, $0xfffffff9fffffff8
+DATA table158<>+168(SB)/8, $0xfffffffbfffffffa
+DATA table158<>+176(SB)/8, $0xfffffffdfffffffc
+DATA table158<>+184(SB)/8, $0xfffffffffffffffe
+DATA table158<>+192(SB)/8, $0xffffffe9ffffffe8
+DATA table158<>+200(SB)/8, $0xffffffebffffffea
+DATA table158<>+208(SB)/8, $0xffffffedffffffec
+DATA table158<>+216(SB)/8, $0xffffffefffffffee
+DATA table158<>+224(SB)/8, $0xfffffff1fffffff0
+DATA table158<>+232(SB)/8, $0xfffffff3fffffff2
+DATA table158<>+240(SB)/8, $0xfffffff5fffffff4
+DATA table158<>+248(SB)/8, $0xfffffff7fffffff6
+DATA table158<>+256(SB)/8, $0xffffffe1ffffffe0
+DATA table158<>+264(SB)/8, $0xffffffe3ffffffe2
+DATA table158<>+272(SB)/8, $0xffffffe5ffffffe4
+DATA table158<>+280(SB)/8, $0xffffffe7ffffffe6
+DATA table158<>+288(SB)/8, $0xffffffe9ffffffe8
+DATA table158<>+296(SB)/8, $0xffffffebffffffea
+DATA table158<>+304(SB)/8, $0xffffffedffffffec
+DATA table158<>+312(SB)/8, $0xffffffefffffffee
+GLOBL table158<>(SB), RODATA|NOPTR, $320
+
+DATA table159<>+0(SB)/8, $0xffffffffffffffff
+DATA table159<>+8(SB)/8, $0xffffffffffffffff
+DATA table159<>+16(SB)/8, $0xffffffffffffffff
+DATA table159<>+24(SB)/8, $0xffffffffffffffff
+DATA table159<>+32(SB)/8, $0xffffffffffffffff
+DATA table159<>+40(SB)/8, $0xffffffffffffffff
+DATA table159<>+48(SB)/8, $0xffffffffffffffff
+DATA table159<>+56(SB)/8, $0xffffffffffffffff
+DATA table159<>+64(SB)/8, $0x0000000f0000000f
+DATA table159<>+72(SB)/8, $0x0000000f0000000f
+DATA table159<>+80(SB)/8, $0x0000000f0000000f
+DATA table159<>+88(SB)/8, $0x0000000f0000000f
+DATA table159<>+96(SB)/8, $0x0000000f0000000f
+DATA table159<>+104(SB)/8, $0x0000000f0000000f
+DATA table159<>+112(SB)/8, $0x0000000f0000000f
+DATA table159<>+120(SB)/8, $0x0000000f0000000f
+DATA table159<>+128(SB)/8, $0x0000000f0000000e
+DATA table159<>+136(SB)/8, $0x0000000f0000000e
+DATA table159<>+144(SB)/8, $0x0000000f0000000e
+DATA table159<>+152(SB)/8, $0x0000000f0000000e
+DATA table159<>+160(SB)/8, $0x0000000f0000000e
+DATA table159<>+168(SB)/8, $0x0000000f0000000e
+DATA table159<>+176(SB)/8, $0x0000000f0000000e
+DATA table159<>+184(SB)/8, $0x0000000f0000000e
+DATA table159<>+192(SB)/8, $0x0000000e0000000d
+DATA table159<>+200(SB)/8, $0x0000000d0000000f
+DATA table159<>+208(SB)/8, $0x0000000f0000000e
+DATA table159<>+216(SB)/8, $0x0000000e0000000d
+DATA table159<>+224(SB)/8, $0x0000000d0000000f
+DATA table159<>+232(SB)/8, $0x0000000f0000000e
+DATA table159<>+240(SB)/8, $0x0000000e0000000d
+DATA table159<>+248(SB)/8, $0x0000000d0000000f
+DATA table159<>+256(SB)/8, $0x0000000d0000000c
+DATA table159<>+264(SB)/8, $0x0000000f0000000e
+DATA table159<>+272(SB)/8, $0x0000000d0000000c
+DATA table159<>+280(SB)/8, $0x0000000f0000000e
+DATA table159<>+288(SB)/8, $0x0000000d0000000c
+DATA table159<>+296(SB)/8, $0x0000000f0000000e
+DATA table159<>+304(SB)/8, $0x0000000d0000000c
+DATA table159<>+312(SB)/8, $0x0000000f0000000e
+GLOBL table159<>(SB), RODATA|NOPTR, $320
+
+DATA table160<>+0(SB)/8, $0xffffffffffffffff
+DATA table160<>+8(SB)/8, $0xffffffffffffffff
+DATA table160<>+16(SB)/8, $0xffffffffffffffff
+DATA table160<>+24(SB)/8, $0xffffffffffffffff
+DATA table160<>+32(SB)/8, $0xffffffffffffffff
+DATA table160<>+40(SB)/8, $0xffffffffffffffff
+DATA table160<>+48(SB)/8, $0xffffffffffffffff
+DATA table160<>+56(SB)/8, $0xffffffffffffffff
+DATA table160<>+64(SB)/8, $0x0000000f0000000f
+DATA table160<>+72(SB)/8, $0x0000000f0000000f
+DATA table160<>+80(SB)/8, $0x0000000f0000000f
+DATA table160<>+88(SB)/8, $0x0000000f0000000f
+DATA table160<>+96(SB)/8, $0x0000000f0000000f
+DATA table160<>+104(SB)/8, $0x0000000f0000000f
+DATA table160<>+112(SB)/8, $0x0000000f0000000f
+DATA table160<>+120(SB)/8, $0x0000000f0000000f
+DATA table160<>+128(SB)/8, $0x0000000f0000000e
+DATA table160<>+136(SB)/8, $0x0000000f0000000e
+DATA table160<>+144(SB)/8, $0x0000000f0000000e
+DATA table160<>+152(SB)/8, $0x0000000f0000000e
+DATA table160<>+160(SB)/8, $0x0000000f0000000e
+DATA table160<>+168(SB)/8, $0x0000000f0000000e
+DATA table160<>+176(SB)/8, $0x0000000f0000000e
+DATA table160<>+184(SB)/8, $0x0000000f0000000e
+DATA table160<>+192(SB)/8, $0x0000000f0000000e
+DATA table160<>+200(SB)/8, $0x0000000e0000000d
+DATA table160<>+208(SB)/8, $0x0000000d0000000f
+DATA table160<>+216(SB)/8, $0x0000000f0000000e
+DATA table160<>+224(SB)/8, $0x0000000e0000000d
+DATA table160<>+232(SB)/8, $0x0000000d0000000f
+DATA table160<>+240(SB)/8, $0x0000000f0000000e
+DATA table160<>+248(SB)/8, $0x0000000e0000000d
+DATA table160<>+256(SB)/8, $0x0000000d0000000c
+DATA table160<>+264(SB)/8, $0x0000000f0000000e
+DATA table160<>+272(SB)/8, $0x0000000d0000000c
+DATA table160<>+280(SB)/8, $0x0000000f0000000e
+DATA table160<>+288(SB)/8, $0x0000000d0000000c
+DATA table160<>+296(SB)/8, $0x0000000f0000000e
+DATA table160<>+304(SB)/8, $0x0000000d0000000c
+DATA table160<>+312(SB)/8, $0x0000000f0000000e
+GLOBL table160<>(SB), RODATA|NOPTR, $320
+
+DATA table161<>+0(SB)/8, $0x0004080c1014181c
+DATA table161<>+8(SB)/8, $0x0105090d1115191d
+DATA table161<>+16(SB)/8, $0x02060a0e12161a1e
+DATA table161<>+24(SB)/8, $0x03070b0f13171b1f
+DATA table161<>+32(SB)/8, $0x2024282c3034383c
+DATA table161<>+40(SB)/8, $0x2125292d3135393d
+DATA table161<>+48(SB)/8, $0x22262a2e32363a3e
+DATA table161<>+56(SB)/8, $0x23272b2f33373b3f
+GLOBL table161<>(SB), RODATA|NOPTR, $64
+
+DATA table162<>+0(SB)/8, $0x8040201008040201
+DATA table162<>+8(SB)/8, $0x8040201008040201
+DATA table162<>+16(SB)/8, $0x8040201008040201
+DATA table162<>+24(SB)/8, $0x8040201008040201
+DATA table162<>+32(SB)/8, $0x8040201008040201
+DATA table162<>+40(SB)/8, $0x8040201008040201
+DATA table162<>+48(SB)/8, $0x8040201008040201
+DATA table162<>+56(SB)/8, $0x8040201008040201
+GLOBL table162<>(SB), RODATA|NOPTR, $64
+
+DATA table163<>+0(SB)/8, $0x7050301060402000
+DATA table163<>+8(SB)/8, $0x7151311161412101
+DATA table163<>+16(SB)/8, $0x7252321262422202
+DATA table163<>+24(SB)/8, $0x7353331363432303
+DATA table163<>+32(SB)/8, $0x7454341464442404
+DATA table163<>+40(SB)/8, $0x7555351565452505
+DATA table163<>+48(SB)/8, $0x7656361666462606
+DATA table163<>+56(SB)/8, $0x7757371767472707
+GLOBL table163<>(SB), RODATA|NOPTR, $64
+
+DATA table164<>+0(SB)/8, $0x7858381868482808
+DATA table164<>+8(SB)/8, $0x7959391969492909
+DATA table164<>+16(SB)/8, $0x7a5a3a1a6a4a2a0a
+DATA table164<>+24(SB)/8, $0x7b5b3b1b6b4b2b0b
+DATA table164<>+32(SB)/8, $0x7c5c3c1c6c4c2c0c
+DATA table164<>+40(SB)/8, $0x7d5d3d1d6d4d2d0d
+DATA table164<>+48(SB)/8, $0x7e5e3e1e6e4e2e0e
+DATA table164<>+56(SB)/8, $0x7f5f3f1f6f4f2f0f
+GLOBL table164<>(SB), RODATA|NOPTR, $64
+
+DATA table165<>+0(SB)/8, $0x0000001f00000020
+DATA table165<>+8(SB)/8, $0x0000001d0000001e
+DATA table165<>+16(SB)/8, $0x0000001b0000001c
+DATA table165<>+24(SB)/8, $0x000000190000001a
+DATA table165<>+32(SB)/8, $0x0000001700000018
+DATA table165<>+40(SB)/8, $0x0000001500000016
+DATA table165<>+48(SB)/8, $0x0000001300000014
+DATA table165<>+56(SB)/8, $0x0000001100000012
+DATA table165<>+64(SB)/8, $0x0000000f00000010
+DATA table165<>+72(SB)/8, $0x0000000d0000000e
+DATA table165<>+80(SB)/8, $0x0000000b0000000c
+DATA table165<>+88(SB)/8, $0x000000090000000a
+DATA table165<>+96(SB)/8, $0x0000000700000008
+DATA table165<>+104(SB)/8, $0x0000000500000006
+DATA table165<>+112(SB)/8, $0x0000000300000004
+DATA table165<>+120(SB)/8, $0x0000000100000002
+DATA table165<>+128(SB)/8, $0x0000000f00000020
+DATA table165<>+136(SB)/8, $0x0000000d0000000e
+DATA table165<>+144(SB)/8, $0x0000000b0000000c
+DATA table165<>+152(SB)/8, $0x000000090000000a
+DATA table165<>+160(SB)/8, $0x0000000700000008
+DATA table165<>+168(SB)/8, $0x0000000500000006
+DATA table165<>+176(SB)/8, $0x0000000300000004
+DATA table165<>+184(SB)/8, $0x0000000100000002
+DATA table165<>+192(SB)/8, $0xffffffff00000000
+DATA table165<>+200(SB)/8, $0xfffffffdfffffffe
+DATA table165<>+208(SB)/8, $0xfffffffbfffffffc
+DATA table165<>+216(SB)/8, $0xfffffff9fffffffa
+DATA table165<>+224(SB)/8, $0xfffffff7fffffff8
+DATA table165<>+232(SB)/8, $0xfffffff5fffffff6
+DATA table165<>+240(SB)/8, $0xfffffff3fffffff4
+DATA table165<>+248(SB)/8, $0xfffffff1fffffff2
+GLOBL table165<>(SB), RODATA|NOPTR, $256
+
+// func round64AVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, GFNI, LZCNT, MMX+
+TEXT ·round64AVX512(SB), $0-124
+	MOVQ            step+88(FP), AX
+	VMOVQ           AX, X0
+	VPBROADCASTQ    X0, Z0
+	MOVQ            perStep+96(FP), AX
+	VMOVQ           AX, X8
+	VPBROADCASTQ    X8, Z8
+	VMOVDQU64       table180<>+0(SB), Z9
+	VMOVDQU64       table181<>+0(SB), Z10
+	VMOVDQU64       table182<>+0(SB), Z11
+	VMOVDQU64       Z11, Z11
+	VMOVDQU64       table183<>+0(SB), Z12
+	VMOVDQU64       Z12, Z12
+	VMOVDQU64       Z10, Z13
+	VMOVDQU64       table184<>+0(SB), Z14
+	VMOVDQU64       table185<>+0(SB), Z15
+	VMOVDQU64       table186<>+0(SB), Z16
+	MOVQ            last+72(FP), AX
+	VBROADCASTI32X4 (AX), Z17
+	MOVQ            stride+80(FP), AX
+	LEAQ            table187<>+0(SB), DX
+	IMUL3Q          $0x00000040, AX, AX
+	ADDQ            AX, DX
+	VMOVDQU64       (DX), Z18
+	VPMOVD2M        Z18, K1
+	KNOTW           K1, K1
+	VMOVDQU64       table188<>+0(SB), Z19
+	VMOVDQU64       table189<>+0(SB), Z20
+	VMOVDQU64       table190<>+0(SB), Z21
+	VMOVDQU64       table191<>+0(SB), Z22
+	MOVQ            src_base+48(FP), DX
+	MOVQ            slices_base+24(FP), AX
+	MOVQ            heads_base+0(FP), BX
+	MOVQ            heads_len+8(FP), SI
+	LEAQ            3(SI), DI
+	MOVQ            $0x0000000000000000, R8
+	TESTQ           DI, DI
+	JLE             exit193
+
+loop192:
+	LEAQ           -3(R8), R9
+	CMPQ           R9, SI
+	JAE            idle194
+	LZCNTL         CX, CX
+	MOVL           $0x00000020, R10
+	SUBL           CX, R10
+	VMOVDQU64      Z19, Z23
+	VPERMI2B       Z7, Z6, Z23
+	VGF2P8AFFINEQB $0x00, Z23, Z21, Z23
+	VPERMB         Z23, Z22, Z23
+	VMOVDQU64      Z23, (AX)
+	CMPL           R10, $0x10
+	JBE            narrow195
+	VMOVDQU64      Z20, Z23
+	VPERMI2B       Z7, Z6, Z23
+	VGF2P8AFFINEQB $0x00, Z23, Z21, Z23
+	VPERMB         Z23, Z22, Z23
+	VMOVDQU64      Z23, 64(AX)
+
+narrow195:
+	LEAQ (AX)(R10*4), AX
+	MOVB R10, (BX)(R9*1)
+
+idle194:
+	LEAQ          -2(R8), R9
+	CMPQ          R9, SI
+	JAE           idle196
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPORD         Y6, Y5, Y6
+	VEXTRACTI32X4 $0x01, Y6, X7
+	VPORD         X7, X6, X6
+	VPSHUFD       $0x4e, X6, X7
+	VPORD         X7, X6, X6
+	VPSHUFD       $0xb1, X6, X7
+	VPORD         X7, X6, X6
+	VMOVD         X6, CX
+	VMOVDQU64     Z3, Z6
+	VMOVDQU64     Z4, Z7
+
+idle196:
+	LEAQ       -1(R8), R9
+	CMPQ       R9, SI
+	JAE        idle197
+	VPERMT2D.Z Z1, Z18, K1, Z17
+	VPSUBD     Z17, Z1, Z3
+	VMOVDQU64  Z1, Z17
+	VMOVDQU64  Z3, Z3
+	VPERMT2D.Z Z2, Z18, K1, Z17
+	VPSUBD     Z17, Z2, Z4
+	VMOVDQU64  Z2, Z17
+	VMOVDQU64  Z4, Z4
+	VPADDD     Z3, Z3, Z5
+	VPXORD     Z5, Z3, Z5
+	VPADDD     Z4, Z4, Z23
+	VPXORD     Z23, Z4, Z23
+	VPORD      Z23, Z5, Z5
+
+idle197:
+	LEAQ       (R8), R9
+	CMPQ       R9, SI
+	JAE        idle198
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	PREFETCHT0 2176(DX)
+	PREFETCHT0 2240(DX)
+	VMOVDQU64  (DX), Z1
+	VMOVDQU64  64(DX), Z2
+	VSHUFPS    $0xdd, Z2, Z1, Z23
+	VSHUFPS    $0x88, Z2, Z1, Z1
+	VPROLD     $0x01, Z23, Z2
+	VPMINUD    Z15, Z1, Z1
+	VPORD      Z1, Z2, Z1
+	VPMAXUD    Z1, Z12, Z12
+	VPADDD     Z10, Z1, Z1
+	VPMINUD    Z1, Z13, Z13
+	VMOVDQU64  (DX), Z1
+	VMULPD     Z8, Z1, Z1
+	VADDPD     Z14, Z1, Z1
+	VSUBPD     Z14, Z1, Z2
+	VMULPD     Z0, Z2, Z2
+	VSUBPD     (DX), Z2, Z2
+	VMOVDQU64  64(DX), Z23
+	VMULPD     Z8, Z23, Z23
+	VADDPD     Z14, Z23, Z23
+	VSUBPD     Z14, Z23, Z24
+	VMULPD     Z0, Z24, Z24
+	VSUBPD     64(DX), Z24, Z24
+	VSHUFPS    $0xdd, Z24, Z2, Z2
+	VPANDD     Z9, Z2, Z2
+	VPMAXUD    Z2, Z11, Z11
+	VMOVDQU64  Z16, Z2
+	VPERMI2D   Z23, Z1, Z2
+	VMOVDQU64  Z2, Z1
+	VMOVDQU64  128(DX), Z2
+	VMOVDQU64  192(DX), Z23
+	VSHUFPS    $0xdd, Z23, Z2, Z24
+	VSHUFPS    $0x88, Z23, Z2, Z2
+	VPROLD     $0x01, Z24, Z23
+	VPMINUD    Z15, Z2, Z2
+	VPORD      Z2, Z23, Z2
+	VPMAXUD    Z2, Z12, Z12
+	VPADDD     Z10, Z2, Z2
+	VPMINUD    Z2, Z13, Z13
+	VMOVDQU64  128(DX), Z2
+	VMULPD     Z8, Z2, Z2
+	VADDPD     Z14, Z2, Z2
+	VSUBPD     Z14, Z2, Z23
+	VMULPD     Z0, Z23, Z23
+	VSUBPD     128(DX), Z23, Z23
+	VMOVDQU64  192(DX), Z24
+	VMULPD     Z8, Z24, Z24
+	VADDPD     Z14, Z24, Z24
+	VSUBPD     Z14, Z24, Z25
+	VMULPD     Z0, Z25, Z25
+	VSUBPD     192(DX), Z25, Z25
+	VSHUFPS    $0xdd, Z25, Z23, Z23
+	VPANDD     Z9, Z23, Z23
+	VPMAXUD    Z23, Z11, Z11
+	VMOVDQU64  Z16, Z23
+	VPERMI2D   Z24, Z2, Z23
+	VMOVDQU64  Z23, Z2
+	ADDQ       $0x00000100, DX
+
+idle198:
+	ADDQ $0x00000001, R8
+	CMPQ R8, DI
+	JL   loop192
+
+exit193:
+	MOVQ          last+72(FP), CX
+	VEXTRACTI32X4 $0x03, Z17, (CX)
+	MOVQ          slices_base+24(FP), CX
+	SUBQ          CX, AX
+	MOVQ          AX, bytes+104(FP)
+	VEXTRACTI64X4 $0x01, Z11, Y0
+	VPMAXUD       Y0, Y11, Y0
+	VEXTRACTI32X4 $0x01, Y0, X1
+	VPMAXUD       X1, X0, X0
+	VPSHUFD       $0x4e, X0, X1
+	VPMAXUD       X1, X0, X0
+	VPSHUFD       $0xb1, X0, X1
+	VPMAXUD       X1, X0, X0
+	VMOVD         X0, AX
+	MOVL          AX, worst+112(FP)
+	VEXTRACTI64X4 $0x01, Z12, Y0
+	VPMAXUD       Y0, Y12, Y0
+	VEXTRACTI32X4 $0x01, Y0, X1
+	VPMAXUD       X1, X0, X0
+	VPSHUFD       $0x4e, X0, X1
+	VPMAXUD       X1, X0, X0
+	VPSHUFD       $0xb1, X0, X1
+	VPMAXUD       X1, X0, X0
+	VMOVD         X0, AX
+	MOVL          AX, largest+116(FP)
+	VEXTRACTI64X4 $0x01, Z13, Y0
+	VPMINUD       Y0, Y13, Y0
+	VEXTRACTI32X4 $0x01, Y0, X1
+	VPMINUD       X1, X0, X0
+	VPSHUFD       $0x4e, X0, X1
+	VPMINUD       X1, X0, X0
+	VPSHUFD       $0xb1, X0, X1
+	VPMINUD       X1, X0, X0
+	VMOVD         X0, AX
+	MOVL          AX, least+120(FP)
+	VZEROUPPER
+	RET
+
+DATA table180<>+0(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+8(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+16(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+24(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+32(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+40(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+48(SB)/8, $0x7fffffff7fffffff
+DATA table180<>+56(SB)/8, $0x7fffffff7fffffff
+GLOBL table180<>(SB), RODATA|NOPTR, $64
+
+DATA table181<>+0(SB)/8, $0xffffffffffffffff
+DATA table181<>+8(SB)/8, $0xffffffffffffffff
+DATA table181<>+16(SB)/8, $0xffffffffffffffff
+DATA table181<>+24(SB)/8, $0xffffffffffffffff
+DATA table181<>+32(SB)/8, $0xffffffffffffffff
+DATA table181<>+40(SB)/8, $0xffffffffffffffff
+DATA table181<>+48(SB)/8, $0xffffffffffffffff
+DATA table181<>+56(SB)/8, $0xffffffffffffffff
+GLOBL table181<>(SB), RODATA|NOPTR, $64
+
+DATA table182<>+0(SB)/8, $0x0000000000000000
+DATA table182<>+8(SB)/8, $0x0000000000000000
+DATA table182<>+16(SB)/8, $0x0000000000000000
+DATA table182<>+24(SB)/8, $0x0000000000000000
+DATA table182<>+32(SB)/8, $0x0000000000000000
+DATA table182<>+40(SB)/8, $0x0000000000000000
+DATA table182<>+48(SB)/8, $0x0000000000000000
+DATA table182<>+56(SB)/8, $0x0000000000000000
+GLOBL table182<>(SB), RODATA|NOPTR, $64
+
+DATA table183<>+0(SB)/8, $0x0000000000000000
+DATA table183<>+8(SB)/8, $0x0000000000000000
+DATA table183<>+16(SB)/8, $0x0000000000000000
+DATA table183<>+24(SB)/8, $0x0000000000000000
+DATA table183<>+32(SB)/8, $0x0000000000000000
+DATA table183<>+40(SB)/8, $0x0000000000000000
+DATA table183<>+48(SB)/8, $0x0000000000000000
+DATA table183<>+56(SB)/8, $0x0000000000000000
+GLOBL table183<>(SB), RODATA|NOPTR, $64
+
+DATA table184<>+0(SB)/8, $0x4338000000000000
+DATA table184<>+8(SB)/8, $0x4338000000000000
+DATA table184<>+16(SB)/8, $0x4338000000000000
+DATA table184<>+24(SB)/8, $0x4338000000000000
+DATA table184<>+32(SB)/8, $0x4338000000000000
+DATA table184<>+40(SB)/8, $0x4338000000000000
+DATA table184<>+48(SB)/8, $0x4338000000000000
+DATA table184<>+56(SB)/8, $0x4338000000000000
+GLOBL table184<>(SB), RODATA|NOPTR, $64
+
+DATA table185<>+0(SB)/8, $0x0000000100000001
+DATA table185<>+8(SB)/8, $0x0000000100000001
+DATA table185<>+16(SB)/8, $0x0000000100000001
+DATA table185<>+24(SB)/8, $0x0000000100000001
+DATA table185<>+32(SB)/8, $0x0000000100000001
+DATA table185<>+40(SB)/8, $0x0000000100000001
+DATA table185<>+48(SB)/8, $0x0000000100000001
+DATA table185<>+56(SB)/8, $0x0000000100000001
+GLOBL table185<>(SB), RODATA|NOPTR, $64
+
+DATA table186<>+0(SB)/8, $0x0000000200000000
+DATA table186<>+8(SB)/8, $0x0000000600000004
+DATA table186<>+16(SB)/8, $0x0000000a00000008
+DATA table186<>+24(SB)/8, $0x0000000e0000000c
+DATA table186<>+32(SB)/8, $0x0000001200000010
+DATA table186<>+40(SB)/8, $0x0000001600000014
+DATA table186<>+48(SB)/8, $0x0000001a00000018
+DATA table186<>+56(SB)/8, $0x0000001e0000001c
+GLOBL table186<>(SB), RODATA|NOPTR, $64
+
+DATA table187<>+0(SB)/8, $0xffffffffffffffff
+DATA table187<>+8(SB)/8, $0xffffffffffffffff
+DATA table187<>+16(SB)/8, $0xffffffffffffffff
+DATA table187<>+24(SB)/8, $0xffffffffffffffff
+DATA table187<>+32(SB)/8, $0xffffffffffffffff
+DATA table187<>+40(SB)/8, $0xffffffffffffffff
+DATA table187<>+48(SB)/8, $0xffffffffffffffff
+DATA table187<>+56(SB)/8, $0xffffffffffffffff
+DATA table187<>+64(SB)/8, $0x000000100000000f
+DATA table187<>+72(SB)/8, $0x0000001200000011
+DATA table187<>+80(SB)/8, $0x0000001400000013
+DATA table187<>+88(SB)/8, $0x0000001600000015
+DATA table187<>+96(SB)/8, $0x0000001800000017
+DATA table187<>+104(SB)/8, $0x0000001a00000019
+DATA table187<>+112(SB)/8, $0x0000001c0000001b
+DATA table187<>+120(SB)/8, $0x0000001e0000001d
+DATA table187<>+128(SB)/8, $0x0000000f0000000e
+DATA table187<>+136(SB)/8, $0x0000001100000010
+DATA table187<>+144(SB)/8, $0x0000001300000012
+DATA table187<>+152(SB)/8, $0x0000001500000014
+DATA table187<>+160(SB)/8, $0x0000001700000016
+DATA table187<>+168(SB)/8, $0x0000001900000018
+DATA table187<>+176(SB)/8, $0x0000001b0000001a
+DATA table187<>+184(SB)/8, $0x0000001d0000001c
+DATA table187<>+192(SB)/8, $0x0000000e0000000d
+DATA table187<>+200(SB)/8, $0x000000100000000f
+DATA table187<>+208(SB)/8, $0x0000001200000011
+DATA table187<>+216(SB)/8, $0x0000001400000013
+DATA table187<>+224(SB)/8, $0x0000001600000015
+DATA table187<>+232(SB)/8, $0x0000001800000017
+DATA table187<>+240(SB)/8, $0x0000001a00000019
+DATA table187<>+248(SB)/8, $0x0000001c0000001b
+DATA table187<>+256(SB)/8, $0x0000000d0000000c
+DATA table187<>+264(SB)/8, $0x0000000f0000000e
+DATA table187<>+272(SB)/8, $0x0000001100000010
+DATA table187<>+280(SB)/8, $0x0000001300000012
+DATA table187<>+288(SB)/8, $0x0000001500000014
+DATA table187<>+296(SB)/8, $0x0000001700000016
+DATA table187<>+304(SB)/8, $0x0000001900000018
+DATA table187<>+312(SB)/8, $0x0000001b0000001a
+GLOBL table187<>(SB), RODATA|NOPTR, $320
+
+DATA table188<>+0(SB)/8, $0x0008101820283038
+DATA table188<>+8(SB)/8, $0x4048505860687078
+DATA table188<>+16(SB)/8, $0x040c141c242c343c
+DATA table188<>+24(SB)/8, $0x444c545c646c747c
+DATA table188<>+32(SB)/8, $0x0109111921293139
+DATA table188<>+40(SB)/8, $0x4149515961697179
+DATA table188<>+48(SB)/8, $0x050d151d252d353d
+DATA table188<>+56(SB)/8, $0x454d555d656d757d
+GLOBL table188<>(SB), RODATA|NOPTR, $64
+
+DATA table189<>+0(SB)/8, $0x020a121a222a323a
+DATA table189<>+8(SB)/8, $0x424a525a626a727a
+DATA table189<>+16(SB)/8, $0x060e161e262e363e
+DATA table189<>+24(SB)/8, $0x464e565e666e767e
+DATA table189<>+32(SB)/8, $0x030b131b232b333b
+DATA table189<>+40(SB)/8, $0x434b535b636b737b
+DATA table189<>+48(SB)/8, $0x070f171f272f373f
+DATA table189<>+56(SB)/8, $0x474f575f676f777f
+GLOBL table189<>(SB), RODATA|NOPTR, $64
+
+DATA table190<>+0(SB)/8, $0x8040201008040201
+DATA table190<>+8(SB)/8, $0x8040201008040201
+DATA table190<>+16(SB)/8, $0x8040201008040201
+DATA table190<>+24(SB)/8, $0x8040201008040201
+DATA table190<>+32(SB)/8, $0x8040201008040201
+DATA table190<>+40(SB)/8, $0x8040201008040201
+DATA table190<>+48(SB)/8, $0x8040201008040201
+DATA table190<>+56(SB)/8, $0x8040201008040201
+GLOBL table190<>(SB), RODATA|NOPTR, $64
+
+DATA table191<>+0(SB)/8, $0x1911090118100800
+DATA table191<>+8(SB)/8, $0x1b130b031a120a02
+DATA table191<>+16(SB)/8, $0x1d150d051c140c04
+DATA table191<>+24(SB)/8, $0x1f170f071e160e06
+DATA table191<>+32(SB)/8, $0x3931292138302820
+DATA table191<>+40(SB)/8, $0x3b332b233a322a22
+DATA table191<>+48(SB)/8, $0x3d352d253c342c24
+DATA table191<>+56(SB)/8, $0x3f372f273e362e26
+GLOBL table191<>(SB), RODATA|NOPTR, $64
 
 // func scale64AVX512(dst []byte, heads []byte, slices []byte, last *[4]int32, stride int, step uint64, op int, term []byte, termStep uint64, termPerStep uint64) (bytes int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VBMI, GFNI, MMX+
@@ -4259,564 +4690,630 @@ TEXT ·scale64AVX512(SB), $0-152
 	VMOVQ           AX, X0
 	VPBROADCASTQ    X0, Z0
 	MOVQ            termStep+128(FP), AX
-	VMOVQ           AX, X1
-	VPBROADCASTQ    X1, Z1
+	VMOVQ           AX, X9
+	VPBROADCASTQ    X9, Z9
 	MOVQ            termPerStep+136(FP), AX
-	VMOVQ           AX, X2
-	VPBROADCASTQ    X2, Z2
-	VMOVDQU64       table148<>+0(SB), Z3
+	VMOVQ           AX, X10
+	VPBROADCASTQ    X10, Z10
+	VMOVDQU64       table199<>+0(SB), Z11
 	MOVQ            last+72(FP), AX
-	VBROADCASTI32X4 (AX), Z4
+	VBROADCASTI32X4 (AX), Z12
 	MOVQ            stride+80(FP), AX
-	LEAQ            table149<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z5
-	VPMOVD2M        Z5, K1
-	KNOTW           K1, K1
-	LEAQ            table150<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z6
-	VPMOVD2M        Z6, K2
-	KNOTW           K2, K2
-	LEAQ            table151<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z7
-	VPMOVD2M        Z7, K3
-	KNOTW           K3, K3
-	LEAQ            table152<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z8
-	VPMOVD2M        Z8, K4
-	KNOTW           K4, K4
-	LEAQ            table153<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, DX
-	ADDQ            DX, CX
-	VMOVDQU64       (CX), Z9
-	VPMOVD2M        Z9, K5
-	KNOTW           K5, K5
-	LEAQ            table154<>+0(SB), CX
-	IMUL3Q          $0x00000040, AX, AX
-	ADDQ            AX, CX
-	VMOVDQU64       (CX), Z10
-	VPMOVD2M        Z10, K6
-	KNOTW           K6, K6
-	VMOVDQU64       table155<>+0(SB), Z11
-	VMOVDQU64       table156<>+0(SB), Z12
-	VMOVDQU64       table157<>+0(SB), Z13
-	VMOVDQU64       table158<>+0(SB), Z14
-	LEAQ            table159<>+0(SB), AX
 	MOVQ            dst_base+0(FP), CX
 	MOVQ            term_base+104(FP), DX
 	MOVQ            op+96(FP), BX
-	MOVQ            heads_base+24(FP), SI
-	MOVQ            heads_len+32(FP), DI
-	MOVQ            slices_base+48(FP), R8
-	ADDQ            SI, DI
+	LEAQ            table200<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z13
+	VPMOVD2M        Z13, K1
+	KNOTW           K1, K1
+	LEAQ            table201<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z14
+	VPMOVD2M        Z14, K2
+	KNOTW           K2, K2
+	LEAQ            table202<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z15
+	VPMOVD2M        Z15, K3
+	KNOTW           K3, K3
+	LEAQ            table203<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z16
+	VPMOVD2M        Z16, K4
+	KNOTW           K4, K4
+	LEAQ            table204<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, DI
+	ADDQ            DI, SI
+	VMOVDQU64       (SI), Z17
+	VPMOVD2M        Z17, K5
+	KNOTW           K5, K5
+	LEAQ            table205<>+0(SB), SI
+	IMUL3Q          $0x00000040, AX, AX
+	ADDQ            AX, SI
+	VMOVDQU64       (SI), Z18
+	VPMOVD2M        Z18, K6
+	KNOTW           K6, K6
+	VMOVDQU64       table206<>+0(SB), Z19
+	VMOVDQU64       table207<>+0(SB), Z20
+	VMOVDQU64       table208<>+0(SB), Z21
+	VMOVDQU64       table209<>+0(SB), Z22
+	LEAQ            table210<>+0(SB), SI
+	MOVQ            slices_base+48(FP), AX
+	MOVQ            heads_base+24(FP), DI
+	MOVQ            heads_len+32(FP), R8
+	LEAQ            4(R8), R9
+	MOVQ            $0x0000000000000000, R10
+	TESTQ           R9, R9
+	JLE             exit212
 
-block160:
-	MOVBLZX        (SI), R9
-	LEAQ           (AX)(R9*4), R10
-	CMPL           R9, $0x10
-	JA             wide161
-	VPERMB         (R8), Z11, Z15
-	VGF2P8AFFINEQB $0x00, Z15, Z12, Z16
-	VPBROADCASTD   (R10), Z17
-	VPERMB         Z16, Z13, Z15
-	VPSLLVD        Z17, Z15, Z15
-	VPERMB         Z16, Z14, Z16
-	VPSLLVD        Z17, Z16, Z16
-	JMP            joined162
-
-wide161:
-	VPERMB         (R8), Z11, Z15
-	VGF2P8AFFINEQB $0x00, Z15, Z12, Z16
-	VPBROADCASTD   (R10), Z17
-	VPERMB         64(R8), Z11, Z15
-	VGF2P8AFFINEQB $0x00, Z15, Z12, Z18
-	VMOVDQU64      Z13, Z15
-	VPERMI2B       Z18, Z16, Z15
-	VPSLLVD        Z17, Z15, Z15
-	VMOVDQU64      Z14, Z19
-	VPERMI2B       Z18, Z16, Z19
-	VPSLLVD        Z17, Z19, Z16
-
-joined162:
-	PREFETCHT0    1024(R8)
-	LEAQ          (R8)(R9*4), R8
-	VPBROADCASTD  (R10), Z17
-	VPSRAVD       Z17, Z15, Z15
-	VPSRAVD       Z17, Z16, Z16
-	VPERMD.Z      Z15, Z5, K1, Z17
-	VPADDD        Z17, Z15, Z15
-	VPERMD.Z      Z16, Z5, K1, Z17
-	VPADDD        Z17, Z16, Z16
-	VPERMD.Z      Z15, Z6, K2, Z17
-	VPADDD        Z17, Z15, Z15
-	VPERMD.Z      Z16, Z6, K2, Z17
-	VPADDD        Z17, Z16, Z16
-	VPERMD.Z      Z15, Z7, K3, Z17
-	VPADDD        Z17, Z15, Z15
-	VPERMD.Z      Z16, Z7, K3, Z17
-	VPADDD        Z17, Z16, Z16
-	VPERMD.Z      Z15, Z8, K4, Z17
-	VPADDD        Z17, Z15, Z15
-	VPERMD.Z      Z16, Z8, K4, Z17
-	VPADDD        Z17, Z16, Z16
-	VPERMD.Z      Z4, Z9, K5, Z17
-	VPADDD        Z17, Z15, Z17
-	VPERMD.Z      Z15, Z9, K5, Z15
-	VPADDD        Z15, Z16, Z15
-	VPERMD.Z      Z4, Z10, K6, Z4
-	VPADDD        Z4, Z15, Z15
-	VMOVDQU64     Z15, Z4
-	VEXTRACTI64X4 $0x01, Z17, Y16
-	VCVTDQ2PD     Y17, Z17
-	VMULPD        Z0, Z17, Z17
-	VCVTDQ2PD     Y16, Z16
-	VMULPD        Z0, Z16, Z16
-	VEXTRACTI64X4 $0x01, Z15, Y18
-	VCVTDQ2PD     Y15, Z15
-	VMULPD        Z0, Z15, Z15
-	VCVTDQ2PD     Y18, Z18
-	VMULPD        Z0, Z18, Z18
+loop211:
+	LEAQ          -4(R10), R11
+	CMPQ          R11, R8
+	JAE           idle213
 	PREFETCHT0    2048(CX)
 	PREFETCHT0    2112(CX)
 	PREFETCHT0    2176(CX)
 	PREFETCHT0    2240(CX)
 	CMPQ          BX, $0x00
-	JNE           other164
-	VMOVDQU64     Z17, (CX)
-	VMOVDQU64     Z16, 64(CX)
-	VMOVDQU64     Z15, 128(CX)
-	VMOVDQU64     Z18, 192(CX)
-	JMP           delivered163
+	JNE           other215
+	VCVTDQ2PD     Y7, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     Z23, (CX)
+	VEXTRACTI64X4 $0x01, Z7, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     Z23, 64(CX)
+	VCVTDQ2PD     Y8, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     Z23, 128(CX)
+	VEXTRACTI64X4 $0x01, Z8, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     Z23, 192(CX)
+	JMP           delivered214
 
-other164:
-	CMPQ       BX, $0x03
-	JNE        other165
-	PREFETCHT0 2048(DX)
-	PREFETCHT0 2112(DX)
-	PREFETCHT0 2176(DX)
-	PREFETCHT0 2240(DX)
-	VMOVDQU64  (DX), Z19
-	VMULPD     Z2, Z19, Z19
-	VADDPD     Z3, Z19, Z19
-	VSUBPD     Z3, Z19, Z19
-	VMULPD     Z1, Z19, Z19
-	VADDPD     Z17, Z19, Z17
-	VMOVDQU64  Z17, (CX)
-	VMOVDQU64  64(DX), Z17
-	VMULPD     Z2, Z17, Z17
-	VADDPD     Z3, Z17, Z17
-	VSUBPD     Z3, Z17, Z17
-	VMULPD     Z1, Z17, Z17
-	VADDPD     Z16, Z17, Z16
-	VMOVDQU64  Z16, 64(CX)
-	VMOVDQU64  128(DX), Z16
-	VMULPD     Z2, Z16, Z16
-	VADDPD     Z3, Z16, Z16
-	VSUBPD     Z3, Z16, Z16
-	VMULPD     Z1, Z16, Z16
-	VADDPD     Z15, Z16, Z15
-	VMOVDQU64  Z15, 128(CX)
-	VMOVDQU64  192(DX), Z15
-	VMULPD     Z2, Z15, Z15
-	VADDPD     Z3, Z15, Z15
-	VSUBPD     Z3, Z15, Z15
-	VMULPD     Z1, Z15, Z15
-	VADDPD     Z18, Z15, Z15
-	VMOVDQU64  Z15, 192(CX)
-	JMP        delivered163
+other215:
+	CMPQ          BX, $0x03
+	JNE           other216
+	PREFETCHT0    2048(DX)
+	PREFETCHT0    2112(DX)
+	PREFETCHT0    2176(DX)
+	PREFETCHT0    2240(DX)
+	VCVTDQ2PD     Y7, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     (DX), Z24
+	VMULPD        Z10, Z24, Z24
+	VADDPD        Z11, Z24, Z24
+	VSUBPD        Z11, Z24, Z24
+	VMULPD        Z9, Z24, Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, (CX)
+	VEXTRACTI64X4 $0x01, Z7, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     64(DX), Z24
+	VMULPD        Z10, Z24, Z24
+	VADDPD        Z11, Z24, Z24
+	VSUBPD        Z11, Z24, Z24
+	VMULPD        Z9, Z24, Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, 64(CX)
+	VCVTDQ2PD     Y8, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     128(DX), Z24
+	VMULPD        Z10, Z24, Z24
+	VADDPD        Z11, Z24, Z24
+	VSUBPD        Z11, Z24, Z24
+	VMULPD        Z9, Z24, Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, 128(CX)
+	VEXTRACTI64X4 $0x01, Z8, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     192(DX), Z24
+	VMULPD        Z10, Z24, Z24
+	VADDPD        Z11, Z24, Z24
+	VSUBPD        Z11, Z24, Z24
+	VMULPD        Z9, Z24, Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, 192(CX)
+	JMP           delivered214
 
-other165:
-	CMPQ       BX, $0x02
-	JNE        other166
-	PREFETCHT0 2048(DX)
-	PREFETCHT0 2112(DX)
-	PREFETCHT0 2176(DX)
-	PREFETCHT0 2240(DX)
-	VADDPD     (DX), Z17, Z17
-	VMOVDQU64  Z17, (CX)
-	VADDPD     64(DX), Z16, Z16
-	VMOVDQU64  Z16, 64(CX)
-	VADDPD     128(DX), Z15, Z15
-	VMOVDQU64  Z15, 128(CX)
-	VADDPD     192(DX), Z18, Z15
-	VMOVDQU64  Z15, 192(CX)
-	JMP        delivered163
+other216:
+	CMPQ          BX, $0x02
+	JNE           other217
+	PREFETCHT0    2048(DX)
+	PREFETCHT0    2112(DX)
+	PREFETCHT0    2176(DX)
+	PREFETCHT0    2240(DX)
+	VCVTDQ2PD     Y7, Z23
+	VMULPD        Z0, Z23, Z23
+	VADDPD        (DX), Z23, Z23
+	VMOVDQU64     Z23, (CX)
+	VEXTRACTI64X4 $0x01, Z7, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VADDPD        64(DX), Z23, Z23
+	VMOVDQU64     Z23, 64(CX)
+	VCVTDQ2PD     Y8, Z23
+	VMULPD        Z0, Z23, Z23
+	VADDPD        128(DX), Z23, Z23
+	VMOVDQU64     Z23, 128(CX)
+	VEXTRACTI64X4 $0x01, Z8, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VADDPD        192(DX), Z23, Z23
+	VMOVDQU64     Z23, 192(CX)
+	JMP           delivered214
 
-other166:
-	CMPQ       BX, $0x01
-	JNE        other167
-	PREFETCHT0 2048(DX)
-	PREFETCHT0 2112(DX)
-	PREFETCHT0 2176(DX)
-	PREFETCHT0 2240(DX)
-	VMOVDQU64  (DX), Z19
-	VADDPD     Z17, Z19, Z17
-	VMOVDQU64  Z17, (CX)
-	VMOVDQU64  64(DX), Z17
-	VADDPD     Z16, Z17, Z16
-	VMOVDQU64  Z16, 64(CX)
-	VMOVDQU64  128(DX), Z16
-	VADDPD     Z15, Z16, Z15
-	VMOVDQU64  Z15, 128(CX)
-	VMOVDQU64  192(DX), Z15
-	VADDPD     Z18, Z15, Z15
-	VMOVDQU64  Z15, 192(CX)
-	JMP        delivered163
+other217:
+	CMPQ          BX, $0x01
+	JNE           other218
+	PREFETCHT0    2048(DX)
+	PREFETCHT0    2112(DX)
+	PREFETCHT0    2176(DX)
+	PREFETCHT0    2240(DX)
+	VCVTDQ2PD     Y7, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     (DX), Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, (CX)
+	VEXTRACTI64X4 $0x01, Z7, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     64(DX), Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, 64(CX)
+	VCVTDQ2PD     Y8, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     128(DX), Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, 128(CX)
+	VEXTRACTI64X4 $0x01, Z8, Y23
+	VCVTDQ2PD     Y23, Z23
+	VMULPD        Z0, Z23, Z23
+	VMOVDQU64     192(DX), Z24
+	VADDPD        Z23, Z24, Z23
+	VMOVDQU64     Z23, 192(CX)
+	JMP           delivered214
 
-other167:
-delivered163:
-	ADDQ          $0x00000100, CX
-	ADDQ          $0x00000100, DX
-	INCQ          SI
-	CMPQ          SI, DI
-	JB            block160
-	MOVQ          last+72(FP), AX
-	VEXTRACTI32X4 $0x03, Z4, (AX)
-	MOVQ          slices_base+48(FP), AX
-	SUBQ          AX, R8
-	MOVQ          R8, bytes+144(FP)
+other218:
+delivered214:
+	ADDQ $0x00000100, CX
+	ADDQ $0x00000100, DX
+
+idle213:
+	LEAQ      -3(R10), R11
+	CMPQ      R11, R8
+	JAE       idle219
+	VPERMD.Z  Z12, Z17, K5, Z7
+	VPADDD    Z7, Z5, Z7
+	VPERMD.Z  Z5, Z17, K5, Z8
+	VPADDD    Z8, Z6, Z8
+	VPERMD.Z  Z12, Z18, K6, Z12
+	VPADDD    Z12, Z8, Z8
+	VMOVDQU64 Z8, Z12
+	VMOVDQU64 Z7, Z7
+	VMOVDQU64 Z8, Z8
+
+idle219:
+	LEAQ      -2(R10), R11
+	CMPQ      R11, R8
+	JAE       idle220
+	VPERMD.Z  Z3, Z15, K3, Z5
+	VPADDD    Z5, Z3, Z5
+	VPERMD.Z  Z4, Z15, K3, Z6
+	VPADDD    Z6, Z4, Z6
+	VPERMD.Z  Z5, Z16, K4, Z23
+	VPADDD    Z23, Z5, Z5
+	VPERMD.Z  Z6, Z16, K4, Z23
+	VPADDD    Z23, Z6, Z6
+	VMOVDQU64 Z5, Z5
+	VMOVDQU64 Z6, Z6
+
+idle220:
+	LEAQ      -1(R10), R11
+	CMPQ      R11, R8
+	JAE       idle221
+	VPERMD.Z  Z1, Z13, K1, Z3
+	VPADDD    Z3, Z1, Z3
+	VPERMD.Z  Z2, Z13, K1, Z4
+	VPADDD    Z4, Z2, Z4
+	VPERMD.Z  Z3, Z14, K2, Z23
+	VPADDD    Z23, Z3, Z3
+	VPERMD.Z  Z4, Z14, K2, Z23
+	VPADDD    Z23, Z4, Z4
+	VMOVDQU64 Z3, Z3
+	VMOVDQU64 Z4, Z4
+
+idle221:
+	LEAQ           (R10), R11
+	CMPQ           R11, R8
+	JAE            idle222
+	MOVBLZX        (DI)(R11*1), R11
+	LEAQ           (SI)(R11*4), R12
+	CMPL           R11, $0x10
+	JA             wide223
+	VPERMB         (AX), Z19, Z1
+	VGF2P8AFFINEQB $0x00, Z1, Z20, Z2
+	VPBROADCASTD   (R12), Z23
+	VPERMB         Z2, Z21, Z1
+	VPSLLVD        Z23, Z1, Z1
+	VPERMB         Z2, Z22, Z2
+	VPSLLVD        Z23, Z2, Z2
+	JMP            joined224
+
+wide223:
+	VPERMB         (AX), Z19, Z1
+	VGF2P8AFFINEQB $0x00, Z1, Z20, Z2
+	VPBROADCASTD   (R12), Z23
+	VPERMB         64(AX), Z19, Z1
+	VGF2P8AFFINEQB $0x00, Z1, Z20, Z24
+	VMOVDQU64      Z21, Z1
+	VPERMI2B       Z24, Z2, Z1
+	VPSLLVD        Z23, Z1, Z1
+	VMOVDQU64      Z22, Z25
+	VPERMI2B       Z24, Z2, Z25
+	VPSLLVD        Z23, Z25, Z2
+
+joined224:
+	PREFETCHT0   1024(AX)
+	LEAQ         (AX)(R11*4), AX
+	VPBROADCASTD (R12), Z23
+	VPSRAVD      Z23, Z1, Z1
+	VPSRAVD      Z23, Z2, Z2
+
+idle222:
+	ADDQ $0x00000001, R10
+	CMPQ R10, R9
+	JL   loop211
+
+exit212:
+	MOVQ          last+72(FP), CX
+	VEXTRACTI32X4 $0x03, Z12, (CX)
+	MOVQ          slices_base+48(FP), CX
+	SUBQ          CX, AX
+	MOVQ          AX, bytes+144(FP)
 	VZEROUPPER
 	RET
 
-DATA table148<>+0(SB)/8, $0x4338000000000000
-DATA table148<>+8(SB)/8, $0x4338000000000000
-DATA table148<>+16(SB)/8, $0x4338000000000000
-DATA table148<>+24(SB)/8, $0x4338000000000000
-DATA table148<>+32(SB)/8, $0x4338000000000000
-DATA table148<>+40(SB)/8, $0x4338000000000000
-DATA table148<>+48(SB)/8, $0x4338000000000000
-DATA table148<>+56(SB)/8, $0x4338000000000000
-GLOBL table148<>(SB), RODATA|NOPTR, $64
+DATA table199<>+0(SB)/8, $0x4338000000000000
+DATA table199<>+8(SB)/8, $0x4338000000000000
+DATA table199<>+16(SB)/8, $0x4338000000000000
+DATA table199<>+24(SB)/8, $0x4338000000000000
+DATA table199<>+32(SB)/8, $0x4338000000000000
+DATA table199<>+40(SB)/8, $0x4338000000000000
+DATA table199<>+48(SB)/8, $0x4338000000000000
+DATA table199<>+56(SB)/8, $0x4338000000000000
+GLOBL table199<>(SB), RODATA|NOPTR, $64
 
-DATA table149<>+0(SB)/8, $0xffffffffffffffff
-DATA table149<>+8(SB)/8, $0xffffffffffffffff
-DATA table149<>+16(SB)/8, $0xffffffffffffffff
-DATA table149<>+24(SB)/8, $0xffffffffffffffff
-DATA table149<>+32(SB)/8, $0xffffffffffffffff
-DATA table149<>+40(SB)/8, $0xffffffffffffffff
-DATA table149<>+48(SB)/8, $0xffffffffffffffff
-DATA table149<>+56(SB)/8, $0xffffffffffffffff
-DATA table149<>+64(SB)/8, $0x00000000ffffffff
-DATA table149<>+72(SB)/8, $0x0000000200000001
-DATA table149<>+80(SB)/8, $0x0000000400000003
-DATA table149<>+88(SB)/8, $0x0000000600000005
-DATA table149<>+96(SB)/8, $0x0000000800000007
-DATA table149<>+104(SB)/8, $0x0000000a00000009
-DATA table149<>+112(SB)/8, $0x0000000c0000000b
-DATA table149<>+120(SB)/8, $0x0000000e0000000d
-DATA table149<>+128(SB)/8, $0xfffffffffffffffe
-DATA table149<>+136(SB)/8, $0x0000000100000000
-DATA table149<>+144(SB)/8, $0x0000000300000002
-DATA table149<>+152(SB)/8, $0x0000000500000004
-DATA table149<>+160(SB)/8, $0x0000000700000006
-DATA table149<>+168(SB)/8, $0x0000000900000008
-DATA table149<>+176(SB)/8, $0x0000000b0000000a
-DATA table149<>+184(SB)/8, $0x0000000d0000000c
-DATA table149<>+192(SB)/8, $0xfffffffefffffffd
-DATA table149<>+200(SB)/8, $0x00000000ffffffff
-DATA table149<>+208(SB)/8, $0x0000000200000001
-DATA table149<>+216(SB)/8, $0x0000000400000003
-DATA table149<>+224(SB)/8, $0x0000000600000005
-DATA table149<>+232(SB)/8, $0x0000000800000007
-DATA table149<>+240(SB)/8, $0x0000000a00000009
-DATA table149<>+248(SB)/8, $0x0000000c0000000b
-DATA table149<>+256(SB)/8, $0xfffffffdfffffffc
-DATA table149<>+264(SB)/8, $0xfffffffffffffffe
-DATA table149<>+272(SB)/8, $0x0000000100000000
-DATA table149<>+280(SB)/8, $0x0000000300000002
-DATA table149<>+288(SB)/8, $0x0000000500000004
-DATA table149<>+296(SB)/8, $0x0000000700000006
-DATA table149<>+304(SB)/8, $0x0000000900000008
-DATA table149<>+312(SB)/8, $0x0000000b0000000a
-GLOBL table149<>(SB), RODATA|NOPTR, $320
+DATA table200<>+0(SB)/8, $0xffffffffffffffff
+DATA table200<>+8(SB)/8, $0xffffffffffffffff
+DATA table200<>+16(SB)/8, $0xffffffffffffffff
+DATA table200<>+24(SB)/8, $0xffffffffffffffff
+DATA table200<>+32(SB)/8, $0xffffffffffffffff
+DATA table200<>+40(SB)/8, $0xffffffffffffffff
+DATA table200<>+48(SB)/8, $0xffffffffffffffff
+DATA table200<>+56(SB)/8, $0xffffffffffffffff
+DATA table200<>+64(SB)/8, $0x00000000ffffffff
+DATA table200<>+72(SB)/8, $0x0000000200000001
+DATA table200<>+80(SB)/8, $0x0000000400000003
+DATA table200<>+88(SB)/8, $0x0000000600000005
+DATA table200<>+96(SB)/8, $0x0000000800000007
+DATA table200<>+104(SB)/8, $0x0000000a00000009
+DATA table200<>+112(SB)/8, $0x0000000c0000000b
+DATA table200<>+120(SB)/8, $0x0000000e0000000d
+DATA table200<>+128(SB)/8, $0xfffffffffffffffe
+DATA table200<>+136(SB)/8, $0x0000000100000000
+DATA table200<>+144(SB)/8, $0x0000000300000002
+DATA table200<>+152(SB)/8, $0x0000000500000004
+DATA table200<>+160(SB)/8, $0x0000000700000006
+DATA table200<>+168(SB)/8, $0x0000000900000008
+DATA table200<>+176(SB)/8, $0x0000000b0000000a
+DATA table200<>+184(SB)/8, $0x0000000d0000000c
+DATA table200<>+192(SB)/8, $0xfffffffefffffffd
+DATA table200<>+200(SB)/8, $0x00000000ffffffff
+DATA table200<>+208(SB)/8, $0x0000000200000001
+DATA table200<>+216(SB)/8, $0x0000000400000003
+DATA table200<>+224(SB)/8, $0x0000000600000005
+DATA table200<>+232(SB)/8, $0x0000000800000007
+DATA table200<>+240(SB)/8, $0x0000000a00000009
+DATA table200<>+248(SB)/8, $0x0000000c0000000b
+DATA table200<>+256(SB)/8, $0xfffffffdfffffffc
+DATA table200<>+264(SB)/8, $0xfffffffffffffffe
+DATA table200<>+272(SB)/8, $0x0000000100000000
+DATA table200<>+280(SB)/8, $0x0000000300000002
+DATA table200<>+288(SB)/8, $0x0000000500000004
+DATA table200<>+296(SB)/8, $0x0000000700000006
+DATA table200<>+304(SB)/8, $0x0000000900000008
+DATA table200<>+312(SB)/8, $0x0000000b0000000a
+GLOBL table200<>(SB), RODATA|NOPTR, $320
 
-DATA table150<>+0(SB)/8, $0xffffffffffffffff
-DATA table150<>+8(SB)/8, $0xffffffffffffffff
-DATA table150<>+16(SB)/8, $0xffffffffffffffff
-DATA table150<>+24(SB)/8, $0xffffffffffffffff
-DATA table150<>+32(SB)/8, $0xffffffffffffffff
-DATA table150<>+40(SB)/8, $0xffffffffffffffff
-DATA table150<>+48(SB)/8, $0xffffffffffffffff
-DATA table150<>+56(SB)/8, $0xffffffffffffffff
-DATA table150<>+64(SB)/8, $0xfffffffffffffffe
-DATA table150<>+72(SB)/8, $0x0000000100000000
-DATA table150<>+80(SB)/8, $0x0000000300000002
-DATA table150<>+88(SB)/8, $0x0000000500000004
-DATA table150<>+96(SB)/8, $0x0000000700000006
-DATA table150<>+104(SB)/8, $0x0000000900000008
-DATA table150<>+112(SB)/8, $0x0000000b0000000a
-DATA table150<>+120(SB)/8, $0x0000000d0000000c
-DATA table150<>+128(SB)/8, $0xfffffffdfffffffc
-DATA table150<>+136(SB)/8, $0xfffffffffffffffe
-DATA table150<>+144(SB)/8, $0x0000000100000000
-DATA table150<>+152(SB)/8, $0x0000000300000002
-DATA table150<>+160(SB)/8, $0x0000000500000004
-DATA table150<>+168(SB)/8, $0x0000000700000006
-DATA table150<>+176(SB)/8, $0x0000000900000008
-DATA table150<>+184(SB)/8, $0x0000000b0000000a
-DATA table150<>+192(SB)/8, $0xfffffffbfffffffa
-DATA table150<>+200(SB)/8, $0xfffffffdfffffffc
-DATA table150<>+208(SB)/8, $0xfffffffffffffffe
-DATA table150<>+216(SB)/8, $0x0000000100000000
-DATA table150<>+224(SB)/8, $0x0000000300000002
-DATA table150<>+232(SB)/8, $0x0000000500000004
-DATA table150<>+240(SB)/8, $0x0000000700000006
-DATA table150<>+248(SB)/8, $0x0000000900000008
-DATA table150<>+256(SB)/8, $0xfffffff9fffffff8
-DATA table150<>+264(SB)/8, $0xfffffffbfffffffa
-DATA table150<>+272(SB)/8, $0xfffffffdfffffffc
-DATA table150<>+280(SB)/8, $0xfffffffffffffffe
-DATA table150<>+288(SB)/8, $0x0000000100000000
-DATA table150<>+296(SB)/8, $0x0000000300000002
-DATA table150<>+304(SB)/8, $0x0000000500000004
-DATA table150<>+312(SB)/8, $0x0000000700000006
-GLOBL table150<>(SB), RODATA|NOPTR, $320
+DATA table201<>+0(SB)/8, $0xffffffffffffffff
+DATA table201<>+8(SB)/8, $0xffffffffffffffff
+DATA table201<>+16(SB)/8, $0xffffffffffffffff
+DATA table201<>+24(SB)/8, $0xffffffffffffffff
+DATA table201<>+32(SB)/8, $0xffffffffffffffff
+DATA table201<>+40(SB)/8, $0xffffffffffffffff
+DATA table201<>+48(SB)/8, $0xffffffffffffffff
+DATA table201<>+56(SB)/8, $0xffffffffffffffff
+DATA table201<>+64(SB)/8, $0xfffffffffffffffe
+DATA table201<>+72(SB)/8, $0x0000000100000000
+DATA table201<>+80(SB)/8, $0x0000000300000002
+DATA table201<>+88(SB)/8, $0x0000000500000004
+DATA table201<>+96(SB)/8, $0x0000000700000006
+DATA table201<>+104(SB)/8, $0x0000000900000008
+DATA table201<>+112(SB)/8, $0x0000000b0000000a
+DATA table201<>+120(SB)/8, $0x0000000d0000000c
+DATA table201<>+128(SB)/8, $0xfffffffdfffffffc
+DATA table201<>+136(SB)/8, $0xfffffffffffffffe
+DATA table201<>+144(SB)/8, $0x0000000100000000
+DATA table201<>+152(SB)/8, $0x0000000300000002
+DATA table201<>+160(SB)/8, $0x0000000500000004
+DATA table201<>+168(SB)/8, $0x0000000700000006
+DATA table201<>+176(SB)/8, $0x0000000900000008
+DATA table201<>+184(SB)/8, $0x0000000b0000000a
+DATA table201<>+192(SB)/8, $0xfffffffbfffffffa
+DATA table201<>+200(SB)/8, $0xfffffffdfffffffc
+DATA table201<>+208(SB)/8, $0xfffffffffffffffe
+DATA table201<>+216(SB)/8, $0x0000000100000000
+DATA table201<>+224(SB)/8, $0x0000000300000002
+DATA table201<>+232(SB)/8, $0x0000000500000004
+DATA table201<>+240(SB)/8, $0x0000000700000006
+DATA table201<>+248(SB)/8, $0x0000000900000008
+DATA table201<>+256(SB)/8, $0xfffffff9fffffff8
+DATA table201<>+264(SB)/8, $0xfffffffbfffffffa
+DATA table201<>+272(SB)/8, $0xfffffffdfffffffc
+DATA table201<>+280(SB)/8, $0xfffffffffffffffe
+DATA table201<>+288(SB)/8, $0x0000000100000000
+DATA table201<>+296(SB)/8, $0x0000000300000002
+DATA table201<>+304(SB)/8, $0x0000000500000004
+DATA table201<>+312(SB)/8, $0x0000000700000006
+GLOBL table201<>(SB), RODATA|NOPTR, $320
 
-DATA table151<>+0(SB)/8, $0xffffffffffffffff
-DATA table151<>+8(SB)/8, $0xffffffffffffffff
-DATA table151<>+16(SB)/8, $0xffffffffffffffff
-DATA table151<>+24(SB)/8, $0xffffffffffffffff
-DATA table151<>+32(SB)/8, $0xffffffffffffffff
-DATA table151<>+40(SB)/8, $0xffffffffffffffff
-DATA table151<>+48(SB)/8, $0xffffffffffffffff
-DATA table151<>+56(SB)/8, $0xffffffffffffffff
-DATA table151<>+64(SB)/8, $0xfffffffdfffffffc
-DATA table151<>+72(SB)/8, $0xfffffffffffffffe
-DATA table151<>+80(SB)/8, $0x0000000100000000
-DATA table151<>+88(SB)/8, $0x0000000300000002
-DATA table151<>+96(SB)/8, $0x0000000500000004
-DATA table151<>+104(SB)/8, $0x0000000700000006
-DATA table151<>+112(SB)/8, $0x0000000900000008
-DATA table151<>+120(SB)/8, $0x0000000b0000000a
-DATA table151<>+128(SB)/8, $0xfffffff9fffffff8
-DATA table151<>+136(SB)/8, $0xfffffffbfffffffa
-DATA table151<>+144(SB)/8, $0xfffffffdfffffffc
-DATA table151<>+152(SB)/8, $0xfffffffffffffffe
-DATA table151<>+160(SB)/8, $0x0000000100000000
-DATA table151<>+168(SB)/8, $0x0000000300000002
-DATA table151<>+176(SB)/8, $0x0000000500000004
-DATA table151<>+184(SB)/8, $0x0000000700000006
-DATA table151<>+192(SB)/8, $0xfffffff5fffffff4
-DATA table151<>+200(SB)/8, $0xfffffff7fffffff6
-DATA table151<>+208(SB)/8, $0xfffffff9fffffff8
-DATA table151<>+216(SB)/8, $0xfffffffbfffffffa
-DATA table151<>+224(SB)/8, $0xfffffffdfffffffc
-DATA table151<>+232(SB)/8, $0xfffffffffffffffe
-DATA table151<>+240(SB)/8, $0x0000000100000000
-DATA table151<>+248(SB)/8, $0x0000000300000002
-DATA table151<>+256(SB)/8, $0xfffffff1fffffff0
-DATA table151<>+264(SB)/8, $0xfffffff3fffffff2
-DATA table151<>+272(SB)/8, $0xfffffff5fffffff4
-DATA table151<>+280(SB)/8, $0xfffffff7fffffff6
-DATA table151<>+288(SB)/8, $0xfffffff9fffffff8
-DATA table151<>+296(SB)/8, $0xfffffffbfffffffa
-DATA table151<>+304(SB)/8, $0xfffffffdfffffffc
-DATA table151<>+312(SB)/8, $0xfffffffffffffffe
-GLOBL table151<>(SB), RODATA|NOPTR, $320
+DATA table202<>+0(SB)/8, $0xffffffffffffffff
+DATA table202<>+8(SB)/8, $0xffffffffffffffff
+DATA table202<>+16(SB)/8, $0xffffffffffffffff
+DATA table202<>+24(SB)/8, $0xffffffffffffffff
+DATA table202<>+32(SB)/8, $0xffffffffffffffff
+DATA table202<>+40(SB)/8, $0xffffffffffffffff
+DATA table202<>+48(SB)/8, $0xffffffffffffffff
+DATA table202<>+56(SB)/8, $0xffffffffffffffff
+DATA table202<>+64(SB)/8, $0xfffffffdfffffffc
+DATA table202<>+72(SB)/8, $0xfffffffffffffffe
+DATA table202<>+80(SB)/8, $0x0000000100000000
+DATA table202<>+88(SB)/8, $0x0000000300000002
+DATA table202<>+96(SB)/8, $0x0000000500000004
+DATA table202<>+104(SB)/8, $0x0000000700000006
+DATA table202<>+112(SB)/8, $0x0000000900000008
+DATA table202<>+120(SB)/8, $0x0000000b0000000a
+DATA table202<>+128(SB)/8, $0xfffffff9fffffff8
+DATA table202<>+136(SB)/8, $0xfffffffbfffffffa
+DATA table202<>+144(SB)/8, $0xfffffffdfffffffc
+DATA table202<>+152(SB)/8, $0xfffffffffffffffe
+DATA table202<>+160(SB)/8, $0x0000000100000000
+DATA table202<>+168(SB)/8, $0x0000000300000002
+DATA table202<>+176(SB)/8, $0x0000000500000004
+DATA table202<>+184(SB)/8, $0x0000000700000006
+DATA table202<>+192(SB)/8, $0xfffffff5fffffff4
+DATA table202<>+200(SB)/8, $0xfffffff7fffffff6
+DATA table202<>+208(SB)/8, $0xfffffff9fffffff8
+DATA table202<>+216(SB)/8, $0xfffffffbfffffffa
+DATA table202<>+224(SB)/8, $0xfffffffdfffffffc
+DATA table202<>+232(SB)/8, $0xfffffffffffffffe
+DATA table202<>+240(SB)/8, $0x0000000100000000
+DATA table202<>+248(SB)/8, $0x0000000300000002
+DATA table202<>+256(SB)/8, $0xfffffff1fffffff0
+DATA table202<>+264(SB)/8, $0xfffffff3fffffff2
+DATA table202<>+272(SB)/8, $0xfffffff5fffffff4
+DATA table202<>+280(SB)/8, $0xfffffff7fffffff6
+DATA table202<>+288(SB)/8, $0xfffffff9fffffff8
+DATA table202<>+296(SB)/8, $0xfffffffbfffffffa
+DATA table202<>+304(SB)/8, $0xfffffffdfffffffc
+DATA table202<>+312(SB)/8, $0xfffffffffffffffe
+GLOBL table202<>(SB), RODATA|NOPTR, $320
 
-DATA table152<>+0(SB)/8, $0xffffffffffffffff
-DATA table152<>+8(SB)/8, $0xffffffffffffffff
-DATA table152<>+16(SB)/8, $0xffffffffffffffff
-DATA table152<>+24(SB)/8, $0xffffffffffffffff
-DATA table152<>+32(SB)/8, $0xffffffffffffffff
-DATA table152<>+40(SB)/8, $0xffffffffffffffff
-DATA table152<>+48(SB)/8, $0xffffffffffffffff
-DATA table152<>+56(SB)/8, $0xffffffffffffffff
-DATA table152<>+64(SB)/8, $0xfffffff9fffffff8
-DATA table152<>+72(SB)/8, $0xfffffffbfffffffa
-DATA table152<>+80(SB)/8, $0xfffffffdfffffffc
-DATA table152<>+88(SB)/8, $0xfffffffffffffffe
-DATA table152<>+96(SB)/8, $0x0000000100000000
-DATA table152<>+104(SB)/8, $0x0000000300000002
-DATA table152<>+112(SB)/8, $0x0000000500000004
-DATA table152<>+120(SB)/8, $0x0000000700000006
-DATA table152<>+128(SB)/8, $0xfffffff1fffffff0
-DATA table152<>+136(SB)/8, $0xfffffff3fffffff2
-DATA table152<>+144(SB)/8, $0xfffffff5fffffff4
-DATA table152<>+152(SB)/8, $0xfffffff7fffffff6
-DATA table152<>+160(SB)/8, $0xfffffff9fffffff8
-DATA table152<>+168(SB)/8, $0xfffffffbfffffffa
-DATA table152<>+176(SB)/8, $0xfffffffdfffffffc
-DATA table152<>+184(SB)/8, $0xfffffffffffffffe
-DATA table152<>+192(SB)/8, $0xffffffe9ffffffe8
-DATA table152<>+200(SB)/8, $0xffffffebffffffea
-DATA table152<>+208(SB)/8, $0xffffffedffffffec
-DATA table152<>+216(SB)/8, $0xffffffefffffffee
-DATA table152<>+224(SB)/8, $0xfffffff1fffffff0
-DATA table152<>+232(SB)/8, $0xfffffff3fffffff2
-DATA table152<>+240(SB)/8, $0xfffffff5fffffff4
-DATA table152<>+248(SB)/8, $0xfffffff7fffffff6
-DATA table152<>+256(SB)/8, $0xffffffe1ffffffe0
-DATA table152<>+264(SB)/8, $0xffffffe3ffffffe2
-DATA table152<>+272(SB)/8, $0xffffffe5ffffffe4
-DATA table152<>+280(SB)/8, $0xffffffe7ffffffe6
-DATA table152<>+288(SB)/8, $0xffffffe9ffffffe8
-DATA table152<>+296(SB)/8, $0xffffffebffffffea
-DATA table152<>+304(SB)/8, $0xffffffedffffffec
-DATA table152<>+312(SB)/8, $0xffffffefffffffee
-GLOBL table152<>(SB), RODATA|NOPTR, $320
+DATA table203<>+0(SB)/8, $0xffffffffffffffff
+DATA table203<>+8(SB)/8, $0xffffffffffffffff
+DATA table203<>+16(SB)/8, $0xffffffffffffffff
+DATA table203<>+24(SB)/8, $0xffffffffffffffff
+DATA table203<>+32(SB)/8, $0xffffffffffffffff
+DATA table203<>+40(SB)/8, $0xffffffffffffffff
+DATA table203<>+48(SB)/8, $0xffffffffffffffff
+DATA table203<>+56(SB)/8, $0xffffffffffffffff
+DATA table203<>+64(SB)/8, $0xfffffff9fffffff8
+DATA table203<>+72(SB)/8, $0xfffffffbfffffffa
+DATA table203<>+80(SB)/8, $0xfffffffdfffffffc
+DATA table203<>+88(SB)/8, $0xfffffffffffffffe
+DATA table203<>+96(SB)/8, $0x0000000100000000
+DATA table203<>+104(SB)/8, $0x0000000300000002
+DATA table203<>+112(SB)/8, $0x0000000500000004
+DATA table203<>+120(SB)/8, $0x0000000700000006
+DATA table203<>+128(SB)/8, $0xfffffff1fffffff0
+DATA table203<>+136(SB)/8, $0xfffffff3fffffff2
+DATA table203<>+144(SB)/8, $0xfffffff5fffffff4
+DATA table203<>+152(SB)/8, $0xfffffff7fffffff6
+DATA table203<>+160(SB)/8, $0xfffffff9fffffff8
+DATA table203<>+168(SB)/8, $0xfffffffbfffffffa
+DATA table203<>+176(SB)/8, $0xfffffffdfffffffc
+DATA table203<>+184(SB)/8, $0xfffffffffffffffe
+DATA table203<>+192(SB)/8, $0xffffffe9ffffffe8
+DATA table203<>+200(SB)/8, $0xffffffebffffffea
+DATA table203<>+208(SB)/8, $0xffffffedffffffec
+DATA table203<>+216(SB)/8, $0xffffffefffffffee
+DATA table203<>+224(SB)/8, $0xfffffff1fffffff0
+DATA table203<>+232(SB)/8, $0xfffffff3fffffff2
+DATA table203<>+240(SB)/8, $0xfffffff5fffffff4
+DATA table203<>+248(SB)/8, $0xfffffff7fffffff6
+DATA table203<>+256(SB)/8, $0xffffffe1ffffffe0
+DATA table203<>+264(SB)/8, $0xffffffe3ffffffe2
+DATA table203<>+272(SB)/8, $0xffffffe5ffffffe4
+DATA table203<>+280(SB)/8, $0xffffffe7ffffffe6
+DATA table203<>+288(SB)/8, $0xffffffe9ffffffe8
+DATA table203<>+296(SB)/8, $0xffffffebffffffea
+DATA table203<>+304(SB)/8, $0xffffffedffffffec
+DATA table203<>+312(SB)/8, $0xffffffefffffffee
+GLOBL table203<>(SB), RODATA|NOPTR, $320
 
-DATA table153<>+0(SB)/8, $0xffffffffffffffff
-DATA table153<>+8(SB)/8, $0xffffffffffffffff
-DATA table153<>+16(SB)/8, $0xffffffffffffffff
-DATA table153<>+24(SB)/8, $0xffffffffffffffff
-DATA table153<>+32(SB)/8, $0xffffffffffffffff
-DATA table153<>+40(SB)/8, $0xffffffffffffffff
-DATA table153<>+48(SB)/8, $0xffffffffffffffff
-DATA table153<>+56(SB)/8, $0xffffffffffffffff
-DATA table153<>+64(SB)/8, $0x0000000f0000000f
-DATA table153<>+72(SB)/8, $0x0000000f0000000f
-DATA table153<>+80(SB)/8, $0x0000000f0000000f
-DATA table153<>+88(SB)/8, $0x0000000f0000000f
-DATA table153<>+96(SB)/8, $0x0000000f0000000f
-DATA table153<>+104(SB)/8, $0x0000000f0000000f
-DATA table153<>+112(SB)/8, $0x0000000f0000000f
-DATA table153<>+120(SB)/8, $0x0000000f0000000f
-DATA table153<>+128(SB)/8, $0x0000000f0000000e
-DATA table153<>+136(SB)/8, $0x0000000f0000000e
-DATA table153<>+144(SB)/8, $0x0000000f0000000e
-DATA table153<>+152(SB)/8, $0x0000000f0000000e
-DATA table153<>+160(SB)/8, $0x0000000f0000000e
-DATA table153<>+168(SB)/8, $0x0000000f0000000e
-DATA table153<>+176(SB)/8, $0x0000000f0000000e
-DATA table153<>+184(SB)/8, $0x0000000f0000000e
-DATA table153<>+192(SB)/8, $0x0000000e0000000d
-DATA table153<>+200(SB)/8, $0x0000000d0000000f
-DATA table153<>+208(SB)/8, $0x0000000f0000000e
-DATA table153<>+216(SB)/8, $0x0000000e0000000d
-DATA table153<>+224(SB)/8, $0x0000000d0000000f
-DATA table153<>+232(SB)/8, $0x0000000f0000000e
-DATA table153<>+240(SB)/8, $0x0000000e0000000d
-DATA table153<>+248(SB)/8, $0x0000000d0000000f
-DATA table153<>+256(SB)/8, $0x0000000d0000000c
-DATA table153<>+264(SB)/8, $0x0000000f0000000e
-DATA table153<>+272(SB)/8, $0x0000000d0000000c
-DATA table153<>+280(SB)/8, $0x0000000f0000000e
-DATA table153<>+288(SB)/8, $0x0000000d0000000c
-DATA table153<>+296(SB)/8, $0x0000000f0000000e
-DATA table153<>+304(SB)/8, $0x0000000d0000000c
-DATA table153<>+312(SB)/8, $0x0000000f0000000e
-GLOBL table153<>(SB), RODATA|NOPTR, $320
+DATA table204<>+0(SB)/8, $0xffffffffffffffff
+DATA table204<>+8(SB)/8, $0xffffffffffffffff
+DATA table204<>+16(SB)/8, $0xffffffffffffffff
+DATA table204<>+24(SB)/8, $0xffffffffffffffff
+DATA table204<>+32(SB)/8, $0xffffffffffffffff
+DATA table204<>+40(SB)/8, $0xffffffffffffffff
+DATA table204<>+48(SB)/8, $0xffffffffffffffff
+DATA table204<>+56(SB)/8, $0xffffffffffffffff
+DATA table204<>+64(SB)/8, $0x0000000f0000000f
+DATA table204<>+72(SB)/8, $0x0000000f0000000f
+DATA table204<>+80(SB)/8, $0x0000000f0000000f
+DATA table204<>+88(SB)/8, $0x0000000f0000000f
+DATA table204<>+96(SB)/8, $0x0000000f0000000f
+DATA table204<>+104(SB)/8, $0x0000000f0000000f
+DATA table204<>+112(SB)/8, $0x0000000f0000000f
+DATA table204<>+120(SB)/8, $0x0000000f0000000f
+DATA table204<>+128(SB)/8, $0x0000000f0000000e
+DATA table204<>+136(SB)/8, $0x0000000f0000000e
+DATA table204<>+144(SB)/8, $0x0000000f0000000e
+DATA table204<>+152(SB)/8, $0x0000000f0000000e
+DATA table204<>+160(SB)/8, $0x0000000f0000000e
+DATA table204<>+168(SB)/8, $0x0000000f0000000e
+DATA table204<>+176(SB)/8, $0x0000000f0000000e
+DATA table204<>+184(SB)/8, $0x0000000f0000000e
+DATA table204<>+192(SB)/8, $0x0000000e0000000d
+DATA table204<>+200(SB)/8, $0x0000000d0000000f
+DATA table204<>+208(SB)/8, $0x0000000f0000000e
+DATA table204<>+216(SB)/8, $0x0000000e0000000d
+DATA table204<>+224(SB)/8, $0x0000000d0000000f
+DATA table204<>+232(SB)/8, $0x0000000f0000000e
+DATA table204<>+240(SB)/8, $0x0000000e0000000d
+DATA table204<>+248(SB)/8, $0x0000000d0000000f
+DATA table204<>+256(SB)/8, $0x0000000d0000000c
+DATA table204<>+264(SB)/8, $0x0000000f0000000e
+DATA table204<>+272(SB)/8, $0x0000000d0000000c
+DATA table204<>+280(SB)/8, $0x0000000f0000000e
+DATA table204<>+288(SB)/8, $0x0000000d0000000c
+DATA table204<>+296(SB)/8, $0x0000000f0000000e
+DATA table204<>+304(SB)/8, $0x0000000d0000000c
+DATA table204<>+312(SB)/8, $0x0000000f0000000e
+GLOBL table204<>(SB), RODATA|NOPTR, $320
 
-DATA table154<>+0(SB)/8, $0xffffffffffffffff
-DATA table154<>+8(SB)/8, $0xffffffffffffffff
-DATA table154<>+16(SB)/8, $0xffffffffffffffff
-DATA table154<>+24(SB)/8, $0xffffffffffffffff
-DATA table154<>+32(SB)/8, $0xffffffffffffffff
-DATA table154<>+40(SB)/8, $0xffffffffffffffff
-DATA table154<>+48(SB)/8, $0xffffffffffffffff
-DATA table154<>+56(SB)/8, $0xffffffffffffffff
-DATA table154<>+64(SB)/8, $0x0000000f0000000f
-DATA table154<>+72(SB)/8, $0x0000000f0000000f
-DATA table154<>+80(SB)/8, $0x0000000f0000000f
-DATA table154<>+88(SB)/8, $0x0000000f0000000f
-DATA table154<>+96(SB)/8, $0x0000000f0000000f
-DATA table154<>+104(SB)/8, $0x0000000f0000000f
-DATA table154<>+112(SB)/8, $0x0000000f0000000f
-DATA table154<>+120(SB)/8, $0x0000000f0000000f
-DATA table154<>+128(SB)/8, $0x0000000f0000000e
-DATA table154<>+136(SB)/8, $0x0000000f0000000e
-DATA table154<>+144(SB)/8, $0x0000000f0000000e
-DATA table154<>+152(SB)/8, $0x0000000f0000000e
-DATA table154<>+160(SB)/8, $0x0000000f0000000e
-DATA table154<>+168(SB)/8, $0x0000000f0000000e
-DATA table154<>+176(SB)/8, $0x0000000f0000000e
-DATA table154<>+184(SB)/8, $0x0000000f0000000e
-DATA table154<>+192(SB)/8, $0x0000000f0000000e
-DATA table154<>+200(SB)/8, $0x0000000e0000000d
-DATA table154<>+208(SB)/8, $0x0000000d0000000f
-DATA table154<>+216(SB)/8, $0x0000000f0000000e
-DATA table154<>+224(SB)/8, $0x0000000e0000000d
-DATA table154<>+232(SB)/8, $0x0000000d0000000f
-DATA table154<>+240(SB)/8, $0x0000000f0000000e
-DATA table154<>+248(SB)/8, $0x0000000e0000000d
-DATA table154<>+256(SB)/8, $0x0000000d0000000c
-DATA table154<>+264(SB)/8, $0x0000000f0000000e
-DATA table154<>+272(SB)/8, $0x0000000d0000000c
-DATA table154<>+280(SB)/8, $0x0000000f0000000e
-DATA table154<>+288(SB)/8, $0x0000000d0000000c
-DATA table154<>+296(SB)/8, $0x0000000f0000000e
-DATA table154<>+304(SB)/8, $0x0000000d0000000c
-DATA table154<>+312(SB)/8, $0x0000000f0000000e
-GLOBL table154<>(SB), RODATA|NOPTR, $320
+DATA table205<>+0(SB)/8, $0xffffffffffffffff
+DATA table205<>+8(SB)/8, $0xffffffffffffffff
+DATA table205<>+16(SB)/8, $0xffffffffffffffff
+DATA table205<>+24(SB)/8, $0xffffffffffffffff
+DATA table205<>+32(SB)/8, $0xffffffffffffffff
+DATA table205<>+40(SB)/8, $0xffffffffffffffff
+DATA table205<>+48(SB)/8, $0xffffffffffffffff
+DATA table205<>+56(SB)/8, $0xffffffffffffffff
+DATA table205<>+64(SB)/8, $0x0000000f0000000f
+DATA table205<>+72(SB)/8, $0x0000000f0000000f
+DATA table205<>+80(SB)/8, $0x0000000f0000000f
+DATA table205<>+88(SB)/8, $0x0000000f0000000f
+DATA table205<>+96(SB)/8, $0x0000000f0000000f
+DATA table205<>+104(SB)/8, $0x0000000f0000000f
+DATA table205<>+112(SB)/8, $0x0000000f0000000f
+DATA table205<>+120(SB)/8, $0x0000000f0000000f
+DATA table205<>+128(SB)/8, $0x0000000f0000000e
+DATA table205<>+136(SB)/8, $0x0000000f0000000e
+DATA table205<>+144(SB)/8, $0x0000000f0000000e
+DATA table205<>+152(SB)/8, $0x0000000f0000000e
+DATA table205<>+160(SB)/8, $0x0000000f0000000e
+DATA table205<>+168(SB)/8, $0x0000000f0000000e
+DATA table205<>+176(SB)/8, $0x0000000f0000000e
+DATA table205<>+184(SB)/8, $0x0000000f0000000e
+DATA table205<>+192(SB)/8, $0x0000000f0000000e
+DATA table205<>+200(SB)/8, $0x0000000e0000000d
+DATA table205<>+208(SB)/8, $0x0000000d0000000f
+DATA table205<>+216(SB)/8, $0x0000000f0000000e
+DATA table205<>+224(SB)/8, $0x0000000e0000000d
+DATA table205<>+232(SB)/8, $0x0000000d0000000f
+DATA table205<>+240(SB)/8, $0x0000000f0000000e
+DATA table205<>+248(SB)/8, $0x0000000e0000000d
+DATA table205<>+256(SB)/8, $0x0000000d0000000c
+DATA table205<>+264(SB)/8, $0x0000000f0000000e
+DATA table205<>+272(SB)/8, $0x0000000d0000000c
+DATA table205<>+280(SB)/8, $0x0000000f0000000e
+DATA table205<>+288(SB)/8, $0x0000000d0000000c
+DATA table205<>+296(SB)/8, $0x0000000f0000000e
+DATA table205<>+304(SB)/8, $0x0000000d0000000c
+DATA table205<>+312(SB)/8, $0x0000000f0000000e
+GLOBL table205<>(SB), RODATA|NOPTR, $320
 
-DATA table155<>+0(SB)/8, $0x0004080c1014181c
-DATA table155<>+8(SB)/8, $0x0105090d1115191d
-DATA table155<>+16(SB)/8, $0x02060a0e12161a1e
-DATA table155<>+24(SB)/8, $0x03070b0f13171b1f
-DATA table155<>+32(SB)/8, $0x2024282c3034383c
-DATA table155<>+40(SB)/8, $0x2125292d3135393d
-DATA table155<>+48(SB)/8, $0x22262a2e32363a3e
-DATA table155<>+56(SB)/8, $0x23272b2f33373b3f
-GLOBL table155<>(SB), RODATA|NOPTR, $64
+DATA table206<>+0(SB)/8, $0x0004080c1014181c
+DATA table206<>+8(SB)/8, $0x0105090d1115191d
+DATA table206<>+16(SB)/8, $0x02060a0e12161a1e
+DATA table206<>+24(SB)/8, $0x03070b0f13171b1f
+DATA table206<>+32(SB)/8, $0x2024282c3034383c
+DATA table206<>+40(SB)/8, $0x2125292d3135393d
+DATA table206<>+48(SB)/8, $0x22262a2e32363a3e
+DATA table206<>+56(SB)/8, $0x23272b2f33373b3f
+GLOBL table206<>(SB), RODATA|NOPTR, $64
 
-DATA table156<>+0(SB)/8, $0x8040201008040201
-DATA table156<>+8(SB)/8, $0x8040201008040201
-DATA table156<>+16(SB)/8, $0x8040201008040201
-DATA table156<>+24(SB)/8, $0x8040201008040201
-DATA table156<>+32(SB)/8, $0x8040201008040201
-DATA table156<>+40(SB)/8, $0x8040201008040201
-DATA table156<>+48(SB)/8, $0x8040201008040201
-DATA table156<>+56(SB)/8, $0x8040201008040201
-GLOBL table156<>(SB), RODATA|NOPTR, $64
+DATA table207<>+0(SB)/8, $0x8040201008040201
+DATA table207<>+8(SB)/8, $0x8040201008040201
+DATA table207<>+16(SB)/8, $0x8040201008040201
+DATA table207<>+24(SB)/8, $0x8040201008040201
+DATA table207<>+32(SB)/8, $0x8040201008040201
+DATA table207<>+40(SB)/8, $0x8040201008040201
+DATA table207<>+48(SB)/8, $0x8040201008040201
+DATA table207<>+56(SB)/8, $0x8040201008040201
+GLOBL table207<>(SB), RODATA|NOPTR, $64
 
-DATA table157<>+0(SB)/8, $0x7050301060402000
-DATA table157<>+8(SB)/8, $0x7151311161412101
-DATA table157<>+16(SB)/8, $0x7252321262422202
-DATA table157<>+24(SB)/8, $0x7353331363432303
-DATA table157<>+32(SB)/8, $0x7454341464442404
-DATA table157<>+40(SB)/8, $0x7555351565452505
-DATA table157<>+48(SB)/8, $0x7656361666462606
-DATA table157<>+56(SB)/8, $0x7757371767472707
-GLOBL table157<>(SB), RODATA|NOPTR, $64
+DATA table208<>+0(SB)/8, $0x7050301060402000
+DATA table208<>+8(SB)/8, $0x7151311161412101
+DATA table208<>+16(SB)/8, $0x7252321262422202
+DATA table208<>+24(SB)/8, $0x7353331363432303
+DATA table208<>+32(SB)/8, $0x7454341464442404
+DATA table208<>+40(SB)/8, $0x7555351565452505
+DATA table208<>+48(SB)/8, $0x7656361666462606
+DATA table208<>+56(SB)/8, $0x7757371767472707
+GLOBL table208<>(SB), RODATA|NOPTR, $64
 
-DATA table158<>+0(SB)/8, $0x7858381868482808
-DATA table158<>+8(SB)/8, $0x7959391969492909
-DATA table158<>+16(SB)/8, $0x7a5a3a1a6a4a2a0a
-DATA table158<>+24(SB)/8, $0x7b5b3b1b6b4b2b0b
-DATA table158<>+32(SB)/8, $0x7c5c3c1c6c4c2c0c
-DATA table158<>+40(SB)/8, $0x7d5d3d1d6d4d2d0d
-DATA table158<>+48(SB)/8, $0x7e5e3e1e6e4e2e0e
-DATA table158<>+56(SB)/8, $0x7f5f3f1f6f4f2f0f
-GLOBL table158<>(SB), RODATA|NOPTR, $64
+DATA table209<>+0(SB)/8, $0x7858381868482808
+DATA table209<>+8(SB)/8, $0x7959391969492909
+DATA table209<>+16(SB)/8, $0x7a5a3a1a6a4a2a0a
+DATA table209<>+24(SB)/8, $0x7b5b3b1b6b4b2b0b
+DATA table209<>+32(SB)/8, $0x7c5c3c1c6c4c2c0c
+DATA table209<>+40(SB)/8, $0x7d5d3d1d6d4d2d0d
+DATA table209<>+48(SB)/8, $0x7e5e3e1e6e4e2e0e
+DATA table209<>+56(SB)/8, $0x7f5f3f1f6f4f2f0f
+GLOBL table209<>(SB), RODATA|NOPTR, $64
 
-DATA table159<>+0(SB)/8, $0x0000001f00000020
-DATA table159<>+8(SB)/8, $0x0000001d0000001e
-DATA table159<>+16(SB)/8, $0x0000001b0000001c
-DATA table159<>+24(SB)/8, $0x000000190000001a
-DATA table159<>+32(SB)/8, $0x0000001700000018
-DATA table159<>+40(SB)/8, $0x0000001500000016
-DATA table159<>+48(SB)/8, $0x0000001300000014
-DATA table159<>+56(SB)/8, $0x0000001100000012
-DATA table159<>+64(SB)/8, $0x0000000f00000010
-DATA table159<>+72(SB)/8, $0x0000000d0000000e
-DATA table159<>+80(SB)/8, $0x0000000b0000000c
-DATA table159<>+88(SB)/8, $0x000000090000000a
-DATA table159<>+96(SB)/8, $0x0000000700000008
-DATA table159<>+104(SB)/8, $0x0000000500000006
-DATA table159<>+112(SB)/8, $0x0000000300000004
-DATA table159<>+120(SB)/8, $0x0000000100000002
-DATA table159<>+128(SB)/8, $0x0000000f00000020
-DATA table159<>+136(SB)/8, $0x0000000d0000000e
-DATA table159<>+144(SB)/8, $0x0000000b0000000c
-DATA table159<>+152(SB)/8, $0x000000090000000a
-DATA table159<>+160(SB)/8, $0x0000000700000008
-DATA table159<>+168(SB)/8, $0x0000000500000006
-DATA table159<>+176(SB)/8, $0x0000000300000004
-DATA table159<>+184(SB)/8, $0x0000000100000002
-DATA table159<>+192(SB)/8, $0xffffffff00000000
-DATA table159<>+200(SB)/8, $0xfffffffdfffffffe
-DATA table159<>+208(SB)/8, $0xfffffffbfffffffc
-DATA table159<>+216(SB)/8, $0xfffffff9fffffffa
-DATA table159<>+224(SB)/8, $0xfffffff7fffffff8
-DATA table159<>+232(SB)/8, $0xfffffff5fffffff6
-DATA table159<>+240(SB)/8, $0xfffffff3fffffff4
-DATA table159<>+248(SB)/8, $0xfffffff1fffffff2
-GLOBL table159<>(SB), RODATA|NOPTR, $256
+DATA table210<>+0(SB)/8, $0x0000001f00000020
+DATA table210<>+8(SB)/8, $0x0000001d0000001e
+DATA table210<>+16(SB)/8, $0x0000001b0000001c
+DATA table210<>+24(SB)/8, $0x000000190000001a
+DATA table210<>+32(SB)/8, $0x0000001700000018
+DATA table210<>+40(SB)/8, $0x0000001500000016
+DATA table210<>+48(SB)/8, $0x0000001300000014
+DATA table210<>+56(SB)/8, $0x0000001100000012
+DATA table210<>+64(SB)/8, $0x0000000f00000010
+DATA table210<>+72(SB)/8, $0x0000000d0000000e
+DATA table210<>+80(SB)/8, $0x0000000b0000000c
+DATA table210<>+88(SB)/8, $0x000000090000000a
+DATA table210<>+96(SB)/8, $0x0000000700000008
+DATA table210<>+104(SB)/8, $0x0000000500000006
+DATA table210<>+112(SB)/8, $0x0000000300000004
+DATA table210<>+120(SB)/8, $0x0000000100000002
+DATA table210<>+128(SB)/8, $0x0000000f00000020
+DATA table210<>+136(SB)/8, $0x0000000d0000000e
+DATA table210<>+144(SB)/8, $0x0000000b0000000c
+DATA table210<>+152(SB)/8, $0x000000090000000a
+DATA table210<>+160(SB)/8, $0x0000000700000008
+DATA table210<>+168(SB)/8, $0x0000000500000006
+DATA table210<>+176(SB)/8, $0x0000000300000004
+DATA table210<>+184(SB)/8, $0x0000000100000002
+DATA table210<>+192(SB)/8, $0xffffffff00000000
+DATA table210<>+200(SB)/8, $0xfffffffdfffffffe
+DATA table210<>+208(SB)/8, $0xfffffffbfffffffc
+DATA table210<>+216(SB)/8, $0xfffffff9fffffffa
+DATA table210<>+224(SB)/8, $0xfffffff7fffffff8
+DATA table210<>+232(SB)/8, $0xfffffff5fffffff6
+DATA table210<>+240(SB)/8, $0xfffffff3fffffff4
+DATA table210<>+248(SB)/8, $0xfffffff1fffffff2
+GLOBL table210<>(SB), RODATA|NOPTR, $256

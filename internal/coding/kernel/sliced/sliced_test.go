@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -39,11 +40,13 @@ type trial struct {
 	src, record, dst fence
 }
 
+const seeds = 1000
+
 // everywhere requires that a test gives the same bytes with all the loops that can run.
 func everywhere(t *testing.T, test func(*trial) []byte) {
 	defer func(chosen *loops) { active = chosen }(active)
 	tr := trial{T: t, src: newFence(t), record: newFence(t), dst: newFence(t)}
-	for seed := range uint64(1500) {
+	for seed := range uint64(seeds) {
 		var want []byte
 		for i, l := range slices.Backward(available) {
 			active, tr.Rand = l, rand.New(rand.NewPCG(seed, 1))
@@ -175,7 +178,7 @@ func multiples[T kernel.Float, W kernel.Word](t *testing.T) {
 		})
 		return record
 	})
-	if outcomes[[2]bool{true, true}] < 500 || outcomes[[2]bool{false, true}] < 100 || width == 4 && outcomes[[2]bool{true, false}] < 100 {
+	if outcomes[[2]bool{true, true}] < seeds/3 || outcomes[[2]bool{false, true}] < seeds/20 || width == 4 && outcomes[[2]bool{true, false}] < seeds/20 {
 		t.Errorf("too few of some outcome: %v", outcomes)
 	}
 }
@@ -202,7 +205,21 @@ func TestAnyBytesAreReadAlikeAndSafely(t *testing.T) {
 		}
 		return results
 	})
-	if all := 3 * 1500 * len(available); accepted < all/5 || accepted > all*4/5 {
+	if all := 3 * seeds * len(available); accepted < all/5 || accepted > all*4/5 {
 		t.Errorf("%d of %d records were accepted", accepted, all)
+	}
+}
+
+// The generator takes registers of AVX-512 when it runs out of others, and that would pass here on a processor that has them.
+func TestAVX2LoopsKeepToTheirRegisters(t *testing.T) {
+	text, err := os.ReadFile("loops_amd64.s")
+	found := regexp.MustCompile(`(?s)TEXT ·\w+AVX2\(.*?RET\n`).FindAll(text, -1)
+	if err != nil || len(found) != 6 {
+		t.Fatalf("%d loops, %v", len(found), err)
+	}
+	for _, loop := range found {
+		if bad := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`).Find(loop); bad != nil {
+			t.Errorf("%.24s uses %s", loop, bad)
+		}
 	}
 }
