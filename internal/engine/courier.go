@@ -55,7 +55,7 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 	}
 	if !e.effort.Raw && m.Length <= LongestMessage {
 		parcel, err = c.pack(room, m, &e)
-		lease = j.selector.ObserveMessage(e.effort, e.values, e.frames, e.time.Seconds(), m.Leased)
+		lease = j.selector.ObserveMessage(e.effort, e.values, e.frames, e.seconds(), m.Leased)
 	}
 	if j.counters == nil {
 		return parcel, lease, err

@@ -21,6 +21,7 @@ type encoder struct {
 	bound          float64 // the largest absolute one
 	maxError       float64
 	values, frames int // bytes, if the effort is watched
+	timed          int // of the values
 	time           time.Duration
 }
 
@@ -68,9 +69,12 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	if e.effort.Watched() {
 		start = time.Now()
 	}
-	frames, rounding := e.frame(room, what)
+	frames, rounding, inVain := e.frame(room, what)
 	if e.effort.Watched() {
-		e.time += time.Since(start)
+		// The recall ends a search that finds nothing. Its time must not end compression first.
+		if !inVain {
+			e.timed, e.time = e.timed+len(what.values), e.time+time.Since(start)
+		}
 		e.values, e.frames = e.values+len(what.values), e.frames+cmp.Or(len(frames)-len(room), len(what.values))
 	}
 	if e.measuring && !rounding.Exact() {
@@ -79,17 +83,23 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	return frames, rounding
 }
 
-func (e *encoder) frame(room []byte, what *piece) ([]byte, segment.Rounding) {
+func (e *encoder) frame(room []byte, what *piece) (_ []byte, _ segment.Rounding, searchedInVain bool) {
 	if !what.private {
-		return e.executor.Encode(room, what.values, what.Total, what.precision)
+		frames, rounding := e.executor.Encode(room, what.values, what.Total, what.precision)
+		return frames, rounding, false
 	}
 	what.LeastSaving = e.recall.LeastSaving
 	frames, rounding, saved := e.executor.Remember(room, what.values, what.precision, what.Remembered)
 	e.recall.Observe(len(what.values), saved)
-	return frames, rounding
+	return frames, rounding, saved == 0
+}
+
+// seconds is what the values took to encode, or zero if none were timed.
+func (e *encoder) seconds() float64 {
+	return e.time.Seconds() * float64(e.values) / float64(max(e.timed, 1))
 }
 
 func (e *encoder) absorb(other *encoder) {
 	e.bound, e.maxError = max(e.bound, other.bound), max(e.maxError, other.maxError)
-	e.values, e.frames, e.time = e.values+other.values, e.frames+other.frames, e.time+other.time
+	e.values, e.frames, e.timed, e.time = e.values+other.values, e.frames+other.frames, e.timed+other.timed, e.time+other.time
 }

@@ -75,6 +75,7 @@ func BenchmarkSearchInVain(b *testing.B) {
 					})
 				}
 				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(100*(float64(with.wire)/float64(without.wire)-1), "%-more-bytes")
 				b.ReportMetric(float64(b.N*total)/float64(without.wire), "ratio")
 				b.ReportMetric(100*(with.seconds()/without.seconds()-1), "%-longer")
 			})

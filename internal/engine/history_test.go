@@ -244,3 +244,21 @@ func TestHistoryStopsOnFreshValuesAndReturnsOnRepeats(t *testing.T) {
 		return nil
 	})
 }
+
+// The codec is taken to be so quick that its real time would end compression.
+func TestASearchInVainDoesNotEndCompression(t *testing.T) {
+	quick := func(world transport.Comm) *Job {
+		j := onGigabit(64 << 20)(world)
+		j.selector.SetMachine(selector.Machine{Link: 4e-10, Exact: selector.Codec{Encode: 1e-12, Decode: 1e-11}}, 1)
+		return j
+	}
+	withCouriers(t, quick, func(r courierPair) error {
+		run := freshRun{courierPair: r}
+		const bytes, messages = 256 << 10, 30
+		err := sendFresh([]*freshRun{&run}, bytes, messages)
+		if ratio := bytes * messages / float64(run.wire); ratio < 1.2 {
+			t.Errorf("the ratio is %.2f", ratio)
+		}
+		return err
+	})
+}

@@ -120,7 +120,7 @@ func (t *Task) Close() (Stats, error) {
 	if !t.finished {
 		return stats, t.comm.err
 	}
-	j.selector.Observe(t.effort, t.values, t.frames, t.time.Seconds())
+	j.selector.Observe(t.effort, t.values, t.frames, t.seconds())
 	if j.counters != nil {
 		t.count(report.Tally{Calls: 1, Bytes: int64(t.request.Bytes), Time: time.Since(t.started)})
 	}

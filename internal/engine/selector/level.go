@@ -148,7 +148,8 @@ func (s *Selector) seenOf(q *Request, width int) *seen {
 	return h
 }
 
-// Observe takes the bytes that a call encoded, the bytes that they became, and the seconds that it took.
+// Observe takes the bytes that a call encoded, the bytes that they became, and the seconds that it took,
+// which are zero if they say nothing of the codec.
 func (s *Selector) Observe(e Effort, values, frames int, seconds float64) {
 	h := e.seen
 	if h == nil || values == 0 {
@@ -162,5 +163,8 @@ func (s *Selector) Observe(e Effort, values, frames int, seconds float64) {
 	}
 	// A rank that lost the processor for a while must not give up on the codec.
 	change := min(1+recency*(seconds/float64(values)/c.Encode-1), 1+recency)
+	if seconds == 0 {
+		change = 1
+	}
 	h.ratio, h.tried, h.idle, *c = ratio, true, 0, Codec{c.Encode * change, c.Decode * change}
 }
