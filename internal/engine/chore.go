@@ -70,8 +70,10 @@ func (s *shop) start(c *chore) {
 	}
 	if remembered {
 		c.Do(0)
-	} else {
-		s.crew.Offer(&c.Ticket, c)
+		return
+	}
+	if s.crew.Offer(&c.Ticket, c); s.executor.Ledger != nil {
+		s.executor.Ledger.Attend()
 	}
 }
 

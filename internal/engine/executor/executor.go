@@ -68,7 +68,6 @@ func Room(bytes int) int { return bytes + bytes/1000 + 3*HeaderBytes }
 // Encode appends a frame of values from a part of total bytes, and says how they
 // were rounded. frames must have [Room]. It appends nothing where a frame would be no shorter than they are.
 func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
-	e.attend()
 	layout, ok := e.prepare(values, total)
 	if !ok {
 		return frames, segment.Rounding{}
@@ -110,9 +109,6 @@ func (e *Executor) Decode(dst, frames []byte) error {
 		if err != nil {
 			return err
 		}
-		if !f.remembered {
-			e.attend()
-		}
 		if f.raw() {
 			copy(dst, f.body)
 		} else if err := e.read(w, dst[:f.plain], f); err != nil {
@@ -129,9 +125,6 @@ func (e *Executor) Add(dst []byte, t segment.Term, frames []byte) error {
 	f, rest, err := nextFrame(frames, len(dst))
 	if err != nil || len(rest) > 0 {
 		return errHeader
-	}
-	if !f.remembered {
-		e.attend()
 	}
 	w := e.borrow()
 	defer e.giveBack(w)

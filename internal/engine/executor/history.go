@@ -37,12 +37,6 @@ func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Reme
 	}
 }
 
-func (e *Executor) attend() {
-	if e.Ledger != nil {
-		e.Ledger.Attend()
-	}
-}
-
 var errNoHistory = errors.New("a frame needs history, which this rank does not keep")
 
 // read fills dst from a frame that is not raw.
