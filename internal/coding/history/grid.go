@@ -11,19 +11,20 @@ type grid struct {
 	narrow kernel.Grid32
 	wide   kernel.Grid64
 
-	perStep, perCoarse float64
-	knee, skipped      float64 // of a narrow grid: the least coarse magnitude, and its steps less its code
+	perStep float64 // of a wide grid
+	knee    uint32  // of a narrow one, as bits
+	// Its coarse and fine parts, for positive values and then negative. A branch would often be mispredicted.
+	parts [4]struct{ perStep, skipped float64 }
 }
 
 func gridOf(narrow kernel.Grid32, wide kernel.Grid64, width int) grid {
 	if width == 8 {
 		return grid{wide: wide, perStep: 1 / wide.Step}
 	}
-	coarse := float64(narrow.Coarse)
-	return grid{
-		narrow: narrow, perStep: 1 / float64(narrow.Fine), perCoarse: 1 / coarse,
-		knee: kernel.KneeSteps * coarse, skipped: float64(kernel.KneeSteps - narrow.FineCodes),
-	}
+	g := grid{narrow: narrow, knee: math.Float32bits(kernel.KneeSteps * narrow.Coarse)}
+	perFine, perCoarse, skipped := 1/float64(narrow.Fine), 1/float64(narrow.Coarse), float64(kernel.KneeSteps-narrow.FineCodes)
+	g.parts = [4]struct{ perStep, skipped float64 }{{perCoarse, skipped}, {perFine, 0}, {perCoarse, -skipped}, {perFine, 0}}
+	return g
 }
 
 // nearest is the integer nearest to some steps, or zero if no code is so large.
@@ -38,11 +39,9 @@ func nearest(steps float64) uint64 {
 // The conversions of products keep the compiler from fusing them with a sum.
 
 // steps32 is the code of a float of a narrow grid, before it is rounded.
-func (g *grid) steps32(x float64) float64 {
-	if math.Abs(x) < g.knee {
-		return float64(x * g.perStep)
-	}
-	return float64(x*g.perCoarse) - math.Copysign(g.skipped, x)
+func (g *grid) steps32(float uint32) float64 {
+	part := &g.parts[float>>31<<1|(float<<1>>1-g.knee)>>31]
+	return float64(float64(math.Float32frombits(float))*part.perStep) - part.skipped
 }
 
 func (g *grid) code64(float uint64) uint64 {
@@ -52,7 +51,7 @@ func (g *grid) code64(float uint64) uint64 {
 // misses32 replaces each guess by how many points some codes are from it, in zigzag order.
 func (g *grid) misses32(guesses []uint32, codes kernel.Codes) {
 	for i, code := range codes.Low[:len(guesses)] {
-		guesses[i] = kernel.Zigzag(uint32(code) - uint32(nearest(g.steps32(float64(math.Float32frombits(guesses[i]))))))
+		guesses[i] = kernel.Zigzag(uint32(code) - uint32(nearest(g.steps32(guesses[i]))))
 	}
 }
 
@@ -69,7 +68,7 @@ func (g *grid) misses64(guesses []uint64, codes kernel.Codes) {
 // correct32 undoes misses32, and gives the values of the codes. It overwrites the guesses.
 func (g *grid) correct32(values, misses, guesses []uint32) {
 	for i, miss := range misses[:len(guesses)] {
-		guesses[i] = uint32(nearest(g.steps32(float64(math.Float32frombits(guesses[i]))))) + kernel.Unzigzag(miss)
+		guesses[i] = uint32(nearest(g.steps32(guesses[i]))) + kernel.Unzigzag(miss)
 	}
 	points := kernel.Grid[uint32]{Narrow: g.narrow}
 	points.Dequantize(values, kernel.Codes{Low: kernel.As[int32](guesses)})

@@ -73,7 +73,7 @@ func (l *lattice) cost(values, guesses []float64) float64 {
 				g = 0
 			}
 			if v := values[i]; l.width == 4 {
-				sum += bits.Len32(kernel.Zigzag(uint32(nearest(l.steps32(v)) - nearest(l.steps32(g)))))
+				sum += bits.Len32(kernel.Zigzag(uint32(nearest(l.steps32(math.Float32bits(float32(v)))) - nearest(l.steps32(math.Float32bits(float32(g)))))))
 			} else {
 				sum += bits.Len64(kernel.Zigzag(l.code64(math.Float64bits(v)) - l.code64(math.Float64bits(g))))
 			}
