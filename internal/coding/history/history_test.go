@@ -219,6 +219,21 @@ func eachForm[T kernel.Float](t *testing.T) {
 	}
 }
 
+func TestFillValuesDoNotSwayAFit(t *testing.T) {
+	for _, p := range []segment.Precision{{Tolerance: 1e-5}, {Tolerance: 1e-5, Pointwise: true}} {
+		r, l := rand.New(rand.NewPCG(1, 8)), &link{t: t}
+		a, b, mix := orbits[float32](r, 4000, 1, 1)(0), orbits[float32](r, 4000, 1, 1)(0), make([]float32, 4000)
+		for i := range mix {
+			if mix[i] = 0.3*a[i] - 0.6*b[i]; i%400 < 100 {
+				a[i], b[i], mix[i] = -1e34, -1e34, -1e34
+			}
+		}
+		send(l, a, p)
+		send(l, b, p)
+		expect(t, fmt.Sprintf("%+v", p), send(l, mix, p), formFitted, 3)
+	}
+}
+
 func TestInterleavedSeriesFindTheirOwnParents(t *testing.T) {
 	r, l := rand.New(rand.NewPCG(1, 4)), &link{t: t}
 	series := []func(int) []float64{orbits[float64](r, 700, 1, 1e-3), orbits[float64](r, 700, 1, 1e-3), orbits[float64](r, 700, 1, 1e-3)}

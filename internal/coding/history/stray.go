@@ -31,7 +31,7 @@ func flagged(m kernel.Mask) iter.Seq[int] {
 	}
 }
 
-// strayCheaply reports whether storing the strays would take at most a byte for each of all the values.
+// strayCheaply reports whether storing the strays would take at most two bits for each of all the values.
 func strayCheaply[W kernel.Word](strays kernel.Mask, values []W) bool {
 	var last W
 	stored := 0
@@ -40,7 +40,7 @@ func strayCheaply[W kernel.Word](strays kernel.Mask, values []W) bool {
 			last, stored = values[i], stored+1
 		}
 	}
-	return stored*memory.SizeOf[W]() <= len(values)
+	return 8*stored*memory.SizeOf[W]() <= 2*len(values)
 }
 
 // straysIn is the flags of some values, from the start of a page.
