@@ -6,11 +6,11 @@ import "math"
 // Where both are NaN, the sum has the payload of a.
 func Add[T Float](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
-	done := vectorized(len(dst), 16)
-	if done > 0 && narrow[T]() {
-		add32AVX2(firstAs[uint32](dst), firstAs[uint32](a), firstAs[uint32](b), done)
-	} else if done > 0 {
-		add64AVX2(firstAs[uint64](dst), firstAs[uint64](a), firstAs[uint64](b), done)
+	done := 0
+	if narrow[T]() {
+		done = addVectors[uint32](dst, a, b)
+	} else {
+		done = addVectors[uint64](dst, a, b)
 	}
 	for i := done; i < len(dst); i++ {
 		if x := a[i]; math.IsNaN(float64(x)) {
@@ -19,4 +19,11 @@ func Add[T Float](dst, a, b []T) {
 			dst[i] = x + b[i]
 		}
 	}
+}
+
+func addVectors[W Word, T Float](dst, a, b []T) (done int) {
+	if done = vectorized(sized[W]().add != nil, len(dst), 16); done > 0 {
+		sized[W]().add(firstAs[W](dst), firstAs[W](a), firstAs[W](b), done)
+	}
+	return done
 }

@@ -32,20 +32,21 @@ func (a *Addend[W]) Add(dst, other []W) {
 }
 
 func (a *Addend[W]) snapAndAdd(dst, own, other []W) (done int) {
-	done = vectorized(len(dst), 16)
+	done = len(dst) &^ 15
 	b32, b64, n, w := math.Float32bits, math.Float64bits, &a.Grid.Narrow, &a.Grid.Wide
-	switch {
+	switch addPlain := sized[W]().addPlain; {
 	case done == 0:
-	case a.Plain && narrow[W]():
-		addPlain32AVX2(firstAs[uint32](dst), firstAs[uint32](own), firstAs[uint32](other), done, b32(n.Fine), b32(1/n.Fine))
-	case a.Plain:
-		addPlain64AVX2(firstAs[uint64](dst), firstAs[uint64](own), firstAs[uint64](other), done, b64(w.Step), b64(1/w.Step))
-	case narrow[W]():
-		snapAdd32AVX2(firstAs[uint32](dst), firstAs[uint32](own), firstAs[uint32](other), done, a.Last,
+	case a.Plain && addPlain != nil:
+		step, perStep := a.Grid.plainSteps()
+		addPlain(first(dst), first(own), first(other), done, step, perStep)
+	case narrow[W]() && active.snapAdd32 != nil:
+		active.snapAdd32(firstAs[uint32](dst), firstAs[uint32](own), firstAs[uint32](other), done, a.Last,
 			b32(n.Fine), b32(1/n.Fine), b32(n.Coarse), b32(1/n.Coarse), n.knee(), b32(n.tolerance), n.limit())
-	default:
-		snapAdd64AVX2(firstAs[uint64](dst), firstAs[uint64](own), firstAs[uint64](other), done, a.Last,
+	case !narrow[W]() && active.snapAdd64 != nil:
+		active.snapAdd64(firstAs[uint64](dst), firstAs[uint64](own), firstAs[uint64](other), done, a.Last,
 			b64(w.Step), b64(1/w.Step), b64(w.tolerance), w.limit())
+	default:
+		return 0
 	}
 	return done
 }
@@ -54,7 +55,7 @@ func (a *Addend[W]) snapAndAdd(dst, own, other []W) (done int) {
 // dequantize them. It stops where either term needs care, perhaps at once, and
 // returns the number of sums made.
 func (a *Addend[W]) AddCodes(dst []W, g *Grid[W], c Codes) (done int) {
-	n := vectorized(len(dst), plainStep)
+	n := vectorized(sized[W]().addCodes != nil, len(dst), plainStep)
 	if n == 0 || !g.hasPlainCodes(c) || a.Grid != nil && !a.Plain {
 		return 0
 	}
@@ -62,11 +63,7 @@ func (a *Addend[W]) AddCodes(dst []W, g *Grid[W], c Codes) (done int) {
 	if rounded == nil {
 		rounded = g // unused
 	}
-	if b, r := math.Float32bits, &rounded.Narrow; narrow[W]() {
-		return addCodes32AVX2(firstAs[uint32](dst), firstAs[uint32](own), first(codes), n, a.Grid != nil,
-			b(g.Narrow.Fine), b(r.Fine), b(1/r.Fine), uint32(g.Narrow.FineCodes))
-	}
-	b, r := math.Float64bits, &rounded.Wide
-	return addCodes64AVX2(firstAs[uint64](dst), firstAs[uint64](own), first(codes), n, a.Grid != nil,
-		b(g.Wide.Step), b(r.Step), b(1/r.Step), 0)
+	step, _ := g.plainSteps()
+	ownStep, perOwnStep := rounded.plainSteps()
+	return sized[W]().addCodes(first(dst), first(own), first(codes), n, a.Grid != nil, step, ownStep, perOwnStep, uint32(g.Narrow.FineCodes))
 }

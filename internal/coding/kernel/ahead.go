@@ -20,7 +20,7 @@ func (a Ahead) from() *byte {
 	if len(a) == 0 {
 		return &nowhere
 	}
-	return &a[0]
+	return first(a)
 }
 
 var nowhere byte

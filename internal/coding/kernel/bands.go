@@ -15,9 +15,9 @@ const (
 // BandSums sets dst[b] to the sum of the magnitudes in band b of src, modulo 2^32.
 func BandSums(dst []uint32, src []int32) {
 	src = src[:len(dst)*Band]
-	done := vectorized(len(dst), 8)
+	done := vectorized(active.bandSums != nil, len(dst), 8)
 	if done > 0 {
-		bandSumsAVX2(first(dst), first(src), done)
+		active.bandSums(first(dst), first(src), done)
 	}
 	for b := done; b < len(dst); b++ {
 		var sum uint32
@@ -33,8 +33,8 @@ func BandSums(dst []uint32, src []int32) {
 // symbols has a capacity of one for every value.
 func SplitBands(symbols []uint8, values []int32, classes []uint8) {
 	symbols, values = symbols[:len(classes)*Band], values[:len(classes)*Band]
-	if useAVX2 {
-		splitBandsAVX2(first(values), first(symbols), first(classes), len(classes))
+	if active.splitBands != nil {
+		active.splitBands(first(values), first(symbols), first(classes), len(classes))
 		return
 	}
 	for b, class := range classes {
@@ -51,8 +51,8 @@ func SplitBands(symbols []uint8, values []int32, classes []uint8) {
 // MergeBands undoes SplitBands, given the low bits in values.
 func MergeBands(values []int32, symbols, classes []uint8) {
 	symbols, values = symbols[:len(classes)*Band], values[:len(classes)*Band]
-	if useAVX2 {
-		mergeBandsAVX2(first(values), first(symbols), first(classes), len(classes))
+	if active.mergeBands != nil {
+		active.mergeBands(first(values), first(symbols), first(classes), len(classes))
 		return
 	}
 	for b, class := range classes {

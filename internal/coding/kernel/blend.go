@@ -11,39 +11,43 @@ const MaxTerms = 8
 //
 // where the sum starts from −0 and takes j = 1, 2, … in order, and every operation is rounded
 // by itself. Processors disagree on the bits of a NaN, so a[i] takes the place of one.
+// dst is none of the terms.
 func Blend[W Word](dst []W, terms [][]W, weights []W) {
-	var starts [MaxTerms]*W
-	for j := range weights {
-		starts[j] = first(terms[j][:len(dst)])
-	}
-	done := vectorized(len(dst), 32)
-	if done > 0 && narrow[W]() {
-		blend32AVX2(firstAs[uint32](dst), firstAs[*uint32](starts[:]), firstAs[uint32](weights), len(weights), done)
-	} else if done > 0 {
-		blend64AVX2(firstAs[uint64](dst), firstAs[*uint64](starts[:]), firstAs[uint64](weights), len(weights), done)
-	}
-	if narrow[W]() {
-		blend[float32](dst, terms, weights, done)
-	} else {
-		blend[float64](dst, terms, weights, done)
+	const step = 64
+	switch n, kernel := len(dst), sized[W]().blend; {
+	case kernel != nil && n >= step:
+		run := func(from, count int) {
+			var starts [MaxTerms]*W
+			for j := range weights {
+				starts[j] = first(terms[j][from:n])
+			}
+			kernel(first(dst[from:]), first(starts[:]), first(weights), len(weights), count)
+		}
+		if run(0, n&^(step-1)); n%step != 0 {
+			run(n-step, step)
+		}
+	case narrow[W]():
+		blend[float32](dst, terms, weights)
+	default:
+		blend[float64](dst, terms, weights)
 	}
 }
 
-func blend[T Float, W Word](dst []W, terms [][]W, weights []W, from int) {
-	words := terms[0][from:len(dst)]
-	sums, a, w := As[T](dst[from:]), As[T](words), As[T](weights)
+func blend[T Float, W Word](dst []W, terms [][]W, weights []W) {
+	words := terms[0][:len(dst)]
+	sums, a, w := As[T](dst), As[T](words), As[T](weights)
 	for i := range sums {
 		sums[i] = T(math.Copysign(0, -1))
 	}
 	// The conversions of products keep the compiler from fusing them with a sum.
 	for j := 1; j < len(w); j++ {
-		for i, v := range As[T](terms[j][from:len(dst)]) {
+		for i, v := range As[T](terms[j][:len(dst)]) {
 			sums[i] += T(w[j] * (v - a[i]))
 		}
 	}
 	for i := range sums {
 		if sums[i] += T(w[0] * a[i]); math.IsNaN(float64(sums[i])) {
-			dst[from+i] = words[i]
+			dst[i] = words[i]
 		}
 	}
 }

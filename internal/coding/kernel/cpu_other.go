@@ -2,4 +2,4 @@
 
 package kernel
 
-var useAVX2 = false
+func instructionSets() []instructionSet { return nil }

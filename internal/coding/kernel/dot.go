@@ -8,9 +8,9 @@ import "math"
 func Dot(a, b []float64) float64 {
 	var sums [4]float64
 	b = b[:len(a)]
-	done := vectorized(len(a), 4)
+	done := vectorized(active.dot != nil, len(a), 4)
 	if done > 0 {
-		dotAVX2(first(sums[:]), first(a), first(b), done)
+		active.dot(first(sums[:]), first(a), first(b), done)
 	}
 	s0, s1, s2, s3 := sums[0], sums[1], sums[2], sums[3]
 	for i := done; i < len(a); i += 4 {
@@ -25,9 +25,9 @@ func Dot(a, b []float64) float64 {
 // Deduct subtracts a multiple of src from dst.
 func Deduct(dst, src []float64, multiple float64) {
 	src = src[:len(dst)]
-	done := vectorized(len(dst), 4)
+	done := vectorized(active.deduct != nil, len(dst), 4)
 	if done > 0 {
-		deductAVX2(first(dst), first(src), done, math.Float64bits(multiple))
+		active.deduct(first(dst), first(src), done, math.Float64bits(multiple))
 	}
 	for i := done; i < len(dst); i++ {
 		dst[i] -= float64(multiple * src[i])

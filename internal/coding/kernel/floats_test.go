@@ -180,7 +180,7 @@ func TestAddendGivesTheSumOfTheDecodedTerms(t *testing.T) {
 	plain := 0
 	twins(t, func(tr *trial) { plain += addend[float32, uint32](tr) })
 	twins(t, func(tr *trial) { plain += addend[float64, uint64](tr) })
-	if useAVX2 && plain == 0 {
+	if active.narrow.addCodes != nil && plain == 0 {
 		t.Error("no codes were added as they are")
 	}
 }

@@ -44,15 +44,17 @@ func (g Grid32) knee() uint32 { return math.Float32bits(KneeSteps * g.Coarse) }
 // limit is the bits of the least magnitude without a code.
 func (g Grid32) limit() uint32 { return math.Float32bits(min(huge32, 0x1p31*g.Coarse)) }
 
-// quantizePlain runs an assembly kernel that stops at the first block that needs
-// care, and returns the number of values done. It leaves no tail: that is taken
-// as a block which overlaps the one before.
-func quantizePlain(n int, kernel func(from, count int) int) (done int) {
-	whole := vectorized(n, Block)
+// quantizePlain takes blocks of values until one needs care, and returns the number of values done.
+// It leaves no tail: that is taken as a block which overlaps the one before.
+// tolerance and limit are the high words of floats.
+func quantizePlain[W Word](dst []int32, src []W, step, perStep W, tolerance, limit uint32) (done int) {
+	kernel, n := sized[W]().quantizePlain, len(src)
+	whole := vectorized(kernel != nil, n, Block)
 	if whole == 0 {
 		return 0
 	}
-	if done = kernel(0, whole); done == whole && (whole == n || kernel(n-Block, Block) == Block) {
+	done = kernel(first(dst), first(src), whole, step, perStep, tolerance, limit)
+	if done == whole && (whole == n || kernel(first(dst[n-Block:]), first(src[n-Block:]), Block, step, perStep, tolerance, limit) == Block) {
 		return n
 	}
 	return done
@@ -64,15 +66,13 @@ func (g Grid32) quantize(dst []int32, m Mask, src []uint32) (plain bool) {
 	b := math.Float32bits
 	perFine, perCoarse, skip := 1/g.Fine, 1/g.Coarse, KneeSteps-g.FineCodes
 	knee, limit := g.knee(), g.limit()
-	flags, done := m.reset(len(src)), vectorized(len(src), 8)
-	if done > 0 {
-		i := quantizePlain(len(src), func(from, count int) int {
-			return quantizePlain32AVX2(&dst[from], &src[from], count, b(g.Fine), b(perFine), b(g.tolerance), min(knee, limit))
-		})
-		if i == len(src) {
-			return true
-		}
-		quantize32AVX2(first(dst[i:]), first(flags[i/8:]), first(src[i:]), done-i, b(g.Fine), b(perFine), b(g.Coarse), b(perCoarse), knee, uint32(skip), b(g.tolerance), limit)
+	flags, done := m.reset(len(src)), quantizePlain(dst, src, b(g.Fine), b(perFine), b(g.tolerance), min(knee, limit))
+	if done > 0 && done == len(src) {
+		return true
+	}
+	if n := vectorized(active.quantize32 != nil, len(src)-done, 8); n > 0 {
+		active.quantize32(first(dst[done:]), first(flags[done/8:]), first(src[done:]), n, b(g.Fine), b(perFine), b(g.Coarse), b(perCoarse), knee, uint32(skip), b(g.tolerance), limit)
+		done += n
 	}
 	for i := done; i < len(src); i++ {
 		abs := src[i] &^ sign
@@ -94,9 +94,9 @@ func (g Grid32) quantize(dst []int32, m Mask, src []uint32) (plain bool) {
 
 func (g Grid32) dequantize(dst []uint32, src []int32) {
 	src = src[:len(dst)]
-	skip, done := KneeSteps-g.FineCodes, vectorized(len(dst), 8)
+	skip, done := KneeSteps-g.FineCodes, vectorized(active.dequantize32 != nil, len(dst), 8)
 	if done > 0 {
-		dequantize32AVX2(first(dst), first(src), done, math.Float32bits(g.Fine), math.Float32bits(g.Coarse), uint32(g.FineCodes), uint32(skip))
+		active.dequantize32(first(dst), first(src), done, math.Float32bits(g.Fine), math.Float32bits(g.Coarse), uint32(g.FineCodes), uint32(skip))
 	}
 	for i := done; i < len(dst); i++ {
 		steps, step := int32(abs32(src[i])), g.Fine
@@ -134,18 +134,16 @@ func (g Grid64) quantize(high, low []int32, m Mask, src []uint64) (plain bool) {
 	normal, _, sign := limits[uint64]()
 	b := math.Float64bits
 	perStep, limit := 1/g.Step, g.limit()
-	flags, done := m.reset(len(src)), vectorized(len(src), 8)
-	if done > 0 {
-		// A conversion that overflows gives a code which may be within the tolerance, but is not the nearest.
-		lowLimit := min(limit, b(math.MaxInt32*g.Step))
-		i := quantizePlain(len(src), func(from, count int) int {
-			return quantizePlain64AVX2(&low[from], &src[from], count, b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(lowLimit>>32))
-		})
-		if i == len(src) {
-			return true
-		}
-		clear(high[:i])
-		quantize64AVX2(first(high[i:]), first(low[i:]), first(flags[i/8:]), first(src[i:]), done-i, b(g.Step), b(perStep), b(g.tolerance), limit)
+	// A conversion that overflows gives a code which may be within the tolerance, but is not the nearest.
+	lowLimit := min(limit, b(math.MaxInt32*g.Step))
+	flags, done := m.reset(len(src)), quantizePlain(low, src, b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(lowLimit>>32))
+	if done > 0 && done == len(src) {
+		return true
+	}
+	clear(high[:done])
+	if n := vectorized(active.quantize64 != nil, len(src)-done, 8); n > 0 {
+		active.quantize64(first(high[done:]), first(low[done:]), first(flags[done/8:]), first(src[done:]), n, b(g.Step), b(perStep), b(g.tolerance), limit)
+		done += n
 	}
 	for i := done; i < len(src); i++ {
 		x, abs := math.Float64frombits(src[i]), src[i]&^sign
@@ -164,10 +162,10 @@ func (g Grid64) dequantize(dst []uint64, high, low []int32) {
 	low = low[:len(dst)]
 	done := 0
 	if high != nil {
-		high, done = high[:len(dst)], vectorized(len(dst), 8)
+		high, done = high[:len(dst)], vectorized(active.dequantize64 != nil, len(dst), 8)
 	}
 	if done > 0 {
-		dequantize64AVX2(first(dst), first(high), first(low), done, math.Float64bits(g.Step))
+		active.dequantize64(first(dst), first(high), first(low), done, math.Float64bits(g.Step))
 	}
 	for i := done; i < len(dst); i++ {
 		code := int64(low[i])

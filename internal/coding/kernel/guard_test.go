@@ -24,19 +24,18 @@ type trial struct {
 
 const canary = 0xa5
 
-// twins runs a test with and without the assembly on the same data, for many
-// lengths, and requires the same results.
+// twins runs a test on the same data with every instruction set that the processor has, and with
+// none, for many lengths, and requires the same results.
 func twins(t *testing.T, test func(*trial)) {
 	t.Helper()
-	have := useAVX2
-	defer func() { useAVX2 = have }()
+	defer func(best table) { active = best }(active)
 	for seed := range 150 {
 		if testing.Short() && seed%7 != 0 {
 			continue
 		}
-		var results [2][]byte
-		for i, vector := range []bool{have, false} {
-			useAVX2 = vector
+		var want []byte
+		for i, set := range tables() {
+			active = set
 			tr := &trial{T: t, Rand: rand.New(rand.NewPCG(uint64(seed), 1)), n: seed / 2, atEnd: seed%2 == 0}
 			if tr.n > 66 {
 				tr.n = 100 + tr.IntN(2000)
@@ -45,10 +44,12 @@ func twins(t *testing.T, test func(*trial)) {
 			for _, check := range tr.checks {
 				check()
 			}
-			results[i] = tr.results
-		}
-		if t.Failed() || !bytes.Equal(results[0], results[1]) {
-			t.Fatalf("seed %d: failed, or the assembly and Go disagree", seed)
+			if i == 0 {
+				want = tr.results
+			}
+			if t.Failed() || !bytes.Equal(tr.results, want) {
+				t.Fatalf("seed %d: %s failed, or disagrees with Go", seed, Name())
+			}
 		}
 	}
 }

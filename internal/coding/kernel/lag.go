@@ -18,8 +18,8 @@ func StrideCosts(values, places []int32) (costs [MaxStride + 1]uint32) {
 	for _, i := range places {
 		_ = values[i-MaxStride : i+1 : len(values)]
 	}
-	if useAVX2 {
-		strideCostsAVX2(&costs[0], first(values), first(places), len(places))
+	if active.strideCosts != nil {
+		active.strideCosts(first(costs[:]), first(values), first(places), len(places))
 		slices.Reverse(costs[:])
 		return costs
 	}
@@ -44,9 +44,9 @@ func LagCosts(dst []uint32, values []int32, stride int, probes []Probe, ceiling 
 	for _, p := range probes {
 		_ = values[int(p.Start)-stride : int(p.Start)+len(dst) : len(values)]
 	}
-	done := vectorized(len(dst), LagStep)
+	done := vectorized(active.lagCosts != nil, len(dst), LagStep)
 	if done > 0 {
-		lagCostsAVX2(first(dst), done, first(values), stride, firstAs[int32](probes), len(probes), ceiling)
+		active.lagCosts(first(dst), done, first(values), stride, firstAs[int32](probes), len(probes), ceiling)
 	}
 	rest := dst[done:]
 	clear(rest)
@@ -66,9 +66,9 @@ func Weigh(dst, values []int32, from int, taps []Tap, start int32) {
 	for _, t := range taps {
 		_ = values[from-int(t.Lag) : from-int(t.Lag)+len(dst) : len(values)]
 	}
-	done := vectorized(len(dst), LagStep)
+	done := vectorized(active.weigh != nil, len(dst), LagStep)
 	if done > 0 {
-		weighAVX2(first(dst), first(values[from:]), done, firstAs[int32](taps), len(taps), start)
+		active.weigh(first(dst), first(values[from:]), done, firstAs[int32](taps), len(taps), start)
 	}
 	rest := dst[done:]
 	for j := range rest {
@@ -84,9 +84,9 @@ func Weigh(dst, values []int32, from int, taps []Tap, start int32) {
 // SubtractScaled subtracts sums[i] >> shift from values[i].
 func SubtractScaled(values, sums []int32, shift uint32) {
 	sums = sums[:len(values)]
-	done := vectorized(len(values), 8)
+	done := vectorized(active.subtractScaled != nil, len(values), 8)
 	if done > 0 {
-		subtractScaledAVX2(first(values), first(sums), done, shift)
+		active.subtractScaled(first(values), first(sums), done, shift)
 	}
 	for i := done; i < len(values); i++ {
 		values[i] -= sums[i] >> shift

@@ -36,8 +36,8 @@ func (m Mask) reset(n int) []byte {
 // It may stop once it has found most. dst has room for most+EdgeSlack, and all may be written.
 func (m Mask) Edges(dst []uint32, most int) []uint32 {
 	dst = dst[:most+EdgeSlack]
-	if useAVX2 {
-		return dst[:edgesAVX2(first(dst), first(m), len(m), most)]
+	if active.edges != nil {
+		return dst[:active.edges(first(dst), first(m), len(m), most)]
 	}
 	found, carry := 0, uint64(0)
 	for i := 0; i < len(m) && found < most; i++ {
@@ -60,11 +60,9 @@ const Slack = 8
 // and returns them. dense has len(full)+Slack elements, and all may be written.
 func Compact[W Word](dense, full []W, m Mask, flagged bool) []W {
 	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
-	done, moved := vectorized(len(full), 8), 0
-	if done > 0 && narrow[W]() {
-		moved = compact32AVX2(firstAs[uint32](full), firstAs[uint32](dense), firstAs[byte](m), done, inversion(flagged), &moves32.compact[0][0])
-	} else if done > 0 {
-		moved = compact64AVX2(firstAs[uint64](full), firstAs[uint64](dense), firstAs[byte](m), done, inversion(flagged), &moves64.compact[0][0])
+	done, moved := vectorized(sized[W]().compact != nil, len(full), 8), 0
+	if done > 0 {
+		moved = sized[W]().compact(first(full), first(dense), firstAs[byte](m), done, inversion(flagged), &movesOf[W]().compact[0][0])
 	}
 	for i := done; i < len(full); i++ {
 		if m.Has(i) == flagged {
@@ -79,11 +77,9 @@ func Compact[W Word](dense, full []W, m Mask, flagged bool) []W {
 // dense has a capacity of len(full)+Slack.
 func Expand[W Word](full, dense []W, m Mask, flagged bool) {
 	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
-	done, moved := vectorized(len(full), 8), 0
-	if done > 0 && narrow[W]() {
-		moved = expand32AVX2(firstAs[uint32](full), firstAs[uint32](dense), firstAs[byte](m), done, inversion(flagged), &moves32.expand[0][0])
-	} else if done > 0 {
-		moved = expand64AVX2(firstAs[uint64](full), firstAs[uint64](dense), firstAs[byte](m), done, inversion(flagged), &moves64.expand[0][0])
+	done, moved := vectorized(sized[W]().expand != nil, len(full), 8), 0
+	if done > 0 {
+		moved = sized[W]().expand(first(full), first(dense), firstAs[byte](m), done, inversion(flagged), &movesOf[W]().expand[0][0])
 	}
 	for i := done; i < len(full); i++ {
 		if m.Has(i) == flagged {
@@ -96,11 +92,9 @@ func Expand[W Word](full, dense []W, m Mask, flagged bool) {
 // Remove flags the values of full that are value, and is Compact for the others.
 func Remove[W Word](dense, full []W, m Mask, value W) []W {
 	dense = dense[:len(full)+Slack]
-	flags, done, moved := m.reset(len(full)), vectorized(len(full), 32), 0
-	if done > 0 && narrow[W]() {
-		moved = remove32AVX2(firstAs[uint32](full), firstAs[uint32](dense), first(flags), done, uint32(value), &moves32.compact[0][0])
-	} else if done > 0 {
-		moved = remove64AVX2(firstAs[uint64](full), firstAs[uint64](dense), first(flags), done, uint64(value), &moves64.compact[0][0])
+	flags, done, moved := m.reset(len(full)), vectorized(sized[W]().remove != nil, len(full), 32), 0
+	if done > 0 {
+		moved = sized[W]().remove(first(full), first(dense), first(flags), done, W(value), &movesOf[W]().compact[0][0])
 	}
 	for i := done; i < len(full); i++ {
 		if full[i] == value {
@@ -116,11 +110,9 @@ func Remove[W Word](dense, full []W, m Mask, value W) []W {
 // Insert undoes Remove. dense has a capacity of len(full)+Slack.
 func Insert[W Word](full, dense []W, m Mask, value W) {
 	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
-	done, moved := vectorized(len(full), 32), 0
-	if done > 0 && narrow[W]() {
-		moved = insert32AVX2(firstAs[uint32](full), firstAs[uint32](dense), firstAs[byte](m), done, uint32(value), &moves32.expand[0][0])
-	} else if done > 0 {
-		moved = insert64AVX2(firstAs[uint64](full), firstAs[uint64](dense), firstAs[byte](m), done, uint64(value), &moves64.expand[0][0])
+	done, moved := vectorized(sized[W]().insert != nil, len(full), 32), 0
+	if done > 0 {
+		moved = sized[W]().insert(first(full), first(dense), firstAs[byte](m), done, W(value), &movesOf[W]().expand[0][0])
 	}
 	for i := done; i < len(full); i++ {
 		if full[i] = value; !m.Has(i) {
@@ -142,6 +134,13 @@ func inversion(flagged bool) uint64 {
 type moves struct{ compact, expand [256][8]int8 }
 
 var moves32, moves64 = newMoves[uint32](), newMoves[uint64]()
+
+func movesOf[W Word]() *moves {
+	if narrow[W]() {
+		return moves32
+	}
+	return moves64
+}
 
 func newMoves[W Word]() *moves {
 	m, lanes := new(moves), int8(memory.SizeOf[W]()/4)

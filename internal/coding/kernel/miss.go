@@ -24,11 +24,9 @@ func Rank[W Word](v W, shift int) W { return (v<<1>>1+W(1)<<shift>>1)>>shift ^ n
 // The lowest shift bits of every value are zero. dst may be guesses.
 func Misses[W Word](dst, values, guesses []W, shift int) {
 	dst, guesses = dst[:len(values)], guesses[:len(values)]
-	done := vectorized(len(values), 8)
-	if done > 0 && narrow[W]() {
-		misses32AVX2(firstAs[uint32](dst), firstAs[uint32](values), firstAs[uint32](guesses), done, uint32(shift), 1<<shift>>1)
-	} else if done > 0 {
-		misses64AVX2(firstAs[uint64](dst), firstAs[uint64](values), firstAs[uint64](guesses), done, uint64(shift), 1<<shift>>1)
+	done := vectorized(sized[W]().misses != nil, len(values), 16)
+	if done > 0 {
+		sized[W]().misses(first(dst), first(values), first(guesses), done, W(shift), W(1)<<shift>>1)
 	}
 	for i := done; i < len(values); i++ {
 		dst[i] = Zigzag(Rank(values[i], shift) - Rank(guesses[i], shift))
@@ -39,11 +37,9 @@ func Misses[W Word](dst, values, guesses []W, shift int) {
 // are rounded to the floats of W. Processors disagree on the sign of a NaN, so such a guess is zero.
 func MissBits[W Word](values, guesses []float64, shift int) (sum int) {
 	values = values[:len(guesses)]
-	done := vectorized(len(guesses), 8)
-	if done > 0 && narrow[W]() {
-		sum = missBits32AVX2(first(values), first(guesses), done, uint32(shift), 1<<shift>>1)
-	} else if done > 0 {
-		sum = missBits64AVX2(first(values), first(guesses), done, uint64(shift), 1<<shift>>1)
+	done := vectorized(sized[W]().missBits != nil, len(guesses), 16)
+	if done > 0 {
+		sum = sized[W]().missBits(first(values), first(guesses), done, W(shift), W(1)<<shift>>1)
 	}
 	for i := done; i < len(guesses); i++ {
 		value, guess := W(math.Float64bits(values[i])), W(math.Float64bits(guesses[i]))
@@ -61,11 +57,9 @@ func MissBits[W Word](values, guesses []float64, shift int) (sum int) {
 // Correct undoes Misses.
 func Correct[W Word](values, misses, guesses []W, shift int) {
 	misses, guesses = misses[:len(values)], guesses[:len(values)]
-	done := vectorized(len(values), 8)
-	if done > 0 && narrow[W]() {
-		correct32AVX2(firstAs[uint32](values), firstAs[uint32](misses), firstAs[uint32](guesses), done, uint32(shift), 1<<shift>>1)
-	} else if done > 0 {
-		correct64AVX2(firstAs[uint64](values), firstAs[uint64](misses), firstAs[uint64](guesses), done, uint64(shift), 1<<shift>>1)
+	done := vectorized(sized[W]().correct != nil, len(values), 16)
+	if done > 0 {
+		sized[W]().correct(first(values), first(misses), first(guesses), done, W(shift), W(1)<<shift>>1)
 	}
 	_, _, sign := limits[W]()
 	for i := done; i < len(values); i++ {

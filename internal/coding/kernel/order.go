@@ -8,9 +8,9 @@ import (
 // Halve parts each word of src into its high and low half.
 func Halve(high, low []uint32, src []uint64) {
 	high, low = high[:len(src)], low[:len(src)]
-	done := vectorized(len(src), 8)
+	done := vectorized(active.halve != nil, len(src), 16)
 	if done > 0 {
-		halveAVX2(first(high), first(low), first(src), done)
+		active.halve(first(high), first(low), first(src), done)
 	}
 	for i := done; i < len(src); i++ {
 		high[i], low[i] = uint32(src[i]>>32), uint32(src[i])
@@ -20,9 +20,9 @@ func Halve(high, low []uint32, src []uint64) {
 // Join undoes Halve.
 func Join(dst []uint64, high, low []uint32) {
 	high, low = high[:len(dst)], low[:len(dst)]
-	done := vectorized(len(dst), 8)
+	done := vectorized(active.join != nil, len(dst), 16)
 	if done > 0 {
-		joinAVX2(first(dst), first(high), first(low), done)
+		active.join(first(dst), first(high), first(low), done)
 	}
 	for i := done; i < len(dst); i++ {
 		dst[i] = uint64(high[i])<<32 | uint64(low[i])
@@ -52,9 +52,9 @@ type Ordering struct {
 func NewOrdering(src []uint32, s Sign) Ordering {
 	o := Ordering{Sign: s}
 	sign, _, _ := o.masks()
-	union, belowLeast, done := uint32(0), uint32(math.MaxUint32), vectorized(len(src), 8)
+	union, belowLeast, done := uint32(0), uint32(math.MaxUint32), vectorized(active.survey != nil, len(src), 16)
 	if done > 0 {
-		union, belowLeast = surveyAVX2(first(src), done, sign)
+		union, belowLeast = active.survey(first(src), done, sign)
 	}
 	for _, v := range src[done:] {
 		union, belowLeast = union|v&^sign, min(belowLeast, v&^sign-1)
@@ -82,9 +82,9 @@ func (o Ordering) masks() (sign, rotate, flip uint32) {
 func (o Ordering) Order(dst []int32, src []uint32) {
 	dst = dst[:len(src)]
 	sign, rotate, flip := o.masks()
-	done := vectorized(len(src), 8)
+	done := vectorized(active.order != nil, len(src), 16)
 	if done > 0 {
-		orderAVX2(first(dst), first(src), done, sign, o.Base, uint32(o.Shift), rotate, flip, o.Bias)
+		active.order(first(dst), first(src), done, sign, o.Base, uint32(o.Shift), rotate, flip, o.Bias)
 	}
 	for i := done; i < len(src); i++ {
 		rank := (max(src[i]&^sign, o.Base) - o.Base) >> o.Shift
@@ -96,9 +96,9 @@ func (o Ordering) Order(dst []int32, src []uint32) {
 func (o Ordering) Unorder(dst []uint32, src []int32) {
 	src = src[:len(dst)]
 	sign, rotate, flip := o.masks()
-	done := vectorized(len(dst), 8)
+	done := vectorized(active.unorder != nil, len(dst), 16)
 	if done > 0 {
-		unorderAVX2(first(dst), first(src), done, sign, o.Base, uint32(o.Shift), rotate, flip, o.Bias)
+		active.unorder(first(dst), first(src), done, sign, o.Base, uint32(o.Shift), rotate, flip, o.Bias)
 	}
 	for i := done; i < len(dst); i++ {
 		signed := uint32(src[i]) + o.Bias

@@ -18,9 +18,9 @@ func Pack(dst []byte, src []int32, widths []uint8, ahead Ahead) []byte {
 	src = src[:len(widths)*Group]
 	dst = slices.Grow(dst, len(widths)*MaxWidth+reach)
 	out, written := dst[len(dst):cap(dst)], 0
-	done := vectorized(len(widths), run)
+	done := vectorized(active.pack != nil, len(widths), run)
 	if done > 0 {
-		written = packAVX2(first(out), first(src), first(widths), done, &packers[0].keep[0], &pairPackers[0][0].keep[0], ahead.from(), ahead.pace(len(src)))
+		written = active.pack(first(out), first(src), first(widths), done, &packers[0].keep[0], &pairPackers[0][0].keep[0], ahead.from(), ahead.pace(len(src)))
 	}
 	for g := done; g < len(widths); g++ {
 		w := widths[g]
@@ -52,8 +52,8 @@ func Unpack(dst []int32, src []byte, widths []uint8, ahead Ahead) (read int, ok 
 // unpackWhileSafe stops at a group that starts within reach of the end of src.
 func unpackWhileSafe(dst []int32, src []byte, widths []uint8, ahead Ahead) (done, read int) {
 	last := len(src) - reach
-	if done = vectorized(len(widths), run); done > 0 {
-		done, read = unpackAVX2(first(dst), first(src), first(widths), done, last, &unpackers[0].top[0], ahead.from(), ahead.pace(len(dst)))
+	if done = vectorized(active.unpack != nil, len(widths), run); done > 0 {
+		done, read = active.unpack(first(dst), first(src), first(widths), done, last, &unpackers[0].top[0], ahead.from(), ahead.pace(len(dst)))
 	}
 	for ; done < len(widths) && read <= last; done++ {
 		w, bytes, group := uint(widths[done]), src[read:read+reach], (*[Group]int32)(dst[done*Group:])

@@ -42,8 +42,8 @@ func (s Shape) check(values []int32, from, to int) {
 func (s Shape) Choose(dst []Predictor, values []int32, from, to int) {
 	s.check(values, from, to)
 	dst = dst[:(to-from)/Block]
-	if useAVX2 {
-		chooseAVX2(first(dst), first(values[from:]), to-from, s.Stride, s.Row)
+	if active.choose != nil {
+		active.choose(first(dst), first(values[from:]), to-from, s.Stride, s.Row)
 		return
 	}
 	for b := range dst {
@@ -99,8 +99,8 @@ func (s Shape) Predict(dst []int32, widths []uint8, values []int32, from, to int
 	s.check(values, from, to)
 	out, in, widths := dst[from:to], values[from:to], widths[:(to-from)/Group]
 	a, b := s.lags(p)
-	if useAVX2 {
-		differences[p](first(out), first(widths), first(in), len(in), a, b, ahead.from(), ahead.pace(len(in)))
+	if difference := active.difference(a, b); difference != nil {
+		difference(first(out), first(widths), first(in), len(in), a, b, ahead.from(), ahead.pace(len(in)))
 		return
 	}
 	switch {
@@ -119,18 +119,26 @@ func (s Shape) Predict(dst []int32, widths []uint8, values []int32, from, to int
 	Widths(widths, out)
 }
 
-// differences holds the assembly of Predict.
-var differences = [Predictors]func(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int){
-	None: differenceNeverAVX2, Delta: differenceOnceAVX2, Row: differenceOnceAVX2, DeltaTwice: differenceTwiceAVX2, Plane: differenceTwiceAVX2,
+// difference is the assembly of Predict for some lags.
+func (t *table) difference(a, b int) func(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int) {
+	switch {
+	case a == 0:
+		return t.differenceNever
+	case b == 0:
+		return t.differenceOnce
+	default:
+		return t.differenceTwice
+	}
 }
 
 // Restore turns the residuals in values[from:to] back into values.
 func (s Shape) Restore(values []int32, from, to int, p Predictor, ahead Ahead) {
 	s.check(values, from, to)
-	switch a, b := s.lags(p); {
+	a, b := s.lags(p)
+	switch sum := active.sum(p, s.Stride); {
 	case a == 0:
-	case useAVX2:
-		sums[(s.Stride+1)/3][p](first(values[from:]), to-from, max(a, b), &scanMoves[s.Stride].back[0][0], ahead.from(), ahead.pace(to-from))
+	case sum != nil:
+		sum(first(values[from:]), to-from, max(a, b), &scanMoves[s.Stride].back[0][0], ahead.from(), ahead.pace(to-from))
 	case b == 0:
 		for i := from; i < to; i++ {
 			values[i] += values[i-a]
@@ -142,11 +150,20 @@ func (s Shape) Restore(values []int32, from, to int, p Predictor, ahead Ahead) {
 	}
 }
 
-// sums holds the assembly of Restore for a stride of 1, of 2 to 4, and of more.
-var sums = [3][Predictors]func(values *int32, n, lag int, table *int8, ahead *byte, pace int){
-	{Delta: sumUnitAVX2, DeltaTwice: sumTwiceUnitAVX2, Plane: sumPlaneUnitAVX2, Row: sumRowAVX2},
-	{Delta: sumShortAVX2, DeltaTwice: sumTwiceShortAVX2, Plane: sumPlaneShortAVX2, Row: sumRowAVX2},
-	{Delta: sumStridedAVX2, DeltaTwice: sumTwiceStridedAVX2, Plane: sumPlaneStridedAVX2, Row: sumRowAVX2},
+type summer = func(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+// sum is the assembly of Restore, which differs for a stride of 1, of 2 to 4, and of more.
+func (t *table) sum(p Predictor, stride int) summer {
+	switch kind := (stride + 1) / 3; p {
+	case Delta:
+		return [...]summer{t.sumUnit, t.sumShort, t.sumStrided}[kind]
+	case DeltaTwice:
+		return [...]summer{t.sumTwiceUnit, t.sumTwiceShort, t.sumTwiceStrided}[kind]
+	case Plane:
+		return [...]summer{t.sumPlaneUnit, t.sumPlaneShort, t.sumPlaneStrided}[kind]
+	default:
+		return t.sumRow
+	}
 }
 
 // A scanMove says where each lane of a vector finds the sums that it continues.

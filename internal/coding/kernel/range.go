@@ -15,17 +15,21 @@ func (r *Range[T]) Add(piece []T) {
 		inf := T(math.Inf(1))
 		*r = Range[T]{true, [2]T{inf, inf}, [2]T{-inf, -inf}}
 	}
-	done := vectorized(len(piece), 64)
-	var found [32]T // four vectors
-	ends := [4]T{r.low[0], r.low[1], r.high[0], r.high[1]}
-	if done > 0 && narrow[T]() {
-		extremes32AVX2(firstAs[uint32](found[:]), firstAs[uint32](ends[:]), firstAs[uint32](piece), done)
-		r.add(found[:])
-	} else if done > 0 {
-		extremes64AVX2(firstAs[uint64](found[:]), firstAs[uint64](ends[:]), firstAs[uint64](piece), done)
-		r.add(found[:16])
+	if narrow[T]() {
+		r.add(piece[addExtremes[uint32](r, piece):])
+	} else {
+		r.add(piece[addExtremes[uint64](r, piece):])
 	}
-	r.add(piece[done:])
+}
+
+func addExtremes[W Word, T Float](r *Range[T], piece []T) (done int) {
+	if done = vectorized(sized[W]().extremes != nil, len(piece), 64); done > 0 {
+		var found [16]uint64 // candidates for the ends
+		ends := [4]T{r.low[0], r.low[1], r.high[0], r.high[1]}
+		sized[W]().extremes(firstAs[W](found[:]), firstAs[W](ends[:]), firstAs[W](piece), done)
+		r.add(As[T](found[:]))
+	}
+	return done
 }
 
 func (r *Range[T]) add(values []T) {

@@ -39,11 +39,9 @@ func Round[W Word](dst []W, m Mask, src []W, drop int) {
 	dst = dst[:len(src)]
 	normal, huge, sign := limits[W]()
 	dropped := W(1)<<drop - 1
-	flags, done := m.reset(len(src)), vectorized(len(src), 8)
-	if done > 0 && narrow[W]() {
-		round32AVX2(firstAs[uint32](dst), first(flags), firstAs[uint32](src), done, uint32(drop), uint32(dropped), uint32(huge))
-	} else if done > 0 {
-		round64AVX2(firstAs[uint64](dst), first(flags), firstAs[uint64](src), done, uint64(drop), uint64(dropped), uint64(huge))
+	flags, done := m.reset(len(src)), vectorized(sized[W]().round != nil, len(src), 8)
+	if done > 0 {
+		sized[W]().round(first(dst), first(flags), first(src), done, W(drop), W(dropped), W(huge))
 	}
 	for i := done; i < len(src); i++ {
 		v := src[i]

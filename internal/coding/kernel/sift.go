@@ -10,13 +10,13 @@ type Symbols [2]uint64
 // Tally sets counts[s] to how often s occurs. No symbol is len(counts) or more, a multiple of 8.
 func Tally(counts []int32, symbols []byte) {
 	clear(counts)
-	done := vectorized(len(symbols), 64)
+	done := vectorized(active.tally != nil, len(symbols), 64)
 	for from := 0; from < done; from += mostTallied {
 		n := min(done-from, mostTallied)
 		left := int32(n)
 		for least := 0; left > 0; least += 8 {
 			var found [8]int32
-			tallyAVX2(first(found[:]), first(symbols[from:]), n, uint64(least))
+			active.tally(first(found[:]), first(symbols[from:]), n, uint64(least))
 			for j, count := range found {
 				counts[least+j] += count
 				left -= count
@@ -36,8 +36,8 @@ const mostTallied = 127 * 64
 func Sift(m Mask, out, in, symbols []byte, set Symbols) {
 	n := len(symbols)
 	m, out, in = m[:MaskLen(n)], out[:n+SiftSlack], in[:n+SiftSlack]
-	if useAVX2 && n > 0 {
-		siftAVX2(first(m), first(out), first(in), first(symbols[:n+SiftSlack]), n, first(set[:]), &sifts[0][0])
+	if active.sift != nil && n > 0 {
+		active.sift(first(m), first(out), first(in), first(symbols[:n+SiftSlack]), n, first(set[:]), &sifts[0][0])
 		m[len(m)-1] &= ^uint64(0) >> (-n & 63)
 		return
 	}
@@ -57,8 +57,8 @@ func Sift(m Mask, out, in, symbols []byte, set Symbols) {
 func Weave(symbols, out, in []byte, m Mask) {
 	n := len(symbols)
 	m, out, in = m[:MaskLen(n)], out[:n+SiftSlack], in[:n+SiftSlack]
-	if useAVX2 {
-		weaveAVX2(first(symbols[:n+SiftSlack]), first(out), first(in), first(m), n, &weaves[0][0])
+	if active.weave != nil {
+		active.weave(first(symbols[:n+SiftSlack]), first(out), first(in), first(m), n, &weaves[0][0])
 		return
 	}
 	moved := 0

@@ -54,15 +54,20 @@ func (g *Grid[W]) hasPlainCodes(c Codes) bool {
 	return c.High == nil
 }
 
+// plainSteps gives the bits of the step of plain values, and of its inverse.
+func (g *Grid[W]) plainSteps() (step, perStep W) {
+	if narrow[W]() {
+		return W(math.Float32bits(g.Narrow.Fine)), W(math.Float32bits(1 / g.Narrow.Fine))
+	}
+	return W(math.Float64bits(g.Wide.Step)), W(math.Float64bits(1 / g.Wide.Step))
+}
+
 // Dequantize sets dst to the values that c stands for.
 func (g *Grid[W]) Dequantize(dst []W, c Codes) {
 	done := 0
-	if n := vectorized(len(dst), plainStep); n > 0 && g.hasPlainCodes(c) {
-		if codes := first(c.Low[:n]); narrow[W]() {
-			done = dequantizePlain32AVX2(firstAs[uint32](dst), codes, n, math.Float32bits(g.Narrow.Fine), uint32(g.Narrow.FineCodes))
-		} else {
-			done = dequantizePlain64AVX2(firstAs[uint64](dst), codes, n, math.Float64bits(g.Wide.Step), 0)
-		}
+	if n := vectorized(sized[W]().dequantizePlain != nil, len(dst), plainStep); n > 0 && g.hasPlainCodes(c) {
+		step, _ := g.plainSteps()
+		done = sized[W]().dequantizePlain(first(dst), first(c.Low[:n]), n, step, uint32(g.Narrow.FineCodes))
 	}
 	if dst, c = dst[done:], c.From(done); narrow[W]() {
 		g.Narrow.dequantize(As[uint32](dst), c.Low)
@@ -75,11 +80,11 @@ func (g *Grid[W]) Dequantize(dst []W, c Codes) {
 // those of src where Quantize flags them.
 func (g *Grid[W]) Snap(dst, src []W) {
 	dst = dst[:len(src)]
-	done := vectorized(len(src), 16)
+	done := vectorized(narrow[W]() && active.snap32 != nil || !narrow[W]() && active.snap64 != nil, len(src), 16)
 	if b, n := math.Float32bits, &g.Narrow; done > 0 && narrow[W]() {
-		snap32AVX2(firstAs[uint32](dst), firstAs[uint32](src), done, b(n.Fine), b(1/n.Fine), b(n.Coarse), b(1/n.Coarse), n.knee(), b(n.tolerance), n.limit())
+		active.snap32(firstAs[uint32](dst), firstAs[uint32](src), done, b(n.Fine), b(1/n.Fine), b(n.Coarse), b(1/n.Coarse), n.knee(), b(n.tolerance), n.limit())
 	} else if b, w := math.Float64bits, &g.Wide; done > 0 {
-		snap64AVX2(firstAs[uint64](dst), firstAs[uint64](src), done, b(w.Step), b(1/w.Step), b(w.tolerance), w.limit())
+		active.snap64(firstAs[uint64](dst), firstAs[uint64](src), done, b(w.Step), b(1/w.Step), b(w.tolerance), w.limit())
 	}
 	var (
 		high, low [32]int32
@@ -103,11 +108,10 @@ func (g *Grid[W]) Snap(dst, src []W) {
 // SnapPlain is Snap for values that Quantize found plain, which need no checking.
 func (g *Grid[W]) SnapPlain(dst, src []W) {
 	dst = dst[:len(src)]
-	done := vectorized(len(src), 16)
-	if b, step := math.Float32bits, g.Narrow.Fine; done > 0 && narrow[W]() {
-		snapPlain32AVX2(firstAs[uint32](dst), firstAs[uint32](src), done, b(step), b(1/step))
-	} else if b, step := math.Float64bits, g.Wide.Step; done > 0 {
-		snapPlain64AVX2(firstAs[uint64](dst), firstAs[uint64](src), done, b(step), b(1/step))
+	done := vectorized(sized[W]().snapPlain != nil, len(src), 16)
+	if done > 0 {
+		step, perStep := g.plainSteps()
+		sized[W]().snapPlain(first(dst), first(src), done, step, perStep)
 	}
 	g.Snap(dst[done:], src[done:])
 }

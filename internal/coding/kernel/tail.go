@@ -21,11 +21,9 @@ const tailStep = 16
 func CutTails[W Word](lengths, tails []byte, words []W) int {
 	lengths, tails = lengths[:len(words)], tails[:len(words)*memory.SizeOf[W]()+TailSlack]
 	var pending uint64
-	at, done := 0, vectorized(len(words), tailStep)
-	if done > 0 && narrow[W]() {
-		at = cutTails32AVX2(first(lengths), first(tails), firstAs[uint32](words), done, &moves64.compact[0][0])
-	} else if done > 0 {
-		at = cutTails64AVX2(first(lengths), first(tails), firstAs[uint64](words), done, &moves64.compact[0][0])
+	at, done := 0, vectorized(sized[W]().cutTails != nil, len(words), tailStep)
+	if done > 0 {
+		at = sized[W]().cutTails(first(lengths), first(tails), first(words), done, &moves64.compact[0][0])
 	}
 	if done > 0 {
 		pending = binary.LittleEndian.Uint64(tails[at>>6*8:])
@@ -49,11 +47,9 @@ func CutTails[W Word](lengths, tails []byte, words []W) int {
 func JoinTails[W Word](words []W, lengths, tails []byte) int {
 	size := memory.SizeOf[W]()
 	lengths, tails = lengths[:len(words)], tails[:len(words)*size+TailSlack]
-	at, done := 0, vectorized(len(words), tailStep)
-	if done > 0 && narrow[W]() {
-		at = joinTails32AVX2(firstAs[uint32](words), first(lengths), first(tails), done)
-	} else if done > 0 {
-		at = joinTails64AVX2(firstAs[uint64](words), first(lengths), first(tails), done)
+	at, done := 0, vectorized(sized[W]().joinTails != nil, len(words), tailStep)
+	if done > 0 {
+		at = sized[W]().joinTails(first(words), first(lengths), first(tails), done)
 	}
 	for i := done; i < len(words); i++ {
 		length, near := int(lengths[i]), tails[at>>3:][:9]

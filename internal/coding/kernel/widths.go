@@ -21,9 +21,9 @@ const (
 // Widths sets dst[g] to the bits that group g of src needs in two's complement, 0 for zeros.
 func Widths(dst []uint8, src []int32) {
 	src = src[:len(dst)*Group]
-	done := vectorized(len(dst), 8)
+	done := vectorized(active.widths != nil, len(dst), 8)
 	if done > 0 {
-		widthsAVX2(first(dst), first(src), done*Group)
+		active.widths(first(dst), first(src), done*Group)
 	}
 	for g := done; g < len(dst); g++ {
 		var union int32
@@ -39,9 +39,9 @@ func Widths(dst []uint8, src []int32) {
 // that costs less than another plane.
 func AppendWidths(dst, widths []uint8) []byte {
 	dst = slices.Grow(dst, len(widths)/BlockGroups*maxRecord)
-	done := vectorized(len(widths), BlockGroups)
+	done := vectorized(active.packWidths != nil, len(widths), BlockGroups)
 	if done > 0 {
-		dst = dst[:len(dst)+packWidthsAVX2(first(dst[len(dst):]), first(widths), done)]
+		dst = dst[:len(dst)+active.packWidths(first(dst[len(dst):]), first(widths), done)]
 	}
 	for ; done < len(widths); done += BlockGroups {
 		block := widths[done : done+BlockGroups]
@@ -78,9 +78,9 @@ func cheapestPlanes(block []uint8, top uint8) (best uint8) {
 
 // ReadWidths undoes AppendWidths and returns the bytes that it read, or false if src is short or invalid.
 func ReadWidths(widths []uint8, src []byte) (read int, ok bool) {
-	done := vectorized(len(widths), BlockGroups)
+	done := vectorized(active.unpackWidths != nil, len(widths), BlockGroups)
 	if done > 0 {
-		done, read = unpackWidthsAVX2(first(widths), first(src), done, len(src)-maxRecord)
+		done, read = active.unpackWidths(first(widths), first(src), done, len(src)-maxRecord)
 	}
 	for ; done < len(widths); done += BlockGroups {
 		if read >= len(src) {

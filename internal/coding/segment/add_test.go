@@ -66,7 +66,7 @@ func addIsTheSum[T kernel.Float](t *testing.T) {
 			compressed++
 		}
 	}
-	if compressed < 40 || plain < 10 && kernel.Name() == "AVX2" {
+	if compressed < 40 || plain < 10 && kernel.Name() != "pure Go" {
 		t.Errorf("only %d bodies were compressed, and %d terms plain", compressed, plain)
 	}
 }

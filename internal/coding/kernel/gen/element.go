@@ -1,8 +1,6 @@
 package main
 
 import (
-	"strings"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -41,11 +39,6 @@ const (
 
 // toNearest is the mode of VROUNDPS.
 const toNearest = U8(8)
-
-// kernel is the package's kernel, with W in the signature standing for the element's bits.
-func (e element) kernel(name, signature string, body func()) {
-	kernel(name+e.bits, strings.ReplaceAll(signature, "W", "uint"+e.bits), body)
-}
 
 func (e element) lanes() int { return 32 / e.size }
 

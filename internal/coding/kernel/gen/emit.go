@@ -133,7 +133,7 @@ func fold[I instruction](combine I, v VecVirtual) VecVirtual {
 }
 
 // lowest is the lowest 32 bits of a 128-bit register.
-func lowest(v VecVirtual) GPVirtual {
+func lowest(v Op) GPVirtual {
 	r := GP64()
 	VMOVD(v, r.As32())
 	return r

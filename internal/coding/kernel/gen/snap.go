@@ -39,8 +39,8 @@ func snaps(e element, grid string, newRounder rounder) {
 			return y(VBLENDVPS, snapped, v, y(VPOR, far, unusual(abs)))
 		}, finish)
 	}
-	e.kernel("snap", "(dst, src *W, n int, "+grid+", tolerance, limit W)", func() { pass(asSnapped) })
-	e.kernel("snapAdd", "(dst, src, other *W, n int, last bool, "+grid+", tolerance, limit W)", func() {
+	kernel("snap"+e.bits, e.typed("(dst, src *W, n int, "+grid+", tolerance, limit W)"), func() { pass(asSnapped) })
+	kernel("snapAdd"+e.bits, e.typed("(dst, src, other *W, n int, last bool, "+grid+", tolerance, limit W)"), func() {
 		other := arg("other")
 		either("last", func(last bool) {
 			pass(func(snapped VecVirtual, i GPVirtual, offset int) VecVirtual {

@@ -1,0 +1,74 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// avx512Kernels emits those that are measurably quicker than AVX2's. They use VBMI and VBMI2, which
+// only processors have that keep their speed under 512-bit instructions.
+func avx512Kernels() {
+	for _, e := range []element512{single512, double512} {
+		e.blend()
+		e.misses()
+		e.correct()
+		e.cutTails()
+		e.joinTails()
+	}
+	tally512()
+	sift512()
+	weave512()
+}
+
+// element512 adds to an element what only AVX-512 has.
+type element512 struct {
+	element
+	sar, leadingZeros, blendMasked, compress, expand func(...Op)
+	permute, funnelRight, widen, toBytes             func(...Op)
+}
+
+var (
+	single512 = element512{single, VPSRAD, VPLZCNTD, VPBLENDMD, VPCOMPRESSD, VPEXPANDD, VPERMD, VPSHRDVD, VPMOVZXBD, VPMOVDB}
+	double512 = element512{double, VPSRAQ, VPLZCNTQ, VPBLENDMQ, VPCOMPRESSQ, VPEXPANDQ, VPERMQ, VPSHRDVQ, VPMOVZXBQ, VPMOVQB}
+)
+
+// variant emits another set's form of a kernel that AVX2 has.
+func variant(name string, body func()) { kernel(name, signatureOf(name), body) }
+
+func (e element512) variant(name string, body func()) { e.kernel(name, signatureOf(name), body) }
+
+func (e element512) lanes() int { return 64 / e.size }
+
+func (e element512) splat(v uint64) VecVirtual { return z(e.broadcast, x(VMOVQ, constant(v))) }
+
+func (e element512) arg(name string) VecVirtual {
+	if e.size == 4 {
+		return z(VPBROADCASTD, Load(Param(name), GP32()))
+	}
+	return z(VPBROADCASTQ, arg(name))
+}
+
+// z is into with a new 512-bit register.
+func z[I instruction](emit I, sources ...Op) VecVirtual { return into(ZMM(), emit, sources...) }
+
+// masked is z for an instruction that takes a mask after its sources.
+func masked(emit func(...Op), k OpmaskVirtual, sources ...Op) VecVirtual {
+	return z(emit, append([]Op{k}, sources...)...)
+}
+
+// flags emits a comparison, with its sources in Intel's order.
+func flags(emit func(...Op), a, b Op, predicate ...Op) OpmaskVirtual {
+	k := K()
+	emit(append(predicate, b, a, k)...)
+	return k
+}
+
+func load512(m Op) VecVirtual { return z(VMOVDQU64, m) }
+
+func zero512() VecVirtual { return single512.splat(0) }
+
+// logic applies a function of bits to three vectors. It overwrites the first.
+func logic(a, b VecVirtual, c Op, f func(a, b, c uint8) uint8) VecVirtual {
+	return into(a, VPTERNLOGD, b, c, U8(f(0xf0, 0xcc, 0xaa)))
+}
