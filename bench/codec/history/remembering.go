@@ -31,7 +31,7 @@ func (m *remembering) forget() {
 
 func (m *remembering) encode(dst []byte, a array) []byte {
 	m.Begin(a.values, a.width, segment.Precision{})
-	m.alone.Begin(len(a.values)/a.width, false)
+	m.alone.Begin(len(a.values)/a.width, segment.Fast)
 	m.alike = m.alike[:0]
 	for _, r := range m.records {
 		if r.Shape == m.Shape {
@@ -51,7 +51,7 @@ func (m *remembering) decode(a array, body []byte) error {
 		m.parents = append(m.parents, m.records[m.count-r.ID])
 	}
 	defer m.keep()
-	return m.Read(a.values, body, m.parents, &m.alone, segment.LayoutOf(a.width, false))
+	return m.Read(a.values, body, m.parents, &m.alone, segment.LayoutOf(a.width, segment.Fast))
 }
 
 // keep makes a record. The one that it drops is not used again until the reader has seen its ID.
