@@ -5,20 +5,45 @@
 package kernel
 
 func enterAVX512(t *table) {
+	t.narrow.quantizePlain = quantizePlain32AVX512
+	t.narrow.addCodes = addCodes32AVX512
 	t.narrow.blend = blend32AVX512
 	t.narrow.misses = misses32AVX512
 	t.narrow.correct = correct32AVX512
 	t.narrow.cutTails = cutTails32AVX512
 	t.narrow.joinTails = joinTails32AVX512
+	t.wide.quantizePlain = quantizePlain64AVX512
+	t.wide.addCodes = addCodes64AVX512
 	t.wide.blend = blend64AVX512
 	t.wide.misses = misses64AVX512
 	t.wide.correct = correct64AVX512
 	t.wide.cutTails = cutTails64AVX512
 	t.wide.joinTails = joinTails64AVX512
+	t.narrow.dequantizePlain = dequantizePlain32AVX512
+	t.survey = surveyAVX512
+	t.order = orderAVX512
+	t.unorder = unorderAVX512
+	t.differenceNever = differenceNeverAVX512
+	t.differenceOnce = differenceOnceAVX512
+	t.differenceTwice = differenceTwiceAVX512
+	t.sumUnit = sumUnitAVX512
+	t.sumTwiceUnit = sumTwiceUnitAVX512
+	t.sumPlaneUnit = sumPlaneUnitAVX512
+	t.sumShort = sumShortAVX512
+	t.sumTwiceShort = sumTwiceShortAVX512
+	t.sumPlaneShort = sumPlaneShortAVX512
+	t.pack = packAVX512
+	t.unpack = unpackAVX512
 	t.tally = tallyAVX512
 	t.sift = siftAVX512
 	t.weave = weaveAVX512
 }
+
+//go:noescape
+func quantizePlain32AVX512(dst *int32, src *uint32, n int, step, perStep uint32, tolerance, limit uint32) (done int)
+
+//go:noescape
+func addCodes32AVX512(dst, src *uint32, codes *int32, n int, round bool, step, ownStep, perOwnStep uint32, fineCodes uint32) (done int)
 
 //go:noescape
 func blend32AVX512(dst *uint32, terms **uint32, weights *uint32, count, n int)
@@ -36,6 +61,12 @@ func cutTails32AVX512(lengths, tails *byte, words *uint32, n int, table *int8) (
 func joinTails32AVX512(words *uint32, lengths, tails *byte, n int) (bits int)
 
 //go:noescape
+func quantizePlain64AVX512(dst *int32, src *uint64, n int, step, perStep uint64, tolerance, limit uint32) (done int)
+
+//go:noescape
+func addCodes64AVX512(dst, src *uint64, codes *int32, n int, round bool, step, ownStep, perOwnStep uint64, fineCodes uint32) (done int)
+
+//go:noescape
 func blend64AVX512(dst *uint64, terms **uint64, weights *uint64, count, n int)
 
 //go:noescape
@@ -49,6 +80,51 @@ func cutTails64AVX512(lengths, tails *byte, words *uint64, n int, table *int8) (
 
 //go:noescape
 func joinTails64AVX512(words *uint64, lengths, tails *byte, n int) (bits int)
+
+//go:noescape
+func dequantizePlain32AVX512(dst *uint32, codes *int32, n int, step uint32, fineCodes uint32) (done int)
+
+//go:noescape
+func surveyAVX512(src *uint32, n int, sign uint32) (union, belowLeast uint32)
+
+//go:noescape
+func orderAVX512(dst *int32, src *uint32, n int, sign, base, shift, rotate, flip, bias uint32)
+
+//go:noescape
+func unorderAVX512(dst *uint32, src *int32, n int, sign, base, shift, rotate, flip, bias uint32)
+
+//go:noescape
+func differenceNeverAVX512(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)
+
+//go:noescape
+func differenceOnceAVX512(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)
+
+//go:noescape
+func differenceTwiceAVX512(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)
+
+//go:noescape
+func sumUnitAVX512(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumTwiceUnitAVX512(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumPlaneUnitAVX512(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumShortAVX512(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumTwiceShortAVX512(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func sumPlaneShortAVX512(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+
+//go:noescape
+func packAVX512(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64, ahead *byte, pace int) (written int)
+
+//go:noescape
+func unpackAVX512(dst *int32, src *byte, widths *uint8, n, last int, table *uint32, ahead *byte, pace int) (done, read int)
 
 //go:noescape
 func tallyAVX512(counts *int32, symbols *byte, n int, least uint64)

@@ -4,6 +4,238 @@
 
 #include "textflag.h"
 
+// func quantizePlain32AVX512(dst *int32, src *uint32, n int, step uint32, perStep uint32, tolerance uint32, limit uint32) (done int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·quantizePlain32AVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         step+24(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVL         perStep+28(FP), DX
+	VPBROADCASTD DX, Z1
+	MOVQ         $0x000000007fffffff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	MOVQ         $0x00000000ffffffff, DX
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Z3
+	MOVQ         $0x0000000080000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         $0x0000000080800000, DX
+	VMOVQ        DX, X5
+	VPBROADCASTD X5, Z5
+	MOVL         tolerance+32(FP), DX
+	VPBROADCASTD DX, Z6
+	MOVL         limit+36(FP), DX
+	VPBROADCASTD DX, Z7
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X8
+	VPBROADCASTD X8, Z8
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X9
+	VPBROADCASTD X9, Z9
+	VMOVDQU64    Z3, Z10
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X11
+	VPBROADCASTD X11, Z11
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit2
+
+loop1:
+	LEAQ  (CX)(BX*4), SI
+	LEAQ  (AX)(BX*4), DI
+	MOVQ  $0x0000000000000100, R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit4
+
+loop3:
+	PREFETCHT0 2048(SI)(R9*4)
+	PREFETCHT0 2112(SI)(R9*4)
+	PREFETCHT0 2176(SI)(R9*4)
+	PREFETCHT0 2240(SI)(R9*4)
+	VMOVDQU64  (SI)(R9*4), Z12
+	VMULPS     Z1, Z12, Z13
+	VCVTPS2DQ  Z13, Z13
+	VMOVDQU32  Z13, (DI)(R9*4)
+	VCVTDQ2PS  Z13, Z13
+	VMULPS     Z0, Z13, Z13
+	VSUBPS     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDD     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	VMOVDQU64  64(SI)(R9*4), Z12
+	VMULPS     Z1, Z12, Z13
+	VCVTPS2DQ  Z13, Z13
+	VMOVDQU32  Z13, 64(DI)(R9*4)
+	VCVTDQ2PS  Z13, Z13
+	VMULPS     Z0, Z13, Z13
+	VSUBPS     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDD     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	VMOVDQU64  128(SI)(R9*4), Z12
+	VMULPS     Z1, Z12, Z13
+	VCVTPS2DQ  Z13, Z13
+	VMOVDQU32  Z13, 128(DI)(R9*4)
+	VCVTDQ2PS  Z13, Z13
+	VMULPS     Z0, Z13, Z13
+	VSUBPS     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDD     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	VMOVDQU64  192(SI)(R9*4), Z12
+	VMULPS     Z1, Z12, Z13
+	VCVTPS2DQ  Z13, Z13
+	VMOVDQU32  Z13, 192(DI)(R9*4)
+	VCVTDQ2PS  Z13, Z13
+	VMULPS     Z0, Z13, Z13
+	VSUBPS     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDD     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	ADDQ       $0x00000040, R9
+	CMPQ       R9, R8
+	JL         loop3
+
+exit4:
+	VPXORD  Z4, Z10, Z12
+	VPMINSD Z12, Z11, Z12
+	VPCMPD  $0x01, Z5, Z12, K1
+	VPCMPUD $0x05, Z6, Z8, K2
+	KORW    K2, K1, K1
+	VPCMPUD $0x05, Z7, Z9, K2
+	KORW    K2, K1, K1
+	KMOVW   K1, SI
+	TESTL   $0x0000ffff, SI
+	JNZ     exit2
+	ADDQ    $0x00000100, BX
+	CMPQ    BX, DX
+	JL      loop1
+
+exit2:
+	MOVQ BX, done+40(FP)
+	VZEROUPPER
+	RET
+
+// func addCodes32AVX512(dst *uint32, src *uint32, codes *int32, n int, round bool, step uint32, ownStep uint32, perOwnStep uint32, fineCodes uint32) (done int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·addCodes32AVX512(SB), NOSPLIT, $0-64
+	MOVQ         src+8(FP), AX
+	MOVL         ownStep+40(FP), CX
+	VPBROADCASTD CX, Z0
+	MOVL         perOwnStep+44(FP), CX
+	VPBROADCASTD CX, Z1
+	MOVB         round+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset5
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVL         step+36(FP), BX
+	VPBROADCASTD BX, Z2
+	MOVL         fineCodes+48(FP), BX
+	VPBROADCASTD BX, Z3
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit8
+
+loop7:
+	VPABSD     (DX)(SI*4), Z4
+	VPABSD     64(DX)(SI*4), Z5
+	VPMAXUD    Z5, Z4, Z4
+	VPCMPUD    $0x05, Z3, Z4, K1
+	KORTESTW   K1, K1
+	JNZ        exit8
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	VCVTDQ2PS  (DX)(SI*4), Z4
+	VMULPS     Z2, Z4, Z4
+	VMULPS     (AX)(SI*4), Z1, Z5
+	VCVTPS2DQ  Z5, Z5
+	VCVTDQ2PS  Z5, Z5
+	VMULPS     Z0, Z5, Z5
+	VADDPS     Z5, Z4, Z4
+	VMOVDQU64  Z4, (CX)(SI*4)
+	VCVTDQ2PS  64(DX)(SI*4), Z4
+	VMULPS     Z2, Z4, Z4
+	VMULPS     64(AX)(SI*4), Z1, Z5
+	VCVTPS2DQ  Z5, Z5
+	VCVTDQ2PS  Z5, Z5
+	VMULPS     Z0, Z5, Z5
+	VADDPS     Z5, Z4, Z4
+	VMOVDQU64  Z4, 64(CX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop7
+
+exit8:
+	MOVQ SI, done+56(FP)
+	JMP  end6
+
+unset5:
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVL         step+36(FP), BX
+	VPBROADCASTD BX, Z0
+	MOVL         fineCodes+48(FP), BX
+	VPBROADCASTD BX, Z1
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit10
+
+loop9:
+	VPABSD     (DX)(SI*4), Z2
+	VPABSD     64(DX)(SI*4), Z3
+	VPMAXUD    Z3, Z2, Z2
+	VPCMPUD    $0x05, Z1, Z2, K1
+	KORTESTW   K1, K1
+	JNZ        exit10
+	PREFETCHT0 2048(CX)(SI*4)
+	PREFETCHT0 2112(CX)(SI*4)
+	PREFETCHT0 2048(AX)(SI*4)
+	PREFETCHT0 2112(AX)(SI*4)
+	VCVTDQ2PS  (DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     (AX)(SI*4), Z2, Z2
+	VMOVDQU64  Z2, (CX)(SI*4)
+	VCVTDQ2PS  64(DX)(SI*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VADDPS     64(AX)(SI*4), Z2, Z2
+	VMOVDQU64  Z2, 64(CX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop9
+
+exit10:
+	MOVQ SI, done+56(FP)
+
+end6:
+	VZEROUPPER
+	RET
+
 // func blend32AVX512(dst *uint32, terms **uint32, weights *uint32, count int, n int)
 // Requires: AVX, AVX512F
 TEXT ·blend32AVX512(SB), NOSPLIT, $0-40
@@ -20,9 +252,9 @@ TEXT ·blend32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit2
+	JLE          exit12
 
-loop1:
+loop11:
 	VMOVDQU64 (SI)(R8*4), Z6
 	VMOVDQU64 Z0, Z7
 	VMOVDQU64 64(SI)(R8*4), Z8
@@ -33,9 +265,9 @@ loop1:
 	VMOVDQU64 Z0, Z13
 	MOVQ      $0x0000000000000000, R9
 	TESTQ     BX, BX
-	JLE       exit4
+	JLE       exit14
 
-loop3:
+loop13:
 	MOVQ         8(CX)(R9*8), R10
 	VPBROADCASTD 4(DX)(R9*4), Z14
 	VMOVDQU64    (R10)(R8*4), Z15
@@ -56,9 +288,9 @@ loop3:
 	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JL           loop3
+	JL           loop13
 
-exit4:
+exit14:
 	VMULPS    Z6, Z5, Z14
 	VADDPS    Z14, Z7, Z7
 	VCMPPS    $0x03, Z7, Z7, K1
@@ -81,9 +313,9 @@ exit4:
 	VMOVDQU64 Z4, 192(AX)(R8*4)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, DI
-	JL        loop1
+	JL        loop11
 
-exit2:
+exit12:
 	VZEROUPPER
 	RET
 
@@ -103,9 +335,9 @@ TEXT ·misses32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit6
+	JLE          exit16
 
-loop5:
+loop15:
 	VMOVDQU64 (CX)(SI*4), Z3
 	VPANDD    Z2, Z3, Z4
 	VPADDD    Z1, Z4, Z4
@@ -125,9 +357,9 @@ loop5:
 	VMOVDQU64 Z3, (AX)(SI*4)
 	ADDQ      $0x00000010, SI
 	CMPQ      SI, BX
-	JL        loop5
+	JL        loop15
 
-exit6:
+exit16:
 	VZEROUPPER
 	RET
 
@@ -158,9 +390,9 @@ TEXT ·correct32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit8
+	JLE          exit18
 
-loop7:
+loop17:
 	VMOVDQU64  (CX)(SI*4), Z7
 	VMOVDQU64  (DX)(SI*4), Z8
 	VPANDD     Z2, Z8, Z9
@@ -180,9 +412,9 @@ loop7:
 	VMOVDQU64  Z8, (AX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop7
+	JL         loop17
 
-exit8:
+exit18:
 	VZEROUPPER
 	RET
 
@@ -229,9 +461,9 @@ TEXT ·cutTails32AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit10
+	JLE          exit20
 
-loop9:
+loop19:
 	VMOVDQU64     (DX)(DI*4), Z11
 	VPLZCNTD      Z11, Z12
 	VPSUBD        Z12, Z0, Z13
@@ -278,16 +510,16 @@ loop9:
 	ADDQ          R8, BX
 	ADDQ          $0x00000010, DI
 	CMPQ          DI, SI
-	JL            loop9
+	JL            loop19
 
-exit10:
+exit20:
 	VMOVDQU64 Z8, (CX)(BX*8)
 	INCQ      BX
 	MOVQ      $0x0000000000000000, AX
 	TESTQ     BX, BX
-	JLE       exit12
+	JLE       exit22
 
-loop11:
+loop21:
 	VMOVDQU64 (CX)(AX*8), Z0
 	VALIGNQ   $0x07, Z6, Z0, Z1
 	VPSUBQ    Z1, Z0, Z1
@@ -295,9 +527,9 @@ loop11:
 	VMOVDQU64 Z0, Z6
 	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
-	JL        loop11
+	JL        loop21
 
-exit12:
+exit22:
 	VMOVQ X7, AX
 	MOVQ  AX, bits+40(FP)
 	VZEROUPPER
@@ -322,9 +554,9 @@ TEXT ·joinTails32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit14
+	JLE          exit24
 
-loop13:
+loop23:
 	VPMOVZXBD    (CX)(DI*1), Z3
 	VPCMPUD      $0x02, Z0, Z3, K1
 	VMOVDQU32.Z  Z3, K1, Z3
@@ -362,10 +594,262 @@ loop13:
 	VMOVDQU64    Z8, (AX)(DI*4)
 	ADDQ         $0x00000010, DI
 	CMPQ         DI, SI
-	JL           loop13
+	JL           loop23
 
-exit14:
+exit24:
 	MOVQ BX, bits+32(FP)
+	VZEROUPPER
+	RET
+
+// func quantizePlain64AVX512(dst *int32, src *uint64, n int, step uint64, perStep uint64, tolerance uint32, limit uint32) (done int)
+// Requires: AVX, AVX512F, AVX512VL, MMX+
+TEXT ·quantizePlain64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         step+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         perStep+32(FP), DX
+	VPBROADCASTQ DX, Z1
+	MOVQ         $0x000000007fffffff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Z2
+	MOVQ         $0x00000000ffffffff, DX
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Z3
+	MOVQ         $0x0000000080000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         $0x0000000080100000, DX
+	VMOVQ        DX, X5
+	VPBROADCASTD X5, Z5
+	MOVL         tolerance+40(FP), DX
+	VPBROADCASTD DX, Z6
+	MOVL         limit+44(FP), DX
+	VPBROADCASTD DX, Z7
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X8
+	VPBROADCASTD X8, Z8
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X9
+	VPBROADCASTD X9, Z9
+	VMOVDQU64    Z3, Z10
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X11
+	VPBROADCASTD X11, Z11
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit26
+
+loop25:
+	LEAQ  (CX)(BX*8), SI
+	LEAQ  (AX)(BX*4), DI
+	MOVQ  $0x0000000000000100, R8
+	MOVQ  $0x0000000000000000, R9
+	TESTQ R8, R8
+	JLE   exit28
+
+loop27:
+	PREFETCHT0 2048(SI)(R9*8)
+	PREFETCHT0 2112(SI)(R9*8)
+	PREFETCHT0 2176(SI)(R9*8)
+	PREFETCHT0 2240(SI)(R9*8)
+	VMOVDQU64  (SI)(R9*8), Z12
+	VMULPD     Z1, Z12, Z13
+	VCVTPD2DQ  Z13, Y13
+	VMOVDQU32  Y13, (DI)(R9*4)
+	VCVTDQ2PD  Y13, Z13
+	VMULPD     Z0, Z13, Z13
+	VSUBPD     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDQ     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	VMOVDQU64  64(SI)(R9*8), Z12
+	VMULPD     Z1, Z12, Z13
+	VCVTPD2DQ  Z13, Y13
+	VMOVDQU32  Y13, 32(DI)(R9*4)
+	VCVTDQ2PD  Y13, Z13
+	VMULPD     Z0, Z13, Z13
+	VSUBPD     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDQ     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	VMOVDQU64  128(SI)(R9*8), Z12
+	VMULPD     Z1, Z12, Z13
+	VCVTPD2DQ  Z13, Y13
+	VMOVDQU32  Y13, 64(DI)(R9*4)
+	VCVTDQ2PD  Y13, Z13
+	VMULPD     Z0, Z13, Z13
+	VSUBPD     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDQ     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	VMOVDQU64  192(SI)(R9*8), Z12
+	VMULPD     Z1, Z12, Z13
+	VCVTPD2DQ  Z13, Y13
+	VMOVDQU32  Y13, 96(DI)(R9*4)
+	VCVTDQ2PD  Y13, Z13
+	VMULPD     Z0, Z13, Z13
+	VSUBPD     Z12, Z13, Z13
+	VPANDD     Z2, Z13, Z13
+	VPMAXUD    Z13, Z8, Z8
+	VPANDD     Z2, Z12, Z13
+	VPMAXUD    Z13, Z9, Z9
+	VPADDQ     Z3, Z12, Z13
+	VPMINUD    Z13, Z10, Z10
+	VPMINSD    Z12, Z11, Z11
+	ADDQ       $0x00000020, R9
+	CMPQ       R9, R8
+	JL         loop27
+
+exit28:
+	VPXORD  Z4, Z10, Z12
+	VPMINSD Z12, Z11, Z12
+	VPCMPD  $0x01, Z5, Z12, K1
+	VPCMPUD $0x05, Z6, Z8, K2
+	KORW    K2, K1, K1
+	VPCMPUD $0x05, Z7, Z9, K2
+	KORW    K2, K1, K1
+	KMOVW   K1, SI
+	TESTL   $0x0000aaaa, SI
+	JNZ     exit26
+	ADDQ    $0x00000100, BX
+	CMPQ    BX, DX
+	JL      loop25
+
+exit26:
+	MOVQ BX, done+48(FP)
+	VZEROUPPER
+	RET
+
+// func addCodes64AVX512(dst *uint64, src *uint64, codes *int32, n int, round bool, step uint64, ownStep uint64, perOwnStep uint64, fineCodes uint32) (done int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·addCodes64AVX512(SB), NOSPLIT, $0-80
+	MOVQ         src+8(FP), AX
+	MOVQ         ownStep+48(FP), CX
+	VPBROADCASTQ CX, Z0
+	MOVQ         perOwnStep+56(FP), CX
+	VPBROADCASTQ CX, Z1
+	MOVB         round+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset29
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         step+40(FP), BX
+	VPBROADCASTQ BX, Z2
+	MOVL         fineCodes+64(FP), BX
+	VPBROADCASTD BX, Z3
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit32
+
+loop31:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	VCVTDQ2PD  (DX)(SI*4), Z3
+	VMULPD     Z2, Z3, Z3
+	VMULPD     (AX)(SI*8), Z1, Z4
+	VCVTPD2DQ  Z4, Y4
+	VCVTDQ2PD  Y4, Z4
+	VMULPD     Z0, Z4, Z4
+	VADDPD     Z4, Z3, Z3
+	VMOVDQU64  Z3, (CX)(SI*8)
+	VCVTDQ2PD  32(DX)(SI*4), Z3
+	VMULPD     Z2, Z3, Z3
+	VMULPD     64(AX)(SI*8), Z1, Z4
+	VCVTPD2DQ  Z4, Y4
+	VCVTDQ2PD  Y4, Z4
+	VMULPD     Z0, Z4, Z4
+	VADDPD     Z4, Z3, Z3
+	VMOVDQU64  Z3, 64(CX)(SI*8)
+	VCVTDQ2PD  64(DX)(SI*4), Z3
+	VMULPD     Z2, Z3, Z3
+	VMULPD     128(AX)(SI*8), Z1, Z4
+	VCVTPD2DQ  Z4, Y4
+	VCVTDQ2PD  Y4, Z4
+	VMULPD     Z0, Z4, Z4
+	VADDPD     Z4, Z3, Z3
+	VMOVDQU64  Z3, 128(CX)(SI*8)
+	VCVTDQ2PD  96(DX)(SI*4), Z3
+	VMULPD     Z2, Z3, Z3
+	VMULPD     192(AX)(SI*8), Z1, Z4
+	VCVTPD2DQ  Z4, Y4
+	VCVTDQ2PD  Y4, Z4
+	VMULPD     Z0, Z4, Z4
+	VADDPD     Z4, Z3, Z3
+	VMOVDQU64  Z3, 192(CX)(SI*8)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop31
+
+exit32:
+	MOVQ SI, done+72(FP)
+	JMP  end30
+
+unset29:
+	MOVQ         dst+0(FP), CX
+	MOVQ         codes+16(FP), DX
+	MOVQ         step+40(FP), BX
+	VPBROADCASTQ BX, Z0
+	MOVL         fineCodes+64(FP), BX
+	VPBROADCASTD BX, Z1
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit34
+
+loop33:
+	PREFETCHT0 2048(CX)(SI*8)
+	PREFETCHT0 2112(CX)(SI*8)
+	PREFETCHT0 2176(CX)(SI*8)
+	PREFETCHT0 2240(CX)(SI*8)
+	PREFETCHT0 2048(AX)(SI*8)
+	PREFETCHT0 2112(AX)(SI*8)
+	PREFETCHT0 2176(AX)(SI*8)
+	PREFETCHT0 2240(AX)(SI*8)
+	VCVTDQ2PD  (DX)(SI*4), Z1
+	VMULPD     Z0, Z1, Z1
+	VADDPD     (AX)(SI*8), Z1, Z1
+	VMOVDQU64  Z1, (CX)(SI*8)
+	VCVTDQ2PD  32(DX)(SI*4), Z1
+	VMULPD     Z0, Z1, Z1
+	VADDPD     64(AX)(SI*8), Z1, Z1
+	VMOVDQU64  Z1, 64(CX)(SI*8)
+	VCVTDQ2PD  64(DX)(SI*4), Z1
+	VMULPD     Z0, Z1, Z1
+	VADDPD     128(AX)(SI*8), Z1, Z1
+	VMOVDQU64  Z1, 128(CX)(SI*8)
+	VCVTDQ2PD  96(DX)(SI*4), Z1
+	VMULPD     Z0, Z1, Z1
+	VADDPD     192(AX)(SI*8), Z1, Z1
+	VMOVDQU64  Z1, 192(CX)(SI*8)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop33
+
+exit34:
+	MOVQ SI, done+72(FP)
+
+end30:
 	VZEROUPPER
 	RET
 
@@ -385,9 +869,9 @@ TEXT ·blend64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit16
+	JLE          exit36
 
-loop15:
+loop35:
 	VMOVDQU64 (SI)(R8*8), Z6
 	VMOVDQU64 Z0, Z7
 	VMOVDQU64 64(SI)(R8*8), Z8
@@ -398,9 +882,9 @@ loop15:
 	VMOVDQU64 Z0, Z13
 	MOVQ      $0x0000000000000000, R9
 	TESTQ     BX, BX
-	JLE       exit18
+	JLE       exit38
 
-loop17:
+loop37:
 	MOVQ         8(CX)(R9*8), R10
 	VPBROADCASTQ 8(DX)(R9*8), Z14
 	VMOVDQU64    (R10)(R8*8), Z15
@@ -421,9 +905,9 @@ loop17:
 	VADDPD       Z14, Z13, Z13
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JL           loop17
+	JL           loop37
 
-exit18:
+exit38:
 	VMULPD    Z6, Z5, Z14
 	VADDPD    Z14, Z7, Z7
 	VCMPPD    $0x03, Z7, Z7, K1
@@ -446,9 +930,9 @@ exit18:
 	VMOVDQU64 Z4, 192(AX)(R8*8)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        loop15
+	JL        loop35
 
-exit16:
+exit36:
 	VZEROUPPER
 	RET
 
@@ -468,9 +952,9 @@ TEXT ·misses64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit20
+	JLE          exit40
 
-loop19:
+loop39:
 	VMOVDQU64 (CX)(SI*8), Z3
 	VPANDD    Z2, Z3, Z4
 	VPADDQ    Z1, Z4, Z4
@@ -490,9 +974,9 @@ loop19:
 	VMOVDQU64 Z3, (AX)(SI*8)
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop19
+	JL        loop39
 
-exit20:
+exit40:
 	VZEROUPPER
 	RET
 
@@ -523,9 +1007,9 @@ TEXT ·correct64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit22
+	JLE          exit42
 
-loop21:
+loop41:
 	VMOVDQU64  (CX)(SI*8), Z7
 	VMOVDQU64  (DX)(SI*8), Z8
 	VPANDD     Z2, Z8, Z9
@@ -545,9 +1029,9 @@ loop21:
 	VMOVDQU64  Z8, (AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop21
+	JL         loop41
 
-exit22:
+exit42:
 	VZEROUPPER
 	RET
 
@@ -594,9 +1078,9 @@ TEXT ·cutTails64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit24
+	JLE          exit44
 
-loop23:
+loop43:
 	VMOVDQU64     (DX)(DI*8), Z10
 	VPLZCNTQ      Z10, Z11
 	VPSUBQ        Z11, Z0, Z12
@@ -637,16 +1121,16 @@ loop23:
 	ADDQ          R8, BX
 	ADDQ          $0x00000008, DI
 	CMPQ          DI, SI
-	JL            loop23
+	JL            loop43
 
-exit24:
+exit44:
 	VMOVDQU64 Z7, (CX)(BX*8)
 	INCQ      BX
 	MOVQ      $0x0000000000000000, AX
 	TESTQ     BX, BX
-	JLE       exit26
+	JLE       exit46
 
-loop25:
+loop45:
 	VMOVDQU64 (CX)(AX*8), Z0
 	VALIGNQ   $0x07, Z5, Z0, Z1
 	VPSUBQ    Z1, Z0, Z1
@@ -654,9 +1138,9 @@ loop25:
 	VMOVDQU64 Z0, Z5
 	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
-	JL        loop25
+	JL        loop45
 
-exit26:
+exit46:
 	VMOVQ X6, AX
 	MOVQ  AX, bits+40(FP)
 	VZEROUPPER
@@ -681,9 +1165,9 @@ TEXT ·joinTails64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit28
+	JLE          exit48
 
-loop27:
+loop47:
 	VPMOVZXBQ    (CX)(DI*1), Z3
 	VPCMPUD      $0x02, Z0, Z3, K1
 	VMOVDQU32.Z  Z3, K1, Z3
@@ -719,108 +1203,1938 @@ loop27:
 	VMOVDQU64    Z8, (AX)(DI*8)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, SI
-	JL           loop27
+	JL           loop47
 
-exit28:
+exit48:
 	MOVQ BX, bits+32(FP)
 	VZEROUPPER
 	RET
 
+// func dequantizePlain32AVX512(dst *uint32, codes *int32, n int, step uint32, fineCodes uint32) (done int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·dequantizePlain32AVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVL         step+24(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVL         fineCodes+28(FP), DX
+	VPBROADCASTD DX, Z1
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit50
+
+loop49:
+	VPABSD     (CX)(BX*4), Z2
+	VPABSD     64(CX)(BX*4), Z3
+	VPMAXUD    Z3, Z2, Z2
+	VPCMPUD    $0x05, Z1, Z2, K1
+	KORTESTW   K1, K1
+	JNZ        exit50
+	PREFETCHT0 2048(AX)(BX*4)
+	PREFETCHT0 2112(AX)(BX*4)
+	VCVTDQ2PS  (CX)(BX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VMOVDQU64  Z2, (AX)(BX*4)
+	VCVTDQ2PS  64(CX)(BX*4), Z2
+	VMULPS     Z0, Z2, Z2
+	VMOVDQU64  Z2, 64(AX)(BX*4)
+	ADDQ       $0x00000020, BX
+	CMPQ       BX, DX
+	JL         loop49
+
+exit50:
+	MOVQ BX, done+32(FP)
+	VZEROUPPER
+	RET
+
+// func surveyAVX512(src *uint32, n int, sign uint32) (union uint32, belowLeast uint32)
+// Requires: AVX, AVX512F
+TEXT ·surveyAVX512(SB), NOSPLIT, $0-32
+	MOVQ         src+0(FP), AX
+	MOVL         sign+16(FP), CX
+	VPBROADCASTD CX, Z0
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Z1
+	MOVQ         $0x00000000ffffffff, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VMOVDQU64    Z2, Z3
+	MOVQ         n+8(FP), CX
+	MOVQ         $0x0000000000000000, DX
+	TESTQ        CX, CX
+	JLE          exit52
+
+loop51:
+	VPANDND (AX)(DX*4), Z0, Z4
+	VPORD   Z4, Z1, Z1
+	VPADDD  Z2, Z4, Z4
+	VPMINUD Z4, Z3, Z3
+	ADDQ    $0x00000010, DX
+	CMPQ    DX, CX
+	JL      loop51
+
+exit52:
+	VALIGND $0x08, Z1, Z1, Z0
+	VPORD   Z0, Z1, Z0
+	VALIGND $0x04, Z0, Z0, Z1
+	VPORD   Z1, Z0, Z0
+	VALIGND $0x02, Z0, Z0, Z1
+	VPORD   Z1, Z0, Z0
+	VALIGND $0x01, Z0, Z0, Z1
+	VPORD   Z1, Z0, Z0
+	VMOVD   X0, AX
+	MOVL    AX, union+24(FP)
+	VALIGND $0x08, Z3, Z3, Z0
+	VPMINUD Z0, Z3, Z0
+	VALIGND $0x04, Z0, Z0, Z1
+	VPMINUD Z1, Z0, Z0
+	VALIGND $0x02, Z0, Z0, Z1
+	VPMINUD Z1, Z0, Z0
+	VALIGND $0x01, Z0, Z0, Z1
+	VPMINUD Z1, Z0, Z0
+	VMOVD   X0, AX
+	MOVL    AX, belowLeast+28(FP)
+	VZEROUPPER
+	RET
+
+// func orderAVX512(dst *int32, src *uint32, n int, sign uint32, base uint32, shift uint32, rotate uint32, flip uint32, bias uint32)
+// Requires: AVX, AVX512F
+TEXT ·orderAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         sign+24(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVL         base+28(FP), DX
+	VPBROADCASTD DX, Z1
+	MOVL         shift+32(FP), DX
+	VPBROADCASTD DX, Z2
+	MOVL         rotate+36(FP), DX
+	VPBROADCASTD DX, Z3
+	MOVL         flip+40(FP), DX
+	VPBROADCASTD DX, Z4
+	MOVL         bias+44(FP), DX
+	VPBROADCASTD DX, Z5
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit54
+
+loop53:
+	VMOVDQU64  (CX)(BX*4), Z6
+	VPANDND    Z6, Z0, Z7
+	VPMAXUD    Z1, Z7, Z7
+	VPSUBD     Z1, Z7, Z7
+	VPSRLVD    Z2, Z7, Z7
+	VPSLLVD    Z3, Z7, Z7
+	VPSRAD     $0x1f, Z6, Z6
+	VPTERNLOGD $0x78, Z4, Z6, Z7
+	VPSUBD     Z5, Z7, Z6
+	VMOVDQU64  Z6, (AX)(BX*4)
+	ADDQ       $0x00000010, BX
+	CMPQ       BX, DX
+	JL         loop53
+
+exit54:
+	VZEROUPPER
+	RET
+
+// func unorderAVX512(dst *uint32, src *int32, n int, sign uint32, base uint32, shift uint32, rotate uint32, flip uint32, bias uint32)
+// Requires: AVX, AVX512F
+TEXT ·unorderAVX512(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         sign+24(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVL         base+28(FP), DX
+	VPBROADCASTD DX, Z1
+	MOVL         shift+32(FP), DX
+	VPBROADCASTD DX, Z2
+	MOVL         rotate+36(FP), DX
+	VPBROADCASTD DX, Z3
+	MOVL         flip+40(FP), DX
+	VPBROADCASTD DX, Z4
+	MOVL         bias+44(FP), DX
+	VPBROADCASTD DX, Z5
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit56
+
+loop55:
+	VPADDD     (CX)(BX*4), Z5, Z6
+	VPRORVD    Z3, Z6, Z7
+	VPSRAD     $0x1f, Z7, Z8
+	VPTERNLOGD $0x78, Z4, Z8, Z6
+	VPSRLVD    Z3, Z6, Z6
+	VPSLLVD    Z2, Z6, Z8
+	VPTESTMD   Z6, Z6, K1
+	VPADDD.Z   Z1, Z8, K1, Z6
+	VPTERNLOGD $0xf8, Z0, Z7, Z6
+	VMOVDQU64  Z6, (AX)(BX*4)
+	ADDQ       $0x00000010, BX
+	CMPQ       BX, DX
+	JL         loop55
+
+exit56:
+	VZEROUPPER
+	RET
+
+// func differenceNeverAVX512(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
+// Requires: AVX, AVX512CD, AVX512F, AVX512VBMI, MMX+
+TEXT ·differenceNeverAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         widths+8(FP), CX
+	MOVQ         src+16(FP), DX
+	MOVQ         ahead+48(FP), BX
+	MOVQ         pace+56(FP), SI
+	MOVQ         $0x0000000000000020, DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VMOVDQU64    table57<>+0(SB), Z1
+	MOVQ         n+24(FP), DI
+	MOVQ         $0x0000000000000000, R8
+	TESTQ        DI, DI
+	JLE          exit59
+
+loop58:
+	PREFETCHT1  (BX)
+	PREFETCHT1  (BX)(SI*1)
+	LEAQ        (BX)(SI*2), BX
+	PREFETCHT1  (BX)
+	PREFETCHT1  (BX)(SI*1)
+	LEAQ        (BX)(SI*2), BX
+	VMOVDQU64   (DX)(R8*4), Z2
+	VMOVDQU64   Z2, (AX)(R8*4)
+	VPADDD      Z2, Z2, Z3
+	VPXORD      Z3, Z2, Z2
+	VMOVDQU64   64(DX)(R8*4), Z3
+	VMOVDQU64   Z3, 64(AX)(R8*4)
+	VPADDD      Z3, Z3, Z4
+	VPXORD      Z4, Z3, Z3
+	VPUNPCKLDQ  Z3, Z2, Z4
+	VPUNPCKHDQ  Z3, Z2, Z2
+	VPORD       Z2, Z4, Z2
+	VMOVDQU64   128(DX)(R8*4), Z3
+	VMOVDQU64   Z3, 128(AX)(R8*4)
+	VPADDD      Z3, Z3, Z4
+	VPXORD      Z4, Z3, Z3
+	VMOVDQU64   192(DX)(R8*4), Z4
+	VMOVDQU64   Z4, 192(AX)(R8*4)
+	VPADDD      Z4, Z4, Z5
+	VPXORD      Z5, Z4, Z4
+	VPUNPCKLDQ  Z4, Z3, Z5
+	VPUNPCKHDQ  Z4, Z3, Z3
+	VPORD       Z3, Z5, Z3
+	VPUNPCKLQDQ Z3, Z2, Z4
+	VPUNPCKHQDQ Z3, Z2, Z2
+	VPORD       Z2, Z4, Z2
+	VALIGND     $0x04, Z2, Z2, Z3
+	VPORD       Z3, Z2, Z2
+	VPLZCNTD    Z2, Z2
+	VPSUBD      Z2, Z0, Z2
+	VPERMB      Z2, Z1, Z2
+	VMOVQ       X2, (CX)
+	ADDQ        $0x08, CX
+	ADDQ        $0x00000040, R8
+	CMPQ        R8, DI
+	JL          loop58
+
+exit59:
+	VZEROUPPER
+	RET
+
+DATA table57<>+0(SB)/8, $0x2c0c280824042000
+DATA table57<>+8(SB)/8, $0x3c1c381834143010
+DATA table57<>+16(SB)/8, $0x4c2c482844244020
+DATA table57<>+24(SB)/8, $0x5c3c583854345030
+DATA table57<>+32(SB)/8, $0x6c4c684864446040
+DATA table57<>+40(SB)/8, $0x7c5c785874547050
+DATA table57<>+48(SB)/8, $0x8c6c886884648060
+DATA table57<>+56(SB)/8, $0x9c7c987894749070
+GLOBL table57<>(SB), RODATA|NOPTR, $64
+
+// func differenceOnceAVX512(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
+// Requires: AVX, AVX512CD, AVX512F, AVX512VBMI, MMX+
+TEXT ·differenceOnceAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         widths+8(FP), CX
+	MOVQ         src+16(FP), DX
+	MOVQ         a+32(FP), BX
+	NEGQ         BX
+	LEAQ         (DX)(BX*4), BX
+	MOVQ         ahead+48(FP), SI
+	MOVQ         pace+56(FP), DI
+	MOVQ         $0x0000000000000020, R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z0
+	VMOVDQU64    table60<>+0(SB), Z1
+	MOVQ         n+24(FP), R8
+	MOVQ         $0x0000000000000000, R9
+	TESTQ        R8, R8
+	JLE          exit62
+
+loop61:
+	PREFETCHT1  (SI)
+	PREFETCHT1  (SI)(DI*1)
+	LEAQ        (SI)(DI*2), SI
+	PREFETCHT1  (SI)
+	PREFETCHT1  (SI)(DI*1)
+	LEAQ        (SI)(DI*2), SI
+	VMOVDQU64   (DX)(R9*4), Z2
+	VPSUBD      (BX)(R9*4), Z2, Z2
+	VMOVDQU64   Z2, (AX)(R9*4)
+	VPADDD      Z2, Z2, Z3
+	VPXORD      Z3, Z2, Z2
+	VMOVDQU64   64(DX)(R9*4), Z3
+	VPSUBD      64(BX)(R9*4), Z3, Z3
+	VMOVDQU64   Z3, 64(AX)(R9*4)
+	VPADDD      Z3, Z3, Z4
+	VPXORD      Z4, Z3, Z3
+	VPUNPCKLDQ  Z3, Z2, Z4
+	VPUNPCKHDQ  Z3, Z2, Z2
+	VPORD       Z2, Z4, Z2
+	VMOVDQU64   128(DX)(R9*4), Z3
+	VPSUBD      128(BX)(R9*4), Z3, Z3
+	VMOVDQU64   Z3, 128(AX)(R9*4)
+	VPADDD      Z3, Z3, Z4
+	VPXORD      Z4, Z3, Z3
+	VMOVDQU64   192(DX)(R9*4), Z4
+	VPSUBD      192(BX)(R9*4), Z4, Z4
+	VMOVDQU64   Z4, 192(AX)(R9*4)
+	VPADDD      Z4, Z4, Z5
+	VPXORD      Z5, Z4, Z4
+	VPUNPCKLDQ  Z4, Z3, Z5
+	VPUNPCKHDQ  Z4, Z3, Z3
+	VPORD       Z3, Z5, Z3
+	VPUNPCKLQDQ Z3, Z2, Z4
+	VPUNPCKHQDQ Z3, Z2, Z2
+	VPORD       Z2, Z4, Z2
+	VALIGND     $0x04, Z2, Z2, Z3
+	VPORD       Z3, Z2, Z2
+	VPLZCNTD    Z2, Z2
+	VPSUBD      Z2, Z0, Z2
+	VPERMB      Z2, Z1, Z2
+	VMOVQ       X2, (CX)
+	ADDQ        $0x08, CX
+	ADDQ        $0x00000040, R9
+	CMPQ        R9, R8
+	JL          loop61
+
+exit62:
+	VZEROUPPER
+	RET
+
+DATA table60<>+0(SB)/8, $0x2c0c280824042000
+DATA table60<>+8(SB)/8, $0x3c1c381834143010
+DATA table60<>+16(SB)/8, $0x4c2c482844244020
+DATA table60<>+24(SB)/8, $0x5c3c583854345030
+DATA table60<>+32(SB)/8, $0x6c4c684864446040
+DATA table60<>+40(SB)/8, $0x7c5c785874547050
+DATA table60<>+48(SB)/8, $0x8c6c886884648060
+DATA table60<>+56(SB)/8, $0x9c7c987894749070
+GLOBL table60<>(SB), RODATA|NOPTR, $64
+
+// func differenceTwiceAVX512(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
+// Requires: AVX, AVX512CD, AVX512F, AVX512VBMI, MMX+
+TEXT ·differenceTwiceAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         widths+8(FP), CX
+	MOVQ         src+16(FP), DX
+	MOVQ         a+32(FP), BX
+	NEGQ         BX
+	LEAQ         (DX)(BX*4), BX
+	MOVQ         b+40(FP), SI
+	NEGQ         SI
+	LEAQ         (DX)(SI*4), SI
+	MOVQ         a+32(FP), DI
+	NEGQ         DI
+	LEAQ         (SI)(DI*4), DI
+	MOVQ         ahead+48(FP), R8
+	MOVQ         pace+56(FP), R9
+	MOVQ         $0x0000000000000020, R10
+	VMOVQ        R10, X0
+	VPBROADCASTD X0, Z0
+	VMOVDQU64    table63<>+0(SB), Z1
+	MOVQ         n+24(FP), R10
+	MOVQ         $0x0000000000000000, R11
+	TESTQ        R10, R10
+	JLE          exit65
+
+loop64:
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(R9*1)
+	LEAQ        (R8)(R9*2), R8
+	PREFETCHT1  (R8)
+	PREFETCHT1  (R8)(R9*1)
+	LEAQ        (R8)(R9*2), R8
+	VMOVDQU64   (DX)(R11*4), Z2
+	VPSUBD      (BX)(R11*4), Z2, Z2
+	VPSUBD      (SI)(R11*4), Z2, Z2
+	VPADDD      (DI)(R11*4), Z2, Z2
+	VMOVDQU64   Z2, (AX)(R11*4)
+	VPADDD      Z2, Z2, Z3
+	VPXORD      Z3, Z2, Z2
+	VMOVDQU64   64(DX)(R11*4), Z3
+	VPSUBD      64(BX)(R11*4), Z3, Z3
+	VPSUBD      64(SI)(R11*4), Z3, Z3
+	VPADDD      64(DI)(R11*4), Z3, Z3
+	VMOVDQU64   Z3, 64(AX)(R11*4)
+	VPADDD      Z3, Z3, Z4
+	VPXORD      Z4, Z3, Z3
+	VPUNPCKLDQ  Z3, Z2, Z4
+	VPUNPCKHDQ  Z3, Z2, Z2
+	VPORD       Z2, Z4, Z2
+	VMOVDQU64   128(DX)(R11*4), Z3
+	VPSUBD      128(BX)(R11*4), Z3, Z3
+	VPSUBD      128(SI)(R11*4), Z3, Z3
+	VPADDD      128(DI)(R11*4), Z3, Z3
+	VMOVDQU64   Z3, 128(AX)(R11*4)
+	VPADDD      Z3, Z3, Z4
+	VPXORD      Z4, Z3, Z3
+	VMOVDQU64   192(DX)(R11*4), Z4
+	VPSUBD      192(BX)(R11*4), Z4, Z4
+	VPSUBD      192(SI)(R11*4), Z4, Z4
+	VPADDD      192(DI)(R11*4), Z4, Z4
+	VMOVDQU64   Z4, 192(AX)(R11*4)
+	VPADDD      Z4, Z4, Z5
+	VPXORD      Z5, Z4, Z4
+	VPUNPCKLDQ  Z4, Z3, Z5
+	VPUNPCKHDQ  Z4, Z3, Z3
+	VPORD       Z3, Z5, Z3
+	VPUNPCKLQDQ Z3, Z2, Z4
+	VPUNPCKHQDQ Z3, Z2, Z2
+	VPORD       Z2, Z4, Z2
+	VALIGND     $0x04, Z2, Z2, Z3
+	VPORD       Z3, Z2, Z2
+	VPLZCNTD    Z2, Z2
+	VPSUBD      Z2, Z0, Z2
+	VPERMB      Z2, Z1, Z2
+	VMOVQ       X2, (CX)
+	ADDQ        $0x08, CX
+	ADDQ        $0x00000040, R11
+	CMPQ        R11, R10
+	JL          loop64
+
+exit65:
+	VZEROUPPER
+	RET
+
+DATA table63<>+0(SB)/8, $0x2c0c280824042000
+DATA table63<>+8(SB)/8, $0x3c1c381834143010
+DATA table63<>+16(SB)/8, $0x4c2c482844244020
+DATA table63<>+24(SB)/8, $0x5c3c583854345030
+DATA table63<>+32(SB)/8, $0x6c4c684864446040
+DATA table63<>+40(SB)/8, $0x7c5c785874547050
+DATA table63<>+48(SB)/8, $0x8c6c886884648060
+DATA table63<>+56(SB)/8, $0x9c7c987894749070
+GLOBL table63<>(SB), RODATA|NOPTR, $64
+
+// func sumUnitAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·sumUnitAVX512(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	VMOVDQU64    table66<>+0(SB), Z0
+	MOVQ         table+24(FP), CX
+	VPBROADCASTB (CX), Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z2, Z0, Z2
+	VPSLLD       $0x04, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x03, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x02, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x01, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x00, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPADDD       Z1, Z2, Z2
+	MOVQ         $0x0000000000000010, CX
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z0, Z3
+	VPSLLD       $0x04, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x03, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x02, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x01, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPADDD       Z1, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z0, Z4
+	VPCMPUD      $0x01, Z0, Z4, K1
+	VPSLLD       $0x01, Z1, Z5
+	VPADDD       Z5, Z0, Z5
+	VPCMPUD      $0x01, Z0, Z5, K2
+	VPSLLD       $0x02, Z1, Z6
+	VPADDD       Z6, Z0, Z6
+	VPCMPUD      $0x01, Z0, Z6, K3
+	VPSLLD       $0x03, Z1, Z1
+	VPADDD       Z1, Z0, Z1
+	VPCMPUD      $0x01, Z0, Z1, K4
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	VMOVDQU      -32(AX), Y7
+	MOVQ         lag+16(FP), BX
+	NEGQ         BX
+	LEAQ         (AX)(BX*4), BX
+	VINSERTI64X4 $0x01, Y7, Z0, Z0
+	MOVQ         n+8(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit68
+
+loop67:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU64  (AX)(SI*4), Z7
+	VMOVDQU64  64(AX)(SI*4), Z8
+	VPERMD     Z7, Z4, Z9
+	VPADDD     Z9, Z7, K1, Z7
+	VPERMD     Z7, Z5, Z9
+	VPADDD     Z9, Z7, K2, Z7
+	VPERMD     Z7, Z6, Z9
+	VPADDD     Z9, Z7, K3, Z7
+	VPERMD     Z7, Z1, Z9
+	VPADDD     Z9, Z7, K4, Z7
+	VPERMD     Z8, Z4, Z9
+	VPADDD     Z9, Z8, K1, Z8
+	VPERMD     Z8, Z5, Z9
+	VPADDD     Z9, Z8, K2, Z8
+	VPERMD     Z8, Z6, Z9
+	VPADDD     Z9, Z8, K3, Z8
+	VPERMD     Z8, Z1, Z9
+	VPADDD     Z9, Z8, K4, Z8
+	VPERMD     Z0, Z2, Z9
+	VPADDD     Z9, Z7, Z9
+	VPERMD     Z7, Z2, Z7
+	VPADDD     Z7, Z8, Z7
+	VPERMD     Z0, Z3, Z0
+	VPADDD     Z0, Z7, Z0
+	VMOVDQU64  Z0, Z7
+	VMOVDQU64  Z9, (AX)(SI*4)
+	VMOVDQU64  Z7, 64(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop67
+
+exit68:
+	VZEROUPPER
+	RET
+
+DATA table66<>+0(SB)/8, $0x0000000100000000
+DATA table66<>+8(SB)/8, $0x0000000300000002
+DATA table66<>+16(SB)/8, $0x0000000500000004
+DATA table66<>+24(SB)/8, $0x0000000700000006
+DATA table66<>+32(SB)/8, $0x0000000900000008
+DATA table66<>+40(SB)/8, $0x0000000b0000000a
+DATA table66<>+48(SB)/8, $0x0000000d0000000c
+DATA table66<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table66<>(SB), RODATA|NOPTR, $64
+
+// func sumTwiceUnitAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
+TEXT ·sumTwiceUnitAVX512(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	VMOVDQU64    table69<>+0(SB), Z0
+	MOVQ         table+24(FP), CX
+	VPBROADCASTB (CX), Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z2, Z0, Z2
+	VPSLLD       $0x04, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x03, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x02, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x01, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x00, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPADDD       Z1, Z2, Z2
+	MOVQ         $0x0000000000000010, CX
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z0, Z3
+	VPSLLD       $0x04, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x03, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x02, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x01, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPADDD       Z1, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z0, Z4
+	VPCMPUD      $0x01, Z0, Z4, K1
+	VPSLLD       $0x01, Z1, Z5
+	VPADDD       Z5, Z0, Z5
+	VPCMPUD      $0x01, Z0, Z5, K2
+	VPSLLD       $0x02, Z1, Z6
+	VPADDD       Z6, Z0, Z6
+	VPCMPUD      $0x01, Z0, Z6, K3
+	VPSLLD       $0x03, Z1, Z1
+	VPADDD       Z1, Z0, Z1
+	VPCMPUD      $0x01, Z0, Z1, K4
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	VMOVDQU      -32(AX), Y7
+	MOVQ         lag+16(FP), BX
+	NEGQ         BX
+	LEAQ         (AX)(BX*4), BX
+	VPSUBD       -32(BX), Y7, Y8
+	VINSERTI64X4 $0x01, Y8, Z0, Z8
+	VINSERTI64X4 $0x01, Y7, Z0, Z0
+	MOVQ         n+8(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit71
+
+loop70:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU64  (AX)(SI*4), Z7
+	VMOVDQU64  64(AX)(SI*4), Z9
+	VPERMD     Z7, Z4, Z10
+	VPADDD     Z10, Z7, K1, Z7
+	VPERMD     Z7, Z5, Z10
+	VPADDD     Z10, Z7, K2, Z7
+	VPERMD     Z7, Z6, Z10
+	VPADDD     Z10, Z7, K3, Z7
+	VPERMD     Z7, Z1, Z10
+	VPADDD     Z10, Z7, K4, Z7
+	VPERMD     Z9, Z4, Z10
+	VPADDD     Z10, Z9, K1, Z9
+	VPERMD     Z9, Z5, Z10
+	VPADDD     Z10, Z9, K2, Z9
+	VPERMD     Z9, Z6, Z10
+	VPADDD     Z10, Z9, K3, Z9
+	VPERMD     Z9, Z1, Z10
+	VPADDD     Z10, Z9, K4, Z9
+	VPERMD     Z8, Z2, Z10
+	VPADDD     Z10, Z7, Z10
+	VPERMD     Z7, Z2, Z7
+	VPADDD     Z7, Z9, Z7
+	VPERMD     Z8, Z3, Z8
+	VPADDD     Z8, Z7, Z8
+	VMOVDQU64  Z8, Z7
+	VPERMD     Z10, Z4, Z9
+	VPADDD     Z9, Z10, K1, Z10
+	VPERMD     Z10, Z5, Z9
+	VPADDD     Z9, Z10, K2, Z10
+	VPERMD     Z10, Z6, Z9
+	VPADDD     Z9, Z10, K3, Z10
+	VPERMD     Z10, Z1, Z9
+	VPADDD     Z9, Z10, K4, Z10
+	VPERMD     Z7, Z4, Z9
+	VPADDD     Z9, Z7, K1, Z7
+	VPERMD     Z7, Z5, Z9
+	VPADDD     Z9, Z7, K2, Z7
+	VPERMD     Z7, Z6, Z9
+	VPADDD     Z9, Z7, K3, Z7
+	VPERMD     Z7, Z1, Z9
+	VPADDD     Z9, Z7, K4, Z7
+	VPERMD     Z0, Z2, Z9
+	VPADDD     Z9, Z10, Z9
+	VPERMD     Z10, Z2, Z10
+	VPADDD     Z10, Z7, Z7
+	VPERMD     Z0, Z3, Z0
+	VPADDD     Z0, Z7, Z0
+	VMOVDQU64  Z0, Z7
+	VMOVDQU64  Z9, (AX)(SI*4)
+	VMOVDQU64  Z7, 64(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop70
+
+exit71:
+	VZEROUPPER
+	RET
+
+DATA table69<>+0(SB)/8, $0x0000000100000000
+DATA table69<>+8(SB)/8, $0x0000000300000002
+DATA table69<>+16(SB)/8, $0x0000000500000004
+DATA table69<>+24(SB)/8, $0x0000000700000006
+DATA table69<>+32(SB)/8, $0x0000000900000008
+DATA table69<>+40(SB)/8, $0x0000000b0000000a
+DATA table69<>+48(SB)/8, $0x0000000d0000000c
+DATA table69<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table69<>(SB), RODATA|NOPTR, $64
+
+// func sumPlaneUnitAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
+TEXT ·sumPlaneUnitAVX512(SB), NOSPLIT, $0-48
+	MOVQ         lag+16(FP), AX
+	CMPQ         AX, $0x00000080
+	JL           short72
+	MOVQ         values+0(FP), AX
+	VMOVDQU64    table74<>+0(SB), Z0
+	MOVQ         table+24(FP), CX
+	VPBROADCASTB (CX), Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z2, Z0, Z2
+	VPSLLD       $0x04, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x03, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x02, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x01, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x00, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPADDD       Z1, Z2, Z2
+	MOVQ         $0x0000000000000010, CX
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z0, Z3
+	VPSLLD       $0x04, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x03, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x02, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x01, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPADDD       Z1, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z0, Z4
+	VPCMPUD      $0x01, Z0, Z4, K1
+	VPSLLD       $0x01, Z1, Z5
+	VPADDD       Z5, Z0, Z5
+	VPCMPUD      $0x01, Z0, Z5, K2
+	VPSLLD       $0x02, Z1, Z6
+	VPADDD       Z6, Z0, Z6
+	VPCMPUD      $0x01, Z0, Z6, K3
+	VPSLLD       $0x03, Z1, Z1
+	VPADDD       Z1, Z0, Z1
+	VPCMPUD      $0x01, Z0, Z1, K4
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	VMOVDQU      -32(AX), Y7
+	MOVQ         lag+16(FP), BX
+	NEGQ         BX
+	LEAQ         (AX)(BX*4), BX
+	VPSUBD       -32(BX), Y7, Y7
+	VINSERTI64X4 $0x01, Y7, Z0, Z0
+	MOVQ         n+8(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit76
+
+loop75:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU64  (AX)(DI*4), Z7
+	VMOVDQU64  64(AX)(DI*4), Z8
+	VPERMD     Z7, Z4, Z9
+	VPADDD     Z9, Z7, K1, Z7
+	VPERMD     Z7, Z5, Z9
+	VPADDD     Z9, Z7, K2, Z7
+	VPERMD     Z7, Z6, Z9
+	VPADDD     Z9, Z7, K3, Z7
+	VPERMD     Z7, Z1, Z9
+	VPADDD     Z9, Z7, K4, Z7
+	VPERMD     Z8, Z4, Z9
+	VPADDD     Z9, Z8, K1, Z8
+	VPERMD     Z8, Z5, Z9
+	VPADDD     Z9, Z8, K2, Z8
+	VPERMD     Z8, Z6, Z9
+	VPADDD     Z9, Z8, K3, Z8
+	VPERMD     Z8, Z1, Z9
+	VPADDD     Z9, Z8, K4, Z8
+	VPERMD     Z0, Z2, Z9
+	VPADDD     Z9, Z7, Z9
+	VPERMD     Z7, Z2, Z7
+	VPADDD     Z7, Z8, Z7
+	VPERMD     Z0, Z3, Z0
+	VPADDD     Z0, Z7, Z0
+	VMOVDQU64  Z0, Z7
+	VPADDD     (BX)(DI*4), Z9, Z8
+	VMOVDQU64  Z8, (AX)(DI*4)
+	VPADDD     64(BX)(DI*4), Z7, Z7
+	VMOVDQU64  Z7, 64(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop75
+
+exit76:
+	JMP end73
+
+short72:
+	MOVQ         values+0(FP), AX
+	MOVQ         lag+16(FP), CX
+	NEGQ         CX
+	LEAQ         (AX)(CX*4), CX
+	VMOVDQU      -32(AX), Y0
+	VPSUBD       -32(CX), Y0, Y0
+	MOVQ         $0x0000000700000007, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPERMD       Y0, Y1, Y0
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         ahead+32(FP), DX
+	MOVQ         pace+40(FP), BX
+	MOVQ         n+8(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit78
+
+loop77:
+	PREFETCHT1 (DX)
+	PREFETCHT1 (DX)(BX*1)
+	LEAQ       (DX)(BX*2), DX
+	VMOVDQU    (AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     (CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, (AX)(DI*4)
+	VMOVDQU    32(AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     32(CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, 32(AX)(DI*4)
+	VMOVDQU    64(AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     64(CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, 64(AX)(DI*4)
+	VMOVDQU    96(AX)(DI*4), Y2
+	VPSLLDQ    $0x04, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSLLDQ    $0x08, Y2, Y3
+	VPADDD     Y3, Y2, Y2
+	VPSHUFD    $0xff, Y2, Y3
+	VPERM2I128 $0x21, Y3, Y1, Y4
+	VPADDD     Y4, Y1, Y1
+	VPADDD     Y1, Y0, Y0
+	VMOVDQU    Y3, Y1
+	VPADDD     Y0, Y2, Y2
+	VPADDD     96(CX)(DI*4), Y2, Y2
+	VMOVDQU    Y2, 96(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop77
+
+exit78:
+end73:
+	VZEROUPPER
+	RET
+
+DATA table74<>+0(SB)/8, $0x0000000100000000
+DATA table74<>+8(SB)/8, $0x0000000300000002
+DATA table74<>+16(SB)/8, $0x0000000500000004
+DATA table74<>+24(SB)/8, $0x0000000700000006
+DATA table74<>+32(SB)/8, $0x0000000900000008
+DATA table74<>+40(SB)/8, $0x0000000b0000000a
+DATA table74<>+48(SB)/8, $0x0000000d0000000c
+DATA table74<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table74<>(SB), RODATA|NOPTR, $64
+
+// func sumShortAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·sumShortAVX512(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	VMOVDQU64    table79<>+0(SB), Z0
+	MOVQ         table+24(FP), CX
+	VPBROADCASTB (CX), Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z2, Z0, Z2
+	VPSLLD       $0x04, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x03, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x02, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x01, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x00, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPADDD       Z1, Z2, Z2
+	MOVQ         $0x0000000000000010, CX
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z0, Z3
+	VPSLLD       $0x04, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x03, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x02, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x01, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPADDD       Z1, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z0, Z4
+	VPCMPUD      $0x01, Z0, Z4, K1
+	VPSLLD       $0x01, Z1, Z5
+	VPADDD       Z5, Z0, Z5
+	VPCMPUD      $0x01, Z0, Z5, K2
+	VPSLLD       $0x02, Z1, Z1
+	VPADDD       Z1, Z0, Z1
+	VPCMPUD      $0x01, Z0, Z1, K3
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	VMOVDQU      -32(AX), Y6
+	MOVQ         lag+16(FP), BX
+	NEGQ         BX
+	LEAQ         (AX)(BX*4), BX
+	VINSERTI64X4 $0x01, Y6, Z0, Z0
+	MOVQ         n+8(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit81
+
+loop80:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU64  (AX)(SI*4), Z6
+	VMOVDQU64  64(AX)(SI*4), Z7
+	VPERMD     Z6, Z4, Z8
+	VPADDD     Z8, Z6, K1, Z6
+	VPERMD     Z6, Z5, Z8
+	VPADDD     Z8, Z6, K2, Z6
+	VPERMD     Z6, Z1, Z8
+	VPADDD     Z8, Z6, K3, Z6
+	VPERMD     Z7, Z4, Z8
+	VPADDD     Z8, Z7, K1, Z7
+	VPERMD     Z7, Z5, Z8
+	VPADDD     Z8, Z7, K2, Z7
+	VPERMD     Z7, Z1, Z8
+	VPADDD     Z8, Z7, K3, Z7
+	VPERMD     Z0, Z2, Z8
+	VPADDD     Z8, Z6, Z8
+	VPERMD     Z6, Z2, Z6
+	VPADDD     Z6, Z7, Z6
+	VPERMD     Z0, Z3, Z0
+	VPADDD     Z0, Z6, Z0
+	VMOVDQU64  Z0, Z6
+	VMOVDQU64  Z8, (AX)(SI*4)
+	VMOVDQU64  Z6, 64(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop80
+
+exit81:
+	VZEROUPPER
+	RET
+
+DATA table79<>+0(SB)/8, $0x0000000100000000
+DATA table79<>+8(SB)/8, $0x0000000300000002
+DATA table79<>+16(SB)/8, $0x0000000500000004
+DATA table79<>+24(SB)/8, $0x0000000700000006
+DATA table79<>+32(SB)/8, $0x0000000900000008
+DATA table79<>+40(SB)/8, $0x0000000b0000000a
+DATA table79<>+48(SB)/8, $0x0000000d0000000c
+DATA table79<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table79<>(SB), RODATA|NOPTR, $64
+
+// func sumTwiceShortAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
+TEXT ·sumTwiceShortAVX512(SB), NOSPLIT, $0-48
+	MOVQ         values+0(FP), AX
+	VMOVDQU64    table82<>+0(SB), Z0
+	MOVQ         table+24(FP), CX
+	VPBROADCASTB (CX), Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z2, Z0, Z2
+	VPSLLD       $0x04, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x03, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x02, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x01, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x00, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPADDD       Z1, Z2, Z2
+	MOVQ         $0x0000000000000010, CX
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z0, Z3
+	VPSLLD       $0x04, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x03, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x02, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x01, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPADDD       Z1, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z0, Z4
+	VPCMPUD      $0x01, Z0, Z4, K1
+	VPSLLD       $0x01, Z1, Z5
+	VPADDD       Z5, Z0, Z5
+	VPCMPUD      $0x01, Z0, Z5, K2
+	VPSLLD       $0x02, Z1, Z1
+	VPADDD       Z1, Z0, Z1
+	VPCMPUD      $0x01, Z0, Z1, K3
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	VMOVDQU      -32(AX), Y6
+	MOVQ         lag+16(FP), BX
+	NEGQ         BX
+	LEAQ         (AX)(BX*4), BX
+	VPSUBD       -32(BX), Y6, Y7
+	VINSERTI64X4 $0x01, Y7, Z0, Z7
+	VINSERTI64X4 $0x01, Y6, Z0, Z0
+	MOVQ         n+8(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit84
+
+loop83:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU64  (AX)(SI*4), Z6
+	VMOVDQU64  64(AX)(SI*4), Z8
+	VPERMD     Z6, Z4, Z9
+	VPADDD     Z9, Z6, K1, Z6
+	VPERMD     Z6, Z5, Z9
+	VPADDD     Z9, Z6, K2, Z6
+	VPERMD     Z6, Z1, Z9
+	VPADDD     Z9, Z6, K3, Z6
+	VPERMD     Z8, Z4, Z9
+	VPADDD     Z9, Z8, K1, Z8
+	VPERMD     Z8, Z5, Z9
+	VPADDD     Z9, Z8, K2, Z8
+	VPERMD     Z8, Z1, Z9
+	VPADDD     Z9, Z8, K3, Z8
+	VPERMD     Z7, Z2, Z9
+	VPADDD     Z9, Z6, Z9
+	VPERMD     Z6, Z2, Z6
+	VPADDD     Z6, Z8, Z6
+	VPERMD     Z7, Z3, Z7
+	VPADDD     Z7, Z6, Z7
+	VMOVDQU64  Z7, Z6
+	VPERMD     Z9, Z4, Z8
+	VPADDD     Z8, Z9, K1, Z9
+	VPERMD     Z9, Z5, Z8
+	VPADDD     Z8, Z9, K2, Z9
+	VPERMD     Z9, Z1, Z8
+	VPADDD     Z8, Z9, K3, Z9
+	VPERMD     Z6, Z4, Z8
+	VPADDD     Z8, Z6, K1, Z6
+	VPERMD     Z6, Z5, Z8
+	VPADDD     Z8, Z6, K2, Z6
+	VPERMD     Z6, Z1, Z8
+	VPADDD     Z8, Z6, K3, Z6
+	VPERMD     Z0, Z2, Z8
+	VPADDD     Z8, Z9, Z8
+	VPERMD     Z9, Z2, Z9
+	VPADDD     Z9, Z6, Z6
+	VPERMD     Z0, Z3, Z0
+	VPADDD     Z0, Z6, Z0
+	VMOVDQU64  Z0, Z6
+	VMOVDQU64  Z8, (AX)(SI*4)
+	VMOVDQU64  Z6, 64(AX)(SI*4)
+	ADDQ       $0x00000020, SI
+	CMPQ       SI, BX
+	JL         loop83
+
+exit84:
+	VZEROUPPER
+	RET
+
+DATA table82<>+0(SB)/8, $0x0000000100000000
+DATA table82<>+8(SB)/8, $0x0000000300000002
+DATA table82<>+16(SB)/8, $0x0000000500000004
+DATA table82<>+24(SB)/8, $0x0000000700000006
+DATA table82<>+32(SB)/8, $0x0000000900000008
+DATA table82<>+40(SB)/8, $0x0000000b0000000a
+DATA table82<>+48(SB)/8, $0x0000000d0000000c
+DATA table82<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table82<>(SB), RODATA|NOPTR, $64
+
+// func sumPlaneShortAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
+// Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
+TEXT ·sumPlaneShortAVX512(SB), NOSPLIT, $0-48
+	MOVQ         lag+16(FP), AX
+	CMPQ         AX, $0x00000080
+	JL           short85
+	MOVQ         values+0(FP), AX
+	VMOVDQU64    table87<>+0(SB), Z0
+	MOVQ         table+24(FP), CX
+	VPBROADCASTB (CX), Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVQ         $0x0000000000000000, CX
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z2, Z0, Z2
+	VPSLLD       $0x04, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x03, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x02, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x01, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPSLLD       $0x00, Z1, Z3
+	VPADDD       Z3, Z2, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPADDD       Z1, Z2, Z2
+	MOVQ         $0x0000000000000010, CX
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z0, Z3
+	VPSLLD       $0x04, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x03, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x02, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x01, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z3, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPADDD       Z1, Z3, Z3
+	VPSLLD       $0x00, Z1, Z4
+	VPADDD       Z4, Z0, Z4
+	VPCMPUD      $0x01, Z0, Z4, K1
+	VPSLLD       $0x01, Z1, Z5
+	VPADDD       Z5, Z0, Z5
+	VPCMPUD      $0x01, Z0, Z5, K2
+	VPSLLD       $0x02, Z1, Z1
+	VPADDD       Z1, Z0, Z1
+	VPCMPUD      $0x01, Z0, Z1, K3
+	MOVQ         ahead+32(FP), CX
+	MOVQ         pace+40(FP), DX
+	VMOVDQU      -32(AX), Y6
+	MOVQ         lag+16(FP), BX
+	NEGQ         BX
+	LEAQ         (AX)(BX*4), BX
+	VPSUBD       -32(BX), Y6, Y6
+	VINSERTI64X4 $0x01, Y6, Z0, Z0
+	MOVQ         n+8(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit89
+
+loop88:
+	PREFETCHT1 (CX)
+	PREFETCHT1 (CX)(DX*1)
+	LEAQ       (CX)(DX*2), CX
+	VMOVDQU64  (AX)(DI*4), Z6
+	VMOVDQU64  64(AX)(DI*4), Z7
+	VPERMD     Z6, Z4, Z8
+	VPADDD     Z8, Z6, K1, Z6
+	VPERMD     Z6, Z5, Z8
+	VPADDD     Z8, Z6, K2, Z6
+	VPERMD     Z6, Z1, Z8
+	VPADDD     Z8, Z6, K3, Z6
+	VPERMD     Z7, Z4, Z8
+	VPADDD     Z8, Z7, K1, Z7
+	VPERMD     Z7, Z5, Z8
+	VPADDD     Z8, Z7, K2, Z7
+	VPERMD     Z7, Z1, Z8
+	VPADDD     Z8, Z7, K3, Z7
+	VPERMD     Z0, Z2, Z8
+	VPADDD     Z8, Z6, Z8
+	VPERMD     Z6, Z2, Z6
+	VPADDD     Z6, Z7, Z6
+	VPERMD     Z0, Z3, Z0
+	VPADDD     Z0, Z6, Z0
+	VMOVDQU64  Z0, Z6
+	VPADDD     (BX)(DI*4), Z8, Z7
+	VMOVDQU64  Z7, (AX)(DI*4)
+	VPADDD     64(BX)(DI*4), Z6, Z6
+	VMOVDQU64  Z6, 64(AX)(DI*4)
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop88
+
+exit89:
+	JMP end86
+
+short85:
+	MOVQ      values+0(FP), AX
+	MOVQ      lag+16(FP), CX
+	NEGQ      CX
+	LEAQ      (AX)(CX*4), CX
+	MOVQ      table+24(FP), DX
+	VPMOVSXBD (DX), Y0
+	VPMOVSXBD 8(DX), Y1
+	VPMOVSXBD 16(DX), Y2
+	VPSRAD    $0x1f, Y0, Y3
+	VPSRAD    $0x1f, Y1, Y4
+	VMOVDQU   -32(AX), Y5
+	VPSUBD    -32(CX), Y5, Y5
+	VPERMD    Y5, Y2, Y5
+	MOVQ      ahead+32(FP), BX
+	MOVQ      pace+40(FP), SI
+	MOVQ      n+8(FP), DI
+	MOVQ      $0x0000000000000000, R8
+	TESTQ     DI, DI
+	JLE       exit91
+
+loop90:
+	PREFETCHT1 (BX)
+	PREFETCHT1 (BX)(SI*1)
+	LEAQ       (BX)(SI*2), BX
+	VMOVDQU    (AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     (CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, (AX)(R8*4)
+	VMOVDQU    32(AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     32(CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, 32(AX)(R8*4)
+	VMOVDQU    64(AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     64(CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, 64(AX)(R8*4)
+	VMOVDQU    96(AX)(R8*4), Y6
+	VPERMD     Y6, Y0, Y7
+	VPANDN     Y7, Y3, Y7
+	VPADDD     Y7, Y6, Y6
+	VPERMD     Y6, Y1, Y7
+	VPANDN     Y7, Y4, Y7
+	VPADDD     Y7, Y6, Y6
+	VPADDD     Y5, Y6, Y7
+	VPSHUFB    24(DX), Y5, Y5
+	VPERMD     Y6, Y2, Y6
+	VPADDD     Y6, Y5, Y5
+	VPADDD     96(CX)(R8*4), Y7, Y6
+	VMOVDQU    Y6, 96(AX)(R8*4)
+	ADDQ       $0x00000020, R8
+	CMPQ       R8, DI
+	JL         loop90
+
+exit91:
+end86:
+	VZEROUPPER
+	RET
+
+DATA table87<>+0(SB)/8, $0x0000000100000000
+DATA table87<>+8(SB)/8, $0x0000000300000002
+DATA table87<>+16(SB)/8, $0x0000000500000004
+DATA table87<>+24(SB)/8, $0x0000000700000006
+DATA table87<>+32(SB)/8, $0x0000000900000008
+DATA table87<>+40(SB)/8, $0x0000000b0000000a
+DATA table87<>+48(SB)/8, $0x0000000d0000000c
+DATA table87<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table87<>(SB), RODATA|NOPTR, $64
+
+// func packAVX512(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64, ahead *byte, pace int) (written int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, AVX512VL, MMX+
+TEXT ·packAVX512(SB), NOSPLIT, $0-72
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	VMOVDQU64    table92<>+0(SB), Z0
+	VMOVDQU64    table93<>+0(SB), Z1
+	VMOVDQU64    table94<>+0(SB), Z2
+	VMOVDQU64    table95<>+0(SB), Z3
+	VMOVDQU64    table96<>+0(SB), Z4
+	VMOVDQU64    table97<>+0(SB), Z5
+	VMOVDQU64    table98<>+0(SB), Z6
+	MOVQ         $0x0000000000000010, DX
+	VMOVQ        DX, X7
+	VPBROADCASTD X7, Z7
+	MOVQ         $0x0000000000000020, DX
+	VMOVQ        DX, X8
+	VPBROADCASTQ X8, Z8
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X9
+	VPBROADCASTD X9, Z9
+	MOVQ         $0x00000000000000aa, DX
+	KMOVQ        DX, K1
+	MOVQ         $0x0000000000000033, DX
+	KMOVQ        DX, K2
+	MOVQ         $0x00000000000000cc, DX
+	KMOVQ        DX, K3
+	MOVQ         $0x0000000000000004, DX
+	VMOVQ        DX, X10
+	VPBROADCASTQ X10, Z10
+	VMOVDQU64    table99<>+0(SB), Z11
+	VMOVDQU64    table100<>+0(SB), Z12
+	MOVQ         widths+16(FP), DX
+	MOVQ         $0x6f6f6f6f6f6f6f6f, BX
+	MOVQ         $0x8080808080808080, SI
+	MOVQ         ahead+48(FP), DI
+	MOVQ         pace+56(FP), R8
+	MOVQ         n+24(FP), R9
+	MOVQ         $0x0000000000000000, R10
+	TESTQ        R9, R9
+	JLE          exit102
+
+loop101:
+	PREFETCHT1    (DI)
+	PREFETCHT1    (DI)(R8*1)
+	LEAQ          (DI)(R8*2), DI
+	PREFETCHT1    (DI)
+	PREFETCHT1    (DI)(R8*1)
+	LEAQ          (DI)(R8*2), DI
+	MOVQ          (DX)(R10*1), R11
+	ADDQ          BX, R11
+	TESTQ         SI, R11
+	JNZ           wide103
+	VPBROADCASTQ  (DX)(R10*1), Z13
+	VPSHUFB       Z1, Z13, Z14
+	VPSUBD        Z14, Z7, Z14
+	VMOVDQU64     (CX), Z15
+	VPERMT2W      64(CX), Z0, Z15
+	VPSLLVW       Z14, Z15, Z15
+	VPSRLVD       Z14, Z15, Z15
+	VPSRLQ        $0x1f, Z14, Z14
+	VPSLLVD       Z14, Z15, Z15
+	VPSRLVQ       Z14, Z15, Z15
+	VPADDQ        Z14, Z14, Z14
+	VPSRLDQ       $0x08, Z14, Z16
+	VPSLLVQ       Z16, Z15, Z15
+	VPSRLDQ       $0x08, Z15, Z16
+	VPSHRDVQ      Z14, Z16, Z15
+	VMOVDQU32     X15, (AX)
+	MOVBQZX       (DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI32X4 $0x01, Z15, (AX)
+	MOVBQZX       1(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI32X4 $0x02, Z15, (AX)
+	MOVBQZX       2(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI32X4 $0x03, Z15, (AX)
+	MOVBQZX       3(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VPSHUFB       Z2, Z13, Z13
+	VPSUBD        Z13, Z7, Z13
+	VMOVDQU64     128(CX), Z14
+	VPERMT2W      192(CX), Z0, Z14
+	VPSLLVW       Z13, Z14, Z14
+	VPSRLVD       Z13, Z14, Z14
+	VPSRLQ        $0x1f, Z13, Z13
+	VPSLLVD       Z13, Z14, Z14
+	VPSRLVQ       Z13, Z14, Z14
+	VPADDQ        Z13, Z13, Z13
+	VPSRLDQ       $0x08, Z13, Z15
+	VPSLLVQ       Z15, Z14, Z14
+	VPSRLDQ       $0x08, Z14, Z15
+	VPSHRDVQ      Z13, Z15, Z14
+	VMOVDQU32     X14, (AX)
+	MOVBQZX       4(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI32X4 $0x01, Z14, (AX)
+	MOVBQZX       5(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI32X4 $0x02, Z14, (AX)
+	MOVBQZX       6(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI32X4 $0x03, Z14, (AX)
+	MOVBQZX       7(DX)(R10*1), R11
+	ADDQ          R11, AX
+	JMP           next104
+
+wide103:
+	VPBROADCASTQ  (DX)(R10*1), Z13
+	VPSHUFB       Z3, Z13, Z14
+	VPSUBQ        Z14, Z8, Z14
+	VMOVDQU64     (CX), Z15
+	VPSLLVD       Z14, Z15, Z15
+	VPADDQ        Z14, Z14, Z16
+	VPSRLQ        $0x01, Z14, Z17
+	VPSHUFB       Z12, Z17, Z17
+	VPSUBQ        Z14, Z9, K1, Z14
+	VPROLVQ       Z14, Z15, Z14
+	VPSHUFD       $0x4e, Z14, Z15
+	VPSHLDVQ      Z16, Z15, K2, Z14
+	VPSHRDVQ      Z16, Z15, K3, Z14
+	VALIGNQ       $0x01, Z14, Z14, Z15
+	VPADDQ        Z16, Z16, Z16
+	VPANDD        Z10, Z16, Z16
+	VPSHRDVQ      Z16, Z15, Z14
+	VPADDB        Z17, Z11, Z15
+	VPERMB        Z14, Z15, Z14
+	VMOVDQU32     Y14, (AX)
+	MOVBQZX       (DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI64X4 $0x01, Z14, (AX)
+	MOVBQZX       1(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VPSHUFB       Z4, Z13, Z14
+	VPSUBQ        Z14, Z8, Z14
+	VMOVDQU64     64(CX), Z15
+	VPSLLVD       Z14, Z15, Z15
+	VPADDQ        Z14, Z14, Z16
+	VPSRLQ        $0x01, Z14, Z17
+	VPSHUFB       Z12, Z17, Z17
+	VPSUBQ        Z14, Z9, K1, Z14
+	VPROLVQ       Z14, Z15, Z14
+	VPSHUFD       $0x4e, Z14, Z15
+	VPSHLDVQ      Z16, Z15, K2, Z14
+	VPSHRDVQ      Z16, Z15, K3, Z14
+	VALIGNQ       $0x01, Z14, Z14, Z15
+	VPADDQ        Z16, Z16, Z16
+	VPANDD        Z10, Z16, Z16
+	VPSHRDVQ      Z16, Z15, Z14
+	VPADDB        Z17, Z11, Z15
+	VPERMB        Z14, Z15, Z14
+	VMOVDQU32     Y14, (AX)
+	MOVBQZX       2(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI64X4 $0x01, Z14, (AX)
+	MOVBQZX       3(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VPSHUFB       Z5, Z13, Z14
+	VPSUBQ        Z14, Z8, Z14
+	VMOVDQU64     128(CX), Z15
+	VPSLLVD       Z14, Z15, Z15
+	VPADDQ        Z14, Z14, Z16
+	VPSRLQ        $0x01, Z14, Z17
+	VPSHUFB       Z12, Z17, Z17
+	VPSUBQ        Z14, Z9, K1, Z14
+	VPROLVQ       Z14, Z15, Z14
+	VPSHUFD       $0x4e, Z14, Z15
+	VPSHLDVQ      Z16, Z15, K2, Z14
+	VPSHRDVQ      Z16, Z15, K3, Z14
+	VALIGNQ       $0x01, Z14, Z14, Z15
+	VPADDQ        Z16, Z16, Z16
+	VPANDD        Z10, Z16, Z16
+	VPSHRDVQ      Z16, Z15, Z14
+	VPADDB        Z17, Z11, Z15
+	VPERMB        Z14, Z15, Z14
+	VMOVDQU32     Y14, (AX)
+	MOVBQZX       4(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI64X4 $0x01, Z14, (AX)
+	MOVBQZX       5(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VPSHUFB       Z6, Z13, Z13
+	VPSUBQ        Z13, Z8, Z13
+	VMOVDQU64     192(CX), Z14
+	VPSLLVD       Z13, Z14, Z14
+	VPADDQ        Z13, Z13, Z15
+	VPSRLQ        $0x01, Z13, Z16
+	VPSHUFB       Z12, Z16, Z16
+	VPSUBQ        Z13, Z9, K1, Z13
+	VPROLVQ       Z13, Z14, Z13
+	VPSHUFD       $0x4e, Z13, Z14
+	VPSHLDVQ      Z15, Z14, K2, Z13
+	VPSHRDVQ      Z15, Z14, K3, Z13
+	VALIGNQ       $0x01, Z13, Z13, Z14
+	VPADDQ        Z15, Z15, Z15
+	VPANDD        Z10, Z15, Z15
+	VPSHRDVQ      Z15, Z14, Z13
+	VPADDB        Z16, Z11, Z14
+	VPERMB        Z13, Z14, Z13
+	VMOVDQU32     Y13, (AX)
+	MOVBQZX       6(DX)(R10*1), R11
+	ADDQ          R11, AX
+	VEXTRACTI64X4 $0x01, Z13, (AX)
+	MOVBQZX       7(DX)(R10*1), R11
+	ADDQ          R11, AX
+
+next104:
+	ADDQ $0x00000100, CX
+	ADDQ $0x00000008, R10
+	CMPQ R10, R9
+	JL   loop101
+
+exit102:
+	MOVQ dst+0(FP), CX
+	SUBQ CX, AX
+	MOVQ AX, written+64(FP)
+	VZEROUPPER
+	RET
+
+DATA table92<>+0(SB)/8, $0x0006000400020000
+DATA table92<>+8(SB)/8, $0x000e000c000a0008
+DATA table92<>+16(SB)/8, $0x0016001400120010
+DATA table92<>+24(SB)/8, $0x001e001c001a0018
+DATA table92<>+32(SB)/8, $0x0026002400220020
+DATA table92<>+40(SB)/8, $0x002e002c002a0028
+DATA table92<>+48(SB)/8, $0x0036003400320030
+DATA table92<>+56(SB)/8, $0x003e003c003a0038
+GLOBL table92<>(SB), RODATA|NOPTR, $64
+
+DATA table93<>+0(SB)/8, $0x8080800080808000
+DATA table93<>+8(SB)/8, $0x8080800080808000
+DATA table93<>+16(SB)/8, $0x8080800180808001
+DATA table93<>+24(SB)/8, $0x8080800180808001
+DATA table93<>+32(SB)/8, $0x8080800280808002
+DATA table93<>+40(SB)/8, $0x8080800280808002
+DATA table93<>+48(SB)/8, $0x8080800380808003
+DATA table93<>+56(SB)/8, $0x8080800380808003
+GLOBL table93<>(SB), RODATA|NOPTR, $64
+
+DATA table94<>+0(SB)/8, $0x8080800480808004
+DATA table94<>+8(SB)/8, $0x8080800480808004
+DATA table94<>+16(SB)/8, $0x8080800580808005
+DATA table94<>+24(SB)/8, $0x8080800580808005
+DATA table94<>+32(SB)/8, $0x8080800680808006
+DATA table94<>+40(SB)/8, $0x8080800680808006
+DATA table94<>+48(SB)/8, $0x8080800780808007
+DATA table94<>+56(SB)/8, $0x8080800780808007
+GLOBL table94<>(SB), RODATA|NOPTR, $64
+
+DATA table95<>+0(SB)/8, $0x8080808080808000
+DATA table95<>+8(SB)/8, $0x8080808080808000
+DATA table95<>+16(SB)/8, $0x8080808080808000
+DATA table95<>+24(SB)/8, $0x8080808080808000
+DATA table95<>+32(SB)/8, $0x8080808080808001
+DATA table95<>+40(SB)/8, $0x8080808080808001
+DATA table95<>+48(SB)/8, $0x8080808080808001
+DATA table95<>+56(SB)/8, $0x8080808080808001
+GLOBL table95<>(SB), RODATA|NOPTR, $64
+
+DATA table96<>+0(SB)/8, $0x8080808080808002
+DATA table96<>+8(SB)/8, $0x8080808080808002
+DATA table96<>+16(SB)/8, $0x8080808080808002
+DATA table96<>+24(SB)/8, $0x8080808080808002
+DATA table96<>+32(SB)/8, $0x8080808080808003
+DATA table96<>+40(SB)/8, $0x8080808080808003
+DATA table96<>+48(SB)/8, $0x8080808080808003
+DATA table96<>+56(SB)/8, $0x8080808080808003
+GLOBL table96<>(SB), RODATA|NOPTR, $64
+
+DATA table97<>+0(SB)/8, $0x8080808080808004
+DATA table97<>+8(SB)/8, $0x8080808080808004
+DATA table97<>+16(SB)/8, $0x8080808080808004
+DATA table97<>+24(SB)/8, $0x8080808080808004
+DATA table97<>+32(SB)/8, $0x8080808080808005
+DATA table97<>+40(SB)/8, $0x8080808080808005
+DATA table97<>+48(SB)/8, $0x8080808080808005
+DATA table97<>+56(SB)/8, $0x8080808080808005
+GLOBL table97<>(SB), RODATA|NOPTR, $64
+
+DATA table98<>+0(SB)/8, $0x8080808080808006
+DATA table98<>+8(SB)/8, $0x8080808080808006
+DATA table98<>+16(SB)/8, $0x8080808080808006
+DATA table98<>+24(SB)/8, $0x8080808080808006
+DATA table98<>+32(SB)/8, $0x8080808080808007
+DATA table98<>+40(SB)/8, $0x8080808080808007
+DATA table98<>+48(SB)/8, $0x8080808080808007
+DATA table98<>+56(SB)/8, $0x8080808080808007
+GLOBL table98<>(SB), RODATA|NOPTR, $64
+
+DATA table99<>+0(SB)/8, $0x0706050403020100
+DATA table99<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table99<>+16(SB)/8, $0x1716151413121110
+DATA table99<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA table99<>+32(SB)/8, $0x2726252423222120
+DATA table99<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA table99<>+48(SB)/8, $0x3736353433323130
+DATA table99<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL table99<>(SB), RODATA|NOPTR, $64
+
+DATA table100<>+0(SB)/8, $0x0000000000000000
+DATA table100<>+8(SB)/8, $0x0808080808080808
+DATA table100<>+16(SB)/8, $0x1010101010101010
+DATA table100<>+24(SB)/8, $0x1818181818181818
+DATA table100<>+32(SB)/8, $0x2020202020202020
+DATA table100<>+40(SB)/8, $0x2828282828282828
+DATA table100<>+48(SB)/8, $0x3030303030303030
+DATA table100<>+56(SB)/8, $0x3838383838383838
+GLOBL table100<>(SB), RODATA|NOPTR, $64
+
+// func unpackAVX512(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32, ahead *byte, pace int) (done int, read int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, MMX+
+TEXT ·unpackAVX512(SB), NOSPLIT, $0-80
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         last+32(FP), DX
+	MOVQ         widths+16(FP), BX
+	MOVQ         ahead+48(FP), SI
+	MOVQ         pace+56(FP), DI
+	ADDQ         CX, DX
+	VMOVDQU64    table105<>+0(SB), Z0
+	VMOVDQU64    table106<>+0(SB), Z1
+	VMOVDQU64    table107<>+0(SB), Z2
+	VMOVDQU64    table108<>+0(SB), Z3
+	VMOVDQU64    table109<>+0(SB), Z4
+	MOVQ         $0x0000000000000020, R8
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Z5
+	MOVQ         $0x0000000000000001, R8
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Z6
+	VMOVDQU64    table110<>+0(SB), Z7
+	VMOVDQU64    table111<>+0(SB), Z8
+	VMOVDQU64    table112<>+0(SB), Z9
+	VMOVDQU64    table113<>+0(SB), Z10
+	MOVQ         n+24(FP), R8
+	MOVQ         $0x0000000000000000, R9
+	TESTQ        R8, R8
+	JLE          exit115
+
+loop114:
+	CMPQ         CX, DX
+	JG           exit115
+	PREFETCHT1   (SI)
+	PREFETCHT1   (SI)(DI*1)
+	LEAQ         (SI)(DI*2), SI
+	PREFETCHT1   (SI)
+	PREFETCHT1   (SI)(DI*1)
+	LEAQ         (SI)(DI*2), SI
+	VPBROADCASTQ (BX)(R9*1), Z11
+	VPSHUFB      Z7, Z11, Z12
+	VPMADDWD     Z0, Z12, Z12
+	VPSHUFB      Z1, Z11, Z13
+	VMOVDQU64    (CX), Z14
+	VPSRLD       $0x05, Z12, Z15
+	VPSUBD       Z6, Z15, Z16
+	VPERMD       Z14, Z16, Z16
+	VPERMD       Z14, Z15, Z14
+	VPSHRDVD     Z12, Z14, Z16
+	VPSUBD       Z13, Z5, Z12
+	VPTESTMD     Z13, Z13, K1
+	VPSRAVD.Z    Z12, Z16, K1, Z12
+	VMOVDQU64    Z12, (AX)
+	MOVBQZX      (BX)(R9*1), R10
+	ADDQ         R10, CX
+	MOVBQZX      1(BX)(R9*1), R10
+	ADDQ         R10, CX
+	VPSHUFB      Z8, Z11, Z12
+	VPMADDWD     Z0, Z12, Z12
+	VPSHUFB      Z2, Z11, Z13
+	VMOVDQU64    (CX), Z14
+	VPSRLD       $0x05, Z12, Z15
+	VPSUBD       Z6, Z15, Z16
+	VPERMD       Z14, Z16, Z16
+	VPERMD       Z14, Z15, Z14
+	VPSHRDVD     Z12, Z14, Z16
+	VPSUBD       Z13, Z5, Z12
+	VPTESTMD     Z13, Z13, K1
+	VPSRAVD.Z    Z12, Z16, K1, Z12
+	VMOVDQU64    Z12, 64(AX)
+	MOVBQZX      2(BX)(R9*1), R10
+	ADDQ         R10, CX
+	MOVBQZX      3(BX)(R9*1), R10
+	ADDQ         R10, CX
+	VPSHUFB      Z9, Z11, Z12
+	VPMADDWD     Z0, Z12, Z12
+	VPSHUFB      Z3, Z11, Z13
+	VMOVDQU64    (CX), Z14
+	VPSRLD       $0x05, Z12, Z15
+	VPSUBD       Z6, Z15, Z16
+	VPERMD       Z14, Z16, Z16
+	VPERMD       Z14, Z15, Z14
+	VPSHRDVD     Z12, Z14, Z16
+	VPSUBD       Z13, Z5, Z12
+	VPTESTMD     Z13, Z13, K1
+	VPSRAVD.Z    Z12, Z16, K1, Z12
+	VMOVDQU64    Z12, 128(AX)
+	MOVBQZX      4(BX)(R9*1), R10
+	ADDQ         R10, CX
+	MOVBQZX      5(BX)(R9*1), R10
+	ADDQ         R10, CX
+	VPSHUFB      Z10, Z11, Z12
+	VPMADDWD     Z0, Z12, Z12
+	VPSHUFB      Z4, Z11, Z11
+	VMOVDQU64    (CX), Z13
+	VPSRLD       $0x05, Z12, Z14
+	VPSUBD       Z6, Z14, Z15
+	VPERMD       Z13, Z15, Z15
+	VPERMD       Z13, Z14, Z13
+	VPSHRDVD     Z12, Z13, Z15
+	VPSUBD       Z11, Z5, Z12
+	VPTESTMD     Z11, Z11, K1
+	VPSRAVD.Z    Z12, Z15, K1, Z11
+	VMOVDQU64    Z11, 192(AX)
+	MOVBQZX      6(BX)(R9*1), R10
+	ADDQ         R10, CX
+	MOVBQZX      7(BX)(R9*1), R10
+	ADDQ         R10, CX
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, R8
+	JL           loop114
+
+exit115:
+	MOVQ src+8(FP), AX
+	SUBQ AX, CX
+	MOVQ R9, done+64(FP)
+	MOVQ CX, read+72(FP)
+	VZEROUPPER
+	RET
+
+DATA table105<>+0(SB)/8, $0x0000000200000001
+DATA table105<>+8(SB)/8, $0x0000000400000003
+DATA table105<>+16(SB)/8, $0x0000000600000005
+DATA table105<>+24(SB)/8, $0x0000000800000007
+DATA table105<>+32(SB)/8, $0x0002000800010008
+DATA table105<>+40(SB)/8, $0x0004000800030008
+DATA table105<>+48(SB)/8, $0x0006000800050008
+DATA table105<>+56(SB)/8, $0x0008000800070008
+GLOBL table105<>(SB), RODATA|NOPTR, $64
+
+DATA table106<>+0(SB)/8, $0x8080800080808000
+DATA table106<>+8(SB)/8, $0x8080800080808000
+DATA table106<>+16(SB)/8, $0x8080800080808000
+DATA table106<>+24(SB)/8, $0x8080800080808000
+DATA table106<>+32(SB)/8, $0x8080800180808001
+DATA table106<>+40(SB)/8, $0x8080800180808001
+DATA table106<>+48(SB)/8, $0x8080800180808001
+DATA table106<>+56(SB)/8, $0x8080800180808001
+GLOBL table106<>(SB), RODATA|NOPTR, $64
+
+DATA table107<>+0(SB)/8, $0x8080800280808002
+DATA table107<>+8(SB)/8, $0x8080800280808002
+DATA table107<>+16(SB)/8, $0x8080800280808002
+DATA table107<>+24(SB)/8, $0x8080800280808002
+DATA table107<>+32(SB)/8, $0x8080800380808003
+DATA table107<>+40(SB)/8, $0x8080800380808003
+DATA table107<>+48(SB)/8, $0x8080800380808003
+DATA table107<>+56(SB)/8, $0x8080800380808003
+GLOBL table107<>(SB), RODATA|NOPTR, $64
+
+DATA table108<>+0(SB)/8, $0x8080800480808004
+DATA table108<>+8(SB)/8, $0x8080800480808004
+DATA table108<>+16(SB)/8, $0x8080800480808004
+DATA table108<>+24(SB)/8, $0x8080800480808004
+DATA table108<>+32(SB)/8, $0x8080800580808005
+DATA table108<>+40(SB)/8, $0x8080800580808005
+DATA table108<>+48(SB)/8, $0x8080800580808005
+DATA table108<>+56(SB)/8, $0x8080800580808005
+GLOBL table108<>(SB), RODATA|NOPTR, $64
+
+DATA table109<>+0(SB)/8, $0x8080800680808006
+DATA table109<>+8(SB)/8, $0x8080800680808006
+DATA table109<>+16(SB)/8, $0x8080800680808006
+DATA table109<>+24(SB)/8, $0x8080800680808006
+DATA table109<>+32(SB)/8, $0x8080800780808007
+DATA table109<>+40(SB)/8, $0x8080800780808007
+DATA table109<>+48(SB)/8, $0x8080800780808007
+DATA table109<>+56(SB)/8, $0x8080800780808007
+GLOBL table109<>(SB), RODATA|NOPTR, $64
+
+DATA table110<>+0(SB)/8, $0x8001800080018000
+DATA table110<>+8(SB)/8, $0x8001800080018000
+DATA table110<>+16(SB)/8, $0x8001800080018000
+DATA table110<>+24(SB)/8, $0x8001800080018000
+DATA table110<>+32(SB)/8, $0x8001800080018000
+DATA table110<>+40(SB)/8, $0x8001800080018000
+DATA table110<>+48(SB)/8, $0x8001800080018000
+DATA table110<>+56(SB)/8, $0x8001800080018000
+GLOBL table110<>(SB), RODATA|NOPTR, $64
+
+DATA table111<>+0(SB)/8, $0x8003800280038002
+DATA table111<>+8(SB)/8, $0x8003800280038002
+DATA table111<>+16(SB)/8, $0x8003800280038002
+DATA table111<>+24(SB)/8, $0x8003800280038002
+DATA table111<>+32(SB)/8, $0x8003800280038002
+DATA table111<>+40(SB)/8, $0x8003800280038002
+DATA table111<>+48(SB)/8, $0x8003800280038002
+DATA table111<>+56(SB)/8, $0x8003800280038002
+GLOBL table111<>(SB), RODATA|NOPTR, $64
+
+DATA table112<>+0(SB)/8, $0x8005800480058004
+DATA table112<>+8(SB)/8, $0x8005800480058004
+DATA table112<>+16(SB)/8, $0x8005800480058004
+DATA table112<>+24(SB)/8, $0x8005800480058004
+DATA table112<>+32(SB)/8, $0x8005800480058004
+DATA table112<>+40(SB)/8, $0x8005800480058004
+DATA table112<>+48(SB)/8, $0x8005800480058004
+DATA table112<>+56(SB)/8, $0x8005800480058004
+GLOBL table112<>(SB), RODATA|NOPTR, $64
+
+DATA table113<>+0(SB)/8, $0x8007800680078006
+DATA table113<>+8(SB)/8, $0x8007800680078006
+DATA table113<>+16(SB)/8, $0x8007800680078006
+DATA table113<>+24(SB)/8, $0x8007800680078006
+DATA table113<>+32(SB)/8, $0x8007800680078006
+DATA table113<>+40(SB)/8, $0x8007800680078006
+DATA table113<>+48(SB)/8, $0x8007800680078006
+DATA table113<>+56(SB)/8, $0x8007800680078006
+GLOBL table113<>(SB), RODATA|NOPTR, $64
+
 // func tallyAVX512(counts *int32, symbols *byte, n int, least uint64)
-// Requires: AVX, AVX2, AVX512BW, AVX512F, AVX512VL
+// Requires: AVX, AVX2, AVX512BITALG, AVX512BW, AVX512F, AVX512VL, GFNI
 TEXT ·tallyAVX512(SB), NOSPLIT, $0-32
 	MOVQ         counts+0(FP), AX
 	MOVQ         symbols+8(FP), CX
 	MOVQ         least+24(FP), DX
-	MOVQ         $0x0101010101010101, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Z0
-	MOVQ         $0x0000000000000000, BX
-	VMOVQ        BX, X1
-	VPBROADCASTD X1, Z1
-	VPBROADCASTB DX, Z2
-	VMOVDQU64    Z1, Z3
-	INCQ         DX
-	VPBROADCASTB DX, Z4
-	VMOVDQU64    Z1, Z5
-	INCQ         DX
-	VPBROADCASTB DX, Z6
-	VMOVDQU64    Z1, Z7
-	INCQ         DX
-	VPBROADCASTB DX, Z8
-	VMOVDQU64    Z1, Z9
-	INCQ         DX
-	VPBROADCASTB DX, Z10
-	VMOVDQU64    Z1, Z11
-	INCQ         DX
-	VPBROADCASTB DX, Z12
-	VMOVDQU64    Z1, Z13
-	INCQ         DX
-	VPBROADCASTB DX, Z14
-	VMOVDQU64    Z1, Z15
-	INCQ         DX
-	VPBROADCASTB DX, Z16
-	VMOVDQU64    Z1, Z17
-	INCQ         DX
+	VPBROADCASTB DX, Z0
+	MOVQ         $0x8040201008040201, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         $0x7878787878787878, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Z3
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit30
+	JLE          exit117
 
-loop29:
-	VMOVDQU64 (CX)(BX*1), Z18
-	VPCMPEQB  Z2, Z18, K1
-	VPADDB    Z0, Z3, K1, Z3
-	VPCMPEQB  Z4, Z18, K1
-	VPADDB    Z0, Z5, K1, Z5
-	VPCMPEQB  Z6, Z18, K1
-	VPADDB    Z0, Z7, K1, Z7
-	VPCMPEQB  Z8, Z18, K1
-	VPADDB    Z0, Z9, K1, Z9
-	VPCMPEQB  Z10, Z18, K1
-	VPADDB    Z0, Z11, K1, Z11
-	VPCMPEQB  Z12, Z18, K1
-	VPADDB    Z0, Z13, K1, Z13
-	VPCMPEQB  Z14, Z18, K1
-	VPADDB    Z0, Z15, K1, Z15
-	VPCMPEQB  Z16, Z18, K1
-	VPADDB    Z0, Z17, K1, Z17
-	ADDQ      $0x00000040, BX
-	CMPQ      BX, DX
-	JL        loop29
+loop116:
+	VMOVDQU64      (CX)(BX*1), Z5
+	VPSUBB         Z0, Z5, Z5
+	VPADDUSB       Z2, Z5, Z5
+	VPSHUFB        Z5, Z1, Z5
+	VGF2P8AFFINEQB $0x00, Z5, Z1, Z5
+	VPOPCNTB       Z5, Z5
+	VPADDW         Z5, Z3, Z3
+	VPSRLW         $0x08, Z5, Z5
+	VPADDW         Z5, Z4, Z4
+	ADDQ           $0x00000040, BX
+	CMPQ           BX, DX
+	JL             loop116
 
-exit30:
-	VPSADBW     Z1, Z3, Z0
-	VPSLLQ      $0x00, Z0, Z0
-	VPSADBW     Z1, Z5, Z2
-	VPSLLQ      $0x10, Z2, Z2
-	VPORD       Z2, Z0, Z0
-	VPSADBW     Z1, Z7, Z2
-	VPSLLQ      $0x20, Z2, Z2
-	VPORD       Z2, Z0, Z0
-	VPSADBW     Z1, Z9, Z2
-	VPSLLQ      $0x30, Z2, Z2
-	VPORD       Z2, Z0, Z0
-	VPSADBW     Z1, Z11, Z2
-	VPSLLQ      $0x00, Z2, Z2
-	VPSADBW     Z1, Z13, Z3
-	VPSLLQ      $0x10, Z3, Z3
-	VPORD       Z3, Z2, Z2
-	VPSADBW     Z1, Z15, Z3
-	VPSLLQ      $0x20, Z3, Z3
-	VPORD       Z3, Z2, Z2
-	VPSADBW     Z1, Z17, Z1
-	VPSLLQ      $0x30, Z1, Z1
-	VPORD       Z1, Z2, Z2
-	VPUNPCKLQDQ Z2, Z0, Z1
-	VPUNPCKHQDQ Z2, Z0, Z0
-	VPADDW      Z0, Z1, Z0
-	VALIGNQ     $0x04, Z0, Z0, Z1
-	VPADDW      Z1, Z0, Z0
-	VALIGNQ     $0x02, Z0, Z0, Z1
-	VPADDW      Z1, Z0, Z0
-	VPMOVZXWD   X0, Y0
-	VMOVDQU32   Y0, (AX)
+exit117:
+	VPSLLW     $0x08, Z4, Z0
+	VPSUBW     Z0, Z3, Z0
+	VPUNPCKLWD Z4, Z0, Z1
+	VPUNPCKHWD Z4, Z0, Z0
+	VPADDW     Z0, Z1, Z0
+	VALIGNQ    $0x04, Z0, Z0, Z1
+	VPADDW     Z1, Z0, Z0
+	VALIGNQ    $0x02, Z0, Z0, Z1
+	VPADDW     Z1, Z0, Z0
+	VPMOVZXWD  X0, Y0
+	VMOVDQU32  Y0, (AX)
 	VZEROUPPER
 	RET
 
@@ -839,9 +3153,9 @@ TEXT ·siftAVX512(SB), NOSPLIT, $0-56
 	MOVQ            n+32(FP), SI
 	MOVQ            $0x0000000000000000, DI
 	TESTQ           SI, SI
-	JLE             exit32
+	JLE             exit119
 
-loop31:
+loop118:
 	VMOVDQU64     (BX)(DI*1), Z2
 	VPSRLW        $0x03, Z2, Z3
 	VPERMB        Z0, Z3, Z3
@@ -861,9 +3175,9 @@ loop31:
 	ADDQ          $0x08, AX
 	ADDQ          $0x00000040, DI
 	CMPQ          DI, SI
-	JL            loop31
+	JL            loop118
 
-exit32:
+exit119:
 	VZEROUPPER
 	RET
 
@@ -877,9 +3191,9 @@ TEXT ·weaveAVX512(SB), NOSPLIT, $0-48
 	MOVQ  n+32(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit34
+	JLE   exit121
 
-loop33:
+loop120:
 	MOVQ        (BX), R8
 	KMOVQ       R8, K1
 	KNOTQ       K1, K2
@@ -895,8 +3209,8 @@ loop33:
 	ADDQ        $0x08, BX
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, SI
-	JL          loop33
+	JL          loop120
 
-exit34:
+exit121:
 	VZEROUPPER
 	RET

@@ -9,7 +9,7 @@ import (
 
 func TestRestoreUndoesPredict(t *testing.T) {
 	twins(t, func(tr *trial) {
-		s := Shape{1 + tr.IntN(MaxStride), MinRow + tr.IntN(1+tr.n)}
+		s := Shape{1 + tr.IntN(MaxStride), MinRow + tr.IntN(1+4*tr.n)}
 		from, blocks := s.Row+MaxStride+1, 1+tr.IntN(3)
 		to := from + blocks*Block
 		values, best := integers(tr, to), guarded[Predictor](tr, blocks)

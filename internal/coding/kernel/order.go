@@ -8,7 +8,7 @@ import (
 // Halve parts each word of src into its high and low half.
 func Halve(high, low []uint32, src []uint64) {
 	high, low = high[:len(src)], low[:len(src)]
-	done := vectorized(active.halve != nil, len(src), 16)
+	done := vectorized(active.halve != nil, len(src), 8)
 	if done > 0 {
 		active.halve(first(high), first(low), first(src), done)
 	}
@@ -20,7 +20,7 @@ func Halve(high, low []uint32, src []uint64) {
 // Join undoes Halve.
 func Join(dst []uint64, high, low []uint32) {
 	high, low = high[:len(dst)], low[:len(dst)]
-	done := vectorized(active.join != nil, len(dst), 16)
+	done := vectorized(active.join != nil, len(dst), 8)
 	if done > 0 {
 		active.join(first(dst), first(high), first(low), done)
 	}

@@ -6,16 +6,28 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// avx512Kernels emits those that are measurably quicker than AVX2's. They use VBMI and VBMI2, which
-// only processors have that keep their speed under 512-bit instructions.
+// avx512Kernels emits those that are measurably quicker than AVX2's. They use VBMI, VBMI2, BITALG and GFNI,
+// which only processors have that keep their speed under 512-bit instructions.
 func avx512Kernels() {
 	for _, e := range []element512{single512, double512} {
+		e.quantizePlain()
+		e.addCodes()
 		e.blend()
 		e.misses()
 		e.correct()
 		e.cutTails()
 		e.joinTails()
 	}
+	single512.dequantizePlain()
+	survey512()
+	order512()
+	unorder512()
+	difference512("differenceNever", 0)
+	difference512("differenceOnce", 1)
+	difference512("differenceTwice", 2)
+	integrals512()
+	pack512()
+	unpack512()
 	tally512()
 	sift512()
 	weave512()
@@ -24,13 +36,13 @@ func avx512Kernels() {
 // element512 adds to an element what only AVX-512 has.
 type element512 struct {
 	element
-	sar, leadingZeros, blendMasked, compress, expand func(...Op)
-	permute, funnelRight, widen, toBytes             func(...Op)
+	sar, leadingZeros, blendMasked       func(...Op)
+	permute, funnelRight, widen, toBytes func(...Op)
 }
 
 var (
-	single512 = element512{single, VPSRAD, VPLZCNTD, VPBLENDMD, VPCOMPRESSD, VPEXPANDD, VPERMD, VPSHRDVD, VPMOVZXBD, VPMOVDB}
-	double512 = element512{double, VPSRAQ, VPLZCNTQ, VPBLENDMQ, VPCOMPRESSQ, VPEXPANDQ, VPERMQ, VPSHRDVQ, VPMOVZXBQ, VPMOVQB}
+	single512 = element512{single, VPSRAD, VPLZCNTD, VPBLENDMD, VPERMD, VPSHRDVD, VPMOVZXBD, VPMOVDB}
+	double512 = element512{double, VPSRAQ, VPLZCNTQ, VPBLENDMQ, VPERMQ, VPSHRDVQ, VPMOVZXBQ, VPMOVQB}
 )
 
 // variant emits another set's form of a kernel that AVX2 has.
@@ -65,6 +77,18 @@ func flags(emit func(...Op), a, b Op, predicate ...Op) OpmaskVirtual {
 }
 
 func load512(m Op) VecVirtual { return z(VMOVDQU64, m) }
+
+// bytes512 and words512 are vectors of constants, by their places.
+func bytes512(at func(i int) int) VecVirtual { return load512(dataTable(64, at)) }
+func words512(at func(i int) int) VecVirtual { return bytes512(wordBytes(at)) }
+
+// fold512 combines the 32-bit lanes of v.
+func fold512(combine func(...Op), v VecVirtual) GPVirtual {
+	for distance := 8; distance > 0; distance /= 2 {
+		v = z(combine, v, z(VALIGND, v, v, U8(distance)))
+	}
+	return lowest(v.AsX())
+}
 
 func zero512() VecVirtual { return single512.splat(0) }
 

@@ -157,29 +157,19 @@ func (e element512) joinTails() {
 	})
 }
 
-// notAbove is a predicate of VPCMPUD.
-const notAbove = U8(2)
-
+// tally512 gives each symbol a bit, transposes the bits of each eight, and counts them by place.
 func tally512() {
 	variant("tally", func() {
-		counts, symbols, least, one, none := arg("counts"), arg("symbols"), arg("least"), double512.splat(everyByte), zero512()
-		var wanted, found [8]VecVirtual
-		for j := range found {
-			wanted[j], found[j] = z(VPBROADCASTB, least.As32()), load512(none)
-			INCQ(least)
-		}
+		counts, symbols, least := arg("counts"), arg("symbols"), z(VPBROADCASTB, arg("least").As32())
+		bit, beyond, pairs, odd := double512.splat(0x8040201008040201), double512.splat(0x78*everyByte), zero512(), zero512()
 		each(64, func(i GPVirtual) {
-			v := load512(at(symbols, i, 1))
-			for j, count := range found {
-				VPADDB(one, count, flags(VPCMPEQB, v, wanted[j]), count)
-			}
+			own := z(VPSHUFB, bit, z(VPADDUSB, z(VPSUBB, load512(at(symbols, i, 1)), least), beyond))
+			found := z(VPOPCNTB, z(VGF2P8AFFINEQB, bit, own, U8(0)))
+			into(pairs, VPADDW, pairs, found)
+			into(odd, VPADDW, odd, z(VPSRLW, found, U8(8)))
 		})
-		// No count needs more than 16 bits.
-		var fours [2]VecVirtual
-		for j, count := range found {
-			fours[j/4] = accumulate(VPORD, fours[j/4], z(VPSLLQ, z(VPSADBW, count, none), U8(j%4*16)))
-		}
-		sums := z(VPADDW, z(VPUNPCKLQDQ, fours[0], fours[1]), z(VPUNPCKHQDQ, fours[0], fours[1]))
+		even := z(VPSUBW, pairs, z(VPSLLW, odd, U8(8)))
+		sums := z(VPADDW, z(VPUNPCKLWD, even, odd), z(VPUNPCKHWD, even, odd))
 		sums = z(VPADDW, sums, z(VALIGNQ, sums, sums, U8(4)))
 		sums = z(VPADDW, sums, z(VALIGNQ, sums, sums, U8(2)))
 		VMOVDQU32(y(VPMOVZXWD, sums.AsX()), Mem{Base: counts})

@@ -9,11 +9,9 @@ import (
 // run is the number of groups that are tested for their width together.
 const run = 8
 
-// eachRun emits a loop over runs of groups, which advances values and bytes.
-// narrow takes each pair, with the address of its two widths, if no group is wider
-// than most. Otherwise wide takes each group. before may jump to the exit. It
-// returns the number of groups done.
-func eachRun(values, bytes GPVirtual, most uint64, before func(exit LabelRef), narrow func(values, widths Mem), wide func(values Mem, width GPVirtual)) GPVirtual {
+// eachRun emits a loop over runs of groups, which advances values. narrow takes a run if no group
+// is wider than most, and otherwise wide. before may jump to the exit. It returns the number of groups done.
+func eachRun(values GPVirtual, most uint64, before func(exit LabelRef), narrow, wide func(values, widths Mem)) GPVirtual {
 	widths, slack, tops, prefetch := arg("widths"), constant((0x7f-most)*everyByte), constant(0x80*everyByte), prefetcher()
 	return loop(arg("n"), run, func(i GPVirtual, exit LabelRef) {
 		before(exit)
@@ -23,19 +21,33 @@ func eachRun(values, bytes GPVirtual, most uint64, before func(exit LabelRef), n
 		ADDQ(slack, all)
 		TESTQ(tops, all)
 		JNZ(LabelRef(slow))
-		for j := 0; j < run; j += 2 {
-			narrow(Mem{Base: values, Disp: 32 * j}, at(widths, i, 1).Offset(j))
-		}
+		narrow(Mem{Base: values}, at(widths, i, 1))
 		JMP(LabelRef(next))
 		Label(slow)
-		for j := range run {
-			width := byteAt(at(widths, i, 1).Offset(j))
-			wide(Mem{Base: values, Disp: 32 * j}, width)
-			ADDQ(width, bytes)
-		}
+		wide(Mem{Base: values}, at(widths, i, 1))
 		Label(next)
 		ADDQ(U32(32*run), values)
 	})
+}
+
+// inPairs takes a run two groups at a time.
+func inPairs(pair func(values, widths Mem)) func(values, widths Mem) {
+	return func(values, widths Mem) {
+		for j := 0; j < run; j += 2 {
+			pair(values.Offset(32*j), widths.Offset(j))
+		}
+	}
+}
+
+// singly takes a run a group at a time, and advances bytes.
+func singly(bytes GPVirtual, group func(values Mem, width GPVirtual)) func(values, widths Mem) {
+	return func(values, widths Mem) {
+		for j := range run {
+			width := byteAt(widths.Offset(j))
+			group(values.Offset(32*j), width)
+			ADDQ(width, bytes)
+		}
+	}
 }
 
 func byteAt(m Mem) GPVirtual {
@@ -96,7 +108,7 @@ func pack() {
 			VMOVDQU(fours.AsX(), Mem{Base: dst})
 			VMOVDQU(x(VPOR, upper(fours), x(VPSHUFB, fours.AsX(), row(5))), secondHalf(dst, width))
 		}
-		eachRun(src, dst, 14, func(LabelRef) {}, narrow, wide)
+		eachRun(src, 14, func(LabelRef) {}, inPairs(narrow), singly(dst, wide))
 		SUBQ(arg("dst"), dst)
 		Store(dst, Return("written"))
 	})
@@ -126,7 +138,7 @@ func unpack() {
 			top := y(VPOR, y(VPSLLVD, y(VPSHUFB, bytes, row(0)), row(1)), y(VPSRLVD, y(VPSHUFB, bytes, row(2)), row(3)))
 			VMOVDQU(y(VPSRAVD, top, row(4)), values)
 		}
-		done := eachRun(dst, src, 16, before, narrow, wide)
+		done := eachRun(dst, 16, before, inPairs(narrow), singly(src, wide))
 		SUBQ(arg("src"), src)
 		Store(done, Return("done"))
 		Store(src, Return("read"))

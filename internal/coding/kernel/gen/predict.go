@@ -54,17 +54,9 @@ func accumulate[I instruction](combine I, total, v VecVirtual) VecVirtual {
 // difference takes the differences at the first times of the lags a and b, and measures them.
 func difference(name string, times int) {
 	kernel(name, "(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)", func() {
-		dst, src := arg("dst"), arg("src")
-		terms := []Register{src}
-		if times > 0 {
-			terms = append(terms, behind(src, arg("a")))
-		}
-		if times > 1 {
-			up := behind(src, arg("b"))
-			terms = append(terms, up, behind(up, arg("a")))
-		}
+		dst, terms := arg("dst"), differenceTerms(times)
 		eachWidth(prefetcher(), func(i GPVirtual, offset int) VecVirtual {
-			r := load(at(src, i, 4).Offset(offset))
+			r := load(at(terms[0], i, 4).Offset(offset))
 			for j, combine := range []func(...Op){VPSUBD, VPSUBD, VPADDD}[:len(terms)-1] {
 				into(r, combine, r, at(terms[j+1], i, 4).Offset(offset))
 			}
@@ -72,6 +64,20 @@ func difference(name string, times int) {
 			return r
 		})
 	})
+}
+
+// differenceTerms points to the values, and to those that are subtracted, subtracted and added.
+func differenceTerms(times int) []Register {
+	src := arg("src")
+	terms := []Register{src}
+	if times > 0 {
+		terms = append(terms, behind(src, arg("a")))
+	}
+	if times > 1 {
+		up := behind(src, arg("b"))
+		terms = append(terms, up, behind(up, arg("a")))
+	}
+	return terms
 }
 
 // A scanner takes the eight sums before the first vector, and returns a
@@ -143,36 +149,38 @@ func integrals() {
 // integral undoes, in place, a difference at the stride (unless newScanner is
 // nil) and then one at the argument lag: the stride again, or the row.
 func integral(name string, newScanner func() scanner, twice, row bool) {
-	kernel(name, "(values *int32, n, lag int, table *int8, ahead *byte, pace int)", func() {
-		values := arg("values")
-		var earlier Register
-		if twice || row {
-			earlier = behind(values, arg("lag"))
+	kernel(name, "(values *int32, n, lag int, table *int8, ahead *byte, pace int)", func() { integrate(newScanner, twice, row) })
+}
+
+func integrate(newScanner func() scanner, twice, row bool) {
+	values := arg("values")
+	var earlier Register
+	if twice || row {
+		earlier = behind(values, arg("lag"))
+	}
+	var stages []func(VecVirtual) VecVirtual
+	if newScanner != nil {
+		scan, before := newScanner(), load(Mem{Base: values, Disp: -32})
+		if earlier != nil {
+			stages = append(stages, scan(y(VPSUBD, before, Mem{Base: earlier, Disp: -32})))
 		}
-		var stages []func(VecVirtual) VecVirtual
-		if newScanner != nil {
-			scan, before := newScanner(), load(Mem{Base: values, Disp: -32})
-			if earlier != nil {
-				stages = append(stages, scan(y(VPSUBD, before, Mem{Base: earlier, Disp: -32})))
-			}
-			if !row {
-				stages = append(stages, scan(before))
-			}
+		if !row {
+			stages = append(stages, scan(before))
 		}
-		prefetch := prefetcher()
-		each(32, func(i GPVirtual) {
-			prefetch(2)
-			for offset := 0; offset < 128; offset += 32 {
-				v := load(at(values, i, 4).Offset(offset))
-				for _, stage := range stages {
-					v = stage(v)
-				}
-				if row {
-					v = y(VPADDD, v, at(earlier, i, 4).Offset(offset))
-				}
-				VMOVDQU(v, at(values, i, 4).Offset(offset))
+	}
+	prefetch := prefetcher()
+	each(32, func(i GPVirtual) {
+		prefetch(2)
+		for offset := 0; offset < 128; offset += 32 {
+			v := load(at(values, i, 4).Offset(offset))
+			for _, stage := range stages {
+				v = stage(v)
 			}
-		})
+			if row {
+				v = y(VPADDD, v, at(earlier, i, 4).Offset(offset))
+			}
+			VMOVDQU(v, at(values, i, 4).Offset(offset))
+		}
 	})
 }
 
