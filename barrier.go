@@ -1,5 +1,7 @@
 package skein
 
+import "time"
+
 // Barrier returns once every rank has called it. It is collective.
 func (c *Comm) Barrier() error {
 	k := c.newCall(barrierCall)
@@ -7,6 +9,9 @@ func (c *Comm) Barrier() error {
 }
 
 func (k *call) barrier() error {
+	if counters := k.comm.job.counters; counters != nil && k.kind == barrierCall {
+		defer counters.AddTimeSince(time.Now())
+	}
 	switch c := k.comm; {
 	case c.compares: // Comparing was a barrier.
 		return nil

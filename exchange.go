@@ -3,6 +3,7 @@ package skein
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -57,6 +58,9 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 		return failed("Start", err)
 	}
 	x.busy = true
+	if counters := x.comm.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
 	if x.comm.job.guest {
 		defer mpi.StandardFloats().Restore()
 	}
@@ -83,6 +87,9 @@ func (x *Exchange[T]) convert(list []post.Transfer, name string, transfers []Tra
 // Exchange guards against that in checking mode, and otherwise in each batch whose
 // receives differ from the last one's in rank, tag or length.
 func (x *Exchange[T]) Finish() error {
+	if counters := x.comm.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))
 	}

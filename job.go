@@ -36,18 +36,21 @@ type job struct {
 	windows []io.Closer // those still open, oldest first
 }
 
-// runRank is one rank's life on any transport.
-func runRank(ctx context.Context, t transport.Comm, settings config.Settings, pool *channel.Pool, main func(*Comm) error) error {
+// startedIn is what a relative path of the report is relative to. Without it, the path is used as it is.
+var startedIn, _ = os.Getwd()
+
+// runRank is one rank's life on any transport. mpi names its library, if it has one.
+func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.Settings, pool *channel.Pool, main func(*Comm) error) error {
 	if t.Rank() == 0 {
 		for _, warning := range config.Misspellings() {
 			fmt.Fprintln(os.Stderr, "skein:", warning)
 		}
 	}
 	j := &job{ctx: ctx, settings: settings}
-	var reporter transport.Comm // main may close its communicator
+	var reporting transport.Comm // main may close its communicator
 	if settings.Report != "" {
 		var err error
-		if reporter, err = t.Split(0, t.Rank()); err != nil {
+		if reporting, err = t.Split(0, t.Rank()); err != nil {
 			return err
 		}
 		j.counters = new(report.Counters)
@@ -61,6 +64,20 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, po
 	if err := j.measure(t, pool); err != nil {
 		return err
 	}
+	var reporter *engine.Reporter
+	if reporting != nil {
+		reporter = j.engine.NewReporter(reporting, mpi, startedIn, j.counters.Totals)
+	}
+	defer func() { _ = reporter.Abandon() }() // The job's own failure matters more.
+	if err := j.live(t, main); err != nil || reporting == nil {
+		return err
+	}
+	unwritten, err := reporter.Finish()
+	return cmp.Or(err, unwritten, reporting.Close())
+}
+
+// live runs main, and closes what it leaves open.
+func (j *job) live(t transport.Comm, main func(*Comm) error) error {
 	c, err := newComm(j, t)
 	if err != nil {
 		return err
@@ -76,10 +93,7 @@ func runRank(ctx context.Context, t transport.Comm, settings config.Settings, po
 		}
 	}
 	j.closing.Wait()
-	if err := j.office.Close(); err != nil || reporter == nil {
-		return err
-	}
-	return j.writeReport(reporter)
+	return j.office.Close()
 }
 
 // measure is collective, and comes before the program's first message.
@@ -121,12 +135,4 @@ func (j *job) forget(window io.Closer) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.windows = slices.DeleteFunc(j.windows, func(w io.Closer) bool { return w == window })
-}
-
-func (j *job) writeReport(t transport.Comm) error {
-	document, err := engine.GatherReport(t, &j.settings, j.counters)
-	if document != nil {
-		err = document.Write(j.settings.Report)
-	}
-	return cmp.Or(err, t.Close())
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -85,9 +87,13 @@ func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 }
 
 func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) error {
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
 	if c.post.Active() && c.post.Packs(len(buf), to, e.floats(opts)) {
 		return wait(c.post.IsendFloats(buf, to, tag, e.floats(opts)))
 	}
+	c.post.CountPlain(len(buf), to, post.Floats{Width: e.width})
 	return c.user.Send(buf, to, tag)
 }
 
@@ -97,6 +103,10 @@ func Ssend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 	if err := c.checkSend(elementOf[T](), to, tag, opts); err != nil || to == NoRank {
 		return failed("Ssend", err)
 	}
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
+	c.post.CountPlain(len(memory.Bytes(buf)), to, post.Floats{})
 	return failed("Ssend", wait(c.user.Issend(memory.Bytes(buf), to, tag)))
 }
 
@@ -106,6 +116,9 @@ func Recv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Status, e
 	e := elementOf[T]()
 	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {
 		return fromNoRank, failed("Recv", err)
+	}
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
 	}
 	s, err := c.user.Recv(memory.Bytes(buf), from, tag)
 	return e.received("Recv", s, err)
@@ -126,6 +139,11 @@ func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag i
 		return fromNoRank, failed(call, err)
 	case from == NoRank:
 		return fromNoRank, failed(call, c.send(out, to, sendTag, e, opts))
+	}
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
+	switch {
 	case to == NoRank:
 		s, err = c.user.Recv(in, from, recvTag)
 	case memory.Overlap(in, out):
@@ -154,6 +172,9 @@ func TryProbe[T any](c *Comm, from, tag int) (Status, bool, error) {
 func (c *Comm) probe(call string, e *element, from, tag int, wait bool) (Status, bool, error) {
 	if err := c.checkRecv(e, from, tag, nil); err != nil || from == NoRank {
 		return fromNoRank, err == nil, failed(call, err)
+	}
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
 	}
 	s, found, err := c.user.Probe(from, tag, wait)
 	status, err := e.received(call, s, err)
@@ -197,6 +218,9 @@ func recvAppend[T any](c *Comm, call string, dst []T, from, tag int, wait bool, 
 	e := elementOf[T]()
 	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {
 		return dst, fromNoRank, err == nil, failed(call, err)
+	}
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
 	}
 	message, s, err := c.user.Claim(from, tag, wait)
 	if message == nil || err != nil {

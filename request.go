@@ -4,7 +4,9 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -89,6 +91,9 @@ func Isend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) (Request, e
 	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
 		return Request{}, failed("Isend", err)
 	}
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
 	transfer, err := c.post.IsendFloats(memory.Bytes(buf), to, tag, e.floats(opts))
 	return c.track("Isend", nil, transfer, err)
 }
@@ -98,6 +103,7 @@ func Issend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) (Request, 
 	if err := c.checkSend(elementOf[T](), to, tag, opts); err != nil || to == NoRank {
 		return Request{}, failed("Issend", err)
 	}
+	c.post.CountPlain(len(memory.Bytes(buf)), to, post.Floats{})
 	transfer, err := c.user.Issend(memory.Bytes(buf), to, tag)
 	return c.track("Issend", nil, transfer, err)
 }
@@ -119,6 +125,9 @@ func (r *Request) Wait() (Status, error) {
 	switch {
 	case !r.active():
 	case r.op.transfer != nil:
+		if counters := r.op.comm.job.counters; counters != nil {
+			defer counters.AddTimeSince(time.Now())
+		}
 		r.settle(r.op.transfer.Wait())
 	default:
 		r.op.comm.background.finish(r.op)

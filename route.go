@@ -13,14 +13,17 @@ import (
 // bytes is the call's size, as [engine.Request] defines it. parts gives a task its buffers.
 func (k *call) route(which config.Call, bytes int, plain func() error, parts func() (in, out [][]byte)) error {
 	c := k.comm
+	if counters := c.job.counters; counters != nil {
+		defer counters.AddTimeSince(time.Now())
+	}
 	why, passes := c.engine.RuledOut(which, bytes)
 	switch {
 	case k.op != Sum:
-		return k.pass(which, bytes, report.Operator, plain)
+		return k.pass(which, bytes, report.Operator, plain, parts)
 	case k.element.width == 0:
-		return k.pass(which, bytes, report.Type, plain)
+		return k.pass(which, bytes, report.Type, plain, parts)
 	case passes:
-		return k.pass(which, bytes, why, plain)
+		return k.pass(which, bytes, why, plain, parts)
 	}
 	request := engine.Request{Call: which, Bytes: bytes, Bound: k.bound, Repeatable: true}
 	route, err := c.engine.Begin(request)
@@ -28,7 +31,7 @@ func (k *call) route(which config.Call, bytes int, plain func() error, parts fun
 		return err
 	}
 	if !route.Compress {
-		err = k.pass(which, bytes, route.Why, plain)
+		err = k.pass(which, bytes, route.Why, plain, parts)
 	} else {
 		in, out := parts()
 		d := &c.data
@@ -44,7 +47,7 @@ func (k *call) route(which config.Call, bytes int, plain func() error, parts fun
 }
 
 // pass makes a plain call, and counts it.
-func (k *call) pass(which config.Call, bytes int, why report.Reason, plain func() error) error {
+func (k *call) pass(which config.Call, bytes int, why report.Reason, plain func() error, parts func() (in, out [][]byte)) error {
 	counters := k.comm.job.counters
 	if counters == nil {
 		return plain()
@@ -52,7 +55,26 @@ func (k *call) pass(which config.Call, bytes int, why report.Reason, plain func(
 	start := time.Now()
 	err := plain()
 	counters.AddPassed(which, why, report.Tally{Calls: 1, Bytes: int64(bytes), Time: time.Since(start)})
+	counters.AddTraffic(which, k.traffic(which, bytes, parts), 0)
 	return err
+}
+
+// traffic is this rank's share of what a plain call sends between hosts.
+func (k *call) traffic(which config.Call, bytes int, parts func() (in, out [][]byte)) (traffic report.Traffic) {
+	hosts, rank := k.comm.private.Hosts(), k.comm.rank
+	if crossing, ok := engine.CrossingOf(which, hosts, rank); ok {
+		return crossing.Of(bytes)
+	}
+	in, _ := parts()
+	for peer, part := range in {
+		if which == config.Gather || which == config.Gatherv {
+			peer = k.root
+		}
+		if len(part) > 0 && hosts.Of[peer] != hosts.Of[rank] {
+			traffic.Add(report.Unchanged(int64(len(part)), 1))
+		}
+	}
+	return traffic
 }
 
 func buffers(list []engine.Buffer, parts [][]byte) []engine.Buffer {

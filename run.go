@@ -56,7 +56,7 @@ func runLocal(ctx context.Context, ranks int, settings config.Settings, main fun
 	}
 	pool := channel.NewPool(false)
 	return local.Run(ctx, ranks, local.Options{Check: settings.Check}, func(t transport.Comm) error {
-		err := runRank(local.Context(t), t, settings, pool, main)
+		err := runRank(local.Context(t), t, "", settings, pool, main)
 		// Every rank hears of one rank's fault, and any may be the first to return it.
 		if heard, ok := errors.AsType[*RankError](err); ok && heard.culprit != nil {
 			return &transport.RankError{Rank: *heard.culprit, Err: err}

@@ -20,9 +20,17 @@ done
 ${CC:-cc} ${CFLAGS:-} -shared -o "$work/libskein.so" "$work"/*.o ${LDFLAGS:-} -ldl -lpthread
 cp "$work/libskein.so" "$work/libadacomp.so"
 
+# Go records no version for a module that is built in its own folder.
+root=$(dirname "$PWD") version=
+case ${root##*/} in
+  *@v*) version=${root##*@} ;;
+  *) [ ! -e "$root/.git" ] || version=$(git describe --tags --always 2>/dev/null) || true ;;
+esac
+
 # The program owns every signal, so Go must not preempt with SIGURG.
 CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false \
-  -ldflags=-X=runtime.godebugDefault=asyncpreemptoff=1,updatemaxprocs=0 -o "$work/libskein-core.so" ./core
+  -ldflags="-X=runtime.godebugDefault=asyncpreemptoff=1,updatemaxprocs=0 -X=github.com/skein-hpc/skein/internal/report.builtVersion=$version" \
+  -o "$work/libskein-core.so" ./core
 GOOS='' GOARCH='' CGO_ENABLED=0 go run ./internal/nosignals "$work/libskein-core.so"
 
 mv -f "$work/libskein-core.so" "$work/libadacomp.so" "$work/libskein.so" "$out"

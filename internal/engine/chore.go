@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/engine/crew"
 	"github.com/skein-hpc/skein/internal/engine/executor"
@@ -82,6 +84,9 @@ func (c *chore) Do(worker int) {
 	e := &c.shop.encoder
 	if worker > 0 {
 		e = &c.shop.workers[worker-1]
+	}
+	if e.reporting {
+		defer func(start time.Time) { e.busy += time.Since(start) }(time.Now())
 	}
 	switch c.op {
 	case plan.Encode:

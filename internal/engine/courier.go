@@ -15,18 +15,21 @@ import (
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // Courier turns point-to-point messages into parcels and back. The front door sends them, on
 // the program's own tags. Any number of goroutines may use it.
 type Courier struct {
-	job  *Job
-	mark [MarkBytes]byte
+	job   *Job
+	mark  [MarkBytes]byte
+	rank  int
+	hosts *topology.Hosts // of the world
 }
 
 // NewCourier is collective, and follows [Job.Measure].
 func (j *Job) NewCourier(world transport.Comm) (*Courier, error) {
-	c := &Courier{job: j}
+	c := &Courier{job: j, rank: world.Rank(), hosts: world.Hosts()}
 	_, _ = rand.Read(c.mark[:]) // It cannot fail.
 	return c, plain.New(world).Bcast(c.mark[:], 0)
 }
@@ -61,6 +64,11 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 		return parcel, lease, err
 	}
 	tally := report.Tally{Calls: 1, Bytes: int64(m.Length), Time: time.Since(start)}
+	var traffic report.Traffic
+	if c.hosts.Of[m.Peer] != c.hosts.Of[c.rank] {
+		traffic = report.Traffic{Plain: tally.Bytes, Sent: int64(cmp.Or(len(parcel), m.Length)), Messages: 1}
+	}
+	j.counters.AddTraffic(config.Send, traffic, tally.Time)
 	if parcel == nil {
 		j.counters.AddPassed(config.Send, report.DidNotPay, tally)
 	} else {
@@ -122,6 +130,9 @@ var errShortParcel = errors.New("its frames end early")
 
 // Unpack writes the original of a parcel, or as much as fits. The parcel may lie in the buffer.
 func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
+	if counters := c.job.counters; counters != nil {
+		defer func(start time.Time) { counters.AddTraffic(config.Send, report.Traffic{}, time.Since(start)) }(time.Now())
+	}
 	pool, frames := c.job.pool, parcel[headerBytes:][:l.frames]
 	if into.overlaps(parcel) {
 		block := pool.Take(len(frames))

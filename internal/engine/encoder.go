@@ -23,6 +23,7 @@ type encoder struct {
 	values, frames int // bytes, if the effort is watched
 	timed          int // of the values
 	time           time.Duration
+	busy           time.Duration // in all its chores, if it is reporting
 }
 
 func newEncoder(j *Job, bound codec.Bound, width int) encoder {
@@ -102,4 +103,5 @@ func (e *encoder) seconds() float64 {
 func (e *encoder) absorb(other *encoder) {
 	e.bound, e.maxError = max(e.bound, other.bound), max(e.maxError, other.maxError)
 	e.values, e.frames, e.timed, e.time = e.values+other.values, e.frames+other.frames, e.timed+other.timed, e.time+other.time
+	e.busy += other.busy
 }

@@ -26,6 +26,7 @@ type Job struct {
 	pool     *channel.Pool
 	selector *selector.Selector
 	measured bool
+	link     float64        // seconds for a byte, or zero if that was not measured
 	crew     *crew.Crew     // nil without workers
 	ledger   *ledger.Ledger // nil without history
 }
@@ -80,15 +81,4 @@ func FirstSettings(t transport.Comm, s *config.Settings) ([]byte, error) {
 		first = make([]byte, length[0])
 	}
 	return first, c.Bcast(first, 0)
-}
-
-// GatherReport is collective. It gives rank 0 the report of all ranks' counts, and the others nil.
-func GatherReport(t transport.Comm, s *config.Settings, counters *report.Counters) (*report.Document, error) {
-	totals := []report.Totals{counters.Totals()}
-	buf, add := memory.Bytes(totals), plain.Func[report.Totals](func(acc, x []report.Totals) { acc[0].Add(&x[0]) })
-	err := plain.New(t).Reduce(buf, buf, 0, plain.Reduction{Width: len(buf), Combiner: add})
-	if err != nil || t.Rank() != 0 {
-		return nil, err
-	}
-	return report.New(s, t.Size(), &totals[0]), nil
 }

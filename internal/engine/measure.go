@@ -12,6 +12,7 @@ import (
 	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
@@ -26,18 +27,21 @@ func (j *Job) Inherit(earlier *Job) {
 
 // Measure is collective, and comes before any call. Where the selector has anything to
 // decide, rank 0 times its link to the last host, and its codec, and tells the others.
+// The report needs the link's time in mode Always too, where the selector does not hear of it.
 func (j *Job) Measure(world transport.Comm) error {
-	hosts := world.Hosts()
-	if j.settings.Mode != config.Auto || hosts.Count() == 1 {
+	hosts, selects := world.Hosts(), j.settings.Mode == config.Auto
+	if !selects && (j.settings.Mode != config.Always || j.counters == nil) || hosts.Count() == 1 {
 		return nil
 	}
 	block := j.pool.Take(longestProbe)
 	machine := j.selector.Machine()
-	switch p := (probe{world, hosts.Members[hosts.Count()-1][0], block.Bytes}); world.Rank() {
+	switch p := (probe{world, hosts.Members[hosts.Count()-1][0], block.Bytes, j.counters}); world.Rank() {
 	case 0:
-		if !j.measured {
+		if !j.measured && selects {
 			machine.Exact, machine.Lossy = timeLevel(codec.Fast)
 			machine.FastestExact, machine.FastestLossy = timeLevel(codec.Fastest)
+		}
+		if !j.measured {
 			if err := p.timeLink(&machine); err != nil {
 				return err
 			}
@@ -56,8 +60,10 @@ func (j *Job) Measure(world transport.Comm) error {
 	if err := plain.New(world).Bcast(memory.Bytes(shared), 0); err != nil {
 		return err
 	}
-	j.selector.SetMachine(shared[0], hosts.Most)
-	j.measured = true
+	if j.link = shared[0].Link; selects {
+		j.selector.SetMachine(shared[0], hosts.Most)
+		j.measured = true
+	}
 	block.Release()
 	return nil
 }
@@ -71,9 +77,10 @@ const (
 
 // probe times round trips: some bytes one way, and one back. No bytes end them.
 type probe struct {
-	t    transport.Comm
-	peer int
-	buf  []byte
+	t        transport.Comm
+	peer     int
+	buf      []byte
+	counters *report.Counters
 }
 
 func (p probe) answer() error {
@@ -100,6 +107,7 @@ func (p probe) best(bytes, trips int) (float64, error) {
 			return 0, err
 		}
 		least = min(least, time.Since(start).Seconds())
+		p.counters.AddProbes(int64(bytes))
 	}
 	return least, nil
 }

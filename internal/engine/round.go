@@ -137,6 +137,7 @@ func (t *Task) do(r *round, s *plan.Step) {
 		bytes, err := t.comm.channel.Send(&t.outbox, m, t.address(r, s))
 		if t.fail(err); t.comm.channel.Remote(s.Peer) {
 			t.stats.Raw, t.stats.Wire = t.stats.Raw+int64(m.Plain), t.stats.Wire+int64(bytes)
+			t.messages++
 		}
 	case plan.Copy:
 		t.copy(r, s, other.rounding)

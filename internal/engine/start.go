@@ -130,20 +130,3 @@ func (t *Task) Close() (Stats, error) {
 	idleTasks.Put(t)
 	return stats, nil
 }
-
-func (t *Task) count(tally report.Tally) {
-	j, longest := t.comm.job, 0
-	for _, parts := range [2][]int{t.plan.In, t.plan.Out} {
-		for _, bytes := range parts {
-			longest = max(longest, bytes)
-		}
-	}
-	switch s := t.stats; {
-	case t.request.Call.SizedByPair() && longest < j.settings.MinBytes:
-		j.counters.AddPassed(t.request.Call, report.TooSmall, tally)
-	case t.effort.Raw || longest < t.plan.MinBytes:
-		j.counters.AddPassed(t.request.Call, report.DidNotPay, tally)
-	default:
-		j.counters.AddCompressed(t.request.Call, report.Compressed{Tally: tally, Raw: s.Raw, Wire: s.Wire, Bound: s.Bound})
-	}
-}

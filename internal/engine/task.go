@@ -34,8 +34,9 @@ type call struct {
 	queued, finished  bool
 	behind            *Task
 
-	started time.Time
-	stats   Stats
+	started  time.Time
+	stats    Stats
+	messages int64 // of those that stats counts
 }
 
 func (t *Task) fail(err error) {

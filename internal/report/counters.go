@@ -23,6 +23,7 @@ const (
 	Off        // by the mode, or by AdaComp's rules
 	Other      // invalid arguments, ranks outside the world, or no private communicator
 	NoProgress // a non-blocking call that could not be kept moving
+	BeingTimed // plain MPI's turn in a trial of both routes
 
 	numReasons Reason = iota
 )
@@ -31,7 +32,26 @@ const (
 func (r Reason) String() string {
 	return [numReasons]string{
 		"too_small", "one_host", "did_not_pay", "type", "operator", "intercommunicator", "off", "other", "no_progress",
+		"being_timed",
 	}[r]
+}
+
+// Beyond is a kind of call that Skein counts, and never compresses.
+type Beyond uint8
+
+// The kinds, each in all its forms.
+const (
+	Barrier Beyond = iota
+	Scan           // and Exscan
+	OneSided
+	Partitioned
+
+	numBeyond Beyond = iota
+)
+
+// String is the kind's key in the JSON.
+func (b Beyond) String() string {
+	return [numBeyond]string{"barrier", "scan", "one_sided", "partitioned"}[b]
 }
 
 // Tally is an amount of calls. Every rank's part in a collective is one call.
@@ -41,7 +61,8 @@ type Tally struct {
 	Time  time.Duration // zero for calls that were not timed
 }
 
-func (t *Tally) add(u Tally) {
+// Add adds u to t.
+func (t *Tally) Add(u Tally) {
 	t.Calls += u.Calls
 	t.Bytes += u.Bytes
 	t.Time += u.Time
@@ -56,7 +77,7 @@ type Compressed struct {
 }
 
 func (c *Compressed) add(d Compressed) {
-	c.Tally.add(d.Tally)
+	c.Tally.Add(d.Tally)
 	c.Raw += d.Raw
 	c.Wire += d.Wire
 	c.Bound = max(c.Bound, d.Bound)
@@ -66,12 +87,14 @@ func (c *Compressed) add(d Compressed) {
 type CallTotals struct {
 	Compressed Compressed
 	Passed     [numReasons]Tally
+	Traffic    Traffic
 }
 
 func (c *CallTotals) add(d *CallTotals) {
+	c.Traffic.Add(d.Traffic)
 	c.Compressed.add(d.Compressed)
 	for r, tally := range d.Passed {
-		c.Passed[r].add(tally)
+		c.Passed[r].Add(tally)
 	}
 }
 
@@ -79,7 +102,7 @@ func (c *CallTotals) add(d *CallTotals) {
 func (c *CallTotals) all() Tally {
 	sum := c.Compressed.Tally
 	for _, tally := range c.Passed {
-		sum.add(tally)
+		sum.Add(tally)
 	}
 	return sum
 }
@@ -87,7 +110,14 @@ func (c *CallTotals) all() Tally {
 // Totals is the counts of one rank or of several. It holds no pointers, so it
 // can be sent as its bytes.
 type Totals struct {
-	Calls [config.NumCalls]CallTotals
+	Calls  [config.NumCalls]CallTotals
+	Beyond [numBeyond]struct {
+		Tally
+		Traffic Traffic
+	}
+	Probes int64         // bytes that Skein sent to measure the link
+	InMPI  time.Duration // with Skein's own time in the calls
+	Delay  time.Duration // spent compressing, while the link was not busy
 }
 
 // Add merges another rank's counts into t.
@@ -95,6 +125,11 @@ func (t *Totals) Add(u *Totals) {
 	for c := range t.Calls {
 		t.Calls[c].add(&u.Calls[c])
 	}
+	for b := range t.Beyond {
+		t.Beyond[b].Add(u.Beyond[b].Tally)
+		t.Beyond[b].Traffic.Add(u.Beyond[b].Traffic)
+	}
+	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay
 }
 
 // Counters collects one rank's Totals from any number of goroutines, without
@@ -111,7 +146,23 @@ func (c *Counters) AddCompressed(call config.Call, amount Compressed) {
 
 // AddPassed counts calls that were not compressed.
 func (c *Counters) AddPassed(call config.Call, why Reason, amount Tally) {
-	c.update(func(t *Totals) { t.Calls[call].Passed[why].add(amount) })
+	c.update(func(t *Totals) { t.Calls[call].Passed[why].Add(amount) })
+}
+
+// AddTraffic counts what calls sent between hosts, and how long compressing it held them up.
+func (c *Counters) AddTraffic(call config.Call, traffic Traffic, delay time.Duration) {
+	c.update(func(t *Totals) {
+		t.Calls[call].Traffic.Add(traffic)
+		t.Delay += delay
+	})
+}
+
+// AddProbes counts bytes that were sent to measure the link.
+func (c *Counters) AddProbes(bytes int64) { c.update(func(t *Totals) { t.Probes += bytes }) }
+
+// AddTimeSince counts time in MPI.
+func (c *Counters) AddTimeSince(start time.Time) {
+	c.update(func(t *Totals) { t.InMPI += time.Since(start) })
 }
 
 // Totals is a copy of the counts so far.

@@ -1,10 +1,7 @@
 package report
 
 import (
-	"encoding/json"
-	"fmt"
 	"math"
-	"os"
 
 	"github.com/skein-hpc/skein/internal/config"
 )
@@ -15,11 +12,22 @@ const version = 1
 // Document is the report in the shape of its JSON. Counts are sums over ranks.
 type Document struct {
 	Version      int               `json:"version"`
+	SkeinVersion string            `json:"skein_version"`
+	Program      string            `json:"program"`
+	MPI          string            `json:"mpi"`
 	Ranks        int               `json:"ranks"`
+	Hosts        int               `json:"hosts"` // zero in a report that has no Network and no Time
+	Partial      bool              `json:"partial"`
+	Network      Network           `json:"network"`
+	Time         Time              `json:"time"`
+	Advice       []string          `json:"advice"`
 	Settings     map[string]string `json:"settings"`
 	Calls        map[string]Entry  `json:"calls"` // by [config.Call]; only those that were made
 	Total        Entry             `json:"total"`
 	PointToPoint Entry             `json:"point_to_point"`
+	OtherCalls   map[string]Entry  `json:"other_calls"` // by [Beyond]; only those that were made
+
+	runs int // that [ByProgram] has added up
 }
 
 // Amount is a [Tally] in the JSON.
@@ -34,6 +42,7 @@ type Entry struct {
 	Amount
 	Compressed    CompressedAmount  `json:"compressed"`
 	NotCompressed map[string]Amount `json:"not_compressed"` // by [Reason]; only those that arose
+	Network       Network           `json:"network"`
 }
 
 // CompressedAmount is a [Compressed] in the JSON.
@@ -45,12 +54,14 @@ type CompressedAmount struct {
 }
 
 // New makes the report of a job from the sum of its ranks' totals.
-func New(s *config.Settings, ranks int, t *Totals) *Document {
+func New(j *Job, t *Totals) *Document {
 	d := &Document{
-		Version: version, Ranks: ranks, Settings: map[string]string{}, Calls: map[string]Entry{},
+		Version: version, SkeinVersion: skeinVersion(), Program: thisProgram, MPI: j.MPI, Ranks: j.Ranks, Hosts: j.Hosts, Partial: j.Partial,
+		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
+		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
 		PointToPoint: t.Calls[config.Send].entry(),
 	}
-	for _, v := range s.Shared() {
+	for _, v := range j.Settings.Shared() {
 		d.Settings[v.Name] = v.Text
 	}
 	var total CallTotals
@@ -64,6 +75,14 @@ func New(s *config.Settings, ranks int, t *Totals) *Document {
 		total.add(&t.Calls[c])
 	}
 	d.Total = total.entry()
+	for b := range numBeyond {
+		if other := &t.Beyond[b]; other.Calls > 0 {
+			d.OtherCalls[b.String()] = Entry{Amount: other.amount(), NotCompressed: map[string]Amount{}, Network: other.Traffic.network()}
+		}
+	}
+	d.Network = d.all().Network
+	d.Network.SentBytes += t.Probes
+	d.Advice = d.advise()
 	return d
 }
 
@@ -76,6 +95,7 @@ func (c *CallTotals) entry() Entry {
 		// JSON has no infinity, which a relative bound on a vast range can be.
 		Compressed:    CompressedAmount{compressed.amount(), compressed.Raw, compressed.Wire, min(compressed.Bound, math.MaxFloat64)},
 		NotCompressed: map[string]Amount{},
+		Network:       c.Traffic.network(),
 	}
 	for r := range numReasons {
 		if c.Passed[r].Calls > 0 {
@@ -83,23 +103,4 @@ func (c *CallTotals) entry() Entry {
 		}
 	}
 	return e
-}
-
-// Write sends the report to dest, a value of [config.Settings.Report]. If the
-// file cannot be written, the table goes to stderr, so that the run's counts
-// are not lost, and the error says so.
-func (d *Document) Write(dest string) error {
-	if dest == config.ReportToStderr {
-		_, err := os.Stderr.WriteString(d.Table())
-		return err
-	}
-	data, err := json.MarshalIndent(d, "", "  ")
-	if err == nil {
-		err = os.WriteFile(dest, append(data, '\n'), 0o666)
-	}
-	if err != nil {
-		fmt.Fprint(os.Stderr, d.Table())
-		return fmt.Errorf("SKEIN_REPORT: the report went to stderr instead: %w", err)
-	}
-	return nil
 }

@@ -26,20 +26,30 @@ func twoRanks(bounds [2]float64) *Document {
 			c.AddPassed(config.Allreduce, why, Tally{int64(why) + 1, 100 << why, time.Duration(why) * time.Millisecond})
 		}
 		c.AddPassed(config.Send, Other, Tally{Calls: 40, Bytes: 1 << 20})
+		c.AddTraffic(config.Allreduce, Traffic{12 << 20, 3 << 20, 48}, 10*time.Millisecond)
+		c.AddTraffic(config.Bcast, Traffic{1 << 19, 1 << 18, 1}, 0)
+		c.AddTraffic(config.Send, Unchanged(1<<20, 40), 0)
+		c.AddProbes(1 << 16)
 		totals := c.Totals()
+		totals.InMPI = time.Second / 2
+		totals.Beyond[OneSided].Tally, totals.Beyond[OneSided].Traffic = Tally{Calls: 4, Bytes: 4096}, Unchanged(2048, 2)
 		sum.Add(&totals)
 	}
 	s := config.Default()
 	s.Bound, s.MinBytes = codec.Rel(1e-4), 4096
-	return New(&s, len(bounds), &sum)
+	d := New(&Job{Settings: &s, Ranks: 2, Hosts: 2, MPI: "Some MPI 1.0", Link: 32e-9, Elapsed: 3 * time.Second}, &sum)
+	d.SkeinVersion, d.Program = "v1.2.3", "wave"
+	return d
 }
+
+func write(d *Document, path string) error { return (&Writer{path: path}).Close(d) }
 
 func TestFormats(t *testing.T) {
 	d := twoRanks([2]float64{0.004, 0.002})
 	testenv.Golden(t, "testdata/report.txt", []byte(d.Table()))
 
 	path := filepath.Join(t.TempDir(), "report.json")
-	if err := d.Write(path); err != nil {
+	if err := write(d, path); err != nil {
 		t.Fatal(err)
 	}
 	got, err := os.ReadFile(path)
@@ -77,7 +87,7 @@ func wantKeys(t *testing.T, path string, released, current json.RawMessage) {
 }
 
 func TestInfiniteBoundStillMakesJSON(t *testing.T) {
-	if err := twoRanks([2]float64{math.Inf(1)}).Write(filepath.Join(t.TempDir(), "report.json")); err != nil {
+	if err := write(twoRanks([2]float64{math.Inf(1)}), filepath.Join(t.TempDir(), "report.json")); err != nil {
 		t.Error(err)
 	}
 }
@@ -93,7 +103,7 @@ func TestUnwritableFileFallsBackToStderr(t *testing.T) {
 	os.Stderr = captured
 
 	d := twoRanks([2]float64{})
-	if err := d.Write(filepath.Join(dir, "absent", "report.json")); err == nil || !strings.Contains(err.Error(), "absent/report.json") {
+	if err := write(d, filepath.Join(dir, "absent", "report.json")); err == nil || !strings.Contains(err.Error(), "absent/report.json") {
 		t.Errorf("the error is %v", err)
 	}
 	if got, _ := os.ReadFile(captured.Name()); string(got) != d.Table() {
@@ -141,7 +151,7 @@ func TestNonBlockingCallsHaveEntriesOfTheirOwn(t *testing.T) {
 	c.AddPassed(config.Iallreduce, NoProgress, Tally{Calls: 2, Bytes: 64})
 	c.AddPassed(config.Send, Other, Tally{Calls: 5, Bytes: 10})
 	s, totals := config.Default(), c.Totals()
-	d := New(&s, 1, &totals)
+	d := New(&Job{Settings: &s, Ranks: 1}, &totals)
 	if len(d.Calls) != 1 || d.Calls["iallreduce"].NotCompressed["no_progress"].Calls != 2 || d.Total.Calls != 2 || d.PointToPoint.Calls != 5 {
 		t.Errorf("the report is %+v", d)
 	}

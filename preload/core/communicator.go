@@ -54,6 +54,9 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 		return state, err
 	}
 	state.rank, state.one_host = C.int(group.Rank), flag(j.oneHost(group.Hosts))
+	if j.counters != nil {
+		describeCrossings(state, group)
+	}
 	if sameGroup != nil && state.one_host == 0 && communicatorOf(sameGroup).context != nil {
 		c.original = communicatorOf(sameGroup).context.Context
 	}

@@ -30,6 +30,7 @@ type job struct {
 	rank     int
 	settings config.Settings
 	counters *report.Counters // nil without a report
+	reporter *engine.Reporter // likewise
 	engine   *engine.Job
 	courier  *engine.Courier
 	types    *datatype.Catalog
@@ -80,6 +81,9 @@ func (j *job) start() (agreed bool, err error) {
 	if j.engine.Recalls() {
 		j.engine.KeepHistory(j.guest.World(), C.HISTORY_TAG, libc.Alloc)
 	}
+	if j.counters != nil {
+		j.reporter = j.engine.NewReporter(j.guest.World(), j.lib.Version, C.GoString(j.shared.started_in), j.totals)
+	}
 	j.instructShim()
 	return true, j.arrangeProgress()
 }
@@ -113,16 +117,12 @@ func (j *job) agree() (bool, error) {
 // stop is collective, and writes the report.
 func (j *job) stop() error {
 	j.drain()
-	if err := j.engine.Close(); err != nil || j.counters == nil {
+	if err := j.engine.Close(); err != nil {
 		return err
 	}
-	j.collectCounts()
-	document, err := engine.GatherReport(j.guest.World(), &j.settings, j.counters)
-	if document != nil {
-		// The run itself succeeded, so this must not abort it.
-		if err := document.Write(j.settings.Report); err != nil {
-			say("%v", err)
-		}
+	unwritten, err := j.reporter.Finish()
+	if unwritten != nil { // The run itself succeeded, so this must not abort it.
+		say("%v", unwritten)
 	}
 	return err
 }

@@ -72,6 +72,11 @@ func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 //export skeinCoreStop
 func skeinCoreStop() { theJob.check("MPI_Finalize", theJob.stop()) }
 
+// skeinCoreAbandon comes before MPI_Abort.
+//
+//export skeinCoreAbandon
+func skeinCoreAbandon() { theJob.abandon() }
+
 // skeinCoreAttach gives the state of a communicator, in memory from malloc. It does not
 // communicate. sameGroup is that of another with the same ranks, or nil.
 //
@@ -160,6 +165,7 @@ func skeinCoreProgress() { theJob.progress() }
 func (j *job) check(doing string, err error) {
 	if err != nil {
 		say("rank %d: %s: %v", j.rank, doing, err)
+		j.abandon()
 		mpi.Abort(j.lib, 1)
 	}
 }

@@ -18,9 +18,12 @@ enum { ALLTOALLW_CALL = 2 * KINDS, NEIGHBOR_CALL, SEND_CALL, CALLS };
 
 // Why a call is not compressed, in the order of report.Reason.
 enum reason {
-  TOO_SMALL, ONE_HOST, DID_NOT_PAY, TYPE, OPERATOR, INTERCOMMUNICATOR, OFF, OTHER, NO_PROGRESS,
+  TOO_SMALL, ONE_HOST, DID_NOT_PAY, TYPE, OPERATOR, INTERCOMMUNICATOR, OFF, OTHER, NO_PROGRESS, BEING_TIMED,
   REASONS, NO_REASON = REASONS
 };
+
+// The kinds of call that are only counted, in the order of report.Beyond.
+enum beyond { BARRIER, SCAN, ONE_SIDED, PARTITIONED, BEYOND };
 
 // The value of our attribute on a datatype that is not in the table of predefined ones.
 struct derived {
@@ -59,6 +62,12 @@ struct neighbors {
 // In the order of plan.Matching.
 enum matching { IN_ORDER, OPPOSITE, REVERSED, MATCHINGS };
 
+// An engine.Crossing, in fixed point.
+struct crossing {
+  int64_t per_byte, messages;
+};
+enum { WHOLE = 1 << 30 };
+
 // The value of our attribute on a communicator of the program's.
 struct communicator {
   word core; // The core's handle for its own state.
@@ -72,6 +81,8 @@ struct communicator {
   word handle;
   struct neighbors *neighbors; // The shim reads them at first need.
   struct lease leases[CALLS][SIZE_CLASSES];
+  int spans_hosts; // These two are set only for a report.
+  struct crossing crossings[KINDS];
 
   // The shim's own.
   int holders, freed;
@@ -160,12 +171,14 @@ struct predefined {
 
 struct tally {
   int64_t calls, bytes, nanoseconds;
+  int64_t crossing, messages; // Between hosts.
 };
 
 // What the shim needs to pass calls through by itself.
 struct shared {
   // The shim sets these.
   int as_adacomp;
+  const char *started_in; // The working directory before main, or null.
   void (*waiting)(int);
   int (*progress)(void); // For MPI to call whenever it makes progress itself.
   struct derived *(*derived_of)(word type);
@@ -190,12 +203,13 @@ struct shared {
   int64_t min_bytes, min_message_bytes, adacomp_min_bytes;
   int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
   int64_t quick_below[CALLS]; // Smaller calls need not be seen.
-  word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, info_null, sum, float_type, byte_type;
+  word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, info_null, sum, no_op, float_type, byte_type;
   word quiet_comm; // Errors on it are returned.
   struct predefined types[TYPE_SLOTS];
 
-  // The shim counts these, and the core reads them in MPI_Finalize.
-  struct tally passed[CALLS][REASONS];
+  // The shim counts these, and the core reads them.
+  struct tally passed[CALLS][REASONS], beyond[BEYOND];
+  int64_t nanoseconds_in_mpi;
 };
 
 // The slot that holds a type, or else the empty one where it belongs.

@@ -7,23 +7,19 @@ import "C"
 
 import (
 	"math"
-	"time"
 
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/plan"
-	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// These compile only while protocol.h numbers calls, matchings and reasons as Go does.
+// These compile only while protocol.h numbers calls and matchings as Go does.
 var (
 	_ = [1]int{}[C.KINDS-config.Iallreduce]
 	_ = [1]int{}[C.SEND_CALL-config.Send]
 	_ = [1]int{}[C.CALLS-config.NumCalls]
 	_ = [1]int{}[C.REVERSED-plan.Reversed]
-	_ = [1]int{}[C.NO_PROGRESS-report.NoProgress]
-	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
 )
 
 // instructShim tells the shim all that it needs to pass calls through, and to count them.
@@ -33,6 +29,7 @@ func (j *job) instructShim() {
 	s.handle_mask, s.in_place = C.word(l.ABI.HandleMask()), C.word(l.Constant(abi.InPlace))
 	s.comm_null, s.comm_world, s.quiet_comm = C.word(l.Handle(abi.CommNull)), C.word(l.Handle(abi.CommWorld)), C.word(j.guest.Raw())
 	s.sum, s.float_type, s.info_null = C.word(l.Handle(abi.Sum)), C.word(l.Handle(abi.Float)), C.word(l.Handle(abi.InfoNull))
+	s.no_op = C.word(l.Handle(abi.NoOp))
 	for handle, size := range j.types.Predefined() {
 		t, _ := j.types.Describe(handle, 0, true)
 		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int16_t(flag(t.Summable)), C.int16_t(t.Width)}
@@ -89,18 +86,6 @@ func (j *job) watching() bool { return j.shared.counting != 0 || j.shared.adacom
 // oneHost reports whether the mode leaves nothing to compress among ranks on the given hosts.
 func (j *job) oneHost(hosts *topology.Hosts) bool {
 	return hosts.Ranks() == 1 || j.settings.Mode != config.Always && hosts.Count() == 1
-}
-
-// collectCounts adds the shim's counts to the engine's.
-func (j *job) collectCounts() {
-	tally := func(t C.struct_tally) report.Tally {
-		return report.Tally{Calls: int64(t.calls), Bytes: int64(t.bytes), Time: time.Duration(t.nanoseconds)}
-	}
-	for call := range j.shared.passed {
-		for why, t := range j.shared.passed[call] {
-			j.counters.AddPassed(config.Call(call), report.Reason(why), tally(t))
-		}
-	}
 }
 
 func flag(b bool) C.int {

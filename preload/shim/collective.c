@@ -2,40 +2,33 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "core.h"
 #include "requests.h"
 
-static int64_t now(void) {
-  struct timespec t;
-  clock_gettime(CLOCK_MONOTONIC, &t);
-  return t.tv_sec * 1000000000 + t.tv_nsec;
-}
-
 int pass(const struct hook *h, arguments a, struct call *call, struct tally *tally) {
   void *narrowed = NULL;
+  const struct load load = tally ? load_of(call, call->kind) : (struct load){0};
   const int error = call_mpi(h, a, &narrowed);
-  if (call->form != PERSISTENT && tally) count_call(tally, call->bytes);
+  if (call->form != PERSISTENT && tally) count_call(tally, load);
   if (error || (!narrowed && call->form != PERSISTENT) || !core_is_running()) return error;
   const word request = handle_at(call->request);
   if (call->form == NON_BLOCKING) {
     call->inner = (struct inner){.request = request, .narrowed = narrowed};
     core_watch(call);
   } else if (tally || narrowed) {
-    list_request((struct request){.handle = request, .persistent = 1, .collective = {.tally = tally, .bytes = call->bytes, .narrowed = narrowed}});
+    list_request((struct request){.handle = request, .persistent = 1, .collective = {.tally = tally, .load = load, .narrowed = narrowed}});
   }
   return 0;
 }
 
-// Reading the clock costs more than a small call, so only those that might have paid are timed.
 static int pass_for(enum reason why, const struct hook *h, arguments a, struct call *call) {
   struct tally *tally = shared.counting ? &shared.passed[call->index][why] : NULL;
   const int printed = shared.adacomp_verbose && call->adacomp;
-  if (!printed && !(tally && why == DID_NOT_PAY && call->form == BLOCKING)) return pass(h, a, call, tally);
-  const int64_t start = now();
+  if (!printed && !(tally && might_have_paid(why) && call->form == BLOCKING)) return pass(h, a, call, tally);
+  const int64_t start = nanoseconds_on(CLOCK_MONOTONIC);
   const int error = pass(h, a, call, tally);
-  const int64_t elapsed = now() - start;
+  const int64_t elapsed = nanoseconds_on(CLOCK_MONOTONIC) - start;
   if (tally) add(&tally->nanoseconds, elapsed);
   if (printed) core_print_raw(call, elapsed);
   return error;
@@ -58,6 +51,7 @@ static int offer(const struct hook *h, arguments a, struct call *call) {
 static int offer_large_pairs(const struct hook *h, arguments a, struct call *call) {
   word rest[1 + MAX_ARGUMENTS];
   memcpy(rest, a, (1 + h->length) * sizeof *a);
+  if (shared.counting) count_traffic(&shared.passed[call->index][TOO_SMALL], load_of_pairs(call, 1));
   split(call, h, rest);
   int error = call_mpi(h, rest, &call->inner.narrowed);
   if (!error && call->form == NON_BLOCKING) call->inner.request = handle_at(call->request);

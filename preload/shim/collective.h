@@ -11,6 +11,17 @@ int pass(const struct hook *h, arguments a, struct call *call, struct tally *tal
 // Gives a call that has been examined to MPI, to the core, or part of it to each.
 int route(enum reason why, const struct hook *h, arguments a, struct call *call);
 
+// Of a call that has been examined, and that MPI makes whole.
+INLINE struct load load_of(struct call *call, enum kind kind) {
+  const struct communicator *state = call->state;
+  if (call->bytes <= 0 || !state->spans_hosts || state->obstacle != NO_REASON) return (struct load){.bytes = call->bytes};
+  if (sized_by_pair(kind)) return load_of_pairs(call, 0);
+  return kind == GATHER || kind == SCATTER ? message_load(state, call->root, call->bytes) : shared_load(state, kind, call->bytes);
+}
+
+// Reading the fine clock costs more than a small call, so only those that might have paid are timed.
+static inline int might_have_paid(enum reason why) { return why == DID_NOT_PAY || why == BEING_TIMED; }
+
 INLINE int collective(const struct hook *h, arguments a) {
   struct call call;
   struct communicator *state = remembered(a[h->comm]);
@@ -25,7 +36,7 @@ INLINE int collective(const struct hook *h, arguments a) {
   call.state = state;
   const enum reason why = examine(&call, h->kind);
   void *real = real_of(h);
-  if (why == NO_REASON || why == DID_NOT_PAY || h->form == PERSISTENT || call.adacomp || !real) return route(why, h, a, &call);
-  if (shared.counting) count_call(&shared.passed[index_of(h)][why], call.bytes);
+  if (why == NO_REASON || might_have_paid(why) || h->form == PERSISTENT || call.adacomp || !real) return route(why, h, a, &call);
+  if (shared.counting) count_call(&shared.passed[index_of(h)][why], load_of(&call, h->kind));
   return call_with(real, h, a);
 }

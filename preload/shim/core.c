@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "process.h"
 
@@ -13,6 +14,7 @@ static struct {
   void (*ready)(void);
   enum outcome (*start)(struct shared *);
   void (*stop)(void);
+  void (*abandon)(void);
   struct communicator *(*attach)(word, const struct communicator *);
   void (*agree)(struct communicator *);
   void (*forget)(word);
@@ -30,8 +32,10 @@ static struct {
 static char own_path[PATH_MAX];
 static int running;
 
-// The program may change directory before MPI_Init, and LD_PRELOAD may be relative.
+// The program may change directory before MPI_Init, and LD_PRELOAD and the report's path may be relative.
 __attribute__((constructor)) static void locate(void) {
+  static char directory[PATH_MAX];
+  shared.started_in = getcwd(directory, sizeof directory);
   Dl_info self;
   if (!dladdr(&shared, &self)) return;
   const char *slash = strrchr(self.dli_fname, '/');
@@ -54,6 +58,7 @@ static void load(void) {
   core.ready = or_exit(dlsym(library, "skeinCoreReady"));
   core.start = or_exit(dlsym(library, "skeinCoreStart"));
   core.stop = or_exit(dlsym(library, "skeinCoreStop"));
+  core.abandon = or_exit(dlsym(library, "skeinCoreAbandon"));
   core.attach = or_exit(dlsym(library, "skeinCoreAttach"));
   core.agree = or_exit(dlsym(library, "skeinCoreAgree"));
   core.forget = or_exit(dlsym(library, "skeinCoreForget"));
@@ -98,6 +103,13 @@ void core_stop(void) {
   struct visit v;
   enter_go(&v);
   core.stop();
+  leave_go(&v);
+}
+
+void core_abandon(void) {
+  struct visit v;
+  enter_go(&v);
+  core.abandon();
   leave_go(&v);
 }
 

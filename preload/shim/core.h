@@ -9,6 +9,7 @@ int core_is_running(void);
 // Loads the core too. It is collective.
 enum outcome core_start(void);
 void core_stop(void);
+void core_abandon(void);
 
 struct communicator *core_attach(word comm, const struct communicator *same_group);
 void core_agree(struct communicator *state);

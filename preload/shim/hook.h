@@ -8,7 +8,7 @@
 
 // A call's arguments, numbered from 1. Argument 0 stands for any that it lacks, and is 0.
 typedef word arguments[];
-enum { MAX_ARGUMENTS = 12 };
+enum { MAX_ARGUMENTS = 13 };
 
 // Which arguments describe what a call sends, or what it receives.
 struct side_at {
@@ -40,7 +40,12 @@ struct hook {
   uint8_t op, root, comm, request, status, message;
   enum mode mode;
 
-  uint8_t made;   // A new communicator.
+  // Of a call that is only counted.
+  enum beyond beyond;
+  uint8_t window, target_count;
+  int elements; // That it moves, if it has no count.
+
+  uint8_t made;   // A new communicator or window.
   int same_group; // It has the group of comm.
   int from_group; // It needs no other communicator, nor MPI_Init.
 
@@ -73,7 +78,7 @@ INLINE int call_with(void *function, const struct hook *h, const arguments a) {
   const word a5 = argument(h, a, 5), a6 = argument(h, a, 6), a7 = argument(h, a, 7), a8 = argument(h, a, 8);
   if (h->length <= 6) return f(a1, a2, a3, a4, a5, a6);
   if (h->length <= 8) return f(a1, a2, a3, a4, a5, a6, a7, a8);
-  return f(a1, a2, a3, a4, a5, a6, a7, a8, a[9], argument(h, a, 10), argument(h, a, 11), argument(h, a, 12));
+  return f(a1, a2, a3, a4, a5, a6, a7, a8, a[9], argument(h, a, 10), argument(h, a, 11), argument(h, a, 12), argument(h, a, 13));
 }
 
 // The slow path of the MPI_ names, which gives a profiler its turn.

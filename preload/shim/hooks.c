@@ -93,6 +93,29 @@ int MPI_Session_finalize(word session) {
   return through_profiler(&mpi_session_finalize_hook, (arguments){0, session});
 }
 
+// MPI_Abort
+
+static int mpi_abort(word comm, int code);
+static const struct hook mpi_abort_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Abort", .own = mpi_abort, .length = 2,
+    .comm = 1,
+};
+
+APART int mpi_abort_slowly(word comm, int code) {
+  return abort_job(&mpi_abort_hook, (arguments){0, comm, code});
+}
+
+static int mpi_abort(word comm, int code) {
+  return mpi_abort_slowly(comm, code);
+}
+
+__typeof__(mpi_abort) PMPI_Abort __attribute__((alias("mpi_abort")));
+
+int MPI_Abort(word comm, int code) {
+  if (is_direct(&mpi_abort_hook)) return mpi_abort(comm, code);
+  return through_profiler(&mpi_abort_hook, (arguments){0, comm, code});
+}
+
 // MPI_Allreduce
 
 static int mpi_allreduce(word send, word recv, int count, word type, word op, word comm);
@@ -105,7 +128,13 @@ APART int mpi_allreduce_slowly(word send, word recv, int count, word type, word 
   return collective(&mpi_allreduce_hook, (arguments){0, send, recv, count, type, op, comm});
 }
 
+APART int mpi_allreduce_clocked(word send, word recv, int count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allreduce(send, recv, count, type, op, comm));
+}
+
 static int mpi_allreduce(word send, word recv, int count, word type, word op, word comm) {
+  if (must_clock()) return mpi_allreduce_clocked(send, recv, count, type, op, comm);
   __typeof__(mpi_allreduce) *real = real_of(&mpi_allreduce_hook);
   if (real && (is_ignored(ALLREDUCE) || is_small(ALLREDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm);
@@ -131,7 +160,13 @@ APART int mpi_allreduce_c_slowly(word send, word recv, int64_t count, word type,
   return collective(&mpi_allreduce_c_hook, (arguments){0, send, recv, count, type, op, comm});
 }
 
+APART int mpi_allreduce_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allreduce_c(send, recv, count, type, op, comm));
+}
+
 static int mpi_allreduce_c(word send, word recv, int64_t count, word type, word op, word comm) {
+  if (must_clock()) return mpi_allreduce_c_clocked(send, recv, count, type, op, comm);
   __typeof__(mpi_allreduce_c) *real = real_of(&mpi_allreduce_c_hook);
   if (real && (is_ignored(ALLREDUCE) || is_small(ALLREDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm);
@@ -157,7 +192,13 @@ APART int mpi_iallreduce_slowly(word send, word recv, int count, word type, word
   return collective(&mpi_iallreduce_hook, (arguments){0, send, recv, count, type, op, comm, request});
 }
 
+APART int mpi_iallreduce_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iallreduce(send, recv, count, type, op, comm, request));
+}
+
 static int mpi_iallreduce(word send, word recv, int count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_iallreduce_clocked(send, recv, count, type, op, comm, request);
   __typeof__(mpi_iallreduce) *real = real_of(&mpi_iallreduce_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
@@ -183,7 +224,13 @@ APART int mpi_iallreduce_c_slowly(word send, word recv, int64_t count, word type
   return collective(&mpi_iallreduce_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
 }
 
+APART int mpi_iallreduce_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iallreduce_c(send, recv, count, type, op, comm, request));
+}
+
 static int mpi_iallreduce_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_iallreduce_c_clocked(send, recv, count, type, op, comm, request);
   __typeof__(mpi_iallreduce_c) *real = real_of(&mpi_iallreduce_c_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
@@ -209,7 +256,13 @@ APART int mpi_allreduce_init_slowly(word send, word recv, int count, word type, 
   return collective(&mpi_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
 }
 
+APART int mpi_allreduce_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allreduce_init(send, recv, count, type, op, comm, info, request));
+}
+
 static int mpi_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_allreduce_init_clocked(send, recv, count, type, op, comm, info, request);
   __typeof__(mpi_allreduce_init) *real = real_of(&mpi_allreduce_init_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
@@ -235,7 +288,13 @@ APART int mpi_allreduce_init_c_slowly(word send, word recv, int64_t count, word 
   return collective(&mpi_allreduce_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
 }
 
+APART int mpi_allreduce_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allreduce_init_c(send, recv, count, type, op, comm, info, request));
+}
+
 static int mpi_allreduce_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_allreduce_init_c_clocked(send, recv, count, type, op, comm, info, request);
   __typeof__(mpi_allreduce_init_c) *real = real_of(&mpi_allreduce_init_c_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
@@ -261,7 +320,13 @@ APART int mpix_allreduce_init_slowly(word send, word recv, int count, word type,
   return collective(&mpix_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
 }
 
+APART int mpix_allreduce_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_allreduce_init(send, recv, count, type, op, comm, info, request));
+}
+
 static int mpix_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpix_allreduce_init_clocked(send, recv, count, type, op, comm, info, request);
   __typeof__(mpix_allreduce_init) *real = real_of(&mpix_allreduce_init_hook);
   if (real && (is_ignored(ALLREDUCE + KINDS) || is_small(ALLREDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
@@ -287,7 +352,13 @@ APART int mpi_reduce_slowly(word send, word recv, int count, word type, word op,
   return collective(&mpi_reduce_hook, (arguments){0, send, recv, count, type, op, root, comm});
 }
 
+APART int mpi_reduce_clocked(word send, word recv, int count, word type, word op, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce(send, recv, count, type, op, root, comm));
+}
+
 static int mpi_reduce(word send, word recv, int count, word type, word op, int root, word comm) {
+  if (must_clock()) return mpi_reduce_clocked(send, recv, count, type, op, root, comm);
   __typeof__(mpi_reduce) *real = real_of(&mpi_reduce_hook);
   if (real && (is_ignored(REDUCE) || is_small(REDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm);
@@ -313,7 +384,13 @@ APART int mpi_reduce_c_slowly(word send, word recv, int64_t count, word type, wo
   return collective(&mpi_reduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm});
 }
 
+APART int mpi_reduce_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_c(send, recv, count, type, op, root, comm));
+}
+
 static int mpi_reduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm) {
+  if (must_clock()) return mpi_reduce_c_clocked(send, recv, count, type, op, root, comm);
   __typeof__(mpi_reduce_c) *real = real_of(&mpi_reduce_c_hook);
   if (real && (is_ignored(REDUCE) || is_small(REDUCE, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm);
@@ -339,7 +416,13 @@ APART int mpi_ireduce_slowly(word send, word recv, int count, word type, word op
   return collective(&mpi_ireduce_hook, (arguments){0, send, recv, count, type, op, root, comm, request});
 }
 
+APART int mpi_ireduce_clocked(word send, word recv, int count, word type, word op, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ireduce(send, recv, count, type, op, root, comm, request));
+}
+
 static int mpi_ireduce(word send, word recv, int count, word type, word op, int root, word comm, word request) {
+  if (must_clock()) return mpi_ireduce_clocked(send, recv, count, type, op, root, comm, request);
   __typeof__(mpi_ireduce) *real = real_of(&mpi_ireduce_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, request);
@@ -365,7 +448,13 @@ APART int mpi_ireduce_c_slowly(word send, word recv, int64_t count, word type, w
   return collective(&mpi_ireduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm, request});
 }
 
+APART int mpi_ireduce_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ireduce_c(send, recv, count, type, op, root, comm, request));
+}
+
 static int mpi_ireduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
+  if (must_clock()) return mpi_ireduce_c_clocked(send, recv, count, type, op, root, comm, request);
   __typeof__(mpi_ireduce_c) *real = real_of(&mpi_ireduce_c_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, request);
@@ -391,7 +480,13 @@ APART int mpi_reduce_init_slowly(word send, word recv, int count, word type, wor
   return collective(&mpi_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
 }
 
+APART int mpi_reduce_init_clocked(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_init(send, recv, count, type, op, root, comm, info, request));
+}
+
 static int mpi_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_reduce_init_clocked(send, recv, count, type, op, root, comm, info, request);
   __typeof__(mpi_reduce_init) *real = real_of(&mpi_reduce_init_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, info, request);
@@ -417,7 +512,13 @@ APART int mpi_reduce_init_c_slowly(word send, word recv, int64_t count, word typ
   return collective(&mpi_reduce_init_c_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
 }
 
+APART int mpi_reduce_init_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_init_c(send, recv, count, type, op, root, comm, info, request));
+}
+
 static int mpi_reduce_init_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_reduce_init_c_clocked(send, recv, count, type, op, root, comm, info, request);
   __typeof__(mpi_reduce_init_c) *real = real_of(&mpi_reduce_init_c_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, info, request);
@@ -443,7 +544,13 @@ APART int mpix_reduce_init_slowly(word send, word recv, int count, word type, wo
   return collective(&mpix_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request});
 }
 
+APART int mpix_reduce_init_clocked(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_reduce_init(send, recv, count, type, op, root, comm, info, request));
+}
+
 static int mpix_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
+  if (must_clock()) return mpix_reduce_init_clocked(send, recv, count, type, op, root, comm, info, request);
   __typeof__(mpix_reduce_init) *real = real_of(&mpix_reduce_init_hook);
   if (real && (is_ignored(REDUCE + KINDS) || is_small(REDUCE + KINDS, count, type) || passes(comm)))
     return real(send, recv, count, type, op, root, comm, info, request);
@@ -469,7 +576,13 @@ APART int mpi_reduce_scatter_block_slowly(word send, word recv, int count, word 
   return collective(&mpi_reduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm});
 }
 
+APART int mpi_reduce_scatter_block_clocked(word send, word recv, int count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_block(send, recv, count, type, op, comm));
+}
+
 static int mpi_reduce_scatter_block(word send, word recv, int count, word type, word op, word comm) {
+  if (must_clock()) return mpi_reduce_scatter_block_clocked(send, recv, count, type, op, comm);
   __typeof__(mpi_reduce_scatter_block) *real = real_of(&mpi_reduce_scatter_block_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_for_all(REDUCE_SCATTER, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm);
@@ -495,7 +608,13 @@ APART int mpi_reduce_scatter_block_c_slowly(word send, word recv, int64_t count,
   return collective(&mpi_reduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm});
 }
 
+APART int mpi_reduce_scatter_block_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_block_c(send, recv, count, type, op, comm));
+}
+
 static int mpi_reduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm) {
+  if (must_clock()) return mpi_reduce_scatter_block_c_clocked(send, recv, count, type, op, comm);
   __typeof__(mpi_reduce_scatter_block_c) *real = real_of(&mpi_reduce_scatter_block_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_for_all(REDUCE_SCATTER, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm);
@@ -521,7 +640,13 @@ APART int mpi_ireduce_scatter_block_slowly(word send, word recv, int count, word
   return collective(&mpi_ireduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm, request});
 }
 
+APART int mpi_ireduce_scatter_block_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ireduce_scatter_block(send, recv, count, type, op, comm, request));
+}
+
 static int mpi_ireduce_scatter_block(word send, word recv, int count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_ireduce_scatter_block_clocked(send, recv, count, type, op, comm, request);
   __typeof__(mpi_ireduce_scatter_block) *real = real_of(&mpi_ireduce_scatter_block_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
@@ -547,7 +672,13 @@ APART int mpi_ireduce_scatter_block_c_slowly(word send, word recv, int64_t count
   return collective(&mpi_ireduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
 }
 
+APART int mpi_ireduce_scatter_block_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ireduce_scatter_block_c(send, recv, count, type, op, comm, request));
+}
+
 static int mpi_ireduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_ireduce_scatter_block_c_clocked(send, recv, count, type, op, comm, request);
   __typeof__(mpi_ireduce_scatter_block_c) *real = real_of(&mpi_ireduce_scatter_block_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, request);
@@ -573,7 +704,13 @@ APART int mpi_reduce_scatter_block_init_slowly(word send, word recv, int count, 
   return collective(&mpi_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
 }
 
+APART int mpi_reduce_scatter_block_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_block_init(send, recv, count, type, op, comm, info, request));
+}
+
 static int mpi_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_reduce_scatter_block_init_clocked(send, recv, count, type, op, comm, info, request);
   __typeof__(mpi_reduce_scatter_block_init) *real = real_of(&mpi_reduce_scatter_block_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
@@ -599,7 +736,13 @@ APART int mpi_reduce_scatter_block_init_c_slowly(word send, word recv, int64_t c
   return collective(&mpi_reduce_scatter_block_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
 }
 
+APART int mpi_reduce_scatter_block_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_block_init_c(send, recv, count, type, op, comm, info, request));
+}
+
 static int mpi_reduce_scatter_block_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_reduce_scatter_block_init_c_clocked(send, recv, count, type, op, comm, info, request);
   __typeof__(mpi_reduce_scatter_block_init_c) *real = real_of(&mpi_reduce_scatter_block_init_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
@@ -625,7 +768,13 @@ APART int mpix_reduce_scatter_block_init_slowly(word send, word recv, int count,
   return collective(&mpix_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
 }
 
+APART int mpix_reduce_scatter_block_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_reduce_scatter_block_init(send, recv, count, type, op, comm, info, request));
+}
+
 static int mpix_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpix_reduce_scatter_block_init_clocked(send, recv, count, type, op, comm, info, request);
   __typeof__(mpix_reduce_scatter_block_init) *real = real_of(&mpix_reduce_scatter_block_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || passes(comm)))
     return real(send, recv, count, type, op, comm, info, request);
@@ -651,7 +800,13 @@ APART int mpi_reduce_scatter_slowly(word send, word recv, word recv_counts, word
   return collective(&mpi_reduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm});
 }
 
+APART int mpi_reduce_scatter_clocked(word send, word recv, word recv_counts, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter(send, recv, recv_counts, type, op, comm));
+}
+
 static int mpi_reduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm) {
+  if (must_clock()) return mpi_reduce_scatter_clocked(send, recv, recv_counts, type, op, comm);
   __typeof__(mpi_reduce_scatter) *real = real_of(&mpi_reduce_scatter_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_in_all(REDUCE_SCATTER, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm);
@@ -677,7 +832,13 @@ APART int mpi_reduce_scatter_c_slowly(word send, word recv, word recv_counts, wo
   return collective(&mpi_reduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm});
 }
 
+APART int mpi_reduce_scatter_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_c(send, recv, recv_counts, type, op, comm));
+}
+
 static int mpi_reduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm) {
+  if (must_clock()) return mpi_reduce_scatter_c_clocked(send, recv, recv_counts, type, op, comm);
   __typeof__(mpi_reduce_scatter_c) *real = real_of(&mpi_reduce_scatter_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER) || is_small_in_all(REDUCE_SCATTER, recv_counts, 1, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm);
@@ -703,7 +864,13 @@ APART int mpi_ireduce_scatter_slowly(word send, word recv, word recv_counts, wor
   return collective(&mpi_ireduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request});
 }
 
+APART int mpi_ireduce_scatter_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ireduce_scatter(send, recv, recv_counts, type, op, comm, request));
+}
+
 static int mpi_ireduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_ireduce_scatter_clocked(send, recv, recv_counts, type, op, comm, request);
   __typeof__(mpi_ireduce_scatter) *real = real_of(&mpi_ireduce_scatter_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, request);
@@ -729,7 +896,13 @@ APART int mpi_ireduce_scatter_c_slowly(word send, word recv, word recv_counts, w
   return collective(&mpi_ireduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request});
 }
 
+APART int mpi_ireduce_scatter_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ireduce_scatter_c(send, recv, recv_counts, type, op, comm, request));
+}
+
 static int mpi_ireduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_ireduce_scatter_c_clocked(send, recv, recv_counts, type, op, comm, request);
   __typeof__(mpi_ireduce_scatter_c) *real = real_of(&mpi_ireduce_scatter_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, request);
@@ -755,7 +928,13 @@ APART int mpi_reduce_scatter_init_slowly(word send, word recv, word recv_counts,
   return collective(&mpi_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
 }
 
+APART int mpi_reduce_scatter_init_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_init(send, recv, recv_counts, type, op, comm, info, request));
+}
+
 static int mpi_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_reduce_scatter_init_clocked(send, recv, recv_counts, type, op, comm, info, request);
   __typeof__(mpi_reduce_scatter_init) *real = real_of(&mpi_reduce_scatter_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, info, request);
@@ -781,7 +960,13 @@ APART int mpi_reduce_scatter_init_c_slowly(word send, word recv, word recv_count
   return collective(&mpi_reduce_scatter_init_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
 }
 
+APART int mpi_reduce_scatter_init_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_reduce_scatter_init_c(send, recv, recv_counts, type, op, comm, info, request));
+}
+
 static int mpi_reduce_scatter_init_c(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_reduce_scatter_init_c_clocked(send, recv, recv_counts, type, op, comm, info, request);
   __typeof__(mpi_reduce_scatter_init_c) *real = real_of(&mpi_reduce_scatter_init_c_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, info, request);
@@ -807,7 +992,13 @@ APART int mpix_reduce_scatter_init_slowly(word send, word recv, word recv_counts
   return collective(&mpix_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request});
 }
 
+APART int mpix_reduce_scatter_init_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_reduce_scatter_init(send, recv, recv_counts, type, op, comm, info, request));
+}
+
 static int mpix_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpix_reduce_scatter_init_clocked(send, recv, recv_counts, type, op, comm, info, request);
   __typeof__(mpix_reduce_scatter_init) *real = real_of(&mpix_reduce_scatter_init_hook);
   if (real && (is_ignored(REDUCE_SCATTER + KINDS) || is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || passes(comm)))
     return real(send, recv, recv_counts, type, op, comm, info, request);
@@ -833,7 +1024,13 @@ APART int mpi_bcast_slowly(word buffer, int count, word type, int root, word com
   return collective(&mpi_bcast_hook, (arguments){0, buffer, count, type, root, comm});
 }
 
+APART int mpi_bcast_clocked(word buffer, int count, word type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bcast(buffer, count, type, root, comm));
+}
+
 static int mpi_bcast(word buffer, int count, word type, int root, word comm) {
+  if (must_clock()) return mpi_bcast_clocked(buffer, count, type, root, comm);
   __typeof__(mpi_bcast) *real = real_of(&mpi_bcast_hook);
   if (real && (is_ignored(BCAST) || is_small(BCAST, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm);
@@ -859,7 +1056,13 @@ APART int mpi_bcast_c_slowly(word buffer, int64_t count, word type, int root, wo
   return collective(&mpi_bcast_c_hook, (arguments){0, buffer, count, type, root, comm});
 }
 
+APART int mpi_bcast_c_clocked(word buffer, int64_t count, word type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bcast_c(buffer, count, type, root, comm));
+}
+
 static int mpi_bcast_c(word buffer, int64_t count, word type, int root, word comm) {
+  if (must_clock()) return mpi_bcast_c_clocked(buffer, count, type, root, comm);
   __typeof__(mpi_bcast_c) *real = real_of(&mpi_bcast_c_hook);
   if (real && (is_ignored(BCAST) || is_small(BCAST, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm);
@@ -885,7 +1088,13 @@ APART int mpi_ibcast_slowly(word buffer, int count, word type, int root, word co
   return collective(&mpi_ibcast_hook, (arguments){0, buffer, count, type, root, comm, request});
 }
 
+APART int mpi_ibcast_clocked(word buffer, int count, word type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ibcast(buffer, count, type, root, comm, request));
+}
+
 static int mpi_ibcast(word buffer, int count, word type, int root, word comm, word request) {
+  if (must_clock()) return mpi_ibcast_clocked(buffer, count, type, root, comm, request);
   __typeof__(mpi_ibcast) *real = real_of(&mpi_ibcast_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, request);
@@ -911,7 +1120,13 @@ APART int mpi_ibcast_c_slowly(word buffer, int64_t count, word type, int root, w
   return collective(&mpi_ibcast_c_hook, (arguments){0, buffer, count, type, root, comm, request});
 }
 
+APART int mpi_ibcast_c_clocked(word buffer, int64_t count, word type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ibcast_c(buffer, count, type, root, comm, request));
+}
+
 static int mpi_ibcast_c(word buffer, int64_t count, word type, int root, word comm, word request) {
+  if (must_clock()) return mpi_ibcast_c_clocked(buffer, count, type, root, comm, request);
   __typeof__(mpi_ibcast_c) *real = real_of(&mpi_ibcast_c_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, request);
@@ -937,7 +1152,13 @@ APART int mpi_bcast_init_slowly(word buffer, int count, word type, int root, wor
   return collective(&mpi_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request});
 }
 
+APART int mpi_bcast_init_clocked(word buffer, int count, word type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bcast_init(buffer, count, type, root, comm, info, request));
+}
+
 static int mpi_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_bcast_init_clocked(buffer, count, type, root, comm, info, request);
   __typeof__(mpi_bcast_init) *real = real_of(&mpi_bcast_init_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, info, request);
@@ -963,7 +1184,13 @@ APART int mpi_bcast_init_c_slowly(word buffer, int64_t count, word type, int roo
   return collective(&mpi_bcast_init_c_hook, (arguments){0, buffer, count, type, root, comm, info, request});
 }
 
+APART int mpi_bcast_init_c_clocked(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bcast_init_c(buffer, count, type, root, comm, info, request));
+}
+
 static int mpi_bcast_init_c(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_bcast_init_c_clocked(buffer, count, type, root, comm, info, request);
   __typeof__(mpi_bcast_init_c) *real = real_of(&mpi_bcast_init_c_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, info, request);
@@ -989,7 +1216,13 @@ APART int mpix_bcast_init_slowly(word buffer, int count, word type, int root, wo
   return collective(&mpix_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request});
 }
 
+APART int mpix_bcast_init_clocked(word buffer, int count, word type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_bcast_init(buffer, count, type, root, comm, info, request));
+}
+
 static int mpix_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpix_bcast_init_clocked(buffer, count, type, root, comm, info, request);
   __typeof__(mpix_bcast_init) *real = real_of(&mpix_bcast_init_hook);
   if (real && (is_ignored(BCAST + KINDS) || is_small(BCAST + KINDS, count, type) || passes(comm)))
     return real(buffer, count, type, root, comm, info, request);
@@ -1015,7 +1248,13 @@ APART int mpi_allgather_slowly(word send, int send_count, word send_type, word r
   return collective(&mpi_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_allgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_allgather) *real = real_of(&mpi_allgather_hook);
   if (real && (is_ignored(ALLGATHER) || is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -1041,7 +1280,13 @@ APART int mpi_allgather_c_slowly(word send, int64_t send_count, word send_type, 
   return collective(&mpi_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_allgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_allgather_c) *real = real_of(&mpi_allgather_c_hook);
   if (real && (is_ignored(ALLGATHER) || is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -1067,7 +1312,13 @@ APART int mpi_iallgather_slowly(word send, int send_count, word send_type, word 
   return collective(&mpi_iallgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_iallgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iallgather(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_iallgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_iallgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_iallgather) *real = real_of(&mpi_iallgather_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -1093,7 +1344,13 @@ APART int mpi_iallgather_c_slowly(word send, int64_t send_count, word send_type,
   return collective(&mpi_iallgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_iallgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iallgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_iallgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_iallgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_iallgather_c) *real = real_of(&mpi_iallgather_c_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -1119,7 +1376,13 @@ APART int mpi_allgather_init_slowly(word send, int send_count, word send_type, w
   return collective(&mpi_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_allgather_init) *real = real_of(&mpi_allgather_init_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1145,7 +1408,13 @@ APART int mpi_allgather_init_c_slowly(word send, int64_t send_count, word send_t
   return collective(&mpi_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_allgather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgather_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_allgather_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_allgather_init_c) *real = real_of(&mpi_allgather_init_c_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1171,7 +1440,13 @@ APART int mpix_allgather_init_slowly(word send, int send_count, word send_type, 
   return collective(&mpix_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpix_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpix_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpix_allgather_init) *real = real_of(&mpix_allgather_init_hook);
   if (real && (is_ignored(ALLGATHER + KINDS) || is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1197,7 +1472,13 @@ APART int mpi_allgatherv_slowly(word send, int send_count, word send_type, word 
   return collective(&mpi_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_allgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_allgatherv) *real = real_of(&mpi_allgatherv_hook);
   if (real && (is_ignored(ALLGATHERV) || is_small_in_all(ALLGATHERV, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -1223,7 +1504,13 @@ APART int mpi_allgatherv_c_slowly(word send, int64_t send_count, word send_type,
   return collective(&mpi_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_allgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_allgatherv_c) *real = real_of(&mpi_allgatherv_c_hook);
   if (real && (is_ignored(ALLGATHERV) || is_small_in_all(ALLGATHERV, recv_counts, 1, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -1249,7 +1536,13 @@ APART int mpi_iallgatherv_slowly(word send, int send_count, word send_type, word
   return collective(&mpi_iallgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_iallgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iallgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_iallgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_iallgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_iallgatherv) *real = real_of(&mpi_iallgatherv_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -1275,7 +1568,13 @@ APART int mpi_iallgatherv_c_slowly(word send, int64_t send_count, word send_type
   return collective(&mpi_iallgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_iallgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iallgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_iallgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_iallgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_iallgatherv_c) *real = real_of(&mpi_iallgatherv_c_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -1301,7 +1600,13 @@ APART int mpi_allgatherv_init_slowly(word send, int send_count, word send_type, 
   return collective(&mpi_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_allgatherv_init) *real = real_of(&mpi_allgatherv_init_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1327,7 +1632,13 @@ APART int mpi_allgatherv_init_c_slowly(word send, int64_t send_count, word send_
   return collective(&mpi_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_allgatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_allgatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_allgatherv_init_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_allgatherv_init_c) *real = real_of(&mpi_allgatherv_init_c_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1353,7 +1664,13 @@ APART int mpix_allgatherv_init_slowly(word send, int send_count, word send_type,
   return collective(&mpix_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpix_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpix_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpix_allgatherv_init) *real = real_of(&mpix_allgatherv_init_hook);
   if (real && (is_ignored(ALLGATHERV + KINDS) || is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1379,7 +1696,13 @@ APART int mpi_alltoall_slowly(word send, int send_count, word send_type, word re
   return collective(&mpi_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_alltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_alltoall) *real = real_of(&mpi_alltoall_hook);
   if (real && (is_ignored(ALLTOALL) || is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -1405,7 +1728,13 @@ APART int mpi_alltoall_c_slowly(word send, int64_t send_count, word send_type, w
   return collective(&mpi_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_alltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_alltoall_c) *real = real_of(&mpi_alltoall_c_hook);
   if (real && (is_ignored(ALLTOALL) || is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -1431,7 +1760,13 @@ APART int mpi_ialltoall_slowly(word send, int send_count, word send_type, word r
   return collective(&mpi_ialltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_ialltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ialltoall(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_ialltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ialltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_ialltoall) *real = real_of(&mpi_ialltoall_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -1457,7 +1792,13 @@ APART int mpi_ialltoall_c_slowly(word send, int64_t send_count, word send_type, 
   return collective(&mpi_ialltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_ialltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ialltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_ialltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ialltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_ialltoall_c) *real = real_of(&mpi_ialltoall_c_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -1483,7 +1824,13 @@ APART int mpi_alltoall_init_slowly(word send, int send_count, word send_type, wo
   return collective(&mpi_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_alltoall_init) *real = real_of(&mpi_alltoall_init_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1509,7 +1856,13 @@ APART int mpi_alltoall_init_c_slowly(word send, int64_t send_count, word send_ty
   return collective(&mpi_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_alltoall_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoall_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_alltoall_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_alltoall_init_c) *real = real_of(&mpi_alltoall_init_c_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1535,7 +1888,13 @@ APART int mpix_alltoall_init_slowly(word send, int send_count, word send_type, w
   return collective(&mpix_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpix_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpix_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpix_alltoall_init) *real = real_of(&mpix_alltoall_init_hook);
   if (real && (is_ignored(ALLTOALL + KINDS) || is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1561,7 +1920,13 @@ APART int mpi_alltoallv_slowly(word send, word send_counts, word send_offsets, w
   return collective(&mpi_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_alltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_alltoallv) *real = real_of(&mpi_alltoallv_hook);
   if (real && (is_ignored(ALLTOALLV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -1587,7 +1952,13 @@ APART int mpi_alltoallv_c_slowly(word send, word send_counts, word send_offsets,
   return collective(&mpi_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_alltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_alltoallv_c) *real = real_of(&mpi_alltoallv_c_hook);
   if (real && (is_ignored(ALLTOALLV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -1613,7 +1984,13 @@ APART int mpi_ialltoallv_slowly(word send, word send_counts, word send_offsets, 
   return collective(&mpi_ialltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_ialltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ialltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_ialltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ialltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_ialltoallv) *real = real_of(&mpi_ialltoallv_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -1639,7 +2016,13 @@ APART int mpi_ialltoallv_c_slowly(word send, word send_counts, word send_offsets
   return collective(&mpi_ialltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_ialltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ialltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_ialltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ialltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_ialltoallv_c) *real = real_of(&mpi_ialltoallv_c_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -1665,7 +2048,13 @@ APART int mpi_alltoallv_init_slowly(word send, word send_counts, word send_offse
   return collective(&mpi_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_alltoallv_init) *real = real_of(&mpi_alltoallv_init_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1691,7 +2080,13 @@ APART int mpi_alltoallv_init_c_slowly(word send, word send_counts, word send_off
   return collective(&mpi_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_alltoallv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallv_init_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_alltoallv_init_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_alltoallv_init_c) *real = real_of(&mpi_alltoallv_init_c_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1717,7 +2112,13 @@ APART int mpix_alltoallv_init_slowly(word send, word send_counts, word send_offs
   return collective(&mpix_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpix_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpix_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpix_alltoallv_init) *real = real_of(&mpix_alltoallv_init_hook);
   if (real && (is_ignored(ALLTOALLV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1743,7 +2144,13 @@ APART int mpi_gather_slowly(word send, int send_count, word send_type, word recv
   return collective(&mpi_gather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
 }
 
+APART int mpi_gather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gather(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+}
+
 static int mpi_gather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_gather_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
   __typeof__(mpi_gather) *real = real_of(&mpi_gather_hook);
   if (real && (is_ignored(GATHER) || is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -1769,7 +2176,13 @@ APART int mpi_gather_c_slowly(word send, int64_t send_count, word send_type, wor
   return collective(&mpi_gather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
 }
 
+APART int mpi_gather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gather_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+}
+
 static int mpi_gather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_gather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
   __typeof__(mpi_gather_c) *real = real_of(&mpi_gather_c_hook);
   if (real && (is_ignored(GATHER) || is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -1795,7 +2208,13 @@ APART int mpi_igather_slowly(word send, int send_count, word send_type, word rec
   return collective(&mpi_igather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
 }
 
+APART int mpi_igather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_igather(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+}
+
 static int mpi_igather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_igather_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
   __typeof__(mpi_igather) *real = real_of(&mpi_igather_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -1821,7 +2240,13 @@ APART int mpi_igather_c_slowly(word send, int64_t send_count, word send_type, wo
   return collective(&mpi_igather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
 }
 
+APART int mpi_igather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_igather_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+}
+
 static int mpi_igather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_igather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
   __typeof__(mpi_igather_c) *real = real_of(&mpi_igather_c_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -1847,7 +2272,13 @@ APART int mpi_gather_init_slowly(word send, int send_count, word send_type, word
   return collective(&mpi_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpi_gather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gather_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpi_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_gather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpi_gather_init) *real = real_of(&mpi_gather_init_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -1873,7 +2304,13 @@ APART int mpi_gather_init_c_slowly(word send, int64_t send_count, word send_type
   return collective(&mpi_gather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpi_gather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gather_init_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpi_gather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_gather_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpi_gather_init_c) *real = real_of(&mpi_gather_init_c_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -1899,7 +2336,13 @@ APART int mpix_gather_init_slowly(word send, int send_count, word send_type, wor
   return collective(&mpix_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpix_gather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_gather_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpix_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpix_gather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpix_gather_init) *real = real_of(&mpix_gather_init_hook);
   if (real && (is_ignored(GATHER + KINDS) || is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -1925,7 +2368,13 @@ APART int mpi_gatherv_slowly(word send, int send_count, word send_type, word rec
   return collective(&mpi_gatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm});
 }
 
+APART int mpi_gatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
+}
+
 static int mpi_gatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_gatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
   __typeof__(mpi_gatherv) *real = real_of(&mpi_gatherv_hook);
   if (real && (is_ignored(GATHERV) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
@@ -1951,7 +2400,13 @@ APART int mpi_gatherv_c_slowly(word send, int64_t send_count, word send_type, wo
   return collective(&mpi_gatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm});
 }
 
+APART int mpi_gatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
+}
+
 static int mpi_gatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_gatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
   __typeof__(mpi_gatherv_c) *real = real_of(&mpi_gatherv_c_hook);
   if (real && (is_ignored(GATHERV) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
@@ -1977,7 +2432,13 @@ APART int mpi_igatherv_slowly(word send, int send_count, word send_type, word re
   return collective(&mpi_igatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request});
 }
 
+APART int mpi_igatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_igatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
+}
+
 static int mpi_igatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_igatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
   __typeof__(mpi_igatherv) *real = real_of(&mpi_igatherv_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
@@ -2003,7 +2464,13 @@ APART int mpi_igatherv_c_slowly(word send, int64_t send_count, word send_type, w
   return collective(&mpi_igatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request});
 }
 
+APART int mpi_igatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_igatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
+}
+
 static int mpi_igatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_igatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
   __typeof__(mpi_igatherv_c) *real = real_of(&mpi_igatherv_c_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
@@ -2029,7 +2496,13 @@ APART int mpi_gatherv_init_slowly(word send, int send_count, word send_type, wor
   return collective(&mpi_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
 }
 
+APART int mpi_gatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
+}
+
 static int mpi_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_gatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
   __typeof__(mpi_gatherv_init) *real = real_of(&mpi_gatherv_init_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
@@ -2055,7 +2528,13 @@ APART int mpi_gatherv_init_c_slowly(word send, int64_t send_count, word send_typ
   return collective(&mpi_gatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
 }
 
+APART int mpi_gatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_gatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
+}
+
 static int mpi_gatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_gatherv_init_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
   __typeof__(mpi_gatherv_init_c) *real = real_of(&mpi_gatherv_init_c_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
@@ -2081,7 +2560,13 @@ APART int mpix_gatherv_init_slowly(word send, int send_count, word send_type, wo
   return collective(&mpix_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request});
 }
 
+APART int mpix_gatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_gatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
+}
+
 static int mpix_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpix_gatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
   __typeof__(mpix_gatherv_init) *real = real_of(&mpix_gatherv_init_hook);
   if (real && (is_ignored(GATHERV + KINDS) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
@@ -2107,7 +2592,13 @@ APART int mpi_scatter_slowly(word send, int send_count, word send_type, word rec
   return collective(&mpi_scatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
 }
 
+APART int mpi_scatter_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatter(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+}
+
 static int mpi_scatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_scatter_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
   __typeof__(mpi_scatter) *real = real_of(&mpi_scatter_hook);
   if (real && (is_ignored(SCATTER) || is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -2133,7 +2624,13 @@ APART int mpi_scatter_c_slowly(word send, int64_t send_count, word send_type, wo
   return collective(&mpi_scatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm});
 }
 
+APART int mpi_scatter_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatter_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+}
+
 static int mpi_scatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_scatter_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
   __typeof__(mpi_scatter_c) *real = real_of(&mpi_scatter_c_hook);
   if (real && (is_ignored(SCATTER) || is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -2159,7 +2656,13 @@ APART int mpi_iscatter_slowly(word send, int send_count, word send_type, word re
   return collective(&mpi_iscatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
 }
 
+APART int mpi_iscatter_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iscatter(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+}
+
 static int mpi_iscatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_iscatter_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
   __typeof__(mpi_iscatter) *real = real_of(&mpi_iscatter_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -2185,7 +2688,13 @@ APART int mpi_iscatter_c_slowly(word send, int64_t send_count, word send_type, w
   return collective(&mpi_iscatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request});
 }
 
+APART int mpi_iscatter_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iscatter_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+}
+
 static int mpi_iscatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_iscatter_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
   __typeof__(mpi_iscatter_c) *real = real_of(&mpi_iscatter_c_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -2211,7 +2720,13 @@ APART int mpi_scatter_init_slowly(word send, int send_count, word send_type, wor
   return collective(&mpi_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpi_scatter_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatter_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpi_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_scatter_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpi_scatter_init) *real = real_of(&mpi_scatter_init_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -2237,7 +2752,13 @@ APART int mpi_scatter_init_c_slowly(word send, int64_t send_count, word send_typ
   return collective(&mpi_scatter_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpi_scatter_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatter_init_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpi_scatter_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_scatter_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpi_scatter_init_c) *real = real_of(&mpi_scatter_init_c_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -2263,7 +2784,13 @@ APART int mpix_scatter_init_slowly(word send, int send_count, word send_type, wo
   return collective(&mpix_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpix_scatter_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_scatter_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpix_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpix_scatter_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpix_scatter_init) *real = real_of(&mpix_scatter_init_hook);
   if (real && (is_ignored(SCATTER + KINDS) || is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -2289,7 +2816,13 @@ APART int mpi_scatterv_slowly(word send, word send_counts, word send_offsets, wo
   return collective(&mpi_scatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm});
 }
 
+APART int mpi_scatterv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatterv(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
+}
+
 static int mpi_scatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_scatterv_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
   __typeof__(mpi_scatterv) *real = real_of(&mpi_scatterv_hook);
   if (real && (is_ignored(SCATTERV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
@@ -2315,7 +2848,13 @@ APART int mpi_scatterv_c_slowly(word send, word send_counts, word send_offsets, 
   return collective(&mpi_scatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm});
 }
 
+APART int mpi_scatterv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatterv_c(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
+}
+
 static int mpi_scatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
+  if (must_clock()) return mpi_scatterv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
   __typeof__(mpi_scatterv_c) *real = real_of(&mpi_scatterv_c_hook);
   if (real && (is_ignored(SCATTERV) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
@@ -2341,7 +2880,13 @@ APART int mpi_iscatterv_slowly(word send, word send_counts, word send_offsets, w
   return collective(&mpi_iscatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request});
 }
 
+APART int mpi_iscatterv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iscatterv(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
+}
+
 static int mpi_iscatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_iscatterv_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
   __typeof__(mpi_iscatterv) *real = real_of(&mpi_iscatterv_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -2367,7 +2912,13 @@ APART int mpi_iscatterv_c_slowly(word send, word send_counts, word send_offsets,
   return collective(&mpi_iscatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request});
 }
 
+APART int mpi_iscatterv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iscatterv_c(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
+}
+
 static int mpi_iscatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
+  if (must_clock()) return mpi_iscatterv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
   __typeof__(mpi_iscatterv_c) *real = real_of(&mpi_iscatterv_c_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -2393,7 +2944,13 @@ APART int mpi_scatterv_init_slowly(word send, word send_counts, word send_offset
   return collective(&mpi_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpi_scatterv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatterv_init(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpi_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_scatterv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpi_scatterv_init) *real = real_of(&mpi_scatterv_init_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -2419,7 +2976,13 @@ APART int mpi_scatterv_init_c_slowly(word send, word send_counts, word send_offs
   return collective(&mpi_scatterv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpi_scatterv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scatterv_init_c(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpi_scatterv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpi_scatterv_init_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpi_scatterv_init_c) *real = real_of(&mpi_scatterv_init_c_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -2445,7 +3008,13 @@ APART int mpix_scatterv_init_slowly(word send, word send_counts, word send_offse
   return collective(&mpix_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request});
 }
 
+APART int mpix_scatterv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_scatterv_init(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
+}
+
 static int mpix_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
+  if (must_clock()) return mpix_scatterv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
   __typeof__(mpix_scatterv_init) *real = real_of(&mpix_scatterv_init_hook);
   if (real && (is_ignored(SCATTERV + KINDS) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -2471,7 +3040,13 @@ APART int mpi_alltoallw_slowly(word send, word send_counts, word send_offsets, w
   return collective(&mpi_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
 }
 
+APART int mpi_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+}
+
 static int mpi_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (must_clock()) return mpi_alltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
   __typeof__(mpi_alltoallw) *real = real_of(&mpi_alltoallw_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -2497,7 +3072,13 @@ APART int mpi_alltoallw_c_slowly(word send, word send_counts, word send_offsets,
   return collective(&mpi_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
 }
 
+APART int mpi_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+}
+
 static int mpi_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (must_clock()) return mpi_alltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
   __typeof__(mpi_alltoallw_c) *real = real_of(&mpi_alltoallw_c_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -2523,7 +3104,13 @@ APART int mpi_ialltoallw_slowly(word send, word send_counts, word send_offsets, 
   return collective(&mpi_ialltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
 }
 
+APART int mpi_ialltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ialltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+}
+
 static int mpi_ialltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (must_clock()) return mpi_ialltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
   __typeof__(mpi_ialltoallw) *real = real_of(&mpi_ialltoallw_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -2549,7 +3136,13 @@ APART int mpi_ialltoallw_c_slowly(word send, word send_counts, word send_offsets
   return collective(&mpi_ialltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
 }
 
+APART int mpi_ialltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ialltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+}
+
 static int mpi_ialltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (must_clock()) return mpi_ialltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
   __typeof__(mpi_ialltoallw_c) *real = real_of(&mpi_ialltoallw_c_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -2575,7 +3168,13 @@ APART int mpi_alltoallw_init_slowly(word send, word send_counts, word send_offse
   return collective(&mpi_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
 }
 
+APART int mpi_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+}
+
 static int mpi_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (must_clock()) return mpi_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
   __typeof__(mpi_alltoallw_init) *real = real_of(&mpi_alltoallw_init_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -2601,7 +3200,13 @@ APART int mpi_alltoallw_init_c_slowly(word send, word send_counts, word send_off
   return collective(&mpi_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
 }
 
+APART int mpi_alltoallw_init_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_alltoallw_init_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+}
+
 static int mpi_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (must_clock()) return mpi_alltoallw_init_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
   __typeof__(mpi_alltoallw_init_c) *real = real_of(&mpi_alltoallw_init_c_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -2627,7 +3232,13 @@ APART int mpix_alltoallw_init_slowly(word send, word send_counts, word send_offs
   return collective(&mpix_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
 }
 
+APART int mpix_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+}
+
 static int mpix_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (must_clock()) return mpix_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
   __typeof__(mpix_alltoallw_init) *real = real_of(&mpix_alltoallw_init_hook);
   if (real && (is_ignored(ALLTOALLW_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -2653,7 +3264,13 @@ APART int mpi_neighbor_allgather_slowly(word send, int send_count, word send_typ
   return collective(&mpi_neighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_neighbor_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_neighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_allgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_neighbor_allgather) *real = real_of(&mpi_neighbor_allgather_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -2679,7 +3296,13 @@ APART int mpi_neighbor_allgather_c_slowly(word send, int64_t send_count, word se
   return collective(&mpi_neighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_neighbor_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_neighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_allgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_neighbor_allgather_c) *real = real_of(&mpi_neighbor_allgather_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -2705,7 +3328,13 @@ APART int mpi_ineighbor_allgather_slowly(word send, int send_count, word send_ty
   return collective(&mpi_ineighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_allgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_ineighbor_allgather) *real = real_of(&mpi_ineighbor_allgather_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -2731,7 +3360,13 @@ APART int mpi_ineighbor_allgather_c_slowly(word send, int64_t send_count, word s
   return collective(&mpi_ineighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_allgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_ineighbor_allgather_c) *real = real_of(&mpi_ineighbor_allgather_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -2757,7 +3392,13 @@ APART int mpi_neighbor_allgather_init_slowly(word send, int send_count, word sen
   return collective(&mpi_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_allgather_init) *real = real_of(&mpi_neighbor_allgather_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -2783,7 +3424,13 @@ APART int mpi_neighbor_allgather_init_c_slowly(word send, int64_t send_count, wo
   return collective(&mpi_neighbor_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_allgather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgather_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_allgather_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_allgather_init_c) *real = real_of(&mpi_neighbor_allgather_init_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -2809,7 +3456,13 @@ APART int mpix_neighbor_allgather_init_slowly(word send, int send_count, word se
   return collective(&mpix_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpix_neighbor_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_neighbor_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpix_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_neighbor_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpix_neighbor_allgather_init) *real = real_of(&mpix_neighbor_allgather_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -2835,7 +3488,13 @@ APART int mpi_neighbor_allgatherv_slowly(word send, int send_count, word send_ty
   return collective(&mpi_neighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_neighbor_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_neighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_allgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_neighbor_allgatherv) *real = real_of(&mpi_neighbor_allgatherv_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -2861,7 +3520,13 @@ APART int mpi_neighbor_allgatherv_c_slowly(word send, int64_t send_count, word s
   return collective(&mpi_neighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_neighbor_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_neighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_allgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_neighbor_allgatherv_c) *real = real_of(&mpi_neighbor_allgatherv_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -2887,7 +3552,13 @@ APART int mpi_ineighbor_allgatherv_slowly(word send, int send_count, word send_t
   return collective(&mpi_ineighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_allgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_ineighbor_allgatherv) *real = real_of(&mpi_ineighbor_allgatherv_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -2913,7 +3584,13 @@ APART int mpi_ineighbor_allgatherv_c_slowly(word send, int64_t send_count, word 
   return collective(&mpi_ineighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_allgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_ineighbor_allgatherv_c) *real = real_of(&mpi_ineighbor_allgatherv_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -2939,7 +3616,13 @@ APART int mpi_neighbor_allgatherv_init_slowly(word send, int send_count, word se
   return collective(&mpi_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_allgatherv_init) *real = real_of(&mpi_neighbor_allgatherv_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -2965,7 +3648,13 @@ APART int mpi_neighbor_allgatherv_init_c_slowly(word send, int64_t send_count, w
   return collective(&mpi_neighbor_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_allgatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_allgatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_allgatherv_init_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_allgatherv_init_c) *real = real_of(&mpi_neighbor_allgatherv_init_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -2991,7 +3680,13 @@ APART int mpix_neighbor_allgatherv_init_slowly(word send, int send_count, word s
   return collective(&mpix_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpix_neighbor_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_neighbor_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpix_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_neighbor_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpix_neighbor_allgatherv_init) *real = real_of(&mpix_neighbor_allgatherv_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -3017,7 +3712,13 @@ APART int mpi_neighbor_alltoall_slowly(word send, int send_count, word send_type
   return collective(&mpi_neighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_neighbor_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_neighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_alltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_neighbor_alltoall) *real = real_of(&mpi_neighbor_alltoall_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -3043,7 +3744,13 @@ APART int mpi_neighbor_alltoall_c_slowly(word send, int64_t send_count, word sen
   return collective(&mpi_neighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm});
 }
 
+APART int mpi_neighbor_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
+}
+
 static int mpi_neighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_alltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
   __typeof__(mpi_neighbor_alltoall_c) *real = real_of(&mpi_neighbor_alltoall_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -3069,7 +3776,13 @@ APART int mpi_ineighbor_alltoall_slowly(word send, int send_count, word send_typ
   return collective(&mpi_ineighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_alltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_ineighbor_alltoall) *real = real_of(&mpi_ineighbor_alltoall_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -3095,7 +3808,13 @@ APART int mpi_ineighbor_alltoall_c_slowly(word send, int64_t send_count, word se
   return collective(&mpi_ineighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_alltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
   __typeof__(mpi_ineighbor_alltoall_c) *real = real_of(&mpi_ineighbor_alltoall_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -3121,7 +3840,13 @@ APART int mpi_neighbor_alltoall_init_slowly(word send, int send_count, word send
   return collective(&mpi_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_alltoall_init) *real = real_of(&mpi_neighbor_alltoall_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -3147,7 +3872,13 @@ APART int mpi_neighbor_alltoall_init_c_slowly(word send, int64_t send_count, wor
   return collective(&mpi_neighbor_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_alltoall_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoall_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_alltoall_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_alltoall_init_c) *real = real_of(&mpi_neighbor_alltoall_init_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -3173,7 +3904,13 @@ APART int mpix_neighbor_alltoall_init_slowly(word send, int send_count, word sen
   return collective(&mpix_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request});
 }
 
+APART int mpix_neighbor_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_neighbor_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+}
+
 static int mpix_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_neighbor_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
   __typeof__(mpix_neighbor_alltoall_init) *real = real_of(&mpix_neighbor_alltoall_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || passes(comm)))
     return real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -3199,7 +3936,13 @@ APART int mpi_neighbor_alltoallv_slowly(word send, word send_counts, word send_o
   return collective(&mpi_neighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_neighbor_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_neighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_alltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_neighbor_alltoallv) *real = real_of(&mpi_neighbor_alltoallv_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -3225,7 +3968,13 @@ APART int mpi_neighbor_alltoallv_c_slowly(word send, word send_counts, word send
   return collective(&mpi_neighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm});
 }
 
+APART int mpi_neighbor_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+}
+
 static int mpi_neighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
+  if (must_clock()) return mpi_neighbor_alltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
   __typeof__(mpi_neighbor_alltoallv_c) *real = real_of(&mpi_neighbor_alltoallv_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -3251,7 +4000,13 @@ APART int mpi_ineighbor_alltoallv_slowly(word send, word send_counts, word send_
   return collective(&mpi_ineighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_alltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_ineighbor_alltoallv) *real = real_of(&mpi_ineighbor_alltoallv_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -3277,7 +4032,13 @@ APART int mpi_ineighbor_alltoallv_c_slowly(word send, word send_counts, word sen
   return collective(&mpi_ineighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request});
 }
 
+APART int mpi_ineighbor_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+}
+
 static int mpi_ineighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_alltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
   __typeof__(mpi_ineighbor_alltoallv_c) *real = real_of(&mpi_ineighbor_alltoallv_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -3303,7 +4064,13 @@ APART int mpi_neighbor_alltoallv_init_slowly(word send, word send_counts, word s
   return collective(&mpi_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_alltoallv_init) *real = real_of(&mpi_neighbor_alltoallv_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -3329,7 +4096,13 @@ APART int mpi_neighbor_alltoallv_init_c_slowly(word send, word send_counts, word
   return collective(&mpi_neighbor_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpi_neighbor_alltoallv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallv_init_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpi_neighbor_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_alltoallv_init_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpi_neighbor_alltoallv_init_c) *real = real_of(&mpi_neighbor_alltoallv_init_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -3355,7 +4128,13 @@ APART int mpix_neighbor_alltoallv_init_slowly(word send, word send_counts, word 
   return collective(&mpix_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request});
 }
 
+APART int mpix_neighbor_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_neighbor_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+}
+
 static int mpix_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
+  if (must_clock()) return mpix_neighbor_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
   __typeof__(mpix_neighbor_alltoallv_init) *real = real_of(&mpix_neighbor_alltoallv_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -3381,7 +4160,13 @@ APART int mpi_neighbor_alltoallw_slowly(word send, word send_counts, word send_o
   return collective(&mpi_neighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
 }
 
+APART int mpi_neighbor_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+}
+
 static int mpi_neighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (must_clock()) return mpi_neighbor_alltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
   __typeof__(mpi_neighbor_alltoallw) *real = real_of(&mpi_neighbor_alltoallw_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -3407,7 +4192,13 @@ APART int mpi_neighbor_alltoallw_c_slowly(word send, word send_counts, word send
   return collective(&mpi_neighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm});
 }
 
+APART int mpi_neighbor_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+}
+
 static int mpi_neighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
+  if (must_clock()) return mpi_neighbor_alltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
   __typeof__(mpi_neighbor_alltoallw_c) *real = real_of(&mpi_neighbor_alltoallw_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -3433,7 +4224,13 @@ APART int mpi_ineighbor_alltoallw_slowly(word send, word send_counts, word send_
   return collective(&mpi_ineighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
 }
 
+APART int mpi_ineighbor_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+}
+
 static int mpi_ineighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_alltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
   __typeof__(mpi_ineighbor_alltoallw) *real = real_of(&mpi_ineighbor_alltoallw_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -3459,7 +4256,13 @@ APART int mpi_ineighbor_alltoallw_c_slowly(word send, word send_counts, word sen
   return collective(&mpi_ineighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request});
 }
 
+APART int mpi_ineighbor_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ineighbor_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+}
+
 static int mpi_ineighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
+  if (must_clock()) return mpi_ineighbor_alltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
   __typeof__(mpi_ineighbor_alltoallw_c) *real = real_of(&mpi_ineighbor_alltoallw_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -3485,7 +4288,13 @@ APART int mpi_neighbor_alltoallw_init_slowly(word send, word send_counts, word s
   return collective(&mpi_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
 }
 
+APART int mpi_neighbor_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+}
+
 static int mpi_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
   __typeof__(mpi_neighbor_alltoallw_init) *real = real_of(&mpi_neighbor_alltoallw_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -3511,7 +4320,13 @@ APART int mpi_neighbor_alltoallw_init_c_slowly(word send, word send_counts, word
   return collective(&mpi_neighbor_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
 }
 
+APART int mpi_neighbor_alltoallw_init_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_neighbor_alltoallw_init_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+}
+
 static int mpi_neighbor_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (must_clock()) return mpi_neighbor_alltoallw_init_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
   __typeof__(mpi_neighbor_alltoallw_init_c) *real = real_of(&mpi_neighbor_alltoallw_init_c_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -3537,7 +4352,13 @@ APART int mpix_neighbor_alltoallw_init_slowly(word send, word send_counts, word 
   return collective(&mpix_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request});
 }
 
+APART int mpix_neighbor_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_neighbor_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+}
+
 static int mpix_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
+  if (must_clock()) return mpix_neighbor_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
   __typeof__(mpix_neighbor_alltoallw_init) *real = real_of(&mpix_neighbor_alltoallw_init_hook);
   if (real && (is_ignored(NEIGHBOR_CALL) || passes(comm)))
     return real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -3563,7 +4384,13 @@ APART int mpi_send_slowly(word send, int send_count, word send_type, int dest, i
   return send_message(&mpi_send_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_send_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_send(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_send(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_send_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_send) *real = real_of(&mpi_send_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -3589,7 +4416,13 @@ APART int mpi_send_c_slowly(word send, int64_t send_count, word send_type, int d
   return send_message(&mpi_send_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_send_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_send_c(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_send_c_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_send_c) *real = real_of(&mpi_send_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -3615,7 +4448,13 @@ APART int mpi_isend_slowly(word send, int send_count, word send_type, int dest, 
   return send_message(&mpi_isend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_isend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_isend(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_isend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_isend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_isend) *real = real_of(&mpi_isend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3641,7 +4480,13 @@ APART int mpi_isend_c_slowly(word send, int64_t send_count, word send_type, int 
   return send_message(&mpi_isend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_isend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_isend_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_isend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_isend_c) *real = real_of(&mpi_isend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3667,7 +4512,13 @@ APART int mpi_send_init_slowly(word send, int send_count, word send_type, int de
   return send_message(&mpi_send_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_send_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_send_init(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_send_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_send_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_send_init) *real = real_of(&mpi_send_init_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3693,7 +4544,13 @@ APART int mpi_send_init_c_slowly(word send, int64_t send_count, word send_type, 
   return send_message(&mpi_send_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_send_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_send_init_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_send_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_send_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_send_init_c) *real = real_of(&mpi_send_init_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3719,7 +4576,13 @@ APART int mpi_ssend_slowly(word send, int send_count, word send_type, int dest, 
   return send_message(&mpi_ssend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_ssend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ssend(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_ssend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_ssend_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_ssend) *real = real_of(&mpi_ssend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -3745,7 +4608,13 @@ APART int mpi_ssend_c_slowly(word send, int64_t send_count, word send_type, int 
   return send_message(&mpi_ssend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_ssend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ssend_c(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_ssend_c_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_ssend_c) *real = real_of(&mpi_ssend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -3771,7 +4640,13 @@ APART int mpi_issend_slowly(word send, int send_count, word send_type, int dest,
   return send_message(&mpi_issend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_issend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_issend(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_issend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_issend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_issend) *real = real_of(&mpi_issend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3797,7 +4672,13 @@ APART int mpi_issend_c_slowly(word send, int64_t send_count, word send_type, int
   return send_message(&mpi_issend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_issend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_issend_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_issend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_issend_c) *real = real_of(&mpi_issend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3823,7 +4704,13 @@ APART int mpi_ssend_init_slowly(word send, int send_count, word send_type, int d
   return send_message(&mpi_ssend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_ssend_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ssend_init(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_ssend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_ssend_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_ssend_init) *real = real_of(&mpi_ssend_init_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3849,7 +4736,13 @@ APART int mpi_ssend_init_c_slowly(word send, int64_t send_count, word send_type,
   return send_message(&mpi_ssend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_ssend_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ssend_init_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_ssend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_ssend_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_ssend_init_c) *real = real_of(&mpi_ssend_init_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3875,7 +4768,13 @@ APART int mpi_bsend_slowly(word send, int send_count, word send_type, int dest, 
   return send_message(&mpi_bsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_bsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bsend(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_bsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_bsend_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_bsend) *real = real_of(&mpi_bsend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -3901,7 +4800,13 @@ APART int mpi_bsend_c_slowly(word send, int64_t send_count, word send_type, int 
   return send_message(&mpi_bsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_bsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bsend_c(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_bsend_c_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_bsend_c) *real = real_of(&mpi_bsend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -3927,7 +4832,13 @@ APART int mpi_ibsend_slowly(word send, int send_count, word send_type, int dest,
   return send_message(&mpi_ibsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_ibsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ibsend(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_ibsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_ibsend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_ibsend) *real = real_of(&mpi_ibsend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3953,7 +4864,13 @@ APART int mpi_ibsend_c_slowly(word send, int64_t send_count, word send_type, int
   return send_message(&mpi_ibsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_ibsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ibsend_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_ibsend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_ibsend_c) *real = real_of(&mpi_ibsend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -3979,7 +4896,13 @@ APART int mpi_bsend_init_slowly(word send, int send_count, word send_type, int d
   return send_message(&mpi_bsend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_bsend_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bsend_init(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_bsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_bsend_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_bsend_init) *real = real_of(&mpi_bsend_init_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -4005,7 +4928,13 @@ APART int mpi_bsend_init_c_slowly(word send, int64_t send_count, word send_type,
   return send_message(&mpi_bsend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_bsend_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_bsend_init_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_bsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_bsend_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_bsend_init_c) *real = real_of(&mpi_bsend_init_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -4031,7 +4960,13 @@ APART int mpi_rsend_slowly(word send, int send_count, word send_type, int dest, 
   return send_message(&mpi_rsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_rsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rsend(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_rsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_rsend_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_rsend) *real = real_of(&mpi_rsend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -4057,7 +4992,13 @@ APART int mpi_rsend_c_slowly(word send, int64_t send_count, word send_type, int 
   return send_message(&mpi_rsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm});
 }
 
+APART int mpi_rsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rsend_c(send, send_count, send_type, dest, send_tag, comm));
+}
+
 static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
+  if (must_clock()) return mpi_rsend_c_clocked(send, send_count, send_type, dest, send_tag, comm);
   __typeof__(mpi_rsend_c) *real = real_of(&mpi_rsend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm);
@@ -4083,7 +5024,13 @@ APART int mpi_irsend_slowly(word send, int send_count, word send_type, int dest,
   return send_message(&mpi_irsend_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_irsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_irsend(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_irsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_irsend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_irsend) *real = real_of(&mpi_irsend_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -4109,7 +5056,13 @@ APART int mpi_irsend_c_slowly(word send, int64_t send_count, word send_type, int
   return send_message(&mpi_irsend_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_irsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_irsend_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_irsend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_irsend_c) *real = real_of(&mpi_irsend_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -4135,7 +5088,13 @@ APART int mpi_rsend_init_slowly(word send, int send_count, word send_type, int d
   return send_message(&mpi_rsend_init_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_rsend_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rsend_init(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_rsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_rsend_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_rsend_init) *real = real_of(&mpi_rsend_init_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -4161,7 +5120,13 @@ APART int mpi_rsend_init_c_slowly(word send, int64_t send_count, word send_type,
   return send_message(&mpi_rsend_init_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, comm, request});
 }
 
+APART int mpi_rsend_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rsend_init_c(send, send_count, send_type, dest, send_tag, comm, request));
+}
+
 static int mpi_rsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
+  if (must_clock()) return mpi_rsend_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
   __typeof__(mpi_rsend_init_c) *real = real_of(&mpi_rsend_init_c_hook);
   if (real && (send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, comm, request);
@@ -4187,7 +5152,13 @@ APART int mpi_recv_slowly(word recv, int recv_count, word recv_type, int source,
   return receive_message(&mpi_recv_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
+APART int mpi_recv_clocked(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_recv(recv, recv_count, recv_type, source, recv_tag, comm, status));
+}
+
 static int mpi_recv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_recv_clocked(recv, recv_count, recv_type, source, recv_tag, comm, status);
   __typeof__(mpi_recv) *real = real_of(&mpi_recv_hook);
   if (real && (receive_passes(recv_count, recv_type)))
     return real(recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -4213,7 +5184,13 @@ APART int mpi_recv_c_slowly(word recv, int64_t recv_count, word recv_type, int s
   return receive_message(&mpi_recv_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
+APART int mpi_recv_c_clocked(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_recv_c(recv, recv_count, recv_type, source, recv_tag, comm, status));
+}
+
 static int mpi_recv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_recv_c_clocked(recv, recv_count, recv_type, source, recv_tag, comm, status);
   __typeof__(mpi_recv_c) *real = real_of(&mpi_recv_c_hook);
   if (real && (receive_passes(recv_count, recv_type)))
     return real(recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -4239,7 +5216,13 @@ APART int mpi_irecv_slowly(word recv, int recv_count, word recv_type, int source
   return receive_message(&mpi_irecv_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
+APART int mpi_irecv_clocked(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_irecv(recv, recv_count, recv_type, source, recv_tag, comm, request));
+}
+
 static int mpi_irecv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_irecv_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_irecv) *real = real_of(&mpi_irecv_hook);
   if (real && (receive_passes(recv_count, recv_type)))
     return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -4265,7 +5248,13 @@ APART int mpi_irecv_c_slowly(word recv, int64_t recv_count, word recv_type, int 
   return receive_message(&mpi_irecv_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
+APART int mpi_irecv_c_clocked(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_irecv_c(recv, recv_count, recv_type, source, recv_tag, comm, request));
+}
+
 static int mpi_irecv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_irecv_c_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_irecv_c) *real = real_of(&mpi_irecv_c_hook);
   if (real && (receive_passes(recv_count, recv_type)))
     return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -4291,7 +5280,13 @@ APART int mpi_recv_init_slowly(word recv, int recv_count, word recv_type, int so
   return receive_message(&mpi_recv_init_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
+APART int mpi_recv_init_clocked(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_recv_init(recv, recv_count, recv_type, source, recv_tag, comm, request));
+}
+
 static int mpi_recv_init(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_recv_init_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_recv_init) *real = real_of(&mpi_recv_init_hook);
   if (real && (!shared.parcels))
     return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -4317,7 +5312,13 @@ APART int mpi_recv_init_c_slowly(word recv, int64_t recv_count, word recv_type, 
   return receive_message(&mpi_recv_init_c_hook, (arguments){0, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
+APART int mpi_recv_init_c_clocked(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_recv_init_c(recv, recv_count, recv_type, source, recv_tag, comm, request));
+}
+
 static int mpi_recv_init_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_recv_init_c_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_recv_init_c) *real = real_of(&mpi_recv_init_c_hook);
   if (real && (!shared.parcels))
     return real(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -4343,7 +5344,13 @@ APART int mpi_sendrecv_slowly(word send, int send_count, word send_type, int des
   return exchange_messages(&mpi_sendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
+APART int mpi_sendrecv_clocked(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_sendrecv(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
+}
+
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_sendrecv_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv) *real = real_of(&mpi_sendrecv_hook);
   if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -4369,7 +5376,13 @@ APART int mpi_sendrecv_c_slowly(word send, int64_t send_count, word send_type, i
   return exchange_messages(&mpi_sendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status});
 }
 
+APART int mpi_sendrecv_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_sendrecv_c(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
+}
+
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_sendrecv_c_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv_c) *real = real_of(&mpi_sendrecv_c_hook);
   if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -4395,7 +5408,13 @@ APART int mpi_isendrecv_slowly(word send, int send_count, word send_type, int de
   return exchange_messages(&mpi_isendrecv_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
+APART int mpi_isendrecv_clocked(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_isendrecv(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request));
+}
+
 static int mpi_isendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_isendrecv_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv) *real = real_of(&mpi_isendrecv_hook);
   if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -4421,7 +5440,13 @@ APART int mpi_isendrecv_c_slowly(word send, int64_t send_count, word send_type, 
   return exchange_messages(&mpi_isendrecv_c_hook, (arguments){0, send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request});
 }
 
+APART int mpi_isendrecv_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_isendrecv_c(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request));
+}
+
 static int mpi_isendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_isendrecv_c_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv_c) *real = real_of(&mpi_isendrecv_c_hook);
   if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -4447,7 +5472,13 @@ APART int mpi_sendrecv_replace_slowly(word buffer, int count, word type, int des
   return exchange_messages(&mpi_sendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
 }
 
+APART int mpi_sendrecv_replace_clocked(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_sendrecv_replace(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
+}
+
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_sendrecv_replace_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv_replace) *real = real_of(&mpi_sendrecv_replace_hook);
   if (real && (send_passes(count, type) && receive_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
@@ -4473,7 +5504,13 @@ APART int mpi_sendrecv_replace_c_slowly(word buffer, int64_t count, word type, i
   return exchange_messages(&mpi_sendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, status});
 }
 
+APART int mpi_sendrecv_replace_c_clocked(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_sendrecv_replace_c(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
+}
+
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_sendrecv_replace_c_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv_replace_c) *real = real_of(&mpi_sendrecv_replace_c_hook);
   if (real && (send_passes(count, type) && receive_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
@@ -4499,7 +5536,13 @@ APART int mpi_isendrecv_replace_slowly(word buffer, int count, word type, int de
   return exchange_messages(&mpi_isendrecv_replace_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, request});
 }
 
+APART int mpi_isendrecv_replace_clocked(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_isendrecv_replace(buffer, count, type, dest, send_tag, source, recv_tag, comm, request));
+}
+
 static int mpi_isendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_isendrecv_replace_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv_replace) *real = real_of(&mpi_isendrecv_replace_hook);
   if (real && (send_passes(count, type) && receive_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
@@ -4525,7 +5568,13 @@ APART int mpi_isendrecv_replace_c_slowly(word buffer, int64_t count, word type, 
   return exchange_messages(&mpi_isendrecv_replace_c_hook, (arguments){0, buffer, count, type, dest, send_tag, source, recv_tag, comm, request});
 }
 
+APART int mpi_isendrecv_replace_c_clocked(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_isendrecv_replace_c(buffer, count, type, dest, send_tag, source, recv_tag, comm, request));
+}
+
 static int mpi_isendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
+  if (must_clock()) return mpi_isendrecv_replace_c_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv_replace_c) *real = real_of(&mpi_isendrecv_replace_c_hook);
   if (real && (send_passes(count, type) && receive_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
@@ -4551,7 +5600,13 @@ APART int mpi_mrecv_slowly(word recv, int recv_count, word recv_type, word messa
   return receive_matched(&mpi_mrecv_hook, (arguments){0, recv, recv_count, recv_type, message, status});
 }
 
+APART int mpi_mrecv_clocked(word recv, int recv_count, word recv_type, word message, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_mrecv(recv, recv_count, recv_type, message, status));
+}
+
 static int mpi_mrecv(word recv, int recv_count, word recv_type, word message, word status) {
+  if (must_clock()) return mpi_mrecv_clocked(recv, recv_count, recv_type, message, status);
   __typeof__(mpi_mrecv) *real = real_of(&mpi_mrecv_hook);
   if (real && (nothing_is_listed()))
     return real(recv, recv_count, recv_type, message, status);
@@ -4577,7 +5632,13 @@ APART int mpi_mrecv_c_slowly(word recv, int64_t recv_count, word recv_type, word
   return receive_matched(&mpi_mrecv_c_hook, (arguments){0, recv, recv_count, recv_type, message, status});
 }
 
+APART int mpi_mrecv_c_clocked(word recv, int64_t recv_count, word recv_type, word message, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_mrecv_c(recv, recv_count, recv_type, message, status));
+}
+
 static int mpi_mrecv_c(word recv, int64_t recv_count, word recv_type, word message, word status) {
+  if (must_clock()) return mpi_mrecv_c_clocked(recv, recv_count, recv_type, message, status);
   __typeof__(mpi_mrecv_c) *real = real_of(&mpi_mrecv_c_hook);
   if (real && (nothing_is_listed()))
     return real(recv, recv_count, recv_type, message, status);
@@ -4603,7 +5664,13 @@ APART int mpi_imrecv_slowly(word recv, int recv_count, word recv_type, word mess
   return receive_matched(&mpi_imrecv_hook, (arguments){0, recv, recv_count, recv_type, message, request});
 }
 
+APART int mpi_imrecv_clocked(word recv, int recv_count, word recv_type, word message, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_imrecv(recv, recv_count, recv_type, message, request));
+}
+
 static int mpi_imrecv(word recv, int recv_count, word recv_type, word message, word request) {
+  if (must_clock()) return mpi_imrecv_clocked(recv, recv_count, recv_type, message, request);
   __typeof__(mpi_imrecv) *real = real_of(&mpi_imrecv_hook);
   if (real && (nothing_is_listed()))
     return real(recv, recv_count, recv_type, message, request);
@@ -4629,7 +5696,13 @@ APART int mpi_imrecv_c_slowly(word recv, int64_t recv_count, word recv_type, wor
   return receive_matched(&mpi_imrecv_c_hook, (arguments){0, recv, recv_count, recv_type, message, request});
 }
 
+APART int mpi_imrecv_c_clocked(word recv, int64_t recv_count, word recv_type, word message, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_imrecv_c(recv, recv_count, recv_type, message, request));
+}
+
 static int mpi_imrecv_c(word recv, int64_t recv_count, word recv_type, word message, word request) {
+  if (must_clock()) return mpi_imrecv_c_clocked(recv, recv_count, recv_type, message, request);
   __typeof__(mpi_imrecv_c) *real = real_of(&mpi_imrecv_c_hook);
   if (real && (nothing_is_listed()))
     return real(recv, recv_count, recv_type, message, request);
@@ -4655,7 +5728,13 @@ APART int mpi_probe_slowly(int source, int recv_tag, word comm, word status) {
   return probe(&mpi_probe_hook, (arguments){0, source, recv_tag, comm, status});
 }
 
+APART int mpi_probe_clocked(int source, int recv_tag, word comm, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_probe(source, recv_tag, comm, status));
+}
+
 static int mpi_probe(int source, int recv_tag, word comm, word status) {
+  if (must_clock()) return mpi_probe_clocked(source, recv_tag, comm, status);
   __typeof__(mpi_probe) *real = real_of(&mpi_probe_hook);
   if (real && (!shared.parcels))
     return real(source, recv_tag, comm, status);
@@ -4681,7 +5760,13 @@ APART int mpi_iprobe_slowly(int source, int recv_tag, word comm, word done, word
   return probe(&mpi_iprobe_hook, (arguments){0, source, recv_tag, comm, done, status});
 }
 
+APART int mpi_iprobe_clocked(int source, int recv_tag, word comm, word done, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iprobe(source, recv_tag, comm, done, status));
+}
+
 static int mpi_iprobe(int source, int recv_tag, word comm, word done, word status) {
+  if (must_clock()) return mpi_iprobe_clocked(source, recv_tag, comm, done, status);
   __typeof__(mpi_iprobe) *real = real_of(&mpi_iprobe_hook);
   if (real && (!shared.parcels))
     return real(source, recv_tag, comm, done, status);
@@ -4707,7 +5792,13 @@ APART int mpi_mprobe_slowly(int source, int recv_tag, word comm, word message, w
   return probe(&mpi_mprobe_hook, (arguments){0, source, recv_tag, comm, message, status});
 }
 
+APART int mpi_mprobe_clocked(int source, int recv_tag, word comm, word message, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_mprobe(source, recv_tag, comm, message, status));
+}
+
 static int mpi_mprobe(int source, int recv_tag, word comm, word message, word status) {
+  if (must_clock()) return mpi_mprobe_clocked(source, recv_tag, comm, message, status);
   __typeof__(mpi_mprobe) *real = real_of(&mpi_mprobe_hook);
   if (real && (!shared.parcels))
     return real(source, recv_tag, comm, message, status);
@@ -4733,7 +5824,13 @@ APART int mpi_improbe_slowly(int source, int recv_tag, word comm, word done, wor
   return probe(&mpi_improbe_hook, (arguments){0, source, recv_tag, comm, done, message, status});
 }
 
+APART int mpi_improbe_clocked(int source, int recv_tag, word comm, word done, word message, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_improbe(source, recv_tag, comm, done, message, status));
+}
+
 static int mpi_improbe(int source, int recv_tag, word comm, word done, word message, word status) {
+  if (must_clock()) return mpi_improbe_clocked(source, recv_tag, comm, done, message, status);
   __typeof__(mpi_improbe) *real = real_of(&mpi_improbe_hook);
   if (real && (!shared.parcels))
     return real(source, recv_tag, comm, done, message, status);
@@ -4759,7 +5856,13 @@ APART int mpi_comm_dup_slowly(word comm, word made) {
   return construct(&mpi_comm_dup_hook, (arguments){0, comm, made});
 }
 
+APART int mpi_comm_dup_clocked(word comm, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_dup(comm, made));
+}
+
 static int mpi_comm_dup(word comm, word made) {
+  if (must_clock()) return mpi_comm_dup_clocked(comm, made);
   __typeof__(mpi_comm_dup) *real = real_of(&mpi_comm_dup_hook);
   if (real && (!shared.may_pay))
     return real(comm, made);
@@ -4785,7 +5888,13 @@ APART int mpi_comm_dup_with_info_slowly(word comm, word info, word made) {
   return construct(&mpi_comm_dup_with_info_hook, (arguments){0, comm, info, made});
 }
 
+APART int mpi_comm_dup_with_info_clocked(word comm, word info, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_dup_with_info(comm, info, made));
+}
+
 static int mpi_comm_dup_with_info(word comm, word info, word made) {
+  if (must_clock()) return mpi_comm_dup_with_info_clocked(comm, info, made);
   __typeof__(mpi_comm_dup_with_info) *real = real_of(&mpi_comm_dup_with_info_hook);
   if (real && (!shared.may_pay))
     return real(comm, info, made);
@@ -4811,7 +5920,13 @@ APART int mpi_comm_split_slowly(word comm, int color, int key, word made) {
   return construct(&mpi_comm_split_hook, (arguments){0, comm, color, key, made});
 }
 
+APART int mpi_comm_split_clocked(word comm, int color, int key, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_split(comm, color, key, made));
+}
+
 static int mpi_comm_split(word comm, int color, int key, word made) {
+  if (must_clock()) return mpi_comm_split_clocked(comm, color, key, made);
   __typeof__(mpi_comm_split) *real = real_of(&mpi_comm_split_hook);
   if (real && (!shared.may_pay))
     return real(comm, color, key, made);
@@ -4837,7 +5952,13 @@ APART int mpi_comm_split_type_slowly(word comm, int split_type, int key, word in
   return construct(&mpi_comm_split_type_hook, (arguments){0, comm, split_type, key, info, made});
 }
 
+APART int mpi_comm_split_type_clocked(word comm, int split_type, int key, word info, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_split_type(comm, split_type, key, info, made));
+}
+
 static int mpi_comm_split_type(word comm, int split_type, int key, word info, word made) {
+  if (must_clock()) return mpi_comm_split_type_clocked(comm, split_type, key, info, made);
   __typeof__(mpi_comm_split_type) *real = real_of(&mpi_comm_split_type_hook);
   if (real && (!shared.may_pay))
     return real(comm, split_type, key, info, made);
@@ -4863,7 +5984,13 @@ APART int mpi_comm_create_slowly(word comm, word group, word made) {
   return construct(&mpi_comm_create_hook, (arguments){0, comm, group, made});
 }
 
+APART int mpi_comm_create_clocked(word comm, word group, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_create(comm, group, made));
+}
+
 static int mpi_comm_create(word comm, word group, word made) {
+  if (must_clock()) return mpi_comm_create_clocked(comm, group, made);
   __typeof__(mpi_comm_create) *real = real_of(&mpi_comm_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, group, made);
@@ -4889,7 +6016,13 @@ APART int mpi_comm_create_group_slowly(word comm, word group, int tag, word made
   return construct(&mpi_comm_create_group_hook, (arguments){0, comm, group, tag, made});
 }
 
+APART int mpi_comm_create_group_clocked(word comm, word group, int tag, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_create_group(comm, group, tag, made));
+}
+
 static int mpi_comm_create_group(word comm, word group, int tag, word made) {
+  if (must_clock()) return mpi_comm_create_group_clocked(comm, group, tag, made);
   __typeof__(mpi_comm_create_group) *real = real_of(&mpi_comm_create_group_hook);
   if (real && (!shared.may_pay))
     return real(comm, group, tag, made);
@@ -4915,7 +6048,13 @@ APART int mpi_cart_create_slowly(word comm, int dimensions, word extents, word p
   return construct(&mpi_cart_create_hook, (arguments){0, comm, dimensions, extents, periods, reorder, made});
 }
 
+APART int mpi_cart_create_clocked(word comm, int dimensions, word extents, word periods, int reorder, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_cart_create(comm, dimensions, extents, periods, reorder, made));
+}
+
 static int mpi_cart_create(word comm, int dimensions, word extents, word periods, int reorder, word made) {
+  if (must_clock()) return mpi_cart_create_clocked(comm, dimensions, extents, periods, reorder, made);
   __typeof__(mpi_cart_create) *real = real_of(&mpi_cart_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, dimensions, extents, periods, reorder, made);
@@ -4941,7 +6080,13 @@ APART int mpi_cart_sub_slowly(word comm, word kept, word made) {
   return construct(&mpi_cart_sub_hook, (arguments){0, comm, kept, made});
 }
 
+APART int mpi_cart_sub_clocked(word comm, word kept, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_cart_sub(comm, kept, made));
+}
+
 static int mpi_cart_sub(word comm, word kept, word made) {
+  if (must_clock()) return mpi_cart_sub_clocked(comm, kept, made);
   __typeof__(mpi_cart_sub) *real = real_of(&mpi_cart_sub_hook);
   if (real && (!shared.may_pay))
     return real(comm, kept, made);
@@ -4967,7 +6112,13 @@ APART int mpi_graph_create_slowly(word comm, int nodes, word index, word edges, 
   return construct(&mpi_graph_create_hook, (arguments){0, comm, nodes, index, edges, reorder, made});
 }
 
+APART int mpi_graph_create_clocked(word comm, int nodes, word index, word edges, int reorder, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_graph_create(comm, nodes, index, edges, reorder, made));
+}
+
 static int mpi_graph_create(word comm, int nodes, word index, word edges, int reorder, word made) {
+  if (must_clock()) return mpi_graph_create_clocked(comm, nodes, index, edges, reorder, made);
   __typeof__(mpi_graph_create) *real = real_of(&mpi_graph_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, nodes, index, edges, reorder, made);
@@ -4993,7 +6144,13 @@ APART int mpi_dist_graph_create_slowly(word comm, int nodes, word sources, word 
   return construct(&mpi_dist_graph_create_hook, (arguments){0, comm, nodes, sources, degrees, destinations, weights, info, reorder, made});
 }
 
+APART int mpi_dist_graph_create_clocked(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_dist_graph_create(comm, nodes, sources, degrees, destinations, weights, info, reorder, made));
+}
+
 static int mpi_dist_graph_create(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
+  if (must_clock()) return mpi_dist_graph_create_clocked(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
   __typeof__(mpi_dist_graph_create) *real = real_of(&mpi_dist_graph_create_hook);
   if (real && (!shared.may_pay))
     return real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
@@ -5019,7 +6176,13 @@ APART int mpi_dist_graph_create_adjacent_slowly(word comm, int in_degree, word s
   return construct(&mpi_dist_graph_create_adjacent_hook, (arguments){0, comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made});
 }
 
+APART int mpi_dist_graph_create_adjacent_clocked(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_dist_graph_create_adjacent(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made));
+}
+
 static int mpi_dist_graph_create_adjacent(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
+  if (must_clock()) return mpi_dist_graph_create_adjacent_clocked(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
   __typeof__(mpi_dist_graph_create_adjacent) *real = real_of(&mpi_dist_graph_create_adjacent_hook);
   if (real && (!shared.may_pay))
     return real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
@@ -5045,7 +6208,13 @@ APART int mpi_intercomm_merge_slowly(word comm, int high, word made) {
   return construct(&mpi_intercomm_merge_hook, (arguments){0, comm, high, made});
 }
 
+APART int mpi_intercomm_merge_clocked(word comm, int high, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_intercomm_merge(comm, high, made));
+}
+
 static int mpi_intercomm_merge(word comm, int high, word made) {
+  if (must_clock()) return mpi_intercomm_merge_clocked(comm, high, made);
   __typeof__(mpi_intercomm_merge) *real = real_of(&mpi_intercomm_merge_hook);
   if (real && (!shared.may_pay))
     return real(comm, high, made);
@@ -5070,7 +6239,13 @@ APART int mpi_comm_free_slowly(word freed) {
   return destruct(&mpi_comm_free_hook, (arguments){0, freed});
 }
 
+APART int mpi_comm_free_clocked(word freed) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_free(freed));
+}
+
 static int mpi_comm_free(word freed) {
+  if (must_clock()) return mpi_comm_free_clocked(freed);
   __typeof__(mpi_comm_free) *real = real_of(&mpi_comm_free_hook);
   if (real && (!shared.engaged))
     return real(freed);
@@ -5095,7 +6270,13 @@ APART int mpi_comm_disconnect_slowly(word freed) {
   return disconnect(&mpi_comm_disconnect_hook, (arguments){0, freed});
 }
 
+APART int mpi_comm_disconnect_clocked(word freed) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_disconnect(freed));
+}
+
 static int mpi_comm_disconnect(word freed) {
+  if (must_clock()) return mpi_comm_disconnect_clocked(freed);
   __typeof__(mpi_comm_disconnect) *real = real_of(&mpi_comm_disconnect_hook);
   if (real && (!shared.engaged))
     return real(freed);
@@ -5121,7 +6302,13 @@ APART int mpi_file_open_slowly(word comm, word path, int access, word info, word
   return open_file(&mpi_file_open_hook, (arguments){0, comm, path, access, info, file});
 }
 
+APART int mpi_file_open_clocked(word comm, word path, int access, word info, word file) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_file_open(comm, path, access, info, file));
+}
+
 static int mpi_file_open(word comm, word path, int access, word info, word file) {
+  if (must_clock()) return mpi_file_open_clocked(comm, path, access, info, file);
   __typeof__(mpi_file_open) *real = real_of(&mpi_file_open_hook);
   if (real && (!shared.may_pay))
     return real(comm, path, access, info, file);
@@ -5147,7 +6334,13 @@ APART int mpi_comm_create_from_group_slowly(word group, word label, word info, w
   return construct_unseen(&mpi_comm_create_from_group_hook, (arguments){0, group, label, info, handler, made});
 }
 
+APART int mpi_comm_create_from_group_clocked(word group, word label, word info, word handler, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_comm_create_from_group(group, label, info, handler, made));
+}
+
 static int mpi_comm_create_from_group(word group, word label, word info, word handler, word made) {
+  if (must_clock()) return mpi_comm_create_from_group_clocked(group, label, info, handler, made);
   return mpi_comm_create_from_group_slowly(group, label, info, handler, made);
 }
 
@@ -5170,7 +6363,13 @@ APART int mpix_stream_comm_create_slowly(word comm, word stream, word made) {
   return construct_unseen(&mpix_stream_comm_create_hook, (arguments){0, comm, stream, made});
 }
 
+APART int mpix_stream_comm_create_clocked(word comm, word stream, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_stream_comm_create(comm, stream, made));
+}
+
 static int mpix_stream_comm_create(word comm, word stream, word made) {
+  if (must_clock()) return mpix_stream_comm_create_clocked(comm, stream, made);
   return mpix_stream_comm_create_slowly(comm, stream, made);
 }
 
@@ -5193,7 +6392,13 @@ APART int mpix_stream_comm_create_multiplex_slowly(word comm, int number, word s
   return construct_unseen(&mpix_stream_comm_create_multiplex_hook, (arguments){0, comm, number, streams, made});
 }
 
+APART int mpix_stream_comm_create_multiplex_clocked(word comm, int number, word streams, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_stream_comm_create_multiplex(comm, number, streams, made));
+}
+
 static int mpix_stream_comm_create_multiplex(word comm, int number, word streams, word made) {
+  if (must_clock()) return mpix_stream_comm_create_multiplex_clocked(comm, number, streams, made);
   return mpix_stream_comm_create_multiplex_slowly(comm, number, streams, made);
 }
 
@@ -5216,7 +6421,13 @@ APART int mpix_threadcomm_init_slowly(word comm, int number, word made) {
   return construct_unseen(&mpix_threadcomm_init_hook, (arguments){0, comm, number, made});
 }
 
+APART int mpix_threadcomm_init_clocked(word comm, int number, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_threadcomm_init(comm, number, made));
+}
+
 static int mpix_threadcomm_init(word comm, int number, word made) {
+  if (must_clock()) return mpix_threadcomm_init_clocked(comm, number, made);
   return mpix_threadcomm_init_slowly(comm, number, made);
 }
 
@@ -5239,7 +6450,13 @@ APART int mpi_start_slowly(word request) {
   return start_requests(&mpi_start_hook, (arguments){0, request});
 }
 
+APART int mpi_start_clocked(word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_start(request));
+}
+
 static int mpi_start(word request) {
+  if (must_clock()) return mpi_start_clocked(request);
   __typeof__(mpi_start) *real = real_of(&mpi_start_hook);
   if (real && (nothing_is_listed()))
     return real(request);
@@ -5265,7 +6482,13 @@ APART int mpi_startall_slowly(int length, word requests) {
   return start_requests(&mpi_startall_hook, (arguments){0, length, requests});
 }
 
+APART int mpi_startall_clocked(int length, word requests) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_startall(length, requests));
+}
+
 static int mpi_startall(int length, word requests) {
+  if (must_clock()) return mpi_startall_clocked(length, requests);
   __typeof__(mpi_startall) *real = real_of(&mpi_startall_hook);
   if (real && (nothing_is_listed()))
     return real(length, requests);
@@ -5291,7 +6514,13 @@ APART int mpi_cancel_slowly(word request) {
   return cancel_request(&mpi_cancel_hook, (arguments){0, request});
 }
 
+APART int mpi_cancel_clocked(word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_cancel(request));
+}
+
 static int mpi_cancel(word request) {
+  if (must_clock()) return mpi_cancel_clocked(request);
   __typeof__(mpi_cancel) *real = real_of(&mpi_cancel_hook);
   if (real && (nothing_is_listed()))
     return real(request);
@@ -5317,7 +6546,13 @@ APART int mpi_request_free_slowly(word request) {
   return free_request(&mpi_request_free_hook, (arguments){0, request});
 }
 
+APART int mpi_request_free_clocked(word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_request_free(request));
+}
+
 static int mpi_request_free(word request) {
+  if (must_clock()) return mpi_request_free_clocked(request);
   __typeof__(mpi_request_free) *real = real_of(&mpi_request_free_hook);
   if (real && (nothing_is_listed()))
     return real(request);
@@ -5343,7 +6578,13 @@ APART int mpix_request_is_complete_slowly(word request) {
   return peek_at_request(&mpix_request_is_complete_hook, (arguments){0, request});
 }
 
+APART int mpix_request_is_complete_clocked(word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_request_is_complete(request));
+}
+
 static int mpix_request_is_complete(word request) {
+  if (must_clock()) return mpix_request_is_complete_clocked(request);
   __typeof__(mpix_request_is_complete) *real = real_of(&mpix_request_is_complete_hook);
   if (real && (nothing_is_pending()))
     return real(request);
@@ -5361,7 +6602,7 @@ int MPIX_Request_is_complete(word request) {
 
 static int mpi_barrier(word comm);
 static const struct hook mpi_barrier_hook = {
-    .bound = &(struct binding){0}, .name = "PMPI_Barrier", .own = mpi_barrier, .length = 1,
+    .bound = &(struct binding){0}, .name = "PMPI_Barrier", .own = mpi_barrier, .length = 1, .beyond = BARRIER,
     .comm = 1,
 };
 
@@ -5369,9 +6610,15 @@ APART int mpi_barrier_slowly(word comm) {
   return barrier(&mpi_barrier_hook, (arguments){0, comm});
 }
 
+APART int mpi_barrier_clocked(word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_barrier(comm));
+}
+
 static int mpi_barrier(word comm) {
+  if (must_clock()) return mpi_barrier_clocked(comm);
   __typeof__(mpi_barrier) *real = real_of(&mpi_barrier_hook);
-  if (real && (!count_of(&orphaned_receives)))
+  if (real && (!shared.counting && !count_of(&orphaned_receives)))
     return real(comm);
   return mpi_barrier_slowly(comm);
 }
@@ -5395,7 +6642,13 @@ APART int mpi_wait_slowly(word request, word status) {
   return complete_requests(&mpi_wait_hook, (arguments){0, request, status});
 }
 
+APART int mpi_wait_clocked(word request, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_wait(request, status));
+}
+
 static int mpi_wait(word request, word status) {
+  if (must_clock()) return mpi_wait_clocked(request, status);
   __typeof__(mpi_wait) *real = real_of(&mpi_wait_hook);
   if (real && (nothing_is_pending()))
     return real(request, status);
@@ -5421,7 +6674,13 @@ APART int mpi_test_slowly(word request, word done, word status) {
   return complete_requests(&mpi_test_hook, (arguments){0, request, done, status});
 }
 
+APART int mpi_test_clocked(word request, word done, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_test(request, done, status));
+}
+
 static int mpi_test(word request, word done, word status) {
+  if (must_clock()) return mpi_test_clocked(request, done, status);
   __typeof__(mpi_test) *real = real_of(&mpi_test_hook);
   if (real && (nothing_is_pending()))
     return real(request, done, status);
@@ -5447,7 +6706,13 @@ APART int mpi_request_get_status_slowly(word request, word done, word status) {
   return complete_requests(&mpi_request_get_status_hook, (arguments){0, request, done, status});
 }
 
+APART int mpi_request_get_status_clocked(word request, word done, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_request_get_status(request, done, status));
+}
+
 static int mpi_request_get_status(word request, word done, word status) {
+  if (must_clock()) return mpi_request_get_status_clocked(request, done, status);
   __typeof__(mpi_request_get_status) *real = real_of(&mpi_request_get_status_hook);
   if (real && (nothing_is_pending()))
     return real(request, done, status);
@@ -5473,7 +6738,13 @@ APART int mpi_waitany_slowly(int length, word requests, word which, word status)
   return complete_requests(&mpi_waitany_hook, (arguments){0, length, requests, which, status});
 }
 
+APART int mpi_waitany_clocked(int length, word requests, word which, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_waitany(length, requests, which, status));
+}
+
 static int mpi_waitany(int length, word requests, word which, word status) {
+  if (must_clock()) return mpi_waitany_clocked(length, requests, which, status);
   __typeof__(mpi_waitany) *real = real_of(&mpi_waitany_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, which, status);
@@ -5499,7 +6770,13 @@ APART int mpi_testany_slowly(int length, word requests, word which, word done, w
   return complete_requests(&mpi_testany_hook, (arguments){0, length, requests, which, done, status});
 }
 
+APART int mpi_testany_clocked(int length, word requests, word which, word done, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_testany(length, requests, which, done, status));
+}
+
 static int mpi_testany(int length, word requests, word which, word done, word status) {
+  if (must_clock()) return mpi_testany_clocked(length, requests, which, done, status);
   __typeof__(mpi_testany) *real = real_of(&mpi_testany_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, which, done, status);
@@ -5525,7 +6802,13 @@ APART int mpi_request_get_status_any_slowly(int length, word requests, word whic
   return complete_requests(&mpi_request_get_status_any_hook, (arguments){0, length, requests, which, done, status});
 }
 
+APART int mpi_request_get_status_any_clocked(int length, word requests, word which, word done, word status) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_request_get_status_any(length, requests, which, done, status));
+}
+
 static int mpi_request_get_status_any(int length, word requests, word which, word done, word status) {
+  if (must_clock()) return mpi_request_get_status_any_clocked(length, requests, which, done, status);
   __typeof__(mpi_request_get_status_any) *real = real_of(&mpi_request_get_status_any_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, which, done, status);
@@ -5551,7 +6834,13 @@ APART int mpi_waitsome_slowly(int length, word requests, word completed, word in
   return complete_requests(&mpi_waitsome_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
+APART int mpi_waitsome_clocked(int length, word requests, word completed, word indices, word statuses) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_waitsome(length, requests, completed, indices, statuses));
+}
+
 static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses) {
+  if (must_clock()) return mpi_waitsome_clocked(length, requests, completed, indices, statuses);
   __typeof__(mpi_waitsome) *real = real_of(&mpi_waitsome_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, completed, indices, statuses);
@@ -5577,7 +6866,13 @@ APART int mpi_testsome_slowly(int length, word requests, word completed, word in
   return complete_requests(&mpi_testsome_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
+APART int mpi_testsome_clocked(int length, word requests, word completed, word indices, word statuses) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_testsome(length, requests, completed, indices, statuses));
+}
+
 static int mpi_testsome(int length, word requests, word completed, word indices, word statuses) {
+  if (must_clock()) return mpi_testsome_clocked(length, requests, completed, indices, statuses);
   __typeof__(mpi_testsome) *real = real_of(&mpi_testsome_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, completed, indices, statuses);
@@ -5603,7 +6898,13 @@ APART int mpi_request_get_status_some_slowly(int length, word requests, word com
   return complete_requests(&mpi_request_get_status_some_hook, (arguments){0, length, requests, completed, indices, statuses});
 }
 
+APART int mpi_request_get_status_some_clocked(int length, word requests, word completed, word indices, word statuses) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_request_get_status_some(length, requests, completed, indices, statuses));
+}
+
 static int mpi_request_get_status_some(int length, word requests, word completed, word indices, word statuses) {
+  if (must_clock()) return mpi_request_get_status_some_clocked(length, requests, completed, indices, statuses);
   __typeof__(mpi_request_get_status_some) *real = real_of(&mpi_request_get_status_some_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, completed, indices, statuses);
@@ -5629,7 +6930,13 @@ APART int mpi_waitall_slowly(int length, word requests, word statuses) {
   return complete_requests(&mpi_waitall_hook, (arguments){0, length, requests, statuses});
 }
 
+APART int mpi_waitall_clocked(int length, word requests, word statuses) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_waitall(length, requests, statuses));
+}
+
 static int mpi_waitall(int length, word requests, word statuses) {
+  if (must_clock()) return mpi_waitall_clocked(length, requests, statuses);
   __typeof__(mpi_waitall) *real = real_of(&mpi_waitall_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, statuses);
@@ -5655,7 +6962,13 @@ APART int mpi_testall_slowly(int length, word requests, word done, word statuses
   return complete_requests(&mpi_testall_hook, (arguments){0, length, requests, done, statuses});
 }
 
+APART int mpi_testall_clocked(int length, word requests, word done, word statuses) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_testall(length, requests, done, statuses));
+}
+
 static int mpi_testall(int length, word requests, word done, word statuses) {
+  if (must_clock()) return mpi_testall_clocked(length, requests, done, statuses);
   __typeof__(mpi_testall) *real = real_of(&mpi_testall_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, done, statuses);
@@ -5681,7 +6994,13 @@ APART int mpi_request_get_status_all_slowly(int length, word requests, word done
   return complete_requests(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
 }
 
+APART int mpi_request_get_status_all_clocked(int length, word requests, word done, word statuses) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_request_get_status_all(length, requests, done, statuses));
+}
+
 static int mpi_request_get_status_all(int length, word requests, word done, word statuses) {
+  if (must_clock()) return mpi_request_get_status_all_clocked(length, requests, done, statuses);
   __typeof__(mpi_request_get_status_all) *real = real_of(&mpi_request_get_status_all_hook);
   if (real && (nothing_is_pending()))
     return real(length, requests, done, statuses);
@@ -5693,4 +7012,1764 @@ __typeof__(mpi_request_get_status_all) PMPI_Request_get_status_all __attribute__
 int MPI_Request_get_status_all(int length, word requests, word done, word statuses) {
   if (is_direct(&mpi_request_get_status_all_hook)) return mpi_request_get_status_all(length, requests, done, statuses);
   return through_profiler(&mpi_request_get_status_all_hook, (arguments){0, length, requests, done, statuses});
+}
+
+// MPI_Scan
+
+static int mpi_scan(word send, word recv, int count, word type, word op, word comm);
+static const struct hook mpi_scan_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scan", .own = mpi_scan, .length = 6, .beyond = SCAN, .form = BLOCKING,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
+};
+
+APART int mpi_scan_slowly(word send, word recv, int count, word type, word op, word comm) {
+  return pass_beyond(&mpi_scan_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+APART int mpi_scan_clocked(word send, word recv, int count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scan(send, recv, count, type, op, comm));
+}
+
+static int mpi_scan(word send, word recv, int count, word type, word op, word comm) {
+  if (must_clock()) return mpi_scan_clocked(send, recv, count, type, op, comm);
+  __typeof__(mpi_scan) *real = real_of(&mpi_scan_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm);
+  return mpi_scan_slowly(send, recv, count, type, op, comm);
+}
+
+__typeof__(mpi_scan) PMPI_Scan __attribute__((alias("mpi_scan")));
+
+int MPI_Scan(word send, word recv, int count, word type, word op, word comm) {
+  if (is_direct(&mpi_scan_hook)) return mpi_scan(send, recv, count, type, op, comm);
+  return through_profiler(&mpi_scan_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+// MPI_Scan_c
+
+static int mpi_scan_c(word send, word recv, int64_t count, word type, word op, word comm);
+static const struct hook mpi_scan_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scan_c", .own = mpi_scan_c, .length = 6, .beyond = SCAN, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
+};
+
+APART int mpi_scan_c_slowly(word send, word recv, int64_t count, word type, word op, word comm) {
+  return pass_beyond(&mpi_scan_c_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+APART int mpi_scan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scan_c(send, recv, count, type, op, comm));
+}
+
+static int mpi_scan_c(word send, word recv, int64_t count, word type, word op, word comm) {
+  if (must_clock()) return mpi_scan_c_clocked(send, recv, count, type, op, comm);
+  __typeof__(mpi_scan_c) *real = real_of(&mpi_scan_c_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm);
+  return mpi_scan_c_slowly(send, recv, count, type, op, comm);
+}
+
+__typeof__(mpi_scan_c) PMPI_Scan_c __attribute__((alias("mpi_scan_c")));
+
+int MPI_Scan_c(word send, word recv, int64_t count, word type, word op, word comm) {
+  if (is_direct(&mpi_scan_c_hook)) return mpi_scan_c(send, recv, count, type, op, comm);
+  return through_profiler(&mpi_scan_c_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+// MPI_Iscan
+
+static int mpi_iscan(word send, word recv, int count, word type, word op, word comm, word request);
+static const struct hook mpi_iscan_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iscan", .own = mpi_iscan, .length = 7, .beyond = SCAN, .form = NON_BLOCKING,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_iscan_slowly(word send, word recv, int count, word type, word op, word comm, word request) {
+  return pass_beyond(&mpi_iscan_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+APART int mpi_iscan_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iscan(send, recv, count, type, op, comm, request));
+}
+
+static int mpi_iscan(word send, word recv, int count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_iscan_clocked(send, recv, count, type, op, comm, request);
+  __typeof__(mpi_iscan) *real = real_of(&mpi_iscan_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, request);
+  return mpi_iscan_slowly(send, recv, count, type, op, comm, request);
+}
+
+__typeof__(mpi_iscan) PMPI_Iscan __attribute__((alias("mpi_iscan")));
+
+int MPI_Iscan(word send, word recv, int count, word type, word op, word comm, word request) {
+  if (is_direct(&mpi_iscan_hook)) return mpi_iscan(send, recv, count, type, op, comm, request);
+  return through_profiler(&mpi_iscan_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+// MPI_Iscan_c
+
+static int mpi_iscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request);
+static const struct hook mpi_iscan_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iscan_c", .own = mpi_iscan_c, .length = 7, .beyond = SCAN, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_iscan_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  return pass_beyond(&mpi_iscan_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+APART int mpi_iscan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iscan_c(send, recv, count, type, op, comm, request));
+}
+
+static int mpi_iscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_iscan_c_clocked(send, recv, count, type, op, comm, request);
+  __typeof__(mpi_iscan_c) *real = real_of(&mpi_iscan_c_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, request);
+  return mpi_iscan_c_slowly(send, recv, count, type, op, comm, request);
+}
+
+__typeof__(mpi_iscan_c) PMPI_Iscan_c __attribute__((alias("mpi_iscan_c")));
+
+int MPI_Iscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  if (is_direct(&mpi_iscan_c_hook)) return mpi_iscan_c(send, recv, count, type, op, comm, request);
+  return through_profiler(&mpi_iscan_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+// MPI_Scan_init
+
+static int mpi_scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
+static const struct hook mpi_scan_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scan_init", .own = mpi_scan_init, .length = 8, .beyond = SCAN, .form = PERSISTENT,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
+};
+
+APART int mpi_scan_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return pass_beyond(&mpi_scan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+APART int mpi_scan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scan_init(send, recv, count, type, op, comm, info, request));
+}
+
+static int mpi_scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_scan_init_clocked(send, recv, count, type, op, comm, info, request);
+  __typeof__(mpi_scan_init) *real = real_of(&mpi_scan_init_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, info, request);
+  return mpi_scan_init_slowly(send, recv, count, type, op, comm, info, request);
+}
+
+__typeof__(mpi_scan_init) PMPI_Scan_init __attribute__((alias("mpi_scan_init")));
+
+int MPI_Scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (is_direct(&mpi_scan_init_hook)) return mpi_scan_init(send, recv, count, type, op, comm, info, request);
+  return through_profiler(&mpi_scan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+// MPI_Scan_init_c
+
+static int mpi_scan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request);
+static const struct hook mpi_scan_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Scan_init_c", .own = mpi_scan_init_c, .length = 8, .beyond = SCAN, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
+};
+
+APART int mpi_scan_init_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  return pass_beyond(&mpi_scan_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+APART int mpi_scan_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_scan_init_c(send, recv, count, type, op, comm, info, request));
+}
+
+static int mpi_scan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_scan_init_c_clocked(send, recv, count, type, op, comm, info, request);
+  __typeof__(mpi_scan_init_c) *real = real_of(&mpi_scan_init_c_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, info, request);
+  return mpi_scan_init_c_slowly(send, recv, count, type, op, comm, info, request);
+}
+
+__typeof__(mpi_scan_init_c) PMPI_Scan_init_c __attribute__((alias("mpi_scan_init_c")));
+
+int MPI_Scan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  if (is_direct(&mpi_scan_init_c_hook)) return mpi_scan_init_c(send, recv, count, type, op, comm, info, request);
+  return through_profiler(&mpi_scan_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+// MPIX_Scan_init
+
+static int mpix_scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
+static const struct hook mpix_scan_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Scan_init", .own = mpix_scan_init, .length = 8, .beyond = SCAN, .form = PERSISTENT,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
+};
+
+APART int mpix_scan_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return pass_beyond(&mpix_scan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+APART int mpix_scan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_scan_init(send, recv, count, type, op, comm, info, request));
+}
+
+static int mpix_scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpix_scan_init_clocked(send, recv, count, type, op, comm, info, request);
+  __typeof__(mpix_scan_init) *real = real_of(&mpix_scan_init_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, info, request);
+  return mpix_scan_init_slowly(send, recv, count, type, op, comm, info, request);
+}
+
+__typeof__(mpix_scan_init) PMPIX_Scan_init __attribute__((alias("mpix_scan_init")));
+
+int MPIX_Scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (is_direct(&mpix_scan_init_hook)) return mpix_scan_init(send, recv, count, type, op, comm, info, request);
+  return through_profiler(&mpix_scan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+// MPI_Exscan
+
+static int mpi_exscan(word send, word recv, int count, word type, word op, word comm);
+static const struct hook mpi_exscan_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Exscan", .own = mpi_exscan, .length = 6, .beyond = SCAN, .form = BLOCKING,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
+};
+
+APART int mpi_exscan_slowly(word send, word recv, int count, word type, word op, word comm) {
+  return pass_beyond(&mpi_exscan_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+APART int mpi_exscan_clocked(word send, word recv, int count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_exscan(send, recv, count, type, op, comm));
+}
+
+static int mpi_exscan(word send, word recv, int count, word type, word op, word comm) {
+  if (must_clock()) return mpi_exscan_clocked(send, recv, count, type, op, comm);
+  __typeof__(mpi_exscan) *real = real_of(&mpi_exscan_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm);
+  return mpi_exscan_slowly(send, recv, count, type, op, comm);
+}
+
+__typeof__(mpi_exscan) PMPI_Exscan __attribute__((alias("mpi_exscan")));
+
+int MPI_Exscan(word send, word recv, int count, word type, word op, word comm) {
+  if (is_direct(&mpi_exscan_hook)) return mpi_exscan(send, recv, count, type, op, comm);
+  return through_profiler(&mpi_exscan_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+// MPI_Exscan_c
+
+static int mpi_exscan_c(word send, word recv, int64_t count, word type, word op, word comm);
+static const struct hook mpi_exscan_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Exscan_c", .own = mpi_exscan_c, .length = 6, .beyond = SCAN, .form = BLOCKING, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6,
+};
+
+APART int mpi_exscan_c_slowly(word send, word recv, int64_t count, word type, word op, word comm) {
+  return pass_beyond(&mpi_exscan_c_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+APART int mpi_exscan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_exscan_c(send, recv, count, type, op, comm));
+}
+
+static int mpi_exscan_c(word send, word recv, int64_t count, word type, word op, word comm) {
+  if (must_clock()) return mpi_exscan_c_clocked(send, recv, count, type, op, comm);
+  __typeof__(mpi_exscan_c) *real = real_of(&mpi_exscan_c_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm);
+  return mpi_exscan_c_slowly(send, recv, count, type, op, comm);
+}
+
+__typeof__(mpi_exscan_c) PMPI_Exscan_c __attribute__((alias("mpi_exscan_c")));
+
+int MPI_Exscan_c(word send, word recv, int64_t count, word type, word op, word comm) {
+  if (is_direct(&mpi_exscan_c_hook)) return mpi_exscan_c(send, recv, count, type, op, comm);
+  return through_profiler(&mpi_exscan_c_hook, (arguments){0, send, recv, count, type, op, comm});
+}
+
+// MPI_Iexscan
+
+static int mpi_iexscan(word send, word recv, int count, word type, word op, word comm, word request);
+static const struct hook mpi_iexscan_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iexscan", .own = mpi_iexscan, .length = 7, .beyond = SCAN, .form = NON_BLOCKING,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_iexscan_slowly(word send, word recv, int count, word type, word op, word comm, word request) {
+  return pass_beyond(&mpi_iexscan_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+APART int mpi_iexscan_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iexscan(send, recv, count, type, op, comm, request));
+}
+
+static int mpi_iexscan(word send, word recv, int count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_iexscan_clocked(send, recv, count, type, op, comm, request);
+  __typeof__(mpi_iexscan) *real = real_of(&mpi_iexscan_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, request);
+  return mpi_iexscan_slowly(send, recv, count, type, op, comm, request);
+}
+
+__typeof__(mpi_iexscan) PMPI_Iexscan __attribute__((alias("mpi_iexscan")));
+
+int MPI_Iexscan(word send, word recv, int count, word type, word op, word comm, word request) {
+  if (is_direct(&mpi_iexscan_hook)) return mpi_iexscan(send, recv, count, type, op, comm, request);
+  return through_profiler(&mpi_iexscan_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+// MPI_Iexscan_c
+
+static int mpi_iexscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request);
+static const struct hook mpi_iexscan_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Iexscan_c", .own = mpi_iexscan_c, .length = 7, .beyond = SCAN, .form = NON_BLOCKING, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 7,
+};
+
+APART int mpi_iexscan_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  return pass_beyond(&mpi_iexscan_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+APART int mpi_iexscan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_iexscan_c(send, recv, count, type, op, comm, request));
+}
+
+static int mpi_iexscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  if (must_clock()) return mpi_iexscan_c_clocked(send, recv, count, type, op, comm, request);
+  __typeof__(mpi_iexscan_c) *real = real_of(&mpi_iexscan_c_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, request);
+  return mpi_iexscan_c_slowly(send, recv, count, type, op, comm, request);
+}
+
+__typeof__(mpi_iexscan_c) PMPI_Iexscan_c __attribute__((alias("mpi_iexscan_c")));
+
+int MPI_Iexscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
+  if (is_direct(&mpi_iexscan_c_hook)) return mpi_iexscan_c(send, recv, count, type, op, comm, request);
+  return through_profiler(&mpi_iexscan_c_hook, (arguments){0, send, recv, count, type, op, comm, request});
+}
+
+// MPI_Exscan_init
+
+static int mpi_exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
+static const struct hook mpi_exscan_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Exscan_init", .own = mpi_exscan_init, .length = 8, .beyond = SCAN, .form = PERSISTENT,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
+};
+
+APART int mpi_exscan_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return pass_beyond(&mpi_exscan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+APART int mpi_exscan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_exscan_init(send, recv, count, type, op, comm, info, request));
+}
+
+static int mpi_exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_exscan_init_clocked(send, recv, count, type, op, comm, info, request);
+  __typeof__(mpi_exscan_init) *real = real_of(&mpi_exscan_init_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, info, request);
+  return mpi_exscan_init_slowly(send, recv, count, type, op, comm, info, request);
+}
+
+__typeof__(mpi_exscan_init) PMPI_Exscan_init __attribute__((alias("mpi_exscan_init")));
+
+int MPI_Exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (is_direct(&mpi_exscan_init_hook)) return mpi_exscan_init(send, recv, count, type, op, comm, info, request);
+  return through_profiler(&mpi_exscan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+// MPI_Exscan_init_c
+
+static int mpi_exscan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request);
+static const struct hook mpi_exscan_init_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Exscan_init_c", .own = mpi_exscan_init_c, .length = 8, .beyond = SCAN, .form = PERSISTENT, .wide = 1,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
+};
+
+APART int mpi_exscan_init_c_slowly(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  return pass_beyond(&mpi_exscan_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+APART int mpi_exscan_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_exscan_init_c(send, recv, count, type, op, comm, info, request));
+}
+
+static int mpi_exscan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpi_exscan_init_c_clocked(send, recv, count, type, op, comm, info, request);
+  __typeof__(mpi_exscan_init_c) *real = real_of(&mpi_exscan_init_c_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, info, request);
+  return mpi_exscan_init_c_slowly(send, recv, count, type, op, comm, info, request);
+}
+
+__typeof__(mpi_exscan_init_c) PMPI_Exscan_init_c __attribute__((alias("mpi_exscan_init_c")));
+
+int MPI_Exscan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
+  if (is_direct(&mpi_exscan_init_c_hook)) return mpi_exscan_init_c(send, recv, count, type, op, comm, info, request);
+  return through_profiler(&mpi_exscan_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+// MPIX_Exscan_init
+
+static int mpix_exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request);
+static const struct hook mpix_exscan_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Exscan_init", .own = mpix_exscan_init, .length = 8, .beyond = SCAN, .form = PERSISTENT,
+    .send.buffer = 1, .recv.buffer = 2, .send.count = 3, .recv.count = 3, .send.type = 4, .recv.type = 4, .op = 5, .comm = 6, .request = 8,
+};
+
+APART int mpix_exscan_init_slowly(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  return pass_beyond(&mpix_exscan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+APART int mpix_exscan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_exscan_init(send, recv, count, type, op, comm, info, request));
+}
+
+static int mpix_exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (must_clock()) return mpix_exscan_init_clocked(send, recv, count, type, op, comm, info, request);
+  __typeof__(mpix_exscan_init) *real = real_of(&mpix_exscan_init_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, count, type, op, comm, info, request);
+  return mpix_exscan_init_slowly(send, recv, count, type, op, comm, info, request);
+}
+
+__typeof__(mpix_exscan_init) PMPIX_Exscan_init __attribute__((alias("mpix_exscan_init")));
+
+int MPIX_Exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
+  if (is_direct(&mpix_exscan_init_hook)) return mpix_exscan_init(send, recv, count, type, op, comm, info, request);
+  return through_profiler(&mpix_exscan_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request});
+}
+
+// MPI_Ibarrier
+
+static int mpi_ibarrier(word comm, word request);
+static const struct hook mpi_ibarrier_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Ibarrier", .own = mpi_ibarrier, .length = 2, .beyond = BARRIER, .form = NON_BLOCKING,
+    .comm = 1, .request = 2,
+};
+
+APART int mpi_ibarrier_slowly(word comm, word request) {
+  return pass_beyond(&mpi_ibarrier_hook, (arguments){0, comm, request});
+}
+
+APART int mpi_ibarrier_clocked(word comm, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_ibarrier(comm, request));
+}
+
+static int mpi_ibarrier(word comm, word request) {
+  if (must_clock()) return mpi_ibarrier_clocked(comm, request);
+  __typeof__(mpi_ibarrier) *real = real_of(&mpi_ibarrier_hook);
+  if (real && (!shared.counting))
+    return real(comm, request);
+  return mpi_ibarrier_slowly(comm, request);
+}
+
+__typeof__(mpi_ibarrier) PMPI_Ibarrier __attribute__((alias("mpi_ibarrier")));
+
+int MPI_Ibarrier(word comm, word request) {
+  if (is_direct(&mpi_ibarrier_hook)) return mpi_ibarrier(comm, request);
+  return through_profiler(&mpi_ibarrier_hook, (arguments){0, comm, request});
+}
+
+// MPI_Barrier_init
+
+static int mpi_barrier_init(word comm, word info, word request);
+static const struct hook mpi_barrier_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Barrier_init", .own = mpi_barrier_init, .length = 3, .beyond = BARRIER, .form = PERSISTENT,
+    .comm = 1, .request = 3,
+};
+
+APART int mpi_barrier_init_slowly(word comm, word info, word request) {
+  return pass_beyond(&mpi_barrier_init_hook, (arguments){0, comm, info, request});
+}
+
+APART int mpi_barrier_init_clocked(word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_barrier_init(comm, info, request));
+}
+
+static int mpi_barrier_init(word comm, word info, word request) {
+  if (must_clock()) return mpi_barrier_init_clocked(comm, info, request);
+  __typeof__(mpi_barrier_init) *real = real_of(&mpi_barrier_init_hook);
+  if (real && (!shared.counting))
+    return real(comm, info, request);
+  return mpi_barrier_init_slowly(comm, info, request);
+}
+
+__typeof__(mpi_barrier_init) PMPI_Barrier_init __attribute__((alias("mpi_barrier_init")));
+
+int MPI_Barrier_init(word comm, word info, word request) {
+  if (is_direct(&mpi_barrier_init_hook)) return mpi_barrier_init(comm, info, request);
+  return through_profiler(&mpi_barrier_init_hook, (arguments){0, comm, info, request});
+}
+
+// MPIX_Barrier_init
+
+static int mpix_barrier_init(word comm, word info, word request);
+static const struct hook mpix_barrier_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPIX_Barrier_init", .own = mpix_barrier_init, .length = 3, .beyond = BARRIER, .form = PERSISTENT,
+    .comm = 1, .request = 3,
+};
+
+APART int mpix_barrier_init_slowly(word comm, word info, word request) {
+  return pass_beyond(&mpix_barrier_init_hook, (arguments){0, comm, info, request});
+}
+
+APART int mpix_barrier_init_clocked(word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpix_barrier_init(comm, info, request));
+}
+
+static int mpix_barrier_init(word comm, word info, word request) {
+  if (must_clock()) return mpix_barrier_init_clocked(comm, info, request);
+  __typeof__(mpix_barrier_init) *real = real_of(&mpix_barrier_init_hook);
+  if (real && (!shared.counting))
+    return real(comm, info, request);
+  return mpix_barrier_init_slowly(comm, info, request);
+}
+
+__typeof__(mpix_barrier_init) PMPIX_Barrier_init __attribute__((alias("mpix_barrier_init")));
+
+int MPIX_Barrier_init(word comm, word info, word request) {
+  if (is_direct(&mpix_barrier_init_hook)) return mpix_barrier_init(comm, info, request);
+  return through_profiler(&mpix_barrier_init_hook, (arguments){0, comm, info, request});
+}
+
+// MPI_Psend_init
+
+static int mpi_psend_init(word send, int length, word long_count, word send_type, int dest, int send_tag, word comm, word info, word request);
+static const struct hook mpi_psend_init_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Psend_init", .own = mpi_psend_init, .length = 9, .beyond = PARTITIONED, .form = PERSISTENT,
+    .send.buffer = 1, .many = 2, .send.count = 3, .send.type = 4, .send.peer = 5, .send.tag = 6, .comm = 7, .request = 9,
+};
+
+APART int mpi_psend_init_slowly(word send, int length, word long_count, word send_type, int dest, int send_tag, word comm, word info, word request) {
+  return pass_beyond(&mpi_psend_init_hook, (arguments){0, send, length, long_count, send_type, dest, send_tag, comm, info, request});
+}
+
+APART int mpi_psend_init_clocked(word send, int length, word long_count, word send_type, int dest, int send_tag, word comm, word info, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_psend_init(send, length, long_count, send_type, dest, send_tag, comm, info, request));
+}
+
+static int mpi_psend_init(word send, int length, word long_count, word send_type, int dest, int send_tag, word comm, word info, word request) {
+  if (must_clock()) return mpi_psend_init_clocked(send, length, long_count, send_type, dest, send_tag, comm, info, request);
+  __typeof__(mpi_psend_init) *real = real_of(&mpi_psend_init_hook);
+  if (real && (!shared.counting))
+    return real(send, length, long_count, send_type, dest, send_tag, comm, info, request);
+  return mpi_psend_init_slowly(send, length, long_count, send_type, dest, send_tag, comm, info, request);
+}
+
+__typeof__(mpi_psend_init) PMPI_Psend_init __attribute__((alias("mpi_psend_init")));
+
+int MPI_Psend_init(word send, int length, word long_count, word send_type, int dest, int send_tag, word comm, word info, word request) {
+  if (is_direct(&mpi_psend_init_hook)) return mpi_psend_init(send, length, long_count, send_type, dest, send_tag, comm, info, request);
+  return through_profiler(&mpi_psend_init_hook, (arguments){0, send, length, long_count, send_type, dest, send_tag, comm, info, request});
+}
+
+// MPI_Put
+
+static int mpi_put(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window);
+static const struct hook mpi_put_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Put", .own = mpi_put, .length = 8, .beyond = ONE_SIDED,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .window = 8,
+};
+
+APART int mpi_put_slowly(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window) {
+  return access_window(&mpi_put_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window});
+}
+
+APART int mpi_put_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_put(send, send_count, send_type, dest, place, target_count, target_type, window));
+}
+
+static int mpi_put(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window) {
+  if (must_clock()) return mpi_put_clocked(send, send_count, send_type, dest, place, target_count, target_type, window);
+  __typeof__(mpi_put) *real = real_of(&mpi_put_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, window);
+  return mpi_put_slowly(send, send_count, send_type, dest, place, target_count, target_type, window);
+}
+
+__typeof__(mpi_put) PMPI_Put __attribute__((alias("mpi_put")));
+
+int MPI_Put(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window) {
+  if (is_direct(&mpi_put_hook)) return mpi_put(send, send_count, send_type, dest, place, target_count, target_type, window);
+  return through_profiler(&mpi_put_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window});
+}
+
+// MPI_Put_c
+
+static int mpi_put_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window);
+static const struct hook mpi_put_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Put_c", .own = mpi_put_c, .length = 8, .beyond = ONE_SIDED, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .window = 8,
+};
+
+APART int mpi_put_c_slowly(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  return access_window(&mpi_put_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window});
+}
+
+APART int mpi_put_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_put_c(send, send_count, send_type, dest, place, target_count, target_type, window));
+}
+
+static int mpi_put_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  if (must_clock()) return mpi_put_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, window);
+  __typeof__(mpi_put_c) *real = real_of(&mpi_put_c_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, window);
+  return mpi_put_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, window);
+}
+
+__typeof__(mpi_put_c) PMPI_Put_c __attribute__((alias("mpi_put_c")));
+
+int MPI_Put_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  if (is_direct(&mpi_put_c_hook)) return mpi_put_c(send, send_count, send_type, dest, place, target_count, target_type, window);
+  return through_profiler(&mpi_put_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window});
+}
+
+// MPI_Rput
+
+static int mpi_rput(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request);
+static const struct hook mpi_rput_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rput", .own = mpi_rput, .length = 9, .beyond = ONE_SIDED,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .window = 8, .request = 9,
+};
+
+APART int mpi_rput_slowly(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  return access_window(&mpi_rput_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window, request});
+}
+
+APART int mpi_rput_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rput(send, send_count, send_type, dest, place, target_count, target_type, window, request));
+}
+
+static int mpi_rput(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  if (must_clock()) return mpi_rput_clocked(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+  __typeof__(mpi_rput) *real = real_of(&mpi_rput_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+  return mpi_rput_slowly(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+}
+
+__typeof__(mpi_rput) PMPI_Rput __attribute__((alias("mpi_rput")));
+
+int MPI_Rput(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  if (is_direct(&mpi_rput_hook)) return mpi_rput(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+  return through_profiler(&mpi_rput_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window, request});
+}
+
+// MPI_Rput_c
+
+static int mpi_rput_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request);
+static const struct hook mpi_rput_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rput_c", .own = mpi_rput_c, .length = 9, .beyond = ONE_SIDED, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .window = 8, .request = 9,
+};
+
+APART int mpi_rput_c_slowly(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  return access_window(&mpi_rput_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window, request});
+}
+
+APART int mpi_rput_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rput_c(send, send_count, send_type, dest, place, target_count, target_type, window, request));
+}
+
+static int mpi_rput_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  if (must_clock()) return mpi_rput_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+  __typeof__(mpi_rput_c) *real = real_of(&mpi_rput_c_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+  return mpi_rput_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+}
+
+__typeof__(mpi_rput_c) PMPI_Rput_c __attribute__((alias("mpi_rput_c")));
+
+int MPI_Rput_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  if (is_direct(&mpi_rput_c_hook)) return mpi_rput_c(send, send_count, send_type, dest, place, target_count, target_type, window, request);
+  return through_profiler(&mpi_rput_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, window, request});
+}
+
+// MPI_Get
+
+static int mpi_get(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window);
+static const struct hook mpi_get_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Get", .own = mpi_get, .length = 8, .beyond = ONE_SIDED,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .send.peer = 4, .target_count = 6, .window = 8,
+};
+
+APART int mpi_get_slowly(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window) {
+  return access_window(&mpi_get_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window});
+}
+
+APART int mpi_get_clocked(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_get(recv, recv_count, recv_type, dest, place, target_count, target_type, window));
+}
+
+static int mpi_get(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window) {
+  if (must_clock()) return mpi_get_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+  __typeof__(mpi_get) *real = real_of(&mpi_get_hook);
+  if (real && (!shared.counting))
+    return real(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+  return mpi_get_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+}
+
+__typeof__(mpi_get) PMPI_Get __attribute__((alias("mpi_get")));
+
+int MPI_Get(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window) {
+  if (is_direct(&mpi_get_hook)) return mpi_get(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+  return through_profiler(&mpi_get_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window});
+}
+
+// MPI_Get_c
+
+static int mpi_get_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window);
+static const struct hook mpi_get_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Get_c", .own = mpi_get_c, .length = 8, .beyond = ONE_SIDED, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .send.peer = 4, .target_count = 6, .window = 8,
+};
+
+APART int mpi_get_c_slowly(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  return access_window(&mpi_get_c_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window});
+}
+
+APART int mpi_get_c_clocked(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_get_c(recv, recv_count, recv_type, dest, place, target_count, target_type, window));
+}
+
+static int mpi_get_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  if (must_clock()) return mpi_get_c_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+  __typeof__(mpi_get_c) *real = real_of(&mpi_get_c_hook);
+  if (real && (!shared.counting))
+    return real(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+  return mpi_get_c_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+}
+
+__typeof__(mpi_get_c) PMPI_Get_c __attribute__((alias("mpi_get_c")));
+
+int MPI_Get_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window) {
+  if (is_direct(&mpi_get_c_hook)) return mpi_get_c(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
+  return through_profiler(&mpi_get_c_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window});
+}
+
+// MPI_Rget
+
+static int mpi_rget(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request);
+static const struct hook mpi_rget_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rget", .own = mpi_rget, .length = 9, .beyond = ONE_SIDED,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .send.peer = 4, .target_count = 6, .window = 8, .request = 9,
+};
+
+APART int mpi_rget_slowly(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  return access_window(&mpi_rget_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window, request});
+}
+
+APART int mpi_rget_clocked(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rget(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request));
+}
+
+static int mpi_rget(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  if (must_clock()) return mpi_rget_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+  __typeof__(mpi_rget) *real = real_of(&mpi_rget_hook);
+  if (real && (!shared.counting))
+    return real(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+  return mpi_rget_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+}
+
+__typeof__(mpi_rget) PMPI_Rget __attribute__((alias("mpi_rget")));
+
+int MPI_Rget(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request) {
+  if (is_direct(&mpi_rget_hook)) return mpi_rget(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+  return through_profiler(&mpi_rget_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window, request});
+}
+
+// MPI_Rget_c
+
+static int mpi_rget_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request);
+static const struct hook mpi_rget_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rget_c", .own = mpi_rget_c, .length = 9, .beyond = ONE_SIDED, .wide = 1,
+    .recv.buffer = 1, .recv.count = 2, .recv.type = 3, .send.peer = 4, .target_count = 6, .window = 8, .request = 9,
+};
+
+APART int mpi_rget_c_slowly(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  return access_window(&mpi_rget_c_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window, request});
+}
+
+APART int mpi_rget_c_clocked(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rget_c(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request));
+}
+
+static int mpi_rget_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  if (must_clock()) return mpi_rget_c_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+  __typeof__(mpi_rget_c) *real = real_of(&mpi_rget_c_hook);
+  if (real && (!shared.counting))
+    return real(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+  return mpi_rget_c_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+}
+
+__typeof__(mpi_rget_c) PMPI_Rget_c __attribute__((alias("mpi_rget_c")));
+
+int MPI_Rget_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
+  if (is_direct(&mpi_rget_c_hook)) return mpi_rget_c(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
+  return through_profiler(&mpi_rget_c_hook, (arguments){0, recv, recv_count, recv_type, dest, place, target_count, target_type, window, request});
+}
+
+// MPI_Accumulate
+
+static int mpi_accumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window);
+static const struct hook mpi_accumulate_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Accumulate", .own = mpi_accumulate, .length = 9, .beyond = ONE_SIDED,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .op = 8, .window = 9,
+};
+
+APART int mpi_accumulate_slowly(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  return access_window(&mpi_accumulate_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window});
+}
+
+APART int mpi_accumulate_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_accumulate(send, send_count, send_type, dest, place, target_count, target_type, op, window));
+}
+
+static int mpi_accumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  if (must_clock()) return mpi_accumulate_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+  __typeof__(mpi_accumulate) *real = real_of(&mpi_accumulate_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+  return mpi_accumulate_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+}
+
+__typeof__(mpi_accumulate) PMPI_Accumulate __attribute__((alias("mpi_accumulate")));
+
+int MPI_Accumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  if (is_direct(&mpi_accumulate_hook)) return mpi_accumulate(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+  return through_profiler(&mpi_accumulate_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window});
+}
+
+// MPI_Accumulate_c
+
+static int mpi_accumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window);
+static const struct hook mpi_accumulate_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Accumulate_c", .own = mpi_accumulate_c, .length = 9, .beyond = ONE_SIDED, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .op = 8, .window = 9,
+};
+
+APART int mpi_accumulate_c_slowly(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  return access_window(&mpi_accumulate_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window});
+}
+
+APART int mpi_accumulate_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_accumulate_c(send, send_count, send_type, dest, place, target_count, target_type, op, window));
+}
+
+static int mpi_accumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  if (must_clock()) return mpi_accumulate_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+  __typeof__(mpi_accumulate_c) *real = real_of(&mpi_accumulate_c_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+  return mpi_accumulate_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+}
+
+__typeof__(mpi_accumulate_c) PMPI_Accumulate_c __attribute__((alias("mpi_accumulate_c")));
+
+int MPI_Accumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  if (is_direct(&mpi_accumulate_c_hook)) return mpi_accumulate_c(send, send_count, send_type, dest, place, target_count, target_type, op, window);
+  return through_profiler(&mpi_accumulate_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window});
+}
+
+// MPI_Raccumulate
+
+static int mpi_raccumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request);
+static const struct hook mpi_raccumulate_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Raccumulate", .own = mpi_raccumulate, .length = 10, .beyond = ONE_SIDED,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .op = 8, .window = 9, .request = 10,
+};
+
+APART int mpi_raccumulate_slowly(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  return access_window(&mpi_raccumulate_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window, request});
+}
+
+APART int mpi_raccumulate_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_raccumulate(send, send_count, send_type, dest, place, target_count, target_type, op, window, request));
+}
+
+static int mpi_raccumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  if (must_clock()) return mpi_raccumulate_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+  __typeof__(mpi_raccumulate) *real = real_of(&mpi_raccumulate_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+  return mpi_raccumulate_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+}
+
+__typeof__(mpi_raccumulate) PMPI_Raccumulate __attribute__((alias("mpi_raccumulate")));
+
+int MPI_Raccumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  if (is_direct(&mpi_raccumulate_hook)) return mpi_raccumulate(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+  return through_profiler(&mpi_raccumulate_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window, request});
+}
+
+// MPI_Raccumulate_c
+
+static int mpi_raccumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request);
+static const struct hook mpi_raccumulate_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Raccumulate_c", .own = mpi_raccumulate_c, .length = 10, .beyond = ONE_SIDED, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .send.peer = 4, .target_count = 6, .op = 8, .window = 9, .request = 10,
+};
+
+APART int mpi_raccumulate_c_slowly(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  return access_window(&mpi_raccumulate_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window, request});
+}
+
+APART int mpi_raccumulate_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_raccumulate_c(send, send_count, send_type, dest, place, target_count, target_type, op, window, request));
+}
+
+static int mpi_raccumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  if (must_clock()) return mpi_raccumulate_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+  __typeof__(mpi_raccumulate_c) *real = real_of(&mpi_raccumulate_c_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+  return mpi_raccumulate_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+}
+
+__typeof__(mpi_raccumulate_c) PMPI_Raccumulate_c __attribute__((alias("mpi_raccumulate_c")));
+
+int MPI_Raccumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  if (is_direct(&mpi_raccumulate_c_hook)) return mpi_raccumulate_c(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
+  return through_profiler(&mpi_raccumulate_c_hook, (arguments){0, send, send_count, send_type, dest, place, target_count, target_type, op, window, request});
+}
+
+// MPI_Get_accumulate
+
+static int mpi_get_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window);
+static const struct hook mpi_get_accumulate_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Get_accumulate", .own = mpi_get_accumulate, .length = 12, .beyond = ONE_SIDED,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .send.peer = 7, .target_count = 9, .op = 11, .window = 12,
+};
+
+APART int mpi_get_accumulate_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  return access_window(&mpi_get_accumulate_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window});
+}
+
+APART int mpi_get_accumulate_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_get_accumulate(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window));
+}
+
+static int mpi_get_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  if (must_clock()) return mpi_get_accumulate_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+  __typeof__(mpi_get_accumulate) *real = real_of(&mpi_get_accumulate_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+  return mpi_get_accumulate_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+}
+
+__typeof__(mpi_get_accumulate) PMPI_Get_accumulate __attribute__((alias("mpi_get_accumulate")));
+
+int MPI_Get_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window) {
+  if (is_direct(&mpi_get_accumulate_hook)) return mpi_get_accumulate(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+  return through_profiler(&mpi_get_accumulate_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window});
+}
+
+// MPI_Get_accumulate_c
+
+static int mpi_get_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window);
+static const struct hook mpi_get_accumulate_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Get_accumulate_c", .own = mpi_get_accumulate_c, .length = 12, .beyond = ONE_SIDED, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .send.peer = 7, .target_count = 9, .op = 11, .window = 12,
+};
+
+APART int mpi_get_accumulate_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  return access_window(&mpi_get_accumulate_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window});
+}
+
+APART int mpi_get_accumulate_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_get_accumulate_c(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window));
+}
+
+static int mpi_get_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  if (must_clock()) return mpi_get_accumulate_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+  __typeof__(mpi_get_accumulate_c) *real = real_of(&mpi_get_accumulate_c_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+  return mpi_get_accumulate_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+}
+
+__typeof__(mpi_get_accumulate_c) PMPI_Get_accumulate_c __attribute__((alias("mpi_get_accumulate_c")));
+
+int MPI_Get_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
+  if (is_direct(&mpi_get_accumulate_c_hook)) return mpi_get_accumulate_c(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
+  return through_profiler(&mpi_get_accumulate_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window});
+}
+
+// MPI_Rget_accumulate
+
+static int mpi_rget_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request);
+static const struct hook mpi_rget_accumulate_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rget_accumulate", .own = mpi_rget_accumulate, .length = 13, .beyond = ONE_SIDED,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .send.peer = 7, .target_count = 9, .op = 11, .window = 12, .request = 13,
+};
+
+APART int mpi_rget_accumulate_slowly(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  return access_window(&mpi_rget_accumulate_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request});
+}
+
+APART int mpi_rget_accumulate_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rget_accumulate(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request));
+}
+
+static int mpi_rget_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  if (must_clock()) return mpi_rget_accumulate_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+  __typeof__(mpi_rget_accumulate) *real = real_of(&mpi_rget_accumulate_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+  return mpi_rget_accumulate_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+}
+
+__typeof__(mpi_rget_accumulate) PMPI_Rget_accumulate __attribute__((alias("mpi_rget_accumulate")));
+
+int MPI_Rget_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
+  if (is_direct(&mpi_rget_accumulate_hook)) return mpi_rget_accumulate(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+  return through_profiler(&mpi_rget_accumulate_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request});
+}
+
+// MPI_Rget_accumulate_c
+
+static int mpi_rget_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request);
+static const struct hook mpi_rget_accumulate_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Rget_accumulate_c", .own = mpi_rget_accumulate_c, .length = 13, .beyond = ONE_SIDED, .wide = 1,
+    .send.buffer = 1, .send.count = 2, .send.type = 3, .recv.buffer = 4, .recv.count = 5, .recv.type = 6, .send.peer = 7, .target_count = 9, .op = 11, .window = 12, .request = 13,
+};
+
+APART int mpi_rget_accumulate_c_slowly(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  return access_window(&mpi_rget_accumulate_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request});
+}
+
+APART int mpi_rget_accumulate_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_rget_accumulate_c(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request));
+}
+
+static int mpi_rget_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  if (must_clock()) return mpi_rget_accumulate_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+  __typeof__(mpi_rget_accumulate_c) *real = real_of(&mpi_rget_accumulate_c_hook);
+  if (real && (!shared.counting))
+    return real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+  return mpi_rget_accumulate_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+}
+
+__typeof__(mpi_rget_accumulate_c) PMPI_Rget_accumulate_c __attribute__((alias("mpi_rget_accumulate_c")));
+
+int MPI_Rget_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
+  if (is_direct(&mpi_rget_accumulate_c_hook)) return mpi_rget_accumulate_c(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
+  return through_profiler(&mpi_rget_accumulate_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request});
+}
+
+// MPI_Fetch_and_op
+
+static int mpi_fetch_and_op(word send, word recv, word type, int dest, word place, word op, word window);
+static const struct hook mpi_fetch_and_op_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Fetch_and_op", .own = mpi_fetch_and_op, .length = 7, .elements = 2, .beyond = ONE_SIDED,
+    .send.buffer = 1, .recv.buffer = 2, .send.type = 3, .recv.type = 3, .send.peer = 4, .op = 6, .window = 7,
+};
+
+APART int mpi_fetch_and_op_slowly(word send, word recv, word type, int dest, word place, word op, word window) {
+  return access_window(&mpi_fetch_and_op_hook, (arguments){0, send, recv, type, dest, place, op, window});
+}
+
+APART int mpi_fetch_and_op_clocked(word send, word recv, word type, int dest, word place, word op, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_fetch_and_op(send, recv, type, dest, place, op, window));
+}
+
+static int mpi_fetch_and_op(word send, word recv, word type, int dest, word place, word op, word window) {
+  if (must_clock()) return mpi_fetch_and_op_clocked(send, recv, type, dest, place, op, window);
+  __typeof__(mpi_fetch_and_op) *real = real_of(&mpi_fetch_and_op_hook);
+  if (real && (!shared.counting))
+    return real(send, recv, type, dest, place, op, window);
+  return mpi_fetch_and_op_slowly(send, recv, type, dest, place, op, window);
+}
+
+__typeof__(mpi_fetch_and_op) PMPI_Fetch_and_op __attribute__((alias("mpi_fetch_and_op")));
+
+int MPI_Fetch_and_op(word send, word recv, word type, int dest, word place, word op, word window) {
+  if (is_direct(&mpi_fetch_and_op_hook)) return mpi_fetch_and_op(send, recv, type, dest, place, op, window);
+  return through_profiler(&mpi_fetch_and_op_hook, (arguments){0, send, recv, type, dest, place, op, window});
+}
+
+// MPI_Compare_and_swap
+
+static int mpi_compare_and_swap(word send, word compared, word recv, word type, int dest, word place, word window);
+static const struct hook mpi_compare_and_swap_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Compare_and_swap", .own = mpi_compare_and_swap, .length = 7, .elements = 3, .beyond = ONE_SIDED,
+    .send.buffer = 1, .recv.buffer = 3, .send.type = 4, .recv.type = 4, .send.peer = 5, .window = 7,
+};
+
+APART int mpi_compare_and_swap_slowly(word send, word compared, word recv, word type, int dest, word place, word window) {
+  return access_window(&mpi_compare_and_swap_hook, (arguments){0, send, compared, recv, type, dest, place, window});
+}
+
+APART int mpi_compare_and_swap_clocked(word send, word compared, word recv, word type, int dest, word place, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_compare_and_swap(send, compared, recv, type, dest, place, window));
+}
+
+static int mpi_compare_and_swap(word send, word compared, word recv, word type, int dest, word place, word window) {
+  if (must_clock()) return mpi_compare_and_swap_clocked(send, compared, recv, type, dest, place, window);
+  __typeof__(mpi_compare_and_swap) *real = real_of(&mpi_compare_and_swap_hook);
+  if (real && (!shared.counting))
+    return real(send, compared, recv, type, dest, place, window);
+  return mpi_compare_and_swap_slowly(send, compared, recv, type, dest, place, window);
+}
+
+__typeof__(mpi_compare_and_swap) PMPI_Compare_and_swap __attribute__((alias("mpi_compare_and_swap")));
+
+int MPI_Compare_and_swap(word send, word compared, word recv, word type, int dest, word place, word window) {
+  if (is_direct(&mpi_compare_and_swap_hook)) return mpi_compare_and_swap(send, compared, recv, type, dest, place, window);
+  return through_profiler(&mpi_compare_and_swap_hook, (arguments){0, send, compared, recv, type, dest, place, window});
+}
+
+// MPI_Win_create_dynamic
+
+static int mpi_win_create_dynamic(word info, word comm, word made);
+static const struct hook mpi_win_create_dynamic_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_create_dynamic", .own = mpi_win_create_dynamic, .length = 3,
+    .comm = 2, .made = 3,
+};
+
+APART int mpi_win_create_dynamic_slowly(word info, word comm, word made) {
+  return make_window(&mpi_win_create_dynamic_hook, (arguments){0, info, comm, made});
+}
+
+APART int mpi_win_create_dynamic_clocked(word info, word comm, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_create_dynamic(info, comm, made));
+}
+
+static int mpi_win_create_dynamic(word info, word comm, word made) {
+  if (must_clock()) return mpi_win_create_dynamic_clocked(info, comm, made);
+  __typeof__(mpi_win_create_dynamic) *real = real_of(&mpi_win_create_dynamic_hook);
+  if (real && (!shared.counting))
+    return real(info, comm, made);
+  return mpi_win_create_dynamic_slowly(info, comm, made);
+}
+
+__typeof__(mpi_win_create_dynamic) PMPI_Win_create_dynamic __attribute__((alias("mpi_win_create_dynamic")));
+
+int MPI_Win_create_dynamic(word info, word comm, word made) {
+  if (is_direct(&mpi_win_create_dynamic_hook)) return mpi_win_create_dynamic(info, comm, made);
+  return through_profiler(&mpi_win_create_dynamic_hook, (arguments){0, info, comm, made});
+}
+
+// MPI_Win_create
+
+static int mpi_win_create(word base, word extent, int unit, word info, word comm, word made);
+static const struct hook mpi_win_create_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_create", .own = mpi_win_create, .length = 6,
+    .send.count = 3, .comm = 5, .made = 6,
+};
+
+APART int mpi_win_create_slowly(word base, word extent, int unit, word info, word comm, word made) {
+  return make_window(&mpi_win_create_hook, (arguments){0, base, extent, unit, info, comm, made});
+}
+
+APART int mpi_win_create_clocked(word base, word extent, int unit, word info, word comm, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_create(base, extent, unit, info, comm, made));
+}
+
+static int mpi_win_create(word base, word extent, int unit, word info, word comm, word made) {
+  if (must_clock()) return mpi_win_create_clocked(base, extent, unit, info, comm, made);
+  __typeof__(mpi_win_create) *real = real_of(&mpi_win_create_hook);
+  if (real && (!shared.counting))
+    return real(base, extent, unit, info, comm, made);
+  return mpi_win_create_slowly(base, extent, unit, info, comm, made);
+}
+
+__typeof__(mpi_win_create) PMPI_Win_create __attribute__((alias("mpi_win_create")));
+
+int MPI_Win_create(word base, word extent, int unit, word info, word comm, word made) {
+  if (is_direct(&mpi_win_create_hook)) return mpi_win_create(base, extent, unit, info, comm, made);
+  return through_profiler(&mpi_win_create_hook, (arguments){0, base, extent, unit, info, comm, made});
+}
+
+// MPI_Win_create_c
+
+static int mpi_win_create_c(word base, word extent, int64_t unit, word info, word comm, word made);
+static const struct hook mpi_win_create_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_create_c", .own = mpi_win_create_c, .length = 6, .wide = 1,
+    .send.count = 3, .comm = 5, .made = 6,
+};
+
+APART int mpi_win_create_c_slowly(word base, word extent, int64_t unit, word info, word comm, word made) {
+  return make_window(&mpi_win_create_c_hook, (arguments){0, base, extent, unit, info, comm, made});
+}
+
+APART int mpi_win_create_c_clocked(word base, word extent, int64_t unit, word info, word comm, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_create_c(base, extent, unit, info, comm, made));
+}
+
+static int mpi_win_create_c(word base, word extent, int64_t unit, word info, word comm, word made) {
+  if (must_clock()) return mpi_win_create_c_clocked(base, extent, unit, info, comm, made);
+  __typeof__(mpi_win_create_c) *real = real_of(&mpi_win_create_c_hook);
+  if (real && (!shared.counting))
+    return real(base, extent, unit, info, comm, made);
+  return mpi_win_create_c_slowly(base, extent, unit, info, comm, made);
+}
+
+__typeof__(mpi_win_create_c) PMPI_Win_create_c __attribute__((alias("mpi_win_create_c")));
+
+int MPI_Win_create_c(word base, word extent, int64_t unit, word info, word comm, word made) {
+  if (is_direct(&mpi_win_create_c_hook)) return mpi_win_create_c(base, extent, unit, info, comm, made);
+  return through_profiler(&mpi_win_create_c_hook, (arguments){0, base, extent, unit, info, comm, made});
+}
+
+// MPI_Win_allocate
+
+static int mpi_win_allocate(word extent, int unit, word info, word comm, word base, word made);
+static const struct hook mpi_win_allocate_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_allocate", .own = mpi_win_allocate, .length = 6,
+    .send.count = 2, .comm = 4, .made = 6,
+};
+
+APART int mpi_win_allocate_slowly(word extent, int unit, word info, word comm, word base, word made) {
+  return make_window(&mpi_win_allocate_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+APART int mpi_win_allocate_clocked(word extent, int unit, word info, word comm, word base, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_allocate(extent, unit, info, comm, base, made));
+}
+
+static int mpi_win_allocate(word extent, int unit, word info, word comm, word base, word made) {
+  if (must_clock()) return mpi_win_allocate_clocked(extent, unit, info, comm, base, made);
+  __typeof__(mpi_win_allocate) *real = real_of(&mpi_win_allocate_hook);
+  if (real && (!shared.counting))
+    return real(extent, unit, info, comm, base, made);
+  return mpi_win_allocate_slowly(extent, unit, info, comm, base, made);
+}
+
+__typeof__(mpi_win_allocate) PMPI_Win_allocate __attribute__((alias("mpi_win_allocate")));
+
+int MPI_Win_allocate(word extent, int unit, word info, word comm, word base, word made) {
+  if (is_direct(&mpi_win_allocate_hook)) return mpi_win_allocate(extent, unit, info, comm, base, made);
+  return through_profiler(&mpi_win_allocate_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+// MPI_Win_allocate_c
+
+static int mpi_win_allocate_c(word extent, int64_t unit, word info, word comm, word base, word made);
+static const struct hook mpi_win_allocate_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_allocate_c", .own = mpi_win_allocate_c, .length = 6, .wide = 1,
+    .send.count = 2, .comm = 4, .made = 6,
+};
+
+APART int mpi_win_allocate_c_slowly(word extent, int64_t unit, word info, word comm, word base, word made) {
+  return make_window(&mpi_win_allocate_c_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+APART int mpi_win_allocate_c_clocked(word extent, int64_t unit, word info, word comm, word base, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_allocate_c(extent, unit, info, comm, base, made));
+}
+
+static int mpi_win_allocate_c(word extent, int64_t unit, word info, word comm, word base, word made) {
+  if (must_clock()) return mpi_win_allocate_c_clocked(extent, unit, info, comm, base, made);
+  __typeof__(mpi_win_allocate_c) *real = real_of(&mpi_win_allocate_c_hook);
+  if (real && (!shared.counting))
+    return real(extent, unit, info, comm, base, made);
+  return mpi_win_allocate_c_slowly(extent, unit, info, comm, base, made);
+}
+
+__typeof__(mpi_win_allocate_c) PMPI_Win_allocate_c __attribute__((alias("mpi_win_allocate_c")));
+
+int MPI_Win_allocate_c(word extent, int64_t unit, word info, word comm, word base, word made) {
+  if (is_direct(&mpi_win_allocate_c_hook)) return mpi_win_allocate_c(extent, unit, info, comm, base, made);
+  return through_profiler(&mpi_win_allocate_c_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+// MPI_Win_allocate_shared
+
+static int mpi_win_allocate_shared(word extent, int unit, word info, word comm, word base, word made);
+static const struct hook mpi_win_allocate_shared_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_allocate_shared", .own = mpi_win_allocate_shared, .length = 6,
+    .send.count = 2, .comm = 4, .made = 6,
+};
+
+APART int mpi_win_allocate_shared_slowly(word extent, int unit, word info, word comm, word base, word made) {
+  return make_window(&mpi_win_allocate_shared_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+APART int mpi_win_allocate_shared_clocked(word extent, int unit, word info, word comm, word base, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_allocate_shared(extent, unit, info, comm, base, made));
+}
+
+static int mpi_win_allocate_shared(word extent, int unit, word info, word comm, word base, word made) {
+  if (must_clock()) return mpi_win_allocate_shared_clocked(extent, unit, info, comm, base, made);
+  __typeof__(mpi_win_allocate_shared) *real = real_of(&mpi_win_allocate_shared_hook);
+  if (real && (!shared.counting))
+    return real(extent, unit, info, comm, base, made);
+  return mpi_win_allocate_shared_slowly(extent, unit, info, comm, base, made);
+}
+
+__typeof__(mpi_win_allocate_shared) PMPI_Win_allocate_shared __attribute__((alias("mpi_win_allocate_shared")));
+
+int MPI_Win_allocate_shared(word extent, int unit, word info, word comm, word base, word made) {
+  if (is_direct(&mpi_win_allocate_shared_hook)) return mpi_win_allocate_shared(extent, unit, info, comm, base, made);
+  return through_profiler(&mpi_win_allocate_shared_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+// MPI_Win_allocate_shared_c
+
+static int mpi_win_allocate_shared_c(word extent, int64_t unit, word info, word comm, word base, word made);
+static const struct hook mpi_win_allocate_shared_c_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_allocate_shared_c", .own = mpi_win_allocate_shared_c, .length = 6, .wide = 1,
+    .send.count = 2, .comm = 4, .made = 6,
+};
+
+APART int mpi_win_allocate_shared_c_slowly(word extent, int64_t unit, word info, word comm, word base, word made) {
+  return make_window(&mpi_win_allocate_shared_c_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+APART int mpi_win_allocate_shared_c_clocked(word extent, int64_t unit, word info, word comm, word base, word made) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_allocate_shared_c(extent, unit, info, comm, base, made));
+}
+
+static int mpi_win_allocate_shared_c(word extent, int64_t unit, word info, word comm, word base, word made) {
+  if (must_clock()) return mpi_win_allocate_shared_c_clocked(extent, unit, info, comm, base, made);
+  __typeof__(mpi_win_allocate_shared_c) *real = real_of(&mpi_win_allocate_shared_c_hook);
+  if (real && (!shared.counting))
+    return real(extent, unit, info, comm, base, made);
+  return mpi_win_allocate_shared_c_slowly(extent, unit, info, comm, base, made);
+}
+
+__typeof__(mpi_win_allocate_shared_c) PMPI_Win_allocate_shared_c __attribute__((alias("mpi_win_allocate_shared_c")));
+
+int MPI_Win_allocate_shared_c(word extent, int64_t unit, word info, word comm, word base, word made) {
+  if (is_direct(&mpi_win_allocate_shared_c_hook)) return mpi_win_allocate_shared_c(extent, unit, info, comm, base, made);
+  return through_profiler(&mpi_win_allocate_shared_c_hook, (arguments){0, extent, unit, info, comm, base, made});
+}
+
+// MPI_Win_fence
+
+static int mpi_win_fence(int access, word window);
+static const struct hook mpi_win_fence_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_fence", .own = mpi_win_fence, .length = 2,
+    .window = 2,
+};
+
+APART int mpi_win_fence_slowly(int access, word window) {
+  return pass_on(&mpi_win_fence_hook, (arguments){0, access, window});
+}
+
+APART int mpi_win_fence_clocked(int access, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_fence(access, window));
+}
+
+static int mpi_win_fence(int access, word window) {
+  if (must_clock()) return mpi_win_fence_clocked(access, window);
+  __typeof__(mpi_win_fence) *real = real_of(&mpi_win_fence_hook);
+  if (real && (1))
+    return real(access, window);
+  return mpi_win_fence_slowly(access, window);
+}
+
+__typeof__(mpi_win_fence) PMPI_Win_fence __attribute__((alias("mpi_win_fence")));
+
+int MPI_Win_fence(int access, word window) {
+  if (is_direct(&mpi_win_fence_hook)) return mpi_win_fence(access, window);
+  return through_profiler(&mpi_win_fence_hook, (arguments){0, access, window});
+}
+
+// MPI_Win_lock
+
+static int mpi_win_lock(int key, int dest, int access, word window);
+static const struct hook mpi_win_lock_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_lock", .own = mpi_win_lock, .length = 4,
+    .send.peer = 2, .window = 4,
+};
+
+APART int mpi_win_lock_slowly(int key, int dest, int access, word window) {
+  return pass_on(&mpi_win_lock_hook, (arguments){0, key, dest, access, window});
+}
+
+APART int mpi_win_lock_clocked(int key, int dest, int access, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_lock(key, dest, access, window));
+}
+
+static int mpi_win_lock(int key, int dest, int access, word window) {
+  if (must_clock()) return mpi_win_lock_clocked(key, dest, access, window);
+  __typeof__(mpi_win_lock) *real = real_of(&mpi_win_lock_hook);
+  if (real && (1))
+    return real(key, dest, access, window);
+  return mpi_win_lock_slowly(key, dest, access, window);
+}
+
+__typeof__(mpi_win_lock) PMPI_Win_lock __attribute__((alias("mpi_win_lock")));
+
+int MPI_Win_lock(int key, int dest, int access, word window) {
+  if (is_direct(&mpi_win_lock_hook)) return mpi_win_lock(key, dest, access, window);
+  return through_profiler(&mpi_win_lock_hook, (arguments){0, key, dest, access, window});
+}
+
+// MPI_Win_lock_all
+
+static int mpi_win_lock_all(int access, word window);
+static const struct hook mpi_win_lock_all_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_lock_all", .own = mpi_win_lock_all, .length = 2,
+    .window = 2,
+};
+
+APART int mpi_win_lock_all_slowly(int access, word window) {
+  return pass_on(&mpi_win_lock_all_hook, (arguments){0, access, window});
+}
+
+APART int mpi_win_lock_all_clocked(int access, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_lock_all(access, window));
+}
+
+static int mpi_win_lock_all(int access, word window) {
+  if (must_clock()) return mpi_win_lock_all_clocked(access, window);
+  __typeof__(mpi_win_lock_all) *real = real_of(&mpi_win_lock_all_hook);
+  if (real && (1))
+    return real(access, window);
+  return mpi_win_lock_all_slowly(access, window);
+}
+
+__typeof__(mpi_win_lock_all) PMPI_Win_lock_all __attribute__((alias("mpi_win_lock_all")));
+
+int MPI_Win_lock_all(int access, word window) {
+  if (is_direct(&mpi_win_lock_all_hook)) return mpi_win_lock_all(access, window);
+  return through_profiler(&mpi_win_lock_all_hook, (arguments){0, access, window});
+}
+
+// MPI_Win_unlock
+
+static int mpi_win_unlock(int dest, word window);
+static const struct hook mpi_win_unlock_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_unlock", .own = mpi_win_unlock, .length = 2,
+    .send.peer = 1, .window = 2,
+};
+
+APART int mpi_win_unlock_slowly(int dest, word window) {
+  return pass_on(&mpi_win_unlock_hook, (arguments){0, dest, window});
+}
+
+APART int mpi_win_unlock_clocked(int dest, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_unlock(dest, window));
+}
+
+static int mpi_win_unlock(int dest, word window) {
+  if (must_clock()) return mpi_win_unlock_clocked(dest, window);
+  __typeof__(mpi_win_unlock) *real = real_of(&mpi_win_unlock_hook);
+  if (real && (1))
+    return real(dest, window);
+  return mpi_win_unlock_slowly(dest, window);
+}
+
+__typeof__(mpi_win_unlock) PMPI_Win_unlock __attribute__((alias("mpi_win_unlock")));
+
+int MPI_Win_unlock(int dest, word window) {
+  if (is_direct(&mpi_win_unlock_hook)) return mpi_win_unlock(dest, window);
+  return through_profiler(&mpi_win_unlock_hook, (arguments){0, dest, window});
+}
+
+// MPI_Win_unlock_all
+
+static int mpi_win_unlock_all(word window);
+static const struct hook mpi_win_unlock_all_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_unlock_all", .own = mpi_win_unlock_all, .length = 1,
+    .window = 1,
+};
+
+APART int mpi_win_unlock_all_slowly(word window) {
+  return pass_on(&mpi_win_unlock_all_hook, (arguments){0, window});
+}
+
+APART int mpi_win_unlock_all_clocked(word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_unlock_all(window));
+}
+
+static int mpi_win_unlock_all(word window) {
+  if (must_clock()) return mpi_win_unlock_all_clocked(window);
+  __typeof__(mpi_win_unlock_all) *real = real_of(&mpi_win_unlock_all_hook);
+  if (real && (1))
+    return real(window);
+  return mpi_win_unlock_all_slowly(window);
+}
+
+__typeof__(mpi_win_unlock_all) PMPI_Win_unlock_all __attribute__((alias("mpi_win_unlock_all")));
+
+int MPI_Win_unlock_all(word window) {
+  if (is_direct(&mpi_win_unlock_all_hook)) return mpi_win_unlock_all(window);
+  return through_profiler(&mpi_win_unlock_all_hook, (arguments){0, window});
+}
+
+// MPI_Win_flush
+
+static int mpi_win_flush(int dest, word window);
+static const struct hook mpi_win_flush_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_flush", .own = mpi_win_flush, .length = 2,
+    .send.peer = 1, .window = 2,
+};
+
+APART int mpi_win_flush_slowly(int dest, word window) {
+  return pass_on(&mpi_win_flush_hook, (arguments){0, dest, window});
+}
+
+APART int mpi_win_flush_clocked(int dest, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_flush(dest, window));
+}
+
+static int mpi_win_flush(int dest, word window) {
+  if (must_clock()) return mpi_win_flush_clocked(dest, window);
+  __typeof__(mpi_win_flush) *real = real_of(&mpi_win_flush_hook);
+  if (real && (1))
+    return real(dest, window);
+  return mpi_win_flush_slowly(dest, window);
+}
+
+__typeof__(mpi_win_flush) PMPI_Win_flush __attribute__((alias("mpi_win_flush")));
+
+int MPI_Win_flush(int dest, word window) {
+  if (is_direct(&mpi_win_flush_hook)) return mpi_win_flush(dest, window);
+  return through_profiler(&mpi_win_flush_hook, (arguments){0, dest, window});
+}
+
+// MPI_Win_flush_all
+
+static int mpi_win_flush_all(word window);
+static const struct hook mpi_win_flush_all_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_flush_all", .own = mpi_win_flush_all, .length = 1,
+    .window = 1,
+};
+
+APART int mpi_win_flush_all_slowly(word window) {
+  return pass_on(&mpi_win_flush_all_hook, (arguments){0, window});
+}
+
+APART int mpi_win_flush_all_clocked(word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_flush_all(window));
+}
+
+static int mpi_win_flush_all(word window) {
+  if (must_clock()) return mpi_win_flush_all_clocked(window);
+  __typeof__(mpi_win_flush_all) *real = real_of(&mpi_win_flush_all_hook);
+  if (real && (1))
+    return real(window);
+  return mpi_win_flush_all_slowly(window);
+}
+
+__typeof__(mpi_win_flush_all) PMPI_Win_flush_all __attribute__((alias("mpi_win_flush_all")));
+
+int MPI_Win_flush_all(word window) {
+  if (is_direct(&mpi_win_flush_all_hook)) return mpi_win_flush_all(window);
+  return through_profiler(&mpi_win_flush_all_hook, (arguments){0, window});
+}
+
+// MPI_Win_flush_local
+
+static int mpi_win_flush_local(int dest, word window);
+static const struct hook mpi_win_flush_local_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_flush_local", .own = mpi_win_flush_local, .length = 2,
+    .send.peer = 1, .window = 2,
+};
+
+APART int mpi_win_flush_local_slowly(int dest, word window) {
+  return pass_on(&mpi_win_flush_local_hook, (arguments){0, dest, window});
+}
+
+APART int mpi_win_flush_local_clocked(int dest, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_flush_local(dest, window));
+}
+
+static int mpi_win_flush_local(int dest, word window) {
+  if (must_clock()) return mpi_win_flush_local_clocked(dest, window);
+  __typeof__(mpi_win_flush_local) *real = real_of(&mpi_win_flush_local_hook);
+  if (real && (1))
+    return real(dest, window);
+  return mpi_win_flush_local_slowly(dest, window);
+}
+
+__typeof__(mpi_win_flush_local) PMPI_Win_flush_local __attribute__((alias("mpi_win_flush_local")));
+
+int MPI_Win_flush_local(int dest, word window) {
+  if (is_direct(&mpi_win_flush_local_hook)) return mpi_win_flush_local(dest, window);
+  return through_profiler(&mpi_win_flush_local_hook, (arguments){0, dest, window});
+}
+
+// MPI_Win_flush_local_all
+
+static int mpi_win_flush_local_all(word window);
+static const struct hook mpi_win_flush_local_all_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_flush_local_all", .own = mpi_win_flush_local_all, .length = 1,
+    .window = 1,
+};
+
+APART int mpi_win_flush_local_all_slowly(word window) {
+  return pass_on(&mpi_win_flush_local_all_hook, (arguments){0, window});
+}
+
+APART int mpi_win_flush_local_all_clocked(word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_flush_local_all(window));
+}
+
+static int mpi_win_flush_local_all(word window) {
+  if (must_clock()) return mpi_win_flush_local_all_clocked(window);
+  __typeof__(mpi_win_flush_local_all) *real = real_of(&mpi_win_flush_local_all_hook);
+  if (real && (1))
+    return real(window);
+  return mpi_win_flush_local_all_slowly(window);
+}
+
+__typeof__(mpi_win_flush_local_all) PMPI_Win_flush_local_all __attribute__((alias("mpi_win_flush_local_all")));
+
+int MPI_Win_flush_local_all(word window) {
+  if (is_direct(&mpi_win_flush_local_all_hook)) return mpi_win_flush_local_all(window);
+  return through_profiler(&mpi_win_flush_local_all_hook, (arguments){0, window});
+}
+
+// MPI_Win_start
+
+static int mpi_win_start(word group, int access, word window);
+static const struct hook mpi_win_start_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_start", .own = mpi_win_start, .length = 3,
+    .window = 3,
+};
+
+APART int mpi_win_start_slowly(word group, int access, word window) {
+  return pass_on(&mpi_win_start_hook, (arguments){0, group, access, window});
+}
+
+APART int mpi_win_start_clocked(word group, int access, word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_start(group, access, window));
+}
+
+static int mpi_win_start(word group, int access, word window) {
+  if (must_clock()) return mpi_win_start_clocked(group, access, window);
+  __typeof__(mpi_win_start) *real = real_of(&mpi_win_start_hook);
+  if (real && (1))
+    return real(group, access, window);
+  return mpi_win_start_slowly(group, access, window);
+}
+
+__typeof__(mpi_win_start) PMPI_Win_start __attribute__((alias("mpi_win_start")));
+
+int MPI_Win_start(word group, int access, word window) {
+  if (is_direct(&mpi_win_start_hook)) return mpi_win_start(group, access, window);
+  return through_profiler(&mpi_win_start_hook, (arguments){0, group, access, window});
+}
+
+// MPI_Win_complete
+
+static int mpi_win_complete(word window);
+static const struct hook mpi_win_complete_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_complete", .own = mpi_win_complete, .length = 1,
+    .window = 1,
+};
+
+APART int mpi_win_complete_slowly(word window) {
+  return pass_on(&mpi_win_complete_hook, (arguments){0, window});
+}
+
+APART int mpi_win_complete_clocked(word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_complete(window));
+}
+
+static int mpi_win_complete(word window) {
+  if (must_clock()) return mpi_win_complete_clocked(window);
+  __typeof__(mpi_win_complete) *real = real_of(&mpi_win_complete_hook);
+  if (real && (1))
+    return real(window);
+  return mpi_win_complete_slowly(window);
+}
+
+__typeof__(mpi_win_complete) PMPI_Win_complete __attribute__((alias("mpi_win_complete")));
+
+int MPI_Win_complete(word window) {
+  if (is_direct(&mpi_win_complete_hook)) return mpi_win_complete(window);
+  return through_profiler(&mpi_win_complete_hook, (arguments){0, window});
+}
+
+// MPI_Win_wait
+
+static int mpi_win_wait(word window);
+static const struct hook mpi_win_wait_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_wait", .own = mpi_win_wait, .length = 1,
+    .window = 1,
+};
+
+APART int mpi_win_wait_slowly(word window) {
+  return pass_on(&mpi_win_wait_hook, (arguments){0, window});
+}
+
+APART int mpi_win_wait_clocked(word window) {
+  const int64_t start = clock_in();
+  return clock_out(start, mpi_win_wait(window));
+}
+
+static int mpi_win_wait(word window) {
+  if (must_clock()) return mpi_win_wait_clocked(window);
+  __typeof__(mpi_win_wait) *real = real_of(&mpi_win_wait_hook);
+  if (real && (1))
+    return real(window);
+  return mpi_win_wait_slowly(window);
+}
+
+__typeof__(mpi_win_wait) PMPI_Win_wait __attribute__((alias("mpi_win_wait")));
+
+int MPI_Win_wait(word window) {
+  if (is_direct(&mpi_win_wait_hook)) return mpi_win_wait(window);
+  return through_profiler(&mpi_win_wait_hook, (arguments){0, window});
 }

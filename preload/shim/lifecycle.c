@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../internal/datatype/foreign.h"
+#include "beyond.h"
 #include "claims.h"
 #include "communicators.h"
 #include "core.h"
@@ -107,6 +108,7 @@ static void start(void) {
     start_datatypes();
     start_communicators();
     start_messages();
+    start_windows();
   }
 }
 

@@ -55,5 +55,6 @@ void *narrow(const struct hook *h, arguments a) {
   int *arrays = n.send + n.recv ? allocate(2 * (n.send + n.recv) * sizeof *arrays) : NULL;
   narrow_side(h, &h->send, a, arrays, n.send);
   narrow_side(h, &h->recv, a, arrays ? arrays + 2 * n.send : NULL, n.recv);
+  a[h->target_count] = fit(a[h->target_count]);
   return arrays;
 }

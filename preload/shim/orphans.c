@@ -93,7 +93,7 @@ int free_request(const struct hook *h, arguments a) { return a[h->request] ? aba
 
 // A program may take a barrier to mean that a receive which it freed has ended.
 int barrier(const struct hook *h, arguments a) {
-  const int error = call_mpi(h, a, NULL);
+  const int error = pass_beyond(h, a);
   reap_receives();
   return error;
 }

@@ -62,6 +62,17 @@ static void note_side(struct call *call, struct side *s, int64_t *longest) {
   }
 }
 
+struct load load_of_pairs(struct call *call, int small_only) {
+  struct load load = {.bytes = call->bytes};
+  struct side *s = among_all(call->kind) && call->send.buffer == shared.in_place ? &call->recv : &call->send;
+  for (int pair = 0, pairs = pairs_in(call, s); pair < pairs; pair++) {
+    const int peer = peer_in(call, s, pair);
+    const int64_t bytes = crosses(call->state, peer) ? bytes_in(call, s, pair) : 0;
+    if (bytes > 0 && !(small_only && is_large(call, peer, bytes))) load.crossing += bytes, load.messages++;
+  }
+  return load;
+}
+
 int is_split(const struct call *call) {
   const int swaps = call->form == NON_BLOCKING && among_all(call->kind) && call->send.buffer == shared.in_place;
   return sized_by_pair(call->kind) && call->form != PERSISTENT && !(swaps && shared.mixes_up_swaps);

@@ -4,6 +4,7 @@
 // call. A rank without large pairs makes only that call.
 #pragma once
 
+#include "counters.h"
 #include "hook.h"
 
 // Whether only the two ends of each message know its length.
@@ -17,6 +18,9 @@ enum reason examine_pairs(struct call *call);
 
 // Whether MPI keeps the small pairs of a call that the core is to see. All ranks get the same.
 int is_split(const struct call *call);
+
+// What a valid call sends to other hosts, or with small_only, what of that a split leaves to MPI.
+struct load load_of_pairs(struct call *call, int small_only);
 
 // Turns a into the arguments of MPI's own call, in which the large pairs are empty. So is
 // this rank's own part, which the core copies while the others travel. The arrays are in

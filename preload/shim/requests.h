@@ -1,6 +1,7 @@
 // The table of the program's requests for which starting, completing or freeing has more to do.
 #pragma once
 
+#include "counters.h"
 #include "lock.h"
 #include "transfer.h"
 
@@ -19,7 +20,7 @@ struct request {
     struct {
       word operation;      // The core's handle, if the call is compressed.
       struct tally *tally; // Otherwise where each start is counted, if anywhere.
-      int64_t bytes;
+      struct load load;
       void *narrowed;
     } collective;
     struct transfer transfer;

@@ -31,7 +31,7 @@ void pack(struct transfer *t) {
   if (why == NO_REASON && is_leased(lease)) why = DID_NOT_PAY;
   if (why == NO_REASON && (t->state->freed || !open_buffer(m, OPEN_TO_SEND))) why = OTHER;
   if (why != NO_REASON) {
-    if (shared.counting) count_call(&shared.passed[SEND_CALL][why], m->bytes);
+    if (shared.counting) count_call(&shared.passed[SEND_CALL][why], message_load(t->state, t->peer, m->bytes));
     return;
   }
   reap_sends();

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 struct shared shared;
-_Thread_local int nested;
+_Thread_local int nested, on_the_clock;
 
 void *or_abort(void *memory) {
   if (memory) return memory;

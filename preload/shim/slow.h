@@ -20,6 +20,13 @@ int construct_unseen(const struct hook *h, arguments a);
 int receive_message(const struct hook *h, arguments a);
 int exchange_messages(const struct hook *h, arguments a);
 
+// beyond.c
+int pass_beyond(const struct hook *h, arguments a);
+int make_window(const struct hook *h, arguments a);
+int access_window(const struct hook *h, arguments a);
+int pass_on(const struct hook *h, arguments a);
+int abort_job(const struct hook *h, arguments a);
+
 // probes.c
 int probe(const struct hook *h, arguments a);
 int receive_matched(const struct hook *h, arguments a);

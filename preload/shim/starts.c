@@ -9,7 +9,7 @@
 // For a compressed call, what MPI starts is a mere receive.
 static int restart_collective(const struct request *r, word *handle) {
   const int error = mpi()->start(handle);
-  if (!error && r->collective.tally) count_call(r->collective.tally, r->collective.bytes);
+  if (!error && r->collective.tally) count_call(r->collective.tally, r->collective.load);
   if (!error && r->collective.operation && core_is_running()) core_restart(r->collective.operation);
   return error;
 }

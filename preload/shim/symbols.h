@@ -39,6 +39,9 @@ struct mpi {
   int (*type_create_keyval)(void *on_copy, void *on_delete, int *key, void *unused);
   int (*type_get_attr)(word type, int key, struct derived **value, int *found);
   int (*type_set_attr)(word type, int key, struct derived *value);
+  int (*win_create_keyval)(void *on_copy, void *on_delete, int *key, void *unused);
+  int (*win_get_attr)(word window, int key, struct communicator **value, int *found);
+  int (*win_set_attr)(word window, int key, struct communicator *value);
   int (*type_size)(word type, int64_t *size);
   int (*pack_size)(int count, word type, word comm, int *size);
   int (*test)(word request, int *done, word status);

@@ -76,8 +76,8 @@ func TestRunKeepsProfilersAndTheLauncherWorking(t *testing.T) {
 
 		line := slices.Concat([]string{"run", "--mode=always", "--report=stderr"}, m.Launcher(t, 2), []string{program})
 		r := testenv.Run(t, testenv.Job{}, skein, line...).OK(t)
-		wantOnce(t, r.Stderr, "skein: report, summed over 2 ranks\n")
-		wantOnce(t, r.Stderr, "skein: compressed 512.0 KiB of 512.0 KiB (100.0%)\n")
+		wantOnce(t, r.Stderr, ", summed over 2 ranks on 1 host\n")
+		wantOnce(t, r.Stderr, "skein: between hosts: 0 B without Skein, 0 B with it\n")
 	})
 }
 
@@ -132,7 +132,8 @@ func TestReportCountsEveryCall(t *testing.T) {
 func TestUnwritableReportCostsNeitherTheJobNorItsCounts(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		r := m.Run(t, on(2, preload(t), "SKEIN_REPORT=/absent/report.json"), compile(t, m, "sum")).OK(t)
-		wantOnce(t, r.Stderr, "/absent/report.json")
+		wantOnce(t, r.Stderr, "will leave no report: write /absent/report.json")
+		wantOnce(t, r.Stderr, "to stderr instead: write /absent/report.json")
 		wantOnce(t, r.Stderr, "plain: one host")
 	})
 }

@@ -18,9 +18,17 @@ func (c *Comm) Packs(bytes, to int, f Floats) bool {
 	return f.Width != 0 && c.reaches(to) && bytes >= c.office.Job.Threshold(config.Send, f.Bound) && bytes <= engine.LongestMessage
 }
 
+// CountPlain counts, for the report, a message that is sent without a try at a parcel.
+func (c *Comm) CountPlain(bytes, to int, f Floats) {
+	if j := c.office.Job; j.Counts() {
+		j.CountPlainSend(bytes, f.Width, c.Hosts(), c.rank, to)
+	}
+}
+
 // IsendFloats is Isend, with a parcel in buf's place where that pays.
 func (c *Comm) IsendFloats(buf []byte, to, tag int, f Floats) (transport.Request, error) {
 	if !c.Packs(len(buf), to, f) {
+		c.CountPlain(len(buf), to, f)
 		return c.Isend(buf, to, tag)
 	}
 	wire, block, err := c.pack(buf, to, f)
@@ -44,8 +52,10 @@ func (c *Comm) SendrecvFloats(out []byte, to, sendTag int, in []byte, from, recv
 	switch p := (pattern{from, recvTag}); {
 	case c.Packs(len(out), to, f):
 	case !c.reaches(from):
+		c.CountPlain(len(out), to, f)
 		return c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
 	case len(out) <= eagerBytes && c.enter(p):
+		c.CountPlain(len(out), to, f)
 		s, err := c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
 		c.leave(p)
 		return c.arrived(in, s, err)

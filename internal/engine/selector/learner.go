@@ -58,6 +58,9 @@ func (l *learner) next() (compress, timed bool) {
 	return l.plainLeft == 0, true
 }
 
+// hasVerdict reports whether a trial, or the model, has decided a route.
+func (l *learner) hasVerdict() bool { return l.gap > 0 }
+
 // skip counts as made all the calls before the next trial, and gives their number.
 func (l *learner) skip() (calls int) {
 	calls, l.wait = l.wait, 0

@@ -128,9 +128,14 @@ func (m *Machine) plain(l load) float64 {
 	return l.plainLink*m.Link + l.add*addCost + l.hops*m.Latency
 }
 
+// Exposed is the share of the shorter of two overlapping activities on so many bytes that shows in the time.
+func Exposed(bytes float64) float64 {
+	return min(max(float64(plan.PieceBytes(int(bytes)))/bytes, leastExposed), 1)
+}
+
 func (m *Machine) compressed(l load, c Codec, ratio float64) float64 {
 	longest := max(l.encode, l.decode)
-	exposed := min(max(float64(plan.PieceBytes(int(longest)))/longest, leastExposed), 1)
+	exposed := Exposed(longest)
 	overlap := func(a, b float64) float64 { return max(a, b) + exposed*min(a, b) }
 	work := l.encode*c.Encode + l.decode*c.Decode
 	if l.apart {

@@ -121,7 +121,10 @@ func (r *Router) byTrial(q *Request) (Route, error) {
 		r.learners[q.class()] = l
 	}
 	route := Route{Why: report.DidNotPay, learner: l, bytes: q.Bytes}
-	if route.Compress, route.Timed = l.next(); !route.Timed {
+	if route.Compress, route.Timed = l.next(); route.Timed || !l.hasVerdict() {
+		route.Why = report.BeingTimed
+	}
+	if !route.Timed {
 		if !route.Compress && !q.Repeatable {
 			route.Lease = l.skip()
 		}

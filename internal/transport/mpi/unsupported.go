@@ -20,6 +20,9 @@ func Find(string) (Info, error) { return Info{}, errUnsupported }
 // Init fails in this build.
 func Init(string) (*World, error) { return nil, errUnsupported }
 
+// Version is empty in this build.
+func (*World) Version() string { return "" }
+
 // WrapC fails in this build.
 func WrapC(uintptr) (transport.Comm, error) { return nil, errUnsupported }
 

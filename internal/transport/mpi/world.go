@@ -129,6 +129,9 @@ func (w *World) Comm() transport.Comm { return w.safe }
 // Finalize is collective. No call may follow it, except Finalize again.
 func (w *World) Finalize() error { return w.finalize() }
 
+// Version is what the library says of itself.
+func (w *World) Version() string { return w.lib.Version }
+
 // Abort ends every rank, from any goroutine, and does not return.
 func (w *World) Abort(code int) { Abort(w.lib, code) }
 

@@ -31,7 +31,7 @@ func main() {
 func source() string {
 	var c strings.Builder
 	c.WriteString(preamble)
-	for _, h := range slices.Concat(lifecycleHooks(), collectiveHooks(), messageHooks(), constructorHooks(), requestHooks()) {
+	for _, h := range slices.Concat(lifecycleHooks(), collectiveHooks(), messageHooks(), constructorHooks(), requestHooks(), beyondHooks()) {
 		h.write(&c)
 	}
 	return c.String()
@@ -58,8 +58,15 @@ func (h *hook) write(c *strings.Builder) {
 	}
 	fmt.Fprintf(c, "};\n\nAPART int %s_slowly(%s) {\n", own, declared)
 	fmt.Fprintf(c, "  return %s(&%s, (arguments){%s});\n}\n\n", h.slow, descriptor, listed)
+	if !h.unclocked {
+		fmt.Fprintf(c, "APART int %s_clocked(%s) {\n  const int64_t start = clock_in();\n", own, declared)
+		fmt.Fprintf(c, "  return clock_out(start, %s(%s));\n}\n\n", own, passed)
+	}
 
 	fmt.Fprintf(c, "static int %s(%s) {\n", own, declared)
+	if !h.unclocked {
+		fmt.Fprintf(c, "  if (must_clock()) return %s_clocked(%s);\n", own, passed)
+	}
 	if h.quick != "" {
 		fmt.Fprintf(c, "  __typeof__(%s) *real = real_of(&%s);\n", own, descriptor)
 		fmt.Fprintf(c, "  if (real && (%s))\n    return real(%s);\n", h.quick, passed)

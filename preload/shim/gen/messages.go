@@ -44,7 +44,7 @@ func requestHooks() []hook {
 		{name: "MPI_Cancel", parameters: "request", quick: unlisted, slow: "cancel_request"},
 		{name: "MPI_Request_free", parameters: "request", quick: unlisted, slow: "free_request"},
 		{name: "MPIX_Request_is_complete", parameters: "request", quick: "nothing_is_pending()", slow: "peek_at_request"},
-		{name: "MPI_Barrier", parameters: "comm", quick: "!count_of(&orphaned_receives)", slow: "barrier"},
+		{name: "MPI_Barrier", parameters: "comm", quick: uncounted + " && !count_of(&orphaned_receives)", slow: "barrier", fields: []string{".beyond = BARRIER"}},
 	}
 	for _, c := range []struct{ suffix, reach, waited, tested string }{
 		{"", "ONE", "request status", "request done status"},

@@ -12,14 +12,15 @@ type hook struct {
 	quick      string // a C condition under which MPI gets the call at once, or empty
 	slow       string // a function of slow.h
 	wide       bool
+	unclocked  bool     // its time is not the program's time in MPI
 	fields     []string // more of its struct hook
 }
 
 // ints are the parameters that are C ints. counts are too, except in a _c form. All others are words.
 var (
 	ints = strings.Fields(`root dest source tag send_tag recv_tag required color key split_type dimensions reorder
-		nodes in_degree out_degree high length access number`)
-	counts = strings.Fields("count send_count recv_count")
+		nodes in_degree out_degree high length access number code`)
+	counts = strings.Fields("count send_count recv_count target_count unit")
 )
 
 // roles gives the fields of struct hook that hold a parameter's position.
@@ -33,6 +34,7 @@ var roles = map[string][]string{
 	"dest": {"send.peer"}, "send_tag": {"send.tag"}, "source": {"recv.peer"}, "recv_tag": {"recv.tag"}, "message": {"message"},
 	"status": {"status"}, "statuses": {"status"}, "requests": {"request"}, "length": {"many"},
 	"done": {"done"}, "which": {"index"}, "completed": {"completed"}, "indices": {"indices"},
+	"window": {"window"}, "target_count": {"target_count"}, "long_count": {"send.count"}, "unit": {"send.count"},
 }
 
 // collectives has, in small, a test of quick.h, where CALL, FORM and WIDE depend on the form.
@@ -141,10 +143,11 @@ func constructorHooks() (hooks []hook) {
 
 func lifecycleHooks() []hook {
 	return []hook{
-		{name: "MPI_Init", parameters: "argc argv", slow: "initialize"},
-		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "initialize"},
-		{name: "MPI_Finalize", slow: "finalize"},
-		{name: "MPI_Session_finalize", parameters: "session", slow: "end_session"},
+		{name: "MPI_Init", parameters: "argc argv", slow: "initialize", unclocked: true},
+		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "initialize", unclocked: true},
+		{name: "MPI_Finalize", slow: "finalize", unclocked: true},
+		{name: "MPI_Session_finalize", parameters: "session", slow: "end_session", unclocked: true},
+		{name: "MPI_Abort", parameters: "comm code", slow: "abort_job", unclocked: true},
 	}
 }
 

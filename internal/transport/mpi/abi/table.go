@@ -16,6 +16,7 @@ const (
 	BitAnd
 	BitOr
 	BitXor
+	NoOp
 	Byte
 	Char
 	Int
@@ -68,6 +69,7 @@ var handles = [Handles]struct {
 	BitAnd:               {"BAND", "mpi_op_band", 0x58000006, 0x28},
 	BitOr:                {"BOR", "mpi_op_bor", 0x58000008, 0x29},
 	BitXor:               {"BXOR", "mpi_op_bxor", 0x5800000a, 0x2a},
+	NoOp:                 {"NO_OP", "mpi_op_no_op", 0x5800000e, 0x3d},
 	Byte:                 {"BYTE", "mpi_byte", 0x4c00010d, 0x247},
 	Char:                 {"CHAR", "mpi_char", 0x4c000101, 0x243},
 	Int:                  {"INT", "mpi_int", 0x4c000405, 0x209},

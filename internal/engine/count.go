@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+// Crossing is one rank's share of what MPI's own collective sends between hosts. MPI does not say
+// which algorithm it runs, so this is the least that any sends, and no saving is overstated.
+type Crossing struct {
+	PerByte  float64 // of the call's size, as [Request] defines it
+	Messages int
+}
+
+// CrossingOf is false for calls in which each part goes straight to one rank, but Alltoall. Their
+// traffic is the parts that go to other hosts.
+func CrossingOf(call config.Call, hosts *topology.Hosts, rank int) (c Crossing, ok bool) {
+	host, h := hosts.Of[rank], hosts.Count()
+	once, doublings := float64(h-1)/float64(h), bits.Len(uint(h-1))
+	switch call.Blocking() {
+	case config.Alltoall:
+		remote := hosts.Ranks() - len(hosts.Members[host])
+		return Crossing{float64(remote) / float64(hosts.Ranks()), remote}, true
+	case config.Allreduce:
+		c = Crossing{2 * once, doublings}
+	case config.ReduceScatter, config.Allgather, config.Allgatherv:
+		c = Crossing{once, doublings}
+	case config.Bcast, config.Reduce:
+		c = Crossing{once, min(host, 1)}
+	default:
+		return c, false
+	}
+	if hosts.Members[host][0] != rank { // A host's first rank counts for all.
+		c = Crossing{}
+	}
+	return c, true
+}
+
+// Of is the traffic of a call of that size.
+func (c Crossing) Of(bytes int) report.Traffic {
+	return report.Unchanged(int64(c.PerByte*float64(bytes)+0.5), int64(min(bytes, 1)*c.Messages))
+}
+
+// CountPlainSend counts a message that the Go library did not offer to the [Courier]. width is as in [Data].
+func (j *Job) CountPlainSend(bytes, width int, hosts *topology.Hosts, from, to int) {
+	why, crosses := report.DidNotPay, hosts.Of[from] != hosts.Of[to]
+	switch {
+	case j.settings.Mode == config.Off:
+		why = report.Off
+	case bytes < j.settings.MinBytesFor(config.Send):
+		why = report.TooSmall
+	case width == 0:
+		why = report.Type
+	case !crosses:
+		why = report.OneHost
+	}
+	if j.counters.AddPassed(config.Send, why, report.Tally{Calls: 1, Bytes: int64(bytes)}); crosses {
+		j.counters.AddTraffic(config.Send, report.Unchanged(int64(bytes), 1), 0)
+	}
+}
+
+// Counts reports whether the job has a report.
+func (j *Job) Counts() bool { return j.counters != nil }
+
+func (t *Task) count(tally report.Tally) {
+	j, longest := t.comm.job, 0
+	for _, parts := range [2][]int{t.plan.In, t.plan.Out} {
+		for _, bytes := range parts {
+			longest = max(longest, bytes)
+		}
+	}
+	switch s := t.stats; {
+	case t.request.Call.SizedByPair() && longest < j.settings.MinBytes:
+		j.counters.AddPassed(t.request.Call, report.TooSmall, tally)
+	case t.effort.Raw || longest < t.plan.MinBytes:
+		j.counters.AddPassed(t.request.Call, report.DidNotPay, tally)
+	default:
+		j.counters.AddCompressed(t.request.Call, report.Compressed{Tally: tally, Raw: s.Raw, Wire: s.Wire, Bound: s.Bound})
+	}
+	j.counters.AddTraffic(t.request.Call, t.traffic(), t.delay(longest))
+}
+
+func (t *Task) traffic() report.Traffic {
+	if t.comm.hosts.Count() == 1 {
+		return report.Traffic{}
+	}
+	traffic := report.Traffic{Plain: t.stats.Raw, Sent: t.stats.Wire, Messages: t.messages}
+	if c, ok := CrossingOf(t.request.Call, t.comm.hosts, t.comm.rank); ok {
+		traffic.Plain = c.Of(t.request.Bytes).Plain
+	}
+	return traffic
+}
+
+// delay is the codec's time, less what the link's hid of it.
+func (t *Task) delay(longest int) time.Duration {
+	work := t.busy.Seconds() / float64(1+t.crew.Workers())
+	link := float64(t.stats.Wire) * float64(t.comm.hosts.Most) * t.comm.job.link
+	return time.Duration((work - (1-selector.Exposed(float64(max(longest, 1))))*min(work, link)) * float64(time.Second))
+}

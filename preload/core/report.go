@@ -1,0 +1,60 @@
+//go:build cgo && linux
+
+package main
+
+// #include "protocol.h"
+import "C"
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/mpi"
+)
+
+// These compile only while protocol.h numbers reasons and other calls as Go does.
+var (
+	_ = [1]int{}[C.BEING_TIMED-report.BeingTimed]
+	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
+	_ = [1]int{}[C.PARTITIONED-report.Partitioned]
+	_ = [1]int{}[C.BEYOND-len(report.Totals{}.Beyond)]
+)
+
+// totals is the engine's counts and the shim's, which may be counting meanwhile.
+func (j *job) totals() report.Totals {
+	load := func(n *C.int64_t) int64 { return atomic.LoadInt64((*int64)(n)) }
+	add := func(tally *report.Tally, traffic *report.Traffic, t *C.struct_tally) {
+		tally.Add(report.Tally{Calls: load(&t.calls), Bytes: load(&t.bytes), Time: time.Duration(load(&t.nanoseconds))})
+		traffic.Add(report.Unchanged(load(&t.crossing), load(&t.messages)))
+	}
+	totals, s := j.counters.Totals(), j.shared
+	for call := range s.passed {
+		for why := range s.passed[call] {
+			add(&totals.Calls[call].Passed[why], &totals.Calls[call].Traffic, &s.passed[call][why])
+		}
+	}
+	for kind := range s.beyond {
+		add(&totals.Beyond[kind].Tally, &totals.Beyond[kind].Traffic, &s.beyond[kind])
+	}
+	totals.InMPI = time.Duration(load(&s.nanoseconds_in_mpi))
+	return totals
+}
+
+// describeCrossings lets the shim count what the calls that it passes send between hosts.
+func describeCrossings(state *C.struct_communicator, group *mpi.Group) {
+	state.spans_hosts = flag(group.Hosts.Count() > 1)
+	for kind := range state.crossings {
+		c, _ := engine.CrossingOf(config.Call(kind), group.Hosts, group.Rank)
+		state.crossings[kind] = C.struct_crossing{per_byte: C.int64_t(c.PerByte * C.WHOLE), messages: C.int64_t(c.Messages)}
+	}
+}
+
+// abandon comes before the job is aborted.
+func (j *job) abandon() {
+	if err := j.reporter.Abandon(); err != nil {
+		say("%v", err)
+	}
+}
