@@ -9,6 +9,7 @@ package kernel
 //go:generate go build -C gen -o ../../../../build/kernelgen .
 //go:generate ../../../build/kernelgen -out avx2_amd64.s -pkg kernel -set AVX2
 //go:generate ../../../build/kernelgen -out avx512_amd64.s -pkg kernel -set AVX512
+//go:generate ../../../build/kernelgen -out neon_arm64.s -pkg kernel -set NEON
 
 import "github.com/skein-hpc/skein/internal/memory"
 

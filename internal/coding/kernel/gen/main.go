@@ -9,12 +9,15 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 )
 
-var set = flag.String("set", "AVX2", "the instruction set, for package kernel: AVX2, AVX512 or NEON")
+var set = flag.String("set", "AVX2", "the instruction set: AVX2, AVX512 or NEON")
 
 func main() {
 	flag.Parse()
 	ConstraintExpr("amd64,!purego")
 	switch pkg := flag.Lookup("pkg").Value.String(); {
+	case *set == "NEON":
+		writeNEON(pkg)
+		return
 	case pkg == "kernel" && *set == "AVX2":
 		codecKernels()
 		writeTableType()

@@ -58,14 +58,17 @@ func (e element) kernel(name, signature string, body func()) {
 }
 
 // signatureOf is that of a kernel which the table has, so that only AVX2 spells them out.
-func signatureOf(field string) string {
-	table, err := os.ReadFile(tableFile)
+func signatureOf(field string) string { return signatureIn(tableFile, `\t`+field+` +func`) }
+
+// signatureIn is the rest of the line of a generated file that starts with a pattern.
+func signatureIn(path, start string) string {
+	source, err := os.ReadFile(path)
 	if err != nil {
 		log.Fatal(err)
 	}
-	found := regexp.MustCompile(`(?m)^\t` + field + ` +func(.*)$`).FindSubmatch(table)
+	found := regexp.MustCompile(`(?m)^` + start + `(\(.*)$`).FindSubmatch(source)
 	if found == nil {
-		log.Fatalf("%s has no kernel %s", tableFile, field)
+		log.Fatalf("no line of %s starts with %s", path, start)
 	}
 	return string(found[1])
 }

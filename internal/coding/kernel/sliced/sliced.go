@@ -7,6 +7,7 @@ package sliced
 
 //go:generate go build -C ../gen -o ../../../../build/kernelgen .
 //go:generate ../../../../build/kernelgen -out loops_amd64.s -stubs loops_amd64.go -pkg sliced
+//go:generate ../../../../build/kernelgen -out loops_arm64.s -pkg sliced -set NEON
 
 const (
 	// block is the number of values that share a head.
