@@ -6,11 +6,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/skein-hpc/skein/internal/data/sample"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -79,19 +77,23 @@ func encodings[T Float](t *testing.T) string {
 	return digests.String()
 }
 
-// Go fuses multiplications and additions on arm64, which has no vector kernels here either.
+// On arm64 the kernels are others, and Go fuses multiplications and additions.
 func TestArm64WritesAndReadsTheSameBytes(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "codec.test")
-	command := []string{program, "-test.v", "-test.run", "^TestGolden"}
-	if runtime.GOARCH != "arm64" {
-		command = slices.Insert(command, 0, testenv.Tool(t, "qemu-aarch64"))
-	}
-	build := testenv.Job{Env: []string{"GOARCH=arm64", "CGO_ENABLED=0"}, Limit: 5 * time.Minute}
-	testenv.Run(t, build, testenv.Tool(t, "go"), "test", "-c", "-vet=off", "-o", program, ".").OK(t)
-	if out := testenv.Run(t, testenv.Job{}, command[0], command[1:]...).OK(t).Stdout; strings.Count(out, "--- PASS") != 4 {
+	if out := testenv.OnArm64(t, "-test.run", "^TestGolden"); strings.Count(out, "--- PASS") != goldenTests {
 		t.Errorf("on arm64:\n%s", out)
 	}
 }
+
+func TestOlderProcessorsWriteAndReadTheSameBytes(t *testing.T) {
+	for _, feature := range []string{"avx512f", "avx2"} {
+		job := testenv.Job{Env: []string{"GODEBUG=cpu." + feature + "=off"}}
+		if out := testenv.Run(t, job, os.Args[0], "-test.v", "-test.run", "^TestGolden").OK(t).Stdout; strings.Count(out, "--- PASS") != goldenTests {
+			t.Errorf("without %s:\n%s", feature, out)
+		}
+	}
+}
+
+const goldenTests = 4
 
 type goldenCase[T Float] struct {
 	name  string

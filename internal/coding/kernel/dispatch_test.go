@@ -1,6 +1,51 @@
 package kernel
 
-import "testing"
+import (
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
+)
+
+func TestTheQuickestSetRuns(t *testing.T) {
+	all := tables()
+	if t.Log("running", Name()); Name() != all[len(all)-1].name {
+		t.Errorf("%s runs, not %s", Name(), all[len(all)-1].name)
+	}
+}
+
+func TestGODEBUGTurnsSetsOff(t *testing.T) {
+	for feature, names := range map[string]string{"avx512f": "AVX2|pure Go", "avx2": "pure Go"} {
+		if runtime.GOARCH == "arm64" {
+			names = Name()
+		}
+		job := testenv.Job{Env: []string{"GODEBUG=cpu." + feature + "=off"}}
+		out := testenv.Run(t, job, os.Args[0], "-test.v", "-test.run", "TheQuickestSet").OK(t).Stdout
+		if !regexp.MustCompile("running (" + names + ")\n").MatchString(out) {
+			t.Errorf("without %s, want %s:\n%s", feature, names, out)
+		}
+	}
+}
+
+func TestArm64KernelsAgreeWithGo(t *testing.T) {
+	if out := testenv.OnArm64(t, "-test.short", "-test.skip", "Arm64|GODEBUG"); !strings.Contains(out, "running NEON\n") {
+		t.Errorf("NEON did not run:\n%s", out)
+	}
+}
+
+// avo takes registers of AVX-512 when it runs out of others, and that would pass on a processor that has them.
+func TestAVX2KernelsKeepToTheirRegisters(t *testing.T) {
+	text, err := os.ReadFile("avx2_amd64.s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if bad := regexp.MustCompile(`.*\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b.*`).Find(text); bad != nil {
+		t.Errorf("AVX2 has no %s", bad)
+	}
+}
 
 func TestArraysStayOnTheCallersStack(t *testing.T) {
 	defer func(best table) { active = best }(active)

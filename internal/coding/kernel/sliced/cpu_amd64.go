@@ -2,15 +2,15 @@
 
 package sliced
 
-import "golang.org/x/sys/cpu"
+import "github.com/skein-hpc/skein/internal/coding/kernel"
 
-func vectorLoops() (found []*loops) {
-	x := &cpu.X86
-	if !x.HasAVX2 || !x.HasBMI1 || !x.HasBMI2 {
-		return nil
+func vectorLoops() []*loops {
+	all := []*loops{
+		{"AVX-512", cutAVX512, round32AVX512, round64AVX512, joinAVX512, scale32AVX512, scale64AVX512},
+		{"AVX2", cutAVX2, round32AVX2, round64AVX2, joinAVX2, scale32AVX2, scale64AVX2},
 	}
-	if x.HasAVX512F && x.HasAVX512BW && x.HasAVX512DQ && x.HasAVX512VL && x.HasAVX512VBMI && x.HasAVX512GFNI {
-		found = append(found, &loops{"AVX-512", cutAVX512, round32AVX512, round64AVX512, joinAVX512, scale32AVX512, scale64AVX512})
+	for len(all) > 0 && all[0].name != kernel.Name() {
+		all = all[1:]
 	}
-	return append(found, &loops{"AVX2", cutAVX2, round32AVX2, round64AVX2, joinAVX2, scale32AVX2, scale64AVX2})
+	return all
 }

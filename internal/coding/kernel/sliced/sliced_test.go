@@ -7,12 +7,14 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // fence is memory that an inaccessible page follows.
@@ -40,13 +42,18 @@ type trial struct {
 	src, record, dst fence
 }
 
-const seeds = 1000
+func seeds() int {
+	if testing.Short() {
+		return 400
+	}
+	return 1000
+}
 
 // everywhere requires that a test gives the same bytes with all the loops that can run.
 func everywhere(t *testing.T, test func(*trial) []byte) {
 	defer func(chosen *loops) { active = chosen }(active)
 	tr := trial{T: t, src: newFence(t), record: newFence(t), dst: newFence(t)}
-	for seed := range uint64(seeds) {
+	for seed := range uint64(seeds()) {
 		var want []byte
 		for i, l := range slices.Backward(available) {
 			active, tr.Rand = l, rand.New(rand.NewPCG(seed, 1))
@@ -178,7 +185,7 @@ func multiples[T kernel.Float, W kernel.Word](t *testing.T) {
 		})
 		return record
 	})
-	if outcomes[[2]bool{true, true}] < seeds/3 || outcomes[[2]bool{false, true}] < seeds/20 || width == 4 && outcomes[[2]bool{true, false}] < seeds/20 {
+	if outcomes[[2]bool{true, true}] < seeds()/3 || outcomes[[2]bool{false, true}] < seeds()/20 || width == 4 && outcomes[[2]bool{true, false}] < seeds()/20 {
 		t.Errorf("too few of some outcome: %v", outcomes)
 	}
 }
@@ -205,7 +212,7 @@ func TestAnyBytesAreReadAlikeAndSafely(t *testing.T) {
 		}
 		return results
 	})
-	if all := 3 * seeds * len(available); accepted < all/5 || accepted > all*4/5 {
+	if all := 3 * seeds() * len(available); accepted < all/5 || accepted > all*4/5 {
 		t.Errorf("%d of %d records were accepted", accepted, all)
 	}
 }
@@ -221,5 +228,17 @@ func TestAVX2LoopsKeepToTheirRegisters(t *testing.T) {
 		if bad := regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`).Find(loop); bad != nil {
 			t.Errorf("%.24s uses %s", loop, bad)
 		}
+	}
+}
+
+func TestTheLoopsAreOfTheKernelsSet(t *testing.T) {
+	if t.Log(Name()); Name() != kernel.Name() {
+		t.Errorf("the loops are %s, and the kernels %s", Name(), kernel.Name())
+	}
+}
+
+func TestArm64LoopsAgreeWithGo(t *testing.T) {
+	if out := testenv.OnArm64(t, "-test.short"); !strings.Contains(out, "NEON\n") {
+		t.Errorf("NEON did not run:\n%s", out)
 	}
 }
