@@ -117,8 +117,14 @@ func (k *call) execute() (err error) {
 	if err := k.check(); err != nil {
 		return err
 	}
-	if k.kind == ibarrierCall {
+	switch k.kind {
+	case ibarrierCall:
 		return k.barrier()
+	case ibcastCall:
+		return k.bcast()
+	case ialltoallCall:
+		return k.alltoall()
+	default:
+		return k.allreduce()
 	}
-	return k.allreduce()
 }

@@ -37,12 +37,15 @@ const (
 	reduceScatterCall
 	scanCall
 	exscanCall
+	ibcastCall
+	ialltoallCall
+	handleCall
 )
 
 var kindNames = [...]string{
 	"another collective", "Barrier", "Ibarrier", "Agree", "Split", "Dup", "NewWindow", "Summarize",
 	"Bcast", "Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
-	"Reduce", "Allreduce", "Iallreduce", "ReduceScatter", "Scan", "Exscan",
+	"Reduce", "Allreduce", "Iallreduce", "ReduceScatter", "Scan", "Exscan", "Ibcast", "Ialltoall", "Handle",
 }
 
 func (k kind) String() string { return kindNames[k] }

@@ -38,6 +38,8 @@ type Comm struct {
 	engine       *engine.Comm
 	inCollective atomic.Bool
 	background   background
+	handle       Handle
+	lent         func() error // frees the handle, if there is one
 
 	// The buffer of a one-value call, which is filled before the collective begins.
 	value      words
@@ -189,6 +191,10 @@ func (c *Comm) Close() error {
 	}
 	return failed("Close", c.job.free(c.concurrent && !c.background.idle(), func() error {
 		c.background.finish(nil)
-		return errors.Join(c.private.Close(), c.user.Close())
+		var err error
+		if c.lent != nil {
+			err = c.lent()
+		}
+		return errors.Join(err, c.private.Close(), c.user.Close())
 	}))
 }

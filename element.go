@@ -28,21 +28,21 @@ type element struct {
 }
 
 var numbers = [reflect.Complex128 + 1]*element{
-	reflect.Int:        numberElement[int](wordType(transport.Int32, transport.Int64), 0),
-	reflect.Int8:       numberElement[int8](transport.Int8, 0),
-	reflect.Int16:      numberElement[int16](transport.Int16, 0),
-	reflect.Int32:      numberElement[int32](transport.Int32, 0),
-	reflect.Int64:      numberElement[int64](transport.Int64, 0),
-	reflect.Uint:       numberElement[uint](wordType(transport.Uint32, transport.Uint64), 0),
-	reflect.Uint8:      numberElement[uint8](transport.Uint8, 0),
-	reflect.Uint16:     numberElement[uint16](transport.Uint16, 0),
-	reflect.Uint32:     numberElement[uint32](transport.Uint32, 0),
-	reflect.Uint64:     numberElement[uint64](transport.Uint64, 0),
-	reflect.Uintptr:    numberElement[uintptr](wordType(transport.Uint32, transport.Uint64), 0),
-	reflect.Float32:    numberElement[float32](transport.Float32, 4),
-	reflect.Float64:    numberElement[float64](transport.Float64, 8),
-	reflect.Complex64:  numberElement[complex64](transport.Complex64, 4),
-	reflect.Complex128: numberElement[complex128](transport.Complex128, 8),
+	reflect.Int:        numberElement[int](wordType(transport.Int32, transport.Int64)),
+	reflect.Int8:       numberElement[int8](transport.Int8),
+	reflect.Int16:      numberElement[int16](transport.Int16),
+	reflect.Int32:      numberElement[int32](transport.Int32),
+	reflect.Int64:      numberElement[int64](transport.Int64),
+	reflect.Uint:       numberElement[uint](wordType(transport.Uint32, transport.Uint64)),
+	reflect.Uint8:      numberElement[uint8](transport.Uint8),
+	reflect.Uint16:     numberElement[uint16](transport.Uint16),
+	reflect.Uint32:     numberElement[uint32](transport.Uint32),
+	reflect.Uint64:     numberElement[uint64](transport.Uint64),
+	reflect.Uintptr:    numberElement[uintptr](wordType(transport.Uint32, transport.Uint64)),
+	reflect.Float32:    numberElement[float32](transport.Float32),
+	reflect.Float64:    numberElement[float64](transport.Float64),
+	reflect.Complex64:  numberElement[complex64](transport.Complex64),
+	reflect.Complex128: numberElement[complex128](transport.Complex128),
 }
 
 var otherElements sync.Map // reflect.Type to *element
@@ -54,9 +54,9 @@ func wordType(narrow, wide transport.Type) transport.Type {
 	return narrow
 }
 
-func numberElement[T Number](number transport.Type, width int) *element {
+func numberElement[T Number](number transport.Type) *element {
 	e := newElement(reflect.TypeFor[T]())
-	e.number, e.width = number, width
+	e.number = number
 	return e
 }
 
@@ -74,10 +74,34 @@ func elementOf[T any]() *element {
 }
 
 func newElement(t reflect.Type) *element {
-	e := &element{name: t.String(), size: int(t.Size()), err: memory.CheckElement(t)}
+	e := &element{name: t.String(), size: int(t.Size()), width: floatWidth(t), err: memory.CheckElement(t)}
 	copy(memory.Bytes(e.id[:2]), e.name)
 	e.id[2] = uint64(e.size)<<32 | uint64(crc32.ChecksumIEEE([]byte(e.name)))
 	return e
+}
+
+// floatWidth is the length of the floats that a type is wholly made of, or 0.
+func floatWidth(t reflect.Type) int {
+	switch t.Kind() {
+	case reflect.Float32, reflect.Complex64:
+		return 4
+	case reflect.Float64, reflect.Complex128:
+		return 8
+	case reflect.Array:
+		return floatWidth(t.Elem())
+	case reflect.Struct:
+		width := 0
+		for field := range t.Fields() {
+			w := floatWidth(field.Type)
+			if w == 0 || width != 0 && w != width || field.Type.Size() == 0 { // An empty field may bring padding.
+				return 0
+			}
+			width = w
+		}
+		return width
+	default:
+		return 0
+	}
 }
 
 // floats describes a message of such values that is sent with opts.

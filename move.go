@@ -11,10 +11,21 @@ import (
 // pass the same length, root and bound. T is any type without pointers.
 func Bcast[T any](c *Comm, buf []T, root int, opts ...CallOption) error {
 	var k call
-	k.init(c, bcastCall, elementOf[T](), len(buf), opts)
+	initBcast(&k, c, bcastCall, buf, root, opts)
+	return k.run(k.bcast)
+}
+
+// Ibcast starts a [Bcast], which proceeds while the caller works. It is collective.
+func Ibcast[T any](c *Comm, buf []T, root int, opts ...CallOption) (Request, error) {
+	var k call
+	initBcast(&k, c, ibcastCall, buf, root, opts)
+	return k.start()
+}
+
+func initBcast[T any](k *call, c *Comm, kind kind, buf []T, root int, opts []CallOption) {
+	k.init(c, kind, elementOf[T](), len(buf), opts)
 	k.setRoot(root)
 	k.dst = memory.Bytes(buf)
-	return k.run(k.bcast)
 }
 
 // Gather joins all ranks' src, in rank order, in root's dst. The other ranks'
@@ -62,11 +73,22 @@ func Allgather[T any](c *Comm, dst, src []T, opts ...CallOption) error {
 // ranks pass the same length and bound. dst may be src.
 func Alltoall[T any](c *Comm, dst, src []T, opts ...CallOption) error {
 	var k call
-	initMatched(&k, c, alltoallCall, dst, src, opts)
+	initAlltoall(&k, c, alltoallCall, dst, src, opts)
+	return k.run(k.alltoall)
+}
+
+// Ialltoall starts an [Alltoall], which proceeds while the caller works. It is collective.
+func Ialltoall[T any](c *Comm, dst, src []T, opts ...CallOption) (Request, error) {
+	var k call
+	initAlltoall(&k, c, ialltoallCall, dst, src, opts)
+	return k.start()
+}
+
+func initAlltoall[T any](k *call, c *Comm, kind kind, dst, src []T, opts []CallOption) {
+	initMatched(k, c, kind, dst, src, opts)
 	if len(src)%k.comm.size != 0 {
 		k.fail(fmt.Errorf("src holds %d values, which is not a multiple of the %d ranks", len(src), k.comm.size))
 	}
-	return k.run(k.alltoall)
 }
 
 func (k *call) bcast() error {

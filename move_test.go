@@ -9,6 +9,14 @@ import (
 var moveSuite = suite{
 	{"equal parts", equalParts},
 	{"unequal parts", unequalParts},
+	{"moves in the background", func(c *skein.Comm) {
+		buf, parts := stamped(c.Rank(), 50_000), stamped(c.Rank(), c.Size())
+		first, second := must(skein.Ibcast(c, buf, c.Size()-1)), must(skein.Ialltoall(c, parts, parts))
+		check(skein.WaitAll(second, first))
+		same(buf, stamped(c.Size()-1, len(buf)))
+		same(parts, fill(c.Size(), func(from int) int32 { return stamped(from, c.Size())[c.Rank()] }))
+		refused(errorOf(skein.Ibcast(c, buf, -1)), "Ibcast: root -1")
+	}},
 }
 
 func joined(ranks int, part func(rank int) []int32) skein.Parts[int32] {

@@ -85,11 +85,12 @@ type CallOption struct {
 }
 
 // Within lets the floating-point and complex values of a call arrive with an
-// error of at most b, so that fewer bytes are sent. Without it a call is exact,
-// whatever the environment says.
+// error of at most b, so that fewer bytes are sent. So may arrays and structs that
+// are made only of floats of one width; a relative bound then takes one range over
+// all their fields. Without it a call is exact, whatever the environment says.
 //
 // It is a permission, which Allreduce, Iallreduce, Reduce and ReduceScatter use
-// for [Sum], and Bcast, Gather, Scatter, Allgather, Alltoall, their v forms,
+// for [Sum], and Bcast, Gather, Scatter, Allgather, Alltoall, their v and I forms,
 // Send, Isend, Sendrecv and [Exchange] for any data of those types. Other calls
 // stay exact. Where all ranks get the same result they get the same bits, so a
 // lossy Bcast rounds the root's buffer too.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/internal/transport/local"
@@ -97,6 +98,8 @@ func boundedMoves(c *skein.Comm) {
 		want []float64
 	}{
 		{func() error { copy(part, own); return skein.Bcast(c, part, 1, within) }, func() []float64 { return part }, wave(1, n)},
+		{func() error { copy(part, own); return skein.WaitAll(must(skein.Ibcast(c, part, 1, within))) }, func() []float64 { return part }, wave(1, n)},
+		{func() error { return skein.WaitAll(must(skein.Ialltoall(c, whole, all.Values, within))) }, func() []float64 { return whole }, column},
 		{func() error { return skein.Gather(c, whole, own, 0, within) }, func() []float64 { return whole[:len(onRoot)] }, onRoot},
 		{func() error { return skein.Gatherv(c, parts, own, 0, within) }, func() []float64 { return parts.Values }, onRoot},
 		{func() error { return skein.Scatter(c, part, all.Values, 0, within) }, func() []float64 { return part }, own},
@@ -112,6 +115,16 @@ func boundedMoves(c *skein.Comm) {
 		near(move.got(), move.want, tolerance)
 	}
 	same(own, wave(rank, n))
+
+	type particle struct {
+		Place [3]float64
+		Phase complex128
+	}
+	particles := make([]particle, n/5)
+	values := memory.View[float64](memory.Bytes(particles))
+	copy(values, own)
+	shrinks(c, 8*n, func() { check(skein.Bcast(c, particles, 1, within)) })
+	near(values, wave(1, n), tolerance)
 }
 
 // Only sums and floats are ever lossy, and only when the call itself asks.
@@ -127,6 +140,16 @@ func exactOtherwise(c *skein.Comm) {
 	words := stamped(c.Rank(), n)
 	check(skein.Bcast(c, words, 1, skein.Within(codec.Abs(1e9))))
 	same(words, stamped(1, n))
+	type mixed struct {
+		Wide   float64
+		Narrow [2]float32
+	}
+	mix := func(rank int) []mixed {
+		return fill(n, func(i int) mixed { return mixed{float64(i+rank) / 3, [2]float32{1e-3, float32(i) / 7}} })
+	}
+	mixes := mix(c.Rank())
+	check(skein.Bcast(c, mixes, 1, skein.Within(codec.Abs(1e9))))
+	same(mixes, mix(1))
 }
 
 var withinSuite = suite{{"sums", boundedSums}, {"moves", boundedMoves}, {"exact otherwise", exactOtherwise}, {"exchange", compressedExchange}}

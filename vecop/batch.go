@@ -14,18 +14,21 @@ type batch[T Scalar] struct {
 	travelers []*job[T] // those whose objects go to other ranks
 	coded     bool      // some of those must be encoded
 	lo, hi    int       // the elements that any job covers
-	// combine is the method combineMessages, bound once so that no call allocates.
-	combine func(acc, x []uint64)
+	// These are combineMessages and combineHeaders, bound once so that no call allocates.
+	combine, agree func(acc, x []uint64)
 
 	active      bool
 	nonblocking bool
 	failure     error // this rank's
 	sent, total []uint64
+	leads       []uint64 // the first word of each slot
 	request     skein.Request
 	watch       stopwatch
 }
 
-func (b *batch[T]) init(s *Space[T]) { b.space, b.combine = s, b.combineMessages }
+func (b *batch[T]) init(s *Space[T]) {
+	b.space, b.combine, b.agree = s, b.combineMessages, b.combineHeaders
+}
 
 // start makes the pass over the vectors. A task's error waits for finish, so that
 // its rank still joins the collective.
@@ -133,6 +136,8 @@ func (b *batch[T]) collect() (err error) {
 	for waiting := b.nonblocking; ; waiting = false {
 		if waiting {
 			_, err = b.request.Wait()
+		} else if root, ok := b.onlyRoot(); ok {
+			err = b.reduce(root)
 		} else {
 			err = skein.AllreduceFunc(s.comm, b.total, b.sent, b.combine, skein.Whole())
 		}

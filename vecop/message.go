@@ -76,11 +76,15 @@ func (j *job[T]) digest() int {
 	return d
 }
 
-func (b *batch[T]) combineMessages(acc, x []uint64) {
+func (b *batch[T]) combineHeaders(acc, x []uint64) {
 	if ((acc[0]^x[0])|(acc[0]^b.sent[0]))&^allFlags != 0 {
 		acc[0] |= flagDiffer
 	}
-	if acc[0] |= x[0] & allFlags; acc[0]&allFlags != 0 {
+	acc[0] |= x[0] & allFlags
+}
+
+func (b *batch[T]) combineMessages(acc, x []uint64) {
+	if b.combineHeaders(acc, x); acc[0]&allFlags != 0 {
 		return
 	}
 	into, from := memory.Bytes(acc), memory.Bytes(x)
@@ -108,7 +112,11 @@ func (b *batch[T]) unpack() error {
 		if j.result = j.slot(message); j.coder == nil {
 			continue
 		}
-		if err := j.coder.Decode(j, memory.View[uint64](j.result)); err != nil {
+		slot := memory.View[uint64](j.result)
+		if !j.receives() && slot[0] != garbled {
+			continue
+		}
+		if err := j.coder.Decode(j, slot); err != nil {
 			return b.blame(j, err)
 		}
 	}

@@ -26,6 +26,7 @@ var cases = []ranktest.Case{
 	{Name: "Reproducible", Run: reproducible},
 	{Name: "Fusion", Run: on(ramp, fusion)},
 	{Name: "OneCollective", Run: on(worked, oneCollective)},
+	{Name: "RootsCostAReduce", Run: on(ramp, rootsCostAReduce)},
 	{Name: "StartFinish", Run: on(worked, startFinish)},
 	{Name: "RankOrder", Run: on(ramp, rankOrder)},
 	{Name: "StateColumns", Run: on(worked, stateColumns)},

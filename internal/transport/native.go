@@ -116,3 +116,9 @@ type Placed interface {
 	// OwnCores is the fewest cores that any rank of its origin has to itself.
 	OwnCores() int
 }
+
+// Lender is a Comm that is one of MPI's.
+type Lender interface {
+	// Lend is collective. It makes a copy for other libraries, with MPI's default error handler.
+	Lend() (inC uintptr, inFortran int32, free func() error, err error)
+}

@@ -23,6 +23,7 @@ type bufferless interface {
 	Ibarrier() (transport.Request, error)
 	Traffic() transport.Traffic
 	transport.Placed
+	transport.Lender
 	Close() error
 
 	Concurrent() bool

@@ -9,6 +9,7 @@ const (
 	RequestNull
 	MessageNull
 	ErrorsReturn
+	ErrorsAreFatal
 	Sum
 	Prod
 	Min
@@ -61,6 +62,7 @@ var handles = [Handles]struct {
 	InfoNull:             {"INFO_NULL", "mpi_info_null", 0x1c000000, 0x130},
 	RequestNull:          {"REQUEST_NULL", "request_null", 0x2c000000, 0x180},
 	MessageNull:          {"MESSAGE_NULL", "message_null", 0x2c000000, 0x128},
+	ErrorsAreFatal:       {"ERRORS_ARE_FATAL", "mpi_errors_are_fatal", 0x54000000, 0x141},
 	ErrorsReturn:         {"ERRORS_RETURN", "mpi_errors_return", 0x54000001, 0x143},
 	Sum:                  {"SUM", "mpi_op_sum", 0x58000003, 0x21},
 	Prod:                 {"PROD", "mpi_op_prod", 0x58000004, 0x24},

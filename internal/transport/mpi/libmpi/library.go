@@ -166,14 +166,22 @@ func (l *Library) Free(f Function, handle uintptr) error {
 
 // CommFromFortran converts a Fortran communicator.
 func (l *Library) CommFromFortran(handle int32) uintptr {
+	return l.convert(uintptr(handle), "PMPI_Comm_f2c", "PMPI_Comm_fromint") & l.ABI.HandleMask()
+}
+
+// CommToFortran undoes CommFromFortran.
+func (l *Library) CommToFortran(handle uintptr) int32 {
+	return int32(l.convert(handle, "PMPI_Comm_c2f", "PMPI_Comm_toint"))
+}
+
+func (l *Library) convert(handle uintptr, name, standardName string) uintptr {
 	if l.ABI == abi.MPICH {
-		return uintptr(uint32(handle))
+		return handle
 	}
-	convert := "PMPI_Comm_f2c"
 	if l.ABI == abi.Standard {
-		convert = "PMPI_Comm_fromint"
+		name = standardName
 	}
-	return uintptr(C.skein_convert(C.word(l.object.symbol(convert)), C.word(handle)))
+	return uintptr(C.skein_convert(C.word(l.object.symbol(name)), C.word(handle)))
 }
 
 // Error is a failure that MPI reported.
