@@ -63,8 +63,8 @@ type order struct {
 // start may do the chore at once. One with history may call MPI, so it always does.
 func (s *shop) start(c *chore) {
 	c.shop = s
-	p, remembered := &c.piece, false
-	if c.op == plan.Encode {
+	var remembered bool
+	if p := &c.piece; c.op == plan.Encode {
 		p.private = p.private && s.recall != nil && len(p.values) >= ledger.ShortestPiece && s.recall.Wants(len(p.values))
 		remembered = p.private
 	} else {

@@ -10,6 +10,7 @@ import (
 )
 
 // Those of these programs that need several hosts, or mode auto, run in test/netlab too.
+// Those that measure memory do without history, which has a limit of its own.
 
 func TestCallsWaitForNoMoreThanMPIs(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
@@ -40,7 +41,7 @@ func TestSlowReceiverHoldsItsSendersBack(t *testing.T) {
 			"b":  {"reduce", "bcast", "gather", "gatherv", "scatter", "scatterv"},
 			"ip": {"ireduce", "ibcast", "igather", "igatherv", "iscatter", "iscatterv"},
 		} {
-			o := run(t, m, on(2, always, "UCX_RNDV_THRESH=512k"), program, forms)
+			o := run(t, m, on(2, always, noHistory, "UCX_RNDV_THRESH=512k"), program, forms)
 			o.wantAllCompressed(t, calls)
 			if growth := o.sum(t); growth > limitMiB {
 				t.Errorf("in %v a rank grew by %d MiB, which is more than %d", calls, growth, limitMiB)
@@ -69,7 +70,7 @@ func TestLongDerivedTypeIsNotCopiedWhole(t *testing.T) {
 	const limitMiB = 32 // of the 64 that it sends
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		bound := map[testenv.Family]string{testenv.OpenMPI: "exact", testenv.MPICH: "abs:1e-3"}[m.Family]
-		o := run(t, m, on(2, always, allLossy, "SKEIN_BOUND="+bound), compile(t, m, "long_type"))
+		o := run(t, m, on(2, always, noHistory, allLossy, "SKEIN_BOUND="+bound), compile(t, m, "long_type"))
 		o.wantAllCompressed(t, []string{"bcast"})
 		if growth := o.sum(t); growth > limitMiB {
 			t.Errorf("a rank grew by %d MiB, which is more than %d", growth, limitMiB)

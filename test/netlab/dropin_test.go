@@ -63,7 +63,7 @@ func TestDropInAcrossHosts(t *testing.T) {
 func (l lab) severalRanksOnEach(t *testing.T) {
 	collbench, data := l.compile(t, "bench/collbench.c"), filepath.Join(testenv.Root(t), "internal", "data", "sample", "navy_uwind.f32")
 	for _, call := range []string{"allreduce", "bcast", "iallreduce", "ibcast"} {
-		out, _ := l.run(t, "-n 5 -p 2 -r none -e SKEIN_MODE=always -e SKEIN_BOUND=rel:1e-4 -e SKEIN_LOSSY_CALLS=everything",
+		out, _ := l.run(t, "-n 5 -p 2 -r none -e SKEIN_MODE=always -e SKEIN_HISTORY=0 -e SKEIN_BOUND=rel:1e-4 -e SKEIN_LOSSY_CALLS=everything",
 			collbench, call, data, "262144", "rel:1e-4", "1")
 		var ratio float64
 		_, rest, _ := strings.Cut(out, "wire_ratio=")
@@ -106,7 +106,7 @@ func (l lab) slowReceiver(t *testing.T) {
 	const limitMiB = 48 // of the 100 that each call sends
 	program := l.compile(t, "test/dropin/testdata/slow_receiver.c")
 	for forms, call := range map[string]string{"b": "reduce", "ip": "ireduce"} {
-		out, d := l.run(t, "-n 2 -r none -e SKEIN_MODE=always", program, forms)
+		out, d := l.run(t, "-n 2 -r none -e SKEIN_MODE=always -e SKEIN_HISTORY=0", program, forms)
 		wantCompressed(t, &d, call)
 		if growth, err := strconv.Atoi(strings.TrimSpace(out)); err != nil || growth > limitMiB {
 			t.Errorf("in the forms %q a rank grew by more than %d MiB: %s", forms, limitMiB, out)
