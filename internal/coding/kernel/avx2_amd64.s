@@ -1281,46 +1281,46 @@ TEXT ·joinTails32AVX2(SB), NOSPLIT, $0-40
 	JLE          exit47
 
 loop46:
-	VMOVQ        (CX)(R8*1), X4
-	VPMINUB      X0, X4, X5
-	VPCMPEQB     X5, X4, X5
-	VPAND        X5, X4, X4
-	MOVQ         BX, R10
-	MOVQ         BX, R11
-	VPSUBUSB     X1, X4, X5
-	VMOVQ        X5, R9
-	IMULQ        SI, R9
-	SHRQ         $0x03, R10
-	ANDQ         $0x07, R11
-	VMOVQ        R9, X5
-	VPSLLQ       $0x08, X5, X5
-	VPMOVZXBD    X5, Y5
-	VMOVQ        R11, X6
-	VPBROADCASTD X6, Y6
-	VPADDD       Y6, Y5, Y5
-	SHRQ         $0x38, R9
-	ADDQ         R9, BX
-	VPSRLD       $0x05, Y5, Y6
-	VPERMD       (DX)(R10*1), Y6, Y7
-	VPERMD       4(DX)(R10*1), Y6, Y6
-	VPAND        Y3, Y5, Y8
-	VPSRLVD      Y8, Y7, Y7
-	VPADDD       Y6, Y6, Y6
-	VPANDN       Y3, Y5, Y5
-	VPSLLVD      Y5, Y6, Y5
-	VPOR         Y5, Y7, Y5
-	VPMOVZXBD    X4, Y4
-	VPSUBD       Y2, Y4, Y6
-	VPSLLVD      Y6, Y2, Y6
-	VPSUBUSW     Y2, Y4, Y4
-	VPSLLVD      Y4, Y2, Y4
-	VPSUBD       Y2, Y4, Y4
-	VPAND        Y4, Y5, Y4
-	VPOR         Y4, Y6, Y4
-	VMOVDQU      Y4, (AX)(R8*4)
-	ADDQ         $0x00000008, R8
-	CMPQ         R8, DI
-	JL           loop46
+	VMOVQ     (CX)(R8*1), X4
+	VPMINUB   X0, X4, X5
+	VPCMPEQB  X5, X4, X5
+	VPAND     X5, X4, X4
+	MOVQ      BX, R10
+	MOVQ      BX, R11
+	VPSUBUSB  X1, X4, X5
+	VMOVQ     X5, R9
+	IMULQ     SI, R9
+	SHRQ      $0x03, R10
+	ANDQ      $0x07, R11
+	IMULQ     SI, R11
+	MOVQ      R9, R12
+	SHLQ      $0x08, R12
+	ADDQ      R12, R11
+	VMOVQ     R11, X5
+	VPMOVZXBD X5, Y5
+	SHRQ      $0x38, R9
+	ADDQ      R9, BX
+	VPSRLD    $0x05, Y5, Y6
+	VPERMD    (DX)(R10*1), Y6, Y7
+	VPERMD    4(DX)(R10*1), Y6, Y6
+	VPAND     Y3, Y5, Y8
+	VPSRLVD   Y8, Y7, Y7
+	VPADDD    Y6, Y6, Y6
+	VPANDN    Y3, Y5, Y5
+	VPSLLVD   Y5, Y6, Y5
+	VPOR      Y5, Y7, Y5
+	VPMOVZXBD X4, Y4
+	VPSUBD    Y2, Y4, Y6
+	VPSLLVD   Y6, Y2, Y6
+	VPSUBUSW  Y2, Y4, Y4
+	VPSLLVD   Y4, Y2, Y4
+	VPSUBD    Y2, Y4, Y4
+	VPAND     Y4, Y5, Y4
+	VPOR      Y4, Y6, Y4
+	VMOVDQU   Y4, (AX)(R8*4)
+	ADDQ      $0x00000008, R8
+	CMPQ      R8, DI
+	JL        loop46
 
 exit47:
 	MOVQ BX, bits+32(FP)
@@ -2782,49 +2782,49 @@ TEXT ·joinTails64AVX2(SB), NOSPLIT, $0-40
 	JLE          exit94
 
 loop93:
-	VMOVD        (CX)(R8*1), X5
-	VPMINUB      X0, X5, X6
-	VPCMPEQB     X6, X5, X6
-	VPAND        X6, X5, X5
-	MOVQ         BX, R10
-	MOVQ         BX, R11
-	VPSUBUSB     X1, X5, X6
-	VMOVQ        X6, R9
-	IMULQ        SI, R9
-	SHRQ         $0x03, R10
-	ANDQ         $0x07, R11
-	VMOVQ        R9, X6
-	VPSLLQ       $0x08, X6, X6
-	VPMOVZXBQ    X6, Y6
-	VMOVQ        R11, X7
-	VPBROADCASTQ X7, Y7
-	VPADDQ       Y7, Y6, Y6
-	SHRQ         $0x38, R9
-	ADDQ         R9, BX
-	VPSRLD       $0x05, Y6, Y7
-	VPANDN       Y7, Y2, Y7
-	VPSHUFD      $0xa0, Y7, Y7
-	VPOR         Y4, Y7, Y7
-	VPERMD       (DX)(R10*1), Y7, Y8
-	VPERMD       8(DX)(R10*1), Y7, Y7
-	VPAND        Y3, Y6, Y9
-	VPSRLVQ      Y9, Y8, Y8
-	VPADDQ       Y7, Y7, Y7
-	VPANDN       Y3, Y6, Y6
-	VPSLLVQ      Y6, Y7, Y6
-	VPOR         Y6, Y8, Y6
-	VPMOVZXBQ    X5, Y5
-	VPSUBQ       Y2, Y5, Y7
-	VPSLLVQ      Y7, Y2, Y7
-	VPSUBUSW     Y2, Y5, Y5
-	VPSLLVQ      Y5, Y2, Y5
-	VPSUBQ       Y2, Y5, Y5
-	VPAND        Y5, Y6, Y5
-	VPOR         Y5, Y7, Y5
-	VMOVDQU      Y5, (AX)(R8*8)
-	ADDQ         $0x00000004, R8
-	CMPQ         R8, DI
-	JL           loop93
+	VMOVD     (CX)(R8*1), X5
+	VPMINUB   X0, X5, X6
+	VPCMPEQB  X6, X5, X6
+	VPAND     X6, X5, X5
+	MOVQ      BX, R10
+	MOVQ      BX, R11
+	VPSUBUSB  X1, X5, X6
+	VMOVQ     X6, R9
+	IMULQ     SI, R9
+	SHRQ      $0x03, R10
+	ANDQ      $0x07, R11
+	IMULQ     SI, R11
+	MOVQ      R9, R12
+	SHLQ      $0x08, R12
+	ADDQ      R12, R11
+	VMOVQ     R11, X6
+	VPMOVZXBQ X6, Y6
+	SHRQ      $0x38, R9
+	ADDQ      R9, BX
+	VPSRLD    $0x05, Y6, Y7
+	VPANDN    Y7, Y2, Y7
+	VPSHUFD   $0xa0, Y7, Y7
+	VPOR      Y4, Y7, Y7
+	VPERMD    (DX)(R10*1), Y7, Y8
+	VPERMD    8(DX)(R10*1), Y7, Y7
+	VPAND     Y3, Y6, Y9
+	VPSRLVQ   Y9, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPANDN    Y3, Y6, Y6
+	VPSLLVQ   Y6, Y7, Y6
+	VPOR      Y6, Y8, Y6
+	VPMOVZXBQ X5, Y5
+	VPSUBQ    Y2, Y5, Y7
+	VPSLLVQ   Y7, Y2, Y7
+	VPSUBUSW  Y2, Y5, Y5
+	VPSLLVQ   Y5, Y2, Y5
+	VPSUBQ    Y2, Y5, Y5
+	VPAND     Y5, Y6, Y5
+	VPOR      Y5, Y7, Y5
+	VMOVDQU   Y5, (AX)(R8*8)
+	ADDQ      $0x00000004, R8
+	CMPQ      R8, DI
+	JL        loop93
 
 exit94:
 	MOVQ BX, bits+32(FP)

@@ -261,3 +261,31 @@ func TestOrderingLosesNothing(t *testing.T) {
 		}
 	})
 }
+
+// The assembly for plain values keeps only a few extremes, by which it must notice any other value.
+func TestQuantizeNoticesOneValueThatIsNotPlain(t *testing.T) {
+	twins(t, oneAmongPlain[float32, uint32])
+	twins(t, oneAmongPlain[float64, uint64])
+}
+
+func oneAmongPlain[T Float, W Word](tr *trial) {
+	const tolerance = 0x1.3p-10
+	tr.n += Block
+	g, _ := NewGrid[W](tolerance)
+	normal, huge, sign := limits[W]()
+	src, dst, m := guarded[W](tr, tr.n), guarded[W](tr, tr.n), mask(tr)
+	codes := Codes{guarded[int32](tr, tr.n), guarded[int32](tr, tr.n)}
+	far := As[W]([]T{tolerance * 0x1p17, tolerance * 0x1.1p32, tolerance * 0x1p52})
+	for _, odd := range append(far, 0, 1, normal-1, normal, huge, sign-normal, sign-1) {
+		for i := range src {
+			As[T](src)[i] = T(i%7) - 3
+		}
+		src[tr.IntN(tr.n)] = odd | sign*W(tr.IntN(2))
+		c := codes
+		if g.Quantize(c, m, src) {
+			c.High = nil
+		}
+		g.Dequantize(dst, c)
+		checkGrid(tr, &g, As[T](dst), As[T](src), m, tolerance)
+	}
+}

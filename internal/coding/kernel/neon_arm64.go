@@ -35,6 +35,9 @@ func enterNEON(t *table) {
 	t.wide.correct = correct64NEON
 	t.wide.cutTails = cutTails64NEON
 	t.wide.joinTails = joinTails64NEON
+	t.quantize32 = quantize32NEON
+	t.dequantize32 = dequantize32NEON
+	t.snap32 = snap32NEON
 	t.halve = halveNEON
 	t.join = joinNEON
 	t.survey = surveyNEON
@@ -153,6 +156,15 @@ func cutTails64NEON(lengths, tails *byte, words *uint64, n int, table *int8) (bi
 
 //go:noescape
 func joinTails64NEON(words *uint64, lengths, tails *byte, n int) (bits int)
+
+//go:noescape
+func quantize32NEON(dst *int32, mask *byte, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, skip, tolerance, limit uint32)
+
+//go:noescape
+func dequantize32NEON(dst *uint32, src *int32, n int, fine, coarse, fineCodes, skip uint32)
+
+//go:noescape
+func snap32NEON(dst, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, tolerance, limit uint32)
 
 //go:noescape
 func halveNEON(high, low *uint32, src *uint64, n int)

@@ -230,23 +230,23 @@ TEXT ·round32NEON(SB), NOSPLIT, $0-44
 	MOVD dst+0(FP), R0
 	MOVD src+16(FP), R1
 	MOVD mask+8(FP), R2
+	MOVD $table0<>(SB), R3
+	FMOVQ 0(R3), F0
 	MOVWU drop+32(FP), R3
 	NEG R3, R3
-	VDUP R3, V0.S4
-	MOVWU dropped+36(FP), R3
 	VDUP R3, V1.S4
-	MOVD $8388608, R3
+	MOVWU dropped+36(FP), R3
 	VDUP R3, V2.S4
-	MOVWU limit+40(FP), R3
+	MOVD $8388608, R3
 	VDUP R3, V3.S4
-	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
-	WORD $0x6f3f0424 // ushr v4.4s, v1.4s, #1
+	MOVWU limit+40(FP), R3
+	VDUP R3, V4.S4
+	WORD $0x6ea38484 // sub v4.4s, v4.4s, v3.4s
+	WORD $0x6f3f0445 // ushr v5.4s, v2.4s, #1
 	MOVD $1, R3
-	VDUP R3, V5.S4
-	MOVD $2147483648, R3
 	VDUP R3, V6.S4
-	MOVD $table0<>(SB), R3
-	FMOVQ 0(R3), F7
+	MOVD $2147483648, R3
+	VDUP R3, V7.S4
 	MOVD n+24(FP), R3
 	MOVD $0, R4
 	CMP R3, R4
@@ -254,33 +254,33 @@ TEXT ·round32NEON(SB), NOSPLIT, $0-44
 
 label6:
 	FMOVQ 0(R1), F8
-	WORD $0x4e661d09 // bic v9.16b, v8.16b, v6.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea33d29 // cmhs v9.4s, v9.4s, v3.4s
-	WORD $0x4ea4850a // add v10.4s, v8.4s, v4.4s
-	WORD $0x6ea0450b // ushl v11.4s, v8.4s, v0.4s
-	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e671d09 // bic v9.16b, v8.16b, v7.16b
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea43d29 // cmhs v9.4s, v9.4s, v4.4s
+	WORD $0x4ea5850a // add v10.4s, v8.4s, v5.4s
+	WORD $0x6ea1450b // ushl v11.4s, v8.4s, v1.4s
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
 	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
+	WORD $0x4e621d4a // bic v10.16b, v10.16b, v2.16b
 	WORD $0x6ea91d0a // bit v10.16b, v8.16b, v9.16b
 	FMOVQ F10, 0(R0)
-	WORD $0x4ea18d08 // cmtst v8.4s, v8.4s, v1.4s
+	WORD $0x4ea28d08 // cmtst v8.4s, v8.4s, v2.4s
 	WORD $0x4e281d28 // and v8.16b, v9.16b, v8.16b
 	FMOVQ 16(R1), F9
-	WORD $0x4e661d2a // bic v10.16b, v9.16b, v6.16b
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea33d4a // cmhs v10.4s, v10.4s, v3.4s
-	WORD $0x4ea4852b // add v11.4s, v9.4s, v4.4s
-	WORD $0x6ea0452c // ushl v12.4s, v9.4s, v0.4s
-	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e671d2a // bic v10.16b, v9.16b, v7.16b
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea43d4a // cmhs v10.4s, v10.4s, v4.4s
+	WORD $0x4ea5852b // add v11.4s, v9.4s, v5.4s
+	WORD $0x6ea1452c // ushl v12.4s, v9.4s, v1.4s
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
-	WORD $0x4e611d6b // bic v11.16b, v11.16b, v1.16b
+	WORD $0x4e621d6b // bic v11.16b, v11.16b, v2.16b
 	WORD $0x6eaa1d2b // bit v11.16b, v9.16b, v10.16b
 	FMOVQ F11, 16(R0)
-	WORD $0x4ea18d29 // cmtst v9.4s, v9.4s, v1.4s
+	WORD $0x4ea28d29 // cmtst v9.4s, v9.4s, v2.4s
 	WORD $0x4e291d49 // and v9.16b, v10.16b, v9.16b
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
-	WORD $0x4e271d08 // and v8.16b, v8.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e71b908 // addv h8, v8.8h
 	VMOV V8.S[0], R5
 	MOVB R5, 0(R2)
@@ -1995,23 +1995,23 @@ TEXT ·round64NEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+16(FP), R1
 	MOVD mask+8(FP), R2
+	MOVD $table0<>(SB), R3
+	FMOVQ 0(R3), F0
 	MOVD drop+32(FP), R3
 	NEG R3, R3
-	VDUP R3, V0.D2
-	MOVD dropped+40(FP), R3
 	VDUP R3, V1.D2
-	MOVD $4503599627370496, R3
+	MOVD dropped+40(FP), R3
 	VDUP R3, V2.D2
-	MOVD limit+48(FP), R3
+	MOVD $4503599627370496, R3
 	VDUP R3, V3.D2
-	WORD $0x6ee28463 // sub v3.2d, v3.2d, v2.2d
-	WORD $0x6f7f0424 // ushr v4.2d, v1.2d, #1
+	MOVD limit+48(FP), R3
+	VDUP R3, V4.D2
+	WORD $0x6ee38484 // sub v4.2d, v4.2d, v3.2d
+	WORD $0x6f7f0445 // ushr v5.2d, v2.2d, #1
 	MOVD $1, R3
-	VDUP R3, V5.D2
-	MOVD $-9223372036854775808, R3
 	VDUP R3, V6.D2
-	MOVD $table0<>(SB), R3
-	FMOVQ 0(R3), F7
+	MOVD $-9223372036854775808, R3
+	VDUP R3, V7.D2
 	MOVD n+24(FP), R3
 	MOVD $0, R4
 	CMP R3, R4
@@ -2019,61 +2019,61 @@ TEXT ·round64NEON(SB), NOSPLIT, $0-56
 
 label45:
 	FMOVQ 0(R1), F8
-	WORD $0x4e661d09 // bic v9.16b, v8.16b, v6.16b
-	WORD $0x6ee28529 // sub v9.2d, v9.2d, v2.2d
-	WORD $0x6ee33d29 // cmhs v9.2d, v9.2d, v3.2d
-	WORD $0x4ee4850a // add v10.2d, v8.2d, v4.2d
-	WORD $0x6ee0450b // ushl v11.2d, v8.2d, v0.2d
-	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e671d09 // bic v9.16b, v8.16b, v7.16b
+	WORD $0x6ee38529 // sub v9.2d, v9.2d, v3.2d
+	WORD $0x6ee43d29 // cmhs v9.2d, v9.2d, v4.2d
+	WORD $0x4ee5850a // add v10.2d, v8.2d, v5.2d
+	WORD $0x6ee1450b // ushl v11.2d, v8.2d, v1.2d
+	WORD $0x4e261d6b // and v11.16b, v11.16b, v6.16b
 	WORD $0x4eeb854a // add v10.2d, v10.2d, v11.2d
-	WORD $0x4e611d4a // bic v10.16b, v10.16b, v1.16b
+	WORD $0x4e621d4a // bic v10.16b, v10.16b, v2.16b
 	WORD $0x6ea91d0a // bit v10.16b, v8.16b, v9.16b
 	FMOVQ F10, 0(R0)
-	WORD $0x4ee18d08 // cmtst v8.2d, v8.2d, v1.2d
+	WORD $0x4ee28d08 // cmtst v8.2d, v8.2d, v2.2d
 	WORD $0x4e281d28 // and v8.16b, v9.16b, v8.16b
 	FMOVQ 16(R1), F9
-	WORD $0x4e661d2a // bic v10.16b, v9.16b, v6.16b
-	WORD $0x6ee2854a // sub v10.2d, v10.2d, v2.2d
-	WORD $0x6ee33d4a // cmhs v10.2d, v10.2d, v3.2d
-	WORD $0x4ee4852b // add v11.2d, v9.2d, v4.2d
-	WORD $0x6ee0452c // ushl v12.2d, v9.2d, v0.2d
-	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e671d2a // bic v10.16b, v9.16b, v7.16b
+	WORD $0x6ee3854a // sub v10.2d, v10.2d, v3.2d
+	WORD $0x6ee43d4a // cmhs v10.2d, v10.2d, v4.2d
+	WORD $0x4ee5852b // add v11.2d, v9.2d, v5.2d
+	WORD $0x6ee1452c // ushl v12.2d, v9.2d, v1.2d
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
 	WORD $0x4eec856b // add v11.2d, v11.2d, v12.2d
-	WORD $0x4e611d6b // bic v11.16b, v11.16b, v1.16b
+	WORD $0x4e621d6b // bic v11.16b, v11.16b, v2.16b
 	WORD $0x6eaa1d2b // bit v11.16b, v9.16b, v10.16b
 	FMOVQ F11, 16(R0)
-	WORD $0x4ee18d29 // cmtst v9.2d, v9.2d, v1.2d
+	WORD $0x4ee28d29 // cmtst v9.2d, v9.2d, v2.2d
 	WORD $0x4e291d49 // and v9.16b, v10.16b, v9.16b
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
 	FMOVQ 32(R1), F9
-	WORD $0x4e661d2a // bic v10.16b, v9.16b, v6.16b
-	WORD $0x6ee2854a // sub v10.2d, v10.2d, v2.2d
-	WORD $0x6ee33d4a // cmhs v10.2d, v10.2d, v3.2d
-	WORD $0x4ee4852b // add v11.2d, v9.2d, v4.2d
-	WORD $0x6ee0452c // ushl v12.2d, v9.2d, v0.2d
-	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e671d2a // bic v10.16b, v9.16b, v7.16b
+	WORD $0x6ee3854a // sub v10.2d, v10.2d, v3.2d
+	WORD $0x6ee43d4a // cmhs v10.2d, v10.2d, v4.2d
+	WORD $0x4ee5852b // add v11.2d, v9.2d, v5.2d
+	WORD $0x6ee1452c // ushl v12.2d, v9.2d, v1.2d
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
 	WORD $0x4eec856b // add v11.2d, v11.2d, v12.2d
-	WORD $0x4e611d6b // bic v11.16b, v11.16b, v1.16b
+	WORD $0x4e621d6b // bic v11.16b, v11.16b, v2.16b
 	WORD $0x6eaa1d2b // bit v11.16b, v9.16b, v10.16b
 	FMOVQ F11, 32(R0)
-	WORD $0x4ee18d29 // cmtst v9.2d, v9.2d, v1.2d
+	WORD $0x4ee28d29 // cmtst v9.2d, v9.2d, v2.2d
 	WORD $0x4e291d49 // and v9.16b, v10.16b, v9.16b
 	FMOVQ 48(R1), F10
-	WORD $0x4e661d4b // bic v11.16b, v10.16b, v6.16b
-	WORD $0x6ee2856b // sub v11.2d, v11.2d, v2.2d
-	WORD $0x6ee33d6b // cmhs v11.2d, v11.2d, v3.2d
-	WORD $0x4ee4854c // add v12.2d, v10.2d, v4.2d
-	WORD $0x6ee0454d // ushl v13.2d, v10.2d, v0.2d
-	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e671d4b // bic v11.16b, v10.16b, v7.16b
+	WORD $0x6ee3856b // sub v11.2d, v11.2d, v3.2d
+	WORD $0x6ee43d6b // cmhs v11.2d, v11.2d, v4.2d
+	WORD $0x4ee5854c // add v12.2d, v10.2d, v5.2d
+	WORD $0x6ee1454d // ushl v13.2d, v10.2d, v1.2d
+	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
 	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
-	WORD $0x4e611d8c // bic v12.16b, v12.16b, v1.16b
+	WORD $0x4e621d8c // bic v12.16b, v12.16b, v2.16b
 	WORD $0x6eab1d4c // bit v12.16b, v10.16b, v11.16b
 	FMOVQ F12, 48(R0)
-	WORD $0x4ee18d4a // cmtst v10.2d, v10.2d, v1.2d
+	WORD $0x4ee28d4a // cmtst v10.2d, v10.2d, v2.2d
 	WORD $0x4e2a1d6a // and v10.16b, v11.16b, v10.16b
 	WORD $0x4e4a1929 // uzp1 v9.8h, v9.8h, v10.8h
 	WORD $0x4e491908 // uzp1 v8.8h, v8.8h, v9.8h
-	WORD $0x4e271d08 // and v8.16b, v8.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e71b908 // addv h8, v8.8h
 	VMOV V8.S[0], R5
 	MOVB R5, 0(R2)
@@ -3975,6 +3975,238 @@ label78:
 	MOVD R3, bits+32(FP)
 	RET
 
+// func quantize32NEON(dst *int32, mask *byte, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, skip, tolerance, limit uint32)
+TEXT ·quantize32NEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD src+16(FP), R1
+	MOVWU skip+52(FP), R2
+	VDUP R2, V0.S4
+	MOVD $2147483647, R2
+	VDUP R2, V1.S4
+	MOVWU fine+32(FP), R2
+	VDUP R2, V2.S4
+	MOVWU perFine+36(FP), R2
+	VDUP R2, V3.S4
+	MOVWU coarse+40(FP), R2
+	VDUP R2, V4.S4
+	MOVWU perCoarse+44(FP), R2
+	VDUP R2, V5.S4
+	MOVWU knee+48(FP), R2
+	VDUP R2, V6.S4
+	MOVWU tolerance+56(FP), R2
+	VDUP R2, V7.S4
+	MOVD $8388608, R2
+	VDUP R2, V8.S4
+	MOVWU limit+60(FP), R2
+	VDUP R2, V9.S4
+	WORD $0x6ea88529 // sub v9.4s, v9.4s, v8.4s
+	MOVD mask+8(FP), R2
+	MOVD $table0<>(SB), R3
+	FMOVQ 0(R3), F10
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	CMP R3, R4
+	BGE label80
+
+label79:
+	FMOVQ 0(R1), F11
+	WORD $0x4e211d6c // and v12.16b, v11.16b, v1.16b
+	WORD $0x6ea63d8d // cmhs v13.4s, v12.4s, v6.4s
+	WORD $0x4ea31c6e // orr v14.16b, v3.16b, v3.16b
+	WORD $0x6ead1cae // bit v14.16b, v5.16b, v13.16b
+	WORD $0x6e2edd8e // fmul v14.4s, v12.4s, v14.4s
+	WORD $0x4e21a9ce // fcvtns v14.4s, v14.4s
+	WORD $0x4e21d9cf // scvtf v15.4s, v14.4s
+	WORD $0x4ea21c50 // orr v16.16b, v2.16b, v2.16b
+	WORD $0x6ead1c90 // bit v16.16b, v4.16b, v13.16b
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD $0x6eacd5ef // fabd v15.4s, v15.4s, v12.4s
+	WORD $0x6ea73def // cmhs v15.4s, v15.4s, v7.4s
+	WORD $0x6ea8858c // sub v12.4s, v12.4s, v8.4s
+	WORD $0x6ea93d8c // cmhs v12.4s, v12.4s, v9.4s
+	WORD $0x4eac1dec // orr v12.16b, v15.16b, v12.16b
+	WORD $0x4ea0a96f // cmlt v15.4s, v11.4s, #0
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x6ead85cd // sub v13.4s, v14.4s, v13.4s
+	WORD $0x6e2f1dad // eor v13.16b, v13.16b, v15.16b
+	WORD $0x6eaf85ad // sub v13.4s, v13.4s, v15.4s
+	FMOVQ F13, 0(R0)
+	WORD $0x4eab8d6b // cmtst v11.4s, v11.4s, v11.4s
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	FMOVQ 16(R1), F12
+	WORD $0x4e211d8d // and v13.16b, v12.16b, v1.16b
+	WORD $0x6ea63dae // cmhs v14.4s, v13.4s, v6.4s
+	WORD $0x4ea31c6f // orr v15.16b, v3.16b, v3.16b
+	WORD $0x6eae1caf // bit v15.16b, v5.16b, v14.16b
+	WORD $0x6e2fddaf // fmul v15.4s, v13.4s, v15.4s
+	WORD $0x4e21a9ef // fcvtns v15.4s, v15.4s
+	WORD $0x4e21d9f0 // scvtf v16.4s, v15.4s
+	WORD $0x4ea21c51 // orr v17.16b, v2.16b, v2.16b
+	WORD $0x6eae1c91 // bit v17.16b, v4.16b, v14.16b
+	WORD $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD $0x6eadd610 // fabd v16.4s, v16.4s, v13.4s
+	WORD $0x6ea73e10 // cmhs v16.4s, v16.4s, v7.4s
+	WORD $0x6ea885ad // sub v13.4s, v13.4s, v8.4s
+	WORD $0x6ea93dad // cmhs v13.4s, v13.4s, v9.4s
+	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
+	WORD $0x4ea0a990 // cmlt v16.4s, v12.4s, #0
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6eae85ee // sub v14.4s, v15.4s, v14.4s
+	WORD $0x6e301dce // eor v14.16b, v14.16b, v16.16b
+	WORD $0x6eb085ce // sub v14.4s, v14.4s, v16.4s
+	FMOVQ F14, 16(R0)
+	WORD $0x4eac8d8c // cmtst v12.4s, v12.4s, v12.4s
+	WORD $0x4e2c1dac // and v12.16b, v13.16b, v12.16b
+	WORD $0x4e4c196b // uzp1 v11.8h, v11.8h, v12.8h
+	WORD $0x4e2a1d6b // and v11.16b, v11.16b, v10.16b
+	WORD $0x4e71b96b // addv h11, v11.8h
+	VMOV V11.S[0], R5
+	MOVB R5, 0(R2)
+	ADD $1, R2
+	ADD $32, R0
+	ADD $32, R1
+	ADD $8, R4
+	CMP R3, R4
+	BLT label79
+
+label80:
+	RET
+
+// func dequantize32NEON(dst *uint32, src *int32, n int, fine, coarse, fineCodes, skip uint32)
+TEXT ·dequantize32NEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $2147483648, R2
+	VDUP R2, V0.S4
+	MOVWU fine+24(FP), R2
+	VDUP R2, V1.S4
+	MOVWU coarse+28(FP), R2
+	VDUP R2, V2.S4
+	MOVWU fineCodes+32(FP), R2
+	VDUP R2, V3.S4
+	MOVWU skip+36(FP), R2
+	VDUP R2, V4.S4
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	CMP R2, R3
+	BGE label82
+
+label81:
+	FMOVQ 0(R1), F5
+	WORD $0x4ea0b8a6 // abs v6.4s, v5.4s
+	WORD $0x4ea33cc7 // cmge v7.4s, v6.4s, v3.4s
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea11c28 // orr v8.16b, v1.16b, v1.16b
+	WORD $0x6ea71c48 // bit v8.16b, v2.16b, v7.16b
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 0(R0)
+	FMOVQ 16(R1), F5
+	WORD $0x4ea0b8a6 // abs v6.4s, v5.4s
+	WORD $0x4ea33cc7 // cmge v7.4s, v6.4s, v3.4s
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4ea11c28 // orr v8.16b, v1.16b, v1.16b
+	WORD $0x6ea71c48 // bit v8.16b, v2.16b, v7.16b
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
+	FMOVQ F5, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $8, R3
+	CMP R2, R3
+	BLT label81
+
+label82:
+	RET
+
+// func snap32NEON(dst, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, tolerance, limit uint32)
+TEXT ·snap32NEON(SB), NOSPLIT, $0-52
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $2147483648, R2
+	VDUP R2, V0.S4
+	MOVWU fine+24(FP), R2
+	VDUP R2, V1.S4
+	MOVWU perFine+28(FP), R2
+	VDUP R2, V2.S4
+	MOVWU coarse+32(FP), R2
+	VDUP R2, V3.S4
+	MOVWU perCoarse+36(FP), R2
+	VDUP R2, V4.S4
+	MOVWU knee+40(FP), R2
+	VDUP R2, V5.S4
+	MOVWU tolerance+44(FP), R2
+	VDUP R2, V6.S4
+	MOVD $8388608, R2
+	VDUP R2, V7.S4
+	MOVWU limit+48(FP), R2
+	VDUP R2, V8.S4
+	WORD $0x6ea78508 // sub v8.4s, v8.4s, v7.4s
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	CMP R2, R3
+	BGE label84
+
+label83:
+	FMOVQ 0(R1), F9
+	WORD $0x4e601d2a // bic v10.16b, v9.16b, v0.16b
+	WORD $0x6ea53d4b // cmhs v11.4s, v10.4s, v5.4s
+	WORD $0x4ea21c4c // orr v12.16b, v2.16b, v2.16b
+	WORD $0x6eab1c8c // bit v12.16b, v4.16b, v11.16b
+	WORD $0x6e2cdd4c // fmul v12.4s, v10.4s, v12.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21d98d // scvtf v13.4s, v12.4s
+	WORD $0x4ea11c2e // orr v14.16b, v1.16b, v1.16b
+	WORD $0x6eab1c6e // bit v14.16b, v3.16b, v11.16b
+	WORD $0x6e2eddab // fmul v11.4s, v13.4s, v14.4s
+	WORD $0x6eaad56d // fabd v13.4s, v11.4s, v10.4s
+	WORD $0x6ea63dad // cmhs v13.4s, v13.4s, v6.4s
+	WORD $0x6ea7854a // sub v10.4s, v10.4s, v7.4s
+	WORD $0x6ea83d4a // cmhs v10.4s, v10.4s, v8.4s
+	WORD $0x4eaa1daa // orr v10.16b, v13.16b, v10.16b
+	WORD $0x4e201d2d // and v13.16b, v9.16b, v0.16b
+	WORD $0x4eac8d8c // cmtst v12.4s, v12.4s, v12.4s
+	WORD $0x4e2c1dac // and v12.16b, v13.16b, v12.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x6eaa1d2b // bit v11.16b, v9.16b, v10.16b
+	FMOVQ F11, 0(R0)
+	FMOVQ 16(R1), F9
+	WORD $0x4e601d2a // bic v10.16b, v9.16b, v0.16b
+	WORD $0x6ea53d4b // cmhs v11.4s, v10.4s, v5.4s
+	WORD $0x4ea21c4c // orr v12.16b, v2.16b, v2.16b
+	WORD $0x6eab1c8c // bit v12.16b, v4.16b, v11.16b
+	WORD $0x6e2cdd4c // fmul v12.4s, v10.4s, v12.4s
+	WORD $0x4e21a98c // fcvtns v12.4s, v12.4s
+	WORD $0x4e21d98d // scvtf v13.4s, v12.4s
+	WORD $0x4ea11c2e // orr v14.16b, v1.16b, v1.16b
+	WORD $0x6eab1c6e // bit v14.16b, v3.16b, v11.16b
+	WORD $0x6e2eddab // fmul v11.4s, v13.4s, v14.4s
+	WORD $0x6eaad56d // fabd v13.4s, v11.4s, v10.4s
+	WORD $0x6ea63dad // cmhs v13.4s, v13.4s, v6.4s
+	WORD $0x6ea7854a // sub v10.4s, v10.4s, v7.4s
+	WORD $0x6ea83d4a // cmhs v10.4s, v10.4s, v8.4s
+	WORD $0x4eaa1daa // orr v10.16b, v13.16b, v10.16b
+	WORD $0x4e201d2d // and v13.16b, v9.16b, v0.16b
+	WORD $0x4eac8d8c // cmtst v12.4s, v12.4s, v12.4s
+	WORD $0x4e2c1dac // and v12.16b, v13.16b, v12.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	WORD $0x6eaa1d2b // bit v11.16b, v9.16b, v10.16b
+	FMOVQ F11, 16(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $8, R3
+	CMP R2, R3
+	BLT label83
+
+label84:
+	RET
+
 // func halveNEON(high, low *uint32, src *uint64, n int)
 TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD high+0(FP), R0
@@ -3983,9 +4215,9 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R3
 	MOVD $0, R4
 	CMP R3, R4
-	BGE label80
+	BGE label86
 
-label79:
+label85:
 	FMOVQ 0(R2), F0
 	FMOVQ 16(R2), F1
 	WORD $0x4e815802 // uzp2 v2.4s, v0.4s, v1.4s
@@ -4003,9 +4235,9 @@ label79:
 	ADD $64, R2
 	ADD $8, R4
 	CMP R3, R4
-	BLT label79
+	BLT label85
 
-label80:
+label86:
 	RET
 
 // func joinNEON(dst *uint64, high, low *uint32, n int)
@@ -4016,9 +4248,9 @@ TEXT ·joinNEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R3
 	MOVD $0, R4
 	CMP R3, R4
-	BGE label82
+	BGE label88
 
-label81:
+label87:
 	FMOVQ 0(R2), F0
 	FMOVQ 0(R1), F1
 	WORD $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
@@ -4036,9 +4268,9 @@ label81:
 	ADD $32, R2
 	ADD $8, R4
 	CMP R3, R4
-	BLT label81
+	BLT label87
 
-label82:
+label88:
 	RET
 
 // func surveyNEON(src *uint32, n int, sign uint32) (union, belowLeast uint32)
@@ -4055,9 +4287,9 @@ TEXT ·surveyNEON(SB), NOSPLIT, $0-32
 	MOVD n+8(FP), R1
 	MOVD $0, R2
 	CMP R1, R2
-	BGE label84
+	BGE label90
 
-label83:
+label89:
 	FMOVQ 0(R0), F4
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	FMOVQ 16(R0), F5
@@ -4081,9 +4313,9 @@ label83:
 	ADD $64, R0
 	ADD $16, R2
 	CMP R1, R2
-	BLT label83
+	BLT label89
 
-label84:
+label90:
 	WORD $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	VMOV V0.D[0], R0
@@ -4115,9 +4347,9 @@ TEXT ·orderNEON(SB), NOSPLIT, $0-48
 	MOVD n+16(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label86
+	BGE label92
 
-label85:
+label91:
 	FMOVQ 0(R1), F6
 	WORD $0x4e601cc7 // bic v7.16b, v6.16b, v0.16b
 	WORD $0x6ea12ce7 // uqsub v7.4s, v7.4s, v1.4s
@@ -4162,9 +4394,9 @@ label85:
 	ADD $64, R1
 	ADD $16, R3
 	CMP R2, R3
-	BLT label85
+	BLT label91
 
-label86:
+label92:
 	RET
 
 // func unorderNEON(dst *uint32, src *int32, n int, sign, base, shift, rotate, flip, bias uint32)
@@ -4189,9 +4421,9 @@ TEXT ·unorderNEON(SB), NOSPLIT, $0-48
 	MOVD n+16(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label88
+	BGE label94
 
-label87:
+label93:
 	FMOVQ 0(R1), F7
 	WORD $0x4ea584e7 // add v7.4s, v7.4s, v5.4s
 	WORD $0x6ea344e8 // ushl v8.4s, v7.4s, v3.4s
@@ -4252,9 +4484,9 @@ label87:
 	ADD $64, R1
 	ADD $16, R3
 	CMP R2, R3
-	BLT label87
+	BLT label93
 
-label88:
+label94:
 	RET
 
 // func chooseNEON(dst *uint8, src *int32, n, stride, row int)
@@ -4278,9 +4510,9 @@ TEXT ·chooseNEON(SB), NOSPLIT, $0-40
 	MOVD n+16(FP), R6
 	MOVD $0, R7
 	CMP R6, R7
-	BGE label90
+	BGE label96
 
-label89:
+label95:
 	FMOVQ 96(R1), F4
 	FMOVQ 96(R3), F5
 	FMOVQ 96(R4), F6
@@ -4715,9 +4947,9 @@ label89:
 	ADD $1024, R2
 	ADD $256, R7
 	CMP R6, R7
-	BLT label89
+	BLT label95
 
-label90:
+label96:
 	RET
 
 // func differenceNeverNEON(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)
@@ -4730,9 +4962,9 @@ TEXT ·differenceNeverNEON(SB), NOSPLIT, $0-64
 	MOVD n+24(FP), R3
 	MOVD $0, R4
 	CMP R3, R4
-	BGE label92
+	BGE label98
 
-label91:
+label97:
 	FMOVQ 0(R1), F1
 	FMOVQ F1, 0(R0)
 	WORD $0x4ea18422 // add v2.4s, v1.4s, v1.4s
@@ -4822,9 +5054,9 @@ label91:
 	ADD $256, R0
 	ADD $64, R4
 	CMP R3, R4
-	BLT label91
+	BLT label97
 
-label92:
+label98:
 	RET
 
 // func differenceOnceNEON(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)
@@ -4839,9 +5071,9 @@ TEXT ·differenceOnceNEON(SB), NOSPLIT, $0-64
 	MOVD n+24(FP), R4
 	MOVD $0, R5
 	CMP R4, R5
-	BGE label94
+	BGE label100
 
-label93:
+label99:
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
 	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
@@ -4964,9 +5196,9 @@ label93:
 	ADD $256, R0
 	ADD $64, R5
 	CMP R4, R5
-	BLT label93
+	BLT label99
 
-label94:
+label100:
 	RET
 
 // func differenceTwiceNEON(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)
@@ -4985,9 +5217,9 @@ TEXT ·differenceTwiceNEON(SB), NOSPLIT, $0-64
 	MOVD n+24(FP), R6
 	MOVD $0, R7
 	CMP R6, R7
-	BGE label96
+	BGE label102
 
-label95:
+label101:
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
 	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
@@ -5176,9 +5408,9 @@ label95:
 	ADD $256, R0
 	ADD $64, R7
 	CMP R6, R7
-	BLT label95
+	BLT label101
 
-label96:
+label102:
 	RET
 
 // func sumRowNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
@@ -5189,9 +5421,9 @@ TEXT ·sumRowNEON(SB), NOSPLIT, $0-48
 	MOVD n+8(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label98
+	BGE label104
 
-label97:
+label103:
 	FMOVQ 0(R0), F0
 	FMOVQ 16(R0), F1
 	FMOVQ 0(R1), F2
@@ -5212,270 +5444,13 @@ label97:
 	ADD $64, R1
 	ADD $16, R3
 	CMP R2, R3
-	BLT label97
-
-label98:
-	RET
-
-// func sumUnitNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
-TEXT ·sumUnitNEON(SB), NOSPLIT, $0-48
-	MOVD values+0(FP), R0
-	MOVD lag+16(FP), R1
-	SUB R1<<2, R0, R1
-	MOVD table+24(FP), R2
-	MOVB 0(R2), R2
-	NEG R2, R2
-	MOVD $table14<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F0
-	MOVD $table15<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F1
-	MOVD $table16<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F2
-	MOVD $table17<>(SB), R3
-	ADD R2<<4, R3, R2
-	FMOVQ 0(R2), F3
-	FMOVQ -16(R0), F4
-	MOVD n+8(FP), R2
-	MOVD $0, R3
-	CMP R2, R3
-	BGE label100
-
-label99:
-	FMOVQ 0(R0), F5
-	FMOVQ 16(R0), F6
-	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
-	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
-	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
-	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
-	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
-	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
-	FMOVQ F7, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ 32(R0), F5
-	FMOVQ 48(R0), F6
-	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
-	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
-	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
-	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
-	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
-	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
-	FMOVQ F7, 32(R0)
-	FMOVQ F4, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $16, R3
-	CMP R2, R3
-	BLT label99
-
-label100:
-	RET
-
-// func sumTwiceUnitNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
-TEXT ·sumTwiceUnitNEON(SB), NOSPLIT, $0-48
-	MOVD values+0(FP), R0
-	MOVD lag+16(FP), R1
-	SUB R1<<2, R0, R1
-	MOVD table+24(FP), R2
-	MOVB 0(R2), R2
-	NEG R2, R2
-	MOVD $table14<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F0
-	MOVD $table15<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F1
-	MOVD $table16<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F2
-	MOVD $table17<>(SB), R3
-	ADD R2<<4, R3, R2
-	FMOVQ 0(R2), F3
-	FMOVQ -16(R0), F4
-	FMOVQ -16(R1), F5
-	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
-	FMOVQ -16(R0), F5
-	MOVD n+8(FP), R2
-	MOVD $0, R3
-	CMP R2, R3
-	BGE label102
-
-label101:
-	FMOVQ 0(R0), F6
-	FMOVQ 16(R0), F7
-	WORD $0x4e0000c8 // tbl v8.16b, {v6.16b}, v0.16b
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	WORD $0x4e0100c8 // tbl v8.16b, {v6.16b}, v1.16b
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	WORD $0x4e0000e8 // tbl v8.16b, {v7.16b}, v0.16b
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e020088 // tbl v8.16b, {v4.16b}, v2.16b
-	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
-	WORD $0x4e030087 // tbl v7.16b, {v4.16b}, v3.16b
-	WORD $0x4ea784c4 // add v4.4s, v6.4s, v7.4s
-	WORD $0x4e000106 // tbl v6.16b, {v8.16b}, v0.16b
-	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
-	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e000087 // tbl v7.16b, {v4.16b}, v0.16b
-	WORD $0x4ea78487 // add v7.4s, v4.4s, v7.4s
-	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e0200a8 // tbl v8.16b, {v5.16b}, v2.16b
-	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
-	WORD $0x4e0300a7 // tbl v7.16b, {v5.16b}, v3.16b
-	WORD $0x4ea784c5 // add v5.4s, v6.4s, v7.4s
-	FMOVQ F8, 0(R0)
-	FMOVQ F5, 16(R0)
-	FMOVQ 32(R0), F6
-	FMOVQ 48(R0), F7
-	WORD $0x4e0000c8 // tbl v8.16b, {v6.16b}, v0.16b
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	WORD $0x4e0100c8 // tbl v8.16b, {v6.16b}, v1.16b
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	WORD $0x4e0000e8 // tbl v8.16b, {v7.16b}, v0.16b
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e020088 // tbl v8.16b, {v4.16b}, v2.16b
-	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
-	WORD $0x4e030087 // tbl v7.16b, {v4.16b}, v3.16b
-	WORD $0x4ea784c4 // add v4.4s, v6.4s, v7.4s
-	WORD $0x4e000106 // tbl v6.16b, {v8.16b}, v0.16b
-	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
-	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e000087 // tbl v7.16b, {v4.16b}, v0.16b
-	WORD $0x4ea78487 // add v7.4s, v4.4s, v7.4s
-	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-	WORD $0x4e0200a8 // tbl v8.16b, {v5.16b}, v2.16b
-	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
-	WORD $0x4e0300a7 // tbl v7.16b, {v5.16b}, v3.16b
-	WORD $0x4ea784c5 // add v5.4s, v6.4s, v7.4s
-	FMOVQ F8, 32(R0)
-	FMOVQ F5, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $16, R3
-	CMP R2, R3
-	BLT label101
-
-label102:
-	RET
-
-// func sumPlaneUnitNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
-TEXT ·sumPlaneUnitNEON(SB), NOSPLIT, $0-48
-	MOVD values+0(FP), R0
-	MOVD lag+16(FP), R1
-	SUB R1<<2, R0, R1
-	MOVD table+24(FP), R2
-	MOVB 0(R2), R2
-	NEG R2, R2
-	MOVD $table14<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F0
-	MOVD $table15<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F1
-	MOVD $table16<>(SB), R3
-	ADD R2<<4, R3, R3
-	FMOVQ 0(R3), F2
-	MOVD $table17<>(SB), R3
-	ADD R2<<4, R3, R2
-	FMOVQ 0(R2), F3
-	FMOVQ -16(R0), F4
-	FMOVQ -16(R1), F5
-	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
-	MOVD n+8(FP), R2
-	MOVD $0, R3
-	CMP R2, R3
-	BGE label104
-
-label103:
-	FMOVQ 0(R0), F5
-	FMOVQ 16(R0), F6
-	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
-	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
-	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
-	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
-	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
-	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
-	FMOVQ 0(R1), F5
-	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
-	FMOVQ F5, 0(R0)
-	FMOVQ 16(R1), F5
-	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
-	FMOVQ F5, 16(R0)
-	FMOVQ 32(R0), F5
-	FMOVQ 48(R0), F6
-	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
-	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
-	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
-	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
-	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
-	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
-	FMOVQ 32(R1), F5
-	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
-	FMOVQ F5, 32(R0)
-	FMOVQ 48(R1), F5
-	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
-	FMOVQ F5, 48(R0)
-	ADD $64, R0
-	ADD $64, R1
-	ADD $16, R3
-	CMP R2, R3
 	BLT label103
 
 label104:
 	RET
 
-// func sumShortNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
-TEXT ·sumShortNEON(SB), NOSPLIT, $0-48
+// func sumUnitNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+TEXT ·sumUnitNEON(SB), NOSPLIT, $0-48
 	MOVD values+0(FP), R0
 	MOVD lag+16(FP), R1
 	SUB R1<<2, R0, R1
@@ -5546,8 +5521,8 @@ label105:
 label106:
 	RET
 
-// func sumTwiceShortNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
-TEXT ·sumTwiceShortNEON(SB), NOSPLIT, $0-48
+// func sumTwiceUnitNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+TEXT ·sumTwiceUnitNEON(SB), NOSPLIT, $0-48
 	MOVD values+0(FP), R0
 	MOVD lag+16(FP), R1
 	SUB R1<<2, R0, R1
@@ -5649,8 +5624,8 @@ label107:
 label108:
 	RET
 
-// func sumPlaneShortNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
-TEXT ·sumPlaneShortNEON(SB), NOSPLIT, $0-48
+// func sumPlaneUnitNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+TEXT ·sumPlaneUnitNEON(SB), NOSPLIT, $0-48
 	MOVD values+0(FP), R0
 	MOVD lag+16(FP), R1
 	SUB R1<<2, R0, R1
@@ -5731,6 +5706,263 @@ label109:
 label110:
 	RET
 
+// func sumShortNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+TEXT ·sumShortNEON(SB), NOSPLIT, $0-48
+	MOVD values+0(FP), R0
+	MOVD lag+16(FP), R1
+	SUB R1<<2, R0, R1
+	MOVD table+24(FP), R2
+	MOVB 0(R2), R2
+	NEG R2, R2
+	MOVD $table14<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F0
+	MOVD $table15<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F1
+	MOVD $table16<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F2
+	MOVD $table17<>(SB), R3
+	ADD R2<<4, R3, R2
+	FMOVQ 0(R2), F3
+	FMOVQ -16(R0), F4
+	MOVD n+8(FP), R2
+	MOVD $0, R3
+	CMP R2, R3
+	BGE label112
+
+label111:
+	FMOVQ 0(R0), F5
+	FMOVQ 16(R0), F6
+	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
+	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
+	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
+	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
+	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
+	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
+	FMOVQ F7, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ 32(R0), F5
+	FMOVQ 48(R0), F6
+	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
+	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
+	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
+	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
+	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
+	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
+	FMOVQ F7, 32(R0)
+	FMOVQ F4, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $16, R3
+	CMP R2, R3
+	BLT label111
+
+label112:
+	RET
+
+// func sumTwiceShortNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+TEXT ·sumTwiceShortNEON(SB), NOSPLIT, $0-48
+	MOVD values+0(FP), R0
+	MOVD lag+16(FP), R1
+	SUB R1<<2, R0, R1
+	MOVD table+24(FP), R2
+	MOVB 0(R2), R2
+	NEG R2, R2
+	MOVD $table14<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F0
+	MOVD $table15<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F1
+	MOVD $table16<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F2
+	MOVD $table17<>(SB), R3
+	ADD R2<<4, R3, R2
+	FMOVQ 0(R2), F3
+	FMOVQ -16(R0), F4
+	FMOVQ -16(R1), F5
+	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
+	FMOVQ -16(R0), F5
+	MOVD n+8(FP), R2
+	MOVD $0, R3
+	CMP R2, R3
+	BGE label114
+
+label113:
+	FMOVQ 0(R0), F6
+	FMOVQ 16(R0), F7
+	WORD $0x4e0000c8 // tbl v8.16b, {v6.16b}, v0.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e0100c8 // tbl v8.16b, {v6.16b}, v1.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e0000e8 // tbl v8.16b, {v7.16b}, v0.16b
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e020088 // tbl v8.16b, {v4.16b}, v2.16b
+	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
+	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
+	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
+	WORD $0x4e030087 // tbl v7.16b, {v4.16b}, v3.16b
+	WORD $0x4ea784c4 // add v4.4s, v6.4s, v7.4s
+	WORD $0x4e000106 // tbl v6.16b, {v8.16b}, v0.16b
+	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
+	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e000087 // tbl v7.16b, {v4.16b}, v0.16b
+	WORD $0x4ea78487 // add v7.4s, v4.4s, v7.4s
+	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e0200a8 // tbl v8.16b, {v5.16b}, v2.16b
+	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
+	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
+	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
+	WORD $0x4e0300a7 // tbl v7.16b, {v5.16b}, v3.16b
+	WORD $0x4ea784c5 // add v5.4s, v6.4s, v7.4s
+	FMOVQ F8, 0(R0)
+	FMOVQ F5, 16(R0)
+	FMOVQ 32(R0), F6
+	FMOVQ 48(R0), F7
+	WORD $0x4e0000c8 // tbl v8.16b, {v6.16b}, v0.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e0100c8 // tbl v8.16b, {v6.16b}, v1.16b
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4e0000e8 // tbl v8.16b, {v7.16b}, v0.16b
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e020088 // tbl v8.16b, {v4.16b}, v2.16b
+	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
+	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
+	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
+	WORD $0x4e030087 // tbl v7.16b, {v4.16b}, v3.16b
+	WORD $0x4ea784c4 // add v4.4s, v6.4s, v7.4s
+	WORD $0x4e000106 // tbl v6.16b, {v8.16b}, v0.16b
+	WORD $0x4ea68506 // add v6.4s, v8.4s, v6.4s
+	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e000087 // tbl v7.16b, {v4.16b}, v0.16b
+	WORD $0x4ea78487 // add v7.4s, v4.4s, v7.4s
+	WORD $0x4e0100e8 // tbl v8.16b, {v7.16b}, v1.16b
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	WORD $0x4e0200a8 // tbl v8.16b, {v5.16b}, v2.16b
+	WORD $0x4ea884c8 // add v8.4s, v6.4s, v8.4s
+	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
+	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
+	WORD $0x4e0300a7 // tbl v7.16b, {v5.16b}, v3.16b
+	WORD $0x4ea784c5 // add v5.4s, v6.4s, v7.4s
+	FMOVQ F8, 32(R0)
+	FMOVQ F5, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $16, R3
+	CMP R2, R3
+	BLT label113
+
+label114:
+	RET
+
+// func sumPlaneShortNEON(values *int32, n, lag int, table *int8, ahead *byte, pace int)
+TEXT ·sumPlaneShortNEON(SB), NOSPLIT, $0-48
+	MOVD values+0(FP), R0
+	MOVD lag+16(FP), R1
+	SUB R1<<2, R0, R1
+	MOVD table+24(FP), R2
+	MOVB 0(R2), R2
+	NEG R2, R2
+	MOVD $table14<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F0
+	MOVD $table15<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F1
+	MOVD $table16<>(SB), R3
+	ADD R2<<4, R3, R3
+	FMOVQ 0(R3), F2
+	MOVD $table17<>(SB), R3
+	ADD R2<<4, R3, R2
+	FMOVQ 0(R2), F3
+	FMOVQ -16(R0), F4
+	FMOVQ -16(R1), F5
+	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
+	MOVD n+8(FP), R2
+	MOVD $0, R3
+	CMP R2, R3
+	BGE label116
+
+label115:
+	FMOVQ 0(R0), F5
+	FMOVQ 16(R0), F6
+	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
+	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
+	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
+	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
+	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
+	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
+	FMOVQ 0(R1), F5
+	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
+	FMOVQ F5, 0(R0)
+	FMOVQ 16(R1), F5
+	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
+	FMOVQ F5, 16(R0)
+	FMOVQ 32(R0), F5
+	FMOVQ 48(R0), F6
+	WORD $0x4e0000a7 // tbl v7.16b, {v5.16b}, v0.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0100a7 // tbl v7.16b, {v5.16b}, v1.16b
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4e0000c7 // tbl v7.16b, {v6.16b}, v0.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e0100c7 // tbl v7.16b, {v6.16b}, v1.16b
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x4e020087 // tbl v7.16b, {v4.16b}, v2.16b
+	WORD $0x4ea784a7 // add v7.4s, v5.4s, v7.4s
+	WORD $0x4e0200a5 // tbl v5.16b, {v5.16b}, v2.16b
+	WORD $0x4ea584c5 // add v5.4s, v6.4s, v5.4s
+	WORD $0x4e030086 // tbl v6.16b, {v4.16b}, v3.16b
+	WORD $0x4ea684a4 // add v4.4s, v5.4s, v6.4s
+	FMOVQ 32(R1), F5
+	WORD $0x4ea584e5 // add v5.4s, v7.4s, v5.4s
+	FMOVQ F5, 32(R0)
+	FMOVQ 48(R1), F5
+	WORD $0x4ea58485 // add v5.4s, v4.4s, v5.4s
+	FMOVQ F5, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $16, R3
+	CMP R2, R3
+	BLT label115
+
+label116:
+	RET
+
 // func lagCostsNEON(dst *uint32, n int, src *int32, stride int, probes *int32, count int, ceiling uint32)
 TEXT ·lagCostsNEON(SB), NOSPLIT, $0-52
 	MOVD dst+0(FP), R0
@@ -5742,9 +5974,9 @@ TEXT ·lagCostsNEON(SB), NOSPLIT, $0-52
 	MOVD n+8(FP), R4
 	MOVD $0, R5
 	CMP R4, R5
-	BGE label112
+	BGE label118
 
-label111:
+label117:
 	WORD $0x6e201c01 // eor v1.16b, v0.16b, v0.16b
 	WORD $0x6e201c02 // eor v2.16b, v0.16b, v0.16b
 	WORD $0x6e201c03 // eor v3.16b, v0.16b, v0.16b
@@ -5756,9 +5988,9 @@ label111:
 	MOVD probes+32(FP), R6
 	MOVD $0, R7
 	CMP R3, R7
-	BGE label114
+	BGE label120
 
-label113:
+label119:
 	MOVW 0(R6), R8
 	ADD R8<<2, R1, R8
 	SUB R2<<2, R8, R9
@@ -5823,9 +6055,9 @@ label113:
 	ADD $8, R6
 	ADD $1, R7
 	CMP R3, R7
-	BLT label113
+	BLT label119
 
-label114:
+label120:
 	FMOVQ F1, 0(R0)
 	FMOVQ F2, 16(R0)
 	FMOVQ F3, 32(R0)
@@ -5838,9 +6070,9 @@ label114:
 	ADD $128, R1
 	ADD $32, R5
 	CMP R4, R5
-	BLT label111
+	BLT label117
 
-label112:
+label118:
 	RET
 
 // func widthsNEON(widths *uint8, src *int32, n int)
@@ -5852,9 +6084,9 @@ TEXT ·widthsNEON(SB), NOSPLIT, $0-24
 	MOVD n+16(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label116
+	BGE label122
 
-label115:
+label121:
 	FMOVQ 0(R0), F1
 	WORD $0x4ea18422 // add v2.4s, v1.4s, v1.4s
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
@@ -5927,9 +6159,9 @@ label115:
 	ADD $256, R0
 	ADD $64, R3
 	CMP R2, R3
-	BLT label115
+	BLT label121
 
-label116:
+label122:
 	RET
 
 // func packWidthsNEON(dst, widths *uint8, n int) (written int)
@@ -5961,9 +6193,9 @@ TEXT ·packWidthsNEON(SB), NOSPLIT, $0-32
 	MOVD n+16(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label118
+	BGE label124
 
-label117:
+label123:
 	FMOVQ 0(R1), F11
 	FMOVQ 16(R1), F12
 	WORD $0x6e2c656d // umax v13.16b, v11.16b, v12.16b
@@ -6075,9 +6307,9 @@ label117:
 	ADD $32, R1
 	ADD $32, R3
 	CMP R2, R3
-	BLT label117
+	BLT label123
 
-label118:
+label124:
 	MOVD dst+0(FP), R1
 	SUB R1, R0, R0
 	MOVD R0, written+24(FP)
@@ -6111,14 +6343,14 @@ TEXT ·unpackWidthsNEON(SB), NOSPLIT, $0-48
 	MOVD n+16(FP), R4
 	MOVD $0, R5
 	CMP R4, R5
-	BGE label120
+	BGE label126
 
-label119:
+label125:
 	CMP R3, R1
-	BGT label120
+	BGT label126
 	MOVBU 0(R1), R6
 	CMP $198, R6
-	BGE label120
+	BGE label126
 	UDIVW R2, R6, R7
 	FMOVQ 1(R1), F9
 	FMOVS 17(R1), F10
@@ -6183,9 +6415,9 @@ label119:
 	ADD $32, R0
 	ADD $32, R5
 	CMP R4, R5
-	BLT label119
+	BLT label125
 
-label120:
+label126:
 	MOVD R5, done+32(FP)
 	MOVD src+8(FP), R0
 	SUB R0, R1, R0
@@ -6205,14 +6437,14 @@ TEXT ·packNEON(SB), NOSPLIT, $0-72
 	MOVD n+24(FP), R6
 	MOVD $0, R7
 	CMP R6, R7
-	BGE label122
+	BGE label128
 
-label121:
+label127:
 	MOVD 0(R4), R8
 	ADD R5, R8, R9
 	AND $0x8080808080808080, R9, R9
 	CMP $0, R9
-	BNE label123
+	BNE label129
 	UBFX $0, R8, $8, R9
 	ADD R9<<7, R2, R10
 	FMOVQ 0(R3), F1
@@ -6397,9 +6629,9 @@ label121:
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
 	FMOVQ F1, 0(R0)
 	ADD R9, R0
-	B label124
+	B label130
 
-label123:
+label129:
 	UBFX $0, R8, $8, R9
 	ADD R9<<8, R1, R10
 	FMOVQ 0(R10), F1
@@ -6697,14 +6929,14 @@ label123:
 	FMOVQ F1, 0(R9)
 	ADD R8, R0
 
-label124:
+label130:
 	ADD $256, R3
 	ADD $8, R4
 	ADD $8, R7
 	CMP R6, R7
-	BLT label121
+	BLT label127
 
-label122:
+label128:
 	MOVD dst+0(FP), R1
 	SUB R1, R0, R0
 	MOVD R0, written+64(FP)
@@ -6722,16 +6954,16 @@ TEXT ·unpackNEON(SB), NOSPLIT, $0-80
 	MOVD n+24(FP), R6
 	MOVD $0, R7
 	CMP R6, R7
-	BGE label126
+	BGE label132
 
-label125:
+label131:
 	CMP R2, R0
-	BGT label126
+	BGT label132
 	MOVD 0(R4), R8
 	ADD R5, R8, R9
 	AND $0x8080808080808080, R9, R9
 	CMP $0, R9
-	BNE label127
+	BNE label133
 	UBFX $0, R8, $8, R9
 	ADD R9<<8, R1, R10
 	FMOVQ 0(R0), F0
@@ -6876,9 +7108,9 @@ label125:
 	WORD $0x4ea14400 // sshl v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 240(R3)
 	ADD R9, R0
-	B label128
+	B label134
 
-label127:
+label133:
 	UBFX $0, R8, $8, R9
 	ADD R9<<8, R1, R10
 	FMOVQ 128(R10), F0
@@ -7136,14 +7368,14 @@ label127:
 	FMOVQ F0, 240(R3)
 	ADD R8, R0
 
-label128:
+label134:
 	ADD $256, R3
 	ADD $8, R4
 	ADD $8, R7
 	CMP R6, R7
-	BLT label125
+	BLT label131
 
-label126:
+label132:
 	MOVD R7, done+64(FP)
 	MOVD src+8(FP), R1
 	SUB R1, R0, R0
@@ -7161,9 +7393,9 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-32
 	MOVD n+24(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label130
+	BGE label136
 
-label129:
+label135:
 	FMOVQ 0(R0), F2
 	FMOVQ 0(R1), F3
 	WORD $0x6e63dc42 // fmul v2.2d, v2.2d, v3.2d
@@ -7176,9 +7408,9 @@ label129:
 	ADD $32, R1
 	ADD $4, R3
 	CMP R2, R3
-	BLT label129
+	BLT label135
 
-label130:
+label136:
 	MOVD sums+0(FP), R0
 	FMOVQ F0, 0(R0)
 	MOVD sums+0(FP), R0
@@ -7194,9 +7426,9 @@ TEXT ·deductNEON(SB), NOSPLIT, $0-32
 	MOVD n+16(FP), R2
 	MOVD $0, R3
 	CMP R2, R3
-	BGE label132
+	BGE label138
 
-label131:
+label137:
 	FMOVQ 0(R0), F1
 	FMOVQ 0(R1), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
@@ -7211,9 +7443,9 @@ label131:
 	ADD $32, R1
 	ADD $4, R3
 	CMP R2, R3
-	BLT label131
+	BLT label137
 
-label132:
+label138:
 	RET
 
 // func tallyNEON(counts *int32, symbols *byte, n int, least uint64)
@@ -7271,9 +7503,9 @@ TEXT ·tallyNEON(SB), NOSPLIT, $0-32
 	MOVD n+16(FP), R1
 	MOVD $0, R2
 	CMP R1, R2
-	BGE label134
+	BGE label140
 
-label133:
+label139:
 	FMOVQ 0(R0), F24
 	WORD $0x6e208f19 // cmeq v25.16b, v24.16b, v0.16b
 	WORD $0x6e398421 // sub v1.16b, v1.16b, v25.16b
@@ -7311,9 +7543,9 @@ label133:
 	ADD $32, R0
 	ADD $32, R2
 	CMP R1, R2
-	BLT label133
+	BLT label139
 
-label134:
+label140:
 	MOVD counts+0(FP), R0
 	WORD $0x6e303820 // uaddlv h0, v1.16b
 	WORD $0x6e303841 // uaddlv h1, v2.16b
@@ -7365,9 +7597,9 @@ TEXT ·siftNEON(SB), NOSPLIT, $0-56
 	MOVD n+32(FP), R5
 	MOVD $0, R6
 	CMP R5, R6
-	BGE label136
+	BGE label142
 
-label135:
+label141:
 	FMOVQ 0(R3), F3
 	WORD $0x6f0d0464 // ushr v4.16b, v3.16b, #3
 	WORD $0x4e040004 // tbl v4.16b, {v0.16b}, v4.16b
@@ -7497,9 +7729,9 @@ label135:
 	ADD $64, R3
 	ADD $64, R6
 	CMP R5, R6
-	BLT label135
+	BLT label141
 
-label136:
+label142:
 	RET
 
 // func weaveNEON(symbols, out, in *byte, mask *uint64, n int, table *byte)
@@ -7512,9 +7744,9 @@ TEXT ·weaveNEON(SB), NOSPLIT, $0-48
 	MOVD n+32(FP), R5
 	MOVD $0, R6
 	CMP R5, R6
-	BGE label138
+	BGE label144
 
-label137:
+label143:
 	FMOVD 0(R3), F0
 	VMOV V0.D[0], R7
 	WORD $0x4e205800 // cnt v0.16b, v0.16b
@@ -7612,9 +7844,9 @@ label137:
 	ADD $64, R0
 	ADD $64, R6
 	CMP R5, R6
-	BLT label137
+	BLT label143
 
-label138:
+label144:
 	RET
 
 DATA table0<>+0(SB)/8, $0x0008000400020001

@@ -58,7 +58,7 @@ type Op struct {
 // Instructions with two sources. USHL and SSHL shift by the signed lowest byte of each lane.
 var (
 	ADD, SUB, UQSUB    = integer("add", 0x4e208400), integer("sub", 0x6e208400), integer("uqsub", 0x6e202c00)
-	UMAX, UMIN         = integer("umax", 0x6e206400), integer("umin", 0x6e206c00)
+	UMAX, UMIN, CMGE   = integer("umax", 0x6e206400), integer("umin", 0x6e206c00), integer("cmge", 0x4e203c00)
 	CMEQ, CMTST, CMHS  = integer("cmeq", 0x6e208c00), integer("cmtst", 0x4e208c00), integer("cmhs", 0x6e203c00)
 	USHL, SSHL         = integer("ushl", 0x6e204400), integer("sshl", 0x4e204400)
 	ADDP, UMAXP        = integer("addp", 0x4e20bc00), integer("umaxp", 0x6e20a400)

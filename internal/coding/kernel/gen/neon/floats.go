@@ -57,22 +57,28 @@ func extremes(e Lanes) {
 // leastNormal is the bits of that float.
 func leastNormal(e Lanes) uint64 { return map[Lanes]uint64{S4: 1 << 23, D2: 1 << 52}[e] }
 
+// flagger returns a function that writes the next byte of the argument mask. test gives the lanes to flag in a vector.
+func flagger(e Lanes) func(test func(j int) V) {
+	mask, weights := Arg("mask"), byLane(H8, func(lane int) int { return 1 << lane })
+	return func(test func(j int) V) {
+		Put(reduce(H8, ADDV, H8.Do(AND, pairwise(H8, UZP1, 8/e.Count(), test), weights)), mask.At(0), 1)
+		Advance(mask, Imm(1))
+	}
+}
+
 func round(e Lanes) {
 	kernel("round", e, func() {
-		dst, src, mask := cursorOf("dst", e), cursorOf("src", e), Arg("mask")
+		dst, src, flag := cursorOf("dst", e), cursorOf("src", e), flagger(e)
 		down, dropped, normal := e.Splat(Scalar("NEG", Arg("drop"))), e.Splat(Arg("dropped")), splat(e, leastNormal(e))
 		span, half, one, sign := e.Do(SUB, e.Splat(Arg("limit")), normal), e.Right(dropped, 1), splat(e, 1), splat(e, signBit(e))
-		weights := byLane(H8, func(lane int) int { return 1 << lane })
 		until(8, func(Text) {
-			flags := pairwise(H8, UZP1, 8/e.Count(), func(j int) V {
+			flag(func(j int) V {
 				v := src.load(j)
 				keep := e.Do(CMHS, e.Do(SUB, e.Do(BIC, v, sign), normal), span)
 				rounded := e.Do(BIC, e.Do(ADD, e.Do(ADD, v, half), e.Do(AND, e.Do(USHL, v, down), one)), dropped)
 				Store(e.Into(rounded, BIT, v, keep), dst.vector(j))
 				return e.Do(AND, keep, e.Do(CMTST, v, dropped))
 			})
-			Put(reduce(H8, ADDV, H8.Do(AND, flags, weights)), mask.At(0), 1)
-			Advance(mask, Imm(1))
 		}, dst, src)
 	})
 }

@@ -29,7 +29,7 @@ func Kernels(d Declare) {
 		}
 	}
 	for _, write := range []func(){
-		halve, join, survey, order, unorder, choose, differences, integrals, lagCosts,
+		quantize32, dequantize32, snap32, halve, join, survey, order, unorder, choose, differences, integrals, lagCosts,
 		widths, packWidths, unpackWidths, pack, unpack, dot, deduct, tally, sift, weave,
 	} {
 		write()

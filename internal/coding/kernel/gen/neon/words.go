@@ -111,8 +111,7 @@ func survey() {
 type ordering struct{ sign, base, shift, rotate, flip, bias V }
 
 func loadOrdering() ordering {
-	arg := func(name string) V { return S4.Splat(Arg(name)) }
-	return ordering{arg("sign"), arg("base"), arg("shift"), arg("rotate"), arg("flip"), arg("bias")}
+	return ordering{wordArg("sign"), wordArg("base"), wordArg("shift"), wordArg("rotate"), wordArg("flip"), wordArg("bias")}
 }
 
 func order() {
