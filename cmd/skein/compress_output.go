@@ -2,16 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,7 +39,7 @@ func (c *conversion) run(cmd *cobra.Command, convert func(io.Writer, archive.Pro
 	if err != nil {
 		return 0, err
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
 	bar := newProgressBar(cmd.ErrOrStderr(), cmd.Name(), time.Now)
 	defer bar.finish()
@@ -59,24 +56,15 @@ func (c *conversion) run(cmd *cobra.Command, convert func(io.Writer, archive.Pro
 
 // target is the path to replace, if that loses nothing that the user wants.
 func (c *conversion) target(source fs.FileInfo) (string, error) {
-	old, err := os.Stat(c.to)
-	switch {
-	case c.to == "":
-		return "", errors.New("the name of the output is empty")
-	case errors.Is(err, fs.ErrNotExist):
-		return c.to, nil
-	case err != nil:
-		return "", err
-	case os.SameFile(old, source):
-		return "", fmt.Errorf("the output %s is the input itself", c.to)
-	case !old.Mode().IsRegular():
-		return "", fmt.Errorf("the output %s is not a regular file", c.to)
-	case c.isInput(c.to):
-		return "", fmt.Errorf("the output %s looks like a second input, and would be lost: give one file at a time, or remove it first", c.to)
-	case !c.force:
-		return "", fmt.Errorf("the output %s exists; name another, or replace it with --force", c.to)
+	if old, err := os.Stat(c.to); err == nil {
+		switch {
+		case os.SameFile(old, source):
+			return "", fmt.Errorf("the output %s is the input itself", c.to)
+		case old.Mode().IsRegular() && c.isInput(c.to):
+			return "", fmt.Errorf("the output %s looks like a second input, and would be lost: give one file at a time, or remove it first", c.to)
+		}
 	}
-	return filepath.EvalSymlinks(c.to)
+	return outputPath(c.to, c.force)
 }
 
 func isArchive(path string) bool {
@@ -91,24 +79,4 @@ func isArchive(path string) bool {
 
 func hasDataExtension(path string) bool {
 	return slices.Contains([]string{".f32", ".f64", ".npy"}, strings.ToLower(filepath.Ext(path)))
-}
-
-// writeAtomically writes beside path, and renames once the bytes are on the disk.
-func writeAtomically(path string, mode fs.FileMode, write func(io.Writer) error) (size int64, err error) {
-	f, err := os.CreateTemp(filepath.Dir(path), ".skein-*")
-	if err != nil {
-		return 0, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	if err = write(f); err == nil {
-		size, err = f.Seek(0, io.SeekCurrent)
-		err = errors.Join(err, f.Sync())
-		_ = f.Chmod(mode) // some file systems have no modes
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return 0, errors.Join(err, os.Remove(f.Name()))
-	}
-	return size, nil
 }

@@ -6,8 +6,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -30,10 +32,21 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newDoctorCommand())
+	root.AddCommand(newRunCommand(), newTuneCommand(), newDoctorCommand())
 	root.AddCommand(newCompressCommand(), newDecompressCommand())
 	root.AddCommand(newBenchCommand())
 	return root
+}
+
+// untilInterrupted ends with a signal to stop, unless that is being ignored, as under nohup.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	signals := []os.Signal{syscall.SIGTERM}
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
+		if !signal.Ignored(s) {
+			signals = append(signals, s)
+		}
+	}
+	return signal.NotifyContext(ctx, signals...)
 }
 
 // version is the module version that the Go toolchain recorded in the binary.

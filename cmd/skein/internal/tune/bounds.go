@@ -1,0 +1,79 @@
+package tune
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+)
+
+// A rung is a pointwise bound on the ladder 1e-12, 3e-12, 1e-11 and so on, as twice its
+// exponent. Only that kind of bound needs no knowledge of what a call's values are.
+type rung int
+
+const (
+	exact   rung = 0
+	tenfold rung = 2
+
+	tightestTrial = -12 * tenfold
+	loosestTrial  = -2 * tenfold
+)
+
+func (r rung) bound() codec.Bound {
+	if r == exact {
+		return codec.Bound{}
+	}
+	// By way of text, which gives the float that prints as one digit.
+	e, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", 1+2*(r&1), r>>1), 64)
+	return codec.Pointwise(e)
+}
+
+// bounds holds a rung for each kind of call. The zero value is exact.
+type bounds [config.NumCalls]rung
+
+func (b bounds) with(calls []config.Call, r rung) bounds {
+	for _, c := range calls {
+		b[c] = r
+	}
+	return b
+}
+
+// lossy lists the calls that are not exact.
+func (b bounds) lossy() (calls []config.Call) {
+	for c := range config.NumCalls {
+		if b[c] != exact {
+			calls = append(calls, c)
+		}
+	}
+	return calls
+}
+
+func (b bounds) tightened(by rung) bounds {
+	for _, c := range b.lossy() {
+		b[c] -= by
+	}
+	return b
+}
+
+// String names each bound once, with its calls.
+func (b bounds) String() string {
+	var order []rung
+	names := map[rung][]string{}
+	for _, c := range b.lossy() {
+		if !slices.Contains(order, b[c]) {
+			order = append(order, b[c])
+		}
+		names[b[c]] = append(names[b[c]], c.String())
+	}
+	if order == nil {
+		return exact.bound().String()
+	}
+	var clauses []string
+	for _, r := range order {
+		clauses = append(clauses, fmt.Sprintf("%v on %s", r.bound(), strings.Join(names[r], ",")))
+	}
+	return strings.Join(clauses, "; ")
+}

@@ -1,0 +1,118 @@
+package tune
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// grace lets a launcher that was told to stop take down its ranks on other hosts.
+const grace = 3 * time.Second
+
+// A failure is a command's own: it started, and did not end well.
+type failure string
+
+// execute runs cmd to its end. If it fails, outlasts the limit, or ctx ends, so do the processes that it started.
+func execute(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (failure, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return "", fmt.Errorf("cannot run %s: %w", cmd.Args[0], errors.Unwrap(err))
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+
+	select {
+	case err := <-ended:
+		if err == nil {
+			return "", nil
+		}
+		stopSession(cmd.Process.Pid)
+		return failure(fmt.Sprintf("it failed (%v)", err)), nil
+	case <-time.After(limit):
+		stopSession(cmd.Process.Pid)
+		return failure(fmt.Sprintf("it was still running after %v", limit.Round(time.Second/10))), nil
+	case <-ctx.Done():
+		stopSession(cmd.Process.Pid)
+		return "", context.Cause(ctx)
+	}
+}
+
+// stopSession ends a session's processes and their descendants. Launchers give their
+// ranks groups or sessions of their own, so a signal to the leader's group is not enough.
+func stopSession(leader int) {
+	f := family{leader: leader, seen: map[identity]bool{}}
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		// No process gets it twice: that tells mpirun to leave without cleaning up.
+		members := f.members()
+		_ = syscall.Kill(-leader, signal)
+		for _, p := range members {
+			if p.group != leader {
+				_ = syscall.Kill(p.pid, signal)
+			}
+		}
+		for end := time.Now().Add(grace); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
+			if len(f.members()) == 0 {
+				return
+			}
+		}
+	}
+}
+
+// An identity tells a process from a later one with its number.
+type identity struct{ pid, started int }
+
+type process struct {
+	identity
+	parent, group, session int
+}
+
+// A family remembers its members, since one whose parent has ended shows no descent.
+type family struct {
+	leader int
+	seen   map[identity]bool
+}
+
+func (f *family) members() (members []process) {
+	all, found := livingProcesses(), map[int]bool{}
+	for grown := true; grown; {
+		grown = false
+		for _, p := range all {
+			if !found[p.pid] && (p.session == f.leader || found[p.parent] || f.seen[p.identity]) {
+				found[p.pid], f.seen[p.identity], grown = true, true, true
+				members = append(members, p)
+			}
+		}
+	}
+	return members
+}
+
+func livingProcesses() (all []process) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// The fields of proc_pid_stat(5), from the third on. The second is a name, which may hold anything.
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) < 20 || string(fields[0]) == "Z" {
+			continue
+		}
+		field := func(n int) int {
+			value, _ := strconv.Atoi(string(fields[n-3]))
+			return value
+		}
+		all = append(all, process{identity{pid, field(22)}, field(4), field(5), field(6)})
+	}
+	return all
+}

@@ -1,0 +1,58 @@
+package tune
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+// A load is the bytes of some calls, as if every rank had a host of its own.
+type load struct {
+	plain, sent float64
+	reached     float64 // those sent that had been through the codec, which a bound might shrink
+}
+
+// traffic is what a run's report says was sent.
+type traffic struct {
+	load
+	calls  int64
+	byCall [config.NumCalls]load
+}
+
+func trafficOf(d *report.Document) (t traffic) {
+	for c := range config.NumCalls {
+		entry := d.Calls[c.String()]
+		if c == config.Send {
+			entry = d.PointToPoint
+		}
+		z := entry.Compressed
+		passed := entry.Bytes - z.Bytes
+		l := load{
+			plain:   float64(z.RawBytes + passed),
+			sent:    float64(z.WireBytes + passed),
+			reached: float64(z.WireBytes + entry.NotCompressed[report.DidNotPay.String()].Bytes),
+		}
+		t.byCall[c] = l
+		t.load = load{t.plain + l.plain, t.sent + l.sent, t.reached + l.reached}
+		t.calls += entry.Calls
+	}
+	return t
+}
+
+// carriers lists the calls in which a bound could reach at least a share of all that was sent, the heaviest first.
+func (t *traffic) carriers(share float64) (calls []config.Call) {
+	for c := range config.NumCalls {
+		if reached := t.byCall[c].reached; reached > 0 && reached >= share*t.sent {
+			calls = append(calls, c)
+		}
+	}
+	slices.SortStableFunc(calls, func(a, b config.Call) int { return cmp.Compare(t.byCall[b].reached, t.byCall[a].reached) })
+	return calls
+}
+
+// shrank reports whether l is compressed better than before, by enough to be worth a bound.
+func (l load) shrank(before load) bool {
+	return l.sent*before.plain < (1-leastGain)*before.sent*l.plain
+}
