@@ -149,12 +149,17 @@ func (m MPI) Run(tb testing.TB, job Job, program string, args ...string) Result 
 		job.Env = append([]string{"SKEIN_MPI_LIB=" + filepath.Join(m.prefix, "lib", "libmpi_abi.so")}, job.Env...)
 	}
 	line := slices.Concat(m.Launcher(tb, job.Ranks), []string{"env"}, job.Env, []string{program}, args)
-	// Launchers that start together race to make one session directory.
-	session, err := os.MkdirTemp("", "mpi") //nolint:usetesting // a test's own directory is too long a path for a socket
+	job.Env = []string{"TMPDIR=" + SessionDir(tb)}
+	return Run(tb, job, line[0], line[1:]...)
+}
+
+// SessionDir is a TMPDIR for one launcher. Those that start together race to make one session directory.
+func SessionDir(tb testing.TB) string {
+	tb.Helper()
+	dir, err := os.MkdirTemp("", "mpi") //nolint:usetesting // a test's own directory is too long a path for a socket
 	if err != nil {
 		tb.Fatal(err)
 	}
-	defer os.RemoveAll(session)
-	job.Env = []string{"TMPDIR=" + session}
-	return Run(tb, job, line[0], line[1:]...)
+	tb.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
 }
