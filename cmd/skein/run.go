@@ -26,9 +26,12 @@ func newRunCommand() *cobra.Command {
 after the launcher. Flags override the SKEIN_ variables of the environment, which
 override the settings file. Without a bound, compression is exact. The
 variable SKEIN_BOUND_<CALL>, as SKEIN_BOUND_ALLTOALLV=exact, sets the bound of
-one kind of call, whatever --bound and --lossy-calls say.`,
+one kind of call, whatever --bound and --lossy-calls say.
+
+Start exact. A bound can change a program's answer, so let "skein tune" find one.`,
 		Example: `  mpirun -n 64 skein run ./app input.dat
-  srun skein run --bound rel:1e-4 --report stderr ./app`,
+  srun skein run --report stderr ./app
+  srun skein run --config tuned.conf ./app`,
 		DisableFlagsInUseLine: true,
 		RunE:                  runProgram,
 	}
