@@ -43,6 +43,8 @@ func fakeJob() error {
 		d.Settings[v.Name] = v.Text
 	}
 	d.PointToPoint.Amount = report.Amount{Calls: 100, Bytes: bytes}
+	toItself := report.Amount{Calls: 100, Bytes: 2 * bytes}
+	d.Calls = map[string]report.Entry{"alltoall": {Amount: toItself, NotCompressed: map[string]report.Amount{"one_host": toItself}}}
 	e := s.BoundFor(config.Send).Value()
 	if s.Mode == config.Always {
 		wire := bytes * min(3-math.Log2(e), 60) / 64

@@ -11,7 +11,7 @@ func TestTuneWrites(t *testing.T) {
 	const usual = "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:3e-08\n"
 	const lossy = `[ -n "$SKEIN_BOUND_SEND" ]`
 	for name, c := range map[string]struct{ line, file, said string }{
-		"a bound":                 {`tune -- job`, usual, "holds for inputs like this one"},
+		"a bound":                 {`tune -- job`, usual, "saves 56.3% of the bytes, where exact saves 6.2%.\nThis holds for inputs like this one"},
 		"by a percentage":         {`skein tune -f --answer '= (.*)' --tolerance 0.1% job`, usual, "0.006%"},
 		"by the tightest answer":  {`tune --answer 'energy = (.*)' --tolerance 1e-8 job`, "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:3e-10\n", "confirmed"},
 		"by a check":              {`skein tune -f --check 'grep -q "= 1.000.*D-03"' job`, usual, "--check: it failed (exit status 1)"},
@@ -70,6 +70,7 @@ func TestTuneRefuses(t *testing.T) {
 		{`tune echo energy = 1`, "it never loaded Skein"},
 		{`tune sh -c 'job; echo { >"$SKEIN_REPORT"'`, "its report cannot be read"},
 		{`tune sh -c 'job; sed -i s/\"ranks\":2/\"ranks\":1/ "$SKEIN_REPORT"'`, "ran on one rank"},
+		{`tune sh -c 'job; sed -i s/\"partial\":false/\"partial\":true/ "$SKEIN_REPORT"'`, "ended before MPI_Finalize"},
 		{`tune --check 'echo wrong; false' job`, "--check: it failed (exit status 1).\nIts output ends:\n    wrong"},
 		{`tune --before false job`, `--before "false": it failed`},
 		{`tune sh -c 'job; echo energy = $$'`, "between exact runs, which is more than the tolerance of 1e-06"},

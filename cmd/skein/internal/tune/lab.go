@@ -156,6 +156,10 @@ func (l *lab) readReport(t trial, o *outcome) error {
 		o.failure = failure("its report cannot be read: " + err.Error())
 		return nil //nolint:nilerr // a rank that died while writing is the run's failure
 	}
+	if d.Partial {
+		o.failure = "its report is partial, so the job ended before MPI_Finalize"
+		return nil
+	}
 	if d.Ranks == 1 {
 		return errors.New("the program ran on one rank, which sends nothing; start it on two or more, as in: mpirun -n 4 skein run ./app")
 	}

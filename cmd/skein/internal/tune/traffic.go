@@ -27,18 +27,27 @@ func trafficOf(d *report.Document) (t traffic) {
 		if c == config.Send {
 			entry = d.PointToPoint
 		}
-		z := entry.Compressed
-		passed := entry.Bytes - z.Bytes
-		l := load{
-			plain:   float64(z.RawBytes + passed),
-			sent:    float64(z.WireBytes + passed),
-			reached: float64(z.WireBytes + entry.NotCompressed[report.DidNotPay.String()].Bytes),
-		}
-		t.byCall[c] = l
-		t.load = load{t.plain + l.plain, t.sent + l.sent, t.reached + l.reached}
-		t.calls += entry.Calls
+		t.byCall[c] = t.add(entry)
+	}
+	for _, entry := range d.OtherCalls {
+		t.add(entry)
 	}
 	return t
+}
+
+// add cannot use the entry's Network, which is empty on one host.
+func (t *traffic) add(entry report.Entry) load {
+	z := entry.Compressed
+	// In mode always, only what a rank sends to itself has the reason OneHost.
+	passed := entry.Bytes - z.Bytes - entry.NotCompressed[report.OneHost.String()].Bytes
+	l := load{
+		plain:   float64(z.RawBytes + passed),
+		sent:    float64(z.WireBytes + passed),
+		reached: float64(z.WireBytes + entry.NotCompressed[report.DidNotPay.String()].Bytes),
+	}
+	t.load = load{t.plain + l.plain, t.sent + l.sent, t.reached + l.reached}
+	t.calls += entry.Calls
+	return l
 }
 
 // carriers lists the calls in which a bound could reach at least a share of all that was sent, the heaviest first.
