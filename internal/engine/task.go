@@ -76,6 +76,12 @@ func (t *Task) round(n int) *round { return &t.rounds[n%t.plan.Window] }
 
 // advance reports whether it did anything.
 func (t *Task) advance() bool {
+	// So many rounds keep the link busy. Beyond them, one that can go on does so first, while its values are in the cache.
+	const lead = 3
+	if t.admitted-t.retired >= lead && t.crew == nil && t.form == channel.Fragments && !t.done() && t.run(t.round(t.retired), poll) {
+		t.retire()
+		return true
+	}
 	if t.admit() {
 		return true
 	}

@@ -7,6 +7,8 @@ package kernel
 func enterAVX512(t *table) {
 	t.narrow.quantizePlain = quantizePlain32AVX512
 	t.narrow.addCodes = addCodes32AVX512
+	t.narrow.remove = remove32AVX512
+	t.narrow.insert = insert32AVX512
 	t.narrow.blend = blend32AVX512
 	t.narrow.misses = misses32AVX512
 	t.narrow.correct = correct32AVX512
@@ -14,12 +16,18 @@ func enterAVX512(t *table) {
 	t.narrow.joinTails = joinTails32AVX512
 	t.wide.quantizePlain = quantizePlain64AVX512
 	t.wide.addCodes = addCodes64AVX512
+	t.wide.remove = remove64AVX512
+	t.wide.insert = insert64AVX512
 	t.wide.blend = blend64AVX512
 	t.wide.misses = misses64AVX512
 	t.wide.correct = correct64AVX512
 	t.wide.cutTails = cutTails64AVX512
 	t.wide.joinTails = joinTails64AVX512
 	t.narrow.dequantizePlain = dequantizePlain32AVX512
+	t.quantize32 = quantize32AVX512
+	t.dequantize32 = dequantize32AVX512
+	t.snap32 = snap32AVX512
+	t.snapAdd32 = snapAdd32AVX512
 	t.survey = surveyAVX512
 	t.order = orderAVX512
 	t.unorder = unorderAVX512
@@ -46,6 +54,12 @@ func quantizePlain32AVX512(dst *int32, src *uint32, n int, step, perStep uint32,
 func addCodes32AVX512(dst, src *uint32, codes *int32, n int, round bool, step, ownStep, perOwnStep uint32, fineCodes uint32) (done int)
 
 //go:noescape
+func remove32AVX512(full, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+
+//go:noescape
+func insert32AVX512(full, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+
+//go:noescape
 func blend32AVX512(dst *uint32, terms **uint32, weights *uint32, count, n int)
 
 //go:noescape
@@ -67,6 +81,12 @@ func quantizePlain64AVX512(dst *int32, src *uint64, n int, step, perStep uint64,
 func addCodes64AVX512(dst, src *uint64, codes *int32, n int, round bool, step, ownStep, perOwnStep uint64, fineCodes uint32) (done int)
 
 //go:noescape
+func remove64AVX512(full, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+
+//go:noescape
+func insert64AVX512(full, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+
+//go:noescape
 func blend64AVX512(dst *uint64, terms **uint64, weights *uint64, count, n int)
 
 //go:noescape
@@ -83,6 +103,18 @@ func joinTails64AVX512(words *uint64, lengths, tails *byte, n int) (bits int)
 
 //go:noescape
 func dequantizePlain32AVX512(dst *uint32, codes *int32, n int, step uint32, fineCodes uint32) (done int)
+
+//go:noescape
+func quantize32AVX512(dst *int32, mask *byte, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, skip, tolerance, limit uint32)
+
+//go:noescape
+func dequantize32AVX512(dst *uint32, src *int32, n int, fine, coarse, fineCodes, skip uint32)
+
+//go:noescape
+func snap32AVX512(dst, src *uint32, n int, fine, perFine, coarse, perCoarse, knee, tolerance, limit uint32)
+
+//go:noescape
+func snapAdd32AVX512(dst, src, other *uint32, n int, last bool, fine, perFine, coarse, perCoarse, knee, tolerance, limit uint32)
 
 //go:noescape
 func surveyAVX512(src *uint32, n int, sign uint32) (union, belowLeast uint32)

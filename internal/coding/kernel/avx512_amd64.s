@@ -236,6 +236,96 @@ end6:
 	VZEROUPPER
 	RET
 
+// func remove32AVX512(full *uint32, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+// Requires: AVX, AVX512F, MMX+, POPCNT
+TEXT ·remove32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dense+8(FP), AX
+	MOVL         value+32(FP), CX
+	VPBROADCASTD CX, Z0
+	MOVQ         $0x0000000000000000, CX
+	MOVQ         full+0(FP), DX
+	MOVQ         mask+16(FP), BX
+	MOVQ         n+24(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit12
+
+loop11:
+	PREFETCHT0    6144(DX)(DI*4)
+	PREFETCHT0    6208(DX)(DI*4)
+	VMOVDQU64     (DX)(DI*4), Z1
+	VPCMPEQD      Z0, Z1, K1
+	KMOVW         K1, (BX)
+	KNOTW         K1, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (AX)(CX*4)
+	KMOVW         K1, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, CX
+	VMOVDQU64     64(DX)(DI*4), Z1
+	VPCMPEQD      Z0, Z1, K1
+	KMOVW         K1, 2(BX)
+	KNOTW         K1, K1
+	VPCOMPRESSD.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (AX)(CX*4)
+	KMOVW         K1, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, CX
+	ADDQ          $0x04, BX
+	ADDQ          $0x00000020, DI
+	CMPQ          DI, SI
+	JL            loop11
+
+exit12:
+	MOVQ CX, moved+48(FP)
+	VZEROUPPER
+	RET
+
+// func insert32AVX512(full *uint32, dense *uint32, mask *byte, n int, value uint32, table *int8) (moved int)
+// Requires: AVX, AVX512F, MMX+, POPCNT
+TEXT ·insert32AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dense+8(FP), AX
+	MOVL         value+32(FP), CX
+	VPBROADCASTD CX, Z0
+	MOVQ         $0x0000000000000000, CX
+	MOVQ         full+0(FP), DX
+	MOVQ         mask+16(FP), BX
+	MOVQ         n+24(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit14
+
+loop13:
+	PREFETCHT0 6144(DX)(DI*4)
+	PREFETCHT0 6208(DX)(DI*4)
+	VMOVDQU64  Z0, Z1
+	KMOVW      (BX), K1
+	KNOTW      K1, K1
+	VMOVDQU64  (AX)(CX*4), Z2
+	VPEXPANDD  Z2, K1, Z1
+	VMOVDQU64  Z1, (DX)(DI*4)
+	KMOVW      K1, R8
+	POPCNTQ    R8, R8
+	ADDQ       R8, CX
+	VMOVDQU64  Z0, Z1
+	KMOVW      2(BX), K1
+	KNOTW      K1, K1
+	VMOVDQU64  (AX)(CX*4), Z2
+	VPEXPANDD  Z2, K1, Z1
+	VMOVDQU64  Z1, 64(DX)(DI*4)
+	KMOVW      K1, R8
+	POPCNTQ    R8, R8
+	ADDQ       R8, CX
+	ADDQ       $0x04, BX
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop13
+
+exit14:
+	MOVQ CX, moved+48(FP)
+	VZEROUPPER
+	RET
+
 // func blend32AVX512(dst *uint32, terms **uint32, weights *uint32, count int, n int)
 // Requires: AVX, AVX512F
 TEXT ·blend32AVX512(SB), NOSPLIT, $0-40
@@ -252,9 +342,9 @@ TEXT ·blend32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit12
+	JLE          exit16
 
-loop11:
+loop15:
 	VMOVDQU64 (SI)(R8*4), Z6
 	VMOVDQU64 Z0, Z7
 	VMOVDQU64 64(SI)(R8*4), Z8
@@ -265,9 +355,9 @@ loop11:
 	VMOVDQU64 Z0, Z13
 	MOVQ      $0x0000000000000000, R9
 	TESTQ     BX, BX
-	JLE       exit14
+	JLE       exit18
 
-loop13:
+loop17:
 	MOVQ         8(CX)(R9*8), R10
 	VPBROADCASTD 4(DX)(R9*4), Z14
 	VMOVDQU64    (R10)(R8*4), Z15
@@ -288,9 +378,9 @@ loop13:
 	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JL           loop13
+	JL           loop17
 
-exit14:
+exit18:
 	VMULPS    Z6, Z5, Z14
 	VADDPS    Z14, Z7, Z7
 	VCMPPS    $0x03, Z7, Z7, K1
@@ -313,9 +403,9 @@ exit14:
 	VMOVDQU64 Z4, 192(AX)(R8*4)
 	ADDQ      $0x00000040, R8
 	CMPQ      R8, DI
-	JL        loop11
+	JL        loop15
 
-exit12:
+exit16:
 	VZEROUPPER
 	RET
 
@@ -335,9 +425,9 @@ TEXT ·misses32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit16
+	JLE          exit20
 
-loop15:
+loop19:
 	VMOVDQU64 (CX)(SI*4), Z3
 	VPANDD    Z2, Z3, Z4
 	VPADDD    Z1, Z4, Z4
@@ -357,9 +447,9 @@ loop15:
 	VMOVDQU64 Z3, (AX)(SI*4)
 	ADDQ      $0x00000010, SI
 	CMPQ      SI, BX
-	JL        loop15
+	JL        loop19
 
-exit16:
+exit20:
 	VZEROUPPER
 	RET
 
@@ -390,9 +480,9 @@ TEXT ·correct32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit18
+	JLE          exit22
 
-loop17:
+loop21:
 	VMOVDQU64  (CX)(SI*4), Z7
 	VMOVDQU64  (DX)(SI*4), Z8
 	VPANDD     Z2, Z8, Z9
@@ -412,9 +502,9 @@ loop17:
 	VMOVDQU64  Z8, (AX)(SI*4)
 	ADDQ       $0x00000010, SI
 	CMPQ       SI, BX
-	JL         loop17
+	JL         loop21
 
-exit18:
+exit22:
 	VZEROUPPER
 	RET
 
@@ -461,9 +551,9 @@ TEXT ·cutTails32AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit20
+	JLE          exit24
 
-loop19:
+loop23:
 	VMOVDQU64     (DX)(DI*4), Z11
 	VPLZCNTD      Z11, Z12
 	VPSUBD        Z12, Z0, Z13
@@ -510,16 +600,16 @@ loop19:
 	ADDQ          R8, BX
 	ADDQ          $0x00000010, DI
 	CMPQ          DI, SI
-	JL            loop19
+	JL            loop23
 
-exit20:
+exit24:
 	VMOVDQU64 Z8, (CX)(BX*8)
 	INCQ      BX
 	MOVQ      $0x0000000000000000, AX
 	TESTQ     BX, BX
-	JLE       exit22
+	JLE       exit26
 
-loop21:
+loop25:
 	VMOVDQU64 (CX)(AX*8), Z0
 	VALIGNQ   $0x07, Z6, Z0, Z1
 	VPSUBQ    Z1, Z0, Z1
@@ -527,9 +617,9 @@ loop21:
 	VMOVDQU64 Z0, Z6
 	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
-	JL        loop21
+	JL        loop25
 
-exit22:
+exit26:
 	VMOVQ X7, AX
 	MOVQ  AX, bits+40(FP)
 	VZEROUPPER
@@ -554,9 +644,9 @@ TEXT ·joinTails32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit24
+	JLE          exit28
 
-loop23:
+loop27:
 	VPMOVZXBD    (CX)(DI*1), Z3
 	VPCMPUD      $0x02, Z0, Z3, K1
 	VMOVDQU32.Z  Z3, K1, Z3
@@ -594,9 +684,9 @@ loop23:
 	VMOVDQU64    Z8, (AX)(DI*4)
 	ADDQ         $0x00000010, DI
 	CMPQ         DI, SI
-	JL           loop23
+	JL           loop27
 
-exit24:
+exit28:
 	MOVQ BX, bits+32(FP)
 	VZEROUPPER
 	RET
@@ -639,17 +729,17 @@ TEXT ·quantizePlain64AVX512(SB), NOSPLIT, $0-56
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit26
+	JLE          exit30
 
-loop25:
+loop29:
 	LEAQ  (CX)(BX*8), SI
 	LEAQ  (AX)(BX*4), DI
 	MOVQ  $0x0000000000000100, R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit28
+	JLE   exit32
 
-loop27:
+loop31:
 	PREFETCHT0 2048(SI)(R9*8)
 	PREFETCHT0 2112(SI)(R9*8)
 	PREFETCHT0 2176(SI)(R9*8)
@@ -712,9 +802,9 @@ loop27:
 	VPMINSD    Z12, Z11, Z11
 	ADDQ       $0x00000020, R9
 	CMPQ       R9, R8
-	JL         loop27
+	JL         loop31
 
-exit28:
+exit32:
 	VPXORD  Z4, Z10, Z12
 	VPMINSD Z12, Z11, Z12
 	VPCMPD  $0x01, Z5, Z12, K1
@@ -724,12 +814,12 @@ exit28:
 	KORW    K2, K1, K1
 	KMOVW   K1, SI
 	TESTL   $0x0000aaaa, SI
-	JNZ     exit26
+	JNZ     exit30
 	ADDQ    $0x00000100, BX
 	CMPQ    BX, DX
-	JL      loop25
+	JL      loop29
 
-exit26:
+exit30:
 	MOVQ BX, done+48(FP)
 	VZEROUPPER
 	RET
@@ -744,7 +834,7 @@ TEXT ·addCodes64AVX512(SB), NOSPLIT, $0-80
 	VPBROADCASTQ CX, Z1
 	MOVB         round+32(FP), CL
 	TESTB        CL, CL
-	JZ           unset29
+	JZ           unset33
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -754,9 +844,9 @@ TEXT ·addCodes64AVX512(SB), NOSPLIT, $0-80
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit32
+	JLE          exit36
 
-loop31:
+loop35:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -799,13 +889,13 @@ loop31:
 	VMOVDQU64  Z3, 192(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop31
+	JL         loop35
 
-exit32:
+exit36:
 	MOVQ SI, done+72(FP)
-	JMP  end30
+	JMP  end34
 
-unset29:
+unset33:
 	MOVQ         dst+0(FP), CX
 	MOVQ         codes+16(FP), DX
 	MOVQ         step+40(FP), BX
@@ -815,9 +905,9 @@ unset29:
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit34
+	JLE          exit38
 
-loop33:
+loop37:
 	PREFETCHT0 2048(CX)(SI*8)
 	PREFETCHT0 2112(CX)(SI*8)
 	PREFETCHT0 2176(CX)(SI*8)
@@ -844,12 +934,142 @@ loop33:
 	VMOVDQU64  Z1, 192(CX)(SI*8)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop33
+	JL         loop37
 
-exit34:
+exit38:
 	MOVQ SI, done+72(FP)
 
-end30:
+end34:
+	VZEROUPPER
+	RET
+
+// func remove64AVX512(full *uint64, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, POPCNT
+TEXT ·remove64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dense+8(FP), AX
+	MOVQ         value+32(FP), CX
+	VPBROADCASTQ CX, Z0
+	MOVQ         $0x0000000000000000, CX
+	MOVQ         full+0(FP), DX
+	MOVQ         mask+16(FP), BX
+	MOVQ         n+24(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit40
+
+loop39:
+	PREFETCHT0    6144(DX)(DI*8)
+	PREFETCHT0    6208(DX)(DI*8)
+	PREFETCHT0    6272(DX)(DI*8)
+	PREFETCHT0    6336(DX)(DI*8)
+	VMOVDQU64     (DX)(DI*8), Z1
+	VPCMPEQQ      Z0, Z1, K1
+	KMOVB         K1, (BX)
+	KNOTW         K1, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (AX)(CX*8)
+	KMOVB         K1, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, CX
+	VMOVDQU64     64(DX)(DI*8), Z1
+	VPCMPEQQ      Z0, Z1, K1
+	KMOVB         K1, 1(BX)
+	KNOTW         K1, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (AX)(CX*8)
+	KMOVB         K1, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, CX
+	VMOVDQU64     128(DX)(DI*8), Z1
+	VPCMPEQQ      Z0, Z1, K1
+	KMOVB         K1, 2(BX)
+	KNOTW         K1, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (AX)(CX*8)
+	KMOVB         K1, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, CX
+	VMOVDQU64     192(DX)(DI*8), Z1
+	VPCMPEQQ      Z0, Z1, K1
+	KMOVB         K1, 3(BX)
+	KNOTW         K1, K1
+	VPCOMPRESSQ.Z Z1, K1, Z1
+	VMOVDQU64     Z1, (AX)(CX*8)
+	KMOVB         K1, R8
+	POPCNTQ       R8, R8
+	ADDQ          R8, CX
+	ADDQ          $0x04, BX
+	ADDQ          $0x00000020, DI
+	CMPQ          DI, SI
+	JL            loop39
+
+exit40:
+	MOVQ CX, moved+48(FP)
+	VZEROUPPER
+	RET
+
+// func insert64AVX512(full *uint64, dense *uint64, mask *byte, n int, value uint64, table *int8) (moved int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+, POPCNT
+TEXT ·insert64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         dense+8(FP), AX
+	MOVQ         value+32(FP), CX
+	VPBROADCASTQ CX, Z0
+	MOVQ         $0x0000000000000000, CX
+	MOVQ         full+0(FP), DX
+	MOVQ         mask+16(FP), BX
+	MOVQ         n+24(FP), SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        SI, SI
+	JLE          exit42
+
+loop41:
+	PREFETCHT0 6144(DX)(DI*8)
+	PREFETCHT0 6208(DX)(DI*8)
+	PREFETCHT0 6272(DX)(DI*8)
+	PREFETCHT0 6336(DX)(DI*8)
+	VMOVDQU64  Z0, Z1
+	KMOVB      (BX), K1
+	KNOTW      K1, K1
+	VMOVDQU64  (AX)(CX*8), Z2
+	VPEXPANDQ  Z2, K1, Z1
+	VMOVDQU64  Z1, (DX)(DI*8)
+	KMOVB      K1, R8
+	POPCNTQ    R8, R8
+	ADDQ       R8, CX
+	VMOVDQU64  Z0, Z1
+	KMOVB      1(BX), K1
+	KNOTW      K1, K1
+	VMOVDQU64  (AX)(CX*8), Z2
+	VPEXPANDQ  Z2, K1, Z1
+	VMOVDQU64  Z1, 64(DX)(DI*8)
+	KMOVB      K1, R8
+	POPCNTQ    R8, R8
+	ADDQ       R8, CX
+	VMOVDQU64  Z0, Z1
+	KMOVB      2(BX), K1
+	KNOTW      K1, K1
+	VMOVDQU64  (AX)(CX*8), Z2
+	VPEXPANDQ  Z2, K1, Z1
+	VMOVDQU64  Z1, 128(DX)(DI*8)
+	KMOVB      K1, R8
+	POPCNTQ    R8, R8
+	ADDQ       R8, CX
+	VMOVDQU64  Z0, Z1
+	KMOVB      3(BX), K1
+	KNOTW      K1, K1
+	VMOVDQU64  (AX)(CX*8), Z2
+	VPEXPANDQ  Z2, K1, Z1
+	VMOVDQU64  Z1, 192(DX)(DI*8)
+	KMOVB      K1, R8
+	POPCNTQ    R8, R8
+	ADDQ       R8, CX
+	ADDQ       $0x04, BX
+	ADDQ       $0x00000020, DI
+	CMPQ       DI, SI
+	JL         loop41
+
+exit42:
+	MOVQ CX, moved+48(FP)
 	VZEROUPPER
 	RET
 
@@ -869,9 +1089,9 @@ TEXT ·blend64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+32(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit36
+	JLE          exit44
 
-loop35:
+loop43:
 	VMOVDQU64 (SI)(R8*8), Z6
 	VMOVDQU64 Z0, Z7
 	VMOVDQU64 64(SI)(R8*8), Z8
@@ -882,9 +1102,9 @@ loop35:
 	VMOVDQU64 Z0, Z13
 	MOVQ      $0x0000000000000000, R9
 	TESTQ     BX, BX
-	JLE       exit38
+	JLE       exit46
 
-loop37:
+loop45:
 	MOVQ         8(CX)(R9*8), R10
 	VPBROADCASTQ 8(DX)(R9*8), Z14
 	VMOVDQU64    (R10)(R8*8), Z15
@@ -905,9 +1125,9 @@ loop37:
 	VADDPD       Z14, Z13, Z13
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, BX
-	JL           loop37
+	JL           loop45
 
-exit38:
+exit46:
 	VMULPD    Z6, Z5, Z14
 	VADDPD    Z14, Z7, Z7
 	VCMPPD    $0x03, Z7, Z7, K1
@@ -930,9 +1150,9 @@ exit38:
 	VMOVDQU64 Z4, 192(AX)(R8*8)
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JL        loop35
+	JL        loop43
 
-exit36:
+exit44:
 	VZEROUPPER
 	RET
 
@@ -952,9 +1172,9 @@ TEXT ·misses64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit40
+	JLE          exit48
 
-loop39:
+loop47:
 	VMOVDQU64 (CX)(SI*8), Z3
 	VPANDD    Z2, Z3, Z4
 	VPADDQ    Z1, Z4, Z4
@@ -974,9 +1194,9 @@ loop39:
 	VMOVDQU64 Z3, (AX)(SI*8)
 	ADDQ      $0x00000008, SI
 	CMPQ      SI, BX
-	JL        loop39
+	JL        loop47
 
-exit40:
+exit48:
 	VZEROUPPER
 	RET
 
@@ -1007,9 +1227,9 @@ TEXT ·correct64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit42
+	JLE          exit50
 
-loop41:
+loop49:
 	VMOVDQU64  (CX)(SI*8), Z7
 	VMOVDQU64  (DX)(SI*8), Z8
 	VPANDD     Z2, Z8, Z9
@@ -1029,9 +1249,9 @@ loop41:
 	VMOVDQU64  Z8, (AX)(SI*8)
 	ADDQ       $0x00000008, SI
 	CMPQ       SI, BX
-	JL         loop41
+	JL         loop49
 
-exit42:
+exit50:
 	VZEROUPPER
 	RET
 
@@ -1078,9 +1298,9 @@ TEXT ·cutTails64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit44
+	JLE          exit52
 
-loop43:
+loop51:
 	VMOVDQU64     (DX)(DI*8), Z10
 	VPLZCNTQ      Z10, Z11
 	VPSUBQ        Z11, Z0, Z12
@@ -1121,16 +1341,16 @@ loop43:
 	ADDQ          R8, BX
 	ADDQ          $0x00000008, DI
 	CMPQ          DI, SI
-	JL            loop43
+	JL            loop51
 
-exit44:
+exit52:
 	VMOVDQU64 Z7, (CX)(BX*8)
 	INCQ      BX
 	MOVQ      $0x0000000000000000, AX
 	TESTQ     BX, BX
-	JLE       exit46
+	JLE       exit54
 
-loop45:
+loop53:
 	VMOVDQU64 (CX)(AX*8), Z0
 	VALIGNQ   $0x07, Z5, Z0, Z1
 	VPSUBQ    Z1, Z0, Z1
@@ -1138,9 +1358,9 @@ loop45:
 	VMOVDQU64 Z0, Z5
 	ADDQ      $0x00000008, AX
 	CMPQ      AX, BX
-	JL        loop45
+	JL        loop53
 
-exit46:
+exit54:
 	VMOVQ X6, AX
 	MOVQ  AX, bits+40(FP)
 	VZEROUPPER
@@ -1165,9 +1385,9 @@ TEXT ·joinTails64AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+24(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit48
+	JLE          exit56
 
-loop47:
+loop55:
 	VPMOVZXBQ    (CX)(DI*1), Z3
 	VPCMPUD      $0x02, Z0, Z3, K1
 	VMOVDQU32.Z  Z3, K1, Z3
@@ -1203,9 +1423,9 @@ loop47:
 	VMOVDQU64    Z8, (AX)(DI*8)
 	ADDQ         $0x00000008, DI
 	CMPQ         DI, SI
-	JL           loop47
+	JL           loop55
 
-exit48:
+exit56:
 	MOVQ BX, bits+32(FP)
 	VZEROUPPER
 	RET
@@ -1222,15 +1442,15 @@ TEXT ·dequantizePlain32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit50
+	JLE          exit58
 
-loop49:
+loop57:
 	VPABSD     (CX)(BX*4), Z2
 	VPABSD     64(CX)(BX*4), Z3
 	VPMAXUD    Z3, Z2, Z2
 	VPCMPUD    $0x05, Z1, Z2, K1
 	KORTESTW   K1, K1
-	JNZ        exit50
+	JNZ        exit58
 	PREFETCHT0 2048(AX)(BX*4)
 	PREFETCHT0 2112(AX)(BX*4)
 	VCVTDQ2PS  (CX)(BX*4), Z2
@@ -1241,10 +1461,320 @@ loop49:
 	VMOVDQU64  Z2, 64(AX)(BX*4)
 	ADDQ       $0x00000020, BX
 	CMPQ       BX, DX
-	JL         loop49
+	JL         loop57
 
-exit50:
+exit58:
 	MOVQ BX, done+32(FP)
+	VZEROUPPER
+	RET
+
+// func quantize32AVX512(dst *int32, mask *byte, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, skip uint32, tolerance uint32, limit uint32)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·quantize32AVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         mask+8(FP), CX
+	MOVQ         src+16(FP), DX
+	MOVL         fine+32(FP), BX
+	VPBROADCASTD BX, Z0
+	MOVL         perFine+36(FP), BX
+	VPBROADCASTD BX, Z1
+	MOVL         coarse+40(FP), BX
+	VPBROADCASTD BX, Z2
+	MOVL         perCoarse+44(FP), BX
+	VPBROADCASTD BX, Z3
+	MOVL         knee+48(FP), BX
+	VPBROADCASTD BX, Z4
+	MOVQ         $0x000000007fffffff, BX
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Z5
+	MOVQ         $0x0000000000800000, BX
+	VMOVQ        BX, X9
+	VPBROADCASTD X9, Z9
+	MOVL         tolerance+56(FP), BX
+	VPBROADCASTD BX, Z10
+	MOVL         limit+60(FP), BX
+	VPBROADCASTD BX, Z11
+	VPSUBD       Z9, Z11, Z11
+	MOVL         skip+52(FP), BX
+	VPBROADCASTD BX, Z12
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X13
+	VPBROADCASTD X13, Z13
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x000000000000ffff, SI
+	MOVQ         $0x0000000000000000, DI
+	TESTQ        BX, BX
+	JLE          exit60
+
+loop59:
+	MOVQ        BX, R8
+	MOVQ        $0x00000000000000ff, R9
+	SUBQ        DI, R8
+	CMPQ        R8, $0x08
+	CMOVQHI     SI, R9
+	KMOVW       R9, K1
+	PREFETCHT0  6144(DX)(DI*4)
+	VMOVDQU32.Z (DX)(DI*4), K1, Z14
+	VPANDD      Z5, Z14, Z15
+	VPCMPUD     $0x01, Z4, Z15, K2
+	VPBLENDMD   Z1, Z3, K2, Z6
+	VMULPS      Z6, Z14, Z16
+	VRNDSCALEPS $0x08, Z16, Z16
+	VPBLENDMD   Z0, Z2, K2, Z7
+	VMULPS      Z7, Z16, Z17
+	VSUBPS      Z14, Z17, Z17
+	VPANDD      Z5, Z17, Z17
+	VPSUBD      Z9, Z15, Z15
+	VPCMPUD     $0x01, Z11, Z15, K3
+	VPCMPUD     $0x01, Z10, Z17, K3, K3
+	VPMOVD2M    Z14, K4
+	VCVTTPS2DQ  Z16, Z15
+	VPABSD      Z15, Z15
+	VPBLENDMD   Z13, Z12, K2, Z8
+	VPSUBD      Z8, Z15, Z15
+	VPSUBD      Z15, Z13, K4, Z15
+	VMOVDQU32   Z15, K1, (AX)(DI*4)
+	VPTESTMD    Z14, Z14, K1
+	KANDNW      K1, K3, K1
+	KMOVW       K1, (CX)
+	ADDQ        $0x02, CX
+	ADDQ        $0x00000010, DI
+	CMPQ        DI, BX
+	JL          loop59
+
+exit60:
+	VZEROUPPER
+	RET
+
+// func dequantize32AVX512(dst *uint32, src *int32, n int, fine uint32, coarse uint32, fineCodes uint32, skip uint32)
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·dequantize32AVX512(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         fine+24(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVL         coarse+28(FP), DX
+	VPBROADCASTD DX, Z1
+	MOVL         fineCodes+32(FP), DX
+	VPBROADCASTD DX, Z2
+	MOVL         skip+36(FP), DX
+	VPBROADCASTD DX, Z3
+	MOVQ         $0x0000000080000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTD X4, Z4
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x000000000000ffff, BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        DX, DX
+	JLE          exit62
+
+loop61:
+	MOVQ        DX, DI
+	MOVQ        $0x00000000000000ff, R8
+	SUBQ        SI, DI
+	CMPQ        DI, $0x08
+	CMOVQHI     BX, R8
+	KMOVW       R8, K1
+	PREFETCHT0  6144(AX)(SI*4)
+	VMOVDQU32.Z (CX)(SI*4), K1, Z6
+	VPABSD      Z6, Z7
+	VPCMPD      $0x05, Z2, Z7, K2
+	VPADDD      Z3, Z7, K2, Z7
+	VCVTDQ2PS   Z7, Z7
+	VPBLENDMD   Z1, Z0, K2, Z5
+	VMULPS      Z5, Z7, Z7
+	VPTERNLOGD  $0xf8, Z4, Z6, Z7
+	VMOVDQU32   Z7, K1, (AX)(SI*4)
+	ADDQ        $0x00000010, SI
+	CMPQ        SI, DX
+	JL          loop61
+
+exit62:
+	VZEROUPPER
+	RET
+
+// func snap32AVX512(dst *uint32, src *uint32, n int, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·snap32AVX512(SB), NOSPLIT, $0-52
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVL         fine+24(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVL         perFine+28(FP), DX
+	VPBROADCASTD DX, Z1
+	MOVL         coarse+32(FP), DX
+	VPBROADCASTD DX, Z2
+	MOVL         perCoarse+36(FP), DX
+	VPBROADCASTD DX, Z3
+	MOVL         knee+40(FP), DX
+	VPBROADCASTD DX, Z4
+	MOVQ         $0x000000007fffffff, DX
+	VMOVQ        DX, X5
+	VPBROADCASTD X5, Z5
+	MOVQ         $0x0000000000800000, DX
+	VMOVQ        DX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         tolerance+44(FP), DX
+	VPBROADCASTD DX, Z9
+	MOVL         limit+48(FP), DX
+	VPBROADCASTD DX, Z10
+	VPSUBD       Z8, Z10, Z10
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X11
+	VPBROADCASTD X11, Z11
+	MOVQ         n+16(FP), DX
+	MOVQ         $0x0000000000000000, BX
+	TESTQ        DX, DX
+	JLE          exit64
+
+loop63:
+	PREFETCHT0  6144(CX)(BX*4)
+	PREFETCHT0  6144(AX)(BX*4)
+	VMOVDQU64   (CX)(BX*4), Z12
+	VPANDD      Z5, Z12, Z13
+	VPCMPUD     $0x01, Z4, Z13, K1
+	VPBLENDMD   Z1, Z3, K1, Z6
+	VMULPS      Z6, Z12, Z14
+	VRNDSCALEPS $0x08, Z14, Z14
+	VPBLENDMD   Z0, Z2, K1, Z7
+	VMULPS      Z7, Z14, Z14
+	VSUBPS      Z12, Z14, Z15
+	VPANDD      Z5, Z15, Z15
+	VPSUBD      Z8, Z13, Z13
+	VPCMPUD     $0x01, Z10, Z13, K1
+	VPCMPUD     $0x01, Z9, Z15, K1, K1
+	VADDPS      Z11, Z14, K1, Z12
+	VMOVDQU64   Z12, (AX)(BX*4)
+	ADDQ        $0x00000010, BX
+	CMPQ        BX, DX
+	JL          loop63
+
+exit64:
+	VZEROUPPER
+	RET
+
+// func snapAdd32AVX512(dst *uint32, src *uint32, other *uint32, n int, last bool, fine uint32, perFine uint32, coarse uint32, perCoarse uint32, knee uint32, tolerance uint32, limit uint32)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·snapAdd32AVX512(SB), NOSPLIT, $0-64
+	MOVQ         other+16(FP), AX
+	MOVB         last+32(FP), CL
+	TESTB        CL, CL
+	JZ           unset65
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVL         fine+36(FP), BX
+	VPBROADCASTD BX, Z0
+	MOVL         perFine+40(FP), BX
+	VPBROADCASTD BX, Z1
+	MOVL         coarse+44(FP), BX
+	VPBROADCASTD BX, Z2
+	MOVL         perCoarse+48(FP), BX
+	VPBROADCASTD BX, Z3
+	MOVL         knee+52(FP), BX
+	VPBROADCASTD BX, Z4
+	MOVQ         $0x000000007fffffff, BX
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Z5
+	MOVQ         $0x0000000000800000, BX
+	VMOVQ        BX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         tolerance+56(FP), BX
+	VPBROADCASTD BX, Z9
+	MOVL         limit+60(FP), BX
+	VPBROADCASTD BX, Z10
+	VPSUBD       Z8, Z10, Z10
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X11
+	VPBROADCASTD X11, Z11
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit68
+
+loop67:
+	PREFETCHT0  6144(DX)(SI*4)
+	PREFETCHT0  6144(CX)(SI*4)
+	VMOVDQU64   (DX)(SI*4), Z12
+	VPANDD      Z5, Z12, Z13
+	VPCMPUD     $0x01, Z4, Z13, K1
+	VPBLENDMD   Z1, Z3, K1, Z6
+	VMULPS      Z6, Z12, Z14
+	VRNDSCALEPS $0x08, Z14, Z14
+	VPBLENDMD   Z0, Z2, K1, Z7
+	VMULPS      Z7, Z14, Z14
+	VSUBPS      Z12, Z14, Z15
+	VPANDD      Z5, Z15, Z15
+	VPSUBD      Z8, Z13, Z13
+	VPCMPUD     $0x01, Z10, Z13, K1
+	VPCMPUD     $0x01, Z9, Z15, K1, K1
+	VADDPS      Z11, Z14, K1, Z12
+	VMOVDQU64   (AX)(SI*4), Z13
+	VADDPS      Z12, Z13, Z12
+	VMOVDQU64   Z12, (CX)(SI*4)
+	ADDQ        $0x00000010, SI
+	CMPQ        SI, BX
+	JL          loop67
+
+exit68:
+	JMP end66
+
+unset65:
+	MOVQ         dst+0(FP), CX
+	MOVQ         src+8(FP), DX
+	MOVL         fine+36(FP), BX
+	VPBROADCASTD BX, Z0
+	MOVL         perFine+40(FP), BX
+	VPBROADCASTD BX, Z1
+	MOVL         coarse+44(FP), BX
+	VPBROADCASTD BX, Z2
+	MOVL         perCoarse+48(FP), BX
+	VPBROADCASTD BX, Z3
+	MOVL         knee+52(FP), BX
+	VPBROADCASTD BX, Z4
+	MOVQ         $0x000000007fffffff, BX
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Z5
+	MOVQ         $0x0000000000800000, BX
+	VMOVQ        BX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         tolerance+56(FP), BX
+	VPBROADCASTD BX, Z9
+	MOVL         limit+60(FP), BX
+	VPBROADCASTD BX, Z10
+	VPSUBD       Z8, Z10, Z10
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X11
+	VPBROADCASTD X11, Z11
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit70
+
+loop69:
+	PREFETCHT0  6144(DX)(SI*4)
+	PREFETCHT0  6144(CX)(SI*4)
+	VMOVDQU64   (DX)(SI*4), Z12
+	VPANDD      Z5, Z12, Z13
+	VPCMPUD     $0x01, Z4, Z13, K1
+	VPBLENDMD   Z1, Z3, K1, Z6
+	VMULPS      Z6, Z12, Z14
+	VRNDSCALEPS $0x08, Z14, Z14
+	VPBLENDMD   Z0, Z2, K1, Z7
+	VMULPS      Z7, Z14, Z14
+	VSUBPS      Z12, Z14, Z15
+	VPANDD      Z5, Z15, Z15
+	VPSUBD      Z8, Z13, Z13
+	VPCMPUD     $0x01, Z10, Z13, K1
+	VPCMPUD     $0x01, Z9, Z15, K1, K1
+	VADDPS      Z11, Z14, K1, Z12
+	VADDPS      (AX)(SI*4), Z12, Z12
+	VMOVDQU64   Z12, (CX)(SI*4)
+	ADDQ        $0x00000010, SI
+	CMPQ        SI, BX
+	JL          loop69
+
+exit70:
+end66:
 	VZEROUPPER
 	RET
 
@@ -1264,18 +1794,18 @@ TEXT ·surveyAVX512(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit52
+	JLE          exit72
 
-loop51:
+loop71:
 	VPANDND (AX)(DX*4), Z0, Z4
 	VPORD   Z4, Z1, Z1
 	VPADDD  Z2, Z4, Z4
 	VPMINUD Z4, Z3, Z3
 	ADDQ    $0x00000010, DX
 	CMPQ    DX, CX
-	JL      loop51
+	JL      loop71
 
-exit52:
+exit72:
 	VALIGND $0x08, Z1, Z1, Z0
 	VPORD   Z0, Z1, Z0
 	VALIGND $0x04, Z0, Z0, Z1
@@ -1319,9 +1849,9 @@ TEXT ·orderAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit54
+	JLE          exit74
 
-loop53:
+loop73:
 	VMOVDQU64  (CX)(BX*4), Z6
 	VPANDND    Z6, Z0, Z7
 	VPMAXUD    Z1, Z7, Z7
@@ -1334,9 +1864,9 @@ loop53:
 	VMOVDQU64  Z6, (AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop53
+	JL         loop73
 
-exit54:
+exit74:
 	VZEROUPPER
 	RET
 
@@ -1360,9 +1890,9 @@ TEXT ·unorderAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit56
+	JLE          exit76
 
-loop55:
+loop75:
 	VPADDD     (CX)(BX*4), Z5, Z6
 	VPRORVD    Z3, Z6, Z7
 	VPSRAD     $0x1f, Z7, Z8
@@ -1375,9 +1905,9 @@ loop55:
 	VMOVDQU64  Z6, (AX)(BX*4)
 	ADDQ       $0x00000010, BX
 	CMPQ       BX, DX
-	JL         loop55
+	JL         loop75
 
-exit56:
+exit76:
 	VZEROUPPER
 	RET
 
@@ -1392,13 +1922,13 @@ TEXT ·differenceNeverAVX512(SB), NOSPLIT, $0-64
 	MOVQ         $0x0000000000000020, DI
 	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
-	VMOVDQU64    table57<>+0(SB), Z1
+	VMOVDQU64    table77<>+0(SB), Z1
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit59
+	JLE          exit79
 
-loop58:
+loop78:
 	PREFETCHT1  (BX)
 	PREFETCHT1  (BX)(SI*1)
 	LEAQ        (BX)(SI*2), BX
@@ -1439,21 +1969,21 @@ loop58:
 	ADDQ        $0x08, CX
 	ADDQ        $0x00000040, R8
 	CMPQ        R8, DI
-	JL          loop58
+	JL          loop78
 
-exit59:
+exit79:
 	VZEROUPPER
 	RET
 
-DATA table57<>+0(SB)/8, $0x2c0c280824042000
-DATA table57<>+8(SB)/8, $0x3c1c381834143010
-DATA table57<>+16(SB)/8, $0x4c2c482844244020
-DATA table57<>+24(SB)/8, $0x5c3c583854345030
-DATA table57<>+32(SB)/8, $0x6c4c684864446040
-DATA table57<>+40(SB)/8, $0x7c5c785874547050
-DATA table57<>+48(SB)/8, $0x8c6c886884648060
-DATA table57<>+56(SB)/8, $0x9c7c987894749070
-GLOBL table57<>(SB), RODATA|NOPTR, $64
+DATA table77<>+0(SB)/8, $0x2c0c280824042000
+DATA table77<>+8(SB)/8, $0x3c1c381834143010
+DATA table77<>+16(SB)/8, $0x4c2c482844244020
+DATA table77<>+24(SB)/8, $0x5c3c583854345030
+DATA table77<>+32(SB)/8, $0x6c4c684864446040
+DATA table77<>+40(SB)/8, $0x7c5c785874547050
+DATA table77<>+48(SB)/8, $0x8c6c886884648060
+DATA table77<>+56(SB)/8, $0x9c7c987894749070
+GLOBL table77<>(SB), RODATA|NOPTR, $64
 
 // func differenceOnceAVX512(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
 // Requires: AVX, AVX512CD, AVX512F, AVX512VBMI, MMX+
@@ -1469,13 +1999,13 @@ TEXT ·differenceOnceAVX512(SB), NOSPLIT, $0-64
 	MOVQ         $0x0000000000000020, R8
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
-	VMOVDQU64    table60<>+0(SB), Z1
+	VMOVDQU64    table80<>+0(SB), Z1
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit62
+	JLE          exit82
 
-loop61:
+loop81:
 	PREFETCHT1  (SI)
 	PREFETCHT1  (SI)(DI*1)
 	LEAQ        (SI)(DI*2), SI
@@ -1520,21 +2050,21 @@ loop61:
 	ADDQ        $0x08, CX
 	ADDQ        $0x00000040, R9
 	CMPQ        R9, R8
-	JL          loop61
+	JL          loop81
 
-exit62:
+exit82:
 	VZEROUPPER
 	RET
 
-DATA table60<>+0(SB)/8, $0x2c0c280824042000
-DATA table60<>+8(SB)/8, $0x3c1c381834143010
-DATA table60<>+16(SB)/8, $0x4c2c482844244020
-DATA table60<>+24(SB)/8, $0x5c3c583854345030
-DATA table60<>+32(SB)/8, $0x6c4c684864446040
-DATA table60<>+40(SB)/8, $0x7c5c785874547050
-DATA table60<>+48(SB)/8, $0x8c6c886884648060
-DATA table60<>+56(SB)/8, $0x9c7c987894749070
-GLOBL table60<>(SB), RODATA|NOPTR, $64
+DATA table80<>+0(SB)/8, $0x2c0c280824042000
+DATA table80<>+8(SB)/8, $0x3c1c381834143010
+DATA table80<>+16(SB)/8, $0x4c2c482844244020
+DATA table80<>+24(SB)/8, $0x5c3c583854345030
+DATA table80<>+32(SB)/8, $0x6c4c684864446040
+DATA table80<>+40(SB)/8, $0x7c5c785874547050
+DATA table80<>+48(SB)/8, $0x8c6c886884648060
+DATA table80<>+56(SB)/8, $0x9c7c987894749070
+GLOBL table80<>(SB), RODATA|NOPTR, $64
 
 // func differenceTwiceAVX512(dst *int32, widths *uint8, src *int32, n int, a int, b int, ahead *byte, pace int)
 // Requires: AVX, AVX512CD, AVX512F, AVX512VBMI, MMX+
@@ -1556,13 +2086,13 @@ TEXT ·differenceTwiceAVX512(SB), NOSPLIT, $0-64
 	MOVQ         $0x0000000000000020, R10
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VMOVDQU64    table63<>+0(SB), Z1
+	VMOVDQU64    table83<>+0(SB), Z1
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
-	JLE          exit65
+	JLE          exit85
 
-loop64:
+loop84:
 	PREFETCHT1  (R8)
 	PREFETCHT1  (R8)(R9*1)
 	LEAQ        (R8)(R9*2), R8
@@ -1615,27 +2145,27 @@ loop64:
 	ADDQ        $0x08, CX
 	ADDQ        $0x00000040, R11
 	CMPQ        R11, R10
-	JL          loop64
+	JL          loop84
 
-exit65:
+exit85:
 	VZEROUPPER
 	RET
 
-DATA table63<>+0(SB)/8, $0x2c0c280824042000
-DATA table63<>+8(SB)/8, $0x3c1c381834143010
-DATA table63<>+16(SB)/8, $0x4c2c482844244020
-DATA table63<>+24(SB)/8, $0x5c3c583854345030
-DATA table63<>+32(SB)/8, $0x6c4c684864446040
-DATA table63<>+40(SB)/8, $0x7c5c785874547050
-DATA table63<>+48(SB)/8, $0x8c6c886884648060
-DATA table63<>+56(SB)/8, $0x9c7c987894749070
-GLOBL table63<>(SB), RODATA|NOPTR, $64
+DATA table83<>+0(SB)/8, $0x2c0c280824042000
+DATA table83<>+8(SB)/8, $0x3c1c381834143010
+DATA table83<>+16(SB)/8, $0x4c2c482844244020
+DATA table83<>+24(SB)/8, $0x5c3c583854345030
+DATA table83<>+32(SB)/8, $0x6c4c684864446040
+DATA table83<>+40(SB)/8, $0x7c5c785874547050
+DATA table83<>+48(SB)/8, $0x8c6c886884648060
+DATA table83<>+56(SB)/8, $0x9c7c987894749070
+GLOBL table83<>(SB), RODATA|NOPTR, $64
 
 // func sumUnitAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·sumUnitAVX512(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	VMOVDQU64    table66<>+0(SB), Z0
+	VMOVDQU64    table86<>+0(SB), Z0
 	MOVQ         table+24(FP), CX
 	VPBROADCASTB (CX), Z1
 	VPSRAD       $0x18, Z1, Z1
@@ -1701,9 +2231,9 @@ TEXT ·sumUnitAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit68
+	JLE          exit88
 
-loop67:
+loop87:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -1736,27 +2266,27 @@ loop67:
 	VMOVDQU64  Z7, 64(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop67
+	JL         loop87
 
-exit68:
+exit88:
 	VZEROUPPER
 	RET
 
-DATA table66<>+0(SB)/8, $0x0000000100000000
-DATA table66<>+8(SB)/8, $0x0000000300000002
-DATA table66<>+16(SB)/8, $0x0000000500000004
-DATA table66<>+24(SB)/8, $0x0000000700000006
-DATA table66<>+32(SB)/8, $0x0000000900000008
-DATA table66<>+40(SB)/8, $0x0000000b0000000a
-DATA table66<>+48(SB)/8, $0x0000000d0000000c
-DATA table66<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table66<>(SB), RODATA|NOPTR, $64
+DATA table86<>+0(SB)/8, $0x0000000100000000
+DATA table86<>+8(SB)/8, $0x0000000300000002
+DATA table86<>+16(SB)/8, $0x0000000500000004
+DATA table86<>+24(SB)/8, $0x0000000700000006
+DATA table86<>+32(SB)/8, $0x0000000900000008
+DATA table86<>+40(SB)/8, $0x0000000b0000000a
+DATA table86<>+48(SB)/8, $0x0000000d0000000c
+DATA table86<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table86<>(SB), RODATA|NOPTR, $64
 
 // func sumTwiceUnitAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
 TEXT ·sumTwiceUnitAVX512(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	VMOVDQU64    table69<>+0(SB), Z0
+	VMOVDQU64    table89<>+0(SB), Z0
 	MOVQ         table+24(FP), CX
 	VPBROADCASTB (CX), Z1
 	VPSRAD       $0x18, Z1, Z1
@@ -1824,9 +2354,9 @@ TEXT ·sumTwiceUnitAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit71
+	JLE          exit91
 
-loop70:
+loop90:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -1882,30 +2412,30 @@ loop70:
 	VMOVDQU64  Z7, 64(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop70
+	JL         loop90
 
-exit71:
+exit91:
 	VZEROUPPER
 	RET
 
-DATA table69<>+0(SB)/8, $0x0000000100000000
-DATA table69<>+8(SB)/8, $0x0000000300000002
-DATA table69<>+16(SB)/8, $0x0000000500000004
-DATA table69<>+24(SB)/8, $0x0000000700000006
-DATA table69<>+32(SB)/8, $0x0000000900000008
-DATA table69<>+40(SB)/8, $0x0000000b0000000a
-DATA table69<>+48(SB)/8, $0x0000000d0000000c
-DATA table69<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table69<>(SB), RODATA|NOPTR, $64
+DATA table89<>+0(SB)/8, $0x0000000100000000
+DATA table89<>+8(SB)/8, $0x0000000300000002
+DATA table89<>+16(SB)/8, $0x0000000500000004
+DATA table89<>+24(SB)/8, $0x0000000700000006
+DATA table89<>+32(SB)/8, $0x0000000900000008
+DATA table89<>+40(SB)/8, $0x0000000b0000000a
+DATA table89<>+48(SB)/8, $0x0000000d0000000c
+DATA table89<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table89<>(SB), RODATA|NOPTR, $64
 
 // func sumPlaneUnitAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
 TEXT ·sumPlaneUnitAVX512(SB), NOSPLIT, $0-48
 	MOVQ         lag+16(FP), AX
 	CMPQ         AX, $0x00000080
-	JL           short72
+	JL           short92
 	MOVQ         values+0(FP), AX
-	VMOVDQU64    table74<>+0(SB), Z0
+	VMOVDQU64    table94<>+0(SB), Z0
 	MOVQ         table+24(FP), CX
 	VPBROADCASTB (CX), Z1
 	VPSRAD       $0x18, Z1, Z1
@@ -1972,9 +2502,9 @@ TEXT ·sumPlaneUnitAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit76
+	JLE          exit96
 
-loop75:
+loop95:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -2009,12 +2539,12 @@ loop75:
 	VMOVDQU64  Z7, 64(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop75
+	JL         loop95
 
-exit76:
-	JMP end73
+exit96:
+	JMP end93
 
-short72:
+short92:
 	MOVQ         values+0(FP), AX
 	MOVQ         lag+16(FP), CX
 	NEGQ         CX
@@ -2033,9 +2563,9 @@ short72:
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit78
+	JLE          exit98
 
-loop77:
+loop97:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -2093,28 +2623,28 @@ loop77:
 	VMOVDQU    Y2, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop77
+	JL         loop97
 
-exit78:
-end73:
+exit98:
+end93:
 	VZEROUPPER
 	RET
 
-DATA table74<>+0(SB)/8, $0x0000000100000000
-DATA table74<>+8(SB)/8, $0x0000000300000002
-DATA table74<>+16(SB)/8, $0x0000000500000004
-DATA table74<>+24(SB)/8, $0x0000000700000006
-DATA table74<>+32(SB)/8, $0x0000000900000008
-DATA table74<>+40(SB)/8, $0x0000000b0000000a
-DATA table74<>+48(SB)/8, $0x0000000d0000000c
-DATA table74<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table74<>(SB), RODATA|NOPTR, $64
+DATA table94<>+0(SB)/8, $0x0000000100000000
+DATA table94<>+8(SB)/8, $0x0000000300000002
+DATA table94<>+16(SB)/8, $0x0000000500000004
+DATA table94<>+24(SB)/8, $0x0000000700000006
+DATA table94<>+32(SB)/8, $0x0000000900000008
+DATA table94<>+40(SB)/8, $0x0000000b0000000a
+DATA table94<>+48(SB)/8, $0x0000000d0000000c
+DATA table94<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table94<>(SB), RODATA|NOPTR, $64
 
 // func sumShortAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 // Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·sumShortAVX512(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	VMOVDQU64    table79<>+0(SB), Z0
+	VMOVDQU64    table99<>+0(SB), Z0
 	MOVQ         table+24(FP), CX
 	VPBROADCASTB (CX), Z1
 	VPSRAD       $0x18, Z1, Z1
@@ -2177,9 +2707,9 @@ TEXT ·sumShortAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit81
+	JLE          exit101
 
-loop80:
+loop100:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -2208,27 +2738,27 @@ loop80:
 	VMOVDQU64  Z6, 64(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop80
+	JL         loop100
 
-exit81:
+exit101:
 	VZEROUPPER
 	RET
 
-DATA table79<>+0(SB)/8, $0x0000000100000000
-DATA table79<>+8(SB)/8, $0x0000000300000002
-DATA table79<>+16(SB)/8, $0x0000000500000004
-DATA table79<>+24(SB)/8, $0x0000000700000006
-DATA table79<>+32(SB)/8, $0x0000000900000008
-DATA table79<>+40(SB)/8, $0x0000000b0000000a
-DATA table79<>+48(SB)/8, $0x0000000d0000000c
-DATA table79<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table79<>(SB), RODATA|NOPTR, $64
+DATA table99<>+0(SB)/8, $0x0000000100000000
+DATA table99<>+8(SB)/8, $0x0000000300000002
+DATA table99<>+16(SB)/8, $0x0000000500000004
+DATA table99<>+24(SB)/8, $0x0000000700000006
+DATA table99<>+32(SB)/8, $0x0000000900000008
+DATA table99<>+40(SB)/8, $0x0000000b0000000a
+DATA table99<>+48(SB)/8, $0x0000000d0000000c
+DATA table99<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table99<>(SB), RODATA|NOPTR, $64
 
 // func sumTwiceShortAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
 TEXT ·sumTwiceShortAVX512(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	VMOVDQU64    table82<>+0(SB), Z0
+	VMOVDQU64    table102<>+0(SB), Z0
 	MOVQ         table+24(FP), CX
 	VPBROADCASTB (CX), Z1
 	VPSRAD       $0x18, Z1, Z1
@@ -2293,9 +2823,9 @@ TEXT ·sumTwiceShortAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit84
+	JLE          exit104
 
-loop83:
+loop103:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -2343,30 +2873,30 @@ loop83:
 	VMOVDQU64  Z6, 64(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop83
+	JL         loop103
 
-exit84:
+exit104:
 	VZEROUPPER
 	RET
 
-DATA table82<>+0(SB)/8, $0x0000000100000000
-DATA table82<>+8(SB)/8, $0x0000000300000002
-DATA table82<>+16(SB)/8, $0x0000000500000004
-DATA table82<>+24(SB)/8, $0x0000000700000006
-DATA table82<>+32(SB)/8, $0x0000000900000008
-DATA table82<>+40(SB)/8, $0x0000000b0000000a
-DATA table82<>+48(SB)/8, $0x0000000d0000000c
-DATA table82<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table82<>(SB), RODATA|NOPTR, $64
+DATA table102<>+0(SB)/8, $0x0000000100000000
+DATA table102<>+8(SB)/8, $0x0000000300000002
+DATA table102<>+16(SB)/8, $0x0000000500000004
+DATA table102<>+24(SB)/8, $0x0000000700000006
+DATA table102<>+32(SB)/8, $0x0000000900000008
+DATA table102<>+40(SB)/8, $0x0000000b0000000a
+DATA table102<>+48(SB)/8, $0x0000000d0000000c
+DATA table102<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table102<>(SB), RODATA|NOPTR, $64
 
 // func sumPlaneShortAVX512(values *int32, n int, lag int, table *int8, ahead *byte, pace int)
 // Requires: AVX, AVX2, AVX512BW, AVX512F, MMX+
 TEXT ·sumPlaneShortAVX512(SB), NOSPLIT, $0-48
 	MOVQ         lag+16(FP), AX
 	CMPQ         AX, $0x00000080
-	JL           short85
+	JL           short105
 	MOVQ         values+0(FP), AX
-	VMOVDQU64    table87<>+0(SB), Z0
+	VMOVDQU64    table107<>+0(SB), Z0
 	MOVQ         table+24(FP), CX
 	VPBROADCASTB (CX), Z1
 	VPSRAD       $0x18, Z1, Z1
@@ -2430,9 +2960,9 @@ TEXT ·sumPlaneShortAVX512(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit89
+	JLE          exit109
 
-loop88:
+loop108:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -2463,12 +2993,12 @@ loop88:
 	VMOVDQU64  Z6, 64(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop88
+	JL         loop108
 
-exit89:
-	JMP end86
+exit109:
+	JMP end106
 
-short85:
+short105:
 	MOVQ      values+0(FP), AX
 	MOVQ      lag+16(FP), CX
 	NEGQ      CX
@@ -2487,9 +3017,9 @@ short85:
 	MOVQ      n+8(FP), DI
 	MOVQ      $0x0000000000000000, R8
 	TESTQ     DI, DI
-	JLE       exit91
+	JLE       exit111
 
-loop90:
+loop110:
 	PREFETCHT1 (BX)
 	PREFETCHT1 (BX)(SI*1)
 	LEAQ       (BX)(SI*2), BX
@@ -2547,35 +3077,35 @@ loop90:
 	VMOVDQU    Y6, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop90
+	JL         loop110
 
-exit91:
-end86:
+exit111:
+end106:
 	VZEROUPPER
 	RET
 
-DATA table87<>+0(SB)/8, $0x0000000100000000
-DATA table87<>+8(SB)/8, $0x0000000300000002
-DATA table87<>+16(SB)/8, $0x0000000500000004
-DATA table87<>+24(SB)/8, $0x0000000700000006
-DATA table87<>+32(SB)/8, $0x0000000900000008
-DATA table87<>+40(SB)/8, $0x0000000b0000000a
-DATA table87<>+48(SB)/8, $0x0000000d0000000c
-DATA table87<>+56(SB)/8, $0x0000000f0000000e
-GLOBL table87<>(SB), RODATA|NOPTR, $64
+DATA table107<>+0(SB)/8, $0x0000000100000000
+DATA table107<>+8(SB)/8, $0x0000000300000002
+DATA table107<>+16(SB)/8, $0x0000000500000004
+DATA table107<>+24(SB)/8, $0x0000000700000006
+DATA table107<>+32(SB)/8, $0x0000000900000008
+DATA table107<>+40(SB)/8, $0x0000000b0000000a
+DATA table107<>+48(SB)/8, $0x0000000d0000000c
+DATA table107<>+56(SB)/8, $0x0000000f0000000e
+GLOBL table107<>(SB), RODATA|NOPTR, $64
 
 // func packAVX512(dst *byte, src *int32, widths *uint8, n int, table *uint64, pairTable *uint64, ahead *byte, pace int) (written int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, AVX512VBMI2, AVX512VL, MMX+
 TEXT ·packAVX512(SB), NOSPLIT, $0-72
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	VMOVDQU64    table92<>+0(SB), Z0
-	VMOVDQU64    table93<>+0(SB), Z1
-	VMOVDQU64    table94<>+0(SB), Z2
-	VMOVDQU64    table95<>+0(SB), Z3
-	VMOVDQU64    table96<>+0(SB), Z4
-	VMOVDQU64    table97<>+0(SB), Z5
-	VMOVDQU64    table98<>+0(SB), Z6
+	VMOVDQU64    table112<>+0(SB), Z0
+	VMOVDQU64    table113<>+0(SB), Z1
+	VMOVDQU64    table114<>+0(SB), Z2
+	VMOVDQU64    table115<>+0(SB), Z3
+	VMOVDQU64    table116<>+0(SB), Z4
+	VMOVDQU64    table117<>+0(SB), Z5
+	VMOVDQU64    table118<>+0(SB), Z6
 	MOVQ         $0x0000000000000010, DX
 	VMOVQ        DX, X7
 	VPBROADCASTD X7, Z7
@@ -2594,8 +3124,8 @@ TEXT ·packAVX512(SB), NOSPLIT, $0-72
 	MOVQ         $0x0000000000000004, DX
 	VMOVQ        DX, X10
 	VPBROADCASTQ X10, Z10
-	VMOVDQU64    table99<>+0(SB), Z11
-	VMOVDQU64    table100<>+0(SB), Z12
+	VMOVDQU64    table119<>+0(SB), Z11
+	VMOVDQU64    table120<>+0(SB), Z12
 	MOVQ         widths+16(FP), DX
 	MOVQ         $0x6f6f6f6f6f6f6f6f, BX
 	MOVQ         $0x8080808080808080, SI
@@ -2604,9 +3134,9 @@ TEXT ·packAVX512(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R9
 	MOVQ         $0x0000000000000000, R10
 	TESTQ        R9, R9
-	JLE          exit102
+	JLE          exit122
 
-loop101:
+loop121:
 	PREFETCHT1    (DI)
 	PREFETCHT1    (DI)(R8*1)
 	LEAQ          (DI)(R8*2), DI
@@ -2616,7 +3146,7 @@ loop101:
 	MOVQ          (DX)(R10*1), R11
 	ADDQ          BX, R11
 	TESTQ         SI, R11
-	JNZ           wide103
+	JNZ           wide123
 	VPBROADCASTQ  (DX)(R10*1), Z13
 	VPSHUFB       Z1, Z13, Z14
 	VPSUBD        Z14, Z7, Z14
@@ -2670,9 +3200,9 @@ loop101:
 	VEXTRACTI32X4 $0x03, Z14, (AX)
 	MOVBQZX       7(DX)(R10*1), R11
 	ADDQ          R11, AX
-	JMP           next104
+	JMP           next124
 
-wide103:
+wide123:
 	VPBROADCASTQ  (DX)(R10*1), Z13
 	VPSHUFB       Z3, Z13, Z14
 	VPSUBQ        Z14, Z8, Z14
@@ -2771,108 +3301,108 @@ wide103:
 	MOVBQZX       7(DX)(R10*1), R11
 	ADDQ          R11, AX
 
-next104:
+next124:
 	ADDQ $0x00000100, CX
 	ADDQ $0x00000008, R10
 	CMPQ R10, R9
-	JL   loop101
+	JL   loop121
 
-exit102:
+exit122:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
 	VZEROUPPER
 	RET
 
-DATA table92<>+0(SB)/8, $0x0006000400020000
-DATA table92<>+8(SB)/8, $0x000e000c000a0008
-DATA table92<>+16(SB)/8, $0x0016001400120010
-DATA table92<>+24(SB)/8, $0x001e001c001a0018
-DATA table92<>+32(SB)/8, $0x0026002400220020
-DATA table92<>+40(SB)/8, $0x002e002c002a0028
-DATA table92<>+48(SB)/8, $0x0036003400320030
-DATA table92<>+56(SB)/8, $0x003e003c003a0038
-GLOBL table92<>(SB), RODATA|NOPTR, $64
+DATA table112<>+0(SB)/8, $0x0006000400020000
+DATA table112<>+8(SB)/8, $0x000e000c000a0008
+DATA table112<>+16(SB)/8, $0x0016001400120010
+DATA table112<>+24(SB)/8, $0x001e001c001a0018
+DATA table112<>+32(SB)/8, $0x0026002400220020
+DATA table112<>+40(SB)/8, $0x002e002c002a0028
+DATA table112<>+48(SB)/8, $0x0036003400320030
+DATA table112<>+56(SB)/8, $0x003e003c003a0038
+GLOBL table112<>(SB), RODATA|NOPTR, $64
 
-DATA table93<>+0(SB)/8, $0x8080800080808000
-DATA table93<>+8(SB)/8, $0x8080800080808000
-DATA table93<>+16(SB)/8, $0x8080800180808001
-DATA table93<>+24(SB)/8, $0x8080800180808001
-DATA table93<>+32(SB)/8, $0x8080800280808002
-DATA table93<>+40(SB)/8, $0x8080800280808002
-DATA table93<>+48(SB)/8, $0x8080800380808003
-DATA table93<>+56(SB)/8, $0x8080800380808003
-GLOBL table93<>(SB), RODATA|NOPTR, $64
+DATA table113<>+0(SB)/8, $0x8080800080808000
+DATA table113<>+8(SB)/8, $0x8080800080808000
+DATA table113<>+16(SB)/8, $0x8080800180808001
+DATA table113<>+24(SB)/8, $0x8080800180808001
+DATA table113<>+32(SB)/8, $0x8080800280808002
+DATA table113<>+40(SB)/8, $0x8080800280808002
+DATA table113<>+48(SB)/8, $0x8080800380808003
+DATA table113<>+56(SB)/8, $0x8080800380808003
+GLOBL table113<>(SB), RODATA|NOPTR, $64
 
-DATA table94<>+0(SB)/8, $0x8080800480808004
-DATA table94<>+8(SB)/8, $0x8080800480808004
-DATA table94<>+16(SB)/8, $0x8080800580808005
-DATA table94<>+24(SB)/8, $0x8080800580808005
-DATA table94<>+32(SB)/8, $0x8080800680808006
-DATA table94<>+40(SB)/8, $0x8080800680808006
-DATA table94<>+48(SB)/8, $0x8080800780808007
-DATA table94<>+56(SB)/8, $0x8080800780808007
-GLOBL table94<>(SB), RODATA|NOPTR, $64
+DATA table114<>+0(SB)/8, $0x8080800480808004
+DATA table114<>+8(SB)/8, $0x8080800480808004
+DATA table114<>+16(SB)/8, $0x8080800580808005
+DATA table114<>+24(SB)/8, $0x8080800580808005
+DATA table114<>+32(SB)/8, $0x8080800680808006
+DATA table114<>+40(SB)/8, $0x8080800680808006
+DATA table114<>+48(SB)/8, $0x8080800780808007
+DATA table114<>+56(SB)/8, $0x8080800780808007
+GLOBL table114<>(SB), RODATA|NOPTR, $64
 
-DATA table95<>+0(SB)/8, $0x8080808080808000
-DATA table95<>+8(SB)/8, $0x8080808080808000
-DATA table95<>+16(SB)/8, $0x8080808080808000
-DATA table95<>+24(SB)/8, $0x8080808080808000
-DATA table95<>+32(SB)/8, $0x8080808080808001
-DATA table95<>+40(SB)/8, $0x8080808080808001
-DATA table95<>+48(SB)/8, $0x8080808080808001
-DATA table95<>+56(SB)/8, $0x8080808080808001
-GLOBL table95<>(SB), RODATA|NOPTR, $64
+DATA table115<>+0(SB)/8, $0x8080808080808000
+DATA table115<>+8(SB)/8, $0x8080808080808000
+DATA table115<>+16(SB)/8, $0x8080808080808000
+DATA table115<>+24(SB)/8, $0x8080808080808000
+DATA table115<>+32(SB)/8, $0x8080808080808001
+DATA table115<>+40(SB)/8, $0x8080808080808001
+DATA table115<>+48(SB)/8, $0x8080808080808001
+DATA table115<>+56(SB)/8, $0x8080808080808001
+GLOBL table115<>(SB), RODATA|NOPTR, $64
 
-DATA table96<>+0(SB)/8, $0x8080808080808002
-DATA table96<>+8(SB)/8, $0x8080808080808002
-DATA table96<>+16(SB)/8, $0x8080808080808002
-DATA table96<>+24(SB)/8, $0x8080808080808002
-DATA table96<>+32(SB)/8, $0x8080808080808003
-DATA table96<>+40(SB)/8, $0x8080808080808003
-DATA table96<>+48(SB)/8, $0x8080808080808003
-DATA table96<>+56(SB)/8, $0x8080808080808003
-GLOBL table96<>(SB), RODATA|NOPTR, $64
+DATA table116<>+0(SB)/8, $0x8080808080808002
+DATA table116<>+8(SB)/8, $0x8080808080808002
+DATA table116<>+16(SB)/8, $0x8080808080808002
+DATA table116<>+24(SB)/8, $0x8080808080808002
+DATA table116<>+32(SB)/8, $0x8080808080808003
+DATA table116<>+40(SB)/8, $0x8080808080808003
+DATA table116<>+48(SB)/8, $0x8080808080808003
+DATA table116<>+56(SB)/8, $0x8080808080808003
+GLOBL table116<>(SB), RODATA|NOPTR, $64
 
-DATA table97<>+0(SB)/8, $0x8080808080808004
-DATA table97<>+8(SB)/8, $0x8080808080808004
-DATA table97<>+16(SB)/8, $0x8080808080808004
-DATA table97<>+24(SB)/8, $0x8080808080808004
-DATA table97<>+32(SB)/8, $0x8080808080808005
-DATA table97<>+40(SB)/8, $0x8080808080808005
-DATA table97<>+48(SB)/8, $0x8080808080808005
-DATA table97<>+56(SB)/8, $0x8080808080808005
-GLOBL table97<>(SB), RODATA|NOPTR, $64
+DATA table117<>+0(SB)/8, $0x8080808080808004
+DATA table117<>+8(SB)/8, $0x8080808080808004
+DATA table117<>+16(SB)/8, $0x8080808080808004
+DATA table117<>+24(SB)/8, $0x8080808080808004
+DATA table117<>+32(SB)/8, $0x8080808080808005
+DATA table117<>+40(SB)/8, $0x8080808080808005
+DATA table117<>+48(SB)/8, $0x8080808080808005
+DATA table117<>+56(SB)/8, $0x8080808080808005
+GLOBL table117<>(SB), RODATA|NOPTR, $64
 
-DATA table98<>+0(SB)/8, $0x8080808080808006
-DATA table98<>+8(SB)/8, $0x8080808080808006
-DATA table98<>+16(SB)/8, $0x8080808080808006
-DATA table98<>+24(SB)/8, $0x8080808080808006
-DATA table98<>+32(SB)/8, $0x8080808080808007
-DATA table98<>+40(SB)/8, $0x8080808080808007
-DATA table98<>+48(SB)/8, $0x8080808080808007
-DATA table98<>+56(SB)/8, $0x8080808080808007
-GLOBL table98<>(SB), RODATA|NOPTR, $64
+DATA table118<>+0(SB)/8, $0x8080808080808006
+DATA table118<>+8(SB)/8, $0x8080808080808006
+DATA table118<>+16(SB)/8, $0x8080808080808006
+DATA table118<>+24(SB)/8, $0x8080808080808006
+DATA table118<>+32(SB)/8, $0x8080808080808007
+DATA table118<>+40(SB)/8, $0x8080808080808007
+DATA table118<>+48(SB)/8, $0x8080808080808007
+DATA table118<>+56(SB)/8, $0x8080808080808007
+GLOBL table118<>(SB), RODATA|NOPTR, $64
 
-DATA table99<>+0(SB)/8, $0x0706050403020100
-DATA table99<>+8(SB)/8, $0x0f0e0d0c0b0a0908
-DATA table99<>+16(SB)/8, $0x1716151413121110
-DATA table99<>+24(SB)/8, $0x1f1e1d1c1b1a1918
-DATA table99<>+32(SB)/8, $0x2726252423222120
-DATA table99<>+40(SB)/8, $0x2f2e2d2c2b2a2928
-DATA table99<>+48(SB)/8, $0x3736353433323130
-DATA table99<>+56(SB)/8, $0x3f3e3d3c3b3a3938
-GLOBL table99<>(SB), RODATA|NOPTR, $64
+DATA table119<>+0(SB)/8, $0x0706050403020100
+DATA table119<>+8(SB)/8, $0x0f0e0d0c0b0a0908
+DATA table119<>+16(SB)/8, $0x1716151413121110
+DATA table119<>+24(SB)/8, $0x1f1e1d1c1b1a1918
+DATA table119<>+32(SB)/8, $0x2726252423222120
+DATA table119<>+40(SB)/8, $0x2f2e2d2c2b2a2928
+DATA table119<>+48(SB)/8, $0x3736353433323130
+DATA table119<>+56(SB)/8, $0x3f3e3d3c3b3a3938
+GLOBL table119<>(SB), RODATA|NOPTR, $64
 
-DATA table100<>+0(SB)/8, $0x0000000000000000
-DATA table100<>+8(SB)/8, $0x0808080808080808
-DATA table100<>+16(SB)/8, $0x1010101010101010
-DATA table100<>+24(SB)/8, $0x1818181818181818
-DATA table100<>+32(SB)/8, $0x2020202020202020
-DATA table100<>+40(SB)/8, $0x2828282828282828
-DATA table100<>+48(SB)/8, $0x3030303030303030
-DATA table100<>+56(SB)/8, $0x3838383838383838
-GLOBL table100<>(SB), RODATA|NOPTR, $64
+DATA table120<>+0(SB)/8, $0x0000000000000000
+DATA table120<>+8(SB)/8, $0x0808080808080808
+DATA table120<>+16(SB)/8, $0x1010101010101010
+DATA table120<>+24(SB)/8, $0x1818181818181818
+DATA table120<>+32(SB)/8, $0x2020202020202020
+DATA table120<>+40(SB)/8, $0x2828282828282828
+DATA table120<>+48(SB)/8, $0x3030303030303030
+DATA table120<>+56(SB)/8, $0x3838383838383838
+GLOBL table120<>(SB), RODATA|NOPTR, $64
 
 // func unpackAVX512(dst *int32, src *byte, widths *uint8, n int, last int, table *uint32, ahead *byte, pace int) (done int, read int)
 // Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, MMX+
@@ -2884,29 +3414,29 @@ TEXT ·unpackAVX512(SB), NOSPLIT, $0-80
 	MOVQ         ahead+48(FP), SI
 	MOVQ         pace+56(FP), DI
 	ADDQ         CX, DX
-	VMOVDQU64    table105<>+0(SB), Z0
-	VMOVDQU64    table106<>+0(SB), Z1
-	VMOVDQU64    table107<>+0(SB), Z2
-	VMOVDQU64    table108<>+0(SB), Z3
-	VMOVDQU64    table109<>+0(SB), Z4
+	VMOVDQU64    table125<>+0(SB), Z0
+	VMOVDQU64    table126<>+0(SB), Z1
+	VMOVDQU64    table127<>+0(SB), Z2
+	VMOVDQU64    table128<>+0(SB), Z3
+	VMOVDQU64    table129<>+0(SB), Z4
 	MOVQ         $0x0000000000000020, R8
 	VMOVQ        R8, X5
 	VPBROADCASTD X5, Z5
 	MOVQ         $0x0000000000000001, R8
 	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
-	VMOVDQU64    table110<>+0(SB), Z7
-	VMOVDQU64    table111<>+0(SB), Z8
-	VMOVDQU64    table112<>+0(SB), Z9
-	VMOVDQU64    table113<>+0(SB), Z10
+	VMOVDQU64    table130<>+0(SB), Z7
+	VMOVDQU64    table131<>+0(SB), Z8
+	VMOVDQU64    table132<>+0(SB), Z9
+	VMOVDQU64    table133<>+0(SB), Z10
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit115
+	JLE          exit135
 
-loop114:
+loop134:
 	CMPQ         CX, DX
-	JG           exit115
+	JG           exit135
 	PREFETCHT1   (SI)
 	PREFETCHT1   (SI)(DI*1)
 	LEAQ         (SI)(DI*2), SI
@@ -2985,9 +3515,9 @@ loop114:
 	ADDQ         $0x00000100, AX
 	ADDQ         $0x00000008, R9
 	CMPQ         R9, R8
-	JL           loop114
+	JL           loop134
 
-exit115:
+exit135:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R9, done+64(FP)
@@ -2995,95 +3525,95 @@ exit115:
 	VZEROUPPER
 	RET
 
-DATA table105<>+0(SB)/8, $0x0000000200000001
-DATA table105<>+8(SB)/8, $0x0000000400000003
-DATA table105<>+16(SB)/8, $0x0000000600000005
-DATA table105<>+24(SB)/8, $0x0000000800000007
-DATA table105<>+32(SB)/8, $0x0002000800010008
-DATA table105<>+40(SB)/8, $0x0004000800030008
-DATA table105<>+48(SB)/8, $0x0006000800050008
-DATA table105<>+56(SB)/8, $0x0008000800070008
-GLOBL table105<>(SB), RODATA|NOPTR, $64
+DATA table125<>+0(SB)/8, $0x0000000200000001
+DATA table125<>+8(SB)/8, $0x0000000400000003
+DATA table125<>+16(SB)/8, $0x0000000600000005
+DATA table125<>+24(SB)/8, $0x0000000800000007
+DATA table125<>+32(SB)/8, $0x0002000800010008
+DATA table125<>+40(SB)/8, $0x0004000800030008
+DATA table125<>+48(SB)/8, $0x0006000800050008
+DATA table125<>+56(SB)/8, $0x0008000800070008
+GLOBL table125<>(SB), RODATA|NOPTR, $64
 
-DATA table106<>+0(SB)/8, $0x8080800080808000
-DATA table106<>+8(SB)/8, $0x8080800080808000
-DATA table106<>+16(SB)/8, $0x8080800080808000
-DATA table106<>+24(SB)/8, $0x8080800080808000
-DATA table106<>+32(SB)/8, $0x8080800180808001
-DATA table106<>+40(SB)/8, $0x8080800180808001
-DATA table106<>+48(SB)/8, $0x8080800180808001
-DATA table106<>+56(SB)/8, $0x8080800180808001
-GLOBL table106<>(SB), RODATA|NOPTR, $64
+DATA table126<>+0(SB)/8, $0x8080800080808000
+DATA table126<>+8(SB)/8, $0x8080800080808000
+DATA table126<>+16(SB)/8, $0x8080800080808000
+DATA table126<>+24(SB)/8, $0x8080800080808000
+DATA table126<>+32(SB)/8, $0x8080800180808001
+DATA table126<>+40(SB)/8, $0x8080800180808001
+DATA table126<>+48(SB)/8, $0x8080800180808001
+DATA table126<>+56(SB)/8, $0x8080800180808001
+GLOBL table126<>(SB), RODATA|NOPTR, $64
 
-DATA table107<>+0(SB)/8, $0x8080800280808002
-DATA table107<>+8(SB)/8, $0x8080800280808002
-DATA table107<>+16(SB)/8, $0x8080800280808002
-DATA table107<>+24(SB)/8, $0x8080800280808002
-DATA table107<>+32(SB)/8, $0x8080800380808003
-DATA table107<>+40(SB)/8, $0x8080800380808003
-DATA table107<>+48(SB)/8, $0x8080800380808003
-DATA table107<>+56(SB)/8, $0x8080800380808003
-GLOBL table107<>(SB), RODATA|NOPTR, $64
+DATA table127<>+0(SB)/8, $0x8080800280808002
+DATA table127<>+8(SB)/8, $0x8080800280808002
+DATA table127<>+16(SB)/8, $0x8080800280808002
+DATA table127<>+24(SB)/8, $0x8080800280808002
+DATA table127<>+32(SB)/8, $0x8080800380808003
+DATA table127<>+40(SB)/8, $0x8080800380808003
+DATA table127<>+48(SB)/8, $0x8080800380808003
+DATA table127<>+56(SB)/8, $0x8080800380808003
+GLOBL table127<>(SB), RODATA|NOPTR, $64
 
-DATA table108<>+0(SB)/8, $0x8080800480808004
-DATA table108<>+8(SB)/8, $0x8080800480808004
-DATA table108<>+16(SB)/8, $0x8080800480808004
-DATA table108<>+24(SB)/8, $0x8080800480808004
-DATA table108<>+32(SB)/8, $0x8080800580808005
-DATA table108<>+40(SB)/8, $0x8080800580808005
-DATA table108<>+48(SB)/8, $0x8080800580808005
-DATA table108<>+56(SB)/8, $0x8080800580808005
-GLOBL table108<>(SB), RODATA|NOPTR, $64
+DATA table128<>+0(SB)/8, $0x8080800480808004
+DATA table128<>+8(SB)/8, $0x8080800480808004
+DATA table128<>+16(SB)/8, $0x8080800480808004
+DATA table128<>+24(SB)/8, $0x8080800480808004
+DATA table128<>+32(SB)/8, $0x8080800580808005
+DATA table128<>+40(SB)/8, $0x8080800580808005
+DATA table128<>+48(SB)/8, $0x8080800580808005
+DATA table128<>+56(SB)/8, $0x8080800580808005
+GLOBL table128<>(SB), RODATA|NOPTR, $64
 
-DATA table109<>+0(SB)/8, $0x8080800680808006
-DATA table109<>+8(SB)/8, $0x8080800680808006
-DATA table109<>+16(SB)/8, $0x8080800680808006
-DATA table109<>+24(SB)/8, $0x8080800680808006
-DATA table109<>+32(SB)/8, $0x8080800780808007
-DATA table109<>+40(SB)/8, $0x8080800780808007
-DATA table109<>+48(SB)/8, $0x8080800780808007
-DATA table109<>+56(SB)/8, $0x8080800780808007
-GLOBL table109<>(SB), RODATA|NOPTR, $64
+DATA table129<>+0(SB)/8, $0x8080800680808006
+DATA table129<>+8(SB)/8, $0x8080800680808006
+DATA table129<>+16(SB)/8, $0x8080800680808006
+DATA table129<>+24(SB)/8, $0x8080800680808006
+DATA table129<>+32(SB)/8, $0x8080800780808007
+DATA table129<>+40(SB)/8, $0x8080800780808007
+DATA table129<>+48(SB)/8, $0x8080800780808007
+DATA table129<>+56(SB)/8, $0x8080800780808007
+GLOBL table129<>(SB), RODATA|NOPTR, $64
 
-DATA table110<>+0(SB)/8, $0x8001800080018000
-DATA table110<>+8(SB)/8, $0x8001800080018000
-DATA table110<>+16(SB)/8, $0x8001800080018000
-DATA table110<>+24(SB)/8, $0x8001800080018000
-DATA table110<>+32(SB)/8, $0x8001800080018000
-DATA table110<>+40(SB)/8, $0x8001800080018000
-DATA table110<>+48(SB)/8, $0x8001800080018000
-DATA table110<>+56(SB)/8, $0x8001800080018000
-GLOBL table110<>(SB), RODATA|NOPTR, $64
+DATA table130<>+0(SB)/8, $0x8001800080018000
+DATA table130<>+8(SB)/8, $0x8001800080018000
+DATA table130<>+16(SB)/8, $0x8001800080018000
+DATA table130<>+24(SB)/8, $0x8001800080018000
+DATA table130<>+32(SB)/8, $0x8001800080018000
+DATA table130<>+40(SB)/8, $0x8001800080018000
+DATA table130<>+48(SB)/8, $0x8001800080018000
+DATA table130<>+56(SB)/8, $0x8001800080018000
+GLOBL table130<>(SB), RODATA|NOPTR, $64
 
-DATA table111<>+0(SB)/8, $0x8003800280038002
-DATA table111<>+8(SB)/8, $0x8003800280038002
-DATA table111<>+16(SB)/8, $0x8003800280038002
-DATA table111<>+24(SB)/8, $0x8003800280038002
-DATA table111<>+32(SB)/8, $0x8003800280038002
-DATA table111<>+40(SB)/8, $0x8003800280038002
-DATA table111<>+48(SB)/8, $0x8003800280038002
-DATA table111<>+56(SB)/8, $0x8003800280038002
-GLOBL table111<>(SB), RODATA|NOPTR, $64
+DATA table131<>+0(SB)/8, $0x8003800280038002
+DATA table131<>+8(SB)/8, $0x8003800280038002
+DATA table131<>+16(SB)/8, $0x8003800280038002
+DATA table131<>+24(SB)/8, $0x8003800280038002
+DATA table131<>+32(SB)/8, $0x8003800280038002
+DATA table131<>+40(SB)/8, $0x8003800280038002
+DATA table131<>+48(SB)/8, $0x8003800280038002
+DATA table131<>+56(SB)/8, $0x8003800280038002
+GLOBL table131<>(SB), RODATA|NOPTR, $64
 
-DATA table112<>+0(SB)/8, $0x8005800480058004
-DATA table112<>+8(SB)/8, $0x8005800480058004
-DATA table112<>+16(SB)/8, $0x8005800480058004
-DATA table112<>+24(SB)/8, $0x8005800480058004
-DATA table112<>+32(SB)/8, $0x8005800480058004
-DATA table112<>+40(SB)/8, $0x8005800480058004
-DATA table112<>+48(SB)/8, $0x8005800480058004
-DATA table112<>+56(SB)/8, $0x8005800480058004
-GLOBL table112<>(SB), RODATA|NOPTR, $64
+DATA table132<>+0(SB)/8, $0x8005800480058004
+DATA table132<>+8(SB)/8, $0x8005800480058004
+DATA table132<>+16(SB)/8, $0x8005800480058004
+DATA table132<>+24(SB)/8, $0x8005800480058004
+DATA table132<>+32(SB)/8, $0x8005800480058004
+DATA table132<>+40(SB)/8, $0x8005800480058004
+DATA table132<>+48(SB)/8, $0x8005800480058004
+DATA table132<>+56(SB)/8, $0x8005800480058004
+GLOBL table132<>(SB), RODATA|NOPTR, $64
 
-DATA table113<>+0(SB)/8, $0x8007800680078006
-DATA table113<>+8(SB)/8, $0x8007800680078006
-DATA table113<>+16(SB)/8, $0x8007800680078006
-DATA table113<>+24(SB)/8, $0x8007800680078006
-DATA table113<>+32(SB)/8, $0x8007800680078006
-DATA table113<>+40(SB)/8, $0x8007800680078006
-DATA table113<>+48(SB)/8, $0x8007800680078006
-DATA table113<>+56(SB)/8, $0x8007800680078006
-GLOBL table113<>(SB), RODATA|NOPTR, $64
+DATA table133<>+0(SB)/8, $0x8007800680078006
+DATA table133<>+8(SB)/8, $0x8007800680078006
+DATA table133<>+16(SB)/8, $0x8007800680078006
+DATA table133<>+24(SB)/8, $0x8007800680078006
+DATA table133<>+32(SB)/8, $0x8007800680078006
+DATA table133<>+40(SB)/8, $0x8007800680078006
+DATA table133<>+48(SB)/8, $0x8007800680078006
+DATA table133<>+56(SB)/8, $0x8007800680078006
+GLOBL table133<>(SB), RODATA|NOPTR, $64
 
 // func tallyAVX512(counts *int32, symbols *byte, n int, least uint64)
 // Requires: AVX, AVX2, AVX512BITALG, AVX512BW, AVX512F, AVX512VL, GFNI
@@ -3107,9 +3637,9 @@ TEXT ·tallyAVX512(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit117
+	JLE          exit137
 
-loop116:
+loop136:
 	VMOVDQU64      (CX)(BX*1), Z5
 	VPSUBB         Z0, Z5, Z5
 	VPADDUSB       Z2, Z5, Z5
@@ -3121,9 +3651,9 @@ loop116:
 	VPADDW         Z5, Z4, Z4
 	ADDQ           $0x00000040, BX
 	CMPQ           BX, DX
-	JL             loop116
+	JL             loop136
 
-exit117:
+exit137:
 	VPSLLW     $0x08, Z4, Z0
 	VPSUBW     Z0, Z3, Z0
 	VPUNPCKLWD Z4, Z0, Z1
@@ -3153,9 +3683,9 @@ TEXT ·siftAVX512(SB), NOSPLIT, $0-56
 	MOVQ            n+32(FP), SI
 	MOVQ            $0x0000000000000000, DI
 	TESTQ           SI, SI
-	JLE             exit119
+	JLE             exit139
 
-loop118:
+loop138:
 	VMOVDQU64     (BX)(DI*1), Z2
 	VPSRLW        $0x03, Z2, Z3
 	VPERMB        Z0, Z3, Z3
@@ -3175,9 +3705,9 @@ loop118:
 	ADDQ          $0x08, AX
 	ADDQ          $0x00000040, DI
 	CMPQ          DI, SI
-	JL            loop118
+	JL            loop138
 
-exit119:
+exit139:
 	VZEROUPPER
 	RET
 
@@ -3191,9 +3721,9 @@ TEXT ·weaveAVX512(SB), NOSPLIT, $0-48
 	MOVQ  n+32(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit121
+	JLE   exit141
 
-loop120:
+loop140:
 	MOVQ        (BX), R8
 	KMOVQ       R8, K1
 	KNOTQ       K1, K2
@@ -3209,8 +3739,8 @@ loop120:
 	ADDQ        $0x08, BX
 	ADDQ        $0x00000040, DI
 	CMPQ        DI, SI
-	JL          loop120
+	JL          loop140
 
-exit121:
+exit141:
 	VZEROUPPER
 	RET

@@ -12,6 +12,8 @@ func avx512Kernels() {
 	for _, e := range []element512{single512, double512} {
 		e.quantizePlain()
 		e.addCodes()
+		e.remove()
+		e.insert()
 		e.blend()
 		e.misses()
 		e.correct()
@@ -19,6 +21,9 @@ func avx512Kernels() {
 		e.joinTails()
 	}
 	single512.dequantizePlain()
+	quantize512()
+	dequantize512()
+	snaps512()
 	survey512()
 	order512()
 	unorder512()

@@ -147,6 +147,9 @@ func (s slicing) pass(to, from blockOf32) {
 	}
 }
 
+// prefetchFar is prefetchStream for loops so quick that they must look further ahead.
+func prefetchFar(m Mem, bytes int) { prefetchStream(m.Offset(4096), bytes) }
+
 // eachBlock emits a function's loop over heads, and returns the bytes by which the stages advance slices.
 //
 // A block's work is a chain too long for the processor to overlap with its neighbours' by itself. So
@@ -191,7 +194,7 @@ func (s slicing) cutStages(e element, carry VecVirtual, stride Register, slices 
 		shiftCount = arg("shift")
 	}
 	read := func(Mem) {
-		prefetchStream(Mem{Base: src}, e.size*slicedBlock)
+		prefetchFar(Mem{Base: src}, e.size*slicedBlock)
 		for j, v := range integers {
 			s.move(next(Mem{Base: src, Disp: j * s.bytes() * e.size / 4}), v)
 		}
@@ -387,7 +390,7 @@ func (s slicing) deliverer(e element, round func(VecVirtual) VecVirtual) func(va
 			CMPQ(operation, U8(code))
 			JNE(LabelRef(other))
 			if code != opStore {
-				prefetchStream(Mem{Base: term}, e.size*slicedBlock)
+				prefetchFar(Mem{Base: term}, e.size*slicedBlock)
 			}
 			for j, v := range values {
 				s.move(result(v(), Mem{Base: term, Disp: j * s.bytes()}), Mem{Base: dst, Disp: j * s.bytes()})
@@ -395,7 +398,7 @@ func (s slicing) deliverer(e element, round func(VecVirtual) VecVirtual) func(va
 			JMP(LabelRef(done))
 			Label(other)
 		}
-		prefetchStream(Mem{Base: dst}, e.size*slicedBlock)
+		prefetchFar(Mem{Base: dst}, e.size*slicedBlock)
 		when(opStore, func(v VecVirtual, _ Mem) VecVirtual { return v })
 		if round != nil {
 			when(opAddRounded, func(v VecVirtual, t Mem) VecVirtual { return op(s, e.add, round(op(s, s.move, t)), v) })

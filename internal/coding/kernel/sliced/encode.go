@@ -53,10 +53,12 @@ func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) 
 	var s sample
 	round := active.round32
 	if width == 4 {
-		sampleCodes[float32](&s, src, in.PerStep)
+		ok = sampleCodes[float32](&s, src, in)
 	} else {
-		sampleCodes[float64](&s, src, in.PerStep)
-		round = active.round64
+		ok, round = sampleCodes[float64](&s, src, in), active.round64
+	}
+	if !ok {
+		return dst, false
 	}
 	stride, _ := s.stride()
 	return c.appendBlocks(dst, src, width, stride, func(heads, slices, src []byte) (int, bool) {
@@ -65,14 +67,20 @@ func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) 
 	})
 }
 
-// sampleCodes may differ between processors for values outside the stretch, but then no record is kept.
-func sampleCodes[T kernel.Float](s *sample, src []byte, perStep uint64) {
-	values, per := memory.View[T](src), floatOf[T](perStep)
+// sampleCodes fails if it sees that the values leave the stretch. The codes of such values
+// may differ between processors, but then no record is kept.
+func sampleCodes[T kernel.Float](s *sample, src []byte, in *kernel.Stretch) (ok bool) {
+	values, words, per := memory.View[T](src), memory.View[uint32](src), floatOf[T](in.PerStep)
 	for i := range s {
-		for j, x := range (*[siteWords]T)(values[siteOf(i, len(values)):]) {
+		at := siteOf(i, len(values))
+		if high := words[(at+1)*memory.SizeOf[T]()/4-1] & math.MaxInt32; high >= in.High || high < in.Low && high != 0 {
+			return false
+		}
+		for j, x := range (*[siteWords]T)(values[at:]) {
 			s[i][j] = int32(x * per)
 		}
 	}
+	return true
 }
 
 // appendBlocks appends a stride, heads and slices, unless the loop finds fault with the values.

@@ -16,11 +16,15 @@ const (
 // AppendMask appends the flags of n values.
 func (s *Streams) AppendMask(dst []byte, m kernel.Mask, n int) []byte {
 	flags := memory.Bytes(m)[:(n+7)/8]
-	edges := m.Edges(Resize(&s.edges, len(flags)+1+kernel.EdgeSlack), len(flags)+1)
+	most := len(flags)
+	if s.Hurried {
+		most /= 16
+	}
+	edges := m.Edges(Resize(&s.edges, most+1+kernel.EdgeSlack), most+1)
 	if last := len(edges) - 1; last >= 0 && int(edges[last]) == n {
 		edges = edges[:last]
 	}
-	if len(edges) < len(flags) {
+	if len(edges) < most {
 		if gaps := s.gaps(edges); len(gaps) < len(flags) {
 			return s.AppendSized(append(dst, maskEdges), gaps)
 		}

@@ -22,6 +22,8 @@ const (
 type Streams struct {
 	// Entropy makes the Append methods try Huffman codes.
 	Entropy bool
+	// Hurried makes AppendMask list edges only where they are few.
+	Hurried bool
 
 	encoder, decoder huff0.Scratch
 	sized            []byte
