@@ -42,7 +42,7 @@ var startedIn, _ = os.Getwd()
 // runRank is one rank's life on any transport. mpi names its library, if it has one.
 func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.Settings, pool *channel.Pool, main func(*Comm) error) error {
 	if t.Rank() == 0 {
-		for _, warning := range config.Misspellings() {
+		for _, warning := range append(config.Misspellings(), settings.ReportWarnings()...) {
 			fmt.Fprintln(os.Stderr, "skein:", warning)
 		}
 	}

@@ -104,9 +104,10 @@ type Settings struct {
 	MPILib   string
 	AdaComp  *AdaComp // nil unless AdaComp's rules apply
 
-	callBounds [NumCalls]codec.Bound // of the calls in ownBound, whatever Bound and Lossy say
-	ownBound   CallSet
-	sources    map[string]string // by variable; defaults have none
+	callBounds    [NumCalls]codec.Bound // of the calls in ownBound, whatever Bound and Lossy say
+	ownBound      CallSet
+	unsetInReport []string          // the variables that Report was written with, and that are not set
+	sources       map[string]string // by variable; defaults have none
 }
 
 // Default is the settings when nothing is set.

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -32,6 +34,23 @@ func readValue(text string, isPath bool, getenv Getenv) (string, error) {
 		return "", nil
 	}
 	return expand(pieces, text, getenv)
+}
+
+// unsetIn names the variables that a path, as it was written, wants the value of and that have none.
+func unsetIn(text string, getenv Getenv) (names []string) {
+	const mark = "\x00" // No variable holds it.
+	marked, _ := readValue(text, true, func(name string) string {
+		if strings.Contains(text, "${"+name+":-") {
+			return getenv(name)
+		}
+		return cmp.Or(getenv(name), mark+name+mark)
+	})
+	for i, piece := range strings.Split(marked, mark) {
+		if i%2 == 1 && !slices.Contains(names, piece) {
+			names = append(names, piece)
+		}
+	}
+	return names
 }
 
 func expand(pieces *regexp.Regexp, text string, getenv Getenv) (value string, err error) {

@@ -77,6 +77,9 @@ func (s *Settings) load(variables []Variable, file Variable, getenv Getenv) erro
 			if err := s.set(v, text, getenv.source(v)); err != nil {
 				return err
 			}
+			if v.Name == reportVar {
+				s.unsetInReport = unsetIn(text, getenv)
+			}
 		}
 	}
 	return nil
@@ -126,6 +129,9 @@ func (s *Settings) readFile(variables []Variable, path string, getenv Getenv) er
 		}
 		if err := s.set(v, earlier[v.Name], source); err != nil {
 			return err
+		}
+		if v.Name == reportVar {
+			s.unsetInReport = unsetIn(m[2], lookUpValue)
 		}
 	}
 	return nil

@@ -18,6 +18,7 @@ const FlagsVar = "SKEIN_FLAGS"
 const (
 	modeVar     = "SKEIN_MODE"
 	boundVar    = "SKEIN_BOUND"
+	reportVar   = "SKEIN_REPORT"
 	minBytesVar = "SKEIN_MIN_BYTES"
 )
 
@@ -60,7 +61,7 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *Threads { return &s.Threads }, parseThreads),
 	bind(Variable{Name: "SKEIN_BYTES_AS", optional: true, Flag: "bytes-as", Usage: "the `TYPE` of all data sent as MPI_BYTE, which a bound then applies to: float32, float64 or none"},
 		func(s *Settings) *Floats { return &s.BytesAs }, parseFloats),
-	bind(Variable{Name: "SKEIN_REPORT", isPath: true, Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
+	bind(Variable{Name: reportVar, isPath: true, Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
 		func(s *Settings) *string { return &s.Report }, parseReport),
 	bind(Variable{Name: "SKEIN_CHECK"},
 		func(s *Settings) *bool { return &s.Check }, parseSwitch),

@@ -12,7 +12,7 @@ import (
 
 // Warnings are lines, without a prefix, about settings that are legal and probably not meant.
 func (s *Settings) Warnings() []string {
-	lines := Misspellings()
+	lines := append(Misspellings(), s.ReportWarnings()...)
 	for _, v := range skeinVariables {
 		if v.Name != boundVar && !v.ofCall || !s.isSet(v) {
 			continue
@@ -20,6 +20,14 @@ func (s *Settings) Warnings() []string {
 		if b, err := codec.ParseBound(v.get(s)); err == nil && BoundWarning(b) != "" {
 			lines = append(lines, v.Name+fromSource(s.sources[v.Name])+": "+BoundWarning(b))
 		}
+	}
+	return lines
+}
+
+// ReportWarnings are those of [Settings.Warnings] that concern the report's path.
+func (s *Settings) ReportWarnings() (lines []string) {
+	for _, name := range s.unsetInReport {
+		lines = append(lines, fmt.Sprintf("%s%s: $%s is not set, so the report's path is %q", reportVar, fromSource(s.sources[reportVar]), name, s.Report))
 	}
 	return lines
 }

@@ -22,6 +22,18 @@ INLINE struct load load_of(struct call *call, enum kind kind) {
 // Reading the fine clock costs more than a small call, so only those that might have paid are timed.
 static inline int might_have_paid(enum reason why) { return why == DID_NOT_PAY || why == BEING_TIMED; }
 
+// Counts a call and reports true, if the slow path would do no more than that before MPI gets it.
+// Nothing here lets call out of the registers.
+INLINE int counts_collective(const struct hook *h, const arguments a) {
+  struct call call;
+  describe(&call, h, a);
+  if (h->form == PERSISTENT || sized_by_pair(h->kind) || shared.adacomp || !(call.state = remembered(call.comm))) return 0;
+  const enum reason why = examine_alone(&call, h->kind);
+  if (why == NO_REASON || might_have_paid(why)) return 0;
+  count_call(&shared.passed[index_of(h)][why], load_of(&call, h->kind));
+  return 1;
+}
+
 INLINE int collective(const struct hook *h, arguments a) {
   struct call call;
   struct communicator *state = remembered(a[h->comm]);

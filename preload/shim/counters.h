@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "shared.h"
+#include "hook.h"
 
 // What one call hands to MPI, and what it sends to other hosts.
 struct load {
@@ -16,11 +16,11 @@ static inline void add(int64_t *sum, int64_t amount) {
   else *sum += amount;
 }
 
-static inline void count_traffic(struct tally *tally, struct load load) {
+INLINE void count_traffic(struct tally *tally, struct load load) {
   if (load.crossing | load.messages) add(&tally->crossing, load.crossing), add(&tally->messages, load.messages);
 }
 
-static inline void count_call(struct tally *tally, struct load load) {
+INLINE void count_call(struct tally *tally, struct load load) {
   add(&tally->calls, 1);
   if (load.bytes > 0) add(&tally->bytes, load.bytes);
   count_traffic(tally, load);
@@ -57,12 +57,12 @@ static inline int must_clock(void) { return __builtin_expect(shared.counting, 0)
 
 // The fine clock would cost more than a small call. The coarse one ticks every few milliseconds,
 // and in a call as often as its length makes likely, so the sum comes right.
-static inline int64_t clock_in(void) {
+INLINE int64_t clock_in(void) {
   on_the_clock = 1;
   return nanoseconds_on(CLOCK_MONOTONIC_COARSE);
 }
 
-static inline int clock_out(int64_t start, int error) {
+INLINE int clock_out(int64_t start, int error) {
   const int64_t elapsed = nanoseconds_on(CLOCK_MONOTONIC_COARSE) - start;
   if (elapsed) add(&shared.nanoseconds_in_mpi, elapsed);
   on_the_clock = 0;

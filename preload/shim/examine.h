@@ -76,9 +76,9 @@ INLINE int64_t size_of_part(struct call *call) {
   return one(gathers ? &call->send : &call->recv);
 }
 
-// Sets the size of a call that has its state, and gives the first reason that applies.
+// Sets the size of a call that has its state, and gives the first reason that applies, leases aside.
 // With valid arguments all ranks get the same, except that of a call sized by pair.
-INLINE enum reason examine(struct call *call, enum kind kind) {
+INLINE enum reason examine_alone(struct call *call, enum kind kind) {
   struct communicator *state = call->state;
   if (state->obstacle != NO_REASON) return call->bytes = size_of_part(call), state->obstacle;
   if (call->root < 0 || call->root >= state->size || (call->form != BLOCKING && !call->request)) return OTHER;
@@ -93,7 +93,13 @@ INLINE enum reason examine(struct call *call, enum kind kind) {
   if (call->bytes < shared.min_bytes) return TOO_SMALL;
   if (state->one_host) return ONE_HOST;
   if (call->bytes < shared.threshold[call->index]) return DID_NOT_PAY;
-  if (call->form == NON_BLOCKING && !state->agreed) return OTHER;
+  return call->form == NON_BLOCKING && !state->agreed ? OTHER : NO_REASON;
+}
+
+// The same, but it may use up one call of a lease.
+INLINE enum reason examine(struct call *call, enum kind kind) {
+  const enum reason why = examine_alone(call, kind);
+  if (why != NO_REASON || call->adacomp || sized_by_pair(kind)) return why;
   struct lease *lease = lease_for(call);
   if (!lease->calls) return NO_REASON;
   lease->calls--;

@@ -130,6 +130,9 @@ APART int mpi_allreduce_slowly(word send, word recv, int count, word type, word 
 
 APART int mpi_allreduce_clocked(word send, word recv, int count, word type, word op, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allreduce) *real = real_of(&mpi_allreduce_hook);
+  if (real && counts_collective(&mpi_allreduce_hook, (arguments){0, send, recv, count, type, op, comm}))
+    return clock_out(start, real(send, recv, count, type, op, comm));
   return clock_out(start, mpi_allreduce(send, recv, count, type, op, comm));
 }
 
@@ -162,6 +165,9 @@ APART int mpi_allreduce_c_slowly(word send, word recv, int64_t count, word type,
 
 APART int mpi_allreduce_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allreduce_c) *real = real_of(&mpi_allreduce_c_hook);
+  if (real && counts_collective(&mpi_allreduce_c_hook, (arguments){0, send, recv, count, type, op, comm}))
+    return clock_out(start, real(send, recv, count, type, op, comm));
   return clock_out(start, mpi_allreduce_c(send, recv, count, type, op, comm));
 }
 
@@ -194,6 +200,9 @@ APART int mpi_iallreduce_slowly(word send, word recv, int count, word type, word
 
 APART int mpi_iallreduce_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iallreduce) *real = real_of(&mpi_iallreduce_hook);
+  if (real && counts_collective(&mpi_iallreduce_hook, (arguments){0, send, recv, count, type, op, comm, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, request));
   return clock_out(start, mpi_iallreduce(send, recv, count, type, op, comm, request));
 }
 
@@ -226,6 +235,9 @@ APART int mpi_iallreduce_c_slowly(word send, word recv, int64_t count, word type
 
 APART int mpi_iallreduce_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iallreduce_c) *real = real_of(&mpi_iallreduce_c_hook);
+  if (real && counts_collective(&mpi_iallreduce_c_hook, (arguments){0, send, recv, count, type, op, comm, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, request));
   return clock_out(start, mpi_iallreduce_c(send, recv, count, type, op, comm, request));
 }
 
@@ -258,6 +270,9 @@ APART int mpi_allreduce_init_slowly(word send, word recv, int count, word type, 
 
 APART int mpi_allreduce_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allreduce_init) *real = real_of(&mpi_allreduce_init_hook);
+  if (real && counts_collective(&mpi_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, info, request));
   return clock_out(start, mpi_allreduce_init(send, recv, count, type, op, comm, info, request));
 }
 
@@ -290,6 +305,9 @@ APART int mpi_allreduce_init_c_slowly(word send, word recv, int64_t count, word 
 
 APART int mpi_allreduce_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allreduce_init_c) *real = real_of(&mpi_allreduce_init_c_hook);
+  if (real && counts_collective(&mpi_allreduce_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, info, request));
   return clock_out(start, mpi_allreduce_init_c(send, recv, count, type, op, comm, info, request));
 }
 
@@ -322,6 +340,9 @@ APART int mpix_allreduce_init_slowly(word send, word recv, int count, word type,
 
 APART int mpix_allreduce_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_allreduce_init) *real = real_of(&mpix_allreduce_init_hook);
+  if (real && counts_collective(&mpix_allreduce_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, info, request));
   return clock_out(start, mpix_allreduce_init(send, recv, count, type, op, comm, info, request));
 }
 
@@ -354,6 +375,9 @@ APART int mpi_reduce_slowly(word send, word recv, int count, word type, word op,
 
 APART int mpi_reduce_clocked(word send, word recv, int count, word type, word op, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce) *real = real_of(&mpi_reduce_hook);
+  if (real && counts_collective(&mpi_reduce_hook, (arguments){0, send, recv, count, type, op, root, comm}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm));
   return clock_out(start, mpi_reduce(send, recv, count, type, op, root, comm));
 }
 
@@ -386,6 +410,9 @@ APART int mpi_reduce_c_slowly(word send, word recv, int64_t count, word type, wo
 
 APART int mpi_reduce_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_c) *real = real_of(&mpi_reduce_c_hook);
+  if (real && counts_collective(&mpi_reduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm));
   return clock_out(start, mpi_reduce_c(send, recv, count, type, op, root, comm));
 }
 
@@ -418,6 +445,9 @@ APART int mpi_ireduce_slowly(word send, word recv, int count, word type, word op
 
 APART int mpi_ireduce_clocked(word send, word recv, int count, word type, word op, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ireduce) *real = real_of(&mpi_ireduce_hook);
+  if (real && counts_collective(&mpi_ireduce_hook, (arguments){0, send, recv, count, type, op, root, comm, request}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm, request));
   return clock_out(start, mpi_ireduce(send, recv, count, type, op, root, comm, request));
 }
 
@@ -450,6 +480,9 @@ APART int mpi_ireduce_c_slowly(word send, word recv, int64_t count, word type, w
 
 APART int mpi_ireduce_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ireduce_c) *real = real_of(&mpi_ireduce_c_hook);
+  if (real && counts_collective(&mpi_ireduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm, request}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm, request));
   return clock_out(start, mpi_ireduce_c(send, recv, count, type, op, root, comm, request));
 }
 
@@ -482,6 +515,9 @@ APART int mpi_reduce_init_slowly(word send, word recv, int count, word type, wor
 
 APART int mpi_reduce_init_clocked(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_init) *real = real_of(&mpi_reduce_init_hook);
+  if (real && counts_collective(&mpi_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm, info, request));
   return clock_out(start, mpi_reduce_init(send, recv, count, type, op, root, comm, info, request));
 }
 
@@ -514,6 +550,9 @@ APART int mpi_reduce_init_c_slowly(word send, word recv, int64_t count, word typ
 
 APART int mpi_reduce_init_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_init_c) *real = real_of(&mpi_reduce_init_c_hook);
+  if (real && counts_collective(&mpi_reduce_init_c_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm, info, request));
   return clock_out(start, mpi_reduce_init_c(send, recv, count, type, op, root, comm, info, request));
 }
 
@@ -546,6 +585,9 @@ APART int mpix_reduce_init_slowly(word send, word recv, int count, word type, wo
 
 APART int mpix_reduce_init_clocked(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_reduce_init) *real = real_of(&mpix_reduce_init_hook);
+  if (real && counts_collective(&mpix_reduce_init_hook, (arguments){0, send, recv, count, type, op, root, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, root, comm, info, request));
   return clock_out(start, mpix_reduce_init(send, recv, count, type, op, root, comm, info, request));
 }
 
@@ -578,6 +620,9 @@ APART int mpi_reduce_scatter_block_slowly(word send, word recv, int count, word 
 
 APART int mpi_reduce_scatter_block_clocked(word send, word recv, int count, word type, word op, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_block) *real = real_of(&mpi_reduce_scatter_block_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm}))
+    return clock_out(start, real(send, recv, count, type, op, comm));
   return clock_out(start, mpi_reduce_scatter_block(send, recv, count, type, op, comm));
 }
 
@@ -610,6 +655,9 @@ APART int mpi_reduce_scatter_block_c_slowly(word send, word recv, int64_t count,
 
 APART int mpi_reduce_scatter_block_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_block_c) *real = real_of(&mpi_reduce_scatter_block_c_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm}))
+    return clock_out(start, real(send, recv, count, type, op, comm));
   return clock_out(start, mpi_reduce_scatter_block_c(send, recv, count, type, op, comm));
 }
 
@@ -642,6 +690,9 @@ APART int mpi_ireduce_scatter_block_slowly(word send, word recv, int count, word
 
 APART int mpi_ireduce_scatter_block_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ireduce_scatter_block) *real = real_of(&mpi_ireduce_scatter_block_hook);
+  if (real && counts_collective(&mpi_ireduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, request));
   return clock_out(start, mpi_ireduce_scatter_block(send, recv, count, type, op, comm, request));
 }
 
@@ -674,6 +725,9 @@ APART int mpi_ireduce_scatter_block_c_slowly(word send, word recv, int64_t count
 
 APART int mpi_ireduce_scatter_block_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ireduce_scatter_block_c) *real = real_of(&mpi_ireduce_scatter_block_c_hook);
+  if (real && counts_collective(&mpi_ireduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, request));
   return clock_out(start, mpi_ireduce_scatter_block_c(send, recv, count, type, op, comm, request));
 }
 
@@ -706,6 +760,9 @@ APART int mpi_reduce_scatter_block_init_slowly(word send, word recv, int count, 
 
 APART int mpi_reduce_scatter_block_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_block_init) *real = real_of(&mpi_reduce_scatter_block_init_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, info, request));
   return clock_out(start, mpi_reduce_scatter_block_init(send, recv, count, type, op, comm, info, request));
 }
 
@@ -738,6 +795,9 @@ APART int mpi_reduce_scatter_block_init_c_slowly(word send, word recv, int64_t c
 
 APART int mpi_reduce_scatter_block_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_block_init_c) *real = real_of(&mpi_reduce_scatter_block_init_c_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_block_init_c_hook, (arguments){0, send, recv, count, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, info, request));
   return clock_out(start, mpi_reduce_scatter_block_init_c(send, recv, count, type, op, comm, info, request));
 }
 
@@ -770,6 +830,9 @@ APART int mpix_reduce_scatter_block_init_slowly(word send, word recv, int count,
 
 APART int mpix_reduce_scatter_block_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_reduce_scatter_block_init) *real = real_of(&mpix_reduce_scatter_block_init_hook);
+  if (real && counts_collective(&mpix_reduce_scatter_block_init_hook, (arguments){0, send, recv, count, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, count, type, op, comm, info, request));
   return clock_out(start, mpix_reduce_scatter_block_init(send, recv, count, type, op, comm, info, request));
 }
 
@@ -802,6 +865,9 @@ APART int mpi_reduce_scatter_slowly(word send, word recv, word recv_counts, word
 
 APART int mpi_reduce_scatter_clocked(word send, word recv, word recv_counts, word type, word op, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter) *real = real_of(&mpi_reduce_scatter_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm));
   return clock_out(start, mpi_reduce_scatter(send, recv, recv_counts, type, op, comm));
 }
 
@@ -834,6 +900,9 @@ APART int mpi_reduce_scatter_c_slowly(word send, word recv, word recv_counts, wo
 
 APART int mpi_reduce_scatter_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_c) *real = real_of(&mpi_reduce_scatter_c_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm));
   return clock_out(start, mpi_reduce_scatter_c(send, recv, recv_counts, type, op, comm));
 }
 
@@ -866,6 +935,9 @@ APART int mpi_ireduce_scatter_slowly(word send, word recv, word recv_counts, wor
 
 APART int mpi_ireduce_scatter_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ireduce_scatter) *real = real_of(&mpi_ireduce_scatter_hook);
+  if (real && counts_collective(&mpi_ireduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm, request));
   return clock_out(start, mpi_ireduce_scatter(send, recv, recv_counts, type, op, comm, request));
 }
 
@@ -898,6 +970,9 @@ APART int mpi_ireduce_scatter_c_slowly(word send, word recv, word recv_counts, w
 
 APART int mpi_ireduce_scatter_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ireduce_scatter_c) *real = real_of(&mpi_ireduce_scatter_c_hook);
+  if (real && counts_collective(&mpi_ireduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm, request));
   return clock_out(start, mpi_ireduce_scatter_c(send, recv, recv_counts, type, op, comm, request));
 }
 
@@ -930,6 +1005,9 @@ APART int mpi_reduce_scatter_init_slowly(word send, word recv, word recv_counts,
 
 APART int mpi_reduce_scatter_init_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_init) *real = real_of(&mpi_reduce_scatter_init_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm, info, request));
   return clock_out(start, mpi_reduce_scatter_init(send, recv, recv_counts, type, op, comm, info, request));
 }
 
@@ -962,6 +1040,9 @@ APART int mpi_reduce_scatter_init_c_slowly(word send, word recv, word recv_count
 
 APART int mpi_reduce_scatter_init_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_reduce_scatter_init_c) *real = real_of(&mpi_reduce_scatter_init_c_hook);
+  if (real && counts_collective(&mpi_reduce_scatter_init_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm, info, request));
   return clock_out(start, mpi_reduce_scatter_init_c(send, recv, recv_counts, type, op, comm, info, request));
 }
 
@@ -994,6 +1075,9 @@ APART int mpix_reduce_scatter_init_slowly(word send, word recv, word recv_counts
 
 APART int mpix_reduce_scatter_init_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_reduce_scatter_init) *real = real_of(&mpix_reduce_scatter_init_hook);
+  if (real && counts_collective(&mpix_reduce_scatter_init_hook, (arguments){0, send, recv, recv_counts, type, op, comm, info, request}))
+    return clock_out(start, real(send, recv, recv_counts, type, op, comm, info, request));
   return clock_out(start, mpix_reduce_scatter_init(send, recv, recv_counts, type, op, comm, info, request));
 }
 
@@ -1026,6 +1110,9 @@ APART int mpi_bcast_slowly(word buffer, int count, word type, int root, word com
 
 APART int mpi_bcast_clocked(word buffer, int count, word type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_bcast) *real = real_of(&mpi_bcast_hook);
+  if (real && counts_collective(&mpi_bcast_hook, (arguments){0, buffer, count, type, root, comm}))
+    return clock_out(start, real(buffer, count, type, root, comm));
   return clock_out(start, mpi_bcast(buffer, count, type, root, comm));
 }
 
@@ -1058,6 +1145,9 @@ APART int mpi_bcast_c_slowly(word buffer, int64_t count, word type, int root, wo
 
 APART int mpi_bcast_c_clocked(word buffer, int64_t count, word type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_bcast_c) *real = real_of(&mpi_bcast_c_hook);
+  if (real && counts_collective(&mpi_bcast_c_hook, (arguments){0, buffer, count, type, root, comm}))
+    return clock_out(start, real(buffer, count, type, root, comm));
   return clock_out(start, mpi_bcast_c(buffer, count, type, root, comm));
 }
 
@@ -1090,6 +1180,9 @@ APART int mpi_ibcast_slowly(word buffer, int count, word type, int root, word co
 
 APART int mpi_ibcast_clocked(word buffer, int count, word type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ibcast) *real = real_of(&mpi_ibcast_hook);
+  if (real && counts_collective(&mpi_ibcast_hook, (arguments){0, buffer, count, type, root, comm, request}))
+    return clock_out(start, real(buffer, count, type, root, comm, request));
   return clock_out(start, mpi_ibcast(buffer, count, type, root, comm, request));
 }
 
@@ -1122,6 +1215,9 @@ APART int mpi_ibcast_c_slowly(word buffer, int64_t count, word type, int root, w
 
 APART int mpi_ibcast_c_clocked(word buffer, int64_t count, word type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ibcast_c) *real = real_of(&mpi_ibcast_c_hook);
+  if (real && counts_collective(&mpi_ibcast_c_hook, (arguments){0, buffer, count, type, root, comm, request}))
+    return clock_out(start, real(buffer, count, type, root, comm, request));
   return clock_out(start, mpi_ibcast_c(buffer, count, type, root, comm, request));
 }
 
@@ -1154,6 +1250,9 @@ APART int mpi_bcast_init_slowly(word buffer, int count, word type, int root, wor
 
 APART int mpi_bcast_init_clocked(word buffer, int count, word type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_bcast_init) *real = real_of(&mpi_bcast_init_hook);
+  if (real && counts_collective(&mpi_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request}))
+    return clock_out(start, real(buffer, count, type, root, comm, info, request));
   return clock_out(start, mpi_bcast_init(buffer, count, type, root, comm, info, request));
 }
 
@@ -1186,6 +1285,9 @@ APART int mpi_bcast_init_c_slowly(word buffer, int64_t count, word type, int roo
 
 APART int mpi_bcast_init_c_clocked(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_bcast_init_c) *real = real_of(&mpi_bcast_init_c_hook);
+  if (real && counts_collective(&mpi_bcast_init_c_hook, (arguments){0, buffer, count, type, root, comm, info, request}))
+    return clock_out(start, real(buffer, count, type, root, comm, info, request));
   return clock_out(start, mpi_bcast_init_c(buffer, count, type, root, comm, info, request));
 }
 
@@ -1218,6 +1320,9 @@ APART int mpix_bcast_init_slowly(word buffer, int count, word type, int root, wo
 
 APART int mpix_bcast_init_clocked(word buffer, int count, word type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_bcast_init) *real = real_of(&mpix_bcast_init_hook);
+  if (real && counts_collective(&mpix_bcast_init_hook, (arguments){0, buffer, count, type, root, comm, info, request}))
+    return clock_out(start, real(buffer, count, type, root, comm, info, request));
   return clock_out(start, mpix_bcast_init(buffer, count, type, root, comm, info, request));
 }
 
@@ -1250,6 +1355,9 @@ APART int mpi_allgather_slowly(word send, int send_count, word send_type, word r
 
 APART int mpi_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgather) *real = real_of(&mpi_allgather_hook);
+  if (real && counts_collective(&mpi_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -1282,6 +1390,9 @@ APART int mpi_allgather_c_slowly(word send, int64_t send_count, word send_type, 
 
 APART int mpi_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgather_c) *real = real_of(&mpi_allgather_c_hook);
+  if (real && counts_collective(&mpi_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -1314,6 +1425,9 @@ APART int mpi_iallgather_slowly(word send, int send_count, word send_type, word 
 
 APART int mpi_iallgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iallgather) *real = real_of(&mpi_iallgather_hook);
+  if (real && counts_collective(&mpi_iallgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_iallgather(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -1346,6 +1460,9 @@ APART int mpi_iallgather_c_slowly(word send, int64_t send_count, word send_type,
 
 APART int mpi_iallgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iallgather_c) *real = real_of(&mpi_iallgather_c_hook);
+  if (real && counts_collective(&mpi_iallgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_iallgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -1378,6 +1495,9 @@ APART int mpi_allgather_init_slowly(word send, int send_count, word send_type, w
 
 APART int mpi_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgather_init) *real = real_of(&mpi_allgather_init_hook);
+  if (real && counts_collective(&mpi_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -1410,6 +1530,9 @@ APART int mpi_allgather_init_c_slowly(word send, int64_t send_count, word send_t
 
 APART int mpi_allgather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgather_init_c) *real = real_of(&mpi_allgather_init_c_hook);
+  if (real && counts_collective(&mpi_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_allgather_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -1442,6 +1565,9 @@ APART int mpix_allgather_init_slowly(word send, int send_count, word send_type, 
 
 APART int mpix_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_allgather_init) *real = real_of(&mpix_allgather_init_hook);
+  if (real && counts_collective(&mpix_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpix_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -1474,6 +1600,9 @@ APART int mpi_allgatherv_slowly(word send, int send_count, word send_type, word 
 
 APART int mpi_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgatherv) *real = real_of(&mpi_allgatherv_hook);
+  if (real && counts_collective(&mpi_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -1506,6 +1635,9 @@ APART int mpi_allgatherv_c_slowly(word send, int64_t send_count, word send_type,
 
 APART int mpi_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgatherv_c) *real = real_of(&mpi_allgatherv_c_hook);
+  if (real && counts_collective(&mpi_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -1538,6 +1670,9 @@ APART int mpi_iallgatherv_slowly(word send, int send_count, word send_type, word
 
 APART int mpi_iallgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iallgatherv) *real = real_of(&mpi_iallgatherv_hook);
+  if (real && counts_collective(&mpi_iallgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_iallgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -1570,6 +1705,9 @@ APART int mpi_iallgatherv_c_slowly(word send, int64_t send_count, word send_type
 
 APART int mpi_iallgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iallgatherv_c) *real = real_of(&mpi_iallgatherv_c_hook);
+  if (real && counts_collective(&mpi_iallgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_iallgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -1602,6 +1740,9 @@ APART int mpi_allgatherv_init_slowly(word send, int send_count, word send_type, 
 
 APART int mpi_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgatherv_init) *real = real_of(&mpi_allgatherv_init_hook);
+  if (real && counts_collective(&mpi_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -1634,6 +1775,9 @@ APART int mpi_allgatherv_init_c_slowly(word send, int64_t send_count, word send_
 
 APART int mpi_allgatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_allgatherv_init_c) *real = real_of(&mpi_allgatherv_init_c_hook);
+  if (real && counts_collective(&mpi_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_allgatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -1666,6 +1810,9 @@ APART int mpix_allgatherv_init_slowly(word send, int send_count, word send_type,
 
 APART int mpix_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_allgatherv_init) *real = real_of(&mpix_allgatherv_init_hook);
+  if (real && counts_collective(&mpix_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpix_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -1698,6 +1845,9 @@ APART int mpi_alltoall_slowly(word send, int send_count, word send_type, word re
 
 APART int mpi_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoall) *real = real_of(&mpi_alltoall_hook);
+  if (real && counts_collective(&mpi_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -1730,6 +1880,9 @@ APART int mpi_alltoall_c_slowly(word send, int64_t send_count, word send_type, w
 
 APART int mpi_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoall_c) *real = real_of(&mpi_alltoall_c_hook);
+  if (real && counts_collective(&mpi_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -1762,6 +1915,9 @@ APART int mpi_ialltoall_slowly(word send, int send_count, word send_type, word r
 
 APART int mpi_ialltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ialltoall) *real = real_of(&mpi_ialltoall_hook);
+  if (real && counts_collective(&mpi_ialltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_ialltoall(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -1794,6 +1950,9 @@ APART int mpi_ialltoall_c_slowly(word send, int64_t send_count, word send_type, 
 
 APART int mpi_ialltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ialltoall_c) *real = real_of(&mpi_ialltoall_c_hook);
+  if (real && counts_collective(&mpi_ialltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_ialltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -1826,6 +1985,9 @@ APART int mpi_alltoall_init_slowly(word send, int send_count, word send_type, wo
 
 APART int mpi_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoall_init) *real = real_of(&mpi_alltoall_init_hook);
+  if (real && counts_collective(&mpi_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -1858,6 +2020,9 @@ APART int mpi_alltoall_init_c_slowly(word send, int64_t send_count, word send_ty
 
 APART int mpi_alltoall_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoall_init_c) *real = real_of(&mpi_alltoall_init_c_hook);
+  if (real && counts_collective(&mpi_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_alltoall_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -1890,6 +2055,9 @@ APART int mpix_alltoall_init_slowly(word send, int send_count, word send_type, w
 
 APART int mpix_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_alltoall_init) *real = real_of(&mpix_alltoall_init_hook);
+  if (real && counts_collective(&mpix_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpix_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -1922,6 +2090,9 @@ APART int mpi_alltoallv_slowly(word send, word send_counts, word send_offsets, w
 
 APART int mpi_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallv) *real = real_of(&mpi_alltoallv_hook);
+  if (real && counts_collective(&mpi_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -1954,6 +2125,9 @@ APART int mpi_alltoallv_c_slowly(word send, word send_counts, word send_offsets,
 
 APART int mpi_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallv_c) *real = real_of(&mpi_alltoallv_c_hook);
+  if (real && counts_collective(&mpi_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -1986,6 +2160,9 @@ APART int mpi_ialltoallv_slowly(word send, word send_counts, word send_offsets, 
 
 APART int mpi_ialltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ialltoallv) *real = real_of(&mpi_ialltoallv_hook);
+  if (real && counts_collective(&mpi_ialltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_ialltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -2018,6 +2195,9 @@ APART int mpi_ialltoallv_c_slowly(word send, word send_counts, word send_offsets
 
 APART int mpi_ialltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ialltoallv_c) *real = real_of(&mpi_ialltoallv_c_hook);
+  if (real && counts_collective(&mpi_ialltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_ialltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -2050,6 +2230,9 @@ APART int mpi_alltoallv_init_slowly(word send, word send_counts, word send_offse
 
 APART int mpi_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallv_init) *real = real_of(&mpi_alltoallv_init_hook);
+  if (real && counts_collective(&mpi_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -2082,6 +2265,9 @@ APART int mpi_alltoallv_init_c_slowly(word send, word send_counts, word send_off
 
 APART int mpi_alltoallv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallv_init_c) *real = real_of(&mpi_alltoallv_init_c_hook);
+  if (real && counts_collective(&mpi_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_alltoallv_init_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -2114,6 +2300,9 @@ APART int mpix_alltoallv_init_slowly(word send, word send_counts, word send_offs
 
 APART int mpix_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_alltoallv_init) *real = real_of(&mpix_alltoallv_init_hook);
+  if (real && counts_collective(&mpix_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpix_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -2146,6 +2335,9 @@ APART int mpi_gather_slowly(word send, int send_count, word send_type, word recv
 
 APART int mpi_gather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gather) *real = real_of(&mpi_gather_hook);
+  if (real && counts_collective(&mpi_gather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
   return clock_out(start, mpi_gather(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 
@@ -2178,6 +2370,9 @@ APART int mpi_gather_c_slowly(word send, int64_t send_count, word send_type, wor
 
 APART int mpi_gather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gather_c) *real = real_of(&mpi_gather_c_hook);
+  if (real && counts_collective(&mpi_gather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
   return clock_out(start, mpi_gather_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 
@@ -2210,6 +2405,9 @@ APART int mpi_igather_slowly(word send, int send_count, word send_type, word rec
 
 APART int mpi_igather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_igather) *real = real_of(&mpi_igather_hook);
+  if (real && counts_collective(&mpi_igather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
   return clock_out(start, mpi_igather(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 
@@ -2242,6 +2440,9 @@ APART int mpi_igather_c_slowly(word send, int64_t send_count, word send_type, wo
 
 APART int mpi_igather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_igather_c) *real = real_of(&mpi_igather_c_hook);
+  if (real && counts_collective(&mpi_igather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
   return clock_out(start, mpi_igather_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 
@@ -2274,6 +2475,9 @@ APART int mpi_gather_init_slowly(word send, int send_count, word send_type, word
 
 APART int mpi_gather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gather_init) *real = real_of(&mpi_gather_init_hook);
+  if (real && counts_collective(&mpi_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpi_gather_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2306,6 +2510,9 @@ APART int mpi_gather_init_c_slowly(word send, int64_t send_count, word send_type
 
 APART int mpi_gather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gather_init_c) *real = real_of(&mpi_gather_init_c_hook);
+  if (real && counts_collective(&mpi_gather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpi_gather_init_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2338,6 +2545,9 @@ APART int mpix_gather_init_slowly(word send, int send_count, word send_type, wor
 
 APART int mpix_gather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_gather_init) *real = real_of(&mpix_gather_init_hook);
+  if (real && counts_collective(&mpix_gather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpix_gather_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2370,6 +2580,9 @@ APART int mpi_gatherv_slowly(word send, int send_count, word send_type, word rec
 
 APART int mpi_gatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gatherv) *real = real_of(&mpi_gatherv_hook);
+  if (real && counts_collective(&mpi_gatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
   return clock_out(start, mpi_gatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
 }
 
@@ -2402,6 +2615,9 @@ APART int mpi_gatherv_c_slowly(word send, int64_t send_count, word send_type, wo
 
 APART int mpi_gatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gatherv_c) *real = real_of(&mpi_gatherv_c_hook);
+  if (real && counts_collective(&mpi_gatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
   return clock_out(start, mpi_gatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
 }
 
@@ -2434,6 +2650,9 @@ APART int mpi_igatherv_slowly(word send, int send_count, word send_type, word re
 
 APART int mpi_igatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_igatherv) *real = real_of(&mpi_igatherv_hook);
+  if (real && counts_collective(&mpi_igatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
   return clock_out(start, mpi_igatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
 }
 
@@ -2466,6 +2685,9 @@ APART int mpi_igatherv_c_slowly(word send, int64_t send_count, word send_type, w
 
 APART int mpi_igatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_igatherv_c) *real = real_of(&mpi_igatherv_c_hook);
+  if (real && counts_collective(&mpi_igatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
   return clock_out(start, mpi_igatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
 }
 
@@ -2498,6 +2720,9 @@ APART int mpi_gatherv_init_slowly(word send, int send_count, word send_type, wor
 
 APART int mpi_gatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gatherv_init) *real = real_of(&mpi_gatherv_init_hook);
+  if (real && counts_collective(&mpi_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
   return clock_out(start, mpi_gatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
 }
 
@@ -2530,6 +2755,9 @@ APART int mpi_gatherv_init_c_slowly(word send, int64_t send_count, word send_typ
 
 APART int mpi_gatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_gatherv_init_c) *real = real_of(&mpi_gatherv_init_c_hook);
+  if (real && counts_collective(&mpi_gatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
   return clock_out(start, mpi_gatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
 }
 
@@ -2562,6 +2790,9 @@ APART int mpix_gatherv_init_slowly(word send, int send_count, word send_type, wo
 
 APART int mpix_gatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_gatherv_init) *real = real_of(&mpix_gatherv_init_hook);
+  if (real && counts_collective(&mpix_gatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
   return clock_out(start, mpix_gatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
 }
 
@@ -2594,6 +2825,9 @@ APART int mpi_scatter_slowly(word send, int send_count, word send_type, word rec
 
 APART int mpi_scatter_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatter) *real = real_of(&mpi_scatter_hook);
+  if (real && counts_collective(&mpi_scatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
   return clock_out(start, mpi_scatter(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 
@@ -2626,6 +2860,9 @@ APART int mpi_scatter_c_slowly(word send, int64_t send_count, word send_type, wo
 
 APART int mpi_scatter_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatter_c) *real = real_of(&mpi_scatter_c_hook);
+  if (real && counts_collective(&mpi_scatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
   return clock_out(start, mpi_scatter_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 
@@ -2658,6 +2895,9 @@ APART int mpi_iscatter_slowly(word send, int send_count, word send_type, word re
 
 APART int mpi_iscatter_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iscatter) *real = real_of(&mpi_iscatter_hook);
+  if (real && counts_collective(&mpi_iscatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
   return clock_out(start, mpi_iscatter(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 
@@ -2690,6 +2930,9 @@ APART int mpi_iscatter_c_slowly(word send, int64_t send_count, word send_type, w
 
 APART int mpi_iscatter_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iscatter_c) *real = real_of(&mpi_iscatter_c_hook);
+  if (real && counts_collective(&mpi_iscatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
   return clock_out(start, mpi_iscatter_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 
@@ -2722,6 +2965,9 @@ APART int mpi_scatter_init_slowly(word send, int send_count, word send_type, wor
 
 APART int mpi_scatter_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatter_init) *real = real_of(&mpi_scatter_init_hook);
+  if (real && counts_collective(&mpi_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpi_scatter_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2754,6 +3000,9 @@ APART int mpi_scatter_init_c_slowly(word send, int64_t send_count, word send_typ
 
 APART int mpi_scatter_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatter_init_c) *real = real_of(&mpi_scatter_init_c_hook);
+  if (real && counts_collective(&mpi_scatter_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpi_scatter_init_c(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2786,6 +3035,9 @@ APART int mpix_scatter_init_slowly(word send, int send_count, word send_type, wo
 
 APART int mpix_scatter_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_scatter_init) *real = real_of(&mpix_scatter_init_hook);
+  if (real && counts_collective(&mpix_scatter_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpix_scatter_init(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2818,6 +3070,9 @@ APART int mpi_scatterv_slowly(word send, word send_counts, word send_offsets, wo
 
 APART int mpi_scatterv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatterv) *real = real_of(&mpi_scatterv_hook);
+  if (real && counts_collective(&mpi_scatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
   return clock_out(start, mpi_scatterv(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
 }
 
@@ -2850,6 +3105,9 @@ APART int mpi_scatterv_c_slowly(word send, word send_counts, word send_offsets, 
 
 APART int mpi_scatterv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatterv_c) *real = real_of(&mpi_scatterv_c_hook);
+  if (real && counts_collective(&mpi_scatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
   return clock_out(start, mpi_scatterv_c(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
 }
 
@@ -2882,6 +3140,9 @@ APART int mpi_iscatterv_slowly(word send, word send_counts, word send_offsets, w
 
 APART int mpi_iscatterv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iscatterv) *real = real_of(&mpi_iscatterv_hook);
+  if (real && counts_collective(&mpi_iscatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
   return clock_out(start, mpi_iscatterv(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 
@@ -2914,6 +3175,9 @@ APART int mpi_iscatterv_c_slowly(word send, word send_counts, word send_offsets,
 
 APART int mpi_iscatterv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_iscatterv_c) *real = real_of(&mpi_iscatterv_c_hook);
+  if (real && counts_collective(&mpi_iscatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
   return clock_out(start, mpi_iscatterv_c(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 
@@ -2946,6 +3210,9 @@ APART int mpi_scatterv_init_slowly(word send, word send_counts, word send_offset
 
 APART int mpi_scatterv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatterv_init) *real = real_of(&mpi_scatterv_init_hook);
+  if (real && counts_collective(&mpi_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpi_scatterv_init(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -2978,6 +3245,9 @@ APART int mpi_scatterv_init_c_slowly(word send, word send_counts, word send_offs
 
 APART int mpi_scatterv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_scatterv_init_c) *real = real_of(&mpi_scatterv_init_c_hook);
+  if (real && counts_collective(&mpi_scatterv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpi_scatterv_init_c(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -3010,6 +3280,9 @@ APART int mpix_scatterv_init_slowly(word send, word send_counts, word send_offse
 
 APART int mpix_scatterv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_scatterv_init) *real = real_of(&mpix_scatterv_init_hook);
+  if (real && counts_collective(&mpix_scatterv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
   return clock_out(start, mpix_scatterv_init(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 
@@ -3042,6 +3315,9 @@ APART int mpi_alltoallw_slowly(word send, word send_counts, word send_offsets, w
 
 APART int mpi_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallw) *real = real_of(&mpi_alltoallw_hook);
+  if (real && counts_collective(&mpi_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
   return clock_out(start, mpi_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 
@@ -3074,6 +3350,9 @@ APART int mpi_alltoallw_c_slowly(word send, word send_counts, word send_offsets,
 
 APART int mpi_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallw_c) *real = real_of(&mpi_alltoallw_c_hook);
+  if (real && counts_collective(&mpi_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
   return clock_out(start, mpi_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 
@@ -3106,6 +3385,9 @@ APART int mpi_ialltoallw_slowly(word send, word send_counts, word send_offsets, 
 
 APART int mpi_ialltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ialltoallw) *real = real_of(&mpi_ialltoallw_hook);
+  if (real && counts_collective(&mpi_ialltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
   return clock_out(start, mpi_ialltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 
@@ -3138,6 +3420,9 @@ APART int mpi_ialltoallw_c_slowly(word send, word send_counts, word send_offsets
 
 APART int mpi_ialltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ialltoallw_c) *real = real_of(&mpi_ialltoallw_c_hook);
+  if (real && counts_collective(&mpi_ialltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
   return clock_out(start, mpi_ialltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 
@@ -3170,6 +3455,9 @@ APART int mpi_alltoallw_init_slowly(word send, word send_counts, word send_offse
 
 APART int mpi_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallw_init) *real = real_of(&mpi_alltoallw_init_hook);
+  if (real && counts_collective(&mpi_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
   return clock_out(start, mpi_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 
@@ -3202,6 +3490,9 @@ APART int mpi_alltoallw_init_c_slowly(word send, word send_counts, word send_off
 
 APART int mpi_alltoallw_init_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_alltoallw_init_c) *real = real_of(&mpi_alltoallw_init_c_hook);
+  if (real && counts_collective(&mpi_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
   return clock_out(start, mpi_alltoallw_init_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 
@@ -3234,6 +3525,9 @@ APART int mpix_alltoallw_init_slowly(word send, word send_counts, word send_offs
 
 APART int mpix_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_alltoallw_init) *real = real_of(&mpix_alltoallw_init_hook);
+  if (real && counts_collective(&mpix_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
   return clock_out(start, mpix_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 
@@ -3266,6 +3560,9 @@ APART int mpi_neighbor_allgather_slowly(word send, int send_count, word send_typ
 
 APART int mpi_neighbor_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgather) *real = real_of(&mpi_neighbor_allgather_hook);
+  if (real && counts_collective(&mpi_neighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_neighbor_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -3298,6 +3595,9 @@ APART int mpi_neighbor_allgather_c_slowly(word send, int64_t send_count, word se
 
 APART int mpi_neighbor_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgather_c) *real = real_of(&mpi_neighbor_allgather_c_hook);
+  if (real && counts_collective(&mpi_neighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_neighbor_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -3330,6 +3630,9 @@ APART int mpi_ineighbor_allgather_slowly(word send, int send_count, word send_ty
 
 APART int mpi_ineighbor_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_allgather) *real = real_of(&mpi_ineighbor_allgather_hook);
+  if (real && counts_collective(&mpi_ineighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_allgather(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -3362,6 +3665,9 @@ APART int mpi_ineighbor_allgather_c_slowly(word send, int64_t send_count, word s
 
 APART int mpi_ineighbor_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_allgather_c) *real = real_of(&mpi_ineighbor_allgather_c_hook);
+  if (real && counts_collective(&mpi_ineighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_allgather_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -3394,6 +3700,9 @@ APART int mpi_neighbor_allgather_init_slowly(word send, int send_count, word sen
 
 APART int mpi_neighbor_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgather_init) *real = real_of(&mpi_neighbor_allgather_init_hook);
+  if (real && counts_collective(&mpi_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -3426,6 +3735,9 @@ APART int mpi_neighbor_allgather_init_c_slowly(word send, int64_t send_count, wo
 
 APART int mpi_neighbor_allgather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgather_init_c) *real = real_of(&mpi_neighbor_allgather_init_c_hook);
+  if (real && counts_collective(&mpi_neighbor_allgather_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_allgather_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -3458,6 +3770,9 @@ APART int mpix_neighbor_allgather_init_slowly(word send, int send_count, word se
 
 APART int mpix_neighbor_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_neighbor_allgather_init) *real = real_of(&mpix_neighbor_allgather_init_hook);
+  if (real && counts_collective(&mpix_neighbor_allgather_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpix_neighbor_allgather_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -3490,6 +3805,9 @@ APART int mpi_neighbor_allgatherv_slowly(word send, int send_count, word send_ty
 
 APART int mpi_neighbor_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgatherv) *real = real_of(&mpi_neighbor_allgatherv_hook);
+  if (real && counts_collective(&mpi_neighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_neighbor_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -3522,6 +3840,9 @@ APART int mpi_neighbor_allgatherv_c_slowly(word send, int64_t send_count, word s
 
 APART int mpi_neighbor_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgatherv_c) *real = real_of(&mpi_neighbor_allgatherv_c_hook);
+  if (real && counts_collective(&mpi_neighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_neighbor_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -3554,6 +3875,9 @@ APART int mpi_ineighbor_allgatherv_slowly(word send, int send_count, word send_t
 
 APART int mpi_ineighbor_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_allgatherv) *real = real_of(&mpi_ineighbor_allgatherv_hook);
+  if (real && counts_collective(&mpi_ineighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_allgatherv(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -3586,6 +3910,9 @@ APART int mpi_ineighbor_allgatherv_c_slowly(word send, int64_t send_count, word 
 
 APART int mpi_ineighbor_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_allgatherv_c) *real = real_of(&mpi_ineighbor_allgatherv_c_hook);
+  if (real && counts_collective(&mpi_ineighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_allgatherv_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -3618,6 +3945,9 @@ APART int mpi_neighbor_allgatherv_init_slowly(word send, int send_count, word se
 
 APART int mpi_neighbor_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgatherv_init) *real = real_of(&mpi_neighbor_allgatherv_init_hook);
+  if (real && counts_collective(&mpi_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -3650,6 +3980,9 @@ APART int mpi_neighbor_allgatherv_init_c_slowly(word send, int64_t send_count, w
 
 APART int mpi_neighbor_allgatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_allgatherv_init_c) *real = real_of(&mpi_neighbor_allgatherv_init_c_hook);
+  if (real && counts_collective(&mpi_neighbor_allgatherv_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_allgatherv_init_c(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -3682,6 +4015,9 @@ APART int mpix_neighbor_allgatherv_init_slowly(word send, int send_count, word s
 
 APART int mpix_neighbor_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_neighbor_allgatherv_init) *real = real_of(&mpix_neighbor_allgatherv_init_hook);
+  if (real && counts_collective(&mpix_neighbor_allgatherv_init_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpix_neighbor_allgatherv_init(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -3714,6 +4050,9 @@ APART int mpi_neighbor_alltoall_slowly(word send, int send_count, word send_type
 
 APART int mpi_neighbor_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoall) *real = real_of(&mpi_neighbor_alltoall_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_neighbor_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -3746,6 +4085,9 @@ APART int mpi_neighbor_alltoall_c_slowly(word send, int64_t send_count, word sen
 
 APART int mpi_neighbor_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoall_c) *real = real_of(&mpi_neighbor_alltoall_c_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
   return clock_out(start, mpi_neighbor_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 
@@ -3778,6 +4120,9 @@ APART int mpi_ineighbor_alltoall_slowly(word send, int send_count, word send_typ
 
 APART int mpi_ineighbor_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_alltoall) *real = real_of(&mpi_ineighbor_alltoall_hook);
+  if (real && counts_collective(&mpi_ineighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_alltoall(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -3810,6 +4155,9 @@ APART int mpi_ineighbor_alltoall_c_slowly(word send, int64_t send_count, word se
 
 APART int mpi_ineighbor_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_alltoall_c) *real = real_of(&mpi_ineighbor_alltoall_c_hook);
+  if (real && counts_collective(&mpi_ineighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_alltoall_c(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 
@@ -3842,6 +4190,9 @@ APART int mpi_neighbor_alltoall_init_slowly(word send, int send_count, word send
 
 APART int mpi_neighbor_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoall_init) *real = real_of(&mpi_neighbor_alltoall_init_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -3874,6 +4225,9 @@ APART int mpi_neighbor_alltoall_init_c_slowly(word send, int64_t send_count, wor
 
 APART int mpi_neighbor_alltoall_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoall_init_c) *real = real_of(&mpi_neighbor_alltoall_init_c_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoall_init_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_alltoall_init_c(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -3906,6 +4260,9 @@ APART int mpix_neighbor_alltoall_init_slowly(word send, int send_count, word sen
 
 APART int mpix_neighbor_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_neighbor_alltoall_init) *real = real_of(&mpix_neighbor_alltoall_init_hook);
+  if (real && counts_collective(&mpix_neighbor_alltoall_init_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
   return clock_out(start, mpix_neighbor_alltoall_init(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 
@@ -3938,6 +4295,9 @@ APART int mpi_neighbor_alltoallv_slowly(word send, word send_counts, word send_o
 
 APART int mpi_neighbor_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallv) *real = real_of(&mpi_neighbor_alltoallv_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_neighbor_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -3970,6 +4330,9 @@ APART int mpi_neighbor_alltoallv_c_slowly(word send, word send_counts, word send
 
 APART int mpi_neighbor_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallv_c) *real = real_of(&mpi_neighbor_alltoallv_c_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
   return clock_out(start, mpi_neighbor_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 
@@ -4002,6 +4365,9 @@ APART int mpi_ineighbor_alltoallv_slowly(word send, word send_counts, word send_
 
 APART int mpi_ineighbor_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_alltoallv) *real = real_of(&mpi_ineighbor_alltoallv_hook);
+  if (real && counts_collective(&mpi_ineighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_alltoallv(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -4034,6 +4400,9 @@ APART int mpi_ineighbor_alltoallv_c_slowly(word send, word send_counts, word sen
 
 APART int mpi_ineighbor_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_alltoallv_c) *real = real_of(&mpi_ineighbor_alltoallv_c_hook);
+  if (real && counts_collective(&mpi_ineighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
   return clock_out(start, mpi_ineighbor_alltoallv_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 
@@ -4066,6 +4435,9 @@ APART int mpi_neighbor_alltoallv_init_slowly(word send, word send_counts, word s
 
 APART int mpi_neighbor_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallv_init) *real = real_of(&mpi_neighbor_alltoallv_init_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -4098,6 +4470,9 @@ APART int mpi_neighbor_alltoallv_init_c_slowly(word send, word send_counts, word
 
 APART int mpi_neighbor_alltoallv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallv_init_c) *real = real_of(&mpi_neighbor_alltoallv_init_c_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallv_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpi_neighbor_alltoallv_init_c(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -4130,6 +4505,9 @@ APART int mpix_neighbor_alltoallv_init_slowly(word send, word send_counts, word 
 
 APART int mpix_neighbor_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_neighbor_alltoallv_init) *real = real_of(&mpix_neighbor_alltoallv_init_hook);
+  if (real && counts_collective(&mpix_neighbor_alltoallv_init_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
   return clock_out(start, mpix_neighbor_alltoallv_init(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 
@@ -4162,6 +4540,9 @@ APART int mpi_neighbor_alltoallw_slowly(word send, word send_counts, word send_o
 
 APART int mpi_neighbor_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallw) *real = real_of(&mpi_neighbor_alltoallw_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
   return clock_out(start, mpi_neighbor_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 
@@ -4194,6 +4575,9 @@ APART int mpi_neighbor_alltoallw_c_slowly(word send, word send_counts, word send
 
 APART int mpi_neighbor_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallw_c) *real = real_of(&mpi_neighbor_alltoallw_c_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
   return clock_out(start, mpi_neighbor_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 
@@ -4226,6 +4610,9 @@ APART int mpi_ineighbor_alltoallw_slowly(word send, word send_counts, word send_
 
 APART int mpi_ineighbor_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_alltoallw) *real = real_of(&mpi_ineighbor_alltoallw_hook);
+  if (real && counts_collective(&mpi_ineighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
   return clock_out(start, mpi_ineighbor_alltoallw(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 
@@ -4258,6 +4645,9 @@ APART int mpi_ineighbor_alltoallw_c_slowly(word send, word send_counts, word sen
 
 APART int mpi_ineighbor_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ineighbor_alltoallw_c) *real = real_of(&mpi_ineighbor_alltoallw_c_hook);
+  if (real && counts_collective(&mpi_ineighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
   return clock_out(start, mpi_ineighbor_alltoallw_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 
@@ -4290,6 +4680,9 @@ APART int mpi_neighbor_alltoallw_init_slowly(word send, word send_counts, word s
 
 APART int mpi_neighbor_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallw_init) *real = real_of(&mpi_neighbor_alltoallw_init_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
   return clock_out(start, mpi_neighbor_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 
@@ -4322,6 +4715,9 @@ APART int mpi_neighbor_alltoallw_init_c_slowly(word send, word send_counts, word
 
 APART int mpi_neighbor_alltoallw_init_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_neighbor_alltoallw_init_c) *real = real_of(&mpi_neighbor_alltoallw_init_c_hook);
+  if (real && counts_collective(&mpi_neighbor_alltoallw_init_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
   return clock_out(start, mpi_neighbor_alltoallw_init_c(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 
@@ -4354,6 +4750,9 @@ APART int mpix_neighbor_alltoallw_init_slowly(word send, word send_counts, word 
 
 APART int mpix_neighbor_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpix_neighbor_alltoallw_init) *real = real_of(&mpix_neighbor_alltoallw_init_hook);
+  if (real && counts_collective(&mpix_neighbor_alltoallw_init_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request}))
+    return clock_out(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
   return clock_out(start, mpix_neighbor_alltoallw_init(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 
@@ -4386,6 +4785,9 @@ APART int mpi_send_slowly(word send, int send_count, word send_type, int dest, i
 
 APART int mpi_send_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_send) *real = real_of(&mpi_send_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_send(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4418,6 +4820,9 @@ APART int mpi_send_c_slowly(word send, int64_t send_count, word send_type, int d
 
 APART int mpi_send_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_send_c) *real = real_of(&mpi_send_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_send_c(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4450,6 +4855,9 @@ APART int mpi_isend_slowly(word send, int send_count, word send_type, int dest, 
 
 APART int mpi_isend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_isend) *real = real_of(&mpi_isend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_isend(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -4482,6 +4890,9 @@ APART int mpi_isend_c_slowly(word send, int64_t send_count, word send_type, int 
 
 APART int mpi_isend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_isend_c) *real = real_of(&mpi_isend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_isend_c(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -4578,6 +4989,9 @@ APART int mpi_ssend_slowly(word send, int send_count, word send_type, int dest, 
 
 APART int mpi_ssend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ssend) *real = real_of(&mpi_ssend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_ssend(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4610,6 +5024,9 @@ APART int mpi_ssend_c_slowly(word send, int64_t send_count, word send_type, int 
 
 APART int mpi_ssend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ssend_c) *real = real_of(&mpi_ssend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_ssend_c(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4642,6 +5059,9 @@ APART int mpi_issend_slowly(word send, int send_count, word send_type, int dest,
 
 APART int mpi_issend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_issend) *real = real_of(&mpi_issend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_issend(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -4674,6 +5094,9 @@ APART int mpi_issend_c_slowly(word send, int64_t send_count, word send_type, int
 
 APART int mpi_issend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_issend_c) *real = real_of(&mpi_issend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_issend_c(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -4770,6 +5193,9 @@ APART int mpi_bsend_slowly(word send, int send_count, word send_type, int dest, 
 
 APART int mpi_bsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_bsend) *real = real_of(&mpi_bsend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_bsend(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4802,6 +5228,9 @@ APART int mpi_bsend_c_slowly(word send, int64_t send_count, word send_type, int 
 
 APART int mpi_bsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_bsend_c) *real = real_of(&mpi_bsend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_bsend_c(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4834,6 +5263,9 @@ APART int mpi_ibsend_slowly(word send, int send_count, word send_type, int dest,
 
 APART int mpi_ibsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ibsend) *real = real_of(&mpi_ibsend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_ibsend(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -4866,6 +5298,9 @@ APART int mpi_ibsend_c_slowly(word send, int64_t send_count, word send_type, int
 
 APART int mpi_ibsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_ibsend_c) *real = real_of(&mpi_ibsend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_ibsend_c(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -4962,6 +5397,9 @@ APART int mpi_rsend_slowly(word send, int send_count, word send_type, int dest, 
 
 APART int mpi_rsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_rsend) *real = real_of(&mpi_rsend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_rsend(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -4994,6 +5432,9 @@ APART int mpi_rsend_c_slowly(word send, int64_t send_count, word send_type, int 
 
 APART int mpi_rsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = clock_in();
+  __typeof__(mpi_rsend_c) *real = real_of(&mpi_rsend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm));
   return clock_out(start, mpi_rsend_c(send, send_count, send_type, dest, send_tag, comm));
 }
 
@@ -5026,6 +5467,9 @@ APART int mpi_irsend_slowly(word send, int send_count, word send_type, int dest,
 
 APART int mpi_irsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_irsend) *real = real_of(&mpi_irsend_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_irsend(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -5058,6 +5502,9 @@ APART int mpi_irsend_c_slowly(word send, int64_t send_count, word send_type, int
 
 APART int mpi_irsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_irsend_c) *real = real_of(&mpi_irsend_c_hook);
+  if (real && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, comm, request));
   return clock_out(start, mpi_irsend_c(send, send_count, send_type, dest, send_tag, comm, request));
 }
 
@@ -5346,13 +5793,16 @@ APART int mpi_sendrecv_slowly(word send, int send_count, word send_type, int des
 
 APART int mpi_sendrecv_clocked(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   const int64_t start = clock_in();
+  __typeof__(mpi_sendrecv) *real = real_of(&mpi_sendrecv_hook);
+  if (real && receive_passes(recv_count, recv_type) && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
   return clock_out(start, mpi_sendrecv(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
 }
 
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   if (must_clock()) return mpi_sendrecv_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv) *real = real_of(&mpi_sendrecv_hook);
-  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
+  if (real && (receive_passes(recv_count, recv_type) && send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   return mpi_sendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
 }
@@ -5378,13 +5828,16 @@ APART int mpi_sendrecv_c_slowly(word send, int64_t send_count, word send_type, i
 
 APART int mpi_sendrecv_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   const int64_t start = clock_in();
+  __typeof__(mpi_sendrecv_c) *real = real_of(&mpi_sendrecv_c_hook);
+  if (real && receive_passes(recv_count, recv_type) && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
   return clock_out(start, mpi_sendrecv_c(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
 }
 
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   if (must_clock()) return mpi_sendrecv_c_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv_c) *real = real_of(&mpi_sendrecv_c_hook);
-  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
+  if (real && (receive_passes(recv_count, recv_type) && send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
   return mpi_sendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
 }
@@ -5410,13 +5863,16 @@ APART int mpi_isendrecv_slowly(word send, int send_count, word send_type, int de
 
 APART int mpi_isendrecv_clocked(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_isendrecv) *real = real_of(&mpi_isendrecv_hook);
+  if (real && receive_passes(recv_count, recv_type) && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request));
   return clock_out(start, mpi_isendrecv(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request));
 }
 
 static int mpi_isendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   if (must_clock()) return mpi_isendrecv_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv) *real = real_of(&mpi_isendrecv_hook);
-  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
+  if (real && (receive_passes(recv_count, recv_type) && send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
   return mpi_isendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
 }
@@ -5442,13 +5898,16 @@ APART int mpi_isendrecv_c_slowly(word send, int64_t send_count, word send_type, 
 
 APART int mpi_isendrecv_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_isendrecv_c) *real = real_of(&mpi_isendrecv_c_hook);
+  if (real && receive_passes(recv_count, recv_type) && counts_send(send_count, send_type, dest, comm))
+    return clock_out(start, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request));
   return clock_out(start, mpi_isendrecv_c(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request));
 }
 
 static int mpi_isendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   if (must_clock()) return mpi_isendrecv_c_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv_c) *real = real_of(&mpi_isendrecv_c_hook);
-  if (real && (send_passes(send_count, send_type) && receive_passes(recv_count, recv_type)))
+  if (real && (receive_passes(recv_count, recv_type) && send_passes(send_count, send_type)))
     return real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
   return mpi_isendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, request);
 }
@@ -5474,13 +5933,16 @@ APART int mpi_sendrecv_replace_slowly(word buffer, int count, word type, int des
 
 APART int mpi_sendrecv_replace_clocked(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   const int64_t start = clock_in();
+  __typeof__(mpi_sendrecv_replace) *real = real_of(&mpi_sendrecv_replace_hook);
+  if (real && receive_passes(count, type) && counts_send(count, type, dest, comm))
+    return clock_out(start, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
   return clock_out(start, mpi_sendrecv_replace(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
 }
 
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   if (must_clock()) return mpi_sendrecv_replace_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv_replace) *real = real_of(&mpi_sendrecv_replace_hook);
-  if (real && (send_passes(count, type) && receive_passes(count, type)))
+  if (real && (receive_passes(count, type) && send_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   return mpi_sendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
 }
@@ -5506,13 +5968,16 @@ APART int mpi_sendrecv_replace_c_slowly(word buffer, int64_t count, word type, i
 
 APART int mpi_sendrecv_replace_c_clocked(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   const int64_t start = clock_in();
+  __typeof__(mpi_sendrecv_replace_c) *real = real_of(&mpi_sendrecv_replace_c_hook);
+  if (real && receive_passes(count, type) && counts_send(count, type, dest, comm))
+    return clock_out(start, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
   return clock_out(start, mpi_sendrecv_replace_c(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
 }
 
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   if (must_clock()) return mpi_sendrecv_replace_c_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   __typeof__(mpi_sendrecv_replace_c) *real = real_of(&mpi_sendrecv_replace_c_hook);
-  if (real && (send_passes(count, type) && receive_passes(count, type)))
+  if (real && (receive_passes(count, type) && send_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
   return mpi_sendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
 }
@@ -5538,13 +6003,16 @@ APART int mpi_isendrecv_replace_slowly(word buffer, int count, word type, int de
 
 APART int mpi_isendrecv_replace_clocked(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_isendrecv_replace) *real = real_of(&mpi_isendrecv_replace_hook);
+  if (real && receive_passes(count, type) && counts_send(count, type, dest, comm))
+    return clock_out(start, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request));
   return clock_out(start, mpi_isendrecv_replace(buffer, count, type, dest, send_tag, source, recv_tag, comm, request));
 }
 
 static int mpi_isendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
   if (must_clock()) return mpi_isendrecv_replace_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv_replace) *real = real_of(&mpi_isendrecv_replace_hook);
-  if (real && (send_passes(count, type) && receive_passes(count, type)))
+  if (real && (receive_passes(count, type) && send_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
   return mpi_isendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
 }
@@ -5570,13 +6038,16 @@ APART int mpi_isendrecv_replace_c_slowly(word buffer, int64_t count, word type, 
 
 APART int mpi_isendrecv_replace_c_clocked(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
   const int64_t start = clock_in();
+  __typeof__(mpi_isendrecv_replace_c) *real = real_of(&mpi_isendrecv_replace_c_hook);
+  if (real && receive_passes(count, type) && counts_send(count, type, dest, comm))
+    return clock_out(start, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request));
   return clock_out(start, mpi_isendrecv_replace_c(buffer, count, type, dest, send_tag, source, recv_tag, comm, request));
 }
 
 static int mpi_isendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word request) {
   if (must_clock()) return mpi_isendrecv_replace_c_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
   __typeof__(mpi_isendrecv_replace_c) *real = real_of(&mpi_isendrecv_replace_c_hook);
-  if (real && (send_passes(count, type) && receive_passes(count, type)))
+  if (real && (receive_passes(count, type) && send_passes(count, type)))
     return real(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
   return mpi_isendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, request);
 }

@@ -53,6 +53,17 @@ static inline int send_passes(uint64_t count, word type) {
          !may_be_synchronous_parcel(bytes);
 }
 
+// Counts a send and reports true, if the slow path would do no more than that before MPI gets it.
+INLINE int counts_send(uint64_t count, word type, int peer, word comm) {
+  const struct communicator *state = remembered(comm);
+  uint64_t bytes;
+  if (!state || !state->remote || shared.off || shared.adacomp || __builtin_mul_overflow(count, (uint64_t)size_at_hand(type), &bytes) ||
+      bytes >= (uint64_t)shared.min_message_bytes || may_be_synchronous_parcel(bytes))
+    return 0;
+  if (peer != shared.proc_null) count_call(&shared.passed[SEND_CALL][TOO_SMALL], message_load(state, peer, bytes));
+  return 1;
+}
+
 static inline int receive_passes(uint64_t count, word type) {
   uint64_t bytes;
   if (!shared.parcels) return 1;

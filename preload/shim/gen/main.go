@@ -60,6 +60,11 @@ func (h *hook) write(c *strings.Builder) {
 	fmt.Fprintf(c, "  return %s(&%s, (arguments){%s});\n}\n\n", h.slow, descriptor, listed)
 	if !h.unclocked {
 		fmt.Fprintf(c, "APART int %s_clocked(%s) {\n  const int64_t start = clock_in();\n", own, declared)
+		if h.counted != "" {
+			counted := strings.NewReplacer("HOOK", "&"+descriptor, "ARGUMENTS", "(arguments){"+listed+"}").Replace(h.counted)
+			fmt.Fprintf(c, "  __typeof__(%s) *real = real_of(&%s);\n", own, descriptor)
+			fmt.Fprintf(c, "  if (real && %s)\n    return clock_out(start, real(%s));\n", counted, passed)
+		}
 		fmt.Fprintf(c, "  return clock_out(start, %s(%s));\n}\n\n", own, passed)
 	}
 

@@ -5,14 +5,14 @@ import "strings"
 func messageHooks() (hooks []hook) {
 	add := func(name, form, parameters, quick, slow string, fields ...string) {
 		hooks = append(hooks, bothWidths(hook{
-			name: "MPI_" + name, parameters: parameters, quick: quick, slow: slow, fields: append(fields, ".form = "+form),
+			name: "MPI_" + name, parameters: parameters, quick: quick, counted: countedSend(form, quick), slow: slow, fields: append(fields, ".form = "+form),
 		})...)
 	}
 	const (
 		out, in       = "send send_count send_type dest send_tag ", "recv recv_count recv_type source recv_tag "
 		sent, arrived = "send_passes(send_count, send_type)", "receive_passes(recv_count, recv_type)"
 		replaced      = "buffer count type dest send_tag source recv_tag "
-		bothPass      = "send_passes(count, type) && receive_passes(count, type)"
+		bothPass      = "receive_passes(count, type) && send_passes(count, type)"
 	)
 	for _, s := range [][2]string{{"Send", "STANDARD"}, {"Ssend", "SYNCHRONOUS"}, {"Bsend", "BUFFERED"}, {"Rsend", "READY"}} {
 		name, mode := s[0], ".mode = "+s[1]
@@ -23,8 +23,8 @@ func messageHooks() (hooks []hook) {
 	add("Recv", "BLOCKING", in+"comm status", arrived, "receive_message")
 	add("Irecv", "NON_BLOCKING", in+"comm request", arrived, "receive_message")
 	add("Recv_init", "PERSISTENT", in+"comm request", "!shared.parcels", "receive_message")
-	add("Sendrecv", "BLOCKING", out+in+"comm status", sent+" && "+arrived, "exchange_messages")
-	add("Isendrecv", "NON_BLOCKING", out+in+"comm request", sent+" && "+arrived, "exchange_messages")
+	add("Sendrecv", "BLOCKING", out+in+"comm status", arrived+" && "+sent, "exchange_messages")
+	add("Isendrecv", "NON_BLOCKING", out+in+"comm request", arrived+" && "+sent, "exchange_messages")
 	add("Sendrecv_replace", "BLOCKING", replaced+"comm status", bothPass, "exchange_messages")
 	add("Isendrecv_replace", "NON_BLOCKING", replaced+"comm request", bothPass, "exchange_messages")
 	add("Mrecv", "BLOCKING", "recv recv_count recv_type message status", unlisted, "receive_matched")
@@ -33,6 +33,15 @@ func messageHooks() (hooks []hook) {
 		hooks = append(hooks, hook{name: "MPI_" + p[0], parameters: "source recv_tag comm " + p[1], quick: "!shared.parcels", slow: "probe"})
 	}
 	return hooks
+}
+
+// countedSend turns a quick test that ends with a send's into one that counts the send.
+func countedSend(form, quick string) string {
+	before, send, sends := strings.Cut(quick, "send_passes(")
+	if !sends || form == "PERSISTENT" {
+		return ""
+	}
+	return before + "counts_send(" + strings.TrimSuffix(send, ")") + ", dest, comm)"
 }
 
 const unlisted = "nothing_is_listed()"

@@ -10,6 +10,7 @@ type hook struct {
 	name       string // with its prefix, but without the P
 	parameters string // their names, which give their types and roles
 	quick      string // a C condition under which MPI gets the call at once, or empty
+	counted    string // another, which is tried first for a report, and counts the call if it holds
 	slow       string // a function of slow.h
 	wide       bool
 	unclocked  bool     // its time is not the program's time in MPI
@@ -100,7 +101,8 @@ func collectiveHooks() (hooks []hook) {
 		form := func(name, form, call, more string) hook {
 			return hook{
 				name: name, parameters: c.parameters + more, quick: strings.NewReplacer("CALL", call, "FORM", form).Replace(quick), slow: "collective",
-				fields: []string{".kind = " + c.kind, ".form = " + form},
+				counted: "counts_collective(HOOK, ARGUMENTS)",
+				fields:  []string{".kind = " + c.kind, ".form = " + form},
 			}
 		}
 		blocking, later := callsOf(c.kind)
