@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"os"
@@ -61,22 +62,24 @@ func TestFormats(t *testing.T) {
 
 // A program that reads a released report finds each of its keys, with the same meaning.
 func TestReleasedKeysStay(t *testing.T) {
-	released, err := os.ReadFile("testdata/released/report-1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
 	current, err := json.Marshal(twoRanks([2]float64{0.004, 0.002}))
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantKeys(t, "report", released, current)
+	for _, name := range []string{"report-1.json", "report-1-network.json"} {
+		released, err := os.ReadFile("testdata/released/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantKeys(t, name, released, current)
+	}
 }
 
 func wantKeys(t *testing.T, path string, released, current json.RawMessage) {
 	t.Helper()
 	var old, now map[string]json.RawMessage
 	if json.Unmarshal(released, &old) != nil || json.Unmarshal(current, &now) != nil {
-		if string(released) != string(current) {
+		if !bytes.Equal(released, current) {
 			t.Errorf("%s was %s, and is %s", path, released, current)
 		}
 		return

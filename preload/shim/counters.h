@@ -42,16 +42,20 @@ static inline struct load shared_load(const struct communicator *state, enum kin
   return (struct load){bytes, ((__int128)bytes * c->per_byte + WHOLE / 2) / WHOLE, c->messages};
 }
 
-static inline int64_t nanoseconds_on(clockid_t clock) {
-  struct timespec t;
-  clock_gettime(clock, &t);
-  return t.tv_sec * 1000000000 + t.tv_nsec;
-}
-
 #pragma GCC visibility push(hidden)
 // This thread is in a call whose time is being counted.
 extern _Thread_local int on_the_clock;
+extern int (*read_clock)(clockid_t, struct timespec *);
 #pragma GCC visibility pop
+
+// It comes before any call is counted.
+void start_counters(void);
+
+static inline int64_t nanoseconds_on(clockid_t clock) {
+  struct timespec t;
+  read_clock(clock, &t);
+  return t.tv_sec * 1000000000 + t.tv_nsec;
+}
 
 static inline int must_clock(void) { return __builtin_expect(shared.counting, 0) && !on_the_clock && !nested; }
 

@@ -108,6 +108,7 @@ static void start(void) {
     start_datatypes();
     start_communicators();
     start_messages();
+    start_counters();
     start_windows();
   }
 }

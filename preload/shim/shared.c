@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 struct shared shared;
-_Thread_local int nested, on_the_clock;
+_Thread_local int nested;
 
 void *or_abort(void *memory) {
   if (memory) return memory;

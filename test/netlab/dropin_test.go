@@ -58,6 +58,7 @@ func TestDropInAcrossHosts(t *testing.T) {
 	t.Run("no extra waits", l.noExtraWaits)
 	t.Run("same sum", l.sameSum)
 	t.Run("slow receiver", l.slowReceiver)
+	t.Run("the report agrees with the counters", l.reportAgreesWithCounters)
 }
 
 func (l lab) severalRanksOnEach(t *testing.T) {

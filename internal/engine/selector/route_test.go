@@ -141,6 +141,26 @@ func TestRoutesFollowTheData(t *testing.T) {
 	}
 }
 
+func TestCallsThatAreBeingTimedHaveNotFailedToPay(t *testing.T) {
+	p, q := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy, Repeatable: true}
+	for _, wins := range []bool{false, true} {
+		p.play(t, q, map[bool]world{false: {900, 1500}, true: {3400, 900}}[wins], 20*lastGap, 0)
+		reasons := map[report.Reason]int{}
+		for reasons[report.BeingTimed] == 0 {
+			route := p.route(t, q)
+			if !route.Compress {
+				reasons[route.Why]++
+			}
+			if route.Timed && route.Compress {
+				t.Fatal("a trial began, and no call was said to be timed")
+			}
+		}
+		if (reasons[report.DidNotPay] == 0) != wins {
+			t.Errorf("where compression wins is %v, the reasons are %v", wins, reasons)
+		}
+	}
+}
+
 // A rank may leave a rooted call before the others have come to it.
 func TestAPlainRootedCallWaitsForNobody(t *testing.T) {
 	for _, call := range []config.Call{config.Bcast, config.Reduce, config.Gather, config.Scatter} {

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestReportCommand(t *testing.T) {
+	saved, err := os.ReadFile("../../internal/report/testdata/released/report-1-network.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	inDirectoryWith(t, map[string]string{"a.json": string(saved), "b.json": string(saved), "cut.json": string(saved[:100])})
+	wantOutput(t, "report --svg sum.svg a.json b.json", "54.0 MiB without Skein")
+	for line, want := range map[string]string{
+		"report":                               "name the files",
+		"report --svg sum.svg a.json cut.json": "cut.json is not a report",
+		"report cut.json absent.json":          "absent.json: no such file",
+		"report .":                             "is a directory",
+		"report --svg a.json b.json":           "would overwrite the report a.json",
+		"report --svg absent/sum.svg a.json":   "absent/sum.svg: no such file",
+	} {
+		if out, err := runLine(t.Context(), line); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %q, %v, want %q", line, out, err, want)
+		}
+	}
+	if drawn, err := os.ReadFile("sum.svg"); err != nil || !strings.Contains(string(drawn), "54.0 MiB without Skein") {
+		t.Errorf("the drawing is %q, %v", drawn, err)
+	}
+}

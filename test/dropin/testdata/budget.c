@@ -1,0 +1,116 @@
+// Makes calls whose place in the report is known. The arguments name the cases.
+#include <signal.h>
+
+#include "check.h"
+
+enum { N = 1 << 16, MOST_RANKS = 4 };
+
+static float *in, *out;
+
+static void scans(void) {
+  MPI_Request requests[2];
+  MPI_Scan(in, out, N, MPI_FLOAT, MPI_SUM, WORLD);
+  MPI_Iexscan(in, out, N, MPI_FLOAT, MPI_SUM, WORLD, &requests[0]);
+  MPI_Ibarrier(WORLD, &requests[1]);
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE), MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+}
+
+// Each rank makes 8 calls, which move 6 N floats and 5 ints.
+static void window(void) {
+  MPI_Win w;
+  MPI_Request request;
+  float *exposed;
+  int one = 1, zero = 0, old;
+  const int next = (rank + 1) % ranks;
+  MPI_Win_allocate((N + 1) * sizeof *exposed, sizeof *exposed, MPI_INFO_NULL, WORLD, &exposed, &w);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, w);
+  MPI_Put(in, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, w), MPI_Win_flush(next, w);
+  MPI_Accumulate(in, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, MPI_SUM, w), MPI_Win_flush(next, w);
+  MPI_Rget_accumulate(in, N, MPI_FLOAT, out, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, MPI_REPLACE, w, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_Win_flush(next, w);
+  CHECK(out[N - 1] == 2 * in[N - 1], "the sum in the window is %g", out[N - 1]);
+  MPI_Get_accumulate(in, N, MPI_FLOAT, out, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, MPI_NO_OP, w), MPI_Win_flush(next, w);
+  MPI_Get(out, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, w), MPI_Win_flush(next, w);
+  CHECK(!memcmp(in, out, N * sizeof *in), "the window does not hold what was put");
+  MPI_Put(in, 0, MPI_FLOAT, next, 0, 0, MPI_FLOAT, w);
+  MPI_Fetch_and_op(&zero, &old, MPI_INT, next, N, MPI_REPLACE, w), MPI_Win_flush(next, w);
+  MPI_Compare_and_swap(&one, &zero, &old, MPI_INT, next, N, w);
+  MPI_Win_unlock(next, w);
+  CHECK(old == 0, "the swap found %d", old);
+  MPI_Win_free(&w);
+}
+
+// Rank 0 sends N floats, twice.
+static void partitions(void) {
+#if MPI_VERSION >= 4
+  MPI_Request request;
+  if (rank) MPI_Precv_init(out, 4, N / 4, MPI_FLOAT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+  else MPI_Psend_init(in, 4, N / 4, MPI_FLOAT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+  for (int i = 0; i < 2; i++) {
+    MPI_Start(&request);
+    if (!rank) MPI_Pready_range(0, 3, request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  MPI_Request_free(&request);
+  if (!rank) puts("partitioned");
+#endif
+}
+
+// Each part goes straight to its rank, so any MPI sends the same.
+static void parts(void) {
+  int counts[MOST_RANKS], offsets[MOST_RANKS];
+  for (int r = 0; r < ranks; r++) counts[r] = (r + rank) % 3 == 2 ? 1000 : N, offsets[r] = r * N;
+  for (int i = 0; i < 4; i++) {
+    MPI_Alltoall(in, N, MPI_FLOAT, out, N, MPI_FLOAT, WORLD);
+    MPI_Alltoallv(in, counts, offsets, MPI_FLOAT, out, counts, offsets, MPI_FLOAT, WORLD);
+    MPI_Sendrecv(in, N, MPI_FLOAT, (rank + 1) % ranks, 0, out, N, MPI_FLOAT, (rank + ranks - 1) % ranks, 0, WORLD, MPI_STATUS_IGNORE);
+  }
+}
+
+static void wholes(void) {
+  for (int i = 0; i < 4; i++) {
+    MPI_Allreduce(in, out, N, MPI_FLOAT, MPI_SUM, WORLD);
+    MPI_Allreduce(in, out, N, MPI_FLOAT, MPI_MAX, WORLD);
+    MPI_Reduce(in, out, N, MPI_FLOAT, MPI_SUM, 0, WORLD);
+    MPI_Bcast(out, N, MPI_FLOAT, i % ranks, WORLD);
+    MPI_Allgather(in, N, MPI_FLOAT, out, N, MPI_FLOAT, WORLD);
+    MPI_Gather(in, N, MPI_FLOAT, out, N, MPI_FLOAT, 0, WORLD);
+    MPI_Scatter(in, N, MPI_FLOAT, out, N, MPI_FLOAT, 0, WORLD);
+  }
+}
+
+// Under netlab, prints what the interface of each rank's host has sent.
+static void counters(void) {
+  char host[64];
+  long sent;
+  FILE *f = fopen("/sys/class/net/eth0/statistics/tx_bytes", "r");
+  CHECK(f && fscanf(f, "%ld", &sent) == 1 && !gethostname(host, sizeof host), "cannot read the counter");
+  printf("sent %s %ld\n", host, sent), fflush(stdout);
+  fclose(f);
+}
+
+// Rank 0 waits a second in MPI, and rank 1 outside it.
+static void late(void) {
+  if (rank) sleep(1), MPI_Send(in, 1, MPI_FLOAT, 0, 0, WORLD);
+  else MPI_Recv(out, 1, MPI_FLOAT, 1, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void aborted(void) {
+  if (!rank) MPI_Abort(WORLD, 3);
+}
+
+static void killed(void) {
+  if (!rank) raise(SIGKILL);
+}
+
+int main(int argc, char **argv) {
+  (void)argc;
+  CHECK(!chdir("/"), "cannot change directory");
+  MPI_Init(NULL, NULL);
+  join_world();
+  in = floats(rank, MOST_RANKS * N), out = floats(99, MOST_RANKS * N);
+  const Case cases[] = {{"scans", scans},       {"window", window}, {"partitions", partitions}, {"parts", parts},  {"wholes", wholes},
+                        {"counters", counters}, {"late", late},     {"aborted", aborted},       {"killed", killed}};
+  run_cases(cases, LENGTH(cases), argv + 1);
+  return MPI_Finalize();
+}
