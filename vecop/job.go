@@ -22,7 +22,7 @@ type job[T Scalar] struct {
 
 	// The task covers this rank's elements from lo up to hi, and sees element k as index k+shift.
 	lo, hi, shift int
-	// copied says that some vector is strided, so that its chunks are copies.
+	// copied says that some vector is strided, so that its chunks are copies, or is in pieces.
 	copied bool
 
 	image    []byte    // this rank's object in wire form: a whole number of aligned words
@@ -167,7 +167,7 @@ func (j *job[T]) checkVectors() error {
 
 func (j *job[T]) checkOutputs() error {
 	for o, z := range j.vectors[:min(j.outputs, len(j.vectors))] {
-		if z.stride == 0 {
+		if z.stride == 0 && z.scattered == nil {
 			return fmt.Errorf("vector %d is written, so its stride cannot be 0", o)
 		}
 		for i := o + 1; i < len(j.vectors); i++ {
@@ -202,7 +202,7 @@ func (j *job[T]) run(lo, hi int) error {
 		j.Out, j.In = j.slices[:j.outputs:j.outputs], j.slices[j.outputs:]
 	}
 	if j.copied {
-		return j.runOnCopies(lo, hi)
+		return j.runByPiece(lo, hi)
 	}
 	for i, v := range j.vectors {
 		j.slices[i] = v.data[lo:hi:hi]
@@ -217,7 +217,7 @@ func (j *job[T]) runOnCopies(lo, hi int) error {
 	}
 	err := j.op.Run(j)
 	for i, chunk := range j.Out {
-		if v := j.vectors[i]; v.stride != 1 {
+		if v := j.vectors[i]; v.stride != 1 && v.scattered == nil {
 			v.scatter(chunk, lo)
 		}
 	}
@@ -235,6 +235,9 @@ func (j *job[T]) load(i, lo, hi int) []T {
 	}
 	if v.stride == 1 {
 		return v.data[lo:hi:hi]
+	}
+	if v.scattered != nil {
+		return slices.Clip(v.scattered.from(lo)[:hi-lo])
 	}
 	j.copies[i] = resize(j.copies[i], hi-lo)
 	v.gather(j.copies[i], lo)

@@ -39,7 +39,8 @@ func (s *Space[T]) WrapStrided(data []T, stride int) (*Vector[T], error) {
 	return &Vector[T]{newStrided(data, s.local, stride), s.layout}, nil
 }
 
-// Data is the slice that holds this rank's elements. It is not collective.
+// Data is the slice that holds this rank's elements, or nil if they are in several.
+// It is not collective.
 func (v *Vector[T]) Data() []T { return v.data }
 
 // Stride is the distance from one element to the next in Data. It is not collective.
@@ -54,6 +55,8 @@ type strided[E Scalar | int] struct {
 	n, first, stride int
 	// low and high are the addresses at which the elements begin and end.
 	low, high uintptr
+	// scattered takes the place of data, at a stride of 0, in a vector made of pieces.
+	scattered *scattered[E]
 }
 
 // checkStride reports whether a slice of the given length holds n elements at stride.
@@ -109,7 +112,7 @@ func (v *strided[E]) scatter(src []E, k int) {
 
 // same reports whether v and w are the same elements in the same order.
 func (v *strided[E]) same(w *strided[E]) bool {
-	return v.low == w.low && v.n == w.n && (v.stride == w.stride || v.n == 1)
+	return v.low == w.low && v.n == w.n && (v.stride == w.stride || v.n == 1) && v.scattered.same(w.scattered)
 }
 
 // shares reports whether v and w have an element in common.
@@ -119,6 +122,12 @@ func (v *strided[E]) shares(w *strided[E]) bool {
 
 // meets is shares for elements whose spans overlap, as a matrix's columns do.
 func (v *strided[E]) meets(w *strided[E]) bool {
+	switch {
+	case v.scattered != nil:
+		return v.scattered.shares(w)
+	case w.scattered != nil:
+		return w.scattered.shares(v)
+	}
 	size := uintptr(memory.SizeOf[E]())
 	vStep, wStep := uintptr(max(abs(v.stride), 1))*size, uintptr(max(abs(w.stride), 1))*size
 	if vStep == wStep {

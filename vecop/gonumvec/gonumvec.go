@@ -3,6 +3,7 @@
 package gonumvec
 
 import (
+	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/blas/blas64"
@@ -31,6 +32,9 @@ func VecDense(v *vecop.Vector[float64]) (*mat.VecDense, error) {
 	n, stride := v.LocalLen(), v.Stride()
 	if n == 0 {
 		return &dense, nil
+	}
+	if v.Data() == nil {
+		return nil, errors.New("gonumvec: VecDense: the vector is in several pieces, and gonum needs one slice")
 	}
 	if stride <= 0 {
 		return nil, fmt.Errorf("gonumvec: VecDense: the stride is %d, and gonum needs a positive one", stride)
