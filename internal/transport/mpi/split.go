@@ -4,6 +4,7 @@ package mpi
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -42,7 +43,8 @@ func (c *comm) Split(color, key int) (transport.Comm, error) {
 		part.handle, err = c.New(libmpi.CommSplit, c.handle, uintptr(members[0]), uintptr(part.rank))
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("MPI refused a new communicator (MPICH's limit is 2046 in a process, "+
+			"and each open Comm takes two, so close those that are no longer needed): %w", err)
 	}
 	return part, nil
 }
