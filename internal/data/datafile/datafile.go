@@ -60,7 +60,9 @@ func readLayout(f *os.File) (Layout, error) {
 	case ".f64":
 		return rawLayout(f, stat.Size(), 8)
 	case ".npy":
-		return npyLayout(f, stat.Size())
+		// Fortran order needs no care, because values are taken as they are stored.
+		npy, err := ReadNpy(f, stat.Size())
+		return npy.Layout, err
 	}
 	return Layout{}, errors.New("the name must end in .f32 or .f64 (raw little-endian floats) or .npy, to give the type of the values")
 }

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 const npyMagic = "\x93NUMPY"
@@ -16,43 +17,72 @@ const npyMagic = "\x93NUMPY"
 const MaxHeader = 1 << 16
 
 var (
-	npyDescr  = regexp.MustCompile(`['"]descr['"]\s*:\s*['"]([^'"]*)['"]`)
-	npyShape  = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,L]*)\)`)
-	npyFloat  = regexp.MustCompile(`^([<>])(f4|f8|c8|c16)$`)
-	npyNumber = regexp.MustCompile(`\d+`)
-	npyTypes  = map[string]struct{ width, parts int }{"f4": {4, 1}, "f8": {8, 1}, "c8": {4, 2}, "c16": {8, 2}}
+	npyDescr   = regexp.MustCompile(`['"]descr['"]\s*:\s*['"]([^'"]*)['"]`)
+	npyShape   = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,L]*)\)`)
+	npyFortran = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*True`)
+	npyFloat   = regexp.MustCompile(`^([<>])(f4|f8|c8|c16)$`)
+	npyNumber  = regexp.MustCompile(`\d+`)
+	npyTypes   = map[string]struct {
+		name         string
+		width, parts int
+	}{"f4": {"float32", 4, 1}, "f8": {"float64", 8, 1}, "c8": {"complex64", 4, 2}, "c16": {"complex128", 8, 2}}
 
 	errNpyShort = errors.New("truncated inside its NumPy header")
 )
 
-// npyLayout reads the header of a file of size bytes. Fortran order needs no
-// care, because values are taken in the order in which they are stored.
-func npyLayout(r io.Reader, size int64) (Layout, error) {
+// Npy is what the header of a .npy file says.
+type Npy struct {
+	Layout
+	Type    string // as NumPy names it, such as float32
+	Shape   []int
+	Fortran bool // the first index varies fastest, and not the last
+}
+
+// ReadNpy reads the header of a .npy file of size bytes, and checks that the rest is its values.
+func ReadNpy(r io.Reader, size int64) (Npy, error) {
 	header, err := readNpyHeader(r)
 	if err != nil {
-		return Layout{}, err
+		return Npy{}, err
 	}
 	descr, shape := npyDescr.FindSubmatch(header), npyShape.FindSubmatch(header)
 	if shape == nil {
-		return Layout{}, errors.New("its NumPy header gives no shape")
+		return Npy{}, errors.New("its NumPy header gives no shape")
 	}
 	if descr == nil {
-		return Layout{}, errors.New("its dtype is structured or missing; save one array of floats")
+		return Npy{}, errors.New("its dtype is structured or missing; save one array of floats")
 	}
 	dtype := npyFloat.FindSubmatch(descr[1])
 	if dtype == nil {
-		return Layout{}, fmt.Errorf("its dtype %q is not float32, float64, complex64 or complex128", descr[1])
+		return Npy{}, fmt.Errorf("its dtype %q is not float32, float64, complex64 or complex128", descr[1])
 	}
 	t := npyTypes[string(dtype[2])]
-	want, ok := npyBytes(shape[1], uint64(t.width*t.parts))
+	extents, want, ok := npyExtents(shape[1], uint64(t.width*t.parts))
 	if !ok {
-		return Layout{}, fmt.Errorf("its shape (%s) is too large", shape[1])
+		return Npy{}, fmt.Errorf("its shape (%s) is too large", shape[1])
 	}
 	have := size - int64(len(header))
 	if uint64(have) != want {
-		return Layout{}, fmt.Errorf("its shape (%s) needs %d bytes of values, but it has %d", shape[1], want, have)
+		return Npy{}, fmt.Errorf("its shape (%s) needs %d bytes of values, but it has %d", shape[1], want, have)
 	}
-	return Layout{Header: header, Width: t.width, BigEndian: dtype[1][0] == '>', Count: have / int64(t.width)}, nil
+	layout := Layout{Header: header, Width: t.width, BigEndian: dtype[1][0] == '>', Count: have / int64(t.width)}
+	return Npy{layout, t.name, extents, npyFortran.Match(header)}, nil
+}
+
+// NpyHeader starts a file of little-endian floats of width bytes, whose last index varies fastest.
+func NpyHeader(width int, shape []int) []byte {
+	const prefix, align = 10, 64
+	text := fmt.Sprintf("{'descr': '<f%d', 'fortran_order': False, 'shape': %s, }", width, NpyTuple(shape))
+	text += strings.Repeat(" ", align-1-(prefix+len(text))%align) + "\n"
+	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text))), text...)
+}
+
+// NpyTuple spells a shape as Python does.
+func NpyTuple(shape []int) string {
+	text := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
+	if len(shape) == 1 {
+		text += ","
+	}
+	return "(" + text + ")"
 }
 
 func readNpyHeader(r io.Reader) ([]byte, error) {
@@ -84,16 +114,16 @@ func readNpyHeader(r io.Reader) ([]byte, error) {
 	return header, nil
 }
 
-// npyBytes multiplies the extents in shape by itemSize.
-func npyBytes(shape []byte, itemSize uint64) (total uint64, ok bool) {
+// npyExtents reads a shape, and multiplies its extents by itemSize.
+func npyExtents(shape []byte, itemSize uint64) (extents []int, total uint64, ok bool) {
 	total = itemSize
 	for _, digits := range npyNumber.FindAll(shape, -1) {
-		extent, err := strconv.ParseUint(string(digits), 10, 63)
-		carry, product := bits.Mul64(total, extent)
+		extent, err := strconv.Atoi(string(digits))
+		carry, product := bits.Mul64(total, uint64(extent))
 		if err != nil || carry != 0 {
-			return 0, false
+			return nil, 0, false
 		}
-		total = product
+		extents, total = append(extents, extent), product
 	}
-	return total, true
+	return extents, total, true
 }
