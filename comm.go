@@ -123,6 +123,10 @@ func (c *Comm) Size() int { return c.size }
 // calls should watch it.
 func (c *Comm) Context() context.Context { return c.job.ctx }
 
+// Checking reports whether the job is in checking mode, so that code built on this
+// package can make its own costly checks then. It is not collective.
+func (c *Comm) Checking() bool { return c.job.settings.Check }
+
 // Host is the number of the machine that a rank runs on, counted from 0 in order
 // of lowest rank, or -1 if there is no such rank. It is not collective.
 // Split(c.Host(c.Rank()), 0) gives a communicator per machine.

@@ -21,6 +21,8 @@ func TestNoAllocation(t *testing.T) {
 			a := smallArray(c)
 			l := a.layout
 			plans := []*Plan{ranktest.Must(NewPlainPlan(l, [][]float64{pictureOf(a, 0)}, PlanConfig{}))}
+			other := smallArray(c)
+			plans = append(plans, ranktest.Must(NewPlan(a, PlanConfig{Reverse: true})), ranktest.Must(NewMovePlan(other, a)))
 			for _, m := range methods {
 				plans = append(plans, ranktest.Must(NewPlan(a, PlanConfig{Method: m}, skein.Within(codec.Rel(1e-4)))))
 			}
@@ -39,7 +41,7 @@ func TestNoAllocation(t *testing.T) {
 				}
 				ranktest.Check(c.Barrier()) // or rank 1's next work would be counted
 			}
-			return errors.Join(plans[0].Close(), a.Close())
+			return errors.Join(plans[0].Close(), a.Close(), other.Close())
 		}, skein.WithMode(mode))
 	}
 }

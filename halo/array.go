@@ -3,8 +3,8 @@ package halo
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
@@ -13,16 +13,20 @@ import (
 )
 
 // Array holds one or more fields on a rank's cells and ghosts, in bricks.
-// Its methods do not communicate, Close aside.
+// Its methods do not communicate, except Save, Load and Close.
 //
 // As with a slice, naming a field or a cell that is not there panics, except in
 // methods that return an error.
 type Array[T codec.Float] struct {
-	layout  *Layout
-	fields  int
-	align   int   // blocks start at multiples of this many elements
-	offsets []int // of every block, and then of the end
-	data    []T
+	layout    *Layout
+	fields    int
+	align     int   // blocks start at multiples of this many elements
+	offsets   []int // of every block, and then of the end
+	data      []T
+	directory directory
+
+	staleCorners atomic.Bool // see corners.go
+	layer        []T         // FillBoundary's scratch
 
 	file     *shm.File
 	whole    *shm.View
@@ -83,6 +87,7 @@ func planArray[T codec.Float](l *Layout, fields, align int) (*Array[T], error) {
 	}
 	a := &Array[T]{layout: l, fields: fields, align: align}
 	a.offsets = a.place(l.blocks)
+	a.directory = a.newDirectory()
 	return a, nil
 }
 
@@ -128,7 +133,7 @@ func (a *Array[T]) Close() error {
 	for _, p := range slices.Clone(a.plans) {
 		errs = append(errs, p.Close())
 	}
-	a.data = nil
+	a.data, a.directory = nil, directory{}
 	if a.whole != nil {
 		errs = append(errs, callError("Close", a.unmap(a.whole)))
 	}
@@ -165,52 +170,5 @@ func (a *Array[T]) checkField(field int) error {
 func must(call string, err error) {
 	if err != nil {
 		panic(callError(call, err))
-	}
-}
-
-// index is the position in a.data of a field's value at an address.
-func (a *Array[T]) index(at address, field int) int {
-	return a.offsets[a.layout.blockAt[at.table]] + at.before*a.fields + field*at.volume + at.within
-}
-
-// locate descends to p, which must be stored, as far as axis last.
-func (l *Layout) locate(p *Point, last int) address {
-	at := address{volume: 1}
-	for k := l.dims - 1; k >= last; k-- {
-		s := l.axes[k].slotAt(p[k])
-		at = l.axes[k].descend(at, &s)
-	}
-	return at
-}
-
-func (a *Array[T]) cell(call string, field int, p Point) *T {
-	l := a.layout
-	must(call, a.checkField(field))
-	if !l.stored.holds(p) {
-		must(call, fmt.Errorf("cell %v is outside this rank's cells and ghosts, %s", p, l.describe(l.stored)))
-	}
-	return &a.data[a.index(l.locate(&p, 0), field)]
-}
-
-// At is a field's value at an owned cell or a ghost. For many cells, Cells,
-// CopyTo and [Stencil] are faster.
-func (a *Array[T]) At(field int, p Point) T { return *a.cell("At", field, p) }
-
-// Set stores a field's value at an owned cell or a ghost.
-func (a *Array[T]) Set(field int, p Point, value T) { *a.cell("Set", field, p) = value }
-
-// Cells yields each cell of the boxes with a pointer to a field's value there,
-// brick by brick.
-func (a *Array[T]) Cells(field int, boxes ...Box) iter.Seq2[Point, *T] {
-	return func(yield func(Point, *T) bool) {
-		for _, box := range boxes {
-			box = a.layout.normal(box)
-			must("Cells", a.layout.checkStored(box))
-			for b := range a.Bricks(box) {
-				if !b.cells(field, box, yield) {
-					return
-				}
-			}
-		}
 	}
 }

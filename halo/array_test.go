@@ -113,13 +113,9 @@ func TestBadIndicesPanic(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
 		l := ranktest.Must(NewLayout(c, Config{Size: []int{4, 4}, Depth: []int{1}}))
 		a := ranktest.Must(NewArray[float64](l, 1))
-		panics := func(do func()) (err error) {
-			defer func() { err, _ = recover().(error) }()
-			do()
-			return nil
-		}
 		brick := a.BrickAt(Point{})
 		ranktest.Refused(panics(func() { a.At(0, Point{5, 0}) }), "halo: At: ", "[-1 -1] to [5 5]")
+		ranktest.Refused(panics(func() { a.At(0, Point{4: 1}) }), "outside this rank")
 		ranktest.Refused(panics(func() { a.Set(1, Point{}, 0) }), "field 1 is outside")
 		ranktest.Refused(panics(func() { brick.Neighbor(9) }), "entries 0 to 8")
 		ranktest.Refused(panics(func() { l.OwnedBy(1) }), "rank 1 is outside")
@@ -127,6 +123,7 @@ func TestBadIndicesPanic(t *testing.T) {
 		ranktest.Refused(a.CopyFrom(make([]float64, 6), 0, Box{Hi: Point{6, 1}}), "reaches outside")
 		ranktest.Check(a.Close())
 		ranktest.Refused(panics(func() { brick.Field(0) }), "closed")
+		ranktest.Refused(panics(func() { a.At(0, Point{}) }), "closed")
 		ranktest.Refused(a.CopyTo(make([]float64, 16), 0, l.Owned()), "closed")
 		return nil
 	})

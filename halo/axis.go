@@ -34,35 +34,29 @@ type axis struct {
 	depth, brick int
 	lo, hi       int // the cells owned
 	linked       [3]bool
+	positions    [3]int // in the grid of ranks, where linked
 	zones        [3]zones
 	segments     []segment // ascending, none empty
 	tableStride  int       // of a segment's index in Layout.blockAt
 }
 
-// share gives rank i of ranks its first cell and extent. Lower ranks take the remainder.
-func share(size, ranks, i int) (lo, extent int) {
-	extent, spare := size/ranks, size%ranks
-	lo = i*extent + min(i, spare)
-	if i < spare {
-		extent++
+// newAxis gives a rank that owns nothing no ghosts and no links.
+func newAxis(s *shape, k, position int, owns bool) axis {
+	cuts := s.cuts[k]
+	// No brick is longer than the grid, so that rounding up cannot overflow.
+	ax := axis{brick: min(s.brick[k], max(s.size[k], s.depth[k])), lo: cuts[position], hi: cuts[position+1]}
+	if !owns {
+		return ax
 	}
-	return lo, extent
-}
-
-func newAxis(s *shape, k, coord int) axis {
-	size, ranks, depth := s.size[k], s.ranks[k], s.depth[k]
-	lo, extent := share(size, ranks, coord)
-	ax := axis{depth: depth, brick: s.brick[k], lo: lo, hi: lo + extent}
-	at := lo - depth
+	ax.depth = s.depth[k]
+	at := ax.lo - ax.depth
 	for side := -1; side <= 1; side++ {
-		other := coord + side
-		ax.linked[side+1] = s.periodic[k] || other >= 0 && other < ranks
-		z := cutZones(2*depth, depth)
-		if ax.linked[side+1] {
-			_, n := share(size, ranks, (other+ranks)%ranks)
-			z = cutZones(n, depth)
+		other, linked := cuts.beside(position, side, s.periodic[k])
+		z := cutZones(2*ax.depth, ax.depth)
+		if linked {
+			z = cutZones(cuts.extent(other), ax.depth)
 		}
-		ax.zones[side+1] = z
+		ax.positions[side+1], ax.linked[side+1], ax.zones[side+1] = other, linked, z
 		for sign := -1; sign <= 1; sign++ {
 			if n := z.length[sign+1]; n > 0 && z.needed(sign, -side) {
 				ax.segments = append(ax.segments, segment{side, sign, at, n})

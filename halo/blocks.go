@@ -80,7 +80,7 @@ func appendRun(runs []run, r run) []run {
 func (l *Layout) shiftAxes() []int {
 	var split, whole []int
 	for k := range l.dims {
-		if l.ranks[k] > 1 {
+		if l.cuts[k].split() {
 			split = append(split, k)
 		} else {
 			whole = append(whole, k)

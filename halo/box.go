@@ -91,6 +91,14 @@ func (b Box) covers(inner Box) bool {
 	return true
 }
 
+// within is the part of b that lies in outer.
+func (b Box) within(outer Box) Box {
+	for k := range b.Lo {
+		b.Lo[k], b.Hi[k] = max(b.Lo[k], outer.Lo[k]), min(b.Hi[k], outer.Hi[k])
+	}
+	return b
+}
+
 // advance moves p by step within b, axis 0 first, and is false past the end.
 func (b *Box) advance(p, step *Point) bool {
 	for k := range p {

@@ -67,6 +67,7 @@ func (b Brick[T]) Box() Box { return b.box }
 // follows it directly.
 func (b Brick[T]) Field(field int) []T {
 	must("Field", b.array.checkField(field))
+	b.array.mayWrite(b.box)
 	n := b.box.extents().product()
 	return b.array.data[b.offset+field*n:][:n:n]
 }
@@ -94,19 +95,17 @@ func (b Brick[T]) Neighbor(entry int) Brick[T] {
 func (b Brick[T]) At(field int, offset Point) T {
 	p := b.box.Lo.plus(offset)
 	switch {
-	case b.box.holds(p):
-		return b.Field(field)[offset.dot(b.box.extents().strides())]
 	case b.number != 0 && b.array.layout.stored.holds(p):
 		return b.array.At(field, p)
+	case b.box.holds(p):
+		return b.Field(field)[0]
 	}
 	return 0
 }
 
 // cells yields those that lie in box, and is false if told to stop.
 func (b Brick[T]) cells(field int, box Box, yield func(Point, *T) bool) bool {
-	for k := range box.Lo {
-		box.Lo[k], box.Hi[k] = max(box.Lo[k], b.box.Lo[k]), min(box.Hi[k], b.box.Hi[k])
-	}
+	box = box.within(b.box)
 	values, length := wholePlain(b.Field(field), b.box), box.Hi[0]-box.Lo[0]
 	for p := range box.points(Point{length, 1, 1, 1, 1}) {
 		row := values.from(p)[:length]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Config describes a global grid. All ranks pass the same. Depth, Periodic and
@@ -19,6 +20,13 @@ type Config struct {
 	// Ranks is the number of ranks along each axis. Where it is nil or an entry
 	// is zero, the choice is the one that sends the fewest cells.
 	Ranks []int
+	// Cuts says where to divide each axis, as cell numbers that rise from 0 to the
+	// size: the ranks at position i own the cells from entry i up to entry i+1. That
+	// is none, or at least the depth. An axis that has no entries is divided evenly.
+	Cuts [][]int
+	// Idle lets ranks own nothing where the grid is too small for all of them to
+	// have a part, which is otherwise an error.
+	Idle bool
 	// Brick is the extents of a whole brick, of which the last in a region may
 	// be shorter. The default is large, since [Stencil] is quickest on long rows.
 	Brick []int
@@ -45,6 +53,7 @@ type shape struct {
 	size, depth, ranks, brick Point
 	periodic                  [MaxDims]bool
 	order                     []Point
+	cuts                      [MaxDims]division
 }
 
 func newShape(cfg *Config, ranks int) (*shape, error) {
@@ -75,13 +84,62 @@ func newShape(cfg *Config, ranks int) (*shape, error) {
 	if s.order, err = parseOrder(cfg.Order, dims); err != nil {
 		return nil, err
 	}
-	if err := s.chooseRanks(ranks); err != nil {
+	if err := s.takeCuts(cfg.Cuts); err != nil {
 		return nil, err
 	}
-	for k := range dims {
-		s.brick[k] = min(s.brick[k], max(s.size[k], s.depth[k])) // so that rounding up cannot overflow
+	if err := s.chooseRanks(ranks, cfg.Idle); err != nil {
+		return nil, err
 	}
-	return s, nil
+	for k, d := range s.cuts {
+		if d == nil {
+			s.cuts[k] = evenDivision(s.size[k], s.ranks[k], max(s.depth[k], 1))
+		}
+	}
+	return s, s.checkCuts()
+}
+
+// takeCuts fixes the rank count of each axis that has cuts.
+func (s *shape) takeCuts(cuts [][]int) error {
+	if len(cuts) != 0 && len(cuts) != s.dims {
+		return fmt.Errorf("the Cuts have %d axes, and the size has %d", len(cuts), s.dims)
+	}
+	for k, d := range cuts {
+		if len(d) == 0 {
+			continue
+		}
+		if s.ranks[k] != 0 && s.ranks[k] != len(d)-1 {
+			return fmt.Errorf("the cuts %v of axis %d make %d parts, and its rank count is %d", d, k, len(d)-1, s.ranks[k])
+		}
+		s.cuts[k], s.ranks[k] = slices.Clone(d), len(d)-1
+	}
+	return s.checkCuts()
+}
+
+func (s *shape) checkCuts() error {
+	for k, d := range s.cuts {
+		if d == nil {
+			continue
+		}
+		if err := d.check(s.size[k], s.depth[k], s.periodic[k]); err != nil {
+			return fmt.Errorf("the cuts %v of axis %d: %w", d, k, err)
+		}
+	}
+	return nil
+}
+
+// resized is s with another size, and cuts in proportion.
+func (s shape) resized(size []int) (*shape, error) {
+	if len(size) != s.dims {
+		return nil, fmt.Errorf("the size has %d axes, and the layout has %d", len(size), s.dims)
+	}
+	copy(s.size[:], size)
+	if err := s.checkRanges(); err != nil {
+		return nil, err
+	}
+	for k, d := range s.cuts {
+		s.cuts[k] = d.resized(s.size[k], s.depth[k])
+	}
+	return &s, s.checkCuts()
 }
 
 // perAxis spreads given over dst, which keeps its defaults if nothing is given.

@@ -31,8 +31,8 @@ func slabs(box Box) Point {
 	return Point{n[0], n[1], n[2], 1, 1}
 }
 
-// copyPlain copies the cells of box.
-func copyPlain[T codec.Float](dst, src plain[T], box Box) {
+// copyPlain copies the cells of box, or adds them if dir says so.
+func copyPlain[T codec.Float](dst, src plain[T], box Box, dir direction) {
 	step := slabs(box)
 	shape := strided.Shape{
 		Len: step[0], Rows: step[1], Planes: step[2],
@@ -40,7 +40,11 @@ func copyPlain[T codec.Float](dst, src plain[T], box Box) {
 		Src: strided.Strides{Row: src.strides[1], Plane: src.strides[2]},
 	}
 	for p := range box.points(step) {
-		strided.Copy(dst.from(p), src.from(p), &shape)
+		if dir == ontoStore {
+			strided.Add(dst.from(p), src.from(p), &shape)
+		} else {
+			strided.Copy(dst.from(p), src.from(p), &shape)
+		}
 	}
 }
 
@@ -55,11 +59,12 @@ func (a *Array[T]) CopyFrom(src []T, field int, box Box) error {
 	return callError("CopyFrom", a.copyChecked(src, field, box, intoStore))
 }
 
-type direction bool
+type direction uint8
 
 const (
-	outOfStore direction = false
-	intoStore  direction = true
+	outOfStore direction = iota
+	intoStore
+	ontoStore // adding to what is there
 )
 
 func (a *Array[T]) copyChecked(data []T, field int, box Box, dir direction) error {
@@ -70,6 +75,9 @@ func (a *Array[T]) copyChecked(data []T, field int, box Box, dir direction) erro
 	}
 	if cells := l.Count(box); len(data) != cells {
 		return fmt.Errorf("the plain array has %d elements, and the box %s has %d cells", len(data), l.describe(box), cells)
+	}
+	if dir == intoStore {
+		a.mayWrite(box)
 	}
 	a.copyBox(wholePlain(data, box), field, box, dir)
 	return nil
@@ -93,7 +101,7 @@ func (a *Array[T]) copySlab(other []T, strides strided.Strides, field int, p, n 
 
 	shape := strided.Shape{Dst: strides, Src: strides}
 	inBrick := &shape.Src
-	if dir == intoStore {
+	if dir != outOfStore {
 		inBrick = &shape.Dst
 	}
 	for z, sz := 0, axZ.slotAt(p[2]); z < n[2]; axZ.step(&sz) {
@@ -107,10 +115,13 @@ func (a *Array[T]) copySlab(other []T, strides strided.Strides, field int, p, n 
 				shape.Len = min(sx.extent-sx.skip, n[0]-x)
 				*inBrick = strided.Strides{Row: sx.extent, Plane: sx.extent * sy.extent}
 				inside := a.data[a.index(axX.descend(rows, &sx), field):]
-				if dir == intoStore {
-					strided.Copy(inside, outside[x:], &shape)
-				} else {
+				switch dir {
+				case outOfStore:
 					strided.Copy(outside[x:], inside, &shape)
+				case intoStore:
+					strided.Copy(inside, outside[x:], &shape)
+				case ontoStore:
+					strided.Add(inside, outside[x:], &shape)
 				}
 				x += shape.Len
 			}

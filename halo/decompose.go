@@ -5,7 +5,7 @@ import "fmt"
 // chooseRanks fills the zeros of s.ranks, so that they multiply to total.
 // Of the grids that fit it takes the one that sends least, and on a tie the one
 // that leaves the first axes whole, where rows are contiguous.
-func (s *shape) chooseRanks(total int) error {
+func (s *shape) chooseRanks(total int, idle bool) error {
 	var best Point
 	var bestShort, bestSent float64
 	s.rankGrids(s.ranks, 0, total, func(ranks Point) {
@@ -18,7 +18,7 @@ func (s *shape) chooseRanks(total int) error {
 		return fmt.Errorf("a rank grid of %v cannot hold %d ranks: its entries must multiply to that", s.ranks[:s.dims], total)
 	}
 	s.ranks = best
-	if least := s.leastSize(best); least != s.size {
+	if least := s.leastSize(best); least != s.size && !idle {
 		return fmt.Errorf("size %v is too small for %d ranks at depth %v, because each rank must own at least one cell, "+
 			"and as many as the depth, on each axis: on the rank grid %v, a size of %v or more would work",
 			s.size[:s.dims], total, s.depth[:s.dims], best[:s.dims], least[:s.dims])
@@ -46,7 +46,7 @@ func (s *shape) rankGrids(ranks Point, k, left int, visit func(Point)) {
 func (s *shape) leastSize(ranks Point) Point {
 	least := s.size
 	for k := range s.dims {
-		if ranks[k] > 1 || s.periodic[k] {
+		if s.cuts[k] == nil && (ranks[k] > 1 || s.periodic[k]) {
 			least[k] = max(least[k], ranks[k]*max(s.depth[k], 1))
 		}
 	}

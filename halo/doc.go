@@ -5,7 +5,8 @@
 // bricks, ordered so that what a neighbor needs lies in a few contiguous runs. A
 // [Plan] fills the array's ghosts, exactly or within a bound, and a [Stencil]
 // computes one array from another. [NewPlainPlan] serves programs that keep
-// their own plain arrays.
+// their own plain arrays. [Layout.Resized] and [NewMovePlan] join the levels of a
+// multigrid method, and [Array.Save] writes one NumPy file from all the ranks.
 //
 // Cells are always named by their global coordinates.
 package halo

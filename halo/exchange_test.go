@@ -14,13 +14,13 @@ import (
 )
 
 func TestEverywhere(t *testing.T) {
-	ranktest.Everywhere(t, []int{1, 2, 3}, []ranktest.Case{
+	ranktest.Everywhere(t, []int{1, 2, 3}, append(cutCasesOf(3), []ranktest.Case{
 		{Name: "random grids", Run: func(c *skein.Comm) error { return randomGrids(c, 1, 5) }},
 		{Name: "awkward grids", Run: awkwardGrids},
 		{Name: "one-sided between processes", Run: oneSidedMapsOtherProcesses},
 		{Name: "two plans at once", Run: twoPlansAtOnce},
 		{Name: "refusals reach every rank", Run: refusalsReachEveryRank},
-	})
+	}...))
 }
 
 func TestEveryGhostIsItsGlobalIndex(t *testing.T) {

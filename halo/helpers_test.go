@@ -28,15 +28,26 @@ func runLocal(tb testing.TB, ranks int, main func(*skein.Comm) error, opts ...sk
 	}
 }
 
+func panics(do func()) (err error) {
+	defer func() { err, _ = recover().(error) }()
+	do()
+	return nil
+}
+
+func randomRanks(r *rand.Rand, ranks, dims int) []int {
+	grid := slices.Repeat([]int{1}, dims)
+	for factor := 2; ranks > 1; factor++ {
+		for ; ranks%factor == 0; ranks /= factor {
+			grid[r.IntN(dims)] *= factor
+		}
+	}
+	return grid
+}
+
 // randomConfig can always be divided among the ranks. A quarter of its axes are
 // thinner than twice the depth, and most are split unevenly.
 func randomConfig(r *rand.Rand, ranks, dims int) Config {
-	cfg := Config{Ranks: slices.Repeat([]int{1}, dims)}
-	for factor := 2; ranks > 1; factor++ {
-		for ; ranks%factor == 0; ranks /= factor {
-			cfg.Ranks[r.IntN(dims)] *= factor
-		}
-	}
+	cfg := Config{Ranks: randomRanks(r, ranks, dims)}
 	room := []int{0, 40, 9, 4, 2, 1}[dims]
 	for _, n := range cfg.Ranks {
 		depth := 1 + r.IntN(room)
@@ -63,11 +74,7 @@ func randomConfig(r *rand.Rand, ranks, dims int) Config {
 
 // globalIndex finds the cell that p is or mirrors. It is false beyond a bounded side.
 func globalIndex(l *Layout, p Point) (int, bool) {
-	for k := range l.dims {
-		if l.periodic[k] {
-			p[k] = (p[k] + l.size[k]) % l.size[k]
-		}
-	}
+	p = wrapped(l, p)
 	return p.dot(l.size.strides()), Box{Hi: l.size}.holds(p)
 }
 

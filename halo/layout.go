@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
-	"slices"
 
 	"github.com/skein-hpc/skein"
 )
 
 // Layout is one rank's share of a global grid: the cells that it owns, its
 // ghosts, and the bricks that hold them. It never changes, needs no closing, and
-// none of its methods communicates.
+// none of its methods communicates, except Resized.
 type Layout struct {
 	shape
 	comm *skein.Comm
@@ -34,16 +33,36 @@ func NewLayout(c *skein.Comm, cfg Config) (*Layout, error) {
 	if err := agree(c, err, "the Config", fmt.Sprint(s)); err != nil {
 		return nil, callError("NewLayout", err)
 	}
-	l := &Layout{shape: *s, comm: c}
+	l, err := newLayout(c, s)
+	return l, callError("NewLayout", err)
+}
+
+// Resized is a coarser or finer layout of the same space, whose cuts line up with
+// those of l: each new cell belongs to the rank that owns its center in l. So where
+// size is a whole multiple of the old, every rank keeps exactly its part of the space.
+//
+// A rank that would own fewer cells than the depth gives them to a neighbor, and
+// owns nothing. It is collective.
+func (l *Layout) Resized(size ...int) (*Layout, error) {
+	s, err := l.resized(size)
+	if err := agree(l.comm, err, "the size or layout", fmt.Sprint(s)); err != nil {
+		return nil, callError("Resized", err)
+	}
+	resized, err := newLayout(l.comm, s)
+	return resized, callError("Resized", err)
+}
+
+func newLayout(c *skein.Comm, s *shape) (l *Layout, err error) {
+	l = &Layout{shape: *s, comm: c}
 	if l.grid, err = skein.NewGrid(c, l.Ranks(), s.periodic[:s.dims]); err != nil {
-		return nil, callError("NewLayout", err)
+		return nil, err
 	}
 	if l.page, err = skein.AllreduceValue(c, os.Getpagesize(), skein.Max); err != nil {
-		return nil, callError("NewLayout", err)
+		return nil, err
 	}
-	coords := l.coords(c.Rank())
+	position := l.positionOf(c.Rank())
 	for k := range l.axes {
-		ax := newAxis(s, k, coords[k])
+		ax := newAxis(s, k, position[k], !l.cellsAt(position).empty())
 		l.axes[k] = ax
 		l.stored.Lo[k], l.stored.Hi[k] = ax.lo-ax.depth, ax.hi+ax.depth
 	}
@@ -72,36 +91,8 @@ func agree(c *skein.Comm, err error, name, value string) error {
 	return c.Agree(err)
 }
 
-func (l *Layout) coords(rank int) (p Point) {
-	coords, err := l.grid.Coords(rank)
-	must("OwnedBy", err)
-	copy(p[:], coords)
-	return p
-}
-
-// neighbor is the rank at side, or skein.NoRank beyond a bounded side.
-func (l *Layout) neighbor(side Point) int {
-	coords := l.coords(l.comm.Rank()).plus(side)
-	rank, _ := l.grid.Rank(coords[:l.dims]) // fails only for another number of axes
-	return rank
-}
-
-// Ranks is the number of ranks along each axis. They are numbered as in a
-// [skein.Grid], axis 0 first.
-func (l *Layout) Ranks() []int { return slices.Clone(l.ranks[:l.dims]) }
-
-// Owned is the cells of this rank.
+// Owned is the cells of this rank. If there are none, it has no ghosts either.
 func (l *Layout) Owned() Box { return l.Grown(0) }
-
-// OwnedBy is the cells of a rank, which must be one of the communicator's.
-func (l *Layout) OwnedBy(rank int) Box {
-	var b Box
-	for k, coord := range l.coords(rank) {
-		lo, extent := share(l.size[k], l.ranks[k], coord)
-		b.Lo[k], b.Hi[k] = lo, lo+extent
-	}
-	return b
-}
 
 // Stored is the owned cells and all their ghosts, those beyond a bounded side too.
 func (l *Layout) Stored() Box { return l.stored }

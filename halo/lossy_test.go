@@ -111,12 +111,12 @@ func TestShiftRoundsAGhostOnce(t *testing.T) {
 		corner, face, original := make([]float64, 50*50), make([]float64, 50*50), make([]float64, 50*50)
 		ranktest.Check(a.CopyTo(corner, 0, Box{Point{hi[0], hi[1]}, Point{hi[0] + 50, hi[1] + 50}}))
 		ranktest.Check(a.CopyTo(face, 0, Box{Point{hi[0], lo[1]}, Point{hi[0] + 50, lo[1] + 50}}))
-		other := l.neighbor(Point{0, 1})
+		other := l.Neighbor(Point{0, 1})
 		ranktest.Must(skein.Sendrecv(c, original, other, 0, face, other, 0))
 		if !slices.Equal(corner, original) {
 			return errors.New("a corner differs from the ghosts that it was forwarded from")
 		}
-		if corner[1] == temperature(l, Point{hi[0] + 1, hi[1]}, float64(1+l.neighbor(Point{1, 1}))) {
+		if corner[1] == temperature(l, Point{hi[0] + 1, hi[1]}, float64(1+l.Neighbor(Point{1, 1}))) {
 			return errors.New("the corner was never rounded")
 		}
 		return a.Close()

@@ -22,21 +22,65 @@ type parcel[T codec.Float] struct {
 	box   Box
 }
 
-// packer is Pack.
+// packer goes through buffers. It is Pack, the reverse exchange, and a move between layouts.
 type packer[T codec.Float] struct {
-	store   store[T]
-	batches []batch[T]
-	out, in []parcel[T]
-	wrap    func()
+	*setup
+	from, to store[T]
+	arrival  direction
+	batches  []batch[T]
+	out, in  []parcel[T] // in takes effect in order
+	wrap     func()
 }
 
-func newPacker[T codec.Float](s *setup, from store[T]) (exchanger, error) {
-	p := &packer[T]{store: from}
-	perMessage := from.fields
+func newPacker[T codec.Float](s *setup, from, to store[T], arrival direction) *packer[T] {
+	batches := 1
 	if s.bound.Kind() == codec.KindRel {
-		perMessage = 1 // a batch has one range, and each field needs its own
+		batches = from.fields // a batch has one range, and each field needs its own
 	}
-	p.batches = make([]batch[T], from.fields/perMessage)
+	return &packer[T]{setup: s, from: from, to: to, arrival: arrival, batches: make([]batch[T], batches), wrap: func() {}}
+}
+
+func (p *packer[T]) send(to link, box Box) {
+	n := p.from.fields / len(p.batches)
+	for i := range p.batches {
+		p.batches[i].send(p.setup, to, addParcels(&p.out, box, i*n, n))
+	}
+}
+
+func (p *packer[T]) recv(from link, box Box) {
+	n := p.from.fields / len(p.batches)
+	for i := range p.batches {
+		p.batches[i].recv(p.setup, from, addParcels(&p.in, box, i*n, n))
+	}
+}
+
+// keep is a send to this rank itself, and its receive.
+func (p *packer[T]) keep(from, to Box) {
+	first := len(p.out)
+	addParcels(&p.out, from, 0, p.from.fields)
+	for _, out := range p.out[first:] {
+		p.in = append(p.in, parcel[T]{wholePlain(out.buf.data, to), out.field, to})
+	}
+}
+
+// open is collective, and follows the last send and receive.
+func (p *packer[T]) open() (exchanger, error) {
+	var err error
+	for i := range p.batches {
+		err = errors.Join(err, p.batches[i].open(p.comm, p.opts))
+	}
+	if err := p.comm.Agree(err); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// packGhosts is Pack, in either direction.
+func packGhosts[T codec.Float](s *setup, cells store[T]) (exchanger, error) {
+	if s.reverse {
+		return packReverse(s, cells)
+	}
+	p := newPacker(s, cells, cells, intoStore)
 	var wrapped []Point
 	for _, to := range s.links() {
 		if to.rank == s.comm.Rank() {
@@ -44,20 +88,26 @@ func newPacker[T codec.Float](s *setup, from store[T]) (exchanger, error) {
 			continue
 		}
 		edge, ghosts := s.layout.facing(to.side)
-		for i := range p.batches {
-			p.batches[i].send(s, to, addParcels(&p.out, edge, i*perMessage, perMessage))
-			p.batches[i].recv(s, to, addParcels(&p.in, ghosts, i*perMessage, perMessage))
+		p.send(to, edge)
+		p.recv(to, ghosts)
+	}
+	p.wrap = cells.wrap(wrapped)
+	return p.open()
+}
+
+func packReverse[T codec.Float](s *setup, cells store[T]) (exchanger, error) {
+	p := newPacker(s, cells, cells, ontoStore)
+	for _, to := range s.links() {
+		edge, ghosts := s.layout.facing(to.side)
+		if to.rank == s.comm.Rank() {
+			_, opposite := s.layout.facing(to.side.negated())
+			p.keep(opposite, edge)
+			continue
 		}
+		p.send(to, ghosts)
+		p.recv(to, edge)
 	}
-	p.wrap = from.wrap(wrapped)
-	var err error
-	for i := range p.batches {
-		err = errors.Join(err, p.batches[i].open(s.comm, s.opts))
-	}
-	if err := s.comm.Agree(err); err != nil {
-		return nil, err
-	}
-	return p, nil
+	return p.open()
 }
 
 // facing gives the owned cells that the neighbor at side needs, and its ghosts here.
@@ -84,14 +134,14 @@ func addParcels[T codec.Float](parcels *[]parcel[T], box Box, first, n int) []T 
 	return buf
 }
 
-func (p *packer[T]) copyParcels(parcels []parcel[T], dir direction) {
+func (s *store[T]) copyParcels(parcels []parcel[T], dir direction) {
 	for i := range parcels {
-		p.store.copyBox(parcels[i].buf, parcels[i].field, parcels[i].box, dir)
+		s.copyBox(parcels[i].buf, parcels[i].field, parcels[i].box, dir)
 	}
 }
 
 func (p *packer[T]) start(w *stopwatch) error {
-	p.copyParcels(p.out, outOfStore)
+	p.from.copyParcels(p.out, outOfStore)
 	w.lap(&w.Pack)
 	for i := range p.batches {
 		if err := p.batches[i].start(); err != nil {
@@ -111,12 +161,14 @@ func (p *packer[T]) finish(w *stopwatch) error {
 		}
 	}
 	w.lap(&w.Wait)
-	p.copyParcels(p.in, intoStore)
+	p.to.copyParcels(p.in, p.arrival)
 	w.lap(&w.Pack)
 	return nil
 }
 
 func (*packer[T]) close() error { return nil }
+
+func (a *Array[T]) store() store[T] { return store[T]{a.fields, a.copyBox, a.wrap} }
 
 func (a *Array[T]) wrap(sides []Point) func() {
 	var moves []move[T]
@@ -147,10 +199,10 @@ func newPlainFields[T codec.Float](l *Layout, fields [][]T) (*plainFields[T], er
 }
 
 func (f *plainFields[T]) copyBox(other plain[T], field int, box Box, dir direction) {
-	if dir == intoStore {
-		copyPlain(f.fields[field], other, box)
+	if dir == outOfStore {
+		copyPlain(other, f.fields[field], box, dir)
 	} else {
-		copyPlain(other, f.fields[field], box)
+		copyPlain(f.fields[field], other, box, dir)
 	}
 }
 

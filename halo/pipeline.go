@@ -96,7 +96,7 @@ func (p *pipeline[T]) planShift() error {
 	for i, k := range axes {
 		// Ghosts beyond a bounded side are the caller's, and are not passed on.
 		filled := slices.DeleteFunc(sidesOver(axes[:i]), func(side Point) bool {
-			return l.neighbor(side) == skein.NoRank
+			return l.Neighbor(side) == skein.NoRank
 		})
 		st := p.addStage()
 		for _, to := range links {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
@@ -18,18 +19,35 @@ type PlanConfig struct {
 	// Barrier makes the ranks meet before each exchange, so that the timers do
 	// not count waiting for a rank that arrives late.
 	Barrier bool
+	// Reverse adds each ghost into the cell that it stands for, instead of filling it,
+	// and leaves the ghosts as they are. Start reads them, and Finish adds them in an
+	// order that does not depend on timing. It is exact, and its method is Pack.
+	Reverse bool
+}
+
+func (cfg PlanConfig) check(bound codec.Bound) error {
+	switch {
+	case cfg.Reverse && cfg.Method != Pack:
+		return fmt.Errorf("the method %v cannot add: Reverse takes auto or pack", cfg.Method)
+	case cfg.Reverse && bound.Kind() != codec.KindExact:
+		return fmt.Errorf("a cell's sum of several ghosts could break the bound %v: Reverse takes none", bound)
+	}
+	return errors.Join(cfg.Method.check(), bound.Validate())
 }
 
 // Plan fills the ghosts of one array from the ranks that own them, again and
 // again, without allocating. It never changes an owned cell, nor a ghost beyond a
-// bounded side. One goroutine uses it at a time.
+// bounded side. [PlanConfig.Reverse] and [NewMovePlan] make plans that do other
+// work. One goroutine uses a plan at a time.
 type Plan struct {
 	comm    *skein.Comm // the plan's own
 	cfg     PlanConfig
 	method  exchanger // nil once closed
 	started bool
 	watch   stopwatch
-	detach  func(abandoned error) // from its array, if it has one
+	detach  []func(abandoned error) // from each of its arrays
+	// staleCorners is the flag of the array whose ghosts it fills, in checking mode.
+	staleCorners *atomic.Bool
 }
 
 // exchanger is a method, ready to run.
@@ -41,11 +59,12 @@ type exchanger interface {
 
 // setup is what every method is built from.
 type setup struct {
-	layout *Layout
-	comm   *skein.Comm
-	star   bool
-	opts   []skein.CallOption
-	bound  codec.Bound
+	layout  *Layout
+	comm    *skein.Comm
+	star    bool
+	reverse bool
+	opts    []skein.CallOption
+	bound   codec.Bound
 }
 
 // NewPlan plans the exchange of all the fields of a. It is collective.
@@ -62,12 +81,20 @@ func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOptio
 	if err != nil {
 		return nil, callError("NewPlan", err)
 	}
+	if a.layout.comm.Checking() && !cfg.Reverse {
+		p.staleCorners = &a.staleCorners
+	}
+	a.adopt(p)
+	return p, nil
+}
+
+// adopt has the array close p, unless p is closed first.
+func (a *Array[T]) adopt(p *Plan) {
 	a.plans = append(a.plans, p)
-	p.detach = func(abandoned error) {
+	p.detach = append(p.detach, func(abandoned error) {
 		_ = a.note(abandoned)
 		a.plans = slices.DeleteFunc(a.plans, func(q *Plan) bool { return q == p })
-	}
-	return p, nil
+	})
 }
 
 // NewPlainPlan is NewPlan for fields that the caller keeps in plain arrays. Each
@@ -84,7 +111,7 @@ func NewPlainPlan[T codec.Float](l *Layout, fields [][]T, cfg PlanConfig, opts .
 		return nil, callError("NewPlainPlan", err)
 	}
 	p, err := newPlan(l, cfg, opts, nil, func(s *setup, _ Method) (exchanger, error) {
-		return newPacker(s, store[T]{len(fields), arrays.copyBox, arrays.wrap})
+		return packGhosts(s, store[T]{len(fields), arrays.copyBox, arrays.wrap})
 	})
 	return p, callError("NewPlainPlan", err)
 }
@@ -93,13 +120,16 @@ func NewPlainPlan[T codec.Float](l *Layout, fields [][]T, cfg PlanConfig, opts .
 type builder func(*setup, Method) (exchanger, error)
 
 func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder) (*Plan, error) {
-	s := &setup{layout: l, star: cfg.Star, opts: opts, bound: skein.BoundOf(opts...)}
-	err := errors.Join(refusal, cfg.Method.check(), s.bound.Validate())
+	if cfg.Reverse && cfg.Method == Auto {
+		cfg.Method = Pack
+	}
+	s := &setup{layout: l, star: cfg.Star, reverse: cfg.Reverse, opts: opts, bound: skein.BoundOf(opts...)}
+	err := errors.Join(refusal, cfg.check(s.bound))
 	if err := agree(l.comm, err, "the PlanConfig or bound", fmt.Sprint(cfg, s.bound)); err != nil {
 		return nil, err
 	}
 	if s.comm, err = l.comm.Dup(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("each open plan has a communicator of its own: %w", err)
 	}
 	p := &Plan{comm: s.comm, cfg: cfg}
 	if cfg.Method == Auto {
@@ -163,6 +193,9 @@ func (p *Plan) finish() error {
 	if err := p.method.finish(&p.watch); err != nil {
 		return err
 	}
+	if p.staleCorners != nil {
+		p.staleCorners.Store(p.cfg.Star)
+	}
 	p.watch.Exchanges++
 	return nil
 }
@@ -178,8 +211,8 @@ func (p *Plan) Close() error {
 	if p.started {
 		err = errors.New("an exchange was in progress, and has been abandoned: call Finish first")
 	}
-	if p.detach != nil {
-		p.detach(err)
+	for _, detach := range p.detach {
+		detach(err)
 	}
 	err = errors.Join(err, p.method.close(), p.comm.Close())
 	p.method = nil
@@ -189,7 +222,7 @@ func (p *Plan) Close() error {
 func (a *Array[T]) newExchanger(s *setup, m Method) (exchanger, error) {
 	switch {
 	case m == Pack:
-		return newPacker(s, store[T]{a.fields, a.copyBox, a.wrap})
+		return packGhosts(s, a.store())
 	case m == OneSided:
 		return newReader(s, a)
 	case s.bound.Kind() == codec.KindRel && a.fields > 1:
@@ -207,16 +240,17 @@ type link struct {
 	rank int
 }
 
+func (s *setup) links() []link { return s.layout.links(s.star) }
+
 // links lists the neighbors, this rank among them where an axis wraps onto it.
-func (s *setup) links() []link {
-	l := s.layout
+func (l *Layout) links(star bool) []link {
 	var links []link
 	for i := range signCount(l.dims) {
 		side := signsAt(i, l.dims)
-		if g := l.group(side); side == (Point{}) || g.lo == g.hi || s.star && side.nonZero() > 1 {
+		if g := l.group(side); side == (Point{}) || g.lo == g.hi || star && side.nonZero() > 1 {
 			continue
 		}
-		if rank := l.neighbor(side); rank != skein.NoRank {
+		if rank := l.Neighbor(side); rank != skein.NoRank {
 			links = append(links, link{side, rank})
 		}
 	}

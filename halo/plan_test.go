@@ -3,6 +3,7 @@ package halo
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func smallArray(c *skein.Comm) *Array[float64] {
@@ -38,6 +40,33 @@ func TestMisuse(t *testing.T) {
 		ranktest.Check(a.Close())
 		return heap.Close()
 	})
+}
+
+func TestTooManyPlans(t *testing.T) {
+	if ranktest.IsRank(t) {
+		ranktest.Check(skein.Run(t.Context(), planUntilRefused))
+		return
+	}
+	testenv.EachMPI(t, func(sub *testing.T, m testenv.MPI) {
+		out := ranktest.Launch(sub, t, m, testenv.Job{Ranks: 1}).OK(sub).Stdout
+		if m.Family == testenv.MPICH && m.System() && !strings.Contains(out, "1022 plans") {
+			sub.Errorf("the rank printed:\n%s", out)
+		}
+	})
+}
+
+func planUntilRefused(c *skein.Comm) (err error) {
+	a := ranktest.Must(NewHeapArray[float64](layoutOf(c, 8), 1))
+	for err == nil && len(a.plans) < 1100 {
+		_, err = NewPlan(a, PlanConfig{Method: Runs})
+	}
+	fmt.Println(len(a.plans), "plans:", err)
+	if err != nil {
+		ranktest.Refused(err, "each open plan has a communicator", "limit is 2046")
+		ranktest.Check(a.plans[0].Close())
+		ranktest.Check(ranktest.Must(NewPlan(a, PlanConfig{Method: Runs})).Exchange())
+	}
+	return a.Close()
 }
 
 func TestTimers(t *testing.T) {

@@ -3,11 +3,14 @@ package halo
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // A region of a rank's cells, and a neighbor, are each named by a Point that
 // holds -1, 0 or +1 on every axis.
+
+func (p Point) isSigns() bool { return slices.Min(p[:]) >= -1 && slices.Max(p[:]) <= 1 }
 
 //go:embed orders.txt
 var bestOrders string

@@ -30,16 +30,20 @@ type Stencil[T codec.Float] struct {
 
 	inPlace inPlace[T]
 	tiled   tiled[T]
-	rows    [][]T // a kernel's argument
+	rows    [][]T // a kernel's arguments: the taps, and then the outputs
+	outputs []int // the fields that the current call sets
 }
 
 // sweep is the arguments of a call.
 type sweep[T codec.Float] struct {
 	*Stencil[T]
 	dst, src *Array[T]
-	field    int
-	kernel   Kernel[T] // nil for the weighted sum
+	// With neither kernel, it is the weighted sum.
+	kernel Kernel[T]
+	many   func(dst, src [][]T, first Point)
 }
+
+func (w *sweep[T]) weighted() bool { return w.kernel == nil && w.many == nil }
 
 // Kernel computes a row of cells along axis 0, starting at first: dst[i] from
 // src[t][i] for each tap t. All the slices have the same length, and are valid
@@ -52,7 +56,7 @@ func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
 	if len(taps) == 0 {
 		return nil, callError("NewStencil", errors.New("there are no taps"))
 	}
-	s := &Stencil[T]{layout: l, taps: slices.Clone(taps), rows: make([][]T, len(taps))}
+	s := &Stencil[T]{layout: l, taps: slices.Clone(taps)}
 	for i, tap := range taps {
 		for k, offset := range tap.Offset {
 			if offset < -l.depth[k] || offset > l.depth[k] {
@@ -75,7 +79,7 @@ func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
 //
 // dst may be src if no tap reads the field.
 func (s *Stencil[T]) Apply(dst *Array[T], field int, src *Array[T], boxes ...Box) error {
-	return callError("Apply", s.apply(dst, field, src, nil, boxes))
+	return callError("Apply", (&sweep[T]{s, dst, src, nil, nil}).apply(boxes, field))
 }
 
 // ApplyFunc is Apply with a kernel in place of the weighted sum. It calls the
@@ -84,44 +88,74 @@ func (s *Stencil[T]) ApplyFunc(dst *Array[T], field int, src *Array[T], kernel K
 	if kernel == nil {
 		return callError("ApplyFunc", errors.New("the kernel is nil"))
 	}
-	return callError("ApplyFunc", s.apply(dst, field, src, kernel, boxes))
+	return callError("ApplyFunc", (&sweep[T]{s, dst, src, kernel, nil}).apply(boxes, field))
 }
 
-func (s *Stencil[T]) apply(dst *Array[T], field int, src *Array[T], kernel Kernel[T], boxes []Box) error {
-	if err := cmp.Or(s.checkArrays(dst, field, src), s.checkBoxes(boxes)); err != nil {
+// ApplyMany is ApplyFunc for a kernel that sets several fields of dst in one pass.
+// The kernel's dst[j] is the row of fields[j].
+func (s *Stencil[T]) ApplyMany(dst *Array[T], fields []int, src *Array[T], kernel func(dst, src [][]T, first Point), boxes ...Box) error {
+	switch {
+	case kernel == nil:
+		return callError("ApplyMany", errors.New("the kernel is nil"))
+	case len(fields) == 0:
+		return callError("ApplyMany", errors.New("there are no fields to set"))
+	}
+	return callError("ApplyMany", (&sweep[T]{s, dst, src, nil, kernel}).apply(boxes, fields...))
+}
+
+func (w *sweep[T]) apply(boxes []Box, outputs ...int) error {
+	w.setOutputs(outputs...)
+	if err := cmp.Or(w.checkArrays(), w.checkBoxes(boxes)); err != nil {
 		return err
 	}
-	w := sweep[T]{s, dst, src, field, kernel}
 	for _, box := range boxes {
-		if box = s.layout.normal(box); box.empty() {
+		if box = w.layout.normal(box); box.empty() {
 			continue
 		}
-		if s.inPlace.cut(s.layout, box); s.inPlace.pays(&w, box) {
-			s.inPlace.run(&w, box)
+		w.dst.mayWrite(box)
+		if w.inPlace.cut(w.layout, box); w.inPlace.pays(w, box) {
+			w.inPlace.run(w, box)
 		} else {
-			s.tiled.run(&w, box)
+			w.tiled.run(w, box)
 		}
 	}
 	return nil
 }
 
+func (s *Stencil[T]) setOutputs(fields ...int) {
+	s.outputs = append(s.outputs[:0], fields...)
+	s.rows = slices.Grow(s.rows[:0], s.streams())[:s.streams()]
+}
+
+// streams is the number of rows that the current call reads and writes at a time.
+func (s *Stencil[T]) streams() int { return len(s.taps) + len(s.outputs) }
+
 // compute fills count rows of n cells, which follow each other along axis from cell
-// first on. at places the rows of each tap in src, and then the result's in dst.
+// first on. at places the rows of each tap in src, and then those of each output in dst.
 func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count, axis int, first Point) {
-	taps, out := at[:len(at)-1], at[len(at)-1]
-	if w.kernel == nil {
-		strided.WeightedSum(dst, out, src, taps, w.weights, n, count)
+	taps, outs := at[:len(w.taps)], at[len(w.taps):]
+	if w.weighted() {
+		strided.WeightedSum(dst, outs[0], src, taps, w.weights, n, count)
 		return
 	}
-	rows := w.rows[:len(taps)]
+	in, out := w.rows[:len(taps):len(taps)], w.rows[len(taps):]
 	for row := range count {
-		for t, in := range taps {
-			start := in.Start + row*in.Stride
-			rows[t] = src[start : start+n : start+n]
+		cutRows(in, src, taps, row, n)
+		cutRows(out, dst, outs, row, n)
+		if w.kernel != nil {
+			w.kernel(out[0], in, first)
+		} else {
+			w.many(out, in, first)
 		}
-		start := out.Start + row*out.Stride
-		w.kernel(dst[start:start+n:start+n], rows, first)
 		first[axis]++
+	}
+}
+
+func cutRows[T codec.Float](rows [][]T, data []T, at []strided.Rows, row, n int) {
+	rows = rows[:len(at)]
+	for i, r := range at {
+		start := r.Start + row*r.Stride
+		rows[i] = data[start : start+n : start+n]
 	}
 }
 
@@ -129,31 +163,42 @@ func (s *Stencil[T]) inputsOf(b Box) Box {
 	return Box{b.Lo.plus(s.reach.Lo), b.Hi.plus(s.reach.Hi)}
 }
 
-func (s *Stencil[T]) checkArrays(dst *Array[T], field int, src *Array[T]) error {
-	if dst.layout != s.layout || src.layout != s.layout {
+func (w *sweep[T]) checkArrays() error {
+	if w.dst.layout != w.layout || w.src.layout != w.layout {
 		return errors.New("the arrays and the stencil must have the same Layout")
 	}
-	for _, f := range s.fields {
-		if err := src.checkField(f); err != nil {
+	for _, f := range w.fields {
+		if err := w.src.checkField(f); err != nil {
 			return fmt.Errorf("the source: %w", err)
 		}
-		if dst == src && f == field {
+		if w.dst == w.src && slices.Contains(w.outputs, f) {
 			return fmt.Errorf("field %d would be overwritten while it is being read: use a second array or field", f)
 		}
 	}
-	if err := dst.checkField(field); err != nil {
-		return fmt.Errorf("the destination: %w", err)
+	for i, f := range w.outputs {
+		if err := w.dst.checkField(f); err != nil {
+			return fmt.Errorf("the destination: %w", err)
+		}
+		if slices.Contains(w.outputs[:i], f) {
+			return fmt.Errorf("the destination's field %d is listed twice", f)
+		}
 	}
 	return nil
 }
 
-func (s *Stencil[T]) checkBoxes(boxes []Box) error {
-	l := s.layout
+func (w *sweep[T]) checkBoxes(boxes []Box) error {
+	l := w.layout
 	for _, box := range boxes {
 		box = l.normal(box)
-		if !box.empty() && (!l.stored.covers(box) || !l.stored.covers(s.inputsOf(box))) {
+		if !box.empty() && (!l.stored.covers(box) || !l.stored.covers(w.inputsOf(box))) {
 			return fmt.Errorf("computing the box %s would read %s, and this rank's cells and ghosts are %s",
-				l.describe(box), l.describe(s.inputsOf(box)), l.describe(l.stored))
+				l.describe(box), l.describe(w.inputsOf(box)), l.describe(l.stored))
+		}
+		for t := 0; t < len(w.taps) && w.src.staleCorners.Load(); t++ {
+			offset := w.taps[t].Offset
+			if err := w.src.checkRead(Box{box.Lo.plus(offset), box.Hi.plus(offset)}); err != nil {
+				return fmt.Errorf("tap %d, at offset %v: %w", t, offset[:l.dims], err)
+			}
 		}
 	}
 	return nil

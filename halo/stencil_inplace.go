@@ -11,10 +11,10 @@ import (
 // axes of a box wherever a tap crosses into another brick, so that in each piece
 // every tap reads evenly spaced rows of one brick. That suits large bricks.
 type inPlace[T codec.Float] struct {
-	streams []stream // the taps, and then the result
+	streams []stream // the taps, and then one for all the outputs
 	axes    [3]cuts
 
-	// For each piece along axis 0, an entry for every stream.
+	// For each piece along axis 0, an entry for every tap and output.
 	at     []strided.Rows
 	planes []int // strides
 }
@@ -70,11 +70,11 @@ func (ip *inPlace[T]) pays(w *sweep[T], box Box) bool {
 	const perPiece, perSummedRow, perKernelRow, perCopiedCell, perCopiedRow = 20, 4, 10, 4, 10
 	n, x, y, z := box.extents(), len(ip.axes[0].lengths), len(ip.axes[1].lengths), len(ip.axes[2].lengths)
 	perRow := perSummedRow
-	if w.kernel != nil {
+	if !w.weighted() {
 		perRow = perKernelRow
 	}
 	rows := n[1] * n[2]
-	return len(ip.streams)*(x*y*z*perPiece+(x-1)*rows*perRow) < rows*(n[0]*perCopiedCell+perCopiedRow)*len(w.fields)
+	return w.streams()*(x*y*z*perPiece+(x-1)*rows*perRow) < rows*(n[0]*perCopiedCell+perCopiedRow)*len(w.fields)
 }
 
 func (ip *inPlace[T]) run(w *sweep[T], box Box) {
@@ -102,13 +102,13 @@ func (ip *inPlace[T]) run(w *sweep[T], box Box) {
 
 // place finds the streams in every piece along axis 0, given the other two.
 func (ip *inPlace[T]) place(w *sweep[T], y, z int) {
-	axes, count, pieces := &w.layout.axes, len(ip.streams), len(ip.axes[0].lengths)
+	axes, count, pieces := &w.layout.axes, w.streams(), len(ip.axes[0].lengths)
 	ip.at, ip.planes = slices.Grow(ip.at[:0], count*pieces)[:count*pieces], slices.Grow(ip.planes[:0], count*pieces)[:count*pieces]
-	for i := range ip.streams {
-		s := &ip.streams[i]
+	for i := range count {
+		s := &ip.streams[min(i, len(w.taps))]
 		a, field := w.src, s.Field
-		if i == count-1 {
-			a, field = w.dst, w.field
+		if i >= len(w.taps) {
+			a, field = w.dst, w.outputs[i-len(w.taps)]
 		}
 		sy, sz := &ip.axes[1].slotsOf(y)[s.shift[1]], &ip.axes[2].slotsOf(z)[s.shift[2]]
 		rows := axes[1].descend(axes[2].descend(s.slab, sz), sy)
@@ -143,7 +143,7 @@ func (ip *inPlace[T]) computeAcrossPlanes(w *sweep[T], first Point, planes int) 
 // the short ones need.
 func (ip *inPlace[T]) computeRows(w *sweep[T], first Point, rows, axis int) {
 	const longRow = 4
-	count := len(ip.streams)
+	count := w.streams()
 	for _, long := range [...]bool{true, false} {
 		p := first
 		for x, n := range ip.axes[0].lengths {

@@ -62,12 +62,31 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 	ranktest.Check(s.ApplyFunc(a, 2, a, kernel, l.Owned()))
 	errs := []error{comparePictures(l, pictureOf(b, 0), want), comparePictures(l, pictureOf(a, 2), want)}
 
+	many := func(dst, src [][]float32, first Point) {
+		kernel(dst[0], src, first)
+		for i, x := range dst[0] {
+			dst[1][i] = -x
+		}
+	}
+	negated := slices.Clone(want)
+	for i := range negated {
+		negated[i] *= -1
+	}
+	pair := ranktest.Must(NewHeapArray[float32](l, 3))
+	ranktest.Check(s.ApplyMany(pair, []int{2, 0}, a, many, l.Owned()))
+	errs = append(errs, comparePictures(l, pictureOf(pair, 2), want), comparePictures(l, pictureOf(pair, 0), negated))
+
 	s.inPlace.cut(l, l.Owned())
 	for _, way := range []func(*sweep[float32], Box){s.inPlace.run, s.tiled.run} {
+		clear(pair.data)
+		s.setOutputs(1, 0)
+		way(&sweep[float32]{s, pair, a, nil, many}, l.Owned())
+		errs = append(errs, comparePictures(l, pictureOf(pair, 1), want), comparePictures(l, pictureOf(pair, 0), negated))
 		for _, kernel := range []Kernel[float32]{nil, kernel} {
 			ranktest.Check(b.CopyFrom(make([]float32, len(want)), 0, l.Stored()))
 			visited = 0
-			way(&sweep[float32]{s, b, a, 0, kernel}, l.Owned())
+			s.setOutputs(0)
+			way(&sweep[float32]{s, b, a, kernel, nil}, l.Owned())
 			if kernel != nil && visited != l.Count(l.Owned()) {
 				return fmt.Errorf("the kernel was told the right place of %d cells of %d", visited, l.Count(l.Owned()))
 			}
@@ -141,6 +160,11 @@ func TestBadStencils(t *testing.T) {
 		ranktest.Refused(s.Apply(foreign, 0, a, owned), "the same Layout")
 		ranktest.Refused(s.Apply(a, 1, a, l.Stored()), "would read [-2 -2 -2] to [7 7 7]")
 		ranktest.Refused(s.ApplyFunc(a, 1, a, nil, owned), "nil")
+		idle := func(_, _ [][]float64, _ Point) {}
+		ranktest.Refused(s.ApplyMany(a, []int{1}, a, nil, owned), "nil")
+		ranktest.Refused(s.ApplyMany(a, nil, a, idle, owned), "no fields")
+		ranktest.Refused(s.ApplyMany(a, []int{1, 1}, a, idle, owned), "field 1 is listed twice")
+		ranktest.Refused(s.ApplyMany(a, []int{1, 0}, a, idle, owned), "overwritten")
 		return nil
 	})
 }

@@ -18,28 +18,27 @@ const (
 // tiled applies a stencil by copying a tile of bricks and the cells round it into
 // plain rows. That suits small bricks, and taps that reach far.
 type tiled[T codec.Float] struct {
-	in, out []T // in has a part for each field read, shaped like out
+	in, out []T // a part for each field read or set, all of one shape
 	at      []strided.Rows
 }
 
 func (t *tiled[T]) run(w *sweep[T], box Box) {
 	step, apron := tileExtents(w, box), w.reach.extents()
 	strides, part := step.plus(apron).strides(), step.plus(apron).product()
-	if len(t.out) < part {
-		t.in, t.out = make([]T, part*len(w.fields)), make([]T, part)
+	if len(t.in) < part*len(w.fields) || len(t.out) < part*len(w.outputs) {
+		t.in, t.out = make([]T, part*len(w.fields)), make([]T, part*len(w.outputs))
 	}
 	t.at = t.at[:0]
 	for _, tap := range w.taps {
 		start := slices.Index(w.fields, tap.Field)*part + tap.Offset.dot(strides) - w.reach.Lo.dot(strides)
 		t.at = append(t.at, strided.Rows{Start: start, Stride: strides[1]})
 	}
-	t.at = append(t.at, strided.Rows{Stride: strides[1]})
+	for i := range w.outputs {
+		t.at = append(t.at, strided.Rows{Start: i * part, Stride: strides[1]})
+	}
 
 	for p := range box.points(step) {
-		tile := Box{Lo: p}
-		for k := range p {
-			tile.Hi[k] = min(p[k]+step[k], box.Hi[k])
-		}
+		tile := box.within(Box{p, p.plus(step)})
 		inputs, n := w.inputsOf(tile), tile.extents()
 		for i, f := range w.fields {
 			w.src.copyBox(plain[T]{t.in[i*part:], inputs.Lo, strides}, f, inputs, outOfStore)
@@ -48,7 +47,9 @@ func (t *tiled[T]) run(w *sweep[T], box Box) {
 			plane := first.dot(strides) - p.dot(strides)
 			w.compute(t.out[plane:], t.in[plane:], t.at, n[0], n[1], 1, first)
 		}
-		w.dst.copyBox(plain[T]{t.out, p, strides}, w.field, tile, intoStore)
+		for i, f := range w.outputs {
+			w.dst.copyBox(plain[T]{t.out[i*part:], p, strides}, f, tile, intoStore)
+		}
 	}
 }
 

@@ -44,6 +44,18 @@ func Copy[T Float](dst, src []T, s *Shape) {
 	copyBox(dst[:s.span(s.Dst)], src[:s.span(s.Src)], s)
 }
 
+// Add is Copy, but adds to what dst holds.
+func Add[T Float](dst, src []T, s *Shape) {
+	for z := range s.Planes {
+		for y := range s.Rows {
+			to := dst[z*s.Dst.Plane+y*s.Dst.Row:][:s.Len]
+			for i, x := range src[z*s.Src.Plane+y*s.Src.Row:][:s.Len] {
+				to[i] += x
+			}
+		}
+	}
+}
+
 // Rows is where rows lie in an array: the first at Start, and each of the others
 // Stride further on. Neither is negative.
 type Rows struct {

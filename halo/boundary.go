@@ -1,0 +1,87 @@
+package halo
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Boundary is a rule for the ghosts beyond a bounded side. Each becomes Value plus
+// Mirror times its mirror image, the cell that lies as far inside the side.
+//
+//	Boundary{Value: v}                 // the ghosts hold v
+//	Boundary{Mirror: 1}                // nothing flows through the side
+//	Boundary{Mirror: -1, Value: 2 * v} // the field is v on the side itself
+type Boundary struct {
+	// Side is -1 or 1 on one axis. If it is zero, the rule is for every bounded
+	// side, axis 0 first.
+	Side          Point
+	Value, Mirror float64
+}
+
+// FillBoundary sets a field's ghosts beyond bounded sides, on the ranks that have
+// any. Call it after an exchange, since edges and corners mirror other ghosts.
+// Where sides meet, the later rule holds. Calls on one array must not overlap.
+func (a *Array[T]) FillBoundary(field int, rules ...Boundary) error {
+	l := a.layout
+	err := a.checkField(field)
+	for i := 0; i < len(rules) && err == nil; i++ {
+		err = l.checkBoundary(&rules[i])
+	}
+	if err != nil || l.stored.empty() {
+		return callError("FillBoundary", err)
+	}
+	for i := range rules {
+		for k := range l.dims {
+			for sign := -1; sign <= 1; sign += 2 {
+				if rules[i].covers(k, sign) && !l.axes[k].linked[sign+1] {
+					a.fillSide(field, k, sign, T(rules[i].Value), T(rules[i].Mirror))
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (b *Boundary) covers(axis, sign int) bool { return b.Side == Point{} || b.Side[axis] == sign }
+
+// checkBoundary has the same result on every rank.
+func (l *Layout) checkBoundary(b *Boundary) error {
+	if !b.Side.isSigns() || b.Side.nonZero() > 1 || slices.ContainsFunc(b.Side[l.dims:], func(x int) bool { return x != 0 }) {
+		return fmt.Errorf("the side %v must be -1 or 1 on one of the grid's %d axes, or zero for all sides", b.Side, l.dims)
+	}
+	for k := range l.dims {
+		switch {
+		case l.periodic[k] && b.Side[k] != 0:
+			return fmt.Errorf("axis %d is periodic, so it has no boundary", k)
+		case b.Mirror != 0 && l.size[k] < l.depth[k] && (b.covers(k, -1) || b.covers(k, 1)):
+			return fmt.Errorf("axis %d has %d cells, too few to mirror into %d ghosts", k, l.size[k], l.depth[k])
+		}
+	}
+	return nil
+}
+
+func (a *Array[T]) fillSide(field, k, sign int, value, mirror T) {
+	l := a.layout
+	layerAt := func(x int) Box {
+		b := l.stored
+		b.Lo[k], b.Hi[k] = x, x+1
+		return b
+	}
+	outermost := max(sign, 0) * (l.size[k] - 1)
+	n := l.Count(layerAt(0))
+	a.layer = slices.Grow(a.layer[:0], n)[:n]
+	for i := range l.depth[k] {
+		if image := layerAt(outermost - sign*i); mirror != 0 {
+			a.copyBox(wholePlain(a.layer, image), field, image, outOfStore)
+			for j, x := range a.layer {
+				a.layer[j] = value + T(mirror*x) //nolint:unconvert // the conversion forbids a fused multiply-add
+			}
+		} else {
+			for j := range a.layer {
+				a.layer[j] = value
+			}
+		}
+		ghosts := layerAt(outermost + sign*(i+1))
+		a.copyBox(wholePlain(a.layer, ghosts), field, ghosts, intoStore)
+	}
+}

@@ -1,0 +1,123 @@
+package halo
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// At is a field's value at an owned cell or a ghost. For many cells, Cells,
+// CopyTo and [Stencil] are faster.
+func (a *Array[T]) At(field int, p Point) T { return *a.cell(field, &p, outOfStore) }
+
+// Set stores a field's value at an owned cell or a ghost.
+func (a *Array[T]) Set(field int, p Point, value T) { *a.cell(field, &p, intoStore) = value }
+
+// directory finds a cell of a grid of up to three axes without dividing. Its zero
+// value holds no cell.
+type directory struct {
+	first  [3]int
+	axes   [3][]listing // for each stored cell, from first on
+	starts []int        // where each brick begins in the data, axis 0 varying fastest
+}
+
+// listing is a position along an axis.
+type listing struct {
+	brick        int // its term of an index into starts
+	extent, skip int32
+}
+
+// These bound a directory's memory.
+const maxListings, maxStarts = 1 << 16, 1 << 20
+
+func (a *Array[T]) newDirectory() (d directory) {
+	l := a.layout
+	n := l.stored.extents()
+	if l.dims > len(d.axes) || l.stored.empty() || slices.Max(n[:]) > maxListings || l.bricks > maxStarts {
+		return d
+	}
+	stride := 1
+	for k := range d.axes {
+		d.first[k], d.axes[k] = l.stored.Lo[k], make([]listing, n[k])
+		bricks := 0
+		for i := range d.axes[k] {
+			s := l.axes[k].slotAt(d.first[k] + i)
+			if s.skip == 0 {
+				bricks++
+			}
+			d.axes[k][i] = listing{(bricks - 1) * stride, int32(s.extent), int32(s.skip)}
+		}
+		stride *= bricks
+	}
+	d.starts = make([]int, 0, stride)
+	for b := range a.Bricks(l.stored) {
+		d.starts = append(d.starts, b.offset)
+	}
+	return d
+}
+
+// cell leaves all that the directory does not hold to anyCell.
+func (a *Array[T]) cell(field int, p *Point, dir direction) *T {
+	if a.staleCorners.Load() {
+		return a.anyCell(field, p, dir)
+	}
+	d := &a.directory
+	x, y, z := uint(p[0]-d.first[0]), uint(p[1]-d.first[1]), uint(p[2]-d.first[2])
+	if x >= uint(len(d.axes[0])) || y >= uint(len(d.axes[1])) || z >= uint(len(d.axes[2])) || p[3]|p[4] != 0 || uint(field) >= uint(a.fields) {
+		return a.anyCell(field, p, dir)
+	}
+	atX, atY, atZ := &d.axes[0][x], &d.axes[1][y], &d.axes[2][z]
+	row := int(atY.skip) + int(atY.extent)*(int(atZ.skip)+int(atZ.extent)*field)
+	return &a.data[d.starts[atX.brick+atY.brick+atZ.brick]+int(atX.skip)+int(atX.extent)*row]
+}
+
+func (a *Array[T]) anyCell(field int, p *Point, dir direction) *T {
+	l, call := a.layout, "At"
+	if dir == intoStore {
+		call = "Set"
+	}
+	must(call, a.checkField(field))
+	if !l.stored.holds(*p) {
+		must(call, fmt.Errorf("cell %v is outside this rank's cells and ghosts, %s", *p, l.describe(l.stored)))
+	}
+	if a.staleCorners.Load() {
+		box := Box{*p, p.plus(everyCell)}
+		if dir == intoStore {
+			a.mayWrite(box)
+		} else {
+			must(call, a.checkRead(box))
+		}
+	}
+	return &a.data[a.index(l.locate(p, 0), field)]
+}
+
+// index is the position in a.data of a field's value at an address.
+func (a *Array[T]) index(at address, field int) int {
+	return a.offsets[a.layout.blockAt[at.table]] + at.before*a.fields + field*at.volume + at.within
+}
+
+// locate descends to p, which must be stored, as far as axis last.
+func (l *Layout) locate(p *Point, last int) address {
+	at := address{volume: 1}
+	for k := l.dims - 1; k >= last; k-- {
+		s := l.axes[k].slotAt(p[k])
+		at = l.axes[k].descend(at, &s)
+	}
+	return at
+}
+
+// Cells yields each cell of the boxes with a pointer to a field's value there,
+// brick by brick.
+func (a *Array[T]) Cells(field int, boxes ...Box) iter.Seq2[Point, *T] {
+	return func(yield func(Point, *T) bool) {
+		for _, box := range boxes {
+			box = a.layout.normal(box)
+			must("Cells", a.layout.checkStored(box))
+			for b := range a.Bricks(box) {
+				if !b.cells(field, box, yield) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,222 @@
+package halo
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/data/datafile"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// stretchCells bounds the buffer through which a file is written or read.
+const stretchCells = 1 << 17
+
+// Save writes the owned cells of all ranks to one NumPy .npy file, in a directory
+// that they all see. It is collective, and the ranks write at the same time.
+//
+// NumPy's last index varies fastest, so a grid of size X, Y, Z has shape (Z, Y, X),
+// or with several fields (fields, Z, Y, X). The file does not depend on the layout's cuts.
+//
+// A file that is already at path is replaced only once the new one is whole on disk.
+func (a *Array[T]) Save(path string) error {
+	if err := a.agreeOnFile(path); err != nil {
+		return callError("Save", err)
+	}
+	if err := a.save(path); err != nil {
+		return callError("Save", fmt.Errorf("%s: %w", path, err))
+	}
+	return nil
+}
+
+// Load sets the owned cells from a .npy file of the type and shape that Save would
+// write, whatever the ranks that wrote it. It is collective. A file that does not
+// fit is refused on all ranks before any cell changes.
+func (a *Array[T]) Load(path string) error {
+	if err := a.agreeOnFile(path); err != nil {
+		return callError("Load", err)
+	}
+	if err := a.load(path); err != nil {
+		return callError("Load", fmt.Errorf("%s: %w", path, err))
+	}
+	return nil
+}
+
+func (a *Array[T]) agreeOnFile(path string) error {
+	err := a.checkField(0)
+	if path == "" {
+		err = errors.New("the file's name is empty")
+	}
+	return agree(a.layout.comm, err, "the file's name or the array", fmt.Sprint(path, a.npyShape(), memory.SizeOf[T]()))
+}
+
+func (a *Array[T]) npyShape() []int {
+	shape := slices.Clone(a.layout.size[:a.layout.dims])
+	if a.fields > 1 {
+		shape = append(shape, a.fields)
+	}
+	slices.Reverse(shape)
+	return shape
+}
+
+func (a *Array[T]) save(path string) error {
+	c := a.layout.comm
+	token, err := skein.BcastValue(c, rand.Uint64(), 0)
+	if err != nil {
+		return err
+	}
+	header := datafile.NpyHeader(memory.SizeOf[T](), a.npyShape())
+	r, err := newReplacement(path, token)
+	if c.Rank() == 0 && err == nil {
+		defer os.Remove(r.draft)
+		err = r.create(header)
+	}
+	if err := c.Agree(err); err != nil {
+		return err
+	}
+	if err := c.Agree(a.writeCells(r.draft, len(header))); err != nil {
+		return err
+	}
+	if c.Rank() == 0 {
+		err = r.commit()
+	}
+	return c.Agree(err)
+}
+
+// replacement is a file that is written as a draft beside its target, and then renamed.
+type replacement struct {
+	target, draft string
+	old           fs.FileInfo // nil if there is no target yet
+}
+
+func newReplacement(path string, token uint64) (r replacement, err error) {
+	r.target = path
+	switch r.old, err = statRegular(path); {
+	case err == nil:
+		r.target, err = filepath.EvalSymlinks(path)
+	case errors.Is(err, fs.ErrNotExist):
+		err = nil
+	}
+	dir, _ := filepath.Split(r.target)
+	r.draft = fmt.Sprintf("%s.skein-%016x.tmp", dir, token)
+	return r, err
+}
+
+// statRegular keeps a device from being replaced, and a pipe from being waited for.
+func statRegular(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return info, err
+}
+
+func (r *replacement) create(header []byte) error {
+	mode := fs.FileMode(0o666)
+	if r.old != nil {
+		mode = 0o600 // until it takes the old file's
+	}
+	f, err := os.OpenFile(r.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(header)
+	return cmp.Or(err, f.Sync(), f.Close())
+}
+
+func (r *replacement) commit() error {
+	if r.old != nil {
+		if err := os.Chmod(r.draft, r.old.Mode().Perm()); err != nil {
+			return err
+		}
+	}
+	return os.Rename(r.draft, r.target)
+}
+
+func (a *Array[T]) writeCells(path string, header int) error {
+	if a.layout.stored.empty() {
+		return nil
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return fmt.Errorf("all ranks must be able to write the file that rank 0 made: %w", err)
+	}
+	err = a.eachStretch(header, func(buf []T, field int, box Box, offset int64) error {
+		a.copyBox(wholePlain(buf, box), field, box, outOfStore)
+		_, err := f.WriteAt(memory.Bytes(buf), offset)
+		return err
+	})
+	return cmp.Or(err, f.Sync(), f.Close())
+}
+
+// eachStretch visits the owned cells in boxes that are contiguous in a file. It gives
+// each a buffer of its size, and its offset in bytes.
+func (a *Array[T]) eachStretch(header int, visit func(buf []T, field int, box Box, offset int64) error) error {
+	l := a.layout
+	owned, step := l.Owned(), everyCell
+	for k, n := range owned.extents() {
+		if step[k] = max(min(n, stretchCells/step.product()), 1); step[k] < l.size[k] {
+			break
+		}
+	}
+	buf := make([]T, step.product())
+	for field := range a.fields {
+		for p := range owned.points(step) {
+			box := owned.within(Box{p, p.plus(step)})
+			offset := header + (field*l.size.product()+p.dot(l.size.strides()))*memory.SizeOf[T]()
+			if err := visit(buf[:l.Count(box)], field, box, int64(offset)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (a *Array[T]) load(path string) error {
+	c := a.layout.comm
+	var f *os.File
+	var npy datafile.Npy
+	_, err := statRegular(path)
+	if err == nil {
+		f, err = os.Open(path)
+	}
+	if err == nil {
+		defer f.Close()
+		npy, err = a.readHeader(f)
+	}
+	if err := c.Agree(err); err != nil {
+		return err
+	}
+	return c.Agree(a.eachStretch(len(npy.Header), func(buf []T, field int, box Box, offset int64) error {
+		if _, err := f.ReadAt(memory.Bytes(buf), offset); err != nil {
+			return fmt.Errorf("reading at byte %d: %w", offset, err)
+		}
+		npy.Reorder(memory.Bytes(buf))
+		a.copyBox(wholePlain(buf, box), field, box, intoStore)
+		return nil
+	}))
+}
+
+func (a *Array[T]) readHeader(f *os.File) (npy datafile.Npy, err error) {
+	info, err := f.Stat()
+	if err == nil {
+		npy, err = datafile.ReadNpy(f, info.Size())
+	}
+	switch want := fmt.Sprint("float", 8*memory.SizeOf[T]()); {
+	case err != nil:
+	case npy.Type != want:
+		err = fmt.Errorf("it holds %s, and the array %s", npy.Type, want)
+	case !slices.Equal(npy.Shape, a.npyShape()):
+		err = fmt.Errorf("its shape is %s, and the array's is %s: any fields, and then the axes from last to first",
+			datafile.NpyTuple(npy.Shape), datafile.NpyTuple(a.npyShape()))
+	case npy.Fortran:
+		err = errors.New("it is in Fortran order: save numpy.ascontiguousarray of it")
+	}
+	return npy, err
+}
