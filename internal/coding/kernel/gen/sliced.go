@@ -193,8 +193,16 @@ func (s slicing) cutStages(e element, carry VecVirtual, stride Register, slices 
 	if shift != nil {
 		shiftCount = arg("shift")
 	}
+	// A long segment is likely to be followed by another, which is sampled before it is read.
+	const long = 32 << 10
+	following, none := argLen("src"), constant(0)
+	CMPQ(following, U32(long))
+	CMOVQLT(none, following)
 	read := func(Mem) {
-		prefetchFar(Mem{Base: src}, e.size*slicedBlock)
+		prefetchStream(Mem{Base: src}, e.size*slicedBlock)
+		for line := 0; line < e.size*slicedBlock; line += 64 {
+			PREFETCHT1(at(src, following, 1).Offset(line))
+		}
 		for j, v := range integers {
 			s.move(next(Mem{Base: src, Disp: j * s.bytes() * e.size / 4}), v)
 		}

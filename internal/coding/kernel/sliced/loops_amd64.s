@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func cutAVX2(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, shift int) (bytes int, union uint32)
-// Requires: AVX, AVX2, BMI2, LZCNT, MMX+
+// Requires: AVX, AVX2, BMI2, CMOV, LZCNT, MMX+
 TEXT ·cutAVX2(SB), $32-108
 	VMOVDQU        table1<>+0(SB), Y0
 	MOVQ           last+72(FP), AX
@@ -20,27 +20,31 @@ TEXT ·cutAVX2(SB), $32-108
 	ADDQ           AX, CX
 	MOVQ           src_base+48(FP), DX
 	MOVQ           shift+88(FP), DI
+	MOVQ           src_len+56(FP), R8
+	MOVQ           $0x0000000000000000, AX
+	CMPQ           R8, $0x00008000
+	CMOVQLT        AX, R8
 	MOVQ           slices_base+24(FP), AX
-	MOVQ           heads_base+0(FP), R8
-	MOVQ           heads_len+8(FP), R9
-	LEAQ           2(R9), R10
-	MOVQ           $0x0000000000000000, R11
-	TESTQ          R10, R10
+	MOVQ           heads_base+0(FP), R9
+	MOVQ           heads_len+8(FP), R10
+	LEAQ           2(R10), R11
+	MOVQ           $0x0000000000000000, R12
+	TESTQ          R11, R11
 	JLE            exit8
 
 loop7:
-	LEAQ       -2(R11), R12
-	CMPQ       R12, R9
+	LEAQ       -2(R12), R13
+	CMPQ       R13, R10
 	JAE        idle9
 	MOVL       SI, (AX)
-	MOVL       BX, R14
-	SHRL       $0x1f, R14
-	LEAQ       (AX)(R14*4), AX
+	MOVL       BX, R15
+	SHRL       $0x1f, R15
+	LEAQ       (AX)(R15*4), AX
 	ANDL       $0x7fffffff, BX
 	SHRXL      DI, BX, BX
 	LZCNTL     BX, BX
-	MOVL       $0x00000020, R13
-	SUBL       BX, R13
+	MOVL       $0x00000020, R14
+	SUBL       BX, R14
 	VPSLLD     $0x10, Y9, Y2
 	VPBLENDW   $0xaa, Y2, Y7, Y2
 	VPSLLD     $0x10, Y10, Y11
@@ -73,7 +77,7 @@ loop7:
 	VMOVDQU    Y12, (AX)
 	VPUNPCKHDQ Y2, Y11, Y2
 	VMOVDQU    Y2, 32(AX)
-	CMPL       R13, $0x10
+	CMPL       R14, $0x10
 	JBE        narrow10
 	VPSRLD     $0x10, Y7, Y2
 	VPBLENDW   $0xaa, Y9, Y2, Y2
@@ -109,14 +113,14 @@ loop7:
 	VMOVDQU    Y2, 96(AX)
 
 narrow10:
-	LEAQ (AX)(R13*4), AX
-	SHLL $0x05, R14
-	ORL  R14, R13
-	MOVB R13, (R8)(R12*1)
+	LEAQ (AX)(R14*4), AX
+	SHLL $0x05, R15
+	ORL  R15, R14
+	MOVB R14, (R9)(R13*1)
 
 idle9:
-	LEAQ         -1(R11), R12
-	CMPQ         R12, R9
+	LEAQ         -1(R12), R13
+	CMPQ         R13, R10
 	JAE          idle11
 	VPERM2I128   $0x21, Y3, Y1, Y2
 	VMOVDQU      Y3, Y1
@@ -181,11 +185,13 @@ idle9:
 	VMOVD        X2, BX
 
 idle11:
-	LEAQ       (R11), R12
-	CMPQ       R12, R9
+	LEAQ       (R12), R13
+	CMPQ       R13, R10
 	JAE        idle12
-	PREFETCHT0 6144(DX)
-	PREFETCHT0 6208(DX)
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	PREFETCHT1 (DX)(R8*1)
+	PREFETCHT1 64(DX)(R8*1)
 	VMOVDQU    (DX), Y2
 	VPOR       Y2, Y0, Y0
 	VMOVDQU    Y2, Y3
@@ -201,8 +207,8 @@ idle11:
 	ADDQ       $0x00000080, DX
 
 idle12:
-	ADDQ $0x00000001, R11
-	CMPQ R11, R10
+	ADDQ $0x00000001, R12
+	CMPQ R12, R11
 	JL   loop7
 
 exit8:
@@ -774,7 +780,7 @@ DATA table20<>+24(SB)/8, $0x8000000080000000
 GLOBL table20<>(SB), RODATA|NOPTR, $32
 
 // func round32AVX2(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
-// Requires: AVX, AVX2, LZCNT, MMX+
+// Requires: AVX, AVX2, CMOV, LZCNT, MMX+
 TEXT ·round32AVX2(SB), $64-124
 	MOVQ           step+88(FP), AX
 	VMOVQ          AX, X0
@@ -794,21 +800,25 @@ TEXT ·round32AVX2(SB), $64-124
 	IMUL3Q         $0x00000040, AX, AX
 	ADDQ           AX, DX
 	MOVQ           src_base+48(FP), BX
+	MOVQ           src_len+56(FP), SI
+	MOVQ           $0x0000000000000000, AX
+	CMPQ           SI, $0x00008000
+	CMOVQLT        AX, SI
 	MOVQ           slices_base+24(FP), AX
-	MOVQ           heads_base+0(FP), SI
-	MOVQ           heads_len+8(FP), DI
-	LEAQ           2(DI), R8
-	MOVQ           $0x0000000000000000, R9
-	TESTQ          R8, R8
+	MOVQ           heads_base+0(FP), DI
+	MOVQ           heads_len+8(FP), R8
+	LEAQ           2(R8), R9
+	MOVQ           $0x0000000000000000, R10
+	TESTQ          R9, R9
 	JLE            exit42
 
 loop41:
-	LEAQ       -2(R9), R10
-	CMPQ       R10, DI
+	LEAQ       -2(R10), R11
+	CMPQ       R11, R8
 	JAE        idle43
 	LZCNTL     CX, CX
-	MOVL       $0x00000020, R11
-	SUBL       CX, R11
+	MOVL       $0x00000020, R12
+	SUBL       CX, R12
 	VPSLLD     $0x10, Y7, Y12
 	VPBLENDW   $0xaa, Y12, Y5, Y12
 	VPSLLD     $0x10, Y8, Y13
@@ -841,7 +851,7 @@ loop41:
 	VMOVDQU    Y14, (AX)
 	VPUNPCKHDQ Y12, Y13, Y12
 	VMOVDQU    Y12, 32(AX)
-	CMPL       R11, $0x10
+	CMPL       R12, $0x10
 	JBE        narrow44
 	VPSRLD     $0x10, Y5, Y12
 	VPBLENDW   $0xaa, Y7, Y12, Y12
@@ -877,12 +887,12 @@ loop41:
 	VMOVDQU    Y12, 96(AX)
 
 narrow44:
-	LEAQ (AX)(R11*4), AX
-	MOVB R11, (SI)(R10*1)
+	LEAQ (AX)(R12*4), AX
+	MOVB R12, (DI)(R11*1)
 
 idle43:
-	LEAQ         -1(R9), R10
-	CMPQ         R10, DI
+	LEAQ         -1(R10), R11
+	CMPQ         R11, R8
 	JAE          idle45
 	VPERM2I128   $0x21, Y1, Y11, Y5
 	VMOVDQU      Y1, Y11
@@ -932,11 +942,13 @@ idle43:
 	VMOVD        X12, CX
 
 idle45:
-	LEAQ       (R9), R10
-	CMPQ       R10, DI
+	LEAQ       (R10), R11
+	CMPQ       R11, R8
 	JAE        idle46
-	PREFETCHT0 6144(BX)
-	PREFETCHT0 6208(BX)
+	PREFETCHT0 2048(BX)
+	PREFETCHT0 2112(BX)
+	PREFETCHT1 (BX)(SI*1)
+	PREFETCHT1 64(BX)(SI*1)
 	VMOVDQU    (BX), Y1
 	VMULPS     32(SP), Y1, Y2
 	VCVTPS2DQ  Y2, Y2
@@ -1000,8 +1012,8 @@ idle45:
 	ADDQ       $0x00000080, BX
 
 idle46:
-	ADDQ $0x00000001, R9
-	CMPQ R9, R8
+	ADDQ $0x00000001, R10
+	CMPQ R10, R9
 	JL   loop41
 
 exit42:
@@ -1633,7 +1645,7 @@ DATA table52<>+248(SB)/8, $0xfffffff1fffffff2
 GLOBL table52<>(SB), RODATA|NOPTR, $256
 
 // func round64AVX2(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
-// Requires: AVX, AVX2, LZCNT, MMX+
+// Requires: AVX, AVX2, CMOV, LZCNT, MMX+
 TEXT ·round64AVX2(SB), $64-124
 	MOVQ           step+88(FP), AX
 	VMOVQ          AX, X0
@@ -1653,21 +1665,25 @@ TEXT ·round64AVX2(SB), $64-124
 	IMUL3Q         $0x00000040, AX, AX
 	ADDQ           AX, DX
 	MOVQ           src_base+48(FP), BX
+	MOVQ           src_len+56(FP), SI
+	MOVQ           $0x0000000000000000, AX
+	CMPQ           SI, $0x00008000
+	CMOVQLT        AX, SI
 	MOVQ           slices_base+24(FP), AX
-	MOVQ           heads_base+0(FP), SI
-	MOVQ           heads_len+8(FP), DI
-	LEAQ           2(DI), R8
-	MOVQ           $0x0000000000000000, R9
-	TESTQ          R8, R8
+	MOVQ           heads_base+0(FP), DI
+	MOVQ           heads_len+8(FP), R8
+	LEAQ           2(R8), R9
+	MOVQ           $0x0000000000000000, R10
+	TESTQ          R9, R9
 	JLE            exit77
 
 loop76:
-	LEAQ       -2(R9), R10
-	CMPQ       R10, DI
+	LEAQ       -2(R10), R11
+	CMPQ       R11, R8
 	JAE        idle78
 	LZCNTL     CX, CX
-	MOVL       $0x00000020, R11
-	SUBL       CX, R11
+	MOVL       $0x00000020, R12
+	SUBL       CX, R12
 	VPSLLD     $0x10, Y7, Y12
 	VPBLENDW   $0xaa, Y12, Y5, Y12
 	VPSLLD     $0x10, Y8, Y13
@@ -1700,7 +1716,7 @@ loop76:
 	VMOVDQU    Y14, (AX)
 	VPUNPCKHDQ Y12, Y13, Y12
 	VMOVDQU    Y12, 32(AX)
-	CMPL       R11, $0x10
+	CMPL       R12, $0x10
 	JBE        narrow79
 	VPSRLD     $0x10, Y5, Y12
 	VPBLENDW   $0xaa, Y7, Y12, Y12
@@ -1736,12 +1752,12 @@ loop76:
 	VMOVDQU    Y12, 96(AX)
 
 narrow79:
-	LEAQ (AX)(R11*4), AX
-	MOVB R11, (SI)(R10*1)
+	LEAQ (AX)(R12*4), AX
+	MOVB R12, (DI)(R11*1)
 
 idle78:
-	LEAQ         -1(R9), R10
-	CMPQ         R10, DI
+	LEAQ         -1(R10), R11
+	CMPQ         R11, R8
 	JAE          idle80
 	VPERM2I128   $0x21, Y1, Y11, Y5
 	VMOVDQU      Y1, Y11
@@ -1791,13 +1807,17 @@ idle78:
 	VMOVD        X12, CX
 
 idle80:
-	LEAQ       (R9), R10
-	CMPQ       R10, DI
+	LEAQ       (R10), R11
+	CMPQ       R11, R8
 	JAE        idle81
-	PREFETCHT0 6144(BX)
-	PREFETCHT0 6208(BX)
-	PREFETCHT0 6272(BX)
-	PREFETCHT0 6336(BX)
+	PREFETCHT0 2048(BX)
+	PREFETCHT0 2112(BX)
+	PREFETCHT0 2176(BX)
+	PREFETCHT0 2240(BX)
+	PREFETCHT1 (BX)(SI*1)
+	PREFETCHT1 64(BX)(SI*1)
+	PREFETCHT1 128(BX)(SI*1)
+	PREFETCHT1 192(BX)(SI*1)
 	VMOVDQU    (BX), Y1
 	VMOVDQU    32(BX), Y2
 	VSHUFPS    $0xdd, Y2, Y1, Y3
@@ -1921,8 +1941,8 @@ idle80:
 	ADDQ       $0x00000100, BX
 
 idle81:
-	ADDQ $0x00000001, R9
-	CMPQ R9, R8
+	ADDQ $0x00000001, R10
+	CMPQ R10, R9
 	JL   loop76
 
 exit77:
@@ -2680,7 +2700,7 @@ DATA table88<>+248(SB)/8, $0xfffffff1fffffff2
 GLOBL table88<>(SB), RODATA|NOPTR, $256
 
 // func cutAVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, shift int) (bytes int, union uint32)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, BMI2, GFNI, LZCNT, MMX+
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, BMI2, CMOV, GFNI, LZCNT, MMX+
 TEXT ·cutAVX512(SB), $0-108
 	VMOVDQU64       table101<>+0(SB), Z0
 	VMOVDQU64       Z0, Z0
@@ -2702,33 +2722,37 @@ TEXT ·cutAVX512(SB), $0-108
 	VMOVDQU64       table106<>+0(SB), Z14
 	MOVQ            src_base+48(FP), CX
 	MOVQ            shift+88(FP), SI
+	MOVQ            src_len+56(FP), DI
+	MOVQ            $0x0000000000000000, AX
+	CMPQ            DI, $0x00008000
+	CMOVQLT         AX, DI
 	MOVQ            slices_base+24(FP), AX
-	MOVQ            heads_base+0(FP), R8
-	MOVQ            heads_len+8(FP), R9
-	LEAQ            3(R9), R10
-	MOVQ            $0x0000000000000000, R11
-	TESTQ           R10, R10
+	MOVQ            heads_base+0(FP), R9
+	MOVQ            heads_len+8(FP), R10
+	LEAQ            3(R10), R11
+	MOVQ            $0x0000000000000000, R12
+	TESTQ           R11, R11
 	JLE             exit108
 
 loop107:
-	LEAQ           -3(R11), R12
-	CMPQ           R12, R9
+	LEAQ           -3(R12), R13
+	CMPQ           R13, R10
 	JAE            idle109
-	MOVL           DI, (AX)
-	MOVL           DX, R14
-	SHRL           $0x1f, R14
-	LEAQ           (AX)(R14*4), AX
+	MOVL           R8, (AX)
+	MOVL           DX, R15
+	SHRL           $0x1f, R15
+	LEAQ           (AX)(R15*4), AX
 	ANDL           $0x7fffffff, DX
 	SHRXL          SI, DX, DX
 	LZCNTL         DX, DX
-	MOVL           $0x00000020, R13
-	SUBL           DX, R13
+	MOVL           $0x00000020, R14
+	SUBL           DX, R14
 	VMOVDQU64      Z11, Z15
 	VPERMI2B       Z7, Z6, Z15
 	VGF2P8AFFINEQB $0x00, Z15, Z13, Z15
 	VPERMB         Z15, Z14, Z15
 	VMOVDQU64      Z15, (AX)
-	CMPL           R13, $0x10
+	CMPL           R14, $0x10
 	JBE            narrow110
 	VMOVDQU64      Z12, Z15
 	VPERMI2B       Z7, Z6, Z15
@@ -2737,14 +2761,14 @@ loop107:
 	VMOVDQU64      Z15, 64(AX)
 
 narrow110:
-	LEAQ (AX)(R13*4), AX
-	SHLL $0x05, R14
-	ORL  R14, R13
-	MOVB R13, (R8)(R12*1)
+	LEAQ (AX)(R14*4), AX
+	SHLL $0x05, R15
+	ORL  R15, R14
+	MOVB R14, (R9)(R13*1)
 
 idle109:
-	LEAQ          -2(R11), R12
-	CMPQ          R12, R9
+	LEAQ          -2(R12), R13
+	CMPQ          R13, R10
 	JAE           idle111
 	VEXTRACTI64X4 $0x01, Z5, Y6
 	VPORD         Y6, Y5, Y6
@@ -2757,11 +2781,11 @@ idle109:
 	VMOVD         X6, DX
 	VMOVDQU64     Z3, Z6
 	VMOVDQU64     Z4, Z7
-	MOVL          BX, DI
+	MOVL          BX, R8
 
 idle111:
-	LEAQ       -1(R11), R12
-	CMPQ       R12, R9
+	LEAQ       -1(R12), R13
+	CMPQ       R13, R10
 	JAE        idle112
 	VPERMT2D.Z Z1, Z10, K1, Z8
 	VPSUBD     Z8, Z1, Z3
@@ -2784,11 +2808,13 @@ idle111:
 	VPSRLVD    Z9, Z4, Z4
 
 idle112:
-	LEAQ       (R11), R12
-	CMPQ       R12, R9
+	LEAQ       (R12), R13
+	CMPQ       R13, R10
 	JAE        idle113
-	PREFETCHT0 6144(CX)
-	PREFETCHT0 6208(CX)
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	PREFETCHT1 (CX)(DI*1)
+	PREFETCHT1 64(CX)(DI*1)
 	VMOVDQU64  (CX), Z1
 	VPORD      Z1, Z0, Z0
 	VMOVDQU64  Z1, Z1
@@ -2798,8 +2824,8 @@ idle112:
 	ADDQ       $0x00000080, CX
 
 idle113:
-	ADDQ $0x00000001, R11
-	CMPQ R11, R10
+	ADDQ $0x00000001, R12
+	CMPQ R12, R11
 	JL   loop107
 
 exit108:
@@ -3461,7 +3487,7 @@ DATA table125<>+56(SB)/8, $0x8000000080000000
 GLOBL table125<>(SB), RODATA|NOPTR, $64
 
 // func round32AVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, GFNI, LZCNT, MMX+
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, CMOV, GFNI, LZCNT, MMX+
 TEXT ·round32AVX512(SB), $0-124
 	MOVQ            step+88(FP), AX
 	VMOVQ           AX, X0
@@ -3490,27 +3516,31 @@ TEXT ·round32AVX512(SB), $0-124
 	VMOVDQU64       table146<>+0(SB), Z18
 	VMOVDQU64       table147<>+0(SB), Z19
 	MOVQ            src_base+48(FP), DX
+	MOVQ            src_len+56(FP), BX
+	MOVQ            $0x0000000000000000, AX
+	CMPQ            BX, $0x00008000
+	CMOVQLT         AX, BX
 	MOVQ            slices_base+24(FP), AX
-	MOVQ            heads_base+0(FP), BX
-	MOVQ            heads_len+8(FP), SI
-	LEAQ            3(SI), DI
-	MOVQ            $0x0000000000000000, R8
-	TESTQ           DI, DI
+	MOVQ            heads_base+0(FP), SI
+	MOVQ            heads_len+8(FP), DI
+	LEAQ            3(DI), R8
+	MOVQ            $0x0000000000000000, R9
+	TESTQ           R8, R8
 	JLE             exit149
 
 loop148:
-	LEAQ           -3(R8), R9
-	CMPQ           R9, SI
+	LEAQ           -3(R9), R10
+	CMPQ           R10, DI
 	JAE            idle150
 	LZCNTL         CX, CX
-	MOVL           $0x00000020, R10
-	SUBL           CX, R10
+	MOVL           $0x00000020, R11
+	SUBL           CX, R11
 	VMOVDQU64      Z16, Z20
 	VPERMI2B       Z7, Z6, Z20
 	VGF2P8AFFINEQB $0x00, Z20, Z18, Z20
 	VPERMB         Z20, Z19, Z20
 	VMOVDQU64      Z20, (AX)
-	CMPL           R10, $0x10
+	CMPL           R11, $0x10
 	JBE            narrow151
 	VMOVDQU64      Z17, Z20
 	VPERMI2B       Z7, Z6, Z20
@@ -3519,12 +3549,12 @@ loop148:
 	VMOVDQU64      Z20, 64(AX)
 
 narrow151:
-	LEAQ (AX)(R10*4), AX
-	MOVB R10, (BX)(R9*1)
+	LEAQ (AX)(R11*4), AX
+	MOVB R11, (SI)(R10*1)
 
 idle150:
-	LEAQ          -2(R8), R9
-	CMPQ          R9, SI
+	LEAQ          -2(R9), R10
+	CMPQ          R10, DI
 	JAE           idle152
 	VEXTRACTI64X4 $0x01, Z5, Y6
 	VPORD         Y6, Y5, Y6
@@ -3539,8 +3569,8 @@ idle150:
 	VMOVDQU64     Z4, Z7
 
 idle152:
-	LEAQ       -1(R8), R9
-	CMPQ       R9, SI
+	LEAQ       -1(R9), R10
+	CMPQ       R10, DI
 	JAE        idle153
 	VPERMT2D.Z Z1, Z15, K1, Z14
 	VPSUBD     Z14, Z1, Z3
@@ -3557,11 +3587,13 @@ idle152:
 	VPORD      Z20, Z5, Z5
 
 idle153:
-	LEAQ       (R8), R9
-	CMPQ       R9, SI
+	LEAQ       (R9), R10
+	CMPQ       R10, DI
 	JAE        idle154
-	PREFETCHT0 6144(DX)
-	PREFETCHT0 6208(DX)
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	PREFETCHT1 (DX)(BX*1)
+	PREFETCHT1 64(DX)(BX*1)
 	VMOVDQU64  (DX), Z1
 	VMULPS     Z8, Z1, Z2
 	VCVTPS2DQ  Z2, Z2
@@ -3591,8 +3623,8 @@ idle153:
 	ADDQ       $0x00000080, DX
 
 idle154:
-	ADDQ $0x00000001, R8
-	CMPQ R8, DI
+	ADDQ $0x00000001, R9
+	CMPQ R9, R8
 	JL   loop148
 
 exit149:
@@ -4323,7 +4355,7 @@ DATA table165<>+248(SB)/8, $0xfffffff1fffffff2
 GLOBL table165<>(SB), RODATA|NOPTR, $256
 
 // func round64AVX512(heads []byte, slices []byte, src []byte, last *[4]int32, stride int, step uint64, perStep uint64) (bytes int, worst uint32, largest uint32, least uint32)
-// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, GFNI, LZCNT, MMX+
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, AVX512VBMI, AVX512VL, CMOV, GFNI, LZCNT, MMX+
 TEXT ·round64AVX512(SB), $0-124
 	MOVQ            step+88(FP), AX
 	VMOVQ           AX, X0
@@ -4355,27 +4387,31 @@ TEXT ·round64AVX512(SB), $0-124
 	VMOVDQU64       table190<>+0(SB), Z21
 	VMOVDQU64       table191<>+0(SB), Z22
 	MOVQ            src_base+48(FP), DX
+	MOVQ            src_len+56(FP), BX
+	MOVQ            $0x0000000000000000, AX
+	CMPQ            BX, $0x00008000
+	CMOVQLT         AX, BX
 	MOVQ            slices_base+24(FP), AX
-	MOVQ            heads_base+0(FP), BX
-	MOVQ            heads_len+8(FP), SI
-	LEAQ            3(SI), DI
-	MOVQ            $0x0000000000000000, R8
-	TESTQ           DI, DI
+	MOVQ            heads_base+0(FP), SI
+	MOVQ            heads_len+8(FP), DI
+	LEAQ            3(DI), R8
+	MOVQ            $0x0000000000000000, R9
+	TESTQ           R8, R8
 	JLE             exit193
 
 loop192:
-	LEAQ           -3(R8), R9
-	CMPQ           R9, SI
+	LEAQ           -3(R9), R10
+	CMPQ           R10, DI
 	JAE            idle194
 	LZCNTL         CX, CX
-	MOVL           $0x00000020, R10
-	SUBL           CX, R10
+	MOVL           $0x00000020, R11
+	SUBL           CX, R11
 	VMOVDQU64      Z19, Z23
 	VPERMI2B       Z7, Z6, Z23
 	VGF2P8AFFINEQB $0x00, Z23, Z21, Z23
 	VPERMB         Z23, Z22, Z23
 	VMOVDQU64      Z23, (AX)
-	CMPL           R10, $0x10
+	CMPL           R11, $0x10
 	JBE            narrow195
 	VMOVDQU64      Z20, Z23
 	VPERMI2B       Z7, Z6, Z23
@@ -4384,12 +4420,12 @@ loop192:
 	VMOVDQU64      Z23, 64(AX)
 
 narrow195:
-	LEAQ (AX)(R10*4), AX
-	MOVB R10, (BX)(R9*1)
+	LEAQ (AX)(R11*4), AX
+	MOVB R11, (SI)(R10*1)
 
 idle194:
-	LEAQ          -2(R8), R9
-	CMPQ          R9, SI
+	LEAQ          -2(R9), R10
+	CMPQ          R10, DI
 	JAE           idle196
 	VEXTRACTI64X4 $0x01, Z5, Y6
 	VPORD         Y6, Y5, Y6
@@ -4404,8 +4440,8 @@ idle194:
 	VMOVDQU64     Z4, Z7
 
 idle196:
-	LEAQ       -1(R8), R9
-	CMPQ       R9, SI
+	LEAQ       -1(R9), R10
+	CMPQ       R10, DI
 	JAE        idle197
 	VPERMT2D.Z Z1, Z18, K1, Z17
 	VPSUBD     Z17, Z1, Z3
@@ -4422,13 +4458,17 @@ idle196:
 	VPORD      Z23, Z5, Z5
 
 idle197:
-	LEAQ       (R8), R9
-	CMPQ       R9, SI
+	LEAQ       (R9), R10
+	CMPQ       R10, DI
 	JAE        idle198
-	PREFETCHT0 6144(DX)
-	PREFETCHT0 6208(DX)
-	PREFETCHT0 6272(DX)
-	PREFETCHT0 6336(DX)
+	PREFETCHT0 2048(DX)
+	PREFETCHT0 2112(DX)
+	PREFETCHT0 2176(DX)
+	PREFETCHT0 2240(DX)
+	PREFETCHT1 (DX)(BX*1)
+	PREFETCHT1 64(DX)(BX*1)
+	PREFETCHT1 128(DX)(BX*1)
+	PREFETCHT1 192(DX)(BX*1)
 	VMOVDQU64  (DX), Z1
 	VMOVDQU64  64(DX), Z2
 	VSHUFPS    $0xdd, Z2, Z1, Z23
@@ -4488,8 +4528,8 @@ idle197:
 	ADDQ       $0x00000100, DX
 
 idle198:
-	ADDQ $0x00000001, R8
-	CMPQ R8, DI
+	ADDQ $0x00000001, R9
+	CMPQ R9, R8
 	JL   loop192
 
 exit193:
