@@ -11,7 +11,7 @@ import (
 
 const (
 	// Dense against Fast: what it gains, and its times until they have been measured.
-	denseGain, denseEncode, denseDecode = 1.09, 6, 4
+	denseGain, denseEncode, denseDecode = 1.09, 8, 5.5
 	// The ratio at Fastest is about this power of that at Fast.
 	fastestPower = 0.82
 	// Data that shrinks less than this is not worth encoding on any link.
@@ -101,6 +101,7 @@ func (s *Selector) quickLevels() []codec.Level {
 // seen is what this rank has lately seen of a kind of data.
 type seen struct {
 	prospect
+	timed [codec.Fastest + 1]bool
 	tried bool
 	idle  float64 // the time of the calls since it was last encoded
 	skip  int     // messages that go as they are before the next is tried
@@ -166,5 +167,11 @@ func (s *Selector) Observe(e Effort, values, frames int, seconds float64) {
 	if seconds == 0 {
 		change = 1
 	}
-	h.ratio, h.tried, h.idle, *c = ratio, true, 0, Codec{c.Encode * change, c.Decode * change}
+	h.ratio, h.tried, h.idle, h.timed[e.Level] = ratio, true, 0, true
+	// The levels were first timed in the cache. One that has not run since would look too good beside this one.
+	for l, other := range h.codecs {
+		if codec.Level(l) == e.Level || !h.timed[l] {
+			h.codecs[l] = Codec{other.Encode * change, other.Decode * change}
+		}
+	}
 }

@@ -40,6 +40,17 @@ func TestTheLevelSuitsTheLink(t *testing.T) {
 	}
 }
 
+func TestSlowMemoryDoesNotFavorAnUntriedLevel(t *testing.T) {
+	s, q := onLink(20, config.Auto), Request{Call: config.Allreduce, Bytes: 16 << 20, Bound: lossy}
+	for call := range 20 {
+		e := s.Effort(&q, topology.Even(2, 1), 4)
+		if e.Level != codec.Fastest {
+			t.Fatalf("call %d was at %v", call, e.Level)
+		}
+		s.Observe(e, q.Bytes, q.Bytes/3, 4*float64(q.Bytes)*typical.FastestLossy.Encode)
+	}
+}
+
 func TestAFixedLevelIsKept(t *testing.T) {
 	for _, level := range allLevels {
 		for _, mode := range []config.Mode{config.Auto, config.Always} {
