@@ -6,7 +6,7 @@ import "math"
 // Where both are NaN, the sum has the payload of a.
 func Add[T Float](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
-	done := 0
+	var done int
 	if narrow[T]() {
 		done = addVectors[uint32](dst, a, b)
 	} else {

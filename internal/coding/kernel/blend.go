@@ -42,11 +42,11 @@ func blend[T Float, W Word](dst []W, terms [][]W, weights []W) {
 	// The conversions of products keep the compiler from fusing them with a sum.
 	for j := 1; j < len(w); j++ {
 		for i, v := range As[T](terms[j][:len(dst)]) {
-			sums[i] += T(w[j] * (v - a[i]))
+			sums[i] += T(w[j] * (v - a[i])) //nolint:unconvert // It keeps the product from being fused.
 		}
 	}
 	for i := range sums {
-		if sums[i] += T(w[0] * a[i]); math.IsNaN(float64(sums[i])) {
+		if sums[i] += T(w[0] * a[i]); math.IsNaN(float64(sums[i])) { //nolint:unconvert // It keeps the product from being fused.
 			dst[i] = words[i]
 		}
 	}

@@ -24,9 +24,9 @@ func blended[T Float, W Word](tr *trial) {
 	for i, a := range As[T](terms[0]) {
 		want := T(math.Copysign(0, -1))
 		for j := 1; j < len(terms); j++ {
-			want += T(weights[j] * (As[T](terms[j])[i] - a))
+			want += T(weights[j] * (As[T](terms[j])[i] - a)) //nolint:unconvert // It keeps the product from being fused.
 		}
-		if want += T(weights[0] * a); As[T](dst)[i] != want && !(math.IsNaN(float64(want)) && dst[i] == terms[0][i]) {
+		if want += T(weights[0] * a); As[T](dst)[i] != want && !(math.IsNaN(float64(want)) && dst[i] == terms[0][i]) { //nolint:unconvert // It keeps the product from being fused.
 			tr.Errorf("guess %d is %v, want %v", i, As[T](dst)[i], want)
 		}
 	}

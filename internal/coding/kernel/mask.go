@@ -94,7 +94,7 @@ func Remove[W Word](dense, full []W, m Mask, value W) []W {
 	dense = dense[:len(full)+Slack]
 	flags, done, moved := m.reset(len(full)), vectorized(sized[W]().remove != nil, len(full), 32), 0
 	if done > 0 {
-		moved = sized[W]().remove(first(full), first(dense), first(flags), done, W(value), &movesOf[W]().compact[0][0])
+		moved = sized[W]().remove(first(full), first(dense), first(flags), done, value, &movesOf[W]().compact[0][0])
 	}
 	for i := done; i < len(full); i++ {
 		if full[i] == value {
@@ -112,7 +112,7 @@ func Insert[W Word](full, dense []W, m Mask, value W) {
 	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
 	done, moved := vectorized(sized[W]().insert != nil, len(full), 32), 0
 	if done > 0 {
-		moved = sized[W]().insert(first(full), first(dense), firstAs[byte](m), done, W(value), &movesOf[W]().expand[0][0])
+		moved = sized[W]().insert(first(full), first(dense), firstAs[byte](m), done, value, &movesOf[W]().expand[0][0])
 	}
 	for i := done; i < len(full); i++ {
 		if full[i] = value; !m.Has(i) {

@@ -41,7 +41,7 @@ func Round[W Word](dst []W, m Mask, src []W, drop int) {
 	dropped := W(1)<<drop - 1
 	flags, done := m.reset(len(src)), vectorized(sized[W]().round != nil, len(src), 8)
 	if done > 0 {
-		sized[W]().round(first(dst), first(flags), first(src), done, W(drop), W(dropped), W(huge))
+		sized[W]().round(first(dst), first(flags), first(src), done, W(drop), dropped, huge)
 	}
 	for i := done; i < len(src); i++ {
 		v := src[i]

@@ -49,9 +49,9 @@ func (m Mem) Plus(offset int) Mem { return Mem{m.Base, m.Offset + offset} }
 // Shifted is r shifted left, or right by a negative count, as the first operand of arithmetic.
 func (r R) Shifted(count int) Operand {
 	if count < 0 {
-		return pattern{fmt.Sprint("R%d>>", -count), r.register}
+		return pattern{fmt.Sprintf("R%%d>>%d", -count), r.register}
 	}
-	return pattern{fmt.Sprint("R%d<<", count), r.register}
+	return pattern{fmt.Sprintf("R%%d<<%d", count), r.register}
 }
 
 // Emit writes an instruction in Go's syntax.

@@ -3,6 +3,7 @@ package arm64
 import (
 	"fmt"
 	"math/bits"
+	"strings"
 )
 
 // Lanes parts a vector into lanes of some bytes. Its methods give their result in a new register.
@@ -57,33 +58,64 @@ type Op struct {
 
 // Instructions with two sources. USHL and SSHL shift by the signed lowest byte of each lane.
 var (
-	ADD, SUB, UQSUB    = integer("add", 0x4e208400), integer("sub", 0x6e208400), integer("uqsub", 0x6e202c00)
-	UMAX, UMIN, CMGE   = integer("umax", 0x6e206400), integer("umin", 0x6e206c00), integer("cmge", 0x4e203c00)
-	CMEQ, CMTST, CMHS  = integer("cmeq", 0x6e208c00), integer("cmtst", 0x4e208c00), integer("cmhs", 0x6e203c00)
-	USHL, SSHL         = integer("ushl", 0x6e204400), integer("sshl", 0x4e204400)
-	ADDP, UMAXP        = integer("addp", 0x4e20bc00), integer("umaxp", 0x6e20a400)
-	UZP1, UZP2         = integer("uzp1", 0x4e001800), integer("uzp2", 0x4e005800)
-	ZIP1, ZIP2         = integer("zip1", 0x4e003800), integer("zip2", 0x4e007800)
-	TRN1, TRN2         = integer("trn1", 0x4e002800), integer("trn2", 0x4e006800)
-	AND, BIC, ORR, EOR = bitwise("and", 0x4e201c00), bitwise("bic", 0x4e601c00), bitwise("orr", 0x4ea01c00), bitwise("eor", 0x6e201c00)
-	FADD, FSUB, FMUL   = float("fadd", 0x4e20d400), float("fsub", 0x4ea0d400), float("fmul", 0x6e20dc00)
-	FABD, FCMEQ        = float("fabd", 0x6ea0d400), float("fcmeq", 0x4e20e400)
-	FMIN, FMAX         = float("fmin", 0x4ea0f400), float("fmax", 0x4e20f400)
-	FMINNM, FMAXNM     = float("fminnm", 0x4ea0c400), float("fmaxnm", 0x4e20c400)
+	ADD    = integer("add", 0x4e208400)
+	SUB    = integer("sub", 0x6e208400)
+	UQSUB  = integer("uqsub", 0x6e202c00)
+	UMAX   = integer("umax", 0x6e206400)
+	UMIN   = integer("umin", 0x6e206c00)
+	CMGE   = integer("cmge", 0x4e203c00)
+	CMEQ   = integer("cmeq", 0x6e208c00)
+	CMTST  = integer("cmtst", 0x4e208c00)
+	CMHS   = integer("cmhs", 0x6e203c00)
+	USHL   = integer("ushl", 0x6e204400)
+	SSHL   = integer("sshl", 0x4e204400)
+	ADDP   = integer("addp", 0x4e20bc00)
+	UMAXP  = integer("umaxp", 0x6e20a400)
+	UZP1   = integer("uzp1", 0x4e001800)
+	UZP2   = integer("uzp2", 0x4e005800)
+	ZIP1   = integer("zip1", 0x4e003800)
+	ZIP2   = integer("zip2", 0x4e007800)
+	TRN1   = integer("trn1", 0x4e002800)
+	TRN2   = integer("trn2", 0x4e006800)
+	AND    = bitwise("and", 0x4e201c00)
+	BIC    = bitwise("bic", 0x4e601c00)
+	ORR    = bitwise("orr", 0x4ea01c00)
+	EOR    = bitwise("eor", 0x6e201c00)
+	FADD   = float("fadd", 0x4e20d400)
+	FSUB   = float("fsub", 0x4ea0d400)
+	FMUL   = float("fmul", 0x6e20dc00)
+	FABD   = float("fabd", 0x6ea0d400)
+	FCMEQ  = float("fcmeq", 0x4e20e400)
+	FMIN   = float("fmin", 0x4ea0f400)
+	FMAX   = float("fmax", 0x4e20f400)
+	FMINNM = float("fminnm", 0x4ea0c400)
+	FMAXNM = float("fmaxnm", 0x4e20c400)
 )
 
 // BIT and BIF copy bits of their first source where the second is true, or false, and keep the others.
-var BIT, BIF = bitwise("bit", 0x6ea01c00), bitwise("bif", 0x6ee01c00)
+var (
+	BIT = bitwise("bit", 0x6ea01c00)
+	BIF = bitwise("bif", 0x6ee01c00)
+)
 
 // Instructions with one source. FCVTNS rounds to the nearest integer, and SCVTF is its inverse.
 var (
-	ABS, NEG, CLZ, CNT = integer("abs", 0x4e20b800), integer("neg", 0x6e20b800), integer("clz", 0x6e204800), integer("cnt", 0x4e205800)
-	CMLTZ              = Op{"cmlt", 0x4e20a800, Lanes.integer, ", #0"}
-	FCVTNS, SCVTF      = float("fcvtns", 0x4e21a800), float("scvtf", 0x4e21d800)
+	ABS    = integer("abs", 0x4e20b800)
+	NEG    = integer("neg", 0x6e20b800)
+	CLZ    = integer("clz", 0x6e204800)
+	CNT    = integer("cnt", 0x4e205800)
+	CMLTZ  = Op{"cmlt", 0x4e20a800, Lanes.integer, ", #0"}
+	FCVTNS = float("fcvtns", 0x4e21a800)
+	SCVTF  = float("scvtf", 0x4e21d800)
 )
 
 // Instructions for Across.
-var ADDV, UMAXV, UMINV, UADDLV = integer("addv", 0x4e31b800), integer("umaxv", 0x6e30a800), integer("uminv", 0x6e31a800), integer("uaddlv", 0x6e303800)
+var (
+	ADDV   = integer("addv", 0x4e31b800)
+	UMAXV  = integer("umaxv", 0x6e30a800)
+	UMINV  = integer("uminv", 0x6e31a800)
+	UADDLV = integer("uaddlv", 0x6e303800)
+)
 
 func integer(name string, code uint32) Op { return Op{name, code, Lanes.integer, ""} }
 func float(name string, code uint32) Op   { return Op{name, code, Lanes.float, ""} }
@@ -96,10 +128,7 @@ func (l Lanes) Into(dst V, op Op, sources ...V) V {
 	} else {
 		op.code |= op.lanes(l)
 	}
-	syntax := op.name + " v%d." + l.String()
-	for range sources {
-		syntax += ", v%d." + l.String()
-	}
+	syntax := op.name + " v%d." + l.String() + strings.Repeat(", v%d."+l.String(), len(sources))
 	return encode(op.code, syntax+op.after, append([]V{dst}, sources...)...)
 }
 
@@ -169,7 +198,7 @@ func (l Lanes) lane(v V, i int) Operand {
 }
 
 func (l Lanes) all(v V) Operand {
-	return pattern{fmt.Sprint("V%d.", l.goLetter(), l.Count()), v.register}
+	return pattern{fmt.Sprintf("V%%d.%s%d", l.goLetter(), l.Count()), v.register}
 }
 
 // Lane is one lane of v.

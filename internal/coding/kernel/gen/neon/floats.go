@@ -3,7 +3,7 @@ package neon
 import (
 	"math"
 
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 // orderedSum keeps the payload of a if both are NaN. Left to itself, arm64 prefers a signalling one.
@@ -152,7 +152,7 @@ func plainCodes(e Lanes, finish func(j int, v V) V, cursors ...cursor) {
 		var largest V
 		for j := range all {
 			if all[j] = codes.load(j); e == S4 {
-				largest = accumulate(S4, UMAX, largest, S4.Do(ABS, all[j]))
+				largest = accumulate(UMAX, largest, S4.Do(ABS, all[j]))
 			}
 		}
 		if e == S4 {

@@ -3,7 +3,7 @@ package neon
 import (
 	"math"
 
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 // The kernels here take the values of a Grid32 on both sides of its knee.

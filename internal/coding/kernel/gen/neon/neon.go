@@ -4,7 +4,7 @@ package neon
 import (
 	"math/bits"
 
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 // Declare gives a kernel's name and signature in Go. size is the bytes of its floats, or 0 if it has one form.
@@ -94,12 +94,12 @@ func laneShuffle(l Lanes, i int, from func(lane int) int) int {
 	return 0xff
 }
 
-// accumulate combines v into total, which may be the zero V.
-func accumulate(l Lanes, op Op, total, v V) V {
+// accumulate combines the 32-bit lanes of v into total, which may be the zero V.
+func accumulate(op Op, total, v V) V {
 	if total == (V{}) {
 		return v
 	}
-	return l.Do(op, total, v)
+	return S4.Do(op, total, v)
 }
 
 // reduce is the lanes of v, combined into a general register.

@@ -1,7 +1,7 @@
 package neon
 
 import (
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 const (

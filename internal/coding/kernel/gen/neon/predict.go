@@ -3,7 +3,7 @@ package neon
 import (
 	"math"
 
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 func choose() {
@@ -20,11 +20,11 @@ func choose() {
 					v, l, u := src.load(j), left.load(j), up.load(j)
 					d := S4.Do(SUB, v, l)
 					for p, r := range [5]V{v, d, S4.Do(ADD, S4.Do(SUB, d, l), farLeft.load(j)), S4.Do(ADD, S4.Do(SUB, d, u), corner.load(j)), S4.Do(SUB, v, u)} {
-						unions[p] = accumulate(S4, ORR, unions[p], S4.Do(ABS, r))
+						unions[p] = accumulate(ORR, unions[p], S4.Do(ABS, r))
 					}
 				}
 				for p, u := range unions {
-					costs[p] = accumulate(S4, ADD, costs[p], S4.Right(S4.Do(SCVTF, S4.Do(ORR, S4.Do(ADD, u, u), one)), 19))
+					costs[p] = accumulate(ADD, costs[p], S4.Right(S4.Do(SCVTF, S4.Do(ORR, S4.Do(ADD, u, u), one)), 19))
 				}
 			}
 			numbered := func(sums, numbers V) V { return S4.Do(ORR, S4.Left(S4.Do(UMIN, sums, most), 8), numbers) }

@@ -3,7 +3,7 @@ package neon
 import (
 	"math"
 
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 // The constants of package sliced.
@@ -99,7 +99,7 @@ func cutter(last V, stride R, shifted bool, next func(j int) V) func(Mem, R) {
 		for j := range residuals {
 			v := next(j)
 			residuals[j], previous = S4.Do(SUB, v, ShuffleInto(Shuffle(v, inside), previous, before)), v
-			all = accumulate(S4, ORR, all, changes(residuals[j]))
+			all = accumulate(ORR, all, changes(residuals[j]))
 		}
 		S4.Into(last, ORR, previous, previous)
 		widest := reduce(S4, UMAXV, all)

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64"
+	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
 // byFlags points to a shuffle for each way to flag the lanes of a vector.
