@@ -225,7 +225,7 @@ func deliver[T kernel.Float](dst []byte, b int, values []T, op Operation, term [
 	}
 	for i, x := range first {
 		if op == AddRounded {
-			x = T(T(nearest(float64(T(x*perStep)))) * step)
+			x = T(T(nearest(float64(T(x*perStep)))) * step) //nolint:unconvert // It keeps the product from being fused.
 		}
 		if math.IsNaN(float64(x)) {
 			out[i] = x + x // the compiler may swap the operands, and with them whose payload survives

@@ -108,7 +108,7 @@ func sums[T kernel.Float](tr *trial, floats []T, operations []Operation, read fu
 			kernel.Add(want, floats, own)
 		case AddRounded:
 			for i, x := range own {
-				own[i] = T(int32(math.RoundToEven(float64(T(x*(1/step)))))) * step
+				own[i] = T(int32(math.RoundToEven(float64(x*(1/step))))) * step
 			}
 			fallthrough
 		default:
