@@ -166,7 +166,8 @@ func (s slicing) eachBlock(setUp func(carry VecVirtual, stride Register, slices 
 	heads, blocks, turns := argBase("heads"), argLen("heads"), GP64()
 	LEAQ(Mem{Base: blocks, Disp: len(stages) - 1}, turns)
 	loop(turns, 1, func(turn GPVirtual, _ LabelRef) {
-		for k := len(stages) - 1; k >= 0; k-- {
+		for j := range stages {
+			k := len(stages) - 1 - j
 			block, idle := GP64(), label("idle")
 			LEAQ(Mem{Base: turn, Disp: -k}, block)
 			CMPQ(block, blocks)
