@@ -83,6 +83,11 @@ func (t *Task) count(tally report.Tally) {
 		j.counters.AddCompressed(t.request.Call, report.Compressed{Tally: tally, Raw: s.Raw, Wire: s.Wire, Bound: s.Bound})
 	}
 	j.counters.AddTraffic(t.request.Call, t.traffic(), t.delay(longest))
+	if r, hosts := &t.request, t.comm.hosts; r.Call == config.Iallreduce && hosts.Count() > 1 &&
+		j.SumsThroughARoot != nil && j.SumsThroughARoot(hosts.Ranks(), r.Bytes, t.inPlace) {
+		// That takes the time of two whole vectors, where its traffic accounts for 2(h-1)/h.
+		j.counters.AddDetour(time.Duration(2 * float64(r.Bytes) / float64(hosts.Count()) * j.link * float64(time.Second)))
+	}
 }
 
 func (t *Task) traffic() report.Traffic {

@@ -21,6 +21,9 @@ import (
 // Job is what all communicators of one rank share. After [Job.Measure], any number
 // of goroutines may use it.
 type Job struct {
+	// SumsThroughARoot describes MPI's own Iallreduce, for the report. It may be nil, and is set before any call.
+	SumsThroughARoot func(ranks, bytes int, inPlace bool) bool
+
 	settings *config.Settings
 	counters *report.Counters
 	pool     *channel.Pool

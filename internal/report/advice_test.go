@@ -53,10 +53,20 @@ func TestAdviceFollowsFromTheFigures(t *testing.T) {
 
 func TestTimeSavedGoesByTheBusiestLink(t *testing.T) {
 	for call, want := range map[config.Call]float64{config.Alltoall: 2.5, config.Ibcast: 3.5, config.Gather: 11.5} {
-		totals := Totals{Delay: 8 * time.Second / 2}
+		totals := Totals{InMPI: 8 * 5 * time.Second, Delay: 8 * time.Second, Detour: 8 * time.Second / 2}
 		totals.Calls[call].Traffic = Traffic{Plain: 13 * gigabyte, Sent: gigabyte}
 		if got := New(tenSeconds(), &totals).Time.Saved; math.Abs(got-want) > 1e-9 {
 			t.Errorf("%v saved %v s, want %v", call, got, want)
+		}
+	}
+}
+
+func TestMessagesThatTravelDuringComputationSaveLess(t *testing.T) {
+	for inMPI, want := range map[time.Duration]float64{0: 1, time.Second: 1.5, 2 * time.Second: 2, 5 * time.Second: 2} {
+		totals := Totals{InMPI: 8 * inMPI}
+		totals.Calls[config.Send].Traffic = Traffic{Plain: 16 * gigabyte, Sent: 8 * gigabyte}
+		if got := New(tenSeconds(), &totals).Time.Saved; math.Abs(got-want) > 1e-9 {
+			t.Errorf("with %v in MPI, %v s were saved, want %v", inMPI, got, want)
 		}
 	}
 }

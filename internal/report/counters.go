@@ -118,6 +118,7 @@ type Totals struct {
 	Probes int64         // bytes that Skein sent to measure the link
 	InMPI  time.Duration // with Skein's own time in the calls
 	Delay  time.Duration // spent compressing, while the link was not busy
+	Detour time.Duration // that MPI's own calls would have taken beyond the time of their traffic
 }
 
 // Add merges another rank's counts into t.
@@ -130,6 +131,7 @@ func (t *Totals) Add(u *Totals) {
 		t.Beyond[b].Traffic.Add(u.Beyond[b].Traffic)
 	}
 	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay
+	t.Detour += u.Detour
 }
 
 // Counters collects one rank's Totals from any number of goroutines, without
@@ -156,6 +158,9 @@ func (c *Counters) AddTraffic(call config.Call, traffic Traffic, delay time.Dura
 		t.Delay += delay
 	})
 }
+
+// AddDetour counts time that was saved by another algorithm than MPI's, and not by fewer bytes.
+func (c *Counters) AddDetour(d time.Duration) { c.update(func(t *Totals) { t.Detour += d }) }
 
 // AddProbes counts bytes that were sent to measure the link.
 func (c *Counters) AddProbes(bytes int64) { c.update(func(t *Totals) { t.Probes += bytes }) }

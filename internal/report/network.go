@@ -54,12 +54,22 @@ func (t *Totals) timeSaved(j *Job) float64 {
 	if j.Link == 0 {
 		return 0
 	}
-	spared := 0.0
+	var busy, blocking, background float64
 	for c := range config.NumCalls {
-		traffic := t.Calls[c].Traffic
-		spared += float64(traffic.Plain-traffic.Sent) / linksAtOnce(c, j)
+		traffic, perByte := t.Calls[c].Traffic, j.Link/linksAtOnce(c, j)
+		busy += float64(traffic.Sent) * perByte
+		if spared := float64(traffic.Plain-traffic.Sent) * perByte; c == config.Send || c.NonBlocking() {
+			background += spared
+		} else {
+			blocking += spared
+		}
 	}
-	return spared*j.Link - j.meanOf(t.Delay)
+	// If the links were busy for longer than the ranks waited, bytes travelled while they computed.
+	// That may hide the same share of the bytes that were spared, or none of them: this is halfway.
+	if waited := max(j.meanOf(t.InMPI-t.Delay), 0); waited < busy {
+		background *= (1 + waited/busy) / 2
+	}
+	return blocking + background + j.meanOf(t.Detour-t.Delay)
 }
 
 // linksAtOnce is how many links share the bytes that are counted for a call. Where the call does

@@ -71,6 +71,7 @@ func (j *job) start() (agreed bool, err error) {
 	}
 	j.types = datatype.NewCatalog(j.lib, j.guest.Raw(), int(j.settings.BytesAs))
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
+	j.engine.SumsThroughARoot = j.lib.SumsThroughARoot
 	j.engine.Hire(j.guest.OwnCores())
 	if err := j.engine.Measure(j.guest.World()); err != nil {
 		return false, err

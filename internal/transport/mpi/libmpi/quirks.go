@@ -35,6 +35,12 @@ func (l *Library) WritesInRequests() bool {
 	return l.ABI == abi.OpenMPI && !strings.HasPrefix(l.Version, "Open MPI v4.")
 }
 
+// SumsThroughARoot reports whether a non-blocking Allreduce is a Reduce followed by a Bcast, which
+// use a link in one direction at a time. Open MPI 4.1's is, unless it is long and among many.
+func (l *Library) SumsThroughARoot(ranks, bytes int, inPlace bool) bool {
+	return l.ABI == abi.OpenMPI && (ranks < 4 || bytes < 64<<10 || inPlace)
+}
+
 // derivesFromMPICH recognizes the members of the MPICH ABI Compatibility
 // Initiative. Cray's has "MPICH" in its name.
 func derivesFromMPICH(version string) bool {
