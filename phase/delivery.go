@@ -56,6 +56,11 @@ func (o *outbox) open(rank int) *parcel {
 // send starts synchronous sends, whose completion tells that they have been
 // matched. What this rank wrote to itself goes straight to its inbox.
 func (o *outbox) send(c *skein.Comm, tag int, in *inbox) error {
+	start := skein.Issend[byte]
+	if c.Size() <= fewRanks {
+		start = skein.Isend[byte]
+		o.addressAll(c)
+	}
 	for i := range o.parcels {
 		p := &o.parcels[i]
 		if p.rank == c.Rank() {
@@ -63,7 +68,7 @@ func (o *outbox) send(c *skein.Comm, tag int, in *inbox) error {
 			own.data, p.data = p.data, own.data
 			continue
 		}
-		r, err := skein.Issend(c, p.data, p.rank, tag)
+		r, err := start(c, p.data, p.rank, tag)
 		if err != nil {
 			return err
 		}
@@ -94,12 +99,16 @@ func (o *outbox) reset() {
 type inbox struct {
 	parcels  parcels
 	shown    int
+	heard    int  // of a few ranks
 	complete bool // no more will come
 }
 
 // accept adds the next message to the inbox, or finds that there is none.
 func (x *Messenger) accept() error {
 	p := x.in.parcels.add(skein.NoRank)
+	if x.private.Size() <= fewRanks {
+		return x.acceptFromFew(p)
+	}
 	for !x.in.complete {
 		awaited, err := x.out.awaited(x.private)
 		if err != nil {

@@ -5,7 +5,7 @@
 // writes to any ranks through [Messenger.To], calls [Messenger.Send], and then
 // reads until told that the phase is over. Memory grows with the number of a
 // rank's partners, not with the number of ranks, and finding the end takes one
-// non-blocking barrier.
+// non-blocking barrier, or on up to four ranks a message from each to each.
 //
 // The collectives of package skein may be called on the same communicator at any
 // point of a phase, so long as all ranks call them at the same point.
@@ -126,7 +126,7 @@ func (x *Messenger) Begin() error {
 	return err
 }
 
-// Send starts one message to each rank that has been written to, and does not wait.
+// Send starts what has been written on its way, as one message for each rank, and does not wait.
 func (x *Messenger) Send() error {
 	if err := x.expect("Send", writing); err != nil {
 		return err

@@ -25,7 +25,7 @@ func with(body func(*skein.Comm, *phase.Messenger)) func(*skein.Comm) error {
 }
 
 func TestEverywhere(t *testing.T) {
-	Everywhere(t, []int{1, 2, 3}, []Case{
+	Everywhere(t, []int{1, 2, 3, 5}, []Case{
 		{Name: "worked example", Run: with(workedExample)},
 		{Name: "records", Run: with(records)},
 		{Name: "stamped phases", Run: with(func(c *skein.Comm, x *phase.Messenger) {
@@ -229,16 +229,21 @@ func misuse(c *skein.Comm, x *phase.Messenger) {
 }
 
 func TestAPhaseThatOneRankSkipsIsReported(t *testing.T) {
-	for want, skip := range map[string]func(*skein.Comm) error{
-		"rank 0 waits in a collective for rank 1": (*skein.Comm).Barrier,
-		"rank 1: it returned":                     func(*skein.Comm) error { return nil },
+	returns := func(*skein.Comm) error { return nil }
+	for _, job := range []struct {
+		ranks int
+		skip  func(*skein.Comm) error
+		want  string
+	}{
+		{2, (*skein.Comm).Barrier, "from rank 1"}, {5, (*skein.Comm).Barrier, "for rank 1"},
+		{2, returns, "rank 1: it returned"}, {5, returns, "rank 1: it returned"},
 	} {
-		Refused(skein.RunLocal(t.Context(), 2, with(func(c *skein.Comm, x *phase.Messenger) {
+		Refused(skein.RunLocal(t.Context(), job.ranks, with(func(c *skein.Comm, x *phase.Messenger) {
 			if c.Rank() == 1 {
-				_ = skip(c)
+				_ = job.skip(c)
 			} else if x.Begin() == nil && x.Send() == nil {
 				_ = firstError(x.Messages())
 			}
-		}), skein.WithCheck(true)), want)
+		}), skein.WithCheck(true)), job.want)
 	}
 }

@@ -51,3 +51,9 @@ func foldValuesQuickly(counts *[3]uint64, anchors *[3]float64, rest []float64, x
 
 //go:noescape
 func foldProductsQuickly(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
+
+//go:noescape
+func foldValuesWidely(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
+
+//go:noescape
+func foldProductsWidely(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)

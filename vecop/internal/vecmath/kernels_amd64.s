@@ -552,8 +552,12 @@ TEXT ·foldValues(SB), NOSPLIT, $0-104
 	MOVQ         $0x3ff0000000000000, SI
 	VMOVQ        SI, X1
 	VPBROADCASTQ X1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD (CX), Y5
 	VBROADCASTSD 8(CX), Y6
@@ -739,8 +743,12 @@ TEXT ·foldProducts(SB), NOSPLIT, $0-104
 	MOVQ         $0x3ff0000000000000, DI
 	VMOVQ        DI, X1
 	VPBROADCASTQ X1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X3
+	VPBROADCASTQ X3, Y3
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD (CX), Y5
 	VBROADCASTSD 8(CX), Y6
@@ -939,8 +947,12 @@ TEXT ·foldValuesQuickly(SB), NOSPLIT, $0-104
 	MOVQ         $0x3ff0000000000000, BX
 	VMOVQ        BX, X1
 	VPBROADCASTQ X1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD (CX), Y5
 	VBROADCASTSD 8(CX), Y6
@@ -1082,8 +1094,12 @@ TEXT ·foldProductsQuickly(SB), NOSPLIT, $0-104
 	MOVQ         $0x3ff0000000000000, SI
 	VMOVQ        SI, X1
 	VPBROADCASTQ X1, Y1
-	VPXOR        Y2, Y2, Y2
-	VPXOR        Y3, Y3, Y3
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
 	VBROADCASTSD (CX), Y4
 	VBROADCASTSD (CX), Y5
 	VBROADCASTSD 8(CX), Y6
@@ -1222,4 +1238,251 @@ loop:
 	VZEROUPPER
 	MOVQ         AX, most+88(FP)
 	MOVQ         CX, left+96(FP)
+	RET
+
+// func foldValuesWidely(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·foldValuesWidely(SB), NOSPLIT, $0-104
+	MOVQ         counts+0(FP), AX
+	MOVQ         anchors+8(FP), CX
+	MOVQ         rest_base+16(FP), DX
+	MOVQ         x_base+40(FP), DX
+	MOVQ         y_base+64(FP), BX
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $0x3ff0000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Z3
+	VBROADCASTSD (CX), Z4
+	VBROADCASTSD (CX), Z5
+	VBROADCASTSD 8(CX), Z6
+	VBROADCASTSD 8(CX), Z7
+	MOVQ         x_len+48(FP), BX
+
+loop:
+	PREFETCHT0    1536(DX)
+	VMOVUPD       (DX), Z8
+	VANDPD        Z8, Z0, Z9
+	VPMAXUD       Z9, Z2, Z2
+	VADDPD        Z8, Z4, Z9
+	VSUBPD        Z9, Z4, Z4
+	VFMADD231PD   Z4, Z1, Z8
+	PREFETCHT0    1600(DX)
+	VMOVUPD       64(DX), Z10
+	VANDPD        Z10, Z0, Z4
+	VPMAXUD       Z4, Z2, Z2
+	VADDPD        Z8, Z6, Z11
+	VSUBPD        Z11, Z6, Z4
+	VFMADD231PD   Z4, Z1, Z8
+	VADDPD        Z10, Z5, Z12
+	VSUBPD        Z12, Z5, Z4
+	VFMADD231PD   Z4, Z1, Z10
+	PREFETCHT0    1664(DX)
+	VMOVUPD       128(DX), Z13
+	VANDPD        Z13, Z0, Z4
+	VPMAXUD       Z4, Z2, Z2
+	VORPD         Z8, Z3, Z3
+	VADDPD        Z10, Z7, Z8
+	VSUBPD        Z8, Z7, Z4
+	VFMADD231PD   Z4, Z1, Z10
+	VADDPD        Z13, Z9, Z4
+	VSUBPD        Z4, Z9, Z5
+	VFMADD231PD   Z5, Z1, Z13
+	PREFETCHT0    1728(DX)
+	VMOVUPD       192(DX), Z9
+	VANDPD        Z9, Z0, Z5
+	VPMAXUD       Z5, Z2, Z2
+	VORPD         Z10, Z3, Z3
+	VADDPD        Z13, Z11, Z6
+	VSUBPD        Z6, Z11, Z5
+	VFMADD231PD   Z5, Z1, Z13
+	VADDPD        Z9, Z12, Z5
+	VSUBPD        Z5, Z12, Z7
+	VFMADD231PD   Z7, Z1, Z9
+	VORPD         Z13, Z3, Z3
+	VADDPD        Z9, Z8, Z7
+	VSUBPD        Z7, Z8, Z8
+	VFMADD231PD   Z8, Z1, Z9
+	VORPD         Z9, Z3, Z3
+	ADDQ          $0x00000100, DX
+	SUBQ          $0x00000020, BX
+	JG            loop
+	VBROADCASTSD  (CX), Z0
+	VPSUBQ        Z0, Z4, Z4
+	VPSUBQ        Z0, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDQ        Y0, Y4, Y0
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VPADDQ        Y1, Y5, Y1
+	VPADDQ        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPADDQ        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDQ        X1, X0, X0
+	VMOVQ         X0, (AX)
+	VBROADCASTSD  8(CX), Z0
+	VPSUBQ        Z0, Z6, Z6
+	VPSUBQ        Z0, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y0
+	VEXTRACTF64X4 $0x01, Z7, Y1
+	VPADDQ        Y1, Y7, Y1
+	VPADDQ        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPADDQ        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDQ        X1, X0, X0
+	VMOVQ         X0, 8(AX)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VPMAXUD       Y0, Y2, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPMAXUD       X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPMAXUD       X1, X0, X0
+	VMOVQ         X0, AX
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VORPD         Y0, Y3, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VORPD         X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VORPD         X1, X0, X0
+	VMOVQ         X0, CX
+	VZEROUPPER
+	MOVQ          AX, most+88(FP)
+	MOVQ          CX, left+96(FP)
+	RET
+
+// func foldProductsWidely(counts *[3]uint64, anchors *[3]float64, rest []float64, x []float64, y []float64) (most uint64, left uint64)
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, MMX+
+TEXT ·foldProductsWidely(SB), NOSPLIT, $0-104
+	MOVQ         counts+0(FP), AX
+	MOVQ         anchors+8(FP), CX
+	MOVQ         rest_base+16(FP), DX
+	MOVQ         x_base+40(FP), DX
+	MOVQ         y_base+64(FP), BX
+	MOVQ         $0x7fffffffffffffff, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         $0x3ff0000000000000, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Z1
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Z2
+	MOVQ         $0x0000000000000000, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Z3
+	VBROADCASTSD (CX), Z4
+	VBROADCASTSD (CX), Z5
+	VBROADCASTSD 8(CX), Z6
+	VBROADCASTSD 8(CX), Z7
+	MOVQ         x_len+48(FP), SI
+
+loop:
+	PREFETCHT0    1536(DX)
+	PREFETCHT0    1536(BX)
+	VMOVUPD       (DX), Z8
+	VMULPD        (BX), Z8, Z8
+	VANDPD        Z8, Z0, Z9
+	VPMAXUD       Z9, Z2, Z2
+	VADDPD        Z8, Z4, Z9
+	VSUBPD        Z9, Z4, Z4
+	VFMADD231PD   Z4, Z1, Z8
+	PREFETCHT0    1600(DX)
+	PREFETCHT0    1600(BX)
+	VMOVUPD       64(DX), Z10
+	VMULPD        64(BX), Z10, Z10
+	VANDPD        Z10, Z0, Z4
+	VPMAXUD       Z4, Z2, Z2
+	VADDPD        Z8, Z6, Z11
+	VSUBPD        Z11, Z6, Z4
+	VFMADD231PD   Z4, Z1, Z8
+	VADDPD        Z10, Z5, Z12
+	VSUBPD        Z12, Z5, Z4
+	VFMADD231PD   Z4, Z1, Z10
+	PREFETCHT0    1664(DX)
+	PREFETCHT0    1664(BX)
+	VMOVUPD       128(DX), Z13
+	VMULPD        128(BX), Z13, Z13
+	VANDPD        Z13, Z0, Z4
+	VPMAXUD       Z4, Z2, Z2
+	VORPD         Z8, Z3, Z3
+	VADDPD        Z10, Z7, Z8
+	VSUBPD        Z8, Z7, Z4
+	VFMADD231PD   Z4, Z1, Z10
+	VADDPD        Z13, Z9, Z4
+	VSUBPD        Z4, Z9, Z5
+	VFMADD231PD   Z5, Z1, Z13
+	PREFETCHT0    1728(DX)
+	PREFETCHT0    1728(BX)
+	VMOVUPD       192(DX), Z9
+	VMULPD        192(BX), Z9, Z9
+	VANDPD        Z9, Z0, Z5
+	VPMAXUD       Z5, Z2, Z2
+	VORPD         Z10, Z3, Z3
+	VADDPD        Z13, Z11, Z6
+	VSUBPD        Z6, Z11, Z5
+	VFMADD231PD   Z5, Z1, Z13
+	VADDPD        Z9, Z12, Z5
+	VSUBPD        Z5, Z12, Z7
+	VFMADD231PD   Z7, Z1, Z9
+	VORPD         Z13, Z3, Z3
+	VADDPD        Z9, Z8, Z7
+	VSUBPD        Z7, Z8, Z8
+	VFMADD231PD   Z8, Z1, Z9
+	VORPD         Z9, Z3, Z3
+	ADDQ          $0x00000100, DX
+	ADDQ          $0x00000100, BX
+	SUBQ          $0x00000020, SI
+	JG            loop
+	VBROADCASTSD  (CX), Z0
+	VPSUBQ        Z0, Z4, Z4
+	VPSUBQ        Z0, Z5, Z5
+	VEXTRACTF64X4 $0x01, Z4, Y0
+	VPADDQ        Y0, Y4, Y0
+	VEXTRACTF64X4 $0x01, Z5, Y1
+	VPADDQ        Y1, Y5, Y1
+	VPADDQ        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPADDQ        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDQ        X1, X0, X0
+	VMOVQ         X0, (AX)
+	VBROADCASTSD  8(CX), Z0
+	VPSUBQ        Z0, Z6, Z6
+	VPSUBQ        Z0, Z7, Z7
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VPADDQ        Y0, Y6, Y0
+	VEXTRACTF64X4 $0x01, Z7, Y1
+	VPADDQ        Y1, Y7, Y1
+	VPADDQ        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPADDQ        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDQ        X1, X0, X0
+	VMOVQ         X0, 8(AX)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VPMAXUD       Y0, Y2, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPMAXUD       X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPMAXUD       X1, X0, X0
+	VMOVQ         X0, AX
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VORPD         Y0, Y3, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VORPD         X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VORPD         X1, X0, X0
+	VMOVQ         X0, CX
+	VZEROUPPER
+	MOVQ          AX, most+88(FP)
+	MOVQ          CX, left+96(FP)
 	RET

@@ -12,7 +12,10 @@ import (
 
 const step = 32 // a kernel takes a positive multiple of this many elements
 
-var useVectors = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+var (
+	useVectors = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+	useWide    = cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
+)
 
 // whole is how many of n elements a kernel takes.
 func whole(n int) int {
@@ -94,6 +97,10 @@ func hasTinyVector(x []float64) (found bool, done int) {
 func foldVector(f *Folded, rest, x, y []float64) (done int) {
 	switch done = whole(len(x)); {
 	case done == 0:
+	case rest == nil && useWide && y == nil:
+		f.most, f.left = foldValuesWidely(&f.counts, &f.anchors, nil, x[:done], nil)
+	case rest == nil && useWide:
+		f.most, f.left = foldProductsWidely(&f.counts, &f.anchors, nil, x[:done], y)
 	case rest == nil && y == nil:
 		f.most, f.left = foldValuesQuickly(&f.counts, &f.anchors, nil, x[:done], nil)
 	case rest == nil:

@@ -23,6 +23,8 @@ func vecmathKernels() {
 	folder{products: true}.write("foldProducts")
 	folder{quick: true}.write("foldValuesQuickly")
 	folder{quick: true, products: true}.write("foldProductsQuickly")
+	folder{quick: true, wide: true}.write("foldValuesWidely")
+	folder{quick: true, products: true, wide: true}.write("foldProductsWidely")
 }
 
 // vectorAt is the k'th vector after p.

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	magnitudeBits   = 1<<63 - 1
-	levels          = 3
-	foldVectors     = 2
-	prefetchVectors = 48
+	magnitudeBits = 1<<63 - 1
+	levels        = 3
+	foldVectors   = 2
+	prefetchBytes = 1536
 )
 
 func maxAbs() {
@@ -57,19 +57,52 @@ func hasTiny() {
 type folder struct {
 	products bool // the terms are x·y, not x
 	quick    bool // two levels, and no remainders stored
+	wide     bool // AVX-512
 
 	rest, x, y            Register
 	mask, one, most, left VecVirtual
 	// The running sums move from register to register, and are home again after each round.
 	home, sums [levels][foldVectors]VecVirtual
-	terms      [roundLen / 4]VecVirtual
+	terms      []VecVirtual
+}
+
+// vector is a new register of the folder's width.
+func (f *folder) vector() VecVirtual {
+	if f.wide {
+		return ZMM()
+	}
+	return YMM()
+}
+
+// at is the k'th vector after p.
+func (f *folder) at(p Register, k int) Mem {
+	return Mem{Base: p, Disp: k * roundLen * 8 / len(f.terms)}
+}
+
+func (f *folder) splat(bits uint64) VecVirtual {
+	return into(f.vector(), VPBROADCASTQ, x(VMOVQ, constant(bits)))
+}
+
+// across is acrossLanes at the folder's width.
+func (f *folder) across(op func(...Op), regs ...VecVirtual) Register {
+	var halves []VecVirtual
+	for _, r := range regs {
+		if !f.wide {
+			return acrossLanes(op, regs...)
+		}
+		halves = append(halves, y(op, r.AsY(), y(VEXTRACTF64X4, r, U8(1))))
+	}
+	return acrossLanes(op, halves...)
 }
 
 func (f folder) write(name string) {
 	declare(name, "func(counts *[3]uint64, anchors *[3]float64, rest, x, y []float64) (most, left uint64)")
 	counts, anchors := arg("counts"), arg("anchors")
 	f.rest, f.x, f.y = argBase("rest"), argBase("x"), argBase("y")
-	f.mask, f.one, f.most, f.left = splat64(magnitudeBits), splat64(math.Float64bits(1)), cleared(1)[0], cleared(1)[0]
+	f.mask, f.one, f.most, f.left = f.splat(magnitudeBits), f.splat(math.Float64bits(1)), f.splat(0), f.splat(0)
+	if f.terms = make([]VecVirtual, roundLen/4); f.wide {
+		f.terms = f.terms[:roundLen/8]
+	}
 	used, moving := levels, []Register{f.x}
 	if f.products {
 		moving = append(moving, f.y)
@@ -82,7 +115,7 @@ func (f folder) write(name string) {
 	stages := []func(k int){f.load}
 	for l := range used {
 		for k := range foldVectors {
-			f.home[l][k] = YMM()
+			f.home[l][k] = f.vector()
 			VBROADCASTSD(Mem{Base: anchors, Disp: 8 * l}, f.home[l][k])
 		}
 		stages = append(stages, func(k int) { f.extract(l, k) })
@@ -90,27 +123,27 @@ func (f folder) write(name string) {
 	f.sums = f.home
 	rounds(argLen("x"), roundLen*8, func() { stagger(len(f.terms), append(stages, f.store)) }, moving...)
 	for l := range used {
-		anchor := YMM()
+		anchor := f.vector()
 		VBROADCASTSD(Mem{Base: anchors, Disp: 8 * l}, anchor)
 		for _, sum := range f.home[l] {
 			VPSUBQ(anchor, sum, sum)
 		}
-		VMOVQ(acrossLanes(VPADDQ, f.home[l][:]...), Mem{Base: counts, Disp: 8 * l})
+		VMOVQ(f.across(VPADDQ, f.home[l][:]...), Mem{Base: counts, Disp: 8 * l})
 	}
-	finish(integer(acrossLanes(VPMAXUD, f.most)), integer(acrossLanes(VORPD, f.left)))
+	finish(integer(f.across(VPMAXUD, f.most)), integer(f.across(VORPD, f.left)))
 }
 
 func (f *folder) load(k int) {
-	if k%2 == 0 { // The arithmetic leaves too few loads in flight to hide the memory's latency.
-		PREFETCHT0(vectorAt(f.x, k+prefetchVectors))
+	if k%2 == 0 || f.wide { // The arithmetic leaves too few loads in flight to hide the memory's latency.
+		PREFETCHT0(f.at(f.x, k).Offset(prefetchBytes))
 		if f.products {
-			PREFETCHT0(vectorAt(f.y, k+prefetchVectors))
+			PREFETCHT0(f.at(f.y, k).Offset(prefetchBytes))
 		}
 	}
-	term, size := YMM(), YMM()
-	VMOVUPD(vectorAt(f.x, k), term)
+	term, size := f.vector(), f.vector()
+	VMOVUPD(f.at(f.x, k), term)
 	if f.products {
-		VMULPD(vectorAt(f.y, k), term, term)
+		VMULPD(f.at(f.y, k), term, term)
 	}
 	VANDPD(term, f.mask, size)
 	VPMAXUD(size, f.most, f.most)
@@ -120,7 +153,7 @@ func (f *folder) load(k int) {
 // extract moves the leading bits of term k into a sum of level l. The last addition
 // is a multiply-add by one, which runs on other ports than the first two.
 func (f *folder) extract(l, k int) {
-	sum, next, lost := f.sums[l][k%foldVectors], YMM(), YMM()
+	sum, next, lost := f.sums[l][k%foldVectors], f.vector(), f.vector()
 	if k+foldVectors >= len(f.terms) {
 		next = f.home[l][k%foldVectors]
 	}
@@ -132,7 +165,7 @@ func (f *folder) extract(l, k int) {
 
 func (f *folder) store(k int) {
 	if !f.quick {
-		VMOVUPD(f.terms[k], vectorAt(f.rest, k))
+		VMOVUPD(f.terms[k], f.at(f.rest, k))
 	}
 	VORPD(f.terms[k], f.left, f.left)
 }
