@@ -99,7 +99,7 @@ func (o *outbox) reset() {
 type inbox struct {
 	parcels  parcels
 	shown    int
-	heard    int  // of a few ranks
+	heard    uint // a bit for each of a few ranks
 	complete bool // no more will come
 }
 

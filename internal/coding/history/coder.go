@@ -138,4 +138,9 @@ func (c *Coder) Keep(r *Record) {
 }
 
 // End lets go of the caller's memory.
-func (c *Coder) End() { c.given, c.values, c.recipe = nil, nil, recipe{} }
+func (c *Coder) End() {
+	c.given, c.values, c.recipe = nil, nil, recipe{}
+	for i := range c.columns {
+		c.columns[i].record = nil
+	}
+}
