@@ -28,7 +28,9 @@ func NewBuffer[T any](d *Device, length int) (Buffer[T], error) {
 		}
 		return d.context.Alloc(bytes)
 	}
-	free := func(address uintptr) error { return d.traffic.free(allocation{d.context, address}) }
+	free := func(address uintptr) error {
+		return d.traffic.free(remnant{d.context, func() error { return d.context.Free(address) }})
+	}
 	o, err := d.newObject("buffer", allocate, free)
 	if err != nil {
 		return Buffer[T]{}, fmt.Errorf("gpu: NewBuffer: %d bytes on device %d: %w", bytes, d.ordinal, err)

@@ -3,6 +3,9 @@
 // that imports it builds and runs without them. SKEIN_CUDA_LIB and
 // SKEIN_NCCL_LIB name other files than libcuda.so.1 and libnccl.so.2.
 //
+// This package is experimental: it has run only against a stand-in for those
+// libraries, and never on a GPU. Its exported names are kept all the same.
+//
 // A device is used through its primary context, which the CUDA runtime and
 // cuBLAS use too, so buffers and streams pass both ways. Any goroutine may call
 // any function; none needs to lock its thread. Nothing is collective unless it

@@ -71,6 +71,8 @@ func TestFailures(t *testing.T) {
 	t.Run("an error in flight ends the wait", errorInFlight)
 	t.Run("a failed rank ends the wait", failedRank)
 	t.Run("closing waits for no other rank", closeInFlight)
+	t.Run("all groups of a device are aborted together", abortedTogether)
+	t.Run("closing waits for no other group", closeBesideTransfers)
 	t.Run("a device that is opened twice", openedTwice)
 	t.Run("a blocked Exchange holds up no wait", func(t *testing.T) { blockedExchange(t, standIn) })
 	t.Run("NCCL set not to block", func(t *testing.T) {
@@ -83,22 +85,53 @@ func TestFailures(t *testing.T) {
 	})
 }
 
+// twoGroups gives rank 0 a second group, with a transfer that its peer never queues.
+func twoGroups(t *testing.T, then func(r, stuck rig, b gpu.Buffer[int32])) {
+	t.Helper()
+	onRanks(t, 2, func(c *skein.Comm) {
+		r, stuck := newRig(c), newRig(c)
+		b := r.upload(1, 2, 3, 4, 5)
+		if c.Rank() == 0 {
+			Check(stuck.ring(stuck.stream, b.Slice(0, 1), b.Slice(1, 2)))
+			then(r, stuck, b.Slice(2, 5))
+		}
+		Check(errors.Join(c.Barrier(), b.Close(), r.close(), stuck.close()))
+	})
+}
+
+func abortedTogether(t *testing.T) {
+	twoGroups(t, func(r, stuck rig, b gpu.Buffer[int32]) {
+		Check(gpu.Exchange(r.group, r.stream, []gpu.Transfer[int32]{{Buf: b.Slice(0, 1)}}, []gpu.Transfer[int32]{{Buf: b.Slice(1, 3)}}))
+		Refused(r.stream.Synchronize(), "invalid usage")
+		Refused(r.group.Close(), "invalid usage")
+		Refused(stuck.group.Close(), "another group on the device has failed")
+	})
+}
+
+func closeBesideTransfers(t *testing.T) {
+	twoGroups(t, func(r, stuck rig, _ gpu.Buffer[int32]) {
+		Check(r.group.Close())
+		Refused(stuck.group.Close(), "transfers were still in flight")
+	})
+}
+
 // openedTwice leaves a transfer without its peer, and then abandons it.
 func openedTwice(t *testing.T) {
 	onRanks(t, 2, func(c *skein.Comm) {
-		r := newRig(c)
+		r, failing := newRig(c), newRig(c)
 		if c.Rank() == 0 {
 			again := rig{Comm: c, device: Must(gpu.Open(0)), group: r.group}
 			again.stream = Must(gpu.NewStream(again.device))
 			b, spare := again.upload(1, 2, 3), again.upload(4)
 			Check(errors.Join(r.ring(again.stream, b.Slice(0, 1), b.Slice(1, 2)), spare.Close()))
 			self := func(b gpu.Buffer[int32]) []gpu.Transfer[int32] { return []gpu.Transfer[int32]{{Buf: b}} }
-			Check(gpu.Exchange(r.group, r.stream, self(b.Slice(2, 3)), self(b.Slice(0, 2))))
+			Check(gpu.Exchange(failing.group, r.stream, self(b.Slice(2, 3)), self(b.Slice(0, 2))))
 			Refused(r.stream.Synchronize(), "invalid usage")
 			Refused(gpu.Download(again.stream, make([]int32, 3), b), "invalid usage")
 			Refused(errors.Join(b.Close(), again.close()), "invalid usage")
+			Refused(failing.group.Close(), "invalid usage")
 		}
-		Check(errors.Join(c.Barrier(), r.close()))
+		Check(errors.Join(c.Barrier(), r.close(), failing.close()))
 	})
 }
 

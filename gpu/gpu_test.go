@@ -85,6 +85,23 @@ func relay(r rig) {
 	Refused(other.Synchronize(), "the stream: it is closed")
 }
 
+// unevenBatches has ranks that are half the group apart batch their first transfers differently. The
+// lower uses two streams with nothing between them, and relies on the group's own order.
+func unevenBatches(r rig) {
+	half := r.Size() / 2
+	peer, b, other := (r.Rank()+half)%r.Size(), r.upload(int32(r.Rank()), -1), Must(gpu.NewStream(r.device))
+	in, out := []gpu.Transfer[int32]{{Rank: peer, Buf: b.Slice(1, 2)}}, []gpu.Transfer[int32]{{Rank: peer, Buf: b.Slice(0, 1)}}
+	want := int32(peer)
+	if r.Rank() < half {
+		Check(errors.Join(gpu.Exchange(r.group, other, in, nil), gpu.Exchange(r.group, r.stream, nil, in)))
+	} else {
+		Check(gpu.Exchange(r.group, r.stream, in, out))
+		want = int32(r.Rank())
+	}
+	Equal(r.download(b)[1], want)
+	Check(errors.Join(b.Close(), other.Close()))
+}
+
 func manyGoroutines(r rig) {
 	var wait sync.WaitGroup
 	for i := range int32(8) {
@@ -110,11 +127,14 @@ func closedDeviceOutlivesItsUsers(r rig) {
 }
 
 func suite(t *testing.T) {
-	Everywhere(t, []int{1, 3}, []Case{{Name: "suite", Run: func(c *skein.Comm) error {
+	Everywhere(t, []int{1, 3, 4}, []Case{{Name: "suite", Run: func(c *skein.Comm) error {
 		if !cudatest.HasRoomFor(c.Size()) {
 			return nil
 		}
 		r := newRig(c)
+		if c.Size()%2 == 0 {
+			unevenBatches(r)
+		}
 		buffers(r)
 		relay(r)
 		manyGoroutines(r)

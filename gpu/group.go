@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +14,14 @@ import (
 
 // Group joins one device on each rank of a communicator, through NCCL. After a
 // failure of NCCL, or once the communicator's context has ended, its transfers
-// are abandoned and it can only be closed.
+// are abandoned and it can only be closed. So are those of every other group on its
+// device, since NCCL cannot abort one while another's transfers wait.
+//
+// NCCL runs a group's batches in the order in which they were queued, whatever their streams.
 type Group struct {
 	device     *Device
 	rank, size int
-	last       *Event      // follows the latest transfers
+	last       *Event      // follows the latest transfers, and so all of them
 	stop       func() bool // ends the watch on the context
 
 	// turn is held by Exchange and Close, which may wait in NCCL for other ranks.
@@ -26,6 +30,8 @@ type Group struct {
 	mu      sync.Mutex
 	comm    *cuda.Comm // nil while borrowed, and once closed or abandoned
 	failure error
+	aborted chan struct{} // closed when an abort is over; nil before one begins
+	calling bool          // it is borrowed
 }
 
 // NewGroup is collective. Each rank needs a device of its own, or else a
@@ -34,23 +40,23 @@ func NewGroup(c *skein.Comm, d *Device) (*Group, error) {
 	g := &Group{device: d, rank: c.Rank(), size: c.Size()}
 	if err := g.join(c); err != nil {
 		if g.last != nil {
-			err = errors.Join(err, g.last.Close())
+			err = errors.Join(err, g.release())
 		}
 		return nil, failed("NewGroup", err)
 	}
-	d.traffic.add(g)
 	ctx := c.Context()
-	g.stop = context.AfterFunc(ctx, func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.abandon(context.Cause(ctx))
-	})
+	g.stop = context.AfterFunc(ctx, func() { _ = g.fail(context.Cause(ctx)) })
 	return g, nil
 }
 
 // join agrees before it calls NCCL, where a missing rank would hang the others.
 func (g *Group) join(c *skein.Comm) error {
 	id, err := g.prepare()
+	var first greeting
+	if err == nil && g.size%2 == 0 {
+		err = first.prepare(g.device)
+	}
+	defer first.close()
 	if err := c.Agree(err); err != nil {
 		return err
 	}
@@ -58,8 +64,40 @@ func (g *Group) join(c *skein.Comm) error {
 		return err
 	}
 	g.comm, err = g.device.nccl.Join(g.device.context, id, g.rank, g.size)
-	g.abandon(c.Agree(err))
-	return g.failure
+	g.device.traffic.add(g)
+	if err = c.Agree(err); err == nil && g.size%2 == 0 {
+		err = c.Agree(first.exchange(g))
+	}
+	return g.fail(err)
+}
+
+// A greeting connects two ranks that are half the group apart, both ways at once. NCCL sets up both
+// directions of such a pair in one message, which is garbled if their first batches differ in that.
+type greeting struct {
+	stream *Stream
+	bytes  Buffer[byte]
+}
+
+func (h *greeting) prepare(d *Device) (err error) {
+	if h.stream, err = NewStream(d); err == nil {
+		h.bytes, err = NewBuffer[byte](d, 2)
+	}
+	return err
+}
+
+func (h *greeting) exchange(g *Group) error {
+	peer := (g.rank + g.size/2) % g.size
+	if err := Exchange(g, h.stream, []Transfer[byte]{{peer, h.bytes.Slice(0, 1)}}, []Transfer[byte]{{peer, h.bytes.Slice(1, 2)}}); err != nil {
+		return err
+	}
+	return h.stream.synchronize()
+}
+
+// close has nothing to add to an error that the next use of the device will meet.
+func (h *greeting) close() {
+	if h.stream != nil {
+		_, _ = h.bytes.Close(), h.stream.Close()
+	}
 }
 
 func (g *Group) prepare() (id cuda.ID, err error) {
@@ -72,14 +110,42 @@ func (g *Group) prepare() (id cuda.ID, err error) {
 	return g.device.nccl.NewID(g.device.context)
 }
 
-// abandon keeps the first cause that is not nil, and ends the transfers that
-// would otherwise hold their streams for ever. The caller holds g.mu.
-func (g *Group) abandon(cause error) {
-	if g.failure == nil {
-		g.failure = cause
+// fail abandons all groups of the device, unless cause is nil, and gives this one's failure.
+func (g *Group) fail(cause error) error {
+	if cause != nil {
+		g.device.traffic.abandon(g, cause)
 	}
-	if g.failure != nil && g.comm != nil {
-		g.failure, g.comm = errors.Join(g.failure, g.comm.Abort()), nil
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.failure
+}
+
+// startAbort keeps the first cause, and begins to end the transfers that would otherwise hold their
+// streams for ever. That must wait if the group is in a call of NCCL's, and it then reports false.
+func (g *Group) startAbort(cause error) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.failure = cmp.Or(g.failure, cause)
+	if comm := g.comm; comm != nil {
+		aborted := make(chan struct{})
+		g.comm, g.aborted = nil, aborted
+		go func() {
+			defer close(aborted)
+			err := comm.Abort()
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.failure = errors.Join(g.failure, err)
+		}()
+	}
+	return !g.calling
+}
+
+func (g *Group) awaitAbort() {
+	g.mu.Lock()
+	aborted := g.aborted
+	g.mu.Unlock()
+	if aborted != nil {
+		<-aborted
 	}
 }
 
@@ -88,7 +154,7 @@ func (g *Group) abandon(cause error) {
 func (g *Group) borrow() (comm *cuda.Comm, failure error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	comm, g.comm = g.comm, nil
+	comm, g.comm, g.calling = g.comm, nil, g.comm != nil
 	return comm, g.failure
 }
 
@@ -96,19 +162,21 @@ func (g *Group) borrow() (comm *cuda.Comm, failure error) {
 // else in the meantime, has failed.
 func (g *Group) restore(comm *cuda.Comm, result error) error {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.comm = comm
-	g.abandon(result)
-	return g.failure
+	g.comm, g.calling, result = comm, false, cmp.Or(g.failure, result)
+	g.mu.Unlock()
+	if comm == nil {
+		return result
+	}
+	return g.fail(result)
 }
 
-func (g *Group) poll() error {
+func (g *Group) poll() (err error) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	if g.comm != nil {
-		g.abandon(g.comm.Failure())
+		err = g.comm.Failure()
 	}
-	return g.failure
+	g.mu.Unlock()
+	return g.fail(err)
 }
 
 // Rank is this rank's number, as in the communicator.
@@ -127,7 +195,7 @@ func (g *Group) inFlight() bool {
 }
 
 // Close is collective, and may be repeated. It does not wait for transfers: any
-// that are still in flight are abandoned, which is an error.
+// that are still in flight are abandoned, with those of the device's other groups, which is an error.
 func (g *Group) Close() error {
 	g.turn.Lock()
 	defer g.turn.Unlock()
@@ -135,9 +203,7 @@ func (g *Group) Close() error {
 		return nil
 	}
 	g.stop()
-	err := g.leave()
-	g.device.traffic.remove(g)
-	return errors.Join(failed("Close", errors.Join(err, g.device.traffic.free())), g.last.Close())
+	return failed("Close", errors.Join(g.leave(), g.release()))
 }
 
 func (g *Group) leave() error {
@@ -147,11 +213,18 @@ func (g *Group) leave() error {
 	comm, err := g.borrow()
 	switch {
 	case err != nil:
-		return err
+		return g.restore(comm, nil)
 	case g.inFlight():
 		return g.restore(comm, errors.New("transfers were still in flight, and have been abandoned"))
 	}
-	return comm.Destroy()
+	g.device.traffic.remove(g)
+	return g.device.traffic.free(remnant{g.device.context, comm.Destroy})
+}
+
+func (g *Group) release() error {
+	g.awaitAbort()
+	g.device.traffic.remove(g)
+	return errors.Join(g.device.traffic.free(), g.last.Close())
 }
 
 // Transfer is one message from or to a rank of a group.
@@ -163,7 +236,11 @@ type Transfer[T any] struct {
 // Exchange queues receives and sends on a stream, as one batch whose transfers
 // progress together. It is not collective. There are no tags: the messages from
 // one rank to another match in the order queued, and both ends must give the
-// same length. The first transfer between two ranks blocks until both have queued it.
+// same length.
+//
+// NCCL connects two ranks at their first transfer in each direction. A call with such transfers
+// blocks until each of their peers makes the call that has its other end, and so do those calls.
+// So the ranks' first batches must be in an order that would work if Exchange waited for them.
 func Exchange[T any](g *Group, s *Stream, recvs, sends []Transfer[T]) error {
 	in, inErr := describe(g, recvs)
 	out, outErr := describe(g, sends)

@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,13 +16,13 @@ import (
 type traffic struct {
 	mu     sync.Mutex
 	groups []*Group // replaced, never changed
-	unused []allocation
+	unused []remnant
 }
 
-// allocation is memory that holds its context until it is freed.
-type allocation struct {
+// A remnant is memory or a communicator that holds its context until it is freed.
+type remnant struct {
 	context *cuda.Context
-	address uintptr
+	free    func() error
 }
 
 var traffics sync.Map // ordinal to *traffic
@@ -56,11 +57,26 @@ func (t *traffic) await(done func() (bool, error)) error {
 	}
 }
 
-func (t *traffic) failure() error {
+func (t *traffic) open() []*Group {
 	t.mu.Lock()
-	groups := t.groups
-	t.mu.Unlock()
+	defer t.mu.Unlock()
+	return t.groups
+}
+
+// abandon aborts all groups at once: an abort frees memory, and so waits for every kernel on the
+// device. It waits for that, unless some group cannot be aborted yet.
+func (t *traffic) abandon(failed *Group, cause error) {
+	groups, all := t.open(), failed.startAbort(cause)
 	for _, g := range groups {
+		all = g.startAbort(fmt.Errorf("another group on the device has failed: %w", cause)) && all
+	}
+	for i := 0; i < len(groups) && all; i++ {
+		groups[i].awaitAbort()
+	}
+}
+
+func (t *traffic) failure() error {
+	for _, g := range t.open() {
 		if err := g.poll(); err != nil {
 			return err
 		}
@@ -81,9 +97,9 @@ func (t *traffic) remove(g *Group) {
 	t.groups = slices.DeleteFunc(slices.Clone(t.groups), func(other *Group) bool { return other == g })
 }
 
-// free frees memory, but puts that off until a later call while transfers are in
+// free frees remnants, but puts that off until a later call while transfers are in
 // flight: the driver would wait for them, and so for other ranks.
-func (t *traffic) free(more ...allocation) (err error) {
+func (t *traffic) free(more ...remnant) (err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, a := range more {
@@ -94,7 +110,7 @@ func (t *traffic) free(more ...allocation) (err error) {
 		return nil
 	}
 	for _, a := range t.unused {
-		err = errors.Join(err, a.context.Free(a.address), a.context.Release())
+		err = errors.Join(err, a.free(), a.context.Release())
 	}
 	t.unused = nil
 	return err

@@ -20,19 +20,23 @@ const trials = 15
 
 func main() {
 	side := flag.Int("side", 64, "leaves along each axis, a power of two")
+	device := flag.Bool("gpu", false, "time arrays in device memory instead")
 	flag.Parse()
 	cells := octree.New(octree.Complete(*side))
 	err := skein.Run(context.Background(), func(c *skein.Comm) error {
-		t, err := tree.New(c, cells)
+		newTree := func(opts ...tree.Option) (*tree.Tree, error) { return tree.New(c, cells, opts...) }
+		if *device {
+			return onDevices(c, newTree)
+		}
+		t, err := newTree()
 		if err != nil {
 			return err
 		}
 		if c.Rank() == 0 {
 			fmt.Println("cells  seg   blocking µs   whole µs  speed-up  listed µs  speed-up  whole bytes  listed bytes")
 		}
-		last := t.Levels() - 1
-		for _, work := range [][2]int{{min(2, last), 16}, {min(4, last), 16}, {last, 1}, {last, 8}} {
-			if err := compare(c, t, work[0], work[1]); err != nil {
+		for _, work := range workloads(t) {
+			if err := compare(c, t, work); err != nil {
 				return err
 			}
 		}
@@ -43,8 +47,33 @@ func main() {
 	}
 }
 
-// compare takes the methods in turn, and prints each one's median.
-func compare(c *skein.Comm, t *tree.Tree, level, seg int) error {
+type workload struct{ level, seg int }
+
+func workloads(t *tree.Tree) []workload {
+	last := t.Levels() - 1
+	return []workload{{min(2, last), 16}, {min(4, last), 16}, {last, 1}, {last, 8}}
+}
+
+// inTurns gives each method's median time, and its bytes.
+func inTurns(c *skein.Comm, work workload, methods []func() error) (medians []float64, bytes []int64, err error) {
+	repeats := min(200, max(2, 1<<20/(work.seg<<(3*work.level))))
+	times, bytes := make([][trials]float64, len(methods)), make([]int64, len(methods))
+	for trial := range trials {
+		for i, method := range methods {
+			if times[i][trial], bytes[i], err = measure(c, repeats, method); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	for i := range times {
+		slices.Sort(times[i][:])
+		medians = append(medians, times[i][trials/2])
+	}
+	return medians, bytes, nil
+}
+
+func compare(c *skein.Comm, t *tree.Tree, work workload) error {
+	level, seg := work.level, work.seg
 	l := t.Level(level)
 	data := make([]float64, l.Total()*seg)
 	peer, peerErr := newBlocking(c, t, l, data, seg)
@@ -54,21 +83,9 @@ func compare(c *skein.Comm, t *tree.Tree, level, seg int) error {
 		return err
 	}
 	methods := []func() error{peer.run, func() error { return whole.Run(data) }, func() error { return listed.Run(data) }}
-	repeats := min(200, max(2, 1<<20/(seg<<(3*level))))
-	var times [3][trials]float64
-	var bytes [3]int64
-	for trial := range trials {
-		for i, method := range methods {
-			var err error
-			if times[i][trial], bytes[i], err = measure(c, repeats, method); err != nil {
-				return err
-			}
-		}
-	}
-	var median [3]float64
-	for i := range times {
-		slices.Sort(times[i][:])
-		median[i] = times[i][trials/2]
+	median, bytes, err := inTurns(c, work, methods)
+	if err != nil {
+		return err
 	}
 	if c.Rank() == 0 {
 		fmt.Printf("%4d³ %4d %13.1f %10.1f %9.2f %10.1f %9.2f %12d %13d\n", 1<<level, seg,

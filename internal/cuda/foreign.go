@@ -76,16 +76,25 @@ func OnDevice(address uintptr) bool {
 
 // ToHost copies from an address for which OnDevice holds, and waits for the copy.
 func ToHost(dst []byte, src uintptr) error {
-	return withOwner(src, func(c *Context) error { return c.ToHost(dst, src, 0) })
+	return withOwner(src, func(c *Context, stream uintptr) error { return c.ToHost(dst, src, stream) })
 }
 
 // ToDevice copies to an address for which OnDevice holds, and waits for the copy.
 func ToDevice(dst uintptr, src []byte) error {
-	return withOwner(dst, func(c *Context) error { return c.ToDevice(dst, src, 0) })
+	return withOwner(dst, func(c *Context, stream uintptr) error { return c.ToDevice(dst, src, stream) })
 }
 
-// withOwner runs f with the context that an address belongs to.
-func withOwner(address uintptr, f func(*Context) error) error {
+// withOwner runs work with the context that an address belongs to, and a stream of its own. The default
+// stream would wait for the program's blocking streams, one of which may be waiting for this call.
+// The stream is not kept, since the program may end the context.
+func withOwner(address uintptr, work func(c *Context, stream uintptr) error) error {
+	f := func(c *Context) error {
+		stream, err := c.NewStream()
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(c, stream), c.FreeStream(stream))
+	}
 	if !OnDevice(address) {
 		return fmt.Errorf("address %#x is not in device memory", address)
 	}

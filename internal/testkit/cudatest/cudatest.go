@@ -98,6 +98,13 @@ func (s StandIn) Stall(device int, function string) (release func()) {
 	return func() { s.Fail(device, function, 0) }
 }
 
+// Occupy keeps a blocking stream of a device busy until release, and so holds up its default stream.
+func (s StandIn) Occupy(device int) (release func()) {
+	occupy := s.library.Find("standin_occupy")
+	occupy.Call(uintptr(device), 1)
+	return func() { occupy.Call(uintptr(device), 0) }
+}
+
 // Calls lists the functions called on a device since it was last asked.
 func (s StandIn) Calls(device int) []string {
 	trace := make([]byte, 1<<14)

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/skein-hpc/skein/internal/cuda"
 	"github.com/skein-hpc/skein/internal/testkit/cudatest"
@@ -83,10 +84,17 @@ func TestDescribe(t *testing.T) {
 
 // The stand-in's device memory faults if the host touches it.
 func TestDeviceMemory(t *testing.T) {
-	cudatest.Use(t)
+	standIn := cudatest.Use(t)
 	context := must(must(cuda.Load()).Retain(0))
 	device := must(context.Alloc(1000))
 	defer func() { ok(errors.Join(context.Free(device), context.Release())) }()
+	// A stream of the program's may be waiting for the very call that copies.
+	release := standIn.Occupy(0)
+	defer release()
+	defer time.AfterFunc(20*time.Second, func() {
+		t.Error("a copy waited for the program's streams")
+		release()
+	}).Stop()
 
 	var stage Stage
 	part := must(stage.Open(nil, &Type{Size: 8, Extent: 8, Dense: true}, device+8, 100, true, true))

@@ -1,5 +1,7 @@
 // NCCL. A message is a file in DIRECTORY, which serves threads and processes
-// alike. As in NCCL, a send holds its stream until it has been received.
+// alike. As in NCCL, a send holds its stream until it has been received, a
+// communicator's batches run in order, the first transfer in each direction blocks
+// its caller, and freeing a communicator waits for all the device's streams.
 #include "standin.h"
 
 #include <fcntl.h>
@@ -17,7 +19,8 @@ struct ncclComm {
 	ncclUniqueId id;
 	int rank, size;
 	long sent[RANKS], received[RANKS];
-	atomic_int failure, aborted, running;
+	int handshakes[RANKS];
+	atomic_int failure, aborted, launched, finished;
 	struct batch *unqueued; // under NCCL_COMM_BLOCKING=0, until the second poll
 	int polls;
 };
@@ -27,7 +30,7 @@ struct transfer { int sending, peer; long number; void *data; size_t bytes; };
 struct batch {
 	ncclComm_t comm;
 	CUstream stream;
-	int count;
+	int count, number;
 	struct transfer transfers[TRANSFERS];
 };
 
@@ -66,21 +69,55 @@ static CUresult run_batch(void *argument) {
 	ncclComm_t c = b->comm;
 	struct transfer *t, *end = b->transfers + b->count;
 	char path[PATH];
+	while (c->finished < b->number && !c->aborted) nap();
 	for (t = b->transfers; t < end; t++)
 		if (t->sending) post(c, t);
 	for (t = b->transfers; t < end; t++)
 		while (!t->sending && !c->aborted && !take(c, t)) nap();
 	for (t = b->transfers; t < end; t++)
 		while (t->sending && !c->aborted && !access(path_of(path, c, t, ""), F_OK)) nap();
-	c->running--;
+	c->finished++;
 	return CUDA_SUCCESS;
+}
+
+static int is_first(const struct batch *b, int sending, int peer) {
+	for (int i = 0; i < b->count; i++)
+		if (b->transfers[i].sending == sending && b->transfers[i].peer == peer && !b->transfers[i].number) return 1;
+	return 0;
+}
+
+// A handshake is a message that says how many directions it connects. It is numbered below zero, by
+// the distance between the ranks, and by how many went before it where that is half the group.
+static struct transfer handshake(ncclComm_t c, int sending, int peer, int distance, void *data, int directions) {
+	return (struct transfer){sending, peer, -distance - RANKS * c->handshakes[distance], data, directions};
+}
+
+// NCCL goes through the distances in turn, and at each waits for the peers ahead and behind.
+static ncclResult_t connect_peers(const struct batch *b) {
+	ncclComm_t c = b->comm;
+	for (int distance = 1; distance < c->size; distance++) {
+		const int peers[2] = {(c->rank + distance) % c->size, (c->rank - distance + c->size) % c->size};
+		int directions[2] = {is_first(b, 1, peers[0]), is_first(b, 0, peers[1])};
+		if (peers[0] == peers[1]) directions[0] += directions[1], directions[1] = 0;
+		char data[2] = {0};
+		for (int sending = 1; sending >= 0; sending--)
+			for (int side = 0; side < 2; side++) {
+				const struct transfer t = handshake(c, sending, peers[side], distance, data, directions[side]);
+				if (t.bytes && sending) post(c, &t);
+				while (t.bytes && !sending && !take(c, &t))
+					if (nap(), c->failure) return ncclInternalError;
+			}
+		c->handshakes[distance] += peers[0] == peers[1] && directions[0];
+	}
+	return ncclSuccess;
 }
 
 static ncclResult_t launch(struct batch *b) {
 	ncclComm_t c = b->comm;
-	c->running++;
+	if (connect_peers(b)) return free(b), ncclInternalError;
+	b->number = c->launched++;
 	if (!enqueue(b->stream, run_batch, b)) return ncclSuccess;
-	c->running--;
+	c->launched--;
 	return ncclUnhandledCudaError;
 }
 
@@ -148,7 +185,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int r
 }
 
 static ncclResult_t finish(ncclComm_t comm) {
-	while (comm->running) nap();
+	drain(comm->context);
 	free(comm);
 	count_object(-1);
 	return ncclSuccess;

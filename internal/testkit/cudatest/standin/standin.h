@@ -45,11 +45,16 @@ typedef enum {
 	ncclSuccess = 0,
 	ncclUnhandledCudaError = 1,
 	ncclSystemError = 2,
+	ncclInternalError = 3,
 	ncclInvalidArgument = 4,
 	ncclInvalidUsage = 5,
 	ncclInProgress = 7,
 } ncclResult_t;
 typedef enum { ncclUint8 = 1 } ncclDataType_t;
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device);
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device);
+CUresult cuCtxPushCurrent_v2(CUcontext context);
+CUresult cuCtxPopCurrent_v2(CUcontext *context);
 #endif
 
 // enter notes a call, and gives the failure that a test has ordered for it, or 0.

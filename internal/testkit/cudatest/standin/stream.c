@@ -16,7 +16,7 @@ struct CUstream_st {
 	CUcontext context;
 	struct task *first, **last; // a task stays in the queue while it runs
 	CUresult failure;
-	int closing;
+	int closing, blocking;
 };
 
 struct CUevent_st {
@@ -53,8 +53,15 @@ static void *serve(void *argument) {
 	}
 }
 
-// The default stream does its work at once.
+static int idle(CUcontext context, int only_blocking) {
+	for (CUstream s = streams; s; s = s->next)
+		if (s->context == context && s->first && s->blocking >= only_blocking) return 0;
+	return 1;
+}
+
+// The default stream does its work at once, when the blocking streams have done theirs.
 CUresult enqueue(CUstream s, CUresult (*work)(void *), void *argument) {
+	if (!s) AWAIT(idle(current(), 1));
 	if (!s || s->context != current()) {
 		CUresult result = s ? CUDA_ERROR_INVALID_HANDLE : work(argument);
 		free(argument);
@@ -66,19 +73,14 @@ CUresult enqueue(CUstream s, CUresult (*work)(void *), void *argument) {
 	return CUDA_SUCCESS;
 }
 
-static int idle(CUcontext context) {
-	for (CUstream s = streams; s; s = s->next)
-		if (s->context == context && s->first) return 0;
-	return 1;
-}
-
-void drain(CUcontext context) { AWAIT(idle(context)); }
+void drain(CUcontext context) { AWAIT(idle(context, 0)); }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 	ENTER_CONTEXT();
-	if (flags != CU_STREAM_NON_BLOCKING) return CUDA_ERROR_INVALID_VALUE;
+	if (flags & ~CU_STREAM_NON_BLOCKING) return CUDA_ERROR_INVALID_VALUE;
 	CUstream s = *stream = calloc(1, sizeof *s);
 	s->context = current();
+	s->blocking = !flags;
 	s->last = &s->first;
 	LOCKED(s->next = streams; streams = s);
 	pthread_t thread;
@@ -93,6 +95,28 @@ CUresult cuStreamDestroy_v2(CUstream s) {
 	CHANGE(s->closing = 1);
 	count_object(-1);
 	return CUDA_SUCCESS;
+}
+
+static int occupied;
+
+static CUresult occupy(void *unused) {
+	AWAIT(!occupied);
+	return CUDA_SUCCESS;
+}
+
+// Keeps a blocking stream of a device busy, as a program's kernel might, until it is called with 0.
+void standin_occupy(int ordinal, int on) {
+	CHANGE(occupied = on);
+	if (!on) return;
+	CUcontext context;
+	CUstream s;
+	cuDevicePrimaryCtxRetain(&context, ordinal);
+	cuCtxPushCurrent_v2(context);
+	cuStreamCreate(&s, 0);
+	enqueue(s, occupy, NULL);
+	cuStreamDestroy_v2(s);
+	cuCtxPopCurrent_v2(&context);
+	cuDevicePrimaryCtxRelease_v2(ordinal);
 }
 
 CUresult cuStreamQuery(CUstream s) {
