@@ -127,7 +127,9 @@ func deviceSuite(t *testing.T, ranks ...int) {
 
 func TestStandIn(t *testing.T) {
 	standIn := cudatest.Use(t)
-	deviceSuite(t, 3)
+	if deviceSuite(t, 3); IsRank(t) {
+		return
+	}
 	for _, ranks := range []int{1, 2, 5, 11} {
 		onRanks(t, ranks, onDevices(deviceMatchesTheModel))
 	}
@@ -175,6 +177,7 @@ func deviceFailures(standIn cudatest.StandIn, c *skein.Comm, g *gpu.Group, s *gp
 		standIn.Fail(c.Rank(), function, outOfMemory)
 		Refused(o.Queue(s, b), function+": out of memory")
 	}
+	Check(errors.Join(o.Queue(s, b), s.Synchronize())) // The first transfers wait for the other ranks.
 	if c.Rank() == 0 {
 		Check(o.Queue(s, b))
 		Refused(o.Close(), "its stream has not completed it")
