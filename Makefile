@@ -5,7 +5,7 @@ DIST = skein-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 # Runs "go test", and ends with each skipped test and its reason.
 GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/test.json --
 
-.PHONY: all test lint api install uninstall dist test-install test-mpis test-slurm bench soak clean
+.PHONY: all test lint api install uninstall dist test-install test-mpis test-slurm bench soak gpu-kit clean
 
 # Go's own cache decides what is out of date.
 all:
@@ -64,6 +64,9 @@ bench: all
 
 soak: all
 	test/soak/run
+
+gpu-kit:
+	scripts/gpu-kit.sh build/gpu-kit
 
 clean:
 	rm -rf build
