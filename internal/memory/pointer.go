@@ -3,14 +3,20 @@ package memory
 import (
 	"fmt"
 	"reflect"
+	"strings"
 )
 
 // CheckFlat fails if t holds pointers, so that its bytes are not the whole of a value.
 func CheckFlat(t reflect.Type) error {
-	if part := pointerIn(t); part != nil {
-		return fmt.Errorf("type %v holds pointers (in a %v), which mean nothing to another rank or to a device", t, part)
+	part, fields := pointerIn(t)
+	if part == nil {
+		return nil
 	}
-	return nil
+	where := ""
+	if len(fields) > 0 {
+		where = "field " + strings.Join(fields, ".") + ", "
+	}
+	return fmt.Errorf("type %v holds pointers (in %sa %v), which mean nothing to another rank or to a device", t, where, part)
 }
 
 // CheckElement is [CheckFlat] for a buffer's type, whose size must not be zero either.
@@ -21,20 +27,20 @@ func CheckElement(t reflect.Type) error {
 	return fmt.Errorf("type %v has size zero, so its values cannot be counted", t)
 }
 
-// pointerIn is the first part of t that holds a pointer, or nil.
-func pointerIn(t reflect.Type) reflect.Type {
+// pointerIn is the first part of t that holds a pointer, or nil, and the fields that lead to it.
+func pointerIn(t reflect.Type) (reflect.Type, []string) {
 	switch k := t.Kind(); {
 	case k <= reflect.Complex128:
-		return nil
+		return nil, nil
 	case k == reflect.Array:
 		return pointerIn(t.Elem())
 	case k == reflect.Struct:
 		for field := range t.Fields() {
-			if part := pointerIn(field.Type); part != nil {
-				return part
+			if part, fields := pointerIn(field.Type); part != nil {
+				return part, append([]string{field.Name}, fields...)
 			}
 		}
-		return nil
+		return nil, nil
 	}
-	return t
+	return t, nil
 }
