@@ -7,6 +7,8 @@ package skeintest
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,6 +21,8 @@ const reserve = 10
 
 // Run runs test on every rank of one job for each number in ranks, or for 1, 2,
 // 3 and 4 if there are none. Each job is a subtest, named as in "ranks=3".
+// Each rank's t is a subtest of that, as in "ranks=3/rank=2", so a failure names its
+// rank. All of them last until the job is over.
 //
 // A rank fails the subtest by returning an error, by panicking, or through t.
 // That ends the job if the rank stops, as it does in t.Fatal. Checking mode is on
@@ -38,10 +42,38 @@ func Run(t *testing.T, ranks []int, test func(t *testing.T, c *skein.Comm) error
 				ctx, cancel = context.WithDeadline(ctx, deadline.Add(-time.Until(deadline)/reserve))
 				defer cancel()
 			}
-			err := skein.RunLocal(ctx, n, func(c *skein.Comm) error { return test(t, c) }, opts...)
-			if err != nil && !t.Skipped() {
+			ranks, finish := subtests(t, n)
+			err := skein.RunLocal(ctx, n, func(c *skein.Comm) error { return test(ranks[c.Rank()], c) }, opts...)
+			finish()
+			if slices.ContainsFunc(ranks, (*testing.T).Skipped) {
+				t.SkipNow()
+			}
+			if err != nil {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+// subtests starts one for each rank, and holds them open until finish. A rank whose
+// subtest the flags of "go test" leave out must still run, and gets t.
+func subtests(t *testing.T, n int) (ranks []*testing.T, finish func()) {
+	t.Helper()
+	var running sync.WaitGroup
+	over := make(chan struct{})
+	for rank := range n {
+		started := make(chan *testing.T, 2)
+		running.Go(func() {
+			t.Run(fmt.Sprint("rank=", rank), func(t *testing.T) {
+				started <- t
+				<-over
+			})
+			started <- t
+		})
+		ranks = append(ranks, <-started)
+	}
+	return ranks, func() {
+		close(over)
+		running.Wait()
 	}
 }

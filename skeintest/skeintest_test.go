@@ -34,7 +34,8 @@ func TestFailuresReachTheTest(t *testing.T) {
 		return
 	}
 	got := testenv.Run(t, testenv.Job{Env: []string{variable + "=1"}}, os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	for _, want := range []string{"PASS: " + t.Name() + "/ranks=1", "FAIL: " + t.Name() + "/ranks=2", "deadlock", "gave up", "rank 2"} {
+	for _, want := range []string{"PASS: " + t.Name() + "/ranks=1", "FAIL: " + t.Name() + "/ranks=2", "deadlock", "gave up", "rank 2",
+		"FAIL: " + t.Name() + "/ranks=3/rank=2", "PASS: " + t.Name() + "/ranks=3/rank=1"} {
 		if got.Status == 0 || !strings.Contains(got.Stdout, want) {
 			t.Fatalf("want a failure with %q, got status %d\n%s", want, got.Status, got.Output())
 		}
