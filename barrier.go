@@ -34,8 +34,8 @@ func (c *Comm) Ibarrier() (Request, error) {
 	defer k.release()
 	if c.meeter != nil {
 		meeting, err := c.meeter.Meet(k.signature(), nil)
-		return c.track(k.kind.String(), nil, meeting, err)
+		return c.track(k.kind.String(), meeting, err)
 	}
 	barrier, err := c.plain.Ibarrier()
-	return c.track(k.kind.String(), nil, barrier, err)
+	return c.track(k.kind.String(), barrier, err)
 }

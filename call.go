@@ -40,12 +40,15 @@ const (
 	ibcastCall
 	ialltoallCall
 	handleCall
+	bcastEncodedCall
+	gatherEncodedCall
 )
 
 var kindNames = [...]string{
 	"another collective", "Barrier", "Ibarrier", "Agree", "Split", "Dup", "NewWindow", "Summarize",
 	"Bcast", "Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
 	"Reduce", "Allreduce", "Iallreduce", "ReduceScatter", "Scan", "Exscan", "Ibcast", "Ialltoall", "Handle",
+	"BcastEncoded", "GatherEncoded",
 }
 
 func (k kind) String() string { return kindNames[k] }
@@ -129,6 +132,10 @@ func (k *call) claim() error {
 	}
 	if !k.comm.inCollective.CompareAndSwap(false, true) {
 		return failed(k.kind.String(), errConcurrent)
+	}
+	if k.comm.closed.Load() { // by a goroutine that saw no collective
+		k.release()
+		return failed(k.kind.String(), errClosedComm)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package skein
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -15,8 +14,9 @@ import (
 
 // Agree turns an error on some ranks into an error on all, so that they can
 // give up together. It is collective. If any rank passes an error, every rank
-// gets a [*RankError] with that of the lowest such rank. Between processes only
-// the error's text travels.
+// gets a [*RankError] with that of the lowest such rank. Between processes the
+// error's text travels, with enough for [errors.Is] to find the sentinel errors in it.
+// [errors.As] finds more than the RankError only in the process that passed the error.
 func (c *Comm) Agree(own error) error {
 	var agreed error
 	k := c.newCall(agreeCall)
@@ -63,10 +63,9 @@ func aspects(s transport.Signature) []aspect {
 	if Op(s[opWord]) == callersOp {
 		op = "a combine function"
 	}
-	name := strings.TrimRight(string(memory.Bytes(s[elementWords:elementWords+2])), "\x00")
 	return []aspect{
 		{"collective", kind(s[kindWord]).String()},
-		{"type", fmt.Sprintf("%s (%d bytes)", name, s[elementWords+2]>>32)},
+		{"type", typeID(s[elementWords:]).String()},
 		{"length", fmt.Sprint(s[countWord])},
 		{"root", fmt.Sprint(s[rootWord])},
 		{"operation", op},
@@ -96,8 +95,10 @@ func (c *Comm) meet(s transport.Signature, fault error) error {
 		return wait(c.meeter.Meet(s, fault))
 	}
 	c.verdict[0] = verdict{faulty: none, compared: transport.MismatchError{Ranks: [2]int{c.rank, none}, Signatures: [2]transport.Signature{s}}}
+	var packed []byte
 	if fault != nil {
-		c.verdict[0].faulty, c.verdict[0].textLength = c.rank, len(fault.Error())
+		packed = packError(fault)
+		c.verdict[0].faulty, c.verdict[0].faultBytes = c.rank, len(packed)
 	}
 	buf := memory.Bytes(c.verdict[:])
 	if err := c.plain.Allreduce(buf, buf, plain.Reduction{Width: len(buf), Combiner: plain.Func[verdict](mergeVerdicts)}); err != nil {
@@ -105,7 +106,7 @@ func (c *Comm) meet(s transport.Signature, fault error) error {
 	}
 	switch v := &c.verdict[0]; {
 	case v.faulty != none:
-		return c.spreadFault(v.faulty, v.textLength, fault)
+		return c.spreadFault(v.faulty, v.faultBytes, fault, packed)
 	case v.compared.Ranks[1] != none:
 		mismatch := v.compared
 		return &mismatch
@@ -118,13 +119,13 @@ const none = -1
 // verdict is what a run of ranks has found so far.
 type verdict struct {
 	compared           transport.MismatchError // its first rank, and the first that differs from it
-	faulty, textLength int
+	faulty, faultBytes int
 }
 
 func mergeVerdicts(acc, x []verdict) {
 	a, b := &acc[0], &x[0]
 	if a.faulty == none {
-		a.faulty, a.textLength = b.faulty, b.textLength
+		a.faulty, a.faultBytes = b.faulty, b.faultBytes
 	}
 	if a.compared.Ranks[1] != none {
 		return
@@ -136,16 +137,15 @@ func mergeVerdicts(acc, x []verdict) {
 	a.compared.Ranks[1], a.compared.Signatures[1] = b.compared.Ranks[other], b.compared.Signatures[other]
 }
 
-func (c *Comm) spreadFault(rank, textLength int, fault error) error {
-	text := make([]byte, textLength)
-	if c.rank == rank {
-		copy(text, fault.Error())
+func (c *Comm) spreadFault(rank, bytes int, fault error, packed []byte) error {
+	if c.rank != rank {
+		packed = make([]byte, bytes)
 	}
-	if err := c.plain.Bcast(text, rank); err != nil {
+	if err := c.plain.Bcast(packed, rank); err != nil {
 		return err
 	}
 	if c.rank != rank {
-		fault = errors.New(string(text))
+		fault = unpackError(packed)
 	}
 	return &transport.RankError{Rank: rank, Err: fault}
 }

@@ -22,6 +22,10 @@ type Comm struct {
 	job        *job
 	rank, size int
 	closed     atomic.Bool
+	visits     atomic.Int32 // the calls that are inside the gate
+	audit      *commAudit   // nil outside checking mode
+
+	userWaits, privateWaits transport.Interrupter
 
 	post       *post.Comm
 	user       transport.Comm    // the caller's own messages: post, or what it wraps if it is not active
@@ -70,6 +74,19 @@ func (c *Comm) orAbsent() *Comm {
 	return c
 }
 
+// orPanic is for the calls that have no error to return.
+func (c *Comm) orPanic(call string) *Comm {
+	if c == nil {
+		panic(nilCommError(call))
+	}
+	return c
+}
+
+// nilCommError is a call's name. It is put into words late, so that its callers can be inlined.
+type nilCommError string
+
+func (call nilCommError) Error() string { return failed(string(call), errNilComm).Error() }
+
 func (c *Comm) usable() error {
 	switch {
 	case c == nil || c == absent:
@@ -96,10 +113,12 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	if threads, ok := private.(transport.Threaded); ok {
 		c.concurrent = threads.Concurrent()
 	}
+	c.userWaits, c.privateWaits = user.(transport.Interrupter), private.(transport.Interrupter)
 	c.sleeper, _ = user.(transport.Sleeper)
 	c.meeter, _ = private.(transport.Meeter)
 	c.compares = c.meeter != nil || j.settings.Check
 	c.background.init()
+	j.enroll(c)
 	return c, nil
 }
 
@@ -114,14 +133,14 @@ func (c *Comm) attach(p *post.Comm) {
 }
 
 // Rank is this rank's number, from 0.
-func (c *Comm) Rank() int { return c.rank }
+func (c *Comm) Rank() int { return c.orPanic("Rank").rank }
 
 // Size is the number of ranks.
-func (c *Comm) Size() int { return c.size }
+func (c *Comm) Size() int { return c.orPanic("Size").size }
 
 // Context is done once the job has failed or been cancelled. Long work between
 // calls should watch it.
-func (c *Comm) Context() context.Context { return c.job.ctx }
+func (c *Comm) Context() context.Context { return c.orPanic("Context").job.ctx }
 
 // Checking reports whether the job is in checking mode, so that code built on this
 // package can make its own costly checks then. It is not collective.
@@ -131,7 +150,7 @@ func (c *Comm) Checking() bool { return c.job.settings.Check }
 // of lowest rank, or -1 if there is no such rank. It is not collective.
 // Split(c.Host(c.Rank()), 0) gives a communicator per machine.
 func (c *Comm) Host(rank int) int {
-	if rank < 0 || rank >= c.size {
+	if rank < 0 || rank >= c.orPanic("Host").size {
 		return -1
 	}
 	return c.user.Hosts().Of[rank]
@@ -145,8 +164,8 @@ type Traffic struct {
 // Traffic is what this rank has sent so far, on all its communicators. It is
 // not collective. It leaves out the collectives that Skein hands to MPI whole.
 func (c *Comm) Traffic() Traffic {
-	all, before := c.user.Traffic(), c.job.measuring
-	return Traffic{all.Messages - before.Messages, all.Bytes - before.Bytes}
+	all, before, notes := c.orPanic("Traffic").user.Traffic(), c.job.measuring, c.job.audit.traffic()
+	return Traffic{all.Messages - before.Messages - notes.Messages, all.Bytes - before.Bytes - notes.Bytes}
 }
 
 func checkRank(role string, rank, size int) error {
@@ -168,6 +187,7 @@ func (c *Comm) Dup() (*Comm, error) { return c.split(dupCall, 0, 0) }
 func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 	k := c.newCall(kind)
 	err = k.run(func() error {
+		c.audit.countSplit()
 		user, err := c.private.Split(color, key)
 		if err != nil || color < 0 {
 			return err
@@ -179,7 +199,9 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 		if kind == splitCall {
 			p, err = c.post.Part(user, part.plain)
 		}
-		part.attach(p)
+		if part.attach(p); err == nil {
+			part.audit, err = c.audit.part(part, color, kind == dupCall)
+		}
 		return err
 	})
 	return part, err
@@ -189,12 +211,24 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 // wait for the other ranks, except for up to a second where non-blocking
 // collectives are unfinished. It does nothing to a nil Comm or a closed one.
 // Those made from c stay open, and [Run] closes the one that it made.
+//
+// Calls that other goroutines are blocked in end with [ErrClosed], as they do on every
+// communicator when the rank returns. MPI cannot take a send back, so one that is ended may
+// yet be delivered: leave its buffer unchanged. A [Request] that nobody is waiting for goes
+// on, but a receive is cancelled once it has been waited for in vain for a second.
 func (c *Comm) Close() error {
-	if c == nil || c.closed.Swap(true) {
+	if c == nil || !c.job.hold() {
 		return nil
 	}
-	return failed("Close", c.job.free(c.concurrent && !c.background.idle(), func() error {
-		c.background.finish(nil)
+	defer c.job.ending.RUnlock()
+	if c.closed.Swap(true) {
+		return nil
+	}
+	if err := c.endCollectives(c.outsideCollective); err != nil {
+		return failed("Close", err)
+	}
+	return failed("Close", c.job.free(c.concurrent && (!c.background.idle() || c.visits.Load() > 0), func() error {
+		c.evict()
 		var err error
 		if c.lent != nil {
 			err = c.lent()

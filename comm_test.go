@@ -3,7 +3,10 @@ package skein_test
 import (
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"math"
+	"os"
 	"slices"
 	"testing"
 
@@ -68,7 +71,21 @@ func agree(c *skein.Comm) {
 	agreed, ok := errors.AsType[*skein.RankError](c.Agree(own))
 	assert(ok, "no RankError")
 	equal(agreed.Error(), fmt.Sprintf("rank %d: no file %[1]d", c.Size()/2))
+
+	if own = nil; c.Rank() == 0 {
+		own = errors.Join(fmt.Errorf("reading: %w", errOurs), errorOf(os.Open("no such file")))
+	}
+	err := c.Agree(own)
+	if c.Rank() != c.Size()-1 { // The last rank passes it on.
+		err = nil
+	}
+	err = c.Agree(err)
+	for target, want := range map[error]bool{errOurs: true, fs.ErrNotExist: true, fs.ErrPermission: false, io.EOF: false, skein.ErrClosed: false} {
+		assert(errors.Is(err, target) == want, "errors.Is(%q, %q) is not %v", err, target, want)
+	}
 }
+
+var errOurs = errors.New("a sentinel of the program's")
 
 func traffic(c *skein.Comm) {
 	before, after := ring(c)

@@ -60,7 +60,7 @@ func ring(c *skein.Comm) (before, after int) {
 	return (c.Rank() + c.Size() - 1) % c.Size(), (c.Rank() + 1) % c.Size()
 }
 
-var conformance = slices.Concat(messageSuite, reductionSuite, locatedSuite, moveSuite, communicatorSuite, windowSuite, exchangeSuite, misuseSuite).cases()
+var conformance = slices.Concat(messageSuite, waitSuite, closeSuite, encodedSuite, reductionSuite, locatedSuite, moveSuite, communicatorSuite, windowSuite, exchangeSuite, misuseSuite).cases()
 
 func TestConformance(t *testing.T) { ranktest.Everywhere(t, []int{1, 2, 3}, conformance) }
 

@@ -8,7 +8,8 @@
 //
 // A buffer is a slice of any type without pointers, of any length, and the
 // destination comes first. Calls allocate nothing in a steady loop, unless they
-// return a new slice.
+// return a new slice or encode a value. An [Irecv] that gets other than its own source,
+// tag and length takes a few words, in batches, to tell the copies of its [Request].
 //
 // A collective call must be made by every rank of the communicator, in the same
 // order and with the same length, type, root, operation and options. Goroutine

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/skein-hpc/skein/internal/engine/post"
@@ -23,8 +24,17 @@ type element struct {
 	size   int
 	width  int            // of the floats that it is made of, or 0
 	number transport.Type // for a Number
-	id     [3]uint64      // tells types apart between processes, and starts with the name
-	err    error          // why it cannot be sent
+	id     typeID
+	err    error // why it cannot be sent
+}
+
+// typeID tells types apart between processes. It holds the start of the name, the size, and a digest of the name.
+type typeID [3]uint64
+
+var bytesID = elementOf[byte]().id
+
+func (id typeID) String() string {
+	return fmt.Sprintf("%s (%d bytes)", strings.TrimRight(string(memory.Bytes(id[:2])), "\x00"), id[2]>>32)
 }
 
 var numbers = [reflect.Complex128 + 1]*element{

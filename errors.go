@@ -12,7 +12,7 @@ var (
 	// The message is consumed, and the buffer's contents are undefined.
 	ErrTruncated = errors.New("the receive buffer is too short")
 
-	// ErrClosed is in the error of a call on something that has been closed.
+	// ErrClosed is in the error of a call on something that has been closed, before or during it.
 	ErrClosed = errors.New("it is closed")
 )
 
@@ -48,6 +48,9 @@ func public(err error) error {
 		return describeMismatch(e)
 	case *transport.TruncatedError:
 		return fmt.Errorf("%w: %s", ErrTruncated, e.Lengths())
+	}
+	if errors.Is(err, transport.ErrInterrupted) {
+		return errEnded
 	}
 	return err
 }

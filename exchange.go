@@ -3,10 +3,11 @@ package skein
 import (
 	"errors"
 	"fmt"
-	"time"
+	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 
@@ -28,11 +29,12 @@ type Transfer[T any] struct {
 // The range of a relative bound is that of all the sends of a batch, so give
 // quantities of different scales an Exchange each.
 type Exchange[T any] struct {
-	comm  *Comm
-	batch *post.Exchange
-	recvs []post.Transfer
-	sends []post.Transfer
-	busy  bool
+	comm     *Comm
+	batch    *post.Exchange
+	recvs    []post.Transfer
+	sends    []post.Transfer
+	busy     bool
+	attended atomic.Bool // names the batch to the audit
 }
 
 // NewExchange is not collective, and does not communicate. An Exchange needs no closing.
@@ -57,14 +59,52 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 	if x.sends, err = x.convert(x.sends, "sends", sends); err != nil {
 		return failed("Start", err)
 	}
-	x.busy = true
-	if counters := x.comm.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := x.comm.enter()
+	if err != nil {
+		return failed("Start", err)
 	}
+	defer v.leave()
+	x.busy = true
 	if x.comm.job.guest {
 		defer mpi.StandardFloats().Restore()
 	}
+	if x.comm.audit != nil {
+		return failed("Start", x.startAudited(x.comm.audit))
+	}
 	return failed("Start", x.batch.Start(x.recvs, x.sends))
+}
+
+func (x *Exchange[T]) startAudited(a *commAudit) error {
+	for _, t := range x.recvs {
+		a.expect(pattern{t.Rank, t.Tag})
+	}
+	a.sending.Lock()
+	defer a.sending.Unlock()
+	err := x.batch.Start(x.recvs, x.sends)
+	for i := 0; i < len(x.sends) && err == nil; i++ {
+		err = a.sent(elementOf[T](), x.sends[i].Rank, x.sends[i].Tag)
+	}
+	if err != nil {
+		a.giveUp()
+		return err
+	}
+	a.begin(&x.attended, started{name: "Exchange", peer: NoRank})
+	return nil
+}
+
+func (x *Exchange[T]) finishAudited(a *commAudit) error {
+	a.finish(&x.attended)
+	err := x.batch.Finish()
+	if err != nil {
+		a.giveUp()
+		return err
+	}
+	for _, t := range x.recvs {
+		err = a.received(pattern{t.Rank, t.Tag}, elementOf[T](), &transport.Status{Source: t.Rank, Tag: t.Tag}, err)
+	}
+	clear(x.recvs)
+	x.recvs = x.recvs[:0]
+	return err
 }
 
 func (x *Exchange[T]) convert(list []post.Transfer, name string, transfers []Transfer[T]) ([]post.Transfer, error) {
@@ -87,13 +127,21 @@ func (x *Exchange[T]) convert(list []post.Transfer, name string, transfers []Tra
 // Exchange guards against that in checking mode, and otherwise in each batch whose
 // receives differ from the last one's in rank, tag or length.
 func (x *Exchange[T]) Finish() error {
-	if counters := x.comm.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
-	}
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))
 	}
-	if err := x.batch.Finish(); err != nil {
+	v, err := x.comm.reenter()
+	if err != nil {
+		return failed("Finish", err)
+	}
+	v = v.timed()
+	defer v.leave()
+	if x.comm.audit != nil {
+		err = x.finishAudited(x.comm.audit)
+	} else {
+		err = x.batch.Finish()
+	}
+	if err != nil {
 		return failed("Finish", err)
 	}
 	x.busy = false

@@ -8,7 +8,9 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
@@ -31,22 +33,29 @@ type job struct {
 	guest     bool              // of a C or Fortran program, whose floating-point mode may not be Go's
 	measuring transport.Traffic // what it took to measure the links, which is not the program's
 
+	audit   *audit // nil outside checking mode, and for a guest
+	watcher watcher
+
+	ending  sync.RWMutex // read-locked by the calls that the end must wait for, and that no gate counts
+	ended   atomic.Bool
 	closing sync.WaitGroup
 	mu      sync.Mutex
 	windows []io.Closer // those still open, oldest first
+	comms   map[weak.Pointer[Comm]]struct{}
+	pruneAt int
 }
 
 // startedIn is what a relative path of the report is relative to. Without it, the path is used as it is.
 var startedIn, _ = os.Getwd()
 
 // runRank is one rank's life on any transport. mpi names its library, if it has one.
-func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.Settings, pool *channel.Pool, main func(*Comm) error) error {
+func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.Settings, pool *channel.Pool, a *audit, main func(*Comm) error) error {
 	if t.Rank() == 0 {
 		for _, warning := range append(config.Misspellings(), settings.ReportWarnings()...) {
 			fmt.Fprintln(os.Stderr, "skein:", warning)
 		}
 	}
-	j := &job{ctx: ctx, settings: settings}
+	j := &job{ctx: ctx, settings: settings, audit: a}
 	var reporting transport.Comm // main may close its communicator
 	if settings.Report != "" {
 		var err error
@@ -83,7 +92,13 @@ func (j *job) live(t transport.Comm, main func(*Comm) error) error {
 		return err
 	}
 	c.attach(j.office.World(t))
+	if c.audit, err = j.audit.open(t); err != nil {
+		return err
+	}
 	if err := main(c); err != nil {
+		return err
+	}
+	if err := j.audit.forgotten(); err != nil {
 		return err
 	}
 	// MPICH does not survive a window that is open at the end.
@@ -92,7 +107,12 @@ func (j *job) live(t transport.Comm, main func(*Comm) error) error {
 			return err
 		}
 	}
-	j.closing.Wait()
+	if err := j.end(); err != nil {
+		return fmt.Errorf("it returned, but %w", err)
+	}
+	if err := j.audit.close(); err != nil {
+		return err
+	}
 	return j.office.Close()
 }
 

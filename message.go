@@ -1,10 +1,11 @@
 package skein
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/skein-hpc/skein/internal/engine/post"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -61,6 +62,21 @@ func (c *Comm) checkRecv(e *element, from, tag int, opts []CallOption) error {
 	return c.checkSend(e, from, tag, opts)
 }
 
+// limit says how long a receive waits: for ever if deadline is nil.
+type limit struct{ deadline context.Context }
+
+// checkWait is checkRecv for a call that takes a [Deadline].
+func (c *Comm) checkWait(e *element, from, tag int, opts []CallOption) (limit, error) {
+	err := c.checkRecv(e, from, tag, nil)
+	if err != nil || len(opts) == 0 {
+		return limit{}, err
+	}
+	o := merge(opts)
+	l := limit{deadline: o.deadline}
+	o.deadline = nil
+	return l, o.validate()
+}
+
 // received turns the outcome of a transport's receive or probe into the caller's.
 func (e *element) received(call string, s transport.Status, err error) (Status, error) {
 	if err != nil {
@@ -87,41 +103,119 @@ func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 }
 
 func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) error {
-	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := c.enter()
+	if err != nil {
+		return err
 	}
-	if c.post.Active() && c.post.Packs(len(buf), to, e.floats(opts)) {
-		return wait(c.post.IsendFloats(buf, to, tag, e.floats(opts)))
+	defer v.leave()
+	if c.audit != nil || (c.post.Active() && c.post.Packs(len(buf), to, e.floats(opts))) {
+		return c.finishSend(c.startSend(buf, to, tag, e, opts, standard))
 	}
 	c.post.CountPlain(len(buf), to, post.Floats{Width: e.width})
 	return c.user.Send(buf, to, tag)
 }
 
+// sendMode says when a send may be over.
+type sendMode bool
+
+const (
+	standard    sendMode = false // once its buffer is free
+	synchronous sendMode = true  // once it has been matched
+)
+
+func (c *Comm) startSend(buf []byte, to, tag int, e *element, opts []CallOption, mode sendMode) (r transport.Request, err error) {
+	if c.audit != nil {
+		c.audit.sending.Lock()
+		defer c.audit.sending.Unlock()
+	}
+	if mode == synchronous {
+		c.post.CountPlain(len(buf), to, post.Floats{})
+		r, err = c.user.Issend(buf, to, tag)
+	} else {
+		r, err = c.post.IsendFloats(buf, to, tag, e.floats(opts))
+	}
+	if c.audit != nil && err == nil {
+		err = c.audit.sent(e, to, tag)
+	}
+	return r, err
+}
+
+func (c *Comm) finishSend(r transport.Request, err error) error {
+	if err = wait(r, err); err != nil {
+		c.audit.giveUp()
+	}
+	return err
+}
+
 // Ssend is [Send], but returns only when the receiver has matched the message.
 // It never compresses.
 func Ssend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
-	if err := c.checkSend(elementOf[T](), to, tag, opts); err != nil || to == NoRank {
+	e := elementOf[T]()
+	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
 		return failed("Ssend", err)
 	}
-	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := c.enter()
+	if err != nil {
+		return failed("Ssend", err)
 	}
-	c.post.CountPlain(len(memory.Bytes(buf)), to, post.Floats{})
-	return failed("Ssend", wait(c.user.Issend(memory.Bytes(buf), to, tag)))
+	defer v.leave()
+	return failed("Ssend", c.finishSend(c.startSend(memory.Bytes(buf), to, tag, e, nil, synchronous)))
 }
 
 // Recv waits for a message and puts it at the start of buf. A message that is
-// longer than buf gives [ErrTruncated].
+// longer than buf gives [ErrTruncated]. A [Deadline] limits the wait.
 func Recv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Status, error) {
 	e := elementOf[T]()
-	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {
+	limit, err := c.checkWait(e, from, tag, opts)
+	if err != nil || from == NoRank {
 		return fromNoRank, failed("Recv", err)
 	}
-	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := c.enter()
+	if err != nil {
+		return fromNoRank, failed("Recv", err)
 	}
-	s, err := c.user.Recv(memory.Bytes(buf), from, tag)
+	defer v.leave()
+	s, err := c.recv(memory.Bytes(buf), pattern{from, tag}, e, limit)
 	return e.received("Recv", s, err)
+}
+
+func (c *Comm) recv(buf []byte, p pattern, e *element, limit limit) (s transport.Status, err error) {
+	if c.audit == nil && limit.deadline == nil {
+		return c.user.Recv(buf, p.from, p.tag)
+	}
+	c.audit.expect(p)
+	var message transport.Message
+	if limit.deadline == nil {
+		s, err = c.user.Recv(buf, p.from, p.tag)
+	} else if message, s, err = c.claimBefore(limit.deadline, p); err == nil {
+		err = message.Recv(buf)
+	}
+	return s, c.audit.finished(p, e, s, err)
+}
+
+// claimBefore takes a message that is there even if the deadline has passed.
+func (c *Comm) claimBefore(deadline context.Context, p pattern) (transport.Message, transport.Status, error) {
+	if deadline.Done() == nil {
+		return c.user.Claim(p.from, p.tag, true)
+	}
+	for pace := new(patience); ; c.pause(pace) {
+		passed := deadline.Err() != nil
+		switch message, s, err := c.user.Claim(p.from, p.tag, false); {
+		case message != nil || err != nil:
+			return message, s, err
+		case passed:
+			return nil, s, context.Cause(deadline)
+		case c.closed.Load():
+			return nil, s, errEnded
+		}
+	}
+}
+
+// pause comes between polls, except under MPI, which moves messages only while it is polled.
+func (c *Comm) pause(pace *patience) {
+	if c.sleeper != nil {
+		pace.pause()
+	}
 }
 
 // Sendrecv receives into dst and sends src at the same time, so that neither
@@ -133,23 +227,31 @@ func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag i
 	if err == nil {
 		err = c.checkSend(e, to, sendTag, nil)
 	}
-	var s transport.Status
 	switch {
 	case err != nil || (from == NoRank && to == NoRank):
 		return fromNoRank, failed(call, err)
 	case from == NoRank:
 		return fromNoRank, failed(call, c.send(out, to, sendTag, e, opts))
 	}
-	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := c.enter()
+	if err != nil {
+		return fromNoRank, failed(call, err)
 	}
-	switch {
+	defer v.leave()
+	var s transport.Status
+	switch p := (pattern{from, recvTag}); {
 	case to == NoRank:
-		s, err = c.user.Recv(in, from, recvTag)
+		s, err = c.recv(in, p, e, limit{})
 	case memory.Overlap(in, out):
 		err = errOverlap
-	default:
+	case c.audit == nil:
 		s, err = c.post.SendrecvFloats(out, to, sendTag, in, from, recvTag, e.floats(opts))
+	default:
+		var sent transport.Request
+		if sent, err = c.startSend(out, to, sendTag, e, opts, standard); err == nil {
+			s, err = c.recv(in, p, e, limit{})
+			err = cmp.Or(err, c.finishSend(sent, nil))
+		}
 	}
 	return e.received(call, s, err)
 }
@@ -173,9 +275,11 @@ func (c *Comm) probe(call string, e *element, from, tag int, wait bool) (Status,
 	if err := c.checkRecv(e, from, tag, nil); err != nil || from == NoRank {
 		return fromNoRank, err == nil, failed(call, err)
 	}
-	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := c.enter()
+	if err != nil {
+		return fromNoRank, false, failed(call, err)
 	}
+	defer v.leave()
 	s, found, err := c.user.Probe(from, tag, wait)
 	status, err := e.received(call, s, err)
 	return status, found, err
@@ -200,35 +304,61 @@ func RecvAppendUntil[T any](c *Comm, dst []T, from, tag int, r *Request, opts ..
 	if r == nil {
 		return dst, fromNoRank, false, failed(call, errors.New("the request is nil"))
 	}
+	r.attend(true)
+	defer r.attend(false)
 	for {
 		_, over, _ := r.Test()
 		grown, s, found, err := recvAppend(c, call, dst, from, tag, false, opts)
 		if found || over || err != nil {
 			return grown, s, found, err
 		}
-		if c.sleeper != nil && r.op.transfer != nil {
-			if err := c.sleeper.Sleep(from, tag, r.op.transfer); err != nil {
-				return dst, Status{}, false, failed(call, err)
-			}
+		if err := c.sleep(from, tag, r.op); err != nil {
+			return dst, Status{}, false, failed(call, err)
 		}
 	}
 }
 
+// sleep returns, where the transport can tell, once there is such a message or op is about to be over.
+func (c *Comm) sleep(from, tag int, op *operation) error {
+	if c.sleeper == nil || !op.canSleep() {
+		return nil
+	}
+	v, err := c.enter()
+	if err != nil {
+		return err
+	}
+	defer v.leave()
+	return c.sleeper.Sleep(from, tag, op.transfer)
+}
+
 func recvAppend[T any](c *Comm, call string, dst []T, from, tag int, wait bool, opts []CallOption) ([]T, Status, bool, error) {
-	e := elementOf[T]()
-	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {
+	e, p := elementOf[T](), pattern{from, tag}
+	limit, err := c.checkWait(e, from, tag, opts)
+	if err == nil && !wait && limit.deadline != nil {
+		err = errDeadline
+	}
+	if err != nil || from == NoRank {
 		return dst, fromNoRank, err == nil, failed(call, err)
 	}
-	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+	v, err := c.enter()
+	if err != nil {
+		return dst, fromNoRank, false, failed(call, err)
 	}
-	message, s, err := c.user.Claim(from, tag, wait)
+	defer v.leave()
+	c.audit.expect(p)
+	var message transport.Message
+	var s transport.Status
+	if limit.deadline == nil {
+		message, s, err = c.user.Claim(from, tag, wait)
+	} else {
+		message, s, err = c.claimBefore(limit.deadline, p)
+	}
 	if message == nil || err != nil {
-		return dst, Status{}, false, failed(call, err)
+		return dst, Status{}, false, failed(call, c.audit.received(p, e, nil, err))
 	}
 	room := (s.Bytes + e.size - 1) / e.size
 	grown := slices.Grow(dst, room)[:len(dst)+room]
-	status, err := e.received(call, s, message.Recv(memory.Bytes(grown[len(dst):])[:s.Bytes]))
+	status, err := e.received(call, s, c.audit.finished(p, e, s, message.Recv(memory.Bytes(grown[len(dst):])[:s.Bytes])))
 	if err != nil {
 		return dst, status, false, err
 	}

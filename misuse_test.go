@@ -2,6 +2,7 @@ package skein_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,6 +37,7 @@ func misuse(c *skein.Comm) {
 		refused(skein.Alltoall(c, many, many), "Alltoall", "not a multiple")
 	}
 	refused(skein.Bcast(c, []labelled{{}}, 0), "labelled", "pointers", "string")
+	refused(skein.Bcast(c, []struct{ Cells [2]labelled }{{}}, 0), "in field Cells.Name, a string")
 	refused(errorOf(skein.BcastValue(c, &one, 0)), "pointers")
 	refused(skein.Send(c, [][]int{nil}, 0, 0), "Send", "[]int", "pointers")
 	refused(skein.Send(c, []struct{}{{}}, 0, 0), "size zero")
@@ -71,7 +73,8 @@ func disagreements(c *skein.Comm) {
 }
 
 func TestCheckingMode(t *testing.T) {
-	cases := append(suite{{"disagreements", disagreements}, {"non-blocking", nonBlockingCollectives}}, misuseSuite...).cases()
+	cases := append(suite{{"disagreements", disagreements}, {"non-blocking", nonBlockingCollectives}, {"wrong types", wrongTypes}},
+		slices.Concat(misuseSuite, messageSuite, waitSuite)...).cases()
 	ranktest.Everywhere(t, []int{3}, cases, skein.WithCheck(true))
 }
 
@@ -83,6 +86,15 @@ func TestGoroutineRanksAlwaysCompare(t *testing.T) {
 
 func TestNilCommIsRefused(t *testing.T) {
 	var c *skein.Comm
+	for name, call := range map[string]func(){
+		"Rank": func() { c.Rank() }, "Size": func() { c.Size() }, "Host": func() { c.Host(0) },
+		"Context": func() { c.Context() }, "Traffic": func() { c.Traffic() },
+	} {
+		func() {
+			defer func() { refused(fmt.Errorf("%v", recover()), "skein: "+name+": the communicator is nil", "Split") }()
+			call()
+		}()
+	}
 	x, parts := []float64{1}, new(skein.Parts[float64])
 	_, _, appendErr := skein.RecvAppend(c, x, 0, 0)
 	for name, errs := range map[string][]error{

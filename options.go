@@ -1,6 +1,8 @@
 package skein
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -59,6 +61,8 @@ func WithLevel(l codec.Level) Option {
 
 // WithCheck turns checking mode on or off. Under MPI, it makes every collective
 // compare its arguments between the ranks first, as goroutine ranks always do.
+// It fails a receive of another type than was sent, unless either is byte, and a job
+// that ends with a message never received or a request never waited for.
 // On goroutine ranks, it ends a deadlocked job and says what each rank waits for,
 // and a long Send waits for its receive, as it may under MPI.
 func WithCheck(on bool) Option {
@@ -82,6 +86,7 @@ func loadSettings(opts []Option) (config.Settings, error) {
 type CallOption struct {
 	bound          codec.Bound
 	bounded, whole bool
+	deadline       context.Context
 }
 
 // Within lets the floating-point and complex values of a call arrive with an
@@ -100,6 +105,13 @@ func Within(b codec.Bound) CallOption { return CallOption{bound: b, bounded: tru
 // sub-slices. That suits one object whose size is known only at run time.
 func Whole() CallOption { return CallOption{whole: true} }
 
+// Deadline makes [Recv], [RecvAppend] or [RecvEncoded] fail with ctx's cause if ctx is done
+// before a message comes. The call has then taken none. Other calls cannot be taken back, and
+// refuse the option: start them without blocking, and pass ctx to [WaitAny].
+func Deadline(ctx context.Context) CallOption { return CallOption{deadline: ctx} }
+
+var errDeadline = errors.New("the option Deadline is only for Recv, RecvAppend and RecvEncoded; WaitAny takes a context for any request")
+
 // BoundOf is the bound that opts set: that of the last [Within], or exact.
 func BoundOf(opts ...CallOption) codec.Bound { return merge(opts).bound }
 
@@ -108,12 +120,18 @@ func merge(opts []CallOption) (all CallOption) {
 		if o.bounded {
 			all.bound, all.bounded = o.bound, true
 		}
+		if o.deadline != nil {
+			all.deadline = o.deadline
+		}
 		all.whole = all.whole || o.whole
 	}
 	return all
 }
 
 func (o CallOption) validate() error {
+	if o.deadline != nil {
+		return errDeadline
+	}
 	if !o.bounded {
 		return nil
 	}

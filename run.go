@@ -55,12 +55,18 @@ func runLocal(ctx context.Context, ranks int, settings config.Settings, main fun
 		return fmt.Errorf("the rank count %d is outside 1 to %d", ranks, maxLocalRanks)
 	}
 	pool := channel.NewPool(false)
-	return local.Run(ctx, ranks, local.Options{Check: settings.Check}, func(t transport.Comm) error {
-		err := runRank(local.Context(t), t, "", settings, pool, main)
+	var accounts accounts
+	err := local.Run(ctx, ranks, local.Options{Check: settings.Check}, func(t transport.Comm) error {
+		a := newAudit(settings.Check, accounts.add)
+		err := runRank(local.Context(t), t, "", settings, pool, a, main)
 		// Every rank hears of one rank's fault, and any may be the first to return it.
 		if heard, ok := errors.AsType[*RankError](err); ok && heard.culprit != nil {
 			return &transport.RankError{Rank: *heard.culprit, Err: err}
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return accounts.unreceived()
 }

@@ -45,7 +45,7 @@ func runMPI(ctx context.Context, settings config.Settings, main func(*Comm) erro
 		}
 	}()
 	if err = compareSettings(t, &settings); err == nil {
-		err = runRank(ctx, t, world.Version(), settings, mpiPool, main)
+		err = runRank(ctx, t, world.Version(), settings, mpiPool, newAudit(settings.Check, gatherAccounts), main)
 	}
 	if err != nil {
 		return err

@@ -109,6 +109,8 @@ type Sleeper interface {
 	// Sleep returns once a probe would find a message, or r is about to
 	// complete. It may return sooner. r comes from any Comm of this rank.
 	Sleep(from, tag int, r Request) error
+	// SleepAny is Sleep until any of several requests is about to complete. It may overwrite the list.
+	SleepAny(requests []Request)
 }
 
 // Placed is a Comm whose ranks are processes.

@@ -98,9 +98,7 @@ func (c *Comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
 
 // Sleep implements [transport.Sleeper], where the transport does.
 func (c *Comm) Sleep(from, tag int, r transport.Request) error {
-	if q, ours := r.(*request); ours {
-		r = q.inner
-	}
+	r = unwrap(r)
 	sleeper, sleeps := c.Comm.(transport.Sleeper)
 	p := pattern{from, tag}
 	if !sleeps || r == nil || !c.enter(p) {
@@ -108,4 +106,24 @@ func (c *Comm) Sleep(from, tag int, r transport.Request) error {
 	}
 	defer c.leave(p)
 	return sleeper.Sleep(from, tag, r)
+}
+
+// SleepAny implements [transport.Sleeper], where the transport does. The requests may be of any Comm, active or not.
+func (c *Comm) SleepAny(requests []transport.Request) {
+	for i := range requests {
+		if requests[i] = unwrap(requests[i]); requests[i] == nil {
+			return
+		}
+	}
+	if sleeper, sleeps := c.Comm.(transport.Sleeper); sleeps {
+		sleeper.SleepAny(requests)
+	}
+}
+
+// unwrap gives the transport's own request, or nil if r is over.
+func unwrap(r transport.Request) transport.Request {
+	if q, ours := r.(*request); ours {
+		return q.inner
+	}
+	return r
 }

@@ -30,6 +30,13 @@ func (q *request) Wait() (transport.Status, error) {
 	return q.finish()
 }
 
+func (q *request) Cancel() (transport.Status, error) {
+	if q.inner != nil {
+		q.status, q.err = transport.Cancel(q.inner)
+	}
+	return q.finish()
+}
+
 func (q *request) Test() (transport.Status, bool, error) {
 	if q.inner != nil {
 		var done bool

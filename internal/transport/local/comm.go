@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"time"
 
@@ -15,6 +16,10 @@ type Comm struct {
 	process *process
 	rank    int
 	met     int // meetings entered; guarded by the group's lock
+
+	// Guarded by the process's lock.
+	interrupts  int
+	interrupted chan struct{} // closed while there are any
 
 	_   [64]byte // others write the mailbox
 	box mailbox
@@ -165,7 +170,10 @@ func (c *Comm) Sleep(from, tag int, until transport.Request) error {
 	if !r.spin(probe) {
 		err = r.park(probe)
 	}
-	c.box.withdraw(probe)
+	c.box.withdraw(&c.box.waiting, probe)
 	_, _ = probe.finish()
+	if errors.Is(err, transport.ErrInterrupted) {
+		return nil
+	}
 	return err
 }

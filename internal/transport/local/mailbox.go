@@ -107,17 +107,18 @@ func (m *mailbox) post(r *request, wait bool) bool {
 	return wait
 }
 
-// withdraw takes back what was posted, if it is still waiting.
-func (m *mailbox) withdraw(posted *request) {
+// withdraw takes a request out of one of the queues, and reports whether it still stood there.
+func (m *mailbox) withdraw(q *queue, posted *request) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var prev *request
-	for r := m.waiting.head; r != nil; prev, r = r, r.next {
+	for r := q.head; r != nil; prev, r = r, r.next {
 		if r == posted {
-			m.waiting.remove(prev, r)
-			return
+			q.remove(prev, r)
+			return true
 		}
 	}
+	return false
 }
 
 // join moves a message into a receive, or leaves that to their owners if it is large.

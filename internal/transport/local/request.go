@@ -1,8 +1,8 @@
 package local
 
 import (
+	"errors"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -118,12 +118,12 @@ func (r *request) Test() (transport.Status, bool, error) {
 	return status, true, err
 }
 
-// await blocks until the request is complete. If the job ends first, the
+// await blocks until the request is complete. After an error the
 // request may still be queued, and must not be recycled.
 func (r *request) await() error {
 	w := r.owner.world
 	if !r.spin(r) {
-		if err := r.park(nil); err != nil {
+		if err := r.park(nil); err != nil && (!errors.Is(err, transport.ErrInterrupted) || r.giveUp()) {
 			return err
 		}
 	}
@@ -179,55 +179,6 @@ func (r *request) spin(other *request) bool {
 	p.spinBackoff.Store(backoff)
 	p.spinsToSkip.Store(backoff - 1)
 	return false
-}
-
-// park sleeps until the request is matched, or else other is, which may be nil.
-// The watchdog looks for this function's name in stacks.
-func (r *request) park(other *request) error {
-	if !r.state.CompareAndSwap(pending, asleep) {
-		return nil
-	}
-	w, p := r.owner.world, r.owner.process
-	var otherWake chan struct{}
-	if other != nil {
-		if !other.state.CompareAndSwap(pending, asleep) {
-			r.rouse()
-			return nil
-		}
-		otherWake = other.wake
-	}
-	p.mu.Lock()
-	p.parked = append(p.parked, r)
-	p.parks++
-	p.mu.Unlock()
-
-	var err error
-	select {
-	case <-r.wake:
-		other.rouse()
-	case <-otherWake:
-		r.rouse()
-	case <-w.ctx.Done():
-		other.rouse()
-		if !r.rouse() {
-			err = w.fail(nil)
-		}
-	}
-
-	p.mu.Lock()
-	i := slices.Index(p.parked, r)
-	p.parked = slices.Delete(p.parked, i, i+1)
-	p.mu.Unlock()
-	return err
-}
-
-// rouse ends a sleep that no wake-up has, and reports whether one was on its way.
-func (r *request) rouse() bool {
-	if r == nil || r.state.CompareAndSwap(asleep, pending) {
-		return false
-	}
-	<-r.wake
-	return true
 }
 
 // queue is a first-in, first-out list of requests.

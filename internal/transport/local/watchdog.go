@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ type sleeper struct {
 	comm      *Comm
 	kind      requestKind
 	peer, tag int
+	oneOfMany bool
+	site      site
 }
 
 // inspect gives an error if the job cannot finish. It judges only a job in
@@ -50,6 +53,9 @@ func (d *watchdog) inspect() error {
 	}
 	judged := map[*group]bool{}
 	for _, s := range sleepers {
+		if s.oneOfMany {
+			continue
+		}
 		if s.kind == meeting {
 			if judged[s.comm.group] {
 				continue
@@ -77,7 +83,11 @@ func (d *watchdog) sleepers(returned []bool) (list []sleeper, parks uint64, all 
 		parks += p.parks
 		for _, r := range p.parked {
 			if r.state.Load() == asleep && !returned[rank] {
-				list = append(list, sleeper{r.owner, r.kind, r.peer, r.tag})
+				s := sleeper{comm: r.owner, kind: r.kind, peer: r.peer, tag: r.tag, oneOfMany: r.oneOfMany}
+				if r.site != nil {
+					s.site = *r.site
+				}
+				list = append(list, s)
 			}
 		}
 		p.mu.Unlock()
@@ -93,10 +103,10 @@ func (d *watchdog) someGoroutineCanRun() bool {
 	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
 		return true
 	}
+	waits := []string{"local.(*request).park", "local.(*Comm).SleepAny", "sync.(*WaitGroup).Wait", "sync.(*Cond).Wait"}
 	mark := fmt.Sprintf("%q:%q", jobLabel, d.world.label)
 	for stack := range strings.SplitSeq(profile.String(), "\n\n") {
-		if strings.Contains(stack, mark) && !strings.Contains(stack, "local.(*request).park") &&
-			!strings.Contains(stack, "sync.(*WaitGroup).Wait") && !strings.Contains(stack, "sync.(*Cond).Wait") {
+		if strings.Contains(stack, mark) && !slices.ContainsFunc(waits, func(wait string) bool { return strings.Contains(stack, wait) }) {
 			return true
 		}
 	}
@@ -135,18 +145,22 @@ func (s sleeper) String() string {
 	} else if len(ranks) == 1 {
 		whom = fmt.Sprint("rank ", ranks[0])
 	}
-	tag := "any tag"
-	if s.tag != transport.AnyTag {
-		tag = fmt.Sprint("tag ", s.tag)
+	call, ownTag := s.site.describe()
+	switch {
+	case !ownTag || s.kind == meeting:
+	case s.tag == transport.AnyTag:
+		whom += " with any tag"
+	default:
+		whom += fmt.Sprint(" with tag ", s.tag)
 	}
 	rank := s.comm.members[s.comm.rank]
 	switch s.kind {
 	case meeting:
-		return fmt.Sprintf("rank %d waits in a collective for %s", rank, whom)
+		return fmt.Sprintf("rank %d waits in a collective for %s%s", rank, whom, call)
 	case sending:
-		return fmt.Sprintf("rank %d waits to send to %s with %s", rank, whom, tag)
+		return fmt.Sprintf("rank %d waits to send to %s%s", rank, whom, call)
 	default:
-		return fmt.Sprintf("rank %d waits to receive from %s with %s", rank, whom, tag)
+		return fmt.Sprintf("rank %d waits to receive from %s%s", rank, whom, call)
 	}
 }
 

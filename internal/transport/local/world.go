@@ -49,7 +49,7 @@ type process struct {
 
 	mu     sync.Mutex
 	spare  *request
-	parked []*request
+	parked []parking
 	parks  uint64
 
 	_ [64]byte // keeps ranks off each other's cache lines

@@ -17,16 +17,21 @@ type comm struct {
 	rank     int
 	hosts    *topology.Hosts
 	borrowed bool // Close must not free the handle
+	stop     libmpi.Stop
 }
 
 var (
 	_ transport.Native       = (*comm)(nil)
 	_ transport.WindowOpener = (*comm)(nil)
+	_ transport.Interrupter  = (*comm)(nil)
 )
 
 func (c *comm) Rank() int              { return c.rank }
 func (c *comm) Size() int              { return c.hosts.Ranks() }
 func (c *comm) Hosts() *topology.Hosts { return c.hosts }
+
+func (c *comm) Interrupt() { c.stop.Add(1) }
+func (c *comm) Resume()    { c.stop.Add(-1) }
 
 func (c *comm) Traffic() transport.Traffic {
 	return transport.Traffic{Messages: c.messages.Load(), Bytes: c.bytes.Load()}
@@ -38,8 +43,11 @@ func (f *family) count(message []byte) {
 }
 
 func (c *comm) Send(buf []byte, to, tag int) error {
-	r := c.Port.Send(c.handle, buf, to, tag)
+	r := c.Port.Send(c.handle, buf, to, tag, &c.stop)
 	c.count(buf)
+	if r.Stopped() {
+		return abandon(buf)
+	}
 	if len(buf) > callBytes { // a short one would only delay the receive that follows
 		c.breather.before(len(buf))
 	}
@@ -48,20 +56,26 @@ func (c *comm) Send(buf []byte, to, tag int) error {
 
 func (c *comm) Recv(buf []byte, from, tag int) (transport.Status, error) {
 	c.breather.before(len(buf))
-	r := c.Port.Recv(c.handle, buf, from, tag)
+	r := c.Port.Recv(c.handle, buf, from, tag, &c.stop)
 	return c.received(&r, len(buf))
 }
 
 func (c *comm) Sendrecv(out []byte, to, sendTag int, in []byte, from, recvTag int) (transport.Status, error) {
 	c.breather.before(len(in))
-	r := c.Port.Sendrecv(c.handle, out, to, sendTag, in, from, recvTag)
+	r := c.Port.Sendrecv(c.handle, out, to, sendTag, in, from, recvTag, &c.stop)
 	c.count(out)
+	if r.Stopped() {
+		return transport.Status{}, abandon(out)
+	}
 	return c.received(&r, len(in))
 }
 
 // received is the outcome of a receive into room bytes.
 func (f *family) received(r *libmpi.Result, room int) (transport.Status, error) {
 	s := r.Status()
+	if r.Stopped() {
+		return s, transport.ErrInterrupted
+	}
 	if r.Code() == 0 && s.Bytes > room {
 		return s, &transport.TruncatedError{Source: s.Source, Tag: s.Tag, Bytes: s.Bytes, Room: room}
 	}
@@ -95,11 +109,11 @@ func (c *comm) IrecvGuarded(buf []byte, from, tag int) (transport.Request, error
 	if !c.Overruns() {
 		return c.Irecv(buf, from, tag)
 	}
-	return newRequest(buf).begin(c.family, libmpi.Irecv, c.StartGuarded(c.handle, buf, from, tag))
+	return newRequest(buf).begin(c, libmpi.Irecv, c.StartGuarded(c.handle, buf, from, tag))
 }
 
 func (c *comm) Ibarrier() (transport.Request, error) {
-	return newRequest(nil).begin(c.family, libmpi.Ibarrier, c.Port.Ibarrier(c.handle))
+	return newRequest(nil).begin(c, libmpi.Ibarrier, c.Port.Ibarrier(c.handle))
 }
 
 // Concurrent reports whether several goroutines may call MPI at once.
@@ -109,18 +123,25 @@ func (c *comm) Concurrent() bool {
 }
 
 func (c *comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
-	r := c.Port.Probe(c.handle, from, tag, false, wait)
-	return r.Status(), r.Done(), c.Check(libmpi.Iprobe, r.Code())
+	r := c.Port.Probe(c.handle, from, tag, false, wait, &c.stop)
+	return r.Status(), r.Done(), c.probed(libmpi.Iprobe, &r, wait)
 }
 
 func (c *comm) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
-	r := c.Port.Probe(c.handle, from, tag, true, wait)
+	r := c.Port.Probe(c.handle, from, tag, true, wait, &c.stop)
 	if r.Code() != 0 || !r.Done() {
-		return nil, transport.Status{}, c.Check(libmpi.Improbe, r.Code())
+		return nil, transport.Status{}, c.probed(libmpi.Improbe, &r, wait)
 	}
 	m := messages.get()
 	*m = message{family: c.family, claimed: r}
 	return m, r.Status(), nil
+}
+
+func (c *comm) probed(f libmpi.Function, r *libmpi.Result, wait bool) error {
+	if wait && r.Stopped() {
+		return transport.ErrInterrupted
+	}
+	return c.Check(f, r.Code())
 }
 
 func (c *comm) Close() error {

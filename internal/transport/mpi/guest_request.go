@@ -32,7 +32,7 @@ func (g *Guest) NewStandIn(request uintptr, persistent bool) (StandIn, error) {
 // Complete ends the request's current run.
 func (s StandIn) Complete() error {
 	w := s.guest.world
-	r := w.Port.Send(w.handle, nil, w.rank, s.tag)
+	r := w.Port.Send(w.handle, nil, w.rank, s.tag, nil)
 	return w.Check(libmpi.Send, r.Code())
 }
 

@@ -3,11 +3,13 @@
 package mpi
 
 import (
+	"errors"
 	"fmt"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/memory/libc"
+	"github.com/skein-hpc/skein/internal/transport"
 )
 
 // proxy stands in for a buffer on Go's heap, for the length of one transfer. Short
@@ -57,14 +59,21 @@ func (p proxy) free() {
 	}
 }
 
+// freeSent spares what an interrupted send has left with MPI.
+func (p proxy) freeSent(failure error) {
+	if !errors.Is(failure, transport.ErrInterrupted) {
+		p.free()
+	}
+}
+
 // throughProxies makes a call that reads src, and says how much it wrote to dst.
 // Where the two are one buffer, so are their proxies.
-func throughProxies(dst, src []byte, call func(dst, src []byte) (int, error)) error {
+func throughProxies(dst, src []byte, call func(dst, src []byte) (int, error)) (err error) {
 	out, err := filledProxy(src)
 	if err != nil {
 		return err
 	}
-	defer out.free()
+	defer func() { out.freeSent(err) }()
 	in := out
 	if !memory.Same(dst, src) || len(dst) != len(src) {
 		if in, err = blankProxy(dst); err != nil {

@@ -48,7 +48,7 @@ func pin(p *runtime.Pinner, buf []byte) {
 }
 
 type request struct {
-	family   *family
+	comm     *comm
 	function libmpi.Function // that started it
 	handle   uintptr
 	room     int
@@ -63,45 +63,65 @@ func newRequest(buf []byte) *request {
 }
 
 func (c *comm) start(f libmpi.Function, buf []byte, peer, tag int) (transport.Request, error) {
-	return newRequest(buf).begin(c.family, f, c.Start(f, c.handle, buf, peer, tag))
+	return newRequest(buf).begin(c, f, c.Start(f, c.handle, buf, peer, tag))
 }
 
-func (q *request) begin(family *family, f libmpi.Function, r libmpi.Result) (transport.Request, error) {
+func (q *request) begin(c *comm, f libmpi.Function, r libmpi.Result) (transport.Request, error) {
 	if r.Code() != 0 {
 		q.recycle()
-		return nil, family.Check(f, r.Code())
+		return nil, c.Check(f, r.Code())
 	}
-	q.family, q.function, q.handle = family, f, r.Handle()
+	q.comm, q.function, q.handle = c, f, r.Handle()
 	return q, nil
 }
 
 func (q *request) recycle() {
 	q.pinner.Unpin()
-	q.family = nil
+	q.comm = nil
 	requests.put(q)
 }
 
-func (q *request) Wait() (transport.Status, error) {
-	s, _, err := q.finish(true)
-	return s, err
+// abandon keeps the buffer of a send that MPI cannot take back, for ever.
+func abandon(buf []byte) error {
+	newRequest(buf)
+	return transport.ErrInterrupted
 }
 
-func (q *request) Test() (transport.Status, bool, error) { return q.finish(false) }
+func (q *request) receives() bool { return q.function == libmpi.Irecv }
 
-func (q *request) finish(wait bool) (s transport.Status, done bool, err error) {
-	receive := q.function == libmpi.Irecv
-	q.family.breather.before(q.room)
-	r := q.family.Finish(q.handle, receive, wait)
-	switch {
-	case !r.Done() && r.Code() == 0:
-		return s, false, nil
-	case receive:
-		s, err = q.family.received(&r, q.room)
-	default:
-		err = q.family.Check(q.function, r.Code())
+func (q *request) Wait() (transport.Status, error) { return q.wait(&q.comm.stop) }
+
+func (q *request) Cancel() (transport.Status, error) {
+	var now libmpi.Stop
+	now.Store(1)
+	return q.wait(&now)
+}
+
+func (q *request) wait(stop *libmpi.Stop) (transport.Status, error) {
+	q.comm.breather.before(q.room)
+	r := q.comm.Wait(q.handle, q.receives(), stop)
+	if r.Stopped() && !q.receives() {
+		return transport.Status{}, transport.ErrInterrupted // MPI still has the buffer, which stays pinned.
 	}
-	q.recycle()
+	return q.finish(&r)
+}
+
+func (q *request) Test() (transport.Status, bool, error) {
+	q.comm.breather.before(q.room)
+	r := q.comm.Finish(q.handle, q.receives(), false)
+	if !r.Done() && r.Code() == 0 {
+		return transport.Status{}, false, nil
+	}
+	s, err := q.finish(&r)
 	return s, true, err
+}
+
+func (q *request) finish(r *libmpi.Result) (transport.Status, error) {
+	defer q.recycle()
+	if q.receives() {
+		return q.comm.received(r, q.room)
+	}
+	return transport.Status{}, q.comm.Check(q.function, r.Code())
 }
 
 type message struct {

@@ -23,6 +23,7 @@ type bufferless interface {
 	Ibarrier() (transport.Request, error)
 	Traffic() transport.Traffic
 	transport.Placed
+	transport.Interrupter
 	transport.Lender
 	Close() error
 
@@ -53,8 +54,9 @@ func (s *staged) Send(buf []byte, to, tag int) error {
 	if err != nil {
 		return err
 	}
-	defer out.free()
-	return s.direct.Send(out.seen, to, tag)
+	err = s.direct.Send(out.seen, to, tag)
+	out.freeSent(err)
+	return err
 }
 
 func (s *staged) Recv(buf []byte, from, tag int) (transport.Status, error) {

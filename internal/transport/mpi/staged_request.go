@@ -53,6 +53,12 @@ func (q *stagedRequest) Wait() (transport.Status, error) {
 	return status, err
 }
 
+func (q *stagedRequest) Cancel() (transport.Status, error) {
+	status, err := transport.Cancel(q.direct)
+	q.finish(status, err)
+	return status, err
+}
+
 func (q *stagedRequest) Test() (transport.Status, bool, error) {
 	status, done, err := q.direct.Test()
 	if done || err != nil {
@@ -64,8 +70,10 @@ func (q *stagedRequest) Test() (transport.Status, bool, error) {
 func (q *stagedRequest) finish(status transport.Status, err error) {
 	if q.receive {
 		q.buf.deliver(status.Bytes, err)
+		q.buf.free()
+	} else {
+		q.buf.freeSent(err)
 	}
-	q.buf.free()
 	*q = stagedRequest{}
 	stagedRequests.put(q)
 }

@@ -57,9 +57,13 @@ func (pool *barrierPool) take() *directBarrier {
 	return b
 }
 
-func (b *directBarrier) Wait() (transport.Status, error) {
+func (b *directBarrier) Wait() (transport.Status, error) { return b.finish(transport.Request.Wait) }
+
+func (b *directBarrier) Cancel() (transport.Status, error) { return b.finish(transport.Cancel) }
+
+func (b *directBarrier) finish(each func(transport.Request) (transport.Status, error)) (transport.Status, error) {
 	for ; b.done < b.made; b.done++ {
-		if _, err := b.requests[b.done].Wait(); err != nil {
+		if _, err := each(b.requests[b.done]); err != nil {
 			return transport.Status{}, err
 		}
 	}

@@ -101,8 +101,8 @@ static void read_status(skein_mpi *m, status *s, skein_result *r) {
 
 // Waits poll, since MPI's own may spin for ever and keep the awaited rank off the
 // processor. again follows each poll, and says whether to make another.
-static int again(skein_mpi *m, const skein_result *r, int wait, int *polls) {
-  if (r->done || r->error) {
+static int again(skein_mpi *m, const skein_result *r, int wait, int *stop, int *polls) {
+  if (r->done || r->error || (stop && __atomic_load_n(stop, __ATOMIC_RELAXED))) {
     if (*polls > m->spins) waiting(0);
     return 0;
   }
@@ -126,12 +126,28 @@ skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, 
   return r;
 }
 
-skein_result skein_finish(skein_mpi *m, word request, int receive, int wait) {
+static skein_result complete(skein_mpi *m, word request, status *s, int wait, int *stop) {
   skein_result r = {0};
-  status s = {0};
   int polls = 0;
-  do r.error = CALL(m->test, W(&request), &r.done, &s);
-  while (again(m, &r, wait, &polls));
+  do r.error = CALL(m->test, W(&request), &r.done, s);
+  while (again(m, &r, wait, stop, &polls));
+  return r;
+}
+
+// A receive that has been matched is completed instead.
+static skein_result cancel(skein_mpi *m, word request, status *s) {
+  skein_result r = {.error = CALL(m->cancel, W(&request))};
+  int cancelled = 0;
+  if (!r.error) r = complete(m, request, s, 1, NULL);
+  if (!r.error) r.error = CALL(m->test_cancelled, W(s), &cancelled);
+  if (cancelled) r.done = 0;
+  return r;
+}
+
+skein_result skein_finish(skein_mpi *m, word request, int receive, int wait, int *stop) {
+  status s = {0};
+  skein_result r = complete(m, request, &s, wait, stop);
+  if (receive && wait && !r.done && !r.error) r = cancel(m, request, &s);
   if (receive && (r.done || r.error)) read_status(m, &s, &r);
   return r;
 }
@@ -148,12 +164,12 @@ skein_result skein_start_guarded(skein_mpi *m, char *buf, int64_t bytes, int fro
   return r;
 }
 
-skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait) {
+skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait, int *stop) {
   skein_result r = {0};
   status s = {0};
   int polls = 0;
   do r.error = claim ? CALL(m->improbe, from, W(tag), comm, &r.done, &r.handle, &s) : CALL(m->iprobe, from, W(tag), comm, &r.done, &s);
-  while (again(m, &r, wait, &polls));
+  while (again(m, &r, wait, stop, &polls));
   if (r.done) read_status(m, &s, &r);
   return r;
 }
@@ -165,16 +181,16 @@ skein_result skein_receive_claimed(skein_mpi *m, skein_result claimed, char *buf
   int error = data.error;
   if (!error) error = CALL(m->imrecv, W(claimed.bytes > room ? discard : buf), data.count, data.type, &claimed.handle, &request);
   release(m, data);
-  claimed.error = error ? error : skein_finish(m, request, 0, 1).error;
+  claimed.error = error ? error : skein_finish(m, request, 0, 1, NULL).error;
   free(discard);
   return claimed;
 }
 
-skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm) {
+skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm, int *stop) {
   enum { EAGER = 256 }; // Libraries send so little without waiting for the receiver, so it needs no request.
-  if (bytes <= EAGER && m->spins) return (skein_result){.error = CALL(m->send, W(buf), bytes, m->byte, W(to), W(tag), comm)};
+  if (bytes <= EAGER && m->spins) return (skein_result){.done = 1, .error = CALL(m->send, W(buf), bytes, m->byte, W(to), W(tag), comm)};
   skein_result r = skein_start(m, m->isend, buf, bytes, to, tag, comm);
-  return r.error ? r : skein_finish(m, r.handle, 0, 1);
+  return r.error ? r : skein_finish(m, r.handle, 0, 1, stop);
 }
 
 enum { BOUNCE = 512 };
@@ -186,27 +202,27 @@ void skein_prepare(skein_mpi *m) {
 }
 
 // A guarded receive into a buffer of our own needs no new type, and is quicker than probing.
-static skein_result bounce(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm) {
+static skein_result bounce(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop) {
   char landing[BOUNCE + 2];
   skein_result r = {0};
   r.error = CALL(m->irecv, W(landing), W(1), m->bounce_type, W(from), W(tag), comm, &r.handle);
-  if (!r.error) r = skein_finish(m, r.handle, 1, 1);
+  if (!r.error) r = skein_finish(m, r.handle, 1, 1, stop);
   if (!r.error && r.bytes && r.bytes <= room) memcpy(buf, landing, r.bytes);
   return r;
 }
 
-skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm) {
-  if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm);
-  skein_result r = m->overruns ? skein_probe(m, from, tag, comm, 1, 1) : skein_start(m, m->irecv, buf, room, from, tag, comm);
-  if (r.error) return r;
-  return m->overruns ? skein_receive_claimed(m, r, buf, room) : skein_finish(m, r.handle, 1, 1);
+skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop) {
+  if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm, stop);
+  skein_result r = m->overruns ? skein_probe(m, from, tag, comm, 1, 1, stop) : skein_start(m, m->irecv, buf, room, from, tag, comm);
+  if (r.error || (m->overruns && !r.done)) return r;
+  return m->overruns ? skein_receive_claimed(m, r, buf, room) : skein_finish(m, r.handle, 1, 1, stop);
 }
 
 skein_result skein_sendrecv(skein_mpi *m, char *out, int64_t bytes, int to, int send_tag, char *in, int64_t room, int from,
-                            int recv_tag, word comm) {
+                            int recv_tag, word comm, int *stop) {
   skein_result sent = skein_start(m, m->isend, out, bytes, to, send_tag, comm);
   if (sent.error) return sent;
-  skein_result received = skein_recv(m, in, room, from, recv_tag, comm);
-  sent = skein_finish(m, sent.handle, 0, 1);
-  return sent.error ? sent : received;
+  skein_result received = skein_recv(m, in, room, from, recv_tag, comm, stop);
+  sent = skein_finish(m, sent.handle, 0, 1, stop);
+  return sent.error || !sent.done ? sent : received;
 }

@@ -10,7 +10,7 @@ typedef uintptr_t word;
 // What the calls below need of a library. It holds no pointer types, so that cgo
 // has nothing to check at each call.
 typedef struct {
-  word send, isend, irecv, test, iprobe, improbe, imrecv, get_count, get_elements;
+  word send, isend, irecv, test, cancel, test_cancelled, iprobe, improbe, imrecv, get_count, get_elements;
   word type_contiguous, type_create_struct, type_commit, type_free;
   word byte, in_place, bounce_type;
   int status_source, status_tag, narrow_handles;
@@ -45,14 +45,16 @@ int skein_reduce(skein_mpi *m, word function, char *src, char *dst, word count, 
 int skein_exchange(skein_mpi *m, word function, char *src, char *dst, word count, word comm);
 
 skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, int peer, int tag, word comm);
-skein_result skein_finish(skein_mpi *m, word request, int receive, int wait);
+// A wait gives up once *stop is not 0, and its result then has neither done nor error. It has cancelled
+// a receive, but a send goes on. stop may be null.
+skein_result skein_finish(skein_mpi *m, word request, int receive, int wait, int *stop);
 // This receives through a type with a gap and one byte to spare, which MPI must fill piece by piece.
 skein_result skein_start_guarded(skein_mpi *m, char *buf, int64_t bytes, int from, int tag, word comm);
-skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait);
-skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm);
+skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait, int *stop);
+skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm, int *stop);
 
 // A message longer than room is consumed, and gives either MPI's error or its true length.
 skein_result skein_receive_claimed(skein_mpi *m, skein_result claimed, char *buf, int64_t room);
-skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm);
+skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop);
 skein_result skein_sendrecv(skein_mpi *m, char *out, int64_t bytes, int to, int send_tag, char *in, int64_t room, int from,
-                            int recv_tag, word comm);
+                            int recv_tag, word comm, int *stop);

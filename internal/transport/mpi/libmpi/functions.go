@@ -15,6 +15,7 @@ const (
 	Alltoall
 	Barrier
 	Bcast
+	Cancel
 	CommCreateKeyval
 	CommDup
 	CommFree
@@ -56,6 +57,7 @@ const (
 	Reduce
 	Send
 	Test
+	TestCancelled
 	TypeCommit
 	TypeContiguous
 	TypeCreateStruct
@@ -84,6 +86,7 @@ var functionNames = [functions]string{
 	Alltoall:            "Alltoall",
 	Barrier:             "Barrier",
 	Bcast:               "Bcast",
+	Cancel:              "Cancel",
 	CommCreateKeyval:    "Comm_create_keyval",
 	CommDup:             "Comm_dup",
 	CommFree:            "Comm_free",
@@ -125,6 +128,7 @@ var functionNames = [functions]string{
 	Reduce:              "Reduce",
 	Send:                "Send",
 	Test:                "Test",
+	TestCancelled:       "Test_cancelled",
 	TypeCommit:          "Type_commit",
 	TypeContiguous:      "Type_contiguous",
 	TypeCreateStruct:    "Type_create_struct",

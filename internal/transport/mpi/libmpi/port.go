@@ -6,6 +6,7 @@ package libmpi
 import "C"
 
 import (
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/transport"
@@ -29,7 +30,7 @@ func (l *Library) NewPort() *Port {
 	f := &l.functions
 	p := &Port{Library: l, anySource: C.int(l.Constant(abi.AnySource)), anyTag: C.int(l.Constant(abi.AnyTag))}
 	p.c = C.skein_mpi{
-		send: f[Send], isend: f[Isend], irecv: f[Irecv], test: f[Test],
+		send: f[Send], isend: f[Isend], irecv: f[Irecv], test: f[Test], cancel: f[Cancel], test_cancelled: f[TestCancelled],
 		iprobe: f[Iprobe], improbe: f[Improbe], imrecv: f[Imrecv],
 		get_count: f[GetCount], get_elements: f[GetElementsX],
 		type_contiguous: f[TypeContiguous], type_create_struct: f[TypeCreateStruct],
@@ -54,6 +55,9 @@ func (r *Result) Code() int { return int(r.c.error) }
 // Done reports whether a request completed, or a probe found a message.
 func (r *Result) Done() bool { return r.c.done != 0 }
 
+// Stopped reports whether a call that waits gave up, for its [Stop].
+func (r *Result) Stopped() bool { return r.c.done == 0 && r.c.error == 0 }
+
 // Handle is the request that was started, or the message that was claimed.
 func (r *Result) Handle() uintptr { return uintptr(r.c.handle) }
 
@@ -61,6 +65,12 @@ func (r *Result) Handle() uintptr { return uintptr(r.c.handle) }
 func (r *Result) Status() transport.Status {
 	return transport.Status{Source: int(r.c.source), Tag: int(r.c.tag), Bytes: int(r.c.bytes)}
 }
+
+// Stop ends the waits that are given it while it is not zero. A receive is then cancelled,
+// unless it has been matched, but MPI keeps a send and its buffer. Nil never stops.
+type Stop struct{ atomic.Int32 }
+
+func (s *Stop) word() *C.int { return (*C.int)(unsafe.Pointer(s)) }
 
 func flag(b bool) C.int {
 	if b {
@@ -86,19 +96,19 @@ func (p *Port) tag(tag int) C.int {
 }
 
 // Send is MPI_Send.
-func (p *Port) Send(comm uintptr, buf []byte, to, tag int) Result {
-	return Result{C.skein_send(&p.c, address(buf), C.int64_t(len(buf)), C.int(to), C.int(tag), C.word(comm))}
+func (p *Port) Send(comm uintptr, buf []byte, to, tag int, stop *Stop) Result {
+	return Result{C.skein_send(&p.c, address(buf), C.int64_t(len(buf)), C.int(to), C.int(tag), C.word(comm), stop.word())}
 }
 
 // Recv is MPI_Recv.
-func (p *Port) Recv(comm uintptr, buf []byte, from, tag int) Result {
-	return Result{C.skein_recv(&p.c, address(buf), C.int64_t(len(buf)), p.source(from), p.tag(tag), C.word(comm))}
+func (p *Port) Recv(comm uintptr, buf []byte, from, tag int, stop *Stop) Result {
+	return Result{C.skein_recv(&p.c, address(buf), C.int64_t(len(buf)), p.source(from), p.tag(tag), C.word(comm), stop.word())}
 }
 
 // Sendrecv is MPI_Sendrecv.
-func (p *Port) Sendrecv(comm uintptr, out []byte, to, sendTag int, in []byte, from, recvTag int) Result {
+func (p *Port) Sendrecv(comm uintptr, out []byte, to, sendTag int, in []byte, from, recvTag int, stop *Stop) Result {
 	return Result{C.skein_sendrecv(&p.c, address(out), C.int64_t(len(out)), C.int(to), C.int(sendTag),
-		address(in), C.int64_t(len(in)), p.source(from), p.tag(recvTag), C.word(comm))}
+		address(in), C.int64_t(len(in)), p.source(from), p.tag(recvTag), C.word(comm), stop.word())}
 }
 
 // Start calls f, which is Isend, Issend or Irecv. The caller has pinned buf.
@@ -113,12 +123,17 @@ func (p *Port) StartGuarded(comm uintptr, buf []byte, from, tag int) Result {
 
 // Finish is MPI_Wait or MPI_Test. Only a receive has a status.
 func (p *Port) Finish(request uintptr, receive, wait bool) Result {
-	return Result{C.skein_finish(&p.c, C.word(request), flag(receive), flag(wait))}
+	return Result{C.skein_finish(&p.c, C.word(request), flag(receive), flag(wait), nil)}
+}
+
+// Wait is MPI_Wait that can be stopped.
+func (p *Port) Wait(request uintptr, receive bool, stop *Stop) Result {
+	return Result{C.skein_finish(&p.c, C.word(request), flag(receive), 1, stop.word())}
 }
 
 // Probe is MPI_Probe, MPI_Iprobe, or with claim MPI_Mprobe or MPI_Improbe.
-func (p *Port) Probe(comm uintptr, from, tag int, claim, wait bool) Result {
-	return Result{C.skein_probe(&p.c, p.source(from), p.tag(tag), C.word(comm), flag(claim), flag(wait))}
+func (p *Port) Probe(comm uintptr, from, tag int, claim, wait bool, stop *Stop) Result {
+	return Result{C.skein_probe(&p.c, p.source(from), p.tag(tag), C.word(comm), flag(claim), flag(wait), stop.word())}
 }
 
 // RecvClaimed is MPI_Mrecv.
