@@ -107,18 +107,17 @@ func (m *mailbox) post(r *request, wait bool) bool {
 	return wait
 }
 
-// withdraw takes a request out of one of the queues, and reports whether it still stood there.
-func (m *mailbox) withdraw(q *queue, posted *request) bool {
+// withdraw takes a request out of one of the queues, if it still stands there.
+func (m *mailbox) withdraw(q *queue, posted *request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var prev *request
 	for r := q.head; r != nil; prev, r = r, r.next {
 		if r == posted {
 			q.remove(prev, r)
-			return true
+			return
 		}
 	}
-	return false
 }
 
 // join moves a message into a receive, or leaves that to their owners if it is large.
