@@ -6,69 +6,17 @@ import (
 	"io/fs"
 	"math"
 	"slices"
+
+	"github.com/skein-hpc/skein/internal/config/adacomp"
 )
 
 const adaCompDefaultFile = "adacomp.conf"
 
 var adaCompFile = Variable{Name: "ADACOMP_CONFIG"}
 
-// AdaComp's modes.
-const (
-	adaCompPlain = iota
-	adaCompLossless
-	adaCompLossy
-	adaCompAdaptive
-	adaCompPipelined
-)
-
-// AdaComp holds the settings of AdaComp, the library that Skein can stand in
-// for. Thresholds count float32 elements.
-type AdaComp struct {
-	Mode              int
-	ThresholdLossless int
-	ThresholdLossy    int
-	ThresholdPipeline int
-	PipelineChunks    int     // at least 2
-	ErrorBound        float64 // absolute
-	ZstdLevel         int
-	Verbose           bool
-}
-
-// Tier is how AdaComp's rules treat a call.
-type Tier uint8
-
-// The tiers.
-const (
-	Raw Tier = iota
-	Lossless
-	Lossy
-)
-
-// String is the tier's name in AdaComp's verbose line.
-func (t Tier) String() string { return [...]string{"RAW", "LOSSLESS", "LOSSY"}[t] }
-
-// Tier classifies an Allreduce, Reduce or Bcast of count float32 values.
-func (a *AdaComp) Tier(c Call, count int) (tier Tier, pipelined bool) {
-	switch {
-	case a.Mode == adaCompPlain:
-		return Raw, false
-	case a.Mode == adaCompLossless:
-		return Lossless, false
-	case a.Mode == adaCompLossy:
-		return Lossy, false
-	case count < a.ThresholdLossless:
-		return Raw, false
-	}
-	tier = Lossless
-	if count >= a.ThresholdLossy {
-		tier = Lossy
-	}
-	return tier, a.Mode == adaCompPipelined && c == Allreduce && count >= a.ThresholdPipeline
-}
-
 var adaCompVariables = []Variable{
 	bind(Variable{Name: "ADACOMP_MODE"},
-		func(s *Settings) *int { return &s.AdaComp.Mode }, between(adaCompPlain, adaCompPipelined)),
+		func(s *Settings) *int { return &s.AdaComp.Mode }, between(adacomp.ModePlain, adacomp.ModePipelined)),
 	bind(Variable{Name: "ADACOMP_THRESHOLD_LOSSLESS"},
 		func(s *Settings) *int { return &s.AdaComp.ThresholdLossless }, between(0, maxCount)),
 	bind(Variable{Name: "ADACOMP_THRESHOLD_LOSSY"},
@@ -98,33 +46,49 @@ func parseErrorBound(text string) (float64, error) {
 	return e, err
 }
 
-// adaCompTrigger is a variable of AdaComp's that is set, or empty. Names that
-// are not its settings, such as a module system's ADACOMP_ROOT, do not count.
-func adaCompTrigger(getenv Getenv) string {
-	if i := slices.IndexFunc(adaCompVariables, func(v Variable) bool { return getenv.value(v.Name) != "" }); i >= 0 {
-		return adaCompVariables[i].Name
+// adaCompReason says why AdaComp's rules apply, or is empty. Names that are not
+// its settings, such as a module system's ADACOMP_ROOT, do not count.
+func adaCompReason(getenv Getenv, loadedAsAdaComp bool) string {
+	for _, v := range slices.Concat(adaCompVariables, []Variable{adaCompFile}) {
+		if getenv.value(v.Name) != "" {
+			return v.Name + " is set in the environment"
+		}
 	}
-	if getenv.value(adaCompFile.Name) != "" {
-		return adaCompFile.Name
+	if loadedAsAdaComp {
+		return "the library was loaded as libadacomp.so"
 	}
 	return ""
 }
 
-// loadAdaComp puts AdaComp's rules in force, for the reason given.
-func (s *Settings) loadAdaComp(getenv Getenv, reason string) error {
+// loadAdaComp puts AdaComp's rules in force, if they apply.
+func (s *Settings) loadAdaComp(getenv Getenv, loadedAsAdaComp bool) error {
+	reason := adaCompReason(getenv, loadedAsAdaComp)
+	if reason == "" {
+		return nil
+	}
 	for _, v := range skeinVariables {
 		if s.isSet(v) && (v.Name == modeVar || v.Name == boundVar || v.ofCall) {
 			return fmt.Errorf("%s%s cannot be mixed with AdaComp's rules, which apply because %s", v.Name, fromSource(s.sources[v.Name]), reason)
 		}
 	}
-	s.AdaComp = &AdaComp{
-		Mode: adaCompAdaptive, ThresholdLossless: 2048, ThresholdLossy: 32768, ThresholdPipeline: 65536,
-		PipelineChunks: 4, ErrorBound: 1e-4, ZstdLevel: 1,
-	}
+	s.AdaComp = adacomp.Default()
 	if getenv.value(adaCompFile.Name) == "" {
 		if err := s.readFile(adaCompVariables, adaCompDefaultFile, getenv); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return s.load(adaCompVariables, adaCompFile, getenv)
+}
+
+// compareAdaComp refuses a job in which the rules apply on only one of the given rank and rank 0.
+func (s *Settings) compareAdaComp(rank int, rank0 []Value) error {
+	here, there := s.AdaComp != nil, named(rank0, adaCompVariables[0].Name).Name != ""
+	if here == there {
+		return nil
+	}
+	with, without := 0, rank
+	if here {
+		with, without = rank, 0
+	}
+	return fmt.Errorf("settings differ between ranks: AdaComp's rules (ADACOMP_ variables, libadacomp.so) apply on rank %d but not on rank %d", with, without)
 }

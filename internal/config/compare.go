@@ -60,12 +60,8 @@ func (s *Settings) Compare(rank int, rank0 []byte) error {
 		return fmt.Errorf("ranks 0 and %d run releases of Skein that cannot share a job; use one release on all ranks", rank)
 	}
 	ours, theirs := own.Settings, first.Settings
-	if adaComp := adaCompVariables[0].Name; named(ours, adaComp).Name != named(theirs, adaComp).Name {
-		with, without := 0, rank
-		if s.AdaComp != nil {
-			with, without = rank, 0
-		}
-		return fmt.Errorf("settings differ between ranks: AdaComp's rules (ADACOMP_ variables, libadacomp.so) apply on rank %d but not on rank %d", with, without)
+	if err := s.compareAdaComp(rank, theirs); err != nil {
+		return err
 	}
 	for _, v := range slices.Concat(ours, theirs) {
 		if there, here := named(theirs, v.Name), named(ours, v.Name); there.Text != here.Text {

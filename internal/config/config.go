@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config/adacomp"
 )
 
 // Mode says when to compress.
@@ -24,24 +25,19 @@ var modeNames = []string{"auto", "always", "off"}
 
 func (m Mode) String() string { return modeNames[m] }
 
-// Level says how hard to compress.
+// Level is one of the codec's levels, or LevelAuto.
 type Level uint8
 
-// The levels.
-const (
-	LevelAuto Level = iota // whichever is quicker; Fast in mode Always
-	LevelFast
-	LevelDense
-	LevelFastest
-)
+// LevelAuto fixes none. It is whichever is quicker, and Fast in mode Always.
+const LevelAuto Level = 0
 
-var levelNames = []string{"auto", "fast", "dense", "fastest"}
+var levelNames = []string{"auto", codec.Fast.String(), codec.Dense.String(), codec.Fastest.String()}
 
-// LevelOf is the setting that fixes a level of the codec.
-func LevelOf(l codec.Level) Level { return LevelFast + Level(l) }
+// LevelOf fixes a level of the codec.
+func LevelOf(l codec.Level) Level { return Level(l) + 1 }
 
 // Codec undoes [LevelOf]. It gives Fast for LevelAuto.
-func (l Level) Codec() codec.Level { return codec.Level(max(l, LevelFast) - LevelFast) }
+func (l Level) Codec() codec.Level { return codec.Level(max(l, 1) - 1) }
 
 func (l Level) String() string { return levelNames[l] }
 
@@ -102,7 +98,7 @@ type Settings struct {
 	Check    bool   // compare the arguments of collectives between ranks
 	Ranks    int    // goroutine ranks; zero if not set
 	MPILib   string
-	AdaComp  *AdaComp // nil unless AdaComp's rules apply
+	AdaComp  *adacomp.Rules // nil unless AdaComp's rules apply
 
 	callBounds    [NumCalls]codec.Bound // of the calls in ownBound, whatever Bound and Lossy say
 	ownBound      CallSet
@@ -126,12 +122,8 @@ func (s *Settings) MinBytesFor(c Call) int {
 // Notice is the line, without a prefix, that tells the user of the drop-in that
 // results may be lossy. It is empty if they cannot be.
 func (s *Settings) Notice() string {
-	if a := s.AdaComp; a != nil {
-		if a.Mode < adaCompLossy || a.ErrorBound == 0 {
-			return ""
-		}
-		return fmt.Sprintf("lossy compression is on under AdaComp's rules: mode %d, bound %v on MPI_FLOAT in allreduce,reduce,bcast",
-			a.Mode, codec.Abs(a.ErrorBound))
+	if s.AdaComp != nil {
+		return s.AdaComp.Notice()
 	}
 	var clauses []string
 	if s.Bound.Kind() != codec.KindExact && s.Lossy != 0 {

@@ -53,11 +53,7 @@ func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 	if err != nil {
 		return s, err
 	}
-	if name := adaCompTrigger(getenv); name != "" {
-		err = s.loadAdaComp(getenv, name+" is set in the environment")
-	} else if loadedAsAdaComp {
-		err = s.loadAdaComp(getenv, "the library was loaded as libadacomp.so")
-	}
+	err = s.loadAdaComp(getenv, loadedAsAdaComp)
 	return s, err
 }
 

@@ -92,7 +92,7 @@ func TestEnvironmentOverridesFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	writeFile(t, "f", "SKEIN_BOUND=abs:1\nSKEIN_LEVEL=fast\nskein_level=dense\nSKEIN_REPORT=$SCRATCH/r.json\n")
 	s := mustLoad(t, "SKEIN_CONFIG=f", "SCRATCH=/scratch", `SKEIN_BOUND="REL:1e-4"`)
-	if s.BoundFor(Alltoallv) != codec.Rel(1e-4) || s.BoundFor(Bcast) != (codec.Bound{}) || s.Level != LevelDense || s.Report != "/scratch/r.json" {
+	if s.BoundFor(Alltoallv) != codec.Rel(1e-4) || s.BoundFor(Bcast) != (codec.Bound{}) || s.Level != LevelOf(codec.Dense) || s.Report != "/scratch/r.json" {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -112,7 +112,7 @@ func TestValuesAreReadAsAShellReadsThem(t *testing.T) {
 		}
 	}
 	writeFile(t, "f", "SKEIN_MODE=off#for now\nSKEIN_LEVEL: dense\nSKEIN_REPORT=Ann's run.json")
-	if s := mustLoad(t, env...); s.Mode != Off || s.Level != LevelDense || s.Report != "Ann's run.json" {
+	if s := mustLoad(t, env...); s.Mode != Off || s.Level != LevelOf(codec.Dense) || s.Report != "Ann's run.json" {
 		t.Errorf("from lines that a shell would refuse: %+v", s)
 	}
 }
@@ -199,32 +199,6 @@ func TestAdaCompsFileAloneTurnsNothingOn(t *testing.T) {
 	}
 	if s, err := LoadDropIn(environment(), true); err != nil || s.AdaComp.Mode != 2 {
 		t.Errorf("by name: %+v, %v", s.AdaComp, err)
-	}
-}
-
-func TestAdaCompTiers(t *testing.T) {
-	counts := []int{2047, 2048, 32767, 32768, 65535, 65536}
-	for mode, want := range []string{
-		"RAW RAW RAW RAW RAW RAW ",
-		"LOSSLESS LOSSLESS LOSSLESS LOSSLESS LOSSLESS LOSSLESS ",
-		"LOSSY LOSSY LOSSY LOSSY LOSSY LOSSY ",
-		"RAW LOSSLESS LOSSLESS LOSSY LOSSY LOSSY ",
-		"RAW LOSSLESS LOSSLESS LOSSY LOSSY LOSSY ",
-	} {
-		a := mustLoad(t, fmt.Sprint("ADACOMP_MODE=", mode)).AdaComp
-		for _, call := range []Call{Allreduce, Reduce, Bcast} {
-			var got strings.Builder
-			for _, count := range counts {
-				tier, pipelined := a.Tier(call, count)
-				got.WriteString(tier.String() + " ")
-				if pipelined != (mode == 4 && call == Allreduce && count == 65536) {
-					t.Errorf("mode %d, %v of %d: pipelined is %v", mode, call, count, pipelined)
-				}
-			}
-			if got.String() != want {
-				t.Errorf("mode %d, %v: got %s, want %s", mode, call, &got, want)
-			}
-		}
 	}
 }
 

@@ -150,7 +150,7 @@ func TestSumsOfAwkwardTerms(t *testing.T) {
 
 func TestExactSumsDoNotDependOnTheLevel(t *testing.T) {
 	var first []byte
-	for _, tr := range []trial[float32]{{raw: true}, {}, {Request: Request{Force: ForceDense}}} {
+	for _, tr := range []trial[float32]{{raw: true}, {}, {Request: Request{Force: dense}}} {
 		tr.call, tr.hostOf, tr.inputs, tr.MinPieces = config.Allreduce, []int{0, 1, 0, 2, 1}, windInputs(5, 1<<14), 30
 		if tr.mustHold(t); first == nil {
 			first = memory.Bytes(tr.outputs[0])

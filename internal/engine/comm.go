@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/engine/selector"
@@ -16,20 +15,6 @@ const Tags = 2 * plan.Tags
 
 // Request is what a front door tells the selector.
 type Request = selector.Request
-
-// Route is what it hears back.
-type Route = selector.Route
-
-// The values of Request.Force.
-const (
-	Unforced   = selector.Unforced
-	ForcePlain = selector.ForcePlain
-	ForceFast  = selector.ForceFast
-	ForceDense = selector.ForceDense
-)
-
-// ForceLevel is the override that compresses at a level.
-func ForceLevel(l codec.Level) selector.Force { return selector.ForceFast + selector.Force(l) }
 
 // Peers is the ranks of a communicator, on tags that nothing else uses.
 type Peers interface {

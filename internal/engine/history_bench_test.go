@@ -47,7 +47,7 @@ func sendFresh(runs []*freshRun, bytes, messages int) error {
 func onGigabit(history int) func(transport.Comm) *Job {
 	return func(world transport.Comm) *Job {
 		j := jobWithHistory(world, config.Always, history)
-		j.settings.Mode, j.settings.Level = config.Auto, config.LevelFast
+		j.settings.Mode, j.settings.Level = config.Auto, fast
 		m := j.selector.Machine()
 		m.Link = secondsPerByte
 		j.selector.SetMachine(m, 1)

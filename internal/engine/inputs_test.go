@@ -8,7 +8,6 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/data/sample"
-	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -86,7 +85,9 @@ func randomTrial[T codec.Float](rng *rand.Rand, call config.Call) *trial[T] {
 	slices.Sort(tr.cuts)
 	e := math.Pow(10, -8*rng.Float64()) * 0.9
 	tr.Bound = []codec.Bound{{}, codec.Abs(e), codec.Abs(1e300), codec.Rel(e), codec.Pointwise(e)}[rng.IntN(5)]
-	tr.Force, tr.MinPieces = []selector.Force{ForceFast, ForceDense, selector.ForceFastest}[rng.IntN(3)], rng.IntN(2)*rng.IntN(60)
+	tr.Force, tr.MinPieces = []config.Level{fast, dense, fastest}[rng.IntN(3)], rng.IntN(2)*rng.IntN(60)
 	tr.Direct, tr.scatter = rng.IntN(4) == 0, rng.IntN(4) == 0
 	return tr
 }
+
+var fast, dense, fastest = config.LevelOf(codec.Fast), config.LevelOf(codec.Dense), config.LevelOf(codec.Fastest)

@@ -70,7 +70,7 @@ func TestParcelsDoNotDependOnThreads(t *testing.T) {
 
 // BenchmarkThreads gives the speed of two threads as a multiple of one's, by the best times of turns in one run.
 func BenchmarkThreads(b *testing.B) {
-	for _, level := range []config.Level{config.LevelFast, config.LevelDense} {
+	for _, level := range []config.Level{fast, dense} {
 		b.Run(fmt.Sprint(level), func(b *testing.B) {
 			m := smoothMessage(4 << 20)
 			room, got := make([]byte, ParcelRoom(m.Length)), Direct(make([]byte, m.Length))

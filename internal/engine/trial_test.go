@@ -101,7 +101,7 @@ func (tr *trial[T]) start(c *Comm) (task *Task, src, out []T) {
 		c.job.selector.SetMachine(selector.Machine{Exact: selector.Codec{Encode: 1}, FastestExact: selector.Codec{Encode: 1}}, 1)
 		request.Repeatable = true
 	} else {
-		request.Force = max(request.Force, ForceFast)
+		request.Force = max(request.Force, fast)
 	}
 	d := Data{Width: memory.SizeOf[T](), Root: tr.root, In: buffers(from, tr.scatter), Out: buffers(into, tr.scatter), InPlace: tr.inPlace && tr.scatter}
 	return c.Start(request, &d), src, out

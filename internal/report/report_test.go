@@ -135,20 +135,6 @@ func TestCounters(t *testing.T) {
 	}
 }
 
-func TestAdaCompLine(t *testing.T) {
-	for want, line := range map[string]AdaCompLine{
-		"ADACOMP,ALLREDUCE,PIPELINED_LOSSY,1048576,10412.3,3.18,99.995001": {
-			Call: config.Allreduce, Tier: config.Lossy, Pipelined: true, Count: 1 << 20,
-			Time: 10412300, Raw: 318, Wire: 100, MaxError: 4.999e-5,
-		},
-		"ADACOMP,BCAST,RAW,7,2.0,1.00,100.000000": {Call: config.Bcast, Count: 7, Time: 2000},
-	} {
-		if got := line.String(); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
 func TestNonBlockingCallsHaveEntriesOfTheirOwn(t *testing.T) {
 	var c Counters
 	c.AddPassed(config.Iallreduce, NoProgress, Tally{Calls: 2, Bytes: 64})

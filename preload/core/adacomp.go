@@ -12,57 +12,60 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/config/adacomp"
 	"github.com/skein-hpc/skein/internal/engine"
-	"github.com/skein-hpc/skein/internal/report"
 )
 
-const floatBytes = 4
-
-// adaCompMinBytes is a size below which AdaComp's rules compress nothing.
-func adaCompMinBytes(a *config.AdaComp) int {
-	if tier, _ := a.Tier(config.Bcast, math.MaxInt); tier == config.Raw {
-		return math.MaxInt
+// instructForAdaComp comes before the instructions for each call.
+func (j *job) instructForAdaComp() {
+	if s, rules := j.shared, j.settings.AdaComp; rules != nil {
+		s.adacomp, s.adacomp_verbose, s.adacomp_min_bytes = 1, flag(rules.Verbose), C.int64_t(rules.MinBytes())
 	}
-	if tier, _ := a.Tier(config.Bcast, 0); tier != config.Raw {
-		return 1
-	}
-	return floatBytes * a.ThresholdLossless
 }
 
-// applyAdaComp forces the path of a call that AdaComp's rules cover, and that is not too
-// short for them. It gives the call's line, if one is to be printed.
-func (c *communicator) applyAdaComp(r *engine.Request, args *C.struct_call) *report.AdaCompLine {
-	a := c.job.settings.AdaComp
-	tier, pipelined := a.Tier(r.Call, r.Bytes/floatBytes)
-	switch {
-	case tier == config.Lossy && c.datatype().Element == uintptr(c.job.shared.float_type):
-		r.Force, r.Bound = engine.ForceFast, codec.Abs(a.ErrorBound)
-	case a.ZstdLevel > 1:
-		r.Force, tier = engine.ForceDense, config.Lossless
-	default:
-		r.Force, tier = engine.ForceFast, config.Lossless
+// adaCompThreshold is the least size at which AdaComp's rules compress such a call, or math.MaxInt.
+func (j *job) adaCompThreshold(call config.Call) int {
+	if rules := j.settings.AdaComp; rules != nil && (call == config.Allreduce || call == config.Reduce || call == config.Bcast) {
+		return rules.MinBytes()
 	}
-	if pipelined {
-		r.MinPieces = a.PipelineChunks
+	return math.MaxInt
+}
+
+// applyAdaComp forces the path of a call that AdaComp's rules cover. The shim has kept back
+// those that are too short for them. It gives the call's line, if one is to be printed.
+func (c *communicator) applyAdaComp(r *engine.Request, args *C.struct_call) *adacomp.Line {
+	if args.adacomp == 0 {
+		return nil
 	}
-	if !a.Verbose {
+	rules, floats := c.job.settings.AdaComp, c.datatype().Element == uintptr(c.job.shared.float_type)
+	t := rules.Treat(adacomp.Call{Bytes: r.Bytes, Floats: floats, Allreduce: r.Call == config.Allreduce})
+	r.Force, r.Bound, r.MinPieces = config.LevelOf(t.Level), t.Bound, t.Pieces
+	if !rules.Verbose {
 		return nil
 	}
 	r.MeasureError = c.rank == 0
 	line := rawLine(args, 0)
-	line.Tier, line.Pipelined = tier, pipelined
+	line.Treatment = t
 	return &line
 }
 
-func rawLine(args *C.struct_call, elapsed time.Duration) report.AdaCompLine {
-	return report.AdaCompLine{Call: callOf(args), Count: int(args.send.count), Time: elapsed}
+func rawLine(args *C.struct_call, elapsed time.Duration) adacomp.Line {
+	return adacomp.Line{Call: callOf(args).String(), Count: int(args.send.count), Time: elapsed}
+}
+
+// skeinCorePrintRaw prints AdaComp's line for a call that was not compressed.
+//
+//export skeinCorePrintRaw
+func skeinCorePrintRaw(args *C.struct_call, nanoseconds C.int64_t) {
+	if args.state.rank == 0 {
+		printLine(rawLine(args, time.Duration(nanoseconds)))
+	}
 }
 
 // printCompressed is collective, since the ratio is that of all ranks' messages: rank 0
 // may have sent none.
-func (c *communicator) printCompressed(line *report.AdaCompLine, stats engine.Stats) error {
+func (c *communicator) printCompressed(line *adacomp.Line, stats engine.Stats) error {
 	sent := []int64{stats.Raw, stats.Wire}
 	if err := c.context.Sum(sent); err != nil {
 		return err
@@ -74,7 +77,7 @@ func (c *communicator) printCompressed(line *report.AdaCompLine, stats engine.St
 }
 
 // printLine goes through C's stream, to keep its place among the program's own lines.
-func printLine(line report.AdaCompLine) {
+func printLine(line adacomp.Line) {
 	text := C.CString(line.String() + "\n")
 	defer C.free(unsafe.Pointer(text))
 	C.fputs(text, C.stdout)

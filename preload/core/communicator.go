@@ -14,6 +14,7 @@ import (
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -30,7 +31,7 @@ type communicator struct {
 
 	// The blocking call in progress.
 	buffers
-	route engine.Route
+	route selector.Route
 }
 
 func communicatorOf(state *C.struct_communicator) *communicator {
@@ -125,7 +126,7 @@ func refuse(args *C.struct_call, why report.Reason) C.enum_next {
 }
 
 // decline gives MPI a call that was not routed here, and as many like it as the route allows.
-func decline(args *C.struct_call, route *engine.Route) C.enum_next {
+func decline(args *C.struct_call, route *selector.Route) C.enum_next {
 	*C.lease_for(args) = C.struct_lease{calls: C.uint16_t(min(route.Lease, math.MaxUint16)), why: C.uint16_t(route.Why)}
 	if refuse(args, route.Why); route.Timed {
 		return C.CALL_MPI_THEN_END
@@ -138,10 +139,7 @@ func (c *communicator) call(r engine.Request, args *C.struct_call) (next C.enum_
 	if !c.parse(c.job, args) {
 		return refuse(args, report.Other), nil
 	}
-	var line *report.AdaCompLine
-	if args.adacomp != 0 {
-		line = c.applyAdaComp(&r, args)
-	}
+	line := c.applyAdaComp(&r, args)
 	if c.route, err = c.context.comm.Begin(r); err != nil || !c.route.Compress {
 		return decline(args, &c.route), err
 	}

@@ -16,7 +16,6 @@ import (
 	"runtime/cgo"
 	"runtime/debug"
 	"syscall"
-	"time"
 
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -118,15 +117,6 @@ func skeinCoreBegin(args *C.struct_call) C.enum_next {
 func skeinCoreEnd(args *C.struct_call) {
 	c := communicatorOf(args.state)
 	theJob.check(callOf(args).String(), c.context.comm.End(c.route))
-}
-
-// skeinCorePrintRaw prints AdaComp's line for a call that was not compressed.
-//
-//export skeinCorePrintRaw
-func skeinCorePrintRaw(args *C.struct_call, nanoseconds C.int64_t) {
-	if args.state.rank == 0 {
-		printLine(rawLine(args, time.Duration(nanoseconds)))
-	}
 }
 
 // skeinCoreWatch replaces a request of MPI's own, to free its arrays when it has completed.

@@ -37,9 +37,7 @@ func (j *job) instructShim() {
 	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(j.settings.Mode == config.Off)
 	s.mixes_up_swaps, s.writes_in_requests = flag(l.MixesUpSwaps()), flag(l.WritesInRequests())
 	s.min_bytes = C.int64_t(max(j.settings.MinBytes, 1))
-	if a := j.settings.AdaComp; a != nil {
-		s.adacomp, s.adacomp_verbose, s.adacomp_min_bytes = 1, flag(a.Verbose), C.int64_t(adaCompMinBytes(a))
-	}
+	j.instructForAdaComp()
 	for call := range config.Call(C.CALLS) {
 		j.instructFor(call)
 	}
@@ -69,9 +67,7 @@ func (j *job) instructFor(call config.Call) {
 	if least != math.MaxInt {
 		s.may_pay = 1
 	}
-	if s.adacomp != 0 && (call == config.Allreduce || call == config.Reduce || call == config.Bcast) {
-		least = min(least, int(s.adacomp_min_bytes))
-	}
+	least = min(least, j.adaCompThreshold(call))
 	if j.watching() {
 		least = 0
 	}

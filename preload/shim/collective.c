@@ -24,7 +24,7 @@ int pass(const struct hook *h, arguments a, struct call *call, struct tally *tal
 
 static int pass_for(enum reason why, const struct hook *h, arguments a, struct call *call) {
   struct tally *tally = shared.counting ? &shared.passed[call->index][why] : NULL;
-  const int printed = shared.adacomp_verbose && call->adacomp;
+  const int printed = adacomp_prints(call);
   if (!printed && !(tally && might_have_paid(why) && call->form == BLOCKING)) return pass(h, a, call, tally);
   const int64_t start = nanoseconds_on(CLOCK_MONOTONIC);
   const int error = pass(h, a, call, tally);

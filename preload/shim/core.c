@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "adacomp.h"
 #include "process.h"
 
 static struct {
@@ -38,8 +39,7 @@ __attribute__((constructor)) static void locate(void) {
   shared.started_in = getcwd(directory, sizeof directory);
   Dl_info self;
   if (!dladdr(&shared, &self)) return;
-  const char *slash = strrchr(self.dli_fname, '/');
-  shared.as_adacomp = !strncmp(slash ? slash + 1 : self.dli_fname, "libadacomp.so", strlen("libadacomp.so"));
+  shared.as_adacomp = is_adacomp_path(self.dli_fname);
   if (!realpath(self.dli_fname, own_path)) own_path[0] = 0;
 }
 

@@ -1,6 +1,7 @@
 // Reading a collective's arguments, and finding what keeps it from being compressed.
 #pragma once
 
+#include "adacomp.h"
 #include "datatypes.h"
 #include "hook.h"
 #include "pairs.h"
@@ -25,9 +26,7 @@ INLINE void describe(struct call *call, const struct hook *h, const arguments a)
   describe_side(&call->recv, &h->recv, a);
   call->op = a[h->op] & shared.handle_mask, call->comm = a[h->comm] & shared.handle_mask;
   call->root = a[h->root], call->request = a[h->request];
-  // AdaComp's rules take in every Bcast, since its ranks may name different types.
-  const int float_sum = h->kind <= REDUCE && call->send.type == shared.float_type;
-  call->adacomp = shared.adacomp && h->form == BLOCKING && (h->kind == BCAST || float_sum);
+  call->adacomp = adacomp_covers(h, call->send.type);
   call->bytes = 0, call->state = NULL;
   call->split = call->large_pairs = 0, call->inner = (struct inner){0};
 }
@@ -87,7 +86,7 @@ INLINE enum reason examine_alone(struct call *call, enum kind kind) {
     if (call->op != shared.sum) return OPERATOR;
     if (!type_slot(&shared, call->recv.type)->summable) return TYPE;
   }
-  if (call->adacomp) return call->bytes < shared.adacomp_min_bytes ? OFF : state->size == 1 ? ONE_HOST : NO_REASON;
+  if (call->adacomp) return adacomp_obstacle(call);
   if (shared.off) return OFF;
   if (sized_by_pair(kind)) return examine_pairs(call);
   if (call->bytes < shared.min_bytes) return TOO_SMALL;

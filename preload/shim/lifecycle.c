@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../internal/datatype/foreign.h"
+#include "adacomp.h"
 #include "beyond.h"
 #include "claims.h"
 #include "communicators.h"
@@ -42,10 +43,8 @@ static int is_set_to(const char *name, const char *value) {
 
 // Whether the environment alone shows that there is nothing to do. Only the core reads files.
 static int is_idle(void) {
-  for (char **entry = environ; entry && *entry; entry++)
-    if (!strncmp(*entry, "ADACOMP_", strlen("ADACOMP_"))) return 0;
   const int no_report = is_set_to("SKEIN_REPORT", "none") || (is_set_to("SKEIN_REPORT", "") && is_set_to("SKEIN_CONFIG", ""));
-  return is_set_to("SKEIN_MODE", "off") && no_report && !shared.as_adacomp;
+  return is_set_to("SKEIN_MODE", "off") && no_report && !adacomp_may_apply();
 }
 
 static uint8_t own_answer(void) {

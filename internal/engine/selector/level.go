@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -91,7 +92,7 @@ func (s *Selector) quickLevels() []codec.Level {
 	switch s.settings.Level {
 	case config.LevelAuto:
 		return allLevels[:2]
-	case config.LevelFastest:
+	case config.LevelOf(codec.Fastest):
 		return s.levels()
 	default:
 		return allLevels[:1]
@@ -108,15 +109,12 @@ type seen struct {
 }
 
 func (s *Selector) fixedEffort(q *Request) Effort {
-	if q.Force == Unforced {
-		return Effort{Level: s.settings.Level.Codec()}
-	}
-	return Effort{Level: codec.Level(max(q.Force, ForceFast) - ForceFast)}
+	return Effort{Level: cmp.Or(q.Force, s.settings.Level).Codec()}
 }
 
 // Effort picks the quickest for a call that is routed through Skein.
 func (s *Selector) Effort(q *Request, hosts *topology.Hosts, width int) Effort {
-	if q.Force != Unforced || s.settings.Mode == config.Always || q.Bytes == 0 {
+	if q.forced() || s.settings.Mode == config.Always || q.Bytes == 0 {
 		return s.fixedEffort(q)
 	}
 	s.mu.Lock()

@@ -68,7 +68,7 @@ func TestFastestKeepsQuickerLinksInPlay(t *testing.T) {
 	if s.Threshold(config.Send, lossy) == math.MaxInt || s.MessageEffort(4<<20, 4, lossy).Level != codec.Fastest {
 		t.Error("messages do not go at Fastest")
 	}
-	s.settings.Level = config.LevelFast
+	s.settings.Level = config.LevelOf(codec.Fast)
 	if s.SetMachine(s.Machine(), 1); s.Threshold(config.Send, lossy) != math.MaxInt {
 		t.Error("Fast alone has a threshold")
 	}

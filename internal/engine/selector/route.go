@@ -71,9 +71,7 @@ func tried(q *Request, hosts *topology.Hosts) bool {
 func (r *Router) Begin(q Request) (Route, error) {
 	s := r.selector
 	switch why, out := r.RuledOut(q.Call, q.Bytes); {
-	case q.Force == ForcePlain:
-		return Route{Why: report.Off}, nil
-	case q.Force != Unforced && r.hosts.Ranks() > 1:
+	case q.forced() && r.hosts.Ranks() > 1:
 		return Route{Compress: true}, nil
 	case out:
 		return Route{Why: why}, nil

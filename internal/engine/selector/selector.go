@@ -17,18 +17,6 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// Force overrides the settings for one call.
-type Force uint8
-
-// The overrides.
-const (
-	Unforced Force = iota
-	ForcePlain
-	ForceFast // The rest are in the order of the codec's levels.
-	ForceDense
-	ForceFastest
-)
-
 // Request describes a call. All ranks pass the same one, except as noted.
 type Request struct {
 	Call config.Call
@@ -40,9 +28,9 @@ type Request struct {
 	// Repeatable keeps the network's speed from picking the order of an exact sum,
 	// which is then the same in every run.
 	Repeatable bool
-	// Force may be one level on some ranks and another on others. The Bound of a
-	// forced Bcast matters only on the root.
-	Force Force
+	// Force, unless it is LevelAuto, compresses at that level whatever the settings say. It may be
+	// one level on some ranks and another on others. The Bound of a forced Bcast matters only on the root.
+	Force config.Level
 	// Direct asks for a plan that needs nothing more of a rank once it has started.
 	Direct bool
 	// MinPieces is the least number of pieces that the data is cut into.
@@ -52,6 +40,8 @@ type Request struct {
 }
 
 func (r *Request) lossy() bool { return r.Bound.Kind() != codec.KindExact }
+
+func (r *Request) forced() bool { return r.Force != config.LevelAuto }
 
 func (r *Request) exactSum() bool { return r.Call.IsSum() && !r.lossy() }
 

@@ -96,7 +96,7 @@ func (j *job[T]) runCompressed(b codec.Bound, l codec.Level) (err error) {
 	if j.call == config.Send {
 		return j.send(j.posts[l], post.Floats{Width: memory.SizeOf[T](), Bound: b})
 	}
-	r := engine.Request{Call: j.call, Bytes: j.count * memory.SizeOf[T](), Bound: b, Force: engine.ForceLevel(l)}
+	r := engine.Request{Call: j.call, Bytes: j.count * memory.SizeOf[T](), Bound: b, Force: config.LevelOf(l)}
 	j.stats, err = j.engine.Run(r, &engine.Data{
 		Width: memory.SizeOf[T](), Root: root,
 		In:  j.buffers(j.in, j.call == config.ReduceScatter || j.call == config.Alltoall || j.call == config.Scatter),
