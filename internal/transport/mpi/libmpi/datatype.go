@@ -77,12 +77,6 @@ func (l *Library) Constructor(datatype uintptr) (Constructor, error) {
 	return c, err
 }
 
-// Contents is the combiner and the parts of [Library.Constructor].
-func (l *Library) Contents(datatype uintptr) (combiner int, parts []uintptr, err error) {
-	c, err := l.Constructor(datatype)
-	return c.Combiner, c.Parts, err
-}
-
 // FreeContents frees the parts that are derived. Those of MPI_Type_create_f90_real
 // and its like are not, and have no parts themselves.
 func (l *Library) FreeContents(parts []uintptr) error {
