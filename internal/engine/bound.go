@@ -13,33 +13,33 @@ import (
 
 // precision is what an encoding with some share may do, and the call's absolute bound if it has one.
 // terms is zero unless the call is a sum.
-func (n *encoder) precision(share plan.Share, x extent, terms int) (p segment.Precision, bound float64) {
-	e, sum := n.executor.Bound.Value(), terms > 0
+func (e *encoder) precision(share plan.Share, x extent, terms int) (p segment.Precision, bound float64) {
+	tolerance, sum := e.executor.Bound.Value(), terms > 0
 	// Errors below a quarter of the largest float's last place cannot carry a finite sum over to infinity.
 	roundoff, limit := 0x1p-53, 0x1p969
-	if n.executor.Width == 4 {
+	if e.executor.Width == 4 {
 		roundoff, limit = 0x1p-24, 0x1p102
 	}
 	margin := 1.0
 	if sum { // The additions round the errors too.
 		margin = 1 / (1 + float64(2*terms+16)*roundoff)
 	}
-	switch n.executor.Bound.Kind() {
+	switch e.executor.Bound.Kind() {
 	case codec.KindExact:
 		return p, 0
 	case codec.KindPointwise:
-		if e *= margin; share.Pointwise < 1 {
-			e = share.Pointwise * e / (1 + e) // The errors compound, and this is under the logarithm of 1+e.
+		if tolerance *= margin; share.Pointwise < 1 {
+			tolerance = share.Pointwise * tolerance / (1 + tolerance) // Errors compound, and this is under log(1+tolerance).
 		}
-		return segment.Precision{Tolerance: e, Pointwise: true}, 0
+		return segment.Precision{Tolerance: tolerance, Pointwise: true}, 0
 	case codec.KindRel:
-		e = min(e*x.width(), math.MaxFloat64)
+		tolerance = min(tolerance*x.width(), math.MaxFloat64)
 	case codec.KindAbs:
 	}
-	if bound = e; sum {
-		e = min(e, limit) * margin
+	if bound = tolerance; sum {
+		tolerance = min(tolerance, limit) * margin
 	}
-	return segment.Precision{Tolerance: e * share.Absolute}, bound
+	return segment.Precision{Tolerance: tolerance * share.Absolute}, bound
 }
 
 // An extent is an interval that lies within the trimmed range of a call's inputs.

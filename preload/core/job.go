@@ -55,10 +55,10 @@ func (j *job) start() (agreed bool, err error) {
 	if agreed, err := j.agree(); !agreed || err != nil {
 		return false, err
 	}
-	if notice := j.settings.Notice(); notice != "" && j.rank == 0 {
-		say("%s", notice)
-	}
 	if j.rank == 0 {
+		if notice := j.settings.Notice(); notice != "" {
+			say("%s", notice)
+		}
 		for _, warning := range j.settings.Warnings() {
 			say("%s", warning)
 		}
