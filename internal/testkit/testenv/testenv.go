@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -70,9 +71,12 @@ func Environ() []string {
 	var env []string
 	for _, entry := range os.Environ() {
 		setting := strings.HasPrefix(entry, "SKEIN_") || strings.HasPrefix(entry, "ADACOMP_")
-		if !setting || strings.HasPrefix(entry, "SKEIN_DATA=") || strings.HasPrefix(entry, "SKEIN_TEST_") {
+		if !setting || slices.Contains(placeVariables, strings.SplitN(entry, "=", 2)[0]) || strings.HasPrefix(entry, "SKEIN_TEST_") {
 			env = append(env, entry)
 		}
 	}
 	return env
 }
+
+// placeVariables say where things are on this machine, and are not settings.
+var placeVariables = []string{"SKEIN_DATA", "SKEIN_CUDA_LIB", "SKEIN_NCCL_LIB"}

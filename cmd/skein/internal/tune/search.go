@@ -21,6 +21,8 @@ const (
 	stepBack = tenfold
 	// confirmShare of the tolerance is all that the choice may use. The rest is for other inputs and rank counts.
 	confirmShare = 0.5
+	// An answer that the tightest bound moves by this share is likely to move as much under any rounding at all.
+	restlessShare = 0.1
 )
 
 // A run is a trial that has been performed.
@@ -140,6 +142,10 @@ func (s *search) confirm() (choice, error) {
 	ref, b := &s.reference, s.loosest.bounds
 	if s.loosest == ref.exact {
 		return choice{ref.exact, "even the tightest bound that was tried did not pass"}, nil
+	}
+	tightest := s.runs[slices.IndexFunc(s.runs, func(r *run) bool { return r.bounds != bounds{} })]
+	if tightest.failure == "" && ref.exceeded(tightest, s.answers, restlessShare) {
+		return choice{ref.exact, "even the tightest bound used over a tenth of the tolerance, so a pass may be chance; name a steadier answer"}, nil
 	}
 	for _, c := range b.lossy() {
 		if !s.loosest.traffic.byCall[c].shrank(ref.exact.traffic.byCall[c]) {

@@ -70,9 +70,14 @@ func TestSearchChooses(t *testing.T) {
 		"no bound where it saves nothing": {
 			model{bytes: two, effect: moves(0), opaque: []config.Call{config.Alltoall}}, "pointwise:0.001 on allreduce", "confirmed",
 		},
-		"exact if any bound takes most of the tolerance": {
-			model{bytes: sends, effect: func(_ config.Call, _ float64, o *outcome) { o.answers[0] += 9e-7 }}, "exact", "the answer used over half its tolerance",
+		"exact if any rounding moves the answer much": {
+			model{bytes: sends, effect: func(_ config.Call, _ float64, o *outcome) { o.answers[0] += 3e-7 }}, "exact", "passed",
 		},
+		"back until half the tolerance is left": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
+			if e > 1e-4 {
+				o.answers[0] += 9e-7
+			}
+		}}, "pointwise:0.0001 on send", "the answer used over half its tolerance"},
 		"against more iterations": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
 			if e > 1e-10 {
 				o.traffic.calls = 1400
