@@ -55,7 +55,7 @@ func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.
 			fmt.Fprintln(os.Stderr, "skein:", warning)
 		}
 	}
-	j := &job{ctx: ctx, settings: settings, audit: a}
+	j := &job{ctx: ctx, settings: withoutObserving(settings, t.Rank()), audit: a}
 	var reporting transport.Comm // main may close its communicator
 	if settings.Report != "" {
 		var err error

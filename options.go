@@ -82,6 +82,17 @@ func loadSettings(opts []Option) (config.Settings, error) {
 	return s, err
 }
 
+// withoutObserving turns the mode observe, which only the drop-in has, into Off. Rank 0 says so.
+func withoutObserving(s config.Settings, rank int) config.Settings {
+	if s.Mode != config.Observe {
+		return s
+	}
+	if s.Mode = config.Off; rank == 0 {
+		fmt.Fprintln(os.Stderr, "skein: only the drop-in has the mode observe, so this Go program runs in mode off")
+	}
+	return s
+}
+
 // CallOption changes one call. All ranks of a collective pass the same ones.
 type CallOption struct {
 	bound          codec.Bound

@@ -102,7 +102,7 @@ func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error
 	if err := compareSettings(t, &settings); fault == nil {
 		fault = err
 	}
-	j := &job{ctx: ctx, settings: settings, guest: true}
+	j := &job{ctx: ctx, settings: withoutObserving(settings, t.Rank()), guest: true}
 	j.engine = engine.NewJob(&j.settings, nil, mpiPool)
 	c, err := newComm(j, t)
 	if err != nil {

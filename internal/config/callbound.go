@@ -32,6 +32,23 @@ func (s *Settings) BoundFor(c Call) codec.Bound {
 	return codec.Bound{}
 }
 
+// UnreachedBounds names the variables that give a lossy bound to none of some calls.
+// There are none in a mode that does not compress, or under AdaComp's rules.
+func (s *Settings) UnreachedBounds(reached CallSet) (names []string) {
+	if !s.Mode.Compresses() || s.AdaComp != nil {
+		return nil
+	}
+	if s.Bound.Kind() != codec.KindExact && reached&s.Lossy&^s.ownBound == 0 {
+		names = append(names, boundVar)
+	}
+	for c := range NumCalls {
+		if s.ownBound.Has(c) && s.callBounds[c].Kind() != codec.KindExact && !reached.Has(c) {
+			names = append(names, callBoundVariables[c].Name)
+		}
+	}
+	return names
+}
+
 // findCallBounds notes which calls have a bound of their own, so that BoundFor needs no map.
 func (s *Settings) findCallBounds() {
 	for c := range NumCalls {

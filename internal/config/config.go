@@ -19,11 +19,15 @@ const (
 	Auto   Mode = iota // where it pays
 	Always             // every eligible call, on one host too
 	Off
+	Observe // as Off, and the drop-in estimates what compression would save
 )
 
-var modeNames = []string{"auto", "always", "off"}
+var modeNames = []string{"auto", "always", "off", "observe"}
 
 func (m Mode) String() string { return modeNames[m] }
+
+// Compresses is false if the mode leaves every call as it is.
+func (m Mode) Compresses() bool { return m == Auto || m == Always }
 
 // Level is one of the codec's levels, or LevelAuto.
 type Level uint8
@@ -136,7 +140,7 @@ func (s *Settings) Notice() string {
 			clauses = append(clauses, v.Name+" is "+s.value(v).Describe())
 		}
 	}
-	if s.Mode == Off || !lossy {
+	if !s.Mode.Compresses() || !lossy {
 		return ""
 	}
 	return "lossy compression is on: " + strings.Join(clauses, "; ")

@@ -54,6 +54,9 @@ func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 		return s, err
 	}
 	err = s.loadAdaComp(getenv, loadedAsAdaComp)
+	if s.Mode == Observe { // A report is its only outcome.
+		s.Report = cmp.Or(s.Report, ReportToStderr)
+	}
 	return s, err
 }
 

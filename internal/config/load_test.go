@@ -146,7 +146,7 @@ func TestWarnings(t *testing.T) {
 func TestErrorsNameTheSettingAndItsSource(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, c := range []struct{ file, env, want string }{
-		{"", "SKEIN_MODE=fast", `SKEIN_MODE (from the environment): "fast" is not one of auto, always, off`},
+		{"", "SKEIN_MODE=fast", `SKEIN_MODE (from the environment): "fast" is not one of auto, always, off, observe`},
 		{"", "SKEIN_BOUND=abs:-1 SKEIN_FLAGS=SKEIN_BOUND", `SKEIN_BOUND (from the flag --bound): "abs:-1" is negative`},
 		{"", "SKEIN_BOUND=1e-4", `SKEIN_BOUND (from the environment): "1e-4" is none of exact`},
 		{"", "SKEIN_LOSSY_CALLS=allreduce,scan", `"scan" is not one of all, everything, none, allreduce`},

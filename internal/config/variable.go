@@ -45,7 +45,7 @@ func Flagged() []Variable {
 var skeinFile = Variable{Name: "SKEIN_CONFIG", Flag: "config", Usage: "a settings `FILE` of KEY=VALUE lines"}
 
 var skeinVariables = append([]Variable{
-	bind(Variable{Name: modeVar, Flag: "mode", Usage: "the `MODE`: auto (compress where it pays), always or off"},
+	bind(Variable{Name: modeVar, Flag: "mode", Usage: "the `MODE`: auto (compress where it pays), always, off, or observe (change nothing, and report what compression would save)"},
 		func(s *Settings) *Mode { return &s.Mode }, oneOf[Mode](modeNames)),
 	bind(Variable{Name: boundVar, Flag: "bound", Usage: "the error `BOUND`: exact, abs:E, rel:E or pointwise:E"},
 		func(s *Settings) *codec.Bound { return &s.Bound }, parseBound),

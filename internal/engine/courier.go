@@ -49,7 +49,7 @@ type Outgoing struct {
 // if the original should go. So should as many more of its size as the lease says, without a Pack.
 func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err error) {
 	j := c.job
-	e := newEncoder(j, m.Bound, wholeFloats(m.Width, m.Length))
+	e := newEncoder(j, config.Send, m.Bound, wholeFloats(m.Width, m.Length))
 	e.apply(j.selector.MessageEffort(m.Length, e.executor.Width, e.executor.Bound))
 	e.remember(j, &Request{Call: config.Send, Bytes: m.Length, Bound: e.executor.Bound})
 	var start time.Time
@@ -139,7 +139,8 @@ func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
 		defer block.Release()
 		frames = block.Bytes[:copy(block.Bytes, frames)]
 	}
-	p := newPipeline(newEncoder(c.job, codec.Bound{}, 0), c.job.crew, l.Bytes/plan.PieceBytes(l.Bytes))
+	c.job.listen(frames)
+	p := newPipeline(newEncoder(c.job, config.Send, codec.Bound{}, 0), c.job.crew, l.Bytes/plan.PieceBytes(l.Bytes))
 	defer p.release()
 	conclude := func(o *order) error {
 		if at := o.into.offset; o.into.block != nil && at < into.Length {

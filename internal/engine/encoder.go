@@ -6,7 +6,9 @@ import (
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/loss"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 )
 
@@ -15,6 +17,8 @@ type encoder struct {
 	executor  executor.Executor
 	effort    selector.Effort
 	recall    *selector.Recall // nil without history
+	kind      config.Call
+	watch     *loss.Watch // nil if losses are not watched
 	reporting bool
 	measuring bool // the largest error
 
@@ -26,11 +30,11 @@ type encoder struct {
 	busy           time.Duration // in all its chores, if it is reporting
 }
 
-func newEncoder(j *Job, bound codec.Bound, width int) encoder {
+func newEncoder(j *Job, kind config.Call, bound codec.Bound, width int) encoder {
 	if width == 0 {
 		bound = codec.Bound{}
 	}
-	return encoder{executor: executor.Executor{Width: width, Bound: bound, Ledger: j.ledger}, reporting: j.settings.Report != ""}
+	return encoder{executor: executor.Executor{Width: width, Bound: bound, Ledger: j.ledger}, kind: kind, watch: j.watch, reporting: j.settings.Report != ""}
 }
 
 // wholeFloats is the width, or zero if so many bytes cannot be floats of it.
@@ -77,6 +81,9 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 			e.timed, e.time = e.timed+len(what.values), e.time+time.Since(start)
 		}
 		e.values, e.frames = e.values+len(what.values), e.frames+cmp.Or(len(frames)-len(room), len(what.values))
+	}
+	if e.watch != nil {
+		e.note(what, frames[len(room):], rounding)
 	}
 	if e.measuring && !rounding.Exact() {
 		e.maxError = max(e.maxError, e.executor.LargestError(what.values, rounding))

@@ -11,6 +11,8 @@ import (
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/crew"
 	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/engine/loss"
+	"github.com/skein-hpc/skein/internal/engine/observer"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
@@ -29,9 +31,12 @@ type Job struct {
 	pool     *channel.Pool
 	selector *selector.Selector
 	measured bool
-	link     float64        // seconds for a byte, or zero if that was not measured
-	crew     *crew.Crew     // nil without workers
-	ledger   *ledger.Ledger // nil without history
+	link     float64            // seconds for a byte, or zero if that was not measured
+	crew     *crew.Crew         // nil without workers
+	ledger   *ledger.Ledger     // nil without history
+	observer *observer.Observer // nil unless it observes
+	watch    *loss.Watch        // nil if losses are not watched
+	warn     func(line string)
 }
 
 // NewJob does not communicate. counters may be nil.

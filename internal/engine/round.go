@@ -117,6 +117,7 @@ func (t *Task) receive(r *round, s *plan.Step, wait bool) bool {
 	arrived, err := t.comm.channel.Collect(&into.receipt, &into.message, wait)
 	if t.fail(err); arrived {
 		into.sender = s.Peer
+		t.comm.job.listen(into.message.Frames)
 		r.extent.merge(extent{into.message.Low, into.message.High})
 		r.expected--
 		t.post(r)

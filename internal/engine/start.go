@@ -69,7 +69,7 @@ func (c *Comm) newTask(r Request, d *Data) *Task {
 		width = wholeFloats(width, part.Length)
 	}
 	t.call = call{comm: c, request: r, inPlace: d.InPlace}
-	t.encoder = newEncoder(c.job, r.Bound, width)
+	t.encoder = newEncoder(c.job, r.Call, r.Bound, width)
 	t.apply(c.job.selector.Effort(&r, c.hosts, width))
 	if c.inWorld != nil {
 		t.remember(c.job, &t.request)

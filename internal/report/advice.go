@@ -36,8 +36,11 @@ func (d *Document) advise() []string {
 	if d.Hosts == 0 || d.Partial || all.Bytes == 0 {
 		return lines
 	}
+	if d.Forecast != nil {
+		return append(lines, "Exact compression is safe for any program; skein tune searches for a bound that keeps your answer.")
+	}
 	if d.Hosts == 1 {
-		return append(lines, "All ranks shared one host, so there was no network to spare.")
+		return append(lines, "All ranks shared one host, so there was no network to spare; SKEIN_MODE=observe estimates what more would gain.")
 	}
 	ofAll := func(bytes int64) float64 { return float64(bytes) / float64(all.Bytes) }
 	busy := d.Time.Run >= leastRun && d.Time.InMPI+d.Time.Saved < littleTime*d.Time.Run

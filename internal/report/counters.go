@@ -115,10 +115,12 @@ type Totals struct {
 		Tally
 		Traffic Traffic
 	}
-	Probes int64         // bytes that Skein sent to measure the link
-	InMPI  time.Duration // with Skein's own time in the calls
-	Delay  time.Duration // spent compressing, while the link was not busy
-	Detour time.Duration // that MPI's own calls would have taken beyond the time of their traffic
+	Losses  Losses
+	Savings Savings
+	Probes  int64         // bytes that Skein sent to measure the link
+	InMPI   time.Duration // with Skein's own time in the calls
+	Delay   time.Duration // spent compressing, while the link was not busy
+	Detour  time.Duration // that MPI's own calls would have taken beyond the time of their traffic
 }
 
 // Add merges another rank's counts into t.
@@ -130,6 +132,8 @@ func (t *Totals) Add(u *Totals) {
 		t.Beyond[b].Add(u.Beyond[b].Tally)
 		t.Beyond[b].Traffic.Add(u.Beyond[b].Traffic)
 	}
+	t.Losses.Add(u.Losses, 1)
+	t.Savings.add(&u.Savings)
 	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay
 	t.Detour += u.Detour
 }

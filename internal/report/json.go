@@ -26,6 +26,8 @@ type Document struct {
 	Total        Entry             `json:"total"`
 	PointToPoint Entry             `json:"point_to_point"`
 	OtherCalls   map[string]Entry  `json:"other_calls"` // by [Beyond]; only those that were made
+	Losses       Losses            `json:"losses,omitzero"`
+	Forecast     *Forecast         `json:"forecast,omitempty"`
 
 	runs int // that [ByProgram] has added up
 }
@@ -53,13 +55,14 @@ type CompressedAmount struct {
 	LargestBound float64 `json:"largest_bound"`
 }
 
-// New makes the report of a job from the sum of its ranks' totals.
+// New makes the report of a job from the sum of its ranks' totals, which it may change.
 func New(j *Job, t *Totals) *Document {
+	forecast := t.forecast(j)
 	d := &Document{
 		Version: version, SkeinVersion: skeinVersion(), Program: thisProgram, MPI: j.MPI, Ranks: j.Ranks, Hosts: j.Hosts, Partial: j.Partial,
 		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
 		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
-		PointToPoint: t.Calls[config.Send].entry(),
+		PointToPoint: t.Calls[config.Send].entry(), Losses: t.Losses, Forecast: forecast,
 	}
 	for _, v := range j.Settings.Shared() {
 		d.Settings[v.Name] = v.Text

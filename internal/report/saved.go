@@ -51,7 +51,8 @@ func parse(data []byte) (*Document, error) {
 		return nil, fmt.Errorf("it is not JSON: %w", err)
 	case d.Version < 1 || d.Ranks < 1 || d.Calls == nil:
 		return nil, errors.New("it lacks a version, ranks or calls")
-	case d.Hosts < 0 || d.Time.Run < 0 || d.Time.InMPI < 0 || !d.Network.valid() || slices.ContainsFunc(d.rows(), row.invalid):
+	case d.Hosts < 0 || d.Time.Run < 0 || d.Time.InMPI < 0 || !d.Network.valid() || !d.Losses.valid() || !d.Forecast.valid() ||
+		slices.ContainsFunc(d.rows(), row.invalid):
 		return nil, errors.New("it has a count that is negative, or beyond any job")
 	}
 	return d, nil
@@ -97,6 +98,8 @@ func (d *Document) add(e *Document) {
 	d.Ranks, d.Hosts = max(d.Ranks, e.Ranks), max(d.Hosts, e.Hosts)
 	maps.DeleteFunc(d.Settings, func(name, value string) bool { return e.Settings[name] != value })
 	d.Network.add(e.Network)
+	d.Losses.Add(e.Losses, 1)
+	d.Forecast = d.Forecast.plus(e.Forecast)
 	d.Time = Time{d.Time.Run + e.Time.Run, d.Time.InMPI + e.Time.InMPI, d.Time.Saved + e.Time.Saved}
 	d.Calls, d.OtherCalls = merge(d.Calls, e.Calls), merge(d.OtherCalls, e.OtherCalls)
 	d.Total, d.PointToPoint = d.Total.plus(e.Total), d.PointToPoint.plus(e.PointToPoint)

@@ -56,7 +56,7 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 	}
 	state.rank, state.one_host = C.int(group.Rank), flag(j.oneHost(group.Hosts))
 	if j.counters != nil {
-		describeCrossings(state, group)
+		describeCrossings(state, j.countedHosts(group.Hosts), group.Rank)
 	}
 	if sameGroup != nil && state.one_host == 0 && communicatorOf(sameGroup).context != nil {
 		c.original = communicatorOf(sameGroup).context.Context
@@ -111,6 +111,9 @@ func (c *communicator) close() {
 
 // begin gets the calls to which the shim saw no obstacle.
 func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
+	if c.job.observing() {
+		return c.observe(args)
+	}
 	r := engine.Request{Call: callOf(args), Bytes: int(args.bytes)}
 	r.Bound = c.job.settings.BoundFor(r.Call)
 	if args.form == C.BLOCKING {
@@ -118,6 +121,14 @@ func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
 	}
 	r.Direct = c.job.pending.direct
 	return c.start(r, args)
+}
+
+// end follows a blocking call of MPI's own, where begin asked for that.
+func (c *communicator) end(args *C.struct_call) error {
+	if c.job.observing() {
+		return c.observeSide(args, &c.recv, true)
+	}
+	return c.context.comm.End(c.route)
 }
 
 func refuse(args *C.struct_call, why report.Reason) C.enum_next {

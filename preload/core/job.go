@@ -73,6 +73,14 @@ func (j *job) start() (agreed bool, err error) {
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
 	j.engine.SumsThroughARoot = j.lib.SumsThroughARoot
 	j.engine.Hire(j.guest.OwnCores())
+	j.engine.WatchLosses(func(line string) {
+		if j.rank == 0 {
+			say("%s", line)
+		}
+	})
+	if j.observing() {
+		j.engine.StartObserving(j.rank)
+	}
 	if err := j.engine.Measure(j.guest.World()); err != nil {
 		return false, err
 	}
@@ -119,6 +127,9 @@ func (j *job) agree() (bool, error) {
 func (j *job) stop() error {
 	j.drain()
 	if err := j.engine.Close(); err != nil {
+		return err
+	}
+	if err := j.engine.FinishWarnings(j.guest.World()); err != nil {
 		return err
 	}
 	unwritten, err := j.reporter.Finish()

@@ -111,12 +111,11 @@ func skeinCoreBegin(args *C.struct_call) C.enum_next {
 	return next
 }
 
-// skeinCoreEnd follows a call of MPI's own that the selector is timing.
+// skeinCoreEnd follows a call of MPI's own that is being timed or observed.
 //
 //export skeinCoreEnd
 func skeinCoreEnd(args *C.struct_call) {
-	c := communicatorOf(args.state)
-	theJob.check(callOf(args).String(), c.context.comm.End(c.route))
+	theJob.check(callOf(args).String(), communicatorOf(args.state).end(args))
 }
 
 // skeinCoreWatch replaces a request of MPI's own, to free its arrays when it has completed.
@@ -124,18 +123,24 @@ func skeinCoreEnd(args *C.struct_call) {
 //export skeinCoreWatch
 func skeinCoreWatch(args *C.struct_call) { theJob.check(callOf(args).String(), theJob.watch(args)) }
 
-// skeinCoreRestart follows MPI_Start of a persistent call.
+// persistent is what the shim holds a handle of for a persistent call.
+type persistent interface {
+	restart() error
+	release()
+}
+
+// skeinCoreRestart follows MPI_Start of a persistent call, or comes before that of one that is observed.
 //
 //export skeinCoreRestart
 func skeinCoreRestart(handle C.word) {
-	theJob.check("MPI_Start", cgo.Handle(handle).Value().(*operation).restart())
+	theJob.check("MPI_Start", cgo.Handle(handle).Value().(persistent).restart())
 }
 
 // skeinCoreRelease follows MPI_Request_free of a persistent call.
 //
 //export skeinCoreRelease
 func skeinCoreRelease(handle C.word) {
-	cgo.Handle(handle).Value().(*operation).release()
+	cgo.Handle(handle).Value().(persistent).release()
 	cgo.Handle(handle).Delete()
 }
 

@@ -42,6 +42,8 @@ func (m message) run(errand C.enum_errand) (valid bool, err error) {
 		m.core = 0
 	case C.PACK:
 		err = m.withBuffer(int(m.bytes), false, m.pack)
+	case C.OBSERVE:
+		err = m.withBuffer(int(m.bytes), false, m.observe)
 	case C.COPY:
 		err = m.withBuffer(int(m.bytes), false, func(b engine.Buffer) error { return b.ReadAt(m.onWire(), 0) })
 	case C.INSPECT:

@@ -140,6 +140,7 @@ enum errand {
   OPEN_TO_RECEIVE,
   CLOSE,
   PACK,    // Sets the wire and its length if it makes a parcel, and the lease.
+  OBSERVE, // Only reads it.
   COPY,    // Fills the wire with the buffer's bytes.
   INSPECT, // Sets bytes and the ticket, if the wire is a parcel.
   UNPACK,  // Fills the buffer from what came, as far as it fits, and sets length to that of the original.
@@ -189,7 +190,8 @@ struct shared {
   int pending;         // The number of requests that only the core can complete.
   int counting;        // There is a report.
   int threaded;        // Several threads may be in MPI at once.
-  int off;             // The mode.
+  int off;             // The mode compresses nothing.
+  int observing;       // The core reads what it otherwise might compress.
   int may_pay;         // Some call may be compressed.
   int overruns, mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
   int parcels;         // Messages may be compressed. It is the same on all ranks.

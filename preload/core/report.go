@@ -12,7 +12,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/transport/mpi"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // These compile only while protocol.h numbers reasons and other calls as Go does.
@@ -40,14 +40,15 @@ func (j *job) totals() report.Totals {
 		add(&totals.Beyond[kind].Tally, &totals.Beyond[kind].Traffic, &s.beyond[kind])
 	}
 	totals.InMPI = time.Duration(load(&s.nanoseconds_in_mpi))
+	totals.Losses, totals.Savings = j.engine.Losses(), j.engine.Savings()
 	return totals
 }
 
 // describeCrossings lets the shim count what the calls that it passes send between hosts.
-func describeCrossings(state *C.struct_communicator, group *mpi.Group) {
-	state.spans_hosts = flag(group.Hosts.Count() > 1)
+func describeCrossings(state *C.struct_communicator, hosts *topology.Hosts, rank int) {
+	state.spans_hosts = flag(hosts.Count() > 1)
 	for kind := range state.crossings {
-		c, _ := engine.CrossingOf(config.Call(kind), group.Hosts, group.Rank)
+		c, _ := engine.CrossingOf(config.Call(kind), hosts, rank)
 		state.crossings[kind] = C.struct_crossing{per_byte: C.int64_t(c.PerByte * C.WHOLE), messages: C.int64_t(c.Messages)}
 	}
 }

@@ -34,7 +34,8 @@ func (j *job) instructShim() {
 		t, _ := j.types.Describe(handle, 0, true)
 		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int16_t(flag(t.Summable)), C.int16_t(t.Width)}
 	}
-	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(j.settings.Mode == config.Off)
+	s.counting, s.threaded, s.off = flag(j.counters != nil), flag(j.guest.Concurrent()), flag(!j.settings.Mode.Compresses())
+	s.observing = flag(j.observing())
 	s.mixes_up_swaps, s.writes_in_requests = flag(l.MixesUpSwaps()), flag(l.WritesInRequests())
 	s.min_bytes = C.int64_t(max(j.settings.MinBytes, 1))
 	j.instructForAdaComp()

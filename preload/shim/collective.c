@@ -17,7 +17,7 @@ int pass(const struct hook *h, arguments a, struct call *call, struct tally *tal
     call->inner = (struct inner){.request = request, .narrowed = narrowed};
     core_watch(call);
   } else if (tally || narrowed) {
-    list_request((struct request){.handle = request, .persistent = 1, .collective = {.tally = tally, .load = load, .narrowed = narrowed}});
+    list_request((struct request){.handle = request, .persistent = 1, .collective = {call->persistent, tally, load, narrowed}});
   }
   return 0;
 }
@@ -42,6 +42,7 @@ static int offer(const struct hook *h, arguments a, struct call *call) {
     return 0;
   }
   const int error = pass_for(call->why, h, a, call);
+  if (error && call->form == PERSISTENT && call->persistent) core_release(call->persistent);
   if (next == CALL_MPI_THEN_END) core_end(call);
   return error;
 }
@@ -62,5 +63,5 @@ static int offer_large_pairs(const struct hook *h, arguments a, struct call *cal
 
 int route(enum reason why, const struct hook *h, arguments a, struct call *call) {
   if (why != NO_REASON) return pass_for(why, h, a, call);
-  return is_split(call) ? offer_large_pairs(h, a, call) : offer(h, a, call);
+  return is_split(call) && !shared.observing ? offer_large_pairs(h, a, call) : offer(h, a, call);
 }

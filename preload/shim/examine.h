@@ -28,6 +28,7 @@ INLINE void describe(struct call *call, const struct hook *h, const arguments a)
   call->root = a[h->root], call->request = a[h->request];
   call->adacomp = adacomp_covers(h, call->send.type);
   call->bytes = 0, call->state = NULL;
+  if (h->form == PERSISTENT) call->persistent = 0;
   call->split = call->large_pairs = 0, call->inner = (struct inner){0};
 }
 
@@ -75,6 +76,11 @@ INLINE int64_t size_of_part(struct call *call) {
   return one(gathers ? &call->send : &call->recv);
 }
 
+// Such a call goes to the core, which gives it back. No other rank need agree.
+INLINE int is_observed(const struct call *call) {
+  return shared.observing && call->state->spans_hosts && call->bytes >= shared.min_bytes;
+}
+
 // Sets the size of a call that has its state, and gives the first reason that applies, leases aside.
 // With valid arguments all ranks get the same, except that of a call sized by pair.
 INLINE enum reason examine_alone(struct call *call, enum kind kind) {
@@ -87,7 +93,7 @@ INLINE enum reason examine_alone(struct call *call, enum kind kind) {
     if (!type_slot(&shared, call->recv.type)->summable) return TYPE;
   }
   if (call->adacomp) return adacomp_obstacle(call);
-  if (shared.off) return OFF;
+  if (shared.off) return is_observed(call) ? NO_REASON : OFF;
   if (sized_by_pair(kind)) return examine_pairs(call);
   if (call->bytes < shared.min_bytes) return TOO_SMALL;
   if (state->one_host) return ONE_HOST;

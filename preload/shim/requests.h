@@ -18,8 +18,8 @@ struct request {
   word inner;
   union {
     struct {
-      word operation;      // The core's handle, if the call is compressed.
-      struct tally *tally; // Otherwise where each start is counted, if anywhere.
+      word operation;      // The core's handle, if the call is compressed or observed.
+      struct tally *tally; // Where each start of MPI's own call is counted, if anywhere.
       struct load load;
       void *narrowed;
     } collective;

@@ -22,10 +22,15 @@ static int is_leased(int *lease) {
 // A probe takes such a message for a synchronous parcel. Its notices would pile up unread.
 static int draws_notices(const struct transfer *t) { return may_be_synchronous_parcel(t->message.bytes) && trades_parcels(t->state, t->peer); }
 
+static int is_read(const struct transfer *t) {
+  return shared.observing && crosses(t->state, t->peer) && t->message.bytes >= shared.min_message_bytes;
+}
+
 void pack(struct transfer *t) {
   struct message *m = &t->message;
   if (!is_seen(t)) return;
   if (draws_notices(t)) advance_synchronous();
+  if (is_read(t) && open_buffer(m, OPEN_TO_SEND)) m->peer = t->state->world_ranks[t->peer], core_run(OBSERVE, m);
   int *lease = &leases[__builtin_clzll(m->bytes | 1)];
   enum reason why = obstacle_to(t);
   if (why == NO_REASON && is_leased(lease)) why = DID_NOT_PAY;
@@ -69,7 +74,7 @@ static int send_parcel(struct transfer *t) {
 }
 
 static int make_persistent(const struct hook *h, arguments a, struct transfer *t) {
-  const int kept = is_seen(t) && (obstacle_to(t) == NO_REASON ? open_buffer(&t->message, OPEN_TO_SEND) : shared.counting || draws_notices(t));
+  const int kept = is_seen(t) && (obstacle_to(t) == NO_REASON || is_read(t) ? open_buffer(&t->message, OPEN_TO_SEND) : shared.counting || draws_notices(t));
   const int error = call_mpi(h, a, NULL);
   if (error) close_buffer(&t->message);
   else if (kept) list_transfer(handle_at(a[h->request]), SENDING, 1, t);

@@ -8,9 +8,11 @@
 
 // For a compressed call, what MPI starts is a mere receive.
 static int restart_collective(const struct request *r, word *handle) {
+  const word operation = core_is_running() ? r->collective.operation : 0;
+  if (operation && shared.observing) core_restart(operation);
   const int error = mpi()->start(handle);
   if (!error && r->collective.tally) count_call(r->collective.tally, r->collective.load);
-  if (!error && r->collective.operation && core_is_running()) core_restart(r->collective.operation);
+  if (!error && operation && !shared.observing) core_restart(operation);
   return error;
 }
 

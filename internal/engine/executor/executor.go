@@ -85,7 +85,7 @@ func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision)
 func (e *Executor) prepare(values []byte, total int) (_ segment.Layout, ok bool) {
 	width, level := e.Width, segment.Level(e.Level)
 	if width == 0 { // The bits of other types survive as words.
-		width = wordWidth(values)
+		width = WordWidth(values)
 	}
 	if len(values) == 0 || len(values)%width != 0 {
 		return segment.Layout{}, false

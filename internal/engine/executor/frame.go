@@ -19,6 +19,7 @@ const (
 	// HeaderBytes is what a frame adds to its body.
 	HeaderBytes    = 8
 	rememberedFlag = 0x80 // beside the layout's bits
+	sendersFlag    = 0x80 // beside its width
 )
 
 func (f frame) raw() bool { return f.layout.Width == 0 }
@@ -45,7 +46,7 @@ func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 		return f, nil, errHeader
 	}
 	h, rest := binary.LittleEndian.Uint64(frames), frames[HeaderBytes:]
-	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6]), Bits: int(frames[7] &^ rememberedFlag)}, remembered: frames[7]&rememberedFlag != 0}
+	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6] &^ sendersFlag), Bits: int(frames[7] &^ rememberedFlag)}, remembered: frames[7]&rememberedFlag != 0}
 	length, w := int(h>>24&0xffffff), f.layout.Width
 	sound := f.raw() && length == f.plain || (w == 4 || w == 8) && length < f.plain && f.plain%w == 0 && f.layout.Bits <= segment.DenseBits
 	if !sound || length > len(rest) || f.plain > room || (f.plain == room) != (length == len(rest)) {
@@ -68,3 +69,13 @@ func FirstFrame(frames []byte) (first []byte, bytes int) {
 func NeedsHistory(frame []byte) bool {
 	return len(frame) >= HeaderBytes && frame[7]&rememberedFlag != 0
 }
+
+// Flag sets a bit in the first of some frames, if there are any. Decoding ignores it.
+func Flag(frames []byte) {
+	if len(frames) >= HeaderBytes {
+		frames[6] |= sendersFlag
+	}
+}
+
+// Flagged reports whether [Flag] has.
+func Flagged(frames []byte) bool { return len(frames) >= HeaderBytes && frames[6]&sendersFlag != 0 }

@@ -6,9 +6,9 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// wordWidth finds by trying whether bytes of an unknown type are better coded as words of 4 or of 8.
+// WordWidth finds by trying whether bytes of an unknown type are better coded as words of 4 or of 8.
 // It counts the bits in which a sample differs from the word before, taken both ways.
-func wordWidth(values []byte) int {
+func WordWidth(values []byte) int {
 	const samples = 48
 	long := memory.View[uint64](values)
 	if len(values)%8 != 0 || len(long) < 2 {

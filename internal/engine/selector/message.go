@@ -25,6 +25,15 @@ func (s *Selector) messageTimes(bytes int, p *prospect, levels []codec.Level) (p
 	return plain, parcel, best
 }
 
+// CodingTime is what both ends together take for some pieces at level Fast, if none of it overlaps with the link's.
+func (m *Machine) CodingTime(bytes, pieces float64, lossy, recalled bool) float64 {
+	c := m.prospect(lossy).codecs[codec.Fast]
+	if recalled {
+		c.Encode += keepCost + predictCost
+	}
+	return bytes*(c.Encode+c.Decode) + pieces*parcelCost
+}
+
 // messageThreshold is math.MaxInt or not on all ranks alike, whatever least is.
 func (s *Selector) messageThreshold(lossy bool, least int) int {
 	p := s.machine.prospect(lossy)

@@ -12,6 +12,8 @@ const (
 	keepCost, predictCost = 0.25e-9, 0.6e-9
 	// History is tried where keeping takes at most this share of the link's time.
 	mostKeeping = 0.1
+	// QuickestRecalling is the time of a byte on the quickest such link.
+	QuickestRecalling = keepCost / mostKeeping
 	// A spell of history must save this share of its bytes. Otherwise a rest follows, of so many spells.
 	leastRecalled       = 0.02
 	firstRest, lastRest = 8, 64
@@ -37,7 +39,7 @@ func (s *Selector) hostLink() float64 { return s.machine.Link * math.Sqrt(float6
 // Recalls reports whether any call may use history. All ranks get the same answer.
 func (s *Selector) Recalls() bool {
 	mode := s.settings.Mode
-	return s.settings.History > 0 && s.settings.AdaComp == nil && (mode == config.Always || mode == config.Auto && keepCost < mostKeeping*s.hostLink())
+	return s.settings.History > 0 && s.settings.AdaComp == nil && (mode == config.Always || mode == config.Auto && QuickestRecalling < s.hostLink())
 }
 
 // RecallOf needs Recalls.

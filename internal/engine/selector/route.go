@@ -49,7 +49,7 @@ func (s *Selector) NewRouter(hosts *topology.Hosts, a Agreer) Router {
 // RuledOut reports whether the settings and the hosts alone make such a call plain.
 func (r *Router) RuledOut(call config.Call, bytes int) (report.Reason, bool) {
 	switch s := r.selector.settings; {
-	case s.Mode == config.Off:
+	case !s.Mode.Compresses():
 		return report.Off, true
 	case !call.SizedByPair() && bytes < max(s.MinBytes, 1):
 		return report.TooSmall, true

@@ -89,7 +89,7 @@ func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 			threshold := &s.thresholds[call][i]
 			switch *threshold = least; {
 			case s.settings.Mode == config.Always:
-			case s.settings.Mode == config.Off || s.hopeless():
+			case !s.settings.Mode.Compresses() || s.hopeless():
 				*threshold = math.MaxInt
 			case call == config.Send:
 				*threshold = s.messageThreshold(lossy, least)

@@ -1,0 +1,125 @@
+// Package loss notices when a bound, although it holds, does what its user is unlikely to
+// have meant: when it erases or blurs small values, changes whole numbers, or applies to nothing.
+package loss
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+const (
+	// A sample is taken of each of the first pieces, and then about once in so many values.
+	firstPieces, sampleGap = 256, 128 << 10
+	// A kind of call is judged whenever so many of its non-zero values have been sampled.
+	window = 512
+	// These shares of them are many. A tenth of readings to one decimal place are whole by chance.
+	manyZeroed, manySmall, manyWhole = 1.0 / 10, 1.0 / 4, 1.0 / 7
+)
+
+const holds = "The bound holds, but the program's answer may be wrong. "
+
+const elsewhere = "warning: on another rank, the bound erases or blurs many small values, or changes many whole numbers. " + holds +
+	"Try a tight pointwise bound, which keeps both, or let skein tune find one"
+
+// Watch is one rank's. Any number of goroutines may use it.
+type Watch struct {
+	warn    func(line string)
+	pieces  atomic.Int32
+	reached atomic.Uint32 // a config.CallSet
+	alarmed atomic.Bool
+
+	mu      sync.Mutex
+	total   report.Losses
+	windows [config.NumCalls]report.Losses
+	room    [2 * samples]float64
+}
+
+// New gives a watch that calls warn at most once.
+func New(warn func(line string)) *Watch { return &Watch{warn: warn} }
+
+// Note may sample a piece, and warn.
+func (w *Watch) Note(p *Piece) {
+	if !config.CallSet(w.reached.Load()).Has(p.Call) {
+		w.reached.Or(1 << p.Call)
+	}
+	standsFor := len(p.Values) / p.Width
+	if w.pieces.Load() < firstPieces {
+		w.pieces.Add(1)
+	} else if rand.IntN(sampleGap) < standsFor { // A fixed gap could fall in step with the program.
+		standsFor = max(standsFor, sampleGap)
+	} else {
+		return
+	}
+	if full := w.add(p, standsFor); full.NonZero > 0 && !w.Alarmed() {
+		if line := judge(p.Call, p.Bound, full); line != "" {
+			w.raise(line)
+		}
+	}
+}
+
+// add gives the call's window if this has filled it.
+func (w *Watch) add(p *Piece, standsFor int) (full report.Losses) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l, taken := p.count(&w.room)
+	w.total.Add(l, int64((standsFor+taken/2)/max(taken, 1)))
+	if w.windows[p.Call].Add(l, 1); w.windows[p.Call].NonZero >= window {
+		full, w.windows[p.Call] = w.windows[p.Call], full
+	}
+	return full
+}
+
+func judge(call config.Call, bound codec.Bound, l report.Losses) string {
+	const keepSmall = "Try a pointwise bound, which keeps small values, or let skein tune find one"
+	percent := func(n int64) float64 { return 100 * float64(n) / float64(l.NonZero) }
+	switch start := fmt.Sprintf("warning: in calls of %v, %v ", call, bound); {
+	case percent(l.BecameZero) >= 100*manyZeroed:
+		return start + fmt.Sprintf("turns about %.0f%% of the non-zero values into zero. ", percent(l.BecameZero)) + holds + keepSmall
+	case percent(l.Small) >= 100*manySmall:
+		return start + fmt.Sprintf("lets about %.0f%% of the non-zero values move by more than %.3g%% of themselves, since it is relative to their range. ",
+			percent(l.Small), 100*surprising(bound)) + holds + keepSmall
+	case percent(l.WholeChanged) >= 100*manyWhole:
+		return start + fmt.Sprintf("changes whole numbers, which are about %.0f%% of the non-zero values. ", percent(l.WholeChanged)) + holds +
+			"If they are counts or indices, use exact, or a pointwise bound well under 1 over the largest"
+	}
+	return ""
+}
+
+func (w *Watch) raise(line string) {
+	if !w.alarmed.Swap(true) {
+		w.warn(line)
+	}
+}
+
+// Alarmed reports whether this rank has seen many losses, or heard of them.
+func (w *Watch) Alarmed() bool { return w.alarmed.Load() }
+
+// Hear takes word that another rank is alarmed.
+func (w *Watch) Hear() { w.raise(elsewhere) }
+
+// Losses is those so far.
+func (w *Watch) Losses() report.Losses {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.total
+}
+
+// Findings is what one watch has found, or several. It can be sent as its bytes.
+type Findings struct {
+	Reached config.CallSet // in which values were encoded under a bound
+	Alarmed bool
+}
+
+// Findings is those so far.
+func (w *Watch) Findings() Findings { return Findings{config.CallSet(w.reached.Load()), w.Alarmed()} }
+
+// Merge adds another rank's findings.
+func (f *Findings) Merge(g Findings) {
+	f.Reached, f.Alarmed = f.Reached|g.Reached, f.Alarmed || g.Alarmed
+}

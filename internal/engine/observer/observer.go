@@ -1,0 +1,175 @@
+// Package observer estimates what compression would save, from data that travels as it is.
+//
+// Most of the exact gain comes from earlier messages, so a sample of the messages would miss it. Every piece
+// leaves a summary instead: a checksum, which finds whole repeats, and a few values, by which history chooses
+// its predictions. Only some pieces are encoded.
+package observer
+
+import (
+	"cmp"
+	"math/bits"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/coding/history"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+const (
+	// Observing takes at most this share of the time. It looks for long stretches,
+	// since history needs messages in a row, and then rests until it can afford another.
+	timeShare, stretch = 0.03, 40 * time.Millisecond
+	// It does not rest in a kind of call of which it has read less.
+	leastRead = 1 << 20
+	// Pieces that shrink by less would be left alone, at no cost.
+	leastShrinking = 0.02
+)
+
+// Course is where a part of a call goes.
+type Course struct {
+	Call config.Call
+	Peer int // in the world
+	// Copies is how many times its bytes cross between hosts. It is zero for one that has been received.
+	Copies float64
+	// Private says that only the peer reads it, so history applies.
+	Private bool
+	// OneWay says that what comes from the peer in such calls is not observed.
+	OneWay bool
+}
+
+// Piece is whole words of a part.
+type Piece struct {
+	Values        []byte
+	Width         int // of its floats, or zero
+	Total, Offset int
+}
+
+// Observer is one rank's. Any number of goroutines may use it.
+type Observer struct {
+	machine selector.Machine
+	now     func() time.Time
+
+	mu           sync.Mutex
+	credit       time.Duration
+	settled      time.Time
+	resting      bool
+	read, unread [config.NumCalls]float64
+	strata       map[kind]*stratum
+	shelves      shelves
+	summary      history.Coder
+	earlier      []*history.Record
+	bench        bench
+	rng          *rand.Rand
+}
+
+// New takes the machine whose codec would do the work. Ranks give different seeds, so that they try different pieces.
+func New(s *config.Settings, m selector.Machine, seed int) *Observer {
+	return &Observer{
+		machine: m, now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{}, shelves: newShelves(s.History),
+		bench: bench{level: segment.Level(s.Level.Codec())}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
+	}
+}
+
+// Look calls next for the pieces of a part of some bytes, until there is none or it must rest.
+// A piece lasts until the next call.
+func (o *Observer) Look(c Course, bytes int, next func() (Piece, bool)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.settle(false); bytes > 0 && (!o.resting || c.Copies > 0 && o.read[c.Call] < leastRead); o.settle(true) {
+		p, ok := next()
+		if !ok {
+			return
+		}
+		o.take(c, p)
+		bytes -= len(p.Values)
+	}
+	o.unread[c.Call] += float64(bytes) * c.Copies
+}
+
+// settle accounts for the time since it last did.
+func (o *Observer) settle(worked bool) {
+	now := o.now()
+	elapsed := now.Sub(o.settled)
+	if o.settled, o.credit = now, min(o.credit+time.Duration(timeShare*float64(elapsed)), stretch); worked {
+		o.credit -= elapsed
+	}
+	o.resting = o.credit <= 0 || o.resting && o.credit < stretch
+}
+
+func (o *Observer) take(c Course, p Piece) {
+	var from past
+	if c.Private = c.Private && o.shelves.room > 0 && len(p.Values) >= ledger.ShortestPiece; c.Private {
+		o.summary.Begin(p.Values, cmp.Or(p.Width, executor.WordWidth(p.Values)), segment.Precision{})
+		defer o.summary.End()
+		on, cost := shelf{c.Peer, p.Total, p.Offset, o.summary.Shape, c.Copies > 0}, len(p.Values)
+		if c.OneWay { // As much is taken to come back.
+			cost *= 2
+		}
+		if from.repeats = o.shelves.holds(c.Peer, &o.summary.Summary, cost); !from.repeats {
+			if on.sent {
+				o.earlier = o.shelves.earlier(o.earlier[:0], on)
+				from.earlier, from.echo = o.earlier, o.shelves.echo(on)
+				o.summary.Follow(from.earlier)
+			}
+			defer o.shelves.add(on, o.summary.Summary, cost)
+		}
+	}
+	if c.Copies > 0 {
+		o.sample(c, p, from)
+	}
+}
+
+func (o *Observer) sample(c Course, p Piece, from past) {
+	k, bytes := kind{c.Call, bits.Len(uint(len(p.Values))), p.Width, c.Private, from.repeats}, c.Copies*float64(len(p.Values))
+	s := o.strata[k]
+	if s == nil {
+		s = new(stratum)
+		o.strata[k] = s
+	}
+	for i, b := range report.ForecastBounds {
+		if k.series(i) == i && s.due(i, bytes, o.rng) {
+			s.series[i].record(o.bench.try(p.Values, p.Width, p.Total, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from))
+		}
+	}
+	s.pieces, s.bytes, s.copies, o.read[c.Call] = s.pieces+1, s.bytes+bytes, s.copies+c.Copies, o.read[c.Call]+bytes
+}
+
+// series is that of a bound, or the exact one where the bound would change nothing.
+func (k kind) series(bound int) int {
+	if k.width == 0 || k.width == 4 && report.ForecastBounds[bound].Value() < 0x1p-23 {
+		return 0
+	}
+	return bound
+}
+
+// Savings is the estimate so far. What passed during a rest is taken to be like the other calls of its kind.
+func (o *Observer) Savings() (all report.Savings) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for k, s := range o.strata {
+		scale, exact := 1+o.unread[k.call]/o.read[k.call], s.series[0]
+		saving := func(left, seconds float64) report.Saving {
+			if left > 1-leastShrinking {
+				return report.Saving{}
+			}
+			return report.Saving{Bytes: scale * s.bytes * (1 - left), Seconds: scale * seconds}
+		}
+		for i := range all {
+			x := s.series[k.series(i)]
+			// A bound is tried less often, and chance must not make it look worse than exact.
+			alone, recalled := min(x.alone/x.tried, exact.alone/exact.tried), min(x.recalled/x.tried, exact.recalled/exact.tried)
+			all[i].Alone.Add(saving(alone, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, false)))
+			all[i].Recalled.Add(saving(recalled, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, k.private)))
+		}
+	}
+	for i := range all { // On quicker links, history is not used.
+		all[i].Recalled.Seconds = max(all[i].Recalled.Seconds, all[i].Recalled.Bytes*selector.QuickestRecalling)
+	}
+	return all
+}

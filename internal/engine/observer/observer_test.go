@@ -1,0 +1,114 @@
+package observer
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+const length = 4096
+
+var sent = Course{Call: config.Alltoall, Copies: 1, Private: true}
+
+// watched is an observer whose clock moves by tick whenever it is read.
+type watched struct {
+	*Observer
+	bytes, opened int
+}
+
+func watch(history int, tick time.Duration) *watched {
+	s, clock := config.Default(), time.Now()
+	s.History = history
+	o := New(&s, selector.New(&s).Machine(), 0)
+	o.now = func() time.Time {
+		clock = clock.Add(tick)
+		return clock
+	}
+	o.settled = clock
+	return &watched{Observer: o}
+}
+
+func (w *watched) look(c Course, values []float64) {
+	b := memory.Bytes(values)
+	w.bytes += int(c.Copies) * len(b)
+	w.Look(c, len(b), func() (Piece, bool) {
+		w.opened++
+		return Piece{Values: b, Width: 8, Total: len(b)}, true
+	})
+}
+
+func (w *watched) ratio(s report.Saving) float64 {
+	return float64(w.bytes) / (float64(w.bytes) - s.Bytes)
+}
+
+func (w *watched) want(t *testing.T, least, most float64) {
+	t.Helper()
+	if got := w.ratio(w.Savings()[0].Recalled); !(least <= got && got <= most) {
+		t.Errorf("the exact ratio is %.2f, not %v to %v", got, least, most)
+	}
+}
+
+// noise shrinks by about an eighth, for its exponents.
+func noise(seed int, scale float64) []float64 {
+	values, rng := make([]float64, length), rand.New(rand.NewPCG(uint64(seed), 1))
+	for i := range values {
+		values[i] = scale * rng.NormFloat64()
+	}
+	return values
+}
+
+func TestRepeatsCountWhileTheMemoryWouldHoldThem(t *testing.T) {
+	const distinct = 50
+	for memory, want := range map[int][2]float64{4 << 20: {4, 4.7}, 1 << 20: {1, 1.2}, 0: {1, 1.2}} {
+		w := watch(memory, 0)
+		for i := range 4 * distinct {
+			w.look(sent, noise(i%distinct, 1))
+		}
+		w.want(t, want[0], want[1])
+		if kept := len(w.shelves.queue) + len(w.shelves.idle); kept > memory/(8*length)+1 || len(w.shelves.contents) > kept {
+			t.Errorf("%d entries stand for %d bytes", kept, memory)
+		}
+	}
+}
+
+func TestEchoesArePredicted(t *testing.T) {
+	w := watch(64<<20, 0)
+	for i := range 100 {
+		w.look(Course{Call: config.Alltoall, Private: true}, noise(i, 1))
+		w.look(sent, noise(i, 0.25))
+	}
+	w.want(t, 10, 100)
+	if alone := w.ratio(w.Savings()[0].Alone); alone > 1.2 {
+		t.Errorf("without history, the ratio is %.2f", alone)
+	}
+}
+
+func TestLooserBoundsSaveMore(t *testing.T) {
+	w := watch(64<<20, 0)
+	for i := range 50 {
+		w.look(sent, noise(i, 1))
+	}
+	// A value keeps its sign, about 3 bits' worth of exponent, and 33, 23 or 13 more.
+	for i, kept := range []float64{33, 23, 13} {
+		if bits := 64 / w.ratio(w.Savings()[i+1].Recalled); bits < kept+3 || bits > kept+13 {
+			t.Errorf("a value takes %.1f bits under %v", bits, report.ForecastBounds[i+1])
+		}
+	}
+}
+
+func TestRestsKeepItsShareOfTheTime(t *testing.T) {
+	const calls = 20_000
+	w, values := watch(64<<20, time.Millisecond), noise(0, 1)
+	for range calls {
+		w.look(sent, values)
+	}
+	if share := float64(w.opened) / calls; share < timeShare/2 || share > timeShare*1.25 {
+		t.Errorf("it read %.3f of the pieces, each of which takes as long as the time between them", share)
+	}
+	w.want(t, 100, 500)
+}

@@ -1,0 +1,60 @@
+package observer
+
+import (
+	"math/rand/v2"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+const (
+	// Trials start with every piece of a stratum, and thin out by one for each so many, to these mean gaps.
+	exactThinning, exactGap = 16, 16
+	lossyThinning, lossyGap = 2, 128
+)
+
+// kind is what the pieces of a stratum have in common. They tend to shrink alike.
+type kind struct {
+	call             config.Call
+	size, width      int // the bits in their length, and the length of their floats
+	private, repeats bool
+}
+
+// A stratum is all the pieces of a kind, of which some are tried under each bound.
+type stratum struct {
+	pieces        int
+	bytes, copies float64
+	series        [len(report.ForecastBounds)]series
+}
+
+// sizes is what pieces would shrink to, without history and with it.
+type sizes struct{ alone, recalled float64 }
+
+// series is the trials under one bound. Each stands for the bytes since the one before.
+type series struct {
+	wait           int // pieces
+	pending, tried float64
+	sizes          // of the bytes that are tried
+}
+
+// due counts a piece for a bound, and reports whether it is to be tried. The gaps are
+// random, since fixed ones could fall in step with the program.
+func (s *stratum) due(bound int, bytes float64, rng *rand.Rand) bool {
+	x := &s.series[bound]
+	if x.pending += bytes; x.wait > 0 {
+		x.wait--
+		return false
+	}
+	gap := min(s.pieces/exactThinning, exactGap)
+	if bound > 0 {
+		gap = min(s.pieces/lossyThinning, lossyGap)
+	}
+	x.wait = rng.IntN(2*gap + 1)
+	return true
+}
+
+// record takes the shares of a piece that are left.
+func (x *series) record(left sizes) {
+	x.alone, x.recalled = x.alone+left.alone*x.pending, x.recalled+left.recalled*x.pending
+	x.tried, x.pending = x.tried+x.pending, 0
+}

@@ -1,0 +1,73 @@
+package observer
+
+import (
+	"cmp"
+
+	"github.com/skein-hpc/skein/internal/coding/history"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/engine/executor"
+)
+
+const (
+	// wrapping is about what travels with a piece's values.
+	wrapping = 80
+	// On a slow link, a prediction must save this share of a piece.
+	leastSaving = 0.02
+)
+
+// bench is where pieces are tried.
+type bench struct {
+	level   segment.Level
+	alone   segment.Coder
+	history history.Coder
+	body    []byte
+	rounded [history.Candidates + 1]history.Record
+	parents [history.Candidates]*history.Record
+}
+
+// past is what a piece could be predicted from.
+type past struct {
+	repeats bool
+	earlier []*history.Record
+	echo    *history.Record // or nil
+}
+
+// try gives the shares of a piece that would be left. It is encoded alone, and its prediction is judged by a sample.
+func (b *bench) try(values []byte, width, total int, p segment.Precision, from past) sizes {
+	width = cmp.Or(width, executor.WordWidth(values))
+	b.alone.Begin(total/width, b.level)
+	b.body, _ = b.alone.Append(b.body[:0], values, width, p)
+	share := func(bytes float64) float64 { return min((bytes+wrapping)/float64(len(values)), 1) }
+	left := sizes{share(float64(len(b.body))), share(float64(len(b.body)))}
+	if from.repeats {
+		left.recalled = share(0)
+	} else if len(from.earlier) > 0 || from.echo != nil {
+		b.history.Begin(values, width, p)
+		defer b.history.End()
+		from = b.round(from, p)
+		if parents, bits := b.history.Choose(from.earlier, from.echo, leastSaving); parents != nil {
+			left.recalled = min(left.alone, share(bits/8*float64(len(values)/width)))
+		}
+	}
+	return left
+}
+
+// round gives the past as it would be under a precision.
+func (b *bench) round(from past, p segment.Precision) past {
+	if p.Tolerance == 0 {
+		return from
+	}
+	roundInto := func(i int, r *history.Record) *history.Record {
+		b.rounded[i] = *r
+		b.rounded[i].Round(p)
+		return &b.rounded[i]
+	}
+	to := past{earlier: b.parents[:len(from.earlier)]}
+	for i, r := range from.earlier {
+		to.earlier[i] = roundInto(i, r)
+	}
+	if from.echo != nil {
+		to.echo = roundInto(history.Candidates, from.echo)
+	}
+	return to
+}

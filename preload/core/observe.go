@@ -1,0 +1,124 @@
+//go:build cgo && linux
+
+package main
+
+// #include "protocol.h"
+import "C"
+
+import (
+	"iter"
+	"runtime/cgo"
+
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/observer"
+	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+	"github.com/skein-hpc/skein/preload/internal/datatype"
+)
+
+func (j *job) observing() bool { return j.settings.Mode == config.Observe }
+
+// countedHosts is those between which the bytes of a group are counted. Where
+// a whole job is observed on one host, each rank stands for a host.
+func (j *job) countedHosts(hosts *topology.Hosts) *topology.Hosts {
+	if j.observing() && j.guest.World().Hosts().Count() == 1 {
+		return hosts.Apart()
+	}
+	return hosts
+}
+
+// observe reads what a call will send, and leaves the call to MPI. What a blocking one receives is read when it ends.
+func (c *communicator) observe(args *C.struct_call) (C.enum_next, error) {
+	next, input := refuse(args, report.Off), &c.send
+	if !c.parse(c.job, args) {
+		return next, nil
+	}
+	if callOf(args).Blocking() == config.Bcast {
+		input = &c.recv
+	}
+	switch args.form {
+	case C.PERSISTENT:
+		return next, c.observeStarts(args, input)
+	case C.BLOCKING:
+		next = C.CALL_MPI_THEN_END
+	}
+	return next, c.observeSide(args, input, false)
+}
+
+// courses gives the parts of a side that would be compressed, and where each would go.
+func (c *communicator) courses(call config.Call, s *side, received bool) iter.Seq2[int, observer.Course] {
+	return func(yield func(int, observer.Course) bool) {
+		var room [2]observer.Course
+		j, group := c.job, c.context.Group
+		sighting := engine.Sighting{Call: call, Hosts: j.countedHosts(group.Hosts), Rank: c.rank, Root: c.root, Links: c.links}
+		for i := range s.spans {
+			if call.SizedByPair() && s.spanBytes(i) < j.settings.MinBytes {
+				continue
+			}
+			for _, course := range sighting.Courses(room[:0], i, received) {
+				if course.Peer = group.InWorld(course.Peer); !yield(i, course) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c *communicator) observeSide(args *C.struct_call, s *side, received bool) error {
+	for i, course := range c.courses(callOf(args), s, received) {
+		err := c.job.engine.Observe(course, s.spanBytes(i), s.Width, func() (engine.Buffer, error) {
+			part, err := c.stage.Open(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, true, false)
+			return bufferOf(part), err
+		})
+		if c.stage.Release(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// observedStarts is a persistent call of MPI's own, whose input is read at each start.
+type observedStarts struct {
+	job   *job
+	stage datatype.Stage
+	width int
+	parts []observedPart
+}
+
+type observedPart struct {
+	engine.Buffer
+	course observer.Course
+}
+
+func (p *observedPart) open() (engine.Buffer, error) { return p.Buffer, nil }
+
+func (c *communicator) observeStarts(args *C.struct_call, s *side) error {
+	o := &observedStarts{job: c.job, width: s.Width}
+	for i, course := range c.courses(callOf(args), s, false) {
+		part, err := o.stage.OpenForLater(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, false)
+		if err != nil {
+			return err
+		}
+		course.OneWay = true
+		o.parts = append(o.parts, observedPart{bufferOf(part), course})
+	}
+	args.persistent = C.word(cgo.NewHandle(o))
+	return nil
+}
+
+func (o *observedStarts) restart() error {
+	err := o.stage.Load()
+	for i := 0; i < len(o.parts) && err == nil; i++ {
+		p := &o.parts[i]
+		err = o.job.engine.Observe(p.course, p.Length, o.width, p.open)
+	}
+	return err
+}
+
+func (o *observedStarts) release() { o.stage.Release() }
+
+func (m message) observe(b engine.Buffer) error {
+	course := observer.Course{Call: config.Send, Peer: int(m.peer), Copies: 1, Private: true, OneWay: true}
+	return m.job.engine.Observe(course, b.Length, int(m.width), func() (engine.Buffer, error) { return b, nil })
+}
