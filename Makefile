@@ -1,16 +1,17 @@
 PREFIX ?= /usr/local
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-DIST = skein-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+VERSION ?= $(shell sh scripts/version.sh)
+OUT = build
+ROOT = $(DESTDIR)$(PREFIX)
 
 # Runs "go test", and ends with each skipped test and its reason.
 GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/test.json --
 
-.PHONY: all test lint api install uninstall dist test-install test-mpis test-slurm bench soak gpu-kit clean
+.PHONY: all test lint api install uninstall dist packages conda test-install test-mpis test-slurm bench soak gpu-kit clean
 
 # Go's own cache decides what is out of date.
 all:
-	go build -o build/bin/skein ./cmd/skein
-	sh preload/build.sh build/lib
+	go build -ldflags=-X=main.builtVersion=$(VERSION) -o $(OUT)/bin/skein ./cmd/skein
+	sh preload/build.sh $(OUT)/lib $(VERSION)
 
 # -count=1, because Go's test cache does not see the sources of programs that a test builds.
 test:
@@ -31,22 +32,34 @@ api:
 
 # install(1) replaces each file, so jobs that are running keep the old one.
 install: all
-	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib"
-	install build/bin/skein "$(DESTDIR)$(PREFIX)/bin"
-	install -m 644 build/lib/*.so "$(DESTDIR)$(PREFIX)/lib"
+	sh scripts/share.sh $(OUT)
+	install -d "$(ROOT)/bin" "$(ROOT)/lib"
+	install $(OUT)/bin/skein "$(ROOT)/bin"
+	install -m 644 $(OUT)/lib/*.so "$(ROOT)/lib"
+	for file in $$(cd $(OUT) && find share -type f); do install -D -m 644 $(OUT)/$$file "$(ROOT)/$$file" || exit; done
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/bin/skein" "$(DESTDIR)$(PREFIX)"/lib/libskein*.so "$(DESTDIR)$(PREFIX)/lib/libadacomp.so"
+	rm -f "$(ROOT)/bin/skein" "$(ROOT)"/lib/libskein*.so "$(ROOT)/lib/libadacomp.so" \
+	  "$(ROOT)/share/man/man1/skein.1" "$(ROOT)"/share/man/man1/skein-*.1 "$(ROOT)/share/bash-completion/completions/skein" \
+	  "$(ROOT)/share/zsh/site-functions/_skein" "$(ROOT)/share/fish/vendor_completions.d/skein.fish"
+	rm -rf "$(ROOT)/share/doc/skein"
 
+# TOOLCHAIN=host builds with this machine's compiler, for its glibc.
 dist:
-	rm -rf build/dist
-	$(MAKE) install DESTDIR=build/dist/ PREFIX=$(DIST)
-	cp -R LICENSE $(wildcard NOTICE README.md) docs build/dist/$(DIST)
-	tar -C build/dist --owner=0 --group=0 -czf build/dist/$(DIST).tar.gz $(DIST)
-	@echo "wrote build/dist/$(DIST).tar.gz"
+	packaging/archive.sh $(VERSION)
 
+packages: dist
+	packaging/deb-rpm.sh $(VERSION)
+
+conda:
+	packaging/conda/build.sh $(VERSION)
+
+# QUICK=1 leaves out all that needs a download or a second compiler.
 test-install:
 	scripts/test-install.sh
+ifndef QUICK
+	scripts/test-packages.sh
+endif
 
 test-mpis:
 	scripts/test-mpis.sh

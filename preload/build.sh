@@ -1,8 +1,8 @@
 #!/bin/sh
-# Builds the drop-in into a directory: sh preload/build.sh DIR
+# Builds the drop-in into a directory: sh preload/build.sh DIR [VERSION]
 # It needs Go and a C compiler ($CC, with $CFLAGS and $LDFLAGS), but no MPI.
 set -eu
-[ $# = 1 ] || { echo "usage: $0 DIR" >&2; exit 2; }
+[ $# = 1 ] || [ $# = 2 ] || { echo "usage: $0 DIR [VERSION]" >&2; exit 2; }
 mkdir -p "$1"
 out=$(cd "$1" && pwd)
 cd "$(dirname "$0")"
@@ -29,7 +29,7 @@ esac
 
 # The program owns every signal, so Go must not preempt with SIGURG.
 CGO_ENABLED=1 go build -buildmode=c-shared -buildvcs=false \
-  -ldflags="-X=runtime.godebugDefault=asyncpreemptoff=1,updatemaxprocs=0 -X=github.com/skein-hpc/skein/internal/report.builtVersion=$version" \
+  -ldflags="-X=runtime.godebugDefault=asyncpreemptoff=1,updatemaxprocs=0 -X=github.com/skein-hpc/skein/internal/report.builtVersion=${2:-$version}" \
   -o "$work/libskein-core.so" ./core
 GOOS='' GOARCH='' CGO_ENABLED=0 go run ./internal/nosignals "$work/libskein-core.so"
 

@@ -1,45 +1,21 @@
 #!/usr/bin/env bash
-# Tries each way of installing Skein, outside the checkout: the command must run
-# the main job, and compress the calls of an unmodified MPI program. It needs
-# git and Open MPI, and no network once "go mod download" has run.
+# Tries each way of installing Skein that takes only Go and this machine's compiler, outside
+# the checkout. It needs git and Open MPI, and no network once "go mod download" has run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+. scripts/trial.sh
 module=$(go list -m)
 go mod download
-
-work=$(mktemp -d)
-trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
-export XDG_CACHE_HOME=$work/cache GOCACHE=$(go env GOCACHE)
-
-fail() { echo "FAILED: $*" >&2; exit 1; }
-
-mpi() {
-  local ranks=$1
-  shift
-  timeout 300 mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 \
-    --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n "$ranks" "$@"
-}
-
-# try COMMAND...: leaves the job's stderr in $work/log.
-try() {
-  cd "$work"
-  "$@" bench allreduce --bytes 256KiB --json >bench.json || fail "$* bench allreduce"
-  mpi 4 "$@" run --mode always --bound abs:1e-4 --report stderr ./sum >/dev/null 2>log || fail "$* run: $(cat log)"
-  grep -q '^allreduce  *compressed' log || fail "$* run compressed nothing: $(cat log)"
-  "$@" doctor ./sum >doctor.txt || fail "$* doctor: $(cat doctor.txt)"
-  cd "$OLDPWD"
-}
-
-mpicc.openmpi test/dropin/testdata/sum.c -o "$work/sum" -lm
 
 echo "make install, into a path with a space"
 make -s install PREFIX="$work/my prefix" >/dev/null
 try "$work/my prefix/bin/skein"
+try_help "$work/my prefix"
 make -s uninstall PREFIX="$work/my prefix"
 [ -z "$(find "$work/my prefix" ! -type d)" ] || fail "make uninstall left files"
 
 echo "make dist, unpacked and run without Go"
-make -s dist >/dev/null
+make -s dist TOOLCHAIN=host >/dev/null
 tar -C "$work" -xzf build/dist/*.tar.gz
 ln -s "$work"/skein-*/bin/skein "$work/link"
 try env PATH=/nowhere "$work/link"
@@ -98,4 +74,4 @@ go build -o app .
 ! go version -m app | grep -E 'cobra|gonum' || fail "the program is linked with the command's dependencies"
 [ "$(mpi 2 ./app)" = 2 ] || fail "MPI ranks"
 
-echo "every way of installing works"
+echo "every way of installing from source works"

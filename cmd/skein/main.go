@@ -34,7 +34,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newRunCommand(), newReportCommand(), newTuneCommand(), newDoctorCommand())
 	root.AddCommand(newCompressCommand(), newDecompressCommand())
-	root.AddCommand(newBenchCommand())
+	root.AddCommand(newBenchCommand(), newManualCommand())
 	return root
 }
 
@@ -49,8 +49,13 @@ func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc)
 	return signal.NotifyContext(ctx, signals...)
 }
 
-// version is the module version that the Go toolchain recorded in the binary.
+// builtVersion is set by make, since Go records none where the source has no repository.
+var builtVersion string
+
 func version() string {
+	if builtVersion != "" {
+		return builtVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
