@@ -83,7 +83,7 @@ func compile(ctx context.Context, out string) error {
 // gone, the same version of the module.
 func sourceDir(ctx context.Context) (string, error) {
 	_, file, _, _ := runtime.Caller(0)
-	root := filepath.Join(file, "..", "..", "..")
+	root := filepath.Join(file, "../../../../..")
 	if filepath.IsAbs(root) && exists(filepath.Join(root, buildScript)) {
 		return root, nil
 	}

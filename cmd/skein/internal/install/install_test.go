@@ -71,3 +71,10 @@ func TestPreloadEnv(t *testing.T) {
 		}
 	}
 }
+
+func TestSourceIsTheCheckout(t *testing.T) {
+	dir, err := sourceDir(t.Context())
+	if err != nil || !exists(filepath.Join(dir, "go.mod")) {
+		t.Errorf("got %q, %v", dir, err)
+	}
+}
