@@ -40,6 +40,10 @@ func (c *Comm) admit() bool {
 	return true
 }
 
+// admitBare admits a call that nothing times or audits, which then takes itself off c.visits.
+// It spares the shortest messages the cost of a visit.
+func (c *Comm) admitBare() bool { return c.audit == nil && c.job.counters == nil && c.admit() }
+
 // reenter admits a call that finishes an earlier one, which it may do after Close, until the job ends.
 func (c *Comm) reenter() (visit, error) {
 	switch {

@@ -103,6 +103,11 @@ func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 }
 
 func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) error {
+	if !c.post.Active() && c.admitBare() {
+		err := c.user.Send(buf, to, tag)
+		c.visits.Add(-1)
+		return err
+	}
 	v, err := c.enter()
 	if err != nil {
 		return err
@@ -169,6 +174,11 @@ func Recv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Status, e
 	limit, err := c.checkWait(e, from, tag, opts)
 	if err != nil || from == NoRank {
 		return fromNoRank, failed("Recv", err)
+	}
+	if limit.deadline == nil && c.admitBare() {
+		s, err := c.user.Recv(memory.Bytes(buf), from, tag)
+		c.visits.Add(-1)
+		return e.received("Recv", s, err)
 	}
 	v, err := c.enter()
 	if err != nil {
