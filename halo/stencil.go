@@ -29,7 +29,7 @@ type Stencil[T codec.Float] struct {
 	reach   Box   // the least and greatest offsets, zero included
 
 	inPlace inPlace[T]
-	tiled   tiled[T]
+	window  window[T]
 	rows    [][]T // a kernel's arguments: the taps, and then the outputs
 	outputs []int // the fields that the current call sets
 }
@@ -70,6 +70,7 @@ func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
 		s.weights = append(s.weights, T(tap.Weight))
 	}
 	s.inPlace.init(s.taps)
+	s.window.init(s.taps)
 	return s, nil
 }
 
@@ -116,7 +117,7 @@ func (w *sweep[T]) apply(boxes []Box, outputs ...int) error {
 		if w.inPlace.cut(w.layout, box); w.inPlace.pays(w, box) {
 			w.inPlace.run(w, box)
 		} else {
-			w.tiled.run(w, box)
+			w.window.run(w, box)
 		}
 	}
 	return nil
@@ -139,19 +140,35 @@ func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count, axis int, 
 		return
 	}
 	in, out := w.rows[:len(taps):len(taps)], w.rows[len(taps):]
+	if w.kernel != nil {
+		w.kernel.overRows(dst, outs[0], in, src, taps, n, count, axis, first)
+		return
+	}
 	for row := range count {
 		cutRows(in, src, taps, row, n)
 		cutRows(out, dst, outs, row, n)
-		if w.kernel != nil {
-			w.kernel(out[0], in, first)
-		} else {
-			w.many(out, in, first)
-		}
+		w.many(out, in, first)
 		first[axis]++
 	}
 }
 
+// overRows is apart from compute so that its loop has few values to reload after each call.
+func (k Kernel[T]) overRows(dst []T, out strided.Rows, in [][]T, src []T, taps []strided.Rows, n, count, axis int, first Point) {
+	for row := range count {
+		cutRows(in, src, taps, row, n)
+		k(dst[out.Start:out.Start+n:out.Start+n], in, first)
+		out.Start += out.Stride
+		first[axis]++
+	}
+}
+
+// cutRows is not inlined, since its loop would then keep its variables on the stack.
+//
+//go:noinline
 func cutRows[T codec.Float](rows [][]T, data []T, at []strided.Rows, row, n int) {
+	if n <= 0 {
+		return // never, but it spares the loop the compiler's care for empty slices
+	}
 	rows = rows[:len(at)]
 	for i, r := range at {
 		start := r.Start + row*r.Stride

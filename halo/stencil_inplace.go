@@ -67,14 +67,14 @@ func (ip *inPlace[T]) cut(l *Layout, box Box) {
 // pays compares the overheads of the two ways, with weights that come from
 // BenchmarkStencil.
 func (ip *inPlace[T]) pays(w *sweep[T], box Box) bool {
-	const perPiece, perSummedRow, perKernelRow, perCopiedCell, perCopiedRow = 20, 4, 10, 4, 10
+	const perPiece, perSummedRow, perKernelRow, perCopiedCell, perCopiedRow = 20, 4, 14, 4, 10
 	n, x, y, z := box.extents(), len(ip.axes[0].lengths), len(ip.axes[1].lengths), len(ip.axes[2].lengths)
 	perRow := perSummedRow
 	if !w.weighted() {
 		perRow = perKernelRow
 	}
 	rows := n[1] * n[2]
-	return w.streams()*(x*y*z*perPiece+(x-1)*rows*perRow) < rows*(n[0]*perCopiedCell+perCopiedRow)*len(w.fields)
+	return w.streams()*(x*y*z*perPiece+(x-1)*rows*perRow) < rows*(n[0]*perCopiedCell+perCopiedRow)*len(w.window.layers)
 }
 
 func (ip *inPlace[T]) run(w *sweep[T], box Box) {

@@ -77,7 +77,7 @@ func checkStencil(r *rand.Rand, l *Layout) error {
 	errs = append(errs, comparePictures(l, pictureOf(pair, 2), want), comparePictures(l, pictureOf(pair, 0), negated))
 
 	s.inPlace.cut(l, l.Owned())
-	for _, way := range []func(*sweep[float32], Box){s.inPlace.run, s.tiled.run} {
+	for _, way := range []func(*sweep[float32], Box){s.inPlace.run, s.window.run} {
 		clear(pair.data)
 		s.setOutputs(1, 0)
 		way(&sweep[float32]{s, pair, a, nil, many}, l.Owned())
@@ -103,9 +103,11 @@ func TestStencilMatchesALoop(t *testing.T) {
 func TestStencilOverManyTiles(t *testing.T) {
 	runLocal(t, 1, func(c *skein.Comm) error {
 		r := rand.New(rand.NewPCG(4, 5))
-		for _, size := range [][]int{{70_001}, {1201, 61}, {67, 45, 39}, {21, 17, 13, 11}} {
-			if err := checkStencil(r, ranktest.Must(NewLayout(c, Config{Size: size, Depth: []int{2}}))); err != nil {
-				return fmt.Errorf("size %v: %w", size, err)
+		for _, size := range [][]int{{70_001}, {1201, 61}, {167, 145, 7}, {21, 17, 13, 11}} {
+			for _, brick := range [][]int{nil, {5}} {
+				if err := checkStencil(r, ranktest.Must(NewLayout(c, Config{Size: size, Depth: []int{2}, Brick: brick}))); err != nil {
+					return fmt.Errorf("size %v, brick %v: %w", size, brick, err)
+				}
 			}
 		}
 		return nil

@@ -8,6 +8,9 @@ package strided
 func copyAVX2(dst *byte, src *byte, n int, rows int, planes int, dstRow int, dstPlane int, srcRow int, srcPlane int)
 
 //go:noescape
+func prefetchRows(data *byte, n int, count int, stride int)
+
+//go:noescape
 func sum32AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int)
 
 //go:noescape

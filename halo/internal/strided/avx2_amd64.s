@@ -184,6 +184,30 @@ last4:
 	VZEROUPPER
 	RET
 
+// func prefetchRows(data *byte, n int, count int, stride int)
+// Requires: MMX+
+TEXT ·prefetchRows(SB), NOSPLIT, $0-32
+	MOVQ data+0(FP), AX
+	MOVQ n+8(FP), CX
+	MOVQ count+16(FP), DX
+	MOVQ stride+24(FP), BX
+
+row:
+	MOVQ AX, SI
+	MOVQ AX, DI
+	ANDQ $-64, SI
+	ADDQ CX, DI
+
+line:
+	PREFETCHT1 (SI)
+	ADDQ       $0x40, SI
+	CMPQ       SI, DI
+	JB         line
+	ADDQ       BX, AX
+	DECQ       DX
+	JNZ        row
+	RET
+
 // func sum32AVX2(dst *byte, src *byte, weights *byte, terms *int, termCount int, stride int, n int, count int)
 // Requires: AVX
 TEXT ·sum32AVX2(SB), NOSPLIT, $0-64

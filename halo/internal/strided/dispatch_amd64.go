@@ -32,3 +32,8 @@ func weightedSum[T Float](dst []T, stride int, src []T, terms []Rows, weights []
 		sum64AVX2(to, from, by, &terms[0].Start, len(terms), stride, n, count)
 	}
 }
+
+func prefetch[T Float](data []T, n, count, stride int) {
+	w := memory.SizeOf[T]()
+	prefetchRows(&memory.Bytes(data)[0], n*w, count, stride*w)
+}

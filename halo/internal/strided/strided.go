@@ -56,6 +56,12 @@ func Add[T Float](dst, src []T, s *Shape) {
 	}
 }
 
+// Prefetch asks the processor to cache count rows of n elements from the start of data,
+// and does not wait. Both counts are positive. Off amd64 it does nothing.
+func Prefetch[T Float](data []T, n, count, stride int) {
+	prefetch(data[:(count-1)*stride+n], n, count, stride)
+}
+
 // Rows is where rows lie in an array: the first at Start, and each of the others
 // Stride further on. Neither is negative.
 type Rows struct {

@@ -11,6 +11,7 @@ import (
 // stridedKernels emits the kernels of package strided.
 func stridedKernels() {
 	copyBox()
+	prefetchRows()
 	weightedSum("sum32AVX2", 4,
 		arithmetic{VBROADCASTSS, VMULPS, VADDPS, VMOVUPS, YMM},
 		arithmetic{VMOVSS, VMULSS, VADDSS, VMOVSS, XMM})
@@ -23,6 +24,26 @@ func clone(r Register) Register {
 	c := GP64()
 	MOVQ(r, c)
 	return c
+}
+
+// prefetchRows asks for every cache line of count rows of n bytes, as far as the second-level cache.
+func prefetchRows() {
+	const lineBytes = 64
+	declare("prefetchRows", "func(data *byte, n, count, stride int)")
+	row, n, count, stride := arg("data"), arg("n"), arg("count"), arg("stride")
+	Label("row")
+	line, end := clone(row), clone(row)
+	ANDQ(I8(-lineBytes), line)
+	ADDQ(n, end)
+	Label("line")
+	PREFETCHT1(Mem{Base: line})
+	ADDQ(U8(lineBytes), line)
+	CMPQ(line, end)
+	JB(LabelRef("line"))
+	ADDQ(stride, row)
+	DECQ(count)
+	JNZ(LabelRef("row"))
+	RET()
 }
 
 // copyBox has a loop for each class of row length, which ends a row with a move

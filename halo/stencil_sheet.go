@@ -1,0 +1,147 @@
+package halo
+
+import (
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/halo/internal/strided"
+)
+
+// sheet copies the planes of a box, one after another, between bricks and plain rows.
+// It knows where the next plane lies, so that it can be prefetched.
+type sheet[T codec.Float] struct {
+	array        *Array[T]
+	layers       []Tap // what to copy: fields, at offsets past the third axis
+	box          Box   // the planes that are left
+	row, spacing int   // between the plain rows, and between their layers
+	dir          direction
+
+	slots   [2][]slot // of the bricks along the first two axes
+	patches []patch
+	planes  int // that are left in the patches' bricks
+
+	cells          int // in the patches' stretches
+	fetching, done int // the patch that prefetch has reached, and how many of its stretches
+}
+
+// patch is the cells of one layer that a plane has in a brick, or in several like bricks
+// that follow each other along axis 0. Those are the planes of its shape.
+type patch struct {
+	stored, plain int           // where the cells start
+	advance       int           // to the bricks' next plane
+	shape         strided.Shape // from storage to plain rows, until orient
+	stretches     struct{ length, count, stride int }
+}
+
+func (s *sheet[T]) start(a *Array[T], layers []Tap, box Box, row, spacing int, dir direction) {
+	s.array, s.layers, s.box, s.row, s.spacing, s.dir = a, layers, box, row, spacing, dir
+	for k := range s.slots {
+		ax := &a.layout.axes[k]
+		s.slots[k] = s.slots[k][:0]
+		for x, at := box.Lo[k], ax.slotAt(box.Lo[k]); x < box.Hi[k]; ax.step(&at) {
+			s.slots[k] = append(s.slots[k], at)
+			x += at.extent - at.skip
+		}
+	}
+	s.findPatches()
+}
+
+func (s *sheet[T]) findPatches() {
+	l, n := s.array.layout, s.box.extents()
+	sz := l.axes[2].slotAt(s.box.Lo[2])
+	s.patches, s.planes = s.patches[:0], sz.extent-sz.skip
+	s.cells, s.fetching, s.done = 0, 0, 0
+	for i := range s.layers {
+		corner, y := s.box.Lo.plus(s.layers[i].Offset), 0
+		plane := l.axes[2].descend(l.locate(&corner, 3), &sz)
+		for _, sy := range s.slots[1] {
+			line, rows, x := l.axes[1].descend(plane, &sy), min(sy.extent-sy.skip, n[1]-y), 0
+			for j := range s.slots[0] {
+				sx := &s.slots[0][j]
+				length := min(sx.extent-sx.skip, n[0]-x)
+				stored := s.array.index(l.axes[0].descend(line, sx), s.layers[i].Field)
+				if j == 0 || !s.patches[len(s.patches)-1].extend(stored, length, sx.extent) {
+					s.patches = append(s.patches, patch{
+						stored: stored, plain: i*s.spacing + y*s.row + x, advance: sx.extent * sy.extent,
+						shape: strided.Shape{
+							Len: length, Rows: rows, Planes: 1,
+							Dst: strided.Strides{Row: s.row, Plane: length}, Src: strided.Strides{Row: sx.extent},
+						},
+					})
+				}
+				x += length
+			}
+			y += rows
+		}
+	}
+	for i := range s.patches {
+		p := &s.patches[i]
+		p.findStretches()
+		p.orient(s.dir)
+		s.cells += p.stretches.length * p.stretches.count
+	}
+}
+
+// extend adds the next brick's cells, if they continue the pattern.
+func (p *patch) extend(stored, length, extent int) bool {
+	s, gap := &p.shape, stored-p.stored
+	if length != s.Len || extent != s.Src.Row || gap < 0 || s.Planes > 1 && gap != s.Planes*s.Src.Plane {
+		return false
+	}
+	if s.Planes == 1 {
+		s.Src.Plane = gap
+	}
+	s.Planes++
+	return true
+}
+
+// findStretches divides the patch's storage for prefetching: by bricks, or by the rows of one wide brick.
+func (p *patch) findStretches() {
+	const wide = 32
+	s, f := &p.shape, &p.stretches
+	if s.Planes == 1 && s.Src.Row >= wide {
+		f.length, f.count, f.stride = s.Len, s.Rows, s.Src.Row
+	} else {
+		f.length, f.count, f.stride = (s.Rows-1)*s.Src.Row+s.Len, s.Planes, s.Src.Plane
+	}
+}
+
+func (p *patch) orient(dir direction) {
+	if dir == intoStore {
+		p.shape.Dst, p.shape.Src = p.shape.Src, p.shape.Dst
+	}
+}
+
+// copyPlane copies the next plane to or from plain.
+func (s *sheet[T]) copyPlane(plain []T) {
+	data := s.array.data
+	for i := range s.patches {
+		p := &s.patches[i]
+		if s.dir == intoStore {
+			strided.Copy(data[p.stored:], plain[p.plain:], &p.shape)
+		} else {
+			strided.Copy(plain[p.plain:], data[p.stored:], &p.shape)
+		}
+		p.stored += p.advance
+	}
+	s.box.Lo[2]++
+	s.planes--
+	s.fetching, s.done = 0, 0
+	if s.box.Lo[2] == s.box.Hi[2] {
+		s.array, s.patches = nil, s.patches[:0]
+	} else if s.planes == 0 {
+		s.findPatches()
+	}
+}
+
+// prefetch asks for about that many more cells of the next plane's storage.
+func (s *sheet[T]) prefetch(cells int) {
+	for cells > 0 && s.fetching < len(s.patches) {
+		p := &s.patches[s.fetching]
+		f := &p.stretches
+		n := min((cells+f.length-1)/f.length, f.count-s.done)
+		strided.Prefetch(s.array.data[p.stored+s.done*f.stride:], f.length, n, f.stride)
+		cells -= n * f.length
+		if s.done += n; s.done == f.count {
+			s.fetching, s.done = s.fetching+1, 0
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package halo
+
+import (
+	"slices"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/halo/internal/strided"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+const (
+	// windowBytes leaves room in a second-level cache for the bricks being prefetched.
+	windowBytes = 256 << 10
+	// rowBias is how much longer than its other side a tile's rows should be.
+	rowBias = 64
+	// burstCells is computed between prefetches. Longer bursts of those stall the processor.
+	burstCells = 256
+)
+
+// window applies a stencil to plain copies of the bricks' rows. It cuts the first two
+// axes of a box into tiles, and slides along the third: each step copies in one plane of
+// a tile, over the oldest that it holds, and copies out one plane of results. That suits
+// small bricks, taps that reach far, and kernels, which pay for every row.
+type window[T codec.Float] struct {
+	layers  []Tap // the distinct ones of the taps, without their first three offsets
+	layerOf []int // each tap's
+
+	in, out          []T // a ring of planes for each layer, and a plane for each output
+	row, plane, ring int // their lengths
+	gather, scatter  sheet[T]
+	outputs          []Tap
+	at               []strided.Rows
+}
+
+func (v *window[T]) init(taps []Tap) {
+	for _, tap := range taps {
+		layer := Tap{Offset: Point{3: tap.Offset[3], 4: tap.Offset[4]}, Field: tap.Field}
+		if !slices.Contains(v.layers, layer) {
+			v.layers = append(v.layers, layer)
+		}
+		v.layerOf = append(v.layerOf, slices.Index(v.layers, layer))
+	}
+}
+
+func (v *window[T]) run(w *sweep[T], box Box) {
+	step, apron := v.tileExtents(w, box), w.reach.extents()
+	v.row = step[0] + apron[0]
+	v.plane = v.row * (step[1] + apron[1])
+	v.ring = v.plane * (1 + apron[2])
+	v.in, v.out = slices.Grow(v.in[:0], v.ring*len(v.layers)), slices.Grow(v.out[:0], v.plane*len(w.outputs))
+	v.in, v.out = v.in[:cap(v.in)], v.out[:cap(v.out)]
+	v.outputs = v.outputs[:0]
+	for _, field := range w.outputs {
+		v.outputs = append(v.outputs, Tap{Field: field})
+	}
+	for p := range box.points(step) {
+		v.slide(w, box.within(Box{p, p.plus(step)}))
+	}
+}
+
+func (v *window[T]) tileExtents(w *sweep[T], box Box) Point {
+	tile, apron := slabs(box), w.reach.extents()
+	planes := (1+apron[2])*len(v.layers) + len(w.outputs)
+	for (tile[0]+apron[0])*(tile[1]+apron[1])*planes*memory.SizeOf[T]() > windowBytes {
+		k := 1
+		if tile[0] > rowBias*tile[1] {
+			k = 0
+		}
+		if tile[k] <= max(2*apron[k], 1) {
+			break // smaller tiles would be mostly apron
+		}
+		tile[k] = (tile[k] + 1) / 2
+	}
+	return tile
+}
+
+func (v *window[T]) slide(w *sweep[T], tile Box) {
+	inputs, lead := w.inputsOf(tile), w.reach.Hi[2]-w.reach.Lo[2]
+	inputs.Lo[3], inputs.Lo[4] = tile.Lo[3], tile.Lo[4] // the layers have these offsets
+	v.gather.start(w.src, v.layers, inputs, v.row, v.ring, outOfStore)
+	v.scatter.start(w.dst, v.outputs, tile, v.row, v.plane, intoStore)
+	for z := range inputs.Hi[2] - inputs.Lo[2] {
+		v.gather.copyPlane(v.in[z%(lead+1)*v.plane:])
+		if z >= lead {
+			v.place(w, z-lead)
+			v.compute(w, tile, z-lead)
+			v.scatter.copyPlane(v.out)
+		}
+	}
+}
+
+// place finds the taps and outputs of a tile's plane z.
+func (v *window[T]) place(w *sweep[T], z int) {
+	v.at = v.at[:0]
+	lo, planes := &w.reach.Lo, w.reach.Hi[2]-w.reach.Lo[2]+1
+	for t := range w.taps {
+		o := &w.taps[t].Offset
+		start := v.layerOf[t]*v.ring + (z+o[2]-lo[2])%planes*v.plane + (o[1]-lo[1])*v.row + o[0] - lo[0]
+		v.at = append(v.at, strided.Rows{Start: start, Stride: v.row})
+	}
+	for i := range w.outputs {
+		v.at = append(v.at, strided.Rows{Start: i * v.plane, Stride: v.row})
+	}
+}
+
+// compute does a plane a few rows at a time, and between them prefetches what the next
+// two copies touch, so that waiting for memory overlaps the arithmetic.
+func (v *window[T]) compute(w *sweep[T], tile Box, z int) {
+	n, first := tile.extents(), tile.Lo
+	first[2] += z
+	rows := max(burstCells/n[0], 1)
+	bursts := (n[1] + rows - 1) / rows
+	reads, writes := v.gather.cells/bursts+1, v.scatter.cells/bursts+1
+	for y := 0; y < n[1]; y += rows {
+		v.gather.prefetch(reads)
+		v.scatter.prefetch(writes)
+		w.compute(v.out[y*v.row:], v.in[y*v.row:], v.at, n[0], min(rows, n[1]-y), 1, first)
+		first[1] += rows
+	}
+}
