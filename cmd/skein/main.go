@@ -1,4 +1,4 @@
-// Command skein runs MPI programs with compressed collectives, measures what
+// Command skein runs MPI programs with their traffic compressed, measures what
 // that would gain, and compresses files of floating-point numbers.
 package main
 
@@ -24,7 +24,7 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "skein",
-		Short:         "Faster MPI collectives through compression, exact or within a guaranteed bound",
+		Short:         "Faster MPI programs through compression, exact or within a guaranteed bound",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -21,7 +21,7 @@ import (
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] PROGRAM [ARG...]",
-		Short: "Run an unmodified MPI program with compressed collectives",
+		Short: "Run an unmodified MPI program with what it sends compressed",
 		Long: `Run preloads Skein's library and replaces itself with the program, so it goes
 after the launcher. Flags override the SKEIN_ variables of the environment, which
 override the settings file. Without a bound, compression is exact. The
