@@ -14,10 +14,11 @@ all:
 	sh preload/build.sh $(OUT)/lib $(VERSION)
 
 # -count=1, because Go's test cache does not see the sources of programs that a test builds.
+# The longest package starts first.
 test:
 	@sh scripts/packages.sh
 	@mkdir -p build
-	$(GOTEST) -count=1 ./...
+	$(GOTEST) -count=1 -timeout 20m ./test/dropin ./...
 
 # A cache shared between checkouts reports findings against paths that may be gone.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/build/lint-cache

@@ -27,4 +27,4 @@ func keepBest[T cmp.Ordered](acc, x []Located[T], wanted int) {
 	}
 }
 
-func isNaN[T cmp.Ordered](x T) bool { return x != x } //nolint:staticcheck // Only a NaN differs from itself.
+func isNaN[T cmp.Ordered](x T) bool { return x != x }

@@ -77,7 +77,7 @@ type Compressed struct {
 }
 
 func (c *Compressed) add(d Compressed) {
-	c.Tally.Add(d.Tally)
+	c.Add(d.Tally)
 	c.Raw += d.Raw
 	c.Wire += d.Wire
 	c.Bound = max(c.Bound, d.Bound)

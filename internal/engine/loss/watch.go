@@ -49,11 +49,12 @@ func (w *Watch) Note(p *Piece) {
 		w.reached.Or(1 << p.Call)
 	}
 	standsFor := len(p.Values) / p.Width
-	if w.pieces.Load() < firstPieces {
+	switch {
+	case w.pieces.Load() < firstPieces:
 		w.pieces.Add(1)
-	} else if rand.IntN(sampleGap) < standsFor { // A fixed gap could fall in step with the program.
+	case rand.IntN(sampleGap) < standsFor: // A fixed gap could fall in step with the program.
 		standsFor = max(standsFor, sampleGap)
-	} else {
+	default:
 		return
 	}
 	if full := w.add(p, standsFor); full.NonZero > 0 && !w.Alarmed() {
