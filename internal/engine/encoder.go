@@ -74,10 +74,11 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	if e.effort.Watched() {
 		start = time.Now()
 	}
-	frames, rounding, inVain := e.frame(room, what)
+	frames, rounding := e.frame(room, what)
 	if e.effort.Watched() {
-		// The recall ends a search that finds nothing. Its time must not end compression first.
-		if !inVain {
+		// The recall weighs history's own cost. Its time, much of which is the first touch of its
+		// memory, must not end compression before there is anything to predict from.
+		if !what.private {
 			e.timed, e.time = e.timed+len(what.values), e.time+time.Since(start)
 		}
 		e.values, e.frames = e.values+len(what.values), e.frames+cmp.Or(len(frames)-len(room), len(what.values))
@@ -91,15 +92,14 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	return frames, rounding
 }
 
-func (e *encoder) frame(room []byte, what *piece) (_ []byte, _ segment.Rounding, searchedInVain bool) {
+func (e *encoder) frame(room []byte, what *piece) ([]byte, segment.Rounding) {
 	if !what.private {
-		frames, rounding := e.executor.Encode(room, what.values, what.Total, what.precision)
-		return frames, rounding, false
+		return e.executor.Encode(room, what.values, what.Total, what.precision)
 	}
 	what.LeastSaving = e.recall.LeastSaving
 	frames, rounding, saved := e.executor.Remember(room, what.values, what.precision, what.Remembered)
 	e.recall.Observe(len(what.values), saved)
-	return frames, rounding, saved == 0
+	return frames, rounding
 }
 
 // seconds is what the values took to encode, or zero if none were timed.

@@ -13,7 +13,6 @@ import (
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/memory/libc"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
@@ -88,7 +87,7 @@ func (j *job) start() (agreed bool, err error) {
 		return false, err
 	}
 	if j.engine.Recalls() {
-		j.engine.KeepHistory(j.guest.World(), C.HISTORY_TAG, libc.Alloc)
+		j.engine.KeepHistory(j.guest.World(), C.HISTORY_TAG, slab)
 	}
 	if j.counters != nil {
 		j.reporter = j.engine.NewReporter(j.guest.World(), j.lib.Version, C.GoString(j.shared.started_in), j.totals)

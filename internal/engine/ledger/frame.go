@@ -98,8 +98,10 @@ func (l *Ledger) draft(dst []byte, to Line, c *history.Coder) (*entry, []byte) {
 		bytes = 0
 	}
 	// They must outlast the making of room.
+	l.store.horizon.noteFrame(c.Bytes, parents.count)
 	for _, parent := range parents.all() {
 		parent.children++
+		l.store.horizon.noteParent(parent)
 		l.store.touch(parent)
 	}
 	p.written += 2
@@ -209,6 +211,7 @@ func (l *Ledger) Read(dst, body []byte, c *history.Coder, alone *segment.Coder, 
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.store.horizon.noteFrame(len(dst), int(h.flags&parentsMask))
 	p := l.peer(h.writer)
 	if h.flags&keepFlag == 0 {
 		l.tell(p, done(h.id), 0)
@@ -254,6 +257,7 @@ func (l *Ledger) open(h *head, body []byte) ([]byte, error) {
 			return nil, fmt.Errorf("it needs an earlier message that this rank does not hold, so its history disagrees with that of rank %d", h.writer)
 		}
 		if h.parents[i] = &parent.Record; parent.confirmed {
+			l.store.horizon.noteParent(parent)
 			l.store.touch(parent)
 		}
 	}

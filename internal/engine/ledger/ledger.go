@@ -89,6 +89,7 @@ type entry struct {
 	urgency     int  // for so many more generations, its line is to be confirmed at once
 	parents     family
 	children    int // unconfirmed frames that name it
+	touched     int // when it was last made or named, by the horizon
 	retired     bool
 	epoch       int  // in which it was
 	said, heard bool // Done
@@ -148,7 +149,7 @@ func (l *Ledger) admit(p *peer, i id, bytes int) *entry {
 		return nil
 	}
 	e := l.store.take(p, i, pages)
-	for l.store.crowded() && l.store.oldest != nil {
+	for s := &l.store; s.oldest != nil && (s.crowded() || s.horizon.beyond(s.oldest)); {
 		l.retire(l.store.oldest)
 	}
 	if e == nil {

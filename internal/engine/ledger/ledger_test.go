@@ -44,6 +44,16 @@ func TestOneWayStreamsWrap(t *testing.T) {
 	}
 }
 
+func TestAStreamThatIsWellPredictedTakesLittleMemory(t *testing.T) {
+	w := newWorld(t, 64<<20, 64<<20)
+	w.wantRatio(10, 6000, func(step int) { w.pass(0, 1, drift, step) })
+	for _, r := range w.ranks {
+		if s := &r.ledger.store; s.horizon.now < 4*leastHorizon || s.pages.made > 2*leastHorizon {
+			t.Errorf("%d pages were made for %d that passed", s.pages.made, s.horizon.now)
+		}
+	}
+}
+
 func TestWholeRepeatsTakeNoMoreMemory(t *testing.T) {
 	w := newWorld(t, 64<<20, 64<<20)
 	w.send(0, 1, drift, 0) // One that is never read must not stand for those that are.

@@ -12,13 +12,15 @@ const (
 	bytesPerEntry = 8 << 10
 	// A refusal counts as so many requests, which retires entries about as fast as granting them would.
 	refusalWeight = 8
-	slabPages     = 64
+	// Memory is taken in slabs that double, between these numbers of pages.
+	leastSlab, mostSlab = 64, 512
 )
 
 // store holds entries within a limit, and finds them by name, by content, by likeness and by age.
 type store struct {
 	allocate       func(bytes int) []byte
 	entries, pages stock
+	horizon        horizon
 	idleEntries    []*entry
 	idlePages      []*history.Page
 	epoch          int
@@ -109,7 +111,7 @@ func (s *store) take(p *peer, i id, pages int) *entry {
 		s.idleEntries, s.entries.made = append(s.idleEntries, new(entry)), s.entries.made+1
 	}
 	for len(s.idlePages) < pages {
-		slab := memory.View[history.Page](s.allocate(min(slabPages, s.pages.most-s.pages.made) * history.PageBytes))
+		slab := memory.View[history.Page](s.allocate(min(max(s.pages.made, leastSlab), mostSlab, s.pages.most-s.pages.made) * history.PageBytes))
 		if len(slab) == 0 { // The process is out of memory, so what there is must do.
 			s.pages.most = s.pages.made
 			return nil
@@ -120,6 +122,8 @@ func (s *store) take(p *peer, i id, pages int) *entry {
 		s.pages.made += len(slab)
 	}
 	e, left := s.idleEntries[len(s.idleEntries)-1], len(s.idlePages)-pages
+	s.horizon.now += pages
+	e.touched = s.horizon.now
 	e.ID, e.peer, e.Pages = uint64(i), p, append(e.Pages, s.idlePages[left:]...)
 	s.idleEntries, s.idlePages = s.idleEntries[:len(s.idleEntries)-1], s.idlePages[:left]
 	s.entries.used, s.pages.used, s.named[name{p, i}] = s.entries.used+1, s.pages.used+pages, e
@@ -148,6 +152,7 @@ func (s *store) touch(e *entry) {
 	if s.unlinkByAge(e); e.retired {
 		return
 	}
+	e.touched = s.horizon.now
 	if e.byAge = (links{older: s.newest, linked: true}); s.newest != nil {
 		s.newest.byAge.newer = e
 	} else {

@@ -5,7 +5,9 @@ import "math"
 const (
 	// A trial times so many plain calls, and then compressed ones until one wins.
 	plainCalls, compressedCalls = 2, 3
-	// The last of them is not made if the others were this many times slower.
+	// With history it goes on for longer, since that gains only once it has some calls to predict from.
+	callsWithHistory = 12
+	// It ends half way if they were this many times slower.
 	farBehind = 1.5
 	// Trials may cost this share of the time, and come at gaps that double.
 	trialBudget       = 0.01
@@ -22,6 +24,7 @@ const (
 type learner struct {
 	bytes     int     // the size that its times are for
 	agreement float64 // what it costs the ranks to agree
+	tries     int     // compressed calls in a trial
 	compress  bool    // between trials
 	wait, gap int     // calls before the next trial, and the least after it
 
@@ -32,8 +35,8 @@ type learner struct {
 	forecast float64
 }
 
-func newLearner(plain, compressed float64, bytes int, agreement float64) *learner {
-	l := &learner{bytes: bytes, agreement: agreement, wait: 1} // A first call is slow, and not timed.
+func newLearner(plain, compressed float64, bytes int, agreement float64, tries int) *learner {
+	l := &learner{bytes: bytes, agreement: agreement, tries: tries, wait: 1} // A first call is slow, and not timed.
 	switch {
 	case pays(plain-clearSaving, compressed, modelMargin):
 		l.compress, l.forecast = true, plain
@@ -50,7 +53,7 @@ func (l *learner) next() (compress, timed bool) {
 		return l.compress, false
 	}
 	if l.compressedLeft == 0 {
-		l.plainLeft, l.compressedLeft, l.plain, l.compressed = plainCalls, compressedCalls, math.Inf(1), math.Inf(1)
+		l.plainLeft, l.compressedLeft, l.plain, l.compressed = plainCalls, l.tries, math.Inf(1), math.Inf(1)
 		if l.forecast > 0 {
 			l.plainLeft, l.plain = 0, l.forecast*(1-modelMargin)
 		}
@@ -79,7 +82,7 @@ func (l *learner) record(compressed bool, seconds float64) {
 // judge takes the slowest rank's best times.
 func (l *learner) judge(plain, compressed float64) {
 	won := pays(plain, compressed, margin)
-	if !won && (l.compressedLeft > 1 || l.compressedLeft == 1 && compressed < farBehind*plain) {
+	if !won && (l.compressedLeft > l.tries/2 || l.compressedLeft > 0 && compressed < farBehind*plain) {
 		return
 	}
 	unproven := l.forecast > 0 && !won
@@ -93,11 +96,11 @@ func (l *learner) judge(plain, compressed float64) {
 }
 
 func (l *learner) postpone(plain, compressed float64) {
-	usual, loss := plain, compressedCalls*(compressed-plain)
+	usual, loss := plain, float64(l.tries)*(compressed-plain)
 	if l.compress {
 		usual, loss = compressed, plainCalls*(plain-compressed)
 	}
-	cost := max(loss, 0) + (plainCalls+2*compressedCalls)*l.agreement
+	cost := max(loss, 0) + float64(plainCalls+2*l.tries)*l.agreement
 	l.gap = min(max(2*l.gap, firstGap), lastGap)
 	l.wait = max(l.gap, int(min(cost/max(usual, 1e-9)/trialBudget, forEver)))
 }

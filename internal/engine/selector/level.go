@@ -105,6 +105,7 @@ type seen struct {
 	timed [codec.Fastest + 1]bool
 	tried bool
 	idle  float64 // the time of the calls since it was last encoded
+	lost  float64 // by the latest messages, in times of one
 	skip  int     // messages that go as they are before the next is tried
 }
 

@@ -10,6 +10,8 @@ import (
 const (
 	// Making a parcel and opening it cost this, beside the codec's time for each byte.
 	parcelCost = 4e-6
+	// History needs some messages in a row before it gains. They may lose the time of so many.
+	historyPatience = 2
 	// The most that a message is hoped to shrink by.
 	hopedExact, hopedLossy = 2.5, bestRatio
 )
@@ -79,7 +81,11 @@ func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64,
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	plain, parcel, _ := s.messageTimes(values, &e.seen.prospect, s.quickLevels())
-	if lease = int(min(max(parcel-plain, 0)/plain/trialBudget, lastGap)); leased {
+	h := e.seen
+	if h.lost = max(h.lost+(parcel-plain)/plain, 0); s.Recalls() && h.lost < historyPatience {
+		return 0
+	}
+	if lease, h.lost = int(min(h.lost/trialBudget, lastGap)), 0; leased {
 		return lease
 	}
 	e.seen.skip = lease

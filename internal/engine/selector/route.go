@@ -115,7 +115,11 @@ func (r *Router) byTrial(q *Request) (Route, error) {
 			r.learners = map[class]*learner{}
 		}
 		plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts)
-		l = newLearner(plain, compressed, q.Bytes, r.selector.machine.Latency*2*math.Log2(float64(r.hosts.Ranks())))
+		tries := compressedCalls
+		if r.selector.Recalls() {
+			tries = callsWithHistory
+		}
+		l = newLearner(plain, compressed, q.Bytes, r.selector.machine.Latency*2*math.Log2(float64(r.hosts.Ranks())), tries)
 		r.learners[q.class()] = l
 	}
 	route := Route{Why: report.DidNotPay, learner: l, bytes: q.Bytes}
