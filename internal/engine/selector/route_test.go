@@ -140,6 +140,20 @@ func TestRoutesFollowTheData(t *testing.T) {
 	}
 }
 
+func TestATrialWaitsForHistoryToGain(t *testing.T) {
+	for _, recalls := range []bool{false, true} {
+		s := onLink(1, config.Auto)
+		if recalls {
+			withHistory(s)
+		}
+		p, q := newPlayer(s, topology.Even(2, 1)), Request{Call: config.Alltoall, Bytes: 64 << 10, Repeatable: true}
+		p.play(t, q, world{300, 330}, 1+plainCalls+2*compressedCalls, 0)
+		if n, _ := p.play(t, q, world{300, 150}, firstGap/2, 0); (n == firstGap/2) != recalls {
+			t.Errorf("where history is %v, %d of the next %d calls were compressed", recalls, n, firstGap/2)
+		}
+	}
+}
+
 func TestCallsThatAreBeingTimedHaveNotFailedToPay(t *testing.T) {
 	p, q := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy, Repeatable: true}
 	for _, wins := range []bool{false, true} {
