@@ -10,7 +10,7 @@ GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --
 
 # Go's own cache decides what is out of date.
 all:
-	go build -ldflags=-X=main.builtVersion=$(VERSION) -o $(OUT)/bin/skein ./cmd/skein
+	go build -ldflags=-X=github.com/skein-hpc/skein/internal/report.builtVersion=$(VERSION) -o $(OUT)/bin/skein ./cmd/skein
 	sh preload/build.sh $(OUT)/lib $(VERSION)
 
 # -count=1, because Go's test cache does not see the sources of programs that a test builds.

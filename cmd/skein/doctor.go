@@ -15,6 +15,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/cuda"
+	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/launcher"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
@@ -49,7 +50,7 @@ func (d *diagnosis) problem(topic string, err error) {
 
 func runDoctor(cmd *cobra.Command, args []string) error {
 	var d diagnosis
-	d.note("skein", "%s, %s, %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	d.note("skein", "%s, %s, %s/%s", report.SkeinVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	d.note("kernels", "%s", kernel.Name())
 	settings := d.settings()
 	d.mpi(settings.MPILib, d.launcher())

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/skein-hpc/skein/internal/report"
 )
 
 func main() {
@@ -25,7 +26,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "skein",
 		Short:         "Faster MPI programs through compression, exact or within a guaranteed bound",
-		Version:       version(),
+		Version:       report.SkeinVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -47,17 +48,4 @@ func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc)
 		}
 	}
 	return signal.NotifyContext(ctx, signals...)
-}
-
-// builtVersion is set by make, since Go records none where the source has no repository.
-var builtVersion string
-
-func version() string {
-	if builtVersion != "" {
-		return builtVersion
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -44,10 +44,11 @@ func programName(args []string) string {
 	return name
 }
 
-// builtVersion is set by the drop-in's build, in which Go records none.
+// builtVersion is set by make, since Go records none for the drop-in, or where the source has no repository.
 var builtVersion string
 
-func skeinVersion() string {
+// SkeinVersion is the release that this program holds.
+func SkeinVersion() string {
 	const module, unknown = "github.com/skein-hpc/skein", "(devel)"
 	if info, ok := debug.ReadBuildInfo(); ok && builtVersion == "" {
 		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {

@@ -59,7 +59,7 @@ type CompressedAmount struct {
 func New(j *Job, t *Totals) *Document {
 	forecast := t.forecast(j)
 	d := &Document{
-		Version: version, SkeinVersion: skeinVersion(), Program: thisProgram, MPI: j.MPI, Ranks: j.Ranks, Hosts: j.Hosts, Partial: j.Partial,
+		Version: version, SkeinVersion: SkeinVersion(), Program: thisProgram, MPI: j.MPI, Ranks: j.Ranks, Hosts: j.Hosts, Partial: j.Partial,
 		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
 		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
 		PointToPoint: t.Calls[config.Send].entry(), Losses: t.Losses, Forecast: forecast,
