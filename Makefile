@@ -6,7 +6,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 # Runs "go test", and ends with each skipped test and its reason.
 GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/test.json --
 
-.PHONY: all test lint api install uninstall dist packages conda test-install test-mpis test-slurm bench soak gpu-kit clean
+.PHONY: all test lint api install uninstall dist packages conda test-builds test-install test-mpis test-slurm bench soak gpu-kit clean
 
 # Go's own cache decides what is out of date.
 all:
@@ -54,6 +54,9 @@ packages: dist
 
 conda:
 	packaging/conda/build.sh $(VERSION)
+
+test-builds:
+	scripts/test-builds.sh
 
 # QUICK=1 leaves out all that needs a download or a second compiler.
 test-install:
