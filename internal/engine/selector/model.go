@@ -59,6 +59,7 @@ type load struct {
 	link, plainLink float64 // one way, in Skein's plan and in MPI's
 	encode, decode  float64
 	add             float64 // in plain MPI
+	combine         float64 // added within a host, in Skein's plan
 	apart           bool    // different ranks encode and decode
 	messages, hops  float64 // at least so many, and so many in a row
 }
@@ -72,12 +73,12 @@ func loadOf(call config.Call, n float64, hosts *topology.Hosts, direct bool) loa
 	case config.Allreduce, config.Reduce:
 		stages, peers := plan.Stages(hosts.Count(), Radix)
 		lanes := float64(plan.Lanes(int(n), hosts.Most))
-		l.link, l.encode, l.decode, l.add = 2*others, n/lanes, 2*others/lanes, n
+		l.link, l.encode, l.decode, l.add, l.combine = 2*others, n/lanes, 2*others/lanes, n, (local-1)*n/lanes
 		if directLink, l.apart = remote*n, call == config.Reduce && h == 2; call == config.Allreduce {
 			directLink *= local
 		}
 		if direct {
-			l.encode, l.decode, l.messages = n, (ranks-1)*n, ranks-1
+			l.encode, l.decode, l.combine, l.messages = n, (ranks-1)*n, 0, ranks-1
 		} else if h > 2 {
 			l.messages, l.hops = float64(2*peers), float64(2*stages)
 		}
@@ -85,6 +86,8 @@ func loadOf(call config.Call, n float64, hosts *topology.Hosts, direct bool) loa
 		l.link, l.encode, l.decode, l.add, directLink = others, others/local, others/local, n, local*others
 		if direct {
 			l.encode, l.decode = n, n
+		} else {
+			l.combine = (local - 1) * n / local
 		}
 	case config.Bcast:
 		l.link, l.encode, l.decode, l.apart, directLink = n, n, n, true, remote*n
@@ -141,7 +144,7 @@ func (m *Machine) compressed(l load, c Codec, ratio float64) float64 {
 	if l.apart {
 		work = overlap(l.encode*c.Encode, l.decode*c.Decode)
 	}
-	work /= m.threads(longest)
+	work = work/m.threads(longest) + l.combine*addCost
 	// MPI's own call sends one message too.
 	work += (max(channel.FragmentsIn(longest/ratio), l.messages) - 1) * min(2*m.Latency, mostFragmentCost)
 	return overlap(l.link/ratio*m.Link, work) + l.hops*m.Latency + startCost
