@@ -21,8 +21,9 @@ const (
 	stepBack = tenfold
 	// confirmShare of the tolerance is all that the choice may use. The rest is for other inputs and rank counts.
 	confirmShare = 0.5
-	// An answer that the tightest bound moves by this share is likely to move as much under any rounding at all.
+	// An answer that a very tight bound moves by this share is likely to move as much under any rounding at all.
 	restlessShare = 0.1
+	whyRestless   = "even a very tight bound used over a tenth of the tolerance, so a pass may be chance; name a steadier answer"
 )
 
 // A run is a trial that has been performed.
@@ -143,9 +144,8 @@ func (s *search) confirm() (choice, error) {
 	if s.loosest == ref.exact {
 		return choice{ref.exact, "even the tightest bound that was tried did not pass"}, nil
 	}
-	tightest := s.runs[slices.IndexFunc(s.runs, func(r *run) bool { return r.bounds != bounds{} })]
-	if tightest.failure == "" && ref.exceeded(tightest, s.answers, restlessShare) {
-		return choice{ref.exact, "even the tightest bound used over a tenth of the tolerance, so a pass may be chance; name a steadier answer"}, nil
+	if s.restless() {
+		return choice{ref.exact, whyRestless}, nil
 	}
 	for _, c := range b.lossy() {
 		if !s.loosest.traffic.byCall[c].shrank(ref.exact.traffic.byCall[c]) {
@@ -163,6 +163,9 @@ func (s *search) confirm() (choice, error) {
 			return choice{}, err
 		case r.failure != "":
 			s.announce(r, string(r.failure))
+		case s.restless():
+			s.announce(r, "the answer's change does not shrink with the bound")
+			return choice{ref.exact, whyRestless}, nil
 		case ref.exceeded(r, s.answers, confirmShare):
 			s.announce(r, "the answer used over half its tolerance")
 		case ref.cost(r) < (1-leastGain)*ref.cost(ref.exact):
@@ -177,6 +180,23 @@ func (s *search) confirm() (choice, error) {
 	}
 	s.capped = true
 	return choice{ref.exact, "no bound was confirmed"}, nil
+}
+
+// restless reports whether the answer moved much under the first bound that was tried, or under one a
+// hundredth of the loosest that passed. Such a change is not in proportion to the bound.
+func (s *search) restless() bool {
+	first := true
+	for _, r := range s.runs {
+		calls := r.bounds.lossy()
+		if len(calls) == 0 {
+			continue
+		}
+		tight := first || !slices.ContainsFunc(calls, func(c config.Call) bool { return r.bounds[c]+2*tenfold > s.loosest.bounds[c] })
+		if first = false; tight && r.failure == "" && s.reference.exceeded(r, s.answers, restlessShare) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *search) runUnder(purpose string, b bounds) (*run, error) {

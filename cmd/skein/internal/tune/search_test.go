@@ -73,6 +73,17 @@ func TestSearchChooses(t *testing.T) {
 		"exact if any rounding moves the answer much": {
 			model{bytes: sends, effect: func(_ config.Call, _ float64, o *outcome) { o.answers[0] += 3e-7 }}, "exact", "passed",
 		},
+		"exact if the change does not grow with the bound": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
+			if e > 1e-12 {
+				o.answers[0] += 3e-7
+			}
+		}}, "exact", "passed"},
+		"exact if it does not shrink on the way back": {model{bytes: sends, effect: func(c config.Call, e float64, o *outcome) {
+			crashesAt(1e-4, 1e-5, 3e-7)(c, e, o)
+			if e == 3e-8 {
+				o.answers[0] += 3e-7
+			}
+		}}, "exact", "the answer's change does not shrink with the bound"},
 		"back until half the tolerance is left": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
 			if e > 1e-4 {
 				o.answers[0] += 9e-7
