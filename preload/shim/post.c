@@ -7,29 +7,30 @@
 #include "hook.h"
 #include "status.h"
 
-static struct {
-  int (*narrow)(word, ...), (*wide)(word, ...);
-} posters[POSTERS];
+typedef int (*posting)(word, ...);
 
-static void find_posters(void) {
+static posting find_poster(enum poster p, const char *suffix) {
   static const char *const names[POSTERS] = {"Send",   "Ssend",  "Bsend", "Rsend", "Isend",     "Issend",
                                              "Ibsend", "Irsend", "Recv",  "Irecv", "Recv_init", "Mrecv"};
-  for (int p = 0; p < POSTERS; p++) {
-    char name[32];
-    snprintf(name, sizeof name, "PMPI_%s", names[p]);
-    posters[p].narrow = find(name);
-    snprintf(name, sizeof name, "PMPI_%s_c", names[p]);
-    posters[p].wide = find(name);
-  }
+  char name[32];
+  snprintf(name, sizeof name, "PMPI_%s%s", names[p], suffix);
+  return find(name);
+}
+
+static posting posters[POSTERS];
+
+static void find_posters(void) {
+  for (int p = 0; p < POSTERS; p++) posters[p] = find_poster(p, "");
 }
 
 int post(enum poster p, const struct side *s, struct rest r) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, find_posters);
-  const int fits = s->count == (int)s->count, wide = !fits && posters[p].wide;
-  const word count = fits || wide ? s->count : -1; // MPI refuses that.
+  const int fits = s->count == (int)s->count;
+  const posting wide = fits ? NULL : find_poster(p, "_c"); // Not sooner: a name that MPI lacks is slow to look for.
+  const word count = fits || wide ? s->count : -1;         // MPI refuses that.
   nested++;
-  const int error = (wide ? posters[p].wide : posters[p].narrow)(s->buffer, count, s->type, r.peer, r.tag, r.comm, r.last);
+  const int error = (wide ? wide : posters[p])(s->buffer, count, s->type, r.peer, r.tag, r.comm, r.last);
   nested--;
   return error;
 }

@@ -5,10 +5,19 @@
 #include <pthread.h>
 #include <string.h>
 
-void *object_of(void *address) {
-  Dl_info info;
-  return address && dladdr(address, &info) ? info.dli_fbase : NULL;
+static int holds(struct dl_phdr_info *info, size_t size, void *data) {
+  (void)size;
+  const void **address = data;
+  for (const ElfW(Phdr) *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
+    if (p->p_type != PT_LOAD || (uintptr_t)*address - (info->dlpi_addr + p->p_vaddr) >= p->p_memsz) continue;
+    *address = info->dlpi_phdr;
+    return 1;
+  }
+  return 0;
 }
+
+// dladdr would also search all of the library's symbols.
+void *object_of(void *address) { return dl_iterate_phdr(holds, &address) ? address : NULL; }
 
 struct nth {
   int skip;
@@ -23,18 +32,25 @@ static int pick(struct dl_phdr_info *info, size_t size, void *data) {
   return 1;
 }
 
+static void *find_in(void *library, const char *name, void *global) {
+  void *found = dlsym(library, name);
+  return found == global || object_of(found) == object_of(&shared) ? NULL : found;
+}
+
 // Looks after us in the global scope, and then in libraries opened with RTLD_LOCAL,
-// as Python opens MPI. Those have no say in the global scope's names.
+// as Python opens MPI. Those have no say in the global scope's names. A walk through
+// hundreds of them is slow, so the one that last had a name is asked first.
 void *find(const char *name) {
+  static void *_Atomic last;
   void *found = dlsym(RTLD_NEXT, name), *global = dlsym(RTLD_DEFAULT, name);
+  if (!found && last) found = find_in(last, name, global);
   for (int i = 1; !found; i++) {
     struct nth n = {i, NULL};
     if (!dl_iterate_phdr(pick, &n)) break;
     void *library = dlopen(n.name, RTLD_LAZY | RTLD_NOLOAD);
     if (!library) continue;
-    found = dlsym(library, name);
-    if (found == global || object_of(found) == object_of(&shared)) found = NULL;
-    if (!found) dlclose(library); // Otherwise it must stay, since we keep the address.
+    if ((found = find_in(library, name, global))) last = library; // It must stay, since we keep the address.
+    else dlclose(library);
   }
   dlerror();
   return found;
