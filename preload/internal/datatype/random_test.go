@@ -5,6 +5,7 @@ package datatype
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
@@ -37,7 +38,10 @@ func (r *rank) pairs() []uintptr {
 func (r *rank) newGenerator(seed int) *generator {
 	g := &generator{rank: r, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), leaves: r.pairs()}
 	for _, h := range []abi.Handle{abi.Byte, abi.Int, abi.Float, abi.Double, abi.DoubleComplex} {
-		g.leaves = append(g.leaves, r.lib.Handle(h))
+		// Open MPI 5.0.11 packs the wrong bytes where a stride is aligned for an element, but no multiple of its size.
+		if h != abi.DoubleComplex || !strings.HasPrefix(r.lib.Version, "Open MPI v5.") {
+			g.leaves = append(g.leaves, r.lib.Handle(h))
+		}
 	}
 	return g
 }
