@@ -1,6 +1,7 @@
 package skein_test
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"testing"
@@ -91,7 +92,9 @@ func TestTheEndOfTheJobEndsPendingCalls(t *testing.T) {
 				sent := must(skein.Issend(comm, []int{1}, after, 2))
 				launch(wg, func() error { return errorOf(sent.Wait()) })
 				launch(wg, func() error { return skein.Ssend(comm, []int{1}, after, 2) })
-				launch(wg, func() error { return skein.Send(comm, make([]int, 1<<18), after, 2) })
+				launch(wg, func() error { // An MPI may buffer it, as Intel's does.
+					return cmp.Or(skein.Send(comm, make([]int, 1<<18), after, 2), skein.ErrClosed)
+				})
 				launch(wg, func() error { return errorOf(skein.Sendrecv(comm, []int{0}, after, 3, make([]int, 1<<18), after, 2)) })
 			}
 			if twin := must(c.Dup()); c.Rank() == 0 {

@@ -16,6 +16,7 @@ var messageSuite = suite{
 	{"synchronous sends", synchronousSends},
 	{"requests", requests},
 	{"short buffer", shortBuffer},
+	{"an empty buffer", emptyBuffer},
 	{"no rank", noRank},
 	{"sixteen goroutines", sixteenGoroutines},
 	{"dropped buffer", droppedBuffer},
@@ -139,6 +140,21 @@ func shortBuffer(c *skein.Comm) {
 			assert(errors.Is(err, skein.ErrTruncated), "got %v", err)
 			refused(err, "too short")
 			same(got[n/2:], make([]int32, n/2))
+			must(sent.Wait())
+		}
+	}
+}
+
+func emptyBuffer(c *skein.Comm) {
+	before, after := ring(c)
+	for _, n := range []int{0, 1, 2, 3000} {
+		for _, receive := range []func() error{
+			func() error { return errorOf(skein.Recv[byte](c, nil, before, 0)) },
+			func() error { return skein.WaitAll(must(skein.Irecv[byte](c, nil, before, 0))) },
+		} {
+			sent := must(skein.Isend(c, make([]byte, n), after, 0))
+			err := receive()
+			assert(n == 0 && err == nil || n > 0 && errors.Is(err, skein.ErrTruncated), "%d bytes: got %v", n, err)
 			must(sent.Wait())
 		}
 	}

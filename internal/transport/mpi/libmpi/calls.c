@@ -119,6 +119,9 @@ static int again(skein_mpi *m, const skein_result *r, int wait, int *stop, int *
 }
 
 skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, int peer, int tag, word comm) {
+  // Intel MPI lets a receive of nothing take a message without a word. With a byte of room, the status tells.
+  static char ignored;
+  if (function == m->irecv && !bytes) buf = &ignored, bytes = 1;
   run data = describe(m, bytes);
   skein_result r = {.error = data.error};
   if (!r.error) r.error = CALL(function, W(buf), data.count, data.type, W(peer), W(tag), comm, &r.handle);
