@@ -147,7 +147,7 @@ func shortBuffer(c *skein.Comm) {
 
 func emptyBuffer(c *skein.Comm) {
 	before, after := ring(c)
-	for _, n := range []int{0, 1, 2, 3000} {
+	for _, n := range []int{0, 1, 2, 3000, 1 << 22} {
 		for _, receive := range []func() error{
 			func() error { return errorOf(skein.Recv[byte](c, nil, before, 0)) },
 			func() error { return skein.WaitAll(must(skein.Irecv[byte](c, nil, before, 0))) },

@@ -121,7 +121,7 @@ static int again(skein_mpi *m, const skein_result *r, int wait, int *stop, int *
 skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, int peer, int tag, word comm) {
   // Intel MPI lets a receive of nothing take a message without a word. With a byte of room, the status tells.
   static char ignored;
-  if (function == m->irecv && !bytes) buf = &ignored, bytes = 1;
+  if (function == m->irecv && !bytes && !m->overruns) buf = &ignored, bytes = 1;
   run data = describe(m, bytes);
   skein_result r = {.error = data.error};
   if (!r.error) r.error = CALL(function, W(buf), data.count, data.type, W(peer), W(tag), comm, &r.handle);
@@ -156,11 +156,12 @@ skein_result skein_finish(skein_mpi *m, word request, int receive, int wait, int
 }
 
 skein_result skein_start_guarded(skein_mpi *m, char *buf, int64_t bytes, int from, int tag, word comm) {
-  static char spill[2]; // Never read. Its second byte cannot adjoin buf.
+  static char spill[3]; // Never read. Its last byte cannot adjoin buf.
+  if (!bytes) buf = spill, bytes = 1; // A gap needs something on both sides.
   run data = describe(m, bytes);
   skein_result r = {.error = data.error};
   if (r.error) return r;
-  run guarded = join(m, (int[]){data.count, 1}, (int64_t[]){W(buf), W(&spill[1])}, data.type);
+  run guarded = join(m, (int[]){data.count, 1}, (int64_t[]){W(buf), W(&spill[2])}, data.type);
   r.error = guarded.error ? guarded.error : CALL(m->irecv, 0, W(1), guarded.type, W(from), W(tag), comm, &r.handle);
   release(m, guarded);
   release(m, data);
