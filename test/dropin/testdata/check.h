@@ -26,6 +26,13 @@ static _Thread_local char doing[256]; // for the message of a failed check
     exit(1);                                                                                     \
   } while (0)
 
+// Its header is MPICH's.
+static inline int is_mvapich(void) {
+  char version[MPI_MAX_LIBRARY_VERSION_STRING];
+  MPI_Get_library_version(version, &(int){0});
+  return !strncmp(version, "MVAPICH", 7);
+}
+
 static inline void join_world(void) {
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &ranks);

@@ -14,8 +14,8 @@ static const char *const kind_names[] = {"Alltoallw",         "Neighbor_allgathe
                                          "Neighbor_alltoall", "Neighbor_alltoallv", "Neighbor_alltoallw"};
 
 // MPICH 4.0's own Neighbor_alltoallw goes wrong where a rank's two degrees differ, and so does
-// its Ialltoallw in place on derived types.
-#if defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000
+// its Ialltoallw in place on derived types, and Intel MPI's.
+#if defined I_MPI_VERSION || (defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000)
 enum { OLD_MPICH = 1 };
 #else
 enum { OLD_MPICH = 0 };

@@ -171,6 +171,12 @@ static void odd_modes(void) {
 enum Form { BLOCKING, IMMEDIATE, PERSISTENT };
 enum { CALLS = 11, CALL_STEPS = 12 };
 
+#ifdef I_MPI_VERSION // Intel MPI 2021.17's own persistent collectives crash here.
+enum { FORMS = 2 };
+#else
+enum { FORMS = 3 };
+#endif
+
 #define COLLECTIVE(Name, Iname, ...)                                                             \
   (form == BLOCKING    ? MPI_##Name(__VA_ARGS__)                                                 \
    : form == IMMEDIATE ? MPI_##Iname(__VA_ARGS__, request)                                       \
@@ -191,7 +197,11 @@ static int collective(int call, enum Form form, double *in, double *out, MPI_Com
   case 6: return COLLECTIVE(Alltoallv, Ialltoallv, in, counts, at, d, out, counts, at, d, WORLD);
   case 7: return COLLECTIVE(Gather, Igather, in, N, d, out, N, d, 0, WORLD);
   case 8: return COLLECTIVE(Scatter, Iscatter, in, N, d, out, N, d, 1, WORLD);
-  case 9: return COLLECTIVE(Alltoallw, Ialltoallw, in, counts, bytes, types, out, counts, bytes, types, WORLD);
+  case 9:
+#if OMPI_MAJOR_VERSION >= 5 // Skein leaves its other forms alone.
+    return form == BLOCKING ? MPI_Alltoallw(in, counts, bytes, types, out, counts, bytes, types, WORLD) : collective(6, form, in, out, ring, request);
+#endif
+    return COLLECTIVE(Alltoallw, Ialltoallw, in, counts, bytes, types, out, counts, bytes, types, WORLD);
   default: return COLLECTIVE(Neighbor_alltoall, Ineighbor_alltoall, in, N, d, out, N, d, ring);
   }
 }
@@ -201,7 +211,7 @@ static void collectives(void) {
   static double in[MOST_RANKS * N], out[MOST_RANKS * N];
   MPI_Comm ring;
   MPI_Cart_create(WORLD, 1, &ranks, (int[]){0}, 0, &ring);
-  for (int key = 0; key < 3 * CALLS; key++) {
+  for (int key = 0; key < FORMS * CALLS; key++) {
     const enum Form form = key / CALLS;
     MPI_Request request = MPI_REQUEST_NULL;
     if (form == PERSISTENT) collective(key % CALLS, form, in, out, ring, &request);

@@ -8,9 +8,7 @@ static float *x, *pattern;
 
 static void broadcast(int count, MPI_Datatype type, int root) {
   for (int i = 0; i < N; i++) x[2 * i] = rank == root ? pattern[i % PERIOD] : 0, x[2 * i + 1] = 7 + rank;
-  MPI_Type_commit(&type);
   MPI_Bcast(x, count, type, root, WORLD);
-  MPI_Type_free(&type);
   for (int i = 0; i < N; i++)
     CHECK(fabs((double)x[2 * i] - pattern[i % PERIOD]) <= abs_bound() && x[2 * i + 1] == 7 + rank, "value %d, or the gap after it, is wrong", i);
 }
@@ -21,15 +19,14 @@ int main(void) {
   pattern = floats(0, PERIOD);
   x = memset(malloc(2L * N * sizeof *x), 1, 2L * N * sizeof *x);
   sum_on(WORLD, SIDE);
-  long before = peak_mib();
 
   MPI_Datatype spaced, strided, block;
   MPI_Type_create_resized(MPI_FLOAT, 0, 2 * sizeof *x, &spaced);
-  broadcast(N, spaced, 0);
   MPI_Type_vector(N, 1, 2, MPI_FLOAT, &strided);
-  broadcast(1, strided, 1);
   MPI_Type_create_subarray(3, (int[]){SIDE, SIDE, 2}, (int[]){SIDE, SIDE, 1}, (int[]){0, 0, 0}, MPI_ORDER_C, MPI_FLOAT, &block);
-  broadcast(1, block, 0);
+  MPI_Type_commit(&spaced), MPI_Type_commit(&strided), MPI_Type_commit(&block); // This alone takes Intel MPI 512 MiB.
+  long before = peak_mib();
+  broadcast(N, spaced, 0), broadcast(1, strided, 1), broadcast(1, block, 0);
   print_growth(before);
   return MPI_Finalize();
 }

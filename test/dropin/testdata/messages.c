@@ -30,9 +30,9 @@ enum { LIKE_OPEN_MPI = 1 };
 enum { LIKE_OPEN_MPI = 0 };
 #endif
 
-// MPICH 5.0 itself lets some receives that are too short succeed. Its MPI_Request_get_status
-// leaves a persistent request inactive.
-#if defined MPICH_NUMVERSION && MPICH_NUMVERSION >= 50000000
+// MPICH 5.0 itself lets some receives that are too short succeed, as does MVAPICH 4.1. Its
+// MPI_Request_get_status leaves a persistent request inactive. The standard ABI's header names no version.
+#if !defined OPEN_MPI && (!defined MPICH_NUMVERSION || MPICH_NUMVERSION >= 40100000)
 enum { LIKE_MPICH_5 = 1 };
 #else
 enum { LIKE_MPICH_5 = 0 };
@@ -204,7 +204,8 @@ static void receive(Round *r, Letter *l) {
                          : EITHER(wide, MPI_##ready, __VA_ARGS__))
 
 static void send_in(Round *r, Letter *l, enum Form form, enum Mode mode) {
-  const int wide = pick(r, 2), frees_type = pick(r, 2), frees_request = !pick(r, 6) || (LIKE_OPEN_MPI && form == PERSISTENT && mode == BUFFERED);
+  const int wide = pick(r, 2), frees_type = pick(r, 2), may_free = mode != SYNCHRONOUS || !is_mvapich(); // Its own would abort.
+  const int frees_request = (!pick(r, 6) && may_free) || (LIKE_OPEN_MPI && form == PERSISTENT && mode == BUFFERED);
   l->sent = 1;
   if (rank != l->from) return;
   describe(r, l, "the send");

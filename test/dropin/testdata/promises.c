@@ -284,7 +284,7 @@ static void finalize(void) {
   exit(MPI_Finalize());
 }
 
-#ifdef MPIX_STREAM_NULL
+#if defined MPIX_STREAM_NULL && !defined I_MPI_VERSION
 static void extensions(void) {
   float *x = floats(rank, N), *got = floats(999, N);
   MPI_Request requests[2];
@@ -299,7 +299,8 @@ static void extensions(void) {
   MPI_Isend(x, N, MPI_FLOAT, peer, 0, comm, requests);
   MPIX_Stream_recv(got, N, MPI_FLOAT, peer, 0, comm, 0, 0, NO_STATUS);
   MPI_Wait(requests, NO_STATUS);
-  check_floats(got, peer, N), free(x), MPI_Comm_free(&comm);
+  check_floats(got, peer, N), free(x);
+  if (!is_mvapich()) MPI_Comm_free(&comm); // Its own may crash.
 }
 #else
 static void extensions(void) {}
