@@ -76,6 +76,7 @@ test-slurm: all
 
 # One area's failure does not hide the others' figures.
 bench: all
+	@sh scripts/packages.sh libzstd-dev $$(sed -n 's/^packages="\(.*\)"/\1/p' bench/apps/*/deck)
 	@failed=; for run in bench/*/run; do echo "== $$run"; $$run || failed="$$failed $$run"; done; \
 	  [ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
