@@ -37,7 +37,8 @@ static void non_blocking(const struct calls *c) {
 
 static void compare(const char *label, void (*round)(const struct calls *)) {
   double best[2] = {INFINITY, INFINITY};
-  for (int batch = 0; batch < 2 * BATCHES; batch++) {
+  const double deadline = MPI_Wtime() + 3; // MPICH searches all pending receives for each message.
+  for (int batch = 0; batch < 2 * BATCHES && MPI_Wtime() < deadline; batch++) {
     const double start = MPI_Wtime();
     for (int i = 0; i < CALLS; i++) round(&sides[batch % 2]);
     best[batch % 2] = fmin(best[batch % 2], (MPI_Wtime() - start) * 1e9 / CALLS);
