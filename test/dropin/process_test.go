@@ -34,19 +34,19 @@ func TestProgramsKeepTheirProcess(t *testing.T) {
 }
 
 func TestMemoryDoesNotGrow(t *testing.T) {
-	// A leak of 100 bytes a communicator, or 11 a call, is above this.
+	// A leak of 100 bytes a communicator, or 11 a call, is above this. Reading datatypes makes garbage, so they get twice as much.
 	const limitKiB = 1024
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		o := run(t, m, on(2, always, allLossy, minBytes, "SKEIN_BOUND=abs:1e-3"), compile(t, m, "growth"))
-		var communicators, calls int
-		if _, err := fmt.Sscan(o.Stdout, &communicators, &calls); err != nil {
+		var communicators, datatypes, calls int
+		if _, err := fmt.Sscan(o.Stdout, &communicators, &datatypes, &calls); err != nil {
 			t.Fatalf("%v\n%s", err, o.Output())
 		}
-		t.Logf("growth: %d KiB over 10,000 communicators, %d KiB over 100,000 calls", communicators, calls)
-		if max(communicators, calls) > limitKiB {
+		t.Logf("growth: %d KiB over 10,000 communicators, %d over 10,000 datatypes, %d over 100,000 calls", communicators, datatypes, calls)
+		if max(communicators, datatypes/2, calls) > limitKiB {
 			t.Errorf("that is more than %d KiB", limitKiB)
 		}
-		if got, want := o.report.Total.Compressed.Calls, int64(2*(12500+125000)); got != want {
+		if got, want := o.report.Total.Compressed.Calls, int64(2*(12500+12500+125000)); got != want {
 			t.Errorf("%d calls were compressed, not %d\n%s", got, want, o.report.Table())
 		}
 	})

@@ -1,4 +1,4 @@
-// Prints by how many KiB the largest rank grows over 10,000 communicators, and over 100,000 calls.
+// Prints by how many KiB the largest rank grows over 10,000 communicators, over 10,000 datatypes, and over 100,000 calls.
 #include "check.h"
 
 enum { N = 256 };
@@ -10,6 +10,16 @@ static void communicator(int i) {
   MPI_Allreduce(in, out, N, MPI_FLOAT, MPI_SUM, comm);
   if (i % 2) MPI_Comm_free(&comm);
   else MPI_Comm_disconnect(&comm);
+}
+
+static void datatype(int i) {
+  MPI_Datatype parts[2], both;
+  MPI_Type_contiguous(N, MPI_FLOAT, &parts[0]);
+  MPI_Type_create_struct(0, (int[]){0}, (MPI_Aint[]){0}, parts, &parts[1]);
+  MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 0}, parts, &both);
+  MPI_Type_commit(&both);
+  MPI_Bcast(out, 1, both, i % ranks, WORLD);
+  MPI_Type_free(&both), MPI_Type_free(&parts[0]), MPI_Type_free(&parts[1]);
 }
 
 static void collective(int i) {
@@ -37,6 +47,7 @@ int main(void) {
   join_world();
   in = floats(rank, N * ranks), out = floats(99, N * ranks);
   measure(communicator, 10000);
+  measure(datatype, 10000);
   measure(collective, 100000);
   return MPI_Finalize();
 }

@@ -78,11 +78,11 @@ func (l *Library) Constructor(datatype uintptr) (Constructor, error) {
 }
 
 // FreeContents frees the parts that are derived. Those of MPI_Type_create_f90_real
-// and its like are not, and have no parts themselves.
+// and its like are not, and have no parts themselves. Nor has an empty struct, which is.
 func (l *Library) FreeContents(parts []uintptr) error {
 	for _, part := range parts {
 		e, err := l.envelope(part)
-		if err == nil && e.datatypes > 0 {
+		if err == nil && (e.datatypes > 0 || int(e.combiner) == l.Constant(abi.CombinerStruct)) {
 			err = l.Free(TypeFree, part)
 		}
 		if err != nil {
