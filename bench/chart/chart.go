@@ -54,7 +54,7 @@ func Write(path, title, xLabel string, points []Point) error {
 		}
 		dots.Color, dots.Shape, dots.Radius = line.Color, draw.CircleGlyph{}, 3
 		p.Add(line, dots)
-		p.Legend.Add(name, line, dots)
+		p.Legend.Add(name+"\u00a0", line, dots) // The space keeps the text off its line.
 	}
 	var marks plot.ConstantTicks
 	for _, x := range slices.Sorted(maps.Keys(ticks)) {
