@@ -139,7 +139,7 @@ linters:
           allow:
             - github.com/skein-hpc/skein/codec
             - github.com/skein-hpc/skein/internal/coding
-            - github.com/skein-hpc/skein/internal/engine/ledger
+            - github.com/skein-hpc/skein/internal/engine/history
             - github.com/skein-hpc/skein/internal/memory
         layer-engine:
           list-mode: lax

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/engine"
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
@@ -27,7 +27,7 @@ type Comm struct {
 
 	userWaits, privateWaits transport.Interrupter
 
-	post       *post.Comm
+	post       *p2p.Comm
 	user       transport.Comm    // the caller's own messages: post, or what it wraps if it is not active
 	sleeper    transport.Sleeper // nil where waiting is polling
 	operations operations
@@ -122,7 +122,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	return c, nil
 }
 
-func (c *Comm) attach(p *post.Comm) {
+func (c *Comm) attach(p *p2p.Comm) {
 	if c.post = p; p.Active() {
 		c.user = p
 		c.engine.Locate(p.WorldRank)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -115,8 +115,8 @@ func floatWidth(t reflect.Type) int {
 }
 
 // floats describes a message of such values that is sent with opts.
-func (e *element) floats(opts []CallOption) post.Floats {
-	return post.Floats{Width: e.width, Bound: merge(opts).bound}
+func (e *element) floats(opts []CallOption) p2p.Floats {
+	return p2p.Floats{Width: e.width, Bound: merge(opts).bound}
 }
 
 // count is the number of values in a message.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
@@ -30,9 +30,9 @@ type Transfer[T any] struct {
 // quantities of different scales an Exchange each.
 type Exchange[T any] struct {
 	comm     *Comm
-	batch    *post.Exchange
-	recvs    []post.Transfer
-	sends    []post.Transfer
+	batch    *p2p.Exchange
+	recvs    []p2p.Transfer
+	sends    []p2p.Transfer
 	busy     bool
 	attended atomic.Bool // names the batch to the audit
 }
@@ -107,14 +107,14 @@ func (x *Exchange[T]) finishAudited(a *commAudit) error {
 	return err
 }
 
-func (x *Exchange[T]) convert(list []post.Transfer, name string, transfers []Transfer[T]) ([]post.Transfer, error) {
+func (x *Exchange[T]) convert(list []p2p.Transfer, name string, transfers []Transfer[T]) ([]p2p.Transfer, error) {
 	list = list[:0]
 	for i, t := range transfers {
 		if err := x.comm.checkSend(noElement, t.Rank, t.Tag, nil); err != nil {
 			return list, fmt.Errorf("%s[%d]: %w", name, i, err)
 		}
 		if t.Rank != NoRank {
-			list = append(list, post.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
+			list = append(list, p2p.Transfer{Rank: t.Rank, Tag: t.Tag, Buf: memory.Bytes(t.Buf)})
 		}
 	}
 	return list, nil

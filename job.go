@@ -15,7 +15,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -29,7 +29,7 @@ type job struct {
 	settings  config.Settings
 	counters  *report.Counters // nil unless a report is wanted
 	engine    *engine.Job
-	office    post.Office
+	office    p2p.Office
 	guest     bool              // of a C or Fortran program, whose floating-point mode may not be Go's
 	measuring transport.Traffic // what it took to measure the links, which is not the program's
 
@@ -120,7 +120,7 @@ func (j *job) live(t transport.Comm, main func(*Comm) error) error {
 func (j *job) measure(t transport.Comm, pool *channel.Pool) error {
 	before := t.Traffic()
 	err := j.engine.Measure(t)
-	if j.office = (post.Office{Job: j.engine, Pool: pool, Mode: j.settings.Mode, Guest: j.guest}); err == nil {
+	if j.office = (p2p.Office{Job: j.engine, Pool: pool, Mode: j.settings.Mode, Guest: j.guest}); err == nil {
 		err = j.office.Open(t)
 	}
 	after := t.Traffic()

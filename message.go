@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -116,7 +116,7 @@ func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) erro
 	if c.audit != nil || (c.post.Active() && c.post.Packs(len(buf), to, e.floats(opts))) {
 		return c.finishSend(c.startSend(buf, to, tag, e, opts, standard))
 	}
-	c.post.CountPlain(len(buf), to, post.Floats{Width: e.width})
+	c.post.CountPlain(len(buf), to, p2p.Floats{Width: e.width})
 	return c.user.Send(buf, to, tag)
 }
 
@@ -134,7 +134,7 @@ func (c *Comm) startSend(buf []byte, to, tag int, e *element, opts []CallOption,
 		defer c.audit.sending.Unlock()
 	}
 	if mode == synchronous {
-		c.post.CountPlain(len(buf), to, post.Floats{})
+		c.post.CountPlain(len(buf), to, p2p.Floats{})
 		r, err = c.user.Issend(buf, to, tag)
 	} else {
 		r, err = c.post.IsendFloats(buf, to, tag, e.floats(opts))

@@ -8,9 +8,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/coding/series"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -32,7 +32,7 @@ type Decoder[T Float] struct {
 
 	record  []byte // with its length
 	waiting bool   // the record has been read, and not used
-	coder   history.Coder
+	coder   series.Coder
 	alone   segment.Coder
 }
 
@@ -104,7 +104,7 @@ func (d *Decoder[T]) array(dst []T, count int) ([]T, error) {
 				return nil, err
 			}
 		}
-		var room [parentsMask]*history.Record
+		var room [parentsMask]*series.Record
 		r := wire.NewReader(d.record[lengthLen:])
 		h, parents := d.readHead(&r, count-offset, room[:0])
 		if r.Failed() {
@@ -125,7 +125,7 @@ func (d *Decoder[T]) array(dst []T, count int) ([]T, error) {
 	return dst, nil
 }
 
-func (d *Decoder[T]) readHead(r *wire.Reader, left int, parents []*history.Record) (pieceHead, []*history.Record) {
+func (d *Decoder[T]) readHead(r *wire.Reader, left int, parents []*series.Record) (pieceHead, []*series.Record) {
 	h := pieceHead{left: r.Varint(left, left), count: r.Varint(1, min(left, maxPieceCount)), segmentBits: int(r.Byte())}
 	flags := r.Byte()
 	if h.keep = flags&keepFlag != 0; flags&^(keepFlag|parentsMask) != 0 || h.segmentBits > maxSegmentBits {

@@ -7,9 +7,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/coding/series"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -37,9 +37,9 @@ type Encoder[T Float] struct {
 	chain   chain
 	window  window
 
-	coder         history.Coder
+	coder         series.Coder
 	alone         segment.Coder
-	earlier       []*history.Record
+	earlier       []*series.Record
 	record, spare []byte
 }
 
@@ -125,8 +125,8 @@ func (e *Encoder[T]) encode(src []T, p segment.Precision, l Level) error {
 	return e.err
 }
 
-func (e *Encoder[T]) choose(at place) (parents []*history.Record, repeats bool) {
-	e.earlier = e.window.like(e.earlier[:0], at, max(history.Candidates, at.count/valuesPerCandidate))
+func (e *Encoder[T]) choose(at place) (parents []*series.Record, repeats bool) {
+	e.earlier = e.window.like(e.earlier[:0], at, max(series.Candidates, at.count/valuesPerCandidate))
 	if i := slices.IndexFunc(e.earlier, e.coder.Repeat); i >= 0 {
 		return e.earlier[i : i+1], true
 	}
@@ -135,7 +135,7 @@ func (e *Encoder[T]) choose(at place) (parents []*history.Record, repeats bool) 
 }
 
 // appendPiece makes a record in a buffer, with room for its length.
-func (e *Encoder[T]) appendPiece(buffer []byte, h pieceHead, parents []*history.Record) []byte {
+func (e *Encoder[T]) appendPiece(buffer []byte, h pieceHead, parents []*series.Record) []byte {
 	flags := byte(len(parents))
 	if h.keep {
 		flags |= keepFlag

@@ -41,7 +41,7 @@ func springs[T Float](seed uint64, n int, scale float64) func() []T {
 	}
 }
 
-func series[T Float](steps int, b Bound, sources ...func() []T) (arrays []array[T]) {
+func arraySeries[T Float](steps int, b Bound, sources ...func() []T) (arrays []array[T]) {
 	for range steps {
 		for _, next := range sources {
 			arrays = append(arrays, array[T]{next(), b, Fast})
@@ -112,7 +112,7 @@ func randomStreams[T Float](t *testing.T) {
 			next, odd := springs[T](seed+i, n, 1), patchwork[T](r, n>>r.IntN(8), 1)
 			sources = append(sources, next, func() []T { return append(next()[len(odd):], odd...) }, func() []T { return odd[:r.IntN(len(odd)+1)] })
 		}
-		arrays := series(6, bounds[seed%4], sources...)
+		arrays := arraySeries(6, bounds[seed%4], sources...)
 		for i := range arrays {
 			if arrays[i].level = levels[r.IntN(len(levels))]; r.IntN(8) == 0 {
 				arrays[i].bound = bounds[r.IntN(4)]
@@ -133,16 +133,16 @@ func streamGains[T Float](t *testing.T) {
 	}
 	const unlimited = math.MaxFloat64
 	for _, b := range []Bound{{}, Abs(1e-5), Rel(1e-5), Pointwise(1e-5)} {
-		want("interleaved, "+b.String(), 2, unlimited, usualHistory, series(16, b, springs[T](1, 3000, 1), springs[T](2, 3000, 1), springs[T](3, 777, 9)))
+		want("interleaved, "+b.String(), 2, unlimited, usualHistory, arraySeries(16, b, springs[T](1, 3000, 1), springs[T](2, 3000, 1), springs[T](3, 777, 9)))
 	}
-	long := series(6, Abs(1e-5), springs[T](4, 2*pieceCount+5, 1))
+	long := arraySeries(6, Abs(1e-5), springs[T](4, 2*pieceCount+5, 1))
 	size := len(memory.Bytes(long[0].values))
 	want("several pieces", 2, unlimited, usualHistory, long)
 	want("a history of half an array", 1.1, 1.9, size*6/10, long)
 	want("no history", 0.99, 1.01, 0, long)
-	want("one array again and again", 9, unlimited, usualHistory, slices.Repeat(series(1, Bound{}, springs[T](5, 3000, 1)), 10))
+	want("one array again and again", 9, unlimited, usualHistory, slices.Repeat(arraySeries(1, Bound{}, springs[T](5, 3000, 1)), 10))
 	r := rand.New(rand.NewPCG(1, 22))
-	want("noise", 0.99, 1.01, usualHistory, series(8, Bound{}, func() []T { return randomBits[T](r, 3000) }))
+	want("noise", 0.99, 1.01, usualHistory, arraySeries(8, Bound{}, func() []T { return randomBits[T](r, 3000) }))
 }
 
 func TestAStreamIsReadAsItIsWritten(t *testing.T) {
@@ -211,7 +211,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func shortStream(t *testing.T) []byte {
-	return encodeStream(t, usualHistory, append(series(4, Abs(1e-4), springs[float32](1, 60, 1)), array[float32]{}))
+	return encodeStream(t, usualHistory, append(arraySeries(4, Abs(1e-4), springs[float32](1, 60, 1)), array[float32]{}))
 }
 
 func TestEveryFaultOfAStreamIsAnError(t *testing.T) {
@@ -306,7 +306,7 @@ func BenchmarkStream(b *testing.B) {
 func benchmarkStream[T Float](b *testing.B) {
 	const steps, count = 64, 1 << 15
 	for _, bound := range []Bound{{}, Abs(1e-5), Pointwise(1e-5)} {
-		arrays, size := series(steps, bound, springs[T](1, count, 1)), steps*count*memory.SizeOf[T]()
+		arrays, size := arraySeries(steps, bound, springs[T](1, count, 1)), steps*count*memory.SizeOf[T]()
 		room, out := make([]T, count), bytes.NewBuffer(make([]byte, 0, 2*size))
 		run := func(name string, pass func() error) {
 			b.Run(bound.String()+"/"+name, func(b *testing.B) {

@@ -1,6 +1,6 @@
 package codec
 
-import "github.com/skein-hpc/skein/internal/coding/history"
+import "github.com/skein-hpc/skein/internal/coding/series"
 
 // A window is the latest pieces that a stream has kept, which is the same at both its ends.
 type window struct {
@@ -8,20 +8,20 @@ type window struct {
 	pieces      []*piece // the oldest first
 	kept        uint64   // the ID of the last
 	latest      map[place]uint64
-	idlePages   []*history.Page
+	idlePages   []*series.Page
 }
 
 // A place is where a piece lies in its array. The encoder predicts from pieces of the same place.
 type place struct{ offset, count int }
 
 type piece struct {
-	history.Record
+	series.Record
 	place  place
 	before uint64 // the ID of the previous piece of its place
 }
 
 // charge is what a piece of some bytes takes of the limit. It covers the piece's bookkeeping.
-func charge(bytes int) int { return history.PagesFor(bytes)*history.PageBytes + 1<<10 }
+func charge(bytes int) int { return series.PagesFor(bytes)*series.PageBytes + 1<<10 }
 
 // find gives nil for a piece that has left the window.
 func (w *window) find(id uint64) *piece {
@@ -32,7 +32,7 @@ func (w *window) find(id uint64) *piece {
 }
 
 // like appends the latest pieces of a place, until there are some number.
-func (w *window) like(records []*history.Record, at place, most int) []*history.Record {
+func (w *window) like(records []*series.Record, at place, most int) []*series.Record {
 	for p := w.find(w.latest[at]); p != nil && len(records) < most; p = w.find(p.before) {
 		records = append(records, &p.Record)
 	}
@@ -40,7 +40,7 @@ func (w *window) like(records []*history.Record, at place, most int) []*history.
 }
 
 // keep adds the coder's array, whose charge is within the limit, and drops the oldest to make room.
-func (w *window) keep(c *history.Coder, at place) {
+func (w *window) keep(c *series.Coder, at place) {
 	var p *piece
 	for w.used += charge(c.Bytes); w.used > w.limit; {
 		p = w.drop()
@@ -51,9 +51,9 @@ func (w *window) keep(c *history.Coder, at place) {
 	if w.latest == nil {
 		w.latest = map[place]uint64{}
 	}
-	pages := history.PagesFor(c.Bytes)
+	pages := series.PagesFor(c.Bytes)
 	if cap(p.Pages) != pages {
-		p.Pages = make([]*history.Page, pages)
+		p.Pages = make([]*series.Page, pages)
 	}
 	for i := range p.Pages {
 		p.Pages[i] = w.takePage()
@@ -74,10 +74,10 @@ func (w *window) drop() *piece {
 	return p
 }
 
-func (w *window) takePage() *history.Page {
+func (w *window) takePage() *series.Page {
 	last := len(w.idlePages) - 1
 	if last < 0 {
-		return new(history.Page)
+		return new(series.Page)
 	}
 	page := w.idlePages[last]
 	w.idlePages = w.idlePages[:last]

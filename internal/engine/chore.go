@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
-	"github.com/skein-hpc/skein/internal/engine/crew"
 	"github.com/skein-hpc/skein/internal/engine/executor"
-	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/engine/plan"
+	"github.com/skein-hpc/skein/internal/engine/workers"
 )
 
 // Workers would come too late for fewer pieces.
@@ -16,12 +16,12 @@ const leastShared = 3
 // shop does the chores of one call or message, with an encoder for each thread.
 type shop struct {
 	encoder // the caller's
-	crew    *crew.Crew
+	crew    *workers.Pool
 	workers []encoder
 }
 
 // staff shares so many pieces with a crew, which may be nil. The caller's encoder is set up, and has not been used.
-func (s *shop) staff(c *crew.Crew, pieces int) {
+func (s *shop) staff(c *workers.Pool, pieces int) {
 	if s.crew, s.workers = nil, s.workers[:0]; pieces >= leastShared {
 		s.crew = c
 	}
@@ -43,7 +43,7 @@ func (s *shop) close() {
 
 // A chore is an Encode, a Decode or an Add, on memory that nothing else touches meanwhile.
 type chore struct {
-	crew.Ticket
+	workers.Ticket
 	order
 }
 
@@ -65,7 +65,7 @@ func (s *shop) start(c *chore) {
 	c.shop = s
 	var remembered bool
 	if p := &c.piece; c.op == plan.Encode {
-		p.private = p.private && s.recall != nil && len(p.values) >= ledger.ShortestPiece && s.recall.Wants(len(p.values))
+		p.private = p.private && s.recall != nil && len(p.values) >= history.ShortestPiece && s.recall.Wants(len(p.values))
 		remembered = p.private
 	} else {
 		remembered = executor.NeedsHistory(c.frames)
@@ -79,7 +79,7 @@ func (s *shop) start(c *chore) {
 	}
 }
 
-// Do implements [crew.Work].
+// Do implements [workers.Work].
 func (c *chore) Do(worker int) {
 	e := &c.shop.encoder
 	if worker > 0 {

@@ -9,11 +9,11 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/channel"
-	"github.com/skein-hpc/skein/internal/engine/crew"
-	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/engine/loss"
 	"github.com/skein-hpc/skein/internal/engine/observer"
 	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/engine/workers"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -32,8 +32,8 @@ type Job struct {
 	selector *selector.Selector
 	measured bool
 	link     float64            // seconds for a byte, or zero if that was not measured
-	crew     *crew.Crew         // nil without workers
-	ledger   *ledger.Ledger     // nil without history
+	crew     *workers.Pool      // nil without workers
+	ledger   *history.Ledger    // nil without history
 	observer *observer.Observer // nil unless it observes
 	watch    *loss.Watch        // nil if losses are not watched
 	warn     func(line string)
@@ -50,7 +50,7 @@ const mostThreads = 8
 // Hire starts no thread yet, and comes before [Job.Measure]. Every rank of the world has so many
 // cores to itself.
 func (j *Job) Hire(ownCores int) {
-	j.crew = crew.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
+	j.crew = workers.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
 }
 
 // Workers is the number of threads that may compress beside the caller's.
@@ -62,7 +62,7 @@ func (j *Job) Recalls() bool { return j.selector.Recalls() }
 // KeepHistory does not communicate, and comes before any call. The job takes a tag of the world
 // until [Job.Close], and its memory from allocate.
 func (j *Job) KeepHistory(world transport.Comm, tag int, allocate func(bytes int) []byte) {
-	j.ledger = ledger.New(world, tag, j.settings.History, allocate)
+	j.ledger = history.New(world, tag, j.settings.History, allocate)
 }
 
 // Close is collective if the job keeps history. It leaves none of the job's own messages on their way.

@@ -3,7 +3,7 @@ package engine
 import (
 	"cmp"
 
-	"github.com/skein-hpc/skein/internal/engine/crew"
+	"github.com/skein-hpc/skein/internal/engine/workers"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -18,7 +18,7 @@ type pipeline struct {
 var idlePipelines = memory.FreeList[pipeline]{Limit: 64}
 
 // newPipeline must be released.
-func newPipeline(e encoder, c *crew.Crew, pieces int) *pipeline {
+func newPipeline(e encoder, c *workers.Pool, pieces int) *pipeline {
 	p := idlePipelines.Take(func() *pipeline { return new(pipeline) })
 	p.encoder, p.started, p.concluded, p.err = e, 0, 0, nil
 	p.staff(c, pieces)

@@ -5,8 +5,8 @@ package main
 import (
 	"slices"
 
-	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/series"
 )
 
 // leastSaving is the share of its length that a prediction must save of an array.
@@ -14,15 +14,15 @@ const leastSaving = 0.02
 
 // remembering keeps the latest arrays, as a rank does for a peer.
 type remembering struct {
-	history.Coder
+	series.Coder
 	alone   segment.Coder
-	records []*history.Record // the latest first
-	idle    []*history.Record
+	records []*series.Record // the latest first
+	idle    []*series.Record
 	count   uint64
 
-	parents []*history.Record  // of the latest array
-	sent    *[]*history.Record // the writer's parents, which a frame's head would name
-	alike   []*history.Record
+	parents []*series.Record  // of the latest array
+	sent    *[]*series.Record // the writer's parents, which a frame's head would name
+	alike   []*series.Record
 }
 
 func (m *remembering) forget() {
@@ -56,18 +56,18 @@ func (m *remembering) decode(a array, body []byte) error {
 
 // keep makes a record. The one that it drops is not used again until the reader has seen its ID.
 func (m *remembering) keep() {
-	r := new(history.Record)
+	r := new(series.Record)
 	if last := len(m.idle) - 1; last >= 0 {
 		r, m.idle = m.idle[last], m.idle[:last]
 	}
-	pages := history.PagesFor(m.Bytes)
+	pages := series.PagesFor(m.Bytes)
 	for r.Pages = r.Pages[:cap(r.Pages)]; len(r.Pages) < pages; {
-		r.Pages = slices.Clip(append(r.Pages, new(history.Page)))
+		r.Pages = slices.Clip(append(r.Pages, new(series.Page)))
 	}
 	m.count++
 	r.ID, r.Pages = m.count, r.Pages[:pages]
 	m.Keep(r)
-	if m.records = slices.Insert(m.records, 0, r); len(m.records) > history.Candidates {
-		m.idle, m.records = append(m.idle, m.records[history.Candidates]), m.records[:history.Candidates]
+	if m.records = slices.Insert(m.records, 0, r); len(m.records) > series.Candidates {
+		m.idle, m.records = append(m.idle, m.records[series.Candidates]), m.records[:series.Candidates]
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
-	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -20,7 +20,7 @@ type Executor struct {
 	Bound codec.Bound
 	Level codec.Level
 	// Ledger is nil if the rank keeps no history.
-	Ledger *ledger.Ledger
+	Ledger *history.Ledger
 
 	held  *workspace // from the first encoding, since what it learns serves the next
 	begun int        // the width that it has learnt of
@@ -28,7 +28,7 @@ type Executor struct {
 
 type workspace struct {
 	coder   segment.Coder
-	history history.Coder
+	history series.Coder
 	decoded []byte
 }
 

@@ -4,12 +4,12 @@ import (
 	"errors"
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
-	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/engine/history"
 )
 
 // Remembered is how a piece is encoded with history.
 type Remembered struct {
-	ledger.Line
+	history.Line
 	// Margin is the bytes by which the frame must be shorter than the values, for it to be sent.
 	Margin int
 }
@@ -26,10 +26,10 @@ func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Reme
 	defer w.history.End()
 	body, saved, outcome := e.Ledger.Write(frames[start:start], len(values)-HeaderBytes-1-how.Margin, how.Line, &w.history, &w.coder)
 	switch outcome {
-	case ledger.NoRoom:
+	case history.NoRoom:
 		frames, rounding := e.Encode(frames, values, how.Total, p)
 		return frames, rounding, 0
-	case ledger.TooLong:
+	case history.TooLong:
 		return frames, segment.Rounding{}, 0
 	default:
 		frame{len(values), layout, true, body}.writeHeader(frames[len(frames):start])

@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/series"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
-	"github.com/skein-hpc/skein/internal/engine/ledger"
+	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/report"
 )
@@ -62,8 +62,8 @@ type Observer struct {
 	read, unread [config.NumCalls]float64
 	strata       map[kind]*stratum
 	shelves      shelves
-	summary      history.Coder
-	earlier      []*history.Record
+	summary      series.Coder
+	earlier      []*series.Record
 	bench        bench
 	rng          *rand.Rand
 }
@@ -104,7 +104,7 @@ func (o *Observer) settle(worked bool) {
 
 func (o *Observer) take(c Course, p Piece) {
 	var from past
-	if c.Private = c.Private && o.shelves.room > 0 && len(p.Values) >= ledger.ShortestPiece; c.Private {
+	if c.Private = c.Private && o.shelves.room > 0 && len(p.Values) >= history.ShortestPiece; c.Private {
 		o.summary.Begin(p.Values, cmp.Or(p.Width, executor.WordWidth(p.Values)), segment.Precision{})
 		defer o.summary.End()
 		on, cost := shelf{c.Peer, p.Total, p.Offset, o.summary.Shape, c.Copies > 0}, len(p.Values)

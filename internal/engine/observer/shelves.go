@@ -1,6 +1,6 @@
 package observer
 
-import "github.com/skein-hpc/skein/internal/coding/history"
+import "github.com/skein-hpc/skein/internal/coding/series"
 
 const (
 	// This share of the memory for history holds values that a sender may name.
@@ -21,7 +21,7 @@ type shelves struct {
 }
 
 type entry struct {
-	history.Record
+	series.Record
 	shelf
 	older   *entry // on the shelf, while it has this ID
 	olderID uint64
@@ -36,7 +36,7 @@ type content struct {
 // A shelf is the entries that may predict one another.
 type shelf struct {
 	peer, total, offset int
-	shape               history.Shape
+	shape               series.Shape
 	sent                bool
 }
 
@@ -45,7 +45,7 @@ func newShelves(memory int) shelves {
 }
 
 // holds reports whether some values have passed between this rank and a peer before, and keeps them from being forgotten.
-func (s *shelves) holds(peer int, values *history.Summary, cost int) bool {
+func (s *shelves) holds(peer int, values *series.Summary, cost int) bool {
 	e := s.contents[content{peer, values.Bytes, values.Checksum}]
 	if e != nil && s.clock-e.added > s.room/2 {
 		s.add(e.shelf, e.Summary, cost)
@@ -54,10 +54,10 @@ func (s *shelves) holds(peer int, values *history.Summary, cost int) bool {
 }
 
 // add takes a piece for which the ledger would have to find so many bytes.
-func (s *shelves) add(on shelf, values history.Summary, cost int) {
+func (s *shelves) add(on shelf, values series.Summary, cost int) {
 	e := s.spare()
 	s.count++
-	*e = entry{Record: history.Record{ID: s.count, Summary: values}, shelf: on, older: s.latest[on], added: s.clock}
+	*e = entry{Record: series.Record{ID: s.count, Summary: values}, shelf: on, older: s.latest[on], added: s.clock}
 	if e.older != nil {
 		e.olderID = e.older.ID
 	}
@@ -90,8 +90,8 @@ func (s *shelves) forget(e *entry) {
 }
 
 // earlier appends the records that a sender would choose among, the latest first.
-func (s *shelves) earlier(list []*history.Record, on shelf) []*history.Record {
-	for e := s.latest[on]; e != nil && len(list) < history.Candidates; e = e.older {
+func (s *shelves) earlier(list []*series.Record, on shelf) []*series.Record {
+	for e := s.latest[on]; e != nil && len(list) < series.Candidates; e = e.older {
 		if list = append(list, &e.Record); e.older != nil && e.older.ID != e.olderID {
 			break
 		}
@@ -100,7 +100,7 @@ func (s *shelves) earlier(list []*history.Record, on shelf) []*history.Record {
 }
 
 // echo is the last record that came the other way, or nil.
-func (s *shelves) echo(on shelf) *history.Record {
+func (s *shelves) echo(on shelf) *series.Record {
 	if on.sent = false; s.latest[on] != nil {
 		return &s.latest[on].Record
 	}

@@ -24,14 +24,14 @@ type kind struct {
 type stratum struct {
 	pieces        int
 	bytes, copies float64
-	series        [len(report.ForecastBounds)]series
+	series        [len(report.ForecastBounds)]trials
 }
 
 // sizes is what pieces would shrink to, without history and with it.
 type sizes struct{ alone, recalled float64 }
 
-// series is the trials under one bound. Each stands for the bytes since the one before.
-type series struct {
+// trials is the samples that were encoded under one bound. Each stands for the bytes since the one before.
+type trials struct {
 	wait           int // pieces
 	pending, tried float64
 	sizes          // of the bytes that are tried
@@ -54,7 +54,7 @@ func (s *stratum) due(bound int, bytes float64, rng *rand.Rand) bool {
 }
 
 // record takes the shares of a piece that are left.
-func (x *series) record(left sizes) {
+func (x *trials) record(left sizes) {
 	x.alone, x.recalled = x.alone+left.alone*x.pending, x.recalled+left.recalled*x.pending
 	x.tried, x.pending = x.tried+x.pending, 0
 }

@@ -3,8 +3,8 @@ package observer
 import (
 	"cmp"
 
-	"github.com/skein-hpc/skein/internal/coding/history"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/series"
 	"github.com/skein-hpc/skein/internal/engine/executor"
 )
 
@@ -19,17 +19,17 @@ const (
 type bench struct {
 	level   segment.Level
 	alone   segment.Coder
-	history history.Coder
+	history series.Coder
 	body    []byte
-	rounded [history.Candidates + 1]history.Record
-	parents [history.Candidates]*history.Record
+	rounded [series.Candidates + 1]series.Record
+	parents [series.Candidates]*series.Record
 }
 
 // past is what a piece could be predicted from.
 type past struct {
 	repeats bool
-	earlier []*history.Record
-	echo    *history.Record // or nil
+	earlier []*series.Record
+	echo    *series.Record // or nil
 }
 
 // try gives the shares of a piece that would be left. It is encoded alone, and its prediction is judged by a sample.
@@ -57,7 +57,7 @@ func (b *bench) round(from past, p segment.Precision) past {
 	if p.Tolerance == 0 {
 		return from
 	}
-	roundInto := func(i int, r *history.Record) *history.Record {
+	roundInto := func(i int, r *series.Record) *series.Record {
 		b.rounded[i] = *r
 		b.rounded[i].Round(p)
 		return &b.rounded[i]
@@ -67,7 +67,7 @@ func (b *bench) round(from past, p segment.Precision) past {
 		to.earlier[i] = roundInto(i, r)
 	}
 	if from.echo != nil {
-		to.echo = roundInto(history.Candidates, from.echo)
+		to.echo = roundInto(series.Candidates, from.echo)
 	}
 	return to
 }

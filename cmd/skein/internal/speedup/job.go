@@ -7,7 +7,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
@@ -37,7 +37,7 @@ type rank struct {
 	t      transport.Comm
 	plain  *plain.Comm
 	engine *engine.Comm
-	posts  map[codec.Level]*post.Comm // for a Send
+	posts  map[codec.Level]*p2p.Comm // for a Send
 }
 
 func newJob[T codec.Float](r *rank, call config.Call, field []T, bytes int) *job[T] {
@@ -94,7 +94,7 @@ func (j *job[T]) buffers(buf []T, each bool) (list []engine.Buffer) {
 
 func (j *job[T]) runCompressed(b codec.Bound, l codec.Level) (err error) {
 	if j.call == config.Send {
-		return j.send(j.posts[l], post.Floats{Width: memory.SizeOf[T](), Bound: b})
+		return j.send(j.posts[l], p2p.Floats{Width: memory.SizeOf[T](), Bound: b})
 	}
 	r := engine.Request{Call: j.call, Bytes: j.count * memory.SizeOf[T](), Bound: b, Force: config.LevelOf(l)}
 	j.stats, err = j.engine.Run(r, &engine.Data{

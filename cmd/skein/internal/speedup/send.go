@@ -5,7 +5,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
-	"github.com/skein-hpc/skein/internal/engine/post"
+	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -17,12 +17,12 @@ func (r *rank) receiver() int { return r.t.Size() - 1 }
 
 // openPosts is collective. Each compresses every message that it can, at its own level.
 func (r *rank) openPosts(pool *channel.Pool) error {
-	r.posts = map[codec.Level]*post.Comm{}
+	r.posts = map[codec.Level]*p2p.Comm{}
 	for _, level := range []codec.Level{codec.Fastest, codec.Fast, codec.Dense} {
 		s := config.Default()
 		s.Mode, s.MinBytes, s.Level = config.Always, 0, config.LevelOf(level)
 		s.History = 0 // Every round sends the same values.
-		office := &post.Office{Job: engine.NewJob(&s, nil, pool), Pool: pool, Mode: s.Mode}
+		office := &p2p.Office{Job: engine.NewJob(&s, nil, pool), Pool: pool, Mode: s.Mode}
 		if err := office.Open(r.t); err != nil {
 			return err
 		}
@@ -31,7 +31,7 @@ func (r *rank) openPosts(pool *channel.Pool) error {
 	return nil
 }
 
-func (j *job[T]) send(p *post.Comm, f post.Floats) error {
+func (j *job[T]) send(p *p2p.Comm, f p2p.Floats) error {
 	switch j.t.Rank() {
 	case root:
 		in, before := memory.Bytes(j.in), p.Traffic().Bytes

@@ -1,0 +1,142 @@
+package series
+
+import (
+	"math"
+	"slices"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+)
+
+const (
+	// MaxParents is the most records that a body needs.
+	MaxParents = kernel.MaxTerms
+	// Candidates is the number of earlier records that are worth giving to [Coder.Choose].
+	Candidates = 32
+
+	maxOrder = 6
+	// Beside a chain, a fit may use so many of the latest records.
+	latest = 4
+	// A glance at so many samples finds the nearest record. An older one must be nearer by some bits.
+	glance, nearer = 16, 0.25
+	// Coding a length takes about so many bits more than the length saves.
+	lengthBits = 1.5
+	// Fewer values would not repay the time of a fit.
+	leastFitted = 1024
+)
+
+// A recipe is a prediction, in the terms of [kernel.Blend].
+type recipe struct {
+	count   int
+	parents [MaxParents]*Record
+	weights [MaxParents]float64
+	fitted  bool // otherwise the weights extrapolate
+	cost    float64
+}
+
+// extrapolation has the weights of the polynomial through some equally spaced parents, the latest first.
+func extrapolation(parents []*Record) recipe {
+	r := recipe{count: len(parents)}
+	copy(r.parents[:], parents)
+	binomial := float64(r.count)
+	for j := 1; j < r.count; j++ {
+		binomial = -binomial * float64(r.count-j) / float64(j+1)
+		r.weights[j] = binomial
+	}
+	r.weights[0] = 1
+	return r
+}
+
+func (r *recipe) guess(guesses *sketch) {
+	lead := &r.parents[0].sketch
+	clear(guesses[:])
+	for j := 1; j < r.count; j++ {
+		for i, v := range &r.parents[j].sketch {
+			guesses[i] += float64(r.weights[j] * (v - lead[i]))
+		}
+	}
+	for i, v := range lead {
+		guesses[i] += float64(r.weights[0] * v)
+	}
+}
+
+// Choose looks for a prediction that shortens the array by more than a share of its length. It may
+// use earlier records of the array's shape, the latest first, and another that need not be of the
+// same series, or nil. It gives the parents, which are none if the array is best coded alone, and
+// about the bits that a value will take.
+func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents []*Record, bits float64) {
+	c.recipe, c.repeats = recipe{}, false
+	if len(earlier) == 0 && other == nil {
+		return nil, float64(8 * c.Width)
+	}
+	var guesses, best sketch
+	guesses.take(c.values, c.Width, 1)
+	alone := min(c.lattice.cost(c.sketch[:], guesses[:])+lengthBits+1, float64(8*c.Width))
+
+	var room [maxOrder + latest + 1]*Record
+	chain, chosen := c.chain(room[:0], earlier), recipe{cost: math.Inf(1)}
+	if len(chain) > 0 && c.previous == 0 {
+		c.previous, c.alone = chain[0].ID, chain[0].alone
+	}
+	if c.alone > 0 {
+		alone = min(alone, c.alone)
+	}
+	for order := 1; order <= len(chain); order++ {
+		r := extrapolation(chain[:order])
+		r.guess(&guesses)
+		if r.cost = c.lattice.cost(c.sketch[:], guesses[:]); r.cost < chosen.cost {
+			chosen, best = r, guesses
+		} else if r.cost > chosen.cost+0.5 {
+			break
+		}
+	}
+	if c.count() >= leastFitted && chosen.cost > 1 {
+		if chosen.cost > alone {
+			clear(best[:])
+		}
+		if r := c.fit(widen(chain, earlier, other), &best); r.cost < chosen.cost {
+			chosen = r
+		}
+	}
+	if bits = chosen.cost + lengthBits; bits+float64(share*float64(8*c.Width)) >= alone {
+		return nil, alone
+	}
+	c.recipe = chosen
+	return c.recipe.parents[:chosen.count], bits
+}
+
+// chain appends the record that the array is most like, and then what each was most like.
+func (c *Coder) chain(chain, earlier []*Record) []*Record {
+	at, least := -1, math.Inf(1)
+	for i, r := range earlier {
+		if cost := c.lattice.cost(c.sketch[:glance], r.sketch[:glance]); cost < least-nearer {
+			at, least = i, cost
+		}
+	}
+	for at >= 0 && len(chain) < maxOrder {
+		link := earlier[at]
+		chain, earlier = append(chain, link), earlier[at+1:]
+		at = slices.IndexFunc(earlier, func(r *Record) bool { return r.ID == link.previous })
+	}
+	return chain
+}
+
+// widen adds to a chain the other records that a fit may use.
+func widen(chain, earlier []*Record, other *Record) []*Record {
+	for _, r := range earlier[:min(len(earlier), latest)] {
+		if !slices.Contains(chain, r) {
+			chain = append(chain, r)
+		}
+	}
+	if other != nil {
+		chain = append(chain, other)
+	}
+	return chain
+}
+
+// Repeat makes a record the only parent, if it holds the very values of the array.
+func (c *Coder) Repeat(r *Record) bool {
+	if c.repeats = r.Bytes == c.Bytes && r.Checksum == c.Checksum && r.holds(c.values); c.repeats {
+		c.recipe, c.alone = recipe{}, r.alone
+	}
+	return c.repeats
+}

@@ -1,0 +1,146 @@
+package series
+
+import (
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/coding/series/huffman"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// The forms of a body.
+const (
+	formAlone = iota
+	formRepeat
+	formExtrapolated
+	formFitted
+)
+
+// Coder writes or reads one array at a time. The zero value is ready to use.
+//
+// To write: Begin, perhaps Repeat or Choose, and Append. To read: Read. Then perhaps Keep, and End.
+type Coder struct {
+	Summary // of the array
+
+	given, values []byte // before rounding, and after
+	precision     segment.Precision
+	lattice       lattice
+	codes         kernel.Codes // of the values, on a grid
+	strays        kernel.Mask  // nil if there is none
+	recipe        recipe
+	repeats       bool
+
+	rounded         []byte
+	lengths, tails  []byte
+	stored          []byte // strays
+	high, low       []int32
+	flags           []uint64
+	guesses, misses Page
+	columns         [maxOrder + latest + 2]column
+	entropy         huffman.Coder
+}
+
+func (c *Coder) count() int { return c.Bytes / c.Width }
+
+// Begin takes floats, of which there is at least one, and rounds a copy of them.
+func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
+	c.given, c.precision, c.recipe, c.repeats = values, p, recipe{}, false
+	if width == 4 {
+		begin[uint32](c)
+	} else {
+		begin[uint64](c)
+	}
+	c.Summary = summarize(c.values, width)
+}
+
+// begin rounds the values and finds their lattice. That of the rounding is the coarsest, but may
+// leave too many strays. Any array fits that of its own zero bits.
+func begin[W kernel.Word](c *Coder) {
+	c.lattice, c.values, c.strays = lattice{width: memory.SizeOf[W]()}, c.given, nil
+	if c.precision.Tolerance > 0 {
+		c.values = wire.Resize(&c.rounded, len(c.given))
+		values := memory.View[W](c.values)
+		strays := kernel.Mask(wire.Resize(&c.flags, kernel.MaskLen(len(values))))
+		coarse := round(c, values, strays)
+		if strayed := strays.Count() > 0; strayed && strayCheaply(strays, values) {
+			c.lattice, c.strays = coarse, strays
+			return
+		} else if !strayed && coarse.onGrid {
+			c.lattice = coarse
+			return
+		}
+	}
+	c.lattice.shift = zeroBits(memory.View[W](c.values))
+}
+
+// round sets the values, and flags those that are not on the lattice that it gives.
+func round[W kernel.Word](c *Coder, values []W, strays kernel.Mask) lattice {
+	given, l := memory.View[W](c.given), c.lattice
+	points, onGrid := kernel.NewGrid[W](c.precision.Tolerance)
+	switch drop := kernel.DroppedBits[W](c.precision.Tolerance); {
+	case !c.precision.Pointwise && onGrid:
+		l.onGrid, l.grid = true, gridOf(points.Narrow, points.Wide, l.width)
+		if c.codes = (kernel.Codes{Low: wire.Resize(&c.low, len(given))}); l.width == 8 {
+			c.codes.High = wire.Resize(&c.high, len(given))
+		}
+		if plain := points.Quantize(c.codes, strays, given); plain {
+			c.codes.High = nil
+		}
+		points.Dequantize(values, c.codes)
+		for i := range flagged(strays) {
+			values[i] = given[i]
+		}
+	case c.precision.Pointwise && drop > 0:
+		l.shift = min(drop, mostShift(l.width))
+		kernel.Round(values, strays, given, drop)
+	default:
+		copy(values, given)
+		clear(strays)
+	}
+	return l
+}
+
+// Append appends the array's body. One without parents is coded by a coder of segments.
+func (c *Coder) Append(dst []byte, alone *segment.Coder) []byte {
+	head := func(form byte) []byte { return wire.AppendFixed(append(dst, form), uint64(c.Checksum), 4) }
+	switch {
+	case c.repeats:
+		return head(formRepeat)
+	case c.recipe.count == 0:
+		body, _ := alone.Append(head(formAlone), c.given, c.Width, c.precision)
+		c.alone = float64(8*(len(body)-len(dst))) / float64(c.count())
+		return body
+	case c.recipe.fitted:
+		dst = head(formFitted)
+	default:
+		dst = head(formExtrapolated)
+	}
+	if c.Width == 4 {
+		return appendPredicted[uint32, float32](c, dst)
+	}
+	return appendPredicted[uint64, float64](c, dst)
+}
+
+// Alone is about the length that the array's body would have without parents.
+func (c *Coder) Alone() int {
+	if c.alone == 0 {
+		return c.Bytes
+	}
+	return int(c.alone * float64(c.count()) / 8)
+}
+
+// Keep copies the array into a record.
+func (c *Coder) Keep(r *Record) {
+	r.Summary = c.Summary
+	for i := range PagesFor(r.Bytes) {
+		copy(r.page(i), c.values[i*PageBytes:])
+	}
+}
+
+// End lets go of the caller's memory.
+func (c *Coder) End() {
+	c.given, c.values, c.recipe = nil, nil, recipe{}
+	for i := range c.columns {
+		c.columns[i].record = nil
+	}
+}

@@ -1,0 +1,115 @@
+package series
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/memory"
+)
+
+// A lattice is the values that an array may hold, numbered in order. A guess misses its value by
+// some of those numbers. They are the floats whose lowest bits are zero, or else the points of a grid.
+type lattice struct {
+	width  int
+	shift  int
+	onGrid bool
+	grid
+}
+
+const gridMark = 0xff // in the place of a shift
+
+func mostShift(width int) int {
+	if width == 4 {
+		return 22
+	}
+	return 51
+}
+
+// zeroBits is the number of low bits that are zero in all words.
+func zeroBits[W kernel.Word](words []W) int {
+	var all W
+	for ; len(words) >= 4 && all&1 == 0; words = words[4:] {
+		all |= words[0] | words[1] | words[2] | words[3]
+	}
+	for _, w := range words[:min(len(words), 3)] {
+		all |= w
+	}
+	return min(bits.TrailingZeros64(uint64(all)), mostShift(memory.SizeOf[W]()))
+}
+
+// misses replaces each guess by its miss. Codes are those of the values, on a grid.
+func misses[W kernel.Word](l *lattice, guesses, values []W, codes kernel.Codes) {
+	switch {
+	case !l.onGrid:
+		kernel.Misses(guesses, values, guesses, l.shift)
+	case l.width == 4:
+		l.misses32(kernel.As[uint32](guesses), codes)
+	default:
+		l.misses64(kernel.As[uint64](guesses), codes)
+	}
+}
+
+// correct undoes misses. It may overwrite the guesses.
+func correct[W kernel.Word](l *lattice, values, misses, guesses []W) {
+	switch {
+	case !l.onGrid:
+		kernel.Correct(values, misses, guesses, l.shift)
+	case l.width == 4:
+		l.correct32(kernel.As[uint32](values), kernel.As[uint32](misses), kernel.As[uint32](guesses))
+	default:
+		l.correct64(kernel.As[uint64](values), kernel.As[uint64](misses), kernel.As[uint64](guesses))
+	}
+}
+
+// cost is the mean length of the misses of some guesses.
+func (l *lattice) cost(values, guesses []float64) float64 {
+	sum := 0
+	switch {
+	case l.onGrid:
+		for i, g := range guesses {
+			if math.IsNaN(g) { // Processors disagree on its sign, and must choose alike.
+				g = 0
+			}
+			if v := values[i]; l.width == 4 {
+				sum += bits.Len32(kernel.Zigzag(uint32(nearest(l.steps32(math.Float32bits(float32(v)))) - nearest(l.steps32(math.Float32bits(float32(g)))))))
+			} else {
+				sum += bits.Len64(kernel.Zigzag(l.code64(math.Float64bits(v)) - l.code64(math.Float64bits(g))))
+			}
+		}
+	case l.width == 4:
+		sum = kernel.MissBits[uint32](values, guesses, l.shift)
+	default:
+		sum = kernel.MissBits[uint64](values, guesses, l.shift)
+	}
+	return float64(sum) / float64(len(guesses))
+}
+
+func (l *lattice) append(dst []byte) []byte {
+	switch {
+	case !l.onGrid:
+		return append(dst, byte(l.shift))
+	case l.width == 8:
+		return wire.AppendFixed(append(dst, gridMark), math.Float64bits(l.wide.Step), 8)
+	}
+	dst = wire.AppendFixed(append(dst, gridMark), uint64(math.Float32bits(l.narrow.Fine))|uint64(math.Float32bits(l.narrow.Coarse))<<32, 8)
+	return wire.AppendVarint(dst, int(l.narrow.FineCodes))
+}
+
+func readLattice(r *wire.Reader, width int) lattice {
+	l := lattice{width: width, shift: int(r.Byte())}
+	switch l.onGrid = l.shift == gridMark; {
+	case !l.onGrid && l.shift > mostShift(width):
+		r.Fail("a shift is too long")
+	case l.onGrid && width == 8:
+		l.wide.Step = math.Float64frombits(r.Fixed(8))
+	case l.onGrid:
+		l.narrow.Fine, l.narrow.Coarse = math.Float32frombits(uint32(r.Fixed(4))), math.Float32frombits(uint32(r.Fixed(4)))
+		l.narrow.FineCodes = int32(r.Varint(1, kernel.KneeSteps))
+	}
+	if l.onGrid {
+		l.grid = gridOf(l.narrow, l.wide, width)
+	}
+	return l
+}

@@ -1,0 +1,241 @@
+package history
+
+import (
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/coding/series"
+)
+
+const (
+	small = 512 << 10
+	// Without history a series shrinks by a fifth.
+	gained = 3
+)
+
+var drift = signal{1, 1024}
+
+func TestNothingIsTakenUntilItIsUsed(t *testing.T) {
+	w := newWorld(t, 64<<20, 64<<20, 64<<20)
+	w.wantRatio(gained, 20, func(step int) { w.pass(0, 1, drift, step) })
+	idle := w.ranks[2]
+	for range 1000 {
+		idle.ledger.Attend()
+	}
+	if idle.ledger.Memory() > 0 || idle.allocated > 0 || idle.room != nil {
+		t.Errorf("an idle rank counts %d bytes, allocated %d, and receives into %d", idle.ledger.Memory(), idle.allocated, len(idle.room))
+	}
+	if taken := w.ranks[0].ledger.Memory(); taken > 1<<20 {
+		t.Errorf("20 short frames took %d bytes", taken)
+	}
+}
+
+func TestOneWayStreamsWrap(t *testing.T) {
+	for _, limits := range [][]int{{small, small}, {small, 64 << 20}, {64 << 20, small}} {
+		w := newWorld(t, limits...)
+		w.wantRatio(10, 600, func(step int) { w.pass(0, 1, drift, step) })
+		if left := w.wind(); left > 0 {
+			t.Errorf("with limits of %v, %d entries are left", limits, left)
+		}
+	}
+}
+
+func TestAStreamThatIsWellPredictedTakesLittleMemory(t *testing.T) {
+	w := newWorld(t, 64<<20, 64<<20)
+	w.wantRatio(10, 6000, func(step int) { w.pass(0, 1, drift, step) })
+	for _, r := range w.ranks {
+		if s := &r.ledger.store; s.horizon.now < 4*leastHorizon || s.pages.made > 2*leastHorizon {
+			t.Errorf("%d pages were made for %d that passed", s.pages.made, s.horizon.now)
+		}
+	}
+}
+
+func TestWholeRepeatsTakeNoMoreMemory(t *testing.T) {
+	w := newWorld(t, 64<<20, 64<<20)
+	w.send(0, 1, drift, 0) // One that is never read must not stand for those that are.
+	w.wantRatio(300, 400, func(int) { w.pass(0, 1, drift, 0) })
+	if pages := w.ranks[0].ledger.store.pages.used; pages > 10 {
+		t.Errorf("%d pages are in use", pages)
+	}
+}
+
+func TestWhatComesBackIsARepeat(t *testing.T) {
+	w := newWorld(t, small, small)
+	for key := range 200 {
+		w.pass(0, 1, signal{key, 1024}, 0)
+		back := w.send(1, 0, signal{key, 1024}, 0)
+		if w.receive(back); len(back.body) == 0 || len(back.body) > 100 {
+			t.Fatalf("echo %d has %d bytes", key, len(back.body))
+		}
+	}
+}
+
+// The writer then sends only frames without history, until the reader answers.
+func TestHistoryResumesAfterABurstHasFilledIt(t *testing.T) {
+	for burst := 30; burst < 100; burst += 7 {
+		w := newWorld(t, small, small)
+		for round := range 4 {
+			var frames []frame
+			for key := range burst {
+				frames = append(frames, w.send(0, 1, signal{100*round + key, 1024}, 0))
+			}
+			for _, f := range frames {
+				w.receive(f)
+			}
+			w.deliverAll()
+		}
+		w.wantRatio(gained, 300, func(step int) { w.pass(0, 1, signal{1, 4000}, step) })
+	}
+}
+
+func TestAPeerThatFallsSilentKeepsOnlyItsShare(t *testing.T) {
+	w := newWorld(t, small, small, small)
+	for key := range 20 {
+		w.pass(0, 2, signal{key, 1024}, 0)
+	}
+	w.wantRatio(gained, 600, func(step int) { w.pass(0, 1, signal{step / 30, 1024}, step) })
+}
+
+func TestAPeerThatNeverReadsLeavesRoomForOthers(t *testing.T) {
+	w := newWorld(t, small, small, small)
+	var late []frame
+	for step := range 200 {
+		late = append(late, w.send(0, 2, drift, step))
+	}
+	w.wantRatio(gained, 200, func(step int) { w.pass(0, 1, drift, step) })
+	for _, f := range slices.Backward(late) {
+		w.receive(f)
+	}
+	w.wantRatio(gained, 200, func(step int) { w.pass(0, 2, drift, step) })
+}
+
+func TestHistoryDoesWithTheMemoryThatItGets(t *testing.T) {
+	w, slabs := newWorld(t, 64<<20, 64<<20), 0
+	w.ranks[0].ledger.store.allocate = func(bytes int) []byte {
+		if slabs++; slabs > 2 {
+			return nil
+		}
+		return onHeap(bytes)
+	}
+	w.wantRatio(gained, 400, func(step int) { w.pass(0, 1, drift, step) })
+	if slabs != 3 {
+		t.Errorf("it asked for %d slabs", slabs)
+	}
+}
+
+func liveHeap() int {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return int(m.HeapAlloc)
+}
+
+func TestAThousandPeersShareTheLimit(t *testing.T) {
+	const peers, limit = 1000, 64 << 20
+	for name, twoWay := range map[string]bool{"one way": false, "both ways": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, append([]int{limit}, slices.Repeat([]int{256 << 10}, peers)...)...)
+			w.wantRatio(10, 10, func(step int) {
+				for peer := 1; peer <= peers; peer++ {
+					if w.pass(0, peer, signal{peer, 1024}, step); twoWay {
+						w.pass(peer, 0, signal{-peer, 1024}, step)
+					}
+				}
+			})
+			root := w.ranks[0].ledger
+			counted, with := root.Memory(), liveHeap()
+			*root, w.coders = Ledger{}, coders{}
+			heap := with - liveHeap()
+			if t.Logf("the ratio is %.2f, with %d bytes counted and %d of the heap", w.ratio(), counted, heap); heap > counted || heap < limit*3/4 {
+				t.Error("the heap should be under the count, and near the limit")
+			}
+			runtime.KeepAlive(w)
+		})
+	}
+}
+
+// Entries keep their lists of pages, so the most memory is taken once each has been a long one.
+func TestAnEntryTakesNoMoreThanItCountsFor(t *testing.T) {
+	const longestPiece = 186 << 10
+	l, before := New(&rank{}, 0, 64<<20, onHeap), liveHeap()
+	for i := 0; l.store.entries.left() > 0; i++ {
+		p := l.peer(i % 1000)
+		for _, bytes := range []int{longestPiece / 2, longestPiece - series.PageBytes, longestPiece} {
+			e := l.store.take(p, id(i), series.PagesFor(bytes))
+			l.store.withdraw(e)
+			l.store.free(e)
+		}
+		e := l.store.take(p, id(i), 1)
+		e.Bytes = i
+		l.store.shelve(e)
+		l.tell(p, held(e.id()), 1)
+	}
+	if heap := liveHeap() - before; heap > l.Memory() {
+		t.Errorf("%d entries take %d bytes, and count for %d", l.store.entries.made, heap, l.Memory())
+	}
+}
+
+func TestDisagreementIsAnError(t *testing.T) {
+	spoil := func(s *store) {
+		for _, e := range s.named {
+			for _, page := range e.Pages {
+				page[7] ^= 1 << 30
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		stride, rank int
+		fault        func(*store)
+	}{
+		"the reader's parents differ":   {1, 1, spoil},
+		"the writer's parents differ":   {1, 0, spoil},
+		"the reader's original differs": {0, 1, spoil},
+		"the reader has no parents":     {1, 1, func(s *store) { clear(s.named) }},
+	} {
+		w := newWorld(t, small, small)
+		w.wantRatio(gained, 20, func(step int) { w.pass(0, 1, drift, c.stride*step) })
+		c.fault(&w.ranks[c.rank].ledger.store)
+		if err := w.tryReceive(w.send(0, 1, drift, c.stride*20)); err == nil || !strings.Contains(err.Error(), "disagree") {
+			t.Errorf("%s: the error is %v", name, err)
+		}
+	}
+}
+
+func TestAFrameIsReadOnce(t *testing.T) {
+	w := newWorld(t, small, small)
+	f := w.send(0, 1, drift, 0)
+	if w.receive(f); !errors.Is(w.tryReceive(f), errHead) {
+		t.Error("it was read again")
+	}
+}
+
+// Damage that is not refused has missed the values, which the world checks.
+func TestDamagedFramesNeverGiveWrongValues(t *testing.T) {
+	const trials = 300
+	rng, refused := rand.New(rand.NewPCG(1, 6)), 0
+	for range trials {
+		w, s := newWorld(t, small, small), signal{1, 128}
+		steps := rng.IntN(6)
+		for step := range steps {
+			w.pass(0, 1, s, step)
+			w.pass(1, 0, s, -step)
+		}
+		f := w.send(0, 1, s, steps)
+		if rng.IntN(4) == 0 {
+			f.body = f.body[:rng.IntN(len(f.body))]
+		} else {
+			f.body[rng.IntN(min(4<<rng.IntN(9), len(f.body)))] ^= 1 << rng.IntN(8)
+		}
+		if w.tryReceive(f) != nil {
+			refused++
+		}
+		w.audit()
+	}
+	if refused < trials/2 {
+		t.Errorf("only %d of %d were refused", refused, trials)
+	}
+}

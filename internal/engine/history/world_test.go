@@ -1,0 +1,283 @@
+package history
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// A signal is noise in space that drifts slowly in time, so that only history shortens it by much.
+type signal struct{ key, count int }
+
+func (s signal) at(dst []float64, step int) []float64 {
+	var source rand.PCG
+	source.Seed(uint64(s.key), 1)
+	for dst = dst[:0]; len(dst) < s.count; {
+		start, speed := float64(source.Uint64()>>11)*0x1p-53, float64(source.Uint64()>>11)*0x1p-53
+		dst = append(dst, 1+start+speed*1e-11*float64(step))
+	}
+	return dst
+}
+
+// coders is what one goroutine needs to use a ledger.
+type coders struct {
+	history series.Coder
+	alone   segment.Coder
+}
+
+func (c *coders) write(l *Ledger, dst []byte, values []float64, to Line, most int) ([]byte, Outcome) {
+	c.alone.Begin(len(values), segment.Fast)
+	c.history.Begin(memory.Bytes(values), 8, segment.Precision{})
+	defer c.history.End()
+	body, _, outcome := l.Write(dst[:0], most, to, &c.history, &c.alone)
+	return body, outcome
+}
+
+func (c *coders) read(l *Ledger, dst []float64, body []byte) error {
+	defer c.history.End()
+	return l.Read(memory.Bytes(dst), body, &c.history, &c.alone, segment.LayoutOf(8, segment.Fast))
+}
+
+func onHeap(bytes int) []byte { return memory.Bytes(make([]uint64, bytes/8)) }
+
+// world is ledgers on one goroutine, whose frames and letters arrive only when a test says.
+type world struct {
+	testing.TB
+	coders
+	ranks       []*rank
+	letters     []posted
+	values, got []float64
+	tally
+}
+
+// tally is bytes of values, and of what travelled for them.
+type tally struct{ plain, wire int }
+
+func (t tally) ratio() float64 { return float64(t.plain) / float64(t.wire) }
+
+type posted struct {
+	from, to int
+	bytes    []byte
+}
+
+type rank struct {
+	transport.Comm
+	*world
+	ledger        *Ledger
+	number, limit int
+	allocated     int
+	inbox         []posted
+	room          []byte // of the receive
+}
+
+func newWorld(tb testing.TB, limits ...int) *world {
+	tb.Helper()
+	w := &world{TB: tb}
+	for number, limit := range limits {
+		r := &rank{world: w, number: number, limit: limit}
+		r.ledger = New(r, 0, limit, func(bytes int) []byte {
+			r.allocated += bytes
+			return onHeap(bytes)
+		})
+		w.ranks = append(w.ranks, r)
+	}
+	return w
+}
+
+func (r *rank) Rank() int { return r.number }
+func (r *rank) Size() int { return len(r.ranks) }
+
+type finished struct{}
+
+func (finished) Wait() (transport.Status, error)       { return transport.Status{}, nil }
+func (finished) Test() (transport.Status, bool, error) { return transport.Status{}, true, nil }
+
+func (r *rank) Isend(buf []byte, to, _ int) (transport.Request, error) {
+	r.letters, r.wire = append(r.letters, posted{r.number, to, slices.Clone(buf)}), r.wire+len(buf)
+	return finished{}, nil
+}
+
+type receive struct {
+	transport.Request
+	by *rank
+}
+
+func (r *rank) Irecv(buf []byte, _, _ int) (transport.Request, error) {
+	r.room = buf
+	return receive{by: r}, nil
+}
+
+func (q receive) Test() (transport.Status, bool, error) {
+	r := q.by
+	if len(r.inbox) == 0 {
+		return transport.Status{}, false, nil
+	}
+	next := r.inbox[0]
+	r.inbox = r.inbox[1:]
+	return transport.Status{Source: next.from, Bytes: copy(r.room, next.bytes)}, true, nil
+}
+
+func (w *world) deliver(i int) {
+	to := w.ranks[w.letters[i].to]
+	to.inbox, w.letters = append(to.inbox, w.letters[i]), slices.Delete(w.letters, i, i+1)
+}
+
+func (w *world) deliverAll() {
+	for len(w.letters) > 0 {
+		w.deliver(0)
+	}
+}
+
+// frame has no body if it does without history.
+type frame struct {
+	signal
+	from, to, step int
+	body           []byte
+}
+
+func (w *world) send(from, to int, s signal, step int) frame {
+	return w.sendWithin(from, to, s, step, 8*s.count)
+}
+
+func (w *world) sendWithin(from, to int, s signal, step, most int) frame {
+	w.values = s.at(w.values, step)
+	l, f := w.ranks[from].ledger, frame{signal: s, from: from, to: to, step: step}
+	body, outcome := w.write(l, nil, w.values, Line{Peer: to, Total: 8 * s.count}, most)
+	if w.plain += 8 * s.count; outcome != Written {
+		l.Attend()
+		w.wire += 8 * s.count
+		return f
+	}
+	if f.body, w.wire = body, w.wire+len(body); len(body) > most {
+		w.Fatalf("a body has %d bytes, and may have %d", len(body), most)
+	}
+	return f
+}
+
+func (w *world) tryReceive(f frame) error {
+	l := w.ranks[f.to].ledger
+	if f.body == nil {
+		l.Attend()
+		return nil
+	}
+	w.got = slices.Grow(w.got[:0], f.count)[:f.count]
+	if err := w.read(l, w.got, f.body); err != nil {
+		return err
+	}
+	if w.values = f.at(w.values, f.step); !bytes.Equal(memory.Bytes(w.got), memory.Bytes(w.values)) {
+		w.Fatalf("step %d of %v from rank %d to %d has wrong values", f.step, f.signal, f.from, f.to)
+	}
+	return nil
+}
+
+func (w *world) receive(f frame) {
+	if err := w.tryReceive(f); err != nil {
+		w.Fatalf("step %d of %v from rank %d to %d: %v", f.step, f.signal, f.from, f.to, err)
+	}
+}
+
+// pass sends a frame and receives it, and delays no letter.
+func (w *world) pass(from, to int, s signal, step int) {
+	w.receive(w.send(from, to, s, step))
+	w.deliverAll()
+}
+
+// wantRatio runs some steps, and judges the second half.
+func (w *world) wantRatio(least float64, steps int, step func(int)) {
+	w.Helper()
+	for i := range steps {
+		if i == steps/2 {
+			w.tally = tally{}
+		}
+		step(i)
+	}
+	if w.audit(); !(w.ratio() >= least) {
+		w.Errorf("the ratio is %.2f, and should be at least %g", w.ratio(), least)
+	}
+}
+
+func (w *world) audit() {
+	for _, r := range w.ranks {
+		if err := r.audit(); err != nil {
+			w.Fatalf("rank %d: %v", r.number, err)
+		}
+	}
+}
+
+// audit counts afresh all that a ledger keeps count of.
+func (r *rank) audit() error {
+	l, s := r.ledger, &r.ledger.store
+	if r.allocated > l.Memory() || l.Memory() > r.limit || l.mail.err != nil {
+		return fmt.Errorf("it allocated %d bytes and counts %d, of %d; its mail has the error %w", r.allocated, l.Memory(), r.limit, l.mail.err)
+	}
+	var pages, awaited, aged, leaving int
+	owners, children, unread := map[*series.Page]int{}, map[*entry]int{}, map[*peer]int{}
+	for _, e := range s.named {
+		for _, page := range e.Pages {
+			owners[page]++
+		}
+		for _, parent := range e.parents.all() {
+			children[parent]++
+		}
+		switch pages += len(e.Pages); {
+		case !e.confirmed:
+			unread[e.peer], awaited = unread[e.peer]+e.weight(), awaited+min(e.urgency, 1)
+		case !e.retired:
+			aged++
+		}
+		if e.retired && e.epoch >= s.epoch-1 {
+			leaving += len(e.Pages)
+		}
+	}
+	for _, page := range s.idlePages {
+		owners[page]++
+	}
+	for e := s.oldest; e != nil; e = e.byAge.newer {
+		aged--
+	}
+	got := [...]int{len(s.named), len(s.named) + len(s.idleEntries), pages, pages + len(s.idlePages), len(owners), leaving, awaited, aged}
+	want := [...]int{s.entries.used, s.entries.made, s.pages.used, s.pages.made, s.pages.made, s.pages.leaving[0] + s.pages.leaving[1], l.awaited, 0}
+	if got != want {
+		return fmt.Errorf("it has %v, and counts %v", got, want)
+	}
+	for _, e := range s.named {
+		if e.children != children[e] || e.peer.unread != unread[e.peer] || e.said && e.children > 0 || e.said && e.heard {
+			return fmt.Errorf("entry %d has %d children and its peer %d unread, but it is %+v of %+v", e.ID, children[e], unread[e.peer], *e, *e.peer)
+		}
+		delete(children, e)
+	}
+	if len(children) > 0 {
+		return fmt.Errorf("%d parents have been freed", len(children))
+	}
+	return nil
+}
+
+// wind retires all that can be, lets the notices run their course, and gives the entries that are left.
+func (w *world) wind() (left int) {
+	for range 4 {
+		for _, r := range w.ranks {
+			l := r.ledger
+			for l.receiveAll(); l.store.oldest != nil; {
+				l.retire(l.store.oldest)
+			}
+			l.hurryAll()
+			l.post()
+		}
+		w.deliverAll()
+	}
+	w.audit()
+	for _, r := range w.ranks {
+		s := &r.ledger.store
+		if left += len(s.named); len(s.named) == 0 && len(s.contents)+len(s.shelves) > 0 {
+			w.Errorf("rank %d has no entries, but %d contents and %d shelves", r.number, len(s.contents), len(s.shelves))
+		}
+	}
+	return left
+}

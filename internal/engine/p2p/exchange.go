@@ -1,0 +1,134 @@
+package p2p
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+)
+
+// Transfer is one send or receive of an [Exchange].
+type Transfer struct {
+	Rank, Tag int
+	Buf       []byte
+}
+
+// Exchange runs batches of transfers whose lengths both ends know.
+type Exchange struct {
+	comm    *Comm
+	floats  Floats
+	careful bool
+
+	shapes []shape // of the last batch's receives
+	recvs  []expected
+	sends  []transport.Request
+	err    error
+}
+
+type shape struct{ rank, tag, bytes int }
+
+type expected struct {
+	transport.Request
+	bytes int
+}
+
+// NewExchange does not communicate. A careful one guards every receive against a message that is too long.
+func (c *Comm) NewExchange(f Floats, careful bool) *Exchange {
+	return &Exchange{comm: c, floats: f, careful: careful}
+}
+
+// pieces cuts a transfer that may be compressed into a few messages, so that one travels while
+// the next is packed. The last is shorter, and may be empty, so ends that disagree on the length find out.
+func (x *Exchange) pieces(t Transfer) iter.Seq[[]byte] {
+	const few, shortest, longest = 4, 120 << 10, 4 << 20
+	return func(yield func([]byte) bool) {
+		rest := t.Buf
+		if x.floats.Width != 0 && x.comm.reaches(t.Rank) {
+			for piece := min(max(len(rest)/few&^7+8, shortest), longest); len(rest) >= piece; rest = rest[piece:] {
+				if !yield(rest[:piece]) {
+					return
+				}
+			}
+		}
+		yield(rest)
+	}
+}
+
+// Start posts the receives, and packs and posts the sends.
+func (x *Exchange) Start(recvs, sends []Transfer) error {
+	start := transport.Comm.Irecv
+	if !x.repeats(recvs) || x.careful {
+		start = transport.IrecvGuarded
+	}
+	for _, t := range recvs {
+		for piece := range x.pieces(t) {
+			if x.err == nil {
+				r, err := x.comm.irecv(start, piece, t.Rank, t.Tag)
+				x.recvs, x.err = append(x.recvs, expected{r, len(piece)}), err
+			}
+		}
+	}
+	f := x.floatsOf(sends)
+	for _, t := range sends {
+		for piece := range x.pieces(t) {
+			if x.err == nil {
+				r, err := x.comm.IsendFloats(piece, t.Rank, t.Tag, f)
+				x.sends, x.err = append(x.sends, r), err
+			}
+		}
+	}
+	return x.err
+}
+
+// floatsOf makes a relative bound absolute, by the range of the whole batch: a piece's own would be narrower.
+func (x *Exchange) floatsOf(sends []Transfer) Floats {
+	f := x.floats
+	switch {
+	case f.Bound.Kind() != codec.KindRel:
+	case !slices.ContainsFunc(sends, func(t Transfer) bool { return x.comm.Packs(len(t.Buf), t.Rank, f) }):
+	case f.Width == 4:
+		f.Bound = timesRange[float32](f.Bound.Value(), sends)
+	default:
+		f.Bound = timesRange[float64](f.Bound.Value(), sends)
+	}
+	return f
+}
+
+func timesRange[T codec.Float](e float64, sends []Transfer) codec.Bound {
+	var r kernel.Range[T]
+	for _, t := range sends {
+		r.Add(memory.View[T](t.Buf))
+	}
+	return codec.Abs(r.Times(e))
+}
+
+// repeats reports whether the last batch had such receives, and so has shown their lengths to be right.
+func (x *Exchange) repeats(recvs []Transfer) bool {
+	if slices.EqualFunc(x.shapes, recvs, func(s shape, t Transfer) bool { return s == shape{t.Rank, t.Tag, len(t.Buf)} }) {
+		return true
+	}
+	x.shapes = x.shapes[:0]
+	for _, t := range recvs {
+		x.shapes = append(x.shapes, shape{t.Rank, t.Tag, len(t.Buf)})
+	}
+	return false
+}
+
+// Finish waits for the batch. After an error it gives up on the rest, whose other ends may never come.
+func (x *Exchange) Finish() error {
+	for i := 0; i < len(x.recvs) && x.err == nil; i++ {
+		var s transport.Status
+		if s, x.err = x.recvs[i].Wait(); x.err == nil && s.Bytes != x.recvs[i].bytes {
+			x.err = fmt.Errorf("ranks %d and %d disagree on the length of the transfer with tag %d", x.comm.rank, s.Source, s.Tag)
+		}
+	}
+	for i := 0; i < len(x.sends) && x.err == nil; i++ {
+		_, x.err = x.sends[i].Wait()
+	}
+	x.recvs, x.sends = x.recvs[:0], x.sends[:0]
+	return x.err
+}

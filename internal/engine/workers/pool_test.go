@@ -1,0 +1,67 @@
+package workers
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+type counted struct {
+	Ticket
+	times  int
+	busy   *[4]atomic.Bool
+	clash  bool
+	worker int
+}
+
+func (c *counted) Do(worker int) {
+	c.times, c.worker = c.times+1, worker
+	if worker > 0 {
+		c.clash = c.clash || c.busy[worker].Swap(true)
+		c.busy[worker].Store(false)
+	}
+}
+
+func TestWorkIsDoneOnceByAnyOwnersWorkers(t *testing.T) {
+	const rounds = 200
+	crew, busy := New(4), new([4]atomic.Bool)
+	var owners sync.WaitGroup
+	for range 3 {
+		owners.Go(func() {
+			all := make([]counted, 2*queueLen)
+			for range rounds {
+				for i := range all {
+					all[i].busy = busy
+					crew.Offer(&all[i].Ticket, &all[i])
+				}
+				for i := range all {
+					all[i].Wait()
+				}
+			}
+			for i := range all {
+				if all[i].times != rounds || all[i].clash {
+					t.Errorf("work was done %d times in %d rounds; two had one worker's number: %v", all[i].times, rounds, all[i].clash)
+					return
+				}
+			}
+		})
+	}
+	owners.Wait()
+}
+
+func TestWorkersComeAndGo(t *testing.T) {
+	crew, deadline := New(2), time.Now().Add(time.Minute)
+	for range 3 {
+		c := counted{busy: new([4]atomic.Bool)}
+		crew.Offer(&c.Ticket, &c)
+		for !c.Finished() || crew.atWork[0].Load() {
+			if time.Sleep(patience); time.Now().After(deadline) {
+				t.Fatal("the worker never came, or never left")
+			}
+		}
+		if c.worker != 1 {
+			t.Errorf("worker %d did it", c.worker)
+		}
+	}
+}
