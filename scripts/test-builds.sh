@@ -20,7 +20,7 @@ for target in linux/amd64 linux/arm64 darwin/arm64; do
 done
 
 step "race detector, on goroutine ranks"
-SKEIN_TEST_MPIS=none go test -race -short -skip Arm64 $(library_packages)
+SKEIN_TEST_MPIS=none go test -race -short -skip Arm64 $(library_packages) ./test/conformance
 
 step "cgo's and the compiler's pointer checks, on MPI"
-GOEXPERIMENT=cgocheck2 go test -gcflags="$(go list -m)/...=-d=checkptr" -run '^TestConformance$' .
+GOEXPERIMENT=cgocheck2 go test -gcflags="$(go list -m)/...=-d=checkptr" -run '^TestConformance$' ./test/conformance

@@ -1,4 +1,4 @@
-package skein_test
+package conformance
 
 import (
 	"os"
@@ -99,6 +99,6 @@ func TestADeadlockShowsTheProgramsCalls(t *testing.T) {
 		}
 		return nil
 	}, skein.WithCheck(true))
-	refused(err, "rank 0 waits to receive from rank 1 with tag 5, in skein.Recv at audit_test.go:", ", in phase.Messages at audit_test.go:")
+	refused(err, "rank 0 waits to receive from rank 1 with tag 5, in skein.Recv at checking_test.go:", ", in phase.Messages at checking_test.go:")
 	equal(strings.Count(err.Error(), " tag"), 1)
 }

@@ -1,6 +1,6 @@
 //go:build cgo && linux
 
-package skein_test
+package conformance
 
 import (
 	"path/filepath"

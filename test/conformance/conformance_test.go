@@ -1,4 +1,5 @@
-package skein_test
+// Package conformance tests the root package through its exported API, on goroutine ranks and on every MPI.
+package conformance
 
 import (
 	"fmt"

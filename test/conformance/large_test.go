@@ -2,7 +2,7 @@
 
 // The race detector would need several times the memory, and makes allocations of its own.
 
-package skein_test
+package conformance
 
 import (
 	"runtime"
