@@ -98,16 +98,16 @@ func goldenSeries[T Float]() []goldenStream[T] {
 		largest, least, fine = math.MaxFloat32/1.1, 0x1p-124, 1e-6
 	}
 	return []goldenStream[T]{
-		{"exact", usualHistory, series(8, Bound{}, holes(springs[T](3, 203, 1)))},
-		{"abs", usualHistory, series(6, Abs(1e-4), holes(springs[T](4, 1061, 1)))},
-		{"fine", usualHistory, series(6, Abs(fine), springs[T](5, 203, 1))},
-		{"rel", usualHistory, series(6, Rel(1e-4), springs[T](6, 203, 1))},
-		{"pointwise", usualHistory, series(6, Pointwise(1e-4), holes(springs[T](7, 203, 1)))},
+		{"exact", usualHistory, arraySeries(8, Bound{}, holes(springs[T](3, 203, 1)))},
+		{"abs", usualHistory, arraySeries(6, Abs(1e-4), holes(springs[T](4, 1061, 1)))},
+		{"fine", usualHistory, arraySeries(6, Abs(fine), springs[T](5, 203, 1))},
+		{"rel", usualHistory, arraySeries(6, Rel(1e-4), springs[T](6, 203, 1))},
+		{"pointwise", usualHistory, arraySeries(6, Pointwise(1e-4), holes(springs[T](7, 203, 1)))},
 		{"fitted", usualHistory, append(fitted(Bound{})[:3], fitted(Abs(1e-3))...)},
-		{"evicted", 5 * charge(1), series(6, Abs(1e-4), springs[T](8, 99, 1), springs[T](9, 99, 1))},
-		{"pieces", usualHistory, series(3, Bound{}, ramp)},
-		{"overflow", usualHistory, series(5, Bound{}, springs[T](10, 1024, largest))},
-		{"underflow", usualHistory, series(5, Bound{}, springs[T](11, 203, least))},
+		{"evicted", 5 * charge(1), arraySeries(6, Abs(1e-4), springs[T](8, 99, 1), springs[T](9, 99, 1))},
+		{"pieces", usualHistory, arraySeries(3, Bound{}, ramp)},
+		{"overflow", usualHistory, arraySeries(5, Bound{}, springs[T](10, 1024, largest))},
+		{"underflow", usualHistory, arraySeries(5, Bound{}, springs[T](11, 203, least))},
 		{"empty", 0, nil},
 	}
 }
