@@ -153,6 +153,15 @@ linters:
             - github.com/skein-hpc/skein/internal/memory
             - github.com/skein-hpc/skein/internal/report
             - github.com/skein-hpc/skein/internal/transport
+        layer-library-parts:
+          list-mode: lax
+          files: ["${base-path}/internal/{check,lifetime}/**", "!$test"]
+          deny: *upwards
+          allow:
+            - github.com/skein-hpc/skein/codec
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/report
+            - github.com/skein-hpc/skein/internal/transport
         layer-root:
           list-mode: lax
           files: ["${base-path}/*.go", "!$test"]

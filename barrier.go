@@ -1,6 +1,11 @@
 package skein
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"github.com/skein-hpc/skein/internal/transport"
+)
 
 // Barrier returns once every rank has called it. It is collective.
 func (c *Comm) Barrier() error {
@@ -13,7 +18,7 @@ func (k *call) barrier() error {
 		defer counters.AddTimeSince(time.Now())
 	}
 	switch c := k.comm; {
-	case c.compares: // Comparing was a barrier.
+	case c.compares: // The comparison of the arguments was already a barrier.
 		return nil
 	case c.native != nil && k.kind == barrierCall:
 		return c.native.Barrier()
@@ -25,17 +30,35 @@ func (k *call) barrier() error {
 // Ibarrier starts a [Comm.Barrier]. It is collective.
 func (c *Comm) Ibarrier() (Request, error) {
 	k := c.newCall(ibarrierCall)
-	if c == nil || !c.background.idle() || (c.compares && c.meeter == nil && c.concurrent) {
+	if c == nil || !c.life.Queue.Idle() || (c.compares && c.meeter == nil && c.life.Concurrent()) {
 		return k.start()
 	}
-	if err := k.claim(); err != nil {
+	if err := k.begin(); err != nil {
 		return Request{}, err
 	}
-	defer k.release()
+	defer k.comm.life.EndCollective()
 	if c.meeter != nil {
 		meeting, err := c.meeter.Meet(k.signature(), nil)
 		return c.track(k.kind.String(), meeting, err)
 	}
 	barrier, err := c.plain.Ibarrier()
 	return c.track(k.kind.String(), barrier, err)
+}
+
+// Agree turns an error on some ranks into an error on all, so that they can
+// give up together. It is collective. If any rank passes an error, every rank
+// gets a [*RankError] with that of the lowest such rank. Between processes the
+// error's text travels, with enough for [errors.Is] to find the sentinel errors in it.
+// [errors.As] finds more than the RankError only in the process that passed the error.
+func (c *Comm) Agree(own error) error {
+	var agreed error
+	k := c.newCall(agreeCall)
+	err := k.exclusively(func() error {
+		err := c.compare(k.signature(), own)
+		if _, ok := err.(*transport.RankError); ok { //nolint:errorlint // A wrapped one is why the job failed, not what a rank passed.
+			agreed, err = public(err), nil
+		}
+		return err
+	})
+	return cmp.Or(err, agreed)
 }

@@ -3,7 +3,9 @@ package skein
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
+	"github.com/skein-hpc/skein/internal/check"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
@@ -53,8 +55,8 @@ var kindNames = [...]string{
 
 func (k kind) String() string { return kindNames[k] }
 
-// call is one rank's arguments to a collective. Its methods check them and keep
-// the first fault, so that the other ranks can be told of it.
+// call is one rank's arguments to a collective. Its methods check them, and keep the first error in fault, so that
+// the other ranks can be told of it.
 type call struct {
 	comm *Comm
 	kind kind
@@ -63,22 +65,22 @@ type call struct {
 	count    int // the length that all ranks must agree on, or 0
 	root     int
 	op       Op
-	operator plain.Operator // nil for the caller's own
+	operator plain.Operator // nil with a combine function
 	combiner transport.Combiner
 	dst, src []byte
-	hasParts bool // the communicator's lists of parts point into the caller's buffers
+	hasParts bool // the communicator's scratch lists still point into the caller's buffers
 	fault    error
 }
 
 var noElement = &element{}
 
 func (c *Comm) newCall(kind kind) call {
-	return call{comm: c.orAbsent(), kind: kind, element: noElement}
+	return call{comm: c.orNilComm(), kind: kind, element: noElement}
 }
 
 // init starts the description of a call that moves values of type e.
 func (k *call) init(c *Comm, kind kind, e *element, count int, opts []CallOption) {
-	k.comm, k.kind, k.element, k.count, k.fault = c.orAbsent(), kind, e, count, e.err
+	k.comm, k.kind, k.element, k.count, k.fault = c.orNilComm(), kind, e, count, e.err
 	if len(opts) > 0 {
 		k.CallOption = merge(opts)
 		k.fail(k.validate())
@@ -91,7 +93,7 @@ func (k *call) fail(err error) {
 	}
 }
 
-// setRoot reports whether this rank is the root.
+// setRoot records and checks the root, and reports whether this rank is it.
 func (k *call) setRoot(root int) bool {
 	k.root = root
 	k.fail(checkRank("root", root, k.comm.size))
@@ -105,8 +107,8 @@ func (k *call) need(name string, length, want int) {
 	}
 }
 
-// setBuffers checks that dst and src are apart, or that the shorter is the part
-// of the longer that starts at offset values.
+// setBuffers records dst and src. They may overlap only in place: the shorter must be the part of the longer that
+// starts offset values into it.
 func (k *call) setBuffers(dst, src []byte, offset int) {
 	k.dst, k.src = dst, src
 	if k.fault != nil || !memory.Overlap(dst, src) {
@@ -120,32 +122,20 @@ func (k *call) setBuffers(dst, src []byte, offset int) {
 	}
 }
 
-var (
-	errOverlap    = errors.New("dst and src overlap")
-	errConcurrent = errors.New("another goroutine is in a collective on this communicator; give each its own with Dup")
-)
+var errOverlap = errors.New("dst and src overlap")
 
-// claim makes k the communicator's current collective, until release.
-func (k *call) claim() error {
+// begin makes k the communicator's current collective. The caller ends that with EndCollective.
+func (k *call) begin() error {
 	if err := k.comm.usable(); err != nil {
 		return failed(k.kind.String(), err)
 	}
-	if !k.comm.inCollective.CompareAndSwap(false, true) {
-		return failed(k.kind.String(), errConcurrent)
-	}
-	if k.comm.closed.Load() { // by a goroutine that saw no collective
-		k.release()
-		return failed(k.kind.String(), errClosedComm)
-	}
-	return nil
+	return failed(k.kind.String(), k.comm.life.BeginCollective())
 }
 
-func (k *call) release() { k.comm.inCollective.Store(false) }
-
-// run does a blocking collective's work once its arguments have passed the check.
+// run checks a blocking collective's arguments, and then does its work.
 func (k *call) run(work func() error) error {
 	return k.exclusively(func() error {
-		if err := k.check(); err != nil {
+		if err := k.verify(); err != nil {
 			return err
 		}
 		return work()
@@ -155,27 +145,93 @@ func (k *call) run(work func() error) error {
 // exclusively does work as the communicator's only collective, after the
 // non-blocking ones that were started earlier.
 func (k *call) exclusively(work func() error) error {
-	if err := k.claim(); err != nil {
+	if err := k.begin(); err != nil {
 		return err
 	}
-	defer k.release()
-	if k.comm.job.guest {
+	defer k.comm.life.EndCollective()
+	if k.comm.job.wrapped {
 		defer mpi.StandardFloats().Restore()
 	}
-	k.comm.background.finish(nil)
+	k.comm.life.Queue.Finish(nil)
 	err := work()
 	k.dropParts()
 	return failed(k.kind.String(), err)
 }
 
-// check gives this rank's fault, or else what is wrong on the others if that can be known.
-func (k *call) check() error {
+// verify returns this rank's fault. Where ranks compare their arguments, it also returns another rank's fault, or a
+// mismatch.
+func (k *call) verify() error {
 	if !k.comm.compares {
 		return k.fault
 	}
-	err := k.comm.meet(k.signature(), k.fault)
+	err := k.comm.compare(k.signature(), k.fault)
 	if k.fault != nil {
 		return k.fault
 	}
 	return err
+}
+
+func (k *call) signature() transport.Signature {
+	args := check.Args{
+		Collective: uint8(k.kind), Type: k.element.id, Count: k.count, Root: k.root, Op: int(k.op), Bound: k.bound, Whole: k.whole,
+	}
+	return args.Signature()
+}
+
+// argumentNames is a [check.Namer].
+func argumentNames(collective uint8, op int) (collectiveName, opName string) {
+	if Op(op) == callersOp {
+		return kind(collective).String(), "a combine function"
+	}
+	return kind(collective).String(), Op(op).String()
+}
+
+// compare is a barrier that fails on all ranks if any has a fault, or if their signatures differ.
+func (c *Comm) compare(s transport.Signature, fault error) error {
+	if c.meeter != nil {
+		return wait(c.meeter.Meet(s, fault))
+	}
+	return c.comparer.Compare(c.plain, c.rank, s, fault)
+}
+
+// start queues a non-blocking collective. It returns a fault in the arguments at once, but queues the call even
+// then, so that the other ranks learn of the fault.
+func (k *call) start() (Request, error) {
+	if err := k.begin(); err != nil {
+		return Request{}, err
+	}
+	defer k.comm.life.EndCollective()
+	op := k.comm.newOperation(k.kind.String())
+	op.call = *k
+	k.comm.life.Queue.Push(&op.task, &op.call)
+	if k.fault != nil {
+		return Request{}, failed(op.name, k.fault)
+	}
+	return op.request(), nil
+}
+
+// Run does a non-blocking collective when its turn in the queue comes.
+func (k *call) Run() (err error) {
+	defer func() {
+		if p := recover(); p != nil { // A combine function may panic on a goroutine that is not the rank's.
+			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
+		}
+	}()
+	defer k.dropParts()
+	if k.comm.job.wrapped {
+		defer mpi.StandardFloats().Restore()
+	}
+	if err := k.verify(); err != nil {
+		return err
+	}
+	switch k.kind {
+	case ibarrierCall:
+		return k.barrier()
+	case ibcastCall:
+		return k.bcast()
+	case ialltoallCall:
+		return k.alltoall()
+	default:
+		return k.allreduce()
+	}
 }

@@ -6,75 +6,69 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/skein-hpc/skein/internal/check"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/p2p"
+	"github.com/skein-hpc/skein/internal/lifetime"
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
-// Comm is one rank's end of a communicator: a set of ranks whose messages are
-// apart from all others.
+// Comm is one rank's end of a communicator: a set of ranks whose messages never match those of another
+// communicator.
 //
-// Any number of goroutines may send and receive on it at once. Its collectives,
-// non-blocking ones included, are started by one goroutine at a time, and by all
-// ranks in the same order.
+// x
 type Comm struct {
 	job        *job
 	rank, size int
-	closed     atomic.Bool
-	visits     atomic.Int32 // the calls that are inside the gate
-	audit      *commAudit   // nil outside checking mode
+	life       lifetime.Comm // the calls in flight, and whether c is closed
+	checker    *check.Comm   // nil outside checking mode
 
-	userWaits, privateWaits transport.Interrupter
+	p2p        *p2p.Comm
+	user       transport.Comm    // carries the caller's messages: p2p if that may compress, or else the bare transport
+	sleeper    transport.Sleeper // nil under MPI, where a wait must poll
+	operations memory.FreeList[operation]
+	records    recordPool
 
-	post       *p2p.Comm
-	user       transport.Comm    // the caller's own messages: post, or what it wraps if it is not active
-	sleeper    transport.Sleeper // nil where waiting is polling
-	operations operations
+	private    transport.Comm   // carries the collectives
+	native     transport.Native // nil unless the transport's own collectives are to be used
+	meeter     transport.Meeter // nil unless the transport compares arguments cheaply
+	compares   bool             // every collective compares its arguments between the ranks
+	oneHost    bool
+	plain      *plain.Comm
+	engine     *engine.Comm
+	handle     Handle
+	freeHandle func() error // frees the handle, if there is one
 
-	private      transport.Comm   // collectives
-	native       transport.Native // nil unless the transport's own collectives are to be used
-	meeter       transport.Meeter // nil unless the transport compares arguments cheaply
-	compares     bool             // every collective compares its arguments between the ranks
-	oneHost      bool
-	concurrent   bool // a second goroutine may use the transport
-	plain        *plain.Comm
-	engine       *engine.Comm
-	inCollective atomic.Bool
-	background   background
-	handle       Handle
-	lent         func() error // frees the handle, if there is one
-
-	// The buffer of a one-value call, which is filled before the collective begins.
+	// value is the buffer of a one-value call. It is filled before the collective begins, so it has a guard of its
+	// own.
 	value      words
 	valueInUse atomic.Bool
 
 	// Scratch memory of the current collective.
-	words   words
-	lengths []int
-	staged  []byte
-	parts   [2][][]byte
-	single  [2][1][]byte
-	data    engine.Data
-	verdict [1]verdict
+	words    words
+	lengths  []int
+	staged   []byte
+	parts    [2][][]byte
+	single   [2][1][]byte
+	data     engine.Data
+	comparer check.Comparer
 }
 
-var (
-	errClosedComm = fmt.Errorf("the communicator cannot be used: %w", ErrClosed)
-	errNilComm    = errors.New("the communicator is nil, which is what Split gives for a negative color")
-)
+var errNilComm = errors.New("the communicator is nil, which is what Split gives for a negative color")
 
-// absent stands in for a nil Comm until [Comm.usable] turns the call away.
-var absent = &Comm{size: 1}
+// nilComm takes the place of a nil Comm while a call's arguments are checked, until [Comm.usable] refuses the call.
+var nilComm = &Comm{size: 1}
 
-func (c *Comm) orAbsent() *Comm {
+func (c *Comm) orNilComm() *Comm {
 	if c == nil {
-		return absent
+		return nilComm
 	}
 	return c
 }
 
-// orPanic is for the calls that have no error to return.
+// orPanic panics if c is nil. It is for the calls that have no error to return.
 func (c *Comm) orPanic(call string) *Comm {
 	if c == nil {
 		panic(nilCommError(call))
@@ -82,48 +76,47 @@ func (c *Comm) orPanic(call string) *Comm {
 	return c
 }
 
-// nilCommError is a call's name. It is put into words late, so that its callers can be inlined.
+// nilCommError is the panic of the named call on a nil Comm. It formats its text only when asked, so that Rank and
+// Size can be inlined.
 type nilCommError string
 
 func (call nilCommError) Error() string { return failed(string(call), errNilComm).Error() }
 
 func (c *Comm) usable() error {
 	switch {
-	case c == nil || c == absent:
+	case c == nil || c == nilComm:
 		return errNilComm
-	case c.closed.Load():
-		return errClosedComm
+	case c.life.Closed():
+		return lifetime.ErrClosedComm
 	}
 	return nil
 }
 
-// newComm is collective on user, which it takes over. Messages need [Comm.attach] too.
+// newComm makes a Comm that owns the transport user. It is collective. The Comm can send messages only after
+// [Comm.attach].
 func newComm(j *job, user transport.Comm) (*Comm, error) {
 	private, err := user.Split(0, user.Rank())
 	if err != nil {
 		return nil, errors.Join(err, user.Close())
 	}
 	c := &Comm{
-		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, concurrent: true, oneHost: user.Hosts().Count() == 1,
+		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, oneHost: user.Hosts().Count() == 1,
 		plain: plain.New(private), engine: j.engine.Over(private),
 	}
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {
 		c.native = native
 	}
-	if threads, ok := private.(transport.Threaded); ok {
-		c.concurrent = threads.Concurrent()
-	}
-	c.userWaits, c.privateWaits = user.(transport.Interrupter), private.(transport.Interrupter)
 	c.sleeper, _ = user.(transport.Sleeper)
 	c.meeter, _ = private.(transport.Meeter)
 	c.compares = c.meeter != nil || j.settings.Check
-	c.background.init()
-	j.enroll(c)
+	threads, limited := private.(transport.Threaded)
+	j.life.Add(&c.life, user.(transport.Interrupter), private.(transport.Interrupter), !limited || threads.Concurrent())
 	return c, nil
 }
 
+// attach routes c's point-to-point messages through p, if p may compress them.
 func (c *Comm) attach(p *p2p.Comm) {
-	if c.post = p; p.Active() {
+	if c.p2p = p; p.Active() {
 		c.user = p
 		c.engine.Locate(p.WorldRank)
 		if c.sleeper != nil {
@@ -164,8 +157,8 @@ type Traffic struct {
 // Traffic is what this rank has sent so far, on all its communicators. It is
 // not collective. It leaves out the collectives that Skein hands to MPI whole.
 func (c *Comm) Traffic() Traffic {
-	all, before, notes := c.orPanic("Traffic").user.Traffic(), c.job.measuring, c.job.audit.traffic()
-	return Traffic{all.Messages - before.Messages - notes.Messages, all.Bytes - before.Bytes - notes.Bytes}
+	all, before, checking := c.orPanic("Traffic").user.Traffic(), c.job.measuring, c.job.checker.Traffic()
+	return Traffic{all.Messages - before.Messages - checking.Messages, all.Bytes - before.Bytes - checking.Bytes}
 }
 
 func checkRank(role string, rank, size int) error {
@@ -187,7 +180,7 @@ func (c *Comm) Dup() (*Comm, error) { return c.split(dupCall, 0, 0) }
 func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 	k := c.newCall(kind)
 	err = k.run(func() error {
-		c.audit.countSplit()
+		c.checker.CountSplit()
 		user, err := c.private.Split(color, key)
 		if err != nil || color < 0 {
 			return err
@@ -195,12 +188,14 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 		if part, err = newComm(c.job, user); err != nil {
 			return err
 		}
-		p := c.post.Copy(user)
-		if kind == splitCall {
-			p, err = c.post.Part(user, part.plain)
+		if kind == dupCall {
+			part.attach(c.p2p.Copy(user))
+			part.checker = c.checker.Dup()
+			return nil
 		}
+		p, err := c.p2p.Part(user, part.plain)
 		if part.attach(p); err == nil {
-			part.audit, err = c.audit.part(part, color, kind == dupCall)
+			part.checker, err = c.checker.Split(color, part.size, part.allgatherCounts)
 		}
 		return err
 	})
@@ -209,29 +204,21 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 
 // Close frees the communicator. It is collective, but safe to defer: it does not
 // wait for the other ranks, except for up to a second where non-blocking
-// collectives are unfinished. It does nothing to a nil Comm or a closed one.
+// carries the collectives are unfinished. It does nothing to a nil Comm or a closed one.
 // Those made from c stay open, and [Run] closes the one that it made.
 //
-// Calls that other goroutines are blocked in end with [ErrClosed], as they do on every
-// communicator when the rank returns. MPI cannot take a send back, so one that is ended may
-// yet be delivered: leave its buffer unchanged. A [Request] that nobody is waiting for goes
-// on, but a receive is cancelled once it has been waited for in vain for a second.
+// Calls that other goroutines are blocked in end with [ErrClosed], as they do on every communicator when the rank
+// returns. MPI cannot cancel a send, so one that is ended may yet be delivered: leave its buffer unchanged. A
+// [Request] that nobody is waiting for goes on, and may be waited for later. If it is a receive, that wait cancels
+// it after a second.
 func (c *Comm) Close() error {
-	if c == nil || !c.job.hold() {
+	if c == nil {
 		return nil
 	}
-	defer c.job.ending.RUnlock()
-	if c.closed.Swap(true) {
-		return nil
-	}
-	if err := c.endCollectives(c.outsideCollective); err != nil {
-		return failed("Close", err)
-	}
-	return failed("Close", c.job.free(c.concurrent && (!c.background.idle() || c.visits.Load() > 0), func() error {
-		c.evict()
+	return failed("Close", c.life.Close(func() error {
 		var err error
-		if c.lent != nil {
-			err = c.lent()
+		if c.freeHandle != nil {
+			err = c.freeHandle()
 		}
 		return errors.Join(err, c.private.Close(), c.user.Close())
 	}))

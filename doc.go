@@ -6,10 +6,10 @@
 //
 // # Conventions
 //
-// A buffer is a slice of any type without pointers, of any length, and the
-// destination comes first. Calls allocate nothing in a steady loop, unless they
-// return a new slice or encode a value. An [Irecv] that gets other than its own source,
-// tag and length takes a few words, in batches, to tell the copies of its [Request].
+// A buffer is a slice of any type without pointers, of any length, and the destination comes first. Calls allocate
+// nothing in a steady loop, unless they return a new slice or encode a value. The exception is an [Irecv] whose
+// message differs from its arguments in source, tag or length: it allocates a few words, in batches, so that every
+// copy of its [Request] can report the [Status].
 //
 // A collective call must be made by every rank of the communicator, in the same
 // order and with the same length, type, root, operation and options. Goroutine

@@ -2,11 +2,10 @@ package skein
 
 import (
 	"fmt"
-	"hash/crc32"
 	"reflect"
-	"strings"
 	"sync"
 
+	"github.com/skein-hpc/skein/internal/check"
 	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -22,19 +21,10 @@ type Number interface {
 type element struct {
 	name   string
 	size   int
-	width  int            // of the floats that it is made of, or 0
+	width  int            // bytes in each float, if the type is made only of floats; else 0
 	number transport.Type // for a Number
-	id     typeID
-	err    error // why it cannot be sent
-}
-
-// typeID tells types apart between processes. It holds the start of the name, the size, and a digest of the name.
-type typeID [3]uint64
-
-var bytesID = elementOf[byte]().id
-
-func (id typeID) String() string {
-	return fmt.Sprintf("%s (%d bytes)", strings.TrimRight(string(memory.Bytes(id[:2])), "\x00"), id[2]>>32)
+	id     check.TypeID
+	err    error // why the type cannot be sent, or nil
 }
 
 var numbers = [reflect.Complex128 + 1]*element{
@@ -85,12 +75,11 @@ func elementOf[T any]() *element {
 
 func newElement(t reflect.Type) *element {
 	e := &element{name: t.String(), size: int(t.Size()), width: floatWidth(t), err: memory.CheckElement(t)}
-	copy(memory.Bytes(e.id[:2]), e.name)
-	e.id[2] = uint64(e.size)<<32 | uint64(crc32.ChecksumIEEE([]byte(e.name)))
+	e.id = check.NewTypeID(e.name, e.size)
 	return e
 }
 
-// floatWidth is the length of the floats that a type is wholly made of, or 0.
+// floatWidth is 4 or 8 for a type made only of floats of that many bytes, and otherwise 0.
 func floatWidth(t reflect.Type) int {
 	switch t.Kind() {
 	case reflect.Float32, reflect.Complex64:
@@ -114,7 +103,7 @@ func floatWidth(t reflect.Type) int {
 	}
 }
 
-// floats describes a message of such values that is sent with opts.
+// floats tells the p2p layer the width and the bound of a message of e's values.
 func (e *element) floats(opts []CallOption) p2p.Floats {
 	return p2p.Floats{Width: e.width, Bound: merge(opts).bound}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// boxed lets a nil pointer, and a value in an interface, be encoded as any other.
+// boxed wraps a value, since gob cannot encode a nil pointer, or keep an interface's type, at the top level.
 type boxed[T any] struct{ Value T }
 
 func encode[T any](x T) ([]byte, error) {
@@ -30,7 +30,7 @@ func decode[T any](encoded []byte, from int) (T, error) {
 
 // SendEncoded is [Send] for one value of any type that [encoding/gob] encodes: a string, a
 // slice of any length, a map, or a struct with pointers. Its rules apply: unexported fields
-// stay behind, a pointer to a zero number may arrive as nil, a field's negative zero as zero, and
+// are not sent, a pointer to a zero number may arrive as nil, a field's negative zero as zero, and
 // the types in interfaces must be registered. The call allocates, and never compresses.
 func SendEncoded[T any](c *Comm, x T, to, tag int) error {
 	const call = "SendEncoded"
@@ -112,7 +112,7 @@ func GatherEncoded[T any](c *Comm, x T, root int) ([]T, error) {
 	return all, nil
 }
 
-// encodedCall describes a collective whose ranks must agree on T, whatever that holds.
+// encodedCall describes a collective whose ranks must agree on T, which here may hold pointers.
 func encodedCall[T any](c *Comm, kind kind) call {
 	k := c.newCall(kind)
 	k.element = &element{id: elementOf[T]().id}

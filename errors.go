@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/skein-hpc/skein/internal/check"
+	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -13,17 +15,15 @@ var (
 	ErrTruncated = errors.New("the receive buffer is too short")
 
 	// ErrClosed is in the error of a call on something that has been closed, before or during it.
-	ErrClosed = errors.New("it is closed")
+	ErrClosed = lifetime.ErrClosed
 )
-
-var errGoexit = errors.New("its goroutine exited without returning")
 
 // RankError is an error and the rank that it came from.
 type RankError struct {
 	Rank int
 	Err  error
 
-	culprit *int // for a fault that ranks were told of, Rank as the whole job numbers it
+	jobRank *int // Rank as the whole job numbers it, if a collective told all ranks of the error
 }
 
 func (e *RankError) Error() string { return fmt.Sprintf("rank %d: %v", e.Rank, e.Err) }
@@ -41,16 +41,16 @@ func failed(call string, err error) error {
 
 // public turns a transport's own error into one that users can test for.
 func public(err error) error {
-	switch e := err.(type) { //nolint:errorlint // What another error wraps, such as a job's cause, is not this call's.
+	switch e := err.(type) { //nolint:errorlint // A wrapped error, such as why the job failed, is not this call's own.
 	case *transport.RankError:
-		return &RankError{Rank: e.Rank, Err: e.Err, culprit: e.Culprit}
+		return &RankError{Rank: e.Rank, Err: e.Err, jobRank: e.Culprit}
 	case *transport.MismatchError:
-		return describeMismatch(e)
+		return check.Describe(e, argumentNames)
 	case *transport.TruncatedError:
 		return fmt.Errorf("%w: %s", ErrTruncated, e.Lengths())
 	}
 	if errors.Is(err, transport.ErrInterrupted) {
-		return errEnded
+		return lifetime.ErrEnded
 	}
 	return err
 }

@@ -3,8 +3,8 @@ package skein
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 
+	"github.com/skein-hpc/skein/internal/check"
 	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -29,21 +29,21 @@ type Transfer[T any] struct {
 // The range of a relative bound is that of all the sends of a batch, so give
 // quantities of different scales an Exchange each.
 type Exchange[T any] struct {
-	comm     *Comm
-	batch    *p2p.Exchange
-	recvs    []p2p.Transfer
-	sends    []p2p.Transfer
-	busy     bool
-	attended atomic.Bool // names the batch to the audit
+	comm    *Comm
+	batch   *p2p.Exchange
+	recvs   []p2p.Transfer
+	sends   []p2p.Transfer
+	busy    bool
+	checked check.Request // stands for the batch in checking mode
 }
 
-// NewExchange is not collective, and does not communicate. An Exchange needs no closing.
+// NewExchange makes an Exchange on c. It is not collective, and does not communicate. An Exchange needs no closing.
 func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
 	e := elementOf[T]()
 	if err := c.checkSend(e, NoRank, 0, opts); err != nil {
 		return nil, failed("NewExchange", err)
 	}
-	return &Exchange[T]{comm: c, batch: c.post.NewExchange(e.floats(opts), c.job.settings.Check)}, nil
+	return &Exchange[T]{comm: c, batch: c.p2p.NewExchange(e.floats(opts), c.job.settings.Check)}, nil
 }
 
 // Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].
@@ -59,48 +59,48 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 	if x.sends, err = x.convert(x.sends, "sends", sends); err != nil {
 		return failed("Start", err)
 	}
-	v, err := x.comm.enter()
+	entry, err := x.comm.life.Enter()
 	if err != nil {
 		return failed("Start", err)
 	}
-	defer v.leave()
+	defer entry.Leave()
 	x.busy = true
-	if x.comm.job.guest {
+	if x.comm.job.wrapped {
 		defer mpi.StandardFloats().Restore()
 	}
-	if x.comm.audit != nil {
-		return failed("Start", x.startAudited(x.comm.audit))
+	if x.comm.checker != nil {
+		return failed("Start", x.startChecked(x.comm.checker))
 	}
 	return failed("Start", x.batch.Start(x.recvs, x.sends))
 }
 
-func (x *Exchange[T]) startAudited(a *commAudit) error {
+func (x *Exchange[T]) startChecked(a *check.Comm) error {
 	for _, t := range x.recvs {
-		a.expect(pattern{t.Rank, t.Tag})
+		a.Expect(check.Pattern{From: t.Rank, Tag: t.Tag})
 	}
-	a.sending.Lock()
-	defer a.sending.Unlock()
+	a.Sending.Lock()
+	defer a.Sending.Unlock()
 	err := x.batch.Start(x.recvs, x.sends)
 	for i := 0; i < len(x.sends) && err == nil; i++ {
-		err = a.sent(elementOf[T](), x.sends[i].Rank, x.sends[i].Tag)
+		err = a.Sent(elementOf[T]().id, x.sends[i].Rank, x.sends[i].Tag)
 	}
 	if err != nil {
-		a.giveUp()
+		a.GiveUp()
 		return err
 	}
-	a.begin(&x.attended, started{name: "Exchange", peer: NoRank})
+	x.comm.job.checker.Begin(&x.checked, check.Call{Name: "Exchange"})
 	return nil
 }
 
-func (x *Exchange[T]) finishAudited(a *commAudit) error {
-	a.finish(&x.attended)
+func (x *Exchange[T]) finishChecked(a *check.Comm) error {
+	x.comm.job.checker.Finish(&x.checked)
 	err := x.batch.Finish()
 	if err != nil {
-		a.giveUp()
+		a.GiveUp()
 		return err
 	}
 	for _, t := range x.recvs {
-		err = a.received(pattern{t.Rank, t.Tag}, elementOf[T](), &transport.Status{Source: t.Rank, Tag: t.Tag}, err)
+		err = a.Received(check.Pattern{From: t.Rank, Tag: t.Tag}, elementOf[T]().id, &transport.Status{Source: t.Rank, Tag: t.Tag}, err)
 	}
 	clear(x.recvs)
 	x.recvs = x.recvs[:0]
@@ -120,8 +120,8 @@ func (x *Exchange[T]) convert(list []p2p.Transfer, name string, transfers []Tran
 	return list, nil
 }
 
-// Finish waits for the batch. After an error, such as lengths that differ
-// between the two ends, transfers may remain pending, and the Exchange is of no more use.
+// Finish waits for the batch. After an error, such as lengths that differ between the two ends, transfers may
+// remain pending, and the Exchange cannot be used again.
 //
 // Open MPI writes a message that is too long past the end of its buffer. An
 // Exchange guards against that in checking mode, and otherwise in each batch whose
@@ -130,14 +130,14 @@ func (x *Exchange[T]) Finish() error {
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))
 	}
-	v, err := x.comm.reenter()
+	entry, err := x.comm.life.Reenter()
 	if err != nil {
 		return failed("Finish", err)
 	}
-	v = v.timed()
-	defer v.leave()
-	if x.comm.audit != nil {
-		err = x.finishAudited(x.comm.audit)
+	entry = entry.Timed()
+	defer entry.Leave()
+	if x.comm.checker != nil {
+		err = x.finishChecked(x.comm.checker)
 	} else {
 		err = x.batch.Finish()
 	}

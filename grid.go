@@ -15,9 +15,9 @@ type Grid struct {
 	size     int
 }
 
-// NewGrid makes a grid with dims[axis] ranks along each axis. Where that is 0
-// it is chosen, to make the grid as square as can be, longer axes first. An axis
-// wraps round if periodic says so; nil means that none does. It is not collective.
+// NewGrid makes a grid with dims[axis] ranks along each axis. An entry of 0 is chosen by NewGrid, to make the grid
+// as square as can be, longer axes first. An axis wraps round if periodic says so; nil means that none does. It is
+// not collective.
 func NewGrid(c *Comm, dims []int, periodic []bool) (*Grid, error) {
 	if c == nil {
 		return nil, failed("NewGrid", errNilComm)

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/skein-hpc/skein/internal/check"
 	"github.com/skein-hpc/skein/internal/engine/p2p"
+	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -77,7 +79,7 @@ func (c *Comm) checkWait(e *element, from, tag int, opts []CallOption) (limit, e
 	return l, o.validate()
 }
 
-// received turns the outcome of a transport's receive or probe into the caller's.
+// received converts the result of a transport's receive or probe into the user's Status and error.
 func (e *element) received(call string, s transport.Status, err error) (Status, error) {
 	if err != nil {
 		return Status{}, failed(call, err)
@@ -103,21 +105,27 @@ func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 }
 
 func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) error {
-	if !c.post.Active() && c.admitBare() {
+	if !c.p2p.Active() && c.acquireBare() {
 		err := c.user.Send(buf, to, tag)
-		c.visits.Add(-1)
+		c.life.Release()
 		return err
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return err
 	}
-	defer v.leave()
-	if c.audit != nil || (c.post.Active() && c.post.Packs(len(buf), to, e.floats(opts))) {
+	defer entry.Leave()
+	if c.checker != nil || (c.p2p.Active() && c.p2p.Packs(len(buf), to, e.floats(opts))) {
 		return c.finishSend(c.startSend(buf, to, tag, e, opts, standard))
 	}
-	c.post.CountPlain(len(buf), to, p2p.Floats{Width: e.width})
+	c.p2p.CountPlain(len(buf), to, p2p.Floats{Width: e.width})
 	return c.user.Send(buf, to, tag)
+}
+
+// acquireBare counts a call as in flight if it needs neither timing nor checking, and reports whether
+// it did. The caller then calls Release. It spares the shortest messages the cost of an entry.
+func (c *Comm) acquireBare() bool {
+	return c.checker == nil && c.job.counters == nil && c.life.Acquire()
 }
 
 // sendMode says when a send may be over.
@@ -129,25 +137,25 @@ const (
 )
 
 func (c *Comm) startSend(buf []byte, to, tag int, e *element, opts []CallOption, mode sendMode) (r transport.Request, err error) {
-	if c.audit != nil {
-		c.audit.sending.Lock()
-		defer c.audit.sending.Unlock()
+	if c.checker != nil {
+		c.checker.Sending.Lock()
+		defer c.checker.Sending.Unlock()
 	}
 	if mode == synchronous {
-		c.post.CountPlain(len(buf), to, p2p.Floats{})
+		c.p2p.CountPlain(len(buf), to, p2p.Floats{})
 		r, err = c.user.Issend(buf, to, tag)
 	} else {
-		r, err = c.post.IsendFloats(buf, to, tag, e.floats(opts))
+		r, err = c.p2p.IsendFloats(buf, to, tag, e.floats(opts))
 	}
-	if c.audit != nil && err == nil {
-		err = c.audit.sent(e, to, tag)
+	if c.checker != nil && err == nil {
+		err = c.checker.Sent(e.id, to, tag)
 	}
 	return r, err
 }
 
 func (c *Comm) finishSend(r transport.Request, err error) error {
 	if err = wait(r, err); err != nil {
-		c.audit.giveUp()
+		c.checker.GiveUp()
 	}
 	return err
 }
@@ -159,11 +167,11 @@ func Ssend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
 		return failed("Ssend", err)
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return failed("Ssend", err)
 	}
-	defer v.leave()
+	defer entry.Leave()
 	return failed("Ssend", c.finishSend(c.startSend(memory.Bytes(buf), to, tag, e, nil, synchronous)))
 }
 
@@ -175,56 +183,57 @@ func Recv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Status, e
 	if err != nil || from == NoRank {
 		return fromNoRank, failed("Recv", err)
 	}
-	if limit.deadline == nil && c.admitBare() {
+	if limit.deadline == nil && c.acquireBare() {
 		s, err := c.user.Recv(memory.Bytes(buf), from, tag)
-		c.visits.Add(-1)
+		c.life.Release()
 		return e.received("Recv", s, err)
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return fromNoRank, failed("Recv", err)
 	}
-	defer v.leave()
-	s, err := c.recv(memory.Bytes(buf), pattern{from, tag}, e, limit)
+	defer entry.Leave()
+	s, err := c.recv(memory.Bytes(buf), check.Pattern{From: from, Tag: tag}, e, limit)
 	return e.received("Recv", s, err)
 }
 
-func (c *Comm) recv(buf []byte, p pattern, e *element, limit limit) (s transport.Status, err error) {
-	if c.audit == nil && limit.deadline == nil {
-		return c.user.Recv(buf, p.from, p.tag)
+func (c *Comm) recv(buf []byte, p check.Pattern, e *element, limit limit) (s transport.Status, err error) {
+	if c.checker == nil && limit.deadline == nil {
+		return c.user.Recv(buf, p.From, p.Tag)
 	}
-	c.audit.expect(p)
+	c.checker.Expect(p)
 	var message transport.Message
 	if limit.deadline == nil {
-		s, err = c.user.Recv(buf, p.from, p.tag)
-	} else if message, s, err = c.claimBefore(limit.deadline, p); err == nil {
+		s, err = c.user.Recv(buf, p.From, p.Tag)
+	} else if message, s, err = c.matchBefore(limit.deadline, p); err == nil {
 		err = message.Recv(buf)
 	}
-	return s, c.audit.finished(p, e, s, err)
+	return s, c.checker.Finished(p, e.id, s, err)
 }
 
-// claimBefore takes a message that is there even if the deadline has passed.
-func (c *Comm) claimBefore(deadline context.Context, p pattern) (transport.Message, transport.Status, error) {
+// matchBefore waits until the deadline for a message, and matches it as MPI_Mprobe does. A message that has already
+// arrived is matched even if the deadline has passed.
+func (c *Comm) matchBefore(deadline context.Context, p check.Pattern) (transport.Message, transport.Status, error) {
 	if deadline.Done() == nil {
-		return c.user.Claim(p.from, p.tag, true)
+		return c.user.Claim(p.From, p.Tag, true)
 	}
-	for pace := new(patience); ; c.pause(pace) {
+	for backoff := new(lifetime.Backoff); ; c.pause(backoff) {
 		passed := deadline.Err() != nil
-		switch message, s, err := c.user.Claim(p.from, p.tag, false); {
+		switch message, s, err := c.user.Claim(p.From, p.Tag, false); {
 		case message != nil || err != nil:
 			return message, s, err
 		case passed:
 			return nil, s, context.Cause(deadline)
-		case c.closed.Load():
-			return nil, s, errEnded
+		case c.life.Closed():
+			return nil, s, lifetime.ErrEnded
 		}
 	}
 }
 
-// pause comes between polls, except under MPI, which moves messages only while it is polled.
-func (c *Comm) pause(pace *patience) {
+// pause backs off between polls. Under MPI it does nothing, since MPI moves messages only while it is polled.
+func (c *Comm) pause(backoff *lifetime.Backoff) {
 	if c.sleeper != nil {
-		pace.pause()
+		backoff.Pause()
 	}
 }
 
@@ -243,19 +252,19 @@ func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag i
 	case from == NoRank:
 		return fromNoRank, failed(call, c.send(out, to, sendTag, e, opts))
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return fromNoRank, failed(call, err)
 	}
-	defer v.leave()
+	defer entry.Leave()
 	var s transport.Status
-	switch p := (pattern{from, recvTag}); {
+	switch p := (check.Pattern{From: from, Tag: recvTag}); {
 	case to == NoRank:
 		s, err = c.recv(in, p, e, limit{})
 	case memory.Overlap(in, out):
 		err = errOverlap
-	case c.audit == nil:
-		s, err = c.post.SendrecvFloats(out, to, sendTag, in, from, recvTag, e.floats(opts))
+	case c.checker == nil:
+		s, err = c.p2p.SendrecvFloats(out, to, sendTag, in, from, recvTag, e.floats(opts))
 	default:
 		var sent transport.Request
 		if sent, err = c.startSend(out, to, sendTag, e, opts, standard); err == nil {
@@ -269,8 +278,8 @@ func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag i
 // Probe waits for a message and describes it as values of T, without receiving
 // it. Another goroutine may receive it first; [RecvAppend] has no such race.
 //
-// Between ranks whose messages may be compressed, a probe may have to fetch one of an
-// odd number of bytes. That counts as the match that an [Ssend] waits for.
+// Between ranks that may compress, a probe may have to receive a message of an odd number of bytes early, to learn
+// its original length. That counts as the match that an [Ssend] waits for.
 func Probe[T any](c *Comm, from, tag int) (Status, error) {
 	s, _, err := c.probe("Probe", elementOf[T](), from, tag, true)
 	return s, err
@@ -285,11 +294,11 @@ func (c *Comm) probe(call string, e *element, from, tag int, wait bool) (Status,
 	if err := c.checkRecv(e, from, tag, nil); err != nil || from == NoRank {
 		return fromNoRank, err == nil, failed(call, err)
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return fromNoRank, false, failed(call, err)
 	}
-	defer v.leave()
+	defer entry.Leave()
 	s, found, err := c.user.Probe(from, tag, wait)
 	status, err := e.received(call, s, err)
 	return status, found, err
@@ -314,8 +323,8 @@ func RecvAppendUntil[T any](c *Comm, dst []T, from, tag int, r *Request, opts ..
 	if r == nil {
 		return dst, fromNoRank, false, failed(call, errors.New("the request is nil"))
 	}
-	r.attend(true)
-	defer r.attend(false)
+	r.setAwaited(true)
+	defer r.setAwaited(false)
 	for {
 		_, over, _ := r.Test()
 		grown, s, found, err := recvAppend(c, call, dst, from, tag, false, opts)
@@ -328,21 +337,22 @@ func RecvAppendUntil[T any](c *Comm, dst []T, from, tag int, r *Request, opts ..
 	}
 }
 
-// sleep returns, where the transport can tell, once there is such a message or op is about to be over.
+// sleep blocks until there is a matching message or op is about to be over. It returns at once if the transport can
+// only poll.
 func (c *Comm) sleep(from, tag int, op *operation) error {
 	if c.sleeper == nil || !op.canSleep() {
 		return nil
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return err
 	}
-	defer v.leave()
+	defer entry.Leave()
 	return c.sleeper.Sleep(from, tag, op.transfer)
 }
 
 func recvAppend[T any](c *Comm, call string, dst []T, from, tag int, wait bool, opts []CallOption) ([]T, Status, bool, error) {
-	e, p := elementOf[T](), pattern{from, tag}
+	e, p := elementOf[T](), check.Pattern{From: from, Tag: tag}
 	limit, err := c.checkWait(e, from, tag, opts)
 	if err == nil && !wait && limit.deadline != nil {
 		err = errDeadline
@@ -350,25 +360,25 @@ func recvAppend[T any](c *Comm, call string, dst []T, from, tag int, wait bool, 
 	if err != nil || from == NoRank {
 		return dst, fromNoRank, err == nil, failed(call, err)
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return dst, fromNoRank, false, failed(call, err)
 	}
-	defer v.leave()
-	c.audit.expect(p)
+	defer entry.Leave()
+	c.checker.Expect(p)
 	var message transport.Message
 	var s transport.Status
 	if limit.deadline == nil {
 		message, s, err = c.user.Claim(from, tag, wait)
 	} else {
-		message, s, err = c.claimBefore(limit.deadline, p)
+		message, s, err = c.matchBefore(limit.deadline, p)
 	}
 	if message == nil || err != nil {
-		return dst, Status{}, false, failed(call, c.audit.received(p, e, nil, err))
+		return dst, Status{}, false, failed(call, c.checker.Received(p, e.id, nil, err))
 	}
 	room := (s.Bytes + e.size - 1) / e.size
 	grown := slices.Grow(dst, room)[:len(dst)+room]
-	status, err := e.received(call, s, c.audit.finished(p, e, s, message.Recv(memory.Bytes(grown[len(dst):])[:s.Bytes])))
+	status, err := e.received(call, s, c.checker.Finished(p, e.id, s, message.Recv(memory.Bytes(grown[len(dst):])[:s.Bytes])))
 	if err != nil {
 		return dst, status, false, err
 	}

@@ -43,9 +43,9 @@ func Gather[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
 	return k.run(func() error { return k.gather(config.Gather, len(k.src), nil) })
 }
 
-// Scatter deals root's src out in equal parts, in rank order. The other ranks'
-// src is not used, and may be nil. It is collective: all ranks pass the same
-// length of dst, root and bound. Root's dst may be its own part of src.
+// Scatter cuts root's src into equal parts, and puts part r in rank r's dst. The other ranks' src is not used, and
+// may be nil. It is collective: all ranks pass the same length of dst, root and bound. Root's dst may be its own
+// part of src.
 func Scatter[T any](c *Comm, dst, src []T, root int, opts ...CallOption) error {
 	var k call
 	k.init(c, scatterCall, elementOf[T](), len(dst), opts)
@@ -129,7 +129,7 @@ func (k *call) allgather() error {
 
 func (c *Comm) allgatherPlain(dst, src []byte) error {
 	if c.nativeFor(len(dst)) {
-		return c.native.Allgather(dst, c.apart(src, dst))
+		return c.native.Allgather(dst, c.unaliased(src, dst))
 	}
 	return c.plain.Allgather(dst, src, func(rank int) int { return rank * len(src) })
 }
@@ -143,14 +143,14 @@ func (k *call) alltoall() error {
 func (k *call) alltoallPlain(dst, src []byte) error {
 	c := k.comm
 	if c.nativeFor(len(src)) {
-		return c.native.Alltoall(dst, c.apart(src, dst))
+		return c.native.Alltoall(dst, c.unaliased(src, dst))
 	}
 	return c.plain.Alltoall(k.cut(0, dst, nil), k.cut(1, src, nil))
 }
 
-// apart is src, or a copy if it overlaps dst. MPI wants all ranks in place or
-// none, and we leave that to each rank.
-func (c *Comm) apart(src, dst []byte) []byte {
+// unaliased returns src, or a copy of it if it overlaps dst. MPI requires that all ranks work in place or none,
+// while Skein lets each rank choose.
+func (c *Comm) unaliased(src, dst []byte) []byte {
 	if !memory.Overlap(src, dst) {
 		return src
 	}

@@ -15,9 +15,9 @@ type Mode int
 
 // The modes.
 const (
-	Auto   Mode = iota // where the program's own calls show that it pays
-	Always             // in every call that is long enough, on one host too
-	Off
+	Auto   Mode = iota // compress where timing the program's own calls shows a gain
+	Always             // compress in every call that is long enough, on one host too
+	Off                // never compress
 )
 
 // String is the mode as SKEIN_MODE has it.
@@ -48,7 +48,7 @@ func WithMode(m Mode) Option {
 	}}
 }
 
-// WithLevel fixes how hard to compress, which mode Auto otherwise learns.
+// WithLevel fixes the compression level, which mode Auto otherwise chooses.
 func WithLevel(l codec.Level) Option {
 	return Option{func(s *config.Settings) error {
 		if l != codec.Fastest && l != codec.Fast && l != codec.Dense {
@@ -105,20 +105,19 @@ type CallOption struct {
 // are made only of floats of one width; a relative bound then takes one range over
 // all their fields. Without it a call is exact, whatever the environment says.
 //
-// It is a permission, which Allreduce, Iallreduce, Reduce and ReduceScatter use
-// for [Sum], and Bcast, Gather, Scatter, Allgather, Alltoall, their v and I forms,
-// Send, Isend, Sendrecv and [Exchange] for any data of those types. Other calls
-// stay exact. Where all ranks get the same result they get the same bits, so a
-// lossy Bcast rounds the root's buffer too.
+// A call may ignore the bound and stay exact. Allreduce, Iallreduce, Reduce and ReduceScatter use it for [Sum].
+// Bcast, Gather, Scatter, Allgather, Alltoall, their v and I forms, Send, Isend, Sendrecv and [Exchange] use it for
+// any data of those types. Other calls are always exact. Where all ranks get the same result they get the same
+// bits, so a lossy Bcast rounds the root's buffer too.
 func Within(b codec.Bound) CallOption { return CallOption{bound: b, bounded: true} }
 
 // Whole makes a call with a combine function pass it whole slices, never
 // sub-slices. That suits one object whose size is known only at run time.
 func Whole() CallOption { return CallOption{whole: true} }
 
-// Deadline makes [Recv], [RecvAppend] or [RecvEncoded] fail with ctx's cause if ctx is done
-// before a message comes. The call has then taken none. Other calls cannot be taken back, and
-// refuse the option: start them without blocking, and pass ctx to [WaitAny].
+// Deadline makes [Recv], [RecvAppend] or [RecvEncoded] fail with ctx's cause if ctx is done before a message comes.
+// The call has then received nothing. Other calls cannot be cancelled, and refuse the option: start them without
+// blocking, and pass ctx to [WaitAny].
 func Deadline(ctx context.Context) CallOption { return CallOption{deadline: ctx} }
 
 var errDeadline = errors.New("the option Deadline is only for Recv, RecvAppend and RecvEncoded; WaitAny takes a context for any request")

@@ -9,14 +9,14 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Parts is a run of values for, or from, each rank. As the dst of a call it is
-// resized to fit, and its memory is reused, so the zero value will do.
+// Parts holds a slice of values for, or from, each rank. As the dst of a call it is resized to fit, and its memory
+// is reused, so the zero value will do.
 type Parts[T any] struct {
-	Values []T   // all the runs, joined in rank order
-	Counts []int // the length of each rank's run
+	Values []T   // all the parts, joined in rank order
+	Counts []int // the length of each rank's part
 }
 
-// All yields each rank with its run of Values.
+// All yields each rank with its part of Values.
 func (p Parts[T]) All() iter.Seq2[int, []T] {
 	return func(yield func(int, []T) bool) {
 		rest := p.Values
@@ -56,7 +56,7 @@ func Gatherv[T any](c *Comm, dst *Parts[T], src []T, root int, opts ...CallOptio
 }
 
 // Scatterv is [Scatter] for lengths that differ between the ranks: it appends
-// this rank's run of root's src to dst. Learning the lengths costs a short
+// this rank's part of root's src to dst. Learning the lengths costs a short
 // Scatter. It is collective.
 func Scatterv[T any](c *Comm, dst []T, src Parts[T], root int, opts ...CallOption) ([]T, error) {
 	var k call
@@ -137,14 +137,14 @@ func Alltoallv[T any](c *Comm, dst *Parts[T], src Parts[T], opts ...CallOption) 
 	})
 }
 
-// fit gives p those counts and room for their values, apart from src.
+// fit gives p those counts, and room for their values that does not overlap src.
 func (p *Parts[T]) fit(counts []int, src []byte) []byte {
 	p.Counts = append(p.Counts[:0], counts...)
 	p.Values = extend(p.Values[:0], sum(counts), src)
 	return memory.Bytes(p.Values)
 }
 
-// extend lengthens s by n values that lie apart from src.
+// extend lengthens s by n values that do not overlap src.
 func extend[T any](s []T, n int, src []byte) []T {
 	grown := slices.Grow(s, n)[:len(s)+n]
 	if memory.Overlap(memory.Bytes(grown[len(s):]), src) {

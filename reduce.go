@@ -66,10 +66,9 @@ func ReduceFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), root int
 	return k.run(k.reduce)
 }
 
-// ReduceScatter combines src across all ranks with op, and deals the result out
-// in rank order: each rank gets as many values as its dst holds. It is
-// collective. Learning the other ranks' lengths costs a short Allgather.
-// dst and src must not overlap.
+// ReduceScatter combines src across all ranks with op, and scatters the result in rank order: each rank gets as
+// many values as its dst holds. It is collective. Learning the other ranks' lengths costs a short Allgather. dst
+// and src must not overlap.
 func ReduceScatter[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error {
 	var k call
 	k.init(c, reduceScatterCall, elementOf[T](), len(src), opts)
@@ -88,7 +87,7 @@ func initMatched[T any](k *call, c *Comm, kind kind, dst, src []T, opts []CallOp
 }
 
 func initRooted[T any](k *call, c *Comm, dst, src []T, root int, opts []CallOption) {
-	if root == c.orAbsent().rank {
+	if root == c.orNilComm().rank {
 		initMatched(k, c, reduceCall, dst, src, opts)
 	} else {
 		k.init(c, reduceCall, elementOf[T](), len(src), opts)
@@ -117,14 +116,16 @@ func (k *call) reduction() plain.Reduction {
 	return plain.Reduction{Width: k.element.size, Combiner: k.combiner}
 }
 
-// reducesNatively keeps from the transport what MPIs do otherwise than [Op] says.
+// reducesNatively reports whether MPI's own reduction may be used. It may not where MPIs differ from what [Op]
+// promises: in logical operations, and in Min and Max of floats.
 func (k *call) reducesNatively() bool {
 	c := k.comm
 	return c.nativeFor(len(k.src)) && k.op != callersOp && !k.op.logical() &&
 		(k.element.width == 0 || k.op == Sum || k.op == Prod) && c.native.Reduces(k.element.number, ops[k.op].native)
 }
 
-// normalize makes a logical result 0 or 1 where it has come from one rank alone.
+// normalize makes a logical result 0 or 1. One that comes from a single rank was never combined, and may be any
+// value.
 func (k *call) normalize(err error) error {
 	if err == nil && k.op.logical() {
 		plain.Builtin(k.element.number, ops[LogicalOr].native).Combine(k.dst, k.dst, k.dst, false)
@@ -132,8 +133,8 @@ func (k *call) normalize(err error) error {
 	return err
 }
 
-// runAllreduce lets a short vector ride on the comparison of the arguments, where
-// that is done in shared memory and nothing is to be compressed or counted.
+// runAllreduce reduces a short vector during the comparison of the arguments, which saves a round. That needs
+// goroutine ranks on one host, and nothing to compress or report.
 func (k *call) runAllreduce() error {
 	c := k.comm
 	if c.meeter == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.MeetingBytes || !c.oneHost || c.job.counters != nil {
@@ -145,7 +146,7 @@ func (k *call) runAllreduce() error {
 	return k.exclusively(func() error { return k.normalize(c.meeter.MeetAndCombine(k.signature(), k.dst, k.src, k.combiner)) })
 }
 
-// On one host, from this length, our Allreduce is quicker than Open MPI's and MPICH's.
+// On one host, Skein's Allreduce is quicker than Open MPI's and MPICH's from ownAllreduceBytes up.
 const ownAllreduceBytes = 64 << 10
 
 func (k *call) allreduce() error {
@@ -180,4 +181,49 @@ func (k *call) reduceScatter() error {
 	return k.route(config.ReduceScatter, len(k.src), func() error {
 		return k.normalize(c.plain.ReduceScatter(k.dst, k.cut(0, k.src, counts), k.reduction()))
 	}, func() (in, out [][]byte) { return k.cut(0, k.src, counts), k.onePart(0, k.dst) })
+}
+
+// Scan leaves in each rank's dst the src of ranks 0 to itself, combined with op.
+// It is collective: all ranks pass the same length and op. dst may be src.
+func Scan[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, scanCall, dst, src, opts)
+	k.setOp(op)
+	return k.run(k.scan)
+}
+
+// ScanFunc is [Scan] with the caller's operation, as in [AllreduceFunc]. It is collective.
+func ScanFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, scanCall, dst, src, opts)
+	setCombine(&k, combine)
+	return k.run(k.scan)
+}
+
+// Exscan is [Scan] over the ranks below this one. Rank 0 gets op's identity, such as 0 for Sum. A rank's own src
+// never enters its result, so it adds no rounding error there. It is collective.
+func Exscan[T Number](c *Comm, dst, src []T, op Op, opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, exscanCall, dst, src, opts)
+	k.setOp(op)
+	return k.run(k.exscan)
+}
+
+// ExscanFunc is [Exscan] with the caller's operation, as in [AllreduceFunc].
+// Rank 0's dst is left as it is. It is collective.
+func ExscanFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...CallOption) error {
+	var k call
+	initMatched(&k, c, exscanCall, dst, src, opts)
+	setCombine(&k, combine)
+	return k.run(k.exscan)
+}
+
+func (k *call) scan() error { return k.normalize(k.comm.plain.Scan(k.dst, k.src, k.reduction())) }
+
+func (k *call) exscan() error {
+	err := k.comm.plain.Exscan(k.dst, k.src, k.reduction())
+	if k.comm.rank == 0 && k.operator != nil {
+		k.operator.Identity(k.dst)
+	}
+	return k.normalize(err)
 }

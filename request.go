@@ -8,19 +8,21 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/skein-hpc/skein/internal/check"
+	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// Request is a call in progress. It owns the call's buffers, and keeps them alive, until
-// it has been reported over: by Wait, Test, Cancel, Done or a function that waits for several.
-// After that Wait and Test repeat the outcome, on every copy. The zero Request is over.
-// One goroutine uses it and its copies at a time.
+// Request is a call in progress. It owns the call's buffers, and keeps them alive, until Wait, Test, Cancel, Done
+// or a function that waits for several has reported that the call is over. After that Wait and Test repeat the
+// outcome, on every copy of the Request. The zero Request is over. One goroutine uses a Request and its copies at a
+// time.
 type Request struct {
 	op         *operation
 	generation uint64
 	record     *record
-	outcome    // until it is over, the one that is expected
+	outcome    // the expected outcome, until the call is over
 }
 
 type outcome struct {
@@ -28,9 +30,10 @@ type outcome struct {
 	err    error
 }
 
-// record tells the copies of a Request an outcome that they did not expect. It is then never reused.
+// record holds an outcome other than the expected one, for the copies of a Request whose operation has been
+// recycled. A record that has been written is never reused.
 type record struct {
-	of atomic.Uint64 // the generation that it is about, plus 1
+	of atomic.Uint64 // the generation of the operation that wrote it, plus 1
 	outcome
 }
 
@@ -41,70 +44,63 @@ type operation struct {
 	comm       *Comm
 	name       string
 	record     *record
-	attended   atomic.Bool // for the audit
-	awaited    bool        // by a wait that began before any Close
-	watch      *watch      // once Done has been called
+	checked    check.Request // stands for the call in checking mode
+	awaited    bool          // a goroutine is waiting for it, and began to before any Close
+	watch      *watch        // nil until Done is called
 
 	transfer transport.Request // nil for a collective that runs in the background
 	receives *element          // for a receive, the type of its values
-	pattern  pattern           // of a receive
+	pattern  check.Pattern     // of a receive
 	sends    bool
-	overdue  patience // of a receive after Close
+	overdue  lifetime.Backoff // times the wait for a receive after Close
 
 	call call
-	done atomic.Bool
-	err  error
-	next *operation
+	task lifetime.Task
 }
 
-// operations is a list of spare ones.
-type operations struct {
-	mu      sync.Mutex
-	spare   *operation
-	records []record // unused
+// recordPool hands out records from batches, so that few requests pay for an allocation.
+type recordPool struct {
+	mu     sync.Mutex
+	unused []record
+}
+
+func (p *recordPool) take() (r *record) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.unused) == 0 {
+		p.unused = make([]record, 64)
+	}
+	r, p.unused = &p.unused[0], p.unused[1:]
+	return r
 }
 
 func (c *Comm) newOperation(name string) *operation {
-	pool := &c.operations
-	pool.mu.Lock()
-	defer pool.mu.Unlock()
-	op := pool.spare
-	if op == nil {
-		op = &operation{comm: c}
-	}
-	pool.spare, op.next, op.name = op.next, nil, name
-	if op.record == nil {
-		if len(pool.records) == 0 {
-			pool.records = make([]record, 64)
-		}
-		op.record, pool.records = &pool.records[0], pool.records[1:]
+	op := c.operations.Take(func() *operation { return &operation{comm: c} })
+	if op.name = name; op.record == nil {
+		op.record = c.records.take()
 	}
 	return op
 }
 
-// request hands out a collective.
+// request returns the Request of a collective.
 func (op *operation) request() Request { return op.requestWith(NoRank, AnyTag) }
 
 func (op *operation) requestWith(peer, tag int) Request {
-	op.comm.job.audit.begin(&op.attended, started{op.name, peer, tag})
+	op.comm.job.checker.Begin(&op.checked, check.Call{Name: op.name, HasPeer: peer != NoRank, Peer: peer, Tag: tag})
 	return Request{op: op, generation: op.generation.Load(), record: op.record, outcome: outcome{status: fromNoRank}}
 }
 
 func (op *operation) recycle() {
-	op.comm.job.audit.finish(&op.attended)
+	op.comm.job.checker.Finish(&op.checked)
 	op.generation.Add(1)
 	if op.transfer == nil {
-		op.call, op.err = call{}, nil
-		op.done.Store(false)
+		op.call = call{}
 	}
-	op.transfer, op.receives, op.sends, op.awaited, op.watch, op.overdue = nil, nil, false, false, nil, patience{}
-	pool := &op.comm.operations
-	pool.mu.Lock()
-	op.next, pool.spare = pool.spare, op
-	pool.mu.Unlock()
+	op.transfer, op.receives, op.sends, op.awaited, op.watch, op.overdue = nil, nil, false, false, nil, lifetime.Backoff{}
+	op.comm.operations.Put(op)
 }
 
-// track wraps a transport's collective.
+// track makes a Request of a collective that the transport has started.
 func (c *Comm) track(name string, transfer transport.Request, err error) (Request, error) {
 	if err != nil {
 		return Request{}, failed(name, err)
@@ -128,11 +124,11 @@ func (c *Comm) isend(name string, buf []byte, to, tag int, e *element, opts []Ca
 	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
 		return Request{}, failed(name, err)
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return Request{}, failed(name, err)
 	}
-	defer v.leave()
+	defer entry.Leave()
 	transfer, err := c.startSend(buf, to, tag, e, opts, mode)
 	if err != nil {
 		return Request{}, failed(name, err)
@@ -145,19 +141,19 @@ func (c *Comm) isend(name string, buf []byte, to, tag int, e *element, opts []Ca
 // Irecv starts a [Recv].
 func Irecv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Request, error) {
 	const name = "Irecv"
-	e, p := elementOf[T](), pattern{from, tag}
+	e, p := elementOf[T](), check.Pattern{From: from, Tag: tag}
 	if err := c.checkRecv(e, from, tag, opts); err != nil || from == NoRank {
 		return Request{outcome: outcome{status: fromNoRank}}, failed(name, err)
 	}
-	v, err := c.enter()
+	entry, err := c.life.Enter()
 	if err != nil {
 		return Request{}, failed(name, err)
 	}
-	defer v.leave()
-	c.audit.expect(p)
+	defer entry.Leave()
+	c.checker.Expect(p)
 	transfer, err := transport.IrecvGuarded(c.user, memory.Bytes(buf), from, tag)
 	if err != nil {
-		return Request{}, failed(name, c.audit.received(p, e, nil, err))
+		return Request{}, failed(name, c.checker.Received(p, e.id, nil, err))
 	}
 	op := c.newOperation(name)
 	op.transfer, op.receives, op.pattern = transfer, e, p
@@ -182,37 +178,37 @@ func (r *Request) Test() (Status, bool, error) {
 
 var errCancelled = fmt.Errorf("the receive was cancelled: %w", context.Canceled)
 
-// Cancel ends a receive, and reports whether it was in time. If so, the receive has taken no
-// message, and Wait fails with [context.Canceled]. If not, Cancel has finished it, and Wait gives
-// its outcome. Sends and collectives cannot be taken back: Cancel reports false, and they go on.
+// Cancel ends a receive, and reports whether it was in time. If so, the receive has taken no message, and Wait
+// fails with [context.Canceled]. If not, Cancel has finished it, and Wait gives its outcome. Sends and collectives
+// cannot be cancelled: Cancel reports false, and they go on.
 func (r *Request) Cancel() bool {
 	if !r.active() || r.op.receives != nil {
-		r.advance(withdraw)
+		r.advance(cancel)
 	}
 	return errors.Is(r.err, errCancelled)
 }
 
 func (r *Request) active() bool { return r.op != nil && r.op.generation.Load() == r.generation }
 
-// attend says whether a goroutine is waiting for r. One that is watched always has one.
-func (r *Request) attend(now bool) {
+// setAwaited records whether a goroutine is waiting for r. After Done, r counts as awaited for good.
+func (r *Request) setAwaited(now bool) {
 	if op := r.op; r.active() && op.watch == nil {
-		op.awaited = now && (op.awaited || !op.comm.closed.Load())
-		op.comm.job.audit.attend(&op.attended, now)
+		op.awaited = now && (op.awaited || !op.comm.life.Closed())
+		op.comm.job.checker.SetAwaited(&op.checked, now)
 	}
 }
 
-// manner says what to do about a call that is not over.
-type manner uint8
+// waitMode says what to do about a call that is not over.
+type waitMode uint8
 
 const (
-	poll manner = iota
+	poll waitMode = iota
 	block
-	withdraw
+	cancel
 )
 
-// advance reports whether r is over, and then leaves the outcome in it.
-func (r *Request) advance(m manner) (over bool) {
+// advance polls, waits for or cancels r, and reports whether it is over. If so, r holds the outcome.
+func (r *Request) advance(m waitMode) (over bool) {
 	if !r.active() {
 		if r.op != nil && r.record.of.Load() == r.generation+1 {
 			r.outcome = r.record.outcome
@@ -221,7 +217,7 @@ func (r *Request) advance(m manner) (over bool) {
 		return true
 	}
 	if m != poll {
-		r.attend(true)
+		r.setAwaited(true)
 	}
 	var got outcome
 	op := r.op
@@ -243,35 +239,35 @@ func (r *Request) advance(m manner) (over bool) {
 	return true
 }
 
-// advance must not be called again once it has reported that op is over.
-func (op *operation) advance(m manner) (outcome, bool) {
+// advance polls, waits for or cancels op. It must not be called again once it has reported that op is over.
+func (op *operation) advance(m waitMode) (outcome, bool) {
 	c := op.comm
 	if op.transfer == nil {
 		if m != poll {
-			c.background.finish(op)
-		} else if !op.done.Load() {
+			c.life.Queue.Finish(&op.task)
+		} else if !op.task.Done() {
 			runtime.Gosched() // The background goroutine may share this core.
 			return outcome{}, false
 		}
-		return outcome{fromNoRank, failed(op.name, op.err)}, true
+		return outcome{fromNoRank, failed(op.name, op.task.Err())}, true
 	}
-	v, err := c.reenter()
+	entry, err := c.life.Reenter()
 	if err != nil {
 		return outcome{fromNoRank, failed(op.name, err)}, true
 	}
 	if m == block {
-		v = v.timed()
+		entry = entry.Timed()
 	}
-	defer v.leave()
+	defer entry.Leave()
 	var s transport.Status
 	over := true
 	switch {
-	case m == withdraw:
+	case m == cancel:
 		if s, err = transport.Cancel(op.transfer); errors.Is(err, transport.ErrInterrupted) {
 			err = errCancelled
 		}
-	case v.late && (op.awaited || op.receives != nil):
-		s, over, err = op.linger(m)
+	case entry.AfterClose() && (op.awaited || op.receives != nil):
+		s, over, err = op.finishAfterClose(m)
 	case m == block:
 		s, err = op.transfer.Wait()
 	default:
@@ -283,9 +279,10 @@ func (op *operation) advance(m manner) (outcome, bool) {
 	return op.conclude(s, err), true
 }
 
-// linger ends a transfer on a closed communicator: after a while, unless it was being waited for.
-func (op *operation) linger(m manner) (transport.Status, bool, error) {
-	for ; !op.awaited && op.overdue.waited() < closeGrace && !op.comm.job.ended.Load(); op.overdue.pause() {
+// finishAfterClose ends a transfer on a closed communicator. One that was being waited for at the Close is
+// cancelled at once. Any other gets [lifetime.Grace] to finish.
+func (op *operation) finishAfterClose(m waitMode) (transport.Status, bool, error) {
+	for ; !op.awaited && op.overdue.Waited() < lifetime.Grace && !op.comm.job.life.Ended(); op.overdue.Pause() {
 		if s, over, err := op.transfer.Test(); over || err != nil || m == poll {
 			return s, over, err
 		}
@@ -296,16 +293,16 @@ func (op *operation) linger(m manner) (transport.Status, bool, error) {
 
 func (op *operation) conclude(s transport.Status, err error) (got outcome) {
 	if e := op.receives; e != nil {
-		got.status, got.err = e.received(op.name, s, op.comm.audit.finished(op.pattern, e, s, err))
+		got.status, got.err = e.received(op.name, s, op.comm.checker.Finished(op.pattern, e.id, s, err))
 		return got
 	}
 	if err != nil && op.sends {
-		op.comm.audit.giveUp()
+		op.comm.checker.GiveUp()
 	}
 	return outcome{fromNoRank, failed(op.name, err)}
 }
 
 // canSleep reports whether a [transport.Sleeper] may be given op's transfer.
 func (op *operation) canSleep() bool {
-	return op.transfer != nil && op.watch == nil && !op.comm.closed.Load()
+	return op.transfer != nil && op.watch == nil && !op.comm.life.Closed()
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// route makes a call plainly or as a task, as the selector chooses on all ranks alike.
-// bytes is the call's size, as [engine.Request] defines it. parts gives a task its buffers.
+// route runs a collective uncompressed, by calling plain, or as a task of the engine. The selector makes the same
+// choice on all ranks. bytes is the call's size, as [engine.Request] defines it. parts returns the task's buffers.
 func (k *call) route(which config.Call, bytes int, plain func() error, parts func() (in, out [][]byte)) error {
 	c := k.comm
 	if counters := c.job.counters; counters != nil {
@@ -46,7 +46,7 @@ func (k *call) route(which config.Call, bytes int, plain func() error, parts fun
 	return c.engine.End(route)
 }
 
-// pass makes a plain call, and counts it.
+// pass runs a collective uncompressed, and counts it in the report under the reason why.
 func (k *call) pass(which config.Call, bytes int, why report.Reason, plain func() error, parts func() (in, out [][]byte)) error {
 	counters := k.comm.job.counters
 	if counters == nil {
@@ -87,17 +87,18 @@ func buffers(list []engine.Buffer, parts [][]byte) []engine.Buffer {
 // nativeFor reports whether the transport's own collectives take that many bytes.
 func (c *Comm) nativeFor(bytes int) bool { return c.native != nil && bytes <= transport.NativeLimit }
 
-// onePart is a list of parts that has buf alone. It is one of two that last until the next collective.
+// onePart returns a list that holds only buf. list, 0 or 1, picks one of two scratch lists, which last until the
+// next collective.
 func (k *call) onePart(list int, buf []byte) [][]byte {
 	k.comm.single[list][0], k.hasParts = buf, true
 	return k.comm.single[list][:]
 }
 
-// matched is the parts of a call with one input and one output.
+// matched returns the buffers of a call with one input and one output.
 func (k *call) matched() (in, out [][]byte) { return k.onePart(1, k.src), k.onePart(0, k.dst) }
 
-// cut divides buf into one part per rank, of counts values each or else all
-// equal. The list is one of two that last until the next collective.
+// cut divides buf into one part per rank: of counts[rank] values, or equal if counts is nil. list, 0 or 1, picks
+// one of two scratch lists, which last until the next collective.
 func (k *call) cut(list int, buf []byte, counts []int) [][]byte {
 	c := k.comm
 	if c.parts[list] == nil {
@@ -114,7 +115,7 @@ func (k *call) cut(list int, buf []byte, counts []int) [][]byte {
 	return c.parts[list]
 }
 
-// dropParts lets go of the caller's buffers.
+// dropParts clears the scratch lists, so that they do not keep the caller's buffers alive.
 func (k *call) dropParts() {
 	if c := k.comm; k.hasParts {
 		clear(c.parts[0])

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -12,7 +13,7 @@ import (
 // Each one's Wait then gives its own outcome at once.
 func WaitAll(requests ...Request) error {
 	for i := range requests {
-		requests[i].attend(true)
+		requests[i].setAwaited(true)
 	}
 	var first error
 	for i := range requests {
@@ -23,9 +24,9 @@ func WaitAll(requests ...Request) error {
 	return first
 }
 
-// WaitAny waits for one of the requests, and gives its index and its outcome. It passes over
-// those that have been reported over, and gives -1 if all have. Where several are ready it takes
-// the first. If ctx is done before any is, it gives -1 and ctx's cause, and the requests go on.
+// WaitAny waits for one of the requests, and gives its index and its outcome. It skips those that have already been
+// reported over, and gives -1 if all have. Where several are ready it takes the first. If ctx is done before any
+// is, it gives -1 and ctx's cause, and the requests go on.
 func WaitAny(ctx context.Context, requests ...Request) (int, Status, error) {
 	index := -1
 	err := waitFor(ctx, requests, func(i int) bool {
@@ -54,16 +55,17 @@ func WaitSome(ctx context.Context, dst []int, requests ...Request) ([]int, error
 	return dst, first
 }
 
-// waitFor goes round the requests until some finish, and yields those for as long as that reports true.
+// waitFor polls the requests until at least one is over. It passes each such index to yield, until yield returns
+// false.
 func waitFor(ctx context.Context, requests []Request, yield func(i int) bool) error {
-	attend := func(now bool) {
+	setAwaited := func(now bool) {
 		for i := range requests {
-			requests[i].attend(now)
+			requests[i].setAwaited(now)
 		}
 	}
-	attend(true)
-	defer attend(false)
-	for pace := new(patience); ; {
+	setAwaited(true)
+	defer setAwaited(false)
+	for backoff := new(lifetime.Backoff); ; {
 		passed, found := ctx.Err() != nil, false
 		var waiting *Comm
 		for i := range requests {
@@ -82,14 +84,14 @@ func waitFor(ctx context.Context, requests []Request, yield func(i int) bool) er
 			return nil
 		case passed:
 			return context.Cause(ctx)
-		case pace.waited() < brief || !waiting.sleepOnAny(ctx, requests):
-			waiting.pause(pace)
+		case backoff.Waited() < lifetime.SpinTime || !waiting.sleepOnAny(ctx, requests):
+			waiting.pause(backoff)
 		}
 	}
 }
 
-// sleepOnAny reports false if it cannot. A wait that only the requests can end is better
-// slept through than polled, since a deadlock is then seen.
+// sleepOnAny blocks until one of the requests is about to be over, or reports false if it can only poll. Blocking
+// is better where ctx cannot end the wait, since checking mode then sees a deadlock.
 func (c *Comm) sleepOnAny(ctx context.Context, requests []Request) bool {
 	if c.sleeper == nil || (ctx.Done() != nil && ctx != c.job.ctx) {
 		return false
@@ -100,13 +102,13 @@ func (c *Comm) sleepOnAny(ctx context.Context, requests []Request) bool {
 		if !r.active() {
 			continue
 		}
-		if !r.op.canSleep() || !r.op.comm.admit() {
+		if !r.op.canSleep() || !r.op.comm.life.Acquire() {
 			return false
 		}
-		defer r.op.comm.visits.Add(-1)
+		defer r.op.comm.life.Release()
 		transfers = append(transfers, r.op.transfer)
 	}
-	c.post.SleepAny(transfers)
+	c.p2p.SleepAny(transfers)
 	return true
 }
 
@@ -114,7 +116,7 @@ func (c *Comm) sleepOnAny(ctx context.Context, requests []Request) bool {
 // outcome at once. A goroutine polls the call for that, and may be up to a millisecond late.
 // Where [WrapC] allows no second goroutine, Done first waits for the call.
 func (r *Request) Done() <-chan struct{} {
-	if r.active() && !r.op.comm.concurrent {
+	if r.active() && !r.op.comm.life.Concurrent() {
 		r.advance(block)
 	}
 	if !r.active() {
@@ -122,7 +124,7 @@ func (r *Request) Done() <-chan struct{} {
 	}
 	op := r.op
 	if op.watch == nil {
-		r.attend(true)
+		r.setAwaited(true)
 		op.watch = &watch{op: op, done: make(chan struct{})}
 		op.comm.job.watcher.add(op.watch)
 	}
@@ -135,7 +137,7 @@ var alreadyDone = func() chan struct{} {
 	return done
 }()
 
-// watch shares an operation between its owner and the watcher.
+// watch is an operation on which Done was called. The Request's owner and the watcher both advance it.
 type watch struct {
 	done chan struct{}
 
@@ -144,15 +146,15 @@ type watch struct {
 	outcome
 }
 
-func (w *watch) advance(m manner) (outcome, bool) {
+func (w *watch) advance(m waitMode) (outcome, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	over := w.step(m)
 	return w.outcome, over
 }
 
-// look does not wait for an owner that is in Wait.
-func (w *watch) look() bool {
+// tryPoll reports whether the operation is over. It does not wait for the lock, which an owner in Wait holds.
+func (w *watch) tryPoll() bool {
 	if !w.mu.TryLock() {
 		return false
 	}
@@ -160,7 +162,7 @@ func (w *watch) look() bool {
 	return w.step(poll)
 }
 
-func (w *watch) step(m manner) (over bool) {
+func (w *watch) step(m waitMode) (over bool) {
 	if w.op == nil {
 		return true
 	}
@@ -189,12 +191,12 @@ func (w *watcher) add(added *watch) {
 
 func (w *watcher) run() {
 	var watches []*watch
-	for pace := new(patience); ; pace.pause() {
+	for backoff := new(lifetime.Backoff); ; backoff.Pause() {
 		before := len(watches)
-		watches = slices.DeleteFunc(watches, (*watch).look)
+		watches = slices.DeleteFunc(watches, (*watch).tryPoll)
 		w.mu.Lock()
 		if len(watches) < before || len(w.added) > 0 {
-			*pace = patience{}
+			*backoff = lifetime.Backoff{}
 		}
 		watches, w.added = append(watches, w.added...), nil
 		running := len(watches) > 0
@@ -203,4 +205,11 @@ func (w *watcher) run() {
 			return
 		}
 	}
+}
+
+func wait(r transport.Request, err error) error {
+	if err == nil {
+		_, err = r.Wait()
+	}
+	return err
 }

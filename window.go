@@ -21,7 +21,7 @@ type Window[T any] struct {
 	own     transport.Comm // keeps the window's traffic apart from the caller's
 	comm    *Comm
 	window  transport.Window
-	pending bool // a Get or Put since the last Fence
+	pending bool // there has been a Get or Put since the last Fence
 	lengths []int
 }
 
@@ -47,7 +47,7 @@ func NewWindow[T any](c *Comm, buf []T) (*Window[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	c.job.remember(w)
+	c.job.life.AddWindow(w)
 	return w, nil
 }
 
@@ -115,6 +115,6 @@ func (w *Window[T]) Close() error {
 	}
 	window := w.window
 	w.window = nil
-	w.comm.job.forget(w)
-	return failed("Close", w.comm.job.free(w.comm.concurrent, func() error { return cmp.Or(window.Close(), w.own.Close()) }))
+	w.comm.job.life.RemoveWindow(w)
+	return failed("Close", w.comm.job.life.Free(w.comm.life.Concurrent(), func() error { return cmp.Or(window.Close(), w.own.Close()) }))
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -38,6 +39,8 @@ func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
 				return errorOf(skein.Recv(c, []int{0}, 0, 0))
 			case failure == "no input":
 				return errors.New(failure)
+			case failure == "without returning":
+				runtime.Goexit()
 			}
 			panic("boom")
 		})
@@ -45,7 +48,7 @@ func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
 	}
 	whole := t
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		for _, failure := range []string{"panic: boom", "no input", "context canceled", "SKEIN_MODE"} {
+		for _, failure := range []string{"panic: boom", "no input", "without returning", "context canceled", "SKEIN_MODE"} {
 			got := ranktest.Launch(t, whole, m, testenv.Job{Ranks: 3, Env: []string{variable + "=" + failure}, Limit: 30 * time.Second})
 			if _, blame, _ := strings.Cut(got.Output(), "skein: rank 1: "); got.Status == 0 || !strings.Contains(blame, failure) {
 				t.Errorf("%s: status %d\n%s", failure, got.Status, got.Output())
