@@ -17,8 +17,8 @@ func exchange(c *skein.Comm) {
 	refused(x.Finish(), "Finish", "no batch")
 	refused(x.Start([]skein.Transfer[int32]{{Rank: skein.AnySource}}, nil), "recvs[0]", "rank -1")
 	for _, n := range []int{0, 5, 100_000} {
-		recvs := []skein.Transfer[int32]{{before, 1, make([]int32, n)}, {before, 1, make([]int32, 2)}, {after, 2, make([]int32, 1)}, {skein.NoRank, 0, nil}}
-		sends := []skein.Transfer[int32]{{before, 2, stamped(c.Rank(), 1)}, {after, 1, stamped(c.Rank(), n)}, {after, 1, stamped(99, 2)}}
+		recvs := []skein.Transfer[int32]{{Rank: before, Tag: 1, Buf: make([]int32, n)}, {Rank: before, Tag: 1, Buf: make([]int32, 2)}, {Rank: after, Tag: 2, Buf: make([]int32, 1)}, {Rank: skein.NoRank, Tag: 0, Buf: nil}}
+		sends := []skein.Transfer[int32]{{Rank: before, Tag: 2, Buf: stamped(c.Rank(), 1)}, {Rank: after, Tag: 1, Buf: stamped(c.Rank(), n)}, {Rank: after, Tag: 1, Buf: stamped(99, 2)}}
 		start := c.Traffic()
 		check(x.Start(recvs, sends))
 		refused(x.Start(nil, nil), "Start", "not been finished")
@@ -31,7 +31,7 @@ func exchange(c *skein.Comm) {
 
 	const n = 16 << 10
 	got, sent := make([]int32, 2*n), must(skein.Isend(c, stamped(1, 2*n), after, 0))
-	check(x.Start([]skein.Transfer[int32]{{before, 0, got[:n]}}, nil))
+	check(x.Start([]skein.Transfer[int32]{{Rank: before, Tag: 0, Buf: got[:n]}}, nil))
 	refused(x.Finish(), "too short")
 	same(got[n:], make([]int32, n))
 	must(sent.Wait())
@@ -40,7 +40,7 @@ func exchange(c *skein.Comm) {
 func swapWaves(c *skein.Comm, x *skein.Exchange[float64], n int, tolerance float64) {
 	before, after := ring(c)
 	got := make([]float64, n)
-	check(x.Start([]skein.Transfer[float64]{{before, 0, got}}, []skein.Transfer[float64]{{after, 0, wave(c.Rank(), n)}}))
+	check(x.Start([]skein.Transfer[float64]{{Rank: before, Tag: 0, Buf: got}}, []skein.Transfer[float64]{{Rank: after, Tag: 0, Buf: wave(c.Rank(), n)}}))
 	check(x.Finish())
 	near(got, wave(before, n), tolerance)
 }
@@ -80,7 +80,7 @@ func TestExchangeFindsLengthsThatDiffer(t *testing.T) {
 			err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
 				x := must(skein.NewExchange[float64](c, skein.Within(codec.Abs(math.Pi))))
 				var lists [2][]skein.Transfer[float64]
-				lists[c.Rank()] = []skein.Transfer[float64]{{1 - c.Rank(), 0, wave(0, n[c.Rank()])}}
+				lists[c.Rank()] = []skein.Transfer[float64]{{Rank: 1 - c.Rank(), Tag: 0, Buf: wave(0, n[c.Rank()])}}
 				check(x.Start(lists[0], lists[1]))
 				return x.Finish()
 			}, skein.WithMode(mode))

@@ -42,7 +42,7 @@ func steadyLoopsDoNotAllocate(c *skein.Comm) {
 	before, after := ring(c)
 	small, large, other := make([]float64, 2), make([]float64, 40_000), make([]float64, 40_000)
 	matrices, parts, exchange := make([]matrix, 4), new(skein.Parts[float64]), must(skein.NewExchange[float64](c))
-	recvs, sends := []skein.Transfer[float64]{{before, 0, other}}, []skein.Transfer[float64]{{after, 0, large}}
+	recvs, sends := []skein.Transfer[float64]{{Rank: before, Tag: 0, Buf: other}}, []skein.Transfer[float64]{{Rank: after, Tag: 0, Buf: large}}
 	round := func() {
 		check(skein.WaitAll(must(skein.Irecv(c, other, before, 0)), must(skein.Isend(c, large, after, 0))))
 		must(skein.Sendrecv(c, small[:1], before, 0, small[1:], after, 0))
