@@ -60,6 +60,12 @@ func (c Call) String() string { return callNames[c] }
 // NonBlocking reports whether the call is one of Iallreduce to Iscatterv.
 func (c Call) NonBlocking() bool { return Iallreduce <= c && c <= Iscatterv }
 
+// HasForm reports whether the call covers a blocking collective, or else a non-blocking and persistent
+// one. Alltoallw and Neighbor cover both. Send is no collective, and counts as blocking.
+func (c Call) HasForm(blocking bool) bool {
+	return c == Alltoallw || c == Neighbor || c.NonBlocking() != blocking
+}
+
 // Blocking is the blocking form of a non-blocking call, and any other call itself.
 func (c Call) Blocking() Call {
 	if c.NonBlocking() {

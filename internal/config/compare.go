@@ -37,7 +37,7 @@ func (s *Settings) value(v Variable) Value { return Value{v.Name, v.get(s), s.so
 
 // protocol numbers the way in which ranks talk: the collectives' messages, and how
 // calls are cut into them. A release that changes it cannot share a job with others.
-const protocol = 5
+const protocol = 6
 
 // terms is what all ranks of a job must have in common.
 type terms struct {

@@ -45,6 +45,19 @@ func (l Level) Codec() codec.Level { return codec.Level(max(l, 1) - 1) }
 
 func (l Level) String() string { return levelNames[l] }
 
+// SumOrder says in which order the drop-in may add the terms of an exact floating-point sum.
+type SumOrder uint8
+
+// The orders.
+const (
+	MPIOrder SumOrder = iota // MPI does the sum, so the result has MPI's own bits
+	AnyOrder                 // the engine may do it, in an order fixed by the ranks, the hosts and the length
+)
+
+var sumOrderNames = []string{"mpi", "any"}
+
+func (o SumOrder) String() string { return sumOrderNames[o] }
+
 // ReportToStderr is the value of Settings.Report that asks for a table.
 const ReportToStderr = "stderr"
 
@@ -93,6 +106,7 @@ type Settings struct {
 	Mode     Mode
 	Bound    codec.Bound
 	Lossy    CallSet // the calls that Bound applies to
+	SumOrder SumOrder
 	Level    Level
 	MinBytes int // smaller calls are not compressed
 	History  int // the most bytes that a rank keeps of earlier messages
@@ -121,6 +135,12 @@ func (s *Settings) MinBytesFor(c Call) int {
 		return defaultMinMessageBytes
 	}
 	return s.MinBytes
+}
+
+// KeepsMPIOrder reports whether c is a sum that the drop-in must leave to MPI, so that it has
+// MPI's own bits. A bound on the call, and AdaComp's rules, allow any order.
+func (s *Settings) KeepsMPIOrder(c Call) bool {
+	return c.IsSum() && s.SumOrder == MPIOrder && s.AdaComp == nil && s.BoundFor(c).Kind() == codec.KindExact
 }
 
 // Notice is the line, without a prefix, that tells the user of the drop-in that

@@ -51,6 +51,8 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *codec.Bound { return &s.Bound }, parseBound),
 	bind(Variable{Name: "SKEIN_LOSSY_CALLS", Flag: "lossy-calls", Usage: "the `CALLS` that the bound applies to, such as allreduce,ialltoall, all (the blocking collectives) or everything; all but bcast by default"},
 		func(s *Settings) *CallSet { return &s.Lossy }, parseCalls),
+	bind(Variable{Name: "SKEIN_SUM_ORDER", optional: true, Flag: "sum-order", Usage: "the `ORDER` in which exact sums are added: mpi (MPI's own bits), or any (may be quicker, and is the same in every run)"},
+		func(s *Settings) *SumOrder { return &s.SumOrder }, oneOf[SumOrder](sumOrderNames)),
 	bind(Variable{Name: "SKEIN_LEVEL", Flag: "level", Usage: "the `LEVEL` of effort: auto, fastest, fast or dense"},
 		func(s *Settings) *Level { return &s.Level }, oneOf[Level](levelNames)),
 	bind(Variable{Name: minBytesVar, Flag: "min-bytes", Usage: "calls below this `SIZE`, such as 64KiB, go straight to MPI"},

@@ -78,6 +78,14 @@ func (j *Job) Threshold(call config.Call, bound codec.Bound) int {
 	return j.selector.Threshold(call, bound)
 }
 
+// SetSocketsCompress is [selector.Selector.SetSocketsCompress].
+func (j *Job) SetSocketsCompress(on bool) { j.selector.SetSocketsCompress(on) }
+
+// LeftToMPI is [selector.Selector.LeftToMPI].
+func (j *Job) LeftToMPI(call config.Call, blocking bool, ranks int) (report.Reason, bool) {
+	return j.selector.LeftToMPI(call, blocking, ranks)
+}
+
 // FirstSettings is collective. It gives rank 0's settings, for [config.Settings.Compare].
 func FirstSettings(t transport.Comm, s *config.Settings) ([]byte, error) {
 	c, first := plain.New(t), s.Marshal()

@@ -23,6 +23,7 @@ var obstacles = map[Reason]string{
 	Operator:          "are in reductions other than sums, which Skein leaves to MPI",
 	Intercommunicator: "are on intercommunicators, which Skein leaves to MPI",
 	NoProgress:        "are in non-blocking calls that Skein could compress under MPI_THREAD_MULTIPLE",
+	SumOrder:          "are in sums that keep MPI's order of adding; --sum-order any may be quicker, and changes only their rounding",
 }
 
 // advise gives the weightiest first.

@@ -24,6 +24,8 @@ const (
 	Other      // invalid arguments, ranks outside the world, or no private communicator
 	NoProgress // a non-blocking call that could not be kept moving
 	BeingTimed // plain MPI's turn in a trial of both routes
+	SumOrder   // an exact sum, left to MPI so that it has MPI's own bits
+	Sockets    // left to MPI, whose TCP connections the socket layer compresses
 
 	numReasons Reason = iota
 )
@@ -32,7 +34,7 @@ const (
 func (r Reason) String() string {
 	return [numReasons]string{
 		"too_small", "one_host", "did_not_pay", "type", "operator", "intercommunicator", "off", "other", "no_progress",
-		"being_timed",
+		"being_timed", "sum_order", "sockets",
 	}[r]
 }
 

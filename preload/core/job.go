@@ -7,6 +7,7 @@ package main
 import "C"
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -120,6 +121,21 @@ func (j *job) agree() (bool, error) {
 		say("%v", fault)
 	}
 	return speaker[0] == nobody, nil
+}
+
+// offerForms tells the shim which forms of a call the settings leave to MPI, and reports whether
+// the engine may take any.
+func (j *job) offerForms(call config.Call) (offered bool) {
+	for i, blocking := range [2]bool{true, false} {
+		why, left := j.engine.LeftToMPI(call, blocking, j.guest.World().Size())
+		if j.shared.left_to_mpi[call][i] = C.NO_REASON; left {
+			j.shared.left_to_mpi[call][i] = C.enum_reason(why)
+		} else if call.HasForm(blocking) {
+			offered = true
+			j.pending.possible = j.pending.possible || !blocking && j.shared.threshold[call] != math.MaxInt
+		}
+	}
+	return offered
 }
 
 // stop is collective, and writes the report.

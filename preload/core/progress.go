@@ -23,8 +23,9 @@ const restBetweenPasses = 200 * time.Microsecond
 // requests, by compressed calls, and beyond those by MPI's own hook or by a thread. Where
 // a rank has neither, all use plans that need no moving.
 type pending struct {
-	direct bool
-	wake   chan struct{} // nil without a thread
+	possible bool // the settings let the engine take some non-blocking call
+	direct   bool
+	wake     chan struct{} // nil without a thread
 
 	mu      sync.Mutex
 	started []*operation // since the last pass
@@ -35,7 +36,7 @@ type pending struct {
 
 // arrangeProgress is collective.
 func (j *job) arrangeProgress() error {
-	if j.shared.may_pay == 0 {
+	if j.shared.may_pay == 0 || !j.pending.possible {
 		return nil
 	}
 	hooked := j.lib.CallInProgress(uintptr(unsafe.Pointer(j.shared.progress)))

@@ -19,6 +19,7 @@ enum { ALLTOALLW_CALL = 2 * KINDS, NEIGHBOR_CALL, SEND_CALL, CALLS };
 // Why a call is not compressed, in the order of report.Reason.
 enum reason {
   TOO_SMALL, ONE_HOST, DID_NOT_PAY, TYPE, OPERATOR, INTERCOMMUNICATOR, OFF, OTHER, NO_PROGRESS, BEING_TIMED,
+  SUM_ORDER, SOCKETS,
   REASONS, NO_REASON = REASONS
 };
 
@@ -204,6 +205,7 @@ struct shared {
   } status;
   int64_t min_bytes, min_message_bytes, adacomp_min_bytes;
   int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
+  enum reason left_to_mpi[CALLS][2]; // Why the engine never takes a call's blocking form, and its others; or NO_REASON.
   int64_t quick_below[CALLS]; // Smaller calls need not be seen.
   word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, info_null, sum, no_op, float_type, byte_type;
   word quiet_comm; // Errors on it are returned.

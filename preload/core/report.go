@@ -17,7 +17,7 @@ import (
 
 // These compile only while protocol.h numbers reasons and other calls as Go does.
 var (
-	_ = [1]int{}[C.BEING_TIMED-report.BeingTimed]
+	_ = [1]int{}[C.SOCKETS-report.Sockets]
 	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
 	_ = [1]int{}[C.PARTITIONED-report.Partitioned]
 	_ = [1]int{}[C.BEYOND-len(report.Totals{}.Beyond)]

@@ -62,7 +62,7 @@ func (j *job) instructFor(call config.Call) {
 	s := j.shared
 	least := j.engine.Threshold(call, j.settings.BoundFor(call))
 	s.threshold[call] = C.int64_t(least)
-	if j.oneHost(j.guest.World().Hosts()) {
+	if !j.offerForms(call) || j.oneHost(j.guest.World().Hosts()) {
 		least = math.MaxInt
 	}
 	if least != math.MaxInt {

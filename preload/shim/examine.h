@@ -97,6 +97,7 @@ INLINE enum reason examine_alone(struct call *call, enum kind kind) {
   if (sized_by_pair(kind)) return examine_pairs(call);
   if (call->bytes < shared.min_bytes) return TOO_SMALL;
   if (state->one_host) return ONE_HOST;
+  if (left_to_mpi(call) != NO_REASON) return left_to_mpi(call);
   if (call->bytes < shared.threshold[call->index]) return DID_NOT_PAY;
   return call->form == NON_BLOCKING && !state->agreed ? OTHER : NO_REASON;
 }

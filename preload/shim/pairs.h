@@ -10,6 +10,9 @@
 // Whether only the two ends of each message know its length.
 static inline int sized_by_pair(enum kind kind) { return kind == ALLTOALLV || kind == GATHERV || kind >= SCATTERV; }
 
+// Why the settings keep every call of this kind and form from the core, or NO_REASON.
+static inline enum reason left_to_mpi(const struct call *call) { return shared.left_to_mpi[call->index][call->form != BLOCKING]; }
+
 // The size of a call from ALLTOALLW on, or -1 if MPI would refuse it.
 int64_t size_of_pairs(struct call *call);
 

@@ -20,7 +20,7 @@ func TestRandomCallsAlongEdgesMatchPlainMPI(t *testing.T) {
 		forms, bound, lossy string
 		openMPIOnly         bool // MPICH spins, and so crawls with more ranks than cores
 	}{
-		{2, 150, "bip", "exact", "everything", false},
+		{2, 150, "bip", finest, "everything", false},
 		{2, 60, "bip", "pointwise:1e-3", "alltoallw,neighbor", false},
 		{3, 12, "bip", "rel:1e-4", "everything", false},
 		{4, 45, "bip", "exact", "everything", true},

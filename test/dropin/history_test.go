@@ -75,7 +75,7 @@ func historyChangesNoBit(t *testing.T, m testenv.MPI, program string) {
 		calls = append(calls, name, "i"+name)
 	}
 	var outputs []string
-	for _, bound := range []string{"SKEIN_BOUND=exact", historyBound} {
+	for _, bound := range []string{"SKEIN_BOUND=" + finest, historyBound} {
 		with := func(setting string) *outcome {
 			return run(t, m, on(2, always, everythingLossy, bound, setting), program, "collectives", "backwards")
 		}

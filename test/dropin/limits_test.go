@@ -41,7 +41,7 @@ func TestSlowReceiverHoldsItsSendersBack(t *testing.T) {
 			"b":  {"reduce", "bcast", "gather", "gatherv", "scatter", "scatterv"},
 			"ip": {"ireduce", "ibcast", "igather", "igatherv", "iscatter", "iscatterv"},
 		} {
-			o := run(t, m, on(2, always, noHistory, "UCX_RNDV_THRESH=512k"), program, forms)
+			o := run(t, m, on(2, always, noHistory, everythingLossy, "SKEIN_BOUND="+finest, "UCX_RNDV_THRESH=512k"), program, forms)
 			o.wantAllCompressed(t, calls)
 			if growth := o.sum(t); growth > limitMiB {
 				t.Errorf("in %v a rank grew by %d MiB, which is more than %d", calls, growth, limitMiB)

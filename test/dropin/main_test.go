@@ -27,6 +27,12 @@ const (
 	minBytes = "SKEIN_MIN_BYTES=1KiB"
 
 	everythingLossy = "SKEIN_LOSSY_CALLS=everything"
+
+	anyOrder = "SKEIN_SUM_ORDER=any"
+	mpiOrder = "SKEIN_SUM_ORDER=mpi"
+	// finest is a bound that changes no value, since no type has such digits. The engine takes
+	// non-blocking calls only under a bound, so their exact coding is tested under this one.
+	finest = "pointwise:1e-30"
 )
 
 var (
@@ -107,7 +113,14 @@ func run(t *testing.T, m testenv.MPI, job testenv.Job, program string, args ...s
 	return o
 }
 
-func on(ranks int, env ...string) testenv.Job { return testenv.Job{Ranks: ranks, Env: env} }
+// on is a job with some settings. Tests choose mode always to reach the engine, so there it
+// takes exact sums too, unless the settings have mpiOrder.
+func on(ranks int, env ...string) testenv.Job {
+	if slices.Contains(env, always) && !slices.Contains(env, mpiOrder) {
+		env = append([]string{anyOrder}, env...)
+	}
+	return testenv.Job{Ranks: ranks, Env: env}
+}
 
 // wantCompressed checks that each of these kinds of call saved bytes.
 func (o *outcome) wantCompressed(t *testing.T, calls ...string) {
@@ -145,7 +158,7 @@ func (o *outcome) wantOnlyReasons(t *testing.T, calls []string, reasons ...strin
 // wantChanged checks that a program which counts changed values found some under a bound, and none without.
 func (o *outcome) wantChanged(t *testing.T, bound string) {
 	t.Helper()
-	if unchanged := strings.Contains(o.Stdout, "changed 0\n"); unchanged != (bound == "exact") {
+	if unchanged := strings.Contains(o.Stdout, "changed 0\n"); unchanged != (bound == "exact" || bound == finest) {
 		t.Errorf("the program says: %s", o.Stdout)
 	}
 }

@@ -19,12 +19,12 @@ func TestCallsInFlightMatchPlainMPI(t *testing.T) {
 		forms, bound, level     string
 		openMPIOnly             bool // MPICH spins, and so crawls with more ranks than cores
 	}{
-		{2, 120, 0, "i", "exact", "fast", false},
+		{2, 120, 0, "i", finest, "fast", false},
 		{2, 80, 0, "p", "abs:1e-4", "fast", false},
 		{2, 80, 0, "bip", "pointwise:1e-3", "dense", false},
 		{2, 40, 2, "bip", "rel:1e-4", "fast", false},
 		{3, 25, 0, "ip", "abs:1e-3", "fast", false},
-		{4, 50, 0, "bip", "exact", "fast", true},
+		{4, 50, 0, "bip", finest, "fast", true},
 		{7, 30, 1, "ip", "abs:1e-3", "fast", true},
 	}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
@@ -107,7 +107,13 @@ func TestLossIsAskedForByName(t *testing.T) {
 		} {
 			t.Run(c.settings, func(t *testing.T) {
 				o := run(t, m, on(2, append(strings.Fields(c.settings), always, minBytes)...), program, "bip")
-				o.wantAllCompressed(t, everything)
+				for _, call := range everything {
+					if slices.Contains(blocking, call) || slices.Contains(c.lossy, call) || slices.Contains(nonBlocking[:3], call) {
+						o.wantAllCompressed(t, []string{call})
+					} else {
+						o.wantLeft(t, "sockets", call)
+					}
+				}
 				got, want := slices.Sorted(strings.FieldsSeq(o.Stdout)), slices.Sorted(slices.Values(c.lossy))
 				if !slices.Equal(got, want) {
 					t.Errorf("the lossy calls are %v, not %v", got, want)

@@ -46,7 +46,7 @@ func TestJobThatIsCutShortLeavesAPartialReport(t *testing.T) {
 		for _, cases := range []string{"wholes aborted", "wholes late killed"} {
 			dir := t.TempDir()
 			writeFile(t, dir, "job.conf", "SKEIN_REPORT=cut${SKEIN_NO_SUCH_JOB}.json\n")
-			job := testenv.Job{Ranks: 2, Dir: dir, Env: []string{preload(t), always, "SKEIN_CONFIG=" + filepath.Join(dir, "job.conf")}}
+			job := testenv.Job{Ranks: 2, Dir: dir, Env: []string{preload(t), always, anyOrder, "SKEIN_CONFIG=" + filepath.Join(dir, "job.conf")}}
 			r := m.Run(t, job, program, strings.Fields(cases)...)
 			d, err := report.Read(filepath.Join(dir, "cut.json")) // though the program left that folder
 			if err != nil {

@@ -68,7 +68,7 @@ func TestFlagsOverrideEnvironmentOverridesFile(t *testing.T) {
 func TestRunKeepsProfilersAndTheLauncherWorking(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		skein, program := installed(t, "bin/skein"), compile(t, m, "sum")
-		o := run(t, m, on(2, "LD_PRELOAD="+compile(t, m, "profiler", "-shared", "-fPIC")), skein, "run", "--mode", "always", program)
+		o := run(t, m, on(2, "LD_PRELOAD="+compile(t, m, "profiler", "-shared", "-fPIC")), skein, "run", "--mode", "always", "--sum-order", "any", program)
 		o.wantCompressed(t, "allreduce")
 		if strings.Count(o.Stdout, "profiled") != 2 || strings.Count(o.Stdout, "profiled 65536\n") != 2 {
 			t.Errorf("the profiler saw:\n%s", o.Stdout)

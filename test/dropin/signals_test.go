@@ -37,7 +37,7 @@ func TestGperftoolsProfilesCompressedCalls(t *testing.T) {
 	}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		const script = `CPUPROFILE=$$.prof CPUPROFILE_FREQUENCY=1000 LD_PRELOAD="$1 $LD_PRELOAD" exec "$0" threads threads`
-		o := run(t, m, testenv.Job{Ranks: 2, Dir: t.TempDir(), Env: []string{always}}, "sh", "-c", script, compile(t, m, "process"), profilers[0])
+		o := run(t, m, testenv.Job{Ranks: 2, Dir: t.TempDir(), Env: []string{always, anyOrder}}, "sh", "-c", script, compile(t, m, "process"), profilers[0])
 		o.wantCompressed(t, "allreduce")
 		if sampled := regexp.MustCompile(`PROFILE: interrupts.* = [1-9]`).FindAllString(o.Stderr, -1); len(sampled) != 2 {
 			t.Errorf("not both ranks were sampled:\n%s", o.Stderr)

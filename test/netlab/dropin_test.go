@@ -1,6 +1,7 @@
 package netlab
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -57,6 +58,7 @@ func TestDropInAcrossHosts(t *testing.T) {
 	t.Run("edges within and between them", l.edges)
 	t.Run("no extra waits", l.noExtraWaits)
 	t.Run("same sum", l.sameSum)
+	t.Run("sums as MPI's", l.sumsAsMPI)
 	t.Run("slow receiver", l.slowReceiver)
 	t.Run("the report agrees with the counters", l.reportAgreesWithCounters)
 }
@@ -95,19 +97,38 @@ func (l lab) noExtraWaits(t *testing.T) {
 	}
 }
 
-// In mode auto, the path that timing picks must not show in an exact sum.
+// In mode auto, the path that timing picks must not show in an exact sum that the engine may take.
 func (l lab) sameSum(t *testing.T) {
 	program := l.compile(t, "test/dropin/testdata/same_sum.c")
-	l.run(t, "-n 3 -r 1gbit", program)
-	_, d := l.run(t, "-n 4 -p 2 -r none -e SKEIN_MODE=always", program)
-	wantCompressed(t, &d, "allreduce", "reduce", "reduce_scatter", "iallreduce", "ireduce", "ireduce_scatter")
+	sums := []string{"allreduce", "reduce", "reduce_scatter", "iallreduce", "ireduce", "ireduce_scatter"}
+	var first string
+	for _, options := range []string{"-r 250mbit", "-r none", "-r none -e SKEIN_MODE=always"} {
+		digest, d := l.run(t, "-n 4 -p 2 -e SKEIN_SUM_ORDER=any "+options, program)
+		if first = cmp.Or(first, digest); digest == "" || digest != first {
+			t.Errorf("with %s the sums' digest is %q, after %q", options, digest, first)
+		}
+		if options != "-r none" { // On a quick link the engine sends the values as they are.
+			wantCompressed(t, &d, sums...)
+		}
+	}
+}
+
+// With default settings a sum has MPI's own bits, on a link so slow that the engine would gain.
+func (l lab) sumsAsMPI(t *testing.T) {
+	program := l.compile(t, "test/dropin/testdata/same_as_mpi.c")
+	for _, ranks := range []string{"-n 2", "-n 4 -p 2"} {
+		out, d := l.run(t, "-r 250mbit "+ranks, program)
+		if sums := d.Calls["allreduce"]; out != "0\n" || sums.NotCompressed["sum_order"].Calls == 0 || sums.Compressed.Calls > 0 {
+			t.Errorf("%s: this many sums differ from MPI's: %s%s", ranks, out, d.Table())
+		}
+	}
 }
 
 func (l lab) slowReceiver(t *testing.T) {
 	const limitMiB = 48 // of the 100 that each call sends
 	program := l.compile(t, "test/dropin/testdata/slow_receiver.c")
 	for forms, call := range map[string]string{"b": "reduce", "ip": "ireduce"} {
-		out, d := l.run(t, "-n 2 -r none -e SKEIN_MODE=always -e SKEIN_HISTORY=0", program, forms)
+		out, d := l.run(t, "-n 2 -r none -e SKEIN_MODE=always -e SKEIN_HISTORY=0 -e SKEIN_BOUND=pointwise:1e-30 -e SKEIN_LOSSY_CALLS=everything", program, forms)
 		wantCompressed(t, &d, call)
 		if growth, err := strconv.Atoi(strings.TrimSpace(out)); err != nil || growth > limitMiB {
 			t.Errorf("in the forms %q a rank grew by more than %d MiB: %s", forms, limitMiB, out)

@@ -126,7 +126,7 @@ func (s *Selector) Effort(q *Request, hosts *topology.Hosts, width int) Effort {
 	best := Effort{Level: level, seen: h}
 	// Where timing chose the route, it has the last word on whether encoding pays.
 	raw := m.compressed(l, Codec{}, 1)
-	if h.ratio >= leastRatio && (tried(q, hosts) || least < raw) {
+	if h.ratio >= leastRatio && (tried(q) || least < raw) {
 		return best
 	}
 	if h.idle += raw; h.idle*trialBudget >= least-raw { // The data may have changed.

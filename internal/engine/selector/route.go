@@ -61,9 +61,9 @@ func (r *Router) RuledOut(call config.Call, bytes int) (report.Reason, bool) {
 
 // tried reports whether a call's route is learnt by timing both. A call that must
 // not block cannot agree on times, nor one without a common size compare them. And
-// a sum of more than two terms would change its bits with the route.
-func tried(q *Request, hosts *topology.Hosts) bool {
-	return !q.Call.NonBlocking() && !q.Call.SizedByPair() && (!q.exactSum() || !q.Repeatable && hosts.Ranks() == 2)
+// an exact sum would change its bits with the route.
+func tried(q *Request) bool {
+	return !q.Call.NonBlocking() && !q.Call.SizedByPair() && !q.exactSum()
 }
 
 // Begin is collective, and gives all ranks the same route. It waits for other ranks
@@ -75,19 +75,41 @@ func (r *Router) Begin(q Request) (Route, error) {
 		return Route{Compress: true}, nil
 	case out:
 		return Route{Why: why}, nil
-	case s.settings.Mode == config.Always, q.Repeatable && q.exactSum():
+	case s.settings.Mode == config.Always:
 		return Route{Compress: true}, nil
+	case q.exactSum():
+		return r.byLayout(&q), nil
+	case s.leftToSockets(&q, r.hosts.Ranks()):
+		return plainForEver(&q, report.Sockets), nil
 	case s.Threshold(q.Call, q.Bound) == math.MaxInt:
 		return Route{Why: report.DidNotPay}, nil
 	case q.Call.SizedByPair():
 		return Route{Compress: true}, nil
-	case !tried(&q, r.hosts):
+	case !tried(&q):
 		return r.byModel(q), nil
 	}
 	return r.byTrial(&q)
 }
 
 const forEver = 1 << 30
+
+// plainForEver is the route of a class of calls that will never be compressed.
+func plainForEver(q *Request, why report.Reason) Route {
+	if q.Repeatable {
+		return Route{Why: why}
+	}
+	return Route{Why: why, Lease: forEver}
+}
+
+// byLayout routes an exact sum. The route fixes the order of adding, so it follows from the ranks and the
+// hosts, and from nothing measured. The engine takes the sum unless its plan sends more than MPI's would.
+func (r *Router) byLayout(q *Request) Route {
+	const unit = 1 << 20 // Both loads are in proportion to the length.
+	if l := loadOf(q.Call, unit, r.hosts, q.Direct); l.link > l.plainLink {
+		return plainForEver(q, report.NoProgress)
+	}
+	return Route{Compress: true}
+}
 
 // byModel gives a whole class one route, which a lease needs.
 func (r *Router) byModel(q Request) Route {
@@ -98,14 +120,10 @@ func (r *Router) byModel(q Request) Route {
 	if worthwhile() {
 		return Route{Compress: true}
 	}
-	route := Route{Why: report.DidNotPay}
 	if q.Direct = false; worthwhile() {
-		route.Why = report.NoProgress
+		return plainForEver(&q, report.NoProgress)
 	}
-	if !q.Repeatable {
-		route.Lease = forEver
-	}
-	return route
+	return plainForEver(&q, report.DidNotPay)
 }
 
 func (r *Router) byTrial(q *Request) (Route, error) {

@@ -25,8 +25,7 @@ type Request struct {
 	// by pair it is this rank's own, and does not decide the route.
 	Bytes int
 	Bound codec.Bound
-	// Repeatable keeps the network's speed from picking the order of an exact sum,
-	// which is then the same in every run.
+	// Repeatable says that the caller asks for every call's route, and so wants no Route.Lease.
 	Repeatable bool
 	// Force, unless it is LevelAuto, compresses at that level whatever the settings say. It may be
 	// one level on some ranks and another on others. The Bound of a forced Bcast matters only on the root.
@@ -65,6 +64,8 @@ type Selector struct {
 	ranksOnHost int
 	thresholds  [config.NumCalls][2]int // exact and lossy
 
+	socketsCompress bool
+
 	mu      sync.Mutex
 	seen    map[dataKind]*seen
 	recalls map[class]*Recall
@@ -89,6 +90,7 @@ func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 			threshold := &s.thresholds[call][i]
 			switch *threshold = least; {
 			case s.settings.Mode == config.Always:
+			case s.settings.Mode == config.Auto && call.IsSum() && !lossy: // The link must not pick the order of adding.
 			case !s.settings.Mode.Compresses() || s.hopeless():
 				*threshold = math.MaxInt
 			case call == config.Send:

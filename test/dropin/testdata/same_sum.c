@@ -1,8 +1,11 @@
 // Asks for the same sum many times, in each call and form, and checks that its bits never change.
+// Rank 0 prints a digest of the sums, by which two runs can be compared.
 // With fewer than 3 ranks the order of a sum cannot show.
 #include "oracle.h"
 
 enum { N = 1 << 15, ROUNDS = 40 };
+
+static uint64_t digest;
 
 static void repeat(enum Call kind, enum Form form, int in_place) {
   Step s;
@@ -16,6 +19,7 @@ static void repeat(enum Call kind, enum Form form, int in_place) {
     if (round == 0) memcpy(first, s.recv.memory[0], s.recv.bytes);
     CHECK(!memcmp(first, s.recv.memory[0], s.recv.bytes), "sum %d differs from the first", round);
   }
+  for (size_t i = 0; i < s.recv.bytes; i++) digest = mix(digest + first[i]);
   free(first);
   finish_step(&s, form);
 }
@@ -26,5 +30,6 @@ int main(void) {
     for (enum Call kind = ALLREDUCE; kind < BCAST; kind++) repeat(kind, form, 0);
     repeat(ALLREDUCE, form, 1);
   }
+  if (rank == 0) printf("%llx\n", (unsigned long long)digest);
   return MPI_Finalize();
 }

@@ -18,6 +18,9 @@ const (
 	exact   rung = 0
 	tenfold rung = 2
 
+	// unrounded is finer than the last place of any float, so it changes no value.
+	unrounded = -30 * tenfold
+
 	tightestTrial = -12 * tenfold
 	loosestTrial  = -2 * tenfold
 )

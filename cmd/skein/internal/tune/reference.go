@@ -18,7 +18,7 @@ type reference struct {
 	took     time.Duration
 }
 
-// establish makes the exact runs. One is of plain MPI, whose sums have another order.
+// establish makes the exact runs. One is of plain MPI, which gives the reference's answers.
 func (s *search) establish() error {
 	modes := []config.Mode{config.Off, config.Always}
 	for i := 0; i < len(modes); i++ {
@@ -40,6 +40,30 @@ func (s *search) establish() error {
 			modes = append(modes, config.Always)
 		}
 	}
+	return s.measureExact()
+}
+
+// measureExact finds what exact compression saves of the heavy calls that the exact run left to MPI. Only the
+// socket layer compresses those, and on one host it has no work. So one more run gives them to the engine,
+// under a bound too fine to round a value. Its sums are added in another order, so its answer is not judged.
+func (s *search) measureExact() error {
+	exact := &s.reference.exact.traffic
+	calls := slices.DeleteFunc(exact.carriers(leastShare), func(c config.Call) bool { return exact.byCall[c].unmeasured == 0 })
+	if len(calls) == 0 || len(s.runs)+3 > s.maxRuns { // A trial and its confirmation must follow.
+		return nil
+	}
+	r, err := s.runUnder("measurement", bounds{}.with(calls, unrounded))
+	if err != nil {
+		return err
+	}
+	if r.failure != "" {
+		s.announce(r, string(r.failure))
+		return nil
+	}
+	for _, c := range calls {
+		exact.adopt(c, &r.traffic)
+	}
+	s.announce(r, "measured what exact saves")
 	return nil
 }
 

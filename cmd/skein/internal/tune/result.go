@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -58,6 +59,9 @@ func (r *Result) File() string {
 	for i, a := range r.search.answers {
 		fmt.Fprintf(&text, "# The answer %#q was %v, and moved by %s of the %s allowed.\n", a.text, r.search.reference.answers[i],
 			a.format(a.change(r.choice.answers[i], r.search.reference.answers[i])), a.format(a.tolerance))
+	}
+	if slices.ContainsFunc(r.choice.bounds.lossy(), config.Call.IsSum) {
+		fmt.Fprintln(&text, "# A sum that has a bound is also added in Skein's order, and not in MPI's.")
 	}
 	return text.String() + r.given.with(r.choice.bounds).file()
 }

@@ -188,7 +188,7 @@ func (s *search) restless() bool {
 	first := true
 	for _, r := range s.runs {
 		calls := r.bounds.lossy()
-		if len(calls) == 0 {
+		if len(calls) == 0 || r.bounds[calls[0]] == unrounded {
 			continue
 		}
 		tight := first || !slices.ContainsFunc(calls, func(c config.Call) bool { return r.bounds[c]+2*tenfold > s.loosest.bounds[c] })

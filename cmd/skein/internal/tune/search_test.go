@@ -28,13 +28,16 @@ func (m model) search(maxRuns int) *search {
 			o.answers[0] += m.noise[len(s.runs)]
 		}
 		for c, plain := range m.bytes {
-			sent := 0.9 * plain
-			if e := t.bounds[c].bound().Value(); e > 0 && !slices.Contains(m.opaque, c) {
+			sent, unmeasured := 0.9*plain, 0.0
+			if c.IsSum() && t.bounds[c] == exact {
+				sent, unmeasured = plain, plain
+			}
+			if e := t.bounds[c].bound().Value(); e > 1e-16 && !slices.Contains(m.opaque, c) {
 				sent = plain * min(3-math.Log2(e), 57) / 64
 				m.effect(c, e, &o)
 			}
-			o.traffic.byCall[c] = load{plain, sent, sent}
-			o.traffic.load = load{o.traffic.plain + plain, o.traffic.sent + sent, o.traffic.reached + sent}
+			o.traffic.byCall[c] = load{plain, sent, sent, unmeasured}
+			o.traffic.include(o.traffic.byCall[c], 1)
 		}
 		return o, nil
 	}
@@ -66,7 +69,10 @@ func TestSearchChooses(t *testing.T) {
 		"again if the step back fails":       {model{bytes: sends, effect: crashesAt(1e-3)}, "pointwise:0.0001 on send", "it crashed"},
 		"exact if all fail":                  {model{bytes: sends, effect: moves(1e9)}, "exact", "the answer moved too far"},
 		"exact if nothing shrinks":           {model{bytes: sends, opaque: []config.Call{config.Send}}, "exact", "passed"},
-		"exact if nothing is sent":           {model{}, "exact", "passed"},
+		"exact if a sum shrinks as far without a bound": {
+			model{bytes: map[config.Call]float64{config.Allreduce: 1e9}, opaque: []config.Call{config.Allreduce}}, "exact", "measured what exact saves",
+		},
+		"exact if nothing is sent": {model{}, "exact", "passed"},
 		"no bound where it saves nothing": {
 			model{bytes: two, effect: moves(0), opaque: []config.Call{config.Alltoall}}, "pointwise:0.001 on allreduce", "confirmed",
 		},

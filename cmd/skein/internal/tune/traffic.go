@@ -11,7 +11,8 @@ import (
 // A load is the bytes of some calls, as if every rank had a host of its own.
 type load struct {
 	plain, sent float64
-	reached     float64 // those sent that had been through the codec, which a bound might shrink
+	reached     float64 // those sent that a bound might shrink
+	unmeasured  float64 // those that MPI moved, of which the run does not show how far the socket layer would shrink them
 }
 
 // traffic is what a run's report says was sent.
@@ -40,14 +41,28 @@ func (t *traffic) add(entry report.Entry) load {
 	z := entry.Compressed
 	// In mode always, only what a rank sends to itself has the reason OneHost.
 	passed := entry.Bytes - z.Bytes - entry.NotCompressed[report.OneHost.String()].Bytes
+	unmeasured := entry.NotCompressed[report.SumOrder.String()].Bytes + entry.NotCompressed[report.Sockets.String()].Bytes
 	l := load{
-		plain:   float64(z.RawBytes + passed),
-		sent:    float64(z.WireBytes + passed),
-		reached: float64(z.WireBytes + entry.NotCompressed[report.DidNotPay.String()].Bytes),
+		plain:      float64(z.RawBytes + passed),
+		sent:       float64(z.WireBytes + passed),
+		reached:    float64(z.WireBytes + entry.NotCompressed[report.DidNotPay.String()].Bytes + unmeasured),
+		unmeasured: float64(unmeasured),
 	}
-	t.load = load{t.plain + l.plain, t.sent + l.sent, t.reached + l.reached}
+	t.include(l, 1)
 	t.calls += entry.Calls
 	return l
+}
+
+// include adds another load to l, or with a sign of -1 takes it away.
+func (l *load) include(other load, sign float64) {
+	*l = load{l.plain + sign*other.plain, l.sent + sign*other.sent, l.reached + sign*other.reached, l.unmeasured + sign*other.unmeasured}
+}
+
+// adopt replaces the load of one kind of call by that in another run.
+func (t *traffic) adopt(c config.Call, other *traffic) {
+	t.include(t.byCall[c], -1)
+	t.byCall[c] = other.byCall[c]
+	t.include(t.byCall[c], 1)
 }
 
 // carriers lists the calls in which a bound could reach at least a share of all that was sent, the heaviest first.

@@ -1,0 +1,34 @@
+package selector
+
+import (
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
+)
+
+// SetSocketsCompress says whether the socket layer compresses MPI's connections between hosts.
+// All ranks set the same, before any call is routed and before they ask [Selector.LeftToMPI].
+func (s *Selector) SetSocketsCompress(on bool) { s.socketsCompress = on }
+
+// LeftToMPI reports whether the drop-in leaves every such collective to MPI, whatever its size, and
+// why. blocking is false for the non-blocking and persistent forms. ranks is the size of the world.
+func (s *Selector) LeftToMPI(call config.Call, blocking bool, ranks int) (report.Reason, bool) {
+	q := Request{Call: call, Bound: s.settings.BoundFor(call)}
+	switch {
+	case s.settings.KeepsMPIOrder(call):
+		return report.SumOrder, true
+	case call == config.Send || call.IsSum() || q.lossy():
+		return 0, false
+	}
+	return report.Sockets, !blocking || s.leftToSockets(&q, ranks)
+}
+
+// leftToSockets reports whether the socket layer does as well on a call as a plan would. That holds
+// for an exact call in which each part goes straight to one rank: a plan would encode the same bytes.
+func (s *Selector) leftToSockets(q *Request, ranks int) bool {
+	if !s.socketsCompress || s.settings.Mode != config.Auto || q.lossy() || q.Call.IsSum() {
+		return false
+	}
+	call := q.Call.Blocking()
+	manyReaders := call == config.Bcast || call == config.Allgather || call == config.Allgatherv
+	return !manyReaders || ranks <= 2
+}
