@@ -47,15 +47,12 @@ type Work interface{ Do(worker int) }
 
 // Ticket follows one piece of work at a time. The zero value is finished.
 type Ticket struct {
-	state atomic.Int32
-	work  Work
+	// offeredTo is nil once a thread has taken the work. A ticket stays in a pool's queue when its owner
+	// does the work, and may then be offered to another pool, so a worker checks that the offer is to its own.
+	offeredTo  atomic.Pointer[Pool]
+	unfinished atomic.Bool
+	work       Work
 }
-
-const (
-	finished = iota
-	offered
-	taken
-)
 
 // Offer hands over work, under a ticket that is finished. A nil crew does it at once.
 func (c *Pool) Offer(t *Ticket, w Work) {
@@ -64,7 +61,8 @@ func (c *Pool) Offer(t *Ticket, w Work) {
 		return
 	}
 	t.work = w
-	t.state.Store(offered)
+	t.unfinished.Store(true)
+	t.offeredTo.Store(c)
 	select {
 	case c.queue <- t:
 	default:
@@ -87,7 +85,7 @@ func (c *Pool) work(i int) {
 		for range 256 {
 			select {
 			case t := <-c.queue:
-				t.take(i + 1)
+				t.take(c, i+1)
 				last = time.Now()
 			default:
 			}
@@ -95,21 +93,21 @@ func (c *Pool) work(i int) {
 	}
 }
 
-// take fails if the owner was first. The ticket may then be on to other work, which is as good.
-func (t *Ticket) take(worker int) bool {
-	if t.state.Load() != offered || !t.state.CompareAndSwap(offered, taken) {
+// take fails if the owner was first. The ticket may then be on to other work for the same pool, which is as good.
+func (t *Ticket) take(from *Pool, worker int) bool {
+	if from == nil || t.offeredTo.Load() != from || !t.offeredTo.CompareAndSwap(from, nil) {
 		return false
 	}
 	t.work.Do(worker)
-	t.state.Store(finished)
+	t.unfinished.Store(false)
 	return true
 }
 
 // Finished reports whether the work is done, and its results may be read.
-func (t *Ticket) Finished() bool { return t.state.Load() == finished }
+func (t *Ticket) Finished() bool { return !t.unfinished.Load() }
 
 // Help has the owner do the work, and reports false if a worker has it already.
-func (t *Ticket) Help() bool { return t.take(0) }
+func (t *Ticket) Help() bool { return t.take(t.offeredTo.Load(), 0) }
 
 // Wait is for the owner, and returns when the work is done.
 func (t *Ticket) Wait() {

@@ -65,3 +65,27 @@ func TestWorkersComeAndGo(t *testing.T) {
 		}
 	}
 }
+
+// Tasks are recycled through lists that all ranks of a process share, and their tickets with them.
+// A worker's number picks an encoder, so only the workers of one pool may serve one task.
+func TestATicketLeftInOnePoolsQueueIsNotTakenFromAnother(t *testing.T) {
+	first, second := New(2), New(2)
+	first.atWork[0].Store(true) // so that no worker starts by itself
+	second.atWork[0].Store(true)
+	c := counted{busy: new([4]atomic.Bool)}
+	first.Offer(&c.Ticket, &c)
+	c.Wait()
+	second.Offer(&c.Ticket, &c)
+	for len(first.queue) > 0 {
+		first.work(0)
+	}
+	if c.Finished() {
+		t.Fatal("a worker of the first pool did work that was offered to the second")
+	}
+	for len(second.queue) > 0 {
+		second.work(0)
+	}
+	if !c.Finished() || c.times != 2 || c.worker != 1 {
+		t.Errorf("the work was done %d times, last by worker %d", c.times, c.worker)
+	}
+}
