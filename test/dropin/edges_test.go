@@ -22,8 +22,9 @@ func TestRandomCallsAlongEdgesMatchPlainMPI(t *testing.T) {
 	}{
 		{2, 150, "bip", finest, "everything", false},
 		{2, 60, "bip", "pointwise:1e-3", "alltoallw,neighbor", false},
+		{2, 40, "b", "exact", "everything", false},
 		{3, 12, "bip", "rel:1e-4", "everything", false},
-		{4, 45, "bip", "exact", "everything", true},
+		{4, 45, "bip", finest, "everything", true},
 		{6, 24, "bip", "abs:1e-3", "everything", true},
 	}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {

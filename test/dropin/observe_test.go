@@ -26,7 +26,8 @@ func TestObserve(t *testing.T) {
 		t.Run("predicts", func(t *testing.T) {
 			program := compile(t, m, "history")
 			for _, name := range []string{"overwritten", "collectives"} {
-				compressed, observed := run(t, m, on(2, always), program, name), run(t, m, on(2, observe), program, name)
+				compressed := run(t, m, on(2, always, everythingLossy, "SKEIN_BOUND="+finest), program, name)
+				observed := run(t, m, on(2, observe), program, name)
 				a, b := compressed.report.Total.Compressed, compressed.report.PointToPoint.Compressed
 				want, got := float64(a.RawBytes+b.RawBytes)/float64(a.WireBytes+b.WireBytes), observed.forecastRatio(t)
 				// Near-perfect predictions take under the bit and a half a value that a sample allows them.
