@@ -74,8 +74,8 @@ func (s *shop) start(c *chore) {
 		c.Do(0)
 		return
 	}
-	if s.crew.Offer(&c.Ticket, c); s.executor.Ledger != nil {
-		s.executor.Ledger.Attend()
+	if s.crew.Offer(&c.Ticket, c); s.executor.History != nil {
+		s.executor.History.Poll()
 	}
 }
 

@@ -34,7 +34,7 @@ func newEncoder(j *Job, kind config.Call, bound codec.Bound, width int) encoder 
 	if width == 0 {
 		bound = codec.Bound{}
 	}
-	return encoder{executor: executor.Executor{Width: width, Bound: bound, Ledger: j.ledger}, kind: kind, watch: j.watch, reporting: j.settings.Report != ""}
+	return encoder{executor: executor.Executor{Width: width, Bound: bound, History: j.history}, kind: kind, watch: j.watch, reporting: j.settings.Report != ""}
 }
 
 // wholeFloats is the width, or zero if so many bytes cannot be floats of it.
@@ -49,7 +49,7 @@ func (e *encoder) apply(effort selector.Effort) { e.effort, e.executor.Level = e
 
 // remember lets the encoder use history, where the job keeps it.
 func (e *encoder) remember(j *Job, r *Request) {
-	if j.ledger != nil && !e.effort.Raw {
+	if j.history != nil && !e.effort.Raw {
 		e.recall = j.selector.RecallOf(r)
 	}
 }

@@ -33,7 +33,7 @@ type Job struct {
 	measured bool
 	link     float64            // seconds for a byte, or zero if that was not measured
 	crew     *workers.Pool      // nil without workers
-	ledger   *history.Ledger    // nil without history
+	history  *history.Cache     // nil without history
 	observer *observer.Observer // nil unless it observes
 	watch    *loss.Watch        // nil if losses are not watched
 	warn     func(line string)
@@ -62,15 +62,15 @@ func (j *Job) Recalls() bool { return j.selector.Recalls() }
 // KeepHistory does not communicate, and comes before any call. The job takes a tag of the world
 // until [Job.Close], and its memory from allocate.
 func (j *Job) KeepHistory(world transport.Comm, tag int, allocate func(bytes int) []byte) {
-	j.ledger = history.New(world, tag, j.settings.History, allocate)
+	j.history = history.New(world, tag, j.settings.History, allocate)
 }
 
 // Close is collective if the job keeps history. It leaves none of the job's own messages on their way.
 func (j *Job) Close() error {
-	if j.ledger == nil {
+	if j.history == nil {
 		return nil
 	}
-	return j.ledger.Close()
+	return j.history.Close()
 }
 
 // Threshold is [selector.Selector.Threshold].

@@ -19,8 +19,8 @@ type Executor struct {
 	Width int
 	Bound codec.Bound
 	Level codec.Level
-	// Ledger is nil if the rank keeps no history.
-	Ledger *history.Ledger
+	// History is nil if the rank keeps no history.
+	History *history.Cache
 
 	held  *workspace // from the first encoding, since what it learns serves the next
 	begun int        // the width that it has learnt of

@@ -11,7 +11,7 @@ import (
 type frame struct {
 	plain      int            // bytes of values
 	layout     segment.Layout // zero if the body is the values
-	remembered bool           // the body is package ledger's
+	remembered bool           // the body is package history's
 	body       []byte
 }
 
@@ -65,7 +65,7 @@ func FirstFrame(frames []byte) (first []byte, bytes int) {
 	return frames[:min(HeaderBytes+int(h>>24&0xffffff), len(frames))], int(h & 0xffffff)
 }
 
-// NeedsHistory reports whether a frame must be read with the ledger. Such a frame is alone in its message.
+// NeedsHistory reports whether a frame must be read with the history cache. Such a frame is alone in its message.
 func NeedsHistory(frame []byte) bool {
 	return len(frame) >= HeaderBytes && frame[7]&rememberedFlag != 0
 }

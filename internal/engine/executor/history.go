@@ -9,13 +9,13 @@ import (
 
 // Remembered is how a piece is encoded with history.
 type Remembered struct {
-	history.Line
+	history.Address
 	// Margin is the bytes by which the frame must be shorter than the values, for it to be sent.
 	Margin int
 }
 
 // Remember is Encode for a piece that only one peer reads, and a frame that is sure to be sent. It
-// needs a ledger. It also gives about how many bytes history saved.
+// needs a history cache. It also gives about how many bytes history saved.
 func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Remembered) (_ []byte, _ segment.Rounding, saved int) {
 	layout, ok := e.prepare(values, how.Total)
 	if !ok {
@@ -24,7 +24,7 @@ func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Reme
 	w, start := e.held, len(frames)+HeaderBytes
 	w.history.Begin(values, layout.Width, p)
 	defer w.history.End()
-	body, saved, outcome := e.Ledger.Write(frames[start:start], len(values)-HeaderBytes-1-how.Margin, how.Line, &w.history, &w.coder)
+	body, saved, outcome := e.History.Write(frames[start:start], len(values)-HeaderBytes-1-how.Margin, how.Address, &w.history, &w.coder)
 	switch outcome {
 	case history.NoRoom:
 		frames, rounding := e.Encode(frames, values, how.Total, p)
@@ -44,9 +44,9 @@ func (e *Executor) read(w *workspace, dst []byte, f frame) error {
 	switch {
 	case !f.remembered:
 		return w.coder.Read(dst, f.body, f.layout)
-	case e.Ledger == nil:
+	case e.History == nil:
 		return errNoHistory
 	}
 	defer w.history.End()
-	return e.Ledger.Read(dst, f.body, &w.history, &w.coder, f.layout)
+	return e.History.Read(dst, f.body, &w.history, &w.coder, f.layout)
 }

@@ -11,9 +11,12 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/series"
 )
 
-// A frame's body is: a byte of these flags and the number of parents; as varints, the writer's rank,
-// the entry's id, its place if it is kept, and the parents' ids; the body of package series; notices;
-// and a byte for their length.
+// The body of a frame with history holds, in order:
+//
+//   - a byte with these flags and the number of parents;
+//   - as varints, the writer's rank, the entry's id, its place if it is to be kept, and the parents' ids;
+//   - a body of package series;
+//   - notices, and then a byte with their length.
 const (
 	parentsMask = 0x0f
 	keepFlag    = 0x10
@@ -23,21 +26,21 @@ const (
 const (
 	// ShortestPiece is the fewest bytes that are worth an entry.
 	ShortestPiece = 1 << 10
-	// Waiting for a frame to carry a confirmation may cost so many bits a value. A line that it
-	// costs more is confirmed at once for so many generations.
-	patience, urgentGenerations = 0.5, 64
+	// An ack that waits for a frame to carry it keeps the newest entries from being used. If that costs
+	// more than lateAckBits a value, the next urgentGenerations frames of the series ask for an ack at once.
+	lateAckBits, urgentGenerations = 0.5, 64
 )
 
-// Line is where a piece goes, which only that peer reads.
-type Line struct {
+// Address says where a piece goes. Only that one peer may read the piece.
+type Address struct {
 	Peer int // in the world
-	// Total and Offset place the piece in what it was cut from.
+	// Total is the length of the data that the piece was cut from, and Offset is its place there.
 	Total, Offset int
 	// LeastSaving is the share of the piece that a prediction must save to be worth its time.
 	LeastSaving float64
 }
 
-func (to Line) place() uint16 {
+func (to Address) place() uint16 {
 	return uint16((uint64(to.Total)*0x9e3779b97f4a7c15 + uint64(to.Offset)) * 0xbf58476d1ce4e5b9 >> 50)
 }
 
@@ -46,90 +49,90 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	// Written is a body that must be sent.
+	// Written means that there is a body, which must be sent.
 	Written Outcome = iota
-	// TooLong is none, since the values do not shrink enough.
+	// TooLong means that there is no body, since the values do not shrink enough.
 	TooLong
-	// NoRoom is none, and the values have not been tried.
+	// NoRoom means that there is no body, since history is full. The values have not been tried.
 	NoRoom
 )
 
-// Write appends a body of at most some bytes for the array that c has begun. It also gives the
-// bytes that history saved, by an estimate.
-func (l *Ledger) Write(dst []byte, most int, to Line, c *series.Coder, alone *segment.Coder) (body []byte, saved int, _ Outcome) {
-	l.collect(1, c.Bytes, true)
-	defer l.post()
-	e, body := l.draft(dst, to, c)
+// Write appends a body for the array that coder has begun, if it takes no more than most bytes.
+// It also estimates the bytes that history saved.
+func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alone *segment.Coder) (body []byte, saved int, _ Outcome) {
+	c.tick(1, coder.Bytes, true)
+	defer c.flush()
+	e, body := c.draft(dst, to, coder)
 	if e == nil {
 		return dst, 0, NoRoom
 	}
-	body = c.Append(body, alone)
+	body = coder.Append(body, alone)
 	length := len(body) - len(dst) + 1
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if length > most {
-		e.said, e.heard = true, true // The peer never hears of it.
-		l.confirm(e)
-		l.retire(e)
+		e.releaseSent, e.releaseReceived = true, true // The peer never hears of it.
+		c.acknowledge(e)
+		c.retire(e)
 		return dst, 0, TooLong
 	}
 	if len(e.Pages) > 0 {
-		c.Keep(&e.Record)
-		l.store.shelve(e)
+		coder.Keep(&e.Record)
+		c.store.publish(e)
 	}
 	if e.parents.count > 0 {
-		saved = max(c.Alone()-length, 0)
+		saved = max(coder.Alone()-length, 0)
 	}
 	with := e.peer.appendNotices(body, min(most-length, math.MaxUint8))
 	return append(with, byte(len(with)-len(body))), saved, Written
 }
 
 // draft makes an entry for a piece, chooses its parents, and appends the head of its frame.
-func (l *Ledger) draft(dst []byte, to Line, c *series.Coder) (*entry, []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p, bytes := l.peer(to.Peer), c.Bytes
-	if l.closed || p.unread > l.store.pages.most/2 { // A peer that does not read must leave room for the others.
+func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, bytes := c.peer(to.Peer), coder.Bytes
+	if c.closed || p.unacked > c.store.pages.most/2 { // A peer that does not read must leave room for the others.
 		return nil, dst
 	}
-	parents, repeats, late := l.choose(p, to, c)
+	parents, repeats, late := c.choose(p, to, coder)
 	if repeats {
 		bytes = 0
 	}
-	// They must outlast the making of room.
-	l.store.horizon.noteFrame(c.Bytes, parents.count)
+	// The parents are held first, since admit may retire entries.
+	c.store.reuse.noteFrame(coder.Bytes, parents.count)
 	for _, parent := range parents.all() {
 		parent.children++
-		l.store.horizon.noteParent(parent)
-		l.store.touch(parent)
+		c.store.reuse.noteParent(parent)
+		c.store.touch(parent)
 	}
 	p.written += 2
-	e := l.admit(p, p.written, bytes)
+	e := c.admit(p, p.written, bytes)
 	if e == nil && parents.count > 0 {
-		e = l.admit(p, p.written, 0)
+		e = c.admit(p, p.written, 0)
 	}
 	if e == nil {
-		l.release(&parents)
+		c.dropParents(&parents)
 		return nil, dst
 	}
 	flags := byte(parents.count)
-	p.unread += e.weight()
+	p.unacked += e.weight()
 	if e.parents, e.place = parents, to.place(); len(e.Pages) > 0 {
 		flags |= keepFlag
 	} else {
-		e.said = true
-		l.store.withdraw(e)
+		e.releaseSent = true
+		c.store.withdraw(e)
 	}
 	if e.urgency = parents.urgency() - 1; late {
 		e.urgency = urgentGenerations
 	}
 	if e.urgency > 0 && flags&keepFlag != 0 {
-		flags, l.awaited = flags|urgentFlag, l.awaited+1
+		flags, c.awaited = flags|urgentFlag, c.awaited+1
 	} else {
 		e.urgency = 0
 	}
-	dst = wire.AppendVarint(wire.AppendVarint(append(dst, flags), l.rank), int(e.ID))
+	dst = wire.AppendVarint(wire.AppendVarint(append(dst, flags), c.rank), int(e.ID))
 	if flags&keepFlag != 0 {
 		dst = wire.AppendVarint(dst, int(e.place))
 	}
@@ -139,52 +142,52 @@ func (l *Ledger) draft(dst []byte, to Line, c *series.Coder) (*entry, []byte) {
 	return e, dst
 }
 
-type family struct {
+type parentSet struct {
 	entries [series.MaxParents]*entry
 	count   int
 }
 
-func (f *family) all() []*entry { return f.entries[:f.count] }
+func (f *parentSet) all() []*entry { return f.entries[:f.count] }
 
-func (f *family) urgency() (most int) {
+func (f *parentSet) urgency() (most int) {
 	for _, e := range f.all() {
 		most = max(most, e.urgency)
 	}
 	return most
 }
 
-func (l *Ledger) familyOf(p *peer, records []*series.Record) (f family) {
+func (c *Cache) parentsOf(p *peer, records []*series.Record) (f parentSet) {
 	for _, r := range records {
-		f.entries[f.count], f.count = l.store.named[name{p, id(r.ID)}], f.count+1
+		f.entries[f.count], f.count = c.store.named[name{p, id(r.ID)}], f.count+1
 	}
 	return f
 }
 
-// choose gives parents that the peer is sure to hold. late says that better ones are not confirmed yet.
-func (l *Ledger) choose(p *peer, to Line, c *series.Coder) (parents family, repeats, late bool) {
-	if same := l.store.contents[content{p, c.Bytes, c.Checksum}]; same != nil && !same.confirmed {
+// choose gives parents that the peer is sure to hold. late says that better ones have no ack yet.
+func (c *Cache) choose(p *peer, to Address, coder *series.Coder) (parents parentSet, repeats, late bool) {
+	if same := c.store.contents[content{p, coder.Bytes, coder.Checksum}]; same != nil && !same.acked {
 		late = true
-	} else if same != nil && c.Repeat(&same.Record) {
+	} else if same != nil && coder.Repeat(&same.Record) {
 		parents.entries[0], parents.count = same, 1
 		return parents, true, false
 	}
-	l.earlier, l.usable = l.earlier[:0], l.usable[:0]
-	for e := l.store.shelves[shelf{p, c.Shape, to.place(), true}]; e != nil && len(l.earlier) < series.Candidates; e = e.onShelf.older {
-		if l.earlier = append(l.earlier, &e.Record); e.confirmed {
-			l.usable = append(l.usable, &e.Record)
+	c.earlier, c.usable = c.earlier[:0], c.usable[:0]
+	for e := c.store.buckets[bucket{p, coder.Shape, to.place(), true}]; e != nil && len(c.earlier) < series.Candidates; e = e.inBucket.older {
+		if c.earlier = append(c.earlier, &e.Record); e.acked {
+			c.usable = append(c.usable, &e.Record)
 		}
 	}
 	// What came from the peer may come back, as in a transform and its inverse.
 	var echo *series.Record
-	if e := l.store.shelves[shelf{p, c.Shape, to.place(), false}]; e != nil {
+	if e := c.store.buckets[bucket{p, coder.Shape, to.place(), false}]; e != nil {
 		echo = &e.Record
 	}
-	records, best := c.Choose(l.earlier, echo, to.LeastSaving)
-	if parents = l.familyOf(p, records); !slices.ContainsFunc(parents.all(), func(e *entry) bool { return !e.confirmed }) {
+	records, best := coder.Choose(c.earlier, echo, to.LeastSaving)
+	if parents = c.parentsOf(p, records); !slices.ContainsFunc(parents.all(), func(e *entry) bool { return !e.acked }) {
 		return parents, false, late
 	}
-	records, bits := c.Choose(l.usable, echo, to.LeastSaving)
-	return l.familyOf(p, records), false, late || bits > best+patience
+	records, bits := coder.Choose(c.usable, echo, to.LeastSaving)
+	return c.parentsOf(p, records), false, late || bits > best+lateAckBits
 }
 
 // head is the start of a frame, as its reader sees it.
@@ -196,38 +199,38 @@ type head struct {
 	parents [series.MaxParents]*series.Record
 }
 
-// Read fills dst from a body that another rank wrote for this one. Each is read at most once.
-func (l *Ledger) Read(dst, body []byte, c *series.Coder, alone *segment.Coder, layout segment.Layout) error {
+// Read fills dst from a body that another rank wrote for this one. No body may be read twice.
+func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone *segment.Coder, layout segment.Layout) error {
 	var h head
-	body, err := l.open(&h, body)
+	body, err := c.open(&h, body)
 	if err != nil {
 		return err
 	}
-	if err := c.Read(dst, body, h.parents[:h.flags&parentsMask], alone, layout); err != nil {
+	if err := coder.Read(dst, body, h.parents[:h.flags&parentsMask], alone, layout); err != nil {
 		return err
 	}
-	l.collect(1, len(dst), false)
-	defer l.post()
+	c.tick(1, len(dst), false)
+	defer c.flush()
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.store.horizon.noteFrame(len(dst), int(h.flags&parentsMask))
-	p := l.peer(h.writer)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.store.reuse.noteFrame(len(dst), int(h.flags&parentsMask))
+	p := c.peer(h.writer)
 	if h.flags&keepFlag == 0 {
-		l.tell(p, done(h.id), 0)
+		p.notify(release(h.id), 0)
 		return nil
 	}
-	e := l.admit(p, h.id, len(dst))
+	e := c.admit(p, h.id, len(dst))
 	if e == nil {
-		l.tell(p, done(h.id), series.PagesFor(len(dst)))
+		p.notify(release(h.id), series.PagesFor(len(dst)))
 		return nil
 	}
-	e.place, e.confirmed = h.place, true
-	c.Keep(&e.Record)
-	l.store.shelve(e)
-	l.store.touch(e)
-	if l.tell(p, held(h.id), len(e.Pages)); h.flags&urgentFlag != 0 {
-		l.hurry(p)
+	e.place, e.acked = h.place, true
+	coder.Keep(&e.Record)
+	c.store.publish(e)
+	c.store.touch(e)
+	if p.notify(ack(h.id), len(e.Pages)); h.flags&urgentFlag != 0 {
+		p.expedite()
 	}
 	return nil
 }
@@ -235,31 +238,31 @@ func (l *Ledger) Read(dst, body []byte, c *series.Coder, alone *segment.Coder, l
 var errHead = errors.New("a frame's history is unsound")
 
 // open reads the head and the notices of a frame, and gives what lies between them.
-func (l *Ledger) open(h *head, body []byte) ([]byte, error) {
+func (c *Cache) open(h *head, body []byte) ([]byte, error) {
 	end := len(body) - 1
 	if end < 0 || int(body[end]) > end {
 		return nil, errHead
 	}
 	r, notices := wire.NewReader(body[:end-int(body[end])]), body[end-int(body[end]):end]
-	h.flags, h.writer, h.id = r.Byte(), r.Varint(0, l.mail.world.Size()-1), id(r.Varint(0, math.MaxInt)).heard()
+	h.flags, h.writer, h.id = r.Byte(), r.Varint(0, c.ranks-1), id(r.Varint(0, math.MaxInt)).flipped()
 	if h.flags&keepFlag != 0 {
 		h.place = uint16(r.Varint(0, math.MaxUint16))
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	p := l.peer(h.writer)
-	if r.Failed() || h.flags&parentsMask > series.MaxParents || h.id.own() || l.store.named[name{p, h.id}] != nil {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.peer(h.writer)
+	if r.Failed() || h.flags&parentsMask > series.MaxParents || h.id.own() || c.store.named[name{p, h.id}] != nil {
 		return nil, errHead
 	}
 	for i := range h.flags & parentsMask {
-		parent := l.store.named[name{p, id(r.Varint(0, math.MaxInt)).heard()}]
+		parent := c.store.named[name{p, id(r.Varint(0, math.MaxInt)).flipped()}]
 		if parent == nil || len(parent.Pages) == 0 {
 			return nil, fmt.Errorf("it needs an earlier message that this rank does not hold, so its history disagrees with that of rank %d", h.writer)
 		}
-		if h.parents[i] = &parent.Record; parent.confirmed {
-			l.store.horizon.noteParent(parent)
-			l.store.touch(parent)
+		if h.parents[i] = &parent.Record; parent.acked {
+			c.store.reuse.noteParent(parent)
+			c.store.touch(parent)
 		}
 	}
-	return r.Rest(), l.hear(p, notices)
+	return r.Rest(), c.applyNotices(p, notices)
 }

@@ -11,70 +11,72 @@ import (
 )
 
 const (
-	letterBytes = 1 << 10
-	// Where nothing is awaited, the mailbox is looked into at every so many frames, or
-	// when they would fill this share of the pages.
+	// batchBytes is the longest message of notices.
+	batchBytes = 1 << 10
+	// While no ack is urgent, the mailbox is checked at every pollGap frames, or sooner if the
+	// frames would fill one page in pollShare.
 	pollGap, pollShare = 8, 64
-	// Frames without history are counted so many at a time.
-	attendGap = 32
-	// No notice waits for longer than so many frames for each peer.
+	// Frames without history are counted in groups of this size.
+	bypassGroup = 32
+	// A notice waits for at most this many frames for each peer that the rank has.
 	longestWait = 128
 )
 
-// mailbox carries the notices that travel alone. MPI may call back into the engine from any of
-// its functions, so nothing waits for this lock, and the ledger's is not held across those.
+// mailbox carries, as MPI messages, the notices that travel alone. MPI may call back into the engine
+// from any of its functions. So nothing waits for the mailbox's lock, and the cache's is not held in MPI.
 type mailbox struct {
 	sync.Mutex
 	world transport.Comm
 	tag   int
-	err   error // after which it is left alone
+	err   error // After an error the mailbox is not used again.
 
 	receive    transport.Request
 	in         []byte
-	sends      []letter
+	sends      []batch
 	idle       [][]byte
-	unreceived int64 // letters sent, less those received
+	unreceived int64 // batches sent, less those received
 }
 
-type letter struct {
+// batch is a message of notices that is being sent.
+type batch struct {
 	transport.Request
 	bytes []byte
 }
 
-// Attend is for every frame that is made or read without history. A peer that has run out of room
-// sends only those, and gets its room back only when this rank answers.
-func (l *Ledger) Attend() {
-	if l.bypassed.Add(1)%attendGap == 0 {
-		l.collect(attendGap, 0, false)
-		l.post()
+// Poll is called for every frame that is made or read without history. A peer that has run out of
+// room sends only such frames, and gets its room back only when this rank answers its notices.
+func (c *Cache) Poll() {
+	if c.bypassed.Add(1)%bypassGroup == 0 {
+		c.tick(bypassGroup, 0, false)
+		c.flush()
 	}
 }
 
-// collect counts some frames, and hears the notices that have come if any are likely to matter.
-func (l *Ledger) collect(frames, bytes int, writing bool) {
-	l.mu.Lock()
-	if l.uses += frames; l.uses >= longestWait*len(l.peers) {
-		l.uses = 0
-		l.hurryAll()
+// tick counts frames, and reads the mailbox if what it holds is likely to matter.
+func (c *Cache) tick(frames, bytes int, writing bool) {
+	c.mu.Lock()
+	if c.uses += frames; c.uses >= longestWait*len(c.peers) {
+		c.uses = 0
+		c.expediteAll()
 	}
-	pages := l.store.pages.most
-	l.passed += max(series.PagesFor(bytes), frames*(pages/pollShare/pollGap+1))
-	look := (writing && l.awaited > 0 || l.passed > pages/pollShare) && len(l.peers) > 0 && !l.closed
+	pages := c.store.pages.most
+	c.passed += max(series.PagesFor(bytes), frames*(pages/pollShare/pollGap+1))
+	look := (writing && c.awaited > 0 || c.passed > pages/pollShare) && len(c.peers) > 0 && !c.closed
 	if look {
-		l.passed = 0
+		c.passed = 0
 	}
-	l.mu.Unlock()
-	if look && l.mail.TryLock() {
-		l.receiveAll()
-		l.mail.Unlock()
+	c.mu.Unlock()
+	if look && c.mail != nil && c.mail.TryLock() {
+		c.receiveAll()
+		c.mail.Unlock()
 	}
 }
 
-func (l *Ledger) receiveAll() {
-	m := &l.mail
+func (c *Cache) receiveAll() {
+	m := c.mail
 	for m.err == nil {
 		if m.receive == nil {
-			m.in = slices.Grow(m.in[:0], letterBytes)[:letterBytes]
+			m.in = slices.Grow(m.in[:0], batchBytes)[:batchBytes]
 			m.receive, m.err = m.world.Irecv(m.in, transport.AnySource, m.tag)
 			continue
 		}
@@ -83,51 +85,43 @@ func (l *Ledger) receiveAll() {
 			return
 		}
 		m.receive, m.unreceived = nil, m.unreceived-1
-		l.mu.Lock()
-		p := l.peer(status.Source)
-		if m.err = l.hear(p, m.in[:status.Bytes]); slices.ContainsFunc(p.notices, notice.isDone) {
-			l.hurry(p) // It could not wait for a frame, so it may not be getting any.
-		}
-		l.mu.Unlock()
+		m.err = c.ReadNotices(status.Source, m.in[:status.Bytes])
 	}
 }
 
-// post sends the notices that cannot wait.
-func (l *Ledger) post() {
-	m := &l.mail
-	if !m.TryLock() {
+// flush sends the notices that cannot wait.
+func (c *Cache) flush() {
+	m := c.mail
+	if m == nil || !m.TryLock() {
 		return
 	}
 	defer m.Unlock()
 	for m.err == nil {
-		to, bytes := l.nextLetter()
+		to, bytes := c.nextBatch()
 		if to == nil {
 			return
 		}
 		m.reap(false)
 		r, err := m.world.Isend(bytes, to.rank, m.tag)
 		if m.err = err; err == nil {
-			m.sends, m.unreceived = append(m.sends, letter{r, bytes}), m.unreceived+1
+			m.sends, m.unreceived = append(m.sends, batch{r, bytes}), m.unreceived+1
 		}
 	}
 }
 
-func (l *Ledger) nextLetter() (to *peer, bytes []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for m := &l.mail; len(l.due) > 0 && !l.closed; l.due = l.due[:len(l.due)-1] {
-		if to = l.due[len(l.due)-1]; len(to.notices) > 0 {
-			if last := len(m.idle) - 1; last >= 0 {
-				bytes, m.idle = m.idle[last][:0], m.idle[:last]
-			}
-			return to, to.appendNotices(bytes, letterBytes)
-		}
-		to.due = false
+func (c *Cache) nextBatch() (to *peer, bytes []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if to = c.nextDue(); to == nil {
+		return nil, nil
 	}
-	return nil, nil
+	if m, last := c.mail, len(c.mail.idle)-1; last >= 0 {
+		bytes, m.idle = m.idle[last][:0], m.idle[:last]
+	}
+	return to, to.appendBatch(bytes, batchBytes)
 }
 
-// reap lets go of the oldest sends, as far as they are done, or waits for all.
+// reap takes back the buffers of the oldest sends that have ended. With wait, it waits for them all.
 func (m *mailbox) reap(wait bool) {
 	for len(m.sends) > 0 && m.err == nil {
 		sent := wait
@@ -143,23 +137,24 @@ func (m *mailbox) reap(wait bool) {
 	}
 }
 
-// Close is collective, and leaves no notice on its way. Frames can still be read afterwards.
-func (l *Ledger) Close() error {
-	l.mu.Lock()
-	l.closed = true
-	l.mu.Unlock()
-	m := &l.mail
+// Close is for a cache from [New]. It is collective, and leaves no notice on its way. Frames can
+// still be read afterwards.
+func (c *Cache) Close() error {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	m := c.mail
 	m.Lock()
 	defer m.Unlock()
 	world, sum := plain.New(m.world), plain.Reduction{Width: 8, Combiner: plain.Builtin(transport.Int64, transport.Sum)}
 	for all := []int64{1}; all[0] != 0 && m.err == nil; {
-		if l.receiveAll(); m.err == nil {
+		if c.receiveAll(); m.err == nil {
 			all[0] = m.unreceived
 			m.err = world.Allreduce(memory.Bytes(all), memory.Bytes(all), sum)
 		}
 	}
-	if m.reap(true); m.err == nil { // One more letter ends the receive.
-		m.err = m.world.Send(nil, l.rank, m.tag)
+	if m.reap(true); m.err == nil { // An empty message to itself ends the pending receive.
+		m.err = m.world.Send(nil, c.rank, m.tag)
 	}
 	if m.err == nil {
 		_, m.err = m.receive.Wait()

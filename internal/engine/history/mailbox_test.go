@@ -15,21 +15,21 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/local"
 )
 
-const letterTag = 100
+const noticeTag = 100
 
-// onRanks gives each goroutine rank a ledger, and checks that closing it leaves no letter.
-func onRanks(t *testing.T, ranks, limit int, main func(transport.Comm, *Ledger) error) {
+// onRanks gives each goroutine rank a cache, and checks that closing it leaves no batch.
+func onRanks(t *testing.T, ranks, limit int, main func(transport.Comm, *Cache) error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	err := local.Run(ctx, ranks, local.Options{}, func(c transport.Comm) error {
-		l := New(c, letterTag, limit, onHeap)
+		l := New(c, noticeTag, limit, onHeap)
 		if err := main(c, l); err != nil {
 			return err
 		}
 		err := l.Close()
-		if _, left, _ := c.Probe(transport.AnySource, letterTag, false); left {
-			return errors.New("a letter is left")
+		if _, left, _ := c.Probe(transport.AnySource, noticeTag, false); left {
+			return errors.New("a batch is left")
 		}
 		return err
 	})
@@ -51,19 +51,19 @@ func newStream(s signal) *stream {
 	return &stream{signal: s, got: make([]float64, s.count), body: make([]byte, 16*s.count)}
 }
 
-func (s *stream) make(l *Ledger, to, step int) []byte {
+func (s *stream) make(l *Cache, to, step int) []byte {
 	s.values = s.at(s.values, step)
-	body, outcome := s.write(l, s.body, s.values, Line{Peer: to}, 8*s.count)
+	body, outcome := s.write(l, s.body, s.values, Address{Peer: to}, 8*s.count)
 	if s.plain, s.wire = s.plain+8*s.count, s.wire+len(body); outcome != Written {
-		l.Attend()
+		l.Poll()
 		s.wire += 8 * s.count
 	}
 	return body
 }
 
-func (s *stream) open(l *Ledger, body []byte, step int) error {
+func (s *stream) open(l *Cache, body []byte, step int) error {
 	if len(body) == 0 {
-		l.Attend()
+		l.Poll()
 		return nil
 	}
 	err := s.read(l, s.got, body)
@@ -76,8 +76,8 @@ func (s *stream) open(l *Ledger, body []byte, step int) error {
 func TestManyGoroutinesShareALedger(t *testing.T) {
 	const busy, goroutines, steps = 3, 4, 150
 	var plain, wire atomic.Int64
-	onRanks(t, busy+1, 2<<20, func(c transport.Comm, l *Ledger) error {
-		if c.Rank() == busy { // It never uses its ledger.
+	onRanks(t, busy+1, 2<<20, func(c transport.Comm, l *Cache) error {
+		if c.Rank() == busy { // It never uses its cache.
 			return nil
 		}
 		var group sync.WaitGroup
@@ -107,30 +107,30 @@ func TestManyGoroutinesShareALedger(t *testing.T) {
 }
 
 func TestFramesAreReadAfterClose(t *testing.T) {
-	var ledgers [2]*Ledger
+	var caches [2]*Cache
 	var last []byte
 	const steps = 20
-	onRanks(t, 2, small, func(c transport.Comm, l *Ledger) (err error) {
+	onRanks(t, 2, small, func(c transport.Comm, l *Cache) (err error) {
 		s, in, peer := newStream(drift), make([]byte, 8*drift.count), 1-c.Rank()
 		for step := 0; step < steps && err == nil; step++ {
 			status, failed := c.Sendrecv(s.make(l, peer, step), peer, 0, in, peer, 0)
 			err = errors.Join(failed, s.open(l, in[:status.Bytes], step))
 		}
-		if ledgers[c.Rank()] = l; c.Rank() == 0 {
+		if caches[c.Rank()] = l; c.Rank() == 0 {
 			last = s.make(l, peer, steps)
 		}
 		return err
 	})
 	s := newStream(drift)
-	if err := s.open(ledgers[1], last, steps); err != nil || len(last) == 0 || len(last) > 8*drift.count/gained {
+	if err := s.open(caches[1], last, steps); err != nil || len(last) == 0 || len(last) > 8*drift.count/gained {
 		t.Errorf("a frame of %d bytes gave the error %v", len(last), err)
 	}
-	if body := s.make(ledgers[0], 1, steps); len(body) > 0 {
-		t.Error("a closed ledger wrote a frame")
+	if body := s.make(caches[0], 1, steps); len(body) > 0 {
+		t.Error("a closed cache wrote a frame")
 	}
 }
 
-// reentrant uses a ledger from within the transport's calls, as MPI's progress hook may.
+// reentrant uses a cache from within the transport's calls, as MPI's progress hook may.
 type reentrant struct {
 	transport.Comm
 	hook func()
@@ -150,7 +150,7 @@ func TestTheTransportMayCallBack(t *testing.T) {
 	w, calls := newWorld(t, small, small), 0
 	inner, armed := &world{TB: t, ranks: w.ranks}, false
 	for _, r := range w.ranks {
-		r.ledger.mail.world = reentrant{r, func() {
+		r.cache.mail.world = reentrant{r, func() {
 			if armed {
 				armed, calls = false, calls+1
 				inner.receive(inner.send(r.number, 1-r.number, signal{2, 200}, calls))
@@ -167,12 +167,12 @@ func TestTheTransportMayCallBack(t *testing.T) {
 }
 
 func TestSteadyStreamsDoNotAllocate(t *testing.T) {
-	var ledgers [2]*Ledger
+	var caches [2]*Cache
 	var ready, over sync.WaitGroup
-	ready.Add(len(ledgers))
+	ready.Add(len(caches))
 	over.Add(1)
-	onRanks(t, 2, small, func(c transport.Comm, l *Ledger) (err error) {
-		ledgers[c.Rank()] = l
+	onRanks(t, 2, small, func(c transport.Comm, l *Cache) (err error) {
+		caches[c.Rank()] = l
 		if ready.Done(); c.Rank() == 1 {
 			over.Wait()
 			return nil
@@ -182,7 +182,7 @@ func TestSteadyStreamsDoNotAllocate(t *testing.T) {
 		s, step := newStream(drift), 0
 		steps := func() {
 			for end := step + 500; step < end && err == nil; step++ {
-				err = s.open(ledgers[1], s.make(l, 1, step), step)
+				err = s.open(caches[1], s.make(l, 1, step), step)
 			}
 		}
 		// Maps are now and then rebuilt, as their keys change.

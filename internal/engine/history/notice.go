@@ -3,41 +3,96 @@ package history
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
-// A notice is twice an id, plus one for Done.
+// A notice is twice an id, plus one if it is a release and not an ack.
 type notice uint64
 
-func held(i id) notice { return notice(i << 1) }
-func done(i id) notice { return notice(i<<1 | 1) }
+func ack(i id) notice     { return notice(i << 1) }
+func release(i id) notice { return notice(i<<1 | 1) }
 
-// Notices stop waiting for a frame when there are so many, or they tie up this share of the pages.
+func (n notice) isRelease() bool { return n&1 != 0 }
+
+// A peer's notices stop waiting for a frame when there are manyNotices of them, or when they tie up
+// one page in tiedShare.
 const manyNotices, tiedShare = 48, 32
 
-func (l *Ledger) tell(p *peer, n notice, pages int) {
+// notify queues a notice, without which the given number of pages cannot be used.
+func (p *peer) notify(n notice, pages int) {
+	c := p.cache
 	p.notices, p.tiedUp = append(p.notices, n), p.tiedUp+pages
-	if len(p.notices) >= manyNotices || p.tiedUp > l.store.pages.most/tiedShare {
-		l.hurry(p)
+	if len(p.notices) >= manyNotices || p.tiedUp > c.store.pages.most/tiedShare {
+		p.expedite()
 	} else if !p.waiting {
-		p.waiting, l.waiting = true, append(l.waiting, p)
+		p.waiting, c.waiting = true, append(c.waiting, p)
 	}
 }
 
-func (l *Ledger) hurryAll() {
-	for _, p := range l.waiting {
-		p.waiting = false
-		l.hurry(p)
-	}
-	l.waiting = l.waiting[:0]
-}
-
-func (l *Ledger) hurry(p *peer) {
+// expedite has the peer's notices travel alone.
+func (p *peer) expedite() {
 	if !p.due && len(p.notices) > 0 {
-		p.due, l.due = true, append(l.due, p)
+		p.due, p.cache.due = true, append(p.cache.due, p)
 	}
 }
 
-// appendNotices hands over the oldest, as far as they fit in some bytes.
+func (c *Cache) expediteAll() {
+	for _, p := range c.waiting {
+		p.waiting = false
+		p.expedite()
+	}
+	c.waiting = c.waiting[:0]
+}
+
+// nextDue takes a peer off the list of those whose notices cannot wait, or gives nil.
+func (c *Cache) nextDue() *peer {
+	for len(c.due) > 0 && !c.closed {
+		p := c.due[len(c.due)-1]
+		if p.due, c.due = false, c.due[:len(c.due)-1]; len(p.notices) > 0 {
+			return p
+		}
+	}
+	return nil
+}
+
+// NextDue gives the rank of a peer whose notices cannot wait for a frame, or -1. It gives each
+// once, and again only when the peer has further notices.
+func (c *Cache) NextDue() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p := c.nextDue(); p != nil {
+		return p.rank
+	}
+	return -1
+}
+
+// AppendNotices appends at most room bytes of the notices for a peer, which must then reach it.
+func (c *Cache) AppendNotices(dst []byte, rank, room int) []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.peer(rank).appendBatch(dst, room)
+}
+
+// ReadNotices takes what a peer's [Cache.AppendNotices] gave.
+func (c *Cache) ReadNotices(rank int, notices []byte) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.peer(rank)
+	err := c.applyNotices(p, notices)
+	if slices.ContainsFunc(p.notices, notice.isRelease) {
+		p.expedite() // The peer could not wait for a frame, so it may not be getting any.
+	}
+	return err
+}
+
+// appendBatch is appendNotices for notices that travel alone. Those that do not fit stay due.
+func (p *peer) appendBatch(dst []byte, room int) []byte {
+	dst = p.appendNotices(dst, room)
+	p.expedite()
+	return dst
+}
+
+// appendNotices hands over the oldest notices, as many as fit in room bytes.
 func (p *peer) appendNotices(dst []byte, room int) []byte {
 	end, taken := len(dst)+room-binary.MaxVarintLen64, 0
 	for ; taken < len(p.notices) && len(dst) <= end; taken++ {
@@ -51,23 +106,20 @@ func (p *peer) appendNotices(dst []byte, room int) []byte {
 
 var errNotice = errors.New("a notice about history is damaged")
 
-// hear takes a peer's notices. They may overtake one another, so some are about entries that are gone.
-func (l *Ledger) hear(p *peer, notices []byte) error {
+// applyNotices acts on a peer's notices. They may overtake one another, so some are about entries that are gone.
+func (s *shared) applyNotices(p *peer, notices []byte) error {
 	for len(notices) > 0 {
 		n, size := binary.Uvarint(notices)
 		if size <= 0 {
 			return errNotice
 		}
 		notices = notices[size:]
-		i := id(n >> 1).heard()
-		if e := l.store.named[name{p, i}]; e != nil {
-			if l.confirm(e); notice(n).isDone() {
-				e.heard = true
-				l.retire(e)
+		if e := s.store.named[name{p, id(n >> 1).flipped()}]; e != nil {
+			if s.acknowledge(e); notice(n).isRelease() {
+				e.releaseReceived = true
+				s.retire(e)
 			}
 		}
 	}
 	return nil
 }
-
-func (n notice) isDone() bool { return n&1 != 0 }

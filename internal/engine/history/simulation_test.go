@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// A simulation is random traffic, of which frames and letters arrive in a random order.
+// A simulation is random traffic, of which frames and batches arrive in a random order.
 type simulation struct {
 	*world
 	rng      *rand.Rand
@@ -72,8 +72,8 @@ func (s *simulation) run(events int) {
 		switch draw := s.rng.IntN(100); {
 		case draw == 0:
 			s.backwards()
-		case draw < 25 && len(s.letters) > 0:
-			s.deliver(s.rng.IntN(len(s.letters)))
+		case draw < 25 && len(s.batches) > 0:
+			s.deliver(s.rng.IntN(len(s.batches)))
 		case len(s.inFlight) > s.rng.IntN(2*s.depth):
 			s.take(s.rng.IntN(len(s.inFlight)))
 		default:
@@ -84,7 +84,7 @@ func (s *simulation) run(events int) {
 		}
 	}
 	s.backwards()
-	if left := s.wind(); left > 0 != (s.lost > 0) || left > s.lost*(1+2*len(family{}.entries)) {
+	if left := s.wind(); left > 0 != (s.lost > 0) || left > s.lost*(1+2*len(parentSet{}.entries)) {
 		s.Errorf("%d entries are left, and %d frames were never read", left, s.lost)
 	}
 }

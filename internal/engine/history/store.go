@@ -6,41 +6,41 @@ import (
 )
 
 const (
-	// An entry takes less than this, with its list of pages and its places in the maps.
+	// entryBytes is a limit on the size of an entry, with its list of pages and its places in the maps.
 	entryBytes = 3 << 9
-	// There may be an entry for every so many bytes of the limit.
+	// The limit on memory allows one entry for each bytesPerEntry.
 	bytesPerEntry = 8 << 10
-	// A refusal counts as so many requests, which retires entries about as fast as granting them would.
+	// A refusal counts as this many requests, which retires entries about as fast as granting them would.
 	refusalWeight = 8
 	// Memory is taken in slabs that double, between these numbers of pages.
 	leastSlab, mostSlab = 64, 512
 )
 
-// store holds entries within a limit, and finds them by name, by content, by likeness and by age.
+// store holds entries within a limit, and finds them by name, by content, by bucket and by age.
 type store struct {
 	allocate       func(bytes int) []byte
-	entries, pages stock
-	horizon        horizon
+	entries, pages quota
+	reuse          reuse
 	idleEntries    []*entry
 	idlePages      []*series.Page
 	epoch          int
 
 	named          map[name]*entry
 	contents       map[content]*entry
-	shelves        map[shelf]*entry // the latest on each
-	newest, oldest *entry           // by last use, of those that are confirmed and not retired
+	buckets        map[bucket]*entry // the latest entry in each
+	newest, oldest *entry            // by last use, among the entries that have an ack and are not retired
 }
 
-// stock counts one kind of thing. An epoch lasts until half of a stock has been asked for. What was
-// retired before the last one is no longer hoped for, since its peer may never answer.
-type stock struct {
+// quota counts entries or pages. An epoch lasts until half of a quota has been asked for. Entries that
+// were retired before the previous epoch are no longer expected back, since their peer may never answer.
+type quota struct {
 	most, made, used int
 	asked            int    // in this epoch
-	leaving          [2]int // retired in this epoch and the last, by their parity
+	leaving          [2]int // retired in this epoch and the last, indexed by the epoch's parity
 }
 
-func (s *stock) left() int     { return s.most - s.used }
-func (s *stock) crowded() bool { return s.left()+s.leaving[0]+s.leaving[1] < max(s.most/8, 1) }
+func (s *quota) left() int     { return s.most - s.used }
+func (s *quota) crowded() bool { return s.left()+s.leaving[0]+s.leaving[1] < max(s.most/8, 1) }
 
 type name struct {
 	peer *peer
@@ -53,8 +53,8 @@ type content struct {
 	checksum uint32
 }
 
-// A shelf is the entries that may predict one another.
-type shelf struct {
+// A bucket is the entries that may predict one another.
+type bucket struct {
 	peer  *peer
 	shape series.Shape
 	place uint16
@@ -62,7 +62,7 @@ type shelf struct {
 }
 
 func (e *entry) content() content { return content{e.peer, e.Bytes, e.Checksum} }
-func (e *entry) shelf() shelf     { return shelf{e.peer, e.Shape, e.place, e.id().own()} }
+func (e *entry) bucket() bucket   { return bucket{e.peer, e.Shape, e.place, e.id().own()} }
 
 type links struct {
 	newer, older *entry
@@ -72,8 +72,8 @@ type links struct {
 func newStore(limit int, allocate func(int) []byte) store {
 	entries := limit / bytesPerEntry
 	return store{
-		allocate: allocate, entries: stock{most: entries}, pages: stock{most: (limit - entries*entryBytes) / series.PageBytes},
-		named: map[name]*entry{}, contents: map[content]*entry{}, shelves: map[shelf]*entry{},
+		allocate: allocate, entries: quota{most: entries}, pages: quota{most: (limit - entries*entryBytes) / series.PageBytes},
+		named: map[name]*entry{}, contents: map[content]*entry{}, buckets: map[bucket]*entry{},
 	}
 }
 
@@ -81,7 +81,7 @@ func (s *store) memory() int { return s.entries.made*entryBytes + s.pages.made*s
 
 func (s *store) crowded() bool { return s.entries.crowded() || s.pages.crowded() }
 
-// holds reports whether an entry may ever have so many pages.
+// holds reports whether an entry of this many pages can ever be kept.
 func (s *store) holds(pages int) bool { return pages <= s.pages.most/4 }
 
 func (s *store) ask(times, pages int) {
@@ -100,7 +100,7 @@ func (s *store) expect(e *entry, sign int) {
 	}
 }
 
-// take gives a new entry that only its name finds, or nil.
+// take gives a new entry, or nil. Until it is published, it can be found only by name.
 func (s *store) take(p *peer, i id, pages int) *entry {
 	if s.entries.left() == 0 || pages > s.pages.left() {
 		s.ask(refusalWeight, pages)
@@ -122,37 +122,37 @@ func (s *store) take(p *peer, i id, pages int) *entry {
 		s.pages.made += len(slab)
 	}
 	e, left := s.idleEntries[len(s.idleEntries)-1], len(s.idlePages)-pages
-	s.horizon.now += pages
-	e.touched = s.horizon.now
+	s.reuse.now += pages
+	e.touched = s.reuse.now
 	e.ID, e.peer, e.Pages = uint64(i), p, append(e.Pages, s.idlePages[left:]...)
 	s.idleEntries, s.idlePages = s.idleEntries[:len(s.idleEntries)-1], s.idlePages[:left]
 	s.entries.used, s.pages.used, s.named[name{p, i}] = s.entries.used+1, s.pages.used+pages, e
 	return e
 }
 
-// shelve offers an entry that holds its values.
-func (s *store) shelve(e *entry) {
-	e.onShelf = links{older: s.shelves[e.shelf()], linked: true}
-	if e.onShelf.older != nil {
-		e.onShelf.older.onShelf.newer = e
+// publish lets later frames choose an entry, which now holds its values, as a parent.
+func (s *store) publish(e *entry) {
+	e.inBucket = links{older: s.buckets[e.bucket()], linked: true}
+	if e.inBucket.older != nil {
+		e.inBucket.older.inBucket.newer = e
 	}
-	s.shelves[e.shelf()] = e
+	s.buckets[e.bucket()] = e
 	s.index(e)
 }
 
-// index lets a shelved entry be found by its content. One that is confirmed comes before any that is not.
+// index lets a published entry be found by its content. One with an ack is preferred.
 func (s *store) index(e *entry) {
-	if e.onShelf.linked && (e.confirmed || s.contents[e.content()] == nil) {
+	if e.inBucket.linked && (e.acked || s.contents[e.content()] == nil) {
 		s.contents[e.content()] = e
 	}
 }
 
-// touch makes a confirmed entry the last to be retired.
+// touch makes an acknowledged entry the last to be retired.
 func (s *store) touch(e *entry) {
 	if s.unlinkByAge(e); e.retired {
 		return
 	}
-	e.touched = s.horizon.now
+	e.touched = s.reuse.now
 	if e.byAge = (links{older: s.newest, linked: true}); s.newest != nil {
 		s.newest.byAge.newer = e
 	} else {
@@ -178,7 +178,7 @@ func (s *store) unlinkByAge(e *entry) {
 	}
 }
 
-// withdraw retires an entry, so that only its name finds it.
+// withdraw retires an entry, so that it can be found only by name.
 func (s *store) withdraw(e *entry) {
 	if e.retired {
 		return
@@ -186,23 +186,23 @@ func (s *store) withdraw(e *entry) {
 	e.retired, e.epoch = true, s.epoch
 	s.expect(e, 1)
 	s.unlinkByAge(e)
-	k := e.onShelf
-	if e.onShelf = (links{}); !k.linked {
+	k := e.inBucket
+	if e.inBucket = (links{}); !k.linked {
 		return
 	}
 	if s.contents[e.content()] == e {
 		delete(s.contents, e.content())
 	}
 	if k.older != nil {
-		k.older.onShelf.newer = k.newer
+		k.older.inBucket.newer = k.newer
 	}
 	switch {
 	case k.newer != nil:
-		k.newer.onShelf.older = k.older
+		k.newer.inBucket.older = k.older
 	case k.older != nil:
-		s.shelves[e.shelf()] = k.older
+		s.buckets[e.bucket()] = k.older
 	default:
-		delete(s.shelves, e.shelf())
+		delete(s.buckets, e.bucket())
 	}
 }
 

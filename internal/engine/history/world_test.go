@@ -26,13 +26,13 @@ func (s signal) at(dst []float64, step int) []float64 {
 	return dst
 }
 
-// coders is what one goroutine needs to use a ledger.
+// coders is what one goroutine needs to use a cache.
 type coders struct {
 	history series.Coder
 	alone   segment.Coder
 }
 
-func (c *coders) write(l *Ledger, dst []byte, values []float64, to Line, most int) ([]byte, Outcome) {
+func (c *coders) write(l *Cache, dst []byte, values []float64, to Address, most int) ([]byte, Outcome) {
 	c.alone.Begin(len(values), segment.Fast)
 	c.history.Begin(memory.Bytes(values), 8, segment.Precision{})
 	defer c.history.End()
@@ -40,19 +40,19 @@ func (c *coders) write(l *Ledger, dst []byte, values []float64, to Line, most in
 	return body, outcome
 }
 
-func (c *coders) read(l *Ledger, dst []float64, body []byte) error {
+func (c *coders) read(l *Cache, dst []float64, body []byte) error {
 	defer c.history.End()
 	return l.Read(memory.Bytes(dst), body, &c.history, &c.alone, segment.LayoutOf(8, segment.Fast))
 }
 
 func onHeap(bytes int) []byte { return memory.Bytes(make([]uint64, bytes/8)) }
 
-// world is ledgers on one goroutine, whose frames and letters arrive only when a test says.
+// world is caches on one goroutine, whose frames and batches arrive only when a test says.
 type world struct {
 	testing.TB
 	coders
 	ranks       []*rank
-	letters     []posted
+	batches     []posted
 	values, got []float64
 	tally
 }
@@ -70,7 +70,7 @@ type posted struct {
 type rank struct {
 	transport.Comm
 	*world
-	ledger        *Ledger
+	cache         *Cache
 	number, limit int
 	allocated     int
 	inbox         []posted
@@ -82,7 +82,7 @@ func newWorld(tb testing.TB, limits ...int) *world {
 	w := &world{TB: tb}
 	for number, limit := range limits {
 		r := &rank{world: w, number: number, limit: limit}
-		r.ledger = New(r, 0, limit, func(bytes int) []byte {
+		r.cache = New(r, 0, limit, func(bytes int) []byte {
 			r.allocated += bytes
 			return onHeap(bytes)
 		})
@@ -100,7 +100,7 @@ func (finished) Wait() (transport.Status, error)       { return transport.Status
 func (finished) Test() (transport.Status, bool, error) { return transport.Status{}, true, nil }
 
 func (r *rank) Isend(buf []byte, to, _ int) (transport.Request, error) {
-	r.letters, r.wire = append(r.letters, posted{r.number, to, slices.Clone(buf)}), r.wire+len(buf)
+	r.batches, r.wire = append(r.batches, posted{r.number, to, slices.Clone(buf)}), r.wire+len(buf)
 	return finished{}, nil
 }
 
@@ -125,12 +125,12 @@ func (q receive) Test() (transport.Status, bool, error) {
 }
 
 func (w *world) deliver(i int) {
-	to := w.ranks[w.letters[i].to]
-	to.inbox, w.letters = append(to.inbox, w.letters[i]), slices.Delete(w.letters, i, i+1)
+	to := w.ranks[w.batches[i].to]
+	to.inbox, w.batches = append(to.inbox, w.batches[i]), slices.Delete(w.batches, i, i+1)
 }
 
 func (w *world) deliverAll() {
-	for len(w.letters) > 0 {
+	for len(w.batches) > 0 {
 		w.deliver(0)
 	}
 }
@@ -148,10 +148,10 @@ func (w *world) send(from, to int, s signal, step int) frame {
 
 func (w *world) sendWithin(from, to int, s signal, step, most int) frame {
 	w.values = s.at(w.values, step)
-	l, f := w.ranks[from].ledger, frame{signal: s, from: from, to: to, step: step}
-	body, outcome := w.write(l, nil, w.values, Line{Peer: to, Total: 8 * s.count}, most)
+	l, f := w.ranks[from].cache, frame{signal: s, from: from, to: to, step: step}
+	body, outcome := w.write(l, nil, w.values, Address{Peer: to, Total: 8 * s.count}, most)
 	if w.plain += 8 * s.count; outcome != Written {
-		l.Attend()
+		l.Poll()
 		w.wire += 8 * s.count
 		return f
 	}
@@ -162,9 +162,9 @@ func (w *world) sendWithin(from, to int, s signal, step, most int) frame {
 }
 
 func (w *world) tryReceive(f frame) error {
-	l := w.ranks[f.to].ledger
+	l := w.ranks[f.to].cache
 	if f.body == nil {
-		l.Attend()
+		l.Poll()
 		return nil
 	}
 	w.got = slices.Grow(w.got[:0], f.count)[:f.count]
@@ -183,7 +183,7 @@ func (w *world) receive(f frame) {
 	}
 }
 
-// pass sends a frame and receives it, and delays no letter.
+// pass sends a frame and receives it, and delays no batch.
 func (w *world) pass(from, to int, s signal, step int) {
 	w.receive(w.send(from, to, s, step))
 	w.deliverAll()
@@ -211,9 +211,9 @@ func (w *world) audit() {
 	}
 }
 
-// audit counts afresh all that a ledger keeps count of.
+// audit counts afresh all that a cache keeps count of.
 func (r *rank) audit() error {
-	l, s := r.ledger, &r.ledger.store
+	l, s := r.cache, &r.cache.store
 	if r.allocated > l.Memory() || l.Memory() > r.limit || l.mail.err != nil {
 		return fmt.Errorf("it allocated %d bytes and counts %d, of %d; its mail has the error %w", r.allocated, l.Memory(), r.limit, l.mail.err)
 	}
@@ -227,7 +227,7 @@ func (r *rank) audit() error {
 			children[parent]++
 		}
 		switch pages += len(e.Pages); {
-		case !e.confirmed:
+		case !e.acked:
 			unread[e.peer], awaited = unread[e.peer]+e.weight(), awaited+min(e.urgency, 1)
 		case !e.retired:
 			aged++
@@ -248,7 +248,7 @@ func (r *rank) audit() error {
 		return fmt.Errorf("it has %v, and counts %v", got, want)
 	}
 	for _, e := range s.named {
-		if e.children != children[e] || e.peer.unread != unread[e.peer] || e.said && e.children > 0 || e.said && e.heard {
+		if e.children != children[e] || e.peer.unacked != unread[e.peer] || e.releaseSent && e.children > 0 || e.releaseSent && e.releaseReceived {
 			return fmt.Errorf("entry %d has %d children and its peer %d unread, but it is %+v of %+v", e.ID, children[e], unread[e.peer], *e, *e.peer)
 		}
 		delete(children, e)
@@ -263,20 +263,20 @@ func (r *rank) audit() error {
 func (w *world) wind() (left int) {
 	for range 4 {
 		for _, r := range w.ranks {
-			l := r.ledger
+			l := r.cache
 			for l.receiveAll(); l.store.oldest != nil; {
 				l.retire(l.store.oldest)
 			}
-			l.hurryAll()
-			l.post()
+			l.expediteAll()
+			l.flush()
 		}
 		w.deliverAll()
 	}
 	w.audit()
 	for _, r := range w.ranks {
-		s := &r.ledger.store
-		if left += len(s.named); len(s.named) == 0 && len(s.contents)+len(s.shelves) > 0 {
-			w.Errorf("rank %d has no entries, but %d contents and %d shelves", r.number, len(s.contents), len(s.shelves))
+		s := &r.cache.store
+		if left += len(s.named); len(s.named) == 0 && len(s.contents)+len(s.buckets) > 0 {
+			w.Errorf("rank %d has no entries, but %d contents and %d buckets", r.number, len(s.contents), len(s.buckets))
 		}
 	}
 	return left

@@ -24,12 +24,12 @@ func TestNothingIsTakenUntilItIsUsed(t *testing.T) {
 	w.wantRatio(gained, 20, func(step int) { w.pass(0, 1, drift, step) })
 	idle := w.ranks[2]
 	for range 1000 {
-		idle.ledger.Attend()
+		idle.cache.Poll()
 	}
-	if idle.ledger.Memory() > 0 || idle.allocated > 0 || idle.room != nil {
-		t.Errorf("an idle rank counts %d bytes, allocated %d, and receives into %d", idle.ledger.Memory(), idle.allocated, len(idle.room))
+	if idle.cache.Memory() > 0 || idle.allocated > 0 || idle.room != nil {
+		t.Errorf("an idle rank counts %d bytes, allocated %d, and receives into %d", idle.cache.Memory(), idle.allocated, len(idle.room))
 	}
-	if taken := w.ranks[0].ledger.Memory(); taken > 1<<20 {
+	if taken := w.ranks[0].cache.Memory(); taken > 1<<20 {
 		t.Errorf("20 short frames took %d bytes", taken)
 	}
 }
@@ -48,8 +48,8 @@ func TestAStreamThatIsWellPredictedTakesLittleMemory(t *testing.T) {
 	w := newWorld(t, 64<<20, 64<<20)
 	w.wantRatio(10, 6000, func(step int) { w.pass(0, 1, drift, step) })
 	for _, r := range w.ranks {
-		if s := &r.ledger.store; s.horizon.now < 4*leastHorizon || s.pages.made > 2*leastHorizon {
-			t.Errorf("%d pages were made for %d that passed", s.pages.made, s.horizon.now)
+		if s := &r.cache.store; s.reuse.now < 4*leastKept || s.pages.made > 2*leastKept {
+			t.Errorf("%d pages were made for %d that passed", s.pages.made, s.reuse.now)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestWholeRepeatsTakeNoMoreMemory(t *testing.T) {
 	w := newWorld(t, 64<<20, 64<<20)
 	w.send(0, 1, drift, 0) // One that is never read must not stand for those that are.
 	w.wantRatio(300, 400, func(int) { w.pass(0, 1, drift, 0) })
-	if pages := w.ranks[0].ledger.store.pages.used; pages > 10 {
+	if pages := w.ranks[0].cache.store.pages.used; pages > 10 {
 		t.Errorf("%d pages are in use", pages)
 	}
 }
@@ -115,7 +115,7 @@ func TestAPeerThatNeverReadsLeavesRoomForOthers(t *testing.T) {
 
 func TestHistoryDoesWithTheMemoryThatItGets(t *testing.T) {
 	w, slabs := newWorld(t, 64<<20, 64<<20), 0
-	w.ranks[0].ledger.store.allocate = func(bytes int) []byte {
+	w.ranks[0].cache.store.allocate = func(bytes int) []byte {
 		if slabs++; slabs > 2 {
 			return nil
 		}
@@ -146,9 +146,9 @@ func TestAThousandPeersShareTheLimit(t *testing.T) {
 					}
 				}
 			})
-			root := w.ranks[0].ledger
+			root := w.ranks[0].cache
 			counted, with := root.Memory(), liveHeap()
-			*root, w.coders = Ledger{}, coders{}
+			*root, w.coders = Cache{}, coders{}
 			heap := with - liveHeap()
 			if t.Logf("the ratio is %.2f, with %d bytes counted and %d of the heap", w.ratio(), counted, heap); heap > counted || heap < limit*3/4 {
 				t.Error("the heap should be under the count, and near the limit")
@@ -161,7 +161,7 @@ func TestAThousandPeersShareTheLimit(t *testing.T) {
 // Entries keep their lists of pages, so the most memory is taken once each has been a long one.
 func TestAnEntryTakesNoMoreThanItCountsFor(t *testing.T) {
 	const longestPiece = 186 << 10
-	l, before := New(&rank{}, 0, 64<<20, onHeap), liveHeap()
+	l, before := New(&rank{world: &world{}}, 0, 64<<20, onHeap), liveHeap()
 	for i := 0; l.store.entries.left() > 0; i++ {
 		p := l.peer(i % 1000)
 		for _, bytes := range []int{longestPiece / 2, longestPiece - series.PageBytes, longestPiece} {
@@ -171,8 +171,8 @@ func TestAnEntryTakesNoMoreThanItCountsFor(t *testing.T) {
 		}
 		e := l.store.take(p, id(i), 1)
 		e.Bytes = i
-		l.store.shelve(e)
-		l.tell(p, held(e.id()), 1)
+		l.store.publish(e)
+		p.notify(ack(e.id()), 1)
 	}
 	if heap := liveHeap() - before; heap > l.Memory() {
 		t.Errorf("%d entries take %d bytes, and count for %d", l.store.entries.made, heap, l.Memory())
@@ -198,7 +198,7 @@ func TestDisagreementIsAnError(t *testing.T) {
 	} {
 		w := newWorld(t, small, small)
 		w.wantRatio(gained, 20, func(step int) { w.pass(0, 1, drift, c.stride*step) })
-		c.fault(&w.ranks[c.rank].ledger.store)
+		c.fault(&w.ranks[c.rank].cache.store)
 		if err := w.tryReceive(w.send(0, 1, drift, c.stride*20)); err == nil || !strings.Contains(err.Error(), "disagree") {
 			t.Errorf("%s: the error is %v", name, err)
 		}
