@@ -14,23 +14,25 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Decoder reads the arrays that an [Encoder] wrote, in order. It is safe on any bytes, and
-// checksums turn damage into an error. It is for one goroutine at a time.
+// Decoder reads the arrays that an [Encoder] wrote, in order. A Decoder is safe on any
+// bytes, and checksums turn damage into an error. It is for one goroutine at a time.
 type Decoder[T Float] struct {
-	// MaxCount is the most values that it takes in one array: 2^27 at first.
+	// MaxCount is the most values that the decoder accepts in one array: 2^27 by
+	// default.
 	MaxCount int
-	// MaxHistory is the largest [Encoder.History] that it takes: 256 MiB at first.
+	// MaxHistory is the largest [Encoder.History] that the decoder accepts: 256 MiB
+	// by default.
 	MaxHistory int
 
 	r       io.Reader
 	err     error
 	started bool
-	offset  int64 // of the last record
+	offset  int64 // where the last record starts in the stream
 	read    int64
 	chain   chain
 	window  window
 
-	record  []byte // with its length
+	record  []byte // the last record read, with its length field
 	waiting bool   // the record has been read, and not used
 	coder   series.Coder
 	alone   segment.Coder
@@ -94,7 +96,8 @@ func (d *Decoder[T]) peek() (count int, err error) {
 	return count, d.err
 }
 
-// array grows dst a piece at a time, so that a false count takes no memory.
+// array decodes the next array. It grows dst one piece at a time, so that a
+// forged count cannot make it allocate.
 func (d *Decoder[T]) array(dst []T, count int) ([]T, error) {
 	defer d.coder.End()
 	d.waiting = false
@@ -145,7 +148,7 @@ func (d *Decoder[T]) readHead(r *wire.Reader, left int, parents []*series.Record
 }
 
 func (d *Decoder[T]) readHeader() error {
-	const known = len(streamMagic) + 1 // what every version starts with
+	const known = len(streamMagic) + 1 // the magic and the version, which every version starts with
 	header := make([]byte, streamHeaderLen+checksumLen)
 	n, err := d.fill(header[:known])
 	switch magic := header[:min(n, len(streamMagic))]; {
@@ -183,7 +186,8 @@ func (d *Decoder[T]) readRecord() error {
 	return d.complete(d.record[:len(d.record)+checksumLen], lengthLen)
 }
 
-// complete reads the rest of some bytes that end with their checksum, and checks it.
+// complete reads b[from:] from the stream, and verifies the checksum that b
+// ends with.
 func (d *Decoder[T]) complete(b []byte, from int) error {
 	if _, err := d.fill(b[from:]); err != nil {
 		return err

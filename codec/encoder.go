@@ -15,9 +15,10 @@ import (
 
 const (
 	pieceCount = 1 << 16
-	// A piece may be compared with an earlier one for every so many of its values, if that is more than usual.
+	// A piece is compared with one earlier piece for each valuesPerCandidate of its
+	// values, and with at least series.Candidates.
 	valuesPerCandidate = 256
-	// A prediction must save this share of a piece.
+	// leastSaving is the fraction of a piece's bytes that a prediction must save.
 	leastSaving = 1.0 / 128
 )
 
@@ -27,8 +28,9 @@ const (
 //
 // It is for one goroutine at a time. The same calls write the same bytes on every processor.
 type Encoder[T Float] struct {
-	// History is the most bytes of earlier arrays that it keeps, and that a decoder must keep.
-	// It is 64 MiB at first, and changing it has no effect once anything is written.
+	// History is the most bytes of earlier arrays that the encoder keeps, and that
+	// a decoder must keep. It is 64 MiB by default, and changing it has no effect
+	// once anything is written.
 	History int
 
 	w       io.Writer
@@ -107,11 +109,12 @@ func (e *Encoder[T]) encode(src []T, p segment.Precision, l Level) error {
 		at := place{offset, min(len(src)-offset, pieceCount)}
 		e.coder.Begin(memory.Bytes(src[offset:][:at.count]), width, p)
 		parents, repeats := e.choose(at)
-		// A repeat would add nothing, and the end of a long array would push out its own start.
+		// A repeat is not kept, since the window has its values. Nor is the part of an
+		// array that overflows the window, which would evict the array's own start.
 		keep := !repeats && charge(e.coder.Bytes) <= room
 		head := pieceHead{len(src) - offset, at.count, segment.LayoutOf(width, segment.Level(l)).Bits, keep}
 		if e.record = e.appendPiece(e.record, head, parents); len(parents) > 0 && !repeats && len(e.record) > e.coder.Alone() {
-			// The samples that chose the parents may have misled.
+			// The parents were chosen from samples, which may mislead: try without them.
 			e.coder.Choose(nil, nil, 0)
 			if e.spare = e.appendPiece(e.spare, head, nil); len(e.spare) < len(e.record) {
 				e.record, e.spare = e.spare, e.record
@@ -134,7 +137,8 @@ func (e *Encoder[T]) choose(at place) (parents []*series.Record, repeats bool) {
 	return parents, false
 }
 
-// appendPiece makes a record in a buffer, with room for its length.
+// appendPiece builds a piece's record in buffer, leaving the length field
+// blank.
 func (e *Encoder[T]) appendPiece(buffer []byte, h pieceHead, parents []*series.Record) []byte {
 	flags := byte(len(parents))
 	if h.keep {
@@ -153,7 +157,7 @@ func (e *Encoder[T]) writeRecord(record []byte) error {
 	return e.write(record)
 }
 
-// write adds the checksum.
+// write writes b and then its checksum.
 func (e *Encoder[T]) write(b []byte) error {
 	_, e.err = e.w.Write(binary.LittleEndian.AppendUint32(b, e.chain.add(b)))
 	return e.err

@@ -11,7 +11,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
-// docs/frame-format.md describes the format.
+// The constants of a frame's header. docs/frame-format.md describes the format.
 const (
 	frameMagic   = 0xb7
 	frameVersion = 1
@@ -30,7 +30,8 @@ type header struct {
 	segmentBits int
 }
 
-// append leaves room for setLength to write a length of up to maxLen.
+// append appends the header with a blank length field, wide enough for maxLen.
+// setLength fills it in.
 func (h *header) append(dst []byte, maxLen int) []byte {
 	flags := byte(h.Width/8*wideFlag) | byte(h.Bound.kind)<<kindShift | byte(h.Level)<<levelShift
 	dst = wire.AppendVarint(append(dst, frameMagic, frameVersion, flags, byte(h.segmentBits)), h.Count)
@@ -40,7 +41,8 @@ func (h *header) append(dst []byte, maxLen int) []byte {
 	return wire.AppendFixed(dst, 0, varintLen(maxLen))
 }
 
-// setLength ends a header with a varint that is padded to the room left for it.
+// setLength fills in the length field that ends a header, as a varint padded to
+// the field's width.
 func setLength(header []byte, length, maxLen int) {
 	field := header[len(header)-varintLen(maxLen):]
 	for i := range field {

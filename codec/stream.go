@@ -8,7 +8,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment"
 )
 
-// docs/frame-format.md describes the format.
+// The constants of a stream. docs/frame-format.md describes the format.
 const (
 	streamMagic     = "\x89SKSTM\r\n"
 	streamVersion   = 1
@@ -25,7 +25,7 @@ const (
 
 // pieceHead is the start of a record.
 type pieceHead struct {
-	left        int // values of the array, from this piece on
+	left        int // the array's values from this piece to its end
 	count       int
 	segmentBits int
 	keep        bool
@@ -44,10 +44,12 @@ func (c *chain) add(b []byte) uint32 {
 var errFloatMode = errors.New("the calling thread flushes subnormals to zero or does not round to nearest, " +
 	"so predictions would differ between the stream's ends; C code, or a library linked with -ffast-math, has set that mode")
 
-// These are variables so that the compiler leaves their arithmetic to the thread.
+// These are variables, so that inStandardFloats computes with them at run time,
+// in the thread's floating-point mode.
 var one, halfStep, subnormal = 1.0, 0x1p-53, 0x1p-1070
 
-// inStandardFloats calls f on one thread, unless that thread's arithmetic is not what Go assumes.
+// inStandardFloats calls f, locked to the current thread. It fails instead if
+// that thread flushes subnormals or does not round to nearest.
 func inStandardFloats(f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()

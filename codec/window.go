@@ -2,11 +2,12 @@ package codec
 
 import "github.com/skein-hpc/skein/internal/coding/series"
 
-// A window is the latest pieces that a stream has kept, which is the same at both its ends.
+// A window holds the latest pieces that a stream has kept. The encoder's and
+// the decoder's are always the same.
 type window struct {
 	limit, used int
 	pieces      []*piece // the oldest first
-	kept        uint64   // the ID of the last
+	kept        uint64   // the ID of the newest piece
 	latest      map[place]uint64
 	idlePages   []*series.Page
 }
@@ -20,10 +21,11 @@ type piece struct {
 	before uint64 // the ID of the previous piece of its place
 }
 
-// charge is what a piece of some bytes takes of the limit. It covers the piece's bookkeeping.
+// charge is how much of the window's limit a piece of the given length uses,
+// its bookkeeping included.
 func charge(bytes int) int { return series.PagesFor(bytes)*series.PageBytes + 1<<10 }
 
-// find gives nil for a piece that has left the window.
+// find returns the piece with an ID, or nil if it has left the window.
 func (w *window) find(id uint64) *piece {
 	if back := w.kept - id; back < uint64(len(w.pieces)) {
 		return w.pieces[len(w.pieces)-1-int(back)]
@@ -31,7 +33,8 @@ func (w *window) find(id uint64) *piece {
 	return nil
 }
 
-// like appends the latest pieces of a place, until there are some number.
+// like appends the kept pieces at a place, newest first, until records has
+// most.
 func (w *window) like(records []*series.Record, at place, most int) []*series.Record {
 	for p := w.find(w.latest[at]); p != nil && len(records) < most; p = w.find(p.before) {
 		records = append(records, &p.Record)
@@ -39,7 +42,8 @@ func (w *window) like(records []*series.Record, at place, most int) []*series.Re
 	return records
 }
 
-// keep adds the coder's array, whose charge is within the limit, and drops the oldest to make room.
+// keep adds the coder's array to the window, and drops the oldest pieces to
+// make room. The array's charge must be within the limit.
 func (w *window) keep(c *series.Coder, at place) {
 	var p *piece
 	for w.used += charge(c.Bytes); w.used > w.limit; {

@@ -2,17 +2,18 @@ package memory
 
 import "sync"
 
-// FreeList keeps scratch values between uses. A sync.Pool would lose them at every
-// second garbage collection, and calls would allocate again. The zero value is ready to use.
+// FreeList keeps scratch values between uses. A sync.Pool would lose them at
+// every second garbage collection, and calls would allocate again. The zero
+// value is ready to use, and safe for concurrent use.
 type FreeList[T any] struct {
-	// Limit is the most values that are kept, unless it is zero.
+	// Limit is the most values that are kept. Zero means no limit.
 	Limit int
 
 	mu   sync.Mutex
 	idle []*T
 }
 
-// Take gives the value that was last put, or else one from create.
+// Take returns the value that was last put, or else a new one from create.
 func (l *FreeList[T]) Take(create func() *T) *T {
 	l.mu.Lock()
 	defer l.mu.Unlock()

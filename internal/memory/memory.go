@@ -1,6 +1,6 @@
-// Package memory views slices as bytes and back, without copying, and says
-// which types allow it. It keeps package unsafe out of the code that only needs that.
-// It also has the list in which scratch memory waits between calls.
+// Package memory views slices as bytes and back, without copying, and says which
+// types allow it. It keeps package unsafe out of the code that only needs that. It
+// also has [FreeList], for reusing scratch memory.
 package memory
 
 import "unsafe"

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// CheckFlat fails if t holds pointers, so that its bytes are not the whole of a value.
+// CheckFlat returns an error if t holds pointers, since a copy of its bytes
+// would then not be a copy of the value.
 func CheckFlat(t reflect.Type) error {
 	part, fields := pointerIn(t)
 	if part == nil {

@@ -6,26 +6,27 @@ import "fmt"
 // only compare it.
 type Signature [8]uint64
 
-// Meeter is the optional fast path of a Comm on which comparing the ranks'
-// arguments is cheap enough to do for every collective.
+// BarrierChecker is an optional fast path: a Comm that can compare the ranks'
+// arguments cheaply enough to do so in every collective.
 type Meeter interface {
-	// Meet is an Ibarrier, and takes its place in their order. The request
-	// fails on all ranks alike: with a *RankError if any passed a fault, or
+	// CheckedBarrier is an Ibarrier, and is ordered with the other Ibarriers. The
+	// request fails on all ranks alike: with a *RankError if any passed a fault, or
 	// else with a *MismatchError if their signatures differ.
 	Meet(s Signature, fault error) (Request, error)
 
-	// MeetAndCombine is Meet and its Wait, and if they succeed, an Allreduce in
-	// rank order that costs nothing more. src holds at most MeetingBytes.
+	// CheckedAllreduce is CheckedBarrier and its Wait. If they succeed, it also
+	// does an Allreduce in rank order, at no further cost. src holds at most
+	// CheckedAllreduceBytes.
 	MeetAndCombine(s Signature, dst, src []byte, op Combiner) error
 }
 
-// MeetingBytes is the most that a rank can bring to a meeting.
+// CheckedAllreduceBytes is the longest buffer that CheckedAllreduce takes.
 const MeetingBytes = 64
 
 // Combiner is an associative operation.
 type Combiner interface {
-	// Combine sets dst to mine and theirs combined, theirs on the left if
-	// theirsFirst. dst is mine or apart from it. theirs may be overwritten.
+	// Combine sets dst to mine op theirs, or with theirsFirst to theirs op mine.
+	// dst is either mine or does not overlap it. theirs may be overwritten.
 	Combine(dst, mine, theirs []byte, theirsFirst bool)
 }
 
@@ -43,7 +44,8 @@ func (e *MismatchError) Error() string {
 type RankError struct {
 	Rank int
 	Err  error
-	// Culprit is Rank in the job's numbering, in an error from a [Meeter].
+	// Culprit is Rank in the world's numbering. It is set only in errors from a
+	// [BarrierChecker].
 	Culprit *int
 }
 

@@ -106,8 +106,9 @@ type Threaded interface {
 
 // Sleeper is a Comm on which a rank need not poll for two things at once.
 type Sleeper interface {
-	// Sleep returns once a probe would find a message, or r is about to
-	// complete. It may return sooner. r comes from any Comm of this rank.
+	// Sleep returns once a Probe for from and tag would find a message, or r is
+	// about to complete. It may return sooner. r may come from any Comm of this
+	// rank.
 	Sleep(from, tag int, r Request) error
 	// SleepAny is Sleep until any of several requests is about to complete. It may overwrite the list.
 	SleepAny(requests []Request)
@@ -115,12 +116,14 @@ type Sleeper interface {
 
 // Placed is a Comm whose ranks are processes.
 type Placed interface {
-	// OwnCores is the fewest cores that any rank of its origin has to itself.
+	// OwnCores is the fewest cores that any rank has to itself, among the ranks of
+	// the communicator that this one was derived from.
 	OwnCores() int
 }
 
-// Lender is a Comm that is one of MPI's.
+// Lender is a Comm that is backed by an MPI communicator.
 type Lender interface {
-	// Lend is collective. It makes a copy for other libraries, with MPI's default error handler.
+	// Lend is collective. It duplicates the communicator for other libraries, with
+	// MPI's default error handler, and returns its C and Fortran handles.
 	Lend() (inC uintptr, inFortran int32, free func() error, err error)
 }

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// AnySource is a wildcard for receiving and probing.
+	// AnySource is the wildcard rank for receiving and probing.
 	AnySource = -1
-	// AnyTag is one too.
+	// AnyTag is the wildcard tag.
 	AnyTag = -1
 
 	// MaxTag is the largest tag that every MPI must accept.
@@ -29,7 +29,7 @@ type Comm interface {
 	Rank() int
 	Size() int
 
-	// Hosts does not communicate.
+	// Hosts says which ranks share a host. It does not communicate.
 	Hosts() *topology.Hosts
 
 	// Send returns once buf may be reused, which may be only after the
@@ -48,7 +48,7 @@ type Comm interface {
 	// Probe describes the next matching message and leaves it queued. Without
 	// wait, it reports false if there is none.
 	Probe(from, tag int, wait bool) (Status, bool, error)
-	// Claim is Probe, but takes the message off the queue, so that no other
+	// Mprobe is Probe, but takes the message off the queue, so that no other
 	// goroutine can receive it. Without wait, the Message is nil if there is none.
 	Claim(from, tag int, wait bool) (Message, Status, error)
 
@@ -60,7 +60,7 @@ type Comm interface {
 	Split(color, key int) (Comm, error)
 
 	// Traffic counts what this rank has sent through the methods above, on this
-	// communicator and on all that share its origin.
+	// communicator and on all that were split from the same original one.
 	Traffic() Traffic
 
 	// Close is collective, but need not wait for the other ranks.
@@ -76,7 +76,7 @@ type Request interface {
 	Test() (Status, bool, error)
 }
 
-// Message is a claimed message. It must be received, once.
+// Message is a message that Mprobe has matched. It must be received, once.
 type Message interface {
 	Recv(buf []byte) error
 }

@@ -11,7 +11,7 @@ static int set_mode(int mode) {
   static const int roundings[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
   if (mode < 3) return fesetround(roundings[mode]) == 0;
 #if defined __x86_64__
-  static const unsigned flushes[] = {0x8000, 0x40}; // results, and operands
+  static const unsigned flushes[] = {0x8000, 0x40}; // flush results to zero; treat operands as zero
   if (mode < 5) __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | flushes[mode - 3]);
   return mode < 5;
 #else

@@ -5,9 +5,9 @@ import "math"
 // Addend is a term of a sum that is rounded as it is added. The sum may replace it.
 type Addend[W Word] struct {
 	Values []W
-	Grid   *Grid[W] // if not nil, the values are snapped to it
-	Plain  bool     // the grid's Quantize found them plain
-	Last   bool     // it is the second operand of Add
+	Grid   *Grid[W] // if not nil, the values are rounded to this grid
+	Plain  bool     // Grid.Quantize found the values plain
+	Last   bool     // the addend is the second operand of Add
 }
 
 // Add sets dst to the sum of the addend and other, which is not dst.
@@ -51,9 +51,9 @@ func (a *Addend[W]) snapAndAdd(dst, own, other []W) (done int) {
 	return done
 }
 
-// AddCodes is Add for the values that codes stand for on g, with no pass to
-// dequantize them. It stops where either term needs care, perhaps at once, and
-// returns the number of sums made.
+// AddCodes is Add where the other term is given as codes of grid g, which saves
+// a pass to dequantize them. It stops, perhaps at once, where either term is
+// not plain, and returns the number of sums made.
 func (a *Addend[W]) AddCodes(dst []W, g *Grid[W], c Codes) (done int) {
 	n := vectorized(sized[W]().addCodes != nil, len(dst), plainStep)
 	if n == 0 || !g.hasPlainCodes(c) || a.Grid != nil && !a.Plain {

@@ -5,8 +5,8 @@ import "math"
 const (
 	// Band is the number of values that share a class in entropy coding.
 	Band = 2 * Group
-	// Loud is the first class whose values are split into a symbol, for their
-	// leading bits, and class-Loud low bits, which are at most 31.
+	// Large is the first class whose values are split in two: a symbol for their
+	// leading bits, and class-Large low bits, at most 31.
 	Loud = 2
 	// Center is the symbol of a value whose leading bits are zero.
 	Center = 32

@@ -39,7 +39,8 @@ func blend[T Float, W Word](dst []W, terms [][]W, weights []W) {
 	for i := range sums {
 		sums[i] = T(math.Copysign(0, -1))
 	}
-	// The conversions of products keep the compiler from fusing them with a sum.
+	// Products are converted explicitly, so that the compiler cannot fuse them with
+	// a sum.
 	for j := 1; j < len(w); j++ {
 		for i, v := range As[T](terms[j][:len(dst)]) {
 			sums[i] += T(w[j] * (v - a[i])) //nolint:unconvert // It keeps the product from being fused.

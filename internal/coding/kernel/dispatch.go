@@ -2,13 +2,15 @@ package kernel
 
 import "unsafe"
 
-// An instructionSet puts its kernels in a table, over those of the sets before it.
+// An instructionSet's enter puts its kernels in a table, replacing those of the
+// sets before it.
 type instructionSet struct {
 	name  string
 	enter func(*table)
 }
 
-// tables has one for each instruction set of this processor, from pure Go to the quickest.
+// tables returns a table of kernels for each instruction set that this
+// processor has, from pure Go to the quickest.
 func tables() []table {
 	all := []table{{name: "pure Go"}}
 	for i, set := range instructionSets() {
@@ -24,7 +26,7 @@ var active = tables()[len(instructionSets())]
 // Name says which kernels this process runs: "AVX-512", "AVX2", "NEON" or "pure Go".
 func Name() string { return active.name }
 
-// sized is the active kernels for floats as wide as W.
+// sized returns the active kernels for floats as wide as W.
 func sized[W Word]() *sizedTable[W] {
 	if narrow[W]() {
 		return (*sizedTable[W])(unsafe.Pointer(&active.narrow))
@@ -32,7 +34,9 @@ func sized[W Word]() *sizedTable[W] {
 	return (*sizedTable[W])(unsafe.Pointer(&active.wide))
 }
 
-// vectorized is how many of n items a kernel takes, in steps of a power of two, if it is present.
+// vectorized is how many of n items to hand to an assembly kernel: n rounded
+// down to a multiple of step, a power of two, or 0 if the kernel is not
+// present.
 func vectorized(present bool, n, step int) int {
 	if !present {
 		return 0
@@ -46,9 +50,10 @@ func first[T any](s []T) *T { return (*T)(lent(unsafe.Pointer(unsafe.SliceData(s
 // firstAs is first as a pointer to the type that the assembly declares.
 func firstAs[To, T any](s []T) *To { return (*To)(lent(unsafe.Pointer(unsafe.SliceData(s)))) }
 
-// lent hides where a pointer came from. No kernel keeps one, but the compiler cannot know that of
-// a call through a table, and would move every caller's arrays to the heap. Nothing may move the
-// stack while the address is a number, so no tool may add calls here.
+// noescape hides p from escape analysis. No kernel keeps a pointer, but the
+// compiler cannot know that of a call through a table, and would move every
+// caller's arrays to the heap. The stack must not move while the address is an
+// integer, so the directives below forbid any instrumentation.
 //
 //go:nosplit
 //go:nocheckptr

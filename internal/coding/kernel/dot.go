@@ -2,7 +2,8 @@ package kernel
 
 import "math"
 
-// The conversions of products keep the compiler from fusing them with a sum.
+// Products here are converted explicitly, so that the compiler cannot fuse them
+// with a sum.
 
 // Dot is the sum of a[i]×b[i], taken as four sums of every fourth product. len(a) is a multiple of 4.
 func Dot(a, b []float64) float64 {

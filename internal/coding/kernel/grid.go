@@ -2,7 +2,8 @@ package kernel
 
 import "math"
 
-// KneeSteps is the number of coarse steps from zero to a Grid32's knee.
+// KneeSteps is the number of coarse steps from zero to a Grid32's knee, the
+// magnitude at which its step changes.
 const KneeSteps = 1 << 15
 
 // Grid32 numbers the float32 values that an absolute bound rounds to.
@@ -32,7 +33,8 @@ func NewGrid32(tolerance float64) (Grid32, bool) {
 	knee := KneeSteps * g.Coarse
 	g.FineCodes = min(KneeSteps, int32(float64(knee)/(2*margin*tolerance))+1)
 	for ; ; g.FineCodes++ {
-		// Both parts must agree on the knee, as they do at KneeSteps at the latest.
+		// The fine steps must end exactly on the knee. They do when FineCodes reaches
+		// KneeSteps, if not before.
 		if g.Fine = knee / float32(g.FineCodes); float32(g.Fine*float32(g.FineCodes)) == knee {
 			return g, true
 		}
@@ -41,12 +43,13 @@ func NewGrid32(tolerance float64) (Grid32, bool) {
 
 func (g Grid32) knee() uint32 { return math.Float32bits(KneeSteps * g.Coarse) }
 
-// limit is the bits of the least magnitude without a code.
+// limit is the bits of the least magnitude that is too large for a code.
 func (g Grid32) limit() uint32 { return math.Float32bits(min(huge32, 0x1p31*g.Coarse)) }
 
-// quantizePlain takes blocks of values until one needs care, and returns the number of values done.
-// It leaves no tail: that is taken as a block which overlaps the one before.
-// tolerance and limit are the high words of floats.
+// quantizePlain quantizes blocks of values until it meets one that is not
+// plain, and returns the number of values done. A last partial block is done as
+// a whole one that overlaps the block before. tolerance and limit are the high
+// 32 bits of floats.
 func quantizePlain[W Word](dst []int32, src []W, step, perStep W, tolerance, limit uint32) (done int) {
 	kernel, n := sized[W]().quantizePlain, len(src)
 	whole := vectorized(kernel != nil, n, Block)
@@ -80,7 +83,8 @@ func (g Grid32) quantize(dst []int32, m Mask, src []uint32) (plain bool) {
 		if abs >= knee {
 			step, perStep, skipped = g.Coarse, perCoarse, skip
 		}
-		// The conversions of products keep the compiler from fusing them with a sum.
+		// Products are converted explicitly, so that the compiler cannot fuse them with
+		// a sum.
 		steps := float32(math.RoundToEven(float64(float32(x * perStep))))
 		miss := float32(steps*step) - x
 		if src[i] != 0 && (abs < normal || abs >= limit || miss >= g.tolerance || -miss >= g.tolerance) {
@@ -134,7 +138,8 @@ func (g Grid64) quantize(high, low []int32, m Mask, src []uint64) (plain bool) {
 	normal, _, sign := limits[uint64]()
 	b := math.Float64bits
 	perStep, limit := 1/g.Step, g.limit()
-	// A conversion that overflows gives a code which may be within the tolerance, but is not the nearest.
+	// lowLimit keeps codes within an int32. A conversion that overflows gives a
+	// code which may be within the tolerance, but is not the nearest.
 	lowLimit := min(limit, b(math.MaxInt32*g.Step))
 	flags, done := m.reset(len(src)), quantizePlain(low, src, b(g.Step), b(perStep), uint32(b(g.tolerance)>>32), uint32(lowLimit>>32))
 	if done > 0 && done == len(src) {
@@ -157,7 +162,7 @@ func (g Grid64) quantize(high, low []int32, m Mask, src []uint64) (plain bool) {
 	return false
 }
 
-// dequantize takes a nil high for zeros.
+// dequantize sets dst to the values of the codes. A nil high stands for zeros.
 func (g Grid64) dequantize(dst []uint64, high, low []int32) {
 	low = low[:len(dst)]
 	done := 0

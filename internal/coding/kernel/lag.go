@@ -5,15 +5,16 @@ import (
 	"slices"
 )
 
-// Length is the number of bits in a residual's magnitude, or in one less if it
-// is negative. Sums of it judge predictions, because a few wild values cannot
-// swamp them. A conversion is several times quicker than bits.Len on AMD processors.
+// Length is the number of bits in a residual's magnitude, or in its magnitude
+// minus one if it is negative. Predictions are judged by sums of Length, which
+// a few wild values cannot swamp. It converts to a float because that is
+// several times quicker than bits.Len on AMD processors.
 func Length(residual int32) int {
 	return int(math.Float64bits(float64(2*int64(residual)+1))>>52&0x7ff) - 1023
 }
 
-// StrideCosts sums, over some places in values, the Length of the value itself
-// and of its difference at each stride.
+// StrideCosts sums, over the indices in places, the Length of each value
+// (costs[0]) and of its difference at each stride s (costs[s]).
 func StrideCosts(values, places []int32) (costs [MaxStride + 1]uint32) {
 	for _, i := range places {
 		_ = values[i-MaxStride : i+1 : len(values)]
@@ -35,7 +36,8 @@ func StrideCosts(values, places []int32) (costs [MaxStride + 1]uint32) {
 // LagStep is the number of outputs that the assembly of LagCosts and Weigh makes at once.
 const LagStep = 32
 
-// Probe is a difference to look for, and where to start.
+// Probe is one sample for LagCosts: the difference Want is looked for from
+// index Start on.
 type Probe struct{ Start, Want int32 }
 
 // LagCosts sets dst[j] to the sum, over the probes, of how far the difference at

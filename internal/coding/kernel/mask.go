@@ -32,8 +32,9 @@ func (m Mask) reset(n int) []byte {
 	return memory.Bytes(m)
 }
 
-// Edges lists the places at which the flag changes, from clear before the first.
-// It may stop once it has found most. dst has room for most+EdgeSlack, and all may be written.
+// Edges lists the indices at which the flag changes, taking it as clear before
+// index 0. It may stop once it has found most of them. dst has room for
+// most+EdgeSlack, and all may be written.
 func (m Mask) Edges(dst []uint32, most int) []uint32 {
 	dst = dst[:most+EdgeSlack]
 	if active.edges != nil {
@@ -53,11 +54,13 @@ func (m Mask) Edges(dst []uint32, most int) []uint32 {
 // EdgeSlack is how many places past its limit Edges may write.
 const EdgeSlack = 64
 
-// Slack is how many elements past its values the dense side of a move must have.
+// Slack is the spare elements that the dense slice of Compact, Expand, Remove
+// and Insert must have.
 const Slack = 8
 
-// Compact copies the values of full whose flag is flagged to the start of dense,
-// and returns them. dense has len(full)+Slack elements, and all may be written.
+// Compact copies the flagged values of full to the start of dense, or the
+// unflagged ones if flagged is false, and returns them. dense has
+// len(full)+Slack elements, and all may be written.
 func Compact[W Word](dense, full []W, m Mask, flagged bool) []W {
 	dense, m = dense[:len(full)+Slack], m[:MaskLen(len(full))]
 	done, moved := vectorized(sized[W]().compact != nil, len(full), 8), 0
@@ -89,7 +92,8 @@ func Expand[W Word](full, dense []W, m Mask, flagged bool) {
 	}
 }
 
-// Remove flags the values of full that are value, and is Compact for the others.
+// Remove flags the elements of full that equal value, and is Compact for the
+// others.
 func Remove[W Word](dense, full []W, m Mask, value W) []W {
 	dense = dense[:len(full)+Slack]
 	flags, done, moved := m.reset(len(full)), vectorized(sized[W]().remove != nil, len(full), 32), 0
@@ -129,8 +133,9 @@ func inversion(flagged bool) uint64 {
 	return 0xff
 }
 
-// moves holds, for the flags of one vector, the 32-bit lane that each lane is
-// taken from, or -1 to leave it.
+// moves holds the shuffles of Compact and Expand. For each pattern of one
+// vector's flags, it gives the source of each 32-bit lane, or -1 to leave the
+// lane alone.
 type moves struct{ compact, expand [256][8]int8 }
 
 var moves32, moves64 = newMoves[uint32](), newMoves[uint64]()

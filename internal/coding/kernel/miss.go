@@ -16,12 +16,14 @@ func Zigzag[W Word](d W) W { return d<<1 ^ negative(d) }
 // Unzigzag undoes Zigzag.
 func Unzigzag[W Word](z W) W { return z>>1 ^ -(z & 1) }
 
-// Rank numbers, in order and in two's complement, the floats whose lowest shift bits are zero.
-// Any other gets the rank of the nearest. shift is less than the length of a mantissa.
+// Rank numbers the floats whose lowest shift bits are zero, in order, as two's
+// complement integers. Any other float gets the rank of the nearest such one.
+// shift is less than the length of a mantissa.
 func Rank[W Word](v W, shift int) W { return (v<<1>>1+W(1)<<shift>>1)>>shift ^ negative(v) }
 
-// Misses sets dst to how many ranks each value is from its guess, in zigzag order.
-// The lowest shift bits of every value are zero. dst may be guesses.
+// Residuals sets dst to the Rank of each value minus that of its prediction, in
+// zigzag order. The lowest shift bits of every value are zero. dst may be
+// predictions.
 func Misses[W Word](dst, values, guesses []W, shift int) {
 	dst, guesses = dst[:len(values)], guesses[:len(values)]
 	done := vectorized(sized[W]().misses != nil, len(values), 16)
@@ -33,8 +35,9 @@ func Misses[W Word](dst, values, guesses []W, shift int) {
 	}
 }
 
-// MissBits is the sum of the lengths of the Misses of some values, once they and their guesses
-// are rounded to the floats of W. Processors disagree on the sign of a NaN, so such a guess is zero.
+// ResidualBits sums the bit lengths of the Residuals of values, after rounding
+// them and their predictions to floats as wide as W. A prediction that is NaN
+// counts as zero, since processors disagree on its sign.
 func MissBits[W Word](values, guesses []float64, shift int) (sum int) {
 	values = values[:len(guesses)]
 	done := vectorized(sized[W]().missBits != nil, len(guesses), 16)

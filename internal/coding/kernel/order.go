@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// Halve parts each word of src into its high and low half.
+// Halve splits each word of src into its high and low half.
 func Halve(high, low []uint32, src []uint64) {
 	high, low = high[:len(src)], low[:len(src)]
 	done := vectorized(active.halve != nil, len(src), 8)
@@ -66,7 +66,8 @@ func NewOrdering(src []uint32, s Sign) Ordering {
 	return o
 }
 
-// masks gives the sign bit, the room that it takes below the rank, and the bits that it flips.
+// masks returns the sign bit, how far the rank is shifted left to make room for
+// the sign, and the bits that a set sign flips.
 func (o Ordering) masks() (sign, rotate, flip uint32) {
 	switch o.Sign {
 	case Mirrored:

@@ -8,7 +8,7 @@ import (
 const (
 	// run is the number of groups that the assembly packs or unpacks at once.
 	run = 8
-	// reach is how many bytes may be touched to do so.
+	// reach is the most bytes that the assembly touches for one run.
 	reach = run*MaxWidth + 8
 )
 
@@ -49,7 +49,8 @@ func Unpack(dst []int32, src []byte, widths []uint8, ahead Ahead) (read int, ok 
 	return read + readMore, done+more == len(widths) && read+readMore <= len(src)
 }
 
-// unpackWhileSafe stops at a group that starts within reach of the end of src.
+// unpackWhileSafe unpacks groups until one starts less than reach bytes from
+// the end of src. It returns the groups done and the bytes read.
 func unpackWhileSafe(dst []int32, src []byte, widths []uint8, ahead Ahead) (done, read int) {
 	last := len(src) - reach
 	if done = vectorized(active.unpack != nil, len(widths), run); done > 0 {

@@ -21,7 +21,7 @@ type pairPacker struct {
 // top of the lane, and shifts down with the sign.
 type unpacker struct {
 	top, topShift, fifth, fifthShift, down [Group]uint32
-	narrowTop                              [Group]uint32 // top, where the whole group is in each half of the vector
+	narrowTop                              [Group]uint32 // replaces top when each half of the vector holds the whole group
 	_                                      [64]byte      // to 256 bytes
 }
 

@@ -24,7 +24,8 @@ const (
 	MinRow    = 8
 )
 
-// Shape is the distances at which values resemble each other.
+// Shape is the distances at which values resemble each other: Stride between
+// those of one component, and Row between rows.
 //
 // Its methods work on values[from:to], a multiple of Block long, and read the
 // Row+MaxStride+1 values before. All arithmetic wraps.
@@ -119,7 +120,7 @@ func (s Shape) Predict(dst []int32, widths []uint8, values []int32, from, to int
 	Widths(widths, out)
 }
 
-// difference is the assembly of Predict for some lags.
+// difference returns the assembly that Predict uses for lags a and b, or nil.
 func (t *table) difference(a, b int) func(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int) {
 	switch {
 	case a == 0:
@@ -152,7 +153,8 @@ func (s Shape) Restore(values []int32, from, to int, p Predictor, ahead Ahead) {
 
 type summer = func(values *int32, n, lag int, table *int8, ahead *byte, pace int)
 
-// sum is the assembly of Restore, which differs for a stride of 1, of 2 to 4, and of more.
+// sum returns the assembly that Restore uses, or nil. There are versions for a
+// stride of 1, of 2 to 4, and of more.
 func (t *table) sum(p Predictor, stride int) summer {
 	switch kind := (stride + 1) / 3; p {
 	case Delta:
@@ -166,11 +168,12 @@ func (t *table) sum(p Predictor, stride int) summer {
 	}
 }
 
-// A scanMove says where each lane of a vector finds the sums that it continues.
+// A scanMove holds the shuffles for a prefix sum at one stride: where each lane
+// of a vector finds the sums that it continues.
 type scanMove struct {
 	back  [2][8]int8 // the lanes one and two strides back
 	carry [8]int8    // the lane of the previous vector
-	turn  [8][4]int8 // for strides up to 4: the bytes, in the lane's own half, of the carry before its next
+	turn  [8][4]int8 // for strides up to 4: a byte shuffle, within each half, that turns one vector's carry into the next one's
 }
 
 var scanMoves = func() (moves [MaxStride + 1]scanMove) {

@@ -58,8 +58,8 @@ func (r *Range[T]) Width() float64 {
 // Times is the absolute bound that a relative one of e stands for. It is finite.
 func (r *Range[T]) Times(e float64) float64 { return min(e*r.Width(), math.MaxFloat64) }
 
-// Ends gives the extreme and the next distinct value on each side. Where there
-// is none, low holds +Inf and high holds -Inf.
+// Ends returns the lowest two and the highest two distinct values, the extreme
+// first. A missing one is +Inf in low and -Inf in high.
 func (r *Range[T]) Ends() (low, high [2]T) {
 	r.Add(nil)
 	return r.low, r.high

@@ -2,9 +2,10 @@ package kernel
 
 import "math"
 
-// Magnitudes from these up are never rounded, and no tolerance counts for more
-// than 2^-16 of them. Rounding errors then stay far below one unit in the last
-// place of the largest float, so they cannot make a sum overflow.
+// Magnitudes from huge32 or huge64 up are never rounded, and a tolerance is
+// capped at toleranceShare of that. Rounding errors then stay far below one
+// unit in the last place of the largest float, so they cannot make a sum
+// overflow.
 const (
 	huge32, huge64 = 0x1p96, 0x1p960
 	toleranceShare = 0x1p-16

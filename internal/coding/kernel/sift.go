@@ -1,13 +1,14 @@
 package kernel
 
-// SiftSlack is the capacity that the symbols of Sift and Weave have beyond their length.
-// Those of both sides have the capacity of the whole.
+// SiftSlack is the spare capacity that the byte slices of Sift and Weave must
+// have. in and out each need the capacity of all the symbols.
 const SiftSlack = 128
 
 // Symbols is a set of bytes below 128, laid out as a Mask.
 type Symbols [2]uint64
 
-// Tally sets counts[s] to how often s occurs. No symbol is len(counts) or more, a multiple of 8.
+// Tally sets counts[s] to how often s occurs. len(counts) is a multiple of 8,
+// and greater than every symbol.
 func Tally(counts []int32, symbols []byte) {
 	clear(counts)
 	done := vectorized(active.tally != nil, len(symbols), 64)
@@ -31,8 +32,9 @@ func Tally(counts []int32, symbols []byte) {
 // mostTallied is the most symbols that the assembly takes, since it counts in bytes.
 const mostTallied = 127 * 64
 
-// Sift flags the symbols, all below 128, that are in a set. It copies them to the start of in,
-// and the others to the start of out.
+// Sift partitions symbols, which are all below 128. It flags those that are in
+// set and copies them to the start of in, and copies the others to the start of
+// out.
 func Sift(m Mask, out, in, symbols []byte, set Symbols) {
 	n := len(symbols)
 	m, out, in = m[:MaskLen(n)], out[:n+SiftSlack], in[:n+SiftSlack]
@@ -69,7 +71,8 @@ func Weave(symbols, out, in []byte, m Mask) {
 	}
 }
 
-// By the flags of 8 symbols: the byte shuffle that parts them into the two halves of a vector, and its inverse.
+// sifts holds, for each pattern of flags of 8 symbols, the byte shuffle that
+// partitions them into the two halves of a vector. weaves holds the inverses.
 var sifts, weaves = func() (sifts [256][16]byte, weaves [256][8]byte) {
 	for flags := range sifts {
 		next := [2]byte{0, 8}

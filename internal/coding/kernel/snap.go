@@ -18,7 +18,8 @@ func NewGrid[W Word](tolerance float64) (g Grid[W], ok bool) {
 	return g, ok
 }
 
-// Codes numbers values of a grid. Only Grid64 has high codes, and nil stands for zeros.
+// Codes holds the numbers of points of a grid. Only Grid64 has high words, and
+// a nil High stands for zeros.
 type Codes struct{ High, Low []int32 }
 
 // From leaves out the first i codes.
@@ -33,8 +34,9 @@ func (c Codes) From(i int) Codes {
 // for within the tolerance or that must keep their bits. The codes of flagged
 // values are unspecified.
 //
-// It may report that the values are plain, as is usual: none is flagged, and
-// each is its low code times one step. It has then left the high codes alone.
+// Values are called plain if none is flagged and each is its low code times one
+// step, as is usual. Quantize may report that, and has then not written the
+// high codes.
 func (g *Grid[W]) Quantize(c Codes, m Mask, src []W) (plain bool) {
 	if narrow[W]() {
 		return g.Narrow.quantize(c.Low, m, As[uint32](src))
@@ -45,8 +47,9 @@ func (g *Grid[W]) Quantize(c Codes, m Mask, src []W) (plain bool) {
 // plainStep is the number of codes that the assembly for plain values takes at once.
 const plainStep = 32
 
-// hasPlainCodes reports whether a code is just multiplied by the step, short of a
-// Grid32's knee. A damaged frame may hold any step.
+// hasPlainCodes reports whether the values of c, below a Grid32's knee, are
+// just code times step. It checks the step because a damaged frame may hold
+// any.
 func (g *Grid[W]) hasPlainCodes(c Codes) bool {
 	if narrow[W]() {
 		return g.Narrow.Fine > 0

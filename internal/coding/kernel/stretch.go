@@ -2,17 +2,19 @@ package kernel
 
 import "math"
 
-// Stretch is a part of a Grid in which each value becomes the nearest multiple of one step.
-// Zero belongs to every stretch.
+// Region is a range of magnitudes in which a Grid rounds each value to the
+// nearest multiple of one step. Zero belongs to every region.
 type Stretch struct {
 	Step, PerStep uint64 // the bits of floats
-	// These are the high 32 bits of floats. Magnitudes are from Low and less than High, and errors less than Tolerance.
+	// Low, High and Tolerance are the high 32 bits of floats. Magnitudes are at
+	// least Low and less than High, and errors are less than Tolerance.
 	Low, High, Tolerance uint32
-	// Plain says that Quantize calls such values plain.
+	// Plain says that [Grid.Quantize] calls the region's values plain.
 	Plain bool
 }
 
-// StretchOf gives the stretch nearest to v. The difference of two of its codes fits in 31 bits.
+// RegionOf returns the region nearest to v. The difference of any two of its
+// codes fits in 31 bits.
 func (g *Grid[W]) StretchOf(v W) Stretch {
 	const mostSteps = 1 << 28
 	normal, _, sign := limits[W]()

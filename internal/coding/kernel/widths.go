@@ -7,7 +7,8 @@ import (
 )
 
 const (
-	// Group is the number of values that are packed at one width. They take that many bytes.
+	// Group is the number of values that are packed at one width. A group of width
+	// w takes w bytes.
 	Group = 8
 	// MaxWidth is the width of an int32.
 	MaxWidth = 32
@@ -34,9 +35,10 @@ func Widths(dst []uint8, src []int32) {
 	}
 }
 
-// AppendWidths appends a record for each BlockGroups widths: the largest, and up
-// to five bit planes of how far each falls short of it. It raises a width where
-// that costs less than another plane.
+// AppendWidths appends one record for each BlockGroups widths. A record holds
+// the largest width, and up to five bit planes of how far each width is below
+// it. AppendWidths raises a width, in widths, where that costs less than
+// another plane.
 func AppendWidths(dst, widths []uint8) []byte {
 	dst = slices.Grow(dst, len(widths)/BlockGroups*maxRecord)
 	done := vectorized(active.packWidths != nil, len(widths), BlockGroups)

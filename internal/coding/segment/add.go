@@ -5,18 +5,20 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Term is floats that are added to a body's.
+// Term is the caller's own floats, to which [Coder.Add] adds a body's.
 type Term struct {
 	Values []byte
-	// Rounding, which Append must have given for Values, is applied to them
-	// first. It must not be pointwise.
+	// Rounding is applied to Values before they are added. It must be what Append
+	// returned for them, and not pointwise.
 	Rounding Rounding
-	// Last makes this the second operand, which decides between the payloads of two NaNs.
+	// Last makes Values the second operand. The order matters only if both operands
+	// are NaN: the first one's payload survives.
 	Last bool
 }
 
-// Add sets dst, which may be the term's values, to their sum with those of a
-// body. It gives the same bits as Read, Apply and an addition, in fewer passes.
+// Add decodes a body and sets dst to the sum of its values and t's. dst may be
+// t.Values. Add gives the same bits as Read, Apply and an addition, in fewer
+// passes.
 func (c *Coder) Add(dst []byte, t Term, body []byte, l Layout) error {
 	if l.Width == 4 {
 		return add(c, memory.View[uint32](dst), t, body, l)
@@ -34,8 +36,9 @@ func add[W kernel.Word](c *Coder, dst []W, t Term, body []byte, l Layout) error 
 	})
 }
 
-// addNode adds codes and slices as it reads them, and decodes any other node first.
-// own is given apart from the addend, which would otherwise escape to the heap with it.
+// addNode sets dst to own plus the next node's values. It adds grid codes and
+// slices as it reads them, and decodes any other node first. own is a separate
+// argument so that the addend does not escape to the heap with it.
 func (d decoder[W]) addNode(dst, own []W, a *kernel.Addend[W]) {
 	a.Values, d.coder.Ahead = own, memory.Bytes(dst)
 	done, decoded := 0, words[W](&d.rounded, len(dst))

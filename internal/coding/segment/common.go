@@ -10,11 +10,12 @@ func hash[W kernel.Word](v W) uint64 { return (uint64(v) ^ uint64(v)>>32) * 0x9e
 
 // commonValue looks in a sample for a value that is cheaper to flag than to
 // predict: one that is frequent, or that recurs far from all the others, as a
-// marker for missing data does. Where bits are coded, zero is such a value.
+// marker for missing data does. With asBits, for values that are coded as their
+// bits, zero counts as such a marker.
 func commonValue[W kernel.Word](values []W, asBits bool) (common W, found bool) {
 	var (
 		room          [64]W
-		first, counts [256]uint8 // by hash: the first sample, and how many equal it
+		first, counts [256]uint8 // by hash: the index of the first sample, and how many samples equal it
 		most          uint8
 	)
 	sample := room[:min(max(len(values)/384, 16), len(room), len(values)/2)]
@@ -38,7 +39,8 @@ func commonValue[W kernel.Word](values []W, asBits bool) (common W, found bool) 
 	return common, most >= 2 && (asBits && common == 0 || towers(common, sample))
 }
 
-// towers reports whether v is more than eight times as large as the rest of a sample.
+// isFarAbove reports whether v is more than eight times as large in magnitude
+// as every other value of a sample.
 func towers[W kernel.Word](v W, sample []W) bool {
 	mantissa := 23
 	if wide[W]() {

@@ -10,7 +10,7 @@ import (
 // decoder takes nodes from the Coder's reader.
 type decoder[W kernel.Word] struct{ *Coder }
 
-// node fills dst, which is not empty.
+// node decodes the next node into dst, which is not empty.
 func (d decoder[W]) node(dst []W, depth int) { d.nodeOfKind(d.r.Byte(), dst, depth) }
 
 func (d decoder[W]) nodeOfKind(kind byte, dst []W, depth int) {
@@ -69,7 +69,8 @@ func (d decoder[W]) parent(kind byte, dst []W, depth int) {
 	}
 }
 
-// child reads a child of the node at a depth, and reports whether all is well.
+// child decodes a child of the node at depth, and reports whether the reader is
+// still free of errors.
 func (d decoder[W]) child(dst []W, depth int) bool {
 	if !d.r.Failed() {
 		d.node(dst, depth+1)

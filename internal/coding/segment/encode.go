@@ -18,12 +18,12 @@ const (
 	nodeRepeat             // copies of earlier values for those flagged, and a node for the rest
 	nodeSlicedWords        // the values' bits, in slices
 	nodeSlicedGrid         // multiples of a step, in slices
-	nodeMultiples          // the same, where there is one step and the codes are short
+	nodeMultiples          // multiples of a single step, with short codes, in slices
 )
 
 const (
-	maxDepth     = 8 // of a node with children; the root has depth 0
-	maxFillDepth = 5 // leaves room below for a split and a repeat
+	maxDepth     = 8 // nodes with children are less deep than this; the root has depth 0
+	maxFillDepth = 5 // the same for fill nodes, which leaves room below for a split and a repeat
 )
 
 // encoder appends nodes to out.
@@ -32,7 +32,7 @@ type encoder[W kernel.Word] struct {
 	out  []byte
 	grid kernel.Grid[W]
 
-	plain bool // every value so far has been plain, as Grid.Quantize has it
+	plain bool // every value so far has been plain: see kernel.Grid.Quantize
 }
 
 func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]byte, Rounding) {
@@ -42,7 +42,8 @@ func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]by
 	for size := width << LayoutOf(width, c.level).Bits; len(src) > 0; {
 		n := min(len(src), size)
 		values := memory.View[W](src[:n])
-		// What follows the last segment is most likely the caller's next piece.
+		// The memory after the last segment is prefetched too, since it is most likely
+		// the caller's next piece.
 		e.out, c.coder.Ahead = c.segment[:0], src[n:min(cap(src), n+min(n, width<<FastBits))]
 		switch {
 		case onGrid:
@@ -54,12 +55,13 @@ func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]by
 		}
 		dst, src, c.segment = append(dst, e.out...), src[n:], e.out
 	}
-	c.coder.Ahead = nil // lets go of the caller's memory
+	c.coder.Ahead = nil // so as not to keep the caller's memory alive
 	return dst, Rounding{p, e.plain}
 }
 
-// absolute writes a segment on the grid. If that does not shrink it, the values
-// are still rounded, so that a result never depends on a value's neighbours.
+// absolute writes a segment under an absolute bound. If that does not shrink
+// it, the values are stored raw but still rounded, so that a result never
+// depends on a value's neighbours.
 func (e *encoder[W]) absolute(values []W) {
 	if e.quantized(values, 0); e.exceedsRaw(0, values) {
 		rounded := words[W](&e.rounded, len(values))
@@ -105,7 +107,8 @@ func (e *encoder[W]) exact(values []W, depth int) {
 	}
 }
 
-// quantized writes a node that rounds to the grid those values that it can.
+// quantized writes a node that rounds values to the grid, and keeps exactly
+// those that the grid cannot hold.
 func (e *encoder[W]) quantized(values []W, depth int) {
 	if plane.Uniform(values) {
 		e.value(nodeConstant, e.round(values[0]))
@@ -133,8 +136,8 @@ func (e *encoder[W]) quantized(values []W, depth int) {
 	}
 }
 
-// fill starts a node that gives stored for each common value, and returns the
-// rest, whose node must follow.
+// fill starts a node in which every value equal to common decodes as stored. It
+// returns the other values, whose node the caller must write next.
 func (e *encoder[W]) fill(values []W, common, stored W, depth int) []W {
 	m := e.mask(depth, len(values))
 	rest := kernel.Remove(e.room(len(values), depth), values, m, common)
@@ -143,15 +146,16 @@ func (e *encoder[W]) fill(values []W, common, stored W, depth int) []W {
 	return rest
 }
 
-// split starts a node that keeps the flagged values exactly, and returns the
-// rest, whose node must follow.
+// split starts a node that keeps the flagged values exactly. It returns the
+// other values, whose node the caller must write next.
 func (e *encoder[W]) split(values []W, m kernel.Mask, depth int) []W {
 	e.out = e.coder.AppendMask(append(e.out, nodeSplit), m, len(values))
 	e.exact(e.part(values, m, true, depth), depth+1)
 	return e.part(values, m, false, depth)
 }
 
-// part copies out the values of one child of the node at a depth.
+// part copies the flagged values, or the unflagged ones, into the scratch
+// memory of the node at depth.
 func (e *encoder[W]) part(values []W, m kernel.Mask, flagged bool, depth int) []W {
 	return kernel.Compact(e.room(len(values), depth), values, m, flagged)
 }
@@ -166,7 +170,7 @@ func (e *encoder[W]) exceedsRaw(start int, values []W) bool {
 	return len(e.out)-start > len(memory.Bytes(values))
 }
 
-// raw replaces the node at start.
+// raw replaces the node at e.out[start:] with a raw one.
 func (e *encoder[W]) raw(start int, values []W) {
 	e.out = append(append(e.out[:start], nodeRaw), memory.Bytes(values)...)
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
-// round is what one value becomes. Of such values, only zero is known to be plain.
+// round rounds one value to the grid. It clears e.plain unless the value is
+// zero, since it does not check whether any other is plain.
 func (e *encoder[W]) round(v W) W {
 	value := [1]W{v}
 	e.grid.Snap(value[:], value[:])
@@ -34,7 +35,8 @@ func (e *encoder[W]) quantize(values []W, offGrid kernel.Mask) (plain bool) {
 	return plain
 }
 
-// gridNode writes the codes in the planes. Plain ones have no high plane yet.
+// gridNode writes a node of the codes that quantize left in the planes. If they
+// are plain, their high plane is unset, and is written as zeros.
 func (e *encoder[W]) gridNode(plain bool) {
 	if e.level == Fastest {
 		e.out = append(e.out, nodeSlicedGrid)
@@ -76,7 +78,8 @@ func (d decoder[W]) readCodes(kind byte, p *plane.Plane) {
 	}
 }
 
-// skipZeros takes the next codes if they are written as all zeros.
+// skipZeros consumes the next plane of codes if it is stored as all zeros, and
+// reports whether it did.
 func (d decoder[W]) skipZeros(kind byte) bool {
 	if kind == nodeSlicedGrid {
 		return bytes.HasPrefix(d.r.Rest(), []byte{sliced.AllZeros}) && d.r.Take(1) != nil
@@ -84,7 +87,7 @@ func (d decoder[W]) skipZeros(kind byte) bool {
 	return plane.SkipZeros(&d.r)
 }
 
-// codes reads the rest of a grid's node of n values.
+// codes reads the steps and the n codes of a grid node, after its kind.
 func (d decoder[W]) codes(kind byte, n int) (g kernel.Grid[W], codes kernel.Codes) {
 	steps := d.r.Fixed(8)
 	codes = resizeCodes[W](d.Coder, n)

@@ -8,11 +8,11 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
-// The source of a repeat is next to the previous source, or else given by its distance.
+// These codes say which earlier value, the source, a repeat copies.
 const (
 	sourceAfter  = 0
-	sourceBefore = 1 // mirror symmetry
-	sourceBack   = 1 // plus the distance
+	sourceBefore = 1 // the value before the previous source, as in mirrored data
+	sourceBack   = 1 // plus the distance back to the source
 
 	maxSourceLen = 3 // bytes in the varint of the longest distance
 )
@@ -43,7 +43,7 @@ func (e *encoder[W]) tryRepeats(start int, values []W, depth int) {
 func recurs[W kernel.Word](values []W) bool {
 	const tableBits = 12
 	var (
-		slots  [1 << tableBits]uint8 // by hash, 1 + the index into places
+		slots  [1 << tableBits]uint8 // by hash: 1 + an index into places, or 0
 		places [64]int
 	)
 	count := min(len(places), len(values)/8)
@@ -63,8 +63,9 @@ func recurs[W kernel.Word](values []W) bool {
 	return found > count/4
 }
 
-// worthCopying reports whether values[i] equals values[source]. A float32 costs
-// little more than a distance, so it must also start a run, in either direction.
+// worthCopying reports whether values[i] should be coded as a copy of
+// values[source]. They must be equal. A float32 costs little more than a
+// distance does, so the next value must match too, forwards or mirrored.
 func worthCopying[W kernel.Word](values []W, source, i int) bool {
 	return values[source] == values[i] &&
 		(wide[W]() || values[source+1] == values[i+1] || source > 0 && values[source-1] == values[i+1])

@@ -11,17 +11,18 @@ type Precision struct {
 	Pointwise bool // the tolerance is a share of each value's magnitude
 }
 
-// Rounding is what [Coder.Append] did to some values. The zero value is nothing.
+// Rounding says how [Coder.Append] rounded some values. The zero value means
+// not at all.
 type Rounding struct {
 	Precision
-	plain bool // each became the nearest multiple of one step, so none needs checking again
+	plain bool // every value became the nearest multiple of one step, so Apply need not check them
 }
 
 // Exact reports whether no value was changed.
 func (r Rounding) Exact() bool { return r.Tolerance == 0 }
 
-// Apply gives what a reader gets for src: src itself if that is exact, and
-// otherwise dst, which may be src.
+// Apply returns the values that a reader of src's body gets. That is src itself
+// if r is exact. Otherwise it is dst, which Apply fills and which may be src.
 func (r Rounding) Apply(dst, src []byte, width int) []byte {
 	switch {
 	case r.Exact():

@@ -1,7 +1,7 @@
 // Package segment turns floats into the body of a frame, and back. Package
-// codec puts a frame's header on it. The collectives put their own, and use
-// what a public codec has no place for: they carry what they learn of the data
-// from piece to piece, and add while they decode.
+// codec puts a frame's header on it. The collectives put their own, and use two
+// things that package codec does not offer: they keep what the coder learns of
+// the data from piece to piece, and they add while they decode.
 //
 // Floats are passed as their bytes. docs/frame-format.md describes the body.
 package segment
@@ -14,7 +14,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Level has the numbers of package codec's.
+// Level is codec.Level, with the same numbers.
 type Level int
 
 // The levels.
@@ -24,8 +24,9 @@ const (
 	Fastest
 )
 
-// A level codes 2^bits values together. Fast and Fastest stay in the processor's cache;
-// Dense looks further back, and no frame may look further.
+// A segment has 2^FastBits values at Fast and Fastest, so that it stays in the
+// processor's cache. At Dense it has 2^DenseBits, to predict from further back.
+// No frame may have longer segments.
 const (
 	FastBits  = 14
 	DenseBits = 18
@@ -80,7 +81,8 @@ func read[W kernel.Word](c *Coder, dst []W, body []byte, l Layout) error {
 	})
 }
 
-// eachSegment calls take with the bounds of each segment, whose node is next in c.r.
+// eachSegment calls take with the range of values of each segment in a body.
+// take must read the segment's node from c.r.
 func (c *Coder) eachSegment(body []byte, count int, l Layout, take func(from, to int)) error {
 	c.r = wire.NewReader(body)
 	for from := 0; from < count && !c.r.Failed(); from += 1 << l.Bits {
@@ -90,7 +92,7 @@ func (c *Coder) eachSegment(body []byte, count int, l Layout, take func(from, to
 		c.r.Fail("bytes are left after the last value")
 	}
 	problem := c.r.Problem()
-	c.r, c.coder.Ahead = wire.Reader{}, nil // lets go of the caller's memory
+	c.r, c.coder.Ahead = wire.Reader{}, nil // so as not to keep the caller's memory alive
 	if problem != "" {
 		return errors.New(problem)
 	}

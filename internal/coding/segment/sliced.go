@@ -7,7 +7,8 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// multiples writes the values in one pass if they all lie in one stretch of the grid, as is usual.
+// multiples writes the values in one pass if they all lie in one region of the
+// grid, as is usual. Otherwise it writes nothing and returns false.
 func (e *encoder[W]) multiples(values []W) (ok bool) {
 	start, width, stretch := len(e.out), memory.SizeOf[W](), e.grid.StretchOf(values[0])
 	e.out = wire.AppendFixed(append(e.out, nodeMultiples), stretch.Step, width)
@@ -24,7 +25,8 @@ func (d decoder[W]) multiples(dst []W, t *sliced.Term) {
 	d.r.Advance(d.slicer.ReadMultiples(memory.Bytes(dst), d.r.Rest(), memory.SizeOf[W](), uint64(step), t))
 }
 
-// slicedWords writes the bits of values, the two words of a float64 apart.
+// slicedWords writes the bits of values as slices. The high and the low words
+// of float64s are coded separately.
 func (e *encoder[W]) slicedWords(values []W) {
 	e.out = append(e.out, nodeSlicedWords)
 	if !wide[W]() {
@@ -52,7 +54,9 @@ func (d decoder[W]) integers(dst []int32, t *sliced.Term) {
 	d.r.Advance(d.slicer.ReadIntegers(dst, d.r.Rest(), t))
 }
 
-// termOf gives an addend to the loops that add as they decode. If they cannot round it, that is done first, into dst.
+// termOf converts an addend to the form that package sliced adds as it decodes.
+// If that package cannot do the addend's rounding, termOf rounds own into dst
+// first.
 func termOf[W kernel.Word](a *kernel.Addend[W], dst, own []W, canRound bool) sliced.Term {
 	t := sliced.Term{Operation: sliced.AddFirst, Values: memory.Bytes(own)}
 	if a.Last {

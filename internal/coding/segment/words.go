@@ -6,8 +6,9 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
-// words writes the bits of values. The two words of a float64 are coded apart:
-// the low one is mostly noise or zero, and differences of it are right modulo 2^32.
+// words writes the bits of values. The high and the low words of float64s are coded
+// separately: the low word is mostly noise or zero, and its differences can wrap
+// modulo 2^32 without loss.
 func (e *encoder[W]) words(values []W) {
 	e.out = append(e.out, nodeWords)
 	high, low := resizePlanes[W](e.Coder, len(values))
@@ -23,7 +24,8 @@ func (e *encoder[W]) words(values []W) {
 	e.ordered(1, low, lowWords, o)
 }
 
-// signedOrdering suits the sign's place and the bias to a sample of words.
+// signedOrdering chooses how to map words to integers: it picks the place of
+// the sign bit, and the bias, from a sample.
 func signedOrdering(words []uint32) kernel.Ordering {
 	var sample [32]uint32
 	flips := 0
@@ -47,7 +49,8 @@ func signedOrdering(words []uint32) kernel.Ordering {
 	return o
 }
 
-// ordered writes an ordering and words as it maps them. room is the values of the plane.
+// ordered writes o, and then a plane of the words as o maps them. room must be
+// that plane's values.
 func (e *encoder[W]) ordered(plane int, room []int32, words []uint32, o kernel.Ordering) {
 	o.Order(room, words)
 	e.out = wire.AppendFixed(append(e.out, byte(o.Sign)<<5|o.Shift), uint64(o.Base)|uint64(o.Bias)<<32, 8)
@@ -77,7 +80,7 @@ func (d decoder[W]) ordered(plane int, room []int32, words []uint32) {
 	}
 }
 
-// resizePlanes makes room for n values in as many planes as W has words.
+// resizePlanes makes room for n values in one plane, or for float64 in two.
 func resizePlanes[W kernel.Word](c *Coder, n int) (high, low []int32) {
 	if wide[W]() {
 		low = c.planes[1].Resize(n)

@@ -18,19 +18,20 @@ type Coder struct {
 		mask   []uint64
 		values []uint64
 	}
-	rounded  []uint64 // a segment, before it is coded or added
-	lastSeen []uint32 // by hash, for finding repeats
-	sources  []byte   // of repeats
+	rounded  []uint64 // one segment's values, rounded or decoded, before they are coded or added
+	lastSeen []uint32 // by hash: where a value last occurred, for finding repeats
+	sources  []byte   // the coded sources of repeats
 	segment  []byte
 	r        wire.Reader
 }
 
-// mask is room for the flags of a node of n values at a depth.
+// mask returns scratch memory for the flags of a node of n values at depth.
 func (c *Coder) mask(depth, n int) kernel.Mask {
 	return wire.Resize(&c.nested[depth].mask, kernel.MaskLen(n))
 }
 
-// words is room in a buffer for n values and the slack that the kernels need.
+// words resizes buffer to hold n values and the slack that the kernels need,
+// and returns the n values.
 func words[W kernel.Word](buffer *[]uint64, n int) []W {
 	size := (n+kernel.Slack)*memory.SizeOf[W]()/8 + 1
 	return kernel.As[W](wire.Resize(buffer, size))[:n]

@@ -8,32 +8,39 @@ import (
 )
 
 const (
-	// MaxParents is the most records that a body needs.
+	// MaxParents is the most earlier records, or parents, that one array is
+	// predicted from.
 	MaxParents = kernel.MaxTerms
 	// Candidates is the number of earlier records that are worth giving to [Coder.Choose].
 	Candidates = 32
 
 	maxOrder = 6
-	// Beside a chain, a fit may use so many of the latest records.
+	// Besides the records of a chain, a fit may use the fitLatest newest ones.
 	latest = 4
-	// A glance at so many samples finds the nearest record. An older one must be nearer by some bits.
+	// chain compares only the first chainSamples samples to find the most similar
+	// record. An older record wins only if it is cheaper by olderMargin bits a
+	// value.
 	glance, nearer = 16, 0.25
-	// Coding a length takes about so many bits more than the length saves.
+	// lengthBits is about the bits a value that coding the residuals' lengths adds
+	// to their mean length.
 	lengthBits = 1.5
-	// Fewer values would not repay the time of a fit.
+	// leastFitted is the shortest array that repays the time of a least-squares
+	// fit.
 	leastFitted = 1024
 )
 
-// A recipe is a prediction, in the terms of [kernel.Blend].
+// A model says how to predict an array: its parents, and their weights as
+// [kernel.Blend] takes them. cost is the estimated bits a value.
 type recipe struct {
 	count   int
 	parents [MaxParents]*Record
 	weights [MaxParents]float64
-	fitted  bool // otherwise the weights extrapolate
+	fitted  bool // the weights come from least squares, and not from extrapolation
 	cost    float64
 }
 
-// extrapolation has the weights of the polynomial through some equally spaced parents, the latest first.
+// extrapolation is the model that continues the polynomial through equally
+// spaced parents, given newest first.
 func extrapolation(parents []*Record) recipe {
 	r := recipe{count: len(parents)}
 	copy(r.parents[:], parents)
@@ -59,10 +66,12 @@ func (r *recipe) guess(guesses *sketch) {
 	}
 }
 
-// Choose looks for a prediction that shortens the array by more than a share of its length. It may
-// use earlier records of the array's shape, the latest first, and another that need not be of the
-// same series, or nil. It gives the parents, which are none if the array is best coded alone, and
-// about the bits that a value will take.
+// Choose picks the parents that Append will predict the array from. The
+// candidates are earlier, which are records of the array's shape, newest first,
+// and other, which may be nil or from another series. A prediction must save
+// more than the fraction share of the array's bytes. Choose returns the
+// parents, or none if the array is best coded alone, and an estimate of the
+// bits a value.
 func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents []*Record, bits float64) {
 	c.recipe, c.repeats = recipe{}, false
 	if len(earlier) == 0 && other == nil {
@@ -104,7 +113,9 @@ func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents
 	return c.recipe.parents[:chosen.count], bits
 }
 
-// chain appends the record that the array is most like, and then what each was most like.
+// chain appends the record most similar to the array, then the one that was
+// most similar to that record, and so on. These are likely the earlier steps of
+// the same series.
 func (c *Coder) chain(chain, earlier []*Record) []*Record {
 	at, least := -1, math.Inf(1)
 	for i, r := range earlier {
@@ -133,7 +144,8 @@ func widen(chain, earlier []*Record, other *Record) []*Record {
 	return chain
 }
 
-// Repeat makes a record the only parent, if it holds the very values of the array.
+// Repeat reports whether r holds exactly the array's rounded values. If so, r
+// becomes the only parent.
 func (c *Coder) Repeat(r *Record) bool {
 	if c.repeats = r.Bytes == c.Bytes && r.Checksum == c.Checksum && r.holds(c.values); c.repeats {
 		c.recipe, c.alone = recipe{}, r.alone

@@ -25,14 +25,14 @@ type Coder struct {
 	given, values []byte // before rounding, and after
 	precision     segment.Precision
 	lattice       lattice
-	codes         kernel.Codes // of the values, on a grid
+	codes         kernel.Codes // the values' codes, if the numbering is a grid
 	strays        kernel.Mask  // nil if there is none
 	recipe        recipe
 	repeats       bool
 
 	rounded         []byte
 	lengths, tails  []byte
-	stored          []byte // strays
+	stored          []byte // the outliers that are written in full
 	high, low       []int32
 	flags           []uint64
 	guesses, misses Page
@@ -42,7 +42,7 @@ type Coder struct {
 
 func (c *Coder) count() int { return c.Bytes / c.Width }
 
-// Begin takes floats, of which there is at least one, and rounds a copy of them.
+// Begin starts writing an array of at least one float, and rounds a copy of it.
 func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
 	c.given, c.precision, c.recipe, c.repeats = values, p, recipe{}, false
 	if width == 4 {
@@ -53,8 +53,10 @@ func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
 	c.Summary = summarize(c.values, width)
 }
 
-// begin rounds the values and finds their lattice. That of the rounding is the coarsest, but may
-// leave too many strays. Any array fits that of its own zero bits.
+// begin rounds the values and chooses their numbering. The rounding's own
+// numbering gives the shortest residuals, but may leave too many outliers. The
+// fallback, which fits any array, numbers the floats that have as many low zero
+// bits as the values.
 func begin[W kernel.Word](c *Coder) {
 	c.lattice, c.values, c.strays = lattice{width: memory.SizeOf[W]()}, c.given, nil
 	if c.precision.Tolerance > 0 {
@@ -100,7 +102,7 @@ func round[W kernel.Word](c *Coder, values []W, strays kernel.Mask) lattice {
 	return l
 }
 
-// Append appends the array's body. One without parents is coded by a coder of segments.
+// Append appends the array's body. If the array has no parents, alone codes it.
 func (c *Coder) Append(dst []byte, alone *segment.Coder) []byte {
 	head := func(form byte) []byte { return wire.AppendFixed(append(dst, form), uint64(c.Checksum), 4) }
 	switch {
@@ -137,7 +139,7 @@ func (c *Coder) Keep(r *Record) {
 	}
 }
 
-// End lets go of the caller's memory.
+// End drops the coder's references to the caller's memory.
 func (c *Coder) End() {
 	c.given, c.values, c.recipe = nil, nil, recipe{}
 	for i := range c.columns {

@@ -5,10 +5,12 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// [Coder.Choose] reads only summaries, so records without pages tell what history would gain.
-// What follows is for those who want no more than that.
+// [Coder.Choose] reads only summaries, so records without pages are enough to
+// estimate what history would gain. This file serves callers that only
+// estimate.
 
-// Follow leaves in the array's summary what [Coder.Choose] would, for a small part of its cost.
+// Follow notes in the array's summary which earlier record is most similar, as
+// [Coder.Choose] would, but far more cheaply.
 func (c *Coder) Follow(earlier []*Record) {
 	var room [maxOrder]*Record
 	if chain := c.chain(room[:0], earlier); len(chain) > 0 {
@@ -16,7 +18,8 @@ func (c *Coder) Follow(earlier []*Record) {
 	}
 }
 
-// Round makes the summary of an exact array predict as that of its values under a pointwise precision would.
+// Round rounds the samples of an exact array's summary to a pointwise
+// precision, so that estimates are as if the array had been rounded.
 func (s *Summary) Round(p segment.Precision) {
 	values := memory.Bytes(s.sketch[:])
 	segment.Rounding{Precision: p}.Apply(values, values, 8)

@@ -8,26 +8,33 @@ import (
 )
 
 const (
-	// A further parent must explain this share of what is left. Chance explains 1/samples.
+	// leastExplained is the fraction of the remaining error that one more parent
+	// must explain. Chance alone explains 1/samples.
 	leastExplained = 0.1
-	// A column of which less is left, by its squared length, is made of those already taken.
+	// A column counts as linearly dependent on those already taken once its squared
+	// length has shrunk to this fraction.
 	independent = 0x1p-96
-	// Bits a value by which each weight flatters the samples that it was fitted to.
+	// overfit is the penalty for each weight, in bits a value: a fit looks better
+	// on its own samples than on the array.
 	overfit = 0.04
 )
 
-// The conversions of products keep the compiler from fusing them, so all processors choose alike.
+// dot is the dot product. Throughout this file, products are converted
+// explicitly so that the compiler cannot fuse them with a sum, and all
+// processors choose the same model.
 
 func dot(a, b *sketch) float64 { return kernel.Dot(a[:], b[:]) }
 
-// deflate takes out of s its part along a direction of some squared length, and gives the multiple.
+// deflate subtracts from s its projection on direction, whose squared length is
+// given, and returns the multiple of direction that it subtracted.
 func (s *sketch) deflate(direction *sketch, length float64) float64 {
 	multiple := dot(s, direction) / length
 	kernel.Deduct(s[:], direction[:], multiple)
 	return multiple
 }
 
-// importance weighs each sample by the inverse of its miss so far, since a miss costs its logarithm.
+// importance weights each sample by the inverse of its current residual, since
+// the bits that a residual costs grow only with its logarithm.
 func importance(values, guesses *sketch) (weights sketch) {
 	var exponents, missed uint64
 	for i, g := range guesses {
@@ -45,8 +52,8 @@ func importance(values, guesses *sketch) (weights sketch) {
 type column struct {
 	sketch
 	record *Record
-	whole  float64             // its squared length at first
-	along  [MaxParents]float64 // what was taken out of it, in multiples of the columns before
+	whole  float64             // the squared length before any deflation
+	along  [MaxParents]float64 // the multiples of earlier columns that deflation subtracted
 }
 
 func (k *column) weigh(r *Record, values, weights *sketch) {
@@ -56,13 +63,14 @@ func (k *column) weigh(r *Record, values, weights *sketch) {
 	k.record, k.whole = r, dot(&k.sketch, &k.sketch)
 }
 
-// fit takes the candidates that explain most, one at a time, by weighted least squares.
-// guesses is the best prediction so far.
+// fit finds a model by weighted least squares. It greedily adds the candidate
+// that explains most of the remaining error. predictions holds the best model's
+// so far, which set the samples' weights.
 func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
 	weights, columns, target := importance(&c.sketch, guesses), c.columns[:len(candidates)], &c.columns[len(candidates)]
 	for j := range weights {
 		if c.strays != nil && c.strays.Has(plane.Scatter(j, c.count())) {
-			weights[j] = 0 // No guess helps a stray, and a fill value would outweigh all the rest.
+			weights[j] = 0 // No prediction helps an outlier, and a fill value would outweigh all the rest.
 		}
 	}
 	target.weigh(nil, &c.sketch, &weights)
@@ -92,7 +100,8 @@ func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
 		}
 		r.parents[j], r.weights[j], sum = columns[j].record, w, sum+w
 	}
-	// A parent that was only scaled was most likely scaled by a round number.
+	// If the array is a scaled copy of a parent, the factor is most likely a round
+	// number: snap to it.
 	if r.weights[0] = sum; math.Abs(float64(float32(sum))-sum) < 0x1p-48*math.Abs(sum) {
 		r.weights[0] = float64(float32(sum))
 	}
@@ -106,7 +115,8 @@ func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
 	return r
 }
 
-// mostTelling is the column that explains most of a target, if any explains enough, and its squared length.
+// bestColumn returns the column that explains most of target, and its squared
+// length, or nil if none explains enough.
 func mostTelling(columns []column, target *sketch) (best *column, length float64) {
 	most := leastExplained * dot(target, target)
 	for j := range columns {

@@ -6,14 +6,17 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 )
 
-// grid is the points that an absolute bound rounds to. It uses narrow or wide, by the floats' width.
+// grid is the points that an absolute bound rounds to. narrow is for float32,
+// and wide for float64.
 type grid struct {
 	narrow kernel.Grid32
 	wide   kernel.Grid64
 
-	perStep float64 // of a wide grid
-	knee    uint32  // of a narrow one, as bits
-	// Its coarse and fine parts, for positive values and then negative. A branch would often be mispredicted.
+	perStep float64 // 1 / wide.Step
+	knee    uint32  // the bits of narrow's knee
+	// parts describes narrow's coarse and fine regions, for positive values and
+	// then for negative ones. It is a table because a branch would often be
+	// mispredicted.
 	parts [4]struct{ perStep, skipped float64 }
 }
 
@@ -27,7 +30,8 @@ func gridOf(narrow kernel.Grid32, wide kernel.Grid64, width int) grid {
 	return g
 }
 
-// nearest is the integer nearest to some steps, or zero if no code is so large.
+// nearest rounds a number of steps to an integer, or returns zero if it is too
+// large for a code.
 func nearest(steps float64) uint64 {
 	const magic, magicBits = 0x1.8p52, 0x4338 << 48 // Adding it leaves an integer in the mantissa.
 	if math.Abs(steps) < 0x1p50 {
@@ -36,9 +40,11 @@ func nearest(steps float64) uint64 {
 	return 0
 }
 
-// The conversions of products keep the compiler from fusing them with a sum.
+// Products here are converted explicitly, so that the compiler cannot fuse them
+// with a sum.
 
-// steps32 is the code of a float of a narrow grid, before it is rounded.
+// steps32 is the position of a float32 on the grid, in codes, before rounding
+// to an integer.
 func (g *grid) steps32(float uint32) float64 {
 	part := &g.parts[float>>31<<1|(float<<1>>1-g.knee)>>31]
 	return float64(float64(math.Float32frombits(float))*part.perStep) - part.skipped
@@ -48,7 +54,8 @@ func (g *grid) code64(float uint64) uint64 {
 	return nearest(float64(math.Float64frombits(float) * g.perStep))
 }
 
-// misses32 replaces each guess by how many points some codes are from it, in zigzag order.
+// residuals32 replaces each prediction by the value's code minus its own, in
+// zigzag order.
 func (g *grid) misses32(guesses []uint32, codes kernel.Codes) {
 	for i, code := range codes.Low[:len(guesses)] {
 		guesses[i] = kernel.Zigzag(uint32(code) - uint32(nearest(g.steps32(guesses[i]))))
@@ -65,7 +72,8 @@ func (g *grid) misses64(guesses []uint64, codes kernel.Codes) {
 	}
 }
 
-// correct32 undoes misses32, and gives the values of the codes. It overwrites the guesses.
+// correct32 undoes residuals32, and sets values to what the codes stand for. It
+// overwrites the predictions.
 func (g *grid) correct32(values, misses, guesses []uint32) {
 	for i, miss := range misses[:len(guesses)] {
 		guesses[i] = uint32(nearest(g.steps32(guesses[i]))) + kernel.Unzigzag(miss)

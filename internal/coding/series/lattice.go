@@ -9,8 +9,9 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// A lattice is the values that an array may hold, numbered in order. A guess misses its value by
-// some of those numbers. They are the floats whose lowest bits are zero, or else the points of a grid.
+// A numbering gives consecutive integers to the values that an array may hold.
+// A residual is a value's number minus its prediction's. The values are either
+// the floats whose lowest shift bits are zero, or the points of a grid.
 type lattice struct {
 	width  int
 	shift  int
@@ -18,7 +19,7 @@ type lattice struct {
 	grid
 }
 
-const gridMark = 0xff // in the place of a shift
+const gridMark = 0xff // stored in place of the shift, if the numbering is a grid
 
 func mostShift(width int) int {
 	if width == 4 {
@@ -39,7 +40,8 @@ func zeroBits[W kernel.Word](words []W) int {
 	return min(bits.TrailingZeros64(uint64(all)), mostShift(memory.SizeOf[W]()))
 }
 
-// misses replaces each guess by its miss. Codes are those of the values, on a grid.
+// residuals replaces each prediction by its residual. codes holds the values'
+// codes, if the numbering is a grid.
 func misses[W kernel.Word](l *lattice, guesses, values []W, codes kernel.Codes) {
 	switch {
 	case !l.onGrid:
@@ -63,13 +65,14 @@ func correct[W kernel.Word](l *lattice, values, misses, guesses []W) {
 	}
 }
 
-// cost is the mean length of the misses of some guesses.
+// cost is the mean bit length of the residuals that some predictions of values
+// leave.
 func (l *lattice) cost(values, guesses []float64) float64 {
 	sum := 0
 	switch {
 	case l.onGrid:
 		for i, g := range guesses {
-			if math.IsNaN(g) { // Processors disagree on its sign, and must choose alike.
+			if math.IsNaN(g) { // Processors disagree on a NaN's sign, and all must choose the same model.
 				g = 0
 			}
 			if v := values[i]; l.width == 4 {

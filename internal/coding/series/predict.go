@@ -7,11 +7,12 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// predictor guesses an array a page at a time, so that all its passes stay in the nearest cache.
+// predictor predicts an array one page at a time, so that all its passes stay
+// in the L1 cache.
 type predictor[W kernel.Word, T kernel.Float] struct {
 	*Coder
 	weights   [MaxParents]W
-	lastStray W // that was stored
+	lastStray W // the outlier that was last written in full
 }
 
 func newPredictor[W kernel.Word, T kernel.Float](c *Coder) (p predictor[W, T]) {
@@ -22,12 +23,13 @@ func newPredictor[W kernel.Word, T kernel.Float](c *Coder) (p predictor[W, T]) {
 	return p
 }
 
-// parentPage is a parent's page that starts at a value.
+// parentPage is the page of a parent that starts at index at.
 func (p *predictor[W, T]) parentPage(parent, at int) []W {
 	return memory.View[W](p.recipe.parents[parent].page(at * memory.SizeOf[W]() / PageBytes))
 }
 
-// guess predicts the page that starts at a value. It also gives that page of the array.
+// predict predicts the page that starts at index at. It also returns that page
+// of the array.
 func (p *predictor[W, T]) guess(at int) (guesses, values []W) {
 	var terms [MaxParents][]W
 	for j := range p.recipe.count {

@@ -7,7 +7,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
-// ErrDisagree is the error of a body that gives other values than were written.
+// ErrDisagree means that a body decoded to other values than were written.
 var ErrDisagree = errors.New("its values fail their checksum, so the two ends' histories disagree")
 
 // Read fills dst, which is not empty, from a body that cannot be trusted. The parents are those

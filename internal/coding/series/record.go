@@ -1,5 +1,6 @@
 // Package series codes an array of floats as its difference from what earlier arrays predict.
-// It changes no value: an array is rounded as package segment would round it, and the rest is exact.
+// Prediction changes no value: an array is rounded as package segment rounds it, and then coded
+// exactly.
 //
 // The caller keeps the earlier arrays, as records, and tells the reader which of them a body needs.
 // docs/frame-format.md describes the body. Both ends must have the default floating-point mode.
@@ -18,20 +19,22 @@ import (
 // PageBytes is the unit in which arrays are kept and predicted.
 const PageBytes = 4 << 10
 
-// Page is some of a record's values.
+// Page holds PageBytes of a record's values.
 type Page [PageBytes / 8]uint64
 
-// PagesFor is the number of pages that hold some bytes.
+// PagesFor is the number of pages that an array of the given length needs.
 func PagesFor(bytes int) int { return (bytes + PageBytes - 1) / PageBytes }
 
-// Shape is what arrays have in common if one can predict another.
+// Shape is an array's length and the width of its floats, both in bytes. Only
+// arrays of one shape can predict each other.
 type Shape struct{ Bytes, Width int }
 
-// Record is an array that has been written or read.
+// Record is a kept copy of an array that has been written or read.
 type Record struct {
-	// ID is not zero, and tells it from the others of its shape.
+	// ID is not zero, and is unique among the records of one shape.
 	ID uint64
-	// Pages is the caller's, and long enough before [Coder.Keep].
+	// Pages holds the values. The caller allocates enough of them before
+	// [Coder.Keep].
 	Pages []*Page
 
 	Summary
@@ -42,12 +45,13 @@ type Summary struct {
 	Shape
 	Checksum uint32
 
-	previous uint64  // the ID of the record that it was most like
-	alone    float64 // the bits a value that its kind last took without history, if that is known
+	previous uint64  // the ID of the most similar earlier record
+	alone    float64 // the bits a value that this series last took without history, or 0 if unknown
 	sketch   sketch
 }
 
-// A sketch is a sample of an array, from places that depend only on its length. It is finite.
+// A sketch is a sample of an array, from places that depend only on the array's
+// length. Infinities and NaNs are replaced by zero.
 type sketch [samples]float64
 
 const samples = 64
@@ -60,7 +64,7 @@ func summarize(values []byte, width int) Summary {
 	return s
 }
 
-// take samples values, or those some places before them.
+// take fills the sketch from values, at back places before each usual place.
 func (s *sketch) take(values []byte, width, back int) {
 	if width == 4 {
 		sample(s, memory.View[float32](values), back)

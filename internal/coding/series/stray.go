@@ -10,15 +10,16 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// A stray is a value that rounding leaves off the lattice, such as a fill value or a NaN. It has
-// one of these in the place of its miss's length.
+// An outlier is a value that has no number in the numbering, such as a fill
+// value or a NaN. One of these symbols stands in place of its residual's
+// length.
 const (
-	strayInherited = 65 + iota // the first parent has it in the same place
-	strayRepeated              // it is the last that was stored
+	strayInherited = 65 + iota // it equals the first parent's value at the same index
+	strayRepeated              // it equals the last stored outlier
 	strayStored
 )
 
-// flagged gives the places that a mask flags, counted from its start.
+// flagged yields the indices that a mask flags.
 func flagged(m kernel.Mask) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for i, flags := range m {
@@ -31,7 +32,8 @@ func flagged(m kernel.Mask) iter.Seq[int] {
 	}
 }
 
-// strayCheaply reports whether storing the strays would take at most two bits for each of all the values.
+// outliersAreCheap reports whether storing the outliers would add at most two
+// bits a value to the array.
 func strayCheaply[W kernel.Word](strays kernel.Mask, values []W) bool {
 	var last W
 	stored := 0
@@ -43,7 +45,8 @@ func strayCheaply[W kernel.Word](strays kernel.Mask, values []W) bool {
 	return 8*stored*memory.SizeOf[W]() <= 2*len(values)
 }
 
-// straysIn is the flags of some values, from the start of a page.
+// outliersIn is the outlier flags of the n values from index at, which starts a
+// page.
 func (c *Coder) straysIn(at, n int) kernel.Mask {
 	if c.strays == nil {
 		return nil
@@ -51,7 +54,8 @@ func (c *Coder) straysIn(at, n int) kernel.Mask {
 	return c.strays[at/64:][:kernel.MaskLen(n)]
 }
 
-// markStrays marks the strays of a page in its lengths, and stores those that need it.
+// markOutliers puts the symbols of a page's outliers into lengths, and appends
+// to p.stored those that must be written in full.
 func (p *predictor[W, T]) markStrays(lengths []byte, at int, values []W) {
 	inherited := p.parentPage(0, at)
 	for i := range flagged(p.straysIn(at, len(values))) {
@@ -66,7 +70,8 @@ func (p *predictor[W, T]) markStrays(lengths []byte, at int, values []W) {
 	}
 }
 
-// takeStrays takes the stored strays of an array, and reports whether it has any stray at all.
+// takeOutliers consumes an array's stored outliers, and reports whether the
+// array has outliers of any kind.
 func takeStrays(r *wire.Reader, lengths []byte, width int) (stored wire.Reader, found bool) {
 	count := bytes.Count(lengths, []byte{strayStored})
 	found = count > 0 || bytes.IndexByte(lengths, strayInherited) >= 0 || bytes.IndexByte(lengths, strayRepeated) >= 0

@@ -4,10 +4,12 @@ package libc
 
 import "unsafe"
 
-// mostBytes is more than any machine has, and less than makes make panic.
+// mostBytes is more memory than any machine has, but not so much that make
+// panics.
 const mostBytes = min(1<<46, ^uint(0)>>1-2*alignment)
 
-// Alloc returns n bytes of Go's heap, aligned to 64, or nil if no machine has so many.
+// Alloc returns n bytes of Go's heap, aligned to 64, or nil if n is more than
+// any machine has.
 func Alloc(n int) []byte {
 	if uint(n) > mostBytes {
 		return nil

@@ -8,5 +8,5 @@
 // A build without cgo, or not for Linux, cannot load MPI, and does without libc.
 package libc
 
-// alignment is that of a cache line, and of the widest vector.
+// alignment is the length of a cache line, and of the widest vector.
 const alignment = 64

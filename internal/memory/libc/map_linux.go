@@ -15,7 +15,8 @@ func Map(n, prot, flags, fd int, offset int64) ([]byte, error) {
 	return unsafe.Slice((*byte)(p), n), nil
 }
 
-// MapOver is mmap in the place of b, which is whole pages of what Map returned.
+// MapOver is mmap with MAP_FIXED at b, which is whole pages of what Map
+// returned.
 func MapOver(b []byte, prot, flags, fd int, offset int64) error {
 	_, err := mmap(unsafe.Pointer(unsafe.SliceData(b)), len(b), prot, flags|unix.MAP_FIXED, fd, offset)
 	return err

@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// Kind is a family of launchers, as messages name it.
+// Kind is a family of launchers. Its text is the name used in messages.
 type Kind string
 
 // The families.
@@ -28,7 +28,8 @@ type Launcher struct {
 	Tasks int
 	// Prefix is where the launcher is installed, or empty if that is unknown.
 	Prefix string
-	// Rank is this process's, from a launcher that gives no task count, and otherwise 0.
+	// Rank is this process's rank if the launcher gives no task count, and
+	// otherwise 0.
 	Rank int
 }
 
@@ -36,12 +37,14 @@ type Launcher struct {
 // srun asked for: a batch script, or the shell of salloc.
 const firstPseudoStep = 0xfffffff0
 
-// process is what, besides its variables, tells a rank from a program that only inherited them.
+// process answers the questions that tell a real rank from a program that only
+// inherited a launcher's variables.
 type process interface {
 	hasTerminal() bool
-	// isShellJob reports whether a shell with job control started it.
+	// isShellJob reports whether a shell with job control started the process.
 	isShellJob() bool
-	// inBatchScript reports whether the nearest step of Slurm's above it is a batch script.
+	// inBatchScript reports whether the nearest Slurm step among the process's
+	// ancestors is a batch script.
 	inBatchScript() bool
 }
 
@@ -54,8 +57,9 @@ func Detect() (Launcher, bool) {
 	return l, ok
 }
 
-// fromEnvironment tries mpirun before Slurm, since an mpirun inside an allocation
-// starts its own daemons with srun, whose task count is then that of the hosts.
+// fromEnvironment identifies the launcher. It tries mpirun before Slurm, since
+// an mpirun inside an allocation starts its own daemons with srun, and Slurm's
+// task count is then the number of hosts.
 func fromEnvironment(getenv func(string) string, p process) (Launcher, bool) {
 	has := func(name string) bool { return getenv(name) != "" }
 	found := func(kind Kind, tasksVariable string) (Launcher, bool) {
@@ -78,8 +82,9 @@ func fromEnvironment(getenv func(string) string, p process) (Launcher, bool) {
 	case has("MVP_COMM_WORLD_SIZE"):
 		return found(MVAPICH, "MVP_COMM_WORLD_SIZE")
 	case has("SLURM_PTY_PORT") && p.hasTerminal() && (getenv("SLURM_STEP_NUM_TASKS") == "1" || p.isShellJob()):
-		// The shell of "srun --pty", and not the first of several tasks. The tasks of an
-		// srun that is typed into it inherit the variable, but not the terminal.
+		// This is the shell of "srun --pty", or a command typed into it, and not the
+		// first of several tasks. The tasks of an srun that is typed into that shell
+		// inherit the variable, but not the terminal.
 		return Launcher{}, false
 	case inStep && p.inBatchScript():
 		// sbatch passes on the variables of the step in which it was called.

@@ -18,7 +18,8 @@ func (self) hasTerminal() bool {
 	return err == nil && tty.Close() == nil
 }
 
-// Such a shell gives each command a process group apart from its session's first.
+// A shell with job control puts each command in a process group other than the
+// session leader's.
 func (self) isShellJob() bool { return status("/proc/self", "NSpgid") != status("/proc/self", "NSsid") }
 
 func (self) inBatchScript() bool { return slurmStep("/proc", os.Getppid()) == "batch" }
@@ -65,7 +66,8 @@ func lineage(proc string, pid int) iter.Seq[string] {
 	}
 }
 
-// status is the first number of a field of a process's status, or 0 if it cannot be inspected.
+// status returns the first number in a field of dir/status, or 0 if that cannot
+// be read.
 func status(dir, field string) (n int) {
 	text, _ := os.ReadFile(filepath.Join(dir, "status"))
 	if _, value, ok := strings.Cut(string(text), "\n"+field+":"); ok {

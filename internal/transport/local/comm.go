@@ -15,13 +15,13 @@ type Comm struct {
 	*group
 	process *process
 	rank    int
-	met     int // meetings entered; guarded by the group's lock
+	met     int // the barriers that this rank has entered; guarded by the group's lock
 
-	// Guarded by the process's lock.
+	// The process's lock guards interrupts and interrupted.
 	interrupts  int
-	interrupted chan struct{} // closed while there are any
+	interrupted chan struct{} // closed while interrupts > 0
 
-	_   [64]byte // others write the mailbox
+	_   [64]byte // gives the mailbox, which other ranks write, its own cache lines
 	box mailbox
 	_   [64]byte
 }
@@ -55,7 +55,8 @@ func (c *Comm) count(bytes int) {
 	c.process.bytes.Add(int64(bytes))
 }
 
-// idle is called by a poll that found nothing.
+// idle is called by a poll that found nothing. It yields if ranks outnumber
+// cores, and returns the job's error.
 func (c *Comm) idle() error {
 	if c.world.crowded {
 		runtime.Gosched()

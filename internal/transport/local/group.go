@@ -19,12 +19,13 @@ type group struct {
 
 	_      [64]byte
 	mu     sync.Mutex
-	rounds []round    // the meetings that some rank has entered and some has not
-	held   int        // meetings that all have entered
-	byRank []*request // scratch for the last rank to enter one
+	rounds []round    // the barriers that some ranks have entered, but not all
+	held   int        // the number of barriers that all ranks have entered
+	byRank []*request // scratch memory for the last rank to enter a barrier
 }
 
-// post is where a rank leaves an argument of a collective, and finds its result.
+// slot is where a rank leaves its arguments of Split or OpenWindow, and finds
+// its result.
 type post struct {
 	color, key int
 	split      *Comm
@@ -45,8 +46,8 @@ func newGroup(w *world, members []int) *group {
 	return g
 }
 
-// lead runs work on rank 0 once all ranks have written their posts, and returns
-// once all can read what it wrote.
+// onRankZero runs work on rank 0 once all ranks have written their slots, and
+// returns once all can read what it wrote.
 func (c *Comm) lead(work func()) error {
 	if err := c.barrier(); err != nil {
 		return err

@@ -20,7 +20,8 @@ func (c *Comm) Resume() {
 	}
 }
 
-// interruption needs the process's lock.
+// interruption returns the channel that Interrupt closes. The caller holds the
+// process's lock.
 func (c *Comm) interruption() chan struct{} {
 	if c.interrupted == nil {
 		c.interrupted = make(chan struct{})
@@ -28,8 +29,9 @@ func (c *Comm) interruption() chan struct{} {
 	return c.interrupted
 }
 
-// giveUp takes a request back if it can. It reports false if the request has been matched after all.
-// A meeting, and a send that has been claimed, are left to go on without their owner.
+// giveUp withdraws a request, and returns false if it has been matched after
+// all. A barrier, and a send that an Mprobe has taken, cannot be withdrawn:
+// they go on without their owner.
 func (r *request) giveUp() bool {
 	switch own := &r.owner.box; r.kind {
 	case meeting:
@@ -47,7 +49,7 @@ func (r *request) Cancel() (transport.Status, error) {
 	if !r.giveUp() {
 		return r.Wait()
 	}
-	if r.kind == receiving { // Others may still refer to a send or a meeting.
+	if r.kind == receiving { // Only a receive is recycled: other ranks may still refer to a send or a barrier.
 		_, _ = r.finish()
 	}
 	return transport.Status{}, transport.ErrInterrupted

@@ -7,19 +7,21 @@ import (
 )
 
 const (
-	// Sends up to this length are copied, and return at once.
+	// Sends of up to eagerBytes are copied, and return at once.
 	eagerBytes = 4 << 10
-	// In checking mode the limit is under the least of those that MPIs have.
+	// checkedEagerBytes is the limit in checking mode. It is below the eager limit
+	// of every MPI.
 	checkedEagerBytes = 900
-	// A mailbox keeps at most this many copies for reuse.
+	// spareCopies is the most buffers for eager sends that a mailbox keeps for
+	// reuse.
 	spareCopies = 64
 )
 
 // mailbox matches the messages for one rank of one communicator.
 type mailbox struct {
 	mu        sync.Mutex
-	waiting   queue // receives, probes and claims
-	arrived   queue // sends
+	waiting   queue // posted receives and probes
+	arrived   queue // unexpected messages
 	spare     *request
 	spares    int
 	transfers transferPool
@@ -29,8 +31,9 @@ func (r *request) accepts(s transport.Status) bool {
 	return (r.peer == s.Source || r.peer == transport.AnySource) && (r.tag == s.Tag || r.tag == transport.AnyTag)
 }
 
-// deliver offers a send. It reports whether the send is over already, in which
-// case the mailbox has kept no reference to it.
+// deliver matches a send with a posted receive, or queues it. It reports
+// whether the send is complete already, in which case the mailbox has kept no
+// reference to it.
 func (m *mailbox) deliver(send *request, synchronous bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -52,7 +55,7 @@ func (m *mailbox) deliver(send *request, synchronous bool) bool {
 			over := r.claimed != send
 			r.match()
 			return over
-		default: // A probe leaves the message to those behind it.
+		default: // A probe leaves the message for later receives.
 			r.match()
 			r = next
 		}
@@ -62,7 +65,8 @@ func (m *mailbox) deliver(send *request, synchronous bool) bool {
 	return held != send
 }
 
-// hold gives what stands for a send until it is received: a copy, if it is small.
+// hold returns the request to queue until send is received: a copy if the send
+// is eager, and otherwise send itself.
 func (m *mailbox) hold(send *request, synchronous bool) *request {
 	if synchronous || len(send.buf) > eagerBytes {
 		return send
@@ -79,8 +83,8 @@ func (m *mailbox) hold(send *request, synchronous bool) *request {
 	return r
 }
 
-// post offers a receive, probe or claim. If no message is there for it, it is
-// queued, or without wait left out, which post reports as false.
+// post matches a receive or probe with a queued message. If there is none, it
+// queues r if wait is set, and otherwise returns false.
 func (m *mailbox) post(r *request, wait bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -107,7 +111,7 @@ func (m *mailbox) post(r *request, wait bool) bool {
 	return wait
 }
 
-// withdraw takes a request out of one of the queues, if it still stands there.
+// withdraw removes a request from q, if it is still there.
 func (m *mailbox) withdraw(q *queue, posted *request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -120,7 +124,8 @@ func (m *mailbox) withdraw(q *queue, posted *request) {
 	}
 }
 
-// join moves a message into a receive, or leaves that to their owners if it is large.
+// join completes the match of a receive and a send. It copies a short message
+// itself, and leaves a long one for the two ranks to copy as they wait.
 func (m *mailbox) join(recv, send *request) {
 	n := min(len(send.buf), len(recv.buf))
 	if n < len(send.buf) {
@@ -143,7 +148,7 @@ func (m *mailbox) join(recv, send *request) {
 	}
 }
 
-// message is a send that has been claimed.
+// message is a send that Mprobe has taken.
 type message request
 
 // Recv implements [transport.Message].

@@ -7,12 +7,12 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// round is one meeting.
+// round is the state of one barrier that not all ranks have entered.
 type round struct {
 	arrived   int
 	waiting   *request
 	first     int
-	signature transport.Signature // the first rank's
+	signature transport.Signature // that of the first rank to enter
 	mismatch  *transport.MismatchError
 	fault     *transport.RankError
 }
@@ -54,7 +54,8 @@ func (c *Comm) MeetAndCombine(s transport.Signature, dst, src []byte, op transpo
 	return err
 }
 
-// attend enters this rank's next meeting. The last rank to do so ends it.
+// enterBarrier enters this rank's next barrier. The last rank to enter
+// completes all ranks' requests.
 func (c *Comm) attend(r *request, s transport.Signature, fault error, op transport.Combiner) {
 	c.mu.Lock()
 	r.tag = c.met
@@ -84,7 +85,8 @@ func (c *Comm) attend(r *request, s transport.Signature, fault error, op transpo
 	}
 }
 
-// combine reduces the operands of a list of all ranks' requests, pairwise, and gives each the result.
+// combine reduces the operands of all ranks' requests, which are linked in
+// list, pairwise in rank order. It gives each request the result.
 func (g *group) combine(list *request, op transport.Combiner) {
 	all := g.byRank
 	for r := list; r != nil; r = r.next {
@@ -122,7 +124,8 @@ func (m *round) verdict() error {
 	return nil
 }
 
-// absent lists the ranks that have not entered a meeting.
+// absent lists the ranks that have not entered the barrier with the given
+// number.
 func (g *group) absent(meeting int) []int {
 	g.mu.Lock()
 	defer g.mu.Unlock()

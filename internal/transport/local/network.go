@@ -8,8 +8,8 @@ import (
 
 // Network simulates a cluster. The zero value is one host.
 type Network struct {
-	// RanksPerHost puts that many consecutive ranks on each host. Zero means
-	// one if the links are paced, and otherwise all.
+	// RanksPerHost is the number of consecutive ranks on each host. Zero means one
+	// if the links are paced, and otherwise all.
 	RanksPerHost int
 	// BitsPerSecond paces each host's link, in each direction. Zero is unpaced.
 	BitsPerSecond float64
@@ -22,7 +22,7 @@ func WithNetwork(ctx context.Context, n Network) context.Context {
 	return context.WithValue(ctx, networkKey{}, n)
 }
 
-// links holds the time until which each host's link is taken.
+// links holds the time until which each host's link is busy, in each direction.
 type links struct {
 	Network
 	mu      sync.Mutex
@@ -43,8 +43,8 @@ func newLinks(n Network, ranks int) *links {
 
 func (l *links) host(rank int) int { return rank / l.RanksPerHost }
 
-// book reserves the links between two ranks for a message, and gives the time
-// at which it has arrived: zero if it needs no paced link.
+// reserve books the links between two ranks for a message, and returns the time
+// at which it will have arrived, or zero if it needs no paced link.
 func (l *links) book(from, to, bytes int) time.Time {
 	if l.BitsPerSecond == 0 || l.host(from) == l.host(to) {
 		return time.Time{}

@@ -72,7 +72,8 @@ func (p *process) unpark(requests ...*request) {
 	}
 }
 
-// rouse ends a sleep that no wake-up has, and reports whether one was on its way.
+// cancelSleep takes r out of the state asleep. If r was matched meanwhile, it
+// consumes the wake-up and returns true.
 func (r *request) rouse() bool {
 	if r == nil || r.state.CompareAndSwap(asleep, pending) {
 		return false
@@ -81,7 +82,8 @@ func (r *request) rouse() bool {
 	return true
 }
 
-// mostSleptOn keeps a select within the cases that package reflect allows.
+// mostSleptOn is the most requests that SleepAny sleeps on, since
+// reflect.Select limits its cases.
 const mostSleptOn = 1 << 14
 
 // SleepAny implements [transport.Sleeper]. The watchdog looks for this function's name in stacks.
@@ -108,7 +110,8 @@ func (c *Comm) SleepAny(requests []transport.Request) {
 	}
 }
 
-// parkAll gives what may end the sleep, starting with each request's own wake-up.
+// parkAll registers the requests as parked, and returns the select cases that
+// may end the sleep. The first are the requests' own wake-ups, in order.
 func (c *Comm) parkAll(requests []*request, site *site) []reflect.SelectCase {
 	on := func(ch <-chan struct{}) reflect.SelectCase {
 		return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(ch)}

@@ -27,14 +27,16 @@ const (
 )
 
 const (
-	// A waiter that has a core to itself spins for longer than a peer takes to
-	// wake up, so that ranks in step never sleep. Each spin in vain doubles the
-	// number of waits that then do without.
+	// A waiter that has a core to itself spins for spinTime. That is longer than a
+	// peer takes to wake up, so ranks that are in step never sleep. After a spin
+	// that fails, later waits skip spinning; their number doubles each time, up to
+	// maxSpinBackoff.
 	spinTime       = 200 * time.Microsecond
 	spinsPerYield  = 2048
 	maxSpinBackoff = 255
 
-	// Sleeping overshoots, so the end of a paced wait is spent spinning.
+	// Sleeping overshoots, so the last sleepSlack of a wait for a paced link is
+	// spent spinning.
 	sleepSlack = 2 * time.Millisecond
 )
 
@@ -44,7 +46,7 @@ type request struct {
 	state    atomic.Int32
 	kind     requestKind
 	buffered bool // buf is a copy, and nobody waits for this send
-	peer     int  // the destination of a send, the source of a receive, the own rank in a meeting
+	peer     int  // a send's destination, a receive's source, or in a barrier the owner's rank
 	tag      int
 	buf      []byte
 	next     *request
@@ -52,7 +54,7 @@ type request struct {
 
 	status  transport.Status
 	err     error
-	due     time.Time // when a paced link has delivered it
+	due     time.Time // when a paced link will have delivered the message
 	copying *transfer
 	claimed *request
 
@@ -88,7 +90,7 @@ func (r *request) finish() (transport.Status, error) {
 	return status, err
 }
 
-// match hands the request back to its owner.
+// match marks the request as matched, and wakes its owner.
 func (r *request) match() {
 	if r.state.Swap(matched) == asleep {
 		r.wake <- struct{}{}
@@ -146,7 +148,7 @@ func (r *request) await() error {
 	return nil
 }
 
-// spin reports whether the request, or else other, was matched in a short while.
+// spin polls for a short while, and reports whether r or other was matched.
 func (r *request) spin(other *request) bool {
 	p := r.owner.process
 	switch {
@@ -174,7 +176,8 @@ func (r *request) spin(other *request) bool {
 			runtime.Gosched()
 		}
 	}
-	// Other processes may be keeping the peer off its core, or on this one.
+	// The spin failed. Other processes may be keeping the peer off its core, or the
+	// peer may need this one: back off.
 	backoff := min(2*p.spinBackoff.Load()+1, maxSpinBackoff)
 	p.spinBackoff.Store(backoff)
 	p.spinsToSkip.Store(backoff - 1)

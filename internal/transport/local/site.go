@@ -19,7 +19,8 @@ type site struct {
 
 var idleSites memory.FreeList[site]
 
-// here is nil outside checking mode, since it takes a microsecond.
+// here records the caller's stack. It returns nil outside checking mode, since
+// recording takes a microsecond.
 func (w *world) here() *site {
 	if !w.check {
 		return nil
@@ -58,7 +59,9 @@ func (s *site) describe() (call string, ownTag bool) {
 	return "", false
 }
 
-// packageOf goes by the file, since a closure that is inlined takes the name of its caller's package.
+// packageOf names the package of a source file, and reports whether it is part
+// of the library. It goes by the file, since an inlined closure takes the name
+// of its caller's package.
 func packageOf(file string) (pkg string, inLibrary bool) {
 	_, own, _, _ := runtime.Caller(0)
 	file, inModule := strings.CutPrefix(file, strings.TrimSuffix(own, "internal/transport/local/site.go"))
@@ -69,7 +72,8 @@ func packageOf(file string) (pkg string, inLibrary bool) {
 	return pkg, inModule && !strings.HasSuffix(file, "_test.go") && !slices.Contains([]string{"bench", "cmd", "examples", "test"}, top)
 }
 
-// nameOf is the last exported name in a function's, which leaves out receivers and closures.
+// nameOf is the last exported identifier in a function's full name, which
+// leaves out receivers and closures.
 func nameOf(function string) string {
 	for _, part := range slices.Backward(strings.FieldsFunc(function, func(r rune) bool { return strings.ContainsRune("./[]-", r) })) {
 		if unicode.IsUpper(rune(part[0])) {

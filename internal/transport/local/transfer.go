@@ -27,7 +27,7 @@ type transferPool struct {
 	spare *transfer
 }
 
-// start describes the copy of src to dst, which is as long.
+// start returns a transfer of src to dst, which have the same length.
 func (p *transferPool) start(dst, src []byte) *transfer {
 	p.mu.Lock()
 	t := p.spare
@@ -43,7 +43,8 @@ func (p *transferPool) start(dst, src []byte) *transfer {
 	return t
 }
 
-// work returns once the whole message is copied.
+// work copies chunks until none is left, and returns once the whole message is
+// copied.
 func (t *transfer) work() {
 	for {
 		end := int(t.taken.Add(int64(t.chunk)))
@@ -59,7 +60,7 @@ func (t *transfer) work() {
 	}
 }
 
-// release is called once by each end.
+// release is called once by each end. The second call recycles the transfer.
 func (t *transfer) release() {
 	if t.ends.Add(-1) > 0 {
 		return

@@ -14,14 +14,14 @@ import (
 const (
 	watchInterval = 100 * time.Millisecond
 	jobLabel      = "skein.job"
-	// A report on a deadlock describes at most this many waits.
+	// reportedWaits is the most waits that the report of a deadlock describes.
 	reportedWaits = 32
 )
 
 // watchdog looks for waits that can never end.
 type watchdog struct {
 	world *world
-	parks uint64 // how often the ranks had gone to sleep at the last look
+	parks uint64 // how often the ranks had gone to sleep, as of the last inspection
 }
 
 // sleeper is a copy of what a sleeping request waits for.
@@ -33,8 +33,8 @@ type sleeper struct {
 	site      site
 }
 
-// inspect gives an error if the job cannot finish. It judges only a job in
-// which no rank has gone to sleep since the last look, and is cheap otherwise.
+// inspect returns an error if the job cannot finish. It judges the job only if
+// no rank has gone to sleep since the last inspection, and is cheap otherwise.
 func (d *watchdog) inspect() error {
 	returned := make([]bool, len(d.world.ranks))
 	running := 0
@@ -96,8 +96,9 @@ func (d *watchdog) sleepers(returned []bool) (list []sleeper, parks uint64, all 
 	return list, parks, all
 }
 
-// someGoroutineCanRun looks for a goroutine of the job, a rank or one that a
-// rank started, that waits neither for a message nor for another goroutine.
+// someGoroutineCanRun reports whether any goroutine of the job, a rank or one
+// that a rank started, is waiting neither for a message nor for another
+// goroutine.
 func (d *watchdog) someGoroutineCanRun() bool {
 	var profile strings.Builder
 	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {

@@ -20,8 +20,8 @@ import (
 type Options struct {
 	// Network, if zero, is taken from the context: see [WithNetwork].
 	Network Network
-	// Check ends the job when all its goroutines wait for each other, and buffers
-	// no send that an MPI might not.
+	// Check turns on checking mode. The job then ends if all its goroutines wait
+	// for each other, and no send is buffered that an MPI might not buffer.
 	Check bool
 }
 
@@ -32,7 +32,7 @@ const grace = 3 * time.Second
 type world struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	failure atomic.Pointer[error] // set once ctx is done; cheaper to poll
+	failure atomic.Pointer[error] // set once ctx is done, and cheaper to poll than ctx
 	label   string                // marks the job's goroutines in profiles
 	crowded bool                  // ranks outnumber cores
 	check   bool
@@ -57,9 +57,9 @@ type process struct {
 
 var jobs atomic.Uint64
 
-// Run calls main on each of ranks goroutines and waits for them. The first
-// rank to fail or panic unblocks the others, and is returned as a
-// *transport.RankError, unless it returned one itself.
+// Run calls main on each of ranks goroutines and waits for them. The first rank
+// to fail or panic unblocks the others. Run returns its error, wrapped in a
+// *transport.RankError unless it is one already.
 func Run(ctx context.Context, ranks int, opts Options, main func(transport.Comm) error) error {
 	if opts.Network == (Network{}) {
 		opts.Network, _ = ctx.Value(networkKey{}).(Network)
@@ -104,7 +104,7 @@ func (w *world) runRank(c *Comm, main func(transport.Comm) error) {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", p, debug.Stack())
 		}
-		if _, blames := err.(*transport.RankError); err != nil && !blames { //nolint:errorlint // Only main's own verdict counts.
+		if _, blames := err.(*transport.RankError); err != nil && !blames { //nolint:errorlint // A RankError that main's error only wraps does not count.
 			err = &transport.RankError{Rank: c.rank, Err: err}
 		}
 		if err != nil {

@@ -8,13 +8,14 @@ import (
 
 const (
 	barrierTag = putTag + 1
-	// Up to this many ranks, each tells every other that it has arrived. That is
-	// quicker than the schedule that MPI builds for every non-blocking barrier.
+	// With up to directBarrierRanks ranks, each tells every other that it has
+	// arrived. That is quicker than the schedule that MPI builds for every
+	// non-blocking barrier.
 	directBarrierRanks = 4
 )
 
-// directBarrier is a barrier's messages. They all start at once, so it needs no
-// attention until it is waited for.
+// directBarrier is the messages of one barrier. They all start at once, so the
+// barrier needs no progress calls until it is waited for.
 type directBarrier struct {
 	pool       *barrierPool
 	requests   [2 * (directBarrierRanks - 1)]transport.Request

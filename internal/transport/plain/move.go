@@ -27,7 +27,7 @@ func (p *Comm) Bcast(buf []byte, root int) error {
 	return nil
 }
 
-// Gather puts each rank's own into root's parts.
+// Gather copies each rank r's own into parts[r] on root.
 func (p *Comm) Gather(parts [][]byte, own []byte, root int) error {
 	if p.rank != root {
 		return p.send(own, root)
@@ -41,7 +41,7 @@ func (p *Comm) Gather(parts [][]byte, own []byte, root int) error {
 	return nil
 }
 
-// Scatter puts root's parts into each rank's own.
+// Scatter copies parts[r] on root into each rank r's own.
 func (p *Comm) Scatter(own []byte, parts [][]byte, root int) error {
 	if p.rank != root {
 		return p.recv(own, root)
@@ -72,12 +72,14 @@ func (p *Comm) Allgather(dst, own []byte, start func(rank int) int) error {
 	return nil
 }
 
-// run is n parts of dst from first on: up to its end, and then from its start.
+// run returns the n parts of dst from part first on, wrapping round, as two
+// slices: one up to dst's end, and one from its start.
 func (p *Comm) run(dst []byte, start func(rank int) int, first, n int) [2][]byte {
 	return [2][]byte{dst[start(first):start(min(first+n, p.size))], dst[:start(max(first+n-p.size, 0))]}
 }
 
-// peerFor leaves out a message that both ends know to be empty.
+// peerFor returns rank, or nobody if buf is empty, so that both ends skip an
+// empty message.
 func peerFor(buf []byte, rank int) int {
 	if len(buf) == 0 {
 		return nobody
@@ -89,7 +91,8 @@ func peerFor(buf []byte, rank int) int {
 // do not overlap or are the same parts.
 func (p *Comm) Alltoall(dst, src [][]byte) error {
 	for step := range p.size {
-		// Pairing ranks off lets a part be replaced by the one that it is swapped for.
+		// Ranks exchange in pairs, so that in place a part can be overwritten by the
+		// one that it is swapped for.
 		peer := (step - p.rank + p.size) % p.size
 		out, in := src[peer], dst[peer]
 		if peer == p.rank {

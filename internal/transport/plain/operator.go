@@ -29,7 +29,7 @@ type Operator interface {
 	Identity(dst []byte)
 }
 
-// Builtin is op on t, or nil if that makes no sense.
+// Builtin returns the operator for op on t, or nil if op is not defined on t.
 func Builtin(t transport.Type, op transport.Op) Operator { return builtins[t][op] }
 
 type operators [transport.BitXor + 1]Operator
@@ -61,7 +61,8 @@ type operator[T any] struct {
 }
 
 func (o *operator[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
-	// Both partners must keep the same one of two NaNs.
+	// Both partners must use the same operand order, so that they keep the same one
+	// of two NaNs.
 	if theirsFirst {
 		mine, theirs = theirs, mine
 	}

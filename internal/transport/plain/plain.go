@@ -11,8 +11,8 @@ import (
 
 const (
 	collectiveTag = 1000
-	// Reductions go through their buffers in segments of this length, which
-	// bounds their scratch memory and keeps it in the cache.
+	// Reductions go through their buffers segmentBytes at a time, which bounds
+	// their scratch memory and keeps it in the cache.
 	segmentBytes = 512 << 10
 	nobody       = -1
 )
@@ -26,12 +26,13 @@ type Comm struct {
 	barriers   barrierPool
 }
 
-// New does not communicate.
+// New returns the collectives over t. It does not communicate.
 func New(t transport.Comm) *Comm {
 	return &Comm{t: t, rank: t.Rank(), size: t.Size()}
 }
 
-// scratch is aligned for any element type, and valid until the next call.
+// scratch returns memory that is aligned for any element type, and valid until
+// the next call.
 func (p *Comm) scratch(bytes int) []byte {
 	if bytes > 8*len(p.words) {
 		p.words = make([]uint64, (bytes+7)/8)
@@ -71,10 +72,11 @@ func (p *Comm) within(rank int) int {
 	return rank
 }
 
-// ring is the rank that lies steps ahead, or behind, round the ring.
+// ring is the rank that is steps after this one, modulo the size. steps may be
+// negative.
 func (p *Comm) ring(steps int) int { return (p.rank + steps + p.size) % p.size }
 
-// assign is copy, free where dst is src.
+// assign is copy, but does nothing if dst is src.
 func assign(dst, src []byte) {
 	if !memory.Same(dst, src) {
 		copy(dst, src)

@@ -6,7 +6,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// From this length an Allreduce splits the vector between the ranks.
+// From halvingBytes on, an Allreduce splits the vector between the ranks
+// (recursive halving).
 const halvingBytes = 16 << 10
 
 // Reduction says how to combine two buffers of whole elements.
@@ -36,8 +37,9 @@ func (p *Comm) Allreduce(dst, src []byte, r Reduction) error {
 	return r.inSegments(dst, src, func(dst, src []byte) error { return p.allreduce(dst, src, r) })
 }
 
-// cube is the largest power of two of ranks. The first 2×extra ranks pair off,
-// and the odd one of each pair stands for both.
+// cube is a hypercube of the largest power of two of ranks. The first 2×extra
+// ranks pair off, and the odd one of each pair stands for both. place is this
+// rank's index in the cube.
 type cube struct {
 	size, extra, place int
 }
@@ -68,7 +70,8 @@ func (p *Comm) allreduce(dst, src []byte, r Reduction) error {
 }
 
 // acrossCube combines along the cube's axes from bit upwards. Partners swap a
-// short vector whole. Of a long one each takes half, and they swap the results.
+// short vector whole. Of a long one each reduces half, and then they swap the
+// results.
 func (p *Comm) acrossCube(dst, src []byte, c cube, bit int, r Reduction) error {
 	if bit == c.size {
 		return nil
@@ -94,7 +97,8 @@ func (p *Comm) acrossCube(dst, src []byte, c cube, bit int, r Reduction) error {
 	return p.swap(keptDst, peer, givenDst, peer)
 }
 
-// merge sends out, and sets dst to mine combined with what rank from sends.
+// merge sends out to rank to, and sets dst to mine combined with what rank from
+// sends.
 func (p *Comm) merge(dst, mine []byte, from int, out []byte, to int, r Reduction) error {
 	theirs := p.scratch(len(mine))
 	if err := p.swap(out, to, theirs, from); err != nil || from == nobody {
@@ -104,7 +108,7 @@ func (p *Comm) merge(dst, mine []byte, from int, out []byte, to int, r Reduction
 	return nil
 }
 
-// spare is scratch memory that merge leaves alone.
+// spare returns scratch memory that does not overlap merge's.
 func (p *Comm) spare(bytes int) []byte {
 	aligned := (bytes + 7) &^ 7
 	return p.scratch(aligned + bytes)[aligned:]

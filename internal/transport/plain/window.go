@@ -18,7 +18,7 @@ const (
 type messageWindow struct {
 	plain    *Comm
 	buf      []byte
-	accesses [][]access // this epoch's, by target
+	accesses [][]access // this epoch's accesses, by target rank
 	origins  []int32    // for each rank, how many ranks access it
 	asked    []access
 	requests []transport.Request
@@ -27,7 +27,8 @@ type messageWindow struct {
 // access tells a target what to send or receive.
 type access struct{ tag, offset, length int }
 
-// NewMessageWindow opens buf to the ranks of t, which it needs for itself. It does not communicate.
+// NewMessageWindow opens buf to the ranks of t, which nothing else may use. It
+// does not communicate.
 func NewMessageWindow(t transport.Comm, buf []byte) transport.Window {
 	return &messageWindow{plain: New(t), buf: buf, accesses: make([][]access, t.Size()), origins: make([]int32, t.Size())}
 }
@@ -68,8 +69,9 @@ func (w *messageWindow) Fence() error {
 	return err
 }
 
-// announce counts each rank's origins, and then sends the lists of accesses. No
-// rank gets that far before all have left the last fence, so epochs cannot mix.
+// announce counts how many ranks access each rank, and then sends each target
+// its list of accesses. No rank finishes the count before all have left the
+// previous fence, so epochs cannot mix.
 func (w *messageWindow) announce() error {
 	for rank, list := range w.accesses {
 		w.origins[rank] = int32(min(len(list), 1))
@@ -84,7 +86,8 @@ func (w *messageWindow) announce() error {
 	return err
 }
 
-// serve starts this rank's end of one origin's accesses.
+// serve receives one origin's list of accesses, and starts the matching sends
+// and receives.
 func (w *messageWindow) serve() error {
 	t := w.plain.t
 	message, status, err := t.Claim(transport.AnySource, accessTag, true)

@@ -3,12 +3,13 @@ package topology
 
 import "sync"
 
-// Hosts never changes, so the ranks of one process can share it. Hosts are
-// numbered from 0, in order of their lowest rank.
+// Hosts says which host each rank is on. It never changes, so the ranks of one
+// process can share it. Hosts are numbered from 0, in order of their lowest
+// rank.
 type Hosts struct {
 	Of      []int   // each rank's host
 	Members [][]int // each host's ranks, in order
-	Most    int     // ranks on any one host
+	Most    int     // the most ranks on any one host
 
 	apart func() *Hosts
 }
@@ -29,7 +30,7 @@ func New(labels []int) *Hosts {
 	return h
 }
 
-// Even puts that many consecutive ranks on each host.
+// Even returns hosts that each have ranksEach consecutive ranks.
 func Even(hosts, ranksEach int) *Hosts {
 	labels := make([]int, hosts*ranksEach)
 	for rank := range labels {
@@ -44,7 +45,8 @@ func (h *Hosts) Ranks() int { return len(h.Of) }
 // Count is the number of hosts.
 func (h *Hosts) Count() int { return len(h.Members) }
 
-// Select is the hosts of a communicator that is made of some of these ranks.
+// Select returns the hosts of a communicator made of the given ranks, in that
+// order.
 func (h *Hosts) Select(ranks []int) *Hosts {
 	labels, same := make([]int, len(ranks)), len(ranks) == h.Ranks()
 	for i, rank := range ranks {
@@ -56,7 +58,7 @@ func (h *Hosts) Select(ranks []int) *Hosts {
 	return New(labels)
 }
 
-// Apart has the same ranks, each on a host of its own.
+// Apart returns the same ranks, each on a host of its own.
 func (h *Hosts) Apart() *Hosts {
 	if h.Most == 1 {
 		return h
@@ -64,8 +66,9 @@ func (h *Hosts) Apart() *Hosts {
 	return h.apart()
 }
 
-// Compressing is the hosts between which a compressed call encodes. Ranks that all
-// share one, and were told to compress all the same, count as a host each.
+// Compressing returns the hosts between which a compressed call encodes. If all
+// ranks share one host, and the call is compressed anyway, each rank counts as
+// a host.
 func (h *Hosts) Compressing() *Hosts {
 	if h.Count() == 1 {
 		return h.Apart()

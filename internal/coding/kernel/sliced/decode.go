@@ -7,7 +7,8 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Term is floats to which decoded ones are added. The sums may replace them. The zero value is none.
+// Term is the caller's own floats, to which decoded ones are added. The sums
+// may overwrite them. With the zero value, decoded values are only stored.
 type Term struct {
 	Operation Operation
 	Values    []byte
@@ -15,8 +16,9 @@ type Term struct {
 	Step, PerStep uint64
 }
 
-// ReadIntegers fills dst from the record at the start of b, which cannot be trusted, and returns its length.
-// If there is a term, the integers are the bits of float32s. It must not need rounding.
+// ReadIntegers fills dst from the record at the start of b, which cannot be trusted, and returns the
+// record's length. If there is a term, the integers are taken as the bits of float32s, and its operation
+// must not be AddRounded.
 func (c *Coder) ReadIntegers(dst []int32, b []byte, t *Term) (read int, ok bool) {
 	out := memory.Bytes(dst)
 	switch {
@@ -54,7 +56,8 @@ func (c *Coder) readUnsliced(dst, b []byte, zeros bool, t *Term) (read int) {
 	return read
 }
 
-// ReadMultiples is ReadIntegers for floats of some width. step is the bits of one.
+// ReadMultiples is ReadIntegers for a record of AppendMultiples. dst holds
+// floats of width bytes, and step is the bits of such a float.
 func (c *Coder) ReadMultiples(dst, b []byte, width int, step uint64, t *Term) (read int, ok bool) {
 	scale := active.scale32
 	if width == 8 {
@@ -76,7 +79,8 @@ func (c *Coder) readBlocks(dst, b []byte, width int, headLimit byte, t *Term, lo
 	if !ok || total > len(slices) {
 		return 0, false
 	}
-	// The blocks before near start far enough from the end of b.
+	// A loop may read past a block's slices, so the blocks from index near on,
+	// which are too close to the end of b, are read from a copy.
 	near, whole := len(heads), n/block
 	for start := total; near > 0; near-- {
 		if start -= sliceBytes * int(heads[near-1]%topBit+heads[near-1]/topBit); start+reach <= len(slices) {
@@ -110,7 +114,8 @@ func (c *Coder) readBlocks(dst, b []byte, width int, headLimit byte, t *Term, lo
 	return 1 + len(heads) + total, true
 }
 
-// bytesOf gives the length of the slices, if all heads are below a power of two.
+// bytesOf returns the total length of the blocks' slices, and whether all heads
+// are below limit, a power of two.
 func bytesOf(heads []byte, limit byte) (bytes int, ok bool) {
 	const ones = 0x0101010101010101
 	var union uint64

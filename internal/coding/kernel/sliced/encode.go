@@ -9,12 +9,13 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Room is how far past dst's length an Append of n values may write. It grows dst if need be.
+// Room is how far past dst's length an Append method may write for n values.
+// The method grows dst if need be.
 func Room(n int) int { return 2 + blocksOf(n)*(1+block*sliceBytes) + reach }
 
 // AppendIntegers appends a record of src, which is not empty.
 func (c *Coder) AppendIntegers(dst []byte, src []int32) []byte {
-	const noise = 30 // bits in a residual from which slices are unlikely to gain
+	const noise = 30 // the width of residuals from which slices are unlikely to gain
 	if len(src) < siteWords {
 		return append(append(dst, verbatim), memory.Bytes(src)...)
 	}
@@ -39,13 +40,15 @@ func (c *Coder) AppendIntegers(dst []byte, src []int32) []byte {
 			return append(record[:len(dst)], AllZeros)
 		case zeros >= shift:
 			return record
-		default: // The sample lacked some low bits.
+		default: // The sample missed some low bits that are set: try again with a smaller shift.
 			shift = zeros
 		}
 	}
 }
 
-// AppendMultiples appends a record of the codes of floats, if there are enough and all lie in a stretch.
+// AppendMultiples appends a record of the grid codes of src, floats of width
+// bytes. It appends nothing and returns false if they are too few, or do not
+// all lie in the given region.
 func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) (_ []byte, ok bool) {
 	if len(src) < siteWords*width {
 		return dst, false
@@ -67,8 +70,9 @@ func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) 
 	})
 }
 
-// sampleCodes fails if it sees that the values leave the stretch. The codes of such values
-// may differ between processors, but then no record is kept.
+// sampleCodes fills s with codes of src. It returns false if it sees a value
+// outside the region. The codes of such values may differ between processors,
+// but then no record is kept.
 func sampleCodes[T kernel.Float](s *sample, src []byte, in *kernel.Stretch) (ok bool) {
 	values, words, per := memory.View[T](src), memory.View[uint32](src), floatOf[T](in.PerStep)
 	for i := range s {
@@ -83,9 +87,10 @@ func sampleCodes[T kernel.Float](s *sample, src []byte, in *kernel.Stretch) (ok 
 	return true
 }
 
-// appendBlocks appends a stride, heads and slices, unless the loop finds fault with the values.
+// appendBlocks appends a stride, heads and slices. If loop rejects the values,
+// it appends nothing and returns false.
 func (c *Coder) appendBlocks(dst, src []byte, width, stride int, loop func(heads, slices, src []byte) (bytes int, ok bool)) (_ []byte, ok bool) {
-	const trial = 16 // blocks, after which most faults have shown
+	const trial = 16 // the blocks to try first: most arrays that loop rejects show it by then
 	n, start := len(src)/width, len(dst)
 	dst = append(slices.Grow(dst, Room(n)-1), byte(stride))
 	heads, whole := dst[len(dst):][:blocksOf(n)], n/block
@@ -107,7 +112,8 @@ func (c *Coder) appendBlocks(dst, src []byte, width, stride int, loop func(heads
 	return dst[:at], true
 }
 
-// padded makes a block of the last bytes of src, and of values that will be predicted exactly.
+// padded copies the end of src, which is bytes long, into a whole block, and
+// pads it with values whose residuals will be zero.
 func (c *Coder) padded(src []byte, bytes, width, stride int) []byte {
 	tail := memory.Bytes(c.tail[:])[:block*width]
 	copy(tail, src[len(src)-bytes:])

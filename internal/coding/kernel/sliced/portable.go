@@ -11,12 +11,14 @@ import (
 
 var portable = loops{"pure Go", cutGo, round32Go, round64Go, joinGo, scaleGo[float32], scaleGo[float64]}
 
-// window is a block of integers after those that predict its first.
+// window is a block of integers, preceded by the maxStride integers that
+// predict its first ones.
 type window [maxStride + block]int32
 
 func (w *window) values() *[block]int32 { return (*[block]int32)(w[maxStride:]) }
 
-// advance makes way for the next block.
+// advance moves the block's last integers to the front, for the next block, and
+// into last.
 func (w *window) advance(last *carry) {
 	*last = carry(w[block:])
 	*(*carry)(w[:]) = *last
@@ -58,10 +60,12 @@ func swapInnerQuarters(row uint64) uint64 {
 	return row ^ t ^ t<<16
 }
 
-// changes has a bit wherever the next lower one differs, so its length is the width of a residual.
+// changes sets each bit that differs from the next lower one, so the result's
+// bit length is the residual's width in two's complement.
 func changes(residual int32) uint32 { return uint32(residual ^ residual<<1) }
 
-// cut writes the slices of the block, and returns its head and their bytes.
+// cut writes the slices of the block, and returns its head and the bytes
+// written.
 func (w *window) cut(slices []byte, stride, shift int) (head byte, bytes int) {
 	var (
 		residuals [block]int32
@@ -117,7 +121,7 @@ func (w *window) join(head byte, slices []byte, stride, shift int) (bytes int) {
 	return bytes + width*sliceBytes
 }
 
-// cutBlocks has fill give the integers of each block.
+// cutBlocks cuts one block for each head. fill supplies the block's integers.
 func cutBlocks(heads, slices []byte, last *carry, stride, shift int, fill func(from int) [block]int32) (bytes int) {
 	var w window
 	copy(w[:], last[:])
@@ -141,7 +145,8 @@ func cutGo(heads, slices, src []byte, last *carry, stride, shift int) (bytes int
 // key orders floats by the high word of their magnitude. Only +0 has the key 0.
 func key(high, low uint32) uint32 { return bits.RotateLeft32(high, 1) | min(low, 1) }
 
-// nearest rounds to an integer, if that fits. The sum would be fused with a product that was not converted.
+// nearest rounds to an integer, which must fit an int32. The caller must
+// convert a product explicitly, or it would be fused with the addition here.
 func nearest(steps float64) int32 { return int32(math.Float64bits(steps + 0x1.8p52)) }
 
 func round32Go(heads, slices, src []byte, last *carry, stride int, step, perStep uint64) (bytes int, worst, largest, least uint32) {
@@ -212,7 +217,8 @@ func scaleGo[T kernel.Float](dst, heads, slices []byte, last *carry, stride int,
 	return bytes
 }
 
-// deliver does an operation on block b.
+// deliver stores the values of block b in dst, or adds the term to them, as op
+// says.
 func deliver[T kernel.Float](dst []byte, b int, values []T, op Operation, term []byte, step, perStep T) {
 	out := memory.View[T](dst)[b*block:][:block]
 	if op == Store {

@@ -13,13 +13,15 @@ const (
 // sample is short runs of integers, by which a record's stride and shift are chosen.
 type sample [sites][siteWords]int32
 
-// siteOf is where a run starts among n integers, of which there must be siteWords.
-// The distances are uneven, so that they match no period of the data.
+// siteOf is where a run of the sample starts among n integers. n is at least
+// siteWords. The runs are unevenly spaced, so that they match no period of the
+// data.
 func siteOf(site, n int) int {
 	return int(uint64(uint32(site+1)*0x9e3779b9) * uint64(n-siteWords+1) >> 32)
 }
 
-// stride gives the best stride, and about the bits that it leaves of each integer.
+// stride returns the best stride, and about the width of the residuals that it
+// leaves.
 func (s *sample) stride() (best, width int) {
 	var costs [maxStride + 1]int
 	for i := range s {

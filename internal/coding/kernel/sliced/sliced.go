@@ -12,7 +12,8 @@ package sliced
 const (
 	// block is the number of values that share a head.
 	block = 32
-	// A head is the number of a block's slices, and this bit if a slice of top bits comes before them.
+	// A block's head is the number of its slices, plus topBit if a slice of top
+	// bits comes before them.
 	topBit     = 32
 	sliceBytes = block / 8
 	// reach is how far from the start of a block's slices a loop may read or write.
@@ -23,8 +24,8 @@ const (
 
 // An integers record starts with its shift, or with one of these.
 const (
-	AllZeros = 32 + iota // and nothing follows
-	verbatim             // their bytes follow
+	AllZeros = 32 + iota // the integers are zeros, and nothing follows
+	verbatim             // the integers' bytes follow
 )
 
 // carry is the last integers before a block.
@@ -37,26 +38,31 @@ type Operation = int
 const (
 	Store      Operation = iota
 	AddFirst             // the term is the first operand, whose payload survives if both are NaN
-	AddLast              // it is the second
-	AddRounded           // it is rounded to a multiple of its step, which must be all that it needs
+	AddLast              // the term is the second operand
+	AddRounded           // the term is first rounded to a multiple of its step; its values must be plain
 )
 
-// loops take one block for each of heads, which is not empty, and update last. They return the
-// bytes of slices that they wrote or read. They check no length, and trust the heads.
+// loops is one instruction set's inner loops. Each takes one block for each of
+// heads, which is not empty, and updates last. It returns the bytes of slices
+// that it wrote or read. It checks no length, and trusts the heads.
 type loops struct {
 	name string
-	// cut also returns the union of the integers' bits.
+	// cut turns integers into slices. It also returns the OR of all the integers.
 	cut func(heads, slices, src []byte, last *carry, stride, shift int) (bytes int, union uint32)
-	// round32 and round64 write nonsense unless the values lie in the stretch of step. They return the
-	// high words of the worst error, and of the largest key and the least key minus one: see [key].
+	// round32 and round64 turn floats into slices of their codes. The output is
+	// nonsense unless the values lie in the region of step. For the caller to check
+	// that, they return the high word of the worst error, the largest [key], and
+	// the least key minus one.
 	round32, round64 func(heads, slices, src []byte, last *carry, stride int, step, perStep uint64) (bytes int, worst, largest, least uint32)
-	// join takes the integers for the bits of float32s if it adds them.
+	// join turns slices into integers. If it adds them to a term, it takes them as
+	// the bits of float32s.
 	join func(dst, heads, slices []byte, last *carry, stride, shift int, op Operation, term []byte) (bytes int)
-	// scale32 and scale64 take no head with topBit.
+	// scale32 and scale64 turn slices into floats, which are codes times step. No
+	// head may have topBit.
 	scale32, scale64 func(dst, heads, slices []byte, last *carry, stride int, step uint64, op Operation, term []byte, termStep, termPerStep uint64) (bytes int)
 }
 
-// available is what this processor can run, the quickest first.
+// available lists the loops that this processor can run, the quickest first.
 var available = append(vectorLoops(), &portable)
 
 var active = available[0]
@@ -67,7 +73,7 @@ func Name() string { return active.name }
 // Coder holds scratch memory. The zero value is ready to use.
 type Coder struct {
 	last       carry
-	tail, term [block]uint64   // a last block that is not whole
+	tail, term [block]uint64   // a partial last block, and its term
 	end        [2 * reach]byte // the last slices, where a loop would read past them
 }
 

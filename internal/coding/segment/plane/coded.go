@@ -7,15 +7,17 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
-// Entropy coding sorts residuals into bands of 16 and gives each band a class.
-// Scaling the loud bands makes their leading bits alike, so that one Huffman
-// table suits them all. The bits below are noise, and are packed.
+// Entropy coding cuts the residuals into bands of 16, and gives each band a
+// class by their size. In a band of large residuals, each is split into leading
+// bits and low bits. The split is placed so that the leading bits of all bands
+// look alike, and one Huffman table suits them. The low bits are noise, and are
+// only bit-packed.
 const (
 	classZero  = 0 // all zero
 	classQuiet = 1 // all from -2 to 1: four to a symbol, which gets below one bit a value
 	maxClass   = kernel.Loud + 31
 
-	quietLen = kernel.Band / 4 // symbols for a quiet band
+	quietLen = kernel.Band / 4 // the symbols in a band of classSmall
 )
 
 type band = [kernel.Band]int32
@@ -24,7 +26,8 @@ func (p *Plane) bands() int { return (p.n + kernel.Band - 1) / kernel.Band }
 
 func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*kernel.Band:]) }
 
-// appendCoded appends p, whose widths are in c.widths.
+// appendCoded appends the residuals in p, entropy-coded. c.widths must hold
+// their widths.
 func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
 	widths, sums := c.widths[:2*p.bands()], wire.Resize(&c.costs, p.bands())
 	kernel.BandSums(sums, p.data[history:])
@@ -49,7 +52,9 @@ func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
 	return kernel.Pack(c.Append(dst, loud), p.data[history:], widths, nil)
 }
 
-// lowBits leaves leading bits with a mean magnitude of 1 to 2, and none above kernel.Center.
+// lowBits is the number of low bits to split off a band's residuals, given
+// their width and the sum of their magnitudes. The leading bits then have a
+// mean magnitude of 1 to 2, and none exceeds kernel.Center.
 func lowBits(width uint8, sum uint32) uint8 {
 	const widestExactSum = 28
 	if width > widestExactSum {
@@ -85,7 +90,8 @@ func (c *Coder) readCoded(p *Plane, r *wire.Reader) {
 	}
 }
 
-// readClasses also sets c.widths to the number of low bits in each group.
+// readClasses reads the class of each band, and counts the small and the large
+// bands. It sets c.widths to the number of low bits in each group.
 func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, quiet, loud int) {
 	classes, widths := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.widths, 2*p.bands())
 	c.Read(classes, r)

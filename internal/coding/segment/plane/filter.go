@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	nearTaps   = 3 // at one, two and three strides
+	nearTaps   = 3 // the taps one, two and three strides back
 	maxTaps    = 16
 	minFarLag  = 16
 	weightBits = 10 // weights are fixed-point numbers with this many bits after the point
@@ -14,8 +14,9 @@ const (
 	rounding   = 1 << (weightBits - 1)
 )
 
-// A filter predicts each residual from a weighted sum of earlier ones. Unlike
-// the plain predictors, it can trust a neighbour in part, so it does not amplify noise.
+// A filter predicts each residual from a weighted sum of earlier ones. Unlike the fixed
+// predictors, it can give a neighbour a fractional weight, so it does not amplify
+// noise.
 type filter struct {
 	taps  [maxTaps]kernel.Tap // the near ones first
 	count int
@@ -46,9 +47,10 @@ func newFilter(s kernel.Shape, slab int) (f filter) {
 	return f
 }
 
-// tryFilter leaves in c.filtered what a fitted filter makes of the differences
-// at the stride. If that is smaller than c.residuals, it makes Delta the
-// predictor of every block and returns true. It leaves in c.widths those of the plane to be coded.
+// tryFilter fits a filter to p's differences at the stride, and leaves the
+// filtered differences in c.filtered. If they pack smaller than c.residuals, it
+// makes Delta the predictor of every block and returns true. Either way,
+// c.widths ends up with the widths of the smaller plane.
 func (c *Coder) tryFilter(p *Plane, shape kernel.Shape) (filter, bool) {
 	const minValues = 2048
 	plain := c.packedSize()
@@ -78,8 +80,9 @@ func (f *filter) apply(p *Plane) {
 	clear(p.padding())
 }
 
-// undo reverses apply. The far taps are summed in vectors, for as many values
-// at a time as depend on none of each other. The near ones need each value in turn.
+// undo reverses apply. It sums the far taps in vectors, in batches no longer
+// than the shortest far lag. The near taps depend on the values just restored,
+// so undoNear takes them one value at a time.
 func (f *filter) undo(p *Plane) {
 	far, batch := f.taps[nearTaps:f.count], kernel.Block
 	for _, t := range far {

@@ -8,8 +8,9 @@ import "math"
 // sum, so that all processors find the same weights.
 type equations [maxTaps][maxTaps + 1]float64
 
-// fit sets the weights by least squares on a sample of p. Each sample counts in
-// inverse proportion to its neighbourhood's size, as its cost in bits does.
+// fit sets the weights by least squares on a sample of p. Each sample is
+// weighted by the inverse of its neighbours' magnitude, since an error costs
+// fewer extra bits where values are large.
 func (f *filter) fit(p *Plane) {
 	var e equations
 	var t [4][maxTaps + 1]float64 // four samples at a time share the loads and stores of e
@@ -32,7 +33,8 @@ func (f *filter) fit(p *Plane) {
 	}
 }
 
-// sample sets terms to the values at the taps and then at i, scaled.
+// sample sets terms to one row of the least-squares problem: the values at the
+// taps behind index i, then the value at i, all weighted.
 func (f *filter) sample(terms *[maxTaps + 1]float64, data []int32, i int) {
 	terms[f.count] = float64(data[i])
 	size := float64(f.count) + math.Abs(terms[f.count])
@@ -49,7 +51,7 @@ func (f *filter) sample(terms *[maxTaps + 1]float64, data []int32, i int) {
 // solve solves the first n equations, which are symmetric and given by their upper triangle.
 func (e *equations) solve(n int) (x [maxTaps]float64) {
 	for a := range n {
-		e[a][a] = float64(e[a][a]*(1+0x1p-16)) + 0x1p-20 // keeps taps that say the same from blowing up
+		e[a][a] = float64(e[a][a]*(1+0x1p-16)) + 0x1p-20 // regularizes, so that redundant taps do not get huge weights
 	}
 	for a := range n {
 		for b := a + 1; b < n; b++ {

@@ -10,10 +10,10 @@ func (c *Coder) resizeWidths(p *Plane) []uint8 {
 	return wire.Resize(&c.widths, p.blocks()*kernel.BlockGroups)
 }
 
-// measure sets c.widths for p.
+// measure sets c.widths to the bit width of each group of p.
 func (c *Coder) measure(p *Plane) { kernel.Widths(c.resizeWidths(p), p.data[history:]) }
 
-// packedSize is the bytes that c.widths stand for.
+// packedSize is the number of bytes that groups of c.widths take when packed.
 func (c *Coder) packedSize() (bytes int) {
 	for _, w := range c.widths {
 		bytes += int(w)
@@ -21,10 +21,11 @@ func (c *Coder) packedSize() (bytes int) {
 	return bytes
 }
 
-// appendPacked appends c.residuals, which have been measured.
+// appendPacked appends c.residuals, bit-packed. c.widths must hold their
+// widths.
 func (c *Coder) appendPacked(dst []byte) []byte {
 	used := c.widths[:c.residuals.groups()]
-	wire.Fill(c.widths[len(used):], used[len(used)-1]) // so that absent groups need no more planes
+	wire.Fill(c.widths[len(used):], used[len(used)-1]) // so that padding groups do not lengthen the record of widths
 	return kernel.Pack(kernel.AppendWidths(dst, c.widths), c.residuals.data[history:], used, c.Ahead.Take(1, 1))
 }
 

@@ -21,17 +21,18 @@ const (
 
 const (
 	maxLag  = 1 << 16                       // the furthest that a row or a filter looks back
-	history = maxLag + kernel.MaxStride + 9 // zeros before the values, which make the start no special case
+	history = maxLag + kernel.MaxStride + 9 // the zeros before the values, so that the first values need no special case
 )
 
 // Plane is an array of integers with the margins that the kernels need.
 type Plane struct {
-	data []int32 // history, the values, and padding to whole blocks
+	data []int32 // margin zeros, the values, and padding to whole blocks
 	n    int
 	row  rowMemory
 }
 
-// Resize makes room for n values, which are unspecified, and returns it.
+// Resize sets the plane's length to n, and returns its values, which are
+// unspecified.
 func (p *Plane) Resize(n int) []int32 {
 	p.n = n
 	if size := p.end() + kernel.Block; size > len(p.data) {
@@ -40,8 +41,9 @@ func (p *Plane) Resize(n int) []int32 {
 	return p.Values()
 }
 
-// Begin makes the plane's next codings independent of its earlier ones. The
-// number of values that they will hold in all sets the effort of searches.
+// Begin forgets the row length found in earlier values, so that what is coded
+// next does not depend on them. values is the length of the whole array to
+// come, which sets how hard to search for a row.
 func (p *Plane) Begin(values int) { p.row = rowMemory{values: values} }
 
 // Values is the integers that Resize made room for.
@@ -57,11 +59,12 @@ func (p *Plane) end() int { return history + p.blocks()*kernel.Block }
 func (p *Plane) padding() []int32 { return p.data[history+p.n : p.end()] }
 
 // Coder holds the scratch memory for coding planes. Its Entropy field selects
-// the dense forms. The zero value is ready to use.
+// the entropy-coded forms, for the level Dense. The zero value is ready to use.
 type Coder struct {
 	wire.Streams
 
-	// Ahead is what the caller will need next. The passes over a plane use it up.
+	// Ahead is memory that the caller will need next. Each pass over a plane
+	// prefetches a part of it.
 	Ahead kernel.Ahead
 
 	residuals, filtered   Plane
@@ -81,7 +84,8 @@ func AppendConstant(dst []byte, v int32) []byte {
 	return wire.AppendVarint(append(dst, formConstant), zigzag(v))
 }
 
-// SkipZeros takes the next plane if it is what AppendConstant writes for zeros.
+// SkipZeros consumes the next plane if it is what AppendConstant writes for
+// zeros, and reports whether it did.
 func SkipZeros(r *wire.Reader) bool {
 	return bytes.HasPrefix(r.Rest(), []byte{formConstant, 0}) && r.Take(2) != nil
 }

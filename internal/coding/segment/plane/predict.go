@@ -24,8 +24,9 @@ func (c *Coder) predict(p *Plane, shape kernel.Shape) {
 	}
 }
 
-// choose sets c.predictors. The best one changes slowly, so in a long plane
-// Fast lets one block in four speak for its neighbours.
+// choose sets c.predictors, one for each block. The best predictor changes
+// slowly, so in a long plane the level Fast examines one block in four and uses
+// the result for all four.
 func (c *Coder) choose(p *Plane, shape kernel.Shape) {
 	const share = 4
 	predictors := wire.Resize(&c.predictors, p.blocks())
@@ -45,7 +46,8 @@ func (c *Coder) restore(p *Plane, shape kernel.Shape) {
 	}
 }
 
-// A stretch is neighbouring blocks with one predictor, as indices into a plane's data.
+// A span is consecutive blocks that share a predictor. from and to index a
+// plane's data.
 type stretch struct {
 	from, to  int
 	predictor kernel.Predictor

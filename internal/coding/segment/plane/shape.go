@@ -15,11 +15,12 @@ func Scatter(j, n int) int {
 	return int(uint64(uint32(j+1)*goldenRatio) * uint64(n) >> 32)
 }
 
-// noiseLength is the mean length from which packing saves nothing. Random words have 30.
+// noiseLength is the mean bit length of residuals from which packing saves
+// nothing. That of random words is 30.
 const noiseLength = 29
 
 // findStride returns the distance between values of the same component, such as
-// 2 for complex numbers, and the mean length of the best simple residual.
+// 2 for complex numbers, and the mean bit length of the best simple residual.
 func findStride(p *Plane) (stride, meanLength int) {
 	var room [32]int32
 	places, curved := room[:min(max(p.n/256, 12), len(room))], 0
@@ -38,20 +39,21 @@ func findStride(p *Plane) (stride, meanLength int) {
 	return stride, min(int(min(costs[0], costs[stride])), curved) / len(places)
 }
 
-// rowMemory spares most planes of a long frame the search for a row.
+// rowCache remembers the row length that was last found, so that most planes of
+// a long frame need no search.
 type rowMemory struct {
-	values   int // in all the planes
+	values   int // the values in the whole array
 	row      int
-	searched int // the length of the plane in which it was found
-	coded    int // values so far
-	due      int // when to search again, at growing intervals
+	searched int // the length of the plane in which row was found
+	coded    int // the values coded so far
+	due      int // search again when coded reaches this; the intervals grow
 }
 
 // effort is how hard a level searches for a row.
 type effort struct {
-	valuesPerLag int // sets how far back to look
+	valuesPerLag int // the search tries one lag for each valuesPerLag values of the array
 	probes       int // values compared at every lag
-	finalists    int // lags compared again, at up to four times as many values
+	finalists    int // the best lags, which are compared again at up to four times as many values
 	keepFor      int // the most values coded between searches
 }
 
@@ -91,7 +93,8 @@ func (c *Coder) findRow(p *Plane, stride, meanLength int) int {
 	return max(m.row, kernel.MinRow)
 }
 
-// lagCosts rates the lags from MinRow, the longest first.
+// lagCosts returns a cost for each of the lags from MinRow on, the longest lag
+// first, from count probes.
 func (c *Coder) lagCosts(p *Plane, stride, lags, count int, ceiling uint32) []uint32 {
 	var probes [maxProbes]kernel.Probe
 	longest := kernel.MinRow + lags - 1
@@ -121,7 +124,8 @@ func cheapest(costs []uint32, count int) (lags [maxFinalists + 1]int) {
 	return lags
 }
 
-// rowCost sums the lengths of the Plane predictor's residuals at some values from start.
+// rowCost sums the bit lengths of the Plane predictor's residuals for a row
+// length, at probes places from start on.
 func rowCost(p *Plane, stride, row, start, probes int) (cost int) {
 	for j := range probes {
 		i := history + start + Scatter(maxProbes+j, p.n-start)

@@ -32,7 +32,7 @@ func (s *Streams) AppendMask(dst []byte, m kernel.Mask, n int) []byte {
 	return s.Append(append(dst, maskBits), flags)
 }
 
-// gaps is the varints of the distances between edges.
+// gaps encodes the distances between edges as varints.
 func (s *Streams) gaps(edges []uint32) []byte {
 	const longest = 3 // bytes, for a distance within a segment
 	gaps, n, last := Resize(&s.sized, longest*len(edges)), 0, uint32(0)
@@ -66,7 +66,9 @@ func (s *Streams) ReadMask(m kernel.Mask, r *Reader, n int) {
 	m[len(m)-1] &= ^uint64(0) >> (-n & 63)
 }
 
-// setEdges flags the places that some varints lead to, if all are below n.
+// setEdges sets the flag at each position that the varint distances in gaps
+// lead to. It returns false if a position is n or more, or a varint is
+// malformed.
 func setEdges(flags, gaps []byte, n int) bool {
 	var at uint
 	for i := 0; i < len(gaps); i++ {

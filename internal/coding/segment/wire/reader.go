@@ -36,7 +36,8 @@ func (r *Reader) Problem() string { return r.problem }
 // Rest is the bytes not yet taken.
 func (r *Reader) Rest() []byte { return r.rest }
 
-// Take is the next n bytes, or nil.
+// Take consumes and returns the next n bytes. If there are fewer, it fails and
+// returns nil.
 func (r *Reader) Take(n int) []byte {
 	if n > len(r.rest) {
 		r.Fail(Short)
@@ -47,7 +48,8 @@ func (r *Reader) Take(n int) []byte {
 	return taken
 }
 
-// Advance takes the bytes that a parser of Rest has read, or fails if it did.
+// Advance takes the result of a function that parsed [Reader.Rest]: it consumes
+// read bytes, or fails if ok is false.
 func (r *Reader) Advance(read int, ok bool) {
 	if !ok {
 		r.Fail("packed values are invalid or run past the end")

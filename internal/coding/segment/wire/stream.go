@@ -6,8 +6,8 @@ import (
 	"github.com/klauspost/compress/huff0"
 )
 
-// A byte stream is cut into runs, each coded on its own and led by one of these
-// or by the length of its Huffman code.
+// A byte stream is cut into runs of runLen bytes, each coded on its own. A run
+// starts with storedRun, repeatedRun, or the length of its Huffman code.
 const (
 	storedRun   = 0
 	repeatedRun = 1
@@ -22,7 +22,8 @@ const (
 type Streams struct {
 	// Entropy makes the Append methods try Huffman codes.
 	Entropy bool
-	// Hurried makes AppendMask list edges only where they are few.
+	// SparseEdges makes AppendMask use the edge form only if the edges are very
+	// few, which saves time.
 	Hurried bool
 
 	encoder, decoder huff0.Scratch
@@ -94,7 +95,8 @@ func (s *Streams) AppendSized(dst, src []byte) []byte {
 	return s.Append(AppendVarint(dst, len(src)), src)
 }
 
-// ReadSized reads up to limit bytes into a buffer.
+// ReadSized reads what AppendSized wrote, of at most limit bytes, into buffer,
+// and returns a reader of it.
 func (s *Streams) ReadSized(buffer *[]byte, r *Reader, limit int) Reader {
 	s.Read(Resize(buffer, r.Varint(0, limit)), r)
 	if r.Failed() {

@@ -13,9 +13,11 @@ const maxDepth = 15
 // depths has the bits in the code of each symbol, or zero if it has none.
 type depths [MaxSymbol + 1]uint8
 
-// shortest is Huffman's code for the counts of n symbols, of which at least two differ.
+// shortest builds the Huffman code for n symbols with the given counts. At
+// least two counts are not zero.
 func shortest(counts []int32, n int) (d depths) {
-	// A leaf is 16 deep only if it weighs less than 1/2584 of the whole.
+	// Raising the counts to least keeps codes within maxDepth: a leaf is 16 deep
+	// only if it weighs less than 1/2584 of the whole.
 	least := int32(n/2048 + 1)
 	var (
 		room    [len(d)]int32
@@ -65,7 +67,8 @@ func (d *depths) append(dst []byte, first, last int) []byte {
 	return dst
 }
 
-// readDepths fails unless every string of bits starts with exactly one code.
+// readDepths reads what append wrote. It fails unless the code is complete:
+// every string of bits starts with exactly one code.
 func readDepths(r *wire.Reader, first, last int) (d depths) {
 	pairs, covered := r.Take((last-first)/2+1), 0
 	for s := first; s <= last && pairs != nil; s++ {
@@ -85,10 +88,11 @@ type leaf struct {
 	code   uint16
 }
 
-// A tree is the leaves whose codes start alike, in the order of those.
+// A tree is leaves whose codes share a prefix, sorted by code.
 type tree []leaf
 
-// tree gives the shorter codes the lower numbers, and of equally long ones those of lower symbols.
+// tree assigns the canonical codes: shorter codes come first, and of equally
+// long ones those of lower symbols.
 func (d *depths) tree(room *[len(depths{})]leaf) tree {
 	var counts, places, codes [maxDepth + 2]uint16
 	for _, depth := range d {
@@ -109,7 +113,7 @@ func (d *depths) tree(room *[len(depths{})]leaf) tree {
 	return room[:places[maxDepth+1]]
 }
 
-// fork parts a tree by the bit that follows the depth bits which its codes share.
+// fork splits a tree whose codes share their first depth bits, by the next bit.
 func (t tree) fork(depth int) (zeros, ones tree) {
 	at := slices.IndexFunc(t, func(l leaf) bool { return l.code>>(maxDepth-1-depth)&1 != 0 })
 	return t[:at], t[at:]

@@ -1,7 +1,9 @@
-// Package huffman codes the lengths of misses.
+// Package huffman codes the bit lengths of package series' residuals.
 //
-// The bits of the codes are grouped by the fork of the code's tree at which they are read, and not
-// by symbol. They are as many, but a whole vector of symbols passes a fork at once.
+// The output is ordered by the nodes (forks) of the Huffman tree, and not by
+// symbol: each fork holds one bit for every symbol that reaches it, as in a
+// wavelet tree. That takes no more bits, and a whole vector of symbols can pass
+// a fork at once.
 package huffman
 
 import (
@@ -15,7 +17,8 @@ import (
 const (
 	// MaxSymbol is the greatest symbol.
 	MaxSymbol = 71
-	// Slack is the capacity that symbols have beyond their length. Read may write there.
+	// Slack is the spare capacity that a slice of symbols must have. Read may write
+	// there.
 	Slack = kernel.SiftSlack
 
 	// runLen is the number of symbols that share a code.
@@ -28,7 +31,8 @@ type Coder struct {
 	forks  [maxDepth]fork
 }
 
-// A fork is the memory for parting the symbols that reach a node.
+// A fork is the scratch memory for partitioning the symbols that reach one node
+// of the tree.
 type fork struct {
 	flags []uint64
 	sides []uint64
@@ -100,7 +104,7 @@ func (c *Coder) readForks(symbols []byte, r *wire.Reader, t tree, depth int) {
 	kernel.Weave(symbols, zeros, ones, m)
 }
 
-// fill writes into the slack.
+// fill sets every symbol to s. It may write into the slack.
 func fill(symbols []byte, s byte) {
 	all := uint64(s) * 0x0101010101010101
 	for words := memory.View[uint64](symbols[:len(symbols)+31]); len(words) >= 4; words = words[4:] {
