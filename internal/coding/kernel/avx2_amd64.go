@@ -18,9 +18,9 @@ func enterAVX2(t *table) {
 	t.narrow.compact = compact32AVX2
 	t.narrow.expand = expand32AVX2
 	t.narrow.blend = blend32AVX2
-	t.narrow.misses = misses32AVX2
+	t.narrow.residuals = residuals32AVX2
 	t.narrow.correct = correct32AVX2
-	t.narrow.missBits = missBits32AVX2
+	t.narrow.residualBits = residualBits32AVX2
 	t.narrow.cutTails = cutTails32AVX2
 	t.narrow.joinTails = joinTails32AVX2
 	t.wide.add = add64AVX2
@@ -36,9 +36,9 @@ func enterAVX2(t *table) {
 	t.wide.compact = compact64AVX2
 	t.wide.expand = expand64AVX2
 	t.wide.blend = blend64AVX2
-	t.wide.misses = misses64AVX2
+	t.wide.residuals = residuals64AVX2
 	t.wide.correct = correct64AVX2
-	t.wide.missBits = missBits64AVX2
+	t.wide.residualBits = residualBits64AVX2
 	t.wide.cutTails = cutTails64AVX2
 	t.wide.joinTails = joinTails64AVX2
 	t.quantize32 = quantize32AVX2
@@ -128,13 +128,13 @@ func expand32AVX2(full, dense *uint32, mask *byte, n int, invert uint64, table *
 func blend32AVX2(dst *uint32, terms **uint32, weights *uint32, count, n int)
 
 //go:noescape
-func misses32AVX2(dst, values, guesses *uint32, n int, shift, half uint32)
+func residuals32AVX2(dst, values, predictions *uint32, n int, shift, half uint32)
 
 //go:noescape
-func correct32AVX2(values, misses, guesses *uint32, n int, shift, half uint32)
+func correct32AVX2(values, residuals, predictions *uint32, n int, shift, half uint32)
 
 //go:noescape
-func missBits32AVX2(values, guesses *float64, n int, shift, half uint32) (sum int)
+func residualBits32AVX2(values, predictions *float64, n int, shift, half uint32) (sum int)
 
 //go:noescape
 func cutTails32AVX2(lengths, tails *byte, words *uint32, n int, table *int8) (bits int)
@@ -182,13 +182,13 @@ func expand64AVX2(full, dense *uint64, mask *byte, n int, invert uint64, table *
 func blend64AVX2(dst *uint64, terms **uint64, weights *uint64, count, n int)
 
 //go:noescape
-func misses64AVX2(dst, values, guesses *uint64, n int, shift, half uint64)
+func residuals64AVX2(dst, values, predictions *uint64, n int, shift, half uint64)
 
 //go:noescape
-func correct64AVX2(values, misses, guesses *uint64, n int, shift, half uint64)
+func correct64AVX2(values, residuals, predictions *uint64, n int, shift, half uint64)
 
 //go:noescape
-func missBits64AVX2(values, guesses *float64, n int, shift, half uint64) (sum int)
+func residualBits64AVX2(values, predictions *float64, n int, shift, half uint64) (sum int)
 
 //go:noescape
 func cutTails64AVX2(lengths, tails *byte, words *uint64, n int, table *int8) (bits int)

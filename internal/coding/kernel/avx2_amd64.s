@@ -953,12 +953,12 @@ exit33:
 	VZEROUPPER
 	RET
 
-// func misses32AVX2(dst *uint32, values *uint32, guesses *uint32, n int, shift uint32, half uint32)
+// func residuals32AVX2(dst *uint32, values *uint32, predictions *uint32, n int, shift uint32, half uint32)
 // Requires: AVX, AVX2
-TEXT ·misses32AVX2(SB), NOSPLIT, $0-40
+TEXT ·residuals32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         values+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         predictions+16(FP), DX
 	MOVL         shift+32(FP), BX
 	VMOVD        BX, X0
 	VPBROADCASTD X0, Y0
@@ -1002,12 +1002,12 @@ exit37:
 	VZEROUPPER
 	RET
 
-// func correct32AVX2(values *uint32, misses *uint32, guesses *uint32, n int, shift uint32, half uint32)
+// func correct32AVX2(values *uint32, residuals *uint32, predictions *uint32, n int, shift uint32, half uint32)
 // Requires: AVX, AVX2
 TEXT ·correct32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         values+0(FP), AX
-	MOVQ         misses+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         residuals+8(FP), CX
+	MOVQ         predictions+16(FP), DX
 	MOVL         shift+32(FP), BX
 	VMOVD        BX, X0
 	VPBROADCASTD X0, Y0
@@ -1055,11 +1055,11 @@ exit39:
 	VZEROUPPER
 	RET
 
-// func missBits32AVX2(values *float64, guesses *float64, n int, shift uint32, half uint32) (sum int)
+// func residualBits32AVX2(values *float64, predictions *float64, n int, shift uint32, half uint32) (sum int)
 // Requires: AVX, AVX2
-TEXT ·missBits32AVX2(SB), NOSPLIT, $0-40
+TEXT ·residualBits32AVX2(SB), NOSPLIT, $0-40
 	MOVQ         values+0(FP), AX
-	MOVQ         guesses+8(FP), CX
+	MOVQ         predictions+8(FP), CX
 	MOVL         shift+24(FP), DX
 	VMOVD        DX, X0
 	VPBROADCASTD X0, Y0
@@ -2454,12 +2454,12 @@ exit80:
 	VZEROUPPER
 	RET
 
-// func misses64AVX2(dst *uint64, values *uint64, guesses *uint64, n int, shift uint64, half uint64)
+// func residuals64AVX2(dst *uint64, values *uint64, predictions *uint64, n int, shift uint64, half uint64)
 // Requires: AVX, AVX2
-TEXT ·misses64AVX2(SB), NOSPLIT, $0-48
+TEXT ·residuals64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         values+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         predictions+16(FP), DX
 	MOVQ         shift+32(FP), BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -2503,12 +2503,12 @@ exit84:
 	VZEROUPPER
 	RET
 
-// func correct64AVX2(values *uint64, misses *uint64, guesses *uint64, n int, shift uint64, half uint64)
+// func correct64AVX2(values *uint64, residuals *uint64, predictions *uint64, n int, shift uint64, half uint64)
 // Requires: AVX, AVX2
 TEXT ·correct64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	MOVQ         misses+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         residuals+8(FP), CX
+	MOVQ         predictions+16(FP), DX
 	MOVQ         shift+32(FP), BX
 	VMOVQ        BX, X0
 	VPBROADCASTQ X0, Y0
@@ -2556,11 +2556,11 @@ exit86:
 	VZEROUPPER
 	RET
 
-// func missBits64AVX2(values *float64, guesses *float64, n int, shift uint64, half uint64) (sum int)
+// func residualBits64AVX2(values *float64, predictions *float64, n int, shift uint64, half uint64) (sum int)
 // Requires: AVX, AVX2
-TEXT ·missBits64AVX2(SB), NOSPLIT, $0-48
+TEXT ·residualBits64AVX2(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	MOVQ         guesses+8(FP), CX
+	MOVQ         predictions+8(FP), CX
 	MOVQ         shift+24(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0

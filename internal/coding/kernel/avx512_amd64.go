@@ -10,7 +10,7 @@ func enterAVX512(t *table) {
 	t.narrow.remove = remove32AVX512
 	t.narrow.insert = insert32AVX512
 	t.narrow.blend = blend32AVX512
-	t.narrow.misses = misses32AVX512
+	t.narrow.residuals = residuals32AVX512
 	t.narrow.correct = correct32AVX512
 	t.narrow.cutTails = cutTails32AVX512
 	t.narrow.joinTails = joinTails32AVX512
@@ -19,7 +19,7 @@ func enterAVX512(t *table) {
 	t.wide.remove = remove64AVX512
 	t.wide.insert = insert64AVX512
 	t.wide.blend = blend64AVX512
-	t.wide.misses = misses64AVX512
+	t.wide.residuals = residuals64AVX512
 	t.wide.correct = correct64AVX512
 	t.wide.cutTails = cutTails64AVX512
 	t.wide.joinTails = joinTails64AVX512
@@ -63,10 +63,10 @@ func insert32AVX512(full, dense *uint32, mask *byte, n int, value uint32, table 
 func blend32AVX512(dst *uint32, terms **uint32, weights *uint32, count, n int)
 
 //go:noescape
-func misses32AVX512(dst, values, guesses *uint32, n int, shift, half uint32)
+func residuals32AVX512(dst, values, predictions *uint32, n int, shift, half uint32)
 
 //go:noescape
-func correct32AVX512(values, misses, guesses *uint32, n int, shift, half uint32)
+func correct32AVX512(values, residuals, predictions *uint32, n int, shift, half uint32)
 
 //go:noescape
 func cutTails32AVX512(lengths, tails *byte, words *uint32, n int, table *int8) (bits int)
@@ -90,10 +90,10 @@ func insert64AVX512(full, dense *uint64, mask *byte, n int, value uint64, table 
 func blend64AVX512(dst *uint64, terms **uint64, weights *uint64, count, n int)
 
 //go:noescape
-func misses64AVX512(dst, values, guesses *uint64, n int, shift, half uint64)
+func residuals64AVX512(dst, values, predictions *uint64, n int, shift, half uint64)
 
 //go:noescape
-func correct64AVX512(values, misses, guesses *uint64, n int, shift, half uint64)
+func correct64AVX512(values, residuals, predictions *uint64, n int, shift, half uint64)
 
 //go:noescape
 func cutTails64AVX512(lengths, tails *byte, words *uint64, n int, table *int8) (bits int)

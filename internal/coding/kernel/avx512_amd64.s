@@ -409,12 +409,12 @@ exit16:
 	VZEROUPPER
 	RET
 
-// func misses32AVX512(dst *uint32, values *uint32, guesses *uint32, n int, shift uint32, half uint32)
+// func residuals32AVX512(dst *uint32, values *uint32, predictions *uint32, n int, shift uint32, half uint32)
 // Requires: AVX, AVX512F
-TEXT ·misses32AVX512(SB), NOSPLIT, $0-40
+TEXT ·residuals32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         dst+0(FP), AX
 	MOVQ         values+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         predictions+16(FP), DX
 	MOVL         shift+32(FP), BX
 	VPBROADCASTD BX, Z0
 	MOVL         half+36(FP), BX
@@ -453,12 +453,12 @@ exit20:
 	VZEROUPPER
 	RET
 
-// func correct32AVX512(values *uint32, misses *uint32, guesses *uint32, n int, shift uint32, half uint32)
+// func correct32AVX512(values *uint32, residuals *uint32, predictions *uint32, n int, shift uint32, half uint32)
 // Requires: AVX, AVX512F
 TEXT ·correct32AVX512(SB), NOSPLIT, $0-40
 	MOVQ         values+0(FP), AX
-	MOVQ         misses+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         residuals+8(FP), CX
+	MOVQ         predictions+16(FP), DX
 	MOVL         shift+32(FP), BX
 	VPBROADCASTD BX, Z0
 	MOVL         half+36(FP), BX
@@ -1156,12 +1156,12 @@ exit44:
 	VZEROUPPER
 	RET
 
-// func misses64AVX512(dst *uint64, values *uint64, guesses *uint64, n int, shift uint64, half uint64)
+// func residuals64AVX512(dst *uint64, values *uint64, predictions *uint64, n int, shift uint64, half uint64)
 // Requires: AVX, AVX512F
-TEXT ·misses64AVX512(SB), NOSPLIT, $0-48
+TEXT ·residuals64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         values+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         predictions+16(FP), DX
 	MOVQ         shift+32(FP), BX
 	VPBROADCASTQ BX, Z0
 	MOVQ         half+40(FP), BX
@@ -1200,12 +1200,12 @@ exit48:
 	VZEROUPPER
 	RET
 
-// func correct64AVX512(values *uint64, misses *uint64, guesses *uint64, n int, shift uint64, half uint64)
+// func correct64AVX512(values *uint64, residuals *uint64, predictions *uint64, n int, shift uint64, half uint64)
 // Requires: AVX, AVX512F
 TEXT ·correct64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         values+0(FP), AX
-	MOVQ         misses+8(FP), CX
-	MOVQ         guesses+16(FP), DX
+	MOVQ         residuals+8(FP), CX
+	MOVQ         predictions+16(FP), DX
 	MOVQ         shift+32(FP), BX
 	VPBROADCASTQ BX, Z0
 	MOVQ         half+40(FP), BX

@@ -7,7 +7,7 @@ const (
 	Band = 2 * Group
 	// Large is the first class whose values are split in two: a symbol for their
 	// leading bits, and class-Large low bits, at most 31.
-	Loud = 2
+	Large = 2
 	// Center is the symbol of a value whose leading bits are zero.
 	Center = 32
 )
@@ -28,7 +28,7 @@ func BandSums(dst []uint32, src []int32) {
 	}
 }
 
-// SplitBands writes the symbols of the loud bands one after another. A symbol is
+// SplitBands writes the symbols of the large bands one after another. A symbol is
 // rounded so that what is left of its value is the low bits, taken as signed.
 // symbols has a capacity of one for every value.
 func SplitBands(symbols []uint8, values []int32, classes []uint8) {
@@ -38,8 +38,8 @@ func SplitBands(symbols []uint8, values []int32, classes []uint8) {
 		return
 	}
 	for b, class := range classes {
-		if class >= Loud {
-			low := (class - Loud) & 31
+		if class >= Large {
+			low := (class - Large) & 31
 			for i, v := range (*[Band]int32)(values[b*Band:]) {
 				symbols[i] = uint8(min(max((v+int32(uint32(1)<<low>>1))>>low, math.MinInt8), math.MaxInt8) + Center)
 			}
@@ -56,10 +56,10 @@ func MergeBands(values []int32, symbols, classes []uint8) {
 		return
 	}
 	for b, class := range classes {
-		if class >= Loud {
+		if class >= Large {
 			band := (*[Band]int32)(values[b*Band:])
 			for i, symbol := range (*[Band]uint8)(symbols) {
-				band[i] += (int32(symbol) - Center) << ((class - Loud) & 31)
+				band[i] += (int32(symbol) - Center) << ((class - Large) & 31)
 			}
 			symbols = symbols[Band:]
 		}

@@ -60,7 +60,7 @@ func benchmarkSized[T Float, W Word](b *testing.B, random *rand.Rand, bits strin
 
 	terms, lengths, tails := [][]W{values, values, values}, make([]byte, n), make([]byte, 8*n+TailSlack)
 	eachSet(b, "Blend"+bits, func() { Blend(dst, terms, values[:len(terms)]) })
-	eachSet(b, "Misses"+bits, func() { Misses(dst, values, dst, 0) })
+	eachSet(b, "Residuals"+bits, func() { Residuals(dst, values, dst, 0) })
 	eachSet(b, "Correct"+bits, func() { Correct(dst, values, dst, 0) })
 	eachSet(b, "CutTails"+bits, func() { CutTails(lengths, tails, values) })
 	eachSet(b, "JoinTails"+bits, func() { JoinTails(dst, lengths, tails) })

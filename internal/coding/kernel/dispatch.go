@@ -45,10 +45,10 @@ func vectorized(present bool, n, step int) int {
 }
 
 // first is the address of a slice, which may be empty, as an argument for a kernel.
-func first[T any](s []T) *T { return (*T)(lent(unsafe.Pointer(unsafe.SliceData(s)))) }
+func first[T any](s []T) *T { return (*T)(noescape(unsafe.Pointer(unsafe.SliceData(s)))) }
 
 // firstAs is first as a pointer to the type that the assembly declares.
-func firstAs[To, T any](s []T) *To { return (*To)(lent(unsafe.Pointer(unsafe.SliceData(s)))) }
+func firstAs[To, T any](s []T) *To { return (*To)(noescape(unsafe.Pointer(unsafe.SliceData(s)))) }
 
 // noescape hides p from escape analysis. No kernel keeps a pointer, but the
 // compiler cannot know that of a call through a table, and would move every
@@ -58,7 +58,7 @@ func firstAs[To, T any](s []T) *To { return (*To)(lent(unsafe.Pointer(unsafe.Sli
 //go:nosplit
 //go:nocheckptr
 //go:norace
-func lent(p unsafe.Pointer) unsafe.Pointer {
+func noescape(p unsafe.Pointer) unsafe.Pointer {
 	address := uintptr(p)
 	return *(*unsafe.Pointer)(unsafe.Pointer(&address))
 }

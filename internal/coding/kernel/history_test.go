@@ -27,50 +27,50 @@ func blended[T Float, W Word](tr *trial) {
 			want += T(weights[j] * (As[T](terms[j])[i] - a)) //nolint:unconvert // It keeps the product from being fused.
 		}
 		if want += T(weights[0] * a); As[T](dst)[i] != want && !(math.IsNaN(float64(want)) && dst[i] == terms[0][i]) { //nolint:unconvert // It keeps the product from being fused.
-			tr.Errorf("guess %d is %v, want %v", i, As[T](dst)[i], want)
+			tr.Errorf("prediction %d is %v, want %v", i, As[T](dst)[i], want)
 		}
 	}
 	record(tr, dst...)
 }
 
-func TestCorrectUndoesMisses(t *testing.T) {
-	twins(t, func(tr *trial) { missed[uint32](tr, tr.IntN(23)) })
-	twins(t, func(tr *trial) { missed[uint64](tr, tr.IntN(52)) })
+func TestCorrectUndoesResiduals(t *testing.T) {
+	twins(t, func(tr *trial) { roundTripResiduals[uint32](tr, tr.IntN(23)) })
+	twins(t, func(tr *trial) { roundTripResiduals[uint64](tr, tr.IntN(52)) })
 }
 
-func missed[W Word](tr *trial, shift int) {
-	values, guesses, misses, back := floats[W](tr, 1), floats[W](tr, 1), guarded[W](tr, tr.n), guarded[W](tr, tr.n)
+func roundTripResiduals[W Word](tr *trial, shift int) {
+	values, predictions, residuals, back := floats[W](tr, 1), floats[W](tr, 1), guarded[W](tr, tr.n), guarded[W](tr, tr.n)
 	for i := range values {
 		values[i] &^= 1<<shift - 1
 	}
-	Misses(misses, values, guesses, shift)
-	if Correct(back, misses, guesses, shift); !slices.Equal(back, values) {
-		tr.Errorf("with a shift of %d, Correct does not undo Misses", shift)
+	Residuals(residuals, values, predictions, shift)
+	if Correct(back, residuals, predictions, shift); !slices.Equal(back, values) {
+		tr.Errorf("with a shift of %d, Correct does not undo Residuals", shift)
 	}
-	record(tr, misses...)
-	Correct(back, floats[W](tr, 1), guesses, shift)
+	record(tr, residuals...)
+	Correct(back, floats[W](tr, 1), predictions, shift)
 	record(tr, back...)
 }
 
-func TestMissBitsCountsTheMisses(t *testing.T) {
-	twins(t, func(tr *trial) { missBits[float32, uint32](tr, tr.IntN(23)) })
-	twins(t, func(tr *trial) { missBits[float64, uint64](tr, tr.IntN(52)) })
+func TestResidualBitsCountsTheResiduals(t *testing.T) {
+	twins(t, func(tr *trial) { residualBits[float32, uint32](tr, tr.IntN(23)) })
+	twins(t, func(tr *trial) { residualBits[float64, uint64](tr, tr.IntN(52)) })
 }
 
-func missBits[T Float, W Word](tr *trial, shift int) {
-	values, guesses, want := guarded[float64](tr, tr.n), guarded[float64](tr, tr.n), 0
+func residualBits[T Float, W Word](tr *trial, shift int) {
+	values, predictions, want := guarded[float64](tr, tr.n), guarded[float64](tr, tr.n), 0
 	for i := range values {
 		values[i] = tr.NormFloat64()
-		guesses[i] = values[i] + tr.NormFloat64()*math.Exp2(float64(4-tr.IntN(64)))
-		pair := As[W]([]T{T(values[i]), T(guesses[i])})
+		predictions[i] = values[i] + tr.NormFloat64()*math.Exp2(float64(4-tr.IntN(64)))
+		pair := As[W]([]T{T(values[i]), T(predictions[i])})
 		if tr.IntN(20) == 0 {
-			guesses[i], pair[1] = math.Copysign(math.NaN(), values[i]), 0
+			predictions[i], pair[1] = math.Copysign(math.NaN(), values[i]), 0
 		}
-		Misses(pair, pair[:1], pair[1:], shift)
+		Residuals(pair, pair[:1], pair[1:], shift)
 		want += bits.Len64(uint64(pair[0]))
 	}
-	if got := MissBits[W](values, guesses, shift); got != want {
-		tr.Errorf("the misses take %d bits, want %d", got, want)
+	if got := ResidualBits[W](values, predictions, shift); got != want {
+		tr.Errorf("the residuals take %d bits, want %d", got, want)
 	}
 }
 

@@ -132,7 +132,7 @@ func TestBands(t *testing.T) {
 		copy(lows, values)
 		for b := range classes {
 			low := max(widths[2*b], widths[2*b+1], 5) - 5
-			if classes[b] = uint8(tr.IntN(3)); classes[b] == Loud {
+			if classes[b] = uint8(tr.IntN(3)); classes[b] == Large {
 				classes[b] += low
 				for i := b * Band; i < (b+1)*Band; i++ {
 					lows[i] = lows[i] << (32 - low) >> (32 - low)

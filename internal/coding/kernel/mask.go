@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/skein-hpc/skein/internal/memory"
@@ -24,6 +25,19 @@ func (m Mask) Count() (n int) {
 		n += bits.OnesCount64(w)
 	}
 	return n
+}
+
+// All yields the indices of the flagged values, in order.
+func (m Mask) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, flags := range m {
+			for ; flags != 0; flags &= flags - 1 {
+				if !yield(64*i + bits.TrailingZeros64(flags)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // reset clears the flags of n values and returns their bytes.

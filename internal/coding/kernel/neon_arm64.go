@@ -16,7 +16,7 @@ func enterNEON(t *table) {
 	t.narrow.remove = remove32NEON
 	t.narrow.insert = insert32NEON
 	t.narrow.blend = blend32NEON
-	t.narrow.misses = misses32NEON
+	t.narrow.residuals = residuals32NEON
 	t.narrow.correct = correct32NEON
 	t.narrow.cutTails = cutTails32NEON
 	t.narrow.joinTails = joinTails32NEON
@@ -31,7 +31,7 @@ func enterNEON(t *table) {
 	t.wide.remove = remove64NEON
 	t.wide.insert = insert64NEON
 	t.wide.blend = blend64NEON
-	t.wide.misses = misses64NEON
+	t.wide.residuals = residuals64NEON
 	t.wide.correct = correct64NEON
 	t.wide.cutTails = cutTails64NEON
 	t.wide.joinTails = joinTails64NEON
@@ -101,10 +101,10 @@ func insert32NEON(full, dense *uint32, mask *byte, n int, value uint32, table *i
 func blend32NEON(dst *uint32, terms **uint32, weights *uint32, count, n int)
 
 //go:noescape
-func misses32NEON(dst, values, guesses *uint32, n int, shift, half uint32)
+func residuals32NEON(dst, values, predictions *uint32, n int, shift, half uint32)
 
 //go:noescape
-func correct32NEON(values, misses, guesses *uint32, n int, shift, half uint32)
+func correct32NEON(values, residuals, predictions *uint32, n int, shift, half uint32)
 
 //go:noescape
 func cutTails32NEON(lengths, tails *byte, words *uint32, n int, table *int8) (bits int)
@@ -146,10 +146,10 @@ func insert64NEON(full, dense *uint64, mask *byte, n int, value uint64, table *i
 func blend64NEON(dst *uint64, terms **uint64, weights *uint64, count, n int)
 
 //go:noescape
-func misses64NEON(dst, values, guesses *uint64, n int, shift, half uint64)
+func residuals64NEON(dst, values, predictions *uint64, n int, shift, half uint64)
 
 //go:noescape
-func correct64NEON(values, misses, guesses *uint64, n int, shift, half uint64)
+func correct64NEON(values, residuals, predictions *uint64, n int, shift, half uint64)
 
 //go:noescape
 func cutTails64NEON(lengths, tails *byte, words *uint64, n int, table *int8) (bits int)

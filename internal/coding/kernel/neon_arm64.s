@@ -1178,11 +1178,11 @@ label31:
 label29:
 	RET
 
-// func misses32NEON(dst, values, guesses *uint32, n int, shift, half uint32)
-TEXT ·misses32NEON(SB), NOSPLIT, $0-40
+// func residuals32NEON(dst, values, predictions *uint32, n int, shift, half uint32)
+TEXT ·residuals32NEON(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R0
 	MOVD values+8(FP), R1
-	MOVD guesses+16(FP), R2
+	MOVD predictions+16(FP), R2
 	MOVD $2147483648, R3
 	VDUP R3, V0.S4
 	MOVWU shift+32(FP), R3
@@ -1274,11 +1274,11 @@ label32:
 label33:
 	RET
 
-// func correct32NEON(values, misses, guesses *uint32, n int, shift, half uint32)
+// func correct32NEON(values, residuals, predictions *uint32, n int, shift, half uint32)
 TEXT ·correct32NEON(SB), NOSPLIT, $0-40
 	MOVD values+0(FP), R0
-	MOVD misses+8(FP), R1
-	MOVD guesses+16(FP), R2
+	MOVD residuals+8(FP), R1
+	MOVD predictions+16(FP), R2
 	MOVD $2147483648, R3
 	VDUP R3, V0.S4
 	MOVD $1, R3
@@ -3378,11 +3378,11 @@ label70:
 label68:
 	RET
 
-// func misses64NEON(dst, values, guesses *uint64, n int, shift, half uint64)
-TEXT ·misses64NEON(SB), NOSPLIT, $0-48
+// func residuals64NEON(dst, values, predictions *uint64, n int, shift, half uint64)
+TEXT ·residuals64NEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R0
 	MOVD values+8(FP), R1
-	MOVD guesses+16(FP), R2
+	MOVD predictions+16(FP), R2
 	MOVD $-9223372036854775808, R3
 	VDUP R3, V0.D2
 	MOVD shift+32(FP), R3
@@ -3474,11 +3474,11 @@ label71:
 label72:
 	RET
 
-// func correct64NEON(values, misses, guesses *uint64, n int, shift, half uint64)
+// func correct64NEON(values, residuals, predictions *uint64, n int, shift, half uint64)
 TEXT ·correct64NEON(SB), NOSPLIT, $0-48
 	MOVD values+0(FP), R0
-	MOVD misses+8(FP), R1
-	MOVD guesses+16(FP), R2
+	MOVD residuals+8(FP), R1
+	MOVD predictions+16(FP), R2
 	MOVD $-9223372036854775808, R3
 	VDUP R3, V0.D2
 	MOVD $1, R3

@@ -70,9 +70,9 @@ type sizedTable[W Word] struct {
 	compact         func(full, dense *W, mask *byte, n int, invert uint64, table *int8) (moved int)
 	expand          func(full, dense *W, mask *byte, n int, invert uint64, table *int8) (moved int)
 	blend           func(dst *W, terms **W, weights *W, count, n int)
-	misses          func(dst, values, guesses *W, n int, shift, half W)
-	correct         func(values, misses, guesses *W, n int, shift, half W)
-	missBits        func(values, guesses *float64, n int, shift, half W) (sum int)
+	residuals       func(dst, values, predictions *W, n int, shift, half W)
+	correct         func(values, residuals, predictions *W, n int, shift, half W)
+	residualBits    func(values, predictions *float64, n int, shift, half W) (sum int)
 	cutTails        func(lengths, tails *byte, words *W, n int, table *int8) (bits int)
 	joinTails       func(words *W, lengths, tails *byte, n int) (bits int)
 }

@@ -28,8 +28,8 @@ func (c *Coder) Add(dst []byte, t Term, body []byte, l Layout) error {
 
 func add[W kernel.Word](c *Coder, dst []W, t Term, body []byte, l Layout) error {
 	values, addend := memory.View[W](t.Values), kernel.Addend[W]{Plain: t.Rounding.plain, Last: t.Last}
-	if grid, onGrid, _ := method[W](t.Rounding.Precision); onGrid {
-		addend.Grid = &grid
+	if m := MethodFor[W](t.Rounding.Precision); m.OnGrid {
+		addend.Grid = &m.Grid
 	}
 	return c.eachSegment(body, len(dst), l, func(from, to int) {
 		decoder[W]{c}.addNode(dst[from:to], values[from:to], &addend)

@@ -36,12 +36,12 @@ func commonValue[W kernel.Word](values []W, asBits bool) (common W, found bool) 
 	if int(most) >= max(3, len(sample)/8) {
 		return common, true
 	}
-	return common, most >= 2 && (asBits && common == 0 || towers(common, sample))
+	return common, most >= 2 && (asBits && common == 0 || isFarAbove(common, sample))
 }
 
 // isFarAbove reports whether v is more than eight times as large in magnitude
 // as every other value of a sample.
-func towers[W kernel.Word](v W, sample []W) bool {
+func isFarAbove[W kernel.Word](v W, sample []W) bool {
 	mantissa := 23
 	if wide[W]() {
 		mantissa = 52

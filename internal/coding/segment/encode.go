@@ -36,8 +36,8 @@ type encoder[W kernel.Word] struct {
 }
 
 func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]byte, Rounding) {
-	grid, onGrid, drop := method[W](p)
-	e := encoder[W]{Coder: c, grid: grid, plain: onGrid}
+	m := MethodFor[W](p)
+	e := encoder[W]{Coder: c, grid: m.Grid, plain: m.OnGrid}
 	width := memory.SizeOf[W]()
 	for size := width << LayoutOf(width, c.level).Bits; len(src) > 0; {
 		n := min(len(src), size)
@@ -46,10 +46,10 @@ func appendSegments[W kernel.Word](c *Coder, dst, src []byte, p Precision) ([]by
 		// the caller's next piece.
 		e.out, c.coder.Ahead = c.segment[:0], src[n:min(cap(src), n+min(n, width<<FastBits))]
 		switch {
-		case onGrid:
+		case m.OnGrid:
 			e.absolute(values)
-		case drop > 0:
-			e.pointwise(values, drop)
+		case m.Drop > 0:
+			e.pointwise(values, &m)
 		default:
 			e.exact(values, 0)
 		}
@@ -70,9 +70,9 @@ func (e *encoder[W]) absolute(values []W) {
 	}
 }
 
-func (e *encoder[W]) pointwise(values []W, drop int) {
+func (e *encoder[W]) pointwise(values []W, m *Method[W]) {
 	rounded, unrounded := words[W](&e.rounded, len(values)), e.mask(0, len(values))
-	kernel.Round(rounded, unrounded, values, drop)
+	m.Round(rounded, unrounded, nil, values)
 	if flagged := unrounded.Count(); flagged == 0 || flagged == len(values) {
 		e.exact(rounded, 0)
 		return

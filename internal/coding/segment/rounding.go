@@ -36,27 +36,59 @@ func (r Rounding) Apply(dst, src []byte, width int) []byte {
 }
 
 func apply[W kernel.Word](dst, src []W, r Rounding) {
-	switch grid, onGrid, drop := method[W](r.Precision); {
+	switch m := MethodFor[W](r.Precision); {
 	case r.plain:
-		grid.SnapPlain(dst, src)
-	case onGrid:
-		grid.Snap(dst, src)
-	case drop > 0:
+		m.Grid.SnapPlain(dst, src)
+	case m.OnGrid:
+		m.Grid.Snap(dst, src)
+	default:
 		var unrounded [64]uint64
 		for i, n := 0, 64*len(unrounded); i < len(src); i += n {
-			kernel.Round(dst[i:], unrounded[:], src[i:min(i+n, len(src))], drop)
+			m.Round(dst[i:], unrounded[:], nil, src[i:min(i+n, len(src))])
 		}
-	default:
-		copy(dst, src)
 	}
 }
 
-// method says how values are brought within p: on a grid, or by dropping bits of
-// their mantissas. A tolerance may be too fine for either.
-func method[W kernel.Word](p Precision) (grid kernel.Grid[W], onGrid bool, drop int) {
+// Method is how floats as wide as W are brought within a [Precision]: they are
+// rounded to a grid, or they lose the lowest bits of their mantissas. If the
+// tolerance is too fine for either, they stay as they are. Every coder rounds
+// by a Method, so all give the same values.
+type Method[W kernel.Word] struct {
+	Grid   kernel.Grid[W]
+	OnGrid bool
+	Drop   int // the bits of each mantissa to round away; 0 on a grid
+}
+
+// MethodFor returns the method that meets p.
+func MethodFor[W kernel.Word](p Precision) (m Method[W]) {
 	if p.Pointwise {
-		return grid, false, kernel.DroppedBits[W](p.Tolerance)
+		m.Drop = max(kernel.DroppedBits[W](p.Tolerance), 0)
+	} else {
+		m.Grid, m.OnGrid = kernel.NewGrid[W](p.Tolerance)
 	}
-	grid, onGrid = kernel.NewGrid[W](p.Tolerance)
-	return grid, onGrid, 0
+	return m
+}
+
+// Round sets dst to the rounded values of src. Those that the method cannot
+// round keep their bits, and are flagged in unrounded.
+//
+// On a grid, dst must not be src, and Round leaves the values' codes in codes,
+// which has room for them. It sets codes.High to nil if they are plain.
+// Otherwise codes may be nil.
+func (m *Method[W]) Round(dst []W, unrounded kernel.Mask, codes *kernel.Codes, src []W) {
+	switch {
+	case m.OnGrid:
+		if plain := m.Grid.Quantize(*codes, unrounded, src); plain {
+			codes.High = nil
+		}
+		m.Grid.Dequantize(dst, *codes)
+		for i := range unrounded.All() {
+			dst[i] = src[i]
+		}
+	case m.Drop > 0:
+		kernel.Round(dst, unrounded, src, m.Drop)
+	default:
+		copy(dst, src)
+		clear(unrounded)
+	}
 }

@@ -52,7 +52,7 @@ func MaxLen(count, width int) int { return count*width + count>>FastBits + 1 }
 // Begin starts an array of count values, which Append takes whole or in pieces.
 // What Append writes depends on nothing before this call.
 func (c *Coder) Begin(count int, l Level) {
-	c.level, c.coder.Entropy, c.coder.Hurried = l, l == Dense, l == Fastest
+	c.level, c.coder.Entropy, c.coder.SparseEdges = l, l == Dense, l == Fastest
 	c.planes[0].Begin(count)
 	c.planes[1].Begin(count)
 }

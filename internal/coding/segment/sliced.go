@@ -10,13 +10,13 @@ import (
 // multiples writes the values in one pass if they all lie in one region of the
 // grid, as is usual. Otherwise it writes nothing and returns false.
 func (e *encoder[W]) multiples(values []W) (ok bool) {
-	start, width, stretch := len(e.out), memory.SizeOf[W](), e.grid.StretchOf(values[0])
-	e.out = wire.AppendFixed(append(e.out, nodeMultiples), stretch.Step, width)
-	if e.out, ok = e.slicer.AppendMultiples(e.out, memory.Bytes(values), width, &stretch); !ok {
+	start, width, region := len(e.out), memory.SizeOf[W](), e.grid.RegionOf(values[0])
+	e.out = wire.AppendFixed(append(e.out, nodeMultiples), region.Step, width)
+	if e.out, ok = e.slicer.AppendMultiples(e.out, memory.Bytes(values), width, &region); !ok {
 		e.out = e.out[:start]
 		return false
 	}
-	e.plain = e.plain && stretch.Plain
+	e.plain = e.plain && region.Plain
 	return true
 }
 
@@ -65,8 +65,8 @@ func termOf[W kernel.Word](a *kernel.Addend[W], dst, own []W, canRound bool) sli
 	switch {
 	case a.Grid == nil:
 	case a.Plain && canRound:
-		stretch := a.Grid.StretchOf(0)
-		t.Operation, t.Step, t.PerStep = sliced.AddRounded, stretch.Step, stretch.PerStep
+		region := a.Grid.RegionOf(0)
+		t.Operation, t.Step, t.PerStep = sliced.AddRounded, region.Step, region.PerStep
 	default:
 		a.Grid.Snap(dst, own)
 		t.Values = memory.Bytes(dst)

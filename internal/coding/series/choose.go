@@ -16,11 +16,11 @@ const (
 
 	maxOrder = 6
 	// Besides the records of a chain, a fit may use the fitLatest newest ones.
-	latest = 4
+	fitLatest = 4
 	// chain compares only the first chainSamples samples to find the most similar
 	// record. An older record wins only if it is cheaper by olderMargin bits a
 	// value.
-	glance, nearer = 16, 0.25
+	chainSamples, olderMargin = 16, 0.25
 	// lengthBits is about the bits a value that coding the residuals' lengths adds
 	// to their mean length.
 	lengthBits = 1.5
@@ -31,7 +31,7 @@ const (
 
 // A model says how to predict an array: its parents, and their weights as
 // [kernel.Blend] takes them. cost is the estimated bits a value.
-type recipe struct {
+type model struct {
 	count   int
 	parents [MaxParents]*Record
 	weights [MaxParents]float64
@@ -41,8 +41,8 @@ type recipe struct {
 
 // extrapolation is the model that continues the polynomial through equally
 // spaced parents, given newest first.
-func extrapolation(parents []*Record) recipe {
-	r := recipe{count: len(parents)}
+func extrapolation(parents []*Record) model {
+	r := model{count: len(parents)}
 	copy(r.parents[:], parents)
 	binomial := float64(r.count)
 	for j := 1; j < r.count; j++ {
@@ -53,16 +53,16 @@ func extrapolation(parents []*Record) recipe {
 	return r
 }
 
-func (r *recipe) guess(guesses *sketch) {
+func (r *model) predict(predictions *sketch) {
 	lead := &r.parents[0].sketch
-	clear(guesses[:])
+	clear(predictions[:])
 	for j := 1; j < r.count; j++ {
 		for i, v := range &r.parents[j].sketch {
-			guesses[i] += float64(r.weights[j] * (v - lead[i]))
+			predictions[i] += float64(r.weights[j] * (v - lead[i]))
 		}
 	}
 	for i, v := range lead {
-		guesses[i] += float64(r.weights[0] * v)
+		predictions[i] += float64(r.weights[0] * v)
 	}
 }
 
@@ -73,16 +73,16 @@ func (r *recipe) guess(guesses *sketch) {
 // parents, or none if the array is best coded alone, and an estimate of the
 // bits a value.
 func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents []*Record, bits float64) {
-	c.recipe, c.repeats = recipe{}, false
+	c.model, c.repeats = model{}, false
 	if len(earlier) == 0 && other == nil {
 		return nil, float64(8 * c.Width)
 	}
-	var guesses, best sketch
-	guesses.take(c.values, c.Width, 1)
-	alone := min(c.lattice.cost(c.sketch[:], guesses[:])+lengthBits+1, float64(8*c.Width))
+	var predictions, best sketch
+	predictions.take(c.values, c.Width, 1)
+	alone := min(c.numbering.cost(c.sketch[:], predictions[:])+lengthBits+1, float64(8*c.Width))
 
-	var room [maxOrder + latest + 1]*Record
-	chain, chosen := c.chain(room[:0], earlier), recipe{cost: math.Inf(1)}
+	var room [maxOrder + fitLatest + 1]*Record
+	chain, chosen := c.chain(room[:0], earlier), model{cost: math.Inf(1)}
 	if len(chain) > 0 && c.previous == 0 {
 		c.previous, c.alone = chain[0].ID, chain[0].alone
 	}
@@ -91,9 +91,9 @@ func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents
 	}
 	for order := 1; order <= len(chain); order++ {
 		r := extrapolation(chain[:order])
-		r.guess(&guesses)
-		if r.cost = c.lattice.cost(c.sketch[:], guesses[:]); r.cost < chosen.cost {
-			chosen, best = r, guesses
+		r.predict(&predictions)
+		if r.cost = c.numbering.cost(c.sketch[:], predictions[:]); r.cost < chosen.cost {
+			chosen, best = r, predictions
 		} else if r.cost > chosen.cost+0.5 {
 			break
 		}
@@ -109,8 +109,8 @@ func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents
 	if bits = chosen.cost + lengthBits; bits+float64(share*float64(8*c.Width)) >= alone {
 		return nil, alone
 	}
-	c.recipe = chosen
-	return c.recipe.parents[:chosen.count], bits
+	c.model = chosen
+	return c.model.parents[:chosen.count], bits
 }
 
 // chain appends the record most similar to the array, then the one that was
@@ -119,7 +119,7 @@ func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents
 func (c *Coder) chain(chain, earlier []*Record) []*Record {
 	at, least := -1, math.Inf(1)
 	for i, r := range earlier {
-		if cost := c.lattice.cost(c.sketch[:glance], r.sketch[:glance]); cost < least-nearer {
+		if cost := c.numbering.cost(c.sketch[:chainSamples], r.sketch[:chainSamples]); cost < least-olderMargin {
 			at, least = i, cost
 		}
 	}
@@ -133,7 +133,7 @@ func (c *Coder) chain(chain, earlier []*Record) []*Record {
 
 // widen adds to a chain the other records that a fit may use.
 func widen(chain, earlier []*Record, other *Record) []*Record {
-	for _, r := range earlier[:min(len(earlier), latest)] {
+	for _, r := range earlier[:min(len(earlier), fitLatest)] {
 		if !slices.Contains(chain, r) {
 			chain = append(chain, r)
 		}
@@ -148,7 +148,7 @@ func widen(chain, earlier []*Record, other *Record) []*Record {
 // becomes the only parent.
 func (c *Coder) Repeat(r *Record) bool {
 	if c.repeats = r.Bytes == c.Bytes && r.Checksum == c.Checksum && r.holds(c.values); c.repeats {
-		c.recipe, c.alone = recipe{}, r.alone
+		c.model, c.alone = model{}, r.alone
 	}
 	return c.repeats
 }

@@ -24,27 +24,27 @@ type Coder struct {
 
 	given, values []byte // before rounding, and after
 	precision     segment.Precision
-	lattice       lattice
+	numbering     numbering
 	codes         kernel.Codes // the values' codes, if the numbering is a grid
-	strays        kernel.Mask  // nil if there is none
-	recipe        recipe
+	outliers      kernel.Mask  // nil if there is none
+	model         model
 	repeats       bool
 
-	rounded         []byte
-	lengths, tails  []byte
-	stored          []byte // the outliers that are written in full
-	high, low       []int32
-	flags           []uint64
-	guesses, misses Page
-	columns         [maxOrder + latest + 2]column
-	entropy         huffman.Coder
+	rounded                []byte
+	lengths, tails         []byte
+	stored                 []byte // the outliers that are written in full
+	high, low              []int32
+	flags                  []uint64
+	predictions, residuals Page
+	columns                [maxOrder + fitLatest + 2]column
+	entropy                huffman.Coder
 }
 
 func (c *Coder) count() int { return c.Bytes / c.Width }
 
 // Begin starts writing an array of at least one float, and rounds a copy of it.
 func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
-	c.given, c.precision, c.recipe, c.repeats = values, p, recipe{}, false
+	c.given, c.precision, c.model, c.repeats = values, p, model{}, false
 	if width == 4 {
 		begin[uint32](c)
 	} else {
@@ -58,47 +58,34 @@ func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
 // fallback, which fits any array, numbers the floats that have as many low zero
 // bits as the values.
 func begin[W kernel.Word](c *Coder) {
-	c.lattice, c.values, c.strays = lattice{width: memory.SizeOf[W]()}, c.given, nil
+	c.numbering, c.values, c.outliers = numbering{width: memory.SizeOf[W]()}, c.given, nil
 	if c.precision.Tolerance > 0 {
 		c.values = wire.Resize(&c.rounded, len(c.given))
 		values := memory.View[W](c.values)
-		strays := kernel.Mask(wire.Resize(&c.flags, kernel.MaskLen(len(values))))
-		coarse := round(c, values, strays)
-		if strayed := strays.Count() > 0; strayed && strayCheaply(strays, values) {
-			c.lattice, c.strays = coarse, strays
+		outliers := kernel.Mask(wire.Resize(&c.flags, kernel.MaskLen(len(values))))
+		coarse := round(c, values, outliers)
+		if anyOutlier := outliers.Count() > 0; anyOutlier && outliersAreCheap(outliers, values) {
+			c.numbering, c.outliers = coarse, outliers
 			return
-		} else if !strayed && coarse.onGrid {
-			c.lattice = coarse
+		} else if !anyOutlier && coarse.onGrid {
+			c.numbering = coarse
 			return
 		}
 	}
-	c.lattice.shift = zeroBits(memory.View[W](c.values))
+	c.numbering.shift = zeroBits(memory.View[W](c.values))
 }
 
-// round sets the values, and flags those that are not on the lattice that it gives.
-func round[W kernel.Word](c *Coder, values []W, strays kernel.Mask) lattice {
-	given, l := memory.View[W](c.given), c.lattice
-	points, onGrid := kernel.NewGrid[W](c.precision.Tolerance)
-	switch drop := kernel.DroppedBits[W](c.precision.Tolerance); {
-	case !c.precision.Pointwise && onGrid:
-		l.onGrid, l.grid = true, gridOf(points.Narrow, points.Wide, l.width)
-		if c.codes = (kernel.Codes{Low: wire.Resize(&c.low, len(given))}); l.width == 8 {
-			c.codes.High = wire.Resize(&c.high, len(given))
+// round sets values to the rounded array, and returns the numbering of the
+// values that rounding can give. It flags the others in outliers.
+func round[W kernel.Word](c *Coder, values []W, outliers kernel.Mask) numbering {
+	m, l := segment.MethodFor[W](c.precision), c.numbering
+	if l.shift = min(m.Drop, mostShift(l.width)); m.OnGrid {
+		l.onGrid, l.grid = true, gridOf(m.Grid.Narrow, m.Grid.Wide, l.width)
+		if c.codes = (kernel.Codes{Low: wire.Resize(&c.low, len(values))}); l.width == 8 {
+			c.codes.High = wire.Resize(&c.high, len(values))
 		}
-		if plain := points.Quantize(c.codes, strays, given); plain {
-			c.codes.High = nil
-		}
-		points.Dequantize(values, c.codes)
-		for i := range flagged(strays) {
-			values[i] = given[i]
-		}
-	case c.precision.Pointwise && drop > 0:
-		l.shift = min(drop, mostShift(l.width))
-		kernel.Round(values, strays, given, drop)
-	default:
-		copy(values, given)
-		clear(strays)
 	}
+	m.Round(values, outliers, &c.codes, memory.View[W](c.given))
 	return l
 }
 
@@ -108,11 +95,11 @@ func (c *Coder) Append(dst []byte, alone *segment.Coder) []byte {
 	switch {
 	case c.repeats:
 		return head(formRepeat)
-	case c.recipe.count == 0:
+	case c.model.count == 0:
 		body, _ := alone.Append(head(formAlone), c.given, c.Width, c.precision)
 		c.alone = float64(8*(len(body)-len(dst))) / float64(c.count())
 		return body
-	case c.recipe.fitted:
+	case c.model.fitted:
 		dst = head(formFitted)
 	default:
 		dst = head(formExtrapolated)
@@ -141,7 +128,7 @@ func (c *Coder) Keep(r *Record) {
 
 // End drops the coder's references to the caller's memory.
 func (c *Coder) End() {
-	c.given, c.values, c.recipe = nil, nil, recipe{}
+	c.given, c.values, c.model = nil, nil, model{}
 	for i := range c.columns {
 		c.columns[i].record = nil
 	}

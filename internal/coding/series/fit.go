@@ -35,16 +35,16 @@ func (s *sketch) deflate(direction *sketch, length float64) float64 {
 
 // importance weights each sample by the inverse of its current residual, since
 // the bits that a residual costs grow only with its logarithm.
-func importance(values, guesses *sketch) (weights sketch) {
-	var exponents, missed uint64
-	for i, g := range guesses {
+func importance(values, predictions *sketch) (weights sketch) {
+	var exponents, nonzero uint64
+	for i, g := range predictions {
 		if weights[i] = math.Abs(values[i] - g); weights[i] > 0 {
-			exponents, missed = exponents+math.Float64bits(weights[i])>>52, missed+1
+			exponents, nonzero = exponents+math.Float64bits(weights[i])>>52, nonzero+1
 		}
 	}
-	typical := math.Float64frombits((exponents/max(missed, 1) + 1) << 52)
-	for i, miss := range weights {
-		weights[i] = 1 / (miss + typical)
+	typical := math.Float64frombits((exponents/max(nonzero, 1) + 1) << 52)
+	for i, residual := range weights {
+		weights[i] = 1 / (residual + typical)
 	}
 	return weights
 }
@@ -66,10 +66,10 @@ func (k *column) weigh(r *Record, values, weights *sketch) {
 // fit finds a model by weighted least squares. It greedily adds the candidate
 // that explains most of the remaining error. predictions holds the best model's
 // so far, which set the samples' weights.
-func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
-	weights, columns, target := importance(&c.sketch, guesses), c.columns[:len(candidates)], &c.columns[len(candidates)]
+func (c *Coder) fit(candidates []*Record, predictions *sketch) model {
+	weights, columns, target := importance(&c.sketch, predictions), c.columns[:len(candidates)], &c.columns[len(candidates)]
 	for j := range weights {
-		if c.strays != nil && c.strays.Has(plane.Scatter(j, c.count())) {
+		if c.outliers != nil && c.outliers.Has(plane.Scatter(j, c.count())) {
 			weights[j] = 0 // No prediction helps an outlier, and a fill value would outweigh all the rest.
 		}
 	}
@@ -77,9 +77,9 @@ func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
 	for j, r := range candidates {
 		columns[j].weigh(r, &r.sketch, &weights)
 	}
-	r := recipe{fitted: true, cost: math.Inf(1)}
+	r := model{fitted: true, cost: math.Inf(1)}
 	for ; r.count < MaxParents; r.count++ {
-		next, length := mostTelling(columns[r.count:], &target.sketch)
+		next, length := bestColumn(columns[r.count:], &target.sketch)
 		if next == nil {
 			break
 		}
@@ -108,16 +108,16 @@ func (c *Coder) fit(candidates []*Record, guesses *sketch) recipe {
 	for j := 0; j < r.count && c.Width == 4; j++ {
 		r.weights[j] = float64(float32(r.weights[j]))
 	}
-	r.guess(&weights)
+	r.predict(&weights)
 	if !math.IsNaN(dot(&weights, &weights)) {
-		r.cost = c.lattice.cost(c.sketch[:], weights[:]) + float64(float64(r.count)*(overfit+float64(8*c.Width)/float64(c.count())))
+		r.cost = c.numbering.cost(c.sketch[:], weights[:]) + float64(float64(r.count)*(overfit+float64(8*c.Width)/float64(c.count())))
 	}
 	return r
 }
 
 // bestColumn returns the column that explains most of target, and its squared
 // length, or nil if none explains enough.
-func mostTelling(columns []column, target *sketch) (best *column, length float64) {
+func bestColumn(columns []column, target *sketch) (best *column, length float64) {
 	most := leastExplained * dot(target, target)
 	for j := range columns {
 		k := &columns[j]

@@ -56,35 +56,35 @@ func (g *grid) code64(float uint64) uint64 {
 
 // residuals32 replaces each prediction by the value's code minus its own, in
 // zigzag order.
-func (g *grid) misses32(guesses []uint32, codes kernel.Codes) {
-	for i, code := range codes.Low[:len(guesses)] {
-		guesses[i] = kernel.Zigzag(uint32(code) - uint32(nearest(g.steps32(guesses[i]))))
+func (g *grid) residuals32(predictions []uint32, codes kernel.Codes) {
+	for i, code := range codes.Low[:len(predictions)] {
+		predictions[i] = kernel.Zigzag(uint32(code) - uint32(nearest(g.steps32(predictions[i]))))
 	}
 }
 
-func (g *grid) misses64(guesses []uint64, codes kernel.Codes) {
-	for i, low := range codes.Low[:len(guesses)] {
+func (g *grid) residuals64(predictions []uint64, codes kernel.Codes) {
+	for i, low := range codes.Low[:len(predictions)] {
 		code := uint64(low)
 		if codes.High != nil {
 			code += uint64(codes.High[i]) << 32
 		}
-		guesses[i] = kernel.Zigzag(code - g.code64(guesses[i]))
+		predictions[i] = kernel.Zigzag(code - g.code64(predictions[i]))
 	}
 }
 
 // correct32 undoes residuals32, and sets values to what the codes stand for. It
 // overwrites the predictions.
-func (g *grid) correct32(values, misses, guesses []uint32) {
-	for i, miss := range misses[:len(guesses)] {
-		guesses[i] = uint32(nearest(g.steps32(guesses[i]))) + kernel.Unzigzag(miss)
+func (g *grid) correct32(values, residuals, predictions []uint32) {
+	for i, residual := range residuals[:len(predictions)] {
+		predictions[i] = uint32(nearest(g.steps32(predictions[i]))) + kernel.Unzigzag(residual)
 	}
 	points := kernel.Grid[uint32]{Narrow: g.narrow}
-	points.Dequantize(values, kernel.Codes{Low: kernel.As[int32](guesses)})
+	points.Dequantize(values, kernel.Codes{Low: kernel.As[int32](predictions)})
 }
 
-func (g *grid) correct64(values, misses, guesses []uint64) {
-	misses, guesses = misses[:len(values)], guesses[:len(values)]
-	for i, miss := range misses {
-		values[i] = math.Float64bits(float64(int64(g.code64(guesses[i])+kernel.Unzigzag(miss))) * g.wide.Step)
+func (g *grid) correct64(values, residuals, predictions []uint64) {
+	residuals, predictions = residuals[:len(values)], predictions[:len(values)]
+	for i, residual := range residuals {
+		values[i] = math.Float64bits(float64(int64(g.code64(predictions[i])+kernel.Unzigzag(residual))) * g.wide.Step)
 	}
 }

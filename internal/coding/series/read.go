@@ -29,8 +29,8 @@ func (c *Coder) Read(dst, body []byte, parents []*Record, alone *segment.Coder, 
 	case form == formRepeat && len(parents) == 1:
 		parents[0].copyTo(dst)
 	case (form == formExtrapolated || form == formFitted) && len(parents) >= 1 && len(parents) <= MaxParents:
-		c.recipe = extrapolation(parents)
-		if c.recipe.fitted = form == formFitted; l.Width == 4 {
+		c.model = extrapolation(parents)
+		if c.model.fitted = form == formFitted; l.Width == 4 {
 			readPredicted[uint32, float32](c, &r)
 		} else {
 			readPredicted[uint64, float64](c, &r)

@@ -211,7 +211,7 @@ func eachForm[T kernel.Float](t *testing.T) {
 		for i := range a {
 			a[i] /= 64
 		}
-		least := 100.0 // No value is missed.
+		least := 100.0 // No value is nonzero.
 		if p.Tolerance > 0 && !p.Pointwise {
 			least = 8
 		}
@@ -244,7 +244,7 @@ func TestInterleavedSeriesFindTheirOwnParents(t *testing.T) {
 	}
 }
 
-func TestLatticesStayCoarse(t *testing.T) { bothTypes(t, coarse[float32], coarse[float64]) }
+func TestNumberingsStayCoarse(t *testing.T) { bothTypes(t, coarse[float32], coarse[float64]) }
 
 func coarse[T kernel.Float](t *testing.T) {
 	spoilers := map[string]func(values []T, step int){

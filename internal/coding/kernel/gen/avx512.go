@@ -15,7 +15,7 @@ func avx512Kernels() {
 		e.remove()
 		e.insert()
 		e.blend()
-		e.misses()
+		e.residuals()
 		e.correct()
 		e.cutTails()
 		e.joinTails()

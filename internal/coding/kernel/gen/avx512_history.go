@@ -42,11 +42,11 @@ func (e element512) ranker() func(m Mem) VecVirtual {
 	}
 }
 
-func (e element512) misses() {
-	e.variant("misses", func() {
-		dst, values, guesses, rank := arg("dst"), arg("values"), arg("guesses"), e.ranker()
+func (e element512) residuals() {
+	e.variant("residuals", func() {
+		dst, values, predictions, rank := arg("dst"), arg("values"), arg("predictions"), e.ranker()
 		each(e.lanes(), func(i GPVirtual) {
-			d := z(e.subInt, rank(at(values, i, e.size)), rank(at(guesses, i, e.size)))
+			d := z(e.subInt, rank(at(values, i, e.size)), rank(at(predictions, i, e.size)))
 			VMOVDQU64(z(VPXORD, z(e.addInt, d, d), e.negative(d)), at(dst, i, e.size))
 		})
 	})
@@ -54,11 +54,11 @@ func (e element512) misses() {
 
 func (e element512) correct() {
 	e.variant("correct", func() {
-		values, misses, guesses, rank := arg("values"), arg("misses"), arg("guesses"), e.ranker()
+		values, residuals, predictions, rank := arg("values"), arg("residuals"), arg("predictions"), e.ranker()
 		shift, one, none, sign := e.arg("shift"), e.splat(1), zero512(), e.splat(e.signBit())
 		each(e.lanes(), func(i GPVirtual) {
-			miss := load512(at(misses, i, e.size))
-			r := z(e.addInt, rank(at(guesses, i, e.size)), z(VPXORD, z(e.shr, miss, one), z(e.subInt, none, z(VPANDD, miss, one))))
+			residual := load512(at(residuals, i, e.size))
+			r := z(e.addInt, rank(at(predictions, i, e.size)), z(VPXORD, z(e.shr, residual, one), z(e.subInt, none, z(VPANDD, residual, one))))
 			magnitude := z(e.shl, z(VPXORD, r, e.negative(r)), shift)
 			VMOVDQU64(logic(magnitude, r, sign, func(m, r, s uint8) uint8 { return m | r&s }), at(values, i, e.size))
 		})

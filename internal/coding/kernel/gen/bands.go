@@ -6,8 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// These are package kernel's Loud and Center.
-const loud, center = 2, 32
+// These are package kernel's Large and Center.
+const large, center = 2, 32
 
 func bandSums() {
 	kernel("bandSums", "(dst *uint32, src *int32, n int)", func() {
@@ -21,14 +21,14 @@ func bandSums() {
 	})
 }
 
-// loudBands emits a kernel that calls body for each loud band, with its number of low bits in every lane.
-func loudBands(name string, body func() func(values, symbols Mem, low VecVirtual)) {
+// largeBands emits a kernel that calls body for each large band, with its number of low bits in every lane.
+func largeBands(name string, body func() func(values, symbols Mem, low VecVirtual)) {
 	kernel(name, "(values *int32, symbols, classes *uint8, n int)", func() {
 		values, symbols, classes, band := arg("values"), arg("symbols"), arg("classes"), body()
 		each(1, func(i GPVirtual) {
 			low, next := GP64(), label("next")
 			MOVBQZX(at(classes, i, 1), low)
-			SUBQ(U8(loud), low)
+			SUBQ(U8(large), low)
 			JL(LabelRef(next))
 			band(Mem{Base: values}, Mem{Base: symbols}, y(VPBROADCASTD, x(VMOVQ, low)))
 			ADDQ(U8(16), symbols)
@@ -39,7 +39,7 @@ func loudBands(name string, body func() func(values, symbols Mem, low VecVirtual
 }
 
 func splitBands() {
-	loudBands("splitBands", func() func(values, symbols Mem, low VecVirtual) {
+	largeBands("splitBands", func() func(values, symbols Mem, low VecVirtual) {
 		one, middle := splat32(1), splat64(center*everyByte)
 		return func(values, symbols Mem, low VecVirtual) {
 			half := y(VPSRLD, y(VPSLLVD, one, low), U8(1))
@@ -51,7 +51,7 @@ func splitBands() {
 }
 
 func mergeBands() {
-	loudBands("mergeBands", func() func(values, symbols Mem, low VecVirtual) {
+	largeBands("mergeBands", func() func(values, symbols Mem, low VecVirtual) {
 		middle := splat32(center)
 		return func(values, symbols Mem, low VecVirtual) {
 			for j := range 2 {

@@ -22,7 +22,7 @@ func add(e element) {
 
 // extremes updates the two lowest and two highest distinct finite values of each
 // lane, from those in ends. Minimum and maximum return their second operand if
-// either is NaN, so a value is ignored by making it NaN. Most stretches of data
+// either is NaN, so a value is ignored by making it NaN. Most regiones of data
 // lie between the inner two, which is four times quicker to find out.
 func extremes(e element) {
 	e.kernel("extremes", "(found, ends, src *W, n int)", func() {

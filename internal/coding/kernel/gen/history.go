@@ -51,36 +51,36 @@ func (r ranker) rank(v VecVirtual) VecVirtual {
 	return y(VPXOR, y(r.shr, y(r.addInt, y(VPANDN, r.sign, v), r.half), r.shift), r.negative(v))
 }
 
-func (r ranker) miss(value, guess VecVirtual) VecVirtual {
-	d := y(r.subInt, r.rank(value), r.rank(guess))
+func (r ranker) residual(value, prediction VecVirtual) VecVirtual {
+	d := y(r.subInt, r.rank(value), r.rank(prediction))
 	return y(VPXOR, y(r.addInt, d, d), r.negative(d))
 }
 
-func misses(e element) {
-	e.kernel("misses", "(dst, values, guesses *W, n int, shift, half W)", func() {
-		dst, values, guesses, r := arg("dst"), arg("values"), arg("guesses"), newRanker(e)
+func residuals(e element) {
+	e.kernel("residuals", "(dst, values, predictions *W, n int, shift, half W)", func() {
+		dst, values, predictions, r := arg("dst"), arg("values"), arg("predictions"), newRanker(e)
 		each(e.lanes(), func(i GPVirtual) {
-			VMOVDQU(r.miss(load(at(values, i, e.size)), load(at(guesses, i, e.size))), at(dst, i, e.size))
+			VMOVDQU(r.residual(load(at(values, i, e.size)), load(at(predictions, i, e.size))), at(dst, i, e.size))
 		})
 	})
 }
 
 func correct(e element) {
-	e.kernel("correct", "(values, misses, guesses *W, n int, shift, half W)", func() {
-		values, misses, guesses, r, one := arg("values"), arg("misses"), arg("guesses"), newRanker(e), e.splat(1)
+	e.kernel("correct", "(values, residuals, predictions *W, n int, shift, half W)", func() {
+		values, residuals, predictions, r, one := arg("values"), arg("residuals"), arg("predictions"), newRanker(e), e.splat(1)
 		each(e.lanes(), func(i GPVirtual) {
-			z := load(at(misses, i, e.size))
+			z := load(at(residuals, i, e.size))
 			d := y(VPXOR, y(e.shr, z, one), y(e.subInt, r.none, y(VPAND, z, one)))
-			rank := y(e.addInt, r.rank(load(at(guesses, i, e.size))), d)
+			rank := y(e.addInt, r.rank(load(at(predictions, i, e.size))), d)
 			VMOVDQU(y(VPOR, y(e.shl, y(VPXOR, rank, r.negative(rank)), r.shift), y(VPAND, rank, r.sign)), at(values, i, e.size))
 		})
 	})
 }
 
-// missBits takes float64 values, which it first rounds to the element.
-func missBits(e element) {
-	e.kernel("missBits", "(values, guesses *float64, n int, shift, half W) (sum int)", func() {
-		values, guesses, r, measure, sum := arg("values"), arg("guesses"), newRanker(e), e.measurer(), zero()
+// residualBits takes float64 values, which it first rounds to the element.
+func residualBits(e element) {
+	e.kernel("residualBits", "(values, predictions *float64, n int, shift, half W) (sum int)", func() {
+		values, predictions, r, measure, sum := arg("values"), arg("predictions"), newRanker(e), e.measurer(), zero()
 		each(e.lanes(), func(i GPVirtual) {
 			take := func(base Register) VecVirtual {
 				if m := at(base, i, 8); e.size == 4 {
@@ -88,8 +88,8 @@ func missBits(e element) {
 				}
 				return load(at(base, i, 8))
 			}
-			guess := take(guesses)
-			into(sum, VPADDD, sum, measure(r.miss(take(values), y(VPAND, guess, y(e.cmp, guess, guess, isEqual)))))
+			prediction := take(predictions)
+			into(sum, VPADDD, sum, measure(r.residual(take(values), y(VPAND, prediction, y(e.cmp, prediction, prediction, isEqual)))))
 		})
 		Store(lowest(fold(VPADDD, sum)), Return("sum"))
 	})

@@ -52,9 +52,9 @@ func codecKernels() {
 		compact(e)
 		expand(e)
 		blend(e)
-		misses(e)
+		residuals(e)
 		correct(e)
-		missBits(e)
+		residualBits(e)
 		cutTails(e)
 		joinTails(e)
 	}

@@ -49,7 +49,7 @@ func (c *Coder) AppendIntegers(dst []byte, src []int32) []byte {
 // AppendMultiples appends a record of the grid codes of src, floats of width
 // bytes. It appends nothing and returns false if they are too few, or do not
 // all lie in the given region.
-func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) (_ []byte, ok bool) {
+func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Region) (_ []byte, ok bool) {
 	if len(src) < siteWords*width {
 		return dst, false
 	}
@@ -73,7 +73,7 @@ func (c *Coder) AppendMultiples(dst, src []byte, width int, in *kernel.Stretch) 
 // sampleCodes fills s with codes of src. It returns false if it sees a value
 // outside the region. The codes of such values may differ between processors,
 // but then no record is kept.
-func sampleCodes[T kernel.Float](s *sample, src []byte, in *kernel.Stretch) (ok bool) {
+func sampleCodes[T kernel.Float](s *sample, src []byte, in *kernel.Region) (ok bool) {
 	values, words, per := memory.View[T](src), memory.View[uint32](src), floatOf[T](in.PerStep)
 	for i := range s {
 		at := siteOf(i, len(values))

@@ -173,14 +173,14 @@ func multiples[T kernel.Float, W kernel.Word](t *testing.T) {
 			values[tr.IntN(tr.n)] = T(awkward[tr.IntN(len(awkward))])
 		}
 		grid, _ := kernel.NewGrid[W](tolerance)
-		stretch := grid.StretchOf(kernel.As[W](values)[0])
-		record, ok := tr.AppendMultiples(tr.room(), tr.src.hold(memory.Bytes(values)), width, &stretch)
-		if record, outcomes[[2]bool{ok, stretch.Plain}] = slices.Clone(record), outcomes[[2]bool{ok, stretch.Plain}]+1; !ok {
+		region := grid.RegionOf(kernel.As[W](values)[0])
+		record, ok := tr.AppendMultiples(tr.room(), tr.src.hold(memory.Bytes(values)), width, &region)
+		if record, outcomes[[2]bool{ok, region.Plain}] = slices.Clone(record), outcomes[[2]bool{ok, region.Plain}]+1; !ok {
 			return record
 		}
 		grid.Snap(kernel.As[W](values), kernel.As[W](values))
 		sums(tr, values, []Operation{Store, AddFirst, AddLast, AddRounded}, func(dst []byte, t *Term) bool {
-			read, ok := tr.ReadMultiples(dst, tr.record.hold(record), width, stretch.Step, t)
+			read, ok := tr.ReadMultiples(dst, tr.record.hold(record), width, region.Step, t)
 			return ok && read == len(record)
 		})
 		return record

@@ -14,42 +14,42 @@ import (
 // only bit-packed.
 const (
 	classZero  = 0 // all zero
-	classQuiet = 1 // all from -2 to 1: four to a symbol, which gets below one bit a value
-	maxClass   = kernel.Loud + 31
+	classSmall = 1 // all from -2 to 1: four to a symbol, which gets below one bit a value
+	maxClass   = kernel.Large + 31
 
-	quietLen = kernel.Band / 4 // the symbols in a band of classSmall
+	smallLen = kernel.Band / 4 // the symbols in a band of classSmall
 )
 
 type band = [kernel.Band]int32
 
 func (p *Plane) bands() int { return (p.n + kernel.Band - 1) / kernel.Band }
 
-func (p *Plane) band(b int) *band { return (*band)(p.data[history+b*kernel.Band:]) }
+func (p *Plane) band(b int) *band { return (*band)(p.data[margin+b*kernel.Band:]) }
 
 // appendCoded appends the residuals in p, entropy-coded. c.widths must hold
 // their widths.
 func (c *Coder) appendCoded(dst []byte, p *Plane) []byte {
 	widths, sums := c.widths[:2*p.bands()], wire.Resize(&c.costs, p.bands())
-	kernel.BandSums(sums, p.data[history:])
+	kernel.BandSums(sums, p.data[margin:])
 	classes, steps := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.bytes, p.bands())
-	quiet, loudBands, previous := c.quiet[:0], 0, uint8(0)
+	small, largeBands, previous := c.small[:0], 0, uint8(0)
 	for b, sum := range sums {
 		class, low := uint8(classZero), uint8(0)
 		if width := max(widths[2*b], widths[2*b+1]); width > 2 {
 			low = lowBits(width, sum)
-			class = kernel.Loud + low
-			loudBands++
+			class = kernel.Large + low
+			largeBands++
 		} else if width > 0 {
-			class, quiet = classQuiet, binary.LittleEndian.AppendUint32(quiet, joinQuiet(p.band(b)))
+			class, small = classSmall, binary.LittleEndian.AppendUint32(small, joinSmall(p.band(b)))
 		}
 		widths[2*b], widths[2*b+1] = low, low
 		classes[b], steps[b], previous = class, byte(zigzag(int32(class)-int32(previous))), class
 	}
-	c.quiet = quiet
-	dst = c.Append(c.Append(dst, steps), quiet)
-	loud := wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
-	kernel.SplitBands(loud, p.data[history:], classes)
-	return kernel.Pack(c.Append(dst, loud), p.data[history:], widths, nil)
+	c.small = small
+	dst = c.Append(c.Append(dst, steps), small)
+	large := wire.Resize(&c.bytes, p.bands()*kernel.Band)[:largeBands*kernel.Band]
+	kernel.SplitBands(large, p.data[margin:], classes)
+	return kernel.Pack(c.Append(dst, large), p.data[margin:], widths, nil)
 }
 
 // lowBits is the number of low bits to split off a band's residuals, given
@@ -63,7 +63,7 @@ func lowBits(width uint8, sum uint32) uint8 {
 	return uint8(kernel.Length(int32(sum / kernel.Center)))
 }
 
-func joinQuiet(values *band) (symbols uint32) {
+func joinSmall(values *band) (symbols uint32) {
 	for i, v := range values {
 		symbols |= uint32(v&3) << (2 * i)
 	}
@@ -71,28 +71,28 @@ func joinQuiet(values *band) (symbols uint32) {
 }
 
 func (c *Coder) readCoded(p *Plane, r *wire.Reader) {
-	classes, quietBands, loudBands := c.readClasses(p, r)
-	quiet, loud := wire.Resize(&c.quiet, quietBands*quietLen), wire.Resize(&c.bytes, p.bands()*kernel.Band)[:loudBands*kernel.Band]
-	c.Read(quiet, r)
-	if c.Read(loud, r); r.Failed() {
+	classes, smallBands, largeBands := c.readClasses(p, r)
+	small, large := wire.Resize(&c.small, smallBands*smallLen), wire.Resize(&c.bytes, p.bands()*kernel.Band)[:largeBands*kernel.Band]
+	c.Read(small, r)
+	if c.Read(large, r); r.Failed() {
 		return
 	}
-	r.Advance(kernel.Unpack(p.data[history:], r.Rest(), c.widths, nil))
-	kernel.MergeBands(p.data[history:], loud, classes)
-	for b := 0; len(quiet) > 0; b++ {
-		if classes[b] == classQuiet {
-			values, symbols := p.band(b), int32(binary.LittleEndian.Uint32(quiet))
+	r.Advance(kernel.Unpack(p.data[margin:], r.Rest(), c.widths, nil))
+	kernel.MergeBands(p.data[margin:], large, classes)
+	for b := 0; len(small) > 0; b++ {
+		if classes[b] == classSmall {
+			values, symbols := p.band(b), int32(binary.LittleEndian.Uint32(small))
 			for i := range values {
 				values[i] = symbols << (30 - 2*i) >> 30
 			}
-			quiet = quiet[quietLen:]
+			small = small[smallLen:]
 		}
 	}
 }
 
 // readClasses reads the class of each band, and counts the small and the large
 // bands. It sets c.widths to the number of low bits in each group.
-func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, quiet, loud int) {
+func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, small, large int) {
 	classes, widths := wire.Resize(&c.classes, p.bands()), wire.Resize(&c.widths, 2*p.bands())
 	c.Read(classes, r)
 	var class uint8
@@ -101,13 +101,13 @@ func (c *Coder) readClasses(p *Plane, r *wire.Reader) (classes []uint8, quiet, l
 			r.Fail("a band has an unknown class")
 			break
 		}
-		if class >= kernel.Loud {
-			loud++
-		} else if class == classQuiet {
-			quiet++
+		if class >= kernel.Large {
+			large++
+		} else if class == classSmall {
+			small++
 		}
-		low := max(class, kernel.Loud) - kernel.Loud
+		low := max(class, kernel.Large) - kernel.Large
 		classes[b], widths[2*b], widths[2*b+1] = class, low, low
 	}
-	return classes, quiet, loud
+	return classes, small, large
 }

@@ -59,7 +59,7 @@ func (c *Coder) tryFilter(p *Plane, shape kernel.Shape) (filter, bool) {
 	}
 	f := newFilter(shape, findSlab(p, shape))
 	c.filtered.Resize(p.n)
-	shape.Predict(c.filtered.data, c.widths, p.data, history, p.end(), kernel.Delta, nil)
+	shape.Predict(c.filtered.data, c.widths, p.data, margin, p.end(), kernel.Delta, nil)
 	f.fit(&c.filtered)
 	f.apply(&c.filtered)
 	if c.measure(&c.filtered); c.packedSize() >= plain-plain/128 {
@@ -73,7 +73,7 @@ func (c *Coder) tryFilter(p *Plane, shape kernel.Shape) (filter, bool) {
 // apply subtracts the predictions in place, from the end so that they use unfiltered values.
 func (f *filter) apply(p *Plane) {
 	var sums [kernel.Block]int32
-	for from := p.end() - kernel.Block; from >= history; from -= kernel.Block {
+	for from := p.end() - kernel.Block; from >= margin; from -= kernel.Block {
 		kernel.Weigh(sums[:], p.data, from, f.taps[:f.count], rounding)
 		kernel.SubtractScaled(p.data[from:][:kernel.Block], sums[:], weightBits)
 	}
@@ -90,7 +90,7 @@ func (f *filter) undo(p *Plane) {
 	}
 	var sums [kernel.Block]int32
 	whole := (batch + kernel.LagStep - 1) &^ (kernel.LagStep - 1)
-	for from := history; from < history+p.n; from += batch {
+	for from := margin; from < margin+p.n; from += batch {
 		kernel.Weigh(sums[:whole], p.data, from, far, rounding)
 		f.undoNear(p.data, from, sums[:batch])
 	}

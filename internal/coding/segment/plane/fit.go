@@ -17,7 +17,7 @@ func (f *filter) fit(p *Plane) {
 	n := f.count
 	for j := 0; j < min(128+p.n/128, 2048); j += len(t) {
 		for s := range t {
-			f.sample(&t[s], p.data, history+Scatter(j+s, p.n))
+			f.sample(&t[s], p.data, margin+Scatter(j+s, p.n))
 		}
 		for a := range n {
 			t0, t1, t2, t3, row := t[0][a], t[1][a], t[2][a], t[3][a], &e[a]

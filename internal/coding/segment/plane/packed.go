@@ -11,7 +11,7 @@ func (c *Coder) resizeWidths(p *Plane) []uint8 {
 }
 
 // measure sets c.widths to the bit width of each group of p.
-func (c *Coder) measure(p *Plane) { kernel.Widths(c.resizeWidths(p), p.data[history:]) }
+func (c *Coder) measure(p *Plane) { kernel.Widths(c.resizeWidths(p), p.data[margin:]) }
 
 // packedSize is the number of bytes that groups of c.widths take when packed.
 func (c *Coder) packedSize() (bytes int) {
@@ -26,12 +26,12 @@ func (c *Coder) packedSize() (bytes int) {
 func (c *Coder) appendPacked(dst []byte) []byte {
 	used := c.widths[:c.residuals.groups()]
 	wire.Fill(c.widths[len(used):], used[len(used)-1]) // so that padding groups do not lengthen the record of widths
-	return kernel.Pack(kernel.AppendWidths(dst, c.widths), c.residuals.data[history:], used, c.Ahead.Take(1, 1))
+	return kernel.Pack(kernel.AppendWidths(dst, c.widths), c.residuals.data[margin:], used, c.Ahead.Take(1, 1))
 }
 
 func (c *Coder) readPacked(p *Plane, r *wire.Reader) {
 	widths := c.resizeWidths(p)
 	if r.Advance(kernel.ReadWidths(widths, r.Rest())); !r.Failed() {
-		r.Advance(kernel.Unpack(p.data[history:], r.Rest(), widths[:p.groups()], c.Ahead.Take(1, 2)))
+		r.Advance(kernel.Unpack(p.data[margin:], r.Rest(), widths[:p.groups()], c.Ahead.Take(1, 2)))
 	}
 }

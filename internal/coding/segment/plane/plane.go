@@ -20,15 +20,15 @@ const (
 )
 
 const (
-	maxLag  = 1 << 16                       // the furthest that a row or a filter looks back
-	history = maxLag + kernel.MaxStride + 9 // the zeros before the values, so that the first values need no special case
+	maxLag = 1 << 16                       // the furthest that a row or a filter looks back
+	margin = maxLag + kernel.MaxStride + 9 // the zeros before the values, so that the first values need no special case
 )
 
 // Plane is an array of integers with the margins that the kernels need.
 type Plane struct {
 	data []int32 // margin zeros, the values, and padding to whole blocks
 	n    int
-	row  rowMemory
+	row  rowCache
 }
 
 // Resize sets the plane's length to n, and returns its values, which are
@@ -36,7 +36,7 @@ type Plane struct {
 func (p *Plane) Resize(n int) []int32 {
 	p.n = n
 	if size := p.end() + kernel.Block; size > len(p.data) {
-		p.data = make([]int32, max(size, 2*len(p.data)-history))
+		p.data = make([]int32, max(size, 2*len(p.data)-margin))
 	}
 	return p.Values()
 }
@@ -44,19 +44,19 @@ func (p *Plane) Resize(n int) []int32 {
 // Begin forgets the row length found in earlier values, so that what is coded
 // next does not depend on them. values is the length of the whole array to
 // come, which sets how hard to search for a row.
-func (p *Plane) Begin(values int) { p.row = rowMemory{values: values} }
+func (p *Plane) Begin(values int) { p.row = rowCache{values: values} }
 
 // Values is the integers that Resize made room for.
-func (p *Plane) Values() []int32 { return p.data[history : history+p.n] }
+func (p *Plane) Values() []int32 { return p.data[margin : margin+p.n] }
 
 func (p *Plane) blocks() int { return (p.n + kernel.Block - 1) / kernel.Block }
 
 func (p *Plane) groups() int { return (p.n + kernel.Group - 1) / kernel.Group }
 
 // end is the index in data after the last block.
-func (p *Plane) end() int { return history + p.blocks()*kernel.Block }
+func (p *Plane) end() int { return margin + p.blocks()*kernel.Block }
 
-func (p *Plane) padding() []int32 { return p.data[history+p.n : p.end()] }
+func (p *Plane) padding() []int32 { return p.data[margin+p.n : p.end()] }
 
 // Coder holds the scratch memory for coding planes. Its Entropy field selects
 // the entropy-coded forms, for the level Dense. The zero value is ready to use.
@@ -71,7 +71,7 @@ type Coder struct {
 	predictors            []kernel.Predictor
 	widths                []uint8
 	costs                 []uint32
-	classes, quiet, bytes []byte
+	classes, small, bytes []byte
 }
 
 // Uniform reports whether all values are the same.

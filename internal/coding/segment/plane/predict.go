@@ -15,8 +15,8 @@ func (c *Coder) predict(p *Plane, shape kernel.Shape) {
 	c.choose(p, shape)
 	c.residuals.Resize(p.n)
 	widths, ahead := c.resizeWidths(p), c.Ahead.Take(1, 2)
-	for s := range stretches(c.predictors) {
-		shape.Predict(c.residuals.data, widths[(s.from-history)/kernel.Group:], p.data, s.from, s.to, s.predictor, ahead.Take(s.to-s.from, p.end()-s.from))
+	for s := range spans(c.predictors) {
+		shape.Predict(c.residuals.data, widths[(s.from-margin)/kernel.Group:], p.data, s.from, s.to, s.predictor, ahead.Take(s.to-s.from, p.end()-s.from))
 	}
 	if padding := c.residuals.padding(); len(padding) > 0 {
 		clear(padding)
@@ -32,35 +32,35 @@ func (c *Coder) choose(p *Plane, shape kernel.Shape) {
 	predictors := wire.Resize(&c.predictors, p.blocks())
 	b := 0
 	for ; !c.Entropy && b+share <= len(predictors) && len(predictors) >= 4*share; b += share {
-		from := history + (b+share/2)*kernel.Block
+		from := margin + (b+share/2)*kernel.Block
 		shape.Choose(predictors[b:], p.data, from, from+kernel.Block)
 		wire.Fill(predictors[b+1:b+share], predictors[b])
 	}
-	shape.Choose(predictors[b:], p.data, history+b*kernel.Block, p.end())
+	shape.Choose(predictors[b:], p.data, margin+b*kernel.Block, p.end())
 }
 
 // restore turns the residuals in p into values.
 func (c *Coder) restore(p *Plane, shape kernel.Shape) {
-	for s := range stretches(c.predictors) {
+	for s := range spans(c.predictors) {
 		shape.Restore(p.data, s.from, s.to, s.predictor, c.Ahead.Take(s.to-s.from, p.end()-s.from))
 	}
 }
 
 // A span is consecutive blocks that share a predictor. from and to index a
 // plane's data.
-type stretch struct {
+type span struct {
 	from, to  int
 	predictor kernel.Predictor
 }
 
-func stretches(predictors []kernel.Predictor) iter.Seq[stretch] {
-	return func(yield func(stretch) bool) {
+func spans(predictors []kernel.Predictor) iter.Seq[span] {
+	return func(yield func(span) bool) {
 		start := 0
 		for b, p := range predictors {
 			if b+1 < len(predictors) && predictors[b+1] == p {
 				continue
 			}
-			if !yield(stretch{history + start*kernel.Block, history + (b+1)*kernel.Block, p}) {
+			if !yield(span{margin + start*kernel.Block, margin + (b+1)*kernel.Block, p}) {
 				return
 			}
 			start = b + 1

@@ -25,7 +25,7 @@ func findStride(p *Plane) (stride, meanLength int) {
 	var room [32]int32
 	places, curved := room[:min(max(p.n/256, 12), len(room))], 0
 	for j := range places {
-		i := history + Scatter(j, p.n)
+		i := margin + Scatter(j, p.n)
 		places[j] = int32(i)
 		curved += kernel.Length(p.data[i] - 2*p.data[i-1] + p.data[i-2])
 	}
@@ -41,7 +41,7 @@ func findStride(p *Plane) (stride, meanLength int) {
 
 // rowCache remembers the row length that was last found, so that most planes of
 // a long frame need no search.
-type rowMemory struct {
+type rowCache struct {
 	values   int // the values in the whole array
 	row      int
 	searched int // the length of the plane in which row was found
@@ -99,7 +99,7 @@ func (c *Coder) lagCosts(p *Plane, stride, lags, count int, ceiling uint32) []ui
 	var probes [maxProbes]kernel.Probe
 	longest := kernel.MinRow + lags - 1
 	for j := range count {
-		i := history + longest + Scatter(j, p.n-longest)
+		i := margin + longest + Scatter(j, p.n-longest)
 		probes[j] = kernel.Probe{Start: int32(i - longest), Want: p.data[i] - p.data[i-stride]}
 	}
 	kernel.LagCosts(wire.Resize(&c.costs, lags), p.data, stride, probes[:count], ceiling)
@@ -128,7 +128,7 @@ func cheapest(costs []uint32, count int) (lags [maxFinalists + 1]int) {
 // length, at probes places from start on.
 func rowCost(p *Plane, stride, row, start, probes int) (cost int) {
 	for j := range probes {
-		i := history + start + Scatter(maxProbes+j, p.n-start)
+		i := margin + start + Scatter(maxProbes+j, p.n-start)
 		cost += kernel.Length(p.data[i] - p.data[i-stride] - p.data[i-row] + p.data[i-row-stride])
 	}
 	return cost
@@ -146,7 +146,7 @@ func findSlab(p *Plane, s kernel.Shape) (slab int) {
 	var costs [maxCandidates + 1]int32
 	rows := longest / s.Row
 	for j := range min(probes, p.n/(8*rows+1)) {
-		i := history + longest + Scatter(j, p.n-longest)
+		i := margin + longest + Scatter(j, p.n-longest)
 		want := residual(i)
 		for k := 3; k <= rows; k++ {
 			costs[k] += int32(kernel.Length(want - residual(i-k*s.Row)))

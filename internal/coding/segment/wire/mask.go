@@ -17,7 +17,7 @@ const (
 func (s *Streams) AppendMask(dst []byte, m kernel.Mask, n int) []byte {
 	flags := memory.Bytes(m)[:(n+7)/8]
 	most := len(flags)
-	if s.Hurried {
+	if s.SparseEdges {
 		most /= 16
 	}
 	edges := m.Edges(Resize(&s.edges, most+1+kernel.EdgeSlack), most+1)

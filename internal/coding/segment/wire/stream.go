@@ -24,7 +24,7 @@ type Streams struct {
 	Entropy bool
 	// SparseEdges makes AppendMask use the edge form only if the edges are very
 	// few, which saves time.
-	Hurried bool
+	SparseEdges bool
 
 	encoder, decoder huff0.Scratch
 	sized            []byte

@@ -41,26 +41,26 @@ func ranker(e Lanes, sign V) func(V) V {
 	}
 }
 
-func misses(e Lanes) {
-	kernel("misses", e, func() {
-		dst, values, guesses, rank := cursorOf("dst", e), cursorOf("values", e), cursorOf("guesses", e), ranker(e, splat(e, signBit(e)))
+func residuals(e Lanes) {
+	kernel("residuals", e, func() {
+		dst, values, predictions, rank := cursorOf("dst", e), cursorOf("values", e), cursorOf("predictions", e), ranker(e, splat(e, signBit(e)))
 		each(4*e.Count(), e, func(j int) {
-			d := e.Do(SUB, rank(values.load(j)), rank(guesses.load(j)))
+			d := e.Do(SUB, rank(values.load(j)), rank(predictions.load(j)))
 			Store(e.Do(EOR, e.Do(ADD, d, d), e.Do(CMLTZ, d)), dst.vector(j))
-		}, dst, values, guesses)
+		}, dst, values, predictions)
 	})
 }
 
 func correct(e Lanes) {
 	kernel("correct", e, func() {
-		values, misses, guesses := cursorOf("values", e), cursorOf("misses", e), cursorOf("guesses", e)
+		values, residuals, predictions := cursorOf("values", e), cursorOf("residuals", e), cursorOf("predictions", e)
 		sign, one, shift := splat(e, signBit(e)), splat(e, 1), e.Splat(Arg("shift"))
 		rank := ranker(e, sign)
 		each(4*e.Count(), e, func(j int) {
-			miss := misses.load(j)
-			r := e.Do(ADD, rank(guesses.load(j)), e.Do(EOR, e.Right(miss, 1), e.Do(CMTST, miss, one)))
+			residual := residuals.load(j)
+			r := e.Do(ADD, rank(predictions.load(j)), e.Do(EOR, e.Right(residual, 1), e.Do(CMTST, residual, one)))
 			Store(e.Do(ORR, e.Do(USHL, e.Do(EOR, r, e.Do(CMLTZ, r)), shift), e.Do(AND, r, sign)), values.vector(j))
-		}, values, misses, guesses)
+		}, values, residuals, predictions)
 	})
 }
 

@@ -23,7 +23,7 @@ func Kernels(d Declare) {
 	for _, e := range []Lanes{S4, D2} {
 		for _, write := range []func(Lanes){
 			add, extremes, round, quantizePlain, dequantizePlain, addCodes, plainSnaps, remove, insert,
-			blend, misses, correct, cutTails, joinTails,
+			blend, residuals, correct, cutTails, joinTails,
 		} {
 			write(e)
 		}

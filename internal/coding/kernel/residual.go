@@ -24,49 +24,49 @@ func Rank[W Word](v W, shift int) W { return (v<<1>>1+W(1)<<shift>>1)>>shift ^ n
 // Residuals sets dst to the Rank of each value minus that of its prediction, in
 // zigzag order. The lowest shift bits of every value are zero. dst may be
 // predictions.
-func Misses[W Word](dst, values, guesses []W, shift int) {
-	dst, guesses = dst[:len(values)], guesses[:len(values)]
-	done := vectorized(sized[W]().misses != nil, len(values), 16)
+func Residuals[W Word](dst, values, predictions []W, shift int) {
+	dst, predictions = dst[:len(values)], predictions[:len(values)]
+	done := vectorized(sized[W]().residuals != nil, len(values), 16)
 	if done > 0 {
-		sized[W]().misses(first(dst), first(values), first(guesses), done, W(shift), W(1)<<shift>>1)
+		sized[W]().residuals(first(dst), first(values), first(predictions), done, W(shift), W(1)<<shift>>1)
 	}
 	for i := done; i < len(values); i++ {
-		dst[i] = Zigzag(Rank(values[i], shift) - Rank(guesses[i], shift))
+		dst[i] = Zigzag(Rank(values[i], shift) - Rank(predictions[i], shift))
 	}
 }
 
 // ResidualBits sums the bit lengths of the Residuals of values, after rounding
 // them and their predictions to floats as wide as W. A prediction that is NaN
 // counts as zero, since processors disagree on its sign.
-func MissBits[W Word](values, guesses []float64, shift int) (sum int) {
-	values = values[:len(guesses)]
-	done := vectorized(sized[W]().missBits != nil, len(guesses), 16)
+func ResidualBits[W Word](values, predictions []float64, shift int) (sum int) {
+	values = values[:len(predictions)]
+	done := vectorized(sized[W]().residualBits != nil, len(predictions), 16)
 	if done > 0 {
-		sum = sized[W]().missBits(first(values), first(guesses), done, W(shift), W(1)<<shift>>1)
+		sum = sized[W]().residualBits(first(values), first(predictions), done, W(shift), W(1)<<shift>>1)
 	}
-	for i := done; i < len(guesses); i++ {
-		value, guess := W(math.Float64bits(values[i])), W(math.Float64bits(guesses[i]))
+	for i := done; i < len(predictions); i++ {
+		value, prediction := W(math.Float64bits(values[i])), W(math.Float64bits(predictions[i]))
 		if narrow[W]() {
-			value, guess = W(math.Float32bits(float32(values[i]))), W(math.Float32bits(float32(guesses[i])))
+			value, prediction = W(math.Float32bits(float32(values[i]))), W(math.Float32bits(float32(predictions[i])))
 		}
-		if math.IsNaN(guesses[i]) {
-			guess = 0
+		if math.IsNaN(predictions[i]) {
+			prediction = 0
 		}
-		sum += bits.Len64(uint64(Zigzag(Rank(value, shift) - Rank(guess, shift))))
+		sum += bits.Len64(uint64(Zigzag(Rank(value, shift) - Rank(prediction, shift))))
 	}
 	return sum
 }
 
-// Correct undoes Misses.
-func Correct[W Word](values, misses, guesses []W, shift int) {
-	misses, guesses = misses[:len(values)], guesses[:len(values)]
+// Correct undoes Residuals.
+func Correct[W Word](values, residuals, predictions []W, shift int) {
+	residuals, predictions = residuals[:len(values)], predictions[:len(values)]
 	done := vectorized(sized[W]().correct != nil, len(values), 16)
 	if done > 0 {
-		sized[W]().correct(first(values), first(misses), first(guesses), done, W(shift), W(1)<<shift>>1)
+		sized[W]().correct(first(values), first(residuals), first(predictions), done, W(shift), W(1)<<shift>>1)
 	}
 	_, _, sign := limits[W]()
 	for i := done; i < len(values); i++ {
-		rank := Rank(guesses[i], shift) + Unzigzag(misses[i])
+		rank := Rank(predictions[i], shift) + Unzigzag(residuals[i])
 		values[i] = (rank^negative(rank))<<shift | rank&sign
 	}
 }

@@ -12,14 +12,14 @@ import (
 // A numbering gives consecutive integers to the values that an array may hold.
 // A residual is a value's number minus its prediction's. The values are either
 // the floats whose lowest shift bits are zero, or the points of a grid.
-type lattice struct {
+type numbering struct {
 	width  int
 	shift  int
 	onGrid bool
 	grid
 }
 
-const gridMark = 0xff // stored in place of the shift, if the numbering is a grid
+const gridMagic = 0xff // stored in place of the shift, if the numbering is a grid
 
 func mostShift(width int) int {
 	if width == 4 {
@@ -42,36 +42,36 @@ func zeroBits[W kernel.Word](words []W) int {
 
 // residuals replaces each prediction by its residual. codes holds the values'
 // codes, if the numbering is a grid.
-func misses[W kernel.Word](l *lattice, guesses, values []W, codes kernel.Codes) {
+func residuals[W kernel.Word](l *numbering, predictions, values []W, codes kernel.Codes) {
 	switch {
 	case !l.onGrid:
-		kernel.Misses(guesses, values, guesses, l.shift)
+		kernel.Residuals(predictions, values, predictions, l.shift)
 	case l.width == 4:
-		l.misses32(kernel.As[uint32](guesses), codes)
+		l.residuals32(kernel.As[uint32](predictions), codes)
 	default:
-		l.misses64(kernel.As[uint64](guesses), codes)
+		l.residuals64(kernel.As[uint64](predictions), codes)
 	}
 }
 
-// correct undoes misses. It may overwrite the guesses.
-func correct[W kernel.Word](l *lattice, values, misses, guesses []W) {
+// correct undoes residuals. It may overwrite the predictions.
+func correct[W kernel.Word](l *numbering, values, residuals, predictions []W) {
 	switch {
 	case !l.onGrid:
-		kernel.Correct(values, misses, guesses, l.shift)
+		kernel.Correct(values, residuals, predictions, l.shift)
 	case l.width == 4:
-		l.correct32(kernel.As[uint32](values), kernel.As[uint32](misses), kernel.As[uint32](guesses))
+		l.correct32(kernel.As[uint32](values), kernel.As[uint32](residuals), kernel.As[uint32](predictions))
 	default:
-		l.correct64(kernel.As[uint64](values), kernel.As[uint64](misses), kernel.As[uint64](guesses))
+		l.correct64(kernel.As[uint64](values), kernel.As[uint64](residuals), kernel.As[uint64](predictions))
 	}
 }
 
 // cost is the mean bit length of the residuals that some predictions of values
 // leave.
-func (l *lattice) cost(values, guesses []float64) float64 {
+func (l *numbering) cost(values, predictions []float64) float64 {
 	sum := 0
 	switch {
 	case l.onGrid:
-		for i, g := range guesses {
+		for i, g := range predictions {
 			if math.IsNaN(g) { // Processors disagree on a NaN's sign, and all must choose the same model.
 				g = 0
 			}
@@ -82,27 +82,27 @@ func (l *lattice) cost(values, guesses []float64) float64 {
 			}
 		}
 	case l.width == 4:
-		sum = kernel.MissBits[uint32](values, guesses, l.shift)
+		sum = kernel.ResidualBits[uint32](values, predictions, l.shift)
 	default:
-		sum = kernel.MissBits[uint64](values, guesses, l.shift)
+		sum = kernel.ResidualBits[uint64](values, predictions, l.shift)
 	}
-	return float64(sum) / float64(len(guesses))
+	return float64(sum) / float64(len(predictions))
 }
 
-func (l *lattice) append(dst []byte) []byte {
+func (l *numbering) append(dst []byte) []byte {
 	switch {
 	case !l.onGrid:
 		return append(dst, byte(l.shift))
 	case l.width == 8:
-		return wire.AppendFixed(append(dst, gridMark), math.Float64bits(l.wide.Step), 8)
+		return wire.AppendFixed(append(dst, gridMagic), math.Float64bits(l.wide.Step), 8)
 	}
-	dst = wire.AppendFixed(append(dst, gridMark), uint64(math.Float32bits(l.narrow.Fine))|uint64(math.Float32bits(l.narrow.Coarse))<<32, 8)
+	dst = wire.AppendFixed(append(dst, gridMagic), uint64(math.Float32bits(l.narrow.Fine))|uint64(math.Float32bits(l.narrow.Coarse))<<32, 8)
 	return wire.AppendVarint(dst, int(l.narrow.FineCodes))
 }
 
-func readLattice(r *wire.Reader, width int) lattice {
-	l := lattice{width: width, shift: int(r.Byte())}
-	switch l.onGrid = l.shift == gridMark; {
+func readNumbering(r *wire.Reader, width int) numbering {
+	l := numbering{width: width, shift: int(r.Byte())}
+	switch l.onGrid = l.shift == gridMagic; {
 	case !l.onGrid && l.shift > mostShift(width):
 		r.Fail("a shift is too long")
 	case l.onGrid && width == 8:
