@@ -1,6 +1,9 @@
 package codec
 
-import "github.com/skein-hpc/skein/internal/coding/series"
+import (
+	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/memory"
+)
 
 // A window holds the latest pieces that a stream has kept. The encoder's and
 // the decoder's are always the same.
@@ -9,7 +12,7 @@ type window struct {
 	pieces      []*piece // the oldest first
 	kept        uint64   // the ID of the newest piece
 	latest      map[place]uint64
-	idlePages   []*series.Page
+	idlePages   memory.FreeList[series.Page]
 }
 
 // A place is where a piece lies in its array. The encoder predicts from pieces of the same place.
@@ -60,7 +63,7 @@ func (w *window) keep(c *series.Coder, at place) {
 		p.Pages = make([]*series.Page, pages)
 	}
 	for i := range p.Pages {
-		p.Pages[i] = w.takePage()
+		p.Pages[i] = w.idlePages.Take(func() *series.Page { return new(series.Page) })
 	}
 	c.Keep(&p.Record)
 	w.kept++
@@ -71,19 +74,12 @@ func (w *window) keep(c *series.Coder, at place) {
 func (w *window) drop() *piece {
 	p := w.pieces[0]
 	w.pieces[0], w.pieces = nil, w.pieces[1:]
-	w.used, w.idlePages = w.used-charge(p.Bytes), append(w.idlePages, p.Pages...)
+	w.used -= charge(p.Bytes)
+	for _, page := range p.Pages {
+		w.idlePages.Put(page)
+	}
 	if w.latest[p.place] == p.ID {
 		delete(w.latest, p.place)
 	}
 	return p
-}
-
-func (w *window) takePage() *series.Page {
-	last := len(w.idlePages) - 1
-	if last < 0 {
-		return new(series.Page)
-	}
-	page := w.idlePages[last]
-	w.idlePages = w.idlePages[:last]
-	return page
 }

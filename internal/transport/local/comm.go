@@ -15,7 +15,7 @@ type Comm struct {
 	*group
 	process *process
 	rank    int
-	met     int // the barriers that this rank has entered; guarded by the group's lock
+	entered int // the barriers that this rank has entered; guarded by the group's lock
 
 	// The process's lock guards interrupts and interrupted.
 	interrupts  int
@@ -58,7 +58,7 @@ func (c *Comm) count(bytes int) {
 // idle is called by a poll that found nothing. It yields if ranks outnumber
 // cores, and returns the job's error.
 func (c *Comm) idle() error {
-	if c.world.crowded {
+	if c.world.oversubscribed {
 		runtime.Gosched()
 	}
 	return c.world.err()
@@ -71,7 +71,7 @@ func (c *Comm) startSend(buf []byte, to, tag int, synchronous bool) (transport.R
 	c.count(len(buf))
 	r := c.newRequest(sending, buf, to, tag)
 	r.status = transport.Status{Source: c.rank, Tag: tag, Bytes: len(buf)}
-	r.due = c.world.links.book(c.members[c.rank], c.members[to], len(buf))
+	r.due = c.world.links.reserve(c.members[c.rank], c.members[to], len(buf))
 	if c.ends[to].box.deliver(r, synchronous || (c.world.check && len(buf) > checkedEagerBytes)) {
 		r.due = time.Time{}
 		r.state.Store(matched)
@@ -138,7 +138,7 @@ func (c *Comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
 
 // Claim implements [transport.Comm].
 func (c *Comm) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
-	send, status, found, err := c.look(claiming, from, tag, wait)
+	send, status, found, err := c.look(mprobing, from, tag, wait)
 	if !found {
 		return nil, status, err
 	}
@@ -157,7 +157,7 @@ func (c *Comm) look(kind requestKind, from, tag int, wait bool) (send *request, 
 	if err := r.await(); err != nil {
 		return nil, transport.Status{}, false, err
 	}
-	send = r.claimed
+	send = r.probed
 	status, err := r.finish()
 	return send, status, true, err
 }
@@ -171,7 +171,7 @@ func (c *Comm) Sleep(from, tag int, until transport.Request) error {
 	if !r.spin(probe) {
 		err = r.park(probe)
 	}
-	c.box.withdraw(&c.box.waiting, probe)
+	c.box.withdraw(&c.box.posted, probe)
 	_, _ = probe.finish()
 	if errors.Is(err, transport.ErrInterrupted) {
 		return nil

@@ -15,18 +15,18 @@ type group struct {
 	members []int // each rank's number in the world
 	hosts   *topology.Hosts
 	ends    []Comm
-	posts   []post
+	slots   []slot
 
-	_      [64]byte
-	mu     sync.Mutex
-	rounds []round    // the barriers that some ranks have entered, but not all
-	held   int        // the number of barriers that all ranks have entered
-	byRank []*request // scratch memory for the last rank to enter a barrier
+	_         [64]byte
+	mu        sync.Mutex
+	rounds    []round    // the barriers that some ranks have entered, but not all
+	completed int        // the number of barriers that all ranks have entered
+	byRank    []*request // scratch memory for the last rank to enter a barrier
 }
 
 // slot is where a rank leaves its arguments of Split or OpenWindow, and finds
 // its result.
-type post struct {
+type slot struct {
 	color, key int
 	split      *Comm
 	window     []byte
@@ -35,12 +35,13 @@ type post struct {
 
 func newGroup(w *world, members []int) *group {
 	n := len(members)
-	g := &group{world: w, members: members, ends: make([]Comm, n), posts: make([]post, n), byRank: make([]*request, n)}
+	g := &group{world: w, members: members, ends: make([]Comm, n), slots: make([]slot, n), byRank: make([]*request, n)}
 	hosts := make([]int, n)
 	for rank, member := range members {
 		hosts[rank] = w.links.host(member)
 		end := &g.ends[rank]
 		end.group, end.process, end.rank = g, &w.ranks[member], rank
+		end.box.idleCopies.Limit = spareCopies
 	}
 	g.hosts = topology.New(hosts)
 	return g
@@ -48,7 +49,7 @@ func newGroup(w *world, members []int) *group {
 
 // onRankZero runs work on rank 0 once all ranks have written their slots, and
 // returns once all can read what it wrote.
-func (c *Comm) lead(work func()) error {
+func (c *Comm) onRankZero(work func()) error {
 	if err := c.barrier(); err != nil {
 		return err
 	}
@@ -60,9 +61,9 @@ func (c *Comm) lead(work func()) error {
 
 // Split implements [transport.Comm].
 func (c *Comm) Split(color, key int) (transport.Comm, error) {
-	mine := &c.posts[c.rank]
+	mine := &c.slots[c.rank]
 	mine.color, mine.key = color, key
-	if err := c.lead(c.divide); err != nil || color < 0 {
+	if err := c.onRankZero(c.divide); err != nil || color < 0 {
 		return nil, err
 	}
 	split := mine.split
@@ -72,20 +73,20 @@ func (c *Comm) Split(color, key int) (transport.Comm, error) {
 
 func (g *group) divide() {
 	colors := map[int][]int{}
-	for rank := range g.posts {
-		if color := g.posts[rank].color; color >= 0 {
+	for rank := range g.slots {
+		if color := g.slots[rank].color; color >= 0 {
 			colors[color] = append(colors[color], rank)
 		}
 	}
 	for _, ranks := range colors {
-		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(g.posts[a].key, g.posts[b].key) })
+		slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(g.slots[a].key, g.slots[b].key) })
 		members := make([]int, len(ranks))
 		for i, rank := range ranks {
 			members[i] = g.members[rank]
 		}
 		part := newGroup(g.world, members)
 		for i, rank := range ranks {
-			g.posts[rank].split = &part.ends[i]
+			g.slots[rank].split = &part.ends[i]
 		}
 	}
 }

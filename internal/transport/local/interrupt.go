@@ -34,12 +34,12 @@ func (c *Comm) interruption() chan struct{} {
 // they go on without their owner.
 func (r *request) giveUp() bool {
 	switch own := &r.owner.box; r.kind {
-	case meeting:
+	case inBarrier:
 	case sending:
 		theirs := &r.owner.ends[r.peer].box
-		theirs.withdraw(&theirs.arrived, r)
+		theirs.withdraw(&theirs.unexpected, r)
 	default:
-		own.withdraw(&own.waiting, r)
+		own.withdraw(&own.posted, r)
 	}
 	return r.state.Load() != matched
 }

@@ -3,6 +3,7 @@ package local
 import (
 	"sync"
 
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -19,12 +20,12 @@ const (
 
 // mailbox matches the messages for one rank of one communicator.
 type mailbox struct {
-	mu        sync.Mutex
-	waiting   queue // posted receives and probes
-	arrived   queue // unexpected messages
-	spare     *request
-	spares    int
-	transfers transferPool
+	mu         sync.Mutex
+	posted     queue // receives and probes that wait for a message
+	unexpected queue // sends that wait for a receive
+
+	idleCopies    memory.FreeList[request] // for eager sends
+	idleTransfers memory.FreeList[transfer]
 }
 
 func (r *request) accepts(s transport.Status) bool {
@@ -38,21 +39,21 @@ func (m *mailbox) deliver(send *request, synchronous bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var prev *request
-	for r := m.waiting.head; r != nil; {
+	for r := m.posted.head; r != nil; {
 		next := r.next
 		if !r.accepts(send.status) {
 			prev, r = r, next
 			continue
 		}
-		m.waiting.remove(prev, r)
+		m.posted.remove(prev, r)
 		r.status = send.status
 		switch r.kind {
 		case receiving:
 			m.join(r, send)
 			return len(send.buf) <= eagerBytes
-		case claiming:
-			r.claimed = m.hold(send, synchronous)
-			over := r.claimed != send
+		case mprobing:
+			r.probed = m.hold(send, synchronous)
+			over := r.probed != send
 			r.match()
 			return over
 		default: // A probe leaves the message for later receives.
@@ -61,7 +62,7 @@ func (m *mailbox) deliver(send *request, synchronous bool) bool {
 		}
 	}
 	held := m.hold(send, synchronous)
-	m.arrived.push(held)
+	m.unexpected.push(held)
 	return held != send
 }
 
@@ -71,13 +72,7 @@ func (m *mailbox) hold(send *request, synchronous bool) *request {
 	if synchronous || len(send.buf) > eagerBytes {
 		return send
 	}
-	r := m.spare
-	if r == nil {
-		r = &request{buffered: true}
-	} else {
-		m.spare = r.next
-		m.spares--
-	}
+	r := m.idleCopies.Take(func() *request { return &request{buffered: true} })
 	r.buf = append(r.buf[:0], send.buf...)
 	r.status, r.due, r.owner, r.peer = send.status, send.due, send.owner, send.peer
 	return r
@@ -89,24 +84,24 @@ func (m *mailbox) post(r *request, wait bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var prev *request
-	for send := m.arrived.head; send != nil; prev, send = send, send.next {
+	for send := m.unexpected.head; send != nil; prev, send = send, send.next {
 		if !r.accepts(send.status) {
 			continue
 		}
 		r.status = send.status
 		if r.kind != probing {
-			m.arrived.remove(prev, send)
+			m.unexpected.remove(prev, send)
 		}
 		if r.kind == receiving {
 			m.join(r, send)
 		} else {
-			r.claimed = send
+			r.probed = send
 			r.match()
 		}
 		return true
 	}
 	if wait {
-		m.waiting.push(r)
+		m.posted.push(r)
 	}
 	return wait
 }
@@ -135,16 +130,14 @@ func (m *mailbox) join(recv, send *request) {
 	if len(send.buf) <= eagerBytes {
 		copy(recv.buf, send.buf)
 	} else {
-		recv.copying = m.transfers.start(recv.buf[:n], send.buf[:n])
+		recv.copying = m.startTransfer(recv.buf[:n], send.buf[:n])
 		send.copying = recv.copying
 	}
 	recv.match()
-	switch {
-	case !send.buffered:
+	if send.buffered {
+		m.idleCopies.Put(send)
+	} else {
 		send.match()
-	case m.spares < spareCopies:
-		send.next, m.spare = m.spare, send
-		m.spares++
 	}
 }
 

@@ -45,7 +45,7 @@ func (l *links) host(rank int) int { return rank / l.RanksPerHost }
 
 // reserve books the links between two ranks for a message, and returns the time
 // at which it will have arrived, or zero if it needs no paced link.
-func (l *links) book(from, to, bytes int) time.Time {
+func (l *links) reserve(from, to, bytes int) time.Time {
 	if l.BitsPerSecond == 0 || l.host(from) == l.host(to) {
 		return time.Time{}
 	}

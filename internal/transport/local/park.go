@@ -24,7 +24,7 @@ func (r *request) park(other *request) error {
 	var otherWake, otherInterrupted chan struct{}
 	if other != nil {
 		if !other.state.CompareAndSwap(pending, asleep) {
-			r.rouse()
+			r.cancelSleep()
 			return nil
 		}
 		otherWake = other.wake
@@ -44,18 +44,18 @@ func (r *request) park(other *request) error {
 	ended := false
 	select {
 	case <-r.wake:
-		other.rouse()
+		other.cancelSleep()
 		return nil
 	case <-otherWake:
-		r.rouse()
+		r.cancelSleep()
 		return nil
 	case <-interrupted:
 	case <-otherInterrupted:
 	case <-w.ctx.Done():
 		ended = true
 	}
-	switch other.rouse(); {
-	case r.rouse():
+	switch other.cancelSleep(); {
+	case r.cancelSleep():
 		return nil
 	case ended:
 		return w.fail(nil)
@@ -74,7 +74,7 @@ func (p *process) unpark(requests ...*request) {
 
 // cancelSleep takes r out of the state asleep. If r was matched meanwhile, it
 // consumes the wake-up and returns true.
-func (r *request) rouse() bool {
+func (r *request) cancelSleep() bool {
 	if r == nil || r.state.CompareAndSwap(asleep, pending) {
 		return false
 	}
@@ -105,7 +105,7 @@ func (c *Comm) SleepAny(requests []transport.Request) {
 	}
 	for i, r := range sleeping {
 		if i != woken {
-			r.rouse()
+			r.cancelSleep()
 		}
 	}
 }

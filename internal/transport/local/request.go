@@ -15,8 +15,8 @@ const (
 	sending requestKind = iota
 	receiving
 	probing
-	claiming
-	meeting
+	mprobing
+	inBarrier
 )
 
 // The states of a request.
@@ -56,24 +56,15 @@ type request struct {
 	err     error
 	due     time.Time // when a paced link will have delivered the message
 	copying *transfer
-	claimed *request
+	probed  *request
 
 	owner *Comm
 	wake  chan struct{}
 }
 
 func (c *Comm) newRequest(kind requestKind, buf []byte, peer, tag int) *request {
-	p := c.process
-	p.mu.Lock()
-	r := p.spare
-	if r != nil {
-		p.spare = r.next
-	}
-	p.mu.Unlock()
-	if r == nil {
-		r = &request{wake: make(chan struct{}, 1)}
-	}
-	r.kind, r.buf, r.peer, r.tag, r.owner, r.next = kind, buf, peer, tag, c, nil
+	r := c.process.idleRequests.Take(func() *request { return &request{wake: make(chan struct{}, 1)} })
+	r.kind, r.buf, r.peer, r.tag, r.owner = kind, buf, peer, tag, c
 	return r
 }
 
@@ -84,9 +75,7 @@ func (r *request) finish() (transport.Status, error) {
 		r.copying.release()
 	}
 	*r = request{wake: r.wake}
-	p.mu.Lock()
-	r.next, p.spare = p.spare, r
-	p.mu.Unlock()
+	p.idleRequests.Put(r)
 	return status, err
 }
 
@@ -154,7 +143,7 @@ func (r *request) spin(other *request) bool {
 	switch {
 	case r.state.Load() == matched:
 		return true
-	case r.owner.world.crowded:
+	case r.owner.world.oversubscribed:
 		return false
 	case p.spinsToSkip.Load() > 0:
 		p.spinsToSkip.Add(-1)

@@ -2,8 +2,9 @@ package local
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"github.com/skein-hpc/skein/internal/memory"
 )
 
 // chunkBytes is the least that one end of a transfer copies at a time.
@@ -18,27 +19,13 @@ type transfer struct {
 	taken    atomic.Int64 // bytes that some end has undertaken to copy
 	copied   atomic.Int64
 	ends     atomic.Int32
-	pool     *transferPool
-	next     *transfer
+	pool     *memory.FreeList[transfer]
 }
 
-type transferPool struct {
-	mu    sync.Mutex
-	spare *transfer
-}
-
-// start returns a transfer of src to dst, which have the same length.
-func (p *transferPool) start(dst, src []byte) *transfer {
-	p.mu.Lock()
-	t := p.spare
-	if t != nil {
-		p.spare = t.next
-	}
-	p.mu.Unlock()
-	if t == nil {
-		t = new(transfer)
-	}
-	*t = transfer{dst: dst, src: src, chunk: min(max(len(src)/4, chunkBytes), 16*chunkBytes), pool: p}
+// startTransfer returns a transfer of src to dst, which have the same length.
+func (m *mailbox) startTransfer(dst, src []byte) *transfer {
+	t := m.idleTransfers.Take(func() *transfer { return new(transfer) })
+	*t = transfer{dst: dst, src: src, chunk: min(max(len(src)/4, chunkBytes), 16*chunkBytes), pool: &m.idleTransfers}
 	t.ends.Store(2)
 	return t
 }
@@ -66,8 +53,5 @@ func (t *transfer) release() {
 		return
 	}
 	t.dst, t.src = nil, nil
-	p := t.pool
-	p.mu.Lock()
-	t.next, p.spare = p.spare, t
-	p.mu.Unlock()
+	t.pool.Put(t)
 }

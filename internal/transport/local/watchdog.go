@@ -56,7 +56,7 @@ func (d *watchdog) inspect() error {
 		if s.oneOfMany {
 			continue
 		}
-		if s.kind == meeting {
+		if s.kind == inBarrier {
 			if judged[s.comm.group] {
 				continue
 			}
@@ -117,7 +117,7 @@ func (d *watchdog) someGoroutineCanRun() bool {
 // awaited lists, by their numbers in the world, the ranks that s waits for.
 func (s sleeper) awaited() []int {
 	switch {
-	case s.kind == meeting:
+	case s.kind == inBarrier:
 		ranks := s.comm.absent(s.tag)
 		for i, rank := range ranks {
 			ranks[i] = s.comm.members[rank]
@@ -148,7 +148,7 @@ func (s sleeper) String() string {
 	}
 	call, ownTag := s.site.describe()
 	switch {
-	case !ownTag || s.kind == meeting:
+	case !ownTag || s.kind == inBarrier:
 	case s.tag == transport.AnyTag:
 		whom += " with any tag"
 	default:
@@ -156,7 +156,7 @@ func (s sleeper) String() string {
 	}
 	rank := s.comm.members[s.comm.rank]
 	switch s.kind {
-	case meeting:
+	case inBarrier:
 		return fmt.Sprintf("rank %d waits in a collective for %s%s", rank, whom, call)
 	case sending:
 		return fmt.Sprintf("rank %d waits to send to %s%s", rank, whom, call)

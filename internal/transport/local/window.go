@@ -14,19 +14,19 @@ func (c *Comm) OpenWindow(buf []byte) (transport.Window, error) {
 	if c.world.links.BitsPerSecond > 0 {
 		return nil, transport.ErrNoWindow // Direct access would go round the paced links.
 	}
-	c.posts[c.rank].window = buf
-	err := c.lead(func() {
-		memory := make([][]byte, len(c.posts))
-		for rank := range c.posts {
-			memory[rank], c.posts[rank].window = c.posts[rank].window, nil
-			c.posts[rank].windows = memory
+	c.slots[c.rank].window = buf
+	err := c.onRankZero(func() {
+		memory := make([][]byte, len(c.slots))
+		for rank := range c.slots {
+			memory[rank], c.slots[rank].window = c.slots[rank].window, nil
+			c.slots[rank].windows = memory
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	w := &window{comm: c, memory: c.posts[c.rank].windows}
-	c.posts[c.rank].windows = nil
+	w := &window{comm: c, memory: c.slots[c.rank].windows}
+	c.slots[c.rank].windows = nil
 	return w, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -30,14 +31,14 @@ const grace = 3 * time.Second
 
 // world is the state of one job.
 type world struct {
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	failure atomic.Pointer[error] // set once ctx is done, and cheaper to poll than ctx
-	label   string                // marks the job's goroutines in profiles
-	crowded bool                  // ranks outnumber cores
-	check   bool
-	links   *links
-	ranks   []process
+	ctx            context.Context
+	cancel         context.CancelCauseFunc
+	failure        atomic.Pointer[error] // set once ctx is done, and cheaper to poll than ctx
+	label          string                // marks the job's goroutines in profiles
+	oversubscribed bool                  // ranks outnumber cores
+	check          bool
+	links          *links
+	ranks          []process
 }
 
 // process is what all communicators of one rank share.
@@ -47,8 +48,9 @@ type process struct {
 
 	spinBackoff, spinsToSkip atomic.Int32
 
+	idleRequests memory.FreeList[request]
+
 	mu     sync.Mutex
-	spare  *request
 	parked []parking
 	parks  uint64
 
@@ -65,11 +67,11 @@ func Run(ctx context.Context, ranks int, opts Options, main func(transport.Comm)
 		opts.Network, _ = ctx.Value(networkKey{}).(Network)
 	}
 	w := &world{
-		label:   strconv.FormatUint(jobs.Add(1), 10),
-		crowded: ranks > runtime.GOMAXPROCS(0),
-		check:   opts.Check,
-		links:   newLinks(opts.Network, ranks),
-		ranks:   make([]process, ranks),
+		label:          strconv.FormatUint(jobs.Add(1), 10),
+		oversubscribed: ranks > runtime.GOMAXPROCS(0),
+		check:          opts.Check,
+		links:          newLinks(opts.Network, ranks),
+		ranks:          make([]process, ranks),
 	}
 	w.ctx, w.cancel = context.WithCancelCause(pprof.WithLabels(ctx, pprof.Labels(jobLabel, w.label)))
 	defer w.cancel(nil)

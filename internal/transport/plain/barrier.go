@@ -1,8 +1,7 @@
 package plain
 
 import (
-	"sync"
-
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -17,14 +16,9 @@ const (
 // directBarrier is the messages of one barrier. They all start at once, so the
 // barrier needs no progress calls until it is waited for.
 type directBarrier struct {
-	pool       *barrierPool
+	pool       *memory.FreeList[directBarrier]
 	requests   [2 * (directBarrierRanks - 1)]transport.Request
 	done, made int
-}
-
-type barrierPool struct {
-	mu    sync.Mutex
-	spare []*directBarrier
 }
 
 // Ibarrier starts a barrier. Other collectives may run before it is over.
@@ -32,7 +26,7 @@ func (p *Comm) Ibarrier() (transport.Request, error) {
 	if p.size > directBarrierRanks {
 		return p.t.Ibarrier()
 	}
-	b := p.barriers.take()
+	b := p.barriers.Take(func() *directBarrier { return &directBarrier{pool: &p.barriers} })
 	for step := 1; step < p.size; step++ {
 		var err error
 		if b.requests[b.made], err = p.t.Isend(nil, p.ring(step), barrierTag); err != nil {
@@ -46,18 +40,6 @@ func (p *Comm) Ibarrier() (transport.Request, error) {
 	return b, nil
 }
 
-func (pool *barrierPool) take() *directBarrier {
-	pool.mu.Lock()
-	defer pool.mu.Unlock()
-	last := len(pool.spare) - 1
-	if last < 0 {
-		return &directBarrier{pool: pool}
-	}
-	b := pool.spare[last]
-	pool.spare = pool.spare[:last]
-	return b
-}
-
 func (b *directBarrier) Wait() (transport.Status, error) { return b.finish(transport.Request.Wait) }
 
 func (b *directBarrier) Cancel() (transport.Status, error) { return b.finish(transport.Cancel) }
@@ -69,9 +51,7 @@ func (b *directBarrier) finish(each func(transport.Request) (transport.Status, e
 		}
 	}
 	*b = directBarrier{pool: b.pool}
-	b.pool.mu.Lock()
-	defer b.pool.mu.Unlock()
-	b.pool.spare = append(b.pool.spare, b)
+	b.pool.Put(b)
 	return transport.Status{}, nil
 }
 

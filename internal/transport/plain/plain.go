@@ -23,7 +23,7 @@ type Comm struct {
 	t          transport.Comm
 	rank, size int
 	words      []uint64
-	barriers   barrierPool
+	barriers   memory.FreeList[directBarrier]
 }
 
 // New returns the collectives over t. It does not communicate.

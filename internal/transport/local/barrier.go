@@ -30,8 +30,8 @@ func (c *Comm) Meet(s transport.Signature, fault error) (transport.Request, erro
 	if err := c.world.err(); err != nil {
 		return nil, err
 	}
-	r := c.newRequest(meeting, nil, c.rank, 0)
-	c.attend(r, s, fault, nil)
+	r := c.newRequest(inBarrier, nil, c.rank, 0)
+	c.enterBarrier(r, s, fault, nil)
 	return r, nil
 }
 
@@ -40,10 +40,10 @@ func (c *Comm) MeetAndCombine(s transport.Signature, dst, src []byte, op transpo
 	if err := c.world.err(); err != nil {
 		return err
 	}
-	r := c.newRequest(meeting, nil, c.rank, 0)
+	r := c.newRequest(inBarrier, nil, c.rank, 0)
 	copy(memory.Bytes(r.operand[:]), src)
 	r.buf = memory.Bytes(r.operand[:])[:len(src)]
-	c.attend(r, s, nil, op)
+	c.enterBarrier(r, s, nil, op)
 	if err := r.await(); err != nil {
 		return err
 	}
@@ -56,14 +56,14 @@ func (c *Comm) MeetAndCombine(s transport.Signature, dst, src []byte, op transpo
 
 // enterBarrier enters this rank's next barrier. The last rank to enter
 // completes all ranks' requests.
-func (c *Comm) attend(r *request, s transport.Signature, fault error, op transport.Combiner) {
+func (c *Comm) enterBarrier(r *request, s transport.Signature, fault error, op transport.Combiner) {
 	c.mu.Lock()
-	r.tag = c.met
-	c.met++
-	if r.tag-c.held == len(c.rounds) {
+	r.tag = c.entered
+	c.entered++
+	if r.tag-c.completed == len(c.rounds) {
 		c.rounds = append(c.rounds, round{first: c.rank, signature: s})
 	}
-	this := &c.rounds[r.tag-c.held]
+	this := &c.rounds[r.tag-c.completed]
 	this.enter(r, s, fault)
 	if this.arrived < len(c.ends) {
 		c.mu.Unlock()
@@ -71,7 +71,7 @@ func (c *Comm) attend(r *request, s transport.Signature, fault error, op transpo
 	}
 	waiting, verdict := this.waiting, this.verdict()
 	c.rounds = slices.Delete(c.rounds, 0, 1)
-	c.held++
+	c.completed++
 	c.mu.Unlock()
 
 	if op != nil && verdict == nil {
@@ -105,7 +105,7 @@ func (g *group) combine(list *request, op transport.Combiner) {
 func (m *round) enter(r *request, s transport.Signature, fault error) {
 	rank := r.peer
 	m.arrived++
-	r.next, m.waiting = m.waiting, r
+	r.next, m.waiting = m.posted, r
 	if fault != nil && (m.fault == nil || rank < m.fault.Rank) {
 		m.fault = &transport.RankError{Rank: rank, Err: fault, Culprit: &r.owner.members[rank]}
 	}
@@ -126,12 +126,12 @@ func (m *round) verdict() error {
 
 // absent lists the ranks that have not entered the barrier with the given
 // number.
-func (g *group) absent(meeting int) []int {
+func (g *group) absent(barrier int) []int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var ranks []int
 	for rank := range g.ends {
-		if g.ends[rank].met <= meeting {
+		if g.ends[rank].entered <= barrier {
 			ranks = append(ranks, rank)
 		}
 	}
