@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/instrument"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
@@ -77,6 +78,7 @@ func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error
 		fault = err
 	}
 	j := &job{ctx: ctx, settings: withoutObserving(settings, t.Rank()), wrapped: true}
+	j.hook = instrument.Apply(ctx, &j.settings)
 	j.engine = engine.NewJob(&j.settings, nil, mpiPool)
 	c, err := newComm(j, t)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/engine/p2p"
+	"github.com/skein-hpc/skein/internal/instrument"
 	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -21,6 +22,7 @@ type job struct {
 	ctx       context.Context
 	settings  config.Settings
 	counters  *report.Counters // nil unless a report is wanted
+	hook      *instrument.Hook // nil outside "skein bench"
 	engine    *engine.Job
 	office    p2p.Office
 	wrapped   bool              // made by WrapC or WrapFortran, so the floating-point mode may not be Go's
@@ -38,12 +40,13 @@ var startedIn, _ = os.Getwd()
 // runRank sets up one rank on any transport, runs main and writes the report. mpi is the MPI library's version, or
 // empty.
 func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.Settings, pool *channel.Pool, checker *check.Rank, main func(*Comm) error) error {
+	hook := instrument.Apply(ctx, &settings)
 	if t.Rank() == 0 {
 		for _, warning := range append(config.Misspellings(), settings.ReportWarnings()...) {
 			fmt.Fprintln(os.Stderr, "skein:", warning)
 		}
 	}
-	j := &job{ctx: ctx, settings: withoutObserving(settings, t.Rank()), checker: checker}
+	j := &job{ctx: ctx, hook: hook, settings: withoutObserving(settings, t.Rank()), checker: checker}
 	var reporting transport.Comm // The report needs a communicator of its own, since main may close the first.
 	if settings.Report != "" {
 		var err error

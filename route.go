@@ -36,7 +36,9 @@ func (k *call) route(which config.Call, bytes int, plain func() error, parts fun
 		in, out := parts()
 		d := &c.data
 		d.Width, d.Root, d.In, d.Out = k.element.width, k.root, buffers(d.In[:0], in), buffers(d.Out[:0], out)
-		_, err = c.engine.Run(request, d)
+		var stats engine.Stats
+		stats, err = c.engine.Run(request, d)
+		c.job.hook.Count(c.rank, stats.Raw, stats.Wire)
 		clear(d.In)
 		clear(d.Out)
 	}

@@ -62,7 +62,7 @@ goroutines, on a simulated link. Lists, with commas, are swept in all combinatio
 				return err
 			}
 			if b.launched {
-				return b.runOnMPI()
+				return b.runOnMPI(cmd.Context())
 			}
 			return b.runSimulated(cmd.Context())
 		},
@@ -152,7 +152,8 @@ func (b *collectiveBench) prepare(ranks int) (err error) {
 	return nil
 }
 
-// checkSimulation refuses what one process should not attempt.
+// checkSimulation refuses more ranks or memory than one process should
+// simulate.
 func (b *collectiveBench) checkSimulation() error {
 	if b.ranks < 2 || b.ranks > maxSimulatedRanks {
 		return fmt.Errorf("--ranks: %d is outside 2 to %d", b.ranks, maxSimulatedRanks)
@@ -168,7 +169,8 @@ func (b *collectiveBench) checkSimulation() error {
 	return nil
 }
 
-// checkChartPath fails before the measurements rather than after them.
+// checkChartPath checks the chart's directory, so that a bad one fails before
+// the measurements and not after them.
 func (b *collectiveBench) checkChartPath() error {
 	if b.svg == "" {
 		return nil

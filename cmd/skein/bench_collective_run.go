@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"slices"
 
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/cmd/skein/internal/speedup"
-	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/transport"
-	"github.com/skein-hpc/skein/internal/transport/local"
-	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 
 // collectiveBench is one run of "skein bench" on a collective or a send. Only rank 0 writes.
@@ -42,45 +38,36 @@ func (b *collectiveBench) runSimulated(ctx context.Context) error {
 	}
 	b.introduce(network)
 	for _, link := range b.rates {
-		opts := local.Options{Network: local.Network{BitsPerSecond: float64(link)}}
-		if err := local.Run(ctx, b.ranks, opts, func(t transport.Comm) error { return b.measure(t, link) }); err != nil {
+		if err := b.sweep.RunSimulated(ctx, b.ranks, link, b.show); err != nil {
 			return err
 		}
 	}
 	return b.conclude()
 }
 
-// runOnMPI aborts the job on an error that other ranks may not have.
-func (b *collectiveBench) runOnMPI() error {
-	settings, err := config.Load(os.Getenv)
-	if err != nil {
-		return err
+func (b *collectiveBench) runOnMPI(ctx context.Context) error {
+	var rank int
+	prepare := func(c *skein.Comm) error {
+		rank = c.Rank()
+		return b.prepareJob(c)
 	}
-	world, err := mpi.Init(settings.MPILib)
-	if err != nil {
-		return err
-	}
-	t := world.Comm()
-	rank := t.Rank()
-	if err := b.measureJob(t); err != nil {
-		fmt.Fprintf(b.status, "skein: rank %d: %v\n", rank, err)
-		world.Abort(1)
-	}
-	if err := world.Finalize(); err != nil || rank != 0 {
+	if err := b.sweep.RunMPI(ctx, prepare, b.show); err != nil || rank != 0 {
 		return err
 	}
 	return b.conclude()
 }
 
-func (b *collectiveBench) measureJob(t transport.Comm) error {
-	if t.Size() < 2 {
+func (b *collectiveBench) prepareJob(c *skein.Comm) error {
+	if c.Size() < 2 {
 		return errors.New("the job has 1 rank, and a benchmark needs 2 or more to send anything")
 	}
-	if err := b.prepare(t.Size()); err != nil {
+	if err := b.prepare(c.Size()); err != nil {
 		return err
 	}
-	b.report.Hosts = t.Hosts().Count()
-	if t.Rank() == 0 {
+	for rank := range c.Size() {
+		b.report.Hosts = max(b.report.Hosts, c.Host(rank)+1)
+	}
+	if c.Rank() == 0 {
 		if err := b.checkChartPath(); err != nil {
 			return err
 		}
@@ -90,7 +77,7 @@ func (b *collectiveBench) measureJob(t transport.Comm) error {
 		}
 		b.introduce(network)
 	}
-	return b.measure(t, 0)
+	return nil
 }
 
 func (b *collectiveBench) introduce(network string) {
@@ -103,25 +90,19 @@ func (b *collectiveBench) introduce(network string) {
 	}
 }
 
-// measure shows each case as soon as it is done.
-func (b *collectiveBench) measure(t transport.Comm, link speedup.Link) error {
-	return b.sweep.Run(t, func(c speedup.Case) {
-		if t.Rank() != 0 {
-			return
-		}
-		c.Link = link
-		b.report.Cases = append(b.report.Cases, c)
-		progress := ""
-		if all := len(b.rates) * len(b.sweep.Sizes) * len(b.sweep.Bounds); all > 1 {
-			progress = fmt.Sprintf("[%d/%d] ", len(b.report.Cases), all)
-		}
-		switch {
-		case !b.json:
-			fmt.Fprintf(b.out, "\n%s%s\n%s", progress, c.Heading(), c.Table())
-		case progress != "":
-			fmt.Fprintf(b.status, "%s%s\n", progress, c.Heading())
-		}
-	})
+// show adds a case to the report, and prints it.
+func (b *collectiveBench) show(c speedup.Case) {
+	b.report.Cases = append(b.report.Cases, c)
+	progress := ""
+	if all := len(b.rates) * len(b.sweep.Sizes) * len(b.sweep.Bounds); all > 1 {
+		progress = fmt.Sprintf("[%d/%d] ", len(b.report.Cases), all)
+	}
+	switch {
+	case !b.json:
+		fmt.Fprintf(b.out, "\n%s%s\n%s", progress, c.Heading(), c.Table())
+	case progress != "":
+		fmt.Fprintf(b.status, "%s%s\n", progress, c.Heading())
+	}
 }
 
 func (b *collectiveBench) conclude() error {

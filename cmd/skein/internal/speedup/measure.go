@@ -1,19 +1,16 @@
-// Package speedup times a call plain and compressed, checks the results,
-// and presents them.
+// Package speedup times a call of the Go library plain and compressed, checks
+// the results, and presents them.
 package speedup
 
 import (
 	"slices"
 	"time"
 
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/data/datafile"
-	"github.com/skein-hpc/skein/internal/engine"
-	"github.com/skein-hpc/skein/internal/engine/channel"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/transport"
-	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
 // Sweep is every combination of some sizes and bounds, each at some levels.
@@ -52,31 +49,25 @@ func (c Case) Right() bool {
 	return !slices.ContainsFunc(c.Paths, func(p Path) bool { return p.LargestError > c.Allowed })
 }
 
-// Run is collective. It gives each case to done, on all ranks, when it is measured.
-func (s Sweep) Run(t transport.Comm, done func(Case)) error {
-	_, goroutines := t.(transport.Sleeper)
-	settings, pool := config.Default(), channel.NewPool(!goroutines)
-	r := &rank{t: t, plain: plain.New(t), engine: engine.NewJob(&settings, nil, pool).Over(t)}
-	if s.Call == config.Send {
-		if err := r.openPosts(pool); err != nil {
-			return err
-		}
-	}
+// run is collective. paths is the plain one, and then one for each level.
+func (s *Sweep) run(paths []path, done func(Case)) error {
 	if s.Field.Float32 != nil {
-		return sweep(s, r, s.Field.Float32, done)
+		return sweep(s, paths, s.Field.Float32, done)
 	}
-	return sweep(s, r, s.Field.Float64, done)
+	return sweep(s, paths, s.Field.Float64, done)
 }
 
-func sweep[T codec.Float](s Sweep, r *rank, field []T, done func(Case)) error {
+func sweep[T codec.Float](s *Sweep, paths []path, field []T, done func(Case)) error {
 	for _, bytes := range s.Sizes {
-		j := newJob(r, s.Call, field, bytes)
+		j := newJob(paths[0].Comm, s.Call, field, bytes)
 		for _, b := range s.Bounds {
-			c, err := j.measure(b, s.Levels)
+			c, err := j.measure(paths, b, s.Levels)
 			if err != nil {
 				return err
 			}
-			done(c)
+			if j.plain.Rank() == 0 {
+				done(c)
+			}
 		}
 	}
 	return nil
@@ -87,24 +78,22 @@ const (
 	secondsPerCase          = 1.0
 )
 
-// measure lets the paths take turns, and gives each its lower quartile. The
-// first round warms them up, and is the one that is checked.
-func (j *job[T]) measure(b codec.Bound, levels []codec.Level) (Case, error) {
+// measure times the paths in turn, and gives each the lower quartile of its times.
+// An untimed first round warms them up, and is the one whose results are checked.
+func (j *job[T]) measure(paths []path, b codec.Bound, levels []codec.Level) (Case, error) {
 	c := Case{Bytes: j.count * memory.SizeOf[T](), Bound: b, Allowed: j.allowed(b), Paths: []Path{{Name: "plain"}}}
-	calls := []func() error{j.runPlain}
 	for _, l := range levels {
 		c.Paths = append(c.Paths, Path{Name: l.String()})
-		calls = append(calls, func() error { return j.runCompressed(b, l) })
 	}
-	for i, call := range calls {
-		if err := j.inspect(&c, i, call); err != nil {
+	for i, p := range paths {
+		if err := j.inspect(&c, i, p); err != nil {
 			return c, err
 		}
 	}
-	times := make([][]float64, len(calls))
+	times := make([][]float64, len(paths))
 	for spent := 0.0; c.Rounds < leastRounds || c.Rounds < mostRounds && spent < secondsPerCase; c.Rounds++ {
-		for i, call := range calls {
-			seconds, err := j.time(call)
+		for i, p := range paths {
+			seconds, err := j.time(p, b)
 			if err != nil {
 				return c, err
 			}
@@ -119,30 +108,30 @@ func (j *job[T]) measure(b codec.Bound, levels []codec.Level) (Case, error) {
 	return c, nil
 }
 
-// inspect makes one call on a path, and notes its error and its bytes.
-func (j *job[T]) inspect(c *Case, path int, call func() error) error {
-	if _, err := j.time(call); err != nil {
+// inspect makes one call on p, and notes its error and its bytes in c.Paths[i].
+func (j *job[T]) inspect(c *Case, i int, p path) (err error) {
+	if _, err := j.time(p, c.Bound); err != nil {
 		return err
 	}
-	worst, err := j.agree(transport.Max, j.largestError(c.Bound))
-	if c.Paths[path].LargestError = worst[0]; err != nil || path == 0 {
+	c.Paths[i].LargestError, err = skein.AllreduceValue(j.plain, j.largestError(c.Bound), skein.Max)
+	if err != nil || p.sent == nil {
 		return err
 	}
-	sent, err := j.agree(transport.Sum, float64(j.stats.Raw), float64(j.stats.Wire))
-	c.Paths[0].WireBytes, c.Paths[path].WireBytes = int64(sent[0]), int64(sent[1])
+	total := []int64{p.sent.raw, p.sent.wire}
+	err = skein.Allreduce(j.plain, total, total, skein.Sum)
+	c.Paths[0].WireBytes, c.Paths[i].WireBytes = total[0], total[1]
 	return err
 }
 
-// time starts the ranks together, and gives the time of the slowest.
-func (j *job[T]) time(call func() error) (float64, error) {
+// time starts a call on all ranks together, and returns the seconds that the slowest took.
+func (j *job[T]) time(p path, b codec.Bound) (float64, error) {
 	j.reset()
-	if _, err := j.agree(transport.Max, 0); err != nil {
+	if err := j.plain.Barrier(); err != nil {
 		return 0, err
 	}
 	start := time.Now()
-	if err := call(); err != nil {
+	if err := j.run(p, b); err != nil {
 		return 0, err
 	}
-	longest, err := j.agree(transport.Max, max(time.Since(start), 1).Seconds())
-	return longest[0], err
+	return skein.AllreduceValue(j.plain, max(time.Since(start), 1).Seconds(), skein.Max)
 }

@@ -37,7 +37,7 @@ func (c Case) Heading() string {
 	return heading + c.Bound.String()
 }
 
-// Table is the case for people to read.
+// Table formats the case as a table.
 func (c Case) Table() string {
 	const row = "  %-6s %9s %9s %12s %6s %14s %11s\n"
 	w := &strings.Builder{}
@@ -71,7 +71,8 @@ func formatSeconds(s float64) string {
 	return fmt.Sprintf("%.2f s", s)
 }
 
-// Verdict answers whether compression would help. It assumes right results.
+// Verdict says whether compression would help. It assumes that all results were
+// within their bounds.
 func (r *Report) Verdict() string {
 	// A smaller gain is within the noise of a few rounds.
 	const gain = 1.05
