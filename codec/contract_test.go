@@ -34,7 +34,8 @@ func decode[T Float](t testing.TB, frame []byte, count int) []T {
 
 func sameBits[T Float](a, b []T) bool { return string(memory.Bytes(a)) == string(memory.Bytes(b)) }
 
-// roundTrip checks all that is promised of one frame, and returns the values and the ratio.
+// roundTrip encodes and decodes one frame, checks all that the codec promises
+// of it, and returns the values and the ratio.
 func roundTrip[T Float](t testing.TB, src []T, b Bound, l Level) (got []T, ratio float64) {
 	t.Helper()
 	before, size := slices.Clone(src), len(memory.Bytes(src))
@@ -130,7 +131,8 @@ func checkEverything[T Float](t testing.TB, src []T, b Bound) {
 	}
 }
 
-// wantRatio requires at least a ratio at some levels, or else at all.
+// wantRatio requires at least the given ratio at the given levels, or at all
+// levels if none is given.
 func wantRatio[T Float](t *testing.T, src []T, b Bound, least float64, some ...Level) {
 	t.Helper()
 	if some == nil {

@@ -24,7 +24,8 @@ var awkward = []float64{
 	0x1p-126, 0x1p-1022, 0x1p96, 0x1p960, math.MaxFloat32, -math.MaxFloat64,
 }
 
-// patchwork is stretches of the kinds of data that take different paths.
+// patchwork is an array with runs of each kind of data that takes a different
+// path.
 func patchwork[T Float](r *rand.Rand, n int, scale float64) []T {
 	values := make([]T, 0, n)
 	for len(values) < n {

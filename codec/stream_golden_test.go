@@ -70,7 +70,8 @@ type goldenStream[T Float] struct {
 	arrays  []array[T]
 }
 
-// goldenSeries reach every form of body, lattice and stray, with no arithmetic that could differ between processors.
+// goldenSeries reach every form of body, numbering and outlier, with no arithmetic that could differ between
+// processors.
 func goldenSeries[T Float]() []goldenStream[T] {
 	odd, step := memory.View[T]([]byte("\x00\x00\x00\x80\x00\x00\x00\x80\x01\x00\x00\x00\x00\x00\x00\x00\x12\x34\xc0\x7f\x56\x78\xf9\xff")), 0
 	holes := func(next func() []T) func() []T {

@@ -81,7 +81,8 @@ func decodeStream[T Float](d *Decoder[T]) (arrays [][]T, _ error) {
 	}
 }
 
-// streamGain holds a stream to the values of frames, and gives how many times shorter than those it is.
+// streamGain checks that a stream gives the same values as frames do, and
+// returns how many times shorter it is.
 func streamGain[T Float](t testing.TB, history int, arrays []array[T]) float64 {
 	t.Helper()
 	stream, frames := encodeStream(t, history, arrays), 0

@@ -15,7 +15,8 @@ for package in cuda gpu tree; do
   ! grep -q '^--- SKIP' "$log" || { echo "$0: a test was skipped, for the reason above" >&2; exit 1; }
 done
 
-# NCCL takes one rank for each GPU of a host, so each rank is a host of its own.
+# NCCL allows one rank for each GPU of a host, so each rank poses as a host of
+# its own.
 for ranks in 2 4; do
   echo "== the tree's broadcast on $ranks ranks"
   NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 timeout 300 "$mpi/bin/mpirun" --allow-run-as-root --oversubscribe --bind-to none \

@@ -16,14 +16,16 @@ for package in internal/cuda gpu tree; do go test -c -ldflags='-s -w' -o "$kit/$
 go build -ldflags='-s -w' -o "$kit/tree.bench" ./bench/tree
 install scripts/gpu-kit-run.sh "$kit/run"
 
-# The C library is the host's own.
+# needs lists the libraries that programs load, except the C library, which
+# must be the GPU host's own.
 needs() { ldd "$@" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|util|resolv)\.so/ { print $3 }' | sort -u; }
 cp -L /usr/bin/mpirun.openmpi "$kit/mpi/bin/mpirun"
 cp -L /usr/bin/ompi_info "$kit/mpi/bin"
 cp -L "$libs"/{libmpi.so.40,libpmix.so.2,libmca_common_sm.so.40,libmca_common_dstore.so.1} "$kit/mpi/lib" 2>/dev/null || true
 cp -L $(needs /usr/bin/{mpirun.openmpi,ompi_info} "$libs"/{libmpi.so.40,libpmix.so.2}) "$kit/mpi/lib"
 
-# Plug-ins that need more than those libraries are for networks and schedulers.
+# Copies the plug-ins that need only those libraries. The others are for
+# networks and schedulers.
 plugins() { # FROM INTO
   for plugin in "$1"/*.so; do
     for library in $(needs "$plugin"); do [ -e "$kit/mpi/lib/${library##*/}" ] || continue 2; done

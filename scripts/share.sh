@@ -20,7 +20,8 @@ skein completion bash >"$share/bash-completion/completions/skein"
 skein completion zsh >"$share/zsh/site-functions/_skein"
 skein completion fish >"$share/fish/vendor_completions.d/skein.fish"
 
-# The licences of what is linked in ask to travel with the binaries.
+# The licences of the linked modules require that they be distributed with the
+# binaries.
 cp LICENSE "$share/doc/skein"
 modules=$(go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/skein ./preload/core)
 {

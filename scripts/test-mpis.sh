@@ -28,7 +28,8 @@ intel_compiler() {
 if [ ! -x "$dir/impi/bin/mpicc_abi" ]; then
   mkdir -p "$dir/impi/include/mpich"
   cp "$dir"/mpich5/include/mpi*.h "$dir/impi/include/mpich"
-  # Its standard ABI is a draft's, in which these two have each other's values.
+  # Intel implements a draft of the standard ABI, in which these two constants
+  # have each other's values.
   sed -i '/define MPI_ERRORS_RETURN/s/143/142/; /define MPI_ERRORS_ABORT/s/142/143/' "$dir/impi/include/mpich/mpi_abi.h"
   intel_compiler mpicc mpi ""
   intel_compiler mpicc_abi mpi_abi -DMPI_ABI

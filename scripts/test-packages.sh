@@ -22,7 +22,8 @@ unpack() {
   ! readelf -d "$tree"/bin/* "$tree"/lib/* | grep -E 'RPATH|RUNPATH' || fail "the archive searches a directory of this machine"
 }
 
-# try_prefix PREFIX: the skein on the PATH is the one there, and is whole.
+# try_prefix PREFIX: checks that the skein on the PATH is the one in PREFIX,
+# and that its installation is complete.
 try_prefix() {
   [ "$(command -v skein)" -ef "$1/bin/skein" ] || fail "the skein on the PATH is not in $1"
   try skein
@@ -57,7 +58,8 @@ trial_modules() {
   module_system "$prefix/bin/modulecmd"
 }
 
-# Symbol versions do not show all: before 2.34 the loader, threads and dlopen were separate libraries.
+# Symbol versions do not prove that a binary runs on an old glibc: before 2.34
+# the loader, threads and dlopen were separate libraries. So run it on one.
 trial_glibc() {
   unpack
   echo "the archive, on glibc $oldest itself"
@@ -104,7 +106,8 @@ install_deb() {
   removed
 }
 
-# The database is an empty one of its own, which does not know that glibc is there.
+# rpm gets an empty database of its own, which does not list glibc: hence
+# --nodeps.
 install_rpm() {
   rpm --dbpath "$work/rpm" --install --nodeps --force-debian build/dist/*.rpm
   rpm --dbpath "$work/rpm" --verify --nodeps skein
@@ -123,7 +126,8 @@ trial_rpm() {
 trial_conda() {
   echo "the conda package"
   make -s conda >"$work/log" 2>&1 || fail "make conda: $(tail -n 40 "$work/log")"
-  # A package cache of its own, or micromamba would keep this build, and take it for the next.
+  # micromamba gets a package cache of its own, or it would keep this build and
+  # reuse it in the next run.
   CONDA_PKGS_DIRS=$work/pkgs micromamba create -y -q -r "$work/mamba" -p "$work/conda" --override-channels -c "$PWD/build/conda" -c conda-forge skein >/dev/null
   PATH=$work/conda/bin:$PATH try_prefix "$work/conda"
   micromamba env remove -y -q -p "$work/conda" >/dev/null

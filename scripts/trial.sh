@@ -1,4 +1,5 @@
-# What the tests of installation share. Sourcing it makes the directory $work, which goes at exit.
+# Functions that the tests of installation share. Sourcing this makes the
+# directory $work, which is removed at exit.
 
 work=$(mktemp -d)
 trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
@@ -15,8 +16,9 @@ mpi() {
     --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -n "$ranks" "$@"
 }
 
-# compresses PROGRAM COMMAND...: the main job, in which Skein compresses the sum of an unmodified
-# MPI program, which checks its answer. It leaves the job's stderr in $work/log.
+# compresses PROGRAM COMMAND...: checks that Skein compresses the sum of an
+# unmodified MPI program, which checks its own answer. It leaves the job's
+# stderr in $work/log.
 compresses() {
   local program=$1
   shift
@@ -24,7 +26,7 @@ compresses() {
   grep -q '^allreduce  *compressed' "$work/log" || fail "$* run compressed nothing: $(cat "$work/log")"
 }
 
-# try COMMAND...: what a user does first with a new skein.
+# try COMMAND...: runs what a user first does with a new skein.
 try() (
   cd "$work"
   "$@" bench allreduce --bytes 256KiB --json >bench.json || fail "$* bench allreduce"
@@ -32,7 +34,8 @@ try() (
   "$@" doctor ./sum >doctor.txt || fail "$* doctor: $(cat doctor.txt)"
 )
 
-# try_help PREFIX: every command has a manual page, and bash completes its name.
+# try_help PREFIX: checks that every command has a manual page, and that bash
+# completes its name.
 try_help() (
   PATH=$1/bin:$PATH
   commands=$(skein --help | awk '/^Available/ { on = 1; next } !NF { on = 0 } on && $1 != "help" { print $1 }')

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Prints the checkout's version in a form that dpkg, rpm, conda and module systems all take, and
-# put in order: 1.2.0 at the tag v1.2.0, and 1.2.0.5.gCOMMIT five commits later.
+# Prints the checkout's version in a form that dpkg, rpm, conda and module systems all accept
+# and sort correctly: 1.2.0 at the tag v1.2.0, and 1.2.0.5.gCOMMIT five commits later.
 set -eu
 cd "$(dirname "$0")/.."
 if [ ! -e .git ] || ! commit=$(git describe --always --dirty --exclude '*' 2>/dev/null); then

@@ -26,7 +26,7 @@ type row struct {
 	peer    int
 }
 
-// The first rows.
+// The indices of the peers' rows.
 const (
 	zfpRow = iota
 	zstdRow
@@ -115,7 +115,9 @@ func measure[T codec.Float](values []T) ([]row, error) {
 	return rows, nil
 }
 
-// rangeWithoutFill is the plain range by which other codecs are measured, not the trimmed one of codec.Rel.
+// rangeWithoutFill is the highest value minus the lowest, without fill values.
+// Other codecs are measured with that range, and not with the trimmed one of
+// codec.Rel.
 func rangeWithoutFill[T codec.Float](values []T) float64 {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, v := range values {

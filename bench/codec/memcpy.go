@@ -14,7 +14,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// memcpy is libc's, as a codec.
+// memcpy is libc's memcpy, dressed as a codec.
 func memcpy[T codec.Float]() codecbench.Codec[T] {
 	encode := func(dst []byte, src []T) ([]byte, error) {
 		in := memory.Bytes(src)

@@ -10,7 +10,7 @@ import (
 	"github.com/skein-hpc/skein/phase"
 )
 
-// rank is what one of the two ranks measures with.
+// rank holds the communicator and the buffers of one of the two ranks.
 type rank struct {
 	comm     *skein.Comm
 	phases   *phase.Messenger

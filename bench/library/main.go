@@ -67,7 +67,9 @@ func run(c *skein.Comm) error {
 	return nil
 }
 
-// measure gives medians over rounds in which the three take turns: C's time, and the others' ratios to it.
+// measure times the call from C, from Go on MPI and from Go on goroutines, in
+// turn. It returns the medians over the rounds of C's time, and of the other
+// two's ratios to it.
 func (row row) measure(c *skein.Comm) (inC, onMPI, onGoroutines float64, err error) {
 	n, calls := row.bytes/8, max(20<<20/(row.bytes+10_000), 2)
 	r, err := newRank(c, n)

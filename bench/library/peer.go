@@ -20,7 +20,7 @@ import "C"
 
 import "errors"
 
-// peerCall is as in peer/peer.c.
+// peerCall names a measurement, with the numbers of peer/peer.c.
 type peerCall int
 
 const (

@@ -54,7 +54,8 @@ func workloads(t *tree.Tree) []workload {
 	return []workload{{min(2, last), 16}, {min(4, last), 16}, {last, 1}, {last, 8}}
 }
 
-// inTurns gives each method's median time, and its bytes.
+// inTurns runs the methods in turn, and returns each one's median time and its
+// bytes.
 func inTurns(c *skein.Comm, work workload, methods []func() error) (medians []float64, bytes []int64, err error) {
 	repeats := min(200, max(2, 1<<20/(work.seg<<(3*work.level))))
 	times, bytes := make([][trials]float64, len(methods)), make([]int64, len(methods))
@@ -111,7 +112,8 @@ func measure(c *skein.Comm, repeats int, method func() error) (float64, int64, e
 	return slowest.Seconds() * 1e6 / float64(repeats), total / int64(repeats), errors.Join(timeErr, bytesErr)
 }
 
-// blocking is each neighbour's block, with a communicator of its readers.
+// blocking is the usual way to broadcast: each neighbour's block, with a
+// communicator of the ranks that read it.
 type blocking []struct {
 	comm  *skein.Comm
 	block []float64

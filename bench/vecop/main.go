@@ -42,7 +42,7 @@ func heading(title, peer string) { fmt.Printf("%-48s %12s %12s %6s\n", title, "n
 
 func row(name string, c comparison) { fmt.Printf("  %-46s %v\n", name, c) }
 
-// compare alternates between the two, so that both meet the same noise.
+// compare times ours and peer alternately, so that both meet the same noise.
 func compare(rounds, calls int, ours, peer func()) comparison {
 	clock := func(f func()) float64 {
 		start := time.Now()

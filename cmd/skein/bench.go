@@ -11,7 +11,8 @@ func newBenchCommand() *cobra.Command {
 	bench := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Skein beside the plain way of doing the same work",
-		// Without these two, cobra answers a misspelt benchmark with the help text and success.
+		// Without Args and RunE, cobra answers a misspelt benchmark with the help text
+		// and success.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}

@@ -177,7 +177,7 @@ func (t *haloTrial) measure(m halo.Method) (string, error) {
 		worst, each(timers.Pack), each(timers.Post), wait.Min, wait.Mean, wait.Max, wait.StdDev), errors.Join(err, plan.Close())
 }
 
-// time gives the median exchange's time, and what it sent.
+// time runs rounds exchanges, and returns the median one's time and traffic.
 func (t *haloTrial) time(plan *halo.Plan, rounds int) (time.Duration, skein.Traffic, error) {
 	times, sent := make([]time.Duration, rounds), make([]skein.Traffic, rounds)
 	for i := range times {
@@ -208,7 +208,8 @@ func (t *haloTrial) outside(p halo.Point) (axes int) {
 	return axes
 }
 
-// largestError fails if any cell breaks the bound.
+// largestError returns the largest error of any ghost on any rank. It fails if
+// a cell breaks the bound.
 func (t *haloTrial) largestError() (float64, error) {
 	worst := 0.0
 	for p, got := range t.array.Cells(0, t.layout.Stored()) {

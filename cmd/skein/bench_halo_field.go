@@ -48,7 +48,8 @@ func loadTiledField(path string, shape []int) (tiledField, error) {
 	return f, nil
 }
 
-// over gives the value at any cell or ghost of a periodic grid.
+// over returns a function that gives the value at any cell or ghost of a
+// periodic grid of that size.
 func (f tiledField) over(size []int) func(halo.Point) float64 {
 	shape := f.shape
 	if shape == nil {

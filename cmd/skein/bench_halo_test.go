@@ -9,7 +9,7 @@ import (
 
 func benchHalo(t *testing.T, args ...string) (string, error) {
 	t.Setenv("SKEIN_RANKS", "2")
-	t.Setenv("SKEIN_HISTORY", "64MiB") // The command turns it off.
+	t.Setenv("SKEIN_HISTORY", "64MiB") // The command must turn history off.
 	var out bytes.Buffer
 	cmd := newRootCommand()
 	cmd.SetArgs(append([]string{"bench", "halo", "--rounds", "3", "--size", "32,32,32"}, args...))

@@ -105,7 +105,8 @@ header if it had one. OUTPUT is FILE without .skz unless given. FILE is kept.`,
 	return cmd
 }
 
-// extractedName refuses a name that would make others misread the values.
+// extractedName returns the name of the output. It refuses one whose extension
+// would make others misread the values.
 func extractedName(args []string, extension string) (string, error) {
 	name := args[len(args)-1]
 	if len(args) == 1 {

@@ -20,8 +20,9 @@ import (
 type conversion struct {
 	from, to string
 	force    bool
-	// isInput recognizes a file of from's kind. One that is named as the output is a
-	// second input, as from a wildcard, and is not replaced even by force.
+	// isInput recognizes a file of the input's kind. If such a file is named as the
+	// output, it is most likely a second input from a wildcard, and even --force
+	// does not replace it.
 	isInput func(path string) bool
 }
 
@@ -29,7 +30,7 @@ func (c *conversion) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&c.force, "force", "f", false, "replace OUTPUT if it exists")
 }
 
-// run returns the size of the new file.
+// run writes the new file with convert, and returns its size.
 func (c *conversion) run(cmd *cobra.Command, convert func(io.Writer, archive.Progress) error) (int64, error) {
 	source, err := os.Stat(c.from)
 	if err != nil {
@@ -54,7 +55,8 @@ func (c *conversion) run(cmd *cobra.Command, convert func(io.Writer, archive.Pro
 	})
 }
 
-// target is the path to replace, if that loses nothing that the user wants.
+// target returns the path to write. It fails if that would destroy the input,
+// or what looks like another.
 func (c *conversion) target(source fs.FileInfo) (string, error) {
 	if old, err := os.Stat(c.to); err == nil {
 		switch {

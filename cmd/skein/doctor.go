@@ -33,7 +33,8 @@ whether that uses MPI and can be preloaded into. It fails if it finds a problem.
 	}
 }
 
-// diagnosis collects the findings, so that ranks print them in one piece each.
+// diagnosis collects the findings, so that each rank prints its own in one
+// write.
 type diagnosis struct {
 	text     strings.Builder
 	problems int
@@ -106,7 +107,8 @@ func (d *diagnosis) launcher() (launched bool) {
 	return launched
 }
 
-// mpi shows the library that a Go program would use here, or outside a job all that it could.
+// mpi shows the MPI library that a Go program would use here. Outside a job it
+// shows all that it could use.
 func (d *diagnosis) mpi(lib string, launched bool) {
 	candidates := []string{lib}
 	if lib == "" && !launched {

@@ -41,7 +41,8 @@ func describeProgram(ctx context.Context, name string) (string, error) {
 	if !slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		return "", fmt.Errorf("%s is linked statically: link it with MPI's shared library", name)
 	}
-	// MPI often comes through another library, and only the loader knows where that is.
+	// MPI is often a dependency of another library, so ask ldd, which resolves
+	// those.
 	ldd := exec.CommandContext(ctx, "ldd", "--", path)
 	ldd.Env = append(os.Environ(), "LD_PRELOAD=", "LC_ALL=C")
 	libraries, err := ldd.Output()

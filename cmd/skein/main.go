@@ -39,7 +39,8 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
-// untilInterrupted ends with a signal to stop, unless that is being ignored, as under nohup.
+// untilInterrupted returns a context that is cancelled by SIGTERM, SIGINT or
+// SIGHUP. It leaves out the last two if they are being ignored, as under nohup.
 func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 	signals := []os.Signal{syscall.SIGTERM}
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {

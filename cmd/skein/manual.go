@@ -10,7 +10,7 @@ func newManualCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "manual DIRECTORY",
 		Short:  "Write a manual page for each command",
-		Hidden: true, // It serves "make install".
+		Hidden: true, // Only "make install" uses it.
 		Args:   cobra.ExactArgs(1),
 		RunE:   func(cmd *cobra.Command, args []string) error { return manual.Write(cmd.Root(), args[0]) },
 	}

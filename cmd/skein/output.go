@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 )
 
-// outputPath is the path to write for an output of some name. Only force replaces a file.
+// outputPath returns the path to write for the output name, with links
+// resolved. An existing file is an error, unless force is set.
 func outputPath(name string, force bool) (string, error) {
 	old, err := os.Stat(name)
 	switch {
@@ -27,7 +28,8 @@ func outputPath(name string, force bool) (string, error) {
 	return filepath.EvalSymlinks(name)
 }
 
-// writeAtomically writes beside path, and renames once the bytes are on the disk.
+// writeAtomically writes a temporary file beside path, and renames it once its
+// bytes are on the disk.
 func writeAtomically(path string, mode fs.FileMode, write func(io.Writer) error) (size int64, err error) {
 	f, err := os.CreateTemp(filepath.Dir(path), ".skein-*")
 	if err != nil {

@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// A progressBar stays hidden during short work. It redraws one line on a
-// terminal, and elsewhere adds a line now and then.
+// A progressBar appears only if the work takes more than half a second. On a
+// terminal it redraws one line, and elsewhere it adds a line every five
+// seconds.
 type progressBar struct {
 	out      io.Writer
 	label    string
@@ -28,7 +29,8 @@ func newProgressBar(out io.Writer, label string, now func() time.Time) *progress
 	return b
 }
 
-// show takes the share of the work that is done, from 0 to 1.
+// show draws the bar, if it is due. done is the fraction of the work that is
+// done.
 func (b *progressBar) show(done float64) {
 	const width = 30
 	if b.now().Before(b.due) {

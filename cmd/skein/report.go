@@ -45,7 +45,8 @@ end, are added up apart.`,
 	return cmd
 }
 
-// readReports names every bad file, and gives no sum that would leave one out.
+// readReports reads the files and adds them up by program. If any is bad, it
+// returns no sums, and an error that names every bad file.
 func readReports(paths []string) ([]*report.Document, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("name the files, as in: skein report job.json")
@@ -63,7 +64,7 @@ func readReports(paths []string) ([]*report.Document, error) {
 }
 
 func drawReports(path string, sums []*report.Document) error {
-	// That is what "--svg *.json" would come to.
+	// Refuse to overwrite a report, as "--svg *.json" would.
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		if _, err := report.Read(path); err == nil {
 			return fmt.Errorf("--svg would overwrite the report %s", path)

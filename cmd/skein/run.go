@@ -35,7 +35,7 @@ Start exact. A bound can change a program's answer, so let "skein tune" find one
 		DisableFlagsInUseLine: true,
 		RunE:                  runProgram,
 	}
-	cmd.Flags().SetInterspersed(false) // What follows the program is the program's.
+	cmd.Flags().SetInterspersed(false) // Flags after the program's name belong to the program.
 	for _, v := range config.Flagged() {
 		cmd.Flags().String(v.Flag, "", fmt.Sprintf("%s (%s)", v.Usage, v.Name))
 	}

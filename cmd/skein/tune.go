@@ -39,7 +39,7 @@ enough. The result holds for inputs like the one that it ran.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.SetInterspersed(false) // What follows the launcher is the launcher's.
+	flags.SetInterspersed(false) // Flags after the launcher's name belong to the launcher.
 	flags.StringArrayVar(&f.patterns, "answer", nil, "a regular `EXPRESSION` whose last match in the output, or its one group, is a number; may be repeated")
 	flags.StringArrayVar(&f.tolerances, "tolerance", nil, "how far an answer may move: an `AMOUNT` such as 1e-6, or 0.01% of it; one for all answers, or one each")
 	flags.StringVar(&f.Check, "check", "", "a shell `COMMAND` that reads a run's output, and whose status says whether the run is good")
@@ -77,7 +77,8 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) (err error) {
 	return nil
 }
 
-// write looks at the output again, since the runs may have taken hours.
+// write checks the output's path again and writes text there. The runs may have
+// taken hours since the first check.
 func (f *tuneFlags) write(text string) error {
 	target, err := outputPath(f.output, f.force)
 	if err != nil {

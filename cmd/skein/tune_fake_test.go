@@ -15,7 +15,8 @@ import (
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
-// The test binary stands in for two programs, by the name that it is called.
+// The test binary acts as skein or as the fake job, if it is started under one
+// of those names.
 func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
 	case "skein":

@@ -12,7 +12,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Codec is one entrant. Decode fills all of dst.
+// Codec is one of the codecs to compare. Decode fills all of dst.
 type Codec[T codec.Float] struct {
 	Name   string
 	Bound  codec.Bound

@@ -31,7 +31,7 @@ func (d *Driver) Retain(ordinal int) (*Context, error) {
 	return c, nil
 }
 
-// Hold keeps a retained context until one more Release.
+// Hold adds a reference to a retained context, which needs one more Release.
 func (c *Context) Hold() { c.holders.Add(1) }
 
 // Release undoes Retain or Hold.
@@ -94,7 +94,8 @@ func (c *Context) ToHost(dst []byte, src, stream uintptr) error {
 	})
 }
 
-// copy pins host, which the driver may use until the stream has drained.
+// copy runs a copy on a stream and waits for it. It pins host meanwhile, since
+// the driver may use it until the stream has drained.
 func (c *Context) copy(host []byte, stream uintptr, queue func(host uintptr) error) error {
 	if len(host) == 0 {
 		return nil
@@ -128,7 +129,7 @@ func (c *Context) StreamWait(stream, event uintptr) error {
 	return c.call(&c.driver.streamWait, stream, event, 0)
 }
 
-// NewEvent gives an event that keeps time.
+// NewEvent returns an event with timing enabled.
 func (c *Context) NewEvent() (uintptr, error) { return c.create(&c.driver.eventCreate, eventDefault) }
 
 // FreeEvent undoes NewEvent.

@@ -45,8 +45,9 @@ func Load() (*Driver, error) {
 	return d, nil
 }
 
-// bindDriver uses the names that cuda.h's macros stand for: where a _v2 is
-// listed, the bare name is an older function, some with 32-bit addresses.
+// bindDriver binds the symbols that cuda.h's macros stand for. Where a name
+// ends in _v2, the bare name is an older function, in some cases with 32-bit
+// addresses.
 func bindDriver(resident bool) (*Driver, error) {
 	d := new(Driver)
 	return d, bind(driverName(), resident, d.explain, []binding{

@@ -13,11 +13,12 @@ import (
 // resident is the driver that the program itself has loaded.
 var resident struct {
 	driver atomic.Pointer[Driver]
-	loads  atomic.Uint64 // dl.Loads when it was last found missing
+	loads  atomic.Uint64 // dl.Loads when the driver was last found missing
 }
 
-// residentDriver asks the loader, which searches the file system, only if some
-// library has been loaded since it last asked.
+// residentDriver returns the driver if the program has loaded it, or nil.
+// Asking the loader searches the file system, so it asks again only after some
+// library has been loaded.
 func residentDriver() *Driver {
 	if d := resident.driver.Load(); d != nil {
 		return d
@@ -42,8 +43,9 @@ type placement struct {
 	ordinal    int32
 }
 
-// locate reports false for host memory, pinned or not, and where the driver has
-// not been initialised. It needs no current context.
+// locate asks the driver about an address. It reports false for host memory,
+// pinned or not, and if the driver has not been initialised. It needs no
+// current context.
 func (d *Driver) locate(address uintptr) (placement, bool) {
 	var query struct {
 		placement
@@ -85,8 +87,8 @@ func ToDevice(dst uintptr, src []byte) error {
 }
 
 // withOwner runs work with the context that an address belongs to, and a stream of its own. The default
-// stream would wait for the program's blocking streams, one of which may be waiting for this call.
-// The stream is not kept, since the program may end the context.
+// stream would wait for the program's blocking streams, one of which may be waiting for this call. The
+// stream is not kept, since the program may destroy the context.
 func withOwner(address uintptr, work func(c *Context, stream uintptr) error) error {
 	f := func(c *Context) error {
 		stream, err := c.NewStream()

@@ -14,16 +14,17 @@ import (
 var moveTemplate string
 
 const (
-	// The oldest target, since the driver compiles PTX for any later one.
+	// ptxHeader names the oldest target, since the driver compiles PTX for any
+	// later one.
 	ptxHeader       = ".version 6.0\n.target sm_50\n.address_size 64\n"
 	threadsPerBlock = 256
 )
 
 // Action is what a kernel does with each word.
 type Action struct {
-	Bytes int  // of a word: 1, 2, 4 or 8
-	Add   bool // to the destination, rather than overwrite it
-	Float bool // rather than an integer
+	Bytes int  // the size of a word: 1, 2, 4 or 8
+	Add   bool // add to the destination, and do not overwrite it
+	Float bool // the word is a float, not an integer
 }
 
 // PTX is the source of the action's kernel.
@@ -68,8 +69,9 @@ func (c *Context) Compile(a Action) (*Kernel, error) {
 	return k, nil
 }
 
-// Rows is one side of a move. Table is the device address of one int64 per row,
-// its place counted in rows from Address, or 0 if the rows are contiguous.
+// Rows is the source or the destination of a move. Table is 0 if the rows are
+// contiguous. Otherwise it is the device address of one int64 for each row,
+// which gives that row's offset from Address, in rows.
 type Rows struct {
 	Address, Table uintptr
 }

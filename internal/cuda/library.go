@@ -12,7 +12,8 @@ import (
 	"github.com/skein-hpc/skein/internal/cuda/dl"
 )
 
-// The environment variables that name other libraries than the loader's own.
+// These environment variables name the libraries to load in place of those that
+// the loader would find.
 const (
 	DriverVariable = "SKEIN_CUDA_LIB"
 	NCCLVariable   = "SKEIN_NCCL_LIB"

@@ -88,9 +88,9 @@ type Transfer struct {
 	Bytes   int
 }
 
-// Exchange queues transfers that progress together. A NCCL group belongs to an
-// OS thread, and is ended after a failure too, or it would swallow the thread's
-// later calls.
+// Exchange queues transfers that progress together. They form a NCCL group,
+// which belongs to an OS thread. Exchange ends the group after a failure too,
+// or the thread's later calls would join it.
 func (c *Comm) Exchange(recvs, sends []Transfer, stream uintptr) error {
 	return c.context.within(func() error {
 		if err := c.nccl.groupStart.call(); err != nil {

@@ -15,7 +15,7 @@ build:
     - CGO_ENABLED=1 GOFLAGS="-trimpath -modcacherw -buildvcs=false" make install PREFIX="$PREFIX" VERSION="$PKG_VERSION"
     - packaging/glibc.sh "$PREFIX" ${{ c_stdlib_version }}
 
-# MPI is not among them: the library uses whichever the program loads.
+# MPI is not a requirement: the library uses whichever MPI the program loads.
 requirements:
   build:
     - ${{ compiler("c") }}

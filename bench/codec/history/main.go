@@ -21,7 +21,7 @@ type array struct {
 	width  int
 }
 
-// A coder is one end of a series. A new one knows nothing.
+// A coder is the writer or the reader of a series. A new one has no history.
 type coder interface {
 	encode(dst []byte, a array) []byte
 	decode(a array, body []byte) error
@@ -36,7 +36,8 @@ func main() {
 	}
 }
 
-// compare runs both in turn, once to warm up and then for some rounds, and prints the medians.
+// compare runs history and zstd in turn, once to warm up and then for the timed
+// rounds, and prints the medians.
 func compare(name string, series []array) {
 	size, written := 0, [2]int{}
 	for _, a := range series {

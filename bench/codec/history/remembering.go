@@ -7,9 +7,10 @@ import (
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// leastSaving is the share of its length that a prediction must save of an array.
+// leastSaving is the fraction of an array's bytes that a prediction must save.
 const leastSaving = 0.02
 
 // remembering keeps the latest arrays, as a rank does for a peer.
@@ -17,16 +18,19 @@ type remembering struct {
 	series.Coder
 	alone   segment.Coder
 	records []*series.Record // the latest first
-	idle    []*series.Record
+	idle    memory.FreeList[series.Record]
 	count   uint64
 
-	parents []*series.Record  // of the latest array
-	sent    *[]*series.Record // the writer's parents, which a frame's head would name
+	parents []*series.Record  // the parents of the latest array
+	sent    *[]*series.Record // the writer's parents; in a real message the header would name them
 	alike   []*series.Record
 }
 
 func (m *remembering) forget() {
-	m.idle, m.records, m.count = append(m.idle, m.records...), m.records[:0], 0
+	for _, r := range m.records {
+		m.idle.Put(r)
+	}
+	m.records, m.count = m.records[:0], 0
 }
 
 func (m *remembering) encode(dst []byte, a array) []byte {
@@ -54,12 +58,10 @@ func (m *remembering) decode(a array, body []byte) error {
 	return m.Read(a.values, body, m.parents, &m.alone, segment.LayoutOf(a.width, segment.Fast))
 }
 
-// keep makes a record. The one that it drops is not used again until the reader has seen its ID.
+// keep records the array. A record that it drops is not reused until the reader
+// has seen its ID.
 func (m *remembering) keep() {
-	r := new(series.Record)
-	if last := len(m.idle) - 1; last >= 0 {
-		r, m.idle = m.idle[last], m.idle[:last]
-	}
+	r := m.idle.Take(func() *series.Record { return new(series.Record) })
 	pages := series.PagesFor(m.Bytes)
 	for r.Pages = r.Pages[:cap(r.Pages)]; len(r.Pages) < pages; {
 		r.Pages = slices.Clip(append(r.Pages, new(series.Page)))
@@ -68,6 +70,7 @@ func (m *remembering) keep() {
 	r.ID, r.Pages = m.count, r.Pages[:pages]
 	m.Keep(r)
 	if m.records = slices.Insert(m.records, 0, r); len(m.records) > series.Candidates {
-		m.idle, m.records = append(m.idle, m.records[series.Candidates]), m.records[:series.Candidates]
+		m.idle.Put(m.records[series.Candidates])
+		m.records = m.records[:series.Candidates]
 	}
 }

@@ -15,8 +15,8 @@ const (
 	steps      = 200
 )
 
-// waves lets some months of the wind field swing as a membrane whose tension is not linear, so
-// that no linear prediction is exact.
+// waves simulates a vibrating membrane that starts from months of the wind
+// field. Its tension is not linear, so that no linear prediction is exact.
 func waves[T kernel.Float](months int) (series []array) {
 	const step = 0.05
 	heights, speeds := make([]T, months*month), make([]T, months*month)

@@ -1,5 +1,5 @@
-// What a C program does for each measurement. It is loaded into the Go program's
-// ranks, so both run in one job, on one MPI, at one thread level.
+// The C side of each measurement. This is loaded into the Go program's ranks,
+// so that both run in one job, on one MPI, at one thread level.
 #include <mpi.h>
 
 enum { PINGPONG, ALLREDUCE, SENDRECV };

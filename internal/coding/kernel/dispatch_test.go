@@ -36,7 +36,8 @@ func TestArm64KernelsAgreeWithGo(t *testing.T) {
 	}
 }
 
-// avo takes registers of AVX-512 when it runs out of others, and that would pass on a processor that has them.
+// avo uses AVX-512's registers when it runs out of others, and the other tests
+// would not notice on a processor that has them.
 func TestAVX2KernelsKeepToTheirRegisters(t *testing.T) {
 	text, err := os.ReadFile("avx2_amd64.s")
 	if err != nil {

@@ -185,7 +185,7 @@ func TestAddendGivesTheSumOfTheDecodedTerms(t *testing.T) {
 	}
 }
 
-// addend returns the number of values that took the short way.
+// addend returns the number of values that took the fast path.
 func addend[T Float, W Word](tr *trial) int {
 	term := func() (values []W, g Grid[W]) {
 		tolerance := math.Exp2(40*tr.Float64() - 20)
@@ -262,7 +262,8 @@ func TestOrderingLosesNothing(t *testing.T) {
 	})
 }
 
-// The assembly for plain values keeps only a few extremes, by which it must notice any other value.
+// The assembly for plain values tracks only a few extremes, and must still
+// notice any value that is not plain.
 func TestQuantizeNoticesOneValueThatIsNotPlain(t *testing.T) {
 	twins(t, oneAmongPlain[float32, uint32])
 	twins(t, oneAmongPlain[float64, uint64])

@@ -11,7 +11,8 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// field is a wave, which may be far from zero, with regiones or specks of one awkward value.
+// field is a wave, which may be far from zero, with runs or specks of one
+// awkward value.
 func field[T kernel.Float](rng *rand.Rand, n int) []T {
 	offset, rarity := []float64{0, 0, 60, 1e7}[rng.IntN(4)], []int{1 << 30, 1 << 30, 20000, 50}[rng.IntN(4)]
 	awkward := []float64{0, math.Copysign(0, -1), -9999, 1e34, 1e-40, 1e-310, math.Inf(1), math.Float64frombits(0x7ff8<<48 | rng.Uint64()>>16)}

@@ -31,11 +31,13 @@ func (s *side) keep() {
 	s.records = append(s.records, r)
 }
 
-// link sends arrays of one shape, and holds each to what package segment would give.
+// link sends arrays of one shape, and checks each against the values that
+// package segment would give.
 type link struct {
 	t              testing.TB
 	writer, reader side
-	// echo makes the last array the other record of Choose, and offers no earlier one.
+	// echo offers the last array to Choose as its other record, and offers no
+	// earlier ones.
 	echo bool
 }
 
@@ -211,7 +213,7 @@ func eachForm[T kernel.Float](t *testing.T) {
 		for i := range a {
 			a[i] /= 64
 		}
-		least := 100.0 // No value is nonzero.
+		least := 100.0 // Every prediction is exact.
 		if p.Tolerance > 0 && !p.Pointwise {
 			least = 8
 		}

@@ -77,7 +77,7 @@ func Open(name string, resident bool) (Library, error) {
 	return Library(library), nil
 }
 
-// Loads grows whenever the process loads a library.
+// Loads is a count that grows whenever the process loads a library.
 func Loads() uint64 { return uint64(C.count_loads()) }
 
 // Find is the function of that name, or 0.

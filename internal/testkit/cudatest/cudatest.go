@@ -1,5 +1,5 @@
-// Package cudatest gives tests a stand-in for the CUDA driver and NCCL, or the
-// real ones where there is a GPU.
+// Package cudatest gives tests a fake CUDA driver and NCCL, the stand-in, or
+// the real ones where there is a GPU.
 package cudatest
 
 import (
@@ -23,7 +23,8 @@ import (
 var sources embed.FS
 
 const (
-	// builtVariable hands a test's stand-in to the ranks that it launches.
+	// builtVariable passes the path of a test's stand-in to the ranks that the test
+	// launches.
 	builtVariable = "SKEIN_TEST_STANDIN"
 	// HeadersVariable lists the directories of cuda.h and nccl.h, separated by
 	// colons. If it is set, the stand-in is compiled against those.
@@ -91,8 +92,8 @@ func (s StandIn) Fail(device int, function string, code int) {
 	s.library.Find("standin_fail").Call(uintptr(device), uintptr(unsafe.Pointer(&name[0])), uintptr(code))
 }
 
-// Stall holds the calls of a function on a device until release, as NCCL holds
-// the first transfer between two ranks.
+// Stall blocks the calls of a function on a device until release is called, as
+// NCCL blocks the first transfer between two ranks.
 func (s StandIn) Stall(device int, function string) (release func()) {
 	s.Fail(device, function, -1)
 	return func() { s.Fail(device, function, 0) }
@@ -132,8 +133,8 @@ func UseGPU(t *testing.T) {
 	t.Setenv("NCCL_IB_DISABLE", "1")
 }
 
-// HasRoomFor reports whether NCCL takes so many ranks of the current job.
-// Processes can share a device; goroutine ranks need one each.
+// HasRoomFor reports whether NCCL can run the given number of ranks in the
+// current job. Processes can share a device; goroutine ranks need one each.
 func HasRoomFor(ranks int) bool {
 	if _, launched := launcher.Detect(); launched {
 		return true

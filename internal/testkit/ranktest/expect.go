@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// A case has no testing.T under MPI, so these fail it by panicking. The job then
-// ends with the rank's number and a stack that shows the line.
+// A case has no testing.T under MPI, so the functions here fail it by
+// panicking. The job then ends with the rank's number and a stack that shows
+// the line.
 
 // Check fails the case on an error.
 func Check(err error) {
@@ -22,7 +23,7 @@ func Must[T any](v T, err error) T {
 	return v
 }
 
-// ErrorOf drops a result.
+// ErrorOf returns only the error of a call with two results.
 func ErrorOf[T any](_ T, err error) error { return err }
 
 // Equal fails the case unless got is deeply equal to want.

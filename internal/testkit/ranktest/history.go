@@ -14,8 +14,9 @@ func Drift(key, step int) float64 {
 	return 1 + start + speed*1e-8*float64(step)
 }
 
-// Gains is collective. It runs some steps, and fails the case unless the last sends
-// under half the bytes of the first, which had no history.
+// Gains checks that history pays. It is collective. It runs step several times,
+// and fails the case unless the last sends under half the bytes of the first,
+// which had no history.
 func Gains(c *skein.Comm, name string, step func(int)) {
 	sent := make([]int64, 7)
 	for i := range sent {

@@ -56,7 +56,9 @@ func Everywhere(t *testing.T, ranks []int, cases []Case, opts ...skein.Option) {
 	})
 }
 
-// Launch runs the test whole again as the ranks of an MPI job, in which [IsRank] is true for it.
+// Launch starts the test binary as the ranks of an MPI job, and runs the
+// top-level test whole there. In those processes [IsRank] is true for that
+// test.
 func Launch(tb testing.TB, whole *testing.T, m testenv.MPI, job testenv.Job) testenv.Result {
 	tb.Helper()
 	self, err := os.Executable()

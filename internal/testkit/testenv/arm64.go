@@ -8,8 +8,9 @@ import (
 	"time"
 )
 
-// OnArm64 runs the calling package's tests with some flags on arm64, under QEMU unless this is one,
-// and gives their verbose output. It leaves out those whose names have "Arm64" in them.
+// OnArm64 runs the calling package's tests on arm64 with the given flags, under
+// QEMU unless this machine is arm64, and returns their verbose output. It
+// leaves out the tests whose names contain "Arm64".
 func OnArm64(tb testing.TB, flags ...string) string {
 	tb.Helper()
 	program := filepath.Join(tb.TempDir(), "arm64.test")

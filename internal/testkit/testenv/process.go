@@ -12,7 +12,7 @@ import (
 
 const (
 	defaultLimit = 90 * time.Second
-	// killDelay lets a launcher that was told to stop take its ranks with it.
+	// killDelay gives a launcher that was told to stop the time to stop its ranks.
 	killDelay = 5 * time.Second
 )
 
@@ -24,7 +24,7 @@ type Job struct {
 	Limit time.Duration // 90 s if zero; past it the test fails
 }
 
-// Result is what a program that ran to its end left behind.
+// Result is the output and the exit status of a program.
 type Result struct {
 	Stdout, Stderr string
 	Status         int // the exit status, or -1 after a signal

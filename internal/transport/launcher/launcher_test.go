@@ -8,7 +8,8 @@ import (
 	"testing"
 )
 
-// described is a process whose traits are entries among its variables.
+// described is a fake process, which reads its answers from entries among its
+// variables.
 type described map[string]string
 
 func (d described) hasTerminal() bool   { return d["terminal"] != "" }

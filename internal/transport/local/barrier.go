@@ -105,7 +105,7 @@ func (g *group) combine(list *request, op transport.Combiner) {
 func (m *round) enter(r *request, s transport.Signature, fault error) {
 	rank := r.peer
 	m.arrived++
-	r.next, m.waiting = m.posted, r
+	r.next, m.waiting = m.waiting, r
 	if fault != nil && (m.fault == nil || rank < m.fault.Rank) {
 		m.fault = &transport.RankError{Rank: rank, Err: fault, Culprit: &r.owner.members[rank]}
 	}

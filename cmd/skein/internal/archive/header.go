@@ -36,13 +36,14 @@ type preamble struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A checksum covers all earlier bytes but the checksums, so that a record that
-// is missing, repeated or out of place is noticed too.
+// A checksum covers all earlier bytes of the file except the checksums, so that
+// a record that is missing, repeated or out of place is noticed too.
 type checksum uint32
 
 func (c *checksum) add(b []byte) { *c = checksum(crc32.Update(uint32(*c), castagnoli, b)) }
 
-// seal appends the checksum to the next section of the file.
+// seal adds a section of the file to the checksum, and returns the section with
+// the checksum appended.
 func (c *checksum) seal(section []byte) []byte {
 	c.add(section)
 	return binary.LittleEndian.AppendUint32(section, uint32(*c))

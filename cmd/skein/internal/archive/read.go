@@ -20,7 +20,8 @@ type Reader struct {
 	sum    checksum
 }
 
-// NewReader reads and checks the header. Errors about the archive start with its name.
+// NewReader reads and checks the archive's header. All errors about the archive
+// start with name.
 func NewReader(in io.Reader, name string) (*Reader, error) {
 	r := &Reader{name: name, in: in}
 	if err := r.readHeader(); err != nil {
@@ -91,7 +92,8 @@ func (r *Reader) fill(b []byte) error {
 	return err
 }
 
-// fillChecked reads the rest of a section and its checksum.
+// fillChecked reads the rest of a section into b, and then reads and verifies
+// its checksum.
 func (r *Reader) fillChecked(b []byte) error {
 	if err := r.fill(b); err != nil {
 		return err

@@ -1,5 +1,6 @@
-// Package inherited hands on the ignored and blocked signals that the process was started
-// with. Go's runtime overwrites both as it starts, so only a build with cgo knows them.
+// Package inherited passes on to a program the ignored and the blocked signals
+// that this process was started with. Go's runtime overwrites both sets as it
+// starts, so only a build with cgo can record them.
 package inherited
 
 import (
@@ -7,9 +8,10 @@ import (
 	"syscall"
 )
 
-// Exec is [syscall.Exec], and gives the program the signals as this process got them.
+// Exec is [syscall.Exec], but first restores the ignored and blocked signals
+// that this process was started with.
 func Exec(path string, args, env []string) error {
-	runtime.LockOSThread() // The mask is the thread's.
+	runtime.LockOSThread() // A signal mask belongs to one thread.
 	defer runtime.UnlockOSThread()
 	restore()
 	return syscall.Exec(path, args, env)

@@ -24,7 +24,8 @@ static void block(void) { pthread_sigmask(SIG_SETMASK, &blocked, NULL); }
 */
 import "C" //nolint:depguard // only C runs before the runtime starts
 
-// Ignore ignores those signals again at once, but for SIGCHLD, which waiting for a child needs.
+// Ignore ignores again the signals that were ignored at the start. It leaves
+// out SIGCHLD, which is needed to wait for a child.
 func Ignore() { C.ignore_all_but(C.SIGCHLD) }
 
 func restore() {

@@ -17,8 +17,8 @@ import (
 const buildScript = "preload/build.sh"
 
 // Build compiles the library into dir from the source of the running command,
-// and tells log that it does. Of many processes that call it at once, one
-// builds and the others wait.
+// and says so in log. Of many processes that call it at once, one builds and
+// the others wait.
 func Build(ctx context.Context, dir string, log io.Writer) error {
 	err := fillOnce(dir, func(scratch string) error {
 		fmt.Fprintf(log, "skein: building %s, once, in %s\n", Library, dir)
@@ -30,7 +30,8 @@ func Build(ctx context.Context, dir string, log io.Writer) error {
 	return nil
 }
 
-// fillOnce has dir appear whole, unless it holds the library already.
+// fillOnce does nothing if dir holds the library. Otherwise it has fill write a
+// scratch directory, and renames that to dir, so that dir appears whole.
 func fillOnce(dir string, fill func(scratch string) error) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
 		return err
@@ -79,8 +80,8 @@ func compile(ctx context.Context, out string) error {
 	return nil
 }
 
-// sourceDir is the tree that the command was compiled from, or if that has
-// gone, the same version of the module.
+// sourceDir returns the tree that the command was compiled from. If that has
+// gone, it downloads the same version of the module.
 func sourceDir(ctx context.Context) (string, error) {
 	_, file, _, _ := runtime.Caller(0)
 	root := filepath.Join(file, "../../../../..")

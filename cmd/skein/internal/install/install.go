@@ -20,9 +20,9 @@ const (
 // Core is the file that the library loads from its own directory.
 const Core = "libskein-core.so"
 
-// Locate returns the library's directory: ../lib from the command, where
-// "make" and the archive put it, or else the command's place in the user's
-// cache. If present is false, [Build] has yet to fill it.
+// Locate returns the library's directory: ../lib from the command, where "make"
+// and the archive put it, or else a directory in the user's cache that is named
+// after the command's hash. If present is false, [Build] has yet to fill it.
 func Locate() (dir string, present bool, err error) {
 	command, err := os.Executable()
 	if err != nil {

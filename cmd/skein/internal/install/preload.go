@@ -8,7 +8,8 @@ import (
 
 // PreloadEnv returns the variables that make the loader preload the library in
 // dir after whatever it preloads already, so that profilers still see the
-// program's calls. The library replaces any other copy, and keeps its name.
+// program's calls. If LD_PRELOAD has another copy of the library, the one in
+// dir replaces it, under the same file name.
 func PreloadEnv(dir string, getenv func(string) string) (map[string]string, error) {
 	if strings.ContainsAny(dir, ":;") {
 		return nil, fmt.Errorf("the loader cannot preload from %s: move it to a path without a colon or semicolon", dir)
@@ -26,7 +27,8 @@ func PreloadEnv(dir string, getenv func(string) string) (map[string]string, erro
 	}
 	env := map[string]string{}
 	if strings.Contains(dir, " ") {
-		// A space ends an entry of LD_PRELOAD, but not one of the search path.
+		// A space would end an entry of LD_PRELOAD, so put dir in the search path,
+		// where spaces are allowed.
 		env["LD_LIBRARY_PATH"] = strings.TrimSuffix(dir+":"+getenv("LD_LIBRARY_PATH"), ":")
 	} else {
 		name = filepath.Join(dir, name)

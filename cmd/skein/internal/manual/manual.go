@@ -71,10 +71,11 @@ func page(cmd *cobra.Command) string {
 
 type roff struct{ strings.Builder }
 
-// These would otherwise be typeset as characters that a shell does not take.
+// escapes protects the characters that roff would typeset as look-alikes, which
+// a shell does not accept.
 var escapes = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "^", `\(ha`, "~", `\(ti`)
 
-// add writes a request, and then text that roff shows as it is.
+// add writes a roff request, and then text, escaped so that it shows as it is.
 func (r *roff) add(request, text string) {
 	fmt.Fprintln(r, request)
 	for line := range strings.Lines(text) {

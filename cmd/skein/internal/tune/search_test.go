@@ -12,7 +12,8 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 )
 
-// A model stands for a program whose answer is 100, and whose calls shrink as the codec shrinks doubles.
+// A model stands for a program whose answer is 100, and whose messages shrink
+// with the bound as doubles do in the codec.
 type model struct {
 	bytes  map[config.Call]float64
 	effect func(c config.Call, e float64, o *outcome) // of the bound on each lossy call
@@ -127,7 +128,8 @@ func TestOwnMovementIsMeasuredTwice(t *testing.T) {
 	}
 }
 
-// Whatever a program does, the search keeps to its cap, and a lossy choice is a last run that passed with room.
+// Whatever a program does, the search keeps to its limit of runs. It chooses a
+// lossy bound only if its last run used that bound, and passed with a margin.
 func TestOnlyAConfirmedRunIsChosen(t *testing.T) {
 	random, lossy := rand.New(rand.NewPCG(1, 2)), 0
 	for range 2000 {

@@ -6,7 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// either emits body twice, and runs the one for the value of a bool argument.
+// either emits body twice, for true and for false, and a branch on the bool
+// argument name that picks one.
 func either(name string, body func(set bool)) {
 	flag, unset, end := Load(Param(name), GP8()), label("unset"), label("end")
 	TESTB(flag, flag)
@@ -18,8 +19,9 @@ func either(name string, body func(set bool)) {
 	Label(end)
 }
 
-// plainCodes emits a loop that stores finish(i, offset, code × step) at that
-// offset from dst[i]. For float32 it stops at a code of fineCodes or more.
+// plainCodes emits a loop that multiplies codes by the step, passes each vector
+// through finish, and stores it in dst. For float32 the loop stops at a code of
+// fineCodes or more.
 func plainCodes(e element, finish func(i GPVirtual, offset int, v VecVirtual) VecVirtual, before func(i GPVirtual)) {
 	dst, codes, step := arg("dst"), arg("codes"), e.arg("step")
 	var fineCodes VecVirtual
@@ -52,8 +54,9 @@ func dequantizePlain(e element) {
 	})
 }
 
-// plainRounder returns a function that rounds plain values to the argument ownStep,
-// with the very instructions whose results quantizePlain has checked.
+// plainRounder returns a function that rounds plain values to multiples of the
+// argument ownStep. It uses the same instructions as quantizePlain, which has
+// checked their results.
 func plainRounder(e element) func(v Mem) VecVirtual {
 	step, perStep := e.arg("ownStep"), e.arg("perOwnStep")
 	return func(v Mem) VecVirtual { return y(e.mul, e.fromCodes(e.toCodes(y(e.mul, perStep, v))), step) }
@@ -74,7 +77,8 @@ func addCodes(e element) {
 	})
 }
 
-// plainSnaps emits snap and snapAdd for plain values. None is NaN, so the order of the sum does not matter.
+// plainSnaps emits snap and snapAdd for plain values. No plain value is NaN, so
+// the order of the operands does not matter.
 func plainSnaps(e element) {
 	pass := func(finish finisher) { snapLoop(e, arg("dst"), arg("src"), plainRounder(e), finish) }
 	e.kernel("snapPlain", "(dst, src *W, n int, ownStep, perOwnStep W)", func() { pass(asSnapped) })

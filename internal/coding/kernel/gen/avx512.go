@@ -6,8 +6,9 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// avx512Kernels emits those that are measurably quicker than AVX2's. They use VBMI, VBMI2, BITALG and GFNI,
-// which only processors have that keep their speed under 512-bit instructions.
+// avx512Kernels emits the AVX-512 kernels that are measurably quicker than
+// AVX2's. They use VBMI, VBMI2, BITALG and GFNI. Processors that have those do
+// not slow down under 512-bit instructions.
 func avx512Kernels() {
 	for _, e := range []element512{single512, double512} {
 		e.quantizePlain()
@@ -50,7 +51,8 @@ var (
 	double512 = element512{double, VPSRAQ, VPLZCNTQ, VPBLENDMQ, VPERMQ, VPSHRDVQ, VPMOVZXBQ, VPMOVQB}
 )
 
-// variant emits another set's form of a kernel that AVX2 has.
+// variant emits this instruction set's version of a kernel that AVX2 has, with
+// the same signature.
 func variant(name string, body func()) { kernel(name, signatureOf(name), body) }
 
 func (e element512) variant(name string, body func()) { e.kernel(name, signatureOf(name), body) }
@@ -83,7 +85,8 @@ func flags(emit func(...Op), a, b Op, predicate ...Op) OpmaskVirtual {
 
 func load512(m Op) VecVirtual { return z(VMOVDQU64, m) }
 
-// bytes512 and words512 are vectors of constants, by their places.
+// bytes512 and words512 load a vector of constants, whose byte or word i is
+// at(i).
 func bytes512(at func(i int) int) VecVirtual { return load512(dataTable(64, at)) }
 func words512(at func(i int) int) VecVirtual { return bytes512(wordBytes(at)) }
 
@@ -97,7 +100,8 @@ func fold512(combine func(...Op), v VecVirtual) GPVirtual {
 
 func zero512() VecVirtual { return single512.splat(0) }
 
-// logic applies a function of bits to three vectors. It overwrites the first.
+// logic applies the bitwise function f to three vectors, with VPTERNLOGD. It
+// overwrites a.
 func logic(a, b VecVirtual, c Op, f func(a, b, c uint8) uint8) VecVirtual {
 	return into(a, VPTERNLOGD, b, c, U8(f(0xf0, 0xcc, 0xaa)))
 }

@@ -8,7 +8,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// The kernels here work as their namesakes for AVX2 do.
+// The kernels here work like those of the same names for AVX2.
 
 // Predicates of VPCMPD and VPCMPUD.
 const below, notAbove, notBelow = U8(1), U8(2), U8(5)

@@ -8,7 +8,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// The kernels here take the values that are not plain: fills, and those about a grid's knee.
+// The kernels here take the values that are not plain: fill values, and those
+// on both sides of a grid's knee.
 
 // moveMask is KMOV for the flags of one vector.
 func (e element512) moveMask(from, to Op) {
@@ -19,7 +20,8 @@ func (e element512) moveMask(from, to Op) {
 	}
 }
 
-// eachFlagged calls body for each vector of 32 values, with the place of its flags.
+// eachFlagged emits a loop over 32 values at a time, and calls body for each
+// vector with the addresses of its values and its flags.
 func (e element512) eachFlagged(body func(values, mask Mem)) {
 	full, mask := arg("full"), arg("mask")
 	each(32, func(i GPVirtual) {
@@ -31,7 +33,8 @@ func (e element512) eachFlagged(body func(values, mask Mem)) {
 	})
 }
 
-// kept inverts some flags, and returns what adds the number of the others to moved.
+// kept returns the inverse of flagged, and a function that adds the number of
+// unflagged lanes to moved.
 func (e element512) kept(flagged OpmaskVirtual, moved GPVirtual) (others OpmaskVirtual, advance func()) {
 	others = K()
 	KNOTW(flagged, others)
@@ -75,10 +78,10 @@ func (e element512) insert() {
 	})
 }
 
-// nearest32 is a float32 rounded to a grid.
+// nearest32 is a vector of float32s, rounded to a grid.
 type nearest32 struct {
 	steps, value VecVirtual
-	small, good  OpmaskVirtual // it is short of the knee; it may take the place of the float
+	small, good  OpmaskVirtual // the lanes that are below the knee; those whose rounded value may replace the float
 }
 
 func nearestFinder() func(v VecVirtual) nearest32 {
@@ -122,7 +125,8 @@ func snaps512() {
 	})
 }
 
-// eachMasked is each for vectors of a multiple of eight values, so the last may be half live.
+// eachMasked is each for a count that is only a multiple of 8. live masks off
+// the upper half of the last vector if need be.
 func eachMasked(body func(i GPVirtual, live OpmaskVirtual)) {
 	n, all := arg("n"), constant(0xffff)
 	loop(n, 16, func(i GPVirtual, _ LabelRef) {
@@ -147,7 +151,7 @@ func quantize512() {
 			VPSUBD(code, none, negative, code)
 			VMOVDQU32(code, live, at(dst, i, 4))
 			KANDNW(flags(VPTESTMD, v, v), n.good, flagged)
-			KMOVW(flagged, Mem{Base: mask}) // A mask is whole words, so it has a byte after an odd one.
+			KMOVW(flagged, Mem{Base: mask}) // This may write one byte more than needed, which a mask of whole words has room for.
 			ADDQ(U8(2), mask)
 		})
 	})

@@ -65,7 +65,7 @@ func (e element512) correct() {
 	})
 }
 
-// runningSummer returns a function like runningSums.
+// runningSummer returns the AVX-512 version of runningSums.
 func runningSummer() func(total, v VecVirtual) VecVirtual {
 	none, last := zero512(), double512.splat(7)
 	return func(total, v VecVirtual) VecVirtual {
@@ -78,7 +78,7 @@ func runningSummer() func(total, v VecVirtual) VecVirtual {
 	}
 }
 
-// cutTails works as AVX2's does.
+// cutTails works like the AVX2 version.
 func (e element512) cutTails() {
 	e.variant("cutTails", func() {
 		lengths, tails, words, slot := arg("lengths"), arg("tails"), arg("words"), constant(0)
@@ -119,14 +119,16 @@ func (e element512) cutTails() {
 	})
 }
 
-// compressed moves lanes within a register. Straight to memory is very slow on some processors.
+// compressed compresses lanes into a register. Compressing straight to memory
+// is very slow on some processors.
 func compressed(emit func(Op, Op, Op), k OpmaskVirtual, v Op) VecVirtual {
 	moved := ZMM()
 	emit(v, k, moved)
 	return moved
 }
 
-// joinTails finds the tails of a vector within 64 bytes, since none has a whole word.
+// joinTails reads the tails of one vector with one 64-byte load, which is
+// enough since no tail is a whole word.
 func (e element512) joinTails() {
 	e.variant("joinTails", func() {
 		words, lengths, tails, bits := arg("words"), arg("lengths"), arg("tails"), constant(0)
@@ -157,7 +159,8 @@ func (e element512) joinTails() {
 	})
 }
 
-// tally512 gives each symbol a bit, transposes the bits of each eight, and counts them by place.
+// tally512 turns each symbol into a one-hot byte, transposes the bits of each
+// eight bytes, and counts the set bits.
 func tally512() {
 	variant("tally", func() {
 		counts, symbols, least := arg("counts"), arg("symbols"), z(VPBROADCASTB, arg("least").As32())
@@ -176,7 +179,8 @@ func tally512() {
 	})
 }
 
-// advance moves two pointers past 64 symbols, by their flags.
+// advance moves in past the flagged ones of 64 symbols, and out past the
+// others.
 func advance(out, in, flags GPVirtual) {
 	POPCNTQ(flags, flags)
 	ADDQ(flags, in)

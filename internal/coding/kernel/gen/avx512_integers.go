@@ -36,7 +36,7 @@ func difference512(name string, times int) {
 func integrals512() {
 	for _, s := range []struct {
 		name   string
-		steps  int // that double the stride until it spans a vector
+		steps  int // how often the stride must double to span a vector
 		narrow func() scanner
 	}{
 		{"Unit", 4, unitScanner},
@@ -45,7 +45,7 @@ func integrals512() {
 		variant("sum"+s.name, func() { integrate512(s.steps, false, false) })
 		variant("sumTwice"+s.name, func() { integrate512(s.steps, true, false) })
 		variant("sumPlane"+s.name, func() {
-			const leastRow = 128 // or a load would wait for the stores that it straddles
+			const leastRow = 128 // with shorter rows, a load would wait for the recent stores that it straddles
 			short, end := label("short"), label("end")
 			CMPQ(arg("lag"), U32(leastRow))
 			JL(LabelRef(short))
@@ -58,11 +58,13 @@ func integrals512() {
 	}
 }
 
-// scanner512 takes the eight sums before the first vector, and turns two vectors at a time into
-// sums. The first byte of the argument table is minus the stride.
+// scanner512 is the AVX-512 scanner. It takes the eight sums before the first
+// vector, and turns two vectors of differences at a time into sums. The first
+// byte of the argument table is minus the stride.
 func scanner512(steps int) func(before VecVirtual) func([2]VecVirtual) [2]VecVirtual {
 	lanes, back := words512(func(i int) int { return i }), z(VPSRAD, z(VPBROADCASTB, Mem{Base: arg("table")}), U8(24))
-	// carried gives the lanes of a vector that those of one which starts some places later continue.
+	// carried returns a permutation: for each lane of the vector that starts places
+	// later, the lane of this vector whose sum it continues.
 	carried := func(places int) VecVirtual {
 		rest := z(VPADDD, lanes, single512.splat(uint64(places)))
 		for times := 4; times >= 0; times-- {
@@ -91,7 +93,8 @@ func scanner512(steps int) func(before VecVirtual) func([2]VecVirtual) [2]VecVir
 	}
 }
 
-// integrate512 is integrate with a stride.
+// integrate512 is the AVX-512 version of integrate, for predictors that use the
+// stride.
 func integrate512(steps int, twice, row bool) {
 	values, scan, prefetch := arg("values"), scanner512(steps), prefetcher()
 	before, earlier := load(Mem{Base: values, Disp: -32}), behind(values, arg("lag"))
@@ -117,8 +120,8 @@ func integrate512(steps int, twice, row bool) {
 	})
 }
 
-// spreaders gives, for each part of a run, the byte shuffle that puts the widths of the part's
-// groups in their lanes of some bytes.
+// spreaders returns a byte shuffle for each part of a run. It puts the widths
+// of that part's groups into their lanes, of laneBytes each.
 func spreaders(parts, laneBytes int) (shuffles []VecVirtual) {
 	for part := range parts {
 		shuffles = append(shuffles, bytes512(func(i int) int {
@@ -137,8 +140,9 @@ func maskOf(bits uint64) OpmaskVirtual {
 	return k
 }
 
-// pack512 joins neighbours by closing the gap between them: the lower is shifted up to meet the
-// higher, and both are shifted back. Bits above a value's width are shifted out or never stored.
+// pack512 joins neighbouring values by closing the gap between them: the lower
+// is shifted up to meet the higher, and both are shifted back. Bits above a
+// value's width are shifted out or never stored.
 func pack512() {
 	variant("pack", func() {
 		dst, src := arg("dst"), arg("src")
@@ -192,12 +196,13 @@ func pack512() {
 	})
 }
 
-// unpack512 takes the 32 bits that end with each value, and shifts them down.
+// unpack512 gathers the 32 bits that end with each value, and shifts them down.
 func unpack512() {
 	variant("unpack", func() {
 		dst, src, last, widths, prefetch := arg("dst"), arg("src"), arg("last"), arg("widths"), prefetcher()
 		ADDQ(src, last)
-		// A pair of widths is multiplied by these.
+		// Multiplying a pair of widths by toEnds gives the bit at which each of their
+		// 16 values ends.
 		toEnds := words512(func(i int) int { return min(i+1, 8) | max(i-7, 0)<<16 })
 		own, whole, one := spreaders(run/2, 4), single512.splat(32), single512.splat(1)
 		var pairs [run / 2]VecVirtual

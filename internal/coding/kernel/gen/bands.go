@@ -21,7 +21,8 @@ func bandSums() {
 	})
 }
 
-// largeBands emits a kernel that calls body for each large band, with its number of low bits in every lane.
+// largeBands emits a kernel that calls body for each band of large residuals,
+// with its number of low bits in every lane.
 func largeBands(name string, body func() func(values, symbols Mem, low VecVirtual)) {
 	kernel(name, "(values *int32, symbols, classes *uint8, n int)", func() {
 		values, symbols, classes, band := arg("values"), arg("symbols"), arg("classes"), body()

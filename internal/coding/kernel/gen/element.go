@@ -51,7 +51,8 @@ func (e element) vectors(body func(offset int)) {
 	}
 }
 
-// flag writes one byte of a mask and advances it. test gives the lanes to flag in one vector.
+// flag writes the next byte of a mask, and advances the pointer. test returns
+// the lanes to flag in one vector.
 func (e element) flag(mask GPVirtual, test func(offset int) VecVirtual) {
 	all := GP32()
 	e.vectors(func(offset int) {

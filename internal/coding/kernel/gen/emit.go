@@ -14,7 +14,7 @@ func declare(name, signature string) {
 	Pragma("noescape")
 }
 
-// finish returns the given results.
+// finish stores the given results, and emits the return.
 func finish(results ...Register) {
 	VZEROUPPER()
 	for i, r := range results {
@@ -23,7 +23,7 @@ func finish(results ...Register) {
 	RET()
 }
 
-// instruction is any of the shapes that avo gives a vector instruction.
+// instruction is any of the Go signatures that avo gives a vector instruction.
 type instruction interface {
 	func(...Op) | func(Op, Op) | func(Op, Op, Op) | func(Op, Op, Op, Op)
 }
@@ -139,8 +139,9 @@ func lowest(v Op) GPVirtual {
 	return r
 }
 
-// prefetcher returns a function that asks for an even number of cache lines, the argument
-// pace apart, from the argument ahead, and moves that on.
+// prefetcher returns a function that prefetches an even number of cache lines.
+// They start at the argument ahead, which it advances, and are the argument
+// pace apart.
 func prefetcher() func(lines int) {
 	ahead, pace := arg("ahead"), arg("pace")
 	return func(lines int) {
@@ -152,8 +153,8 @@ func prefetcher() func(lines int) {
 	}
 }
 
-// prefetchStream asks for some bytes well after m, since the processor's own
-// prefetching stops at the end of each page.
+// prefetchStream prefetches bytes bytes, from 2 KiB after m, since the
+// processor's own prefetching stops at the end of each page.
 func prefetchStream(m Mem, bytes int) {
 	for line := 0; line < bytes; line += 64 {
 		PREFETCHT0(m.Offset(2048 + line))

@@ -22,8 +22,9 @@ func add(e element) {
 
 // extremes updates the two lowest and two highest distinct finite values of each
 // lane, from those in ends. Minimum and maximum return their second operand if
-// either is NaN, so a value is ignored by making it NaN. Most regiones of data
-// lie between the inner two, which is four times quicker to find out.
+// either is NaN, so a value is ignored by making it NaN. Most runs of data lie
+// between the second lowest and the second highest, and testing for that is four
+// times quicker than an update.
 func extremes(e element) {
 	e.kernel("extremes", "(found, ends, src *W, n int)", func() {
 		found, ends, src := arg("found"), arg("ends"), arg("src")
@@ -80,8 +81,8 @@ func round(e element) {
 	})
 }
 
-// verifier returns the test for values v that their reconstruction misses by
-// miss, or that must not be rounded at all.
+// verifier returns a test that flags values v whose rounding error, miss,
+// reaches the tolerance, and those that must not be rounded at all.
 func verifier(e element, magnitude VecVirtual) func(v, abs, miss VecVirtual) VecVirtual {
 	unusual, tolerance, none := e.unusual(), e.arg("tolerance"), zero()
 	return func(v, abs, miss VecVirtual) VecVirtual {
@@ -90,9 +91,10 @@ func verifier(e element, magnitude VecVirtual) func(v, abs, miss VecVirtual) Vec
 	}
 }
 
-// quantizePlain takes blocks of 256 values while none needs care, in half the
-// instructions of the general kernels. It keeps only the extremes of each float's
-// high word, and tests them once a block: limit and tolerance are such words.
+// quantizePlain takes blocks of 256 values for as long as all are plain, in
+// half the instructions of the general kernels. It tracks only the extremes of
+// the floats' high words, and tests them once a block. limit and tolerance are
+// high words too.
 func quantizePlain(e element) {
 	e.kernel("quantizePlain", "(dst *int32, src *W, n int, step, perStep W, tolerance, limit uint32) (done int)", func() {
 		dst, src, step, perStep := arg("dst"), arg("src"), e.arg("step"), e.arg("perStep")
@@ -129,7 +131,7 @@ func quantizePlain(e element) {
 	})
 }
 
-// toCodes is the nearest 32-bit integers to v.
+// toCodes rounds v to the nearest 32-bit integers.
 func (e element) toCodes(v VecVirtual) VecVirtual {
 	if e.size == 4 {
 		return y(VCVTPS2DQ, v)

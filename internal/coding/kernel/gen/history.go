@@ -77,7 +77,8 @@ func correct(e element) {
 	})
 }
 
-// residualBits takes float64 values, which it first rounds to the element.
+// residualBits takes float64 values, which it first rounds to the element's
+// type.
 func residualBits(e element) {
 	e.kernel("residualBits", "(values, predictions *float64, n int, shift, half W) (sum int)", func() {
 		values, predictions, r, measure, sum := arg("values"), arg("predictions"), newRanker(e), e.measurer(), zero()

@@ -37,7 +37,8 @@ func main() {
 	Generate()
 }
 
-// codecKernels emits the AVX2 kernels of package kernel. No other set has any that it lacks.
+// codecKernels emits the AVX2 kernels of package kernel. AVX2 has every kernel
+// that any instruction set has.
 func codecKernels() {
 	for _, e := range []element{single, double} {
 		add(e)

@@ -6,7 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// remove flags the values that equal one, and compacts the others.
+// remove flags the elements that equal the argument value, and compacts the
+// others.
 func remove(e element) {
 	e.kernel("remove", "(full, dense *W, mask *byte, n int, value W, table *int8) (moved int)", func() {
 		full, dense, mask, value, table := arg("full"), arg("dense"), arg("mask"), e.arg("value"), arg("table")
@@ -62,8 +63,9 @@ func insert(e element) {
 	})
 }
 
-// edges stops after the word in which it finds the argument most. It writes four
-// places at a time, since a test for each would often be mispredicted.
+// edges stops after the mask word in which the count of edges reaches the
+// argument most. It writes four positions at a time, since a test for each
+// would often be mispredicted.
 func edges() {
 	kernel("edges", "(dst *uint32, mask *uint64, n, most int) (found int)", func() {
 		dst, mask, most, found, carry, base := arg("dst"), arg("mask"), arg("most"), constant(0), constant(0), constant(0)

@@ -9,8 +9,9 @@ import (
 // run is the number of groups that are tested for their width together.
 const run = 8
 
-// eachRun emits a loop over runs of groups, which advances values. narrow takes a run if no group
-// is wider than most, and otherwise wide. before may jump to the exit. It returns the number of groups done.
+// eachRun emits a loop over runs of groups, which advances values. narrow takes a run if no group is wider
+// than most, and wide takes the others. before may jump to the exit. eachRun returns the number of groups
+// done.
 func eachRun(values GPVirtual, most uint64, before func(exit LabelRef), narrow, wide func(values, widths Mem)) GPVirtual {
 	widths, slack, tops, prefetch := arg("widths"), constant((0x7f-most)*everyByte), constant(0x80*everyByte), prefetcher()
 	return loop(arg("n"), run, func(i GPVirtual, exit LabelRef) {
@@ -56,7 +57,8 @@ func byteAt(m Mem) GPVirtual {
 	return r
 }
 
-// entry gives the vectors in one of a table's entries of 256 bytes.
+// entry returns a function that addresses the vectors in one entry of a table,
+// whose entries are 256 bytes.
 func entry(table, index Register) (row func(int) Mem) {
 	offset := GP64()
 	IMUL3Q(U32(256), index, offset)
@@ -76,12 +78,14 @@ func joinWords(lower, upper VecVirtual, shift Mem) VecVirtual {
 	return y(VPOR, lower, y(VPSLLVQ, upper, shift))
 }
 
-// pack uses the rows of kernel.pairPacker and kernel.packer.
+// pack emits the AVX2 packer. Its tables are kernel.pairPackers and
+// kernel.packers.
 func pack() {
 	kernel("pack", "(dst *byte, src *int32, widths *uint8, n int, table, pairTable *uint64, ahead *byte, pace int) (written int)", func() {
 		dst, src, table, pairTable, none := arg("dst"), arg("src"), arg("table"), arg("pairTable"), zero()
 		narrow := func(values, widths Mem) {
-			// The widths a + 256b become 256 × (16a + b).
+			// Two widths a and b, loaded as a + 256b, become the offset 256 × (16a + b) in
+			// pairTable.
 			offset := GP64()
 			MOVWQZX(widths, offset)
 			IMUL3Q(U32(0x1001), offset, offset)
@@ -114,7 +118,8 @@ func pack() {
 	})
 }
 
-// unpack stops at a run that starts after the offset last. It uses the rows of kernel.unpacker.
+// unpack stops at a run that starts after the offset last. Its table is
+// kernel.unpackers.
 func unpack() {
 	kernel("unpack", "(dst *int32, src *byte, widths *uint8, n, last int, table *uint32, ahead *byte, pace int) (done, read int)", func() {
 		dst, src, last, table := arg("dst"), arg("src"), arg("last"), arg("table")

@@ -51,7 +51,9 @@ func accumulate[I instruction](combine I, total, v VecVirtual) VecVirtual {
 	return into(total, combine, total, v)
 }
 
-// difference takes the differences at the first times of the lags a and b, and measures them.
+// difference emits a kernel that takes no difference, the one at lag a, or
+// those at both a and b, as times is 0, 1 or 2. It also stores the groups'
+// widths.
 func difference(name string, times int) {
 	kernel(name, "(dst *int32, widths *uint8, src *int32, n, a, b int, ahead *byte, pace int)", func() {
 		dst, terms := arg("dst"), differenceTerms(times)
@@ -66,7 +68,9 @@ func difference(name string, times int) {
 	})
 }
 
-// differenceTerms points to the values, and to those that are subtracted, subtracted and added.
+// differenceTerms returns pointers to the terms of a difference: the values,
+// those at lags a and b, which are subtracted, and those at a+b, which are
+// added.
 func differenceTerms(times int) []Register {
 	src := arg("src")
 	terms := []Register{src}
@@ -84,8 +88,9 @@ func differenceTerms(times int) []Register {
 // function that turns each next vector of differences into sums.
 type scanner func(before VecVirtual) func(VecVirtual) VecVirtual
 
-// unitScanner is for a stride of 1. It sums within each half of a vector, and
-// keeps apart what lies before each half, so only additions wait for the previous vector.
+// unitScanner is the scanner for a stride of 1. It sums within each half of a
+// vector, and tracks the sum before each half separately, so that only
+// additions depend on the previous vector.
 func unitScanner() scanner {
 	return func(before VecVirtual) func(VecVirtual) VecVirtual {
 		carry, previous := y(VPERMD, splat32(7), before), zero()
@@ -105,7 +110,8 @@ func unitScanner() scanner {
 // vector), and from each lane to its carry in the previous vector.
 //
 // Up to a stride of 4, each half of a vector of carries holds them all. The table
-// then has a byte shuffle that moves them on, which is much quicker to wait for.
+// then has a byte shuffle that moves them on, which has a much lower latency than
+// a permutation.
 func stridedScanner(short bool) scanner {
 	table := arg("table")
 	var moves [3]VecVirtual
@@ -146,8 +152,9 @@ func integrals() {
 	}
 }
 
-// integral undoes, in place, a difference at the stride (unless newScanner is
-// nil) and then one at the argument lag: the stride again, or the row.
+// integral emits a kernel that undoes, in place, a difference at the stride
+// (unless newScanner is nil), and then one at the argument lag, which is the
+// stride again or the row.
 func integral(name string, newScanner func() scanner, twice, row bool) {
 	kernel(name, "(values *int32, n, lag int, table *int8, ahead *byte, pace int)", func() { integrate(newScanner, twice, row) })
 }
@@ -184,8 +191,9 @@ func integrate(newScanner func() scanner, twice, row bool) {
 	})
 }
 
-// gather emits 32 sums at a time over a list, the argument count long. term
-// adds one entry's share to the four vectors of sums.
+// gather emits a loop that makes 32 sums at a time, each over a list of count
+// entries, count being an argument. term adds one entry's part to the four
+// vectors of sums.
 func gather(start VecVirtual, term func(sums []VecVirtual, i, entry GPVirtual)) {
 	dst, count := arg("dst"), arg("count")
 	each(32, func(i GPVirtual) {

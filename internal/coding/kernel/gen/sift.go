@@ -6,7 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// tally counts eight symbols, from the argument least, four in each pass.
+// tally counts the eight symbols from the argument least up, four of them in
+// each pass.
 func tally() {
 	kernel("tally", "(counts *int32, symbols *byte, n int, least uint64)", func() {
 		counts, symbols, least := arg("counts"), arg("symbols"), arg("least")

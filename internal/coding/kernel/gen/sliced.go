@@ -18,7 +18,8 @@ const (
 type blockOf32 []VecVirtual
 
 // slicer is what differs between the instruction sets in the loops of package sliced.
-// A method that returns a function sets up before the loop what that needs within it.
+// A method that returns a function emits its set-up at once, before the loop; the
+// function is then called within the loop.
 type slicer interface {
 	name() string
 	bytes() int
@@ -27,7 +28,7 @@ type slicer interface {
 	keep(VecVirtual) Op
 	table(func(i int) int) Op
 	// differences and sums turn integers into residuals and back. They update the carry,
-	// whose highest four integers are the last.
+	// whose highest four lanes hold the last four integers.
 	differences(carry VecVirtual, stride Register) func(VecVirtual) VecVirtual
 	sums(carry VecVirtual, stride Register) (stages []func(blockOf32) blockOf32)
 	// cut stores slices 0 to 15, or 16 to 31.
@@ -38,7 +39,8 @@ type slicer interface {
 	signs(blockOf32) Register
 	flip() func(b blockOf32, mask Register)
 	rotate(VecVirtual) VecVirtual
-	// lowWords takes those of two vectors of 64-bit numbers, and half gives half 0 or 1 of a vector.
+	// lowWords takes the low words of two vectors of 64-bit numbers, and half
+	// returns half 0 or 1 of a vector.
 	lowWords() func(a, b VecVirtual) VecVirtual
 	half(v VecVirtual, h int) Op
 	logic() (move, and, or, xor func(...Op))
@@ -86,7 +88,8 @@ func wordBytes(word func(i int) int) func(int) int {
 	return func(i int) int { return word(i/4) >> (8 * (i % 4)) }
 }
 
-// byStride is the entry for a stride in a table with some bytes for each.
+// byStride declares a table with an entry of bytes bytes for each stride, and
+// returns the address of the entry for stride.
 func byStride(stride Register, bytes int, at func(stride, i int) int) Mem {
 	base, offset := GP64(), GP64()
 	LEAQ(dataTable(slicedStrides*bytes, func(i int) int { return at(i/bytes, i%bytes) }), base)
@@ -95,7 +98,8 @@ func byStride(stride Register, bytes int, at func(stride, i int) int) Mem {
 	return Mem{Base: base}
 }
 
-// predictor is the last position before zero that position i descends from.
+// predictor is the negative position that position i depends on, through
+// repeated steps back by the stride.
 func predictor(i, stride int) int { return i%stride - stride }
 
 // shiftCounts points to a table of 32 minus each width, and then of 16 minus each. Width 0 gives 32 in both.
@@ -132,7 +136,7 @@ func (s slicing) reduce(combine func(...Op), v VecVirtual) GPVirtual {
 // A stage is part of the work on a block, whose head it is given.
 type stage func(head Mem)
 
-// latch is registers in which a stage leaves a block for the next.
+// latch returns registers in which one stage leaves a block for the next stage.
 func (s slicing) latch() blockOf32 {
 	b := make(blockOf32, s.registers())
 	for j := range b {
@@ -152,8 +156,9 @@ func prefetchFar(m Mem, bytes int) { prefetchStream(m.Offset(4096), bytes) }
 
 // eachBlock emits a function's loop over heads, and returns the bytes by which the stages advance slices.
 //
-// A block's work is a chain too long for the processor to overlap with its neighbours' by itself. So
-// each turn of the loop does every stage, but for different blocks, and none waits for another.
+// The loop is software-pipelined, since a block's work is too long a chain for the processor to
+// overlap with the next block's. Each iteration does every stage, each for a different block, so no
+// stage waits for another.
 func (s slicing) eachBlock(setUp func(carry VecVirtual, stride Register, slices GPVirtual) []stage) {
 	carry, slices := s.vector(), GP64()
 	if last := (Mem{Base: arg("last")}); s.bytes() == 64 {
@@ -185,8 +190,9 @@ func (s slicing) eachBlock(setUp func(carry VecVirtual, stride Register, slices 
 	Store(slices, Return("bytes"))
 }
 
-// cutStages turn the integers that next gives, a register at a time, into heads and slices.
-// Without a shift there are no top bits either.
+// cutStages returns the stages that turn integers into heads and slices. next
+// supplies the integers, a register at a time. If shift is nil, there is no
+// slice of top bits either.
 func (s slicing) cutStages(e element, carry VecVirtual, stride Register, slices GPVirtual, shift Op, next func(src Mem) VecVirtual) []stage {
 	difference, cut, src := s.differences(carry, stride), s.cut(), argBase("src")
 	integers, residuals, all, union, tops := s.latch(), s.latch(), s.vector(), GP64(), GP32()
@@ -288,7 +294,8 @@ func (s slicing) cutLoop() {
 	finish()
 }
 
-// wholeOnly is a number so large that a sum with it has no fraction. The low word of the sum is the integer.
+// wholeOnly is so large that adding it to a number rounds that to an integer,
+// which is left in the sum's low word.
 var wholeOnly = math.Float64bits(0x1.8p52)
 
 func (s slicing) splat64(v uint64) Op {
@@ -323,7 +330,7 @@ func (s slicing) roundLoop(e element) {
 			high, low := op(s, VSHUFPS, v[0], v[1], highs), op(s, VSHUFPS, v[0], v[1], lows)
 			watchKey(op(s, s.or, s.rotate(high), op(s, VPMINUD, low, one)))
 			for h := range v {
-				from := src.Offset(h * s.bytes()) // again, to spare registers
+				from := src.Offset(h * s.bytes()) // loaded again, to save registers
 				sum[h] = op(s, VADDPD, op(s, VMULPD, op(s, s.move, from), perStep), large)
 				miss[h] = op(s, VSUBPD, op(s, VMULPD, op(s, VSUBPD, sum[h], large), step), from)
 			}
@@ -389,7 +396,9 @@ func (s slicing) joinStages(carry VecVirtual, stride Register, slices GPVirtual,
 	return append(stages, func(Mem) { deliver(from) })
 }
 
-// deliverer returns what does the operation on a block of floats, which it makes as it needs them. round is nil if the term never needs it.
+// deliverer returns a function that stores a block of floats, or adds the term
+// to it, as the argument op says. Each vector is made only when it is needed.
+// round rounds the term, and is nil if that is never needed.
 func (s slicing) deliverer(e element, round func(VecVirtual) VecVirtual) func(values []func() VecVirtual) {
 	dst, term, operation := argBase("dst"), argBase("term"), arg("op")
 	return func(values []func() VecVirtual) {

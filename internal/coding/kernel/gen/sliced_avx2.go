@@ -6,7 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// slicerAVX2 leaves what is constant in memory, since a block takes most of the 16 registers.
+// slicerAVX2 keeps its constants in memory, since a block takes most of the 16
+// registers.
 type slicerAVX2 struct{}
 
 func (slicerAVX2) name() string       { return "AVX2" }
@@ -27,7 +28,9 @@ func (slicerAVX2) keep(v VecVirtual) Op {
 
 func (slicerAVX2) table(at func(int) int) Op { return dataTable(32, at) }
 
-// wordShuffles gives controls for VPSHUFB, which take into word i the word of its lane that from names, if that is one.
+// wordShuffles returns a control for VPSHUFB for each function in from. It
+// fills word i from word from(stride, i) of the same 128-bit lane, or with zero
+// if there is no such word.
 func wordShuffles(stride Register, from ...func(stride, i int) int) (controls []Mem) {
 	table := byStride(stride, 32*len(from), func(stride, i int) int {
 		if word := from[i/32](max(stride, 1), i%32/4); stride > 0 && word >= 0 && word < 4 {
@@ -50,8 +53,9 @@ func (slicerAVX2) differences(carry VecVirtual, stride Register) func(VecVirtual
 	}
 }
 
-// sums has the last four integers in both lanes of the carry, which it updates apart
-// from the result so that no step between lanes waits for the one before.
+// sums keeps the last four integers in both 128-bit lanes of the carry. It
+// updates the carry separately from the result, so that no cross-lane step
+// waits for the one before.
 func (slicerAVX2) sums(carry VecVirtual, stride Register) []func(blockOf32) blockOf32 {
 	c := wordShuffles(stride,
 		func(s, i int) int { return i%4 - s },
@@ -71,9 +75,11 @@ func (slicerAVX2) sums(carry VecVirtual, stride Register) []func(blockOf32) bloc
 	}}
 }
 
-// Sixteen slices are a pair of registers. Nine binary digits say where a bit is: its register, its lane,
-// four for its byte and three within that. They must change from the digits of the integer's number, i4 to i0,
-// and of the bit's, b3 to b0, in one order to those in another. Each step below moves a few.
+// A registerPair holds sixteen slices. A bit's place in it has nine binary
+// digits: one for the register, one for the 128-bit lane, four for the byte,
+// and three within the byte. Those are the digits of the integer's index, i4 to
+// i0, and of the bit's index, b3 to b0. Turning integers into slices reorders
+// the digits; the comments below show the order after each step.
 type registerPair [2]VecVirtual
 
 // exchanger returns a step that swaps the register's digit with digit k within the byte.

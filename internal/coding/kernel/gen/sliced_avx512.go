@@ -6,7 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// slicerAVX512 needs VBMI to permute bytes, and GFNI to transpose the bits of each eight.
+// slicerAVX512 needs VBMI to permute bytes, and GFNI to transpose the bits of each eight
+// bytes.
 type slicerAVX512 struct{}
 
 func (slicerAVX512) name() string         { return "AVX512" }
@@ -20,7 +21,8 @@ func (slicerAVX512) logic() (move, and, or, xor func(...Op)) {
 
 func (s slicerAVX512) table(at func(int) int) Op { return op(s, VMOVDQU64, dataTable(64, at)) }
 
-// wordPermutation takes into word i the word that from names, or zero if that is negative or the stride is 0.
+// wordPermutation returns a permutation and its mask, which fill word i from
+// word from(stride, i), or with zero if that is negative or the stride is 0.
 func (s slicerAVX512) wordPermutation(stride Register, from func(stride, i int) int) (index VecVirtual, live OpmaskVirtual) {
 	index, live = op(s, VMOVDQU64, byStride(stride, 64, func(stride, i int) int {
 		if stride == 0 {
@@ -69,7 +71,8 @@ func (s slicerAVX512) sums(carry VecVirtual, stride Register) (stages []func(blo
 	})
 }
 
-// transposer returns a step that makes bit j of byte k of each eight into bit 7-k of byte j.
+// transposer returns a step that transposes each eight bytes: bit j of byte k
+// becomes bit 7-k of byte j.
 func (s slicerAVX512) transposer() func(VecVirtual) VecVirtual {
 	unit := s.table(func(i int) int { return 1 << (i % 8) })
 	return func(v VecVirtual) VecVirtual { return op(s, VGF2P8AFFINEQB, unit, v, U8(0)) }

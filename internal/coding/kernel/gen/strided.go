@@ -26,7 +26,7 @@ func clone(r Register) Register {
 	return c
 }
 
-// prefetchRows asks for every cache line of count rows of n bytes, as far as the second-level cache.
+// prefetchRows prefetches count rows of n bytes into the second-level cache.
 func prefetchRows() {
 	const lineBytes = 64
 	declare("prefetchRows", "func(data *byte, n, count, stride int)")
@@ -46,8 +46,8 @@ func prefetchRows() {
 	RET()
 }
 
-// copyBox has a loop for each class of row length, which ends a row with a move
-// that may overlap the one before.
+// copyBox emits a loop for each class of row length. Each ends a row with a
+// move that may overlap the one before.
 func copyBox() {
 	declare("copyAVX2", "func(dst, src *byte, n, rows, planes, dstRow, dstPlane, srcRow, srcPlane int)")
 	dstPlane, srcPlane, n, planes := arg("dst"), arg("src"), arg("n"), arg("planes")

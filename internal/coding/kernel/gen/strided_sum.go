@@ -8,8 +8,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// unrolled is the term counts that get loops of their own, with every pointer and
-// weight in a register: those of the common stencils.
+// unrolled lists the term counts of the common stencils. Each gets loops of its
+// own, with every pointer and weight in a register.
 var unrolled = []int{3, 5, 7, 9}
 
 // arithmetic is the instructions for vectors of one type, or for its scalars.
@@ -23,9 +23,9 @@ type arithmetic struct {
 type summer struct {
 	arithmetic
 	width     int
-	registers int // of sums
-	step      int // elements that they hold
-	terms     int // or 0 for any number
+	registers int // the registers that hold sums
+	step      int // the elements in those registers
+	terms     int // the number of terms, or 0 for any
 }
 
 func weightedSum(name string, width int, vector, scalar arithmetic) {

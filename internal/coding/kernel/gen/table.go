@@ -22,7 +22,7 @@ type entryPoint struct {
 	element   *element
 }
 
-// entries is those of the set that is being written.
+// entries lists the kernels of the instruction set that is being written.
 var entries []entryPoint
 
 // enter adds a kernel to the set, and gives its name and signature in Go.
@@ -49,7 +49,7 @@ func (p entryPoint) emit(body func()) {
 	finish()
 }
 
-// kernel emits one function. body leaves out the return.
+// kernel emits one function. body emits all of it but the return.
 func kernel(name, signature string, body func()) { entryPoint{name, signature, nil}.emit(body) }
 
 // kernel emits the element's form of a function.
@@ -57,10 +57,12 @@ func (e element) kernel(name, signature string, body func()) {
 	entryPoint{name, signature, &e}.emit(body)
 }
 
-// signatureOf is that of a kernel which the table has, so that only AVX2 spells them out.
+// signatureOf reads a kernel's signature from the generated table, so that only
+// the AVX2 kernels spell theirs out.
 func signatureOf(field string) string { return signatureIn(tableFile, `\t`+field+` +func`) }
 
-// signatureIn is the rest of the line of a generated file that starts with a pattern.
+// signatureIn finds the line of a generated file that begins with the pattern
+// start, and returns the rest of it.
 func signatureIn(path, start string) string {
 	source, err := os.ReadFile(path)
 	if err != nil {

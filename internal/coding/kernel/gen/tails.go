@@ -24,7 +24,8 @@ func copyOf(from Op) GPVirtual {
 	return r
 }
 
-// runningSums gives the sum of total and each 64-bit lane with those before it, and adds them all to total.
+// runningSums returns the prefix sums of v's 64-bit lanes, starting from total,
+// and adds all the lanes to total.
 func runningSums(total, v VecVirtual) VecVirtual {
 	v = y(VPADDQ, v, y(VPSLLDQ, v, U8(8)))
 	totals := y(VPSHUFD, v, U8(0xee))
@@ -82,8 +83,9 @@ func cutTails(e element) {
 	})
 }
 
-// joinTails finds where the tails of a vector start by one multiplication, since their widths
-// add up to less than a byte holds. It returns the number of bits read.
+// joinTails finds where each tail of a vector starts with one multiplication,
+// which works since their widths add up to less than 256. It returns the number
+// of bits read.
 func joinTails(e element) {
 	e.kernel("joinTails", "(words *W, lengths, tails *byte, n int) (bits int)", func() {
 		words, lengths, tails, bits, spread := arg("words"), arg("lengths"), arg("tails"), constant(0), constant(everyByte)

@@ -32,8 +32,8 @@ func vectorAt(p Register, k int) Mem {
 	return Mem{Base: p, Disp: k * vectorBytes}
 }
 
-// rounds repeats body over n elements, of which there are a positive multiple of
-// roundLen. Each round moves the pointers on by the given number of bytes.
+// rounds emits a loop of body over n elements. n is a positive multiple of
+// roundLen. Each round advances the pointers by bytes.
 func rounds(n Register, bytes int, body func(), pointers ...Register) {
 	Label("loop")
 	body()

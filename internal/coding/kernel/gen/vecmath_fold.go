@@ -61,7 +61,8 @@ type folder struct {
 
 	rest, x, y            Register
 	mask, one, most, left VecVirtual
-	// The running sums move from register to register, and are home again after each round.
+	// The running sums move from register to register, and are back in home after
+	// each round.
 	home, sums [levels][foldVectors]VecVirtual
 	terms      []VecVirtual
 }
@@ -134,7 +135,7 @@ func (f folder) write(name string) {
 }
 
 func (f *folder) load(k int) {
-	if k%2 == 0 || f.wide { // The arithmetic leaves too few loads in flight to hide the memory's latency.
+	if k%2 == 0 || f.wide { // Prefetch: the arithmetic leaves too few loads in flight to hide the memory's latency.
 		PREFETCHT0(f.at(f.x, k).Offset(prefetchBytes))
 		if f.products {
 			PREFETCHT0(f.at(f.y, k).Offset(prefetchBytes))

@@ -6,7 +6,8 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// transposed reduces each of eight vectors to one lane of the result.
+// transposed reduces each of eight vectors with combine, and returns the eight
+// results as the lanes of one vector.
 func transposed[I instruction](combine I, vector func(j int) VecVirtual) VecVirtual {
 	pair := func(j int) VecVirtual {
 		a, b := vector(j), vector(j+1)
@@ -22,7 +23,8 @@ func transposed[I instruction](combine I, vector func(j int) VecVirtual) VecVirt
 
 // bitLength is the number of bits in each lane, or more than 32 if the highest is set. bias is 126.
 func bitLength(v, bias VecVirtual) VecVirtual {
-	// A gap below the top bit keeps the conversion from rounding up to the next exponent.
+	// Clearing the bit 8 below the top one keeps the conversion from rounding up to
+	// the next exponent.
 	return y(VPSUBUSW, y(VPSRLD, y(VCVTDQ2PS, y(VPANDN, y(VPSRLD, v, U8(8)), v)), U8(23)), bias)
 }
 
@@ -61,7 +63,8 @@ func packWidths() {
 		for planes := range reach {
 			reach[planes] = splat64((1<<planes - 1) * everyByte)
 		}
-		// Each plane costs 4 bytes. The counts 6 and 7 do not exist.
+		// overhead is the cost of each count of planes, at 4 bytes a plane. The counts
+		// 6 and 7 are not allowed.
 		overhead := x(VPUNPCKLQDQ, x(VMOVQ, constant(0x080c_0808_0804_0800)), x(VMOVQ, constant(0xffff_ffff_0814_0810)))
 		each(32, func(i GPVirtual) {
 			w := load(at(widths, i, 1))

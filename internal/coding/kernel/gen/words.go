@@ -9,7 +9,8 @@ import (
 // swapMiddle exchanges the second and third quarter of a vector.
 const swapMiddle = U8(0xd8)
 
-// storeHalves parts eight 64-bit values into their high and low words.
+// storeHalves splits eight 64-bit values into their high and low words, and
+// stores those.
 func storeHalves(high, low Mem, a, b VecVirtual) {
 	VMOVDQU(y(VPERMQ, y(VSHUFPS, a, b, U8(0xdd)), swapMiddle), high)
 	VMOVDQU(y(VPERMQ, y(VSHUFPS, a, b, U8(0x88)), swapMiddle), low)

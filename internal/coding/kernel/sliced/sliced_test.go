@@ -17,7 +17,7 @@ import (
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
-// fence is memory that an inaccessible page follows.
+// fence is memory that is followed by an inaccessible page.
 type fence []byte
 
 func newFence(t *testing.T) fence {
@@ -30,7 +30,7 @@ func newFence(t *testing.T) fence {
 	return all[:size:size]
 }
 
-// hold copies b to the very end.
+// hold copies b to the very end of the memory.
 func (f fence) hold(b []byte) []byte { return append(f[len(f)-len(b):][:0], b...) }
 
 // trial is what a test has for one seed and one set of loops.
@@ -70,10 +70,11 @@ func everywhere(t *testing.T, test func(*trial) []byte) {
 	}
 }
 
-// room is as little as an Append may ask for.
+// room returns a buffer with the least capacity that an Append may need.
 func (tr *trial) room() []byte { return tr.record[len(tr.record)-Room(tr.n):][:0] }
 
-// walk is interleaved random walks, whose steps have up to some bits, and in some blocks fewer.
+// walk returns interleaved random walks. Their steps have up to a given number
+// of bits, and in some blocks fewer.
 func (tr *trial) walk(bits int) []int32 {
 	values, stride, width := make([]int32, tr.n), tr.IntN(maxStride+1), bits
 	for i := range values {
@@ -217,7 +218,8 @@ func TestAnyBytesAreReadAlikeAndSafely(t *testing.T) {
 	}
 }
 
-// The generator takes registers of AVX-512 when it runs out of others, and that would pass here on a processor that has them.
+// The generator uses AVX-512's registers when it runs out of others, and the
+// other tests would not notice on a processor that has them.
 func TestAVX2LoopsKeepToTheirRegisters(t *testing.T) {
 	text, err := os.ReadFile("loops_amd64.s")
 	found := regexp.MustCompile(`(?s)TEXT ·\w+AVX2\(.*?RET\n`).FindAll(text, -1)

@@ -11,7 +11,8 @@ import (
 
 func room(n int) []byte { return make([]byte, n, n+Slack) }
 
-// drawn is symbols that thin out geometrically from some centre, and their entropy in bits.
+// drawn returns symbols with a geometric distribution about a centre, and their
+// entropy in bits.
 func drawn(random *rand.Rand, n, most int) (symbols []byte, entropy float64) {
 	symbols, counts := room(n), make([]float64, most+1)
 	centre, scale := random.IntN(most+1), math.Exp2(9*random.Float64()-4)

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum { DEVICES = 32, DEPTH = 8, TRACE = 1 << 14 };
-enum { STALL = -1 }; // in place of a failure: the call waits until another is ordered
+enum { STALL = -1 }; // set in place of a failure code: the call waits until another code is set
 
 struct CUctx_st {
 	atomic_int retained;

@@ -86,8 +86,9 @@ static int is_first(const struct batch *b, int sending, int peer) {
 	return 0;
 }
 
-// A handshake is a message that says how many directions it connects. It is numbered below zero, by
-// the distance between the ranks, and by how many went before it where that is half the group.
+// A handshake is a message that says how many directions it connects. Its
+// number is negative, and is made from the distance between the ranks. If that
+// is half the group, the count of earlier handshakes goes into it too.
 static struct transfer handshake(ncclComm_t c, int sending, int peer, int distance, void *data, int directions) {
 	return (struct transfer){sending, peer, -distance - RANKS * c->handshakes[distance], data, directions};
 }

@@ -1,6 +1,6 @@
 // A stand-in for the CUDA driver and NCCL. Device memory faults when the host
-// touches it, each stream is a thread, and misuse that the real libraries
-// refuse is refused. With VENDOR_HEADERS, every type, constant and prototype
+// touches it, each stream is a thread, and it refuses the misuse that the real
+// libraries refuse. With VENDOR_HEADERS, every type, constant and prototype
 // comes from NVIDIA's headers, so a difference fails to compile or fails a test.
 #define _GNU_SOURCE
 #include <stddef.h>
@@ -57,7 +57,7 @@ CUresult cuCtxPushCurrent_v2(CUcontext context);
 CUresult cuCtxPopCurrent_v2(CUcontext *context);
 #endif
 
-// enter notes a call, and gives the failure that a test has ordered for it, or 0.
+// enter logs a call, and returns the failure that a test has set for it, or 0.
 int enter(const char *name);
 #define ENTER() do { int ordered = enter(__func__); if (ordered) return ordered; } while (0)
 #define ENTER_CONTEXT() do { ENTER(); if (!current()) return CUDA_ERROR_INVALID_CONTEXT; } while (0)

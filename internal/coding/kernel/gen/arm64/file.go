@@ -11,32 +11,34 @@ import (
 	"strings"
 )
 
-// An instruction is a line of assembly, once its registers are known.
+// An instruction is a line of assembly. Its text can be made only once its
+// registers are allocated.
 type instruction struct {
 	registers []*register
 	text      func() string
 }
 
-// A slot is an argument or result.
+// A slot is the place of an argument or a result in the stack frame.
 type slot struct{ offset, size int64 }
 
 var (
 	file strings.Builder
-	// These are of the function that is being written.
+	// name, instructions, loops and slots describe the function that is being
+	// written.
 	name         string
 	instructions []instruction
-	loops        [][2]int // the first and last instruction of each, the inner first
+	loops        [][2]int // the first and last instruction of each loop, inner loops first
 	slots        map[string]slot
 
 	labels int
-	tables = map[string]string{} // by their bytes
+	tables = map[string]string{} // the name of each data table, by its contents
 	data   strings.Builder
 )
 
 // Source is the assembly of all functions so far.
 func Source() string { return "#include \"textflag.h\"\n" + file.String() + data.String() }
 
-// Function writes a function. body leaves out the return.
+// Function writes a function. body emits all of it but the final RET.
 func Function(function, signature string, body func()) {
 	name, instructions, loops = function, nil, nil
 	size := layOut(signature)
@@ -93,7 +95,8 @@ func Return(variable string, r R) {
 	Emit(strings.TrimSuffix(move, "U"), r, Text(address))
 }
 
-// Table points to some read-only bytes, a multiple of 8.
+// Table declares n read-only bytes, of which byte i is at(i), and returns a
+// register that points to them. n is a multiple of 8.
 func Table(n int, at func(i int) int) R {
 	bytes := make([]byte, n)
 	for i := range bytes {

@@ -7,7 +7,7 @@ import (
 
 type register struct {
 	vector      bool
-	first, last int // the instructions between which it is live
+	first, last int // the first and last instruction at which the register is live
 	number      uint32
 }
 
@@ -17,10 +17,10 @@ type R struct{ *register }
 // V is a vector register.
 type V struct{ *register }
 
-// NewR is a register that nothing has used.
+// NewR returns a new virtual general register.
 func NewR() R { return R{&register{first: -1}} }
 
-// NewV is a register that nothing has used.
+// NewV returns a new virtual vector register.
 func NewV() V { return V{&register{vector: true, first: -1}} }
 
 func add(text func() string, registers ...*register) {
@@ -32,8 +32,9 @@ func add(text func() string, registers ...*register) {
 	instructions = append(instructions, instruction{registers, text})
 }
 
-// allocate numbers the registers. One that is set before a loop and used in it lives to the loop's
-// end. So whatever outlives a turn of a loop must be set before it.
+// allocate assigns real registers to the virtual ones. A register that is set
+// before a loop and used in it stays live to the loop's end. So a value that
+// must survive from one iteration to the next must be set before the loop.
 func allocate() {
 	for _, loop := range loops {
 		for _, in := range instructions[loop[0]:loop[1]] {
@@ -44,7 +45,8 @@ func allocate() {
 			}
 		}
 	}
-	// The linker, the platform and Go's runtime have the general registers from R16.
+	// The general registers from R16 up are reserved for the linker, the platform
+	// and Go's runtime.
 	var general [16]*register
 	var vector [32]*register
 	for i, in := range instructions {

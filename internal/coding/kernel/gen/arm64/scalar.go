@@ -21,7 +21,7 @@ type (
 		Base   R
 		Offset int
 	}
-	// A pattern is some registers within other text.
+	// A pattern is an operand that has a register's number within other text.
 	pattern struct {
 		format string
 		of     *register
@@ -40,10 +40,10 @@ func (r R) registers() []*register       { return []*register{r.register} }
 func (m Mem) registers() []*register     { return m.Base.registers() }
 func (p pattern) registers() []*register { return []*register{p.of} }
 
-// At is the address some bytes after r.
+// At is the address offset bytes after r.
 func (r R) At(offset int) Mem { return Mem{r, offset} }
 
-// Plus is the address some bytes after m.
+// Plus is the address offset bytes after m.
 func (m Mem) Plus(offset int) Mem { return Mem{m.Base, m.Offset + offset} }
 
 // Shifted is r shifted left, or right by a negative count, as the first operand of arithmetic.
@@ -79,7 +79,7 @@ func Scalar(mnemonic string, sources ...Operand) R {
 // Constant is a number in a new register.
 func Constant(v uint64) R { return Scalar("MOVD", Imm(v)) }
 
-// Field is some bits of r, from the lowest.
+// Field extracts a bit field of r: bits bits, from bit lowest up.
 func Field(r R, lowest, bits int) R { return Scalar("UBFX", Imm(lowest), r, Imm(bits)) }
 
 // Advance adds to a register.
@@ -88,13 +88,13 @@ func Advance(r R, by Operand) { Emit("ADD", by, r) }
 // moves has, by size, the instruction that loads an unsigned number.
 var moves = map[int]string{1: "MOVBU", 2: "MOVHU", 4: "MOVWU", 8: "MOVD"}
 
-// Get loads an unsigned number of some bytes.
+// Get loads an unsigned number of size bytes.
 func Get(m Mem, size int) R { return Scalar(moves[size], m) }
 
-// Put stores the lowest bytes of a register.
+// Put stores the lowest size bytes of a register.
 func Put(r R, m Mem, size int) { Emit(strings.TrimSuffix(moves[size], "U"), r, m) }
 
-// NewLabel is a name that no other place has.
+// NewLabel returns a unique label.
 func NewLabel() Text {
 	labels++
 	return Text(fmt.Sprint("label", labels))
@@ -109,7 +109,8 @@ func JumpIf(a R, relation string, b Operand, to Text) {
 	Emit("B"+relation, to)
 }
 
-// If runs one of two bodies, by the relation of a to b. otherwise may be nil.
+// If emits then for the case that a is in the relation to b, and otherwise for
+// the other case. otherwise may be nil.
 func If(a R, relation string, b Operand, then, otherwise func()) {
 	opposite := map[string]string{"EQ": "NE", "NE": "EQ", "LS": "HI", "HI": "LS"}
 	other := NewLabel()

@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
-// Lanes parts a vector into lanes of some bytes. Its methods give their result in a new register.
+// Lanes is a way to divide a vector, given as the bytes in a lane. Its methods
+// return their result in a new register.
 type Lanes int
 
-// The ways to part a vector.
+// The ways to divide a vector.
 const (
 	B16 Lanes = 1
 	H8  Lanes = 2
@@ -27,12 +28,14 @@ func (l Lanes) letter() string { return string(" bh s   d"[l]) }
 
 func (l Lanes) String() string { return fmt.Sprint(l.Count(), l.letter()) }
 
-// integer and float give the field that says which lanes an instruction has.
+// integer and float return the bits of an instruction's encoding that give the
+// size of its lanes.
 func (l Lanes) integer() uint32 { return uint32(bits.TrailingZeros(uint(l))) << 22 }
 func (l Lanes) float() uint32   { return uint32(l/D2) << 22 }
 
-// encode writes an instruction as a number, and beside it in Arm's syntax. The registers are
-// the destination and up to two sources, for each of which syntax has a %d.
+// encode writes an instruction as a WORD, with Arm's syntax for it in a
+// comment. registers are the destination and up to two sources; syntax has a %d
+// for each.
 func encode(code uint32, syntax string, registers ...V) V {
 	var used []*register
 	for _, v := range registers {
@@ -52,8 +55,8 @@ func encode(code uint32, syntax string, registers ...V) V {
 type Op struct {
 	name  string
 	code  uint32
-	lanes func(Lanes) uint32 // nil if it takes only bytes
-	after string             // a last operand
+	lanes func(Lanes) uint32 // encodes the lanes' size; nil if the instruction takes only bytes
+	after string             // a fixed last operand, if any
 }
 
 // Instructions with two sources. USHL and SSHL shift by the signed lowest byte of each lane.
@@ -148,12 +151,12 @@ func (l Lanes) shift(name string, code uint32, field, count int, dst, v V) V {
 	return encode(code|uint32(field)<<16, fmt.Sprintf("%s v%%d.%v, v%%d.%[2]v, #%d", name, l, count), dst, v)
 }
 
-// Left shifts each lane.
+// Left shifts each lane left by count bits.
 func (l Lanes) Left(v V, count int) V {
 	return l.shift("shl", 0x4f005400, l.Bits()+count, count, NewV(), v)
 }
 
-// Right shifts each lane, which has no sign.
+// Right shifts each lane right by count bits, unsigned.
 func (l Lanes) Right(v V, count int) V {
 	return l.shift("ushr", 0x6f000400, 2*l.Bits()-count, count, NewV(), v)
 }
@@ -163,7 +166,8 @@ func (l Lanes) InsertRight(dst, v V, count int) V {
 	return l.shift("sri", 0x6f004400, 2*l.Bits()-count, count, dst, v)
 }
 
-// Widen extends the signs of the lower lanes, and of the upper.
+// Widen sign-extends the lanes to twice their size, and returns the lower half
+// of them and the upper.
 func (l Lanes) Widen(v V) [2]V { return l.WidenInto([2]V{NewV(), NewV()}, v) }
 
 // WidenInto is Widen into given registers.

@@ -6,7 +6,8 @@ import (
 	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
-// orderedSum keeps the payload of a if both are NaN. Left to itself, arm64 prefers a signalling one.
+// orderedSum is a + b, with the payload of a if both are NaN. A bare FADD would
+// prefer a signalling NaN.
 func orderedSum(e Lanes, a, b V) V {
 	return e.Do(FADD, a, e.Into(Copy(b), BIF, a, e.Do(FCMEQ, a, a)))
 }
@@ -18,7 +19,8 @@ func add(e Lanes) {
 	})
 }
 
-// extremes makes a value a quiet NaN to have it ignored.
+// extremes works like the AVX2 version. It ignores a value by making it a quiet
+// NaN.
 func extremes(e Lanes) {
 	kernel("extremes", e, func() {
 		const vectors = 8
@@ -54,7 +56,7 @@ func extremes(e Lanes) {
 	})
 }
 
-// leastNormal is the bits of that float.
+// leastNormal is the bits of the least normal float.
 func leastNormal(e Lanes) uint64 { return map[Lanes]uint64{S4: 1 << 23, D2: 1 << 52}[e] }
 
 // flagger returns a function that writes the next byte of the argument mask. test gives the lanes to flag in a vector.
@@ -90,7 +92,8 @@ type watcher struct{ worst, largest, least, one V }
 
 func newWatcher() watcher { return watcher{zero(), zero(), splat(S4, math.MaxUint32), splat(S4, 1)} }
 
-// codes gives four values as the nearest numbers of a step.
+// codes rounds four values to the nearest multiples of step and returns their
+// codes. It updates the watcher.
 func (w watcher) codes(e Lanes, from Mem, step, perStep V) V {
 	take := func(m Mem) (v, codes, miss V) {
 		v = Load(m)
@@ -144,7 +147,9 @@ func multiples(e Lanes, codes, step V) []V {
 	return values
 }
 
-// plainCodes stores what finish makes of each vector of multiples. For float32 it stops at a code of fineCodes or more.
+// plainCodes emits a loop that multiplies codes by the step, passes each vector
+// through finish, and stores it. For float32 the loop stops at a code of
+// fineCodes or more.
 func plainCodes(e Lanes, finish func(j int, v V) V, cursors ...cursor) {
 	dst, codes, step, fineCodes := cursorOf("dst", e), cursorOf("codes", S4), e.Splat(Arg("step")), Arg("fineCodes")
 	Return("done", until(32, func(exit Text) {
@@ -172,7 +177,8 @@ func dequantizePlain(e Lanes) {
 	kernel("dequantizePlain", e, func() { plainCodes(e, func(_ int, v V) V { return v }) })
 }
 
-// plainRounder returns a function that rounds to the step which two arguments give.
+// plainRounder returns a function that rounds to multiples of a step. The two
+// named arguments hold the step and its inverse.
 func plainRounder(e Lanes, stepName, perStepName string) func(V) V {
 	step, perStep := e.Splat(Arg(stepName)), e.Splat(Arg(perStepName))
 	return func(v V) V { return e.Do(FMUL, e.Do(SCVTF, e.Do(FCVTNS, e.Do(FMUL, v, perStep))), step) }

@@ -13,8 +13,9 @@ func wordArg(name string) V { return S4.Splat(Arg(name)) }
 // pick is a where a condition holds, and b elsewhere.
 func pick(condition, a, b V) V { return S4.Into(Copy(b), BIT, a, condition) }
 
-// gridRounder returns a function that gives the steps nearest to a magnitude, what they stand
-// for, and where they are coarse or fail.
+// gridRounder returns a function that rounds magnitudes to the grid. That
+// returns the numbers of steps, the rounded values, the lanes that are past the
+// knee, and those that cannot be rounded.
 func gridRounder() func(abs V) (steps, snapped, coarse, fails V) {
 	fineStep, perFine, coarseStep, perCoarse, knee := wordArg("fine"), wordArg("perFine"), wordArg("coarse"), wordArg("perCoarse"), wordArg("knee")
 	tolerance, normal := wordArg("tolerance"), splat(S4, leastNormal(S4))

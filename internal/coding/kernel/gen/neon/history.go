@@ -64,7 +64,8 @@ func correct(e Lanes) {
 	})
 }
 
-// cutTails puts items of fewer than 64 bits together in general registers, without a branch.
+// cutTails concatenates items of fewer than 64 bits in general registers,
+// without a branch.
 func cutTails(e Lanes) {
 	kernel("cutTails", e, func() {
 		lengths, words, slot, pending, bits := cursorOf("lengths", B16), cursorOf("words", e), Arg("tails"), Constant(0), Constant(0)
@@ -117,7 +118,8 @@ func cutWords(lengths, words cursor, put func(item, width R)) {
 	}, lengths, words)
 }
 
-// joinTails keeps counts in every byte of their lane, since a shift reads only the lowest.
+// joinTails keeps shift counts in every byte of their lane, which is harmless
+// since a shift reads only the lowest.
 func joinTails(e Lanes) {
 	kernel("joinTails", e, func() {
 		words, lengths, tails, bits, spread := cursorOf("words", e), cursorOf("lengths", B16), Arg("tails"), Constant(0), Constant(everyByte)
@@ -186,7 +188,8 @@ func tally() {
 	})
 }
 
-// eachEight moves 64 symbols, eight at a time. Their flags are the lower half of mask.
+// eachEight emits the moves of 64 symbols, eight at a time. Their flags are the
+// lower half of mask.
 func eachEight(mask V, out, in R, move func(j int, flags R, out, in Mem)) {
 	all, counts := D2.Lane(mask, 0), D2.Lane(B16.Do(CNT, mask), 0)
 	for j := range 8 {

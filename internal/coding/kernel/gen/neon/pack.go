@@ -10,8 +10,9 @@ const (
 	everyByte = 0x0101010101010101
 )
 
-// eachRun has narrow take each group of a run if none is wider than 16, and otherwise wide.
-// It advances values and bytes, and gives the number of groups done.
+// eachRun emits a loop over runs of groups. If no group of a run is wider than
+// 16, narrow takes each of them, and otherwise wide does. The loop advances
+// values and bytes. eachRun returns the number of groups done.
 func eachRun(values, bytes R, before func(exit Text), narrow, wide func(group Mem, width R)) R {
 	widths, slack := cursorOf("widths", B16), Constant((0x7f-16)*everyByte)
 	return until(run, func(exit Text) {
@@ -31,7 +32,8 @@ func eachRun(values, bytes R, before func(exit Text), narrow, wide func(group Me
 	}, widths)
 }
 
-// rows gives the halves of the vectors in one of the entries of 256 bytes that a table for AVX2 has.
+// rows returns a function that loads half of a vector from the entry for width
+// in one of the AVX2 tables, whose entries are 256 bytes.
 func rows(table, width R) func(row, half int) V {
 	entry := Scalar("ADD", width.Shifted(8), table)
 	return func(row, half int) V { return Load(entry.At(32*row + 16*half)) }
@@ -45,8 +47,9 @@ func halfOf(bytes, width R, half int) Mem {
 	return Scalar("ADD", width.Shifted(-1), bytes).At(0)
 }
 
-// narrowShifts points to the counts that join neighbours in three steps, for each width up to 16.
-// A step shifts the lower up to meet the higher, and then both back.
+// narrowShifts points to a table of the shift counts that join neighbouring
+// values in three steps, for each width up to 16. A step shifts the lower value
+// up to meet the higher, and then both back.
 func narrowShifts() R {
 	return Table(17*128, func(i int) int {
 		width, row, place := i/128, i/16%8, i%16

@@ -35,10 +35,12 @@ func choose() {
 	})
 }
 
-// changes has a bit wherever the next lower one differs, so its length is the width of a residual.
+// changes sets each bit that differs from the next lower one, so the result's
+// bit length is the residual's width in two's complement.
 func changes(v V) V { return S4.Do(EOR, v, S4.Do(ADD, v, v)) }
 
-// eachWidth stores the width of each two vectors that residuals gives.
+// eachWidth emits a loop that stores the width of each group, which is two of
+// the vectors that residuals returns.
 func eachWidth(residuals func(j int) V, cursors ...cursor) {
 	widths, whole := Arg("widths"), splat(B16, 32)
 	until(64, func(Text) {
@@ -88,8 +90,8 @@ func byStride(stride R, from func(stride, lane int) int) V {
 	})).At(0))
 }
 
-// scanner returns a function that turns two vectors of differences into sums. last holds the four
-// sums before them, and then the last four of theirs.
+// scanner returns a function that turns two vectors of differences into sums. On entry last holds
+// the four sums before them, and on return their own last four.
 func scanner(stride R) func(last V, v [2]V) [2]V {
 	once := byStride(stride, func(s, lane int) int { return lane - s })
 	twice := byStride(stride, func(s, lane int) int { return lane - 2*s })
@@ -106,7 +108,8 @@ func scanner(stride R) func(last V, v [2]V) [2]V {
 	}
 }
 
-// integrals leaves out strides above 4, for which Go's loop waits little.
+// integrals emits the kernels that undo the predictors. It leaves out strides
+// above 4, where Go's loop has short enough chains of dependence.
 func integrals() {
 	integral("sumRow", false, false, true)
 	for _, kind := range []string{"Unit", "Short"} {

@@ -26,12 +26,15 @@ func Sliced(d Declare) {
 	}
 }
 
-// Sixteen slices are four registers. Nine binary digits say where a bit is: two for its register,
-// four for its byte and three within that. They must change from the digits of the integer's
-// number, i4 to i0, and of the bit's, b3 to b0, in one order to those in another.
+// A quad is four registers that hold sixteen slices. A bit's place in it has
+// nine binary digits: two for the register, four for the byte, and three within
+// the byte. Those are the digits of the integer's index, i4 to i0, and of the
+// bit's index, b3 to b0. Turning integers into slices reorders the digits;
+// transposer's comments show the order after each step.
 type quad [4]V
 
-// pairs applies a step to the registers that differ in one digit, which is 1 or 2.
+// pairs applies step to each two registers whose indices differ by digit, which
+// is 1 or 2.
 func (q quad) pairs(digit int, step func(a, b V) (V, V)) quad {
 	for _, j := range [2]int{0, 3 - digit} {
 		q[j], q[j+digit] = step(q[j], q[j+digit])
@@ -39,7 +42,7 @@ func (q quad) pairs(digit int, step func(a, b V) (V, V)) quad {
 	return q
 }
 
-// permuted is a step that takes a and b through two instructions.
+// permuted returns a step that applies each of two instructions to a and b.
 func permuted(l Lanes, first, second Op) func(a, b V) (V, V) {
 	return func(a, b V) (V, V) { return l.Do(first, a, b), l.Do(second, a, b) }
 }
@@ -66,7 +69,8 @@ func transposer() (cut, join func(quad) quad) {
 	return cut, join
 }
 
-// eachBlock runs a body for each head. It advances slices, and last holds the four integers before the block.
+// eachBlock emits a loop over the heads, with the body that setUp returns. The
+// body advances slices. last holds the four integers before the block.
 func eachBlock(setUp func(last V, stride R) func(head Mem, slices R)) {
 	last := Load(Arg("last").At(0))
 	body := setUp(last, Arg("stride"))
@@ -79,8 +83,9 @@ func eachBlock(setUp func(last V, stride R) func(head Mem, slices R)) {
 	Return("bytes", Scalar("SUB", Arg("slices_base"), slices))
 }
 
-// cutter returns what turns a block of integers, each vector of which next gives, into a head and
-// slices. Only integers that are shifted have top bits.
+// cutter returns a function that turns a block of integers into a head and
+// slices. next supplies the block's vectors. A slice of top bits is possible
+// only if shifted is set.
 func cutter(last V, stride R, shifted bool, next func(j int) V) func(Mem, R) {
 	inside := byStride(stride, func(s, lane int) int { return lane - s })
 	before := byStride(stride, func(s, lane int) int { return 4 + lane - s })
@@ -191,7 +196,8 @@ func joiner(last V, stride R, shifted bool) func(Mem, R) block {
 		sixteen := func(from Mem) quad {
 			return join(quad{Load(from), Load(from.Plus(16)), Load(from.Plus(32)), Load(from.Plus(48))})
 		}
-		// extender returns what gives the bits above the width the sign of those below.
+		// extender returns a function that sign-extends each lane from the block's
+		// width.
 		extender := func(l Lanes) func(dst, v V) V {
 			down := l.Splat(Scalar("SUB", Imm(l.Bits()), width))
 			up := l.Do(NEG, down)
@@ -232,8 +238,9 @@ func joiner(last V, stride R, shifted bool) func(Mem, R) block {
 	}
 }
 
-// deliverer returns what does the operation on a block, of which floats takes each vector.
-// rounded is nil if the term never needs it.
+// deliverer returns a function that stores a block, or adds the term to it, as
+// the argument op says. floats converts each vector of integers. rounded rounds
+// the term, and is nil if that is never needed.
 func deliverer(e Lanes, floats func(V) []V, rounded func(V) V) func(block) {
 	dst, term, operation := cursorOf("dst_base", e), cursorOf("term_base", e), Arg("op")
 	return func(b block) {

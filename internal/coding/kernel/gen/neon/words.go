@@ -7,7 +7,8 @@ import (
 	. "github.com/skein-hpc/skein/internal/coding/kernel/gen/arm64" //nolint:staticcheck // Instructions read as in assembly.
 )
 
-// byFlags points to a shuffle for each way to flag the lanes of a vector.
+// byFlags points to a table with a shuffle for each pattern of flags on a
+// vector's lanes.
 func byFlags(e Lanes, from func(flags uint, lane int) int) R {
 	return Table(16<<e.Count(), func(i int) int {
 		return laneShuffle(e, i%16, func(lane int) int { return from(uint(i/16), lane) })
@@ -17,7 +18,8 @@ func byFlags(e Lanes, from func(flags uint, lane int) int) R {
 func remove(e Lanes) {
 	kernel("remove", e, func() {
 		full, dense, mask, value := cursorOf("full", e), Arg("dense"), Arg("mask"), e.Splat(Arg("value"))
-		// The sum of some of these has their flags in its lowest byte, and their bytes in the next.
+		// Summing the weights of the flagged lanes gives their flags in the lowest
+		// byte, and their total size in the next.
 		weights := byLane(e, func(lane int) int { return 1<<lane | int(e)<<8 })
 		table := byFlags(e, func(flags uint, lane int) int {
 			for range lane {
