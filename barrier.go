@@ -30,16 +30,16 @@ func (k *call) barrier() error {
 // Ibarrier starts a [Comm.Barrier]. It is collective.
 func (c *Comm) Ibarrier() (Request, error) {
 	k := c.newCall(ibarrierCall)
-	if c == nil || !c.life.Queue.Idle() || (c.compares && c.meeter == nil && c.life.Concurrent()) {
+	if c == nil || !c.life.Queue.Idle() || (c.compares && c.barrierChecker == nil && c.life.Concurrent()) {
 		return k.start()
 	}
 	if err := k.begin(); err != nil {
 		return Request{}, err
 	}
 	defer k.comm.life.EndCollective()
-	if c.meeter != nil {
-		meeting, err := c.meeter.Meet(k.signature(), nil)
-		return c.track(k.kind.String(), meeting, err)
+	if c.barrierChecker != nil {
+		barrier, err := c.barrierChecker.CheckedBarrier(k.signature(), nil)
+		return c.track(k.kind.String(), barrier, err)
 	}
 	barrier, err := c.plain.Ibarrier()
 	return c.track(k.kind.String(), barrier, err)

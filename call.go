@@ -188,8 +188,8 @@ func argumentNames(collective uint8, op int) (collectiveName, opName string) {
 
 // compare is a barrier that fails on all ranks if any has a fault, or if their signatures differ.
 func (c *Comm) compare(s transport.Signature, fault error) error {
-	if c.meeter != nil {
-		return wait(c.meeter.Meet(s, fault))
+	if c.barrierChecker != nil {
+		return wait(c.barrierChecker.CheckedBarrier(s, fault))
 	}
 	return c.comparer.Compare(c.plain, c.rank, s, fault)
 }

@@ -31,15 +31,15 @@ type Comm struct {
 	operations memory.FreeList[operation]
 	records    recordPool
 
-	private    transport.Comm   // carries the collectives
-	native     transport.Native // nil unless the transport's own collectives are to be used
-	meeter     transport.Meeter // nil unless the transport compares arguments cheaply
-	compares   bool             // every collective compares its arguments between the ranks
-	oneHost    bool
-	plain      *plain.Comm
-	engine     *engine.Comm
-	handle     Handle
-	freeHandle func() error // frees the handle, if there is one
+	private        transport.Comm           // carries the collectives
+	native         transport.Native         // nil unless the transport's own collectives are to be used
+	barrierChecker transport.BarrierChecker // nil unless the transport compares arguments cheaply
+	compares       bool                     // every collective compares its arguments between the ranks
+	oneHost        bool
+	plain          *plain.Comm
+	engine         *engine.Comm
+	handle         Handle
+	freeHandle     func() error // frees the handle, if there is one
 
 	// value is the buffer of a one-value call. It is filled before the collective begins, so it has a guard of its
 	// own.
@@ -107,8 +107,8 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 		c.native = native
 	}
 	c.sleeper, _ = user.(transport.Sleeper)
-	c.meeter, _ = private.(transport.Meeter)
-	c.compares = c.meeter != nil || j.settings.Check
+	c.barrierChecker, _ = private.(transport.BarrierChecker)
+	c.compares = c.barrierChecker != nil || j.settings.Check
 	threads, limited := private.(transport.Threaded)
 	j.life.Add(&c.life, user.(transport.Interrupter), private.(transport.Interrupter), !limited || threads.Concurrent())
 	return c, nil

@@ -215,11 +215,11 @@ func (c *Comm) recv(buf []byte, p check.Pattern, e *element, limit limit) (s tra
 // arrived is matched even if the deadline has passed.
 func (c *Comm) matchBefore(deadline context.Context, p check.Pattern) (transport.Message, transport.Status, error) {
 	if deadline.Done() == nil {
-		return c.user.Claim(p.From, p.Tag, true)
+		return c.user.Mprobe(p.From, p.Tag, true)
 	}
 	for backoff := new(lifetime.Backoff); ; c.pause(backoff) {
 		passed := deadline.Err() != nil
-		switch message, s, err := c.user.Claim(p.From, p.Tag, false); {
+		switch message, s, err := c.user.Mprobe(p.From, p.Tag, false); {
 		case message != nil || err != nil:
 			return message, s, err
 		case passed:
@@ -369,7 +369,7 @@ func recvAppend[T any](c *Comm, call string, dst []T, from, tag int, wait bool, 
 	var message transport.Message
 	var s transport.Status
 	if limit.deadline == nil {
-		message, s, err = c.user.Claim(from, tag, wait)
+		message, s, err = c.user.Mprobe(from, tag, wait)
 	} else {
 		message, s, err = c.matchBefore(limit.deadline, p)
 	}

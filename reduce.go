@@ -137,13 +137,15 @@ func (k *call) normalize(err error) error {
 // goroutine ranks on one host, and nothing to compress or report.
 func (k *call) runAllreduce() error {
 	c := k.comm
-	if c.meeter == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.MeetingBytes || !c.oneHost || c.job.counters != nil {
+	if c.barrierChecker == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.CheckedAllreduceBytes || !c.oneHost || c.job.counters != nil {
 		return k.run(k.allreduce)
 	}
 	if _, passes := c.engine.RuledOut(config.Allreduce, len(k.src)); !passes {
 		return k.run(k.allreduce)
 	}
-	return k.exclusively(func() error { return k.normalize(c.meeter.MeetAndCombine(k.signature(), k.dst, k.src, k.combiner)) })
+	return k.exclusively(func() error {
+		return k.normalize(c.barrierChecker.CheckedAllreduce(k.signature(), k.dst, k.src, k.combiner))
+	})
 }
 
 // On one host, Skein's Allreduce is quicker than Open MPI's and MPICH's from ownAllreduceBytes up.

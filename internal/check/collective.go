@@ -81,7 +81,7 @@ func Describe(e *transport.MismatchError, name Namer) error {
 	return fmt.Errorf("ranks disagree on the type: rank %d and rank %d have types with different names", e.Ranks[low], e.Ranks[high])
 }
 
-// Comparer compares signatures with an Allreduce, for a transport that is no [transport.Meeter].
+// Comparer compares signatures with an Allreduce, for a transport that is not a [transport.BarrierChecker].
 // The zero value is ready to use.
 type Comparer struct{ verdict [1]verdict }
 

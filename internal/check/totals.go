@@ -38,7 +38,7 @@ func gatherTotals(t transport.Comm, own []balance) error {
 		return cmp.Or(t.Send(memory.Bytes(own), 0, balanceTag), t.Close())
 	}
 	for range t.Size() - 1 {
-		message, s, err := t.Claim(transport.AnySource, balanceTag, true)
+		message, s, err := t.Mprobe(transport.AnySource, balanceTag, true)
 		if err != nil {
 			return err
 		}

@@ -8,20 +8,20 @@ type Signature [8]uint64
 
 // BarrierChecker is an optional fast path: a Comm that can compare the ranks'
 // arguments cheaply enough to do so in every collective.
-type Meeter interface {
+type BarrierChecker interface {
 	// CheckedBarrier is an Ibarrier, and is ordered with the other Ibarriers. The
 	// request fails on all ranks alike: with a *RankError if any passed a fault, or
 	// else with a *MismatchError if their signatures differ.
-	Meet(s Signature, fault error) (Request, error)
+	CheckedBarrier(s Signature, fault error) (Request, error)
 
 	// CheckedAllreduce is CheckedBarrier and its Wait. If they succeed, it also
 	// does an Allreduce in rank order, at no further cost. src holds at most
 	// CheckedAllreduceBytes.
-	MeetAndCombine(s Signature, dst, src []byte, op Combiner) error
+	CheckedAllreduce(s Signature, dst, src []byte, op Combiner) error
 }
 
 // CheckedAllreduceBytes is the longest buffer that CheckedAllreduce takes.
-const MeetingBytes = 64
+const CheckedAllreduceBytes = 64
 
 // Combiner is an associative operation.
 type Combiner interface {

@@ -50,7 +50,7 @@ type Comm interface {
 	Probe(from, tag int, wait bool) (Status, bool, error)
 	// Mprobe is Probe, but takes the message off the queue, so that no other
 	// goroutine can receive it. Without wait, the Message is nil if there is none.
-	Claim(from, tag int, wait bool) (Message, Status, error)
+	Mprobe(from, tag int, wait bool) (Message, Status, error)
 
 	// Ibarrier is collective. It completes once every rank has called it.
 	Ibarrier() (Request, error)

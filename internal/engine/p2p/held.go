@@ -149,7 +149,7 @@ func (c *Comm) holdNext(from int) (bool, error) {
 	if !found || err != nil || slices.ContainsFunc(c.waiting, func(p pattern) bool { return p.accepts(s) }) {
 		return false, err
 	}
-	m, s, err := c.Comm.Claim(from, s.Tag, false)
+	m, s, err := c.Comm.Mprobe(from, s.Tag, false)
 	if m != nil {
 		c.held = append(c.held, c.newLetter(m, s))
 	}

@@ -51,15 +51,15 @@ func (c *Comm) irecv(start starter, buf []byte, from, tag int) (transport.Reques
 	return c.newRequest(request{inner: inner, buf: buf}), nil
 }
 
-// Claim implements [transport.Comm].
-func (c *Comm) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
+// Mprobe implements [transport.Comm].
+func (c *Comm) Mprobe(from, tag int, wait bool) (transport.Message, transport.Status, error) {
 	if !c.reaches(from) {
-		return c.Comm.Claim(from, tag, wait)
+		return c.Comm.Mprobe(from, tag, wait)
 	}
 	p := pattern{from, tag}
 	l := c.takeOrEnter(p)
 	if l == nil {
-		m, s, err := c.Comm.Claim(from, tag, wait)
+		m, s, err := c.Comm.Mprobe(from, tag, wait)
 		if c.leave(p); m == nil || !c.mayBeParcel(s) {
 			return m, s, err
 		}

@@ -18,15 +18,15 @@ type round struct {
 }
 
 // Ibarrier implements [transport.Comm].
-func (c *Comm) Ibarrier() (transport.Request, error) { return c.Meet(transport.Signature{}, nil) }
+func (c *Comm) Ibarrier() (transport.Request, error) { return c.CheckedBarrier(transport.Signature{}, nil) }
 
 func (c *Comm) barrier() error {
 	_, err := wait(c.Ibarrier())
 	return err
 }
 
-// Meet implements [transport.Meeter].
-func (c *Comm) Meet(s transport.Signature, fault error) (transport.Request, error) {
+// CheckedBarrier implements [transport.BarrierChecker].
+func (c *Comm) CheckedBarrier(s transport.Signature, fault error) (transport.Request, error) {
 	if err := c.world.err(); err != nil {
 		return nil, err
 	}
@@ -35,8 +35,8 @@ func (c *Comm) Meet(s transport.Signature, fault error) (transport.Request, erro
 	return r, nil
 }
 
-// MeetAndCombine implements [transport.Meeter].
-func (c *Comm) MeetAndCombine(s transport.Signature, dst, src []byte, op transport.Combiner) error {
+// CheckedAllreduce implements [transport.BarrierChecker].
+func (c *Comm) CheckedAllreduce(s transport.Signature, dst, src []byte, op transport.Combiner) error {
 	if err := c.world.err(); err != nil {
 		return err
 	}

@@ -136,8 +136,8 @@ func (c *Comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
 	return status, found, err
 }
 
-// Claim implements [transport.Comm].
-func (c *Comm) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
+// Mprobe implements [transport.Comm].
+func (c *Comm) Mprobe(from, tag int, wait bool) (transport.Message, transport.Status, error) {
 	send, status, found, err := c.look(mprobing, from, tag, wait)
 	if !found {
 		return nil, status, err

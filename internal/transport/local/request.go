@@ -50,7 +50,7 @@ type request struct {
 	tag      int
 	buf      []byte
 	next     *request
-	operand  [transport.MeetingBytes / 8]uint64
+	operand  [transport.CheckedAllreduceBytes / 8]uint64
 
 	status  transport.Status
 	err     error

@@ -127,7 +127,7 @@ func (c *comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
 	return r.Status(), r.Done(), c.probed(libmpi.Iprobe, &r, wait)
 }
 
-func (c *comm) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
+func (c *comm) Mprobe(from, tag int, wait bool) (transport.Message, transport.Status, error) {
 	r := c.Port.Probe(c.handle, from, tag, true, wait, &c.stop)
 	if r.Code() != 0 || !r.Done() {
 		return nil, transport.Status{}, c.probed(libmpi.Improbe, &r, wait)

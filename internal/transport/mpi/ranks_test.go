@@ -93,7 +93,7 @@ func messagesMatch(c transport.Comm) {
 		want := transport.Status{Source: previous, Tag: 7, Bytes: n}
 		probed, _, err := c.Probe(transport.AnySource, transport.AnyTag, true)
 		ok(err)
-		m, claimed, err := c.Claim(transport.AnySource, transport.AnyTag, true)
+		m, claimed, err := c.Mprobe(transport.AnySource, transport.AnyTag, true)
 		ok(err)
 		expect(probed == want && claimed == want, "probed %v and claimed %v, want %v", probed, claimed, want)
 		got := make([]byte, n)

@@ -78,8 +78,8 @@ func (q *stagedRequest) finish(status transport.Status, err error) {
 	stagedRequests.put(q)
 }
 
-func (s *staged) Claim(from, tag int, wait bool) (transport.Message, transport.Status, error) {
-	direct, status, err := s.direct.Claim(from, tag, wait)
+func (s *staged) Mprobe(from, tag int, wait bool) (transport.Message, transport.Status, error) {
+	direct, status, err := s.direct.Mprobe(from, tag, wait)
 	if direct == nil {
 		return nil, status, err
 	}

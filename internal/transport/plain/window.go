@@ -90,7 +90,7 @@ func (w *messageWindow) announce() error {
 // and receives.
 func (w *messageWindow) serve() error {
 	t := w.plain.t
-	message, status, err := t.Claim(transport.AnySource, accessTag, true)
+	message, status, err := t.Mprobe(transport.AnySource, accessTag, true)
 	if err != nil {
 		return err
 	}
