@@ -20,6 +20,12 @@ type Task struct {
 	shop
 }
 
+// TaskBytes is about the most memory that the task of a call of this size holds at once.
+func TaskBytes(callBytes int) int64 {
+	// Each piece is encoded and received, and a receive takes at least one fragment.
+	return int64(min(3*callBytes, plan.WindowBytes) + channel.FragmentBytes)
+}
+
 // call is the part of a task that starts afresh.
 type call struct {
 	comm        *Comm

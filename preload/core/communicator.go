@@ -176,7 +176,7 @@ func (c *communicator) run(r engine.Request) (engine.Stats, error) {
 	if err := c.open(&r); err != nil {
 		return engine.Stats{}, err
 	}
-	t := c.context.start(r, &c.data)
+	t := c.context.startBlocking(r, &c.data, c.job.progress)
 	if c.job.alone() {
 		t.Wait()
 	}

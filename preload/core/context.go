@@ -3,11 +3,11 @@
 package main
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
+	"github.com/skein-hpc/skein/preload/internal/pending"
 )
 
 // context is the engine's end of one communicator, or of one persistent call. It outlives
@@ -17,9 +17,9 @@ type context struct {
 	comm  *engine.Comm
 	users atomic.Int32
 
-	// Any thread may move tasks on, and holds this to do so. Routes need no lock: only
-	// the thread that makes a call asks for one, and MPI allows one such at a time.
-	tasks sync.Mutex
+	// queue's lock also guards comm's tasks, which any thread may move on. Routes need no lock: only
+	// the thread that makes a call asks for one, and MPI allows one such thread at a time.
+	queue pending.Queue
 }
 
 // newContext has one user.
@@ -41,19 +41,26 @@ func (x *context) release() {
 	}
 }
 
-func (x *context) start(r engine.Request, d *engine.Data) *engine.Task {
-	x.tasks.Lock()
-	defer x.tasks.Unlock()
+// startBlocking starts a blocking call's task. Tasks start in the order of their calls on every rank, so
+// it calls progress until the non-blocking calls before this one have begun.
+func (x *context) startBlocking(r engine.Request, d *engine.Data, progress func()) *engine.Task {
+	x.queue.Lock()
+	defer x.queue.Unlock()
+	for !x.queue.AllBegun() {
+		x.queue.Unlock()
+		progress()
+		x.queue.Lock()
+	}
 	return x.comm.Start(r, d)
 }
 
-// advance moves a task on, and closes it if it is done. It never waits for another thread,
-// since this one may be holding a lock of MPI's.
+// advance moves a blocking call's task on, and closes it if it is done. It never waits for the lock,
+// since this thread may hold one of MPI's.
 func (x *context) advance(t *engine.Task) (done bool, stats engine.Stats, err error) {
-	if !x.tasks.TryLock() {
+	if !x.queue.TryLock() {
 		return false, stats, nil
 	}
-	defer x.tasks.Unlock()
+	defer x.queue.Unlock()
 	if done = t.Progress(); done {
 		stats, err = t.Close()
 	}

@@ -8,6 +8,7 @@ import "C"
 
 import (
 	"math"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -35,7 +36,7 @@ type job struct {
 	courier  *engine.Courier
 	types    *datatype.Catalog
 	aliasing mpi.Aliasing
-	pending  pending
+	pending  background
 }
 
 // getenv sees what the program has set since it started, as [os.Getenv] does not.
@@ -47,6 +48,7 @@ func getenv(name string) string {
 
 // start is collective. If the settings are bad, one rank says why, and all return false.
 func (j *job) start() (agreed bool, err error) {
+	j.pending.Count = (*atomic.Int32)(unsafe.Pointer(&j.shared.pending)) // The shim reads it too.
 	libmpi.OnWait(unsafe.Pointer(j.shared.waiting))
 	if j.guest, err = mpi.NewGuest(j.lib, engine.Tags); err != nil {
 		return false, err

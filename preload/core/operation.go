@@ -13,19 +13,21 @@ import (
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
+	"github.com/skein-hpc/skein/preload/internal/pending"
 )
 
-// operation is a non-blocking or persistent call, for which the program holds a stand-in.
-// It is a task, a request of MPI's own, or in a split call both.
+// operation is a non-blocking or persistent call, for which the program holds a proxy request.
+// It is a task of the engine's, a request of MPI's own, or both if the shim has split the call.
+// It implements [pending.Operation].
 type operation struct {
 	job        *job
 	request    engine.Request
 	context    *context // nil if it has no task
-	standIn    mpi.StandIn
+	proxy      mpi.ProxyRequest
 	persistent bool
 	buffers
 
-	// What is left of the current run.
+	// These are the parts of the current run that are not done yet.
 	task   *engine.Task
 	inner  C.struct_inner
 	active atomic.Bool
@@ -49,86 +51,103 @@ func (c *communicator) start(r engine.Request, args *C.struct_call) (C.enum_next
 	if err := o.open(&r); err != nil {
 		return 0, err
 	}
-	if o.standIn, err = c.job.guest.NewStandIn(uintptr(args.request), o.persistent); err != nil {
+	if o.proxy, err = o.context.NewProxyRequest(uintptr(args.request), o.persistent); err != nil {
 		return 0, err
 	}
 	if o.persistent {
 		args.persistent = C.word(cgo.NewHandle(o))
 	} else {
-		o.run()
+		o.run(&o.context.queue)
 	}
 	return C.RETURN, nil
 }
 
-// ownContext is collective. A persistent call needs one, since ranks may start theirs in
-// any order. It is nil, on all ranks, if the call is left to MPI.
+// Persistent calls may all be started at once and in any order, so none can wait for another's buffers.
+// The engine takes them until their buffers would come to mostPersistentBytes, and MPI takes the rest.
+const mostPersistentBytes = 256 << 20
+
+// ownContext gives a persistent call a context of its own, since ranks may start theirs in any order.
+// It is collective. The context is nil, on all ranks, if the call is left to MPI.
 func (c *communicator) ownContext(args *C.struct_call) (*context, error) {
-	if callOf(args).SizedByPair() {
-		large := []int64{int64(args.large_pairs)}
-		if err := c.context.Max(large); err != nil || large[0] == 0 {
-			return nil, err
-		}
+	held, bytes := &c.job.pending.persistentBytes, engine.TaskBytes(int(args.bytes))
+	onAnyRank := []int64{int64(args.large_pairs), int64(flag(held.Load()+bytes > mostPersistentBytes))}
+	if err := c.context.Max(onAnyRank); err != nil || callOf(args).SizedByPair() && onAnyRank[0] == 0 {
+		return nil, err
+	}
+	if refuse(args, report.Other); onAnyRank[1] != 0 {
+		return nil, nil
 	}
 	x := c.job.newContext(c.context.Group, uintptr(args.comm))
 	if agreed, err := x.Agree(); !agreed {
-		refuse(args, report.Other)
 		return nil, err
 	}
+	held.Add(bytes)
 	return x, nil
 }
 
+// watch puts a proxy in the place of a request of MPI's own, to free the request's arrays when it has completed.
 func (j *job) watch(args *C.struct_call) (err error) {
 	o := &operation{job: j, request: engine.Request{Call: callOf(args)}, inner: args.inner}
-	if o.standIn, err = j.guest.NewStandIn(uintptr(args.request), false); err == nil {
-		o.run()
+	var made bool
+	if o.proxy, made, err = j.guest.NewProxyRequest(uintptr(args.request)); made && err == nil {
+		o.run(new(pending.Queue))
 	}
-	return err
+	return err // If no tag is left for a proxy, the program keeps MPI's request, and the arrays are never freed.
 }
 
-func (o *operation) run() {
-	if o.context != nil {
-		o.task = o.context.start(o.request, &o.data)
-	}
+func (o *operation) run(q *pending.Queue) {
 	o.active.Store(true)
-	o.job.add(o)
+	o.job.add(q, o)
 }
 
+// restart runs a persistent call again.
 func (o *operation) restart() error {
 	err := o.stage.Load()
 	if err == nil {
-		o.run()
+		o.run(&o.context.queue)
 	}
 	return err
 }
 
-// advance reports whether the run is done, but for complete.
-func (o *operation) advance() (bool, error) {
+// check ends the job on a failure.
+func (o *operation) check(err error) { o.job.check(o.request.Call.String(), err) }
+
+// Begin implements [pending.Operation].
+func (o *operation) Begin() {
+	if o.context != nil {
+		o.task = o.context.comm.Start(o.request, &o.data)
+	}
+}
+
+// Advance implements [pending.Operation].
+func (o *operation) Advance() bool {
 	if o.task != nil {
-		if done, _, err := o.context.advance(o.task); !done || err != nil {
-			return false, err
+		if !o.task.Progress() {
+			return false
 		}
+		_, err := o.task.Close()
 		o.task = nil
-		if err := o.stage.Store(); err != nil {
-			return false, err
-		}
+		o.check(err)
+		o.check(o.stage.Store())
 	}
 	if o.inner.request == 0 {
-		return true, nil
+		return true
 	}
-	return o.job.guest.Test(uintptr(o.inner.request))
+	done, err := o.job.guest.Test(uintptr(o.inner.request))
+	o.check(err)
+	return done
 }
 
-// complete tells the program, which may at once start a persistent call again.
-func (o *operation) complete() error {
+// Complete implements [pending.Operation]. The program may at once start a persistent call again, or free it.
+func (o *operation) Complete() {
 	o.active.Store(false)
-	if o.persistent {
-		return o.standIn.Complete()
+	if o.check(o.proxy.Complete()); !o.persistent {
+		o.release()
 	}
-	defer o.release()
-	return o.standIn.Complete()
 }
 
-// release waits for a run that is under way, although MPI does not let a program free one.
+// release frees what the operation holds. It first waits for a run that is under way, although MPI does
+// not let a program free an active collective.
 func (o *operation) release() {
 	for o.active.Load() {
 		o.job.progress()
@@ -136,8 +155,11 @@ func (o *operation) release() {
 	C.free(o.inner.counts)
 	C.free(o.inner.narrowed)
 	o.stage.Release()
-	o.standIn.Close()
+	o.proxy.Close()
 	if o.context != nil {
 		o.context.release()
+	}
+	if o.persistent {
+		o.job.pending.persistentBytes.Add(-engine.TaskBytes(o.request.Bytes))
 	}
 }

@@ -6,35 +6,31 @@ package main
 import "C"
 
 import (
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
+	"github.com/skein-hpc/skein/preload/internal/pending"
 )
 
-// restBetweenPasses keeps the progress thread off a core that the program is computing on.
-const restBetweenPasses = 200 * time.Microsecond
+// pauseBetweenPasses keeps the progress thread off a core that the program is computing on.
+const pauseBetweenPasses = 200 * time.Microsecond
 
-// pending is the operations under way. MPI moves its own on while a rank is in any of its
-// calls, and correct programs rely on that. Ours are moved by the calls that complete
-// requests, by compressed calls, and beyond those by MPI's own hook or by a thread. Where
-// a rank has neither, all use plans that need no moving.
-type pending struct {
-	possible bool // the settings let the engine take some non-blocking call
-	direct   bool
+// background is the non-blocking and persistent calls that the engine runs. MPI moves its own on while
+// a rank is in any of its calls, and correct programs rely on that. The engine's are moved by the calls
+// that complete requests, by its blocking calls, and beyond those by MPI's progress hook or by a thread.
+// Where some rank has neither, all ranks use direct plans, which need no moving.
+type background struct {
+	pending.Set
+	possible bool          // the settings let the engine take some such call
+	direct   bool          // plans are direct
 	wake     chan struct{} // nil without a thread
 
-	mu      sync.Mutex
-	started []*operation // since the last pass
-
-	passing sync.Mutex
-	moving  []*operation // oldest first
+	persistentBytes atomic.Int64 // the buffers that the persistent calls would hold if all were started
 }
 
-// arrangeProgress is collective.
+// arrangeProgress chooses how pending operations are moved on. It is collective.
 func (j *job) arrangeProgress() error {
 	if j.shared.may_pay == 0 || !j.pending.possible {
 		return nil
@@ -58,64 +54,35 @@ func (j *job) arrangeProgress() error {
 
 func (j *job) keepMoving() {
 	for range j.pending.wake {
-		for j.count().Load() > 0 {
-			time.Sleep(restBetweenPasses)
+		for j.pending.Count.Load() > 0 {
+			time.Sleep(pauseBetweenPasses)
 			j.progress()
 		}
 	}
 }
 
-// count is the number of operations under way, which the shim reads too.
-func (j *job) count() *atomic.Int32 { return (*atomic.Int32)(unsafe.Pointer(&j.shared.pending)) }
+// alone reports whether a blocking call may wait in MPI, since no other call needs this thread until it returns.
+func (j *job) alone() bool { return j.shared.threaded == 0 && j.pending.Count.Load() == 0 }
 
-// alone reports whether a blocking call need think of no other, until it returns.
-func (j *job) alone() bool { return j.shared.threaded == 0 && j.count().Load() == 0 }
-
-func (j *job) add(o *operation) {
-	p := &j.pending
-	j.count().Add(1)
-	p.mu.Lock()
-	p.started = append(p.started, o)
-	p.mu.Unlock()
+// add queues a run of an operation, and wakes the progress thread if there is one.
+func (j *job) add(q *pending.Queue, o *operation) {
+	j.pending.Add(q, o, j.pending.direct)
 	select {
-	case p.wake <- struct{}{}:
+	case j.pending.wake <- struct{}{}:
 	default:
 	}
 }
 
-// progress gives each operation a turn, unless another thread is doing so.
+// progress moves the pending operations on, unless another thread is doing so.
 func (j *job) progress() {
-	p := &j.pending
-	if j.count().Load() == 0 {
-		return
+	if j.pending.Count.Load() > 0 && !j.pending.Pass() {
+		C.sched_yield() // That thread may be waiting for this core.
 	}
-	if !p.passing.TryLock() {
-		C.sched_yield() // it may be waiting for this core
-		return
-	}
-	defer p.passing.Unlock()
-	p.mu.Lock()
-	p.moving = append(p.moving, p.started...)
-	clear(p.started)
-	p.started = p.started[:0]
-	p.mu.Unlock()
-	p.moving = slices.DeleteFunc(p.moving, j.turn)
 }
 
-// turn reports whether the operation has ended.
-func (j *job) turn(o *operation) bool {
-	doing := o.request.Call.String()
-	done, err := o.advance()
-	if j.check(doing, err); done {
-		j.check(doing, o.complete())
-		j.count().Add(-1)
-	}
-	return done
-}
-
-// drain returns when no thread of ours is in MPI, or will be.
+// drain completes the pending operations, after which the progress thread makes no more calls of MPI.
 func (j *job) drain() {
-	for j.count().Load() > 0 {
+	for j.pending.Count.Load() > 0 {
 		j.progress()
 	}
 }

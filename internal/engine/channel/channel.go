@@ -35,9 +35,9 @@ type Address struct {
 }
 
 const (
-	// A fragment is under the 64 KiB eager limit of Open MPI's TCP transport. A longer
+	// FragmentBytes, the longest fragment between hosts, is under the 64 KiB eager limit of Open MPI's TCP transport. A longer
 	// one would wait for a reply that queues behind the data going the other way.
-	fragmentBytes      = 63 << 10
+	FragmentBytes      = 63 << 10
 	localFragmentBytes = 256 << 10
 
 	// A rank may have to hold about this much that it has not asked for yet.
@@ -66,14 +66,14 @@ func New(wire Wire, pool *Pool, rank int, hosts *topology.Hosts) Channel {
 func (c *Channel) Remote(peer int) bool { return c.hosts.Of[peer] != c.hosts.Of[c.rank] }
 
 // FragmentsIn is the number of transfers in which some bytes go to another host.
-func FragmentsIn(bytes float64) float64 { return math.Ceil(bytes / fragmentBytes) }
+func FragmentsIn(bytes float64) float64 { return math.Ceil(bytes / FragmentBytes) }
 
 func (c *Channel) fragment(a Address) int {
 	switch {
 	case a.Form != Fragments:
 		return math.MaxInt32
 	case c.Remote(a.Peer):
-		return fragmentBytes
+		return FragmentBytes
 	}
 	return localFragmentBytes
 }

@@ -10,8 +10,8 @@ const (
 	minPieceBytes = 64 << 10
 	// Encoding the first piece and decoding the last overlap with nothing.
 	wantedPieces = 8
-	// The rounds under way hold about this much, where the pieces can be short enough.
-	windowBytes = 8 << 20
+	// WindowBytes is about what the rounds under way hold, where the pieces can be short enough.
+	WindowBytes = 8 << 20
 )
 
 // PieceBytes is the length of the pieces that suit a part of some bytes.
@@ -31,11 +31,11 @@ func (p *Plan) cut(bytes, longest int) (piece, pieces int) {
 func (p *Plan) cutParts(parts []int, held int) {
 	const shortest = 8 << 10
 	longest := slices.Max(parts)
-	p.piece, p.Rounds = p.cut(longest, min(PieceBytes(longest), max(windowBytes/held, shortest)))
+	p.piece, p.Rounds = p.cut(longest, min(PieceBytes(longest), max(WindowBytes/held, shortest)))
 	p.fitWindow(p.piece * held)
 }
 
-func (p *Plan) fitWindow(roundBytes int) { p.Window = min(max(windowBytes/roundBytes, 2), Tags) }
+func (p *Plan) fitWindow(roundBytes int) { p.Window = min(max(WindowBytes/roundBytes, 2), Tags) }
 
 func (p *Plan) input(part int) Region  { return Region{Input, part, 0, p.In[part]} }
 func (p *Plan) output(part int) Region { return Region{Output, part, 0, p.Out[part]} }

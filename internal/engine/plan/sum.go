@@ -24,7 +24,7 @@ func (p *Plan) sum() {
 	if p.Hosts.Count() > 2 && !p.Direct {
 		piece *= columns(p.Hosts.Count(), p.Radix)
 	}
-	p.piece, p.Rounds = p.cut(total, min(piece*p.lanes, windowBytes))
+	p.piece, p.Rounds = p.cut(total, min(piece*p.lanes, WindowBytes))
 	p.fitWindow(p.piece)
 	p.build = builder.sumRound
 }

@@ -3,7 +3,6 @@
 package mpi
 
 import (
-	"errors"
 	"slices"
 	"unsafe"
 
@@ -16,8 +15,8 @@ import (
 // Guest is the transport inside a program that has initialized MPI by itself, and
 // whose communicators come and go. All its messages travel on one private copy of the world.
 type Guest struct {
-	world   *comm
-	numbers numbers
+	world     *comm
+	tagRanges tagRanges
 }
 
 // NewGuest is collective over MPI_COMM_WORLD. Each [Context] will have that many tags.
@@ -30,9 +29,9 @@ func NewGuest(l *libmpi.Library, tags int) (*Guest, error) {
 	var found int32
 	err = l.Call(libmpi.CommGetAttr, l.Handle(abi.CommWorld), uintptr(l.Constant(abi.TagUB)),
 		uintptr(unsafe.Pointer(&largest)), uintptr(unsafe.Pointer(&found)))
-	g := &Guest{world: world, numbers: numbers{tags: tags, largestTag: transport.MaxTag}}
+	g := &Guest{world: world, tagRanges: tagRanges{length: tags + 1, largestTag: transport.MaxTag}} // The last is for proxy requests.
 	if found != 0 {
-		g.numbers.largestTag = int(*largest)
+		g.tagRanges.largestTag = int(*largest)
 	}
 	return g, err
 }
@@ -48,7 +47,7 @@ func (g *Guest) Raw() uintptr { return g.world.handle }
 func (g *Guest) OwnCores() int { return g.world.OwnCores() }
 
 // LargestTag is MPI_TAG_UB.
-func (g *Guest) LargestTag() int { return g.numbers.largestTag }
+func (g *Guest) LargestTag() int { return g.tagRanges.largestTag }
 
 // Concurrent reports whether several threads may call MPI at once.
 func (g *Guest) Concurrent() bool { return g.world.Concurrent() }
@@ -67,39 +66,8 @@ func (g *Group) InWorld(rank int) int { return g.members[rank] }
 // outside MPI_COMM_WORLD.
 func (g *Guest) Group(handle uintptr) (*Group, error) {
 	members, err := g.members(handle)
-	if err != nil || slices.Contains(members, g.world.Constant(abi.Undefined)) {
+	if err != nil || members == nil {
 		return nil, err
 	}
 	return &Group{Rank: slices.Index(members, g.world.rank), Hosts: g.world.hosts.Select(members), members: members}, nil
-}
-
-func (g *Guest) members(handle uintptr) (members []int, err error) {
-	l := g.world.Library
-	if handle == l.Handle(abi.CommWorld) { // Open MPI's translation takes quadratic time
-		for rank := range g.world.Size() {
-			members = append(members, rank)
-		}
-		return members, nil
-	}
-	var groups [2]uintptr
-	for i, of := range []uintptr{handle, g.world.handle} {
-		if groups[i], err = l.New(libmpi.CommGroup, of); err != nil {
-			return nil, err
-		}
-		defer func() { err = errors.Join(err, l.Free(libmpi.GroupFree, groups[i])) }()
-	}
-	size, err := l.Int(libmpi.CommSize, handle)
-	if err != nil {
-		return nil, err
-	}
-	ranks, translated := make([]int32, size), make([]int32, size)
-	for i := range ranks {
-		ranks[i] = int32(i)
-	}
-	err = l.Call(libmpi.GroupTranslateRanks, groups[0], uintptr(size), uintptr(unsafe.Pointer(&ranks[0])),
-		groups[1], uintptr(unsafe.Pointer(&translated[0])))
-	for _, rank := range translated {
-		members = append(members, int(rank))
-	}
-	return members, err
 }

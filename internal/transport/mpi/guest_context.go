@@ -18,9 +18,9 @@ const reservedTags = 1024
 
 const noTag = -1
 
-// numbers hands out runs of the private communicator's tags, each named by its first.
-type numbers struct {
-	tags, largestTag int
+// tagRanges hands out ranges of the private communicator's tags, each named by its first tag.
+type tagRanges struct {
+	length, largestTag int
 
 	mu   sync.Mutex
 	next int
@@ -28,7 +28,7 @@ type numbers struct {
 }
 
 // take gives noTag if there are no more.
-func (n *numbers) take() int {
+func (n *tagRanges) take() int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if last := len(n.free) - 1; last >= 0 {
@@ -37,17 +37,17 @@ func (n *numbers) take() int {
 		return first
 	}
 	first := max(n.next, reservedTags)
-	if first <= transport.MaxTag && first+n.tags-1 > transport.MaxTag-reservedTags {
+	if first <= transport.MaxTag && first+n.length-1 > transport.MaxTag-reservedTags {
 		first = transport.MaxTag + 1
 	}
-	if first+n.tags-1 > n.largestTag {
+	if first+n.length-1 > n.largestTag {
 		return noTag
 	}
-	n.next = first + n.tags
+	n.next = first + n.length
 	return first
 }
 
-func (n *numbers) give(first int) {
+func (n *tagRanges) give(first int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.free = append(n.free, first)
@@ -106,7 +106,7 @@ func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 	defer libc.Free(buf)
 	own, all := memory.View[int32](buf)[:n], memory.View[int32](buf)[n:]
 	for i := range own {
-		own[i] = int32(c.guest.numbers.take())
+		own[i] = int32(c.guest.tagRanges.take())
 	}
 	t := c.guest.world.Handle(abi.Int32)
 	err = c.collective(libmpi.Iallgather, addressOf(buf), uintptr(n), t, addressOf(buf[4*n:]), uintptr(n), t, c.handle)
@@ -118,7 +118,7 @@ func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 		if err == nil && !slices.Contains(tags, noTag) {
 			agreed = append(agreed, tags)
 		} else if first != noTag {
-			c.guest.numbers.give(int(first))
+			c.guest.tagRanges.give(int(first))
 		}
 	}
 	return agreed, err
@@ -128,7 +128,7 @@ func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 func (c *Context) Close() {
 	for _, tags := range append(c.spares, c.firstTags) {
 		if tags != nil {
-			c.guest.numbers.give(int(tags[c.Rank]))
+			c.guest.tagRanges.give(int(tags[c.Rank]))
 		}
 	}
 	c.firstTags, c.spares = nil, nil

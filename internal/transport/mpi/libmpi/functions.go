@@ -36,6 +36,7 @@ const (
 	GetCount
 	GetElementsX
 	GroupFree
+	GroupIncl
 	GroupTranslateRanks
 	Iallgather
 	Iallreduce
@@ -107,6 +108,7 @@ var functionNames = [functions]string{
 	GetCount:            "Get_count",
 	GetElementsX:        "Get_elements_x",
 	GroupFree:           "Group_free",
+	GroupIncl:           "Group_incl",
 	GroupTranslateRanks: "Group_translate_ranks",
 	Iallgather:          "Iallgather",
 	Iallreduce:          "Iallreduce",

@@ -41,6 +41,10 @@ func (l *Library) SumsThroughARoot(ranks, bytes int, inPlace bool) bool {
 	return l.ABI == abi.OpenMPI && (ranks < 4 || bytes < 64<<10 || inPlace)
 }
 
+// TranslatesByScanning reports whether MPI_Group_translate_ranks scans the second group from its start
+// for each rank, and so takes quadratic time for a whole group. Open MPI 4.1's and 5.0's do.
+func (l *Library) TranslatesByScanning() bool { return l.ABI == abi.OpenMPI }
+
 // derivesFromMPICH recognizes the members of the MPICH ABI Compatibility
 // Initiative. Cray's has "MPICH" in its name.
 func derivesFromMPICH(version string) bool {
