@@ -21,7 +21,12 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 	"github.com/skein-hpc/skein/preload/internal/datatype"
+	"github.com/skein-hpc/skein/preload/internal/reserve"
 )
+
+// reserveBytes of address space are held for when the program has left too little, beside room for history.
+// They suffice for one more arena of Go's heap (64 MiB), a few threads, and the engine's buffers.
+const reserveBytes = 192 << 20
 
 // job is this rank's state between MPI_Init and MPI_Finalize.
 type job struct {
@@ -65,6 +70,7 @@ func (j *job) start() (agreed bool, err error) {
 			say("%s", warning)
 		}
 	}
+	reserve.Hold(reserveBytes + min(j.settings.History, reserveBytes))
 	if j.settings.Report != "" {
 		j.counters = new(report.Counters)
 	}

@@ -3,5 +3,5 @@
 //
 // A [Catalog] describes a datatype, and turns its constructors into a tree of loops.
 // A [Stage] walks that tree to copy any piece of a buffer in or out, so a call needs
-// no whole copy of its data. Where there is no tree, MPI makes a whole copy.
+// no whole copy of its data. Where there is no tree, MPI packs the elements.
 package datatype

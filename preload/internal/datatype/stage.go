@@ -11,9 +11,9 @@ type Part struct {
 	Length    int       // in either case
 }
 
-// Stage holds the whole copies, if any, that one call in flight needs. The zero
+// Stage holds the buffers of one call in flight that MPI has to pack, if there are any. The zero
 // value is ready, and so is one that has been released.
-type Stage struct{ copies []wholeCopy }
+type Stage struct{ copies []*packedByMPI }
 
 // Open gives count elements of a type at an address. The call will read them if they
 // are an input, and write all of them if they are an output. The part lasts until
@@ -21,8 +21,8 @@ type Stage struct{ copies []wholeCopy }
 func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, output bool) (Part, error) {
 	before := len(s.copies)
 	part, err := s.open(c, t, address, count, input, output)
-	if err == nil && input && len(s.copies) > before {
-		err = s.copies[before].transfer(pack)
+	if err == nil && len(s.copies) > before {
+		err = s.copies[before].load()
 	}
 	return part, err
 }
@@ -50,13 +50,13 @@ func (s *Stage) open(c *Catalog, t *Type, address uintptr, count int, input, out
 		}
 	}
 	// MPI reaches device memory too, if the program was right to give it any.
-	w, err := newWholeCopy(&c.self, t, address, count)
+	p, err := newPackedByMPI(&c.self, t, address, count)
 	if err != nil {
 		return Part{}, err
 	}
-	w.input, w.output = input, output
-	s.copies = append(s.copies, w)
-	return Part{Bytes: w.bytes, Length: length}, nil
+	p.input, p.output = input, output
+	s.copies = append(s.copies, p)
+	return p.part(), nil
 }
 
 func solidPart(address uintptr, length int) Part {
@@ -77,11 +77,9 @@ func reachesDevice(l *layout, address uintptr) bool {
 
 // Load reads the whole copies of inputs again, for another start of a persistent call.
 func (s *Stage) Load() error {
-	for _, w := range s.copies {
-		if w.input {
-			if err := w.transfer(pack); err != nil {
-				return err
-			}
+	for _, p := range s.copies {
+		if err := p.load(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -89,11 +87,9 @@ func (s *Stage) Load() error {
 
 // Store writes the whole copies of outputs to the program's memory, once the call is over.
 func (s *Stage) Store() error {
-	for _, w := range s.copies {
-		if w.output {
-			if err := w.transfer(unpack); err != nil {
-				return err
-			}
+	for _, p := range s.copies {
+		if err := p.store(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -101,8 +97,8 @@ func (s *Stage) Store() error {
 
 // Release ends the parts that were opened.
 func (s *Stage) Release() {
-	for _, w := range s.copies {
-		w.free()
+	for _, p := range s.copies {
+		p.free()
 	}
 	clear(s.copies)
 	s.copies = s.copies[:0]

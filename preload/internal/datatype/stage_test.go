@@ -49,6 +49,34 @@ func TestLargeTypesTakeLittleMemory(t *testing.T) {
 	})
 }
 
+func TestALongBufferThatOnlyMPICanPackIsCopiedInPieces(t *testing.T) {
+	underEachMPI(t, func(t *testing.T, r *rank) {
+		const size, count = 24, 1 << 18
+		backwards := r.newType("contiguous", 1, r.newType("create_resized", r.newType("contiguous", 3, r.lib.Handle(abi.Double)), 0, -size))
+		program, address := mapped(size * count)
+		last := address + size*(count-1)
+		described := r.describe(backwards, last)
+		described.layout = nil
+		var stage Stage
+		part := must(stage.Open(r.Catalog, described, last, count, true, true))
+		defer stage.Release()
+		if part.Scattered == nil || len(stage.copies) != 1 {
+			t.Fatalf("%d bytes were copied whole, or not by MPI", part.Length)
+		}
+		want, got := make([]byte, size*count), make([]byte, size*count)
+		noise(want, 1)
+		for end := len(want); end > 0; end -= 100_003 { // Pieces split elements, and come in any order.
+			part.write(want[max(end-100_003, 0):end], max(end-100_003, 0))
+		}
+		for at := 0; at < len(got); at += 70_001 {
+			part.read(got[at:min(at+70_001, len(got))], at)
+		}
+		if !bytes.Equal(got, want) || !bytes.Equal(program[:size], want[len(want)-size:]) || !bytes.Equal(program[len(program)-size:], want[:size]) {
+			t.Error("the buffer holds other bytes than were written")
+		}
+	})
+}
+
 func TestDescribe(t *testing.T) {
 	underEachMPI(t, func(t *testing.T, r *rank) {
 		_, address := mapped(1024)
