@@ -23,13 +23,13 @@ func NewBuffer[T any](d *Device, length int) (Buffer[T], error) {
 	}
 	bytes := length * memory.SizeOf[T]()
 	allocate := func() (uintptr, error) {
-		if err := d.traffic.free(); err != nil {
+		if err := d.shared.free(); err != nil {
 			return 0, err
 		}
 		return d.context.Alloc(bytes)
 	}
 	free := func(address uintptr) error {
-		return d.traffic.free(remnant{d.context, func() error { return d.context.Free(address) }})
+		return d.shared.free(deferredFree{d.context, func() error { return d.context.Free(address) }})
 	}
 	o, err := d.newObject("buffer", allocate, free)
 	if err != nil {
@@ -93,8 +93,8 @@ func (b Buffer[T]) Slice(low, high int) Buffer[T] {
 	return Buffer[T]{b.memory, b.first + low, high - low}
 }
 
-// Close frees the memory, for all buffers that share it. While a group has
-// transfers in flight, the memory goes back at a later NewBuffer or Close. It may be repeated.
+// Close frees the memory, for all buffers that share it. While a group has transfers in flight, the freeing is put
+// off until a later NewBuffer or Close. Close may be repeated.
 func (b Buffer[T]) Close() error {
 	if b.memory == nil {
 		return nil
@@ -120,7 +120,8 @@ func Download[T any](s *Stream, dst []T, src Buffer[T]) error {
 	return failed("Download", s.device.context.ToHost(memory.Bytes(dst), src.Pointer(), s.handle))
 }
 
-// prepareCopy drains the stream first, since the copy's own wait cannot be ended.
+// prepareCopy checks a copy's arguments, and waits for the stream. That wait ends if a group fails, while the
+// copy's own wait would not.
 func prepareCopy[T any](s *Stream, b Buffer[T], host []T) error {
 	if b.length != len(host) {
 		return fmt.Errorf("the buffer holds %d values, and the slice %d", b.length, len(host))

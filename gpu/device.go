@@ -1,10 +1,9 @@
-// Package gpu gives device buffers, streams, events and NCCL groups on NVIDIA
-// GPUs. It loads the CUDA driver and NCCL when a device is opened, so a program
-// that imports it builds and runs without them. SKEIN_CUDA_LIB and
-// SKEIN_NCCL_LIB name other files than libcuda.so.1 and libnccl.so.2.
+// Package gpu gives device buffers, streams, events and NCCL groups on NVIDIA GPUs. It loads the CUDA driver and
+// NCCL when a device is opened, so a program that imports it builds and runs without them. SKEIN_CUDA_LIB and
+// SKEIN_NCCL_LIB name files to load in place of libcuda.so.1 and libnccl.so.2.
 //
-// This package is experimental: it has run only against a stand-in for those
-// libraries, and never on a GPU. Its exported names are kept all the same.
+// This package is experimental: it has run only against a simulation of those libraries, and never on a GPU. Later
+// releases will keep its exported names all the same.
 //
 // A device is used through its primary context, which the CUDA runtime and
 // cuBLAS use too, so buffers and streams pass both ways. Any goroutine may call
@@ -41,13 +40,12 @@ type Device struct {
 	ordinal int
 	context *cuda.Context
 	nccl    *cuda.NCCL
-	traffic *traffic
+	shared  *deviceState
 	closed  atomic.Bool
 }
 
-// Open opens a device, counted from 0. It is an error if the driver, the device
-// or NCCL is missing. A device may be opened many times, and what is made on
-// one of those Devices serves them all.
+// Open opens a device, counted from 0. It is an error if the driver, the device or NCCL is missing. A device may be
+// opened many times, and a buffer, stream or event made on one of those Devices works with them all.
 func Open(ordinal int) (*Device, error) {
 	driver, count, err := loadDriver()
 	if err != nil {
@@ -56,7 +54,7 @@ func Open(ordinal int) (*Device, error) {
 	if ordinal < 0 || ordinal >= count {
 		return nil, fmt.Errorf("gpu: Open: device %d is outside this machine's devices 0 to %d", ordinal, count-1)
 	}
-	d := &Device{ordinal: ordinal, traffic: trafficOf(ordinal)}
+	d := &Device{ordinal: ordinal, shared: stateOf(ordinal)}
 	if d.nccl, err = cuda.LoadNCCL(); err != nil {
 		return nil, failed("Open", err)
 	}

@@ -12,29 +12,28 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Group joins one device on each rank of a communicator, through NCCL. After a
-// failure of NCCL, or once the communicator's context has ended, its transfers
-// are abandoned and it can only be closed. So are those of every other group on its
-// device, since NCCL cannot abort one while another's transfers wait.
+// Group joins one device on each rank of a communicator, through NCCL. After a failure of NCCL, or once the
+// communicator's context has ended, the group's transfers are abandoned and it can only be closed. The same then
+// holds for every other group on its device, since NCCL cannot abort one group while another's transfers wait.
 //
 // NCCL runs a group's batches in the order in which they were queued, whatever their streams.
 type Group struct {
 	device     *Device
 	rank, size int
-	last       *Event      // follows the latest transfers, and so all of them
-	stop       func() bool // ends the watch on the context
+	last       *Event      // recorded after the latest batch, so it happens once all transfers are complete
+	stop       func() bool // stops watching the communicator's context
 
-	// turn is held by Exchange and Close, which may wait in NCCL for other ranks.
+	// callMu is held by Exchange and Close, which may wait in NCCL for other ranks.
 	// They do not hold mu there, since every wait on the device takes it.
-	turn    sync.Mutex
+	callMu  sync.Mutex
 	mu      sync.Mutex
 	comm    *cuda.Comm // nil while borrowed, and once closed or abandoned
 	failure error
 	aborted chan struct{} // closed when an abort is over; nil before one begins
-	calling bool          // it is borrowed
+	calling bool          // comm is borrowed for a call into NCCL
 }
 
-// NewGroup is collective. Each rank needs a device of its own, or else a
+// NewGroup makes a group of the ranks of c. It is collective. Each rank needs a device of its own, or else a
 // process with an NCCL_HOSTID of its own. If any rank fails, all do.
 func NewGroup(c *skein.Comm, d *Device) (*Group, error) {
 	g := &Group{device: d, rank: c.Rank(), size: c.Size()}
@@ -49,10 +48,11 @@ func NewGroup(c *skein.Comm, d *Device) (*Group, error) {
 	return g, nil
 }
 
-// join agrees before it calls NCCL, where a missing rank would hang the others.
+// join makes the NCCL communicator. The ranks first agree that none has failed, since in NCCL a missing rank would
+// hang the others.
 func (g *Group) join(c *skein.Comm) error {
 	id, err := g.prepare()
-	var first greeting
+	var first handshake
 	if err == nil && g.size%2 == 0 {
 		err = first.prepare(g.device)
 	}
@@ -64,28 +64,29 @@ func (g *Group) join(c *skein.Comm) error {
 		return err
 	}
 	g.comm, err = g.device.nccl.Join(g.device.context, id, g.rank, g.size)
-	g.device.traffic.add(g)
+	g.device.shared.add(g)
 	if err = c.Agree(err); err == nil && g.size%2 == 0 {
 		err = c.Agree(first.exchange(g))
 	}
 	return g.fail(err)
 }
 
-// A greeting connects two ranks that are half the group apart, both ways at once. NCCL sets up both
-// directions of such a pair in one message, which is garbled if their first batches differ in that.
-type greeting struct {
+// A handshake connects two ranks that are half the group apart, by exchanging a byte each way. NCCL sets up both
+// directions of such a pair in one message, which is garbled unless both ranks' first batches have both directions
+// alike.
+type handshake struct {
 	stream *Stream
 	bytes  Buffer[byte]
 }
 
-func (h *greeting) prepare(d *Device) (err error) {
+func (h *handshake) prepare(d *Device) (err error) {
 	if h.stream, err = NewStream(d); err == nil {
 		h.bytes, err = NewBuffer[byte](d, 2)
 	}
 	return err
 }
 
-func (h *greeting) exchange(g *Group) error {
+func (h *handshake) exchange(g *Group) error {
 	peer := (g.rank + g.size/2) % g.size
 	if err := Exchange(g, h.stream, []Transfer[byte]{{peer, h.bytes.Slice(0, 1)}}, []Transfer[byte]{{peer, h.bytes.Slice(1, 2)}}); err != nil {
 		return err
@@ -93,8 +94,8 @@ func (h *greeting) exchange(g *Group) error {
 	return h.stream.synchronize()
 }
 
-// close has nothing to add to an error that the next use of the device will meet.
-func (h *greeting) close() {
+// close ignores errors, since the next use of the device will report them.
+func (h *handshake) close() {
 	if h.stream != nil {
 		_, _ = h.bytes.Close(), h.stream.Close()
 	}
@@ -110,18 +111,19 @@ func (g *Group) prepare() (id cuda.ID, err error) {
 	return g.device.nccl.NewID(g.device.context)
 }
 
-// fail abandons all groups of the device, unless cause is nil, and gives this one's failure.
+// fail abandons all groups of the device, unless cause is nil, and returns this group's failure.
 func (g *Group) fail(cause error) error {
 	if cause != nil {
-		g.device.traffic.abandon(g, cause)
+		g.device.shared.abandon(g, cause)
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.failure
 }
 
-// startAbort keeps the first cause, and begins to end the transfers that would otherwise hold their
-// streams for ever. That must wait if the group is in a call of NCCL's, and it then reports false.
+// startAbort records the first cause of failure, and starts to abort the group's transfers, which would otherwise
+// block their streams for ever. If the group is in a call into NCCL, the abort is left until that returns, and
+// startAbort reports false.
 func (g *Group) startAbort(cause error) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -150,7 +152,7 @@ func (g *Group) awaitAbort() {
 }
 
 // borrow takes the communicator, unless the group has failed, so that nothing
-// aborts it in the middle of a call. The caller holds g.turn.
+// aborts it in the middle of a call. The caller holds g.callMu.
 func (g *Group) borrow() (comm *cuda.Comm, failure error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -194,11 +196,11 @@ func (g *Group) inFlight() bool {
 	return err == nil && !done
 }
 
-// Close is collective, and may be repeated. It does not wait for transfers: any
-// that are still in flight are abandoned, with those of the device's other groups, which is an error.
+// Close releases the group. It is collective, and may be repeated. It does not wait for transfers: if any are still
+// in flight, it abandons them and those of the device's other groups, and returns an error.
 func (g *Group) Close() error {
-	g.turn.Lock()
-	defer g.turn.Unlock()
+	g.callMu.Lock()
+	defer g.callMu.Unlock()
 	if g.last.closed.Load() {
 		return nil
 	}
@@ -217,14 +219,14 @@ func (g *Group) leave() error {
 	case g.inFlight():
 		return g.restore(comm, errors.New("transfers were still in flight, and have been abandoned"))
 	}
-	g.device.traffic.remove(g)
-	return g.device.traffic.free(remnant{g.device.context, comm.Destroy})
+	g.device.shared.remove(g)
+	return g.device.shared.free(deferredFree{g.device.context, comm.Destroy})
 }
 
 func (g *Group) release() error {
 	g.awaitAbort()
-	g.device.traffic.remove(g)
-	return errors.Join(g.device.traffic.free(), g.last.Close())
+	g.device.shared.remove(g)
+	return errors.Join(g.device.shared.free(), g.last.Close())
 }
 
 // Transfer is one message from or to a rank of a group.
@@ -238,9 +240,9 @@ type Transfer[T any] struct {
 // one rank to another match in the order queued, and both ends must give the
 // same length.
 //
-// NCCL connects two ranks at their first transfer in each direction. A call with such transfers
-// blocks until each of their peers makes the call that has its other end, and so do those calls.
-// So the ranks' first batches must be in an order that would work if Exchange waited for them.
+// NCCL connects two ranks at their first transfer in each direction. An Exchange with such a transfer blocks, as
+// does the peer's, until both have been called. So order the ranks' first batches so that they would not deadlock
+// if Exchange waited for its transfers.
 func Exchange[T any](g *Group, s *Stream, recvs, sends []Transfer[T]) error {
 	in, inErr := describe(g, recvs)
 	out, outErr := describe(g, sends)
@@ -268,8 +270,8 @@ func describe[T any](g *Group, transfers []Transfer[T]) ([]cuda.Transfer, error)
 }
 
 func (g *Group) queue(recvs, sends []cuda.Transfer, s *Stream) error {
-	g.turn.Lock()
-	defer g.turn.Unlock()
+	g.callMu.Lock()
+	defer g.callMu.Unlock()
 	if g.last.closed.Load() {
 		return fmt.Errorf("the group: %w", skein.ErrClosed)
 	}

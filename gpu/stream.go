@@ -14,9 +14,9 @@ func NewStream(d *Device) (*Stream, error) {
 	return &Stream{o}, nil
 }
 
-// WrapStream borrows a CUstream or cudaStream_t of the device; 0 is the default
-// stream. Close leaves it to its owner. Goroutines change threads, so
-// cudaStreamPerThread serves only one that has locked its thread.
+// WrapStream borrows a CUstream or cudaStream_t of the device; 0 is the default stream. Close leaves it to its
+// owner. Goroutines move between threads, so pass cudaStreamPerThread only from a goroutine that has locked its
+// thread.
 func WrapStream(d *Device, handle uintptr) (*Stream, error) {
 	o, err := d.borrow("stream", handle)
 	if err != nil {
@@ -36,7 +36,7 @@ func (s *Stream) synchronize() error {
 	if err := s.device.usable(s.object); err != nil {
 		return err
 	}
-	return s.device.traffic.await(func() (bool, error) { return s.device.context.StreamDone(s.handle) })
+	return s.device.shared.await(func() (bool, error) { return s.device.context.StreamDone(s.handle) })
 }
 
 // Record queues an event, which happens when the work before it has completed.
@@ -79,7 +79,7 @@ func (e *Event) synchronize() error {
 	if err := e.device.usable(e.object); err != nil {
 		return err
 	}
-	return e.device.traffic.await(func() (bool, error) { return e.device.context.EventDone(e.handle) })
+	return e.device.shared.await(func() (bool, error) { return e.device.context.EventDone(e.handle) })
 }
 
 // Done reports, without waiting, whether the event as last recorded has happened.

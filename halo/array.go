@@ -30,10 +30,11 @@ type Array[T codec.Float] struct {
 
 	file     *shm.File
 	whole    *shm.View
-	unmapped error // why there is no file
+	unmapped error // why the array is on the heap, and has no shared-memory file
 	plans    []*Plan
-	// pending is set for good by a failed or abandoned exchange, whose transfers may never end.
-	pending bool
+	// abandoned is set for good once an exchange fails or is abandoned, since its transfers may touch the storage
+	// at any later time.
+	abandoned bool
 }
 
 var errArrayClosed = fmt.Errorf("the array: %w", skein.ErrClosed)
@@ -73,7 +74,7 @@ func heapArray[T codec.Float](l *Layout, fields int, reason error) (*Array[T], e
 	return a, nil
 }
 
-// planArray makes an array without its memory.
+// planArray checks the arguments on all ranks, and works out an array's offsets. It allocates no storage.
 func planArray[T codec.Float](l *Layout, fields, align int) (*Array[T], error) {
 	width := memory.SizeOf[T]()
 	var err error
@@ -91,7 +92,8 @@ func planArray[T codec.Float](l *Layout, fields, align int) (*Array[T], error) {
 	return a, nil
 }
 
-// place gives the offsets at which any rank stores blocks, after the dummy.
+// place returns the offset of each of the blocks in storage, and then the end. The dummy brick comes first. It
+// works for a neighbor's blocks too.
 func (a *Array[T]) place(blocks []block) []int {
 	padded := func(extents Point) int {
 		return (extents.product()*a.fields + a.align - 1) / a.align * a.align
@@ -143,14 +145,14 @@ func (a *Array[T]) Close() error {
 	return errors.Join(errs...)
 }
 
-// note passes on the result of transfers that use the array's storage.
-func (a *Array[T]) note(err error) error {
-	a.pending = a.pending || err != nil
+// recordFailure marks the array as abandoned if its transfers ended with err, and returns err.
+func (a *Array[T]) recordFailure(err error) error {
+	a.abandoned = a.abandoned || err != nil
 	return err
 }
 
 func (a *Array[T]) unmap(view *shm.View) error {
-	if a.pending {
+	if a.abandoned {
 		return view.Abandon()
 	}
 	return view.Close()
@@ -166,7 +168,7 @@ func (a *Array[T]) checkField(field int) error {
 	return nil
 }
 
-// must turns a bad index into a panic.
+// must panics on an error, for the calls that have none to return.
 func must(call string, err error) {
 	if err != nil {
 		panic(callError(call, err))

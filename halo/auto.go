@@ -16,8 +16,8 @@ const (
 	trialTime   = 30 * time.Millisecond
 )
 
-// quickest times each method that can be built, and keeps the best. Times are
-// the slowest rank's, so that all ranks choose alike.
+// quickest times each method that can be built, and keeps the best. It compares the slowest rank's times, so that
+// all ranks choose alike.
 func quickest(s *setup, build builder) (exchanger, Method, error) {
 	var (
 		best     exchanger
@@ -52,8 +52,8 @@ func closeIfAny(x exchanger) error {
 	return x.close()
 }
 
-// trial gives the shortest time of several exchanges, since the first touch new
-// pages and may try ways of compressing that do not pay.
+// trial returns the shortest time of several exchanges. The first few are slow: they touch new pages, and may try
+// compression that does not pay.
 func trial(c *skein.Comm, x exchanger) (time.Duration, error) {
 	var w stopwatch
 	least, total := time.Duration(math.MaxInt64), time.Duration(0)

@@ -1,10 +1,11 @@
 package halo
 
-// zones is how one rank's cells along an axis divide into signs -, 0 and +.
+// zones is how one rank's cells along an axis divide into three zones, named by the signs -, 0 and +. The rank
+// below needs zone -, and the rank above needs zone +.
 type zones struct {
 	length [3]int
-	// Where a rank is thinner than twice the depth, zone 0 is the cells that
-	// both neighbors need, and otherwise those that neither does.
+	// thin is set where the rank has fewer cells than twice the depth. Both neighbors then need zone 0. Otherwise
+	// neither does.
 	thin bool
 }
 
@@ -16,7 +17,7 @@ func cutZones(extent, depth int) zones {
 	return zones{length: [3]int{edge, extent - 2*edge, edge}, thin: true}
 }
 
-// needed reports whether the neighbor lying toward needs the zone of sign.
+// needed reports whether the neighbor in direction toward needs the zone with that sign. Direction 0 needs all.
 func (z zones) needed(sign, toward int) bool {
 	return toward == 0 || sign == toward || sign == 0 && z.thin
 }
@@ -28,8 +29,8 @@ type segment struct {
 	lo, length int
 }
 
-// axis is one rank's share of one axis. Arrays of three go by side: the rank
-// below, this one and the rank above.
+// axis is one rank's share of one axis. Its arrays of three are indexed by side+1: the rank below, this one and the
+// rank above.
 type axis struct {
 	depth, brick int
 	lo, hi       int // the cells owned
@@ -37,10 +38,10 @@ type axis struct {
 	positions    [3]int // in the grid of ranks, where linked
 	zones        [3]zones
 	segments     []segment // ascending, none empty
-	tableStride  int       // of a segment's index in Layout.blockAt
+	tableStride  int       // what a segment's index is multiplied by in Layout.blockAt
 }
 
-// newAxis gives a rank that owns nothing no ghosts and no links.
+// newAxis describes axis k for the rank at position. A rank that owns nothing gets no ghosts and no neighbors.
 func newAxis(s *shape, k, position int, owns bool) axis {
 	cuts := s.cuts[k]
 	// No brick is longer than the grid, so that rounding up cannot overflow.
@@ -74,10 +75,10 @@ func (ax *axis) bricksIn(length int) int {
 
 // slot is a position along an axis, in terms of the brick that holds it.
 type slot struct {
-	segment int // its index
-	length  int // the segment's
+	segment int // the index of the segment
+	length  int // of the segment
 	start   int // of the brick within the segment
-	extent  int // the brick's
+	extent  int // of the brick
 	skip    int // of the position within the brick
 }
 
@@ -112,6 +113,7 @@ type address struct {
 	within int // cells before it in the brick
 }
 
+// descend extends an address by the position s along this axis.
 func (ax *axis) descend(a address, s *slot) address {
 	return address{
 		table:  a.table + s.segment*ax.tableStride,

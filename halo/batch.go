@@ -8,7 +8,7 @@ import (
 // batch is messages that travel together, under one bound.
 type batch[T codec.Float] struct {
 	recvs, sends []skein.Transfer[T]
-	exchange     *skein.Exchange[T] // nil if there are none
+	exchange     *skein.Exchange[T] // nil if there are no messages
 }
 
 // send adds a message to a neighbor.
@@ -21,7 +21,7 @@ func (b *batch[T]) recv(s *setup, from link, buf []T) {
 	b.recvs = append(b.recvs, skein.Transfer[T]{Rank: from.rank, Tag: s.tag(from.side.negated()), Buf: buf})
 }
 
-// open follows the last change to the messages.
+// open makes the batch's Exchange. Call it after the last send and recv.
 func (b *batch[T]) open(c *skein.Comm, opts []skein.CallOption) (err error) {
 	if len(b.recvs)+len(b.sends) > 0 {
 		b.exchange, err = skein.NewExchange[T](c, opts...)
@@ -43,17 +43,17 @@ func (b *batch[T]) finish() error {
 	return b.exchange.Finish()
 }
 
-// move is ghosts that a rank gives itself, with no message.
+// move is a copy that fills ghosts from the rank's own storage, with no message.
 type move[T codec.Float] struct {
 	dst, src []T
 }
 
-// selfMoves adds the moves that fill the group at from+side, for a neighbor at
-// side that is this rank itself, out of the group at from.
+// selfMoves handles a neighbor at side that is this rank itself. It appends the moves that fill the group of blocks
+// at from+side out of the group at from.
 func (a *Array[T]) selfMoves(moves []move[T], from, side Point) []move[T] {
 	dst := a.layout.group(from.plus(side)).lo
 	for _, r := range a.layout.runsToward(from, side.negated()) {
-		// Skipping a block's padding is worth a second copy.
+		// A run is cut after each padded block, since a second copy costs less than copying the padding.
 		for lo, hi := r.lo, r.lo+1; hi <= r.hi; hi++ {
 			if hi == r.hi || a.padding(hi-1) > 0 {
 				moves = append(moves, move[T]{a.slice(run{dst, dst + hi - lo}), a.slice(run{lo, hi})})

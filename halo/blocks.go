@@ -10,7 +10,7 @@ type block struct {
 	firstBrick int
 }
 
-// origin is the zones of the rank that a group of blocks comes from.
+// origin describes the rank that a group of blocks comes from, by its zones on each axis.
 type origin [MaxDims]zones
 
 func (l *Layout) originAt(side Point) (o origin) {
@@ -20,7 +20,7 @@ func (l *Layout) originAt(side Point) (o origin) {
 	return o
 }
 
-// needed reports whether the origin's neighbor lying toward needs region.
+// needed reports whether the origin's neighbor in direction toward needs region.
 func (o *origin) needed(region, toward Point) bool {
 	for k := range o {
 		if !o[k].needed(region[k], toward[k]) {
@@ -30,8 +30,8 @@ func (o *origin) needed(region, toward Point) bool {
 	return true
 }
 
-// blocksFor lists, in storage order, the origin's regions that are not empty and
-// that its neighbor lying toward needs. Toward itself, that is all of them.
+// blocksFor lists, in storage order, the origin's non-empty regions that its neighbor in direction toward needs.
+// For a zero toward, that is all of them.
 func (o *origin) blocksFor(order []Point, toward Point) []block {
 	var blocks []block
 	for _, region := range order {
@@ -51,8 +51,7 @@ type run struct {
 	lo, hi int
 }
 
-// runsFor finds the longest runs of blocks[within] that the origin's neighbor
-// lying toward needs.
+// runsFor finds the longest runs of blocks[within] that the origin's neighbor in direction toward needs.
 func (o *origin) runsFor(blocks []block, within run, toward Point) []run {
 	var runs []run
 	for i := within.lo; i < within.hi; i++ {
@@ -89,9 +88,9 @@ func (l *Layout) shiftAxes() []int {
 	return append(split, whole...)
 }
 
-// sidesOver lists the sides that are zero on all other axes, this rank's own
-// first. Groups are stored in this order, so what a stage of Shift receives
-// from one side is contiguous.
+// sidesOver lists the sides that are -1, 0 or 1 on the given axes and 0 on the others, starting with the zero side,
+// which is this rank. Groups of blocks are stored in this order, so what a stage of Shift receives from one side is
+// contiguous.
 func sidesOver(axes []int) []Point {
 	sides := []Point{{}}
 	for _, k := range axes {
@@ -141,7 +140,7 @@ func (l *Layout) group(side Point) run {
 	return l.groups[signIndex(side, l.dims)]
 }
 
-// brickAfter is the number of the first brick that follows i blocks.
+// brickAfter is the number of the brick that follows the first i blocks.
 func (l *Layout) brickAfter(i int) int {
 	if i == len(l.blocks) {
 		return l.bricks
@@ -149,7 +148,7 @@ func (l *Layout) brickAfter(i int) int {
 	return l.blocks[i].firstBrick
 }
 
-// runsToward is the runs of the group at from that the neighbor lying toward needs.
+// runsToward is the runs of the group at from that the neighbor in direction toward needs.
 func (l *Layout) runsToward(from, toward Point) []run {
 	o := l.originAt(from)
 	return o.runsFor(l.blocks, l.group(from), toward)

@@ -44,7 +44,7 @@ func (a *Array[T]) FillBoundary(field int, rules ...Boundary) error {
 
 func (b *Boundary) covers(axis, sign int) bool { return b.Side == Point{} || b.Side[axis] == sign }
 
-// checkBoundary has the same result on every rank.
+// checkBoundary validates a rule. It gives the same result on every rank.
 func (l *Layout) checkBoundary(b *Boundary) error {
 	if !b.Side.isSigns() || b.Side.nonZero() > 1 || slices.ContainsFunc(b.Side[l.dims:], func(x int) bool { return x != 0 }) {
 		return fmt.Errorf("the side %v must be -1 or 1 on one of the grid's %d axes, or zero for all sides", b.Side, l.dims)

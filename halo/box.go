@@ -99,7 +99,7 @@ func (b Box) within(outer Box) Box {
 	return b
 }
 
-// advance moves p by step within b, axis 0 first, and is false past the end.
+// advance moves p by step within b, axis 0 first, and reports false once p has passed the end.
 func (b *Box) advance(p, step *Point) bool {
 	for k := range p {
 		if p[k] += step[k]; p[k] < b.Hi[k] {

@@ -103,7 +103,7 @@ func (b Brick[T]) At(field int, offset Point) T {
 	return 0
 }
 
-// cells yields those that lie in box, and is false if told to stop.
+// cells yields the brick's cells that lie in box, and reports false if yield did.
 func (b Brick[T]) cells(field int, box Box, yield func(Point, *T) bool) bool {
 	box = box.within(b.box)
 	values, length := wholePlain(b.Field(field), b.box), box.Hi[0]-box.Lo[0]

@@ -13,39 +13,40 @@ func (a *Array[T]) At(field int, p Point) T { return *a.cell(field, &p, outOfSto
 // Set stores a field's value at an owned cell or a ghost.
 func (a *Array[T]) Set(field int, p Point, value T) { *a.cell(field, &p, intoStore) = value }
 
-// directory finds a cell of a grid of up to three axes without dividing. Its zero
-// value holds no cell.
+// directory is a set of tables that finds a cell without a division, in a grid of up to three axes. Its zero value
+// holds no cell.
 type directory struct {
 	first  [3]int
-	axes   [3][]listing // for each stored cell, from first on
-	starts []int        // where each brick begins in the data, axis 0 varying fastest
+	axes   [3][]axisEntry // for each stored cell, from first on
+	starts []int          // where each brick begins in the data, axis 0 varying fastest
 }
 
-// listing is a position along an axis.
-type listing struct {
-	brick        int // its term of an index into starts
+// axisEntry describes one position along an axis: its brick, that brick's extent, and how far into the brick it
+// lies.
+type axisEntry struct {
+	brick        int // this axis's part of an index into starts
 	extent, skip int32
 }
 
-// These bound a directory's memory.
-const maxListings, maxStarts = 1 << 16, 1 << 20
+// An array that exceeds these limits gets no directory, which would take too much memory.
+const maxAxisEntries, maxStarts = 1 << 16, 1 << 20
 
 func (a *Array[T]) newDirectory() (d directory) {
 	l := a.layout
 	n := l.stored.extents()
-	if l.dims > len(d.axes) || l.stored.empty() || slices.Max(n[:]) > maxListings || l.bricks > maxStarts {
+	if l.dims > len(d.axes) || l.stored.empty() || slices.Max(n[:]) > maxAxisEntries || l.bricks > maxStarts {
 		return d
 	}
 	stride := 1
 	for k := range d.axes {
-		d.first[k], d.axes[k] = l.stored.Lo[k], make([]listing, n[k])
+		d.first[k], d.axes[k] = l.stored.Lo[k], make([]axisEntry, n[k])
 		bricks := 0
 		for i := range d.axes[k] {
 			s := l.axes[k].slotAt(d.first[k] + i)
 			if s.skip == 0 {
 				bricks++
 			}
-			d.axes[k][i] = listing{(bricks - 1) * stride, int32(s.extent), int32(s.skip)}
+			d.axes[k][i] = axisEntry{(bricks - 1) * stride, int32(s.extent), int32(s.skip)}
 		}
 		stride *= bricks
 	}
@@ -56,7 +57,7 @@ func (a *Array[T]) newDirectory() (d directory) {
 	return d
 }
 
-// cell leaves all that the directory does not hold to anyCell.
+// cell finds a cell through the directory. It leaves other cells, and all errors, to anyCell.
 func (a *Array[T]) cell(field int, p *Point, dir direction) *T {
 	if a.staleCorners.Load() {
 		return a.anyCell(field, p, dir)
@@ -96,7 +97,7 @@ func (a *Array[T]) index(at address, field int) int {
 	return a.offsets[a.layout.blockAt[at.table]] + at.before*a.fields + field*at.volume + at.within
 }
 
-// locate descends to p, which must be stored, as far as axis last.
+// locate returns the address of p, which must be stored, over the axes from the highest down to last.
 func (l *Layout) locate(p *Point, last int) address {
 	at := address{volume: 1}
 	for k := l.dims - 1; k >= last; k-- {

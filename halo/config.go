@@ -20,15 +20,15 @@ type Config struct {
 	// Ranks is the number of ranks along each axis. Where it is nil or an entry
 	// is zero, the choice is the one that sends the fewest cells.
 	Ranks []int
-	// Cuts says where to divide each axis, as cell numbers that rise from 0 to the
-	// size: the ranks at position i own the cells from entry i up to entry i+1. That
-	// is none, or at least the depth. An axis that has no entries is divided evenly.
+	// Cuts says where to divide each axis, as cell numbers that rise from 0 to the size: the ranks at position i
+	// own the cells from entry i up to entry i+1. Each such part must be empty, or at least as long as the depth.
+	// An axis that has no entries is divided evenly.
 	Cuts [][]int
 	// Idle lets ranks own nothing where the grid is too small for all of them to
 	// have a part, which is otherwise an error.
 	Idle bool
-	// Brick is the extents of a whole brick, of which the last in a region may
-	// be shorter. The default is large, since [Stencil] is quickest on long rows.
+	// Brick is the extents of a whole brick. The last brick in a region may be shorter. The default is large, since
+	// [Stencil] is quickest on long rows.
 	Brick []int
 	// Order names every surface region once, in storage order, by one of the
 	// signs -, 0 and + per axis, such as "-0+". The default needs the fewest
@@ -98,7 +98,7 @@ func newShape(cfg *Config, ranks int) (*shape, error) {
 	return s, s.checkCuts()
 }
 
-// takeCuts fixes the rank count of each axis that has cuts.
+// takeCuts copies the user's cuts, and sets the rank count of each axis that has some.
 func (s *shape) takeCuts(cuts [][]int) error {
 	if len(cuts) != 0 && len(cuts) != s.dims {
 		return fmt.Errorf("the Cuts have %d axes, and the size has %d", len(cuts), s.dims)
@@ -142,7 +142,7 @@ func (s shape) resized(size []int) (*shape, error) {
 	return &s, s.checkCuts()
 }
 
-// perAxis spreads given over dst, which keeps its defaults if nothing is given.
+// perAxis copies given into dst, or repeats its single entry. dst keeps its defaults if given is empty.
 func perAxis[T int | bool](dst, given []T, name string) error {
 	switch len(given) {
 	case 0, len(dst):

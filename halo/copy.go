@@ -25,7 +25,8 @@ func (a *plain[T]) from(p Point) []T {
 	return a.data[p.dot(a.strides)-a.origin.dot(a.strides):]
 }
 
-// slabs is the step between the parts of box that have three axes.
+// slabs is the step that cuts box into slabs: parts that are whole on the first three axes, and one cell thick on
+// the others.
 func slabs(box Box) Point {
 	n := box.extents()
 	return Point{n[0], n[1], n[2], 1, 1}
@@ -59,12 +60,13 @@ func (a *Array[T]) CopyFrom(src []T, field int, box Box) error {
 	return callError("CopyFrom", a.copyChecked(src, field, box, intoStore))
 }
 
+// direction says which way a copy goes between an array's storage and a plain array.
 type direction uint8
 
 const (
 	outOfStore direction = iota
 	intoStore
-	ontoStore // adding to what is there
+	ontoStore // as intoStore, but adding to what is there
 )
 
 func (a *Array[T]) copyChecked(data []T, field int, box Box, dir direction) error {

@@ -5,9 +5,9 @@ import (
 	"math"
 )
 
-// In checking mode, an array remembers that its last exchange was a Star, and refuses
-// reads of the ghosts that were left out. The caller may fill those itself, so
-// whatever lets it write one makes the array forget.
+// In checking mode, an array remembers that its last exchange had Star set, and refuses reads of the edge and
+// corner ghosts that it left out. The caller may fill those itself, so any call that could write one turns the
+// refusal off.
 
 // hasCorner reports whether box holds a ghost that only a full exchange fills.
 func (l *Layout) hasCorner(box Box) bool {

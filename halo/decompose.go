@@ -62,7 +62,7 @@ func (s *shape) shortfall(ranks Point) float64 {
 	return factor
 }
 
-// cellsSent is in proportion to the cells on faces between different ranks.
+// cellsSent is proportional to the number of cells on faces between different ranks.
 func (s *shape) cellsSent(ranks Point) float64 {
 	sent := 0.0
 	for k := range s.dims {

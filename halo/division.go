@@ -10,8 +10,8 @@ import (
 // entry i up to entry i+1, which may be none.
 type division []int
 
-// evenDivision gives the remainder to the lower positions. It leaves the last ones
-// empty where there are too few cells for each to have least.
+// evenDivision divides size cells evenly among positions, and gives the remainder to the lower ones. If there are
+// too few cells for each position to get least, the last ones stay empty.
 func evenDivision(size, positions, least int) division {
 	owners := min(positions, max(size/least, 1))
 	d := make(division, positions+1)
@@ -34,8 +34,8 @@ func (d division) owner(x int) int {
 	return after - 1
 }
 
-// beside is the position that owns the cell just below or above those of position,
-// which owns some. It is false beyond a bounded side.
+// beside returns the position that owns the cell just below (side -1) or above (side 1) the cells of position,
+// which must own some. It reports false beyond a bounded side.
 func (d division) beside(position, side int, periodic bool) (int, bool) {
 	x := [...]int{d[position] - 1, d[position], d[position+1]}[side+1]
 	if !periodic && (x < 0 || x == d.size()) {
@@ -44,8 +44,8 @@ func (d division) beside(position, side int, periodic bool) (int, bool) {
 	return d.owner((x + d.size()) % d.size()), true
 }
 
-// resized gives each of size cells to the owner of its center. A position that
-// would get fewer than least cells gets none.
+// resized scales d to an axis of size cells. Each new cell goes to the position that owns its center in d. A
+// position that would get fewer than least cells gets none.
 func (d division) resized(size, least int) division {
 	scaled, old := make(division, len(d)), uint64(d.size())
 	for i := 1; i < len(d); i++ {

@@ -21,13 +21,13 @@ type Layout struct {
 
 	stored  Box
 	blocks  []block // in storage order
-	groups  []run   // by the sign index of the side that they come from
-	blockAt []int32 // by segment on every axis
-	bricks  int     // the dummy included
+	groups  []run   // the blocks that come from each side, indexed by signIndex
+	blockAt []int32 // a block's index, from its segment on every axis
+	bricks  int     // how many there are, the dummy included
 }
 
-// NewLayout divides a grid among the ranks of c. It is collective. A grid that
-// cannot be divided is refused on every rank, with a size that could.
+// NewLayout divides a grid among the ranks of c. It is collective. If the grid is too small to divide, every rank
+// gets an error, which gives a size that would work.
 func NewLayout(c *skein.Comm, cfg Config) (*Layout, error) {
 	s, err := newShape(&cfg, c.Size())
 	if err := agree(c, err, "the Config", fmt.Sprint(s)); err != nil {
@@ -167,7 +167,7 @@ func (l *Layout) normal(b Box) Box {
 	return b
 }
 
-// checkStored takes a normal box.
+// checkStored fails if b reaches outside this rank's cells and ghosts. b must have been through [Layout.normal].
 func (l *Layout) checkStored(b Box) error {
 	if b.empty() || l.stored.covers(b) {
 		return nil

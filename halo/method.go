@@ -11,17 +11,17 @@ type Method int
 
 // The methods.
 const (
-	// Auto times those that are available and keeps the quickest.
+	// Auto times the methods that are available, and keeps the quickest.
 	Auto Method = iota
 	// Runs sends each run of consecutive regions straight from storage.
 	Runs
 	// Views maps a neighbor's regions side by side, and sends one message.
 	Views
-	// Shift goes axis by axis, with two messages through views for each, and
-	// forwards what it has received. Only its first axis overlaps other work.
+	// Shift exchanges one axis at a time, in two messages sent through views, and forwards the ghosts that earlier
+	// axes brought. Only its first axis overlaps other work.
 	Shift
-	// OneSided reads each run from the neighbor's storage: between processes on
-	// one host, by mapping it. It never compresses.
+	// OneSided reads each run from the neighbor's storage, which processes on one host map into their own memory.
+	// It never compresses.
 	OneSided
 	// Pack copies through a buffer for each neighbor.
 	Pack

@@ -74,13 +74,13 @@ func (a *Array[T]) save(path string) error {
 	header := datafile.NpyHeader(memory.SizeOf[T](), a.npyShape())
 	r, err := newReplacement(path, token)
 	if c.Rank() == 0 && err == nil {
-		defer os.Remove(r.draft)
+		defer os.Remove(r.temporary)
 		err = r.create(header)
 	}
 	if err := c.Agree(err); err != nil {
 		return err
 	}
-	if err := c.Agree(a.writeCells(r.draft, len(header))); err != nil {
+	if err := c.Agree(a.writeCells(r.temporary, len(header))); err != nil {
 		return err
 	}
 	if c.Rank() == 0 {
@@ -89,10 +89,10 @@ func (a *Array[T]) save(path string) error {
 	return c.Agree(err)
 }
 
-// replacement is a file that is written as a draft beside its target, and then renamed.
+// replacement is a file that is written under a temporary name beside its target, and then renamed.
 type replacement struct {
-	target, draft string
-	old           fs.FileInfo // nil if there is no target yet
+	target, temporary string
+	old               fs.FileInfo // nil if there is no target yet
 }
 
 func newReplacement(path string, token uint64) (r replacement, err error) {
@@ -104,11 +104,12 @@ func newReplacement(path string, token uint64) (r replacement, err error) {
 		err = nil
 	}
 	dir, _ := filepath.Split(r.target)
-	r.draft = fmt.Sprintf("%s.skein-%016x.tmp", dir, token)
+	r.temporary = fmt.Sprintf("%s.skein-%016x.tmp", dir, token)
 	return r, err
 }
 
-// statRegular keeps a device from being replaced, and a pipe from being waited for.
+// statRegular is os.Stat, but refuses anything other than a regular file. So Save never replaces a device, and Load
+// never waits on a pipe.
 func statRegular(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
@@ -120,9 +121,9 @@ func statRegular(path string) (fs.FileInfo, error) {
 func (r *replacement) create(header []byte) error {
 	mode := fs.FileMode(0o666)
 	if r.old != nil {
-		mode = 0o600 // until it takes the old file's
+		mode = 0o600 // private, until commit gives it the old file's permissions
 	}
-	f, err := os.OpenFile(r.draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	f, err := os.OpenFile(r.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -132,11 +133,11 @@ func (r *replacement) create(header []byte) error {
 
 func (r *replacement) commit() error {
 	if r.old != nil {
-		if err := os.Chmod(r.draft, r.old.Mode().Perm()); err != nil {
+		if err := os.Chmod(r.temporary, r.old.Mode().Perm()); err != nil {
 			return err
 		}
 	}
-	return os.Rename(r.draft, r.target)
+	return os.Rename(r.temporary, r.target)
 }
 
 func (a *Array[T]) writeCells(path string, header int) error {

@@ -10,14 +10,14 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// read is a run at its offset in a neighbor's storage.
+// read is a run of ghosts, and where it lies in a neighbor's storage.
 type read[T codec.Float] struct {
 	dst          []T
 	rank, offset int
 }
 
-// reader is OneSided. Where every rank can map its neighbors' files, it copies
-// from those. Otherwise it goes through a window.
+// reader is the method OneSided. If every rank can map its neighbors' files, it copies from those. Otherwise it
+// reads through a window.
 type reader[T codec.Float] struct {
 	array *Array[T]
 	moves []move[T]
@@ -33,7 +33,7 @@ type reader[T codec.Float] struct {
 
 func newReader[T codec.Float](s *setup, a *Array[T]) (exchanger, error) {
 	r := &reader[T]{array: a}
-	ends := map[int]int{} // of each neighbor's own cells
+	ends := map[int]int{} // for each neighbor, the offset at which its own cells end
 	for _, from := range s.links() {
 		if from.rank == s.comm.Rank() {
 			r.moves = a.selfMoves(r.moves, Point{}, from.side)
@@ -59,11 +59,10 @@ func newReader[T codec.Float](s *setup, a *Array[T]) (exchanger, error) {
 	return r, nil
 }
 
-// errNotMappable sends all the ranks to a window. Between goroutine ranks, that
-// is a plain copy already.
+// errNotMappable makes all the ranks use a window. Goroutine ranks always do, since their window is a plain copy.
 var errNotMappable = errors.New("a neighbor's storage cannot be mapped")
 
-// mapNeighbors is collective.
+// mapNeighbors maps each neighbor's storage, up to its offset in ends. It is collective.
 func (r *reader[T]) mapNeighbors(c *skein.Comm, ends map[int]int) error {
 	if r.array.file == nil {
 		return errNotMappable
@@ -105,7 +104,7 @@ func (r *reader[T]) mapFile(h shm.Handle, elements int) ([]T, error) {
 func (r *reader[T]) start(w *stopwatch) error {
 	var err error
 	if r.window != nil {
-		err = r.array.note(r.get(w))
+		err = r.array.recordFailure(r.get(w))
 	} else {
 		err = r.fence.start()
 	}
@@ -131,7 +130,7 @@ func (r *reader[T]) get(w *stopwatch) error {
 func (r *reader[T]) finish(w *stopwatch) error {
 	defer w.lap(&w.Wait)
 	if r.window != nil {
-		return r.array.note(r.window.Fence())
+		return r.array.recordFailure(r.window.Fence())
 	}
 	if err := r.fence.finish(); err != nil {
 		return err
@@ -149,7 +148,7 @@ func (r *reader[T]) close() error {
 		errs = append(errs, view.Close())
 	}
 	if r.window != nil {
-		errs = append(errs, r.array.note(r.window.Close()))
+		errs = append(errs, r.array.recordFailure(r.window.Close()))
 	}
 	return errors.Join(errs...)
 }

@@ -7,28 +7,29 @@ import (
 	"github.com/skein-hpc/skein/codec"
 )
 
-// store is fields whose cells can be copied by the box: bricks, or plain arrays.
+// store is a set of fields whose cells can be copied a box at a time: an Array, or plain arrays.
 type store[T codec.Float] struct {
 	fields  int
 	copyBox func(other plain[T], field int, box Box, dir direction)
-	// wrap gives what fills the ghosts at sides from this rank's own cells.
+	// wrap returns a function that fills the ghosts at sides from this rank's own cells.
 	wrap func(sides []Point) func()
 }
 
-// parcel is a field's values in a box, and their place in a message.
-type parcel[T codec.Float] struct {
+// packedBox is a field's values in a box, and their place in a message.
+type packedBox[T codec.Float] struct {
 	buf   plain[T]
 	field int
 	box   Box
 }
 
-// packer goes through buffers. It is Pack, the reverse exchange, and a move between layouts.
+// packer exchanges boxes through buffers. It serves the method Pack, the reverse exchange, and a move between
+// layouts.
 type packer[T codec.Float] struct {
 	*setup
 	from, to store[T]
 	arrival  direction
 	batches  []batch[T]
-	out, in  []parcel[T] // in takes effect in order
+	out, in  []packedBox[T] // the boxes in are unpacked in order
 	wrap     func()
 }
 
@@ -43,27 +44,27 @@ func newPacker[T codec.Float](s *setup, from, to store[T], arrival direction) *p
 func (p *packer[T]) send(to link, box Box) {
 	n := p.from.fields / len(p.batches)
 	for i := range p.batches {
-		p.batches[i].send(p.setup, to, addParcels(&p.out, box, i*n, n))
+		p.batches[i].send(p.setup, to, addBoxes(&p.out, box, i*n, n))
 	}
 }
 
 func (p *packer[T]) recv(from link, box Box) {
 	n := p.from.fields / len(p.batches)
 	for i := range p.batches {
-		p.batches[i].recv(p.setup, from, addParcels(&p.in, box, i*n, n))
+		p.batches[i].recv(p.setup, from, addBoxes(&p.in, box, i*n, n))
 	}
 }
 
-// keep is a send to this rank itself, and its receive.
+// keep plans a copy from one box to another on this rank.
 func (p *packer[T]) keep(from, to Box) {
 	first := len(p.out)
-	addParcels(&p.out, from, 0, p.from.fields)
+	addBoxes(&p.out, from, 0, p.from.fields)
 	for _, out := range p.out[first:] {
-		p.in = append(p.in, parcel[T]{wholePlain(out.buf.data, to), out.field, to})
+		p.in = append(p.in, packedBox[T]{wholePlain(out.buf.data, to), out.field, to})
 	}
 }
 
-// open is collective, and follows the last send and receive.
+// open makes the packer ready to run, after the last send and recv. It is collective.
 func (p *packer[T]) open() (exchanger, error) {
 	var err error
 	for i := range p.batches {
@@ -75,7 +76,7 @@ func (p *packer[T]) open() (exchanger, error) {
 	return p, nil
 }
 
-// packGhosts is Pack, in either direction.
+// packGhosts builds the method Pack, forwards or in reverse.
 func packGhosts[T codec.Float](s *setup, cells store[T]) (exchanger, error) {
 	if s.reverse {
 		return packReverse(s, cells)
@@ -110,7 +111,7 @@ func packReverse[T codec.Float](s *setup, cells store[T]) (exchanger, error) {
 	return p.open()
 }
 
-// facing gives the owned cells that the neighbor at side needs, and its ghosts here.
+// facing returns the owned cells that the neighbor at side needs, and the ghosts that this rank gets from it.
 func (l *Layout) facing(side Point) (edge, ghosts Box) {
 	edge, ghosts = l.Owned(), l.Owned()
 	for k, sign := range side {
@@ -124,24 +125,24 @@ func (l *Layout) facing(side Point) (edge, ghosts Box) {
 	return edge, ghosts
 }
 
-// addParcels makes the buffer of a message that holds n fields from first on.
-func addParcels[T codec.Float](parcels *[]parcel[T], box Box, first, n int) []T {
+// addBoxes makes a message's buffer for n fields of box, from field first on, and appends its parts to boxes.
+func addBoxes[T codec.Float](boxes *[]packedBox[T], box Box, first, n int) []T {
 	cells := box.extents().product()
 	buf := make([]T, n*cells)
 	for i := range n {
-		*parcels = append(*parcels, parcel[T]{wholePlain(buf[i*cells:], box), first + i, box})
+		*boxes = append(*boxes, packedBox[T]{wholePlain(buf[i*cells:], box), first + i, box})
 	}
 	return buf
 }
 
-func (s *store[T]) copyParcels(parcels []parcel[T], dir direction) {
-	for i := range parcels {
-		s.copyBox(parcels[i].buf, parcels[i].field, parcels[i].box, dir)
+func (s *store[T]) copyBoxes(boxes []packedBox[T], dir direction) {
+	for i := range boxes {
+		s.copyBox(boxes[i].buf, boxes[i].field, boxes[i].box, dir)
 	}
 }
 
 func (p *packer[T]) start(w *stopwatch) error {
-	p.from.copyParcels(p.out, outOfStore)
+	p.from.copyBoxes(p.out, outOfStore)
 	w.lap(&w.Pack)
 	for i := range p.batches {
 		if err := p.batches[i].start(); err != nil {
@@ -161,7 +162,7 @@ func (p *packer[T]) finish(w *stopwatch) error {
 		}
 	}
 	w.lap(&w.Wait)
-	p.to.copyParcels(p.in, p.arrival)
+	p.to.copyBoxes(p.in, p.arrival)
 	w.lap(&w.Pack)
 	return nil
 }
@@ -207,18 +208,18 @@ func (f *plainFields[T]) copyBox(other plain[T], field int, box Box, dir directi
 }
 
 func (f *plainFields[T]) wrap(sides []Point) func() {
-	var parcels []parcel[T]
+	var boxes []packedBox[T]
 	for _, side := range sides {
 		_, ghosts := f.layout.facing(side)
 		edge, _ := f.layout.facing(side.negated())
 		for i, moved := range f.fields {
 			moved.origin = moved.origin.plus(ghosts.Lo).plus(edge.Lo.negated())
-			parcels = append(parcels, parcel[T]{moved, i, ghosts})
+			boxes = append(boxes, packedBox[T]{moved, i, ghosts})
 		}
 	}
 	return func() {
-		for i := range parcels {
-			f.copyBox(parcels[i].buf, parcels[i].field, parcels[i].box, intoStore)
+		for i := range boxes {
+			f.copyBox(boxes[i].buf, boxes[i].field, boxes[i].box, intoStore)
 		}
 	}
 }

@@ -13,19 +13,20 @@ import (
 // stage is transfers that may all be in progress at once.
 type stage[T codec.Float] struct {
 	owned batch[T]
-	// Under a lossy bound, ghosts that Shift passes on travel apart and exactly,
-	// having been rounded once already.
+	// forwarded holds the ghosts that Shift passes on under a lossy bound. They travel exactly, in messages of
+	// their own, since they have been rounded once already.
 	forwarded batch[T]
 	moves     []move[T]
 }
 
-// pipeline sends from and to an array's storage: it is Runs, Views and Shift.
+// pipeline sends straight from, and receives straight into, an array's storage. It serves the methods Runs, Views
+// and Shift.
 type pipeline[T codec.Float] struct {
 	*setup
 	array  *Array[T]
 	stages []*stage[T]
 	views  []*shm.View
-	// Under a rel bound, each is the last value of a block and then its padding.
+	// paddings is used under a rel bound. Each slice is the last value of a block, and then the block's padding.
 	paddings [][]T
 }
 
@@ -110,8 +111,8 @@ func (p *pipeline[T]) planShift() error {
 	return nil
 }
 
-// relay plans to give a neighbor what it needs of the groups at sides, of which
-// the first is this rank's own, and to get the like from it.
+// relay plans to send a neighbor what it needs of the groups of blocks at sides, and to receive the same from it.
+// The first of sides is this rank's own group.
 func (p *pipeline[T]) relay(st *stage[T], to link, sides []Point) error {
 	switch {
 	case to.rank == p.comm.Rank():
@@ -171,13 +172,13 @@ func (p *pipeline[T]) join(runs []run) ([]T, error) {
 }
 
 func (p *pipeline[T]) start(w *stopwatch) error {
-	// Padding that repeats a real value cannot widen the range of a message.
+	// Fill the padding with a real value, so that it does not widen the range that a rel bound is relative to.
 	for _, padding := range p.paddings {
 		for done := 1; done < len(padding); done *= 2 {
 			copy(padding[done:], padding[:done])
 		}
 	}
-	return p.array.note(p.stages[0].start(w))
+	return p.array.recordFailure(p.stages[0].start(w))
 }
 
 func (p *pipeline[T]) finish(w *stopwatch) error {
@@ -190,7 +191,7 @@ func (p *pipeline[T]) finish(w *stopwatch) error {
 			err = st.finish(w)
 		}
 	}
-	return p.array.note(err)
+	return p.array.recordFailure(err)
 }
 
 func (st *stage[T]) finish(w *stopwatch) error {

@@ -16,8 +16,8 @@ type PlanConfig struct {
 	// Star fills only the ghosts on faces, which is all that a stencil with taps
 	// along the axes reads. Edges and corners are left alone.
 	Star bool
-	// Barrier makes the ranks meet before each exchange, so that the timers do
-	// not count waiting for a rank that arrives late.
+	// Barrier adds a barrier before each exchange, so that the timers do not count waiting for a rank that arrives
+	// late.
 	Barrier bool
 	// Reverse adds each ghost into the cell that it stands for, instead of filling it,
 	// and leaves the ghosts as they are. Start reads them, and Finish adds them in an
@@ -45,8 +45,8 @@ type Plan struct {
 	method  exchanger // nil once closed
 	started bool
 	watch   stopwatch
-	detach  []func(abandoned error) // from each of its arrays
-	// staleCorners is the flag of the array whose ghosts it fills, in checking mode.
+	detach  []func(abandoned error) // one function for each of its arrays, which removes the plan from it
+	// staleCorners points to the flag of the array whose ghosts the plan fills. It is nil outside checking mode.
 	staleCorners *atomic.Bool
 }
 
@@ -69,13 +69,11 @@ type setup struct {
 
 // NewPlan plans the exchange of all the fields of a. It is collective.
 //
-// With [skein.Within], each ghost arrives within the bound of its owner's value.
-// Like exact ghosts, they are compressed only where the communicator's mode and
-// policy say so. A rel bound applies to each field's own range, which for an array
-// of several fields only Pack can do.
+// With [skein.Within], each ghost arrives within the bound of its owner's value. With or without a bound, ghosts
+// are compressed only where the job's [skein.Mode] says so. A rel bound applies to each field's own range, so for
+// an array of several fields it needs the method Pack, or OneSided, which is exact.
 //
-// Auto exchanges a's ghosts to time the methods, so fill a first where
-// compression matters.
+// Auto times the methods by exchanging a's ghosts. Where compression matters, fill a with real values first.
 func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
 	p, err := newPlan(a.layout, cfg, opts, a.checkField(0), a.newExchanger)
 	if err != nil {
@@ -88,11 +86,11 @@ func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOptio
 	return p, nil
 }
 
-// adopt has the array close p, unless p is closed first.
+// adopt makes the array's Close close p too.
 func (a *Array[T]) adopt(p *Plan) {
 	a.plans = append(a.plans, p)
 	p.detach = append(p.detach, func(abandoned error) {
-		_ = a.note(abandoned)
+		_ = a.recordFailure(abandoned)
 		a.plans = slices.DeleteFunc(a.plans, func(q *Plan) bool { return q == p })
 	})
 }
@@ -116,7 +114,7 @@ func NewPlainPlan[T codec.Float](l *Layout, fields [][]T, cfg PlanConfig, opts .
 	return p, callError("NewPlainPlan", err)
 }
 
-// builder is collective, and fails on every rank or on none.
+// builder makes a method's exchanger. It is collective, and fails on every rank or on none.
 type builder func(*setup, Method) (exchanger, error)
 
 func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder) (*Plan, error) {
@@ -257,5 +255,5 @@ func (l *Layout) links(star bool) []link {
 	return links
 }
 
-// tag names the messages that travel toward a side, which match in order.
+// tag is the tag of all messages that travel toward a side. They match in the order sent.
 func (s *setup) tag(toward Point) int { return signIndex(toward, s.layout.dims) }

@@ -10,9 +10,8 @@ type Range[T codec.Float] struct {
 	Data   []T   // their storage, with all fields and any padding between regions
 }
 
-// Ranges gives the messages of [Runs], for a caller that moves ghosts by its own
-// means. The n-th surface range toward a side fills the n-th ghost range that the
-// rank there has from the opposite side.
+// Ranges gives the messages of [Runs], for a caller that moves ghosts by its own means. The n-th surface range for
+// a side fills the neighbor's n-th ghost range for the opposite side.
 func (a *Array[T]) Ranges() (surface, ghosts []Range[T]) {
 	must("Ranges", a.checkField(0))
 	l := a.layout

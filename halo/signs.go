@@ -15,7 +15,8 @@ func (p Point) isSigns() bool { return slices.Min(p[:]) >= -1 && slices.Max(p[:]
 //go:embed orders.txt
 var bestOrders string
 
-// bestOrder is line dims of the table; line 0 is its heading.
+// bestOrder is the default order of regions for a grid of dims axes. It is line dims of orders.txt, whose line 0 is
+// a heading.
 func bestOrder(dims int) []string {
 	return strings.Fields(strings.Split(bestOrders, "\n")[dims])
 }

@@ -25,7 +25,7 @@ type Stencil[T codec.Float] struct {
 	layout  *Layout
 	taps    []Tap
 	weights []T
-	fields  []int // that the taps read
+	fields  []int // the distinct fields that the taps read
 	reach   Box   // the least and greatest offsets, zero included
 
 	inPlace inPlace[T]
@@ -38,7 +38,7 @@ type Stencil[T codec.Float] struct {
 type sweep[T codec.Float] struct {
 	*Stencil[T]
 	dst, src *Array[T]
-	// With neither kernel, it is the weighted sum.
+	// At most one of kernel and many is set. With neither, the call computes the weighted sum.
 	kernel Kernel[T]
 	many   func(dst, src [][]T, first Point)
 }
@@ -152,7 +152,8 @@ func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count, axis int, 
 	}
 }
 
-// overRows is apart from compute so that its loop has few values to reload after each call.
+// overRows calls k for each row. It is a function of its own so that its loop has few values to reload after each
+// call.
 func (k Kernel[T]) overRows(dst []T, out strided.Rows, in [][]T, src []T, taps []strided.Rows, n, count, axis int, first Point) {
 	for row := range count {
 		cutRows(in, src, taps, row, n)
@@ -167,7 +168,7 @@ func (k Kernel[T]) overRows(dst []T, out strided.Rows, in [][]T, src []T, taps [
 //go:noinline
 func cutRows[T codec.Float](rows [][]T, data []T, at []strided.Rows, row, n int) {
 	if n <= 0 {
-		return // never, but it spares the loop the compiler's care for empty slices
+		return // This never happens, but it lets the compiler drop the loop's special case for empty slices.
 	}
 	rows = rows[:len(at)]
 	for i, r := range at {

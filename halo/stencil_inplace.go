@@ -16,18 +16,19 @@ type inPlace[T codec.Float] struct {
 
 	// For each piece along axis 0, an entry for every tap and output.
 	at     []strided.Rows
-	planes []int // strides
+	planes []int // for each entry of at, the distance to its next plane
 }
 
+// stream is a tap, or the outputs, as a sequence of rows that a call reads or writes.
 type stream struct {
 	Tap
-	shift [3]int  // its offset's index in each axis's offsets
-	slab  address // in the axes past the third
+	shift [3]int  // for each axis, the index of the tap's offset in cuts.offsets
+	slab  address // the tap's address over the axes past the third
 }
 
-// cuts is the pieces of one axis.
+// cuts divides one axis of a box into pieces, within which no tap crosses into another brick.
 type cuts struct {
-	offsets []int // the distinct ones of the streams
+	offsets []int // the streams' distinct offsets along the axis
 	lengths []int
 	slots   []slot // for each piece, where every offset leads from its first cell
 }
@@ -64,7 +65,7 @@ func (ip *inPlace[T]) cut(l *Layout, box Box) {
 	}
 }
 
-// pays compares the overheads of the two ways, with weights that come from
+// pays reports whether computing box in place costs less than copying it through the window. The weights come from
 // BenchmarkStencil.
 func (ip *inPlace[T]) pays(w *sweep[T], box Box) bool {
 	const perPiece, perSummedRow, perKernelRow, perCopiedCell, perCopiedRow = 20, 4, 14, 4, 10
@@ -100,7 +101,7 @@ func (ip *inPlace[T]) run(w *sweep[T], box Box) {
 	}
 }
 
-// place finds the streams in every piece along axis 0, given the other two.
+// place finds every stream's rows in each piece along axis 0, for piece y of axis 1 and piece z of axis 2.
 func (ip *inPlace[T]) place(w *sweep[T], y, z int) {
 	axes, count, pieces := &w.layout.axes, w.streams(), len(ip.axes[0].lengths)
 	ip.at, ip.planes = slices.Grow(ip.at[:0], count*pieces)[:count*pieces], slices.Grow(ip.planes[:0], count*pieces)[:count*pieces]
@@ -131,7 +132,7 @@ func (ip *inPlace[T]) computePlanes(w *sweep[T], first Point, rows, planes int) 
 	}
 }
 
-// computeAcrossPlanes is for planes of one row, and takes them all in one call.
+// computeAcrossPlanes computes planes that have a single row each, all in one call.
 func (ip *inPlace[T]) computeAcrossPlanes(w *sweep[T], first Point, planes int) {
 	for i, stride := range ip.planes {
 		ip.at[i].Stride = stride
@@ -139,8 +140,8 @@ func (ip *inPlace[T]) computeAcrossPlanes(w *sweep[T], first Point, planes int) 
 	ip.computeRows(w, first, planes, 2)
 }
 
-// computeRows does the long pieces first: they stream from memory, and fetch what
-// the short ones need.
+// computeRows computes the long pieces first. They stream from memory, which brings into the cache what the short
+// ones need.
 func (ip *inPlace[T]) computeRows(w *sweep[T], first Point, rows, axis int) {
 	const longRow = 4
 	count := w.streams()

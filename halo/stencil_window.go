@@ -9,25 +9,27 @@ import (
 )
 
 const (
-	// windowBytes leaves room in a second-level cache for the bricks being prefetched.
+	// windowBytes limits the size of a window's buffers, to leave room in a second-level cache for the bricks being
+	// prefetched.
 	windowBytes = 256 << 10
-	// rowBias is how much longer than its other side a tile's rows should be.
+	// rowBias is how many times longer along axis 0 than along axis 1 a tile may be, before its rows are cut.
 	rowBias = 64
-	// burstCells is computed between prefetches. Longer bursts of those stall the processor.
+	// burstCells is how many cells are computed between prefetches. With more, the larger bursts of prefetches
+	// stall the processor.
 	burstCells = 256
 )
 
-// window applies a stencil to plain copies of the bricks' rows. It cuts the first two
-// axes of a box into tiles, and slides along the third: each step copies in one plane of
-// a tile, over the oldest that it holds, and copies out one plane of results. That suits
-// small bricks, taps that reach far, and kernels, which pay for every row.
+// window applies a stencil to plain copies of the bricks' rows. It cuts the first two axes of a box into tiles, and
+// slides along the third. Each step copies in one plane of a tile, in place of the oldest that it holds, and copies
+// out one plane of results. That suits small bricks, taps that reach far, and user kernels, which cost a call for
+// every row.
 type window[T codec.Float] struct {
-	layers  []Tap // the distinct ones of the taps, without their first three offsets
-	layerOf []int // each tap's
+	layers  []Tap // the distinct taps, once their offsets on the first three axes are dropped
+	layerOf []int // each tap's index in layers
 
 	in, out          []T // a ring of planes for each layer, and a plane for each output
-	row, plane, ring int // their lengths
-	gather, scatter  sheet[T]
+	row, plane, ring int // the lengths of a row, a plane and a ring in those buffers
+	gather, scatter  planeCopier[T]
 	outputs          []Tap
 	at               []strided.Rows
 }
@@ -43,10 +45,10 @@ func (v *window[T]) init(taps []Tap) {
 }
 
 func (v *window[T]) run(w *sweep[T], box Box) {
-	step, apron := v.tileExtents(w, box), w.reach.extents()
-	v.row = step[0] + apron[0]
-	v.plane = v.row * (step[1] + apron[1])
-	v.ring = v.plane * (1 + apron[2])
+	step, margin := v.tileExtents(w, box), w.reach.extents()
+	v.row = step[0] + margin[0]
+	v.plane = v.row * (step[1] + margin[1])
+	v.ring = v.plane * (1 + margin[2])
 	v.in, v.out = slices.Grow(v.in[:0], v.ring*len(v.layers)), slices.Grow(v.out[:0], v.plane*len(w.outputs))
 	v.in, v.out = v.in[:cap(v.in)], v.out[:cap(v.out)]
 	v.outputs = v.outputs[:0]
@@ -59,15 +61,15 @@ func (v *window[T]) run(w *sweep[T], box Box) {
 }
 
 func (v *window[T]) tileExtents(w *sweep[T], box Box) Point {
-	tile, apron := slabs(box), w.reach.extents()
-	planes := (1+apron[2])*len(v.layers) + len(w.outputs)
-	for (tile[0]+apron[0])*(tile[1]+apron[1])*planes*memory.SizeOf[T]() > windowBytes {
+	tile, margin := slabs(box), w.reach.extents()
+	planes := (1+margin[2])*len(v.layers) + len(w.outputs)
+	for (tile[0]+margin[0])*(tile[1]+margin[1])*planes*memory.SizeOf[T]() > windowBytes {
 		k := 1
 		if tile[0] > rowBias*tile[1] {
 			k = 0
 		}
-		if tile[k] <= max(2*apron[k], 1) {
-			break // smaller tiles would be mostly apron
+		if tile[k] <= max(2*margin[k], 1) {
+			break // Smaller tiles would be mostly the margin that the taps reach into.
 		}
 		tile[k] = (tile[k] + 1) / 2
 	}
@@ -76,7 +78,7 @@ func (v *window[T]) tileExtents(w *sweep[T], box Box) Point {
 
 func (v *window[T]) slide(w *sweep[T], tile Box) {
 	inputs, lead := w.inputsOf(tile), w.reach.Hi[2]-w.reach.Lo[2]
-	inputs.Lo[3], inputs.Lo[4] = tile.Lo[3], tile.Lo[4] // the layers have these offsets
+	inputs.Lo[3], inputs.Lo[4] = tile.Lo[3], tile.Lo[4] // Each layer adds its own offsets on these axes.
 	v.gather.start(w.src, v.layers, inputs, v.row, v.ring, outOfStore)
 	v.scatter.start(w.dst, v.outputs, tile, v.row, v.plane, intoStore)
 	for z := range inputs.Hi[2] - inputs.Lo[2] {

@@ -5,7 +5,7 @@ import "time"
 // Timers is where one rank's time has gone in a plan. [skein.Summarize] compares
 // any of the figures across ranks.
 type Timers struct {
-	Exchanges int // that have finished
+	Exchanges int // how many have finished
 
 	Pack time.Duration // copying through buffers, and ghosts that a rank gives itself
 	Post time.Duration // starting transfers
@@ -26,7 +26,8 @@ func (p *Plan) AddTimes(copying, computing time.Duration) {
 // ResetTimers zeroes the totals.
 func (p *Plan) ResetTimers() { p.watch.Timers = Timers{} }
 
-// epoch lets a stopwatch read the monotonic clock alone.
+// epoch is what a stopwatch measures from. time.Since reads only the monotonic clock, and so is quicker than
+// time.Now.
 var epoch = time.Now()
 
 type stopwatch struct {

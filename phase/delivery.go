@@ -7,16 +7,16 @@ import (
 	"github.com/skein-hpc/skein"
 )
 
-// parcel is the bytes for, or from, one rank.
-type parcel struct {
+// buffer is the bytes for, or from, one rank.
+type buffer struct {
 	rank int
 	data []byte
 }
 
-// parcels keeps the buffers of earlier phases beyond its length, for reuse.
-type parcels []parcel
+// buffers is a list whose spare capacity keeps the memory of earlier phases, for reuse.
+type buffers []buffer
 
-func (p *parcels) add(rank int) *parcel {
+func (p *buffers) add(rank int) *buffer {
 	*p = slices.Grow(*p, 1)[:len(*p)+1]
 	added := &(*p)[len(*p)-1]
 	added.rank, added.data = rank, added.data[:0]
@@ -25,46 +25,46 @@ func (p *parcels) add(rank int) *parcel {
 
 // outbox is what this rank sends in a phase.
 type outbox struct {
-	parcels   parcels
-	byRank    map[int]int // places in parcels
-	last      int         // the place that was written last
-	unmatched []skein.Request
-	matched   int // how many of those are not, any more
+	buffers   buffers
+	byRank    map[int]int // each rank's index in buffers
+	last      int         // the index that was written last
+	sends     []skein.Request
+	matched   int // how many of sends are known to have been matched
 	barrier   skein.Request
 	inBarrier bool
 }
 
-func (o *outbox) find(rank int) *parcel {
-	if o.last >= len(o.parcels) || o.parcels[o.last].rank != rank {
+func (o *outbox) find(rank int) *buffer {
+	if o.last >= len(o.buffers) || o.buffers[o.last].rank != rank {
 		place, ok := o.byRank[rank]
 		if !ok {
 			return nil
 		}
 		o.last = place
 	}
-	return &o.parcels[o.last]
+	return &o.buffers[o.last]
 }
 
-func (o *outbox) open(rank int) *parcel {
+func (o *outbox) open(rank int) *buffer {
 	if p := o.find(rank); p != nil {
 		return p
 	}
-	o.byRank[rank] = len(o.parcels)
-	return o.parcels.add(rank)
+	o.byRank[rank] = len(o.buffers)
+	return o.buffers.add(rank)
 }
 
-// send starts synchronous sends, whose completion tells that they have been
-// matched. What this rank wrote to itself goes straight to its inbox.
+// send starts the phase's messages. On more than fewRanks ranks the sends are synchronous, so that one completes
+// only when it has been matched. What this rank wrote to itself goes straight to its inbox.
 func (o *outbox) send(c *skein.Comm, tag int, in *inbox) error {
 	start := skein.Issend[byte]
 	if c.Size() <= fewRanks {
 		start = skein.Isend[byte]
 		o.addressAll(c)
 	}
-	for i := range o.parcels {
-		p := &o.parcels[i]
+	for i := range o.buffers {
+		p := &o.buffers[i]
 		if p.rank == c.Rank() {
-			own := in.parcels.add(p.rank)
+			own := in.buffers.add(p.rank)
 			own.data, p.data = p.data, own.data
 			continue
 		}
@@ -72,16 +72,16 @@ func (o *outbox) send(c *skein.Comm, tag int, in *inbox) error {
 		if err != nil {
 			return err
 		}
-		o.unmatched = append(o.unmatched, r)
+		o.sends = append(o.sends, r)
 	}
 	return nil
 }
 
-// awaited is what the end of the phase waits for next: each send in turn, and
-// then a barrier. Once that is over, every rank's sends have been matched.
+// awaited returns the request that the end of the phase waits for next: each send in turn, and then a barrier. Once
+// the barrier is over, every rank's sends have been matched.
 func (o *outbox) awaited(c *skein.Comm) (r *skein.Request, err error) {
-	if o.matched < len(o.unmatched) {
-		return &o.unmatched[o.matched], nil
+	if o.matched < len(o.sends) {
+		return &o.sends[o.matched], nil
 	}
 	if !o.inBarrier {
 		o.barrier, err = c.Ibarrier()
@@ -92,20 +92,20 @@ func (o *outbox) awaited(c *skein.Comm) (r *skein.Request, err error) {
 
 func (o *outbox) reset() {
 	clear(o.byRank)
-	*o = outbox{parcels: o.parcels[:0], byRank: o.byRank, unmatched: o.unmatched[:0]}
+	*o = outbox{buffers: o.buffers[:0], byRank: o.byRank, sends: o.sends[:0]}
 }
 
 // inbox is what this rank has received in a phase and still holds.
 type inbox struct {
-	parcels  parcels
-	shown    int
-	heard    uint // a bit for each of a few ranks
-	complete bool // no more will come
+	buffers   buffers
+	delivered int
+	heard     uint // on up to fewRanks ranks, a bit for each rank whose message has come
+	complete  bool // no more messages will come
 }
 
-// accept adds the next message to the inbox, or finds that there is none.
+// accept adds the next message to the inbox, or finds that no more will come.
 func (x *Messenger) accept() error {
-	p := x.in.parcels.add(skein.NoRank)
+	p := x.in.buffers.add(skein.NoRank)
 	if x.private.Size() <= fewRanks {
 		return x.acceptFromFew(p)
 	}
@@ -132,31 +132,31 @@ func (x *Messenger) accept() error {
 }
 
 func (x *Messenger) dropLast(err error) error {
-	x.in.parcels = x.in.parcels[:len(x.in.parcels)-1]
+	x.in.buffers = x.in.buffers[:len(x.in.buffers)-1]
 	return err
 }
 
 // advance makes the next message current, or ends the phase and reports false.
 func (x *Messenger) advance() (bool, error) {
 	in := &x.in
-	x.current.parcel, x.current.read = parcel{rank: skein.NoRank}, 0
-	if x.unordered && in.shown == len(in.parcels) {
-		in.parcels, in.shown = in.parcels[:0], 0
+	x.current.buffer, x.current.read = buffer{rank: skein.NoRank}, 0
+	if x.unordered && in.delivered == len(in.buffers) {
+		in.buffers, in.delivered = in.buffers[:0], 0
 	}
-	for !in.complete && (!x.unordered || len(in.parcels) == 0) {
+	for !in.complete && (!x.unordered || len(in.buffers) == 0) {
 		if err := x.accept(); err != nil {
 			return false, err
 		}
 	}
-	if in.shown == len(in.parcels) {
-		x.state, *in = idle, inbox{parcels: in.parcels[:0]}
+	if in.delivered == len(in.buffers) {
+		x.state, *in = idle, inbox{buffers: in.buffers[:0]}
 		x.out.reset()
 		return false, nil
 	}
-	if in.shown == 0 {
-		slices.SortFunc(in.parcels, func(a, b parcel) int { return cmp.Compare(a.rank, b.rank) })
+	if in.delivered == 0 {
+		slices.SortFunc(in.buffers, func(a, b buffer) int { return cmp.Compare(a.rank, b.rank) })
 	}
-	x.current.parcel = in.parcels[in.shown]
-	in.shown++
+	x.current.buffer = in.buffers[in.delivered]
+	in.delivered++
 	return true, nil
 }

@@ -10,14 +10,14 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Message is all that one rank wrote to this one in a phase, in the order
-// written. It, and the bytes that it lends, last until the next is reached.
+// Message is all that one rank wrote to this one in a phase, in the order written. A Message, and the slices that
+// it returns, are valid until the loop reaches the next message.
 //
 // A read of more than is left fails with [io.ErrUnexpectedEOF] and takes nothing,
 // except in [Message.Read].
 type Message struct {
 	x *Messenger
-	parcel
+	buffer
 	read int
 }
 
@@ -40,10 +40,10 @@ func (m *Message) Read(b []byte) (int, error) {
 	return n, nil
 }
 
-// Next lends the next n bytes, without copying them. Next(m.Len()) skips the rest.
+// Next returns the next n bytes, without copying them. Next(m.Len()) skips the rest.
 func (m *Message) Next(n int) ([]byte, error) { return m.take("Next", n) }
 
-// ReadRecord lends the bytes of the next [Writer.WriteRecord].
+// ReadRecord returns the bytes of the next [Writer.WriteRecord], without copying them.
 func (m *Message) ReadRecord() ([]byte, error) {
 	const call = "ReadRecord"
 	header, err := m.take(call, recordHeader)

@@ -36,16 +36,16 @@ var stateErrors = [...]error{
 	closed:  fmt.Errorf("the messenger cannot be used: %w", skein.ErrClosed),
 }
 
-// Messenger runs one phase at a time. Its messages are apart from the caller's
-// and from those of other Messengers. One goroutine uses it at a time.
+// Messenger runs one phase at a time. Its messages never match the caller's, or those of another Messenger. One
+// goroutine uses it at a time.
 type Messenger struct {
 	given     *skein.Comm
 	private   *skein.Comm
-	fromSplit *skein.Comm // the one that Split made for it, if any
+	fromSplit *skein.Comm // the communicator that Split made for this Messenger, if any
 	state     state
 	unordered bool
-	// A rank that has seen the end of a phase may send the next before a slow one
-	// has, but can get no further ahead than that. So phases alternate between two tags.
+	// tag alternates between 0 and 1 from phase to phase. A fast rank may send the next phase while a slow one
+	// still reads this one, but can get no further ahead.
 	tag int
 
 	out     outbox
@@ -61,7 +61,7 @@ func New(c *skein.Comm) (*Messenger, error) {
 		return nil, fmt.Errorf("phase: New: %w", err)
 	}
 	x := &Messenger{given: c, private: private, out: outbox{byRank: map[int]int{}}}
-	x.current = Message{x: x, parcel: parcel{rank: skein.NoRank}}
+	x.current = Message{x: x, buffer: buffer{rank: skein.NoRank}}
 	return x, nil
 }
 
@@ -105,10 +105,9 @@ func (x *Messenger) Switch(c *skein.Comm) (*skein.Comm, error) {
 	return old, failed("Switch", err)
 }
 
-// SetOrdered says, between phases, how this rank is shown its messages. Ordered,
-// as at first, all are collected and then shown by ascending sender, so that runs
-// repeat exactly. Otherwise each is shown as it arrives, and only one is held.
-// It is not collective.
+// SetOrdered says, between phases, in what order this rank gets its messages. If ordered, which is the default, all
+// are collected and then yielded by ascending sender, so that runs repeat exactly. Otherwise each is yielded as it
+// arrives, and only one is held. It is not collective.
 func (x *Messenger) SetOrdered(ordered bool) error {
 	err := x.expect("SetOrdered", idle)
 	if err == nil {
@@ -126,7 +125,7 @@ func (x *Messenger) Begin() error {
 	return err
 }
 
-// Send starts what has been written on its way, as one message for each rank, and does not wait.
+// Send starts to send what has been written, as one message for each rank, and does not wait.
 func (x *Messenger) Send() error {
 	if err := x.expect("Send", writing); err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 // included, and ends the phase after the last. Each must be read to its end: to
 // go on from one that has not is an error.
 //
-// This and the other iterators yield an error last. A loop that stops early
-// leaves the phase open, and the next loop takes up where it stopped.
+// After this or another iterator yields an error, it stops. A loop that stops early leaves the phase open, and the
+// next loop takes up where it stopped.
 func (x *Messenger) Messages() iter.Seq2[*Message, error] {
 	return func(yield func(*Message, error) bool) {
 		for {
@@ -43,8 +43,7 @@ func (x *Messenger) unread(call string) iter.Seq2[*Message, error] {
 	}
 }
 
-// Record is the bytes of one [Writer.WriteRecord]. They are lent until the next
-// sender's record is reached.
+// Record is the bytes of one [Writer.WriteRecord]. Data is valid until the loop reaches the next sender's records.
 type Record struct {
 	Sender int
 	Data   []byte
@@ -67,7 +66,7 @@ func (x *Messenger) Records() iter.Seq2[Record, error] {
 	}
 }
 
-// next is nil at the end of the phase.
+// next returns the next message, or nil at the end of the phase.
 func (x *Messenger) next(call string) (*Message, error) {
 	if err := x.expect(call, reading); err != nil {
 		return nil, err

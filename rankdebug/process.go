@@ -27,11 +27,10 @@ func MemoryMiB() float64 {
 	return float64(held[0].Value.Uint64()-held[1].Value.Uint64()) / mebibyte
 }
 
-// TraceSignals makes an interrupt or a termination request print the signal and
-// every goroutine's stack on stderr, once, before it ends the process. That shows
-// where a job hung when its launcher stops it. Go does so itself on an abort, a
-// segmentation fault or an arithmetic fault; this adds the other goroutines'
-// stacks there. Call it inside [skein.Run], after MPI has started.
+// TraceSignals makes SIGINT and SIGTERM print the signal and every goroutine's stack on stderr, once, before the
+// process ends. That shows where a job hung when its launcher stops it. On an abort, a segmentation fault or an
+// arithmetic fault, Go prints one goroutine's stack itself, and TraceSignals adds the others'. Call it inside
+// [skein.Run], after MPI has started.
 func TraceSignals() { traceOnce() }
 
 var traceOnce = sync.OnceFunc(func() {

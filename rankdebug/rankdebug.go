@@ -15,7 +15,7 @@ import (
 	"github.com/skein-hpc/skein"
 )
 
-// Large jobs get a directory per this many ranks, which spares parallel file systems.
+// filesPerDirectory limits the log files in one directory, since parallel file systems are slow with more.
 const filesPerDirectory = 2048
 
 // Log is one rank's debug file. Every write reaches the operating system at

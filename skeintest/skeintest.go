@@ -15,8 +15,8 @@ import (
 	"github.com/skein-hpc/skein"
 )
 
-// reserve is the share of the time left to the test binary that is kept for
-// reporting a job that hangs.
+// A job is cancelled when 1/reserve of the test binary's remaining time is left, so that a hang can be reported
+// before the binary's own timeout.
 const reserve = 10
 
 // Run runs test on every rank of one job for each number in ranks, or for 1, 2,
@@ -55,8 +55,8 @@ func Run(t *testing.T, ranks []int, test func(t *testing.T, c *skein.Comm) error
 	}
 }
 
-// subtests starts one for each rank, and holds them open until finish. A rank whose
-// subtest the flags of "go test" leave out must still run, and gets t.
+// subtests starts a subtest for each rank, and holds them open until finish. A rank whose subtest the flags of "go
+// test" leave out must still run, and gets t.
 func subtests(t *testing.T, n int) (ranks []*testing.T, finish func()) {
 	t.Helper()
 	var running sync.WaitGroup

@@ -19,7 +19,7 @@ func (t Table) Row(i int) []int {
 	return t.Columns[t.Starts[i]:t.Starts[i+1]:t.Starts[i+1]]
 }
 
-// checkRows checks all but the columns' values.
+// checkRows checks that the table has the given number of rows, and that their starts fit Columns.
 func (t Table) checkRows(name string, rows int) error {
 	switch {
 	case len(t.Starts) == 0 && len(t.Columns) == 0:

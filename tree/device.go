@@ -11,7 +11,7 @@ import (
 // device is what a tree's operations share on a GPU.
 type device struct {
 	group      *gpu.Group
-	context    *cuda.Context // retained with the first kernel
+	context    *cuda.Context // retained when the first kernel is compiled
 	kernels    map[cuda.Action]*cuda.Kernel
 	operations map[queuer]bool
 	clock      deviceClock
@@ -27,8 +27,8 @@ func newDevice(g *gpu.Group) *device {
 	return &device{group: g, kernels: map[cuda.Action]*cuda.Kernel{}, operations: map[queuer]bool{}}
 }
 
-// actionFor sees a T as the widest words that its alignment allows, and a
-// complex number as two real ones.
+// actionFor describes the kernel that copies or adds values of T. It works on the widest words that T's alignment
+// allows, so a complex number is two real ones.
 func actionFor[T any](add bool) cuda.Action {
 	t := reflect.TypeFor[T]()
 	float := t.Kind() >= reflect.Float32 && t.Kind() <= reflect.Complex128

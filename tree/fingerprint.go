@@ -10,14 +10,14 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// fingerprint tells trees apart.
+// fingerprint is a set of hashes by which ranks check that they were given the same tree.
 type fingerprint struct {
 	cells               int
 	children, near, far uint64
 }
 
-// hashedList is Near or Far. Its entries are hashed as they are surveyed, since
-// reading them from memory is most of the set-up's time.
+// hashedList is Near or Far, with its hash so far. Entries are hashed in the pass that scans them, since reading
+// them from memory is most of the set-up's time.
 type hashedList struct {
 	Table
 	name   string
@@ -26,7 +26,7 @@ type hashedList struct {
 
 func newHashedList(name string, list Table) hashedList {
 	h := hashedList{list, name, xxhash.New()}
-	// A table without entries may be written with its starts or without.
+	// A table without entries must hash the same whether or not it has its Starts.
 	if len(list.Columns) > 0 {
 		h.add(list.Starts)
 	}

@@ -130,10 +130,9 @@ func (o *Operation[T]) unpack(r *round) {
 	}
 }
 
-// ExchangeSizes takes one integer for each local cell, of which only those of a
-// leader's own block count. It broadcasts and shares them, and returns the
-// largest of the whole level. It is collective over all ranks, those for which
-// the level is empty too, and if any rank's slice is too short, all fail.
+// ExchangeSizes takes one integer for each local cell, and reads only those in a leader's own block. It broadcasts
+// and then shares them, and returns the largest of the whole level. It is collective over all ranks, even those
+// with no cell on the level. If any rank's slice is too short, all fail.
 func (l *Level) ExchangeSizes(sizes []int64) (int64, error) {
 	largest, err := l.exchangeSizes(sizes)
 	return largest, failed("ExchangeSizes", err)

@@ -11,11 +11,11 @@ import (
 type Level struct {
 	tree          *Tree
 	index         int
-	all, own      interval // global
+	all, own      interval // the level's cells and this rank's block, by global index
 	blocks        []block  // the local array
 	offset, total int
 	readers       []reader
-	mostReaders   int // of any rank's block
+	mostReaders   int // the most readers that any rank's block has
 	sizes         *Operation[int64]
 }
 
@@ -24,19 +24,19 @@ type block struct {
 	leader int
 	cells  interval   // global
 	offset int        // local
-	listed []interval // global: those that the own block lists
+	listed []interval // the cells of it that the own block lists, by global index
 }
 
 // reader is another leader that keeps a copy of the own block.
 type reader struct {
 	rank   int
-	listed []interval // global: the own cells that it lists
+	listed []interval // the cells of the own block that it lists, by global index
 }
 
 // Own is the number of cells in this rank's block.
 func (l *Level) Own() int { return l.own.len() }
 
-// Offset is the local index of the first of them.
+// Offset is the local index of the first cell of this rank's block.
 func (l *Level) Offset() int { return l.offset }
 
 // Total is the number of cells in the local array.
@@ -51,7 +51,7 @@ func (l *Level) Local(global int) int {
 	return local
 }
 
-// position is the number of local cells before a cell, and whether it is one.
+// position returns the number of local cells before a cell, and whether the cell is local.
 func (l *Level) position(global int) (int, bool) {
 	if l.own.contains(global) {
 		return l.offset + global - l.own.first, true
@@ -143,7 +143,7 @@ func (l *Level) ShareGroup() []int {
 	return group
 }
 
-// sharers is the ranks that have the own block.
+// sharers is the ranks that hold this rank's block, which are several if it is replicated.
 func (l *Level) sharers() interval {
 	if l.own.len() == 0 {
 		return interval{}

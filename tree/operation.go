@@ -39,13 +39,13 @@ const taggedLevels = (skein.MaxTag + 1) / int(kinds)
 // Operation is a planned exchange on one level, for arrays that hold seg values
 // for each local cell. Making one does not communicate.
 //
-// Running it is collective over the group concerned: its ranks run operations
-// of the same kind, type, seg, scope and bound, and start and finish them in the
-// same order. Any other rank does nothing, and need not call at all.
+// Running it is collective over the ranks that take part, which each constructor names. They run operations of the
+// same kind, type, seg, scope and bound, and start and finish them in the same order. Any other rank does nothing,
+// and need not call at all.
 type Operation[T any] struct {
 	level  *Level
 	kind   kind
-	length int // of an array
+	length int // of the local array, in values
 	rounds []round
 	add    func(dst, src []T)
 	closed bool

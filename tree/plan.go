@@ -6,9 +6,9 @@ import "slices"
 // of rounds, the same on the host and on a device.
 type round struct {
 	recvs, sends []transfer
-	unit         int  // values for each index of a transfer's runs
+	unit         int  // how many values one index of a transfer's runs stands for
 	add          bool // what arrives is added, in the order of recvs
-	staging      int  // values of scratch space
+	staging      int  // how many values of scratch space the round needs
 }
 
 // transfer is one message, made of runs of the local array.
@@ -97,9 +97,8 @@ func (s Scope) localRuns(b block) []interval {
 	return runs
 }
 
-// mergeRounds has each member sum one part of the array and send it to the
-// rest, so all get the same bits and none moves more than twice the array.
-// A pair just swaps arrays, since a+b is b+a.
+// mergeRounds has each member of the merge group sum one part of the array, and send that sum to the rest. So all
+// get the same bits, and none moves more than twice the array. A group of two just swaps arrays, since a+b is b+a.
 func (l *Level) mergeRounds(seg int) []round {
 	group, length := l.MergeGroup(), l.total*seg
 	part := func(member int) interval {

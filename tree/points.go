@@ -27,7 +27,7 @@ type Clustering struct {
 type Geometry struct {
 	Cells
 	order      []int
-	spans      []interval // of order, for each cell
+	spans      []interval // each cell's points, as a range of order
 	boxes      []float64  // each cell's low corner, then its high one
 	dimensions int
 }
@@ -117,7 +117,7 @@ func (b *builder) divide() {
 	g.Children = append(g.Children, make([]int, len(g.spans)-len(g.Children))...)
 }
 
-// cut adds cells that share a span's points evenly.
+// cut appends the given number of cells, which share a span's points evenly.
 func (b *builder) cut(span interval, parts int) {
 	g, used := b.g, len(b.g.boxes)
 	points := g.order[span.first:span.end]

@@ -2,7 +2,8 @@ package tree
 
 import "math"
 
-// list sorts the children of each pair of near cells into near and far.
+// list builds Near and Far. For each pair of near cells, it puts each pair of their children in one list or the
+// other.
 func (g *Geometry) list(separation float64) {
 	cells := len(g.Children)
 	firstChild, reach := make([]int, cells+1), make([]float64, cells)
@@ -30,8 +31,7 @@ func (g *Geometry) list(separation float64) {
 	}
 }
 
-// square rounds its product, so that no machine fuses it with a later sum and
-// builds another tree than the other ranks'.
+// square is x*x, rounded. If one machine fused the product with a later sum, its rank could build a different tree.
 func square(x float64) float64 { return float64(x * x) }
 
 func (g *Geometry) diagonal(cell int) float64 {

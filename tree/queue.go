@@ -60,7 +60,7 @@ type deviceOperation[T any] struct {
 	table         gpu.Buffer[int64] // the cells of each transfer that has several runs
 	rows          map[*transfer]int // where a transfer's cells start in table
 	copier, adder *cuda.Kernel
-	done          *gpu.Event // follows the latest use of scratch
+	done          *gpu.Event // recorded after the latest use of scratch
 }
 
 func (d *deviceOperation[T]) prepare(s *gpu.Stream) (err error) {
@@ -142,8 +142,8 @@ func (d *deviceOperation[T]) messages(transfers []transfer, unit int, data gpu.B
 	return messages
 }
 
-// stage packs a round's sends, or unpacks its receives. One launch for each
-// keeps the sums in the host's order.
+// stage packs a round's sends, or unpacks its receives. It launches a kernel for each transfer, which keeps the
+// sums in the same order as on the host.
 func (d *deviceOperation[T]) stage(r *round, s *gpu.Stream, data gpu.Buffer[T], pack bool) error {
 	transfers, kernel := r.recvs, d.copier
 	if pack {
@@ -173,7 +173,8 @@ func (d *deviceOperation[T]) stage(r *round, s *gpu.Stream, data gpu.Buffer[T], 
 	return nil
 }
 
-// pending is false after an error of the driver's too, which ends the device's work.
+// pending reports whether queued work has yet to complete. After an error of the driver it is false, since that
+// ends the device's work.
 func (d *deviceOperation[T]) pending() bool {
 	done, err := d.done.Done()
 	return err == nil && !done

@@ -6,8 +6,7 @@ import (
 	"slices"
 )
 
-// newTree is all of one rank's set-up but the agreement with the others. It
-// reads each cell and each entry of the lists once.
+// newTree does the part of New that needs no communication. It reads each cell, and each entry of the lists, once.
 func newTree(cells Cells, rank, ranks int) (*Tree, fingerprint, error) {
 	s, err := newShape(cells.Children, ranks)
 	if err != nil {
@@ -21,18 +20,17 @@ func newTree(cells Cells, rank, ranks int) (*Tree, fingerprint, error) {
 	for i, all := range s.levels {
 		l := &t.levels[i]
 		l.tree, l.index, l.all, l.own = t, i, all, s.block(all, rank)
-		if err := l.survey(near, far); err != nil {
+		if err := l.scanLists(near, far); err != nil {
 			return nil, fingerprint{}, err
 		}
 	}
 	return t, newFingerprint(cells.Children, near, far), nil
 }
 
-// survey checks a level's rows, and finds whose cells the own block lists and
-// who lists the own block's. The lists may be asymmetric, so the second takes
-// every row.
-func (l *Level) survey(near, far hashedList) error {
-	var listed, readers marks
+// scanLists checks a level's rows of Near and Far. It finds the cells that the own block lists, and the ranks that
+// list cells of the own block. The lists may be asymmetric, so it must read every row to find those ranks.
+func (l *Level) scanLists(near, far hashedList) error {
+	var listed, readers cellSet
 	listed.within(l.all)
 	readers.within(l.own)
 	for first := l.all.first; first < l.all.end; {
@@ -59,19 +57,19 @@ func (l *Level) survey(near, far hashedList) error {
 	return nil
 }
 
-// marks collects the distinct cells of an interval.
-type marks struct {
+// cellSet collects the distinct cells that lie in the interval wanted.
+type cellSet struct {
 	wanted interval
 	seen   []bool
 	cells  []int
 }
 
-func (m *marks) within(wanted interval) { m.wanted, m.seen = wanted, make([]bool, wanted.len()) }
+func (m *cellSet) within(wanted interval) { m.wanted, m.seen = wanted, make([]bool, wanted.len()) }
 
-// pieceLength entries stay in the cache between their scan and their hashing.
+// pieceLength is how many entries are scanned and then hashed at a time, so that they stay in the cache.
 const pieceLength = 512
 
-func (m *marks) scan(list hashedList, rows interval, l *Level) error {
+func (m *cellSet) scan(list hashedList, rows interval, l *Level) error {
 	if len(list.Columns) == 0 {
 		return nil
 	}
@@ -86,8 +84,9 @@ func (m *marks) scan(list hashedList, rows interval, l *Level) error {
 	return nil
 }
 
-// mark returns the position of the first cell outside the level, or -1.
-func (m *marks) mark(cells []int, level interval) int {
+// mark adds the wanted ones of cells to the set. It returns the position of the first cell outside the level, or
+// -1.
+func (m *cellSet) mark(cells []int, level interval) int {
 	wanted := m.wanted
 	for i, cell := range cells {
 		if !level.contains(cell) {
@@ -106,7 +105,7 @@ func (l *Level) strayEntry(name string, row, cell int) error {
 }
 
 // take gives the cells in ascending order, valid until the next scan, and forgets them.
-func (m *marks) take() []int {
+func (m *cellSet) take() []int {
 	cells := m.cells
 	slices.Sort(cells)
 	for _, cell := range cells {

@@ -11,8 +11,8 @@ type interval struct{ first, end int }
 func (v interval) len() int            { return v.end - v.first }
 func (v interval) contains(i int) bool { return uint(i-v.first) < uint(v.end-v.first) }
 
-// shape is the whole tree without its lists. On one level, two cells' ranks are
-// the same or disjoint, and they ascend with the cells.
+// shape is the whole tree without its lists. On one level, any two cells have the same ranks or none in common, and
+// later cells have higher ranks.
 type shape struct {
 	levels []interval
 	cells  []node
@@ -67,7 +67,7 @@ func (s *shape) children(cell int) interval {
 	return interval{int(s.cells[cell].firstChild), int(s.cells[cell].endChild)}
 }
 
-// parent is for any cell but the root.
+// parent is the parent of a cell, which must not be the root.
 func (s *shape) parent(cell int) int {
 	return sort.Search(cell, func(i int) bool { return s.children(i).end > cell })
 }

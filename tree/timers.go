@@ -11,7 +11,7 @@ import (
 type Timers struct {
 	// Host is the time inside Run, Start, Finish and ExchangeSizes.
 	Host time.Duration
-	// Device is the time that streams took over what Queue gave them.
+	// Device is the time that streams spent on the work that Queue gave them.
 	Device time.Duration
 }
 
@@ -77,7 +77,7 @@ func (c *deviceClock) measure(d *gpu.Device, s *gpu.Stream, queue func() error) 
 	return nil
 }
 
-// collect adds laps to the total until only so many are pending.
+// collect adds the oldest laps to the total, waiting for them if need be, until at most pending are left.
 func (c *deviceClock) collect(pending int) error {
 	for ; c.pending > pending; c.pending-- {
 		lap := c.laps[c.oldest]
@@ -98,7 +98,7 @@ func (c *deviceClock) read() (time.Duration, error) {
 	return total, err
 }
 
-// close keeps the total, which can still be read.
+// close frees the events. The total can still be read.
 func (c *deviceClock) close() error {
 	err := c.collect(0)
 	c.pending = 0

@@ -16,7 +16,7 @@ type Tree struct {
 	rank   int
 	levels []Level
 	comm   *skein.Comm   // the one communicator that all groups of all levels use
-	busy   []atomic.Bool // for each tag, whether an operation has it
+	busy   []atomic.Bool // for each tag, whether an operation in progress uses it
 	closed atomic.Bool
 
 	timing   atomic.Bool

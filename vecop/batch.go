@@ -9,19 +9,19 @@ import (
 
 // batch is the tasks of one call, from its start to its finish.
 type batch[T Scalar] struct {
-	space     *Space[T]
-	jobs      []job[T]
-	travelers []*job[T] // those whose objects go to other ranks
-	coded     bool      // some of those must be encoded
-	lo, hi    int       // the elements that any job covers
+	space  *Space[T]
+	jobs   []job[T]
+	shared []*job[T] // the reductions whose objects are combined across ranks
+	coded  bool      // some of those objects hold pointers, and must be encoded
+	lo, hi int       // the elements that any job covers
 	// These are combineMessages and combineHeaders, bound once so that no call allocates.
 	combine, agree func(acc, x []uint64)
 
 	active      bool
 	nonblocking bool
-	failure     error // this rank's
+	failure     error // this rank's first error
 	sent, total []uint64
-	leads       []uint64 // the first word of each slot
+	firstWords  []uint64 // the first word of each slot
 	request     skein.Request
 	watch       stopwatch
 }
@@ -30,8 +30,8 @@ func (b *batch[T]) init(s *Space[T]) {
 	b.space, b.combine, b.agree = s, b.combineMessages, b.combineHeaders
 }
 
-// start makes the pass over the vectors. A task's error waits for finish, so that
-// its rank still joins the collective.
+// start makes the pass over the vectors. A task's error is kept for finish, so that this rank still joins the
+// collective.
 func (b *batch[T]) start(tasks []Task[T], nonblocking bool) (err error) {
 	s := b.space
 	switch {
@@ -42,14 +42,14 @@ func (b *batch[T]) start(tasks []Task[T], nonblocking bool) (err error) {
 	}
 	b.active, b.nonblocking = true, nonblocking
 	b.watch.start(s.timing)
-	if b.prepare(tasks); len(b.travelers) > 0 {
+	if b.prepare(tasks); len(b.shared) > 0 {
 		b.layOut()
 	}
 	if b.failure == nil {
 		b.pass()
 	}
 	b.watch.charge(&s.timers.Apply)
-	if len(b.travelers) == 0 {
+	if len(b.shared) == 0 {
 		return nil
 	}
 	if b.coded {
@@ -65,7 +65,7 @@ func (b *batch[T]) start(tasks []Task[T], nonblocking bool) (err error) {
 }
 
 func (b *batch[T]) prepare(tasks []Task[T]) {
-	b.jobs, b.travelers, b.failure, b.coded = resize(b.jobs, len(tasks)), b.travelers[:0], nil, false
+	b.jobs, b.shared, b.failure, b.coded = resize(b.jobs, len(tasks)), b.shared[:0], nil, false
 	b.lo, b.hi = b.space.local, 0
 	for i := range tasks {
 		j := &b.jobs[i]
@@ -74,8 +74,8 @@ func (b *batch[T]) prepare(tasks []Task[T]) {
 			b.fail(j, err)
 		}
 		b.lo, b.hi = min(b.lo, j.lo), max(b.hi, j.hi)
-		if j.travels() {
-			b.travelers, b.coded = append(b.travelers, j), b.coded || j.coder != nil
+		if j.isShared() {
+			b.shared, b.coded = append(b.shared, j), b.coded || j.coder != nil
 		}
 	}
 }
@@ -83,11 +83,11 @@ func (b *batch[T]) prepare(tasks []Task[T]) {
 // fail keeps the first error.
 func (b *batch[T]) fail(j *job[T], err error) {
 	if b.failure == nil {
-		b.failure = b.blame(j, err)
+		b.failure = b.describe(j, err)
 	}
 }
 
-func (b *batch[T]) blame(j *job[T], err error) error {
+func (b *batch[T]) describe(j *job[T], err error) error {
 	switch {
 	case j.name == "":
 		return fmt.Errorf("task %d: %w", j.place, err)
@@ -110,11 +110,11 @@ func (b *batch[T]) pass() {
 	}
 }
 
-// finish changes the caller's objects only once nothing more can fail.
+// finish completes the collective, and updates the caller's objects only once nothing more can fail.
 func (b *batch[T]) finish() error {
 	b.watch.start(b.space.timing)
 	err := b.failure
-	if len(b.travelers) > 0 {
+	if len(b.shared) > 0 {
 		err = b.collect()
 	}
 	b.active = false
@@ -152,7 +152,7 @@ func (b *batch[T]) collect() (err error) {
 		case !b.coded || !b.widen():
 			return b.unpack()
 		}
-		b.sent = nil // The old message holds the standard objects' images.
+		b.sent = nil // layOut must make a new message, since the standard objects still live in the old one.
 		b.layOut()
 		b.pack()
 	}

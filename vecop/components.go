@@ -46,7 +46,8 @@ func isSingle[T Scalar]() bool {
 
 func viewAs[U, T Scalar](x []T) []U { return memory.View[U](memory.Bytes(x)) }
 
-// components gives those of x: its own memory if they are float64, otherwise a copy in b.
+// components returns the components of x as float64s: x's own memory if they already are, and otherwise a copy in
+// b.
 func components[T Scalar](b *buffer, x []T) []float64 {
 	if !isSingle[T]() {
 		return viewAs[float64](x)
@@ -87,8 +88,8 @@ func magnitudes[T Scalar](b *buffer, x []T) []float64 {
 	return sizes
 }
 
-// turned gives the complex numbers in y times −i, in b. The imaginary part of the dot
-// product of x and y is the real dot product of their components, once y's are turned.
+// turned returns the complex numbers in y times −i, in b. The imaginary part of the dot product of x and y is the
+// real dot product of the components of x and of turned y.
 func turned(b *buffer, y []float64) []float64 {
 	t := b.take(len(y))
 	for i := 0; i+1 < len(y); i += 2 {

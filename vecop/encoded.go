@@ -9,26 +9,26 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// The slot of an object with pointers is the length of its encoding, and then the
-// encoding. A length beyond the slot says how much room another attempt needs.
+// In a message, the slot of an object with pointers holds the length of its encoding, and then the encoding. If the
+// length exceeds the slot, the collective is repeated with that much room.
 const (
-	firstRoom = 32             // words
-	garbled   = math.MaxUint64 // in place of a length: combining failed on some rank
+	firstRoom     = 32             // words
+	combineFailed = math.MaxUint64 // in place of a length: combining failed on some rank
 )
 
-// coder is an object that must be encoded to travel.
+// coder encodes and decodes an object that holds pointers, so that it can be sent.
 type coder[T Scalar] interface {
-	// Room is the words to try first. It is the same on all ranks.
+	// Room is the size of slot to try first, in words. It is the same on all ranks.
 	Room(j *job[T]) int
-	// Encode puts the job's object in its image.
+	// Encode puts the encoding of the job's object in the job's image.
 	Encode(j *job[T]) error
 	// Decode replaces the job's object with the one in slot.
 	Decode(j *job[T], slot []uint64) error
 }
 
-// wordsNeeded is the size of a slot that holds the encoding that this one describes.
+// wordsNeeded is the size that slot must have to hold the encoding whose length it gives.
 func wordsNeeded(slot []uint64) int {
-	if slot[0] == garbled {
+	if slot[0] == combineFailed {
 		return 1
 	}
 	return 1 + wordsFor[byte](int(slot[0]))
@@ -92,14 +92,14 @@ func (op userOperator[T, R]) Encode(j *job[T]) error {
 
 func (op userOperator[T, R]) Decode(j *job[T], slot []uint64) error {
 	s := scratchOf[R](j)
-	if slot[0] == garbled {
+	if slot[0] == combineFailed {
 		return errors.Join(errors.New("the ranks' objects could not be combined"), s.fault)
 	}
 	return op.unmarshal(&s.local, slot)
 }
 
 func (op userOperator[T, R]) combineEncoded(s *scratch[R], acc, x []uint64) {
-	if acc[0] == garbled || x[0] == garbled || max(wordsNeeded(acc), wordsNeeded(x)) > len(acc) {
+	if acc[0] == combineFailed || x[0] == combineFailed || max(wordsNeeded(acc), wordsNeeded(x)) > len(acc) {
 		acc[0] = max(acc[0], x[0])
 		return
 	}
@@ -109,7 +109,7 @@ func (op userOperator[T, R]) combineEncoded(s *scratch[R], acc, x []uint64) {
 		err = s.marshal(&s.left)
 	}
 	if err != nil {
-		acc[0], s.fault = garbled, err
+		acc[0], s.fault = combineFailed, err
 		return
 	}
 	fill(acc, s.encoded)

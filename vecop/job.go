@@ -9,29 +9,30 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// chunkLen keeps the chunks of a few vectors in the second-level cache from one task to the next.
+// chunkLen is how many elements are processed at a time. The chunks of a few vectors stay in the second-level cache
+// from one task to the next.
 const chunkLen = 4096
 
-// job is a task being applied, with memory that the next task in its place reuses.
+// job is a task that is being applied. The task at the same position in the next call reuses its memory.
 type job[T Scalar] struct {
 	Task[T]
 	Chunk[T]
 	space   *Space[T]
-	place   int          // among the call's tasks
+	place   int          // its position among the call's tasks
 	vectors []*Vector[T] // outputs first
 
 	// The task covers this rank's elements from lo up to hi, and sees element k as index k+shift.
 	lo, hi, shift int
-	// copied says that some vector is strided, so that its chunks are copies, or is in pieces.
+	// copied is set if some vector is in pieces, or is strided and must be copied a chunk at a time.
 	copied bool
 
-	image    []byte    // this rank's object in wire form: a whole number of aligned words
-	result   []byte    // what is delivered: the image, or the total of all ranks
-	keeper   keeper[T] // nil for a standard object
-	coder    coder[T]  // nil if the image is the object itself
-	at, size int       // the object's slot in the message
+	image        []byte          // this rank's object, as the bytes that are sent: a whole number of aligned words
+	result       []byte          // what is delivered: the image, or the total of all ranks
+	customObject customObject[T] // nil for a standard object
+	coder        coder[T]        // nil if the image is the object itself
+	at, size     int             // the object's slot in the message
 
-	words   []uint64 // behind image
+	words   []uint64 // the memory of image
 	slices  [][]T    // Out and then In
 	copies  [][]T
 	joined  []*Vector[T]
@@ -52,13 +53,14 @@ func (j *job[T]) receives() bool {
 	return j.merger != nil && (!j.rooted || j.root == j.space.rank)
 }
 
-// begin readies the object of a reduction, unless it is to be made in the message.
+// begin sets a reduction's object to the identity. A standard object that is sent is left to layOut, which places
+// it in the message.
 func (j *job[T]) begin() error {
 	switch {
 	case j.bytes == 0:
-		j.keeper = j.merger.(keeper[T])
-		return j.keeper.Begin(j)
-	case j.travels():
+		j.customObject = j.merger.(customObject[T])
+		return j.customObject.Begin(j)
+	case j.isShared():
 		j.image = nil
 	default:
 		j.clearImage(int(j.bytes))
@@ -66,11 +68,12 @@ func (j *job[T]) begin() error {
 	return nil
 }
 
-func (j *job[T]) travels() bool { return j.merger != nil && !j.local && j.space.ranks > 1 }
+// isShared reports whether the job's object is combined across ranks.
+func (j *job[T]) isShared() bool { return j.merger != nil && !j.local && j.space.ranks > 1 }
 
 func (j *job[T]) deliver() {
-	if j.keeper != nil {
-		j.keeper.Deliver(j)
+	if j.customObject != nil {
+		j.customObject.Deliver(j)
 	} else {
 		j.merger.Merge(j, j.dst, j.result)
 	}
@@ -78,7 +81,7 @@ func (j *job[T]) deliver() {
 
 // prepare checks the task and readies its object.
 func (j *job[T]) prepare() error {
-	j.keeper, j.coder = nil, nil
+	j.customObject, j.coder = nil, nil
 	if j.op == nil {
 		return errors.New("it has no operator")
 	}

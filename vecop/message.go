@@ -2,9 +2,9 @@ package vecop
 
 import "github.com/skein-hpc/skein/internal/memory"
 
-// A message is made of words, for their alignment: a header, and then each travelling
-// object's slot. The header holds these flags and, above them, a digest of the
-// reductions, to notice ranks that apply different ones.
+// The message of a call's collective is a slice of words, which keeps objects aligned. It has a header word, and
+// then a slot for each object. The header holds these flags and, above them, a hash of the reductions, which shows
+// up ranks that apply different ones.
 const (
 	flagFailed = 1 << iota
 	flagDiffer
@@ -14,7 +14,7 @@ const (
 func (j *job[T]) slot(message []byte) []byte { return message[j.at : j.at+j.size] }
 
 func (b *batch[T]) encode() {
-	for _, j := range b.travelers {
+	for _, j := range b.shared {
 		if j.coder != nil && b.failure == nil {
 			if err := j.coder.Encode(j); err != nil {
 				b.fail(j, err)
@@ -23,15 +23,15 @@ func (b *batch[T]) encode() {
 	}
 }
 
-// layOut gives each object a slot in a message of zeros, whose length follows from what all ranks know.
+// layOut makes a message of zeros, with a slot for each object. Its length depends only on what all ranks know.
 func (b *batch[T]) layOut() {
 	var digest hash
 	end := 1
-	for _, j := range b.travelers {
+	for _, j := range b.shared {
 		words := wordsFor[byte](int(j.bytes))
 		if j.coder != nil {
 			words = max(j.coder.Room(j), b.space.rooms[j.name])
-		} else if j.keeper != nil {
+		} else if j.customObject != nil {
 			words = len(j.words)
 		}
 		j.at, j.size = end*wordBytes, words*wordBytes
@@ -42,20 +42,20 @@ func (b *batch[T]) layOut() {
 	clear(b.sent)
 	b.sent[0] = uint64(digest) &^ allFlags
 	message := memory.Bytes(b.sent)
-	for _, j := range b.travelers {
-		if j.keeper == nil && j.image == nil {
+	for _, j := range b.shared {
+		if j.customObject == nil && j.image == nil {
 			j.image = j.slot(message)
 		}
 	}
 }
 
-// pack completes the message with the objects that were not made in it.
+// pack copies into the message the objects that do not already live in it.
 func (b *batch[T]) pack() {
 	if b.failure != nil {
 		b.sent[0] |= flagFailed
 	}
 	message := memory.Bytes(b.sent)
-	for _, j := range b.travelers {
+	for _, j := range b.shared {
 		if j.coder != nil || &j.image[0] != &message[j.at] {
 			copy(j.slot(message), j.image)
 		}
@@ -63,7 +63,7 @@ func (b *batch[T]) pack() {
 	b.watch.charge(&b.space.timers.Encode)
 }
 
-// digest sums up what ranks must agree on about a reduction.
+// digest hashes what the ranks must agree on about a reduction.
 func (j *job[T]) digest() int {
 	d := j.size
 	for i := range len(j.name) {
@@ -88,14 +88,14 @@ func (b *batch[T]) combineMessages(acc, x []uint64) {
 		return
 	}
 	into, from := memory.Bytes(acc), memory.Bytes(x)
-	for _, j := range b.travelers {
+	for _, j := range b.shared {
 		j.merger.Merge(j, j.slot(into), j.slot(from))
 	}
 }
 
 // widen makes room for encoded objects that outgrew their slots, and reports whether any did.
 func (b *batch[T]) widen() (again bool) {
-	for _, j := range b.travelers {
+	for _, j := range b.shared {
 		if j.coder == nil {
 			continue
 		}
@@ -108,16 +108,16 @@ func (b *batch[T]) widen() (again bool) {
 
 func (b *batch[T]) unpack() error {
 	message := memory.Bytes(b.total)
-	for _, j := range b.travelers {
+	for _, j := range b.shared {
 		if j.result = j.slot(message); j.coder == nil {
 			continue
 		}
 		slot := memory.View[uint64](j.result)
-		if !j.receives() && slot[0] != garbled {
+		if !j.receives() && slot[0] != combineFailed {
 			continue
 		}
 		if err := j.coder.Decode(j, slot); err != nil {
-			return b.blame(j, err)
+			return b.describe(j, err)
 		}
 	}
 	b.watch.charge(&b.space.timers.Encode)

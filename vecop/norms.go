@@ -6,8 +6,8 @@ import (
 	"github.com/skein-hpc/skein/vecop/internal/vecmath"
 )
 
-// Norm is a 2-norm in the making: a sum of squares that neither overflows nor
-// underflows. Its zero value is the norm of nothing.
+// Norm accumulates a 2-norm, as a sum of squares that neither overflows nor underflows. Its zero value is the norm
+// of an empty vector.
 type Norm struct {
 	sum      float64
 	exponent int // the sum of squares is sum·2^exponent; always even
@@ -69,7 +69,7 @@ func (norm2[T]) Run(j *job[T]) error {
 		acc.add(sum, 0)
 		return nil
 	}
-	// This shift makes either kind of unsafe sum safe.
+	// The sum overflowed or underflowed. Scaling x by 2^±600 brings it into range.
 	shift := 600
 	if sum > 1 {
 		shift = -shift

@@ -57,18 +57,16 @@ func (j *job[T]) checkCounts(outputs, inputs int) error {
 // Operator is a user's operator that reduces vectors to an object of type R, and may
 // change vectors too. Its parameters are whatever its functions' closures hold.
 //
-// An R without pointers travels as it is. For any other, *R must implement
-// [encoding.BinaryUnmarshaler], and [encoding.BinaryAppender] or
-// [encoding.BinaryMarshaler], as [State] does. Encodings may differ in length; a call
-// in which one is longer than any before it may repeat its collective.
-// An R of size zero is no object, and nothing is sent for it.
+// An R without pointers is sent as it is. For any other, *R must implement [encoding.BinaryUnmarshaler], and
+// [encoding.BinaryAppender] or [encoding.BinaryMarshaler], as [State] does. Encodings may differ in length; a call
+// in which one is longer than any before it may repeat its collective. With an R of size zero the operator reduces
+// nothing, and nothing is sent.
 type Operator[T Scalar, R any] struct {
 	Name            string // for errors; the same on all ranks
 	Outputs, Inputs int    // how many vectors it may change, and how many it only reads
 
-	// Identity turns a zero R into one that Combine leaves others unchanged by.
-	// It may be nil if the zero R is that already. The caller's own object is
-	// combined with the result, so it too should start as the identity.
+	// Identity turns a zero R into the identity of Combine. It may be nil if the zero R is that already. The
+	// caller's own object is combined with the result, so it too should start as the identity.
 	Identity func(acc *R)
 	// Apply adds a chunk to acc.
 	Apply func(acc *R, c Chunk[T]) error
@@ -151,7 +149,7 @@ func (op userOperator[T, R]) reset(r *R) {
 	}
 }
 
-// object is the job's R, which is in image unless it has size zero or holds pointers.
+// object returns the job's R. That lives in image, unless it has size zero or holds pointers.
 func (userOperator[T, R]) object(j *job[T], image []byte) *R {
 	if j.merger == nil || j.coder != nil {
 		return &scratchOf[R](j).local

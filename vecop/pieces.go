@@ -53,7 +53,7 @@ func (p *scattered[E]) from(k int) []E {
 	return data[len(data)-(p.ends[i]-k):]
 }
 
-// same takes nil for elements that are not scattered.
+// same reports whether p and q are the same pieces. Either may be nil, for a vector in one slice.
 func (p *scattered[E]) same(q *scattered[E]) bool {
 	if p == q || p == nil || q == nil {
 		return p == q
@@ -71,7 +71,8 @@ func (p *scattered[E]) shares(w *strided[E]) bool {
 	return false
 }
 
-// runByPiece cuts the elements from lo up to hi wherever a piece of a vector ends.
+// runByPiece runs the operator on the elements from lo up to hi, in chunks that end wherever a piece of a vector
+// does.
 func (j *job[T]) runByPiece(lo, hi int) error {
 	for lo < hi {
 		n := hi - lo

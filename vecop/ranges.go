@@ -31,10 +31,10 @@ func (t *Task[T]) fetch(name string, dst []byte, x *Vector[T], first, n int) {
 	t.over(first, n)
 }
 
-// getter's object is a filled, and then the bytes of the range.
+// getter is the operator of Get and GetRange. Its object is a [filled], followed by the bytes of the range.
 type getter[T Scalar] struct{}
 
-// filled is which of a range's bytes are there.
+// filled says which of a range's bytes have been filled in.
 type filled struct{ from, to int }
 
 func splitRange(image []byte) (*filled, []byte) {
@@ -145,7 +145,7 @@ type entry[T Scalar] struct {
 	value T
 }
 
-// Check leaves the entries in the job, in ascending order.
+// Check validates the entries, and leaves them in the job in ascending order.
 func (s sparseSetter[T]) Check(j *job[T]) (err error) {
 	if j.entries, err = s.list(j.entries[:0]); err != nil {
 		return err

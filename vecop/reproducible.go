@@ -34,8 +34,8 @@ func (e *Exact[T]) Mean(n int) T {
 	return number[T](parts[0], parts[1])
 }
 
-// ExactNorm is a 2-norm whose sum of squares is held without rounding. Its zero
-// value is the norm of nothing. No method is collective.
+// ExactNorm is a 2-norm whose sum of squares is held without rounding. Its zero value is the norm of an empty
+// vector. No method is collective.
 type ExactNorm struct{ squares exactsum.Sum }
 
 // Value is the norm, within two units in the last place.
@@ -59,7 +59,7 @@ func (addingPairs[T]) Merge(_ *job[T], into, from []byte) {
 	acc[1].Merge(&x[1])
 }
 
-// pointers gives the sum as the object of a real and of a complex reduction.
+// pointers returns e as the object of a real reduction, and as that of a complex one.
 func (e *Exact[T]) pointers() (*exactsum.Sum, *[2]exactsum.Sum) {
 	if e == nil {
 		return nil, nil

@@ -6,15 +6,16 @@ import (
 	"github.com/skein-hpc/skein"
 )
 
-// Every rank must hear of a failure, so the header of a message goes to all. Up to this many
-// words, the objects go with it in no more time.
+// shortWords is the longest message that is sent to all ranks even when only a root needs its objects. The header
+// must reach every rank anyway, to tell of a failure, and so short a message takes no longer.
 const shortWords = 32
 
-// onlyRoot gives the one rank that needs the objects, if they are worth a collective of their own.
+// onlyRoot returns the one rank that needs the objects. It reports false if there is no such rank, or if a separate
+// Reduce would not pay.
 func (b *batch[T]) onlyRoot() (root int, ok bool) {
-	root = b.travelers[0].root
+	root = b.shared[0].root
 	elsewhere := func(j *job[T]) bool { return !j.rooted || j.root != root }
-	return root, len(b.sent) > shortWords && !b.nonblocking && !slices.ContainsFunc(b.travelers, elsewhere)
+	return root, len(b.sent) > shortWords && !b.nonblocking && !slices.ContainsFunc(b.shared, elsewhere)
 }
 
 // reduce leaves the total of the headers on every rank, and that of the objects on the root.
@@ -26,14 +27,15 @@ func (b *batch[T]) reduce(root int) error {
 	if err := skein.ReduceFunc(c, b.total, b.sent, b.combine, root, skein.Whole()); err != nil || !b.coded {
 		return err
 	}
-	// The first word of an encoded object says whether it fitted, and whether it is sound.
-	b.leads = b.leads[:0]
-	for _, j := range b.travelers {
-		b.leads = append(b.leads, b.total[j.at/wordBytes])
+	// All ranks need the first word of each encoded object, which says whether it fitted its slot and whether
+	// combining failed.
+	b.firstWords = b.firstWords[:0]
+	for _, j := range b.shared {
+		b.firstWords = append(b.firstWords, b.total[j.at/wordBytes])
 	}
-	err := skein.Bcast(c, b.leads, root)
-	for i, j := range b.travelers {
-		b.total[j.at/wordBytes] = b.leads[i]
+	err := skein.Bcast(c, b.firstWords, root)
+	for i, j := range b.shared {
+		b.total[j.at/wordBytes] = b.firstWords[i]
 	}
 	return err
 }

@@ -22,7 +22,7 @@ func (e Element[T]) Index() int { return e.place - 1 }
 
 func isNaN[T Real](v T) bool { return math.IsNaN(float64(v)) }
 
-// lower offers a search for the least a candidate whose index is above all before it.
+// lower updates a search for the least value with a candidate. Candidates must come in ascending order of index.
 func lower[T Real](e *Element[T], v T, index int) {
 	if v >= e.value && e.place != 0 {
 		return
@@ -32,7 +32,7 @@ func lower[T Real](e *Element[T], v T, index int) {
 	}
 }
 
-// raise is lower for a search for the greatest.
+// raise is [lower] for a search for the greatest value.
 func raise[T Real](e *Element[T], v T, index int) {
 	if v <= e.value && e.place != 0 {
 		return
@@ -42,7 +42,8 @@ func raise[T Real](e *Element[T], v T, index int) {
 	}
 }
 
-// choose merges two searches with offer, and gives the value none if neither found anything.
+// choose merges the search x into acc, using offer, which is lower or raise. If neither found anything, acc gets
+// the value none.
 func choose[T Real](acc, x *Element[T], offer func(*Element[T], T, int), none float64) {
 	first, second := *acc, *x
 	if first.place > second.place {
@@ -69,7 +70,7 @@ func (greatest[T]) Merge(_ *job[T], into, from []byte) {
 	choose(acc, x, raise, math.Inf(-1))
 }
 
-// largest is greatest for values that are never negative.
+// largest is [greatest] for values that are never negative, so an empty search gives 0.
 type largest[T Scalar, V Real] struct{}
 
 func (largest[T, V]) Merge(_ *job[T], into, from []byte) {
@@ -261,7 +262,7 @@ func (maxViolation[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
 	below, above := j.In[1], j.In[2]
 	for i, x := range j.In[0] {
-		if inside := x >= below[i]; !inside { // as a NaN is not
+		if inside := x >= below[i]; !inside { // A NaN is never inside.
 			raise(acc, below[i]-x, j.Offset+i)
 		}
 		if inside := x <= above[i]; !inside {

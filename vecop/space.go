@@ -19,8 +19,8 @@ type Space[T Scalar] struct {
 
 	blocking, started batch[T]
 	work              workspace
-	// rooms is the words that each operator's encoded object has been found to need.
-	// It grows only on what all ranks have seen.
+	// rooms holds, for each operator's name, the words that its encoded object has been found to need. It grows
+	// only on results that all ranks have seen, so it is the same on all.
 	rooms  map[string]int
 	timers Timers
 	timing bool
@@ -30,7 +30,7 @@ type Space[T Scalar] struct {
 // layout is this rank's view of how a vector is cut.
 type layout struct {
 	offset, local, global int
-	cuts                  hash // of every rank's count, so that all ranks see a mismatch
+	cuts                  hash // of every rank's length, so that if two spaces differ, all ranks notice
 }
 
 // Timers is the wall time that a Space has spent on this rank.
@@ -161,7 +161,7 @@ func wrap(call string, err error) error {
 	return fmt.Errorf("vecop: %s: %w", call, err)
 }
 
-// stopwatch shares out the time since it was last read.
+// stopwatch adds the time since it was last read to one of the Timers.
 type stopwatch struct {
 	on   bool
 	last time.Time

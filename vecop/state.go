@@ -42,7 +42,7 @@ func (s *State) encodedLen() int {
 	return countsBytes + wordBytes*(len(s.Floats)+len(s.Ints)) + len(s.Bytes)
 }
 
-// accepts reports whether results like the identity s can be combined into dst.
+// accepts fails unless dst has the counts of the identity s, or one of the two is empty.
 func (s *State) accepts(dst *State) error {
 	if s.empty() || dst.empty() || s.counts() == dst.counts() {
 		return nil

@@ -19,7 +19,7 @@ type Task[T Scalar] struct {
 	more          []*Vector[T]
 	outputs       int
 	held          uint8
-	bytes         uint16 // of a standard object; 0 if merger is a keeper
+	bytes         uint16 // the size of a standard object; 0 if merger is a customObject
 	checked       bool   // op is a checker
 	local, rooted bool
 	// windowed and ranged say whether window and span are in use.
@@ -41,7 +41,7 @@ type window struct {
 	index int
 }
 
-// operator is what differs between tasks in the pass over memory.
+// operator is a task's own work in the pass over memory.
 type operator[T Scalar] interface {
 	// Run works on the job's current chunk.
 	Run(j *job[T]) error
@@ -54,14 +54,14 @@ type checker[T Scalar] interface {
 
 // merger folds one of a reduction's objects into another.
 type merger[T Scalar] interface {
-	// Merge is given both in wire form. x comes from later elements than acc.
+	// Merge combines x into acc. Both are in the form in which they are sent, and x comes from later elements.
 	Merge(j *job[T], acc, x []byte)
 }
 
-// keeper is a merger whose object does not start as zeros, or differs from the caller's in form.
-type keeper[T Scalar] interface {
-	// Begin gives the job a fresh identity. Even if it fails, it leaves the job
-	// the same size on the wire as on the other ranks.
+// customObject is a merger whose object does not start as zeros, or is sent in another form than the caller's.
+type customObject[T Scalar] interface {
+	// Begin sets the job's object to the identity. Even if it fails, the object has the same size in the message as
+	// on the other ranks.
 	Begin(j *job[T]) error
 	// Deliver combines the job's result into the caller's object.
 	Deliver(j *job[T])
@@ -102,8 +102,8 @@ func (t *Task[T]) hold(vectors ...*Vector[T]) {
 // over restricts the task to n of the indices that its operator sees.
 func (t *Task[T]) over(first, n int) { t.ranged, t.span = true, span{first, n} }
 
-// transform makes t a task that writes the first of its vectors. Tasks are filled in
-// where they will be returned, because copying one costs as much as a short operation.
+// transform makes t a task that writes the first of its vectors. It fills t in place, because copying a Task costs
+// as much as a short operation.
 func (t *Task[T]) transform(name string, op operator[T], vectors ...*Vector[T]) {
 	t.name, t.op, t.outputs = name, op, 1
 	t.hold(vectors...)

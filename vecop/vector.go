@@ -55,11 +55,11 @@ type strided[E Scalar | int] struct {
 	n, first, stride int
 	// low and high are the addresses at which the elements begin and end.
 	low, high uintptr
-	// scattered takes the place of data, at a stride of 0, in a vector made of pieces.
+	// scattered is set for a vector made of pieces. data is then nil, and stride is 0.
 	scattered *scattered[E]
 }
 
-// checkStride reports whether a slice of the given length holds n elements at stride.
+// checkStride fails unless a slice of the given length holds n elements at stride.
 func checkStride(length, n, stride int) error {
 	switch {
 	case n == 0:
@@ -120,7 +120,8 @@ func (v *strided[E]) shares(w *strided[E]) bool {
 	return v.low < w.high && w.low < v.high && v.meets(w)
 }
 
-// meets is shares for elements whose spans overlap, as a matrix's columns do.
+// meets reports whether v and w, whose address ranges overlap, have an element in common. Interleaved columns of a
+// matrix have none.
 func (v *strided[E]) meets(w *strided[E]) bool {
 	switch {
 	case v.scattered != nil:

@@ -74,7 +74,7 @@ func solve(s *vecop.Space[float64], a *matrix, x, b *vecop.Vector[float64]) (ite
 	}
 	for limit := 1000 + 20*s.Len(); iterations <= limit; iterations++ {
 		rz, pq, norm = vecop.Exact[float64]{}, vecop.Exact[float64]{}, vecop.ExactNorm{}
-		err := s.Apply( // One pass and one collective. The first step has length zero.
+		err := s.Apply( // One pass and one collective. In the first iteration alpha is 0, so x and r do not move.
 			vecop.Axpy(x, alpha, p), vecop.Axpy(r, -alpha, q),
 			vecop.Fill(z, 0), vecop.AddQuotient(z, 1, r, diagonal),
 			vecop.ReproducibleDot(&rz, r, z), vecop.ReproducibleNorm2(&norm, r))

@@ -11,7 +11,7 @@ import (
 	"github.com/skein-hpc/skein/vecop"
 )
 
-// matrix is this rank's rows.
+// matrix holds this rank's rows of A.
 type matrix struct {
 	comm     *skein.Comm
 	rows     [][]mtx.Entry
@@ -28,7 +28,7 @@ func (a *matrix) multiply(y, x *vecop.Vector[float64]) error {
 	for i, row := range a.rows {
 		sum := 0.0
 		for _, e := range row {
-			sum += float64(e.Value * a.gathered.Values[e.Col]) // unfused, for the same bits on every processor
+			sum += float64(e.Value * a.gathered.Values[e.Col]) // The conversion forbids a fused multiply-add, so every processor gives the same bits.
 		}
 		y.Data()[i] = sum
 	}

@@ -15,7 +15,7 @@ type farmer struct {
 	numbers []uint64
 	timeout time.Duration
 	next    int     // the first number that has not been handed out
-	task    []int   // each rank's latest
+	task    []int   // for each rank, the index of the number that it was last given
 	timers  []timer // of the tasks that have not been stopped, the earliest first
 }
 
@@ -28,7 +28,7 @@ type timer struct {
 func farm(c *skein.Comm, numbers []uint64, timeout time.Duration) ([]result, error) {
 	f := &farmer{comm: c, numbers: numbers, timeout: timeout, task: make([]int, c.Size())}
 	for rank := range c.Size() {
-		if err := f.employ(rank); err != nil {
+		if err := f.assign(rank); err != nil {
 			return nil, err
 		}
 	}
@@ -39,15 +39,15 @@ func farm(c *skein.Comm, numbers []uint64, timeout time.Duration) ([]result, err
 			return nil, err
 		}
 		results[f.task[rank]] = r
-		if err := errors.Join(f.stop(rank), f.employ(rank)); err != nil {
+		if err := errors.Join(f.stop(rank), f.assign(rank)); err != nil {
 			return nil, err
 		}
 	}
 	return results, nil
 }
 
-// employ gives a rank the next task, or dismisses it.
-func (f *farmer) employ(rank int) error {
+// assign sends a rank the next task, or an empty message if none is left.
+func (f *farmer) assign(rank int) error {
 	if f.next == len(f.numbers) {
 		return skein.Send[uint64](f.comm, nil, rank, taskTag)
 	}
@@ -57,7 +57,7 @@ func (f *farmer) employ(rank int) error {
 	return skein.Send(f.comm, f.numbers[f.next-1:f.next], rank, taskTag)
 }
 
-// stop tells a rank that its task is over, unless it has been told.
+// stop tells a rank that its task is over, unless it has been told already.
 func (f *farmer) stop(rank int) error {
 	i := slices.IndexFunc(f.timers, func(t timer) bool { return t.rank == rank })
 	if i < 0 {

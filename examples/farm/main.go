@@ -1,6 +1,6 @@
 // Command farm factors numbers by trial division, which takes nanoseconds for some and
 // minutes for others. Rank 0 gives the next number to whichever rank is free, itself
-// included, and calls off a task that takes longer than the timeout.
+// included, and cancels a task that takes longer than the timeout.
 //
 //	SKEIN_RANKS=3 go run ./examples/farm -timeout 1s 360 18446744073709551557 600851475143
 package main
@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	taskTag   = iota // a number, or nothing when none is left
+	taskTag   = iota // a number, or an empty message when none is left
 	resultTag        // a result
-	stopTag          // nothing, once for each task: at its timeout, or else after its result
+	stopTag          // an empty message, once for each task: at its timeout, or else after its result
 )
 
 type result struct {
 	Factors []uint64
-	Rest    uint64 // what is left unfactored: 1 unless the task was called off
+	Rest    uint64 // what is left unfactored: 1 unless the task was cancelled
 }
 
 func main() {

@@ -7,13 +7,13 @@ import (
 	"github.com/skein-hpc/skein/phase"
 )
 
-// triangles counts each u < v < w once: u's owner sends v's owner those of u's
-// neighbours that lie above v, and that rank looks for them among v's.
+// triangles counts each triangle u < v < w once. u's owner sends u's neighbours above v to v's owner, which looks
+// for them among v's neighbours.
 func (g *graph) triangles() (int, error) {
 	count := 0
 	var candidates []int
 	err := g.exchange(g.sendWedges, func(m *phase.Message) error {
-		header, err := phase.Read[note](m)
+		header, err := phase.Read[pair](m)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (g *graph) sendWedges() error {
 	for u, list := range g.neighbors {
 		for i, _ := slices.BinarySearch(list, u); i < len(list)-1; i++ {
 			v, above := list[i], list[i+1:]
-			if err := phase.Append(g.ownerOf(v), note{v, len(above)}); err != nil {
+			if err := phase.Append(g.ownerOf(v), pair{v, len(above)}); err != nil {
 				return err
 			}
 			if err := phase.Append(g.ownerOf(v), above...); err != nil {
@@ -69,8 +69,8 @@ func (f forest) join(u, v int) {
 	}
 }
 
-// components reduces each rank's edges to a spanning forest, and merges the forests
-// in pairs, one phase for each halving. Each edge of the last one joins two components.
+// components counts the connected components. It reduces each rank's edges to a spanning forest, and merges the
+// forests in pairs, one phase for each halving. The count is the vertices less the edges of the final forest.
 func (g *graph) components() (int, error) {
 	f, rank := forest{}, g.comm.Rank()
 	for u, list := range g.neighbors {
@@ -85,7 +85,7 @@ func (g *graph) components() (int, error) {
 			}
 			return f.write(g.phases.To(rank - step))
 		}, func(m *phase.Message) error {
-			edge, err := phase.Read[note](m)
+			edge, err := phase.Read[pair](m)
 			f.join(edge.vertex, edge.value)
 			return err
 		})
@@ -98,7 +98,7 @@ func (g *graph) components() (int, error) {
 
 func (f forest) write(w phase.Writer) error {
 	for v, parent := range f {
-		if err := phase.Append(w, note{v, parent}); err != nil {
+		if err := phase.Append(w, pair{v, parent}); err != nil {
 			return err
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/skein-hpc/skein/phase"
 )
 
-// graph is one rank's share: the vertices whose numbers leave its rank as their remainder.
+// graph is one rank's share of a graph. Vertex v belongs to rank v mod the number of ranks.
 type graph struct {
 	comm      *skein.Comm
 	phases    *phase.Messenger
@@ -17,8 +17,8 @@ type graph struct {
 	neighbors map[int][]int // of each own vertex that has any, ascending
 }
 
-// note is a vertex and a number about it.
-type note struct{ vertex, value int }
+// pair is a vertex and a second number: another vertex, or the length of a list that follows.
+type pair struct{ vertex, value int }
 
 func (g *graph) ownerOf(vertex int) phase.Writer { return g.phases.To(vertex % g.comm.Size()) }
 
@@ -63,7 +63,7 @@ func distribute(c *skein.Comm, path string) (g *graph, err error) {
 		return nil, err
 	}
 	err = g.exchange(func() error { return g.sendEdges(matrix.Entries) }, func(m *phase.Message) error {
-		edge, err := phase.Read[note](m)
+		edge, err := phase.Read[pair](m)
 		g.neighbors[edge.vertex] = append(g.neighbors[edge.vertex], edge.value)
 		return err
 	})
@@ -79,7 +79,7 @@ func (g *graph) sendEdges(entries []mtx.Entry) error {
 		if e.Row == e.Col {
 			continue
 		}
-		for _, edge := range []note{{e.Row, e.Col}, {e.Col, e.Row}} {
+		for _, edge := range []pair{{e.Row, e.Col}, {e.Col, e.Row}} {
 			if err := phase.Append(g.ownerOf(edge.vertex), edge); err != nil {
 				return err
 			}

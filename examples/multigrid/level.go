@@ -22,7 +22,7 @@ type level struct {
 	space    *vecop.Space[float64]
 	u, f, r  field
 	exchange *halo.Plan             // of u
-	operator *halo.Stencil[float64] // minus A
+	operator *halo.Stencil[float64] // computes -A u
 	step     float64                // of Jacobi's method
 	coarser  *transfer              // nil if the grid is one cell
 }
@@ -30,7 +30,7 @@ type level struct {
 // wall holds the solution at zero on every side of the box.
 var wall = halo.Boundary{Mirror: -1}
 
-// newLevel makes the coarser levels too.
+// newLevel makes a level, and all the coarser ones.
 func newLevel(c *skein.Comm, layout *halo.Layout, size, box [3]int) (l *level, err error) {
 	l = &level{layout: layout, size: size}
 	if l.space, err = vecop.NewSpace[float64](c, layout.Count(layout.Owned())); err != nil {
@@ -52,10 +52,10 @@ func newLevel(c *skein.Comm, layout *halo.Layout, size, box [3]int) (l *level, e
 		return nil, err
 	}
 	if size == [3]int{1, 1, 1} {
-		l.step = 1 / diagonal // which solves the equation
+		l.step = 1 / diagonal // One step solves a grid of one cell.
 		return l, nil
 	}
-	l.step = 6.0 / 7 / diagonal // which damps short waves best
+	l.step = 6.0 / 7 / diagonal // This weight damps short waves best.
 	l.coarser, err = newTransfer(c, l, box)
 	return l, err
 }

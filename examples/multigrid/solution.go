@@ -13,8 +13,8 @@ import (
 // Throughout the program, float64(a*b) forbids a fused multiply-add, so that the
 // results do not depend on the architecture either.
 
-// profile is the analytic solution's factor for one axis, a lopsided arch, and minus
-// its second derivative. Cells are 1 wide.
+// profile returns the analytic solution's factor along axis k, a cubic that is zero on both walls, and minus its
+// second derivative. Cells are 1 wide.
 func (p *problem) profile(cell halo.Point, k int) (value, bend float64) {
 	width := float64(p.size[k])
 	t := (float64(cell[k]) + 0.5) / width

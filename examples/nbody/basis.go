@@ -11,21 +11,22 @@ const (
 	tolerance  = 4e-5
 )
 
-// basis replaces the charges at a cell's candidate points by charges at a few of
-// them, its skeleton, that have nearly the same field on all far cells. The
-// kernel is symmetric, so its transpose spreads potentials the other way.
+// basis replaces the charges at a cell's candidate points with charges at a few of those points, the skeleton,
+// which give nearly the same field on all far cells. The kernel is symmetric, so the transposed weights spread
+// potentials the other way.
 type basis struct {
 	skeleton []int       // positions among the candidates
 	weights  [][]float64 // for each skeleton point, its share of each candidate
 }
 
-// newBasis matches the field on a surface between a cell's box and its far cells.
+// newBasis picks the skeleton that matches the candidates' field on a surface between the cell's box and its far
+// cells.
 func newBasis(candidates []point, low, high point) basis {
 	diagonal := floats.Distance(low[:], high[:], 2)
 	if diagonal == 0 {
 		diagonal = 1
 	}
-	// Measured from the box, in its own units, a small cell loses no digits.
+	// Coordinates are taken relative to the box and its size, so that a small cell loses no digits.
 	inBox := func(p point) point {
 		return point{(p[0] - low[0]) / diagonal, (p[1] - low[1]) / diagonal, (p[2] - low[2]) / diagonal}
 	}
@@ -40,8 +41,8 @@ func newBasis(candidates []point, low, high point) basis {
 	return interpolate(fields)
 }
 
-// proxies surround the box from the origin to corner, no further from it than
-// the nearest far cell may be. Their directions lie on a Fibonacci spiral.
+// proxies returns points round the box that reaches from the origin to corner, no further from it than the nearest
+// far cell may be. Their directions lie on a Fibonacci spiral.
 func proxies(corner point) []point {
 	surface := make([]point, proxyCount)
 	for i := range surface {

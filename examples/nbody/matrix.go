@@ -7,14 +7,14 @@ import (
 	"github.com/skein-hpc/skein/tree"
 )
 
-// layer gives each local cell of a level some points, which stand for it in its
-// interactions. Each level has a layer of skeletons, which interact with far
-// cells; below the last is a layer of the leaves' own points, for near ones.
+// layer holds, for each local cell of a level, the points that represent the cell in its interactions. Each level
+// has a layer of skeletons, which interact with far cells. Below the last is a layer of the leaves' own points,
+// which interact with near cells.
 type layer struct {
 	level *tree.Level
 	pairs tree.Table
 	seg   int     // the most points of any cell of the level
-	nodes [][]int // each local cell's points, if it is own or listed
+	nodes [][]int // each local cell's points; empty unless this rank owns or lists the cell
 	links []link  // for each own cell
 	bases []basis // for each own cell
 
@@ -24,7 +24,7 @@ type layer struct {
 // link places a cell's points among the candidates of a cell in the layer above.
 type link struct{ cell, first int }
 
-// matrix is its layers, from the root down.
+// matrix is the hierarchical matrix: its layers, from the root down.
 type matrix struct {
 	*problem
 	layers []*layer

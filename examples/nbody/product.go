@@ -1,6 +1,6 @@
 package main
 
-// of is a local cell's part of one of the layer's arrays.
+// of returns a local cell's part of one of the layer's arrays.
 func (y *layer) of(array []float64, cell int) []float64 {
 	return array[cell*y.seg:][:len(y.nodes[cell])]
 }
@@ -30,7 +30,7 @@ func (m *matrix) multiply(charges []float64) (map[int]float64, error) {
 	return m.descend(potentials)
 }
 
-// ascend gives each layer's charges, on the leaders, for own and listed cells.
+// ascend is the upward pass. On the leaders, it computes each layer's charges for the cells that they own or list.
 func (m *matrix) ascend(charges []float64) ([][]float64, error) {
 	sources, last := make([][]float64, len(m.layers)), len(m.layers)-1
 	leaves := m.layers[last]

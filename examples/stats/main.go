@@ -79,7 +79,7 @@ func distribute(c *skein.Comm, path string) ([]float64, error) {
 func deviation(s *vecop.Space[float64], x *vecop.Vector[float64], mean, largest float64) (float64, error) {
 	_, exponent := math.Frexp(largest)
 	exponent = max(exponent, -1000)
-	var drift vecop.Exact[float64] // not zero, because the mean was rounded
+	var drift vecop.Exact[float64] // the sum of x - mean, which is not zero because the mean was rounded
 	var spread vecop.ExactNorm
 	err := s.Apply(
 		vecop.Scale(x, math.Ldexp(1, -exponent)),

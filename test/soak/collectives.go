@@ -13,7 +13,7 @@ func sum[T codec.Float](s *step) error {
 	c, within := s.c, skein.Within(s.bound)
 	n, root, first := s.length(0, 0), s.random.IntN(c.Size()), 0
 	src, dst := values[T](s, c.Rank(), n), make([]T, n)
-	s.dawdle(0)
+	s.maybeDelay(0)
 	var err error
 	switch s.random.IntN(4) {
 	case 0:
@@ -61,9 +61,9 @@ func move[T codec.Float](s *step) error {
 		src.Counts = append(src.Counts, s.length(me, to))
 		src.Values = append(src.Values, values[T](s, me*c.Size()+to, s.length(me, to))...)
 	}
-	// Calls that send one part send the one for rank 0.
+	// Gatherv and Allgatherv send a single part, the one made for rank 0.
 	own, addressee := src.Values[:src.Counts[0]], 0
-	s.dawdle(0)
+	s.maybeDelay(0)
 	var err error
 	switch call {
 	case 0:

@@ -14,9 +14,9 @@ type pending[T codec.Float] struct {
 	request skein.Request
 }
 
-// inFlight starts several sums, makes a blocking call behind them, and completes
-// them in an order of each rank's own. Some ranks do so before that call, and
-// then depend on the progress of ranks that are blocked in it.
+// inFlight starts several non-blocking sums, and then makes a blocking call. Each rank completes the sums in an
+// order of its own. Some ranks do so before the blocking call, and so depend on progress in the ranks that are
+// blocked in it.
 func inFlight[T codec.Float](s *step) error {
 	sums := make([]pending[T], 1+s.random.IntN(6))
 	for i := range sums {
@@ -27,7 +27,7 @@ func inFlight[T codec.Float](s *step) error {
 		if p.result = src; s.random.IntN(2) == 0 {
 			p.result = make([]T, len(src))
 		}
-		p.step.dawdle(0)
+		p.step.maybeDelay(0)
 		var err error
 		if p.request, err = skein.Iallreduce(s.c, p.result, src, skein.Sum, skein.Within(p.step.bound)); err != nil {
 			return err

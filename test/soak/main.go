@@ -22,7 +22,8 @@ import (
 
 const (
 	stepLimit = 60 * time.Second
-	// growthLimit allows for pools that still meet a new largest call late in a run.
+	// growthLimit is how much memory may grow in the second half of a run. Pools grow whenever a call is the
+	// largest so far.
 	growthLimit = 16 << 20
 )
 
@@ -98,7 +99,7 @@ func (r *runner) runFor(duration time.Duration) error {
 		})
 		err := r.step()
 		over := false
-		if err == nil && r.steps%16 == 15 { // Seldom, so that ranks can drift apart.
+		if err == nil && r.steps%16 == 15 { // The Bcast synchronises the ranks, so it is done seldom, to let them drift apart.
 			over, err = skein.BcastValue(r.world, time.Since(start) > duration, 0)
 		}
 		watchdog.Stop()

@@ -7,7 +7,8 @@ import (
 	"github.com/skein-hpc/skein/codec"
 )
 
-// messages sends several round a ring, and each rank receives them in an order and in ways of its own.
+// messages sends several messages round a ring. Each rank picks its own order of receiving them, and its own call
+// for each.
 func messages[T codec.Float](s *step) error {
 	rank, size, n := s.c.Rank(), s.c.Size(), 1+s.random.IntN(6)
 	shift := s.random.IntN(size)
@@ -19,7 +20,7 @@ func messages[T codec.Float](s *step) error {
 			return err
 		}
 	}
-	s.dawdle(0)
+	s.maybeDelay(0)
 	for k := range n {
 		tag := (k + s.hash(rank, 0)) % n
 		got, err := receive[T](s, from, tag)

@@ -12,7 +12,8 @@ import (
 	"github.com/skein-hpc/skein/phase"
 )
 
-// phases runs several back to back, so that a fast rank can start one while a slow rank is in the last.
+// phases runs several phases back to back, so that a fast rank can start one while a slow rank is still in the one
+// before.
 func phases(s *step) error {
 	x, err := phase.New(s.c)
 	if err != nil {
@@ -39,7 +40,7 @@ func onePhase(s *step, x *phase.Messenger) error {
 			expected[peer] = true
 		}
 	}
-	s.dawdle(0)
+	s.maybeDelay(0)
 	if err := errors.Join(err, x.Send()); err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func onePhase(s *step, x *phase.Messenger) error {
 		if err := errors.Join(phase.ReadInto(got, m), checkMoved(s, got, m.Sender(), s.length(m.Sender(), me))); err != nil {
 			return err
 		}
-		s.dawdle(1 + m.Sender())
+		s.maybeDelay(1 + m.Sender())
 	}
 	if len(expected) > 0 {
 		return fmt.Errorf("no message from ranks %v", expected)
@@ -100,7 +101,7 @@ func oneExchange(s *step, layout *halo.Layout, a *halo.Array[float64], plan *hal
 	for p, cell := range a.Cells(0, layout.Owned()) {
 		*cell = value[float64](s, 0, index(p))
 	}
-	s.dawdle(0)
+	s.maybeDelay(0)
 	if err := plan.Exchange(); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 var bounds = []codec.Bound{{}, codec.Abs(1e-3), codec.Rel(1e-4), codec.Pointwise(1e-5)}
 
-// step is one operation, of which every rank can work out every input.
+// step is one random operation. Every rank can compute all ranks' inputs to it, and so check its results.
 type step struct {
 	c      *skein.Comm
 	random *rand.Rand // the same sequence on all ranks
@@ -33,14 +33,15 @@ func (s *step) length(from, to int) int {
 	return h / 19 % (1 << (h % 19))
 }
 
-// dawdle sometimes makes this rank a slow one.
-func (s *step) dawdle(occasion int) {
+// maybeDelay sleeps for up to 20 ms, one time in 20, to make this rank a slow one.
+func (s *step) maybeDelay(occasion int) {
 	if h := s.hash(s.c.Rank()+2000, occasion); h%20 == 0 {
 		time.Sleep(time.Duration(h%20011) * time.Microsecond)
 	}
 }
 
-// value is the i-th of a stream: in [-1, 1], and smooth, noisy or sparse by the step.
+// value is the i-th value of a numbered stream of test data. It lies in [-1, 1], and the step's key makes the
+// stream smooth, noisy or sparse.
 func value[T codec.Float](s *step, stream, i int) T {
 	x := math.Sin(float64(i)/300 + float64(s.key+stream))
 	switch s.key % 4 {

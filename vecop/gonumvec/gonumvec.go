@@ -1,5 +1,5 @@
 // Package gonumvec converts between the vectors of vecop and those of gonum's package
-// mat, without copying. It is apart from vecop so that only its users link gonum.
+// mat, without copying. It is a separate package so that only its users link gonum.
 package gonumvec
 
 import (

@@ -47,8 +47,8 @@ func Read(path string) (*Matrix, error) {
 // parser takes a file's lines in turn.
 type parser struct {
 	Matrix
-	columns  int // of an entry's line; 0 before the banner
-	promised int // entries; -1 before the line of sizes
+	columns  int // the fields on an entry's line; 0 before the banner
+	promised int // the entries that the header announces; -1 before the line of sizes
 }
 
 func parse(r io.Reader) (*Matrix, error) {

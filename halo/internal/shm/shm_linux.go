@@ -30,11 +30,11 @@ var mappingLimit = sync.OnceValue(func() int64 {
 	return limit
 })
 
-// mappings counts those that the process holds through this package.
+// mappings counts the memory mappings that the process holds through this package.
 var mappings atomic.Int64
 
-// reserve books n mappings, and leaves a quarter of the kernel's limit to the
-// rest of the process: the Go runtime dies when it cannot map memory.
+// reserve counts n more mappings, or fails. It leaves a quarter of the kernel's limit to the rest of the process,
+// since the Go runtime dies when it cannot map memory.
 func reserve(n int) error {
 	limit := mappingLimit() / 4 * 3
 	if held := mappings.Add(int64(n)); held > limit {
@@ -107,8 +107,8 @@ func (f *File) Close() error {
 	return unix.Close(fd)
 }
 
-// View is spans of a file at consecutive addresses. MPI may send from it, so it is
-// mapped and unmapped through libc.
+// View maps spans of a file at consecutive addresses. MPI may send from it, so it is mapped and unmapped through
+// libc, where MPI's registration cache sees that.
 type View struct {
 	data  []byte
 	spans int
@@ -141,8 +141,8 @@ func (f *File) Map(spans ...Span) (*View, error) {
 // Bytes is the view's memory, which is valid until Close.
 func (v *View) Bytes() []byte { return v.data }
 
-// Abandon is Close for a view that a transfer may still touch. Its addresses stay
-// valid for good, but no longer hold the file.
+// Abandon is Close for a view that a transfer may still touch. Its addresses stay valid for good, but anonymous
+// memory takes the file's place.
 func (v *View) Abandon() error {
 	if v.data == nil {
 		return nil

@@ -2,7 +2,7 @@
 
 package shm
 
-// MachineBytes is more than any machine of this kind has.
+// MachineBytes is 4 TiB, a limit that no machine without Linux reaches.
 func MachineBytes() int { return 1 << 42 }
 
 // File cannot be made on this system.

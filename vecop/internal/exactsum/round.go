@@ -80,7 +80,8 @@ func (s *Sum) round(n uint64, f Format) (v float64, exponent int) {
 	return sign * float64(kept>>1), last + lowestExponent
 }
 
-// divide divides carried digits of a positive sum by n, and reports whether anything remained.
+// divide divides a positive sum by n, and reports whether there was a remainder. The sum must have been through
+// carry.
 func (s *Sum) divide(n uint64) bool {
 	var rest uint64
 	for i := int(s.end) - 1; i >= 0; i-- {
@@ -92,7 +93,7 @@ func (s *Sum) divide(n uint64) bool {
 	return rest != 0
 }
 
-// split gives the bits from place up, of which there are at most 54, and whether any below it is set.
+// split returns the sum's bits from position place up, which must be at most 54, and whether any lower bit is set.
 func (s *Sum) split(place int) (high uint64, below bool) {
 	i, shift := place/digitBits, place%digitBits
 	high = uint64(s.digits[i]) >> shift

@@ -3,11 +3,12 @@ package exactsum
 import "github.com/skein-hpc/skein/vecop/internal/vecmath"
 
 const (
-	// Fewer terms than this are quicker added one by one.
+	// Fewer than minFold terms are quicker to add one by one than with [vecmath.Folded.Fold].
 	minFold = 16
-	// A margin is how many bits a block's terms may exceed those that its limit was guessed from.
+	// Folding a block needs a limit on its terms' exponents, which is guessed from earlier terms. These margins, in
+	// bits, are added to the guess for a full fold and for a quick one.
 	margin, quickMargin = 12, 5
-	// After this many folds of a block, what remains is quicker added term by term.
+	// After maxFolds folds of a block, what remains is quicker to add term by term.
 	maxFolds = 4
 )
 
@@ -51,7 +52,7 @@ func (s *Sum) addTerms(x, y []float64, scratch *Scratch) {
 	s.addEach(x, y)
 }
 
-// guessLimit looks at a few terms. A wrong guess costs time and nothing else.
+// guessLimit guesses the terms' [vecmath.Limit] from the first few. A wrong guess costs time and nothing else.
 func guessLimit(x, y []float64) int {
 	limit := vecmath.Limit(0)
 	for i, v := range x[:minFold/2] {
@@ -63,7 +64,8 @@ func guessLimit(x, y []float64) int {
 	return limit
 }
 
-// fold folds terms that are probably below 2^guess, and fails only if one is huge or not finite.
+// fold folds terms that are probably below 2^guess, and folds again if they were not. It fails only if a term is
+// huge or not finite.
 func fold(f *vecmath.Folded, rest, x, y []float64, guess int) bool {
 	guess = min(guess, vecmath.MaxFoldExponent)
 	f.Fold(rest, x, y, guess)
@@ -83,7 +85,7 @@ func (s *Sum) tryBlock(x, y []float64, guess int) (limit int, added bool) {
 	return f.Limit(), added
 }
 
-// addBlock adds any terms, and gives their true limit.
+// addBlock adds a block of terms of any magnitudes, and returns their true limit.
 func (s *Sum) addBlock(x, y []float64, guess int, rest []float64) (limit int) {
 	var f vecmath.Folded
 	ok := fold(&f, rest, x, y, guess)

@@ -13,11 +13,12 @@ const (
 	lowestExponent = -2200
 	digitCount     = (2048+64-lowestExponent)/digitBits + 1
 
-	// maxPending additions of less than 2^digitBits each, to a carried digit, fit an int64.
+	// maxPending is how many additions may come between carries. Each adds less than 2^digitBits to a digit, which
+	// must still fit an int64.
 	maxPending = 1<<(63-digitBits) - 2
 )
 
-// The terms that digits cannot hold.
+// These flags record the terms that digits cannot hold.
 const (
 	sawNaN = 1 << iota
 	sawPlusInf

@@ -11,14 +11,16 @@ const (
 	// MaxFoldExponent is the largest limit that Fold takes.
 	MaxFoldExponent = 1022 - foldHeadroom
 
-	// A kernel adds at most 2^7 terms in each lane, to a sum that may move by half its binade.
+	// foldHeadroom is how many bits an anchor lies above the terms. A kernel adds at most 2^7 terms in each lane,
+	// and the sum must stay between the same powers of two as the anchor.
 	foldHeadroom = 8
 	foldLevels   = 3
 	mantissaBits = 52
 	exponentBias = 1023
 )
 
-// Folded is the leading 135 bits of a sum, as three integers.
+// Folded is the leading 135 bits of a sum, as three integers. To fold a term is to split it, without rounding, into
+// a part for each integer and a remainder.
 type Folded struct {
 	// Adding a term to an anchor, 1.5 times a power of two, rounds it to a
 	// multiple of the anchor's last place.
@@ -52,8 +54,9 @@ func (f *Folded) Fold(rest, x, y []float64, limit int) {
 	}
 }
 
-// foldScalar folds the terms from start on. Within a binade the bits of a float
-// count its last places, and the counts may wrap until the anchors are taken off.
+// foldScalar folds the terms from start on, without a kernel. Between two powers of two, a float's bits, read as an
+// integer, count units of its last place. So it adds up those bits, which may wrap round, and subtracts the
+// anchors' at the end.
 func (f *Folded) foldScalar(rest, x, y []float64, start int) {
 	a0, a1, a2 := f.anchors[0], f.anchors[1], f.anchors[2]
 	c0, c1, c2, most, left := f.counts[0], f.counts[1], f.counts[2], f.most, f.left

@@ -5,33 +5,33 @@ import (
 	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
-// sheet copies the planes of a box, one after another, between bricks and plain rows.
+// planeCopier copies the planes of a box, one after another, between bricks and plain rows.
 // It knows where the next plane lies, so that it can be prefetched.
-type sheet[T codec.Float] struct {
+type planeCopier[T codec.Float] struct {
 	array        *Array[T]
 	layers       []Tap // what to copy: fields, at offsets past the third axis
 	box          Box   // the planes that are left
-	row, spacing int   // between the plain rows, and between their layers
+	row, spacing int   // the distance between plain rows, and between their layers
 	dir          direction
 
 	slots   [2][]slot // of the bricks along the first two axes
 	patches []patch
-	planes  int // that are left in the patches' bricks
+	planes  int // how many planes are left in the patches' bricks
 
-	cells          int // in the patches' stretches
-	fetching, done int // the patch that prefetch has reached, and how many of its stretches
+	cells          int // how many cells the patches' stretches hold
+	fetching, done int // the patch that prefetch has reached, and how many of its stretches are done
 }
 
-// patch is the cells of one layer that a plane has in a brick, or in several like bricks
-// that follow each other along axis 0. Those are the planes of its shape.
+// patch is the part of one layer's plane that lies in one brick, or in several equal bricks that follow each other
+// along axis 0. Its shape counts each brick as a plane.
 type patch struct {
-	stored, plain int           // where the cells start
-	advance       int           // to the bricks' next plane
-	shape         strided.Shape // from storage to plain rows, until orient
+	stored, plain int           // where the cells start, in storage and in the plain rows
+	advance       int           // the distance to the bricks' next plane
+	shape         strided.Shape // of the copy; from storage to plain rows, unless orient has reversed it
 	stretches     struct{ length, count, stride int }
 }
 
-func (s *sheet[T]) start(a *Array[T], layers []Tap, box Box, row, spacing int, dir direction) {
+func (s *planeCopier[T]) start(a *Array[T], layers []Tap, box Box, row, spacing int, dir direction) {
 	s.array, s.layers, s.box, s.row, s.spacing, s.dir = a, layers, box, row, spacing, dir
 	for k := range s.slots {
 		ax := &a.layout.axes[k]
@@ -44,7 +44,7 @@ func (s *sheet[T]) start(a *Array[T], layers []Tap, box Box, row, spacing int, d
 	s.findPatches()
 }
 
-func (s *sheet[T]) findPatches() {
+func (s *planeCopier[T]) findPatches() {
 	l, n := s.array.layout, s.box.extents()
 	sz := l.axes[2].slotAt(s.box.Lo[2])
 	s.patches, s.planes = s.patches[:0], sz.extent-sz.skip
@@ -93,7 +93,8 @@ func (p *patch) extend(stored, length, extent int) bool {
 	return true
 }
 
-// findStretches divides the patch's storage for prefetching: by bricks, or by the rows of one wide brick.
+// findStretches divides the patch's storage into contiguous stretches to prefetch: one for each brick, or for each
+// row of a single wide brick.
 func (p *patch) findStretches() {
 	const wide = 32
 	s, f := &p.shape, &p.stretches
@@ -111,7 +112,7 @@ func (p *patch) orient(dir direction) {
 }
 
 // copyPlane copies the next plane to or from plain.
-func (s *sheet[T]) copyPlane(plain []T) {
+func (s *planeCopier[T]) copyPlane(plain []T) {
 	data := s.array.data
 	for i := range s.patches {
 		p := &s.patches[i]
@@ -132,8 +133,8 @@ func (s *sheet[T]) copyPlane(plain []T) {
 	}
 }
 
-// prefetch asks for about that many more cells of the next plane's storage.
-func (s *sheet[T]) prefetch(cells int) {
+// prefetch prefetches about the given number of further cells of the next plane.
+func (s *planeCopier[T]) prefetch(cells int) {
 	for cells > 0 && s.fetching < len(s.patches) {
 		p := &s.patches[s.fetching]
 		f := &p.stretches
