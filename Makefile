@@ -3,10 +3,11 @@ VERSION ?= $(shell sh scripts/version.sh)
 OUT = build
 ROOT = $(DESTDIR)$(PREFIX)
 
-# Runs "go test", and ends with each skipped test and its reason.
-GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/test.json --
+# Runs "go test", and ends with each skipped test and its reason. It logs to build/TARGET.json.
+# The few checks of vet that "go test" would run are among those of "make lint".
+GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/$@.json -- -vet=off
 
-.PHONY: all test lint api install uninstall dist packages conda test-builds test-install test-mpis test-slurm bench soak gpu-kit clean
+.PHONY: all test test-slow test-race lint api install uninstall dist packages conda test-builds test-install test-mpis test-slurm bench soak gpu-kit clean
 
 # Go's own cache decides what is out of date.
 all:
@@ -19,6 +20,22 @@ test:
 	@sh scripts/packages.sh
 	@mkdir -p build
 	$(GOTEST) -count=1 -timeout 20m ./test/dropin ./...
+
+# Runs only the tests in files with the build tag "slow", which "make test" leaves out.
+SLOW_FILES = $(shell grep -rlE --include='*_test.go' --exclude-dir=build '^//go:build (.* )?slow( |$$)' .)
+test-slow:
+	@sh scripts/packages.sh qemu-user
+	@mkdir -p build
+	$(GOTEST) -count=1 -timeout 20m -tags slow \
+	  -run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(SLOW_FILES) | paste -sd '|'))$$" $(sort $(dir $(SLOW_FILES)))
+
+# The ranks are goroutines here, so that the detector sees all of them. The packages that
+# are left out only start other programs, in which it sees nothing.
+RACE_PACKAGES ?= $(shell go list ./... | grep -Ev '/(bench|test)(/|$$)') ./test/conformance
+test-race:
+	@sh scripts/packages.sh
+	@mkdir -p build
+	SKEIN_TEST_MPIS=none $(GOTEST) -count=1 -timeout 20m -race -short $(RACE_PACKAGES)
 
 # A cache shared between checkouts reports findings against paths that may be gone.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/build/lint-cache

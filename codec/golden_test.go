@@ -77,13 +77,6 @@ func encodings[T Float](t *testing.T) string {
 	return digests.String()
 }
 
-// On arm64 the kernels are others, and Go fuses multiplications and additions.
-func TestArm64WritesAndReadsTheSameBytes(t *testing.T) {
-	if out := testenv.OnArm64(t, "-test.run", "^TestGolden"); strings.Count(out, "--- PASS") != goldenTests {
-		t.Errorf("on arm64:\n%s", out)
-	}
-}
-
 func TestOlderProcessorsWriteAndReadTheSameBytes(t *testing.T) {
 	for _, feature := range []string{"avx512f", "avx2"} {
 		job := testenv.Job{Env: []string{"GODEBUG=cpu." + feature + "=off"}}

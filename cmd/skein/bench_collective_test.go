@@ -62,6 +62,24 @@ func TestBenchEveryCollective(t *testing.T) {
 	}
 }
 
+func TestBenchIgnoresTheSettings(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "report.json")
+	t.Setenv("SKEIN_MODE", "off")
+	t.Setenv("SKEIN_MIN_BYTES", "1MiB")
+	t.Setenv("SKEIN_HISTORY", "64MiB")
+	t.Setenv("SKEIN_REPORT", saved)
+	for _, call := range []string{"allreduce", "send"} {
+		out, err := benchCollective(t, call, "--bytes", "16KiB", "--link", "100gbit", "--json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkCollectiveReport(t, out, 1)
+	}
+	if _, err := os.Stat(saved); err == nil {
+		t.Error("the benchmark wrote a report")
+	}
+}
+
 func TestBenchAllreduceTableAndChart(t *testing.T) {
 	svg := filepath.Join(t.TempDir(), "chart.svg")
 	out, err := benchCollective(t, "allreduce", "--bytes", "16KiB", "--link", "2.5gbit,10 Gbit/s", "--svg", svg)
@@ -91,11 +109,8 @@ func TestBenchAllreduceNamesBadValues(t *testing.T) {
 }
 
 func TestBenchAllreduceUnderMPI(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "skein")
+	program := filepath.Join(linkPrograms(t), "skein")
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		if _, err := os.Stat(program); err != nil {
-			testenv.Run(t, testenv.Job{}, testenv.Tool(t, "go"), "build", "-o", program, ".").OK(t)
-		}
 		job := testenv.Job{Ranks: 2}
 		out := m.Run(t, job, program, "bench", "allreduce", "--bytes", "64KiB", "--json").OK(t).Stdout
 		if r := checkCollectiveReport(t, out, 1); r.Simulated || r.Ranks != 2 || r.Hosts != 1 {

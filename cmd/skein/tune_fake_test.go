@@ -2,11 +2,14 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -27,6 +30,11 @@ func TestMain(m *testing.M) {
 			os.Exit(1)
 		}
 	default:
+		// The longest tests only wait for a timeout, so more can run at once than there are cores.
+		// A -parallel on the command line is parsed later, and wins.
+		if err := flag.Set("test.parallel", strconv.Itoa(runtime.GOMAXPROCS(0)+4)); err != nil {
+			panic(err)
+		}
 		m.Run()
 	}
 }
@@ -68,19 +76,23 @@ type workplace struct {
 	env []string
 }
 
+// linkPrograms returns a directory in which the test binary goes by the names skein and job.
+func linkPrograms(t *testing.T) string {
+	self, err := os.Executable()
+	bin := t.TempDir()
+	if err := errors.Join(err, os.Symlink(self, bin+"/skein"), os.Symlink(self, bin+"/job")); err != nil {
+		t.Fatal(err)
+	}
+	return bin
+}
+
 func newWorkplace(t *testing.T) workplace {
 	t.Parallel()
-	self, err := exec.LookPath(os.Args[0])
-	if err == nil {
-		self, err = filepath.Abs(self)
-	}
-	bin := t.TempDir()
+	bin := linkPrograms(t)
 	// The directory's name must survive a settings file.
 	w := workplace{t, filepath.Join(t.TempDir(), "it's $HOME #1"), []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}}
-	for _, err := range []error{err, os.Symlink(self, bin+"/skein"), os.Symlink(self, bin+"/job"), os.Mkdir(w.dir, 0o755)} {
-		if err != nil {
-			t.Fatal(err)
-		}
+	if err := os.Mkdir(w.dir, 0o755); err != nil {
+		t.Fatal(err)
 	}
 	if err := os.WriteFile(filepath.Join(w.dir, "tuned.conf"), []byte(earlierFile), 0o644); err != nil {
 		t.Fatal(err)

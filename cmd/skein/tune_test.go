@@ -8,6 +8,7 @@ import (
 )
 
 func TestTuneWrites(t *testing.T) {
+	t.Parallel()
 	const usual = "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:3e-08\n"
 	const lossy = `[ -n "$SKEIN_BOUND_SEND" ]`
 	for name, c := range map[string]struct{ line, file, said string }{
@@ -44,6 +45,7 @@ func TestTuneWrites(t *testing.T) {
 }
 
 func TestTuneRefuses(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ line, want string }{
 		{`tune`, "name the command"},
 		{`skein tune -f job`, "say how to judge a run"},
@@ -98,6 +100,7 @@ func TestTuneKeepsAFileThatAppearsMeanwhile(t *testing.T) {
 }
 
 func TestTuneStopsItsChildren(t *testing.T) {
+	t.Parallel()
 	// As ranks may, one child has a session of its own and ignores SIGTERM.
 	const children = `echo $$ >pids; sleep 60 & echo $! >>pids; setsid sh -c "trap \"\" TERM; echo \$\$ >>pids; exec sleep 60" &
 		until [ $(wc -l <pids) = 3 ]; do sleep 0.01; done; `

@@ -4,7 +4,6 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
@@ -27,12 +26,6 @@ func TestGODEBUGTurnsSetsOff(t *testing.T) {
 		if !regexp.MustCompile("running (" + names + ")\n").MatchString(out) {
 			t.Errorf("without %s, want %s:\n%s", feature, names, out)
 		}
-	}
-}
-
-func TestArm64KernelsAgreeWithGo(t *testing.T) {
-	if out := testenv.OnArm64(t, "-test.short", "-test.skip", "Arm64|GODEBUG"); !strings.Contains(out, "running NEON\n") {
-		t.Errorf("NEON did not run:\n%s", out)
 	}
 }
 

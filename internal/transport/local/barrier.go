@@ -18,7 +18,9 @@ type round struct {
 }
 
 // Ibarrier implements [transport.Comm].
-func (c *Comm) Ibarrier() (transport.Request, error) { return c.CheckedBarrier(transport.Signature{}, nil) }
+func (c *Comm) Ibarrier() (transport.Request, error) {
+	return c.CheckedBarrier(transport.Signature{}, nil)
+}
 
 func (c *Comm) barrier() error {
 	_, err := wait(c.Ibarrier())

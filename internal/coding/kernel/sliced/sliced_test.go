@@ -7,14 +7,12 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 // fence is memory that is followed by an inaccessible page.
@@ -236,11 +234,5 @@ func TestAVX2LoopsKeepToTheirRegisters(t *testing.T) {
 func TestTheLoopsAreOfTheKernelsSet(t *testing.T) {
 	if t.Log(Name()); Name() != kernel.Name() {
 		t.Errorf("the loops are %s, and the kernels %s", Name(), kernel.Name())
-	}
-}
-
-func TestArm64LoopsAgreeWithGo(t *testing.T) {
-	if out := testenv.OnArm64(t, "-test.short"); !strings.Contains(out, "NEON\n") {
-		t.Errorf("NEON did not run:\n%s", out)
 	}
 }
