@@ -73,7 +73,8 @@ func (a Answer) find(output []byte) (float64, error) {
 	return x, nil
 }
 
-// change is the distance of x from the reference, in the tolerance's unit.
+// change is the distance of x from the reference, in the tolerance's unit:
+// absolute or percent.
 func (a Answer) change(x, reference float64) float64 {
 	if a.percent && x != reference {
 		return 100 * math.Abs((x-reference)/reference)
@@ -90,7 +91,8 @@ func (a Answer) format(amount float64) string {
 	return text
 }
 
-// Fortran writes D or Q for E, and no letter at all before an exponent of three digits.
+// number matches a decimal number. Fortran may write D or Q for E, and no
+// letter at all before an exponent of three digits.
 var number = regexp.MustCompile(`^(?i)([+-]?(?:\d+\.?\d*|\.\d+))(?:[edq]([+-]?\d+))?$|^([+-]?\d*\.\d+)([+-]\d{3})$`)
 
 // parseNumber reads a finite decimal number, as C or Fortran prints it.
@@ -103,8 +105,9 @@ func parseNumber(text string) (float64, bool) {
 	return x, err == nil
 }
 
-// programsOwn drops the lines that Skein printed, whose numbers are no answer, and makes all line ends alike.
-func programsOwn(output []byte) []byte {
+// programOutput drops the lines that Skein printed, whose numbers are not
+// answers, and normalizes line ends.
+func programOutput(output []byte) []byte {
 	own := make([]byte, 0, len(output)+1)
 	for line := range bytes.Lines(output) {
 		if !bytes.HasPrefix(line, []byte("skein: ")) {

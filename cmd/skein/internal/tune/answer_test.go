@@ -11,7 +11,7 @@ func TestFindAnswer(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return answers[0].find(programsOwn([]byte(output)))
+		return answers[0].find(programOutput([]byte(output)))
 	}
 	for text, want := range map[string]float64{
 		"1.0D-3": 1e-3, "-0.25d+02": -25, "1.5Q0": 1.5, "0.125-100": 0.125e-100, "+.5": 0.5, "7.": 7, "42": 42, "1E5": 1e5,

@@ -10,8 +10,9 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 )
 
-// A rung is a pointwise bound on the ladder 1e-12, 3e-12, 1e-11 and so on, as twice its
-// exponent. Only that kind of bound needs no knowledge of what a call's values are.
+// A rung is one of the pointwise bounds 1e-12, 3e-12, 1e-11 and so on, given as
+// twice its decimal exponent: -24, -23, -22. Only pointwise bounds are tried,
+// since only they need no knowledge of a call's values.
 type rung int
 
 const (
@@ -29,7 +30,7 @@ func (r rung) bound() codec.Bound {
 	if r == exact {
 		return codec.Bound{}
 	}
-	// By way of text, which gives the float that prints as one digit.
+	// Parsing text gives exactly the float that prints with one digit.
 	e, _ := strconv.ParseFloat(fmt.Sprintf("%de%d", 1+2*(r&1), r>>1), 64)
 	return codec.Pointwise(e)
 }

@@ -12,13 +12,15 @@ import (
 	"time"
 )
 
-// grace lets a launcher that was told to stop take down its ranks on other hosts.
+// grace is how long a launcher that was told to stop gets to stop its ranks on
+// other hosts.
 const grace = 3 * time.Second
 
-// A failure is a command's own: it started, and did not end well.
+// A failure says why a command that did start did not end well.
 type failure string
 
-// execute runs cmd to its end. If it fails, outlasts the limit, or ctx ends, so do the processes that it started.
+// execute runs cmd to its end. If cmd fails or outlasts the limit, or ctx ends,
+// it also stops all the processes that cmd started.
 func execute(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (failure, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
@@ -49,9 +51,10 @@ func execute(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (failure, 
 // stopSession ends a session's processes and their descendants. Launchers give their
 // ranks groups or sessions of their own, so a signal to the leader's group is not enough.
 func stopSession(leader int) {
-	f := family{leader: leader, seen: map[identity]bool{}}
+	f := processTree{leader: leader, seen: map[identity]bool{}}
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		// No process gets it twice: that tells mpirun to leave without cleaning up.
+		// No process gets a signal twice: a second one tells mpirun to exit without
+		// cleaning up.
 		members := f.members()
 		_ = syscall.Kill(-leader, signal)
 		for _, p := range members {
@@ -67,7 +70,7 @@ func stopSession(leader int) {
 	}
 }
 
-// An identity tells a process from a later one with its number.
+// An identity tells a process from a later one with the same pid.
 type identity struct{ pid, started int }
 
 type process struct {
@@ -75,13 +78,15 @@ type process struct {
 	parent, group, session int
 }
 
-// A family remembers its members, since one whose parent has ended shows no descent.
-type family struct {
+// A processTree is a session's processes and their descendants. It remembers
+// those that it has seen, since a process whose parent has ended can no longer
+// be traced to the session.
+type processTree struct {
 	leader int
 	seen   map[identity]bool
 }
 
-func (f *family) members() (members []process) {
+func (f *processTree) members() (members []process) {
 	all, found := livingProcesses(), map[int]bool{}
 	for grown := true; grown; {
 		grown = false

@@ -11,15 +11,16 @@ import (
 
 // A reference is what exact runs show of a program.
 type reference struct {
-	answers  []float64 // under plain MPI
-	movement []float64 // of each answer between exact runs, in its tolerance's unit
-	exact    *run      // the first with compression
-	calls    int64     // the most in any
+	answers  []float64 // the answers under plain MPI
+	movement []float64 // how far each answer moves between exact runs, in its tolerance's unit
+	exact    *run      // the first exact run with compression
+	calls    int64     // the most MPI calls in any exact run
 	took     time.Duration
 }
 
-// establish makes the exact runs. One is of plain MPI, which gives the reference's answers.
-func (s *search) establish() error {
+// runReference makes the exact runs. The first is of plain MPI, which gives the
+// reference's answers.
+func (s *search) runReference() error {
 	modes := []config.Mode{config.Off, config.Always}
 	for i := 0; i < len(modes); i++ {
 		r, err := s.run("reference", trial{mode: modes[i], limit: s.timeout})
@@ -35,7 +36,8 @@ func (s *search) establish() error {
 		if err := s.reference.allows(s.answers); err != nil {
 			return err
 		}
-		// One difference says little of how large the next may be.
+		// If the answers differ, run once more: one difference says little of how large
+		// the next may be.
 		if i == 1 && s.reference.moves() && s.maxRuns > 2*fewestRuns {
 			modes = append(modes, config.Always)
 		}
@@ -43,12 +45,14 @@ func (s *search) establish() error {
 	return s.measureExact()
 }
 
-// measureExact finds what exact compression saves of the heavy calls that the exact run left to MPI. Only the
-// socket layer compresses those, and on one host it has no work. So one more run gives them to the engine,
-// under a bound too fine to round a value. Its sums are added in another order, so its answer is not judged.
+// measureExact finds how much exact compression saves on the heavy calls that
+// the exact run left to MPI. Only the socket layer compresses those, and on one
+// host it sees no traffic. So one more run gives them to the engine, under a
+// bound too fine to round any value. That run adds its sums in another order,
+// so its answer is not judged.
 func (s *search) measureExact() error {
 	exact := &s.reference.exact.traffic
-	calls := slices.DeleteFunc(exact.carriers(leastShare), func(c config.Call) bool { return exact.byCall[c].unmeasured == 0 })
+	calls := slices.DeleteFunc(exact.heavyCalls(leastShare), func(c config.Call) bool { return exact.byCall[c].unmeasured == 0 })
 	if len(calls) == 0 || len(s.runs)+3 > s.maxRuns { // A trial and its confirmation must follow.
 		return nil
 	}
@@ -97,7 +101,9 @@ func (ref *reference) allows(answers []Answer) error {
 	return nil
 }
 
-// exceeded reports whether an answer of r takes more than a share of the room that its own movement leaves in its tolerance.
+// exceeded reports whether an answer of r has moved too far. An answer may move
+// as far as it does between exact runs, plus the fraction share of the rest of
+// its tolerance.
 func (ref *reference) exceeded(r *run, answers []Answer, share float64) bool {
 	for i, a := range answers {
 		if a.change(r.answers[i], ref.answers[i]) > a.tolerance-(1-share)*(a.tolerance-ref.movement[i]) {
@@ -110,7 +116,8 @@ func (ref *reference) exceeded(r *run, answers []Answer, share float64) bool {
 // limit is how long a run may take before it counts as failed.
 func (ref *reference) limit() time.Duration { return 4*ref.took + 5*time.Second }
 
-// extraWork is the share by which r made more calls than exact runs do. More iterations show there.
+// extraWork is the fraction by which r made more MPI calls than exact runs do,
+// as it does if it needs more iterations.
 func (ref *reference) extraWork(r *run) float64 {
 	return max(float64(r.traffic.calls)/float64(max(ref.calls, 1))-1, 0)
 }
@@ -123,5 +130,6 @@ func (ref *reference) sent(r *run) float64 {
 	return r.traffic.sent / ref.exact.traffic.plain
 }
 
-// cost is the time that r's bytes and extra work would take, where plain MPI spends as long sending as computing.
+// cost estimates the time of r's bytes and extra work, in units of plain MPI's
+// sending time. It assumes that plain MPI spends as long sending as computing.
 func (ref *reference) cost(r *run) float64 { return ref.sent(r) + ref.extraWork(r) }

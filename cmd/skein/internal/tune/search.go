@@ -10,20 +10,25 @@ import (
 )
 
 const (
-	// leastGain is the share of the cost that a bound must save to be worth its risk.
+	// leastGain is the fraction of the cost that a bound must save to be worth its
+	// risk.
 	leastGain = 0.05
-	// Calls with less of the bytes stay exact, and with less than ownShare get no trials of their own.
+	// A kind of call with less than leastShare of the bytes stays exact. One with
+	// less than ownShare gets no trials of its own.
 	leastShare, ownShare = 0.03, 0.1
-	// costNoise keeps an iteration more or less from ending a climb.
+	// costNoise is the rise in cost that is ignored, so that one iteration more or
+	// less does not fail a trial.
 	costNoise = 0.02
 
 	stride   = 2 * tenfold
 	stepBack = tenfold
-	// confirmShare of the tolerance is all that the choice may use. The rest is for other inputs and rank counts.
+	// confirmShare is the fraction of the tolerance that the chosen bounds may use.
+	// The rest is a margin for other inputs and rank counts.
 	confirmShare = 0.5
-	// An answer that a very tight bound moves by this share is likely to move as much under any rounding at all.
-	restlessShare = 0.1
-	whyRestless   = "even a very tight bound used over a tenth of the tolerance, so a pass may be chance; name a steadier answer"
+	// An answer is noisy if a very tight bound moves it by noisyShare of its
+	// tolerance. It is then likely to move as much under any rounding at all.
+	noisyShare = 0.1
+	whyNoisy   = "even a very tight bound used over a tenth of the tolerance, so a pass may be chance; name a steadier answer"
 )
 
 // A run is a trial that has been performed.
@@ -33,8 +38,9 @@ type run struct {
 	purpose, verdict string
 }
 
-// A search goes from tight bounds to loose ones. Failure is not monotonic in the bound, so a pass
-// beyond a failure would be luck: it never goes on past one, and never keeps the last pass.
+// A search goes from tight bounds to loose ones. Failure is not monotonic in
+// the bound, so a pass beyond a failure would be luck. The search therefore
+// never goes on past a failure, and steps back from the last bound that passed.
 type search struct {
 	answers  []Answer
 	maxRuns  int
@@ -44,7 +50,7 @@ type search struct {
 
 	runs      []*run
 	reference reference
-	loosest   *run // that passed
+	loosest   *run // the run with the loosest bounds that passed
 	capped    bool // a trial was left out for lack of runs
 }
 
@@ -55,25 +61,25 @@ type choice struct {
 }
 
 func (s *search) choose() (choice, error) {
-	if err := s.establish(); err != nil {
+	if err := s.runReference(); err != nil {
 		return choice{}, err
 	}
 	s.loosest = s.reference.exact
-	calls := s.loosest.traffic.carriers(leastShare)
+	calls := s.loosest.traffic.heavyCalls(leastShare)
 	if calls == nil {
 		return choice{s.reference.exact, "a bound would reach too few of the bytes; the report says why"}, nil
 	}
-	failed, err := s.climb(calls, tightestTrial)
+	failed, err := s.loosen(calls, tightestTrial)
 	if err != nil {
 		return choice{}, err
 	}
 	// One kind of call may have held back the others.
 	if failed != exact && len(calls) > 1 {
-		for _, c := range s.loosest.traffic.carriers(ownShare) {
+		for _, c := range s.loosest.traffic.heavyCalls(ownShare) {
 			if !slices.Contains(calls, c) {
 				continue
 			}
-			if _, err := s.climb([]config.Call{c}, min(failed+tenfold, loosestTrial)); err != nil {
+			if _, err := s.loosen([]config.Call{c}, min(failed+tenfold, loosestTrial)); err != nil {
 				return choice{}, err
 			}
 		}
@@ -81,9 +87,10 @@ func (s *search) choose() (choice, error) {
 	return s.confirm()
 }
 
-// climb loosens the bound of some calls from a first rung until it fails, and then narrows
-// the gap. It returns the tightest rung that failed, or exact if none did.
-func (s *search) climb(calls []config.Call, next rung) (failed rung, err error) {
+// loosen loosens the bound of calls, from the rung next, until a run fails, and
+// then bisects between the last pass and that failure. It returns the tightest
+// rung that failed, or exact if none did.
+func (s *search) loosen(calls []config.Call, next rung) (failed rung, err error) {
 	for s.mayTry() {
 		before := s.loosest
 		passed, err := s.try(before.bounds.with(calls, next))
@@ -99,7 +106,7 @@ func (s *search) climb(calls []config.Call, next rung) (failed rung, err error) 
 			return failed, nil
 		case failed != exact:
 			next = held + (failed-held)/2
-		case !s.loosest.traffic.shrank(s.reference.exact.traffic.load): // as for float32, which has no such digits
+		case !s.loosest.traffic.shrank(s.reference.exact.traffic.load): // the bound is still finer than the type, as with float32: take longer steps
 			next = min(held+2*stride, loosestTrial)
 		default:
 			next = min(held+stride, loosestTrial)
@@ -109,7 +116,8 @@ func (s *search) climb(calls []config.Call, next rung) (failed rung, err error) 
 	return failed, nil
 }
 
-// mayTry keeps two runs for confirming, or one if there are few.
+// mayTry reports whether another trial fits. It keeps two runs for confirming,
+// or one if maxRuns is small.
 func (s *search) mayTry() bool {
 	kept := 1
 	if s.maxRuns > 2*fewestRuns {
@@ -118,7 +126,7 @@ func (s *search) mayTry() bool {
 	return len(s.runs)+kept < s.maxRuns
 }
 
-// try makes a run under b the loosest, if it passes.
+// try makes a run under b. If that passes, it becomes s.loosest.
 func (s *search) try(b bounds) (passed bool, err error) {
 	ref := &s.reference
 	r, err := s.runUnder("trial", b)
@@ -144,8 +152,8 @@ func (s *search) confirm() (choice, error) {
 	if s.loosest == ref.exact {
 		return choice{ref.exact, "even the tightest bound that was tried did not pass"}, nil
 	}
-	if s.restless() {
-		return choice{ref.exact, whyRestless}, nil
+	if s.noisy() {
+		return choice{ref.exact, whyNoisy}, nil
 	}
 	for _, c := range b.lossy() {
 		if !s.loosest.traffic.byCall[c].shrank(ref.exact.traffic.byCall[c]) {
@@ -163,9 +171,9 @@ func (s *search) confirm() (choice, error) {
 			return choice{}, err
 		case r.failure != "":
 			s.announce(r, string(r.failure))
-		case s.restless():
+		case s.noisy():
 			s.announce(r, "the answer's change does not shrink with the bound")
-			return choice{ref.exact, whyRestless}, nil
+			return choice{ref.exact, whyNoisy}, nil
 		case ref.exceeded(r, s.answers, confirmShare):
 			s.announce(r, "the answer used over half its tolerance")
 		case ref.cost(r) < (1-leastGain)*ref.cost(ref.exact):
@@ -182,9 +190,10 @@ func (s *search) confirm() (choice, error) {
 	return choice{ref.exact, "no bound was confirmed"}, nil
 }
 
-// restless reports whether the answer moved much under the first bound that was tried, or under one a
-// hundredth of the loosest that passed. Such a change is not in proportion to the bound.
-func (s *search) restless() bool {
+// noisy reports whether the answer moved by noisyShare of its tolerance under
+// the first bound that was tried, or under one at most a hundredth of the
+// loosest that passed. Such a change is not in proportion to the bound.
+func (s *search) noisy() bool {
 	first := true
 	for _, r := range s.runs {
 		calls := r.bounds.lossy()
@@ -192,7 +201,7 @@ func (s *search) restless() bool {
 			continue
 		}
 		tight := first || !slices.ContainsFunc(calls, func(c config.Call) bool { return r.bounds[c]+2*tenfold > s.loosest.bounds[c] })
-		if first = false; tight && r.failure == "" && s.reference.exceeded(r, s.answers, restlessShare) {
+		if first = false; tight && r.failure == "" && s.reference.exceeded(r, s.answers, noisyShare) {
 			return true
 		}
 	}

@@ -26,7 +26,7 @@ type settings map[string]string
 
 func callBoundVar(c config.Call) string { return boundVar + "_" + strings.ToUpper(c.String()) }
 
-// isTuned reports whether a variable is the trials' to set.
+// isTuned reports whether a variable is one that the trials set.
 func isTuned(name string) bool {
 	return name == modeVar || name == lossyCallsVar || name == reportVar || name == boundVar || strings.HasPrefix(name, boundVar+"_")
 }
@@ -53,7 +53,8 @@ func (s settings) file() string {
 	return text.String()
 }
 
-// environment is this process's, with s in the place of what would get in a trial's way.
+// environment is this process's environment, without the variables that would
+// disturb a trial, and with s added.
 func (s settings) environment() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -65,7 +66,8 @@ func (s settings) environment() []string {
 	return env
 }
 
-// givenSettings is what the user's environment and settings file hold, apart from what is tuned.
+// givenSettings returns the settings in the user's environment and settings
+// file, except those that the trials set.
 func givenSettings(notes io.Writer) (settings, error) {
 	s, err := config.LoadDropIn(os.Getenv, false)
 	if err != nil {
@@ -87,7 +89,8 @@ func givenSettings(notes io.Writer) (settings, error) {
 	return given, nil
 }
 
-// adopt adds what a run's report shows to have been set inside the command, as by a flag of "skein run".
+// adopt adds to s the settings that, by a run's report, were set inside the
+// command, as by a flag of "skein run".
 func (s settings) adopt(reported settings) {
 	defaults := config.Default()
 	usual := settings{}

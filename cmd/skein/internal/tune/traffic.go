@@ -11,8 +11,8 @@ import (
 // A load is the bytes of some calls, as if every rank had a host of its own.
 type load struct {
 	plain, sent float64
-	reached     float64 // those sent that a bound might shrink
-	unmeasured  float64 // those that MPI moved, of which the run does not show how far the socket layer would shrink them
+	reached     float64 // the sent bytes that a bound might shrink
+	unmeasured  float64 // the bytes left to MPI; the run does not show how far the socket layer would shrink them
 }
 
 // traffic is what a run's report says was sent.
@@ -36,7 +36,8 @@ func trafficOf(d *report.Document) (t traffic) {
 	return t
 }
 
-// add cannot use the entry's Network, which is empty on one host.
+// add adds a report's entry to t, and returns its load. It cannot use the
+// entry's Network, which is empty on one host.
 func (t *traffic) add(entry report.Entry) load {
 	z := entry.Compressed
 	// In mode always, only what a rank sends to itself has the reason OneHost.
@@ -65,8 +66,9 @@ func (t *traffic) adopt(c config.Call, other *traffic) {
 	t.include(t.byCall[c], 1)
 }
 
-// carriers lists the calls in which a bound could reach at least a share of all that was sent, the heaviest first.
-func (t *traffic) carriers(share float64) (calls []config.Call) {
+// heavyCalls lists the kinds of call in which a bound could reach at least the
+// fraction share of all bytes sent, the heaviest first.
+func (t *traffic) heavyCalls(share float64) (calls []config.Call) {
 	for c := range config.NumCalls {
 		if reached := t.byCall[c].reached; reached > 0 && reached >= share*t.sent {
 			calls = append(calls, c)

@@ -1,5 +1,5 @@
 // Package tune finds bounds under which a program still gives its answer, by
-// running it under one after another.
+// running it under one bound after another.
 package tune
 
 import (
@@ -19,11 +19,11 @@ const fewestRuns = 4
 type Options struct {
 	Command []string
 	Input   *os.File // if it is a regular file, every run reads it from the start
-	Before  string   // for the shell, ahead of every run
-	Check   string   // for the shell, after every run, with the run's output as its input
+	Before  string   // a shell command to run before every run
+	Check   string   // a shell command to run after every run, with the run's output as its input
 	Answers []Answer
 	MaxRuns int
-	Timeout time.Duration // of any one command
+	Timeout time.Duration // the limit on any one command
 	// Scratch is where to make a folder for the runs' files. Every host must see it.
 	Scratch  string
 	Progress io.Writer
@@ -43,7 +43,8 @@ func (o *Options) validate() error {
 	return checkRunFlags(o.Command)
 }
 
-// Search runs the command at most o.MaxRuns times. When ctx ends, so does all that it has started.
+// Search runs the command at most o.MaxRuns times. When ctx ends, it stops every process that it
+// has started.
 func Search(ctx context.Context, o Options) (*Result, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func Search(ctx context.Context, o Options) (*Result, error) {
 	}
 	defer os.RemoveAll(dir)
 
-	l := lab{Options: &o, dir: dir, given: given}
+	l := runner{Options: &o, dir: dir, given: given}
 	s := search{
 		answers: o.Answers, maxRuns: o.MaxRuns, timeout: o.Timeout, progress: o.Progress,
 		perform: func(t trial) (outcome, error) { return l.perform(ctx, t) },

@@ -29,25 +29,26 @@ type trial struct {
 
 // An outcome is what a run showed.
 type outcome struct {
-	failure failure // or empty, and then the rest is complete
-	advice  string  // on the failure, if it is not a bound's doing
-	ending  string  // the last lines of the output that goes with the failure
+	failure failure // why the run failed; if empty, the fields below are complete
+	advice  string  // what to do about the failure, if a bound is not its cause
+	ending  string  // the last lines of output, to show with the failure
 	took    time.Duration
 	answers []float64
 	traffic traffic
 }
 
-// A lab performs trials.
-type lab struct {
+// A runner runs the user's command for each trial.
+type runner struct {
 	*Options
 	dir   string
 	given settings
 }
 
-func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
+func (l *runner) path(name string) string { return filepath.Join(l.dir, name) }
 
-// perform returns an error only if the search cannot go on.
-func (l *lab) perform(ctx context.Context, t trial) (o outcome, err error) {
+// perform runs one trial. A run that fails is an outcome; perform returns an
+// error only if the search cannot go on.
+func (l *runner) perform(ctx context.Context, t trial) (o outcome, err error) {
 	if err := l.reset(ctx); err != nil {
 		return o, err
 	}
@@ -67,14 +68,14 @@ func (l *lab) perform(ctx context.Context, t trial) (o outcome, err error) {
 	if err := l.readReport(t, &o); err != nil || o.failure != "" {
 		return o, err
 	}
-	own := programsOwn(output)
+	own := programOutput(output)
 	if o.answers, o.failure = l.findAnswers(own); o.failure != "" || l.Check == "" {
 		return o, nil
 	}
 	return o, l.check(ctx, own, &o)
 }
 
-func (l *lab) reset(ctx context.Context) error {
+func (l *runner) reset(ctx context.Context) error {
 	if l.Before != "" {
 		output, failed, err := l.capture(ctx, exec.Command("sh", "-c", l.Before), l.Timeout)
 		if err != nil {
@@ -87,8 +88,9 @@ func (l *lab) reset(ctx context.Context) error {
 	return os.RemoveAll(l.dir) // An earlier run's report must not pass for this one's.
 }
 
-// write makes the folder anew if need be, since the user's commands may have cleared it away.
-func (l *lab) write(name string, data []byte) (*os.File, error) {
+// write writes a scratch file, and opens it. It recreates the folder if need
+// be, since the user's commands may have removed it.
+func (l *runner) write(name string, data []byte) (*os.File, error) {
 	if err := os.MkdirAll(l.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -98,9 +100,10 @@ func (l *lab) write(name string, data []byte) (*os.File, error) {
 	return os.OpenFile(l.path(name), os.O_RDWR|os.O_APPEND, 0)
 }
 
-// command has its settings both as variables, which override any file that it names,
-// and in a file, so that a launcher need pass on only one variable.
-func (l *lab) command(t trial) (*exec.Cmd, error) {
+// command prepares the user's command for a trial. The settings go both in
+// variables, which override any settings file that the command names, and in a
+// file, so that a launcher need pass on only one variable.
+func (l *runner) command(t trial) (*exec.Cmd, error) {
 	s := l.given.with(t.bounds)
 	s[modeVar], s[reportVar] = t.mode.String(), l.path("report.json")
 	file, err := l.write("trial.conf", []byte(s.file()))
@@ -120,8 +123,10 @@ func (l *lab) command(t trial) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// capture gives the end of what cmd wrote to both streams. A pipe would stay open for as long as any stray child.
-func (l *lab) capture(ctx context.Context, cmd *exec.Cmd, limit time.Duration) ([]byte, failure, error) {
+// capture runs cmd, and returns the end of what it wrote to both streams. It
+// uses a file, because a pipe would stay open for as long as any leftover child
+// lives.
+func (l *runner) capture(ctx context.Context, cmd *exec.Cmd, limit time.Duration) ([]byte, failure, error) {
 	file, err := l.write("output", nil)
 	if err != nil {
 		return nil, "", err
@@ -140,7 +145,7 @@ func (l *lab) capture(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (
 	return output, failed, err
 }
 
-func (l *lab) readReport(t trial, o *outcome) error {
+func (l *runner) readReport(t trial, o *outcome) error {
 	data, err := os.ReadFile(l.path("report.json"))
 	if errors.Is(err, fs.ErrNotExist) {
 		o.failure = "it left no report"
@@ -171,7 +176,7 @@ func (l *lab) readReport(t trial, o *outcome) error {
 	return nil
 }
 
-func (l *lab) findAnswers(output []byte) (answers []float64, _ failure) {
+func (l *runner) findAnswers(output []byte) (answers []float64, _ failure) {
 	for _, a := range l.Answers {
 		x, err := a.find(output)
 		if err != nil {
@@ -182,7 +187,7 @@ func (l *lab) findAnswers(output []byte) (answers []float64, _ failure) {
 	return answers, ""
 }
 
-func (l *lab) check(ctx context.Context, output []byte, o *outcome) error {
+func (l *runner) check(ctx context.Context, output []byte, o *outcome) error {
 	input, err := l.write("checked", output)
 	if err != nil {
 		return err
@@ -197,7 +202,7 @@ func (l *lab) check(ctx context.Context, output []byte, o *outcome) error {
 	return err
 }
 
-// lastLines is the end of an output, to follow a message.
+// lastLines formats the end of an output, to be appended to a message.
 func lastLines(output []byte) string {
 	const mostLines, mostBytes = 12, 2000
 	text := strings.TrimSpace(strings.ToValidUTF8(string(output[max(len(output)-mostBytes, 0):]), "?"))
