@@ -101,7 +101,7 @@ func (s *Sweep) RunSimulated(ctx context.Context, ranks int, link Link, done fun
 		lend := func(c *skein.Comm) error {
 			lent[c.Rank()][i] <- path{c, &last[c.Rank()]}
 			<-finished
-			return nil
+			return context.Cause(ctx)
 		}
 		jobs.Go(func() { start(ctx, lend, levelOptions(l)) })
 	}
