@@ -11,12 +11,12 @@ cd "$(dirname "$0")"
 work=$(mktemp -d "$out/.build.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
+# The sources compile side by side. -fexceptions lets a C++ error handler throw through the hooks.
+# shellcheck disable=SC2016 # The inner shell expands these.
+printf '%s\n' shim/*/*.c | xargs -n 1 -P "$(nproc)" sh -c '
+  ${CC:-cc} -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fexceptions -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
+    -c -o "$0/$(echo "$1" | tr / -).o" "$1"' "$work"
 # shellcheck disable=SC2086 # These hold several words.
-for source in shim/*.c; do
-  ${CC:-cc} -O2 -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -ftls-model=initial-exec ${CFLAGS:-} \
-    -c -o "$work/$(basename "$source" .c).o" "$source"
-done
-# shellcheck disable=SC2086
 ${CC:-cc} ${CFLAGS:-} -shared -o "$work/libskein.so" "$work"/*.o ${LDFLAGS:-} -ldl -lpthread
 cp "$work/libskein.so" "$work/libadacomp.so"
 

@@ -37,6 +37,8 @@ type Job struct {
 	observer *observer.Observer // nil unless it observes
 	watch    *loss.Watch        // nil if losses are not watched
 	warn     func(line string)
+
+	sendSamples sendSamples
 }
 
 // NewJob does not communicate. counters may be nil.

@@ -9,7 +9,6 @@ import (
 // A parcel is a point-to-point message that has been compressed: a header, frames, and padding.
 // It travels in the original's place, so it is shorter than that, and says what it is. Its length
 // is one that programs seldom send, which tells a receiver when to look for the mark.
-// preload/shim/parcel.h knows these lengths too.
 const (
 	// MarkBytes is the length of the mark, which is random, and the same for a whole job.
 	MarkBytes   = 16

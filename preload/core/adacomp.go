@@ -15,6 +15,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/config/adacomp"
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 )
 
 // instructForAdaComp comes before the instructions for each call.
@@ -38,7 +39,7 @@ func (c *communicator) applyAdaComp(r *engine.Request, args *C.struct_call) *ada
 	if args.adacomp == 0 {
 		return nil
 	}
-	rules, floats := c.job.settings.AdaComp, c.datatype().Element == uintptr(c.job.shared.float_type)
+	rules, floats := c.job.settings.AdaComp, c.datatype().Element == c.job.lib.Handle(abi.Float)
 	t := rules.Treat(adacomp.Call{Bytes: r.Bytes, Floats: floats, Allreduce: r.Call == config.Allreduce})
 	r.Force, r.Bound, r.MinPieces = config.LevelOf(t.Level), t.Bound, t.Pieces
 	if !rules.Verbose {

@@ -38,7 +38,6 @@ type job struct {
 	counters *report.Counters // nil without a report
 	reporter *engine.Reporter // likewise
 	engine   *engine.Job
-	courier  *engine.Courier
 	types    *datatype.Catalog
 	aliasing mpi.Aliasing
 	pending  background
@@ -90,9 +89,6 @@ func (j *job) start() (agreed bool, err error) {
 		j.engine.StartObserving(j.rank)
 	}
 	if err := j.engine.Measure(j.guest.World()); err != nil {
-		return false, err
-	}
-	if j.courier, err = j.engine.NewCourier(j.guest.World()); err != nil {
 		return false, err
 	}
 	if j.engine.Recalls() {

@@ -118,11 +118,6 @@ func skeinCoreEnd(args *C.struct_call) {
 	theJob.check(callOf(args).String(), communicatorOf(args.state).end(args))
 }
 
-// skeinCoreWatch replaces a request of MPI's own, to free its arrays when it has completed.
-//
-//export skeinCoreWatch
-func skeinCoreWatch(args *C.struct_call) { theJob.check(callOf(args).String(), theJob.watch(args)) }
-
 // persistent is what the shim holds a handle of for a persistent call.
 type persistent interface {
 	restart() error
@@ -144,15 +139,13 @@ func skeinCoreRelease(handle C.word) {
 	cgo.Handle(handle).Delete()
 }
 
-// skeinCoreRun does an errand of protocol.h.
+// skeinCoreSend rounds a send into its copy, or reads it for an estimate.
 //
-//export skeinCoreRun
-func skeinCoreRun(errand C.enum_errand, m *C.struct_message) C.int {
-	valid, err := message{theJob, m}.run(errand)
-	theJob.check("a point-to-point call", err)
-	return flag(valid)
-}
+//export skeinCoreSend
+func skeinCoreSend(m *C.struct_message) { theJob.check("a send", theJob.prepareSend(m)) }
 
+// skeinCoreProgress moves the pending non-blocking collectives on.
+//
 //export skeinCoreProgress
 func skeinCoreProgress() { theJob.progress() }
 

@@ -118,7 +118,7 @@ func (o *observedStarts) restart() error {
 
 func (o *observedStarts) release() { o.stage.Release() }
 
-func (m message) observe(b engine.Buffer) error {
-	course := observer.Course{Call: config.Send, Peer: int(m.peer), Copies: 1, Private: true, OneWay: true}
-	return m.job.engine.Observe(course, b.Length, int(m.width), func() (engine.Buffer, error) { return b, nil })
+func (j *job) observeSend(peer, bytes, width int, open func() (engine.Buffer, error)) error {
+	course := observer.Course{Call: config.Send, Peer: peer, Copies: 1, Private: true, OneWay: true}
+	return j.engine.Observe(course, bytes, width, open)
 }

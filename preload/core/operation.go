@@ -2,7 +2,6 @@
 
 package main
 
-// #include <stdlib.h>
 // #include "protocol.h"
 import "C"
 
@@ -13,29 +12,28 @@ import (
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
-	"github.com/skein-hpc/skein/preload/internal/pending"
 )
 
 // operation is a non-blocking or persistent call, for which the program holds a proxy request.
-// It is a task of the engine's, a request of MPI's own, or both if the shim has split the call.
+// It is a task of the engine's, and if the shim has split the call, also a request of MPI's own.
 // It implements [pending.Operation].
 type operation struct {
 	job        *job
 	request    engine.Request
-	context    *context // nil if it has no task
+	context    *context
 	proxy      mpi.ProxyRequest
 	persistent bool
 	buffers
 
 	// These are the parts of the current run that are not done yet.
-	task   *engine.Task
-	inner  C.struct_inner
-	active atomic.Bool
+	task       *engine.Task
+	smallPairs uintptr // MPI's own request in a split call, or 0
+	active     atomic.Bool
 }
 
 // start starts a non-blocking call, or makes a persistent one.
 func (c *communicator) start(r engine.Request, args *C.struct_call) (C.enum_next, error) {
-	o := &operation{job: c.job, request: r, persistent: args.form == C.PERSISTENT, inner: args.inner}
+	o := &operation{job: c.job, request: r, persistent: args.form == C.PERSISTENT, smallPairs: uintptr(args.small_pairs_request)}
 	if !o.parse(c.job, args) {
 		return refuse(args, report.Other), nil
 	}
@@ -57,7 +55,7 @@ func (c *communicator) start(r engine.Request, args *C.struct_call) (C.enum_next
 	if o.persistent {
 		args.persistent = C.word(cgo.NewHandle(o))
 	} else {
-		o.run(&o.context.queue)
+		o.run()
 	}
 	return C.RETURN, nil
 }
@@ -85,26 +83,16 @@ func (c *communicator) ownContext(args *C.struct_call) (*context, error) {
 	return x, nil
 }
 
-// watch puts a proxy in the place of a request of MPI's own, to free the request's arrays when it has completed.
-func (j *job) watch(args *C.struct_call) (err error) {
-	o := &operation{job: j, request: engine.Request{Call: callOf(args)}, inner: args.inner}
-	var made bool
-	if o.proxy, made, err = j.guest.NewProxyRequest(uintptr(args.request)); made && err == nil {
-		o.run(new(pending.Queue))
-	}
-	return err // If no tag is left for a proxy, the program keeps MPI's request, and the arrays are never freed.
-}
-
-func (o *operation) run(q *pending.Queue) {
+func (o *operation) run() {
 	o.active.Store(true)
-	o.job.add(q, o)
+	o.job.add(&o.context.queue, o)
 }
 
 // restart runs a persistent call again.
 func (o *operation) restart() error {
 	err := o.stage.Load()
 	if err == nil {
-		o.run(&o.context.queue)
+		o.run()
 	}
 	return err
 }
@@ -114,9 +102,7 @@ func (o *operation) check(err error) { o.job.check(o.request.Call.String(), err)
 
 // Begin implements [pending.Operation].
 func (o *operation) Begin() {
-	if o.context != nil {
-		o.task = o.context.comm.Start(o.request, &o.data)
-	}
+	o.task = o.context.comm.Start(o.request, &o.data)
 }
 
 // Advance implements [pending.Operation].
@@ -130,10 +116,10 @@ func (o *operation) Advance() bool {
 		o.check(err)
 		o.check(o.stage.Store())
 	}
-	if o.inner.request == 0 {
+	if o.smallPairs == 0 {
 		return true
 	}
-	done, err := o.job.guest.Test(uintptr(o.inner.request))
+	done, err := o.job.guest.Test(o.smallPairs)
 	o.check(err)
 	return done
 }
@@ -152,13 +138,9 @@ func (o *operation) release() {
 	for o.active.Load() {
 		o.job.progress()
 	}
-	C.free(o.inner.counts)
-	C.free(o.inner.narrowed)
 	o.stage.Release()
 	o.proxy.Close()
-	if o.context != nil {
-		o.context.release()
-	}
+	o.context.release()
 	if o.persistent {
 		o.job.pending.persistentBytes.Add(-engine.TaskBytes(o.request.Bytes))
 	}

@@ -4,34 +4,16 @@
 
 #include <stdint.h>
 
+#include "constants.h"
+
 typedef uintptr_t word;
 
-// Up to KINDS, in the order of config.Call, where the non-blocking and persistent forms follow in
-// the same order. The later ones have one config.Call for all their forms.
-enum kind {
-  ALLREDUCE, REDUCE, REDUCE_SCATTER, BCAST, ALLGATHER, ALLGATHERV,
-  ALLTOALL, ALLTOALLV, GATHER, GATHERV, SCATTER, SCATTERV, KINDS,
-  ALLTOALLW = KINDS, NEIGHBOR_ALLGATHER, NEIGHBOR_ALLGATHERV, NEIGHBOR_ALLTOALL, NEIGHBOR_ALLTOALLV, NEIGHBOR_ALLTOALLW
-};
 enum form { BLOCKING, NON_BLOCKING, PERSISTENT };
-enum { ALLTOALLW_CALL = 2 * KINDS, NEIGHBOR_CALL, SEND_CALL, CALLS };
 
-// Why a call is not compressed, in the order of report.Reason.
-enum reason {
-  TOO_SMALL, ONE_HOST, DID_NOT_PAY, TYPE, OPERATOR, INTERCOMMUNICATOR, OFF, OTHER, NO_PROGRESS, BEING_TIMED,
-  SUM_ORDER, SOCKETS,
-  REASONS, NO_REASON = REASONS
-};
-
-// The kinds of call that are only counted, in the order of report.Beyond.
-enum beyond { BARRIER, SCAN, ONE_SIDED, PARTITIONED, BEYOND };
-
-// The value of our attribute on a datatype that is not in the table of predefined ones.
+// The value of Skein's attribute on a datatype that is not in the table of predefined ones.
 struct derived {
-  int64_t size;
-  word core; // The core's handle for its description, or 0.
-  // The core sets these once it has seen that the type is valid, and lies in memory as in a message.
-  int dense, width;
+  word core;           // The core's handle for its description of the type, or 0.
+  int holds_no_floats; // The core has seen that a bound cannot apply to the type.
 };
 
 // The send or the receive arguments of a call.
@@ -42,7 +24,7 @@ struct side {
   word counts, offsets;    // Arrays of int, or of int64_t in a wide call.
   word types;              // In a w call, an array of handles.
   word rest;               // In a split call, the counts that were left to MPI.
-  struct derived *derived; // Null if the type is predefined or invalid, or the side is empty.
+  struct derived *derived; // Null if the type is predefined or invalid, the side is empty, or memory is short.
 };
 
 // How many more calls of one class the selector leaves plain. All ranks count down together.
@@ -60,48 +42,38 @@ struct neighbors {
   int *destinations, *sources;
 };
 
-// In the order of plan.Matching.
-enum matching { IN_ORDER, OPPOSITE, REVERSED, MATCHINGS };
-
-// An engine.Crossing, in fixed point.
+// An engine.Crossing. per_byte is in fixed point, where WHOLE stands for 1.
 struct crossing {
   int64_t per_byte, messages;
 };
 enum { WHOLE = 1 << 30 };
 
-// The value of our attribute on a communicator of the program's.
+// The value of Skein's attribute on a communicator of the program's.
 struct communicator {
   word core; // The core's handle for its own state.
   int rank, size;
-  enum reason obstacle; // To every call on it.
-  int one_host;         // Only AdaComp's rules can compress on it.
+  enum reason obstacle; // Why every call on it is left to MPI, or NO_REASON.
+  int one_host;         // The mode takes its ranks to be on one host, where only AdaComp's rules compress.
   int passes;           // No call on it is compressed or counted.
   int agreed;           // Its ranks know each other's context numbers.
-  uint8_t *remote;      // By rank: whether a large pair or message with it is compressed.
-  int32_t *world_ranks; // Both are null unless it is an intracommunicator within the world.
+  uint8_t *remote;      // By rank: whether the mode takes that rank to be on another host.
+  int32_t *world_ranks; // By rank. This and remote are null unless it is an intracommunicator within the world.
   word handle;
   struct neighbors *neighbors; // The shim reads them at first need.
   struct lease leases[CALLS][SIZE_CLASSES];
-  int spans_hosts; // These two are set only for a report.
+  int spans_hosts; // This and crossings are set only for a report.
   struct crossing crossings[KINDS];
 
   // The shim's own.
-  int holders, freed;
-  int of_file;        // MPI made it for itself.
-  word error_handler; // Once it is freed.
-  struct claim *claims;
+  int references;
+  int freed; // The program has freed the communicator.
 };
 
-// What a non-blocking call of MPI's own needs until it completes.
-struct inner {
-  word request;
-  void *counts, *narrowed; // From malloc.
-};
-
+// One collective of the program's.
 struct call {
   enum kind kind;
   enum form form;
-  int index;   // Its config.Call.
+  int index;   // The call's config.Call.
   int wide;    // A _c form.
   int adacomp; // AdaComp's rules cover it.
   struct side send, recv;
@@ -110,46 +82,33 @@ struct call {
   int64_t bytes; // As engine.Request defines them; negative if MPI would refuse the call.
   struct communicator *state;
 
-  enum matching matching; // Of a call among neighbors.
+  enum matching matching; // How MPI matches repeated edges, in a call among neighbors.
 
   // A split call is one that is sized by pair, and whose small pairs MPI moves.
   int split;
-  struct inner inner;
-  int large_pairs; // This rank has some.
+  word small_pairs_request; // MPI's request for those, if the call is non-blocking.
+  int large_pairs;          // This rank has some.
 
   // The core sets these.
-  enum reason why; // If it leaves the call to MPI.
+  enum reason why; // Why it leaves the call to MPI, if it does.
   word persistent; // Its handle for a persistent call that it took.
 };
 
-// The buffer of a point-to-point call, and what travels for it.
+// A send that the core is to round, or to read for an estimate.
 struct message {
   struct side side;
   int64_t bytes;
-  int width;       // Of its floats, or 0.
-  word core;       // The core's handle for a buffer that is open and has gaps.
-  void *wire;      // From malloc. Null if the buffer itself is used.
-  int64_t length;  // Of what travels.
-  int peer;        // The rank in the world that a parcel is made for.
-  uint32_t ticket; // Of a synchronous parcel.
-  int lease;       // How many more of its size are left plain.
+  int peer;   // The destination's rank in the world.
+  void *copy; // Room for the rounded values, or null if the send is to go exactly.
+
+  // The core sets these.
+  word copy_type;
+  int copy_count;  // Not 0 if it has filled the copy.
+  enum reason why; // NO_REASON if it has counted the send for the report. Otherwise the shim does.
 };
 
-// What the core does with a message.
-enum errand {
-  OPEN_TO_SEND,
-  OPEN_TO_RECEIVE,
-  CLOSE,
-  PACK,    // Sets the wire and its length if it makes a parcel, and the lease.
-  OBSERVE, // Only reads it.
-  COPY,    // Fills the wire with the buffer's bytes.
-  INSPECT, // Sets bytes and the ticket, if the wire is a parcel.
-  UNPACK,  // Fills the buffer from what came, as far as it fits, and sets length to that of the original.
-  UNMARK,  // After a receive into the buffer has failed.
-};
-
-// Tags on the private communicator.
-enum { NOTICE_TAG = 100, STAND_IN_TAG, HISTORY_TAG };
+// The tag of history's notices on the private communicator.
+enum { HISTORY_TAG = 100 };
 
 // How start-up went.
 enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
@@ -165,12 +124,14 @@ static inline struct lease *lease_for(const struct call *call) {
 
 enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };
 
+// An entry of the hash table of predefined types. width is that of its floats, or 0.
 struct predefined {
   word type;
   int32_t size;
   int16_t summable, width;
 };
 
+// The shim's counts for one row of the report.
 struct tally {
   int64_t calls, bytes, nanoseconds;
   int64_t crossing, messages; // Between hosts.
@@ -179,9 +140,11 @@ struct tally {
 // What the shim needs to pass calls through by itself.
 struct shared {
   // The shim sets these.
-  int as_adacomp;
+  int as_adacomp; // The library was preloaded as libadacomp.so.
+  int threaded;   // Several threads may be in MPI at once.
+  word handle_mask, in_place;
   const char *started_in; // The working directory before main, or null.
-  void (*waiting)(int);
+  void (*waiting)(int);   // The core calls it before and after it waits in MPI.
   int (*progress)(void); // For MPI to call whenever it makes progress itself.
   struct derived *(*derived_of)(word type);
 
@@ -190,40 +153,35 @@ struct shared {
   uint32_t engaged;    // A bit for each call that may be compressed or must be seen.
   int pending;         // The number of requests that only the core can complete.
   int counting;        // There is a report.
-  int threaded;        // Several threads may be in MPI at once.
   int off;             // The mode compresses nothing.
+  int always;          // The mode compresses all that it can.
   int observing;       // The core reads what it otherwise might compress.
-  int may_pay;         // Some call may be compressed.
-  int overruns, mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
-  int parcels;         // Messages may be compressed. It is the same on all ranks.
+  int may_pay;         // Some collective may be compressed.
+  int mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
+  int rounds_sends;     // Sends have a bound.
+  int sockets_compress; // The socket layer compresses this rank's connections to other hosts.
   int adacomp, adacomp_verbose;
-  int world_rank, world_size, proc_null, any_source, any_tag, largest_tag;
-  int truncation, error_in_status, error_pending;
-  struct {
-    int source, tag, error, ints;
-    word ignore;
-  } status;
+  int world_rank, world_size;
   int64_t min_bytes, min_message_bytes, adacomp_min_bytes;
   int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
   enum reason left_to_mpi[CALLS][2]; // Why the engine never takes a call's blocking form, and its others; or NO_REASON.
-  int64_t quick_below[CALLS]; // Smaller calls need not be seen.
-  word handle_mask, in_place, comm_null, comm_world, comm_self, request_null, info_null, sum, no_op, float_type, byte_type;
-  word quiet_comm; // Errors on it are returned.
+  int64_t quick_below[CALLS]; // The hooks give smaller calls to MPI at once.
+  word quiet_comm; // Skein's private communicator, whose errors are returned.
   struct predefined types[TYPE_SLOTS];
 
   // The shim counts these, and the core reads them.
-  struct tally passed[CALLS][REASONS], beyond[BEYOND];
+  struct tally passed[CALLS][REASONS], counted_only[COUNTED_ONLY_KINDS];
   int64_t nanoseconds_in_mpi;
 };
 
-// The slot that holds a type, or else the empty one where it belongs.
+// The slot of the table that holds a type, or else the empty one where it belongs.
 static inline struct predefined *type_slot(struct shared *s, word type) {
   uint64_t i = type * 0x9e3779b97f4a7c15u >> (64 - TYPE_SLOT_BITS);
   while (s->types[i].type != type && s->types[i].type) i = (i + 1) % TYPE_SLOTS;
   return &s->types[i];
 }
 
-// What a side of that type would have as its derived.
+// The value of struct side's field derived for a type.
 static inline struct derived *derived_for(struct shared *s, word type) { return type_slot(s, type)->size ? 0 : s->derived_of(type); }
 
 #endif

@@ -15,14 +15,6 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// These compile only while protocol.h numbers reasons and other calls as Go does.
-var (
-	_ = [1]int{}[C.SOCKETS-report.Sockets]
-	_ = [1]int{}[C.REASONS-len(report.CallTotals{}.Passed)]
-	_ = [1]int{}[C.PARTITIONED-report.Partitioned]
-	_ = [1]int{}[C.BEYOND-len(report.Totals{}.Beyond)]
-)
-
 // totals is the engine's counts and the shim's, which may be counting meanwhile.
 func (j *job) totals() report.Totals {
 	load := func(n *C.int64_t) int64 { return atomic.LoadInt64((*int64)(n)) }
@@ -36,8 +28,8 @@ func (j *job) totals() report.Totals {
 			add(&totals.Calls[call].Passed[why], &totals.Calls[call].Traffic, &s.passed[call][why])
 		}
 	}
-	for kind := range s.beyond {
-		add(&totals.Beyond[kind].Tally, &totals.Beyond[kind].Traffic, &s.beyond[kind])
+	for kind := range s.counted_only {
+		add(&totals.Beyond[kind].Tally, &totals.Beyond[kind].Traffic, &s.counted_only[kind])
 	}
 	totals.InMPI = time.Duration(load(&s.nanoseconds_in_mpi))
 	totals.Losses, totals.Savings = j.engine.Losses(), j.engine.Savings()

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	messages     = "point-to-point"
 	noHistory    = "SKEIN_HISTORY=0"
 	smallHistory = "SKEIN_HISTORY=1MiB"
 	// Alone, the program's values shrink by less than this, even within its bound.
@@ -25,9 +24,6 @@ func (o *outcome) wantHistory(t *testing.T, want bool, calls ...string) {
 	t.Helper()
 	for _, call := range calls {
 		c := o.report.Calls[call]
-		if call == messages {
-			c = o.report.PointToPoint
-		}
 		plain := c.Bytes - c.Compressed.Bytes
 		ratio := float64(c.Compressed.RawBytes+plain) / float64(c.Compressed.WireBytes+plain)
 		if !(want && ratio > 1.25*withoutHistory || !want && ratio > 1 && ratio < withoutHistory) {
@@ -39,38 +35,25 @@ func (o *outcome) wantHistory(t *testing.T, want bool, calls ...string) {
 func TestHistory(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "history")
-		t.Run("messages", func(t *testing.T) { historyOfMessages(t, m, program) })
+		t.Run("communicators", func(t *testing.T) { historyOfCommunicators(t, m, program) })
 		t.Run("changes no bit", func(t *testing.T) { historyChangesNoBit(t, m, program) })
 		t.Run("unlike ranks", func(t *testing.T) { historyOnUnlikeRanks(t, m, program) })
 		t.Run("bad settings", func(t *testing.T) { badHistorySettings(t, m, program) })
 	})
 }
 
-func historyOfMessages(t *testing.T, m testenv.MPI, program string) {
-	for _, c := range []struct {
-		name, setting string
-		ranks         int
-		calls         string
-	}{
-		{"overwritten", "SKEIN_HISTORY=4MiB", 2, messages},
-		{"one_way", smallHistory, 2, messages},
-		{"backwards", "SKEIN_HISTORY=2MiB", 2, messages},
-		{"never_received", smallHistory, 2, messages},
-		{"cancelled", smallHistory, 2, messages},
-		{"truncated", smallHistory, 2, messages},
-		{"threads", "SKEIN_HISTORY=4MiB", 2, messages + " alltoall"},
-		{"communicators", smallHistory, 3, messages + " alltoall"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			o := run(t, m, on(c.ranks, always, c.setting), program, c.name)
-			o.wantCases(t, []string{c.name})
-			o.wantHistory(t, true, strings.Fields(c.calls)...)
+func historyOfCommunicators(t *testing.T, m testenv.MPI, program string) {
+	for name, job := range map[string]testenv.Job{"threads": on(2, always, "SKEIN_HISTORY=4MiB"), "communicators": on(3, always, smallHistory)} {
+		t.Run(name, func(t *testing.T) {
+			o := run(t, m, job, program, name)
+			o.wantCases(t, []string{name})
+			o.wantHistory(t, true, "alltoall")
 		})
 	}
 }
 
 func historyChangesNoBit(t *testing.T, m testenv.MPI, program string) {
-	calls := []string{messages, "alltoallw", "neighbor"}
+	calls := []string{"alltoallw", "neighbor"}
 	for name := range strings.FieldsSeq("allreduce reduce reduce_scatter bcast allgather alltoall alltoallv gather scatter") {
 		calls = append(calls, name, "i"+name)
 	}
@@ -94,11 +77,10 @@ func historyChangesNoBit(t *testing.T, m testenv.MPI, program string) {
 // The ranks have different floating-point modes, and only one has vector kernels.
 func historyOnUnlikeRanks(t *testing.T, m testenv.MPI, program string) {
 	script := lastRankRuns("export GODEBUG=cpu.avx2=off,cpu.absent=off") + ` "$@"`
-	for _, c := range []struct{ bound, cases string }{{"SKEIN_BOUND=exact", "odd_modes tiny"}, {historyBound, "odd_modes communicators"}} {
-		cases := strings.Fields(c.cases)
-		o := run(t, m, on(2, always, everythingLossy, c.bound), "sh", append([]string{"-c", script, program}, cases...)...)
-		o.wantCases(t, cases)
-		o.wantHistory(t, true, messages)
+	for _, c := range []struct{ bound, last, call string }{{"SKEIN_BOUND=exact", "tiny", "alltoallv"}, {historyBound, "communicators", "alltoall"}} {
+		o := run(t, m, on(2, always, everythingLossy, c.bound), "sh", "-c", script, program, "odd_modes", c.last)
+		o.wantCases(t, []string{"odd_modes", c.last})
+		o.wantHistory(t, true, c.call)
 		if runtime.GOARCH == "amd64" { // This shows that the variable reaches what chooses the kernels.
 			wantOnce(t, o.Stderr, "GODEBUG sys/cpu: unknown cpu feature") // The line is written in parts.
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
-// wantMessagesCompressed checks that at least a share of the bytes of messages were compressed, and shrank.
+// wantMessagesCompressed checks that at least a share of the bytes of messages were rounded or sampled, and would shrink.
 func (o *outcome) wantMessagesCompressed(t *testing.T, share float64) {
 	t.Helper()
 	all := o.report.PointToPoint
@@ -88,7 +88,7 @@ func TestMessagesKeepMPIsPromises(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "promises")
 		each := []string{"synchronous", "buffered", "buffered_again", "freed_sends", "freed_receive", "handlers"}
-		for level, last := range map[string][]string{"single": {"many_probes", "extensions"}, "multiple": {"threads", "finalize"}} {
+		for level, last := range map[string][]string{"single": {"extensions"}, "multiple": {"threads", "finalize"}} {
 			t.Run(level, func(t *testing.T) {
 				cases := slices.Concat(each, last)
 				o := run(t, m, on(2, always), program, promises(t, level, cases...)...)
@@ -118,8 +118,7 @@ func TestMessagesKeepMPIsPromises(t *testing.T) {
 			})
 		}
 
-		newer := preload(t) + " " + cc(t, "libnewer.so", "-shared", "-fPIC", "testdata/newer.c")
-		for name, env := range map[string][]string{"a newer MPI": {always, newer}, "AdaComp's rules": {"ADACOMP_MODE=2"}, "one host": nil} {
+		for name, env := range map[string][]string{"AdaComp's rules": {"ADACOMP_MODE=2"}, "one host": {"SKEIN_BOUND_SEND=abs:1e-3"}} {
 			t.Run(name, func(t *testing.T) {
 				o := run(t, m, on(2, env...), program, promises(t, "single", "losses")...)
 				if o.wantNoMessageCompressed(t); o.Stdout != "ok losses\n" {
@@ -130,12 +129,21 @@ func TestMessagesKeepMPIsPromises(t *testing.T) {
 	})
 }
 
-// Had the first rank compressed, the second would have got parcels, and failed.
+func TestRoundedMessagesMayBeLeftCancelledOrTruncated(t *testing.T) {
+	cases := []string{"overwritten", "one_way", "backwards", "cancelled", "truncated", "never_received"}
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		o := run(t, m, on(2, always, "SKEIN_LOSSY_CALLS=send", "SKEIN_BOUND=abs:1e-6"), compile(t, m, "history"), cases...)
+		o.wantCases(t, cases)
+		o.wantMessagesCompressed(t, 0.99)
+	})
+}
+
+// The rank that holds Go code keeps the other from rounding too.
 func TestGoExecutableGetsPlainMessages(t *testing.T) {
 	host := goHost(t)
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		plugin, program := compile(t, m, "one_message", "-shared", "-fPIC"), compile(t, m, "one_message")
-		r := runUncounted(t, m, on(2, always), "sh", "-c", lastRankRuns(`exec "$1" "$2"`), program, host, plugin)
+		r := runUncounted(t, m, on(2, always, "SKEIN_BOUND_SEND=abs:1e-2"), "sh", "-c", lastRankRuns(`exec "$1" "$2"`), program, host, plugin)
 		wantOnce(t, r.Stderr, "holds Go code")
 		wantOnce(t, r.Stdout, "received")
 	})

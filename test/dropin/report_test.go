@@ -14,13 +14,10 @@ import (
 func TestReportHasWhatIsNeverCompressed(t *testing.T) {
 	const floats = 4 << 16
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		o := run(t, m, on(2, always), compile(t, m, "budget"), "scans", "window", "partitions", "wholes", "late")
+		o := run(t, m, on(2, always), compile(t, m, "budget"), "scans", "window", "wholes", "late")
 		d := o.report
 		want := map[string]report.Amount{
-			"scan": {Calls: 4, Bytes: 4 * floats}, "barrier": {Calls: 2 * 6}, "one_sided": {Calls: 2 * 8, Bytes: 2 * (6*floats + 5*4)},
-		}
-		if strings.Contains(o.Stdout, "partitioned") {
-			want["partitioned"] = report.Amount{Calls: 2, Bytes: 2 * floats}
+			"scan": {Calls: 4, Bytes: 4 * floats}, "barrier": {Calls: 2 * 5}, "one_sided": {Calls: 2 * 8, Bytes: 2 * (6*floats + 5*4)},
 		}
 		for kind, amount := range want {
 			if got := d.OtherCalls[kind].Amount; got != amount {

@@ -18,7 +18,8 @@ func TestWarningsAboutBounds(t *testing.T) {
 				o := runUncounted(t, m, on(ranks, always, everythingLossy, rel), program, how)
 				wantOnce(t, o.Stderr, warning)
 				wantOnce(t, o.Stderr, "pointwise")
-				if early := strings.Index(o.Stderr, warning) < strings.Index(o.Stderr, "all sent"); early != (how != "elsewhere") {
+				// Word of a loss travels in the engine's frames, and otherwise at the end of the job.
+				if early := strings.Index(o.Stderr, warning) < strings.Index(o.Stderr, "all sent"); early != (how == "reduce") {
 					t.Errorf("%s:\n%s", how, o.Stderr)
 				}
 			}

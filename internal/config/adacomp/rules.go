@@ -1,6 +1,6 @@
 // Package adacomp holds the rules of AdaComp, a preloaded library that Skein can stand in
 // for: how its settings treat a call, and the line that it prints. Package config reads
-// the settings, and preload/shim/adacomp.h picks the calls that they cover.
+// the settings, and preload/shim/coll/adacomp.h picks the calls that they cover.
 package adacomp
 
 import (

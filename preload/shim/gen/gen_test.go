@@ -2,15 +2,14 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 )
 
-func TestHooksAreCurrent(t *testing.T) {
-	committed, err := os.ReadFile("../hooks.c")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if string(committed) != source() {
-		t.Error("hooks.c is not what the table gives: run go generate ./preload/shim/gen")
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	for name, text := range files() {
+		if committed, err := os.ReadFile(filepath.Join("../..", name)); err != nil || string(committed) != text {
+			t.Errorf("preload/%s is not what gen writes (%v): run go generate ./preload/shim/gen", name, err)
+		}
 	}
 }

@@ -5,22 +5,28 @@ import (
 	"strings"
 )
 
-// hook is one function of MPI that the shim defines.
+// hook is one function of MPI that the shim defines. A program may test whether a name is defined, so the shim
+// defines only those that work on every MPI: the functions of MPI 3.1 and their _c forms, the persistent
+// collectives, and those for which it has a fallback.
 type hook struct {
-	name       string // with its prefix, but without the P
-	parameters string // their names, which give their types and roles
-	quick      string // a C condition under which MPI gets the call at once, or empty
-	counted    string // another, which is tried first for a report, and counts the call if it holds
-	slow       string // a function of slow.h
-	wide       bool
-	unclocked  bool     // its time is not the program's time in MPI
+	name       string   // with its prefix, but without the P
+	parameters string   // their names, which give their types and roles
+	quick      string   // a C condition under which MPI gets the call at once, or empty
+	counted    string   // a C condition that is tried first when there is a report, and counts the call if it holds
+	slow       string   // the function that makes the call otherwise
+	wide       bool     // it is a _c form
+	unclocked  bool     // the report does not count its time as time in MPI
 	fields     []string // more of its struct hook
+
+	// Where MPI itself calls the PMPI_ name, the function fromMPI tells so by the return address,
+	// and slowFromMPI makes the call.
+	fromMPI, slowFromMPI string
 }
 
 // ints are the parameters that are C ints. counts are too, except in a _c form. All others are words.
 var (
 	ints = strings.Fields(`root dest source tag send_tag recv_tag required color key split_type dimensions reorder
-		nodes in_degree out_degree high length access number code`)
+		nodes in_degree out_degree high length access code`)
 	counts = strings.Fields("count send_count recv_count target_count unit")
 )
 
@@ -32,40 +38,41 @@ var roles = map[string][]string{
 	"send_counts": {"send.counts"}, "send_offsets": {"send.offsets"}, "send_types": {"send.types"},
 	"recv_counts": {"recv.counts"}, "recv_offsets": {"recv.offsets"}, "recv_types": {"recv.types"},
 	"op": {"op"}, "root": {"root"}, "comm": {"comm"}, "request": {"request"}, "made": {"made"},
-	"dest": {"send.peer"}, "send_tag": {"send.tag"}, "source": {"recv.peer"}, "recv_tag": {"recv.tag"}, "message": {"message"},
+	"dest": {"send.peer"}, "send_tag": {"send.tag"}, "source": {"recv.peer"}, "recv_tag": {"recv.tag"},
 	"status": {"status"}, "statuses": {"status"}, "requests": {"request"}, "length": {"many"},
 	"done": {"done"}, "which": {"index"}, "completed": {"completed"}, "indices": {"indices"},
-	"window": {"window"}, "target_count": {"target_count"}, "long_count": {"send.count"}, "unit": {"send.count"},
+	"window": {"window"}, "target_count": {"target_count"}, "unit": {"send.count"},
 }
 
-// collectives has, in small, a test of quick.h, where CALL, FORM and WIDE depend on the form.
+// collectives lists the calls that the engine may take. small is a test of quick.h, in which CALL, FORM and WIDE
+// stand for values that depend on the form.
 var collectives = []struct{ name, kind, parameters, small string }{
-	{"Allreduce", "ALLREDUCE", "send recv count type op comm", "is_small(CALL, count, type)"},
-	{"Reduce", "REDUCE", "send recv count type op root comm", "is_small(CALL, count, type)"},
-	{"Reduce_scatter_block", "REDUCE_SCATTER", "send recv count type op comm", "is_small_for_all(CALL, count, type, comm)"},
-	{"Reduce_scatter", "REDUCE_SCATTER", "send recv recv_counts type op comm", "is_small_in_all(CALL, recv_counts, WIDE, type, comm)"},
-	{"Bcast", "BCAST", "buffer count type root comm", "is_small(CALL, count, type)"},
+	{"Allreduce", "ALLREDUCE", "send recv count type op comm", "hook_is_small(CALL, count, type)"},
+	{"Reduce", "REDUCE", "send recv count type op root comm", "hook_is_small(CALL, count, type)"},
+	{"Reduce_scatter_block", "REDUCE_SCATTER", "send recv count type op comm", "hook_is_small_for_all(CALL, count, type, comm)"},
+	{"Reduce_scatter", "REDUCE_SCATTER", "send recv recv_counts type op comm", "hook_is_small_in_all(CALL, recv_counts, WIDE, type, comm)"},
+	{"Bcast", "BCAST", "buffer count type root comm", "hook_is_small(CALL, count, type)"},
 	{
 		"Allgather", "ALLGATHER", "send send_count send_type recv recv_count recv_type comm",
-		"is_small_for_all(CALL, recv_count, recv_type, comm)",
+		"hook_is_small_for_all(CALL, recv_count, recv_type, comm)",
 	},
 	{
 		"Allgatherv", "ALLGATHERV", "send send_count send_type recv recv_counts recv_offsets recv_type comm",
-		"is_small_in_all(CALL, recv_counts, WIDE, recv_type, comm)",
+		"hook_is_small_in_all(CALL, recv_counts, WIDE, recv_type, comm)",
 	},
 	{
 		"Alltoall", "ALLTOALL", "send send_count send_type recv recv_count recv_type comm",
-		"is_small_for_all(CALL, recv_count, recv_type, comm)",
+		"hook_is_small_for_all(CALL, recv_count, recv_type, comm)",
 	},
 	{"Alltoallv", "ALLTOALLV", "send send_counts send_offsets send_type recv recv_counts recv_offsets recv_type comm", ""},
 	{
 		"Gather", "GATHER", "send send_count send_type recv recv_count recv_type root comm",
-		"is_small_part(CALL, send, send_count, send_type, recv_count, recv_type)",
+		"hook_is_small_part(CALL, send, send_count, send_type, recv_count, recv_type)",
 	},
 	{"Gatherv", "GATHERV", "send send_count send_type recv recv_counts recv_offsets recv_type root comm", ""},
 	{
 		"Scatter", "SCATTER", "send send_count send_type recv recv_count recv_type root comm",
-		"is_small_part(CALL, recv, recv_count, recv_type, send_count, send_type)",
+		"hook_is_small_part(CALL, recv, recv_count, recv_type, send_count, send_type)",
 	},
 	{"Scatterv", "SCATTERV", "send send_counts send_offsets send_type recv recv_count recv_type root comm", ""},
 	{"Alltoallw", "ALLTOALLW", typedParts, ""},
@@ -77,8 +84,9 @@ var collectives = []struct{ name, kind, parameters, small string }{
 }
 
 const (
-	typedParts = "send send_counts send_offsets send_types recv recv_counts recv_offsets recv_types comm"
-	smallEdges = "are_small_edges(FORM, send_count, send_type, recv_count, recv_type)"
+	typedParts   = "send send_counts send_offsets send_types recv recv_counts recv_offsets recv_types comm"
+	countQuickly = "coll_call_count_quickly($HOOK, $ARRAY)"
+	smallEdges   = "hook_are_small_edges(FORM, send_count, send_type, recv_count, recv_type)"
 )
 
 // callsOf gives the config.Call of a kind's blocking form, and that of its others, in C.
@@ -92,33 +100,38 @@ func callsOf(kind string) (blocking, later string) {
 	return kind, kind + " + KINDS"
 }
 
-func collectiveHooks() (hooks []hook) {
+func collectiveHooks(form string) (hooks []hook) {
 	for _, c := range collectives {
-		quick := "is_ignored(CALL) || passes(comm)"
+		quick := "hook_is_ignored(CALL) || hook_comm_passes(comm)"
 		if c.small != "" {
-			quick = "is_ignored(CALL) || " + c.small + " || passes(comm)"
+			quick = "hook_is_ignored(CALL) || " + c.small + " || hook_comm_passes(comm)"
 		}
-		form := func(name, form, call, more string) hook {
-			return hook{
-				name: name, parameters: c.parameters + more, quick: strings.NewReplacer("CALL", call, "FORM", form).Replace(quick), slow: "collective",
-				counted: "counts_collective(HOOK, ARGUMENTS)",
-				fields:  []string{".kind = " + c.kind, ".form = " + form},
-			}
+		h := hook{name: "MPI_" + c.name, parameters: c.parameters, slow: "coll_call_make", fields: []string{".kind = " + c.kind, ".form = " + form}}
+		call, later := callsOf(c.kind)
+		switch form {
+		case "BLOCKING":
+			h.counted = countQuickly
+		case "NON_BLOCKING":
+			call, h.name, h.parameters, h.counted = later, "MPI_I"+strings.ToLower(c.name), c.parameters+" request", countQuickly
+		default:
+			call, h.name, h.parameters = later, h.name+"_init", c.parameters+" info request"
 		}
-		blocking, later := callsOf(c.kind)
-		hooks = append(hooks, bothWidths(
-			form("MPI_"+c.name, "BLOCKING", blocking, ""),
-			form("MPI_I"+strings.ToLower(c.name), "NON_BLOCKING", later, " request"),
-			form("MPI_"+c.name+"_init", "PERSISTENT", later, " info request"),
-		)...)
-		hooks = append(hooks, withWidth(form("MPIX_"+c.name+"_init", "PERSISTENT", later, " info request"), false))
+		h.quick = quickFor(form, strings.NewReplacer("CALL", call, "FORM", form).Replace(quick))
+		hooks = append(hooks, bothWidths(h)...)
+		if form == "PERSISTENT" { // Open MPI 4 has these only as an extension.
+			h.name = "MPIX_" + c.name + "_init"
+			hooks = append(hooks, withWidth(h, false))
+		}
 	}
 	return hooks
 }
 
 func constructorHooks() (hooks []hook) {
 	add := func(name, parameters string, fields ...string) {
-		hooks = append(hooks, hook{name: "MPI_" + name, parameters: parameters, quick: "!shared.may_pay", slow: "construct", fields: fields})
+		hooks = append(hooks, hook{
+			name: "MPI_" + name, parameters: parameters, quick: "!shared.may_pay", slow: "hook_comm_construct", fields: fields,
+			fromMPI: "rt_caller_is_mpi", slowFromMPI: "hook_comm_construct_for_mpi",
+		})
 	}
 	add("Comm_dup", "comm made", ".same_group = 1")
 	add("Comm_dup_with_info", "comm info made", ".same_group = 1")
@@ -133,24 +146,32 @@ func constructorHooks() (hooks []hook) {
 	add("Dist_graph_create_adjacent", "comm in_degree sources in_weights out_degree destinations out_weights info reorder made")
 	add("Intercomm_merge", "comm high made")
 	return append(hooks,
-		hook{name: "MPI_Comm_free", parameters: "freed", quick: "!shared.engaged", slow: "destruct"},
-		hook{name: "MPI_Comm_disconnect", parameters: "freed", quick: "!shared.engaged", slow: "disconnect"},
-		hook{name: "MPI_File_open", parameters: "comm path access info file", quick: "!shared.may_pay", slow: "open_file"},
-		hook{name: "MPI_Comm_create_from_group", parameters: "group label info handler made", slow: "construct_unseen", fields: []string{".from_group = 1"}},
-		hook{name: "MPIX_Stream_comm_create", parameters: "comm stream made", slow: "construct_unseen"},
-		hook{name: "MPIX_Stream_comm_create_multiplex", parameters: "comm number streams made", slow: "construct_unseen"},
-		hook{name: "MPIX_Threadcomm_init", parameters: "comm number made", slow: "construct_unseen"},
+		hook{name: "MPI_Comm_free", parameters: "freed", quick: "!shared.engaged", slow: "hook_comm_free"},
+		hook{name: "MPI_Comm_disconnect", parameters: "freed", quick: "!shared.engaged", slow: "hook_comm_disconnect"},
 	)
 }
 
 func lifecycleHooks() []hook {
 	return []hook{
-		{name: "MPI_Init", parameters: "argc argv", slow: "initialize", unclocked: true},
-		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "initialize", unclocked: true},
-		{name: "MPI_Finalize", slow: "finalize", unclocked: true},
-		{name: "MPI_Session_finalize", parameters: "session", slow: "end_session", unclocked: true},
-		{name: "MPI_Abort", parameters: "comm code", slow: "abort_job", unclocked: true},
+		{name: "MPI_Init", parameters: "argc argv", slow: "hook_init", unclocked: true},
+		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "hook_init", unclocked: true},
+		{name: "MPI_Finalize", slow: "hook_finalize", unclocked: true},
+		{name: "MPI_Abort", parameters: "comm code", slow: "hook_abort", unclocked: true},
 	}
+}
+
+// clockedOnly is a hook that only counts the time in MPI.
+func clockedOnly(name, parameters string) hook {
+	return hook{name: "MPI_" + name, parameters: parameters, quick: "1", slow: "rt_call_mpi"}
+}
+
+// quickFor keeps a call that makes a persistent request off the quick path while any request is listed,
+// so that a stale entry under the new handle is dropped.
+func quickFor(form, quick string) string {
+	if form == "PERSISTENT" {
+		return "rt_requests_are_none() && (" + quick + ")"
+	}
+	return quick
 }
 
 // bothWidths follows each hook with its _c form.

@@ -40,22 +40,6 @@ static void window(void) {
   MPI_Win_free(&w);
 }
 
-// Rank 0 sends N floats, twice.
-static void partitions(void) {
-#if MPI_VERSION >= 4
-  MPI_Request request;
-  if (rank) MPI_Precv_init(out, 4, N / 4, MPI_FLOAT, 0, 0, WORLD, MPI_INFO_NULL, &request);
-  else MPI_Psend_init(in, 4, N / 4, MPI_FLOAT, 1, 0, WORLD, MPI_INFO_NULL, &request);
-  for (int i = 0; i < 2; i++) {
-    MPI_Start(&request);
-    if (!rank) MPI_Pready_range(0, 3, request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-  }
-  MPI_Request_free(&request);
-  if (!rank) puts("partitioned");
-#endif
-}
-
 // Each part goes straight to its rank, so any MPI sends the same.
 static void parts(void) {
   int counts[MOST_RANKS], offsets[MOST_RANKS];
@@ -109,8 +93,8 @@ int main(int argc, char **argv) {
   MPI_Init(NULL, NULL);
   join_world();
   in = floats(rank, MOST_RANKS * N), out = floats(99, MOST_RANKS * N);
-  const Case cases[] = {{"scans", scans},       {"window", window}, {"partitions", partitions}, {"parts", parts},  {"wholes", wholes},
-                        {"counters", counters}, {"late", late},     {"aborted", aborted},       {"killed", killed}};
+  const Case cases[] = {{"scans", scans},       {"window", window}, {"parts", parts},     {"wholes", wholes},
+                        {"counters", counters}, {"late", late},     {"aborted", aborted}, {"killed", killed}};
   run_cases(cases, LENGTH(cases), argv + 1);
   return MPI_Finalize();
 }

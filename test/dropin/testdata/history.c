@@ -154,8 +154,9 @@ static void tiny(void) {
   static uint32_t narrow[2][N];
   for (int step = 0; step < STEPS; step++) {
     for (int i = 0; i < N; i++) wide[0][i] = drift(rank, step, i, 55), narrow[0][i] = drift(rank, step, i, 27);
-    MPI_Sendrecv(wide[0], N, MPI_DOUBLE, 1 - rank, 0, wide[1], N, MPI_DOUBLE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(narrow[0], N, MPI_FLOAT, 1 - rank, 0, narrow[1], N, MPI_FLOAT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+    const int counts[] = {N * rank, N * !rank}, at[] = {0, 0};
+    MPI_Alltoallv(wide[0], counts, at, MPI_DOUBLE, wide[1], counts, at, MPI_DOUBLE, WORLD);
+    MPI_Alltoallv(narrow[0], counts, at, MPI_FLOAT, narrow[1], counts, at, MPI_FLOAT, WORLD);
     for (int i = 0; i < N; i++) CHECK(wide[1][i] == drift(1 - rank, step, i, 55) && narrow[1][i] == drift(1 - rank, step, i, 27), "step %d: value %d differs", step, i);
   }
 }

@@ -363,10 +363,8 @@ static void step(Round *r) {
   else if (what > 8 && (is_due || (l->matched && !l->posted))) receive(r, l);
 }
 
-// Some are as long as compressed messages can be.
 static int draw_length(Round *r, enum Kind kind) {
   const int bytes = pick(r, 8) ? 512 + pick(r, 1024 << pick(r, pick(r, 8) ? 5 : 9)) : pick(r, 100);
-  if (kind == BYTES && pick(r, 2)) return (bytes | (bytes < 8000 ? 31 : 255)) - (pick(r, 2) ? 2 : 10);
   return bytes / SIZES[kind] & (pick(r, 2) ? ~3 : ~0);
 }
 

@@ -155,7 +155,7 @@ static void receive_in_handler(MPI_Comm *comm, int *error, ...) {
   if (handler_may_call_mpi()) receive_floats(handled, N, OTHER_TAG, WORLD);
 }
 
-// One receive has room for what travels, and the other has not.
+// One receive is a little too short, and the other far too short.
 static void handlers(void) {
   MPI_Comm comm;
   MPI_Errhandler handler;
@@ -170,19 +170,6 @@ static void handlers(void) {
     free(x);
   }
   MPI_Comm_free(&comm), MPI_Errhandler_free(&handler);
-}
-
-// They have a length that compressed messages have too.
-static void many_probes(void) {
-  char x[85] = {0};
-  long before = 0;
-  for (int i = 0; i < 11000; i++) {
-    if (i == 1000) before = resident_kib();
-    if (rank == 0) MPI_Send(x, sizeof x, MPI_BYTE, 1, 0, WORLD);
-    else MPI_Probe(0, 0, WORLD, NO_STATUS), MPI_Recv(x, sizeof x, MPI_BYTE, 0, 0, WORLD, NO_STATUS);
-    if (i % 500 == 0) MPI_Barrier(WORLD);
-  }
-  CHECK(resident_kib() - before < 3000, "memory grew by %ld KiB", resident_kib() - before);
 }
 
 enum { THREADS = 4, EACH = 60 };
@@ -314,7 +301,7 @@ int main(int argc, char **argv) {
   path = argv[2], peer = 1 - rank;
 #define CASE(name) {#name, name}
   const Case cases[] = {CASE(synchronous), CASE(buffered), CASE(buffered_again), CASE(freed_sends), CASE(freed_receive), CASE(handlers),
-                        CASE(many_probes), CASE(threads),  CASE(file),           CASE(losses),      CASE(finalize),      CASE(extensions)};
+                        CASE(threads),     CASE(file),     CASE(losses),         CASE(finalize),    CASE(extensions)};
   run_cases(cases, LENGTH(cases), argv + 3);
   return MPI_Finalize();
 }

@@ -14,6 +14,10 @@ const (
 
 func (a ABI) String() string { return [...]string{"Open MPI", "MPICH", "MPI 5 standard"}[a] }
 
+// MPICHVendors are the words by which the version string of a library shows that it has MPICH's ABI. They
+// are the members of the MPICH ABI Compatibility Initiative. Cray's has "MPICH" in its name.
+var MPICHVendors = []string{"MPICH", "MVAPICH", "Intel(R) MPI"}
+
 // HandleMask keeps the bits of a machine word that are part of a handle.
 func (a ABI) HandleMask() uintptr {
 	if a == MPICH {

@@ -127,6 +127,9 @@ const (
 	CombinerSubarray
 	CombinerResized
 	OrderC
+	Cart
+	Graph
+	DistGraph
 	StatusSource
 	StatusTag
 	StatusError
@@ -162,6 +165,9 @@ var constants = [Constants]struct {
 	CombinerSubarray:      {"MPI_COMBINER_SUBARRAY", [3]int{12, 13, 111}},
 	CombinerResized:       {"MPI_COMBINER_RESIZED", [3]int{17, 18, 116}},
 	OrderC:                {"MPI_ORDER_C", [3]int{0, 56, 12}},
+	Cart:                  {"MPI_CART", [3]int{1, 2, 211}},
+	Graph:                 {"MPI_GRAPH", [3]int{2, 1, 212}},
+	DistGraph:             {"MPI_DIST_GRAPH", [3]int{3, 3, 213}},
 	StatusSource:          {"offsetof(MPI_Status, MPI_SOURCE) / sizeof(int)", [3]int{0, 2, 0}},
 	StatusTag:             {"offsetof(MPI_Status, MPI_TAG) / sizeof(int)", [3]int{1, 3, 1}},
 	StatusError:           {"offsetof(MPI_Status, MPI_ERROR) / sizeof(int)", [3]int{2, 4, 2}},

@@ -45,12 +45,8 @@ func (l *Library) SumsThroughARoot(ranks, bytes int, inPlace bool) bool {
 // for each rank, and so takes quadratic time for a whole group. Open MPI 4.1's and 5.0's do.
 func (l *Library) TranslatesByScanning() bool { return l.ABI == abi.OpenMPI }
 
-// derivesFromMPICH recognizes the members of the MPICH ABI Compatibility
-// Initiative. Cray's has "MPICH" in its name.
 func derivesFromMPICH(version string) bool {
-	return slices.ContainsFunc([]string{"MPICH", "MVAPICH", "Intel(R) MPI"}, func(name string) bool {
-		return strings.Contains(version, name)
-	})
+	return slices.ContainsFunc(abi.MPICHVendors, func(name string) bool { return strings.Contains(version, name) })
 }
 
 // ErrorsReturn is MPI_ERRORS_RETURN, and needs MPI to be initialized. Intel MPI 2021.17 has a

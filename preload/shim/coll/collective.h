@@ -1,0 +1,49 @@
+// The slow path of the collectives, in all three forms.
+#pragma once
+
+#include "../runtime/call.h"
+#include "../runtime/communicators.h"
+#include "../runtime/process.h"
+#include "examine.h"
+
+// Gives a call that has been examined to MPI, to the core, or part of it to each.
+int coll_call_route(enum reason why, const struct hook *h, arguments a, struct call *call);
+
+// The load of a call that has been examined, and that MPI makes whole.
+INLINE struct load coll_call_load(struct call *call, enum kind kind) {
+  const struct communicator *state = call->state;
+  if (call->bytes <= 0 || !state->spans_hosts || state->obstacle != NO_REASON) return (struct load){.bytes = call->bytes};
+  if (coll_is_sized_by_pair(kind)) return coll_pairs_load(call, 0);
+  return kind == GATHER || kind == SCATTER ? rt_load_of_message(state, call->root, call->bytes) : rt_load_of_share(state, kind, call->bytes);
+}
+
+// Reading the fine clock costs more than a small call, so only the calls that might have paid are timed.
+static inline int coll_reason_is_timed(enum reason why) { return why == DID_NOT_PAY || why == BEING_TIMED; }
+
+// Counts a call and returns true, if the slow path would do no more than that before MPI gets it.
+// Nothing here takes the address of call out of line, so it stays in registers.
+INLINE int coll_call_count_quickly(const struct hook *h, const arguments a) {
+  struct call call;
+  coll_call_describe(&call, h, a);
+  if (h->form == PERSISTENT || coll_is_sized_by_pair(h->kind) || shared.adacomp || !(call.state = rt_comm_cached(call.comm))) return 0;
+  const enum reason why = coll_call_examine(&call, h->kind);
+  if (why == NO_REASON || coll_reason_is_timed(why)) return 0;
+  rt_tally_add_call(&shared.passed[coll_call_index(h)][why], coll_call_load(&call, h->kind));
+  return 1;
+}
+
+// A call from a callback of the program's takes the same route as any other, since the other ranks may be in none.
+INLINE int coll_call_make(const struct hook *h, arguments a) {
+  struct communicator *state = rt_comm_cached(a[h->comm]);
+  if (!(shared.engaged & 1u << coll_call_index(h)) || rt_go_is_entered()) return rt_call_mpi(h, a);
+  const int error = state ? 0 : rt_comm_look_up(a[h->comm], &state);
+  if (error || !state) return error ? error : rt_call_mpi(h, a);
+  struct call call;
+  coll_call_describe(&call, h, a);
+  call.state = state;
+  const enum reason why = coll_call_examine_or_skip(&call, h->kind);
+  void *real = rt_hook_real(h);
+  if (why == NO_REASON || coll_reason_is_timed(why) || h->form == PERSISTENT || call.adacomp || !real) return coll_call_route(why, h, a, &call);
+  if (shared.counting) rt_tally_add_call(&shared.passed[coll_call_index(h)][why], coll_call_load(&call, h->kind));
+  return h->invoke(real, a);
+}

@@ -1,0 +1,27 @@
+// Keeping Go and the program from disturbing each other.
+#pragma once
+
+#include "shared.h"
+
+// What the program had set on a thread that has entered Go.
+struct go_entry {
+  struct go_entry *outer;
+  uint64_t mask; // Of signals, as the kernel has it.
+  uint64_t fp_control, fp_status;
+};
+
+// Every call of the core comes between these two.
+void rt_go_enter(struct go_entry *e);
+void rt_go_leave(struct go_entry *e);
+
+// Whether this thread is between them. A hook that it reaches then was called by MPI itself, on the core's behalf.
+int rt_go_is_entered(void);
+
+// The core calls this before and after it waits in MPI. It is then on the thread's own stack, so signals may come.
+void rt_go_waiting(int on);
+
+// Runs load, which starts the Go runtime, and undoes what that changes in the process.
+void rt_go_load(void (*load)(void));
+
+// Whether the limits on memory leave room for the Go runtime.
+int rt_go_has_room(void);

@@ -1,0 +1,3 @@
+#include "shared.h"
+
+struct shared shared;
