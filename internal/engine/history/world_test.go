@@ -79,14 +79,14 @@ type rank struct {
 
 func newWorld(tb testing.TB, limits ...int) *world {
 	tb.Helper()
-	w := &world{TB: tb}
+	w := &world{TB: tb, ranks: make([]*rank, len(limits))}
 	for number, limit := range limits {
 		r := &rank{world: w, number: number, limit: limit}
 		r.cache = New(r, 0, limit, func(bytes int) []byte {
 			r.allocated += bytes
 			return onHeap(bytes)
 		})
-		w.ranks = append(w.ranks, r)
+		w.ranks[number] = r
 	}
 	return w
 }
