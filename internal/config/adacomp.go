@@ -71,7 +71,7 @@ func (s *Settings) loadAdaComp(getenv Getenv, loadedAsAdaComp bool) error {
 			return fmt.Errorf("%s%s cannot be mixed with AdaComp's rules, which apply because %s", v.Name, fromSource(s.sources[v.Name]), reason)
 		}
 	}
-	s.AdaComp = adacomp.Default()
+	s.AdaComp, s.SumOrder, s.History = adacomp.Default(), AnyOrder, 0 // AdaComp adds in its own order, and keeps no history.
 	if getenv.value(adaCompFile.Name) == "" {
 		if err := s.readFile(adaCompVariables, adaCompDefaultFile, getenv); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

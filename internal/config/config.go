@@ -138,9 +138,9 @@ func (s *Settings) MinBytesFor(c Call) int {
 }
 
 // KeepsMPIOrder reports whether c is a sum that the drop-in must leave to MPI, so that it has
-// MPI's own bits. A bound on the call, and AdaComp's rules, allow any order.
+// MPI's own bits. A bound on the call allows any order.
 func (s *Settings) KeepsMPIOrder(c Call) bool {
-	return c.IsSum() && s.SumOrder == MPIOrder && s.AdaComp == nil && s.BoundFor(c).Kind() == codec.KindExact
+	return c.IsSum() && s.SumOrder == MPIOrder && s.BoundFor(c).Kind() == codec.KindExact
 }
 
 // Notice is the line, without a prefix, that tells the user of the drop-in that

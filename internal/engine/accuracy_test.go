@@ -150,20 +150,20 @@ func TestSumsOfAwkwardTerms(t *testing.T) {
 
 func TestExactSumsDoNotDependOnTheLevel(t *testing.T) {
 	var first []byte
-	for _, tr := range []trial[float32]{{raw: true}, {}, {Request: Request{Force: dense}}} {
+	for _, tr := range []trial[float32]{{raw: true}, {}, {Options: Options{Level: dense}}} {
 		tr.call, tr.hostOf, tr.inputs, tr.MinPieces = config.Allreduce, []int{0, 1, 0, 2, 1}, windInputs(5, 1<<14), 30
 		if tr.mustHold(t); first == nil {
 			first = memory.Bytes(tr.outputs[0])
 		}
 		if !bytes.Equal(first, memory.Bytes(tr.outputs[0])) || tr.raw != (tr.ratio() < 1) {
-			t.Errorf("at a ratio of %.2f, %+v gives another sum", tr.ratio(), tr.Request)
+			t.Errorf("at a ratio of %.2f, %+v gives another sum", tr.ratio(), tr.Options)
 		}
 	}
 }
 
 func TestRangeIsNearlyTheWholeCalls(t *testing.T) {
 	inputs := inputsOf(2, 1<<16, func(r, i int) float32 { return float32(100*r) + float32(i)/(1<<16) })
-	tr := trial[float32]{call: config.Allreduce, hostOf: []int{0, 1}, inputs: inputs, Request: Request{Bound: codec.Rel(1e-4), MinPieces: 32}}
+	tr := trial[float32]{call: config.Allreduce, hostOf: []int{0, 1}, inputs: inputs, Request: Request{Bound: codec.Rel(1e-4)}, Options: Options{MinPieces: 32}}
 	if tr.mustHold(t); tr.stats[0].Bound < 100e-4 {
 		t.Errorf("the bound reached only %g", tr.stats[0].Bound)
 	}
@@ -171,7 +171,7 @@ func TestRangeIsNearlyTheWholeCalls(t *testing.T) {
 
 func TestMeasurements(t *testing.T) {
 	tr := trial[float32]{call: config.Bcast, hostOf: []int{0, 1}, inputs: windInputs(2, 5000)}
-	tr.Request = Request{Bound: codec.Pointwise(1e-3), MeasureError: true}
+	tr.Bound, tr.MeasureError = codec.Pointwise(1e-3), true
 	tr.mustHold(t)
 	var worst, largest float64
 	for i, x := range tr.inputs[0] {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -21,6 +22,17 @@ type Data struct {
 	// output lies at the start of the input. Otherwise buffers that are the same memory
 	// work too, and others must not overlap.
 	InPlace bool
+	Options
+}
+
+// Options change how a task runs. The zero value leaves that to the selector and the plan.
+type Options struct {
+	// Level, unless it is LevelAuto, is the level at which this rank encodes, whatever the settings say.
+	Level config.Level
+	// MinPieces is the least number of pieces that the data is cut into. All ranks give the same.
+	MinPieces int
+	// MeasureError asks for [Stats.MaxError], which costs a pass over the values.
+	MeasureError bool
 }
 
 // Buffer is some bytes, either in one run or scattered.
@@ -65,7 +77,7 @@ type Stats struct {
 	// Raw and Wire are the bytes sent to other hosts, before and after compression.
 	Raw, Wire int64
 	// Bound is the largest absolute bound that a result was held to. Under a pointwise
-	// bound that costs a pass, which is made only for a report or Request.MeasureError.
+	// bound that costs a pass, which is made only for a report or Options.MeasureError.
 	Bound float64
 	// MaxError is the largest absolute error that this rank's encoding made.
 	MaxError float64

@@ -93,7 +93,7 @@ func randomGain[T codec.Float](rng *rand.Rand, call config.Call, hostOf []int, b
 	model := trial[T]{call: call, hostOf: hostOf, root: rng.IntN(len(hostOf)), inPlace: rng.IntN(2) == 0, scatter: rng.IntN(4) == 0}
 	// In a direct Allreduce, all ranks read the same frames.
 	model.Bound, model.Direct, model.MinPieces = bound, rng.IntN(4) == 0 && (len(hostOf) == 2 || call != config.Allreduce), rng.IntN(3)
-	model.Force = []config.Level{fast, dense}[rng.IntN(2)]
+	model.Level = []config.Level{fast, dense}[rng.IntN(2)]
 	return historyGain(model, 1100*len(hostOf)+rng.IntN(3000), odd)
 }
 

@@ -85,7 +85,7 @@ func randomTrial[T codec.Float](rng *rand.Rand, call config.Call) *trial[T] {
 	slices.Sort(tr.cuts)
 	e := math.Pow(10, -8*rng.Float64()) * 0.9
 	tr.Bound = []codec.Bound{{}, codec.Abs(e), codec.Abs(1e300), codec.Rel(e), codec.Pointwise(e)}[rng.IntN(5)]
-	tr.Force, tr.MinPieces = []config.Level{fast, dense, fastest}[rng.IntN(3)], rng.IntN(2)*rng.IntN(60)
+	tr.Level, tr.MinPieces = []config.Level{fast, dense, fastest}[rng.IntN(3)], rng.IntN(2)*rng.IntN(60)
 	tr.Direct, tr.scatter = rng.IntN(4) == 0, rng.IntN(4) == 0
 	return tr
 }

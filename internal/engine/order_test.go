@@ -187,7 +187,9 @@ func TestASlowReceiverHoldsLittle(t *testing.T) {
 	for _, values := range []int{1 << 9, 1 << 23} {
 		n := newNetwork(2)
 		root, buf := n.comms([]int{0, 1})[0], memory.Bytes(windInputs(1, values)[0])
-		for calls := 0; n.drive(root.Start(Request{Call: config.Bcast, Force: fast}, inPlace(buf, 4))); calls++ {
+		d := inPlace(buf, 4)
+		d.Level = fast
+		for calls := 0; n.drive(root.Start(Request{Call: config.Bcast}, d)); calls++ {
 			if calls > 10_000 {
 				t.Fatal("the sender never waits")
 			}

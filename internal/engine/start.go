@@ -25,7 +25,7 @@ var patterns = [config.NumCalls]plan.Pattern{
 // but never waits. If all ranks share a host, each counts as a host of its own.
 func (c *Comm) Start(r Request, d *Data) *Task {
 	t := c.newTask(r, d)
-	spec := plan.Spec{Pattern: patterns[r.Call.Blocking()], Root: d.Root, Links: d.Links, MinPieces: r.MinPieces, Direct: r.Direct}
+	spec := plan.Spec{Pattern: patterns[r.Call.Blocking()], Root: d.Root, Links: d.Links, MinPieces: d.MinPieces, Direct: r.Direct}
 	if r.Call.SizedByPair() {
 		spec.MinBytes = c.job.Threshold(r.Call, r.Bound)
 	}
@@ -70,11 +70,15 @@ func (c *Comm) newTask(r Request, d *Data) *Task {
 	}
 	t.call = call{comm: c, request: r, inPlace: d.InPlace}
 	t.encoder = newEncoder(c.job, r.Call, r.Bound, width)
-	t.apply(c.job.selector.Effort(&r, c.hosts, width))
+	if d.Level == config.LevelAuto {
+		t.apply(c.job.selector.Effort(&r, c.hosts, width))
+	} else {
+		t.apply(selector.Effort{Level: d.Level.Codec()})
+	}
 	if c.inWorld != nil {
 		t.remember(c.job, &t.request)
 	}
-	t.reporting, t.measuring = t.reporting || r.MeasureError, r.MeasureError
+	t.reporting, t.measuring = t.reporting || d.MeasureError, d.MeasureError
 	t.survey = newSurvey(t.executor.Bound, width)
 	if c.job.counters != nil {
 		t.started = time.Now()

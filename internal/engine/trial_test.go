@@ -36,6 +36,7 @@ type trial[T codec.Float] struct {
 	shuffle uint64 // unless zero, the seed of the order in which transfers complete
 	raw     bool
 	Request
+	Options
 
 	outputs [][]T
 	stats   []Stats
@@ -95,15 +96,14 @@ func (tr *trial[T]) start(c *Comm) (task *Task, src, out []T) {
 	if (tr.call == config.Reduce || tr.call == config.Gather) && r != tr.root {
 		out, into = nil, nil
 	}
-	request := tr.Request
+	request, options := tr.Request, tr.Options
 	if request.Call, request.Bytes = tr.call, len(from); tr.raw {
 		// An exact sum of which nothing is encoded, since no link is slow enough.
 		c.job.selector.SetMachine(selector.Machine{Exact: selector.Codec{Encode: 1}, FastestExact: selector.Codec{Encode: 1}}, 1)
-		request.Repeatable = true
 	} else {
-		request.Force = max(request.Force, fast)
+		options.Level = max(options.Level, fast)
 	}
-	d := Data{Width: memory.SizeOf[T](), Root: tr.root, In: buffers(from, tr.scatter), Out: buffers(into, tr.scatter), InPlace: tr.inPlace && tr.scatter}
+	d := Data{Width: memory.SizeOf[T](), Root: tr.root, In: buffers(from, tr.scatter), Out: buffers(into, tr.scatter), InPlace: tr.inPlace && tr.scatter, Options: options}
 	return c.Start(request, &d), src, out
 }
 

@@ -36,16 +36,15 @@ func (j *job) adaCompThreshold(call config.Call) int {
 // applyAdaComp forces the path of a call that AdaComp's rules cover. The shim has kept back
 // those that are too short for them. It gives the call's line, if one is to be printed.
 func (c *communicator) applyAdaComp(r *engine.Request, args *C.struct_call) *adacomp.Line {
-	if args.adacomp == 0 {
+	if c.data.Options = (engine.Options{}); args.adacomp == 0 {
 		return nil
 	}
 	rules, floats := c.job.settings.AdaComp, c.datatype().Element == c.job.lib.Handle(abi.Float)
 	t := rules.Treat(adacomp.Call{Bytes: r.Bytes, Floats: floats, Allreduce: r.Call == config.Allreduce})
-	r.Force, r.Bound, r.MinPieces = config.LevelOf(t.Level), t.Bound, t.Pieces
+	r.Bound, c.data.Options = t.Bound, engine.Options{Level: config.LevelOf(t.Level), MinPieces: t.Pieces, MeasureError: rules.Verbose && c.rank == 0}
 	if !rules.Verbose {
 		return nil
 	}
-	r.MeasureError = c.rank == 0
 	line := rawLine(args, 0)
 	line.Treatment = t
 	return &line

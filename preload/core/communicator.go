@@ -151,7 +151,9 @@ func (c *communicator) call(r engine.Request, args *C.struct_call) (next C.enum_
 		return refuse(args, report.Other), nil
 	}
 	line := c.applyAdaComp(&r, args)
-	if c.route, err = c.context.comm.Begin(r); err != nil || !c.route.Compress {
+	if args.adacomp != 0 { // The rules have chosen the route, in the shim.
+		c.route = selector.Route{Compress: true}
+	} else if c.route, err = c.context.comm.Begin(r); err != nil || !c.route.Compress {
 		return decline(args, &c.route), err
 	}
 	if args.state.agreed == 0 {

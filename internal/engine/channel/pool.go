@@ -2,7 +2,7 @@ package channel
 
 import (
 	"math/bits"
-	"sync"
+	"sync/atomic"
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/memory/libc"
@@ -10,29 +10,27 @@ import (
 
 // Pool lends memory for messages, to any number of goroutines.
 type Pool struct {
-	foreign bool
-
-	mu        sync.Mutex
-	idle      [4 * bits.UintSize]*Block // by size, four to each power of two
-	idleBytes int
+	offHeap   bool
+	idle      [4 * bits.UintSize]memory.FreeList[Block] // by size class, of which each power of two has four
+	idleBytes atomic.Int64
 }
 
-// Idle memory beyond this is given back. The ranks of a process share a pool on Go's heap.
-const foreignIdleBytes, heapIdleBytes = 64 << 20, 256 << 20
+// A pool frees idle memory beyond these limits. The ranks of a process share a pool on Go's heap.
+const offHeapIdleBytes, heapIdleBytes = 64 << 20, 256 << 20
 
-// NewPool makes a pool on Go's heap, or a foreign one, which MPI needs: see package libc.
-func NewPool(foreign bool) *Pool { return &Pool{foreign: foreign} }
+// NewPool makes a pool on Go's heap, or one off it. MPI needs the latter: see package libc.
+func NewPool(offHeap bool) *Pool { return &Pool{offHeap: offHeap} }
 
 // Block is memory from a Pool. One goroutine uses it at a time.
 type Block struct {
 	Bytes []byte // at least as many as were asked for
 
-	pool        *Pool
-	size, users int
-	next        *Block
+	pool         *Pool
+	class, users int
 }
 
-func roundUp(bytes int) (size, rounded int) {
+// sizeClass gives the smallest class whose blocks hold this many bytes, and the length of those blocks.
+func sizeClass(bytes int) (class, length int) {
 	last := max(bytes, 512) - 1
 	shift := bits.Len(uint(last)) - 3
 	return 4*shift + last>>shift&3, (last>>shift + 1) << shift
@@ -40,22 +38,18 @@ func roundUp(bytes int) (size, rounded int) {
 
 // Take gives a block with one user. Like make, it panics if there is no memory.
 func (p *Pool) Take(bytes int) *Block {
-	size, bytes := roundUp(bytes)
-	p.mu.Lock()
-	b := p.idle[size]
-	if b != nil {
-		p.idle[size], p.idleBytes = b.next, p.idleBytes-bytes
+	class, length := sizeClass(bytes)
+	b := p.idle[class].Take(func() *Block { return &Block{pool: p, class: class} })
+	if b.users = 1; b.Bytes == nil {
+		b.Bytes = p.allocate(length)
+	} else {
+		p.idleBytes.Add(-int64(length))
 	}
-	p.mu.Unlock()
-	if b == nil {
-		b = &Block{Bytes: p.allocate(bytes), pool: p, size: size}
-	}
-	b.users, b.next = 1, nil
 	return b
 }
 
 func (p *Pool) allocate(bytes int) []byte {
-	if !p.foreign {
+	if !p.offHeap {
 		return memory.Bytes(make([]uint64, bytes/8))
 	}
 	b := libc.Alloc(bytes)
@@ -80,17 +74,15 @@ func (b *Block) Release() {
 	if b.users--; b.users > 0 {
 		return
 	}
-	p, limit := b.pool, heapIdleBytes
-	if p.foreign {
-		limit = foreignIdleBytes
+	p, length, limit := b.pool, int64(len(b.Bytes)), int64(heapIdleBytes)
+	if p.offHeap {
+		limit = offHeapIdleBytes
 	}
-	p.mu.Lock()
-	keep := p.idleBytes+len(b.Bytes) <= limit
-	if keep {
-		b.next, p.idle[b.size], p.idleBytes = p.idle[b.size], b, p.idleBytes+len(b.Bytes)
+	if p.idleBytes.Add(length) <= limit {
+		p.idle[b.class].Put(b)
+		return
 	}
-	p.mu.Unlock()
-	if !keep && p.foreign {
+	if p.idleBytes.Add(-length); p.offHeap {
 		libc.Free(b.Bytes)
 	}
 }

@@ -20,7 +20,7 @@ type Receipt struct {
 func (c *Channel) Expect(r *Receipt, from Address, want Envelope) (err error) {
 	*r = Receipt{from: from, message: Message{Envelope: want}, tails: r.tails[:0]}
 	room, fragment := capacity(want.Plain), c.fragment(from)
-	if c.pool.foreign && from.Form == Fragments {
+	if c.pool.offHeap && from.Form == Fragments {
 		room = max(room, fragment) // Open MPI writes a message that is too long past the end.
 	}
 	r.message.block = c.pool.Take(room)

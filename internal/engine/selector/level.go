@@ -1,7 +1,6 @@
 package selector
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -109,14 +108,12 @@ type seen struct {
 	skip  int     // messages that go as they are before the next is tried
 }
 
-func (s *Selector) fixedEffort(q *Request) Effort {
-	return Effort{Level: cmp.Or(q.Force, s.settings.Level).Codec()}
-}
+func (s *Selector) fixedEffort() Effort { return Effort{Level: s.settings.Level.Codec()} }
 
 // Effort picks the quickest for a call that is routed through Skein.
 func (s *Selector) Effort(q *Request, hosts *topology.Hosts, width int) Effort {
-	if q.forced() || s.settings.Mode == config.Always || q.Bytes == 0 {
-		return s.fixedEffort(q)
+	if s.settings.Mode == config.Always || q.Bytes == 0 {
+		return s.fixedEffort()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

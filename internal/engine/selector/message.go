@@ -58,7 +58,7 @@ func (s *Selector) messageThreshold(lossy bool, least int) int {
 // MessageEffort is [Selector.Effort] for a point-to-point message.
 func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
 	q := Request{Call: config.Send, Bytes: bytes, Bound: bound}
-	best := s.fixedEffort(&q)
+	best := s.fixedEffort()
 	if s.settings.Mode == config.Always {
 		return best
 	}

@@ -39,7 +39,7 @@ func (s *Selector) hostLink() float64 { return s.machine.Link * math.Sqrt(float6
 // Recalls reports whether any call may use history. All ranks get the same answer.
 func (s *Selector) Recalls() bool {
 	mode := s.settings.Mode
-	return s.settings.History > 0 && s.settings.AdaComp == nil && (mode == config.Always || mode == config.Auto && QuickestRecalling < s.hostLink())
+	return s.settings.History > 0 && (mode == config.Always || mode == config.Auto && QuickestRecalling < s.hostLink())
 }
 
 // RecallOf needs Recalls.

@@ -71,8 +71,6 @@ func tried(q *Request) bool {
 func (r *Router) Begin(q Request) (Route, error) {
 	s := r.selector
 	switch why, out := r.RuledOut(q.Call, q.Bytes); {
-	case q.forced() && r.hosts.Ranks() > 1:
-		return Route{Compress: true}, nil
 	case out:
 		return Route{Why: why}, nil
 	case s.settings.Mode == config.Always:

@@ -89,7 +89,6 @@ func TestRoutesThatNeedNoTrial(t *testing.T) {
 		want  report.Reason
 	}{
 		"off":                          {onLink(1, config.Off), two, Request{Bytes: long}, report.Off},
-		"forced":                       {onLink(400, config.Auto), one, Request{Bytes: 4, Force: config.LevelOf(codec.Fast)}, compress},
 		"small":                        {onLink(1, config.Always), two, Request{Bytes: 8<<10 - 1}, report.TooSmall},
 		"one host":                     {onLink(1, config.Auto), one, Request{Bytes: long}, report.OneHost},
 		"always on one host":           {onLink(1, config.Always), one, Request{Bytes: long}, compress},

@@ -27,20 +27,11 @@ type Request struct {
 	Bound codec.Bound
 	// Repeatable says that the caller asks for every call's route, and so wants no Route.Lease.
 	Repeatable bool
-	// Force, unless it is LevelAuto, compresses at that level whatever the settings say. It may be
-	// one level on some ranks and another on others. The Bound of a forced Bcast matters only on the root.
-	Force config.Level
 	// Direct asks for a plan that needs nothing more of a rank once it has started.
 	Direct bool
-	// MinPieces is the least number of pieces that the data is cut into.
-	MinPieces int
-	// MeasureError asks for the largest error that this rank's encoding makes.
-	MeasureError bool
 }
 
 func (r *Request) lossy() bool { return r.Bound.Kind() != codec.KindExact }
-
-func (r *Request) forced() bool { return r.Force != config.LevelAuto }
 
 func (r *Request) exactSum() bool { return r.Call.IsSum() && !r.lossy() }
 

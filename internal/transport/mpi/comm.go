@@ -132,7 +132,7 @@ func (c *comm) Mprobe(from, tag int, wait bool) (transport.Message, transport.St
 	if r.Code() != 0 || !r.Done() {
 		return nil, transport.Status{}, c.probed(libmpi.Improbe, &r, wait)
 	}
-	m := messages.get()
+	m := idleMessages.Take(create[message])
 	*m = message{family: c.family, claimed: r}
 	return m, r.Status(), nil
 }

@@ -3,10 +3,8 @@
 package mpi
 
 import (
-	"bytes"
-	"sync"
-
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/memory/libc"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -66,18 +64,16 @@ func (c *comm) Reduce(dst, src []byte, t transport.Type, op transport.Op, root i
 	case c.ReducesInPlace(root):
 		src = nil
 	default:
-		input := inputs.Get().(*bytes.Buffer)
-		defer inputs.Put(input)
-		input.Reset()
-		input.Write(src)
-		src = input.Bytes()
+		input, err := allocate(len(src)) // MPI cannot reduce in place here, and must not see Go's heap.
+		if err != nil {
+			return err
+		}
+		defer libc.Free(input)
+		src = input[:copy(input, src)]
 	}
 	c.breather.before(count * t.Size())
 	return c.Port.Reduce(c.handle, dst, src, count, types[t], operators[op], root)
 }
-
-// inputs holds copies for reductions that MPI cannot do in place.
-var inputs = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (c *comm) Allgather(dst, src []byte) error { return c.exchange(libmpi.Allgather, dst, src) }
 func (c *comm) Alltoall(dst, src []byte) error  { return c.exchange(libmpi.Alltoall, dst, src) }

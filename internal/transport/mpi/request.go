@@ -7,38 +7,25 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// pool recycles values. Unlike a sync.Pool it keeps those in use reachable, so that
-// a request that the caller drops still pins the buffer that MPI is working on.
-type pool[T any] struct {
-	mu        sync.Mutex
-	all, free []*T
-}
-
 var (
-	requests pool[request]
-	messages pool[message]
+	idleRequests memory.FreeList[request]
+	idleMessages memory.FreeList[message]
+	// allRequests keeps every request reachable, so that one which its caller drops still pins the buffer
+	// that MPI is working on.
+	allRequests sync.Map
 )
 
-func (p *pool[T]) get() *T {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.free) == 0 {
-		p.all = append(p.all, new(T))
-		return p.all[len(p.all)-1]
-	}
-	x := p.free[len(p.free)-1]
-	p.free = p.free[:len(p.free)-1]
-	return x
-}
+func create[T any]() *T { return new(T) }
 
-func (p *pool[T]) put(x *T) {
-	p.mu.Lock()
-	p.free = append(p.free, x)
-	p.mu.Unlock()
+func createRequest() *request {
+	q := new(request)
+	allRequests.Store(q, nil)
+	return q
 }
 
 func pin(p *runtime.Pinner, buf []byte) {
@@ -56,7 +43,7 @@ type request struct {
 }
 
 func newRequest(buf []byte) *request {
-	q := requests.get()
+	q := idleRequests.Take(createRequest)
 	pin(&q.pinner, buf)
 	q.room = len(buf)
 	return q
@@ -78,7 +65,7 @@ func (q *request) begin(c *comm, f libmpi.Function, r libmpi.Result) (transport.
 func (q *request) recycle() {
 	q.pinner.Unpin()
 	q.comm = nil
-	requests.put(q)
+	idleRequests.Put(q)
 }
 
 // abandon keeps the buffer of a send that MPI cannot take back, for ever.
@@ -132,6 +119,6 @@ type message struct {
 func (m *message) Recv(buf []byte) error {
 	r := m.family.RecvClaimed(&m.claimed, buf)
 	_, err := m.family.received(&r, len(buf))
-	messages.put(m)
+	idleMessages.Put(m)
 	return err
 }

@@ -2,11 +2,7 @@
 
 package mpi
 
-import (
-	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/memory/libc"
-	"github.com/skein-hpc/skein/internal/transport"
-)
+import "github.com/skein-hpc/skein/internal/transport"
 
 func (s *staged) Bcast(buf []byte, root int) error {
 	if s.Rank() == root {
@@ -26,17 +22,7 @@ func (s *staged) Reduce(dst, src []byte, t transport.Type, op transport.Op, root
 		dst = nil
 	}
 	return throughProxies(dst, src, func(dst, src []byte) (int, error) {
-		if !memory.Same(dst, src) || s.direct.ReducesInPlace(root) {
-			return min(len(dst), len(src)), s.direct.Reduce(dst, src, t, op, root)
-		}
-		// The direct call would make this copy on Go's heap.
-		input, err := allocate(len(src))
-		if err != nil {
-			return 0, err
-		}
-		defer libc.Free(input)
-		copy(input, src)
-		return len(src), s.direct.Reduce(dst, input, t, op, root)
+		return min(len(dst), len(src)), s.direct.Reduce(dst, src, t, op, root)
 	})
 }
 

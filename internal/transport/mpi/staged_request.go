@@ -2,7 +2,10 @@
 
 package mpi
 
-import "github.com/skein-hpc/skein/internal/transport"
+import (
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
+)
 
 func (s *staged) Isend(buf []byte, to, tag int) (transport.Request, error) {
 	return startStaged(s.direct.Isend, false, buf, to, tag)
@@ -26,7 +29,7 @@ type stagedRequest struct {
 	receive bool
 }
 
-var stagedRequests pool[stagedRequest]
+var stagedRequests memory.FreeList[stagedRequest]
 
 func startStaged(start func([]byte, int, int) (transport.Request, error), receive bool, buf []byte, peer, tag int) (transport.Request, error) {
 	newProxy := filledProxy
@@ -42,7 +45,7 @@ func startStaged(start func([]byte, int, int) (transport.Request, error), receiv
 		p.free()
 		return direct, err
 	}
-	q := stagedRequests.get()
+	q := stagedRequests.Take(create[stagedRequest])
 	*q = stagedRequest{direct: direct, buf: p, receive: receive}
 	return q, nil
 }
@@ -75,7 +78,7 @@ func (q *stagedRequest) finish(status transport.Status, err error) {
 		q.buf.freeSent(err)
 	}
 	*q = stagedRequest{}
-	stagedRequests.put(q)
+	stagedRequests.Put(q)
 }
 
 func (s *staged) Mprobe(from, tag int, wait bool) (transport.Message, transport.Status, error) {
@@ -83,7 +86,7 @@ func (s *staged) Mprobe(from, tag int, wait bool) (transport.Message, transport.
 	if direct == nil {
 		return nil, status, err
 	}
-	m := stagedMessages.get()
+	m := stagedMessages.Take(create[stagedMessage])
 	*m = stagedMessage{direct: direct, bytes: status.Bytes}
 	return m, status, nil
 }
@@ -93,10 +96,10 @@ type stagedMessage struct {
 	bytes  int
 }
 
-var stagedMessages pool[stagedMessage]
+var stagedMessages memory.FreeList[stagedMessage]
 
 func (m *stagedMessage) Recv(buf []byte) error {
-	defer stagedMessages.put(m)
+	defer stagedMessages.Put(m)
 	in, err := blankProxy(buf[:min(len(buf), m.bytes)])
 	if err != nil {
 		return err
