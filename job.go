@@ -61,7 +61,7 @@ func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.
 	if placed, ok := t.(transport.Placed); ok {
 		ownCores = placed.OwnCores()
 	}
-	j.engine.Hire(ownCores)
+	j.engine.SetCores(ownCores)
 	if err := j.measure(t, pool); err != nil {
 		return err
 	}

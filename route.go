@@ -25,7 +25,7 @@ func (k *call) route(which config.Call, bytes int, plain func() error, parts fun
 	case passes:
 		return k.pass(which, bytes, why, plain, parts)
 	}
-	request := engine.Request{Call: which, Bytes: bytes, Bound: k.bound, Repeatable: true}
+	request := engine.Request{Call: which, Bytes: bytes, Bound: k.bound, NoSkip: true}
 	route, err := c.engine.Begin(request)
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ const Tags = 2 * plan.Tags
 // Request is what a front door tells the selector.
 type Request = selector.Request
 
-// Peers is the ranks of a communicator, on tags that nothing else uses.
+// Peers is how a Comm reaches the other ranks of its communicator, on tags that nothing else uses.
 type Peers interface {
 	channel.Wire
 	selector.Agreer
@@ -30,15 +30,16 @@ type Comm struct {
 	rank    int
 	hosts   *topology.Hosts
 	channel channel.Channel
-	inWorld func(rank int) int // nil if its calls use no history
-	sleeps  bool               // waiting for one transfer is cheaper than polling several
+	inWorld func(rank int) int // nil if the communicator's calls use no history
+	sleeps  bool               // the transport can block, so waiting for one transfer is cheaper than polling several
 
-	// Tasks share the tags, so each posts its transfers only when those before it have.
+	// first and last are the ends of the queue of tasks. Tasks share the tags, so each posts its transfers only when
+	// those before it have posted theirs.
 	first, last *Task
 	err         error
 }
 
-// NewComm does not communicate.
+// NewComm makes this rank's end of a communicator. It does not communicate.
 func (j *Job) NewComm(peers Peers, rank int, hosts *topology.Hosts) *Comm {
 	return &Comm{
 		Router: j.selector.NewRouter(hosts, peers), job: j, rank: rank, hosts: hosts,
@@ -85,7 +86,7 @@ func (c *Comm) enqueue(t *Task) {
 	c.last, t.queued = t, true
 }
 
-// dequeue lets the task behind the first one begin.
+// dequeue removes the first task from the queue, which lets the next one begin.
 func (c *Comm) dequeue() {
 	t := c.first
 	c.first, t.behind, t.queued = t.behind, nil, false

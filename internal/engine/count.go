@@ -17,8 +17,8 @@ type Crossing struct {
 	Messages int
 }
 
-// CrossingOf is false for calls in which each part goes straight to one rank, but Alltoall. Their
-// traffic is the parts that go to other hosts.
+// CrossingOf gives a rank's Crossing for a kind of call. It reports false for the calls in which each part goes
+// straight to one rank, except Alltoall: their traffic is simply the parts that go to other hosts.
 func CrossingOf(call config.Call, hosts *topology.Hosts, rank int) (c Crossing, ok bool) {
 	host, h := hosts.Of[rank], hosts.Count()
 	once, doublings := float64(h-1)/float64(h), bits.Len(uint(h-1))
@@ -41,7 +41,7 @@ func CrossingOf(call config.Call, hosts *topology.Hosts, rank int) (c Crossing, 
 	return c, true
 }
 
-// Of is the traffic of a call of that size.
+// Of is the traffic between hosts of a call of this many bytes.
 func (c Crossing) Of(bytes int) report.Traffic {
 	return report.Unchanged(int64(c.PerByte*float64(bytes)+0.5), int64(min(bytes, 1)*c.Messages))
 }
@@ -85,7 +85,8 @@ func (t *Task) count(tally report.Tally) {
 	j.counters.AddTraffic(t.request.Call, t.traffic(), t.delay(longest))
 	if r, hosts := &t.request, t.comm.hosts; r.Call == config.Iallreduce && hosts.Count() > 1 &&
 		j.SumsThroughARoot != nil && j.SumsThroughARoot(hosts.Ranks(), r.Bytes, t.inPlace) {
-		// That takes the time of two whole vectors, where its traffic accounts for 2(h-1)/h.
+		// MPI's own call would take the time of two whole vectors, while its traffic accounts for only 2(h-1)/h of one
+		// on h hosts.
 		j.counters.AddDetour(time.Duration(2 * float64(r.Bytes) / float64(hosts.Count()) * j.link * float64(time.Second)))
 	}
 }
@@ -101,9 +102,9 @@ func (t *Task) traffic() report.Traffic {
 	return traffic
 }
 
-// delay is the codec's time, less what the link's hid of it.
+// delay is the time that the codec added to the call: its own time, less the part that overlapped with the link's.
 func (t *Task) delay(longest int) time.Duration {
-	work := t.busy.Seconds() / float64(1+t.crew.Workers())
+	work := t.busy.Seconds() / float64(1+t.pool.Workers())
 	link := float64(t.stats.Wire) * float64(t.comm.hosts.Most) * t.comm.job.link
 	return time.Duration((work - (1-selector.Exposed(float64(max(longest, 1))))*min(work, link)) * float64(time.Second))
 }

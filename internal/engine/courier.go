@@ -51,7 +51,7 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 	j := c.job
 	e := newEncoder(j, config.Send, m.Bound, wholeFloats(m.Width, m.Length))
 	e.apply(j.selector.MessageEffort(m.Length, e.executor.Width, e.executor.Bound))
-	e.remember(j, &Request{Call: config.Send, Bytes: m.Length, Bound: e.executor.Bound})
+	e.enableHistory(j, &Request{Call: config.Send, Bytes: m.Length, Bound: e.executor.Bound})
 	var start time.Time
 	if j.counters != nil {
 		start = time.Now()
@@ -80,17 +80,17 @@ func (c *Courier) Pack(room []byte, m *Outgoing) (parcel []byte, lease int, err 
 // pack leaves the figures of its work in e.
 func (c *Courier) pack(room []byte, m *Outgoing, e *encoder) ([]byte, error) {
 	pool, run := c.job.pool, plan.PieceBytes(m.Length)&^7
-	survey := newSurvey(e.executor.Bound, e.executor.Width)
+	ranges := newRangeFinder(e.executor.Bound, e.executor.Width)
 	if m.Length > run {
-		if err := survey.sample(pool, m.Buffer); err != nil {
+		if err := ranges.sample(pool, m.Buffer); err != nil {
 			return nil, err
 		}
 	}
-	p := newPipeline(*e, c.job.crew, (m.Length+run-1)/run)
+	p := newPipeline(*e, c.job.workers, (m.Length+run-1)/run)
 	defer p.release()
 	// A piece is encoded where it would lie if none of those still under way shrank, and then moved down.
 	end, wordBytes, slot := headerBytes, cmp.Or(e.executor.Width, 8), executor.Room(run)
-	conclude := func(o *order) error {
+	conclude := func(o *work) error {
 		frames, rest := room[:end+len(o.frames)], o.from.bytes
 		if len(o.frames) > 0 {
 			if rest = rest[len(o.piece.values):]; !memory.Same(frames[end:], o.frames) {
@@ -107,14 +107,14 @@ func (c *Courier) pack(room []byte, m *Outgoing, e *encoder) ([]byte, error) {
 		if p.makeRoom(conclude); p.concluded == p.started {
 			place = end
 		}
-		o := order{op: plan.Encode, from: viewOf(pool, m.Buffer, at, min(run, m.Length-at)), frames: room[place:place:min(place+slot, len(room))]}
+		o := work{op: plan.Encode, from: viewOf(pool, m.Buffer, at, min(run, m.Length-at)), frames: room[place:place:min(place+slot, len(room))]}
 		p.err = cmp.Or(p.err, o.from.load())
-		survey.widen(o.from.bytes[:survey.share(len(o.from.bytes))])
+		ranges.widen(o.from.bytes[:ranges.share(len(o.from.bytes))])
 		// A message of bytes may end in the middle of a word.
 		what := &o.piece
 		what.values, what.private = o.from.bytes[:len(o.from.bytes)&^(wordBytes-1)], true
 		what.Peer, what.Total, what.Offset, what.Margin = m.Peer, m.Length, at, mostWrapping(m.Length, run)
-		what.precision, what.bound = e.precision(plan.Share{Absolute: 1, Pointwise: 1}, survey.extent, 0)
+		what.precision, what.bound = e.precision(plan.Share{Absolute: 1, Pointwise: 1}, ranges.interval, 0)
 		p.add(&o)
 	}
 	err := p.finish(conclude)
@@ -139,10 +139,10 @@ func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
 		defer block.Release()
 		frames = block.Bytes[:copy(block.Bytes, frames)]
 	}
-	c.job.listen(frames)
-	p := newPipeline(newEncoder(c.job, config.Send, codec.Bound{}, 0), c.job.crew, l.Bytes/plan.PieceBytes(l.Bytes))
+	c.job.checkAlarm(frames)
+	p := newPipeline(newEncoder(c.job, config.Send, codec.Bound{}, 0), c.job.workers, l.Bytes/plan.PieceBytes(l.Bytes))
 	defer p.release()
-	conclude := func(o *order) error {
+	conclude := func(o *work) error {
 		if at := o.into.offset; o.into.block != nil && at < into.Length {
 			return into.WriteAt(o.into.bytes[:min(len(o.into.bytes), into.Length-at)], at)
 		}
@@ -154,7 +154,7 @@ func (c *Courier) Unpack(into Buffer, parcel []byte, l Label) error {
 			p.err = cmp.Or(p.err, errShortParcel)
 			break
 		}
-		o := order{op: plan.Decode, frames: first}
+		o := work{op: plan.Decode, frames: first}
 		if into.Scattered == nil && at+bytes <= into.Length {
 			o.into = view{bytes: into.Bytes[at : at+bytes]}
 		} else {

@@ -6,8 +6,8 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Data is one rank's buffers for a call. A task keeps the buffers until it is closed,
-// but not the lists.
+// Data is one rank's buffers for a call. A task uses the buffers until it is closed. It copies the lists In and Out,
+// which the caller may reuse at once.
 type Data struct {
 	// Width is the length of a float, 4 or 8. Zero means bytes of another type, which
 	// move exactly and cannot be summed.
@@ -35,14 +35,14 @@ type Options struct {
 	MeasureError bool
 }
 
-// Buffer is some bytes, either in one run or scattered.
+// Buffer is one part of a call. Its bytes are either contiguous, in Bytes, or Scattered.
 type Buffer struct {
 	Bytes     []byte
 	Scattered Scattered
 	Length    int
 }
 
-// Direct is a buffer in one run.
+// Direct makes a Buffer of contiguous bytes.
 func Direct(b []byte) Buffer { return Buffer{Bytes: b, Length: len(b)} }
 
 // ReadAt copies some of the buffer out.

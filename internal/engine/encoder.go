@@ -12,32 +12,32 @@ import (
 	"github.com/skein-hpc/skein/internal/engine/selector"
 )
 
-// encoder is the executor of one call or message, with what the selector and the report want to know of it.
+// encoder is one thread's executor for a call or a message, with the statistics that the selector and the report need.
 type encoder struct {
 	executor  executor.Executor
 	effort    selector.Effort
-	recall    *selector.Recall // nil without history
+	policy    *selector.HistoryPolicy // nil without history
 	kind      config.Call
-	watch     *loss.Watch // nil if losses are not watched
+	monitor   *loss.Monitor // nil if losses are not monitored
 	reporting bool
-	measuring bool // the largest error
+	measuring bool // it measures the largest error
 
-	bound          float64 // the largest absolute one
+	bound          float64 // the largest absolute bound that was used
 	maxError       float64
-	values, frames int // bytes, if the effort is watched
-	timed          int // of the values
+	values, frames int // the bytes before and after encoding, if the selector wants them
+	timed          int // the bytes of values that the next field covers
 	time           time.Duration
-	busy           time.Duration // in all its chores, if it is reporting
+	busy           time.Duration // the time in all its work items, if it is reporting
 }
 
 func newEncoder(j *Job, kind config.Call, bound codec.Bound, width int) encoder {
 	if width == 0 {
 		bound = codec.Bound{}
 	}
-	return encoder{executor: executor.Executor{Width: width, Bound: bound, History: j.history}, kind: kind, watch: j.watch, reporting: j.settings.Report != ""}
+	return encoder{executor: executor.Executor{Width: width, Bound: bound, History: j.history}, kind: kind, monitor: j.monitor, reporting: j.settings.Report != ""}
 }
 
-// wholeFloats is the width, or zero if so many bytes cannot be floats of it.
+// wholeFloats returns width if a buffer of this many bytes is a whole number of such floats, and otherwise zero.
 func wholeFloats(width, bytes int) int {
 	if width == 0 || bytes%width != 0 {
 		return 0
@@ -47,24 +47,24 @@ func wholeFloats(width, bytes int) int {
 
 func (e *encoder) apply(effort selector.Effort) { e.effort, e.executor.Level = effort, effort.Level }
 
-// remember lets the encoder use history, where the job keeps it.
-func (e *encoder) remember(j *Job, r *Request) {
+// enableHistory lets the encoder use history, if the job keeps it.
+func (e *encoder) enableHistory(j *Job, r *Request) {
 	if j.history != nil && !e.effort.Raw {
-		e.recall = j.selector.RecallOf(r)
+		e.policy = j.selector.HistoryPolicyFor(r)
 	}
 }
 
-// piece is values to encode.
+// piece is some values to encode, and how to encode them.
 type piece struct {
 	values    []byte
 	precision segment.Precision
 	bound     float64
-	// Without private, only the total counts.
+	// Without history, only Total is read.
 	executor.Remembered
 	private bool
 }
 
-// encode is [executor.Executor.Encode].
+// encode is [executor.Executor.Encode], and also gathers the encoder's statistics.
 func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	if x := &e.executor; x.Bound.Kind() == codec.KindPointwise && e.reporting {
 		what.bound = x.Bound.Value() * x.LargestMagnitude(what.values)
@@ -76,15 +76,16 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 	}
 	frames, rounding := e.frame(room, what)
 	if e.effort.Watched() {
-		// The recall weighs history's own cost. Its time, much of which is the first touch of its
-		// memory, must not end compression before there is anything to predict from.
+		// The time of a piece with history is left out, since the history policy weighs that cost itself. Much of it
+		// is the first touch of history's memory, which must not end compression before there is anything to predict
+		// from.
 		if !what.private {
 			e.timed, e.time = e.timed+len(what.values), e.time+time.Since(start)
 		}
 		e.values, e.frames = e.values+len(what.values), e.frames+cmp.Or(len(frames)-len(room), len(what.values))
 	}
-	if e.watch != nil {
-		e.note(what, frames[len(room):], rounding)
+	if e.monitor != nil {
+		e.sampleLosses(what, frames[len(room):], rounding)
 	}
 	if e.measuring && !rounding.Exact() {
 		e.maxError = max(e.maxError, e.executor.LargestError(what.values, rounding))
@@ -96,13 +97,13 @@ func (e *encoder) frame(room []byte, what *piece) ([]byte, segment.Rounding) {
 	if !what.private {
 		return e.executor.Encode(room, what.values, what.Total, what.precision)
 	}
-	what.LeastSaving = e.recall.LeastSaving
+	what.LeastSaving = e.policy.LeastSaving
 	frames, rounding, saved := e.executor.Remember(room, what.values, what.precision, what.Remembered)
-	e.recall.Observe(len(what.values), saved)
+	e.policy.Observe(len(what.values), saved)
 	return frames, rounding
 }
 
-// seconds is what the values took to encode, or zero if none were timed.
+// seconds is the time that all the values took to encode, judged by those that were timed. It is zero if none were.
 func (e *encoder) seconds() float64 {
 	return e.time.Seconds() * float64(e.values) / float64(max(e.timed, 1))
 }

@@ -34,7 +34,7 @@ func drifting[T codec.Float](ranks, n, step int, odd bool) [][]T {
 
 func jobWithHistory(world transport.Comm, mode config.Mode, history int) *Job {
 	j := newJob(mode)
-	if j.settings.History = history; j.Recalls() {
+	if j.settings.History = history; j.UsesHistory() {
 		j.KeepHistory(world, Tags, func(bytes int) []byte { return memory.Bytes(make([]uint64, bytes/8)) })
 	}
 	return j
@@ -194,13 +194,13 @@ func TestHistoryShortensMessagesAndChangesNoBit(t *testing.T) {
 func TestParcelsThatHistoryCannotOpenGiveErrors(t *testing.T) {
 	for want, replace := range map[string]func(transport.Comm) *Job{"disagrees": always(1 << 20), "does not keep": always(0)} {
 		var world transport.Comm
-		remember := func(c transport.Comm) *Job {
+		enableHistory := func(c transport.Comm) *Job {
 			if c.Rank() == 1 {
 				world = c
 			}
 			return always(1 << 20)(c)
 		}
-		withCouriers(t, remember, func(r courierPair) (err error) {
+		withCouriers(t, enableHistory, func(r courierPair) (err error) {
 			m := smoothMessage(3000)
 			dst, room := make([]byte, m.Length), make([]byte, ParcelRoom(m.Length))
 			for i := 0; i < 4 && err == nil; i++ {

@@ -23,7 +23,8 @@ import (
 // Job is what all communicators of one rank share. After [Job.Measure], any number
 // of goroutines may use it.
 type Job struct {
-	// SumsThroughARoot describes MPI's own Iallreduce, for the report. It may be nil, and is set before any call.
+	// SumsThroughARoot tells the report whether MPI's own Iallreduce would be a Reduce and a Bcast. It may be nil, and
+	// is set before any call.
 	SumsThroughARoot func(ranks, bytes int, inPlace bool) bool
 
 	settings *config.Settings
@@ -31,17 +32,17 @@ type Job struct {
 	pool     *channel.Pool
 	selector *selector.Selector
 	measured bool
-	link     float64            // seconds for a byte, or zero if that was not measured
-	crew     *workers.Pool      // nil without workers
+	link     float64            // the link's time for a byte, in seconds, or zero if it was not measured
+	workers  *workers.Pool      // nil without workers
 	history  *history.Cache     // nil without history
-	observer *observer.Observer // nil unless it observes
-	watch    *loss.Watch        // nil if losses are not watched
+	observer *observer.Observer // nil unless the mode is observe
+	monitor  *loss.Monitor      // nil if losses are not monitored
 	warn     func(line string)
 
 	sendSamples sendSamples
 }
 
-// NewJob does not communicate. counters may be nil.
+// NewJob makes a rank's job. It does not communicate. counters is nil if there is no report.
 func NewJob(s *config.Settings, counters *report.Counters, pool *channel.Pool) *Job {
 	return &Job{settings: s, counters: counters, pool: pool, selector: selector.New(s)}
 }
@@ -49,25 +50,26 @@ func NewJob(s *config.Settings, counters *report.Counters, pool *channel.Pool) *
 // A rank's link is unlikely to keep more threads busy.
 const mostThreads = 8
 
-// Hire starts no thread yet, and comes before [Job.Measure]. Every rank of the world has so many
-// cores to itself.
-func (j *Job) Hire(ownCores int) {
-	j.crew = workers.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
+// SetCores sizes the worker pool, given the number of cores that every rank of the world has to itself. It comes
+// before [Job.Measure], and starts no thread yet.
+func (j *Job) SetCores(ownCores int) {
+	j.workers = workers.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
 }
 
 // Workers is the number of threads that may compress beside the caller's.
-func (j *Job) Workers() int { return j.crew.Workers() }
+func (j *Job) Workers() int { return j.workers.Workers() }
 
-// Recalls reports, after [Job.Measure] and on all ranks alike, whether the job should keep history.
-func (j *Job) Recalls() bool { return j.selector.Recalls() }
+// UsesHistory reports whether the job should keep history. It follows [Job.Measure], and all ranks get the same
+// answer.
+func (j *Job) UsesHistory() bool { return j.selector.UsesHistory() }
 
-// KeepHistory does not communicate, and comes before any call. The job takes a tag of the world
-// until [Job.Close], and its memory from allocate.
+// KeepHistory gives the job a history cache, which uses one tag of the world until [Job.Close] and gets its memory
+// from allocate. It comes before any call, and does not communicate.
 func (j *Job) KeepHistory(world transport.Comm, tag int, allocate func(bytes int) []byte) {
 	j.history = history.New(world, tag, j.settings.History, allocate)
 }
 
-// Close is collective if the job keeps history. It leaves none of the job's own messages on their way.
+// Close waits until none of the job's own messages is on its way. It is collective if the job keeps history.
 func (j *Job) Close() error {
 	if j.history == nil {
 		return nil

@@ -13,34 +13,34 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
-// WatchLosses comes before any call, and does nothing unless the settings have a bound.
-// warn gets lines without a prefix, on any goroutine.
-func (j *Job) WatchLosses(warn func(line string)) {
+// MonitorLosses has the job warn of bounds that do more harm than the user is likely to expect. It comes before any
+// call, and does nothing unless the settings have a bound. warn gets lines without a prefix, on any goroutine.
+func (j *Job) MonitorLosses(warn func(line string)) {
 	if len(j.settings.UnreachedBounds(0)) > 0 {
-		j.watch, j.warn = loss.New(warn), warn
+		j.monitor, j.warn = loss.New(warn), warn
 	}
 }
 
-// Losses is this rank's so far.
+// Losses is what bounds have done to this rank's values so far.
 func (j *Job) Losses() report.Losses {
-	if j.watch == nil {
+	if j.monitor == nil {
 		return report.Losses{}
 	}
-	return j.watch.Losses()
+	return j.monitor.Losses()
 }
 
-// FinishWarnings is collective, and has rank 0 give those that only the end of the job shows to be due.
+// FinishWarnings has rank 0 give the warnings that only the end of the job shows to be due. It is collective.
 func (j *Job) FinishWarnings(world transport.Comm) error {
-	if j.watch == nil {
+	if j.monitor == nil {
 		return nil
 	}
-	all := []loss.Findings{j.watch.Findings()}
+	all := []loss.Findings{j.monitor.Findings()}
 	buf, merge := memory.Bytes(all), plain.Func[loss.Findings](func(acc, x []loss.Findings) { acc[0].Merge(x[0]) })
 	if err := plain.New(world).Reduce(buf, buf, 0, plain.Reduction{Width: len(buf), Combiner: merge}); err != nil || world.Rank() != 0 {
 		return err
 	}
 	if all[0].Alarmed {
-		j.watch.Hear()
+		j.monitor.RaiseForPeer()
 	}
 	if names := j.settings.UnreachedBounds(all[0].Reached); len(names) > 0 {
 		j.warn("warning: " + strings.Join(names, " and ") + " reached no call. A bound applies only to floats that are compressed, " +
@@ -49,20 +49,20 @@ func (j *Job) FinishWarnings(world transport.Comm) error {
 	return nil
 }
 
-// note shows the watch a piece, and its frame if it has one. An alarm spreads with the frames,
-// since rank 0 may encode nothing itself, and the job may not live to its end.
-func (e *encoder) note(what *piece, frame []byte, r segment.Rounding) {
+// sampleLosses shows the monitor a piece, and flags the piece's frame if the monitor is alarmed. An alarm spreads with
+// the frames, since rank 0 may encode nothing itself, and the job may not live to its end.
+func (e *encoder) sampleLosses(what *piece, frame []byte, r segment.Rounding) {
 	if x := &e.executor; x.Bound.Kind() != codec.KindExact {
-		e.watch.Note(&loss.Piece{Call: e.kind, Bound: x.Bound, Allowed: what.bound, Values: what.values, Width: x.Width, Rounding: r})
+		e.monitor.Sample(&loss.Piece{Call: e.kind, Bound: x.Bound, Allowed: what.bound, Values: what.values, Width: x.Width, Rounding: r})
 	}
-	if e.watch.Alarmed() {
+	if e.monitor.Alarmed() {
 		executor.Flag(frame)
 	}
 }
 
-// listen is for frames that have come.
-func (j *Job) listen(frames []byte) {
-	if j.watch != nil && executor.Flagged(frames) {
-		j.watch.Hear()
+// checkAlarm passes on to the monitor an alarm that received frames carry.
+func (j *Job) checkAlarm(frames []byte) {
+	if j.monitor != nil && executor.Flagged(frames) {
+		j.monitor.RaiseForPeer()
 	}
 }

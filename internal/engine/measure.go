@@ -17,7 +17,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
-// Inherit spares [Job.Measure] its work, where rank 0 has an earlier job that did it.
+// Inherit takes over the measurements of an earlier job, if there is one, so that [Job.Measure] need not repeat them.
+// Only rank 0's call matters.
 func (j *Job) Inherit(earlier *Job) {
 	if earlier != nil && earlier.measured {
 		j.selector.SetMachine(earlier.selector.Machine(), 1)
@@ -25,9 +26,9 @@ func (j *Job) Inherit(earlier *Job) {
 	}
 }
 
-// Measure is collective, and comes before any call. Where the selector has anything to
-// decide, rank 0 times its link to the last host, and its codec, and tells the others.
-// The report needs the link's time in mode Always too, where the selector does not hear of it.
+// Measure has rank 0 time its link to the last host, and its codec, and tell the other ranks. It is collective, and
+// comes before any call. It does nothing unless the selector needs the times, in mode Auto, or the report needs the
+// link's, in mode Always.
 func (j *Job) Measure(world transport.Comm) error {
 	hosts, selects := world.Hosts(), j.settings.Mode == config.Auto
 	if !selects && (j.settings.Mode != config.Always || j.counters == nil) || hosts.Count() == 1 {
@@ -70,12 +71,12 @@ func (j *Job) Measure(world transport.Comm) error {
 
 const (
 	probeTag = 0
-	// Probes grow until they are this long, or take this long.
+	// Probes grow until they are longestProbe bytes long, or take enoughTime seconds.
 	shortestProbe, longestProbe = 16 << 10, 2 << 20
 	enoughTime                  = 2e-3
 )
 
-// probe times round trips: some bytes one way, and one back. No bytes end them.
+// probe times round trips, in which some bytes go one way and one byte comes back. An empty message ends them.
 type probe struct {
 	t        transport.Comm
 	peer     int
@@ -95,7 +96,7 @@ func (p probe) answer() error {
 	}
 }
 
-// best is the least time of some round trips, of which it makes fewer if they are slow.
+// best is the least time of several round trips. It makes fewer if they are slow.
 func (p probe) best(bytes, trips int) (float64, error) {
 	least := math.Inf(1)
 	for trip := 0; trip < trips && (trip < 2 || float64(trip)*least < 3*enoughTime); trip++ {
@@ -126,7 +127,7 @@ func (p probe) timeLink(m *selector.Machine) error {
 	return err
 }
 
-// timeLevel uses a smooth field with some noise.
+// timeLevel times the codec at one level, on a smooth field with some noise.
 func timeLevel(l codec.Level) (exact, lossy selector.Codec) {
 	const count = 32 << 10
 	values, rng := make([]float32, count), rand.New(rand.NewPCG(1, 1))

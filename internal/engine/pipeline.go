@@ -7,23 +7,23 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// pipeline keeps a few chores of one message under way, and concludes them in order.
+// pipeline keeps a few work items of one message under way, and concludes them in order.
 type pipeline struct {
-	shop
-	ring               []chore
+	coders
+	ring               []workItem
 	started, concluded int
-	err                error // the first
+	err                error // the first error
 }
 
 var idlePipelines = memory.FreeList[pipeline]{Limit: 64}
 
-// newPipeline must be released.
+// newPipeline makes a pipeline for a message of this many pieces. It must be released.
 func newPipeline(e encoder, c *workers.Pool, pieces int) *pipeline {
 	p := idlePipelines.Take(func() *pipeline { return new(pipeline) })
 	p.encoder, p.started, p.concluded, p.err = e, 0, 0, nil
-	p.staff(c, pieces)
-	if length := 1 + 4*p.crew.Workers(); cap(p.ring) < length {
-		p.ring = make([]chore, length)
+	p.useWorkers(c, pieces)
+	if length := 1 + 4*p.pool.Workers(); cap(p.ring) < length {
+		p.ring = make([]workItem, length)
 	} else {
 		p.ring = p.ring[:length]
 	}
@@ -32,21 +32,21 @@ func newPipeline(e encoder, c *workers.Pool, pieces int) *pipeline {
 
 func (p *pipeline) release() { idlePipelines.Put(p) }
 
-// makeRoom comes before each add.
-func (p *pipeline) makeRoom(conclude func(*order) error) {
+// makeRoom concludes the oldest item if the ring is full. It comes before each add.
+func (p *pipeline) makeRoom(conclude func(*work) error) {
 	if p.started-p.concluded == len(p.ring) {
 		p.concludeOldest(conclude)
 	}
 }
 
-func (p *pipeline) add(o *order) {
+func (p *pipeline) add(o *work) {
 	c := &p.ring[p.started%len(p.ring)]
-	c.order, p.started = *o, p.started+1
+	c.work, p.started = *o, p.started+1
 	p.start(c)
 }
 
-// finish concludes all chores, and closes the shop.
-func (p *pipeline) finish(conclude func(*order) error) error {
+// finish concludes all the items, and closes the coders.
+func (p *pipeline) finish(conclude func(*work) error) error {
 	for p.concluded < p.started {
 		p.concludeOldest(conclude)
 	}
@@ -54,15 +54,15 @@ func (p *pipeline) finish(conclude func(*order) error) error {
 	return p.err
 }
 
-func (p *pipeline) concludeOldest(conclude func(*order) error) {
+func (p *pipeline) concludeOldest(conclude func(*work) error) {
 	oldest := &p.ring[p.concluded%len(p.ring)]
 	for n := p.concluded; n < p.started && !oldest.Finished(); n++ {
-		p.ring[n%len(p.ring)].Help()
+		p.ring[n%len(p.ring)].TryRun()
 	}
 	if oldest.Wait(); cmp.Or(p.err, oldest.err) == nil {
-		p.err = conclude(&oldest.order)
+		p.err = conclude(&oldest.work)
 	}
 	oldest.from.release()
 	oldest.into.release()
-	p.err, oldest.order, p.concluded = cmp.Or(p.err, oldest.err), order{}, p.concluded+1
+	p.err, oldest.work, p.concluded = cmp.Or(p.err, oldest.err), work{}, p.concluded+1
 }

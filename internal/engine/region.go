@@ -9,7 +9,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// view is some bytes of a buffer, or for a scattered one a stand-in.
+// view is some bytes of a buffer. If the buffer is scattered, they are a temporary copy in a block.
 type view struct {
 	bytes     []byte
 	block     *channel.Block
@@ -27,7 +27,7 @@ func viewOf(pool *channel.Pool, b Buffer, offset, length int) view {
 	return view{block.Bytes[:length], block, b.Scattered, offset}
 }
 
-// load fills a stand-in.
+// load fills the temporary copy, if the view has one.
 func (v view) load() error {
 	if v.scattered == nil {
 		return nil
@@ -46,7 +46,7 @@ func (t *Task) load(v view) view {
 	return v
 }
 
-// store makes what was written to a view count, and releases it.
+// store writes a view's temporary copy back to its buffer, and releases the view.
 func (t *Task) store(v view) {
 	if v.scattered != nil && !t.done() {
 		t.fail(v.scattered.WriteAt(v.bytes, v.offset))
@@ -54,7 +54,7 @@ func (t *Task) store(v view) {
 	v.release()
 }
 
-// writable must be stored.
+// writable gives a view of a region for writing, which must then be stored.
 func (t *Task) writable(r *round, g plan.Region) view {
 	switch g.Space {
 	case plan.Input:
@@ -70,7 +70,7 @@ func (t *Task) writable(r *round, g plan.Region) view {
 	}
 }
 
-// readable must be released.
+// readable gives a view of a region for reading, which must then be released.
 func (t *Task) readable(r *round, g plan.Region) view { return t.load(t.writable(r, g)) }
 
 func (t *Task) copy(r *round, s *plan.Step, rounding segment.Rounding) {

@@ -19,8 +19,8 @@ type Reporter struct {
 	writer  *report.Writer // on rank 0
 }
 
-// NewReporter follows [Job.Measure], and does not communicate. dir is where the job started. Any
-// goroutine may call totals, for this rank's counts so far.
+// NewReporter starts the job's report. It follows [Job.Measure], and does not communicate. dir is the directory in
+// which the job started. totals gives this rank's counts so far, and any goroutine may call it.
 func (j *Job) NewReporter(world transport.Comm, mpi, dir string, totals func() report.Totals) *Reporter {
 	r := &Reporter{
 		world: world, totals: totals, started: time.Now(),
@@ -41,8 +41,8 @@ func (r *Reporter) document(t *report.Totals, partial bool) *report.Document {
 	return report.New(&job, t)
 }
 
-// Finish is collective, and writes the report of all ranks' counts. A failure to write it leaves
-// the ranks able to go on, so it is told apart.
+// Finish writes the report of all ranks' counts, and is collective. A failure to write the file is returned as
+// unwritten, apart from other errors, since the ranks can go on after it.
 func (r *Reporter) Finish() (unwritten, err error) {
 	if r == nil {
 		return nil, nil

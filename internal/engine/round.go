@@ -9,16 +9,16 @@ import (
 	"github.com/skein-hpc/skein/internal/engine/plan"
 )
 
-// round is one that is under way.
+// round is the state of a plan's round that is under way.
 type round struct {
 	plan.Round
 	number   int // in the plan
 	slots    []slot
-	step     int // the next to do
+	step     int // the next step to do
 	posted   int // the steps before this one have their receives posted
 	expected int // receives that are posted and not collected
-	extent   extent
-	chore    chore // of the next step, if it has begun
+	interval interval
+	item     workItem // the work item of the next step, if that has begun
 }
 
 type slot struct {
@@ -31,7 +31,7 @@ type slot struct {
 
 func (r *round) done() bool { return r.step == len(r.Steps) }
 
-// A round posts this many receives ahead, unless it must post them all.
+// A round posts at most lookAhead receives ahead of its steps, except in a direct plan, where it posts them all.
 const lookAhead = 32
 
 func (t *Task) open(r *round) {
@@ -40,10 +40,10 @@ func (t *Task) open(r *round) {
 	}
 	r.step, r.posted, r.expected = 0, 0, 0
 	t.post(r)
-	for _, region := range r.Surveys {
-		t.surveyPiece(region)
+	for _, region := range r.RangeInputs {
+		t.widenRange(region)
 	}
-	r.extent = t.survey.extent
+	r.interval = t.ranges.interval
 }
 
 func (t *Task) address(r *round, s *plan.Step) channel.Address {
@@ -60,17 +60,17 @@ func (t *Task) post(r *round) {
 	}
 }
 
-// patience is what to do at a Receive, or at a chore that a worker has.
-type patience uint8
+// waitMode says what a round does at a step that is not ready: a Receive, or a work item that a worker is running.
+type waitMode uint8
 
 const (
-	stop patience = iota
-	poll
-	wait // for the first, and then poll
+	dontPoll waitMode = iota // stop at a Receive without testing it
+	poll                     // test it, and stop if it is not ready
+	wait                     // wait at the first such step, and poll at later ones
 )
 
 // run does a round's steps as far as it can, and reports whether it did any.
-func (t *Task) run(r *round, p patience) bool {
+func (t *Task) run(r *round, p waitMode) bool {
 	first := r.step
 	for ; !r.done() && !t.done(); r.step++ {
 		s := &r.Steps[r.step]
@@ -89,23 +89,23 @@ func (t *Task) run(r *round, p patience) bool {
 	return r.step > first
 }
 
-// attempt reports whether the step is done.
-func (t *Task) attempt(r *round, s *plan.Step, p patience) bool {
+// attempt does a step if it can, and reports whether the step is done.
+func (t *Task) attempt(r *round, s *plan.Step, p waitMode) bool {
 	switch {
 	case s.Op == plan.Receive:
-		return p != stop && t.receive(r, s, p == wait)
+		return p != dontPoll && t.receive(r, s, p == wait)
 	case s.Op == plan.Decode, s.Op == plan.Add, s.Op == plan.Encode && !t.effort.Raw:
-		if r.chore.shop == nil {
-			r.chore.order = t.order(r, s)
-			t.start(&r.chore)
+		if r.item.coders == nil {
+			r.item.work = t.workOf(r, s)
+			t.start(&r.item)
 		}
 		if p == wait {
-			r.chore.Wait()
+			r.item.Wait()
 		}
-		if !r.chore.Finished() {
+		if !r.item.Finished() {
 			return false
 		}
-		t.conclude(&r.chore.order, &r.slots[s.Message])
+		t.conclude(&r.item.work, &r.slots[s.Message])
 	default:
 		t.do(r, s)
 	}
@@ -117,8 +117,8 @@ func (t *Task) receive(r *round, s *plan.Step, wait bool) bool {
 	arrived, err := t.comm.channel.Collect(&into.receipt, &into.message, wait)
 	if t.fail(err); arrived {
 		into.sender = s.Peer
-		t.comm.job.listen(into.message.Frames)
-		r.extent.merge(extent{into.message.Low, into.message.High})
+		t.comm.job.checkAlarm(into.message.Frames)
+		r.interval.merge(interval{into.message.Low, into.message.High})
 		r.expected--
 		t.post(r)
 	}
@@ -133,7 +133,7 @@ func (t *Task) do(r *round, s *plan.Step) {
 		if m.Frames == nil {
 			*m = t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: r.Slots[s.Message].Bytes})
 		}
-		m.Frames, m.Low, m.High = append(m.Frames, other.message.Frames...), r.extent.low, r.extent.high
+		m.Frames, m.Low, m.High = append(m.Frames, other.message.Frames...), r.interval.low, r.interval.high
 	case plan.Send:
 		bytes, err := t.comm.channel.Send(&t.outbox, m, t.address(r, s))
 		if t.fail(err); t.comm.channel.Remote(s.Peer) {
@@ -151,12 +151,12 @@ func (t *Task) do(r *round, s *plan.Step) {
 }
 
 func (t *Task) newMessage(r *round, s *plan.Step) channel.Message {
-	return t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: s.From.Length, Low: r.extent.low, High: r.extent.high})
+	return t.comm.job.pool.NewMessage(channel.Envelope{Total: s.Total, Plain: s.From.Length, Low: r.interval.low, High: r.interval.high})
 }
 
-// order gathers what a step of the codec works on.
-func (t *Task) order(r *round, s *plan.Step) order {
-	o, m := order{op: s.Op}, &r.slots[s.Message].message
+// workOf gathers the operands of a step that needs the codec.
+func (t *Task) workOf(r *round, s *plan.Step) work {
+	o, m := work{op: s.Op}, &r.slots[s.Message].message
 	if s.Op != plan.Decode {
 		o.from = t.readable(r, s.From)
 	}
@@ -171,8 +171,8 @@ func (t *Task) order(r *round, s *plan.Step) order {
 		terms = t.comm.hosts.Ranks()
 	}
 	o.frames, what.values, what.Total, what.Offset = m.Frames, o.from.bytes, s.Total, s.From.Offset
-	what.precision, what.bound = t.precision(s.Share, r.extent, terms)
-	if what.private = s.Private && t.recall != nil; what.private {
+	what.precision, what.bound = t.precision(s.Share, r.interval, terms)
+	if what.private = s.Private && t.policy != nil; what.private {
 		what.Peer = t.comm.inWorld(s.Peer)
 	}
 	if s.From.Space == plan.Scratch { // Every round has the same offsets there.
@@ -181,8 +181,8 @@ func (t *Task) order(r *round, s *plan.Step) order {
 	return o
 }
 
-// conclude takes the results of a chore on a slot's message.
-func (t *Task) conclude(o *order, own *slot) {
+// conclude takes in the results of a finished work item. own is the slot of the step's message.
+func (t *Task) conclude(o *work, own *slot) {
 	switch {
 	case o.err != nil:
 		t.fail(fmt.Errorf("the data from rank %d is damaged: %w", own.sender, o.err))
@@ -194,5 +194,5 @@ func (t *Task) conclude(o *order, own *slot) {
 	}
 	o.from.release()
 	t.store(o.into)
-	*o = order{}
+	*o = work{}
 }

@@ -61,7 +61,7 @@ func (j *Job) roundSend(m *Send, e *encoder) (what piece, err error) {
 		values = m.Copy
 	}
 	what.values = values
-	what.precision, what.bound = e.precision(plan.Share{Absolute: 1, Pointwise: 1}, extentOf(values, x), 0)
+	what.precision, what.bound = e.precision(plan.Share{Absolute: 1, Pointwise: 1}, intervalOf(values, x), 0)
 	if x.Bound.Kind() == codec.KindRel {
 		what.precision.Tolerance = coarsened(what.precision.Tolerance)
 	}
@@ -69,8 +69,8 @@ func (j *Job) roundSend(m *Send, e *encoder) (what piece, err error) {
 		what.bound = x.Bound.Value() * x.LargestMagnitude(values)
 	}
 	rounding := segment.Rounding{Precision: what.precision}
-	if e.watch != nil {
-		e.note(&what, nil, rounding)
+	if e.monitor != nil {
+		e.sampleLosses(&what, nil, rounding)
 	}
 	if !rounding.Exact() {
 		rounding.Apply(m.Copy, values, x.Width)
@@ -79,23 +79,23 @@ func (j *Job) roundSend(m *Send, e *encoder) (what piece, err error) {
 	return what, nil
 }
 
-// extentOf reads a short message whole, which leaves it in the cache for its rounding. Of a long one it
+// intervalOf reads a short message whole, which leaves it in the cache for its rounding. Of a long one it
 // reads runs from all over, which add up to about as much.
-func extentOf(values []byte, x *executor.Executor) extent {
+func intervalOf(values []byte, x *executor.Executor) interval {
 	const mostRead, runBytes = 256 << 10, 1 << 10
-	s := newSurvey(x.Bound, x.Width)
+	s := newRangeFinder(x.Bound, x.Width)
 	if len(values) <= mostRead {
 		s.widen(values)
-		return s.extent
+		return s.interval
 	}
 	// An odd number of cache lines keeps the runs out of step with the rows of an array.
 	for at, stride := 0, len(values)/(mostRead/runBytes)&^63|64; at < len(values); at += stride {
 		s.widen(values[at:min(at+runBytes, len(values))])
 	}
-	if s.extent.width() == 0 { // The runs may have missed all that varies.
+	if s.interval.width() == 0 { // The runs may have missed all that varies.
 		s.widen(values)
 	}
-	return s.extent
+	return s.interval
 }
 
 // eighthOctaves are the powers of 2^(1/8) from a half on.

@@ -21,8 +21,8 @@ var patterns = [config.NumCalls]plan.Pattern{
 	config.Neighbor: plan.Neighbors,
 }
 
-// Start begins a call that was routed here, and posts what it can. It is collective,
-// but never waits. If all ranks share a host, each counts as a host of its own.
+// Start begins a call that was routed to the engine, and posts the transfers that it can. It is collective, but never
+// waits. If all ranks share a host, each counts as a host of its own.
 func (c *Comm) Start(r Request, d *Data) *Task {
 	t := c.newTask(r, d)
 	spec := plan.Spec{Pattern: patterns[r.Call.Blocking()], Root: d.Root, Links: d.Links, MinPieces: d.MinPieces, Direct: r.Direct}
@@ -39,10 +39,10 @@ func (c *Comm) Start(r Request, d *Data) *Task {
 	if r.Direct {
 		t.form = channel.Whole
 	}
-	t.follow(spec)
+	t.setPlan(spec)
 	if !t.effort.Raw && (spec.Pattern != plan.Bcast || c.rank == d.Root) {
 		for _, part := range t.in {
-			t.fail(t.survey.sample(c.job.pool, part))
+			t.fail(t.ranges.sample(c.job.pool, part))
 		}
 	}
 	t.begin()
@@ -76,18 +76,18 @@ func (c *Comm) newTask(r Request, d *Data) *Task {
 		t.apply(selector.Effort{Level: d.Level.Codec()})
 	}
 	if c.inWorld != nil {
-		t.remember(c.job, &t.request)
+		t.enableHistory(c.job, &t.request)
 	}
 	t.reporting, t.measuring = t.reporting || d.MeasureError, d.MeasureError
-	t.survey = newSurvey(t.executor.Bound, width)
+	t.ranges = newRangeFinder(t.executor.Bound, width)
 	if c.job.counters != nil {
 		t.started = time.Now()
 	}
 	return t
 }
 
-// follow completes a spec, and makes its plan the task's.
-func (t *Task) follow(s plan.Spec) {
+// setPlan fills in the rest of a spec, and gives the task the plan for it.
+func (t *Task) setPlan(s plan.Spec) {
 	lengths := func(list []int, parts []Buffer) []int {
 		for _, part := range parts {
 			list = append(list, part.Length)
@@ -98,9 +98,9 @@ func (t *Task) follow(s plan.Spec) {
 	s.In, s.Out = lengths(t.plan.In[:0], t.in), lengths(t.plan.Out[:0], t.out)
 	if t.plan = plan.New(s); t.form != channel.Fragments {
 		t.plan.Window = max(t.plan.Rounds, 1)
-		t.staff(nil, 0) // It must send all that it will before Start returns.
+		t.useWorkers(nil, 0) // A direct plan must post all its sends before Start returns.
 	} else {
-		t.staff(t.comm.job.crew, t.plan.Rounds)
+		t.useWorkers(t.comm.job.workers, t.plan.Rounds)
 	}
 	for len(t.rounds) < t.plan.Window {
 		t.rounds = append(t.rounds, round{})
@@ -115,8 +115,8 @@ func (t *Task) begin() {
 
 // Close ends a task that is done, and counts its call. The task must not be used again.
 func (t *Task) Close() (Stats, error) {
-	for n := t.retired; n < t.admitted; n++ { // after a failure
-		t.round(n).chore.Wait()
+	for n := t.retired; n < t.admitted; n++ { // Rounds are left only after a failure.
+		t.round(n).item.Wait()
 	}
 	t.close()
 	t.stats.Bound, t.stats.MaxError = t.bound, t.maxError

@@ -17,7 +17,7 @@ type Task struct {
 	in, out []Buffer
 	rounds  []round // a ring of plan.Window
 	outbox  channel.Outbox
-	shop
+	coders
 }
 
 // TaskBytes is about the most memory that the task of a call of this size holds at once.
@@ -26,23 +26,23 @@ func TaskBytes(callBytes int) int64 {
 	return int64(min(3*callBytes, plan.WindowBytes) + channel.FragmentBytes)
 }
 
-// call is the part of a task that starts afresh.
+// call is the part of a task that is reset for each call. The rest keeps its memory when the task is recycled.
 type call struct {
 	comm        *Comm
 	request     Request
 	form        channel.Form
 	inPlace     bool
-	destination Buffer // if the output must be moved there at the end
-	survey      survey
+	destination Buffer // where the output is moved at the end, if it could not be written in place
+	ranges      rangeFinder
 
-	built             int // rounds of the plan
-	admitted, retired int // of those that are not empty
+	built             int // the rounds of the plan that have been built
+	admitted, retired int // count only the rounds that are not empty
 	queued, finished  bool
 	behind            *Task
 
 	started  time.Time
 	stats    Stats
-	messages int64 // of those that stats counts
+	messages int64 // the number of messages that stats covers
 }
 
 func (t *Task) fail(err error) {
@@ -53,7 +53,8 @@ func (t *Task) fail(err error) {
 
 func (t *Task) done() bool { return t.finished || t.comm.err != nil }
 
-// current is the task that must move for this one to.
+// current is the task that has to advance for this one to finish: the first in the queue, or this one if it has left
+// the queue.
 func (t *Task) current() *Task {
 	if t.queued {
 		return t.comm.first
@@ -71,7 +72,7 @@ func (t *Task) Progress() bool {
 // Wait returns when the task is done.
 func (t *Task) Wait() {
 	for !t.Progress() {
-		// Only several rounds with several stages gain from being polled.
+		// Polling gains only if several rounds are under way, and the transport cannot block cheaply.
 		if now := t.current(); t.comm.sleeps || t.form != channel.Fragments || now.admitted-now.retired <= 1 {
 			now.block()
 		}
@@ -80,11 +81,12 @@ func (t *Task) Wait() {
 
 func (t *Task) round(n int) *round { return &t.rounds[n%t.plan.Window] }
 
-// advance reports whether it did anything.
+// advance does one thing that can be done now, and reports whether there was any.
 func (t *Task) advance() bool {
-	// So many rounds keep the link busy. Beyond them, one that can go on does so first, while its values are in the cache.
+	// Three rounds keep the link busy. With that many under way, the oldest goes on before another is admitted, while
+	// its values are in the cache.
 	const lead = 3
-	if t.admitted-t.retired >= lead && t.crew == nil && t.form == channel.Fragments && !t.done() && t.run(t.round(t.retired), poll) {
+	if t.admitted-t.retired >= lead && t.pool == nil && t.form == channel.Fragments && !t.done() && t.run(t.round(t.retired), poll) {
 		t.retire()
 		return true
 	}
@@ -96,12 +98,12 @@ func (t *Task) advance() bool {
 			t.retire()
 			return true
 		}
-		if t.form != channel.Fragments { // No rank waits for these rounds.
+		if t.form != channel.Fragments { // In a direct plan no other rank waits for the later rounds.
 			break
 		}
 	}
-	for n := t.retired; n < t.admitted && t.crew != nil; n++ {
-		if t.round(n).chore.Help() {
+	for n := t.retired; n < t.admitted && t.pool != nil; n++ {
+		if t.round(n).item.TryRun() {
 			return true
 		}
 	}
@@ -156,14 +158,14 @@ func (t *Task) admit() bool {
 		r.number = t.built
 		t.plan.Build(&r.Round, r.number)
 	}
-	// What a round heard of the range counts from a fixed later one, so timing cannot change a bound.
+	// The range that a round received counts from a fixed later round on, so that timing cannot change a bound.
 	if t.admitted >= window {
-		t.survey.extent.merge(r.extent)
+		t.ranges.interval.merge(r.interval)
 	}
 	t.outbox.Epoch = t.admitted
 	t.admitted++
 	t.open(r)
-	t.run(r, stop)
+	t.run(r, dontPoll)
 	t.retire()
 	return true
 }

@@ -24,7 +24,7 @@ func TestCollectivesDoNotDependOnThreads(t *testing.T) {
 				tr := trial[float32]{call: call, hostOf: hostOf, inputs: inputs, inPlace: k == 1, scatter: k == 2, Request: Request{Bound: bound}}
 				tr.prepare()
 				err := onCluster(hostOf, func(c *Comm, _ *cluster) (err error) {
-					c.job.Hire(threads)
+					c.job.SetCores(threads)
 					c.sleeps = k != 0
 					tr.outputs[c.rank], tr.stats[c.rank], err = tr.runRank(c)
 					return err
@@ -54,8 +54,8 @@ func TestParcelsDoNotDependOnThreads(t *testing.T) {
 		}
 		for _, threads := range []int{1, 2, 5} {
 			r, got := newCourierPair(t, config.Always), make([]byte, m.Length)
-			r.sender.job.Hire(threads)
-			r.receiver.job.Hire(threads)
+			r.sender.job.SetCores(threads)
+			r.receiver.job.SetCores(threads)
 			parcel, _ := r.pack(t, m)
 			err := r.unpack(bufferOf(got, k == 2), parcel)
 			if threads == 1 {
@@ -79,7 +79,7 @@ func BenchmarkThreads(b *testing.B) {
 			for i := range couriers {
 				couriers[i].job = newJob(config.Always)
 				couriers[i].job.settings.Level = level
-				couriers[i].job.Hire(1 + i)
+				couriers[i].job.SetCores(1 + i)
 			}
 			for b.Loop() {
 				for i := range couriers {

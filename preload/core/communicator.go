@@ -138,7 +138,7 @@ func refuse(args *C.struct_call, why report.Reason) C.enum_next {
 
 // decline gives MPI a call that was not routed here, and as many like it as the route allows.
 func decline(args *C.struct_call, route *selector.Route) C.enum_next {
-	*C.lease_for(args) = C.struct_lease{calls: C.uint16_t(min(route.Lease, math.MaxUint16)), why: C.uint16_t(route.Why)}
+	*C.lease_for(args) = C.struct_lease{calls: C.uint16_t(min(route.Skip, math.MaxUint16)), why: C.uint16_t(route.Why)}
 	if refuse(args, route.Why); route.Timed {
 		return C.CALL_MPI_THEN_END
 	}

@@ -79,8 +79,8 @@ func (j *job) start() (agreed bool, err error) {
 	j.types = datatype.NewCatalog(j.lib, j.guest.Raw(), int(j.settings.BytesAs))
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
 	j.engine.SumsThroughARoot = j.lib.SumsThroughARoot
-	j.engine.Hire(j.guest.OwnCores())
-	j.engine.WatchLosses(func(line string) {
+	j.engine.SetCores(j.guest.OwnCores())
+	j.engine.MonitorLosses(func(line string) {
 		if j.rank == 0 {
 			say("%s", line)
 		}
@@ -91,7 +91,7 @@ func (j *job) start() (agreed bool, err error) {
 	if err := j.engine.Measure(j.guest.World()); err != nil {
 		return false, err
 	}
-	if j.engine.Recalls() {
+	if j.engine.UsesHistory() {
 		j.engine.KeepHistory(j.guest.World(), C.HISTORY_TAG, slab)
 	}
 	if j.counters != nil {

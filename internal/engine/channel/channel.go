@@ -17,14 +17,15 @@ type Wire interface {
 	Irecv(buf []byte, from, tag int) (transport.Request, error)
 }
 
-// Form is how a message travels. Both ends use the same.
+// Form is how a message is cut into transfers. Both ends use the same form.
 type Form uint8
 
-// The forms. They use the wire's tags 2t and 2t+1 for a tag t.
+// The forms. For an address's tag t, a head travels on the wire's tag 2t, and tails on 2t+1.
 const (
-	// Fragments is a head and some tails. The tails move only when the receiver has seen the head.
+	// Fragments is a first transfer, the head, and some tails. The tails move only when the receiver has seen the
+	// head.
 	Fragments Form = iota
-	// Whole is one transfer, which needs no more of the receiver once it is expected.
+	// Whole is one transfer, which completes without any more calls by a receiver that has posted it.
 	Whole
 )
 
@@ -40,10 +41,11 @@ const (
 	FragmentBytes      = 63 << 10
 	localFragmentBytes = 256 << 10
 
-	// A rank may have to hold about this much that it has not asked for yet.
+	// A rank may have to hold about unaskedBytes of messages whose receives it has not posted. Each peer's credit is
+	// its share of that.
 	unaskedBytes            = 16 << 20
 	leastCredit, mostCredit = 128 << 10, 1 << 20
-	// What MPI keeps beside each such message.
+	// MPI keeps about bookkeepingBytes beside each such message.
 	bookkeepingBytes = 512
 )
 
@@ -57,7 +59,7 @@ type Channel struct {
 	unconfirmed map[int]int // by peer, the bytes since the last send that waited for its receive
 }
 
-// New does not communicate.
+// New makes this rank's end of a channel. It does not communicate.
 func New(wire Wire, pool *Pool, rank int, hosts *topology.Hosts) Channel {
 	return Channel{wire: wire, pool: pool, rank: rank, hosts: hosts}
 }
@@ -65,7 +67,7 @@ func New(wire Wire, pool *Pool, rank int, hosts *topology.Hosts) Channel {
 // Remote reports whether a peer is on another host.
 func (c *Channel) Remote(peer int) bool { return c.hosts.Of[peer] != c.hosts.Of[c.rank] }
 
-// FragmentsIn is the number of transfers in which some bytes go to another host.
+// FragmentsIn is the number of transfers in which this many bytes go to another host.
 func FragmentsIn(bytes float64) float64 { return math.Ceil(bytes / FragmentBytes) }
 
 func (c *Channel) fragment(a Address) int {
@@ -78,8 +80,8 @@ func (c *Channel) fragment(a Address) int {
 	return localFragmentBytes
 }
 
-// spend charges a message to a peer's credit. If that has run out, the message must
-// wait for its receive, which shows that the peer has taken those before it.
+// spend charges a message to a peer's credit. If that has run out, the message must be sent synchronously: its
+// completion shows that the peer has received those before it.
 func (c *Channel) spend(peer, bytes int) (mustWait bool) {
 	if c.unconfirmed == nil {
 		c.unconfirmed = map[int]int{}

@@ -17,7 +17,7 @@ type Message struct {
 	sealed bool // its envelope has been written, and MPI may be reading it
 }
 
-// Envelope is what a message says of itself.
+// Envelope is the header of a message.
 type Envelope struct {
 	Total     int     // bytes in the part that the piece is from
 	Plain     int     // bytes in the piece
@@ -26,10 +26,11 @@ type Envelope struct {
 
 const envelopeBytes = 32
 
-// capacity allows for an envelope, and a frame's header on every 64 bytes.
+// capacity is the longest message for a piece of plain bytes. It allows for the envelope, and for a frame's header on
+// every 64 bytes.
 func capacity(plain int) int { return plain + plain/8 + 320 }
 
-// NewMessage has room for the frames of a piece, and must be released.
+// NewMessage makes a message with room for the frames of a piece. It must be released.
 func (p *Pool) NewMessage(e Envelope) Message {
 	b := p.Take(capacity(e.Plain))
 	return Message{Envelope: e, Frames: b.Bytes[envelopeBytes:envelopeBytes], block: b}
@@ -41,7 +42,7 @@ func (m *Message) Release() {
 	*m = Message{}
 }
 
-// seal gives the envelope and the frames.
+// seal writes the envelope, if it has not been written, and returns the whole message.
 func (m *Message) seal() []byte {
 	b, le := m.block.Bytes[:envelopeBytes+len(m.Frames)], binary.LittleEndian
 	if !m.sealed {
@@ -54,7 +55,7 @@ func (m *Message) seal() []byte {
 	return b
 }
 
-// readEnvelope also gives the length of the whole message.
+// readEnvelope reads a message's envelope, and the length of the whole message.
 func readEnvelope(b []byte) (e Envelope, length int) {
 	le := binary.LittleEndian
 	return Envelope{

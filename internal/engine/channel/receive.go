@@ -7,16 +7,16 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// Receipt is a message that is expected. It may be used again once that has arrived.
+// Receipt tracks the receive of one message. It may be used again once the message has arrived.
 type Receipt struct {
 	from    Address
-	message Message // as it should turn out
+	message Message // with the envelope that is expected
 	head    transport.Request
 	tails   []transport.Request
-	arrived int // of the tails
+	arrived int // how many of the tails have arrived
 }
 
-// Expect posts the receive of a piece.
+// Expect posts the receive of a message, whose envelope must give the lengths in want.
 func (c *Channel) Expect(r *Receipt, from Address, want Envelope) (err error) {
 	*r = Receipt{from: from, message: Message{Envelope: want}, tails: r.tails[:0]}
 	room, fragment := capacity(want.Plain), c.fragment(from)
@@ -28,8 +28,8 @@ func (c *Channel) Expect(r *Receipt, from Address, want Envelope) (err error) {
 	return err
 }
 
-// Collect gives the message if it has arrived, or waits for it. The messages of one
-// peer and tag are collected in the order in which they were expected.
+// Collect moves the message into m and reports true, if it has arrived. With wait, it waits until then. The messages
+// of one peer and tag are collected in the order in which they were expected.
 func (c *Channel) Collect(r *Receipt, m *Message, wait bool) (bool, error) {
 	if r.head != nil {
 		status, done, err := finish(r.head, wait)

@@ -4,7 +4,7 @@ import "github.com/skein-hpc/skein/internal/transport"
 
 // Outbox is sends that are under way, oldest first. The zero value is empty.
 type Outbox struct {
-	// Epoch marks the sends that follow. It never falls while any are under way.
+	// Epoch is recorded with each send, for [Outbox.Holds]. It never falls while any send is under way.
 	Epoch int
 
 	sends []sending
@@ -17,7 +17,7 @@ type sending struct {
 	epoch   int
 }
 
-// Send starts a message on its way, and gives the bytes that it takes. It never waits.
+// Send starts to send a message, and returns its length on the wire. It never waits.
 func (c *Channel) Send(o *Outbox, m *Message, to Address) (int, error) {
 	buf, fragment := m.seal(), c.fragment(to)
 	start := Wire.Isend
@@ -49,7 +49,7 @@ func (o *Outbox) Holds(epoch int) bool {
 	return o.first < len(o.sends) && o.sends[o.first].epoch <= epoch
 }
 
-// Reap lets go of the oldest sends, as far as they are done. With wait, that is at least one.
+// Reap releases the oldest sends, as far as they have completed. With wait, it waits for at least one.
 func (o *Outbox) Reap(wait bool) error {
 	for ; o.first < len(o.sends); o.first, wait = o.first+1, false {
 		s := &o.sends[o.first]

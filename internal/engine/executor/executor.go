@@ -13,7 +13,7 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Executor serves one call, on the caller's goroutine, and must be released.
+// Executor encodes and decodes for one call, on one goroutine at a time. It must be released.
 type Executor struct {
 	// Width is the length of a float, or zero for bytes of another type.
 	Width int
@@ -22,8 +22,8 @@ type Executor struct {
 	// History is nil if the rank keeps no history.
 	History *history.Cache
 
-	held  *workspace // from the first encoding, since what it learns serves the next
-	begun int        // the width that it has learnt of
+	held  *workspace // kept from the first encoding on, since what the coder learns serves the next
+	begun int        // the width of the values that the coder has learnt from
 }
 
 type workspace struct {
@@ -54,7 +54,7 @@ func (e *Executor) giveBack(w *workspace) {
 	}
 }
 
-// Release ends the call.
+// Release gives the executor's workspace back, at the end of its call.
 func (e *Executor) Release() {
 	if e.held != nil {
 		workspaces.Put(e.held)
@@ -62,11 +62,12 @@ func (e *Executor) Release() {
 	}
 }
 
-// Room is the most that Encode writes for so many bytes of values, with a Wrap of what is left of them.
+// Room is the most that Encode writes for this many bytes of values, together with a Wrap of any last bytes that are
+// no whole word.
 func Room(bytes int) int { return bytes + bytes/1000 + 3*HeaderBytes }
 
-// Encode appends a frame of values from a part of total bytes, and says how they
-// were rounded. frames must have [Room]. It appends nothing where a frame would be no shorter than they are.
+// Encode appends a frame of values, which come from a part of total bytes, and says how they were rounded. frames must
+// have [Room] to spare. It appends nothing if the frame would be no shorter than the values.
 func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
 	layout, ok := e.prepare(values, total)
 	if !ok {
@@ -81,10 +82,10 @@ func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision)
 	return frames[:start+len(body)], rounding
 }
 
-// prepare readies the workspace for values, if they are whole words.
+// prepare readies the workspace for encoding values. It reports false if they are not whole words.
 func (e *Executor) prepare(values []byte, total int) (_ segment.Layout, ok bool) {
 	width, level := e.Width, segment.Level(e.Level)
-	if width == 0 { // The bits of other types survive as words.
+	if width == 0 { // Values of other types are coded exactly, as words of 4 or 8 bytes.
 		width = WordWidth(values)
 	}
 	if len(values) == 0 || len(values)%width != 0 {
@@ -120,7 +121,7 @@ func (e *Executor) Decode(dst, frames []byte) error {
 	}
 }
 
-// Add sets dst, which may be the term's values, to their sum with those of one frame.
+// Add sets dst to the sum of a term and the values of one frame. dst may be the term's own values.
 func (e *Executor) Add(dst []byte, t segment.Term, frames []byte) error {
 	f, rest, err := nextFrame(frames, len(dst))
 	if err != nil || len(rest) > 0 {
@@ -160,7 +161,7 @@ func (e *Executor) LargestError(values []byte, r segment.Rounding) float64 {
 	return largestDifference(memory.View[float64](values), memory.View[float64](rounded))
 }
 
-// LargestMagnitude leaves out values that are not finite.
+// LargestMagnitude is the largest magnitude among the values that are finite.
 func (e *Executor) LargestMagnitude(values []byte) float64 {
 	if e.Width == 4 {
 		return magnitudeOf(memory.View[float32](values))

@@ -24,8 +24,8 @@ func largestDifference[T codec.Float](a, b []T) (largest float64) {
 	return largest
 }
 
-// addWithin adds terms that were encoded within bound. A pointwise error can
-// carry a finite sum past the largest float, which then takes its place.
+// addWithin adds terms that were encoded within bound. A pointwise error can carry a finite sum past the largest
+// float, and the result is then the largest float.
 func addWithin[T codec.Float](into, first, second []byte, bound codec.Bound, largest T) {
 	dst, a, b := memory.View[T](into), memory.View[T](first), memory.View[T](second)
 	if bound.Kind() != codec.KindPointwise || max(magnitudeOf(a), magnitudeOf(b)) <= float64(largest/2) {

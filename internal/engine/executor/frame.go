@@ -7,7 +7,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment"
 )
 
-// A frame is a header, and fewer than 16 MiB of values, as a segment's body or as they are.
+// A frame is a header and a body, which holds fewer than 16 MiB of values: encoded as a segment, or as they are.
 type frame struct {
 	plain      int            // bytes of values
 	layout     segment.Layout // zero if the body is the values
@@ -18,8 +18,8 @@ type frame struct {
 const (
 	// HeaderBytes is what a frame adds to its body.
 	HeaderBytes    = 8
-	rememberedFlag = 0x80 // beside the layout's bits
-	sendersFlag    = 0x80 // beside its width
+	rememberedFlag = 0x80 // in the header's byte for the layout's bits
+	sendersFlag    = 0x80 // in the header's byte for the layout's width; see Flag
 )
 
 func (f frame) raw() bool { return f.layout.Width == 0 }
@@ -40,7 +40,8 @@ func Wrap(frames, values []byte) []byte {
 
 var errHeader = errors.New("a frame's header is unsound")
 
-// nextFrame takes the first frame off some that cannot be trusted. It holds at most room bytes of values.
+// nextFrame splits the first frame off frames, which cannot be trusted. All the frames together must hold room bytes
+// of values.
 func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 	if len(frames) < HeaderBytes {
 		return f, nil, errHeader
@@ -56,7 +57,7 @@ func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 	return f, rest[length:], nil
 }
 
-// FirstFrame gives the first of some frames, and the bytes of its values, which are zero if there is none.
+// FirstFrame returns the first of some frames, and the length of its values. That is zero if there is no frame.
 func FirstFrame(frames []byte) (first []byte, bytes int) {
 	if len(frames) < HeaderBytes {
 		return nil, 0
@@ -70,12 +71,12 @@ func NeedsHistory(frame []byte) bool {
 	return len(frame) >= HeaderBytes && frame[7]&rememberedFlag != 0
 }
 
-// Flag sets a bit in the first of some frames, if there are any. Decoding ignores it.
+// Flag sets a spare bit in the first of some frames, if there are any. Decoding ignores the bit.
 func Flag(frames []byte) {
 	if len(frames) >= HeaderBytes {
 		frames[6] |= sendersFlag
 	}
 }
 
-// Flagged reports whether [Flag] has.
+// Flagged reports whether the bit that [Flag] sets is set.
 func Flagged(frames []byte) bool { return len(frames) >= HeaderBytes && frames[6]&sendersFlag != 0 }

@@ -6,8 +6,8 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// WordWidth finds by trying whether bytes of an unknown type are better coded as words of 4 or of 8.
-// It counts the bits in which a sample differs from the word before, taken both ways.
+// WordWidth guesses whether bytes of an unknown type are better coded as words of 4 bytes or of 8. For each width, it
+// counts the bits in which a sample of words differ from the word before.
 func WordWidth(values []byte) int {
 	const samples = 48
 	long := memory.View[uint64](values)

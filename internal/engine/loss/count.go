@@ -24,11 +24,11 @@ type Piece struct {
 	Rounding segment.Rounding
 }
 
-// surprising is the share of a value from which an error would surprise someone who set a rel bound,
-// since that is easily taken to be relative to each value.
+// surprising is the least error, as a share of the value itself, that would surprise someone who set this rel bound. A
+// rel bound is easily taken to be relative to each value.
 func surprising(b codec.Bound) float64 { return max(0.01, 100*b.Value()) }
 
-// small is the size below which a value may suffer such an error.
+// small is the magnitude below which a value may suffer a surprising error.
 func (p *Piece) small() float64 {
 	if p.Bound.Kind() != codec.KindRel || p.Rounding.Exact() {
 		return 0
@@ -36,8 +36,8 @@ func (p *Piece) small() float64 {
 	return p.Allowed / surprising(p.Bound)
 }
 
-// count looks at a sample, and gives its size too. Near the end of a type's
-// precision any float is whole, so only those well short of it count as such.
+// count counts the losses in a sample of the piece, and also returns the sample's size. Near the end of a type's
+// precision every float is a whole number, so only much smaller ones count as whole.
 func (p *Piece) count(room *[2 * samples]float64) (report.Losses, int) {
 	if p.Width == 4 {
 		return countOf(p, memory.View[float32](memory.Bytes(room[:])), 1<<18)

@@ -169,7 +169,7 @@ func (o *Observer) Savings() (all report.Savings) {
 		}
 	}
 	for i := range all { // On quicker links, history is not used.
-		all[i].Recalled.Seconds = max(all[i].Recalled.Seconds, all[i].Recalled.Bytes*selector.QuickestRecalling)
+		all[i].Recalled.Seconds = max(all[i].Recalled.Seconds, all[i].Recalled.Bytes*selector.QuickestHistoryLink)
 	}
 	return all
 }

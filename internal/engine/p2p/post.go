@@ -37,7 +37,7 @@ func (o *Office) Open(world transport.Comm) (err error) {
 		return nil
 	}
 	// A guest has no end at which its ranks may wait for one another, as history needs.
-	if o.courier, err = o.Job.NewCourier(world); err != nil || o.Guest || !o.Job.Recalls() {
+	if o.courier, err = o.Job.NewCourier(world); err != nil || o.Guest || !o.Job.UsesHistory() {
 		return err
 	}
 	if o.notices, err = world.Split(0, world.Rank()); err == nil {

@@ -13,7 +13,7 @@ func (b builder) bcastRound(i int) {
 	hosts, local := b.trees()
 	if b.Rank == b.Root {
 		in := b.input(0).piece(b.piece, i)
-		b.survey(in)
+		b.noteInput(in)
 		m := b.encodeForAll(in, total)
 		b.relay(m, hosts, local)
 		b.keep(out, in, m)
@@ -35,9 +35,8 @@ func (t tree) parent() int { return max(t.own-1, 0) / t.fanout }
 
 func (t tree) children() (from, to int) { return t.own*t.fanout + 1, min((t.own+1)*t.fanout+1, t.size) }
 
-// trees gives one of the hosts, and one of this host's ranks. That of the hosts is
-// a chain, in which each link carries the data once, unless filling the chain would
-// take longer than sending it all twice.
+// trees gives the tree of the hosts, and that of this host's ranks. The first is a chain, in which each link carries
+// the data once. It is binary if filling the chain would take longer than sending all the data twice.
 func (b builder) trees() (hosts, local tree) {
 	n, ranks := b.Hosts.Count(), len(b.local())
 	hosts = tree{n, 1, (b.host() - b.Hosts.Of[b.Root] + n) % n}
@@ -49,12 +48,12 @@ func (b builder) trees() (hosts, local tree) {
 	return hosts, tree{ranks, 2, (b.place(b.Rank) - b.firstPlace() + ranks) % ranks}
 }
 
-// top is the rank that stands for a node of the tree of hosts.
+// top is the rank that receives and forwards for a node of the tree of hosts.
 func (b builder) top(node int) int {
 	if node == 0 {
 		return b.Root
 	}
-	return b.carrier((b.Hosts.Of[b.Root]+node)%b.Hosts.Count(), 0)
+	return b.leader((b.Hosts.Of[b.Root]+node)%b.Hosts.Count(), 0)
 }
 
 func (b builder) firstPlace() int {
@@ -64,7 +63,7 @@ func (b builder) firstPlace() int {
 	return 0
 }
 
-func (b builder) inHost(node int) int { return b.carrier(b.host(), b.firstPlace()+node) }
+func (b builder) inHost(node int) int { return b.leader(b.host(), b.firstPlace()+node) }
 
 func (b builder) relay(m Slot, hosts, local tree) {
 	for node, end := hosts.children(); node < end && local.own == 0; node++ {

@@ -6,9 +6,10 @@ const (
 	// A piece, its message and its result fit the L2 cache, and at a ratio of 3
 	// the message is one fragment: each costs a trip through the network stack.
 	pieceBytes = 186 << 10
-	// Below this, the cost of a message outweighs the overlap that it buys.
+	// Below minPieceBytes, the cost of a message outweighs the overlap that it buys.
 	minPieceBytes = 64 << 10
-	// Encoding the first piece and decoding the last overlap with nothing.
+	// A part is cut into wantedPieces where it can be, since encoding the first piece and decoding the last overlap
+	// with nothing.
 	wantedPieces = 8
 	// WindowBytes is about what the rounds under way hold, where the pieces can be short enough.
 	WindowBytes = 8 << 20
@@ -27,7 +28,7 @@ func (p *Plan) cut(bytes, longest int) (piece, pieces int) {
 	return piece, ceilDiv(bytes, piece)
 }
 
-// cutParts gives each round a piece of every part, of which a rank holds some at once.
+// cutParts gives each round a piece of every part. held is the number of pieces that a rank holds in one round.
 func (p *Plan) cutParts(parts []int, held int) {
 	const shortest = 8 << 10
 	longest := slices.Max(parts)
@@ -48,8 +49,8 @@ func (p *Plan) hostAt(shift int) int { return (p.host() + shift + p.Hosts.Count(
 // local is the ranks of this host.
 func (p *Plan) local() []int { return p.Hosts.Members[p.host()] }
 
-// carrier is the rank that takes a lane's traffic in and out of a host.
-func (p *Plan) carrier(host, lane int) int {
+// leader is the rank of a host that sends and receives one lane's data between hosts. A lane is a slice of a round.
+func (p *Plan) leader(host, lane int) int {
 	ranks := p.Hosts.Members[host]
 	return ranks[lane%len(ranks)]
 }
@@ -96,7 +97,7 @@ func (b builder) step(s Step) Slot {
 	return s.Message
 }
 
-// begin makes a step that starts a message of some bytes.
+// begin adds a step that starts a message of this many bytes, and returns the message's slot.
 func (b builder) begin(bytes int, s Step) Slot {
 	if bytes == 0 {
 		return 0
@@ -105,16 +106,16 @@ func (b builder) begin(bytes int, s Step) Slot {
 	return b.step(s)
 }
 
-// use makes a step on a message, if there is one.
+// use adds a step on a message, unless the message is empty.
 func (b builder) use(s Step) {
 	if s.Message != 0 {
 		b.step(s)
 	}
 }
 
-func (b builder) survey(input Region) {
+func (b builder) noteInput(input Region) {
 	if input.Length > 0 {
-		b.round.Surveys = append(b.round.Surveys, input)
+		b.round.RangeInputs = append(b.round.RangeInputs, input)
 	}
 }
 
@@ -126,7 +127,7 @@ func (b builder) encode(from Region, total int, s Share) Slot {
 	return b.begin(from.Length, Step{Op: Encode, From: from, Total: total, Share: s})
 }
 
-// sendEncoded makes a private message, and sends it.
+// sendEncoded encodes a message that only one peer reads, and sends it.
 func (b builder) sendEncoded(from Region, total int, s Share, peer int) Slot {
 	m := b.begin(from.Length, Step{Op: Encode, From: from, Total: total, Share: s, Private: true, Peer: peer})
 	b.send(m, peer)
@@ -170,14 +171,14 @@ func (b builder) addFrom(into, term Region, peer, total int) Region {
 	return into
 }
 
-// keep leaves in into what the receivers of an encoding of from will get.
+// keep copies from to into, rounded as the receivers of the encoding will get it.
 func (b builder) keep(into, from Region, encoding Slot) {
 	if from.Length > 0 {
 		b.step(Step{Op: Copy, From: from, Into: into, Other: encoding})
 	}
 }
 
-// combine is the sum of an input with those that the other ranks of this host send.
+// combine adds up an input and those that the other ranks of this host send, and returns where the sum is.
 func (b builder) combine(input Region, total int) Region {
 	local := b.local()
 	if len(local) == 1 {

@@ -227,7 +227,7 @@ func (p *proof) advance(m *machine) {
 		m.next, m.step, m.written, m.received = m.next+1, 0, nil, false
 		m.slots = make([]content, len(m.round.Slots))
 		m.seen += min(len(m.round.Steps), 1)
-		for _, r := range m.round.Surveys {
+		for _, r := range m.round.RangeInputs {
 			demand(r.Space == Input, "a range is taken from what is not an input")
 			p.read(m, r)
 		}

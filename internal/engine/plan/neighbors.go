@@ -71,8 +71,8 @@ func (p *Plan) parts(l Link) (in, out Region) {
 	return in, out
 }
 
-// meetingsBefore counts the earlier rounds with a link's peer that are not empty. Both ends get the same.
-func (p *Plan) meetingsBefore(link, piece int) (meetings int) {
+// roundsBefore counts the earlier rounds with a link's peer that are not empty. Both ends get the same count.
+func (p *Plan) roundsBefore(link, piece int) (rounds int) {
 	peer, first := p.Links[link].Peer, link
 	for first > 0 && p.Links[first-1].Peer == peer {
 		first--
@@ -80,11 +80,11 @@ func (p *Plan) meetingsBefore(link, piece int) (meetings int) {
 	for k := first; k < len(p.Links) && p.Links[k].Peer == peer; k++ {
 		in, out := p.parts(p.Links[k])
 		pieces := max(p.piecesIn(in.Length), p.piecesIn(out.Length))
-		if meetings += min(pieces, piece); k < link && piece < pieces {
-			meetings++
+		if rounds += min(pieces, piece); k < link && piece < pieces {
+			rounds++
 		}
 	}
-	return meetings
+	return rounds
 }
 
 func (b builder) neighborRound(round int) {
@@ -95,7 +95,7 @@ func (b builder) neighborRound(round int) {
 		b.keepOwn(out, in, i)
 		return
 	}
-	b.round.Tag = b.meetingsBefore(link, i) % Tags
+	b.round.Tag = b.roundsBefore(link, i) % Tags
 	b.sendPiece(in, i, peer)
 	b.fetch(b.pieceOf(out, i), peer, out.Length)
 }

@@ -62,7 +62,7 @@ func (b builder) pairRound(round int) {
 	}
 	in, out := b.between(peer)
 	b.sendPiece(in, i, peer)
-	if b.peers() > 1 && peer == (b.Rank+1)%ranks { // while a piece travels
+	if b.peers() > 1 && peer == (b.Rank+1)%ranks { // The rank copies its own part while a piece travels.
 		from, into := b.between(b.Rank)
 		b.keepOwn(into, from, i)
 	}
@@ -73,7 +73,7 @@ func (b builder) sendPiece(in Region, i, peer int) {
 	if piece := b.pieceOf(in, i); b.Hosts.Of[peer] == b.host() || in.Length < b.MinBytes {
 		b.send(b.wrap(piece, in.Length), peer)
 	} else {
-		b.survey(piece)
+		b.noteInput(piece)
 		b.sendEncoded(piece, in.Length, whole, peer)
 	}
 }

@@ -1,7 +1,7 @@
 package plan
 
-// reduceScatter gives each rank the sum of its own part. A rank's lane is its place
-// on its host, and that lane's carrier on every other host sends it that host's term.
+// reduceScatter gives each rank the sum of its own part. A rank's lane is its index on its host. On every other host,
+// the leader of that lane sends the rank that host's term.
 func (p *Plan) reduceScatter() {
 	p.cutParts(p.In, p.Hosts.Ranks())
 	p.build = builder.reduceScatterRound
@@ -11,14 +11,14 @@ func (b builder) reduceScatterRound(i int) {
 	hosts, host := b.Hosts.Count(), b.host()
 	b.eachOwner(1, func(owner, lane int) {
 		in := b.input(owner).piece(b.piece, i)
-		b.survey(in)
-		if carrier := b.carrier(host, lane); carrier != b.Rank {
-			b.send(b.wrap(in, b.In[owner]), carrier)
+		b.noteInput(in)
+		if leader := b.leader(host, lane); leader != b.Rank {
+			b.send(b.wrap(in, b.In[owner]), leader)
 		}
 	})
 	var own Region
 	b.eachOwner(1, func(owner, lane int) {
-		if b.carrier(host, lane) != b.Rank {
+		if b.leader(host, lane) != b.Rank {
 			return
 		}
 		if term := b.combine(b.input(owner).piece(b.piece, i), b.In[owner]); owner == b.Rank {
@@ -29,12 +29,12 @@ func (b builder) reduceScatterRound(i int) {
 	})
 	sum, lane := b.output(0).piece(b.piece, i), b.place(b.Rank)
 	for shift := 1; shift < hosts; shift++ {
-		own = b.addFrom(sum, own, b.carrier(b.hostAt(-shift), lane), b.Out[0])
+		own = b.addFrom(sum, own, b.leader(b.hostAt(-shift), lane), b.Out[0])
 	}
 }
 
-// eachOwner visits every rank, with its lane. It goes round the hosts in a
-// direction, and ends with this one, so that all links are busy at once.
+// eachOwner visits every rank, with its lane. It goes round the hosts in the given direction and ends with this one,
+// so that all links are busy at once.
 func (b builder) eachOwner(direction int, visit func(owner, lane int)) {
 	for shift := 1; shift <= b.Hosts.Count(); shift++ {
 		for lane, owner := range b.Hosts.Members[b.hostAt(direction*shift)] {
@@ -43,8 +43,8 @@ func (b builder) eachOwner(direction int, visit func(owner, lane int)) {
 	}
 }
 
-// allgather sends a part to each other host once, where its lane's carrier passes
-// the message on. All ranks decode the same bytes.
+// allgather sends each part once to each other host, where the leader of its lane passes the message on. All ranks
+// decode the same bytes.
 func (p *Plan) allgather() {
 	p.cutParts(p.Out, p.Hosts.Count())
 	p.build = builder.allgatherRound
@@ -52,10 +52,10 @@ func (p *Plan) allgather() {
 
 func (b builder) allgatherRound(i int) {
 	in, host := b.input(0).piece(b.piece, i), b.host()
-	b.survey(in)
+	b.noteInput(in)
 	own := b.encodeForAll(in, b.In[0])
 	for shift := 1; shift < b.Hosts.Count(); shift++ {
-		b.send(own, b.carrier(b.hostAt(shift), b.place(b.Rank)))
+		b.send(own, b.leader(b.hostAt(shift), b.place(b.Rank)))
 	}
 	b.sendLocally(own)
 	b.keep(b.output(b.Rank).piece(b.piece, i), in, own)
@@ -63,7 +63,7 @@ func (b builder) allgatherRound(i int) {
 	for shift := range b.Hosts.Count() {
 		owners := b.Hosts.Members[b.hostAt(-shift)]
 		for lane, owner := range owners {
-			if shift > 0 && b.carrier(host, lane) == b.Rank {
+			if shift > 0 && b.leader(host, lane) == b.Rank {
 				out := b.output(owner).piece(b.piece, i)
 				m := b.receive(owner, out.Length, b.Out[owner])
 				b.sendLocally(m)
@@ -71,8 +71,8 @@ func (b builder) allgatherRound(i int) {
 			}
 		}
 		for lane, owner := range owners {
-			if carrier := b.carrier(host, lane); carrier != b.Rank {
-				b.fetch(b.output(owner).piece(b.piece, i), carrier, b.Out[owner])
+			if leader := b.leader(host, lane); leader != b.Rank {
+				b.fetch(b.output(owner).piece(b.piece, i), leader, b.Out[owner])
 			}
 		}
 	}

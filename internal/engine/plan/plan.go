@@ -10,10 +10,10 @@ package plan
 
 import "github.com/skein-hpc/skein/internal/transport/topology"
 
-// Pattern is a kind of call. It gives the parts of a rank's input and output.
+// Pattern is a kind of call. It decides how many parts a rank's input and output have.
 type Pattern uint8
 
-// The patterns.
+// The patterns, each with the parts of its input, and those of its output.
 const (
 	Allreduce     Pattern = iota // one and one
 	Reduce                       // one, and one on the root
@@ -26,8 +26,8 @@ const (
 	Neighbors                    // one for each destination, and one for each source
 )
 
-// Spec is all that a plan follows from. The ranks agree in all of it but Rank, In
-// and Out, and what is noted.
+// Spec is everything that a plan depends on. All ranks give the same, except for Rank, In, Out and the fields that say
+// so.
 type Spec struct {
 	Pattern    Pattern
 	Hosts      *topology.Hosts // two or more
@@ -41,8 +41,8 @@ type Spec struct {
 	MinPieces int
 	// MinBytes is the length below which a part that goes to one rank is not encoded.
 	MinBytes int
-	// Direct asks for a plan in which no Send follows a Receive. Once it has been
-	// started, the other ranks need nothing more of this one. It sends more.
+	// Direct asks for a plan in which no Send follows a Receive. Once a rank has started it, the other ranks need
+	// nothing more of that rank. Such a plan sends more bytes.
 	Direct bool
 	// Links are this rank's, in Neighbors. Both ends of an edge may leave its part empty.
 	Links []Link
@@ -55,9 +55,9 @@ const Tags = 8
 // Plan is one rank's part in a call.
 type Plan struct {
 	Spec
-	// Rounds is their number. Some may be empty.
+	// Rounds is the number of rounds. Some may be empty.
 	Rounds int
-	// Window is how many that are not empty may be under way. It bounds the memory.
+	// Window is how many rounds may be under way at once, not counting empty ones. It bounds the memory.
 	Window int
 
 	piece int // bytes of a part that one round takes
@@ -90,6 +90,6 @@ func New(s Spec) Plan {
 
 // Build fills r with the i-th round, and reuses its memory.
 func (p *Plan) Build(r *Round, i int) {
-	*r = Round{Tag: i % Tags, Surveys: r.Surveys[:0], Steps: r.Steps[:0], Slots: append(r.Slots[:0], Lifetime{})}
+	*r = Round{Tag: i % Tags, RangeInputs: r.RangeInputs[:0], Steps: r.Steps[:0], Slots: append(r.Slots[:0], Lifetime{})}
 	p.build(builder{p, r}, i)
 }

@@ -115,7 +115,7 @@ func TestTheCheckerFindsFlaws(t *testing.T) {
 		"are expected":      func(r *Round) { first(r, Receive).Total++ },
 		"another round's":   func(r *Round) { first(r, Decode).Into.Offset = 0 },
 		"share a tag":       func(r *Round) { r.Tag = 0 },
-		"been overwritten":  func(r *Round) { r.Surveys[0].Offset = 0 },
+		"been overwritten":  func(r *Round) { r.RangeInputs[0].Offset = 0 },
 		"before it is writ": func(r *Round) { first(r, Add).From = first(r, Add).Into },
 	} {
 		p := proof{inPlace: true, tamper: func(rank int, r *Round) {

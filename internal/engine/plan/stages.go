@@ -1,7 +1,6 @@
 package plan
 
-// Stages is the number of stages in a sum between some hosts, and the most other
-// hosts that one deals with in them all.
+// Stages is the number of stages in a sum between some hosts, and the most peers that a host has over all the stages.
 func Stages(hosts, radix int) (stages, peers int) {
 	for hosts > 1 {
 		k := columns(hosts, radix)
@@ -11,7 +10,7 @@ func Stages(hosts, radix int) (stages, peers int) {
 	return stages, peers
 }
 
-// columns is the number of owners in a row, such that all stages are about as wide.
+// columns is the number of owners in each row of a stage, chosen so that all stages are about equally wide.
 func columns(members, radix int) int {
 	stages := 1
 	for reach := radix; reach < members; reach *= radix {
@@ -28,13 +27,12 @@ func columns(members, radix int) int {
 	}
 }
 
-// A stage sets some carriers out in rows. In each row, the owner of a column adds
-// up that column's share of the values, and goes on to the next stage with the
-// owners of that column in the other rows. Those that are left over after the last
-// whole row each join one, and own nothing.
+// A stage arranges some leaders in a grid. The values are split among its columns. In each row, the owner of a column
+// adds up the row's values for that column, and goes on to the next stage with the owners of the same column in the
+// other rows. Each leader that is left over after the last whole row joins one of the rows, and owns no column.
 type stage struct {
 	first, stride, size int // the members' positions
-	own                 int // this carrier's index among them
+	own                 int // this leader's index among them
 	columns, rows       int
 }
 
@@ -46,27 +44,27 @@ func (s laneSum) newStage(first, stride, size, own int) stage {
 	return stage{first, stride, size, own, k, size / k}
 }
 
-// seat gives this carrier's row, its seat in it, and the number of seats. The first are the owners'.
-func (g stage) seat() (row, seat, seats int) {
+// locate gives this leader's row, its index in the row, and the row's length. The owners come first in a row.
+func (g stage) locate() (row, index, length int) {
 	owners := g.rows * g.columns
-	row, seat = g.own/g.columns, g.own%g.columns
+	row, index = g.own/g.columns, g.own%g.columns
 	if g.own >= owners {
-		row, seat = (g.own-owners)%g.rows, g.columns+(g.own-owners)/g.rows
+		row, index = (g.own-owners)%g.rows, g.columns+(g.own-owners)/g.rows
 	}
-	return row, seat, g.columns + ceilDiv(g.size-owners-row, g.rows)
+	return row, index, g.columns + ceilDiv(g.size-owners-row, g.rows)
 }
 
-func (g stage) position(row, seat int) int {
-	member := row*g.columns + seat
-	if seat >= g.columns {
-		member = g.rows*g.columns + (seat-g.columns)*g.rows + row
+func (g stage) position(row, index int) int {
+	member := row*g.columns + index
+	if index >= g.columns {
+		member = g.rows*g.columns + (index-g.columns)*g.rows + row
 	}
 	return g.first + g.stride*member
 }
 
-// inStages is a reduce-scatter, stage by stage, and then the way back. Whatever the
-// radix, a result takes in one encoding for each host but one, and is itself
-// encoded once: all hosts decode those same bytes.
+// inStages is a reduce-scatter, stage by stage, and then an allgather or a gather back through the stages. Whatever
+// the radix, a result takes in one encoding for each host but one. It is itself encoded once, and all hosts decode
+// those same bytes.
 func (s laneSum) inStages(result, term Region) {
 	hosts := s.Hosts.Count()
 	stages, _ := Stages(hosts, s.Radix)
@@ -74,31 +72,31 @@ func (s laneSum) inStages(result, term Region) {
 	s.descend(s.newStage(0, 1, hosts, s.position()), result, term, share, false)
 }
 
-// descend fills result, unless that is nowhere. With passOn, it gives the whole
-// result as a message, if this carrier is to have it.
+// descend runs a stage and all later ones, and fills result unless that is Nowhere. With passOn, it also returns the
+// whole result as a message, if this leader is to have it.
 func (s laneSum) descend(g stage, result, term Region, share Share, passOn bool) Slot {
 	if g.size == 1 {
 		return s.finish(result, term)
 	}
-	row, seat, seats := g.seat()
-	for k := 1; k < seats; k++ {
-		if to := (seat + k) % seats; to < g.columns {
+	row, index, length := g.locate()
+	for k := 1; k < length; k++ {
+		if to := (index + k) % length; to < g.columns {
 			s.sendEncoded(term.split(to, g.columns), s.total, share, s.rankAt(g.position(row, to)))
 		}
 	}
 	var own Slot
-	if term = term.split(seat, g.columns); seat < g.columns && term.Length > 0 {
+	if term = term.split(index, g.columns); index < g.columns && term.Length > 0 {
 		sum := s.scratch(term.Length)
-		for k := 1; k < seats; k++ {
-			term = s.addFrom(sum, term, s.rankAt(g.position(row, (seat-k+seats)%seats)), s.total)
+		for k := 1; k < length; k++ {
+			term = s.addFrom(sum, term, s.rankAt(g.position(row, (index-k+length)%length)), s.total)
 		}
-		next := s.newStage(g.first+g.stride*seat, g.stride*g.columns, g.rows, row)
-		own = s.descend(next, result.split(seat, g.columns), sum, share, true)
+		next := s.newStage(g.first+g.stride*index, g.stride*g.columns, g.rows, row)
+		own = s.descend(next, result.split(index, g.columns), sum, share, true)
 	}
 	return s.ascend(g, result, own, passOn)
 }
 
-// finish encodes a whole sum. That of the root's host in a Reduce goes nowhere else.
+// finish encodes a complete sum. In a Reduce the root's host keeps its own, and does not encode it.
 func (s laneSum) finish(result, sum Region) (m Slot) {
 	if s.Pattern == Allreduce || result.Space == Nowhere {
 		m = s.encode(sum, s.total, Share{0.5, 0.5})
@@ -109,23 +107,22 @@ func (s laneSum) finish(result, sum Region) (m Slot) {
 	return m
 }
 
-// ascend takes the owners' results to all of their row, or in a Reduce to the
-// stage's first member alone.
+// ascend sends the owners' results to their whole row, or in a Reduce to the stage's first member alone.
 func (s laneSum) ascend(g stage, result Region, own Slot, passOn bool) (joined Slot) {
-	row, seat, seats := g.seat()
+	row, index, length := g.locate()
 	if s.Pattern == Reduce && g.own != 0 {
 		s.send(own, s.rankAt(g.first))
 		return 0
 	}
-	for k := 1; k < seats && s.Pattern == Allreduce; k++ {
-		s.send(own, s.rankAt(g.position(row, (seat+k)%seats)))
+	for k := 1; k < length && s.Pattern == Allreduce; k++ {
+		s.send(own, s.rankAt(g.position(row, (index+k)%length)))
 	}
 	if passOn && (s.Pattern == Allreduce || result.Space == Nowhere) {
 		joined = s.slot(result.Length)
 	}
 	for column := range g.columns {
 		m := own
-		if part := result.split(column, g.columns); column != seat {
+		if part := result.split(column, g.columns); column != index {
 			if m = s.receive(s.rankAt(g.position(row, column)), part.Length, s.total); part.Space != Nowhere {
 				s.decode(part, m)
 			}

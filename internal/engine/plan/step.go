@@ -1,12 +1,12 @@
 package plan
 
-// Round is a stretch of a plan that needs no other.
+// Round is the steps for one stretch of the buffers. It depends on no other round.
 type Round struct {
 	Tag int
-	// Surveys is the original input from which a relative bound may take its range.
-	Surveys []Region
-	Steps   []Step
-	Slots   []Lifetime // by [Slot]
+	// RangeInputs is the original input from which a rel bound may take its range.
+	RangeInputs []Region
+	Steps       []Step
+	Slots       []Lifetime // by [Slot]
 }
 
 // Slot names a message or a scratch buffer of a round. Zero is none.
@@ -36,9 +36,9 @@ const (
 // Step is one thing to do. Its Op says which fields count.
 type Step struct {
 	Op Op
-	// Last makes From the second operand of an Add, which decides between two NaNs.
+	// Last makes From the second operand of an Add. The order decides which of two NaNs the sum is.
 	Last bool
-	// Private says of an Encode that its message is sent to Peer, which alone reads it, and once.
+	// Private says that an Encode's message goes to Peer alone, and is read once. Such a message may use history.
 	Private        bool
 	Message, Other Slot
 	Peer           int

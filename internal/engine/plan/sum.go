@@ -1,19 +1,18 @@
 package plan
 
 const (
-	// Under a bound, float64s shrink twice as far as float32s. From this length
-	// of a lane, their pieces hold as many values.
+	// Under a bound, float64s shrink twice as far as float32s. So once a lane has longSumBytes, their pieces are twice
+	// as long.
 	longSumBytes = 8 << 20
-	// A rank is not given a shorter lane, nor a host more lanes.
+	// No lane is shorter than minLaneBytes, and no host has more than maxLanes.
 	minLaneBytes, maxLanes = 32 << 10, 32
 )
 
 // Lanes is the number of ranks that share a host's work in an Allreduce or a Reduce.
 func Lanes(bytes, ranksOnHost int) int { return min(max(bytes/minLaneBytes, 1), ranksOnHost, maxLanes) }
 
-// sum plans an Allreduce or a Reduce. A round is split into lanes. A host's ranks
-// add up each lane in its carrier, which sums it with the carriers of the other
-// hosts and hands the result back.
+// sum plans an Allreduce or a Reduce. A round is split into lanes. A host's ranks send each lane to its leader, which
+// adds them up, sums the result with the leaders of the other hosts, and hands that back.
 func (p *Plan) sum() {
 	total := p.In[0]
 	p.lanes = Lanes(total, p.Hosts.Most)
@@ -35,26 +34,26 @@ func (b builder) sumRound(i int) {
 	output := Region{Output, 0, input.Offset, input.Length}
 	for lane := range b.lanes {
 		in := input.split(lane, b.lanes)
-		b.survey(in)
-		if carrier := b.carrier(host, lane); carrier != b.Rank {
-			b.send(b.wrap(in, total), carrier)
+		b.noteInput(in)
+		if leader := b.leader(host, lane); leader != b.Rank {
+			b.send(b.wrap(in, total), leader)
 		}
 	}
 	for lane := range b.lanes {
-		if in := input.split(lane, b.lanes); b.carrier(host, lane) == b.Rank && in.Length > 0 {
-			b.carry(lane, output.split(lane, b.lanes), b.combine(in, total))
+		if in := input.split(lane, b.lanes); b.leader(host, lane) == b.Rank && in.Length > 0 {
+			b.sumBetweenHosts(lane, output.split(lane, b.lanes), b.combine(in, total))
 		}
 	}
 	for lane := range b.lanes {
-		if carrier := b.carrier(host, lane); carrier != b.Rank && (b.Pattern == Allreduce || b.Rank == b.Root) {
-			b.fetch(output.split(lane, b.lanes), carrier, total)
+		if leader := b.leader(host, lane); leader != b.Rank && (b.Pattern == Allreduce || b.Rank == b.Root) {
+			b.fetch(output.split(lane, b.lanes), leader, total)
 		}
 	}
 }
 
-// carry sums a host's term with the other hosts', and passes the result to those of
-// its ranks that get one.
-func (b builder) carry(lane int, result, term Region) {
+// sumBetweenHosts adds this host's term to those of the other hosts, and passes the result to the ranks of this host
+// that get one.
+func (b builder) sumBetweenHosts(lane int, result, term Region) {
 	s := laneSum{builder: b, lane: lane, total: b.In[0]}
 	if b.Pattern == Reduce {
 		s.firstHost = b.Hosts.Of[b.Root]
@@ -81,8 +80,7 @@ func (b builder) carry(lane int, result, term Region) {
 	}
 }
 
-// laneSum is a sum between the carriers of one lane. Their positions count from
-// the root's host.
+// laneSum is a sum between the leaders of one lane. Their positions count from the root's host.
 type laneSum struct {
 	builder
 	lane, firstHost, total int
@@ -91,12 +89,11 @@ type laneSum struct {
 func (s laneSum) position() int { return (s.host() - s.firstHost + s.Hosts.Count()) % s.Hosts.Count() }
 
 func (s laneSum) rankAt(position int) int {
-	return s.carrier((s.firstHost+position)%s.Hosts.Count(), s.lane)
+	return s.leader((s.firstHost+position)%s.Hosts.Count(), s.lane)
 }
 
-// swap has two hosts add both terms as decoded. That moves as many values as a
-// reduce-scatter and an allgather, but none waits for a round trip, and terms
-// compress better than their sum.
+// swap has two hosts exchange their terms, and each add both as decoded. That moves as many values as a reduce-scatter
+// and an allgather, but neither host waits for a round trip, and terms compress better than their sum.
 func (s laneSum) swap(result, term Region) {
 	peer := s.rankAt(1 - s.position())
 	own := s.sendEncoded(term, s.total, Share{0.5, 1}, peer)

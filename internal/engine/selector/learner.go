@@ -3,35 +3,35 @@ package selector
 import "math"
 
 const (
-	// A trial times so many plain calls, and then compressed ones until one wins.
+	// A trial times plainCalls plain calls, and then up to compressedCalls compressed ones, until one of those wins.
 	plainCalls, compressedCalls = 2, 3
-	// With history it goes on for longer, since that gains only once it has some calls to predict from.
+	// With history a trial has more compressed calls, since history gains only once it has some calls to predict from.
 	callsWithHistory = 12
-	// It ends half way if they were this many times slower.
+	// A trial ends half way if its compressed calls took farBehind times as long as the plain ones.
 	farBehind = 1.5
-	// Trials may cost this share of the time, and come at gaps that double.
+	// Trials may cost trialBudget of the time. The number of calls between them doubles, from firstGap to lastGap.
 	trialBudget       = 0.01
 	firstGap, lastGap = 32, 1024
 
-	// From this saving by the model, the first calls are compressed without a trial.
+	// If the model predicts a saving of clearSaving seconds, the first calls are compressed without a trial.
 	clearSaving = 250e-6
-	// Up to this many times plain MPI's time by the model, the first trial comes at once.
+	// If the model predicts at most promising times plain MPI's time, the first trial comes at once.
 	promising = 1.2
 )
 
-// learner picks the route for one class of calls. It does not communicate or read a
-// clock: those that are given the same verdicts make the same choices.
+// learner picks the route for one class of calls. It does not communicate or read a clock, so the learners of all
+// ranks make the same choices if they are given the same verdicts.
 type learner struct {
-	bytes     int     // the size that its times are for
-	agreement float64 // what it costs the ranks to agree
+	bytes     int     // the size of call that its times are scaled to
+	agreement float64 // the time that the ranks take to agree on a verdict
 	tries     int     // compressed calls in a trial
-	compress  bool    // between trials
-	wait, gap int     // calls before the next trial, and the least after it
+	compress  bool    // the route between trials
+	wait, gap int     // the calls before the next trial, and the least number after it
 
 	// In a trial, the calls still to make, and this rank's best times so far.
 	plainLeft, compressedLeft int
 	plain, compressed         float64
-	// forecast stands in for plain MPI's time until that has been measured.
+	// forecast is the model's time for plain MPI, which is used until that has been measured.
 	forecast float64
 }
 
@@ -46,7 +46,7 @@ func newLearner(plain, compressed float64, bytes int, agreement float64, tries i
 	return l
 }
 
-// next gives the route of the next call. If it is timed, record follows.
+// next gives the route of the next call. If the call is timed, record must follow it.
 func (l *learner) next() (compress, timed bool) {
 	if l.wait > 0 {
 		l.wait--
@@ -70,7 +70,7 @@ func (l *learner) skip() (calls int) {
 	return calls
 }
 
-// record takes this rank's time for a call. After a compressed one, judge follows.
+// record takes this rank's time for a call. After a compressed call, judge must follow.
 func (l *learner) record(compressed bool, seconds float64) {
 	if compressed {
 		l.compressed, l.compressedLeft = min(l.compressed, seconds), l.compressedLeft-1
@@ -79,7 +79,7 @@ func (l *learner) record(compressed bool, seconds float64) {
 	}
 }
 
-// judge takes the slowest rank's best times.
+// judge ends the trial if the times decide it. They are the best times of the slowest rank.
 func (l *learner) judge(plain, compressed float64) {
 	won := pays(plain, compressed, margin)
 	if !won && (l.compressedLeft > l.tries/2 || l.compressedLeft > 0 && compressed < farBehind*plain) {
@@ -102,5 +102,5 @@ func (l *learner) postpone(plain, compressed float64) {
 	}
 	cost := max(loss, 0) + float64(plainCalls+2*l.tries)*l.agreement
 	l.gap = min(max(2*l.gap, firstGap), lastGap)
-	l.wait = max(l.gap, int(min(cost/max(usual, 1e-9)/trialBudget, forEver)))
+	l.wait = max(l.gap, int(min(cost/max(usual, 1e-9)/trialBudget, forever)))
 }

@@ -68,7 +68,7 @@ func TestSocketsServeAnExactBcastOnlyBetweenTwoRanks(t *testing.T) {
 		left  bool
 	}{{2, codec.Bound{}, true}, {3, codec.Bound{}, false}, {2, lossy, false}} {
 		route := newPlayer(s, topology.Even(c.ranks, 1)).route(t, Request{Call: config.Bcast, Bytes: 4 << 20, Bound: c.bound})
-		if route.Compress == c.left || c.left && (route.Why != report.Sockets || route.Lease == 0) {
+		if route.Compress == c.left || c.left && (route.Why != report.Sockets || route.Skip == 0) {
 			t.Errorf("on %d ranks within %v the route is %+v", c.ranks, c.bound, route)
 		}
 	}

@@ -15,7 +15,7 @@ const raw = codec.Level(-1)
 // encode makes calls on data that shrinks by a ratio at Fast, and counts how each was sent.
 func encode(s *Selector, ratio float64, calls int) map[codec.Level]int {
 	q, counts := Request{Call: config.Ialltoall, Bytes: 4 << 20, Bound: lossy}, map[codec.Level]int{}
-	truth := typical.prospect(true)
+	truth := typical.estimate(true)
 	truth.ratio = ratio
 	for range calls {
 		e := s.Effort(&q, topology.Even(2, 1), 4)

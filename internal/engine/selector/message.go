@@ -8,43 +8,46 @@ import (
 )
 
 const (
-	// Making a parcel and opening it cost this, beside the codec's time for each byte.
-	parcelCost = 4e-6
-	// History needs some messages in a row before it gains. They may lose the time of so many.
-	historyPatience = 2
-	// The most that a message is hoped to shrink by.
+	// messageCost is the fixed time of compressing a message and decompressing it, beside the codec's time for each
+	// byte.
+	messageCost = 4e-6
+	// History needs some messages in a row before it gains. Those may lose the time of historyAllowance plain sends.
+	historyAllowance = 2
+	// These are the best ratios that a message is hoped to reach.
 	hopedExact, hopedLossy = 2.5, bestRatio
 )
 
-// messageTimes is the model of a point-to-point message. Its sender decides alone and cannot
-// time the route, so the model is careful: nothing overlaps, and of a host's ranks only the
-// square root are taken to send at once.
-func (s *Selector) messageTimes(bytes int, p *prospect, levels []codec.Level) (plain, parcel float64, best codec.Level) {
+// messageTimes is the model's time for a point-to-point message, plain and compressed. The sender decides alone and
+// cannot time the route, so the model is cautious: nothing overlaps, and only the square root of a host's number of
+// ranks are taken to send at once.
+func (s *Selector) messageTimes(bytes int, p *estimate, levels []codec.Level) (plain, compressed float64, best codec.Level) {
 	plain = float64(bytes) * s.hostLink()
-	best, parcel = p.quickest(levels, func(c Codec, ratio float64) float64 {
-		return plain/ratio + float64(bytes)*(c.Encode+c.Decode)/s.machine.threads(float64(bytes)) + parcelCost
+	best, compressed = p.quickest(levels, func(c Codec, ratio float64) float64 {
+		return plain/ratio + float64(bytes)*(c.Encode+c.Decode)/s.machine.threads(float64(bytes)) + messageCost
 	})
-	return plain, parcel, best
+	return plain, compressed, best
 }
 
-// CodingTime is what both ends together take for some pieces at level Fast, if none of it overlaps with the link's.
-func (m *Machine) CodingTime(bytes, pieces float64, lossy, recalled bool) float64 {
-	c := m.prospect(lossy).codecs[codec.Fast]
-	if recalled {
+// CodingTime is the time that both ends together spend on some pieces at level Fast, if none of it overlaps with the
+// link's.
+func (m *Machine) CodingTime(bytes, pieces float64, lossy, withHistory bool) float64 {
+	c := m.estimate(lossy).codecs[codec.Fast]
+	if withHistory {
 		c.Encode += keepCost + predictCost
 	}
-	return bytes*(c.Encode+c.Decode) + pieces*parcelCost
+	return bytes*(c.Encode+c.Decode) + pieces*messageCost
 }
 
-// messageThreshold is math.MaxInt or not on all ranks alike, whatever least is.
+// messageThreshold is the least length, from least on, at which a message may gain. If none does it is math.MaxInt,
+// and all ranks agree in that whatever least is.
 func (s *Selector) messageThreshold(lossy bool, least int) int {
-	p := s.machine.prospect(lossy)
+	p := s.machine.estimate(lossy)
 	if p.ratio = hopedExact; lossy {
 		p.ratio = hopedLossy
 	}
 	gains := func(bytes int) bool {
-		plain, parcel, _ := s.messageTimes(bytes, &p, s.quickLevels())
-		return parcel < plain*(1-modelMargin)
+		plain, compressed, _ := s.messageTimes(bytes, &p, s.quickLevels())
+		return compressed < plain*(1-modelMargin)
 	}
 	if !gains(longCall) {
 		return math.MaxInt
@@ -64,30 +67,30 @@ func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if best.seen = s.seenOf(&q, width); best.seen.skip > 0 {
-		best.seen.skip--
+	if best.stats = s.statsOf(&q, width); best.stats.skip > 0 {
+		best.stats.skip--
 		return Effort{Raw: true}
 	}
-	_, _, best.Level = s.messageTimes(bytes, &best.seen.prospect, s.levels())
+	_, _, best.Level = s.messageTimes(bytes, &best.stats.estimate, s.levels())
 	return best
 }
 
 // ObserveMessage is [Selector.Observe] for a message. Where such messages do not pay, so many go
 // as they are that trying again costs little. If the caller counts those itself, it gets their number.
-func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64, leased bool) (lease int) {
-	if s.Observe(e, values, frames, seconds); e.seen == nil || values == 0 {
+func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64, counted bool) (skip int) {
+	if s.Observe(e, values, frames, seconds); e.stats == nil || values == 0 {
 		return 0
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	plain, parcel, _ := s.messageTimes(values, &e.seen.prospect, s.quickLevels())
-	h := e.seen
-	if h.lost = max(h.lost+(parcel-plain)/plain, 0); s.Recalls() && h.lost < historyPatience {
+	plain, compressed, _ := s.messageTimes(values, &e.stats.estimate, s.quickLevels())
+	h := e.stats
+	if h.lost = max(h.lost+(compressed-plain)/plain, 0); s.UsesHistory() && h.lost < historyAllowance {
 		return 0
 	}
-	if lease, h.lost = int(min(h.lost/trialBudget, lastGap)), 0; leased {
-		return lease
+	if skip, h.lost = int(min(h.lost/trialBudget, lastGap)), 0; counted {
+		return skip
 	}
-	e.seen.skip = lease
+	e.stats.skip = skip
 	return 0
 }

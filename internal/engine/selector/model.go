@@ -16,18 +16,18 @@ const Radix = 32
 // Machine is what is measured once for a job. All times are in seconds.
 type Machine struct {
 	Latency                    float64 // of a short message between hosts
-	Link                       float64 // for a byte on a host's link
+	Link                       float64 // of a byte on a host's link
 	Exact, Lossy               Codec   // at level Fast
 	FastestExact, FastestLossy Codec
 	Workers                    float64 // threads that compress beside a rank's own
 }
 
-// threads is how many share the work on some bytes.
+// threads is how many threads share the work on this many bytes.
 func (m *Machine) threads(bytes float64) float64 {
 	return max(min(1+m.Workers, bytes/float64(plan.PieceBytes(int(bytes)))/2), 1)
 }
 
-// Codec is the times of one core for a byte of values.
+// Codec is the time that one core takes to encode a byte of values, and to decode it.
 type Codec struct{ Encode, Decode float64 }
 
 // typical is TCP at 10 Gbit/s.
@@ -37,31 +37,31 @@ var typical = Machine{
 }
 
 const (
-	// What data is taken to shrink by until it has been seen, and the most that is hoped for.
+	// These are the ratios that are assumed until the data has been seen, and the best that is hoped for.
 	exactRatio, lossyRatio, bestRatio = 1.25, 3, 8
-	// A compressed call costs this before it saves anything.
+	// startCost is the fixed time of a compressed call.
 	startCost = 20e-6
-	// Plain MPI's copying and adding of a byte.
+	// addCost is the time that plain MPI takes to copy and add a byte.
 	addCost = 1 / 4e9
 	// Sending and receiving a fragment takes the processor for about two latencies, up to this.
 	mostFragmentCost = 40e-6
 	// At least this share of the shorter of two overlapping activities shows in the time.
 	leastExposed = 0.25
 
-	// Compression must save this share of the time, and this much, to be worth its loss.
+	// Compression must save this share of a call's time, and this many seconds, to be chosen.
 	margin, leastSaving = 0.03, 30e-6
 	// Where the model alone decides, it must save this share.
 	modelMargin = 0.1
 )
 
-// load is what a call asks of its busiest link and rank, in bytes of values.
+// load is the work that a call gives its busiest link and its busiest rank, in bytes of values.
 type load struct {
-	link, plainLink float64 // one way, in Skein's plan and in MPI's
+	link, plainLink float64 // sent one way, in Skein's plan and in MPI's
 	encode, decode  float64
-	add             float64 // in plain MPI
+	add             float64 // added in plain MPI
 	combine         float64 // added within a host, in Skein's plan
 	apart           bool    // different ranks encode and decode
-	messages, hops  float64 // at least so many, and so many in a row
+	messages, hops  float64 // the least number of messages, and how many follow one another
 }
 
 func loadOf(call config.Call, n float64, hosts *topology.Hosts, direct bool) load {
@@ -109,7 +109,8 @@ func loadOf(call config.Call, n float64, hosts *topology.Hosts, direct bool) loa
 	return l
 }
 
-// pairLoad is for a rank that sends n bytes, as do the others of its host unless there is a root.
+// pairLoad is the load of a call that is sized by pair, in which a rank sends n bytes. So do the other ranks of its
+// host, unless the call has a root.
 func pairLoad(call config.Call, n float64, ranksOnHost int) load {
 	link, rooted := n, call.Blocking() == config.Gatherv || call.Blocking() == config.Scatterv
 	if !rooted {
@@ -118,20 +119,21 @@ func pairLoad(call config.Call, n float64, ranksOnHost int) load {
 	return load{link: link, plainLink: link, encode: n, decode: n, apart: rooted, messages: 1, hops: 1}
 }
 
-// prospect is for data of which nothing is known.
-func (m *Machine) prospect(lossy bool) prospect {
+// estimate is what the levels are expected to do to data of which nothing is known.
+func (m *Machine) estimate(lossy bool) estimate {
 	fast, fastest, ratio := m.Exact, m.FastestExact, exactRatio
 	if lossy {
 		fast, fastest, ratio = m.Lossy, m.FastestLossy, lossyRatio
 	}
-	return prospect{ratio, [...]Codec{codec.Fast: fast, codec.Dense: {fast.Encode * denseEncode, fast.Decode * denseDecode}, codec.Fastest: fastest}}
+	return estimate{ratio, [...]Codec{codec.Fast: fast, codec.Dense: {fast.Encode * denseEncode, fast.Decode * denseDecode}, codec.Fastest: fastest}}
 }
 
 func (m *Machine) plain(l load) float64 {
 	return l.plainLink*m.Link + l.add*addCost + l.hops*m.Latency
 }
 
-// Exposed is the share of the shorter of two overlapping activities on so many bytes that shows in the time.
+// Exposed is the share of the shorter of two overlapping activities, such as coding and sending, that still adds to
+// the time. It falls as this many bytes are cut into more pieces.
 func Exposed(bytes float64) float64 {
 	return min(max(float64(plan.PieceBytes(int(bytes)))/bytes, leastExposed), 1)
 }
@@ -150,13 +152,13 @@ func (m *Machine) compressed(l load, c Codec, ratio float64) float64 {
 	return overlap(l.link/ratio*m.Link, work) + l.hops*m.Latency + startCost
 }
 
-// timeOf is compressed, for one load.
+// timeOf gives the compressed time of one load, as a function of the codec and the ratio.
 func (m *Machine) timeOf(l load) func(Codec, float64) float64 {
 	return func(c Codec, ratio float64) float64 { return m.compressed(l, c, ratio) }
 }
 
 func (s *Selector) forecastLoad(l load, lossy bool) (plain, compressed float64) {
-	p := s.machine.prospect(lossy)
+	p := s.machine.estimate(lossy)
 	_, compressed = p.quickest(s.quickLevels(), s.machine.timeOf(l))
 	return s.machine.plain(l), compressed
 }
@@ -165,9 +167,9 @@ func pays(plain, compressed, margin float64) bool { return compressed+leastSavin
 
 const longCall = 64 << 20
 
-// hopeless reports whether the link is too quick for the best of data to gain.
-func (s *Selector) hopeless() bool {
-	l, p := pairLoad(config.Alltoallv, longCall, s.ranksOnHost), s.machine.prospect(true)
+// linkTooQuick reports whether the link is so quick that even the best data would not gain.
+func (s *Selector) linkTooQuick() bool {
+	l, p := pairLoad(config.Alltoallv, longCall, s.ranksOnHost), s.machine.estimate(true)
 	l.decode, p.ratio = 0, bestRatio // Decoding may overlap, or take the place of adding.
 	_, least := p.quickest(s.quickLevels(), s.machine.timeOf(l))
 	return least > s.machine.plain(l)

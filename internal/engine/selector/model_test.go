@@ -13,7 +13,7 @@ import (
 // level, and the ratio at that level. A value takes 8.5 bits on two hosts, and one more for each doubling.
 func projection(gbit float64, bytes int, hosts *topology.Hosts) (plain, compressed, ratio float64) {
 	s := onLink(gbit, config.Auto)
-	l, p := loadOf(config.Allreduce, float64(bytes), hosts, false), s.machine.prospect(true)
+	l, p := loadOf(config.Allreduce, float64(bytes), hosts, false), s.machine.estimate(true)
 	p.ratio = 32 / (8.5 + math.Log2(float64(hosts.Count()-1)))
 	level, compressed := p.quickest([]codec.Level{codec.Fast, codec.Fastest}, s.machine.timeOf(l))
 	return s.machine.plain(l), compressed, p.ratioAt(level)

@@ -13,12 +13,12 @@ import (
 type Route struct {
 	Compress bool
 	Why      report.Reason // if it is not compressed
-	// Timed says that End has work to do.
+	// Timed says that the call is part of a trial, so [Router.End] must follow it.
 	Timed bool
-	// Lease is a number of calls like this one that are certain to be plain. The caller
-	// makes that many without Begin. Calls are alike if their sizes lie between the
-	// same powers of two. It is zero for a Repeatable call, whose caller always asks.
-	Lease int
+	// Skip is the number of further calls like this one that are certain to be plain. The caller makes those without
+	// asking [Router.Begin]. Calls are alike if their sizes lie between the same powers of two. It is zero if the
+	// request has NoSkip.
+	Skip int
 
 	learner *learner
 	bytes   int
@@ -35,13 +35,13 @@ type Router struct {
 	times    [2]int64
 }
 
-// Agreer is the ranks of a communicator.
+// Agreer lets the ranks of a communicator agree on times.
 type Agreer interface {
 	// Max is collective. It replaces each value by the largest of all ranks'.
 	Max(values []int64) error
 }
 
-// NewRouter does not communicate.
+// NewRouter makes the router of one communicator. It does not communicate.
 func (s *Selector) NewRouter(hosts *topology.Hosts, a Agreer) Router {
 	return Router{selector: s, hosts: hosts, agreer: a, now: time.Now}
 }
@@ -59,15 +59,15 @@ func (r *Router) RuledOut(call config.Call, bytes int) (report.Reason, bool) {
 	return 0, false
 }
 
-// tried reports whether a call's route is learnt by timing both. A call that must
-// not block cannot agree on times, nor one without a common size compare them. And
-// an exact sum would change its bits with the route.
-func tried(q *Request) bool {
+// routedByTrial reports whether a call's route is learnt by timing both routes. That is impossible for three kinds of
+// call. In a non-blocking one the ranks cannot wait to agree on times. In one that is sized by pair they have no size
+// in common. And an exact sum would change its bits with the route.
+func routedByTrial(q *Request) bool {
 	return !q.Call.NonBlocking() && !q.Call.SizedByPair() && !q.exactSum()
 }
 
-// Begin is collective, and gives all ranks the same route. It waits for other ranks
-// only in a blocking call that would wait for them all anyway.
+// Begin gives a call's route, the same on all ranks. It is collective. It waits for other ranks only in a blocking
+// call that would wait for them all anyway.
 func (r *Router) Begin(q Request) (Route, error) {
 	s := r.selector
 	switch why, out := r.RuledOut(q.Call, q.Bytes); {
@@ -78,25 +78,25 @@ func (r *Router) Begin(q Request) (Route, error) {
 	case q.exactSum():
 		return r.byLayout(&q), nil
 	case s.leftToSockets(&q, r.hosts.Ranks()):
-		return plainForEver(&q, report.Sockets), nil
+		return plainForever(&q, report.Sockets), nil
 	case s.Threshold(q.Call, q.Bound) == math.MaxInt:
 		return Route{Why: report.DidNotPay}, nil
 	case q.Call.SizedByPair():
 		return Route{Compress: true}, nil
-	case !tried(&q):
+	case !routedByTrial(&q):
 		return r.byModel(q), nil
 	}
 	return r.byTrial(&q)
 }
 
-const forEver = 1 << 30
+const forever = 1 << 30
 
-// plainForEver is the route of a class of calls that will never be compressed.
-func plainForEver(q *Request, why report.Reason) Route {
-	if q.Repeatable {
+// plainForever is the route of a class of calls that will never be compressed.
+func plainForever(q *Request, why report.Reason) Route {
+	if q.NoSkip {
 		return Route{Why: why}
 	}
-	return Route{Why: why, Lease: forEver}
+	return Route{Why: why, Skip: forever}
 }
 
 // byLayout routes an exact sum. The route fixes the order of adding, so it follows from the ranks and the
@@ -104,12 +104,12 @@ func plainForEver(q *Request, why report.Reason) Route {
 func (r *Router) byLayout(q *Request) Route {
 	const unit = 1 << 20 // Both loads are in proportion to the length.
 	if l := loadOf(q.Call, unit, r.hosts, q.Direct); l.link > l.plainLink {
-		return plainForEver(q, report.NoProgress)
+		return plainForever(q, report.NoProgress)
 	}
 	return Route{Compress: true}
 }
 
-// byModel gives a whole class one route, which a lease needs.
+// byModel routes a call by the model's forecast. It gives a whole class of calls one route, which a skip count needs.
 func (r *Router) byModel(q Request) Route {
 	worthwhile := func() bool {
 		plain, compressed := r.selector.forecast(&q, 1<<(q.class().size-1), r.hosts)
@@ -119,9 +119,9 @@ func (r *Router) byModel(q Request) Route {
 		return Route{Compress: true}
 	}
 	if q.Direct = false; worthwhile() {
-		return plainForEver(&q, report.NoProgress)
+		return plainForever(&q, report.NoProgress)
 	}
-	return plainForEver(&q, report.DidNotPay)
+	return plainForever(&q, report.DidNotPay)
 }
 
 func (r *Router) byTrial(q *Request) (Route, error) {
@@ -132,7 +132,7 @@ func (r *Router) byTrial(q *Request) (Route, error) {
 		}
 		plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts)
 		tries := compressedCalls
-		if r.selector.Recalls() {
+		if r.selector.UsesHistory() {
 			tries = callsWithHistory
 		}
 		l = newLearner(plain, compressed, q.Bytes, r.selector.machine.Latency*2*math.Log2(float64(r.hosts.Ranks())), tries)
@@ -143,8 +143,8 @@ func (r *Router) byTrial(q *Request) (Route, error) {
 		route.Why = report.BeingTimed
 	}
 	if !route.Timed {
-		if !route.Compress && !q.Repeatable {
-			route.Lease = l.skip()
+		if !route.Compress && !q.NoSkip {
+			route.Skip = l.skip()
 		}
 		return route, nil
 	}

@@ -56,13 +56,13 @@ type world struct{ plain, compressed float64 }
 func (p *player) play(t *testing.T, q Request, w world, calls int, jitter float64) (compressed int, overhead float64) {
 	t.Helper()
 	start, noise := p.clock, 0.0
-	for lease := 0; calls > 0; calls, overhead = calls-1, overhead+min(w.plain, w.compressed) {
+	for skip := 0; calls > 0; calls, overhead = calls-1, overhead+min(w.plain, w.compressed) {
 		var route Route
-		if lease > 0 {
-			lease--
+		if skip > 0 {
+			skip--
 		} else {
 			route = p.route(t, q)
-			lease = route.Lease
+			skip = route.Skip
 		}
 		cost := w.plain
 		if route.Compress {
@@ -93,8 +93,7 @@ func TestRoutesThatNeedNoTrial(t *testing.T) {
 		"one host":                     {onLink(1, config.Auto), one, Request{Bytes: long}, report.OneHost},
 		"always on one host":           {onLink(1, config.Always), one, Request{Bytes: long}, compress},
 		"one rank":                     {onLink(1, config.Always), topology.Even(1, 1), Request{Bytes: long}, report.OneHost},
-		"a hopeless link":              {onLink(400, config.Auto), two, Request{Bytes: long, Bound: lossy}, report.DidNotPay},
-		"a repeatable sum":             {onLink(400, config.Auto), two, Request{Bytes: long, Repeatable: true}, compress},
+		"a quick link":                 {onLink(400, config.Auto), two, Request{Bytes: long, Bound: lossy}, report.DidNotPay},
 		"an exact sum, slow link":      {onLink(0.1, config.Auto), four, Request{Bytes: long}, compress},
 		"an exact sum, quick link":     {onLink(400, config.Auto), four, Request{Bytes: long}, compress},
 		"an exact sum, direct on two":  {onLink(400, config.Auto), two, Request{Call: config.Iallreduce, Bytes: long, Direct: true}, compress},
@@ -142,21 +141,21 @@ func TestRoutesFollowTheData(t *testing.T) {
 }
 
 func TestATrialWaitsForHistoryToGain(t *testing.T) {
-	for _, recalls := range []bool{false, true} {
+	for _, kept := range []bool{false, true} {
 		s := onLink(1, config.Auto)
-		if recalls {
+		if kept {
 			withHistory(s)
 		}
-		p, q := newPlayer(s, topology.Even(2, 1)), Request{Call: config.Alltoall, Bytes: 64 << 10, Repeatable: true}
+		p, q := newPlayer(s, topology.Even(2, 1)), Request{Call: config.Alltoall, Bytes: 64 << 10, NoSkip: true}
 		p.play(t, q, world{300, 330}, 1+plainCalls+2*compressedCalls, 0)
-		if n, _ := p.play(t, q, world{300, 150}, firstGap/2, 0); (n == firstGap/2) != recalls {
-			t.Errorf("where history is %v, %d of the next %d calls were compressed", recalls, n, firstGap/2)
+		if n, _ := p.play(t, q, world{300, 150}, firstGap/2, 0); (n == firstGap/2) != kept {
+			t.Errorf("where history is %v, %d of the next %d calls were compressed", kept, n, firstGap/2)
 		}
 	}
 }
 
 func TestCallsThatAreBeingTimedHaveNotFailedToPay(t *testing.T) {
-	p, q := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy, Repeatable: true}
+	p, q := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy, NoSkip: true}
 	for _, wins := range []bool{false, true} {
 		p.play(t, q, map[bool]world{false: {900, 1500}, true: {3400, 900}}[wins], 20*lastGap, 0)
 		reasons := map[report.Reason]int{}
@@ -180,7 +179,7 @@ func TestAPlainRootedCallWaitsForNobody(t *testing.T) {
 	for _, call := range []config.Call{config.Bcast, config.Reduce, config.Gather, config.Scatter} {
 		p, timed := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), 0
 		for range 5000 {
-			before, route := p.agreements, p.route(t, Request{Call: call, Bytes: 1 << 20, Bound: lossy, Repeatable: true})
+			before, route := p.agreements, p.route(t, Request{Call: call, Bytes: 1 << 20, Bound: lossy, NoSkip: true})
 			if p.clock = p.clock.Add(time.Millisecond); p.End(route) != nil || !route.Compress && p.agreements != before {
 				t.Fatalf("%v: a plain call agreed on something", call)
 			}
@@ -194,12 +193,12 @@ func TestAPlainRootedCallWaitsForNobody(t *testing.T) {
 	}
 }
 
-func TestALeaseStandsForTheCallsThatItSpares(t *testing.T) {
+func TestASkipCountStandsForTheCallsThatItSpares(t *testing.T) {
 	q, w := Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy}, world{900, 1500}
-	leased, _ := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)).play(t, q, w, 9000, 0)
-	q.Repeatable = true
-	if asked, _ := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)).play(t, q, w, 9000, 0); asked != leased || asked == 0 {
-		t.Errorf("%d calls were compressed with leases, and %d without", leased, asked)
+	counted, _ := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)).play(t, q, w, 9000, 0)
+	q.NoSkip = true
+	if asked, _ := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)).play(t, q, w, 9000, 0); asked != counted || asked == 0 {
+		t.Errorf("%d calls were compressed with skip counts, and %d without", counted, asked)
 	}
 }
 

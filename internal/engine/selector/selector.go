@@ -25,9 +25,9 @@ type Request struct {
 	// by pair it is this rank's own, and does not decide the route.
 	Bytes int
 	Bound codec.Bound
-	// Repeatable says that the caller asks for every call's route, and so wants no Route.Lease.
-	Repeatable bool
-	// Direct asks for a plan that needs nothing more of a rank once it has started.
+	// NoSkip says that the caller asks for every call's route, and so wants no [Route.Skip].
+	NoSkip bool
+	// Direct asks for a plan that needs nothing more of a rank once the rank has started it.
 	Direct bool
 }
 
@@ -38,7 +38,7 @@ func (r *Request) exactSum() bool { return r.Call.IsSum() && !r.lossy() }
 // class is a set of calls for which one choice is likely to be best.
 type class struct {
 	call   config.Call
-	size   uint8 // the bits in their length
+	size   uint8 // the number of bits in their length
 	bound  codec.Kind
 	direct bool
 }
@@ -53,26 +53,26 @@ type Selector struct {
 	settings    *config.Settings
 	machine     Machine
 	ranksOnHost int
-	thresholds  [config.NumCalls][2]int // exact and lossy
+	thresholds  [config.NumCalls][2]int // for exact calls, and for lossy ones
 
 	socketsCompress bool
 
-	mu      sync.Mutex
-	seen    map[dataKind]*seen
-	recalls map[class]*Recall
+	mu       sync.Mutex
+	stats    map[dataKind]*dataStats
+	policies map[class]*HistoryPolicy
 }
 
-// New assumes a typical machine.
+// New makes a selector, which assumes a typical machine until [Selector.SetMachine].
 func New(s *config.Settings) *Selector {
 	selector := &Selector{settings: s}
 	selector.SetMachine(typical, 1)
 	return selector
 }
 
-// Machine is what the model goes by.
+// Machine is the measurements that the model uses.
 func (s *Selector) Machine() Machine { return s.machine }
 
-// SetMachine takes the same arguments on all ranks.
+// SetMachine gives the model its measurements, and sets the thresholds. All ranks pass the same arguments.
 func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 	s.machine, s.ranksOnHost = m, ranksOnHost
 	for call := range config.NumCalls {
@@ -82,7 +82,7 @@ func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 			switch *threshold = least; {
 			case s.settings.Mode == config.Always:
 			case s.settings.Mode == config.Auto && call.IsSum() && !lossy: // The link must not pick the order of adding.
-			case !s.settings.Mode.Compresses() || s.hopeless():
+			case !s.settings.Mode.Compresses() || s.linkTooQuick():
 				*threshold = math.MaxInt
 			case call == config.Send:
 				*threshold = s.messageThreshold(lossy, least)

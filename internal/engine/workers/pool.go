@@ -1,5 +1,5 @@
-// Package workers runs work on spare cores. Whoever hands work over does it too if no worker has come,
-// so none ever waits for a thread to wake.
+// Package workers runs work on spare cores. The goroutine that offers a piece of work, its owner, does that work
+// itself if no worker has taken it. So an owner never waits for a thread to wake.
 package workers
 
 import (
@@ -9,68 +9,70 @@ import (
 )
 
 const (
-	// Waking takes longer than a piece of work, so a worker waits busily for so long before it ends.
-	patience = 300 * time.Microsecond
-	// Work beyond this is left to its owner.
+	// An idle worker spins for spinTime before it ends, since waking takes longer than a piece of work.
+	spinTime = 300 * time.Microsecond
+	// Work that does not fit in the queue is left to its owner.
 	queueLen = 256
 )
 
 // Pool is one rank's workers. Any number of goroutines may use it. It needs no closing.
 type Pool struct {
-	queue  chan *Ticket
+	queue  chan *Item
 	atWork []atomic.Bool
 	starts []func() // made once, so that starting a worker allocates nothing
 }
 
-// New gives nil for fewer than two threads. The caller's own counts as one.
+// New makes a pool of threads, of which the owner's counts as one. It returns nil for fewer than two.
 func New(threads int) *Pool {
 	if threads < 2 {
 		return nil
 	}
-	c := &Pool{queue: make(chan *Ticket, queueLen), atWork: make([]atomic.Bool, threads-1)}
-	for i := range c.atWork {
-		c.starts = append(c.starts, func() { c.work(i) })
+	p := &Pool{queue: make(chan *Item, queueLen), atWork: make([]atomic.Bool, threads-1)}
+	for i := range p.atWork {
+		p.starts = append(p.starts, func() { p.work(i) })
 	}
-	return c
+	return p
 }
 
-// Workers is the number of threads beside the caller's. c may be nil.
-func (c *Pool) Workers() int {
-	if c == nil {
+// Workers is the number of threads beside the owner's. The pool may be nil.
+func (p *Pool) Workers() int {
+	if p == nil {
 		return 0
 	}
-	return len(c.atWork)
+	return len(p.atWork)
 }
 
-// Work is done once, by a worker from 1 up, or by its owner as worker 0.
+// Work is something to do once. worker is 0 if the owner does it, and otherwise the number of the pool's worker, from
+// 1.
 type Work interface{ Do(worker int) }
 
-// Ticket follows one piece of work at a time. The zero value is finished.
-type Ticket struct {
-	// offeredTo is nil once a thread has taken the work. A ticket stays in a pool's queue when its owner
-	// does the work, and may then be offered to another pool, so a worker checks that the offer is to its own.
+// Item tracks one piece of work at a time. The zero value is finished.
+type Item struct {
+	// offeredTo is nil once a thread has taken the work. An item stays in a pool's queue when its owner does the work,
+	// and may then be offered to another pool. So a worker checks that the offer is to its own.
 	offeredTo  atomic.Pointer[Pool]
 	unfinished atomic.Bool
 	work       Work
 }
 
-// Offer hands over work, under a ticket that is finished. A nil crew does it at once.
-func (c *Pool) Offer(t *Ticket, w Work) {
-	if c == nil {
+// Offer hands work to the pool, tracked by an item that is finished. A nil pool does the work at once.
+func (p *Pool) Offer(t *Item, w Work) {
+	if p == nil {
 		w.Do(0)
 		return
 	}
 	t.work = w
 	t.unfinished.Store(true)
-	t.offeredTo.Store(c)
+	t.offeredTo.Store(p)
 	select {
-	case c.queue <- t:
+	case p.queue <- t:
 	default:
 	}
-	for i := range c.atWork {
-		if !c.atWork[i].Load() && !c.atWork[i].Swap(true) {
-			// Go holds the latest goroutine back for this thread, and another takes it only after a sleep.
-			go c.starts[i]()
+	for i := range p.atWork {
+		if !p.atWork[i].Load() && !p.atWork[i].Swap(true) {
+			// Go keeps the newest goroutine for this thread, and other threads steal it only after a sleep. A second,
+			// empty goroutine takes that place, which frees the worker at once.
+			go p.starts[i]()
 			go idle()
 			return
 		}
@@ -79,13 +81,13 @@ func (c *Pool) Offer(t *Ticket, w Work) {
 
 func idle() {}
 
-func (c *Pool) work(i int) {
-	defer c.atWork[i].Store(false)
-	for last := time.Now(); time.Since(last) < patience; runtime.Gosched() {
+func (p *Pool) work(i int) {
+	defer p.atWork[i].Store(false)
+	for last := time.Now(); time.Since(last) < spinTime; runtime.Gosched() {
 		for range 256 {
 			select {
-			case t := <-c.queue:
-				t.take(c, i+1)
+			case t := <-p.queue:
+				t.take(p, i+1)
 				last = time.Now()
 			default:
 			}
@@ -93,8 +95,9 @@ func (c *Pool) work(i int) {
 	}
 }
 
-// take fails if the owner was first. The ticket may then be on to other work for the same pool, which is as good.
-func (t *Ticket) take(from *Pool, worker int) bool {
+// take does the item's work if it is still on offer to the pool. If the owner was first, the item may by now track
+// other work for the same pool, which is just as good to take.
+func (t *Item) take(from *Pool, worker int) bool {
 	if from == nil || t.offeredTo.Load() != from || !t.offeredTo.CompareAndSwap(from, nil) {
 		return false
 	}
@@ -104,14 +107,14 @@ func (t *Ticket) take(from *Pool, worker int) bool {
 }
 
 // Finished reports whether the work is done, and its results may be read.
-func (t *Ticket) Finished() bool { return !t.unfinished.Load() }
+func (t *Item) Finished() bool { return !t.unfinished.Load() }
 
-// Help has the owner do the work, and reports false if a worker has it already.
-func (t *Ticket) Help() bool { return t.take(t.offeredTo.Load(), 0) }
+// TryRun has the owner do the work, and reports false if a worker has taken it already.
+func (t *Item) TryRun() bool { return t.take(t.offeredTo.Load(), 0) }
 
-// Wait is for the owner, and returns when the work is done.
-func (t *Ticket) Wait() {
-	t.Help()
+// Wait returns when the work is done, and does it if no worker has taken it. Only the owner calls it.
+func (t *Item) Wait() {
+	t.TryRun()
 	for spins := 1; !t.Finished(); spins++ {
 		if spins%(1<<16) == 0 {
 			runtime.Gosched()

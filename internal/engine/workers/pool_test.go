@@ -8,7 +8,7 @@ import (
 )
 
 type counted struct {
-	Ticket
+	Item
 	times  int
 	busy   *[4]atomic.Bool
 	clash  bool
@@ -25,7 +25,7 @@ func (c *counted) Do(worker int) {
 
 func TestWorkIsDoneOnceByAnyOwnersWorkers(t *testing.T) {
 	const rounds = 200
-	crew, busy := New(4), new([4]atomic.Bool)
+	pool, busy := New(4), new([4]atomic.Bool)
 	var owners sync.WaitGroup
 	for range 3 {
 		owners.Go(func() {
@@ -33,7 +33,7 @@ func TestWorkIsDoneOnceByAnyOwnersWorkers(t *testing.T) {
 			for range rounds {
 				for i := range all {
 					all[i].busy = busy
-					crew.Offer(&all[i].Ticket, &all[i])
+					pool.Offer(&all[i].Item, &all[i])
 				}
 				for i := range all {
 					all[i].Wait()
@@ -51,12 +51,12 @@ func TestWorkIsDoneOnceByAnyOwnersWorkers(t *testing.T) {
 }
 
 func TestWorkersComeAndGo(t *testing.T) {
-	crew, deadline := New(2), time.Now().Add(time.Minute)
+	pool, deadline := New(2), time.Now().Add(time.Minute)
 	for range 3 {
 		c := counted{busy: new([4]atomic.Bool)}
-		crew.Offer(&c.Ticket, &c)
-		for !c.Finished() || crew.atWork[0].Load() {
-			if time.Sleep(patience); time.Now().After(deadline) {
+		pool.Offer(&c.Item, &c)
+		for !c.Finished() || pool.atWork[0].Load() {
+			if time.Sleep(spinTime); time.Now().After(deadline) {
 				t.Fatal("the worker never came, or never left")
 			}
 		}
@@ -66,16 +66,16 @@ func TestWorkersComeAndGo(t *testing.T) {
 	}
 }
 
-// Tasks are recycled through lists that all ranks of a process share, and their tickets with them.
+// Tasks are recycled through lists that all ranks of a process share, and their items with them.
 // A worker's number picks an encoder, so only the workers of one pool may serve one task.
-func TestATicketLeftInOnePoolsQueueIsNotTakenFromAnother(t *testing.T) {
+func TestAnItemLeftInOnePoolsQueueIsNotTakenFromAnother(t *testing.T) {
 	first, second := New(2), New(2)
 	first.atWork[0].Store(true) // so that no worker starts by itself
 	second.atWork[0].Store(true)
 	c := counted{busy: new([4]atomic.Bool)}
-	first.Offer(&c.Ticket, &c)
+	first.Offer(&c.Item, &c)
 	c.Wait()
-	second.Offer(&c.Ticket, &c)
+	second.Offer(&c.Item, &c)
 	for len(first.queue) > 0 {
 		first.work(0)
 	}

@@ -52,7 +52,7 @@ func TestWarnsOnceOfManyLosses(t *testing.T) {
 			var lines []string
 			w := New(func(line string) { lines = append(lines, line) })
 			for range 100 {
-				w.Note(p)
+				w.Sample(p)
 			}
 			if c.want == "" && len(lines) != 0 || c.want != "" && (len(lines) != 1 || !strings.Contains(lines[0], c.want) || !strings.Contains(lines[0], "pointwise")) {
 				t.Errorf("%s, %d bytes of width %d: want %q, got %q", name, len(p.Values), p.Width, c.want, lines)
@@ -65,7 +65,7 @@ func TestCountsStandForAllValues(t *testing.T) {
 	const pieces, length = 100_000, 4096
 	w, p := New(func(string) {}), pieceOf[float64](codec.Abs(1e-6), length, spectrum)
 	for range pieces {
-		w.Note(p)
+		w.Sample(p)
 	}
 	l := w.Losses()
 	if all, zeroed := float64(l.NonZero)/pieces/length, float64(l.BecameZero)/float64(l.NonZero); math.Abs(all-1) > 0.12 || math.Abs(zeroed-0.5) > 0.2 {
@@ -78,7 +78,7 @@ func BenchmarkNote(b *testing.B) {
 	w, p := New(func(string) {}), pieceOf[float32](codec.Rel(1e-4), 16<<10, (*rand.Rand).Float64)
 	b.Run("note", func(b *testing.B) {
 		for b.Loop() {
-			w.Note(p)
+			w.Sample(p)
 		}
 	})
 	b.Run("encode", func(b *testing.B) {

@@ -14,11 +14,12 @@ import (
 )
 
 const (
-	// A sample is taken of each of the first pieces, and then about once in so many values.
+	// Each of the first firstPieces pieces is sampled, and after that about one piece in sampleGap values.
 	firstPieces, sampleGap = 256, 128 << 10
-	// A kind of call is judged whenever so many of its non-zero values have been sampled.
+	// A kind of call is judged each time that window of its non-zero values have been sampled.
 	window = 512
-	// These shares of them are many. A tenth of readings to one decimal place are whole by chance.
+	// A warning is due from these shares of a window on. The last is above a tenth, since a tenth of readings to one
+	// decimal place are whole by chance.
 	manyZeroed, manySmall, manyWhole = 1.0 / 10, 1.0 / 4, 1.0 / 7
 )
 
@@ -27,8 +28,8 @@ const holds = "The bound holds, but the program's answer may be wrong. "
 const elsewhere = "warning: on another rank, the bound erases or blurs many small values, or changes many whole numbers. " + holds +
 	"Try a tight pointwise bound, which keeps both, or let skein tune find one"
 
-// Watch is one rank's. Any number of goroutines may use it.
-type Watch struct {
+// Monitor samples the values that one rank rounds. Any number of goroutines may use it.
+type Monitor struct {
 	warn    func(line string)
 	pieces  atomic.Int32
 	reached atomic.Uint32 // a config.CallSet
@@ -40,11 +41,11 @@ type Watch struct {
 	room    [2 * samples]float64
 }
 
-// New gives a watch that calls warn at most once.
-func New(warn func(line string)) *Watch { return &Watch{warn: warn} }
+// New makes a monitor that calls warn at most once.
+func New(warn func(line string)) *Monitor { return &Monitor{warn: warn} }
 
-// Note may sample a piece, and warn.
-func (w *Watch) Note(p *Piece) {
+// Sample is given every piece that is encoded under a bound. It samples some, and may warn.
+func (w *Monitor) Sample(p *Piece) {
 	if !config.CallSet(w.reached.Load()).Has(p.Call) {
 		w.reached.Or(1 << p.Call)
 	}
@@ -64,8 +65,8 @@ func (w *Watch) Note(p *Piece) {
 	}
 }
 
-// add gives the call's window if this has filled it.
-func (w *Watch) add(p *Piece, standsFor int) (full report.Losses) {
+// add counts a piece's sample. It returns the counts of the call's window if that is now full.
+func (w *Monitor) add(p *Piece, standsFor int) (full report.Losses) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	l, taken := p.count(&w.room)
@@ -92,33 +93,33 @@ func judge(call config.Call, bound codec.Bound, l report.Losses) string {
 	return ""
 }
 
-func (w *Watch) raise(line string) {
+func (w *Monitor) raise(line string) {
 	if !w.alarmed.Swap(true) {
 		w.warn(line)
 	}
 }
 
-// Alarmed reports whether this rank has seen many losses, or heard of them.
-func (w *Watch) Alarmed() bool { return w.alarmed.Load() }
+// Alarmed reports whether this rank has seen many losses, or another rank has told it of them.
+func (w *Monitor) Alarmed() bool { return w.alarmed.Load() }
 
-// Hear takes word that another rank is alarmed.
-func (w *Watch) Hear() { w.raise(elsewhere) }
+// RaiseForPeer raises the alarm because another rank has.
+func (w *Monitor) RaiseForPeer() { w.raise(elsewhere) }
 
-// Losses is those so far.
-func (w *Watch) Losses() report.Losses {
+// Losses is the estimated losses in all of this rank's values so far.
+func (w *Monitor) Losses() report.Losses {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.total
 }
 
-// Findings is what one watch has found, or several. It can be sent as its bytes.
+// Findings is what one monitor has found, or several together. It can be sent as its bytes.
 type Findings struct {
-	Reached config.CallSet // in which values were encoded under a bound
+	Reached config.CallSet // the calls in which values were encoded under a bound
 	Alarmed bool
 }
 
-// Findings is those so far.
-func (w *Watch) Findings() Findings { return Findings{config.CallSet(w.reached.Load()), w.Alarmed()} }
+// Findings is what this monitor has found so far.
+func (w *Monitor) Findings() Findings { return Findings{config.CallSet(w.reached.Load()), w.Alarmed()} }
 
 // Merge adds another rank's findings.
 func (f *Findings) Merge(g Findings) {
