@@ -91,7 +91,7 @@ func wrap(ctx context.Context, opts []Option, open func() (transport.Comm, error
 	if err := j.measure(c.private, mpiPool); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	if c.attach(j.office.World(t)); !c.oneHost {
+	if c.attach(j.endpoint.World(t)); !c.oneHost {
 		lastWrapped.Store(j.engine)
 	}
 	return c, nil

@@ -24,7 +24,7 @@ type job struct {
 	counters  *report.Counters // nil unless a report is wanted
 	hook      *instrument.Hook // nil outside "skein bench"
 	engine    *engine.Job
-	office    p2p.Office
+	endpoint  p2p.Endpoint
 	wrapped   bool              // made by WrapC or WrapFortran, so the floating-point mode may not be Go's
 	measuring transport.Traffic // the traffic of measuring the links, which Comm.Traffic leaves out
 
@@ -83,7 +83,7 @@ func (j *job) runMain(t transport.Comm, main func(*Comm) error) error {
 	if err != nil {
 		return err
 	}
-	c.attach(j.office.World(t))
+	c.attach(j.endpoint.World(t))
 	if c.checker, err = j.checker.Open(t); err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (j *job) runMain(t transport.Comm, main func(*Comm) error) error {
 	if err := j.checker.Close(); err != nil {
 		return err
 	}
-	return j.office.Close()
+	return j.endpoint.Close()
 }
 
 // measure times the links between hosts, and opens the point-to-point layer. It is collective, and comes before the
@@ -113,8 +113,8 @@ func (j *job) runMain(t transport.Comm, main func(*Comm) error) error {
 func (j *job) measure(t transport.Comm, pool *channel.Pool) error {
 	before := t.Traffic()
 	err := j.engine.Measure(t)
-	if j.office = (p2p.Office{Job: j.engine, Pool: pool, Mode: j.settings.Mode, Guest: j.wrapped}); err == nil {
-		err = j.office.Open(t)
+	if j.endpoint = (p2p.Endpoint{Job: j.engine, Pool: pool, Mode: j.settings.Mode, Wrapped: j.wrapped}); err == nil {
+		err = j.endpoint.Open(t)
 	}
 	after := t.Traffic()
 	j.measuring = transport.Traffic{Messages: after.Messages - before.Messages, Bytes: after.Bytes - before.Bytes}

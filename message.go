@@ -115,7 +115,7 @@ func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) erro
 		return err
 	}
 	defer entry.Leave()
-	if c.checker != nil || (c.p2p.Active() && c.p2p.Packs(len(buf), to, e.floats(opts))) {
+	if c.checker != nil || (c.p2p.Active() && c.p2p.MayCompress(len(buf), to, e.floats(opts))) {
 		return c.finishSend(c.startSend(buf, to, tag, e, opts, standard))
 	}
 	c.p2p.CountPlain(len(buf), to, p2p.Floats{Width: e.width})

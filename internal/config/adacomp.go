@@ -46,8 +46,8 @@ func parseErrorBound(text string) (float64, error) {
 	return e, err
 }
 
-// adaCompReason says why AdaComp's rules apply, or is empty. Names that are not
-// its settings, such as a module system's ADACOMP_ROOT, do not count.
+// adaCompReason says why AdaComp's rules apply, or is empty if they do not. Variables that are not AdaComp's settings,
+// such as a module system's ADACOMP_ROOT, do not count.
 func adaCompReason(getenv Getenv, loadedAsAdaComp bool) string {
 	for _, v := range slices.Concat(adaCompVariables, []Variable{adaCompFile}) {
 		if getenv.value(v.Name) != "" {

@@ -32,8 +32,8 @@ func (s *Settings) BoundFor(c Call) codec.Bound {
 	return codec.Bound{}
 }
 
-// UnreachedBounds names the variables that give a lossy bound to none of some calls.
-// There are none in a mode that does not compress, or under AdaComp's rules.
+// UnreachedBounds names the variables that set a lossy bound, but for none of the calls in reached. It names none in a
+// mode that does not compress, or under AdaComp's rules.
 func (s *Settings) UnreachedBounds(reached CallSet) (names []string) {
 	if !s.Mode.Compresses() || s.AdaComp != nil {
 		return nil

@@ -17,8 +17,7 @@ func (v Value) Describe() string {
 	return cmp.Or(v.Text, "none") + fromSource(v.Source)
 }
 
-// Shared lists the settings in which all ranks must agree. An optional one is
-// among them only if it is set.
+// Shared lists the settings in which all ranks must agree. An optional setting is listed only if it is set.
 func (s *Settings) Shared() []Value {
 	variables := skeinVariables
 	if s.AdaComp != nil {
@@ -35,8 +34,8 @@ func (s *Settings) Shared() []Value {
 
 func (s *Settings) value(v Variable) Value { return Value{v.Name, v.get(s), s.sources[v.Name]} }
 
-// protocol numbers the way in which ranks talk: the collectives' messages, and how
-// calls are cut into them. A release that changes it cannot share a job with others.
+// protocol is the version of what ranks send one another: the collectives' messages, and how calls are routed and cut
+// into them. Releases that differ in it cannot share a job.
 const protocol = 6
 
 // terms is what all ranks of a job must have in common.
@@ -55,7 +54,7 @@ func (s *Settings) Marshal() []byte {
 // settings of the given rank, differ from those that rank 0 marshalled.
 func (s *Settings) Compare(rank int, rank0 []byte) error {
 	var own, first terms
-	// Both take the same round trip, which changes text that is not UTF-8.
+	// This rank's settings go through JSON too, since that changes text which is not UTF-8.
 	if err := cmp.Or(json.Unmarshal(s.Marshal(), &own), json.Unmarshal(rank0, &first)); err != nil || first.Protocol != protocol {
 		return fmt.Errorf("ranks 0 and %d run releases of Skein that cannot share a job; use one release on all ranks", rank)
 	}
@@ -71,7 +70,7 @@ func (s *Settings) Compare(rank int, rank0 []byte) error {
 	return nil
 }
 
-// named is the value of that name, or one without a name that says it is not set.
+// named finds a value by its name. If there is none, it gives one that has no name and says "not set".
 func named(values []Value, name string) Value {
 	if i := slices.IndexFunc(values, func(v Value) bool { return v.Name == name }); i >= 0 {
 		return values[i]

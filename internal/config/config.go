@@ -19,7 +19,7 @@ const (
 	Auto   Mode = iota // where it pays
 	Always             // every eligible call, on one host too
 	Off
-	Observe // as Off, and the drop-in estimates what compression would save
+	Observe // like Off, but the drop-in estimates what compression would save
 )
 
 var modeNames = []string{"auto", "always", "off", "observe"}
@@ -32,7 +32,7 @@ func (m Mode) Compresses() bool { return m == Auto || m == Always }
 // Level is one of the codec's levels, or LevelAuto.
 type Level uint8
 
-// LevelAuto fixes none. It is whichever is quicker, and Fast in mode Always.
+// LevelAuto leaves the choice to the selector, which takes the quickest level. In mode Always it means Fast.
 const LevelAuto Level = 0
 
 var levelNames = []string{"auto", codec.Fast.String(), codec.Dense.String(), codec.Fastest.String()}
@@ -66,7 +66,7 @@ const defaultMinBytes, defaultMinMessageBytes = 8 << 10, 1 << 10
 
 const defaultHistory = 64 << 20
 
-// Threads is how many compress for a rank, or zero for as many as it has cores to itself.
+// Threads is how many threads compress for a rank. Zero means one for each core that the rank has to itself.
 type Threads int
 
 const mostThreads = 256
@@ -89,7 +89,7 @@ func parseThreads(text string) (Threads, error) {
 	return Threads(n), nil
 }
 
-// Floats says what bytes hold. Its value is the width of a float.
+// Floats says which floats the data of type MPI_BYTE hold. Its value is their width, or zero for none.
 type Floats uint8
 
 var floatsNames = map[Floats]string{0: "none", 4: "float32", 8: "float64"}
@@ -118,10 +118,10 @@ type Settings struct {
 	MPILib   string
 	AdaComp  *adacomp.Rules // nil unless AdaComp's rules apply
 
-	callBounds    [NumCalls]codec.Bound // of the calls in ownBound, whatever Bound and Lossy say
+	callBounds    [NumCalls]codec.Bound // the bounds of the calls in ownBound, which override Bound and Lossy
 	ownBound      CallSet
-	unsetInReport []string          // the variables that Report was written with, and that are not set
-	sources       map[string]string // by variable; defaults have none
+	unsetInReport []string          // the variables that Report's path refers to and that are not set
+	sources       map[string]string // where each variable was set; a default has no entry
 }
 
 // Default is the settings when nothing is set.

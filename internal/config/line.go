@@ -36,16 +36,16 @@ func readValue(text string, isPath bool, getenv Getenv) (string, error) {
 	return expand(pieces, text, getenv)
 }
 
-// unsetIn names the variables that a path, as it was written, wants the value of and that have none.
+// unsetIn names the variables that a path refers to, as it was written, and that have no value.
 func unsetIn(text string, getenv Getenv) (names []string) {
-	const mark = "\x00" // No variable holds it.
-	marked, _ := readValue(text, true, func(name string) string {
+	const separator = "\x00" // No variable can hold this byte.
+	expanded, _ := readValue(text, true, func(name string) string {
 		if strings.Contains(text, "${"+name+":-") {
 			return getenv(name)
 		}
-		return cmp.Or(getenv(name), mark+name+mark)
+		return cmp.Or(getenv(name), separator+name+separator)
 	})
-	for i, piece := range strings.Split(marked, mark) {
+	for i, piece := range strings.Split(expanded, separator) {
 		if i%2 == 1 && !slices.Contains(names, piece) {
 			names = append(names, piece)
 		}

@@ -20,12 +20,12 @@ const maxFileBytes = 1 << 20
 
 var lineEnd = regexp.MustCompile(`\r\n?|\n`)
 
-// Getenv is [os.Getenv], or a test's stand-in. An empty variable is not set.
+// Getenv is [os.Getenv], or a test's replacement for it. An empty variable counts as not set.
 type Getenv func(name string) string
 
 func (getenv Getenv) value(name string) string { return strings.TrimSpace(getenv(name)) }
 
-// source says who set a variable of the environment.
+// source says what set a variable of the environment: a flag of "skein run", or the user.
 func (getenv Getenv) source(v Variable) string {
 	if slices.Contains(strings.Split(getenv(FlagsVar), ","), v.Name) {
 		return "the flag --" + v.Flag
@@ -54,13 +54,13 @@ func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 		return s, err
 	}
 	err = s.loadAdaComp(getenv, loadedAsAdaComp)
-	if s.Mode == Observe { // A report is its only outcome.
+	if s.Mode == Observe { // In this mode the report is the only result.
 		s.Report = cmp.Or(s.Report, ReportToStderr)
 	}
 	return s, err
 }
 
-// load applies the file that the variable file names, if any, and then the environment.
+// load applies a settings file, if the variable called file names one, and then the environment.
 func (s *Settings) load(variables []Variable, file Variable, getenv Getenv) error {
 	if path := getenv.value(file.Name); path != "" {
 		err := s.readFile(variables, path, getenv)

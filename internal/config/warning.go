@@ -32,8 +32,8 @@ func (s *Settings) ReportWarnings() (lines []string) {
 	return lines
 }
 
-// BoundWarning is empty unless b lets every value become any other. That comes
-// of a lost minus sign, or of a percentage.
+// BoundWarning is empty unless b lets every value become any other. Such a bound comes from a lost minus sign, or from
+// a percentage.
 func BoundWarning(b codec.Bound) string {
 	if b.Kind() != codec.KindRel || b.Value() < 1 {
 		return ""
@@ -46,8 +46,8 @@ func BoundWarning(b codec.Bound) string {
 	return fmt.Sprintf("%v allows errors as large as the data's whole range; did you mean rel:%s?", b, meant)
 }
 
-// Misspellings are lines, without a prefix, about variables of the environment whose names
-// are nearly a setting's. Others, such as a module system's SKEIN_HOME, are not ours to judge.
+// Misspellings are lines, without a prefix, about variables of the environment whose names are nearly a setting's.
+// Other names, such as a module system's SKEIN_HOME, get no warning.
 func Misspellings() (lines []string) {
 	known := slices.Concat(skeinVariables, adaCompVariables, []Variable{skeinFile, adaCompFile})
 	for _, entry := range os.Environ() {
@@ -59,12 +59,13 @@ func Misspellings() (lines []string) {
 	return lines
 }
 
-// likelyMeaning is the nearest variable within one slip of name, or two if it is long, or else empty.
+// likelyMeaning is the nearest variable within one edit of name, or within two if the variable's name is long. It is
+// empty if there is none.
 func likelyMeaning(name string, known []Variable) (meant string) {
 	name = strings.ToUpper(name)
-	for slips := range 3 {
+	for edits := range 3 {
 		for _, v := range known {
-			if (slips < 2 || len(v.Name) > len(boundVar)) && within(slips, name, v.Name) {
+			if (edits < 2 || len(v.Name) > len(boundVar)) && within(edits, name, v.Name) {
 				return v.Name
 			}
 		}
@@ -72,15 +73,15 @@ func likelyMeaning(name string, known []Variable) (meant string) {
 	return ""
 }
 
-// within reports whether so many slips turn a into b: letters added, dropped, changed or swapped.
-func within(slips int, a, b string) bool {
+// within reports whether at most this many edits turn a into b. An edit adds, drops or changes a letter, or swaps two.
+func within(edits int, a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
-	if a == "" || b == "" || slips == 0 {
-		return len(a)+len(b) <= slips
+	if a == "" || b == "" || edits == 0 {
+		return len(a)+len(b) <= edits
 	}
-	slips--
+	edits--
 	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return within(slips, a[1:], b) || within(slips, a, b[1:]) || within(slips, a[1:], b[1:]) || swapped && within(slips, a[2:], b[2:])
+	return within(edits, a[1:], b) || within(edits, a, b[1:]) || within(edits, a[1:], b[1:]) || swapped && within(edits, a[2:], b[2:])
 }

@@ -46,7 +46,7 @@ func (c Crossing) Of(bytes int) report.Traffic {
 	return report.Unchanged(int64(c.PerByte*float64(bytes)+0.5), int64(min(bytes, 1)*c.Messages))
 }
 
-// CountPlainSend counts a message that the Go library did not offer to the [Courier]. width is as in [Data].
+// CountPlainSend counts a message that the Go library did not offer to the [MessageCodec]. width is as in [Data].
 func (j *Job) CountPlainSend(bytes, width int, hosts *topology.Hosts, from, to int) {
 	why, crosses := report.DidNotPay, hosts.Of[from] != hosts.Of[to]
 	switch {

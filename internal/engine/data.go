@@ -54,15 +54,6 @@ func (b Buffer) ReadAt(buf []byte, offset int) error {
 	return nil
 }
 
-// WriteAt copies into the buffer.
-func (b Buffer) WriteAt(buf []byte, offset int) error {
-	if b.Scattered != nil {
-		return b.Scattered.WriteAt(buf, offset)
-	}
-	copy(b.Bytes[offset:], buf)
-	return nil
-}
-
 func (b Buffer) overlaps(other []byte) bool { return memory.Overlap(b.Bytes, other) }
 
 // Scattered is data that must be copied to be read or written, such as that of a derived

@@ -15,7 +15,7 @@ const secondsPerByte = 8e-9
 
 // freshRun is the messages of one job, whose values never repeat.
 type freshRun struct {
-	courierPair
+	codecPair
 	time time.Duration // of both ends
 	wire int
 }
@@ -26,8 +26,8 @@ func (r *freshRun) seconds() float64 { return r.time.Seconds() + secondsPerByte*
 // sendFresh sends each of some messages in all runs, which take turns at being first.
 func sendFresh(runs []*freshRun, bytes, messages int) error {
 	source, values := rand.NewPCG(1, 6), make([]float64, bytes/8)
-	m := Outgoing{Buffer: Direct(memory.Bytes(values)), Width: 8}
-	dst, room := make([]byte, bytes), make([]byte, ParcelRoom(bytes))
+	m := Outgoing{Bytes: memory.Bytes(values), Width: 8}
+	dst, room := make([]byte, bytes), make([]byte, CompressRoom(bytes))
 	for turn := range messages {
 		for i := range values {
 			values[i] = 1 + float64(source.Uint64()>>11)*0x1p-53
@@ -64,10 +64,10 @@ func BenchmarkSearchInVain(b *testing.B) {
 			b.Run(fmt.Sprintf("bytes=%d/MiB=%d", bytes, total>>20), func(b *testing.B) {
 				var with, without freshRun
 				for b.Loop() {
-					withCouriers(b, onGigabit(0), func(r courierPair) (err error) {
-						without.courierPair = r
-						withCouriers(b, onGigabit(history), func(r courierPair) error {
-							with.courierPair = r
+					withCodecs(b, onGigabit(0), func(r codecPair) (err error) {
+						without.codecPair = r
+						withCodecs(b, onGigabit(history), func(r codecPair) error {
+							with.codecPair = r
 							err = sendFresh([]*freshRun{&with, &without}, bytes, total/bytes)
 							return nil
 						})

@@ -119,19 +119,19 @@ func TestHistoryShortensCollectivesAndChangesNoBit(t *testing.T) {
 	}
 }
 
-// withCouriers runs on rank 0 with the couriers of both ranks, whose ledgers are open meanwhile.
-func withCouriers(tb testing.TB, newJob func(transport.Comm) *Job, main func(courierPair) error) {
+// withCodecs runs on rank 0 with the message codecs of both ranks, whose history caches are open meanwhile.
+func withCodecs(tb testing.TB, newJob func(transport.Comm) *Job, main func(codecPair) error) {
 	tb.Helper()
-	receiver, over := make(chan *Courier), make(chan struct{})
+	receiver, over := make(chan *MessageCodec), make(chan struct{})
 	err := onRanks(2, local.Network{}, func(world transport.Comm) error {
-		c, err := newJob(world).NewCourier(world)
+		c, err := newJob(world).NewMessageCodec(world)
 		if world.Rank() == 1 {
 			receiver <- c
 			<-over
 			return err
 		}
 		defer close(over)
-		return errors.Join(err, main(courierPair{c, <-receiver}))
+		return errors.Join(err, main(codecPair{c, <-receiver}))
 	})
 	if err != nil {
 		tb.Fatal(err)
@@ -143,14 +143,14 @@ func always(history int) func(transport.Comm) *Job {
 }
 
 // carry sends a message to rank 1, and gives the bytes that travelled.
-func (r courierPair) carry(dst, room []byte, m *Outgoing) (int, error) {
+func (r codecPair) carry(dst, room []byte, m *Outgoing) (int, error) {
 	m.Peer = 1
-	parcel, _, err := r.sender.Pack(room, m)
-	if parcel == nil {
+	message := r.sender.Compress(room, m)
+	if message == nil {
 		copy(dst, m.Bytes)
-		return m.Length, err
+		return len(m.Bytes), nil
 	}
-	return len(parcel), r.unpack(Direct(dst), parcel)
+	return len(message), r.decompress(dst, message)
 }
 
 func messageGain[T codec.Float](t *testing.T, n int, bound codec.Bound, odd bool) float64 {
@@ -159,12 +159,12 @@ func messageGain[T codec.Float](t *testing.T, n int, bound codec.Bound, odd bool
 	var got [2][steps][]byte
 	var wire [2]int
 	for i, history := range []int{0, 16 << 20} {
-		withCouriers(t, always(history), func(r courierPair) error {
+		withCodecs(t, always(history), func(r codecPair) error {
 			for step := range steps {
-				m := Outgoing{Buffer: Direct(memory.Bytes(drifting[T](1, n, step, odd)[0])), Width: memory.SizeOf[T](), Bound: bound}
+				m := Outgoing{Bytes: memory.Bytes(drifting[T](1, n, step, odd)[0]), Width: memory.SizeOf[T](), Bound: bound}
 				// The first has no room for the last frames, which the later ones need.
-				got[i][step] = make([]byte, m.Length/max(4-3*step, 1))
-				sent, err := r.carry(got[i][step], make([]byte, ParcelRoom(m.Length)), &m)
+				got[i][step] = make([]byte, len(m.Bytes)/max(4-3*step, 1))
+				sent, err := r.carry(got[i][step], make([]byte, CompressRoom(len(m.Bytes))), &m)
 				if err != nil {
 					return err
 				}
@@ -191,18 +191,18 @@ func TestHistoryShortensMessagesAndChangesNoBit(t *testing.T) {
 	}
 }
 
-func TestParcelsThatHistoryCannotOpenGiveErrors(t *testing.T) {
+func TestCompressedMessagesThatHistoryCannotOpenGiveErrors(t *testing.T) {
 	for want, replace := range map[string]func(transport.Comm) *Job{"disagrees": always(1 << 20), "does not keep": always(0)} {
 		var world transport.Comm
-		enableHistory := func(c transport.Comm) *Job {
+		keepWorld := func(c transport.Comm) *Job {
 			if c.Rank() == 1 {
 				world = c
 			}
 			return always(1 << 20)(c)
 		}
-		withCouriers(t, enableHistory, func(r courierPair) (err error) {
+		withCodecs(t, keepWorld, func(r codecPair) (err error) {
 			m := smoothMessage(3000)
-			dst, room := make([]byte, m.Length), make([]byte, ParcelRoom(m.Length))
+			dst, room := make([]byte, len(m.Bytes)), make([]byte, CompressRoom(len(m.Bytes)))
 			for i := 0; i < 4 && err == nil; i++ {
 				_, err = r.carry(dst, room, &m)
 			}
@@ -217,10 +217,10 @@ func TestParcelsThatHistoryCannotOpenGiveErrors(t *testing.T) {
 
 func TestHistoryStopsOnFreshValuesAndReturnsOnRepeats(t *testing.T) {
 	const history, n = 1 << 20, 2048
-	withCouriers(t, always(history), func(r courierPair) error {
+	withCodecs(t, always(history), func(r codecPair) error {
 		rng, values := rand.New(rand.NewPCG(1, 6)), make([]float64, n)
-		m := Outgoing{Buffer: Direct(memory.Bytes(values)), Width: 8}
-		dst, room := make([]byte, m.Length), make([]byte, ParcelRoom(m.Length))
+		m := Outgoing{Bytes: memory.Bytes(values), Width: 8}
+		dst, room := make([]byte, len(m.Bytes)), make([]byte, CompressRoom(len(m.Bytes)))
 		repeats := func(messages int, fresh bool) (short int) {
 			for range messages {
 				for i := 0; i < n && fresh; i++ {
@@ -230,16 +230,16 @@ func TestHistoryStopsOnFreshValuesAndReturnsOnRepeats(t *testing.T) {
 				if err != nil || !bytes.Equal(dst, m.Bytes) {
 					t.Errorf("a message did not arrive as it was: %v", err)
 				}
-				if sent < m.Length/10 {
+				if sent < len(m.Bytes)/10 {
 					short++
 				}
 			}
 			return short
 		}
-		const spell = history / 2 / (8 * n)
-		repeats(2*spell, true)
-		if resting, later := repeats(6*spell, false), repeats(6*spell, false); resting > 0 || later < 4*spell {
-			t.Errorf("%d repeats were short soon after fresh values, and %d of %d later", resting, later, 6*spell)
+		const window = history / 2 / (8 * n)
+		repeats(2*window, true)
+		if soon, later := repeats(6*window, false), repeats(6*window, false); soon > 0 || later < 4*window {
+			t.Errorf("%d repeats were short soon after fresh values, and %d of %d later", soon, later, 6*window)
 		}
 		return nil
 	})
@@ -252,8 +252,8 @@ func TestASearchInVainDoesNotEndCompression(t *testing.T) {
 		j.selector.SetMachine(selector.Machine{Link: 4e-10, Exact: selector.Codec{Encode: 1e-12, Decode: 1e-11}}, 1)
 		return j
 	}
-	withCouriers(t, quick, func(r courierPair) error {
-		run := freshRun{courierPair: r}
+	withCodecs(t, quick, func(r codecPair) error {
+		run := freshRun{codecPair: r}
 		const bytes, messages = 256 << 10, 30
 		err := sendFresh([]*freshRun{&run}, bytes, messages)
 		if ratio := bytes * messages / float64(run.wire); ratio < 1.2 {

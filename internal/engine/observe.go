@@ -11,7 +11,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// StartObserving comes before any call in mode observe, and does not communicate.
+// StartObserving times the codec and makes the observer, in mode observe. It comes before any call, and does not
+// communicate.
 func (j *Job) StartObserving(rank int) {
 	machine := j.selector.Machine()
 	machine.Exact, machine.Lossy = timeLevel(codec.Fast)
@@ -26,8 +27,9 @@ func (j *Job) Savings() report.Savings {
 	return j.observer.Savings()
 }
 
-// Observe reads a part of some bytes, which it opens only if it has the time. width is as in [Data].
-func (j *Job) Observe(c observer.Course, bytes, width int, open func() (Buffer, error)) (err error) {
+// Observe shows the observer a part of a call, of this many bytes. It opens the part only if the observer has time for
+// it. width is as in [Data].
+func (j *Job) Observe(c observer.Destination, bytes, width int, open func() (Buffer, error)) (err error) {
 	var (
 		part Buffer
 		v    view
@@ -36,7 +38,7 @@ func (j *Job) Observe(c observer.Course, bytes, width int, open func() (Buffer, 
 	words, at := bytes&^(cmp.Or(width, 8)-1), 0
 	pieces := (bytes + plan.PieceBytes(bytes) - 1) / plan.PieceBytes(bytes)
 	run := (words/max(pieces, 1) + 63) &^ 63
-	j.observer.Look(c, words, func() (observer.Piece, bool) {
+	j.observer.Observe(c, words, func() (observer.Piece, bool) {
 		if at == 0 {
 			if part, err = open(); err != nil {
 				return observer.Piece{}, false
@@ -52,19 +54,19 @@ func (j *Job) Observe(c observer.Course, bytes, width int, open func() (Buffer, 
 	return err
 }
 
-// Sighting is one rank's view of a collective that is observed.
-type Sighting struct {
+// ObservedCall is one rank's view of a collective in mode observe.
+type ObservedCall struct {
 	Call       config.Call
 	Hosts      *topology.Hosts // two or more
 	Rank, Root int
 	Links      []plan.Link
 }
 
-// Courses appends where a part of the input would go in a compressed call, or of the output if it has
-// been received. They are none if it would not be encoded. Their peers are ranks of the communicator.
-func (s *Sighting) Courses(list []observer.Course, part int, received bool) []observer.Course {
+// Destinations appends where one part would go if the call were compressed. The part is of the input, or of the output
+// if received is set. It appends nothing if the part would not be encoded. Its peers are ranks of the communicator.
+func (s *ObservedCall) Destinations(list []observer.Destination, part int, received bool) []observer.Destination {
 	pattern, hosts, ranks := patterns[s.Call.Blocking()], float64(s.Hosts.Count()), float64(s.Hosts.Ranks())
-	c := observer.Course{Call: s.Call, Peer: (s.Rank + 1) % s.Hosts.Ranks(), Copies: 1, Private: true, OneWay: true}
+	c := observer.Destination{Call: s.Call, Peer: (s.Rank + 1) % s.Hosts.Ranks(), Copies: 1, Private: true, OneWay: true}
 	switch pattern {
 	case plan.Alltoall, plan.Gather, plan.Scatter, plan.Neighbors:
 		if c.Peer, c.OneWay = s.peerOf(pattern, part, received), s.Call.NonBlocking(); received {
@@ -76,7 +78,7 @@ func (s *Sighting) Courses(list []observer.Course, part int, received bool) []ob
 		if !received {
 			return s.ifRemote(list, c)
 		}
-	case plan.Allreduce: // A rank's own input stands in for the sums that it would send.
+	case plan.Allreduce: // The rank's own input represents the partial sums that it would send.
 		c.Copies = 2 * (hosts - 1) / ranks
 	case plan.Reduce:
 		c.Copies = (hosts - 1) / (ranks - 1)
@@ -86,22 +88,22 @@ func (s *Sighting) Courses(list []observer.Course, part int, received bool) []ob
 	if isRoot := s.Rank == s.Root; received || pattern == plan.Reduce && isRoot || pattern == plan.Bcast && !isRoot {
 		return list
 	}
-	if pattern == plan.Allreduce && hosts > 2 { // Many read its second half.
+	if pattern == plan.Allreduce && hosts > 2 { // The second half of the traffic, the results, has many readers and so no history.
 		c.Copies /= 2
-		list = append(list, observer.Course{Call: s.Call, Copies: c.Copies})
+		list = append(list, observer.Destination{Call: s.Call, Copies: c.Copies})
 	}
 	return append(list, c)
 }
 
-func (s *Sighting) ifRemote(list []observer.Course, c observer.Course) []observer.Course {
+func (s *ObservedCall) ifRemote(list []observer.Destination, c observer.Destination) []observer.Destination {
 	if s.Hosts.Of[c.Peer] == s.Hosts.Of[s.Rank] {
 		return list
 	}
 	return append(list, c)
 }
 
-// peerOf is the rank itself for a part that goes nowhere.
-func (s *Sighting) peerOf(pattern plan.Pattern, part int, received bool) int {
+// peerOf is the other end of a part, or the rank itself if the part goes nowhere.
+func (s *ObservedCall) peerOf(pattern plan.Pattern, part int, received bool) int {
 	if pattern == plan.Neighbors {
 		for _, l := range s.Links {
 			if received && l.Out == part || !received && l.In == part {

@@ -33,7 +33,7 @@ func newPipeline(e encoder, c *workers.Pool, pieces int) *pipeline {
 func (p *pipeline) release() { idlePipelines.Put(p) }
 
 // makeRoom concludes the oldest item if the ring is full. It comes before each add.
-func (p *pipeline) makeRoom(conclude func(*work) error) {
+func (p *pipeline) makeRoom(conclude func(*work)) {
 	if p.started-p.concluded == len(p.ring) {
 		p.concludeOldest(conclude)
 	}
@@ -46,7 +46,7 @@ func (p *pipeline) add(o *work) {
 }
 
 // finish concludes all the items, and closes the coders.
-func (p *pipeline) finish(conclude func(*work) error) error {
+func (p *pipeline) finish(conclude func(*work)) error {
 	for p.concluded < p.started {
 		p.concludeOldest(conclude)
 	}
@@ -54,13 +54,13 @@ func (p *pipeline) finish(conclude func(*work) error) error {
 	return p.err
 }
 
-func (p *pipeline) concludeOldest(conclude func(*work) error) {
+func (p *pipeline) concludeOldest(conclude func(*work)) {
 	oldest := &p.ring[p.concluded%len(p.ring)]
 	for n := p.concluded; n < p.started && !oldest.Finished(); n++ {
 		p.ring[n%len(p.ring)].TryRun()
 	}
 	if oldest.Wait(); cmp.Or(p.err, oldest.err) == nil {
-		p.err = conclude(&oldest.work)
+		conclude(&oldest.work)
 	}
 	oldest.from.release()
 	oldest.into.release()

@@ -41,23 +41,23 @@ func TestCollectivesDoNotDependOnThreads(t *testing.T) {
 	}
 }
 
-func TestParcelsDoNotDependOnThreads(t *testing.T) {
+func TestCompressedMessagesDoNotDependOnThreads(t *testing.T) {
 	// Noise among the values leaves some pieces as they are.
 	wind := memory.Bytes(windInputs(1, 1<<19)[0])
 	for i := range wind[300_000:700_000] {
 		wind[300_000+i] = byte(uint64(i) * uint64(i) * 0x9e3779b97f4a7c15 >> 56)
 	}
 	for k, bound := range threadBounds {
-		m, want := Outgoing{Buffer: bufferOf(wind, k%2 == 1), Width: 4, Bound: bound}, []byte(nil)
+		m, want := Outgoing{Bytes: wind, Width: 4, Bound: bound}, []byte(nil)
 		if k == 0 {
-			m = Outgoing{Buffer: Direct(wind[:len(wind)-3])}
+			m = Outgoing{Bytes: wind[:len(wind)-3]}
 		}
 		for _, threads := range []int{1, 2, 5} {
-			r, got := newCourierPair(t, config.Always), make([]byte, m.Length)
+			r, got := newCodecPair(t, config.Always), make([]byte, len(m.Bytes))
 			r.sender.job.SetCores(threads)
 			r.receiver.job.SetCores(threads)
-			parcel, _ := r.pack(t, m)
-			err := r.unpack(bufferOf(got, k == 2), parcel)
+			message := r.compress(m)
+			err := r.decompress(got, message)
 			if threads == 1 {
 				want = got
 			}
@@ -73,21 +73,21 @@ func BenchmarkThreads(b *testing.B) {
 	for _, level := range []config.Level{fast, dense} {
 		b.Run(fmt.Sprint(level), func(b *testing.B) {
 			m := smoothMessage(4 << 20)
-			room, got := make([]byte, ParcelRoom(m.Length)), Direct(make([]byte, m.Length))
-			var couriers [2]Courier
+			room, got := make([]byte, CompressRoom(len(m.Bytes))), make([]byte, len(m.Bytes))
+			var codecs [2]MessageCodec
 			in, out := [2]time.Duration{time.Hour, time.Hour}, [2]time.Duration{time.Hour, time.Hour}
-			for i := range couriers {
-				couriers[i].job = newJob(config.Always)
-				couriers[i].job.settings.Level = level
-				couriers[i].job.SetCores(1 + i)
+			for i := range codecs {
+				codecs[i].job = newJob(config.Always)
+				codecs[i].job.settings.Level = level
+				codecs[i].job.SetCores(1 + i)
 			}
 			for b.Loop() {
-				for i := range couriers {
-					c, start := &couriers[i], time.Now()
-					parcel, _, err := c.Pack(room, &m)
+				for i := range codecs {
+					c, start := &codecs[i], time.Now()
+					message := c.Compress(room, &m)
 					middle := time.Now()
-					if label, is := c.Recognize(parcel); err != nil || !is || c.Unpack(got, parcel, label) != nil {
-						b.Fatal("there is no sound parcel: ", err)
+					if header, is := c.Recognize(message); !is || c.Decompress(got, message, header) != nil {
+						b.Fatal("the message was not compressed, or is damaged")
 					}
 					in[i], out[i] = min(in[i], middle.Sub(start)), min(out[i], time.Since(middle))
 				}

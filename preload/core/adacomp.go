@@ -18,7 +18,7 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 )
 
-// instructForAdaComp comes before the instructions for each call.
+// instructForAdaComp tells the shim of AdaComp's rules. It comes before the instructions for each call.
 func (j *job) instructForAdaComp() {
 	if s, rules := j.shared, j.settings.AdaComp; rules != nil {
 		s.adacomp, s.adacomp_verbose, s.adacomp_min_bytes = 1, flag(rules.Verbose), C.int64_t(rules.MinBytes())
@@ -33,8 +33,8 @@ func (j *job) adaCompThreshold(call config.Call) int {
 	return math.MaxInt
 }
 
-// applyAdaComp forces the path of a call that AdaComp's rules cover. The shim has kept back
-// those that are too short for them. It gives the call's line, if one is to be printed.
+// applyAdaComp sets the bound and the options of a blocking call, if AdaComp's rules cover it. The shim has already
+// left to MPI the calls that are too short for them. It returns the call's line, if one is to be printed.
 func (c *communicator) applyAdaComp(r *engine.Request, args *C.struct_call) *adacomp.Line {
 	if c.data.Options = (engine.Options{}); args.adacomp == 0 {
 		return nil
@@ -63,8 +63,8 @@ func skeinCorePrintRaw(args *C.struct_call, nanoseconds C.int64_t) {
 	}
 }
 
-// printCompressed is collective, since the ratio is that of all ranks' messages: rank 0
-// may have sent none.
+// printCompressed has rank 0 print AdaComp's line for a compressed call. It is collective, since the ratio is that of
+// all ranks' messages: rank 0 may have sent none.
 func (c *communicator) printCompressed(line *adacomp.Line, stats engine.Stats) error {
 	sent := []int64{stats.Raw, stats.Wire}
 	if err := c.context.Sum(sent); err != nil {
@@ -76,7 +76,7 @@ func (c *communicator) printCompressed(line *adacomp.Line, stats engine.Stats) e
 	return nil
 }
 
-// printLine goes through C's stream, to keep its place among the program's own lines.
+// printLine prints through C's stdout, so that the line keeps its place among the program's own.
 func printLine(line adacomp.Line) {
 	text := C.CString(line.String() + "\n")
 	defer C.free(unsafe.Pointer(text))

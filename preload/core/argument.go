@@ -58,7 +58,8 @@ func (a argument) offsetFor(rank int) int {
 // pointer is for addresses of the program's, which Go's collector does not manage.
 func pointer(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
 
-// countToMove is zero for a part that has no peer, or that MPI's own call moves in a split call.
+// countToMove is the number of elements of a part that the engine moves. That is zero if the part has no peer, or if
+// the shim has split the call and left this part to MPI.
 func (a argument) countToMove(part int) int {
 	if a.neighbors != nil && a.neighbors[part] < 0 || a.rest != 0 && element(a.rest, a.wide, part) != 0 {
 		return 0
@@ -66,7 +67,7 @@ func (a argument) countToMove(part int) int {
 	return a.countFor(part)
 }
 
-// typedPart is one part of a w call, as a side of its own.
+// typedPart is one part of an Alltoallw or a Neighbor_alltoallw, as a side of its own.
 func (a argument) typedPart(shared *C.struct_shared, part int) cSide {
 	s := cSide{buffer: a.buffer + C.word(a.offsetFor(part)), count: C.int64_t(a.countToMove(part))}
 	s._type = C.word(element(a.types, shared.handle_mask != math.MaxUint32, part)) & shared.handle_mask
@@ -76,13 +77,13 @@ func (a argument) typedPart(shared *C.struct_shared, part int) cSide {
 	return s
 }
 
-// description is kept with a derived type until it is freed, since it may have a great many parts.
+// description is cached with a derived type until the type is freed, since a type may have a great many parts.
 type description struct {
 	datatype.Type
 	atBottom bool // MPI is known to take it with MPI_BOTTOM
 }
 
-// describe reports false if MPI would refuse the buffer.
+// describe describes the argument's datatype. It reports false if MPI would refuse the buffer.
 func (a argument) describe(types *datatype.Catalog, empty bool) (datatype.Type, bool) {
 	if a.derived == nil || empty {
 		return types.Describe(uintptr(a._type), uintptr(a.buffer), empty)

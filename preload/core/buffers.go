@@ -16,7 +16,7 @@ type buffers struct {
 	data  engine.Data
 }
 
-// open follows parse. The data lasts until the stage is released.
+// open turns the operands that parse found into the engine's data, which lasts until the stage is released.
 func (b *buffers) open(r *engine.Request) (err error) {
 	call, isRoot := r.Call.Blocking(), b.rank == b.root
 	if isRoot && b.inPlace {
@@ -27,10 +27,10 @@ func (b *buffers) open(r *engine.Request) (err error) {
 	if d.In, err = b.openSide(d.In[:0], &b.send, true, false); err != nil {
 		return err
 	}
-	// In place, the engine does not write a part that it takes to be there already.
+	// In a call in place the output is read too, since the engine does not write a part that is there already.
 	read, written := b.inPlace, true
 	if call == config.Bcast && isRoot {
-		read, written = true, d.Width != 0 && r.Bound.Kind() != codec.KindExact // it gets the same bits as the others
+		read, written = true, d.Width != 0 && r.Bound.Kind() != codec.KindExact // Under a bound the root gets the same rounded bits as the others.
 	}
 	d.Out, err = b.openSide(d.Out[:0], &b.recv, read, written)
 	return err

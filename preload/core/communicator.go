@@ -20,12 +20,13 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// communicator is what we keep for one of the program's. MPI allows one thread at a time
-// to make or start a collective on it.
+// communicator is the core's state for one of the program's communicators. MPI allows only one thread at a time to
+// make or start a collective on it.
 type communicator struct {
 	job     *job
-	context *context // nil for an intercommunicator, or one that leaves the world
-	// original is the context of the communicator that this is a copy of, until they agree.
+	context *context // nil for an intercommunicator, or for one that reaches outside the world
+	// original is the context of the communicator that this one is a copy of. It is nil once the ranks have agreed on
+	// this one's tags.
 	original *mpi.Context
 	edges    edges
 
@@ -38,6 +39,8 @@ func communicatorOf(state *C.struct_communicator) *communicator {
 	return cgo.Handle(state.core).Value().(*communicator)
 }
 
+// attach makes the core's state for a communicator, and the shim's, which it returns. sameGroup is the
+// shim's state for a communicator with the same ranks, or nil.
 func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struct_communicator, error) {
 	group, obstacle, err := j.groupOf(handle, sameGroup)
 	if err != nil {
@@ -81,14 +84,15 @@ func (j *job) groupOf(handle uintptr, sameGroup *C.struct_communicator) (*mpi.Gr
 	if inter, err := j.lib.Int(libmpi.CommTestInter, handle); err != nil || inter != 0 {
 		return nil, C.INTERCOMMUNICATOR, err
 	}
-	group, err := j.guest.Group(handle)
+	group, err := j.mpi.Group(handle)
 	if group == nil {
 		return nil, C.OTHER, err
 	}
 	return group, C.NO_REASON, nil
 }
 
-// agree is collective. If it cannot, no call on the communicator is compressed.
+// agree has the ranks exchange their tags, and is collective. If some rank has none left, all calls on the
+// communicator go to MPI.
 func (c *communicator) agree(state *C.struct_communicator) (err error) {
 	var agreed bool
 	if c.original != nil {
@@ -109,7 +113,7 @@ func (c *communicator) close() {
 	}
 }
 
-// begin gets the calls to which the shim saw no obstacle.
+// begin makes or starts a call that the shim has offered, or tells the shim to leave it to MPI.
 func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
 	if c.job.observing() {
 		return c.observe(args)
@@ -123,7 +127,7 @@ func (c *communicator) begin(args *C.struct_call) (C.enum_next, error) {
 	return c.start(r, args)
 }
 
-// end follows a blocking call of MPI's own, where begin asked for that.
+// end follows a blocking call that was left to MPI, if begin asked to hear of its end.
 func (c *communicator) end(args *C.struct_call) error {
 	if c.job.observing() {
 		return c.observeSide(args, &c.recv, true)
@@ -131,12 +135,14 @@ func (c *communicator) end(args *C.struct_call) error {
 	return c.context.comm.End(c.route)
 }
 
+// refuse leaves one call to MPI.
 func refuse(args *C.struct_call, why report.Reason) C.enum_next {
 	args.why = C.enum_reason(why)
 	return C.CALL_MPI
 }
 
-// decline gives MPI a call that was not routed here, and as many like it as the route allows.
+// decline leaves to MPI a call that was not routed to the engine. It also sets the skip count, by which the shim
+// leaves further calls like it to MPI without asking.
 func decline(args *C.struct_call, route *selector.Route) C.enum_next {
 	*C.lease_for(args) = C.struct_lease{calls: C.uint16_t(min(route.Skip, math.MaxUint16)), why: C.uint16_t(route.Why)}
 	if refuse(args, route.Why); route.Timed {
@@ -145,7 +151,7 @@ func decline(args *C.struct_call, route *selector.Route) C.enum_next {
 	return C.CALL_MPI
 }
 
-// call is a blocking call.
+// call makes a blocking call, or leaves it to MPI.
 func (c *communicator) call(r engine.Request, args *C.struct_call) (next C.enum_next, err error) {
 	if !c.parse(c.job, args) {
 		return refuse(args, report.Other), nil
@@ -173,6 +179,7 @@ func (c *communicator) call(r engine.Request, args *C.struct_call) (next C.enum_
 	return C.RETURN, c.printCompressed(line, stats)
 }
 
+// run runs a blocking call in the engine, and keeps the non-blocking ones moving meanwhile.
 func (c *communicator) run(r engine.Request) (engine.Stats, error) {
 	defer c.stage.Release()
 	if err := c.open(&r); err != nil {

@@ -22,9 +22,9 @@ type context struct {
 	queue pending.Queue
 }
 
-// newContext has one user.
+// newContext makes a context, whose one user is the caller.
 func (j *job) newContext(group *mpi.Group, handle uintptr) *context {
-	x := &context{Context: j.guest.NewContext(group, handle, j.progress)}
+	x := &context{Context: j.mpi.NewContext(group, handle, j.progress)}
 	x.comm = j.engine.NewComm(x.Context, group.Rank, group.Hosts)
 	x.comm.Locate(group.InWorld)
 	return x.hold()

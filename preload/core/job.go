@@ -32,7 +32,7 @@ const reserveBytes = 192 << 20
 type job struct {
 	lib      *libmpi.Library
 	shared   *C.struct_shared
-	guest    *mpi.Guest
+	mpi      *mpi.DropIn
 	rank     int
 	settings config.Settings
 	counters *report.Counters // nil without a report
@@ -43,21 +43,22 @@ type job struct {
 	pending  background
 }
 
-// getenv sees what the program has set since it started, as [os.Getenv] does not.
+// getenv reads libc's environment, which has what the program has set since it started. [os.Getenv] does not see that.
 func getenv(name string) string {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))
 	return C.GoString(C.getenv(cName))
 }
 
-// start is collective. If the settings are bad, one rank says why, and all return false.
+// start sets the core up, in MPI_Init, and is collective. If the settings are bad, one rank says why, and all return
+// false.
 func (j *job) start() (agreed bool, err error) {
 	j.pending.Count = (*atomic.Int32)(unsafe.Pointer(&j.shared.pending)) // The shim reads it too.
 	libmpi.OnWait(unsafe.Pointer(j.shared.waiting))
-	if j.guest, err = mpi.NewGuest(j.lib, engine.Tags); err != nil {
+	if j.mpi, err = mpi.NewDropIn(j.lib, engine.Tags); err != nil {
 		return false, err
 	}
-	j.rank = j.guest.World().Rank()
+	j.rank = j.mpi.World().Rank()
 	if agreed, err := j.agree(); !agreed || err != nil {
 		return false, err
 	}
@@ -73,13 +74,13 @@ func (j *job) start() (agreed bool, err error) {
 	if j.settings.Report != "" {
 		j.counters = new(report.Counters)
 	}
-	if j.aliasing, err = j.guest.Aliasing(); err != nil {
+	if j.aliasing, err = j.mpi.Aliasing(); err != nil {
 		return false, err
 	}
-	j.types = datatype.NewCatalog(j.lib, j.guest.Raw(), int(j.settings.BytesAs))
+	j.types = datatype.NewCatalog(j.lib, j.mpi.Raw(), int(j.settings.BytesAs))
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
 	j.engine.SumsThroughARoot = j.lib.SumsThroughARoot
-	j.engine.SetCores(j.guest.OwnCores())
+	j.engine.SetCores(j.mpi.OwnCores())
 	j.engine.MonitorLosses(func(line string) {
 		if j.rank == 0 {
 			say("%s", line)
@@ -88,23 +89,24 @@ func (j *job) start() (agreed bool, err error) {
 	if j.observing() {
 		j.engine.StartObserving(j.rank)
 	}
-	if err := j.engine.Measure(j.guest.World()); err != nil {
+	if err := j.engine.Measure(j.mpi.World()); err != nil {
 		return false, err
 	}
 	if j.engine.UsesHistory() {
-		j.engine.KeepHistory(j.guest.World(), C.HISTORY_TAG, slab)
+		j.engine.KeepHistory(j.mpi.World(), C.HISTORY_TAG, slab)
 	}
 	if j.counters != nil {
-		j.reporter = j.engine.NewReporter(j.guest.World(), j.lib.Version, C.GoString(j.shared.started_in), j.totals)
+		j.reporter = j.engine.NewReporter(j.mpi.World(), j.lib.Version, C.GoString(j.shared.started_in), j.totals)
 	}
 	j.instructShim()
 	return true, j.arrangeProgress()
 }
 
+// agree reads the settings, and reports whether they are valid and the same on all ranks. It is collective.
 func (j *job) agree() (bool, error) {
 	var fault error
 	j.settings, fault = config.LoadDropIn(getenv, j.shared.as_adacomp != 0)
-	first, err := engine.FirstSettings(j.guest.World(), &j.settings)
+	first, err := engine.FirstSettings(j.mpi.World(), &j.settings)
 	if err != nil {
 		return false, err
 	}
@@ -112,13 +114,13 @@ func (j *job) agree() (bool, error) {
 		fault = j.settings.Compare(j.rank, first)
 	}
 
-	nobody := j.guest.World().Size()
+	nobody := j.mpi.World().Size()
 	speaker := []int{nobody}
 	if fault != nil {
 		speaker[0] = j.rank
 	}
 	lowest := plain.Reduction{Width: memory.SizeOf[int](), Combiner: plain.Builtin(transport.Int64, transport.Min)}
-	if err := plain.New(j.guest.World()).Allreduce(memory.Bytes(speaker), memory.Bytes(speaker), lowest); err != nil {
+	if err := plain.New(j.mpi.World()).Allreduce(memory.Bytes(speaker), memory.Bytes(speaker), lowest); err != nil {
 		return false, err
 	}
 	if speaker[0] == j.rank {
@@ -131,7 +133,7 @@ func (j *job) agree() (bool, error) {
 // the engine may take any.
 func (j *job) offerForms(call config.Call) (offered bool) {
 	for i, blocking := range [2]bool{true, false} {
-		why, left := j.engine.LeftToMPI(call, blocking, j.guest.World().Size())
+		why, left := j.engine.LeftToMPI(call, blocking, j.mpi.World().Size())
 		if j.shared.left_to_mpi[call][i] = C.NO_REASON; left {
 			j.shared.left_to_mpi[call][i] = C.enum_reason(why)
 		} else if call.HasForm(blocking) {
@@ -142,13 +144,13 @@ func (j *job) offerForms(call config.Call) (offered bool) {
 	return offered
 }
 
-// stop is collective, and writes the report.
+// stop ends the core's work and writes the report, in MPI_Finalize. It is collective.
 func (j *job) stop() error {
 	j.drain()
 	if err := j.engine.Close(); err != nil {
 		return err
 	}
-	if err := j.engine.FinishWarnings(j.guest.World()); err != nil {
+	if err := j.engine.FinishWarnings(j.mpi.World()); err != nil {
 		return err
 	}
 	unwritten, err := j.reporter.Finish()

@@ -11,7 +11,7 @@ import (
 	"github.com/skein-hpc/skein/internal/engine/plan"
 )
 
-// edges keeps the links of a communicator's topology, for each matching that its calls have had.
+// edges caches the links of a communicator's topology, for each matching that its calls have used.
 type edges [C.MATCHINGS][]plan.Link
 
 func neighborsOf(state *C.struct_communicator) (destinations, sources []C.int) {

@@ -22,7 +22,7 @@ func (j *job) observing() bool { return j.settings.Mode == config.Observe }
 // countedHosts is those between which the bytes of a group are counted. Where
 // a whole job is observed on one host, each rank stands for a host.
 func (j *job) countedHosts(hosts *topology.Hosts) *topology.Hosts {
-	if j.observing() && j.guest.World().Hosts().Count() == 1 {
+	if j.observing() && j.mpi.World().Hosts().Count() == 1 {
 		return hosts.Apart()
 	}
 	return hosts
@@ -46,18 +46,18 @@ func (c *communicator) observe(args *C.struct_call) (C.enum_next, error) {
 	return next, c.observeSide(args, input, false)
 }
 
-// courses gives the parts of a side that would be compressed, and where each would go.
-func (c *communicator) courses(call config.Call, s *side, received bool) iter.Seq2[int, observer.Course] {
-	return func(yield func(int, observer.Course) bool) {
-		var room [2]observer.Course
+// destinations gives the parts of a side that would be compressed, and where each would go.
+func (c *communicator) destinations(call config.Call, s *side, received bool) iter.Seq2[int, observer.Destination] {
+	return func(yield func(int, observer.Destination) bool) {
+		var room [2]observer.Destination
 		j, group := c.job, c.context.Group
-		sighting := engine.Sighting{Call: call, Hosts: j.countedHosts(group.Hosts), Rank: c.rank, Root: c.root, Links: c.links}
+		observed := engine.ObservedCall{Call: call, Hosts: j.countedHosts(group.Hosts), Rank: c.rank, Root: c.root, Links: c.links}
 		for i := range s.spans {
 			if call.SizedByPair() && s.spanBytes(i) < j.settings.MinBytes {
 				continue
 			}
-			for _, course := range sighting.Courses(room[:0], i, received) {
-				if course.Peer = group.InWorld(course.Peer); !yield(i, course) {
+			for _, destination := range observed.Destinations(room[:0], i, received) {
+				if destination.Peer = group.InWorld(destination.Peer); !yield(i, destination) {
 					return
 				}
 			}
@@ -66,8 +66,8 @@ func (c *communicator) courses(call config.Call, s *side, received bool) iter.Se
 }
 
 func (c *communicator) observeSide(args *C.struct_call, s *side, received bool) error {
-	for i, course := range c.courses(callOf(args), s, received) {
-		err := c.job.engine.Observe(course, s.spanBytes(i), s.Width, func() (engine.Buffer, error) {
+	for i, destination := range c.destinations(callOf(args), s, received) {
+		err := c.job.engine.Observe(destination, s.spanBytes(i), s.Width, func() (engine.Buffer, error) {
 			part, err := c.stage.Open(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, true, false)
 			return bufferOf(part), err
 		})
@@ -88,20 +88,20 @@ type observedStarts struct {
 
 type observedPart struct {
 	engine.Buffer
-	course observer.Course
+	destination observer.Destination
 }
 
 func (p *observedPart) open() (engine.Buffer, error) { return p.Buffer, nil }
 
 func (c *communicator) observeStarts(args *C.struct_call, s *side) error {
 	o := &observedStarts{job: c.job, width: s.Width}
-	for i, course := range c.courses(callOf(args), s, false) {
+	for i, destination := range c.destinations(callOf(args), s, false) {
 		part, err := o.stage.OpenForLater(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, false)
 		if err != nil {
 			return err
 		}
-		course.OneWay = true
-		o.parts = append(o.parts, observedPart{bufferOf(part), course})
+		destination.OneWay = true
+		o.parts = append(o.parts, observedPart{bufferOf(part), destination})
 	}
 	args.persistent = C.word(cgo.NewHandle(o))
 	return nil
@@ -111,7 +111,7 @@ func (o *observedStarts) restart() error {
 	err := o.stage.Load()
 	for i := 0; i < len(o.parts) && err == nil; i++ {
 		p := &o.parts[i]
-		err = o.job.engine.Observe(p.course, p.Length, o.width, p.open)
+		err = o.job.engine.Observe(p.destination, p.Length, o.width, p.open)
 	}
 	return err
 }
@@ -119,6 +119,6 @@ func (o *observedStarts) restart() error {
 func (o *observedStarts) release() { o.stage.Release() }
 
 func (j *job) observeSend(peer, bytes, width int, open func() (engine.Buffer, error)) error {
-	course := observer.Course{Call: config.Send, Peer: peer, Copies: 1, Private: true, OneWay: true}
-	return j.engine.Observe(course, bytes, width, open)
+	destination := observer.Destination{Call: config.Send, Peer: peer, Copies: 1, Private: true, OneWay: true}
+	return j.engine.Observe(destination, bytes, width, open)
 }

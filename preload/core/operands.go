@@ -20,9 +20,9 @@ type span struct {
 
 // side is what a rank sends or receives: nothing, one span, or one for each peer.
 type side struct {
-	datatype.Type // in a w call, only the width that all the spans have in common
+	datatype.Type // in a call with a type for each part, it has only the width that all the spans have in common
 	spans         []span
-	types         []datatype.Type // of each span, in a w call
+	types         []datatype.Type // the type of each span, in a call with a type for each part
 }
 
 func (s *side) typeOf(i int) *datatype.Type {
@@ -47,10 +47,10 @@ type operands struct {
 	root       int
 	links      []plan.Link
 	inPlace    bool // the rank named MPI_IN_PLACE
-	split      bool // the small pairs are empty here
+	split      bool // the shim has left the small pairs to MPI, so they are empty here
 }
 
-// datatype is that of what this rank sends, if it sends.
+// datatype is the type of what this rank sends, or if it sends nothing, of what it receives.
 func (o *operands) datatype() *datatype.Type {
 	if len(o.send.spans) > 0 {
 		return &o.send.Type
@@ -58,8 +58,8 @@ func (o *operands) datatype() *datatype.Type {
 	return &o.recv.Type
 }
 
-// parse reports false for arguments that MPI should refuse. It reads only those
-// that are significant on this rank.
+// parse reads a call's arguments, and reports false if MPI should refuse them. It reads only those that are
+// significant on this rank.
 func (o *operands) parse(j *job, args *C.struct_call) bool {
 	o.job, o.rank, o.ranks = j, int(args.state.rank), int(args.state.size)
 	o.root, o.inPlace, o.split = int(args.root), false, args.split != 0
@@ -110,9 +110,9 @@ func (o *operands) input(in, out argument) argument {
 	return in
 }
 
-// fits checks the part that a rank sends to itself. Where counts vary, a part that is
-// too short is left to fail with a message: MPI may take it, and wait for ever for
-// the ranks that compress.
+// fits checks the length of the part that a rank sends to itself. If counts vary, a part that is too short passes, and
+// then fails in the engine with a message. MPI might accept that call, and wait for ever for the ranks that are in the
+// engine.
 func (o *operands) fits(sent, room int, parts argument) bool {
 	return o.split || sent == room || sent < room && parts.varying != 0
 }
@@ -125,7 +125,7 @@ func (o *operands) whole(s *side, a argument, count int) bool {
 
 func (o *operands) one(s *side, a argument) bool { return o.whole(s, a, int(a.count)) }
 
-// own is this rank's single part, which in place is its span of parts.
+// own parses this rank's single part. In a call in place, that is its own span of the other side, parts.
 func (o *operands) own(s *side, a argument, parts *side) bool {
 	if o.inPlace = a.buffer == o.job.shared.in_place; !o.inPlace {
 		return o.one(s, a)
@@ -162,8 +162,8 @@ func (o *operands) several(s *side, a argument, parts int) bool {
 	return true
 }
 
-// typed is a side of a w call, whose counts and types the shim has checked. It has a width
-// only if all its floats can be held to one bound.
+// typed parses a side that has a type for each part, whose counts and types the shim has checked. The side gets a
+// width only if all its data are floats of that width, which one bound can then cover.
 func (o *operands) typed(s *side, a argument, parts int) bool {
 	if parts > 0 && a.offsets == 0 {
 		return false

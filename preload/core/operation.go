@@ -119,7 +119,7 @@ func (o *operation) Advance() bool {
 	if o.smallPairs == 0 {
 		return true
 	}
-	done, err := o.job.guest.Test(o.smallPairs)
+	done, err := o.job.mpi.Test(o.smallPairs)
 	o.check(err)
 	return done
 }
@@ -139,7 +139,6 @@ func (o *operation) release() {
 		o.job.progress()
 	}
 	o.stage.Release()
-	o.proxy.Close()
 	o.context.release()
 	if o.persistent {
 		o.job.pending.persistentBytes.Add(-engine.TaskBytes(o.request.Bytes))

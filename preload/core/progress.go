@@ -37,12 +37,12 @@ func (j *job) arrangeProgress() error {
 	}
 	hooked := j.lib.CallInProgress(uintptr(unsafe.Pointer(j.shared.progress)))
 	handle := j.lib.Handle(abi.CommWorld)
-	world, err := j.guest.Group(handle)
+	world, err := j.mpi.Group(handle)
 	if err != nil {
 		return err
 	}
 	stuck := []int64{int64(flag(!hooked && j.shared.threaded == 0))}
-	if err := j.guest.NewContext(world, handle, func() {}).Max(stuck); err != nil {
+	if err := j.mpi.NewContext(world, handle, func() {}).Max(stuck); err != nil {
 		return err
 	}
 	if j.pending.direct = stuck[0] != 0; !j.pending.direct && !hooked {

@@ -15,8 +15,8 @@ import (
 
 // instructShim tells the shim all that it needs to pass calls through, and to count them.
 func (j *job) instructShim() {
-	l, s, world := j.lib, j.shared, j.guest.World()
-	s.world_rank, s.world_size, s.quiet_comm = C.int(world.Rank()), C.int(world.Size()), C.word(j.guest.Raw())
+	l, s, world := j.lib, j.shared, j.mpi.World()
+	s.world_rank, s.world_size, s.quiet_comm = C.int(world.Rank()), C.int(world.Size()), C.word(j.mpi.Raw())
 	for handle, size := range j.types.Predefined() {
 		t, _ := j.types.Describe(handle, 0, true)
 		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int16_t(flag(t.Summable)), C.int16_t(t.Width)}
@@ -35,7 +35,7 @@ func (j *job) instructShim() {
 func (j *job) instructForCollective(call config.Call) {
 	least := j.engine.Threshold(call, j.settings.BoundFor(call))
 	j.shared.threshold[call] = C.int64_t(least)
-	if !j.offerForms(call) || j.oneHost(j.guest.World().Hosts()) {
+	if !j.offerForms(call) || j.oneHost(j.mpi.World().Hosts()) {
 		least = math.MaxInt
 	}
 	if least != math.MaxInt {
@@ -49,7 +49,7 @@ func (j *job) instructForSends() {
 	s, bound := j.shared, j.settings.BoundFor(config.Send)
 	least := j.engine.Threshold(config.Send, bound)
 	s.threshold[config.Send], s.min_message_bytes = C.int64_t(least), C.int64_t(max(j.settings.MinBytesFor(config.Send), 1))
-	if bound.Kind() == codec.KindExact || j.settings.AdaComp != nil || j.oneHost(j.guest.World().Hosts()) {
+	if bound.Kind() == codec.KindExact || j.settings.AdaComp != nil || j.oneHost(j.mpi.World().Hosts()) {
 		least = math.MaxInt
 	}
 	s.rounds_sends = flag(least != math.MaxInt)

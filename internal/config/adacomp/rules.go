@@ -74,10 +74,10 @@ type Treatment struct {
 	Compressed, Lossy bool
 	Level             codec.Level
 	Bound             codec.Bound
-	Pieces            int // the least number, if the call is pipelined
+	Pieces            int // the least number of pieces, if the call is pipelined
 }
 
-// Treat applies the rules.
+// Treat applies the rules to one call.
 func (r *Rules) Treat(c Call) Treatment {
 	if c.Bytes < r.MinBytes() {
 		return Treatment{}

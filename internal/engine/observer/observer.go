@@ -22,24 +22,24 @@ import (
 )
 
 const (
-	// Observing takes at most this share of the time. It looks for long stretches,
-	// since history needs messages in a row, and then rests until it can afford another.
+	// Observing takes at most timeShare of the time. It works for a stretch at a time, since history needs messages in
+	// a row, and then pauses until it can afford another.
 	timeShare, stretch = 0.03, 40 * time.Millisecond
-	// It does not rest in a kind of call of which it has read less.
+	// It does not pause in a kind of call of which it has read fewer than leastRead bytes.
 	leastRead = 1 << 20
-	// Pieces that shrink by less would be left alone, at no cost.
+	// Pieces that shrink by less than this share would be sent as they are, at no cost.
 	leastShrinking = 0.02
 )
 
-// Course is where a part of a call goes.
-type Course struct {
+// Destination is where a part of a call goes.
+type Destination struct {
 	Call config.Call
 	Peer int // in the world
-	// Copies is how many times its bytes cross between hosts. It is zero for one that has been received.
+	// Copies is how many times the part's bytes cross between hosts. It is zero for a part that has been received.
 	Copies float64
 	// Private says that only the peer reads it, so history applies.
 	Private bool
-	// OneWay says that what comes from the peer in such calls is not observed.
+	// OneWay says that what the peer sends back in such calls is not observed.
 	OneWay bool
 }
 
@@ -58,30 +58,31 @@ type Observer struct {
 	mu           sync.Mutex
 	credit       time.Duration
 	settled      time.Time
-	resting      bool
+	pausing      bool
 	read, unread [config.NumCalls]float64
 	strata       map[kind]*stratum
-	shelves      shelves
+	summaries    summaries
 	summary      series.Coder
 	earlier      []*series.Record
-	bench        bench
+	tester       tester
 	rng          *rand.Rand
 }
 
-// New takes the machine whose codec would do the work. Ranks give different seeds, so that they try different pieces.
+// New makes an observer, given the machine whose codec would do the work. Ranks pass different seeds, so that they try
+// different pieces.
 func New(s *config.Settings, m selector.Machine, seed int) *Observer {
 	return &Observer{
-		machine: m, now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{}, shelves: newShelves(s.History),
-		bench: bench{level: segment.Level(s.Level.Codec())}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
+		machine: m, now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{}, summaries: newSummaries(s.History),
+		tester: tester{level: segment.Level(s.Level.Codec())}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
 	}
 }
 
-// Look calls next for the pieces of a part of some bytes, until there is none or it must rest.
-// A piece lasts until the next call.
-func (o *Observer) Look(c Course, bytes int, next func() (Piece, bool)) {
+// Observe calls next for each piece of a part of this many bytes, until there is none or the observer must pause. A
+// piece is used only until the next call.
+func (o *Observer) Observe(c Destination, bytes int, next func() (Piece, bool)) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.settle(false); bytes > 0 && (!o.resting || c.Copies > 0 && o.read[c.Call] < leastRead); o.settle(true) {
+	for o.settle(false); bytes > 0 && (!o.pausing || c.Copies > 0 && o.read[c.Call] < leastRead); o.settle(true) {
 		p, ok := next()
 		if !ok {
 			return
@@ -92,32 +93,32 @@ func (o *Observer) Look(c Course, bytes int, next func() (Piece, bool)) {
 	o.unread[c.Call] += float64(bytes) * c.Copies
 }
 
-// settle accounts for the time since it last did.
+// settle updates the credit of time, for the time since its last call. worked says that the observer spent that time.
 func (o *Observer) settle(worked bool) {
 	now := o.now()
 	elapsed := now.Sub(o.settled)
 	if o.settled, o.credit = now, min(o.credit+time.Duration(timeShare*float64(elapsed)), stretch); worked {
 		o.credit -= elapsed
 	}
-	o.resting = o.credit <= 0 || o.resting && o.credit < stretch
+	o.pausing = o.credit <= 0 || o.pausing && o.credit < stretch
 }
 
-func (o *Observer) take(c Course, p Piece) {
+func (o *Observer) take(c Destination, p Piece) {
 	var from past
-	if c.Private = c.Private && o.shelves.room > 0 && len(p.Values) >= history.ShortestPiece; c.Private {
+	if c.Private = c.Private && o.summaries.room > 0 && len(p.Values) >= history.ShortestPiece; c.Private {
 		o.summary.Begin(p.Values, cmp.Or(p.Width, executor.WordWidth(p.Values)), segment.Precision{})
 		defer o.summary.End()
-		on, cost := shelf{c.Peer, p.Total, p.Offset, o.summary.Shape, c.Copies > 0}, len(p.Values)
-		if c.OneWay { // As much is taken to come back.
+		on, cost := bucket{c.Peer, p.Total, p.Offset, o.summary.Shape, c.Copies > 0}, len(p.Values)
+		if c.OneWay { // As many bytes are assumed to come back.
 			cost *= 2
 		}
-		if from.repeats = o.shelves.holds(c.Peer, &o.summary.Summary, cost); !from.repeats {
+		if from.repeats = o.summaries.holds(c.Peer, &o.summary.Summary, cost); !from.repeats {
 			if on.sent {
-				o.earlier = o.shelves.earlier(o.earlier[:0], on)
-				from.earlier, from.echo = o.earlier, o.shelves.echo(on)
+				o.earlier = o.summaries.earlier(o.earlier[:0], on)
+				from.earlier, from.echo = o.earlier, o.summaries.echo(on)
 				o.summary.Follow(from.earlier)
 			}
-			defer o.shelves.add(on, o.summary.Summary, cost)
+			defer o.summaries.add(on, o.summary.Summary, cost)
 		}
 	}
 	if c.Copies > 0 {
@@ -125,7 +126,7 @@ func (o *Observer) take(c Course, p Piece) {
 	}
 }
 
-func (o *Observer) sample(c Course, p Piece, from past) {
+func (o *Observer) sample(c Destination, p Piece, from past) {
 	k, bytes := kind{c.Call, bits.Len(uint(len(p.Values))), p.Width, c.Private, from.repeats}, c.Copies*float64(len(p.Values))
 	s := o.strata[k]
 	if s == nil {
@@ -134,13 +135,13 @@ func (o *Observer) sample(c Course, p Piece, from past) {
 	}
 	for i, b := range report.ForecastBounds {
 		if k.series(i) == i && s.due(i, bytes, o.rng) {
-			s.series[i].record(o.bench.try(p.Values, p.Width, p.Total, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from))
+			s.series[i].record(o.tester.try(p.Values, p.Width, p.Total, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from))
 		}
 	}
 	s.pieces, s.bytes, s.copies, o.read[c.Call] = s.pieces+1, s.bytes+bytes, s.copies+c.Copies, o.read[c.Call]+bytes
 }
 
-// series is that of a bound, or the exact one where the bound would change nothing.
+// series is the index of a bound's trials, or that of the exact ones if the bound would change nothing.
 func (k kind) series(bound int) int {
 	if k.width == 0 || k.width == 4 && report.ForecastBounds[bound].Value() < 0x1p-23 {
 		return 0
@@ -148,7 +149,7 @@ func (k kind) series(bound int) int {
 	return bound
 }
 
-// Savings is the estimate so far. What passed during a rest is taken to be like the other calls of its kind.
+// Savings is the estimate so far. What passed during a pause is assumed to be like the other calls of its kind.
 func (o *Observer) Savings() (all report.Savings) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -163,9 +164,9 @@ func (o *Observer) Savings() (all report.Savings) {
 		for i := range all {
 			x := s.series[k.series(i)]
 			// A bound is tried less often, and chance must not make it look worse than exact.
-			alone, recalled := min(x.alone/x.tried, exact.alone/exact.tried), min(x.recalled/x.tried, exact.recalled/exact.tried)
+			alone, withHistory := min(x.alone/x.tried, exact.alone/exact.tried), min(x.withHistory/x.tried, exact.withHistory/exact.tried)
 			all[i].Alone.Add(saving(alone, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, false)))
-			all[i].Recalled.Add(saving(recalled, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, k.private)))
+			all[i].Recalled.Add(saving(withHistory, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, k.private)))
 		}
 	}
 	for i := range all { // On quicker links, history is not used.

@@ -13,7 +13,7 @@ import (
 
 const length = 4096
 
-var sent = Course{Call: config.Alltoall, Copies: 1, Private: true}
+var sent = Destination{Call: config.Alltoall, Copies: 1, Private: true}
 
 // watched is an observer whose clock moves by tick whenever it is read.
 type watched struct {
@@ -33,10 +33,10 @@ func watch(history int, tick time.Duration) *watched {
 	return &watched{Observer: o}
 }
 
-func (w *watched) look(c Course, values []float64) {
+func (w *watched) look(c Destination, values []float64) {
 	b := memory.Bytes(values)
 	w.bytes += int(c.Copies) * len(b)
-	w.Look(c, len(b), func() (Piece, bool) {
+	w.Observe(c, len(b), func() (Piece, bool) {
 		w.opened++
 		return Piece{Values: b, Width: 8, Total: len(b)}, true
 	})
@@ -70,7 +70,7 @@ func TestRepeatsCountWhileTheMemoryWouldHoldThem(t *testing.T) {
 			w.look(sent, noise(i%distinct, 1))
 		}
 		w.want(t, want[0], want[1])
-		if kept := len(w.shelves.queue) + len(w.shelves.idle); kept > memory/(8*length)+1 || len(w.shelves.contents) > kept {
+		if kept := len(w.summaries.queue) + len(w.summaries.idle); kept > memory/(8*length)+1 || len(w.summaries.contents) > kept {
 			t.Errorf("%d entries stand for %d bytes", kept, memory)
 		}
 	}
@@ -79,7 +79,7 @@ func TestRepeatsCountWhileTheMemoryWouldHoldThem(t *testing.T) {
 func TestEchoesArePredicted(t *testing.T) {
 	w := watch(64<<20, 0)
 	for i := range 100 {
-		w.look(Course{Call: config.Alltoall, Private: true}, noise(i, 1))
+		w.look(Destination{Call: config.Alltoall, Private: true}, noise(i, 1))
 		w.look(sent, noise(i, 0.25))
 	}
 	w.want(t, 10, 100)
@@ -101,7 +101,7 @@ func TestLooserBoundsSaveMore(t *testing.T) {
 	}
 }
 
-func TestRestsKeepItsShareOfTheTime(t *testing.T) {
+func TestPausesKeepItsShareOfTheTime(t *testing.T) {
 	const calls = 20_000
 	w, values := watch(64<<20, time.Millisecond), noise(0, 1)
 	for range calls {

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// Trials start with every piece of a stratum, and thin out by one for each so many, to these mean gaps.
+	// At first every piece of a stratum is tried. The mean gap between trials then grows by one for each exactThinning
+	// the pieces to pass over before the next trial
 	exactThinning, exactGap = 16, 16
 	lossyThinning, lossyGap = 2, 128
 )
@@ -16,11 +17,11 @@ const (
 // kind is what the pieces of a stratum have in common. They tend to shrink alike.
 type kind struct {
 	call             config.Call
-	size, width      int // the bits in their length, and the length of their floats
+	size, width      int // the number of bits in their length, and the length of their floats
 	private, repeats bool
 }
 
-// A stratum is all the pieces of a kind, of which some are tried under each bound.
+// A stratum, as in stratified sampling, is all the pieces of one kind. Some of them are tried under each bound.
 type stratum struct {
 	pieces        int
 	bytes, copies float64
@@ -28,7 +29,7 @@ type stratum struct {
 }
 
 // sizes is what pieces would shrink to, without history and with it.
-type sizes struct{ alone, recalled float64 }
+type sizes struct{ alone, withHistory float64 }
 
 // trials is the samples that were encoded under one bound. Each stands for the bytes since the one before.
 type trials struct {
@@ -53,8 +54,8 @@ func (s *stratum) due(bound int, bytes float64, rng *rand.Rand) bool {
 	return true
 }
 
-// record takes the shares of a piece that are left.
+// record takes the result of a trial: the shares of a piece that were left.
 func (x *trials) record(left sizes) {
-	x.alone, x.recalled = x.alone+left.alone*x.pending, x.recalled+left.recalled*x.pending
+	x.alone, x.withHistory = x.alone+left.alone*x.pending, x.withHistory+left.withHistory*x.pending
 	x.tried, x.pending = x.tried+x.pending, 0
 }

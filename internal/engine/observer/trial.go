@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// wrapping is about what travels with a piece's values.
-	wrapping = 80
+	// overhead is about the bytes that travel with a piece's values.
+	overhead = 80
 	// On a slow link, a prediction must save this share of a piece.
 	leastSaving = 0.02
 )
 
-// bench is where pieces are tried.
-type bench struct {
+// tester holds the coders and the memory with which pieces are tried.
+type tester struct {
 	level   segment.Level
 	alone   segment.Coder
 	history series.Coder
@@ -33,27 +33,27 @@ type past struct {
 }
 
 // try gives the shares of a piece that would be left. It is encoded alone, and its prediction is judged by a sample.
-func (b *bench) try(values []byte, width, total int, p segment.Precision, from past) sizes {
+func (b *tester) try(values []byte, width, total int, p segment.Precision, from past) sizes {
 	width = cmp.Or(width, executor.WordWidth(values))
 	b.alone.Begin(total/width, b.level)
 	b.body, _ = b.alone.Append(b.body[:0], values, width, p)
-	share := func(bytes float64) float64 { return min((bytes+wrapping)/float64(len(values)), 1) }
+	share := func(bytes float64) float64 { return min((bytes+overhead)/float64(len(values)), 1) }
 	left := sizes{share(float64(len(b.body))), share(float64(len(b.body)))}
 	if from.repeats {
-		left.recalled = share(0)
+		left.withHistory = share(0)
 	} else if len(from.earlier) > 0 || from.echo != nil {
 		b.history.Begin(values, width, p)
 		defer b.history.End()
 		from = b.round(from, p)
 		if parents, bits := b.history.Choose(from.earlier, from.echo, leastSaving); parents != nil {
-			left.recalled = min(left.alone, share(bits/8*float64(len(values)/width)))
+			left.withHistory = min(left.alone, share(bits/8*float64(len(values)/width)))
 		}
 	}
 	return left
 }
 
-// round gives the past as it would be under a precision.
-func (b *bench) round(from past, p segment.Precision) past {
+// round gives the earlier pieces as they would be if they had been rounded to a precision.
+func (b *tester) round(from past, p segment.Precision) past {
 	if p.Tolerance == 0 {
 		return from
 	}

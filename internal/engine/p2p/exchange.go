@@ -23,7 +23,7 @@ type Exchange struct {
 	floats  Floats
 	careful bool
 
-	shapes []shape // of the last batch's receives
+	shapes []shape // those of the last batch's receives
 	recvs  []expected
 	sends  []transport.Request
 	err    error
@@ -36,13 +36,14 @@ type expected struct {
 	bytes int
 }
 
-// NewExchange does not communicate. A careful one guards every receive against a message that is too long.
+// NewExchange makes an exchange, and does not communicate. A careful one guards every receive against a message that
+// is too long.
 func (c *Comm) NewExchange(f Floats, careful bool) *Exchange {
 	return &Exchange{comm: c, floats: f, careful: careful}
 }
 
-// pieces cuts a transfer that may be compressed into a few messages, so that one travels while
-// the next is packed. The last is shorter, and may be empty, so ends that disagree on the length find out.
+// pieces cuts a transfer that may be compressed into a few messages, so that one travels while the next is compressed.
+// The last is always shorter than the others, and may be empty. So two ends that disagree on the length find that out.
 func (x *Exchange) pieces(t Transfer) iter.Seq[[]byte] {
 	const few, shortest, longest = 4, 120 << 10, 4 << 20
 	return func(yield func([]byte) bool) {
@@ -58,7 +59,7 @@ func (x *Exchange) pieces(t Transfer) iter.Seq[[]byte] {
 	}
 }
 
-// Start posts the receives, and packs and posts the sends.
+// Start posts the receives, and then compresses and posts the sends.
 func (x *Exchange) Start(recvs, sends []Transfer) error {
 	start := transport.Comm.Irecv
 	if !x.repeats(recvs) || x.careful {
@@ -89,7 +90,7 @@ func (x *Exchange) floatsOf(sends []Transfer) Floats {
 	f := x.floats
 	switch {
 	case f.Bound.Kind() != codec.KindRel:
-	case !slices.ContainsFunc(sends, func(t Transfer) bool { return x.comm.Packs(len(t.Buf), t.Rank, f) }):
+	case !slices.ContainsFunc(sends, func(t Transfer) bool { return x.comm.MayCompress(len(t.Buf), t.Rank, f) }):
 	case f.Width == 4:
 		f.Bound = timesRange[float32](f.Bound.Value(), sends)
 	default:
@@ -106,7 +107,7 @@ func timesRange[T codec.Float](e float64, sends []Transfer) codec.Bound {
 	return codec.Abs(r.Times(e))
 }
 
-// repeats reports whether the last batch had such receives, and so has shown their lengths to be right.
+// repeats reports whether the last batch had the same receives, and so has shown their lengths to be right.
 func (x *Exchange) repeats(recvs []Transfer) bool {
 	if slices.EqualFunc(x.shapes, recvs, func(s shape, t Transfer) bool { return s == shape{t.Rank, t.Tag, len(t.Buf)} }) {
 		return true

@@ -12,8 +12,8 @@ func (c *Comm) Recv(buf []byte, from, tag int) (transport.Status, error) {
 		return c.Comm.Recv(buf, from, tag)
 	}
 	p := pattern{from, tag}
-	if l := c.takeOrEnter(p); l != nil {
-		return l.receive(buf)
+	if u := c.takeOrEnter(p); u != nil {
+		return u.receive(buf)
 	}
 	s, err := c.Comm.Recv(buf, from, tag)
 	c.leave(p)
@@ -37,10 +37,10 @@ func (c *Comm) irecv(start starter, buf []byte, from, tag int) (transport.Reques
 		return start(c.Comm, buf, from, tag)
 	}
 	c.mu.Lock()
-	if l := c.take(pattern{from, tag}); l != nil {
+	if u := c.take(pattern{from, tag}); u != nil {
 		c.mu.Unlock()
 		// It cannot be left to Wait, since the sender may be blocked until it is received.
-		s, err := l.receive(buf)
+		s, err := u.receive(buf)
 		return c.newRequest(request{status: s, err: err}), nil
 	}
 	inner, err := start(c.Comm, buf, from, tag)
@@ -57,40 +57,40 @@ func (c *Comm) Mprobe(from, tag int, wait bool) (transport.Message, transport.St
 		return c.Comm.Mprobe(from, tag, wait)
 	}
 	p := pattern{from, tag}
-	l := c.takeOrEnter(p)
-	if l == nil {
+	u := c.takeOrEnter(p)
+	if u == nil {
 		m, s, err := c.Comm.Mprobe(from, tag, wait)
-		if c.leave(p); m == nil || !c.mayBeParcel(s) {
+		if c.leave(p); m == nil || !c.mayBeCompressed(s) {
 			return m, s, err
 		}
-		l = c.newLetter(m, s)
+		u = c.newUnexpected(m, s)
 	}
-	s, err := l.describe()
+	s, err := u.describe()
 	if err != nil {
 		return nil, s, err
 	}
-	return l, s, nil
+	return u, s, nil
 }
 
-// Probe implements [transport.Comm]. It has to receive a message that is as long as a
-// parcel can be, which ends the send even if that is synchronous.
+// Probe implements [transport.Comm]. If a message has a length that a compressed one can have, Probe must receive it
+// early, which completes its send even if that is synchronous.
 func (c *Comm) Probe(from, tag int, wait bool) (transport.Status, bool, error) {
 	if !c.reaches(from) {
 		return c.Comm.Probe(from, tag, wait)
 	}
 	for p := (pattern{from, tag}); ; {
 		for !c.enter(p) {
-			if s, found, err := c.describeHeld(p); found || err != nil {
+			if s, found, err := c.describeUnexpected(p); found || err != nil {
 				return s, found, err
 			}
 		}
 		s, found, err := c.Comm.Probe(from, tag, wait)
-		if c.leave(p); !found || err != nil || !c.mayBeParcel(s) {
+		if c.leave(p); !found || err != nil || !c.mayBeCompressed(s) {
 			return s, found, err
 		}
-		if held, err := c.holdNext(s.Source); err != nil {
+		if moved, err := c.receiveEarly(s.Source); err != nil {
 			return s, false, err
-		} else if !held {
+		} else if !moved {
 			runtime.Gosched()
 		}
 	}
@@ -120,7 +120,7 @@ func (c *Comm) SleepAny(requests []transport.Request) {
 	}
 }
 
-// unwrap gives the transport's own request, or nil if r is over.
+// unwrap gives the transport's own request, or nil if r has already completed.
 func unwrap(r transport.Request) transport.Request {
 	if q, ours := r.(*request); ours {
 		return q.inner

@@ -5,10 +5,10 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// request is the send of a parcel, or a receive that may get one.
+// request is the send of a compressed message, or a receive that may get one.
 type request struct {
 	comm  *Comm
-	inner transport.Request // nil for a receive that was over at its start
+	inner transport.Request // nil for a receive that completed as it started
 	block *channel.Block    // of a send
 	buf   []byte            // of a receive
 

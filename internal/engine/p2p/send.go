@@ -13,28 +13,25 @@ type Floats struct {
 	Bound codec.Bound
 }
 
-// Packs reports whether a message is a candidate for a parcel.
-func (c *Comm) Packs(bytes, to int, f Floats) bool {
-	return f.Width != 0 && c.reaches(to) && bytes >= c.office.Job.Threshold(config.Send, f.Bound) && bytes <= engine.LongestMessage
+// MayCompress reports whether a message is a candidate for compression.
+func (c *Comm) MayCompress(bytes, to int, f Floats) bool {
+	return f.Width != 0 && c.reaches(to) && bytes >= c.endpoint.Job.Threshold(config.Send, f.Bound) && bytes <= engine.LongestMessage
 }
 
-// CountPlain counts, for the report, a message that is sent without a try at a parcel.
+// CountPlain counts, for the report, a message that is sent without an attempt to compress it.
 func (c *Comm) CountPlain(bytes, to int, f Floats) {
-	if j := c.office.Job; j.Counts() {
+	if j := c.endpoint.Job; j.Counts() {
 		j.CountPlainSend(bytes, f.Width, c.Hosts(), c.rank, to)
 	}
 }
 
-// IsendFloats is Isend, with a parcel in buf's place where that pays.
+// IsendFloats is Isend, which compresses the message where that pays.
 func (c *Comm) IsendFloats(buf []byte, to, tag int, f Floats) (transport.Request, error) {
-	if !c.Packs(len(buf), to, f) {
+	if !c.MayCompress(len(buf), to, f) {
 		c.CountPlain(len(buf), to, f)
 		return c.Isend(buf, to, tag)
 	}
-	wire, block, err := c.pack(buf, to, f)
-	if err != nil {
-		return nil, err
-	}
+	wire, block := c.compress(buf, to, f)
 	sent, err := c.Isend(wire, to, tag)
 	if block == nil || err != nil {
 		block.Release()
@@ -43,14 +40,14 @@ func (c *Comm) IsendFloats(buf []byte, to, tag int, f Floats) (transport.Request
 	return c.newRequest(request{inner: sent, block: block}), nil
 }
 
-// No transport makes a send of so few bytes wait for its receive. A longer one must not share a
-// call with a receive that has entered, since probes might wait for it while its peer waits for them.
+// No transport makes a send of up to eagerBytes wait for its receive. A longer send must not share a call with a
+// receive that has entered: probes on this rank would wait for that call, while its peer might be waiting for them.
 const eagerBytes = 512
 
-// SendrecvFloats is Sendrecv, with a parcel in out's place where that pays.
+// SendrecvFloats is Sendrecv, which compresses out where that pays.
 func (c *Comm) SendrecvFloats(out []byte, to, sendTag int, in []byte, from, recvTag int, f Floats) (transport.Status, error) {
 	switch p := (pattern{from, recvTag}); {
-	case c.Packs(len(out), to, f):
+	case c.MayCompress(len(out), to, f):
 	case !c.reaches(from):
 		c.CountPlain(len(out), to, f)
 		return c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)

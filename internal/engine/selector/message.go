@@ -75,22 +75,17 @@ func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
 	return best
 }
 
-// ObserveMessage is [Selector.Observe] for a message. Where such messages do not pay, so many go
-// as they are that trying again costs little. If the caller counts those itself, it gets their number.
-func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64, counted bool) (skip int) {
-	if s.Observe(e, values, frames, seconds); e.stats == nil || values == 0 {
-		return 0
+// ObserveMessage is [Selector.Observe] for a message. If such messages do not pay, it has the next ones
+// sent as they are: enough of them that trying again costs only trialBudget of their time.
+func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64) {
+	h := e.stats
+	if s.Observe(e, values, frames, seconds); h == nil || values == 0 {
+		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	plain, compressed, _ := s.messageTimes(values, &e.stats.estimate, s.quickLevels())
-	h := e.stats
-	if h.lost = max(h.lost+(compressed-plain)/plain, 0); s.UsesHistory() && h.lost < historyAllowance {
-		return 0
+	plain, compressed, _ := s.messageTimes(values, &h.estimate, s.quickLevels())
+	if h.lost = max(h.lost+(compressed-plain)/plain, 0); !s.UsesHistory() || h.lost >= historyAllowance {
+		h.skip, h.lost = int(min(h.lost/trialBudget, lastGap)), 0
 	}
-	if skip, h.lost = int(min(h.lost/trialBudget, lastGap)), 0; counted {
-		return skip
-	}
-	e.stats.skip = skip
-	return 0
 }

@@ -17,7 +17,7 @@ func send(s *Selector, ratio float64, messages int) (encoded int) {
 	const bytes = 64 << 10
 	for range messages {
 		if e := s.MessageEffort(bytes, 8, codec.Bound{}); !e.Raw {
-			s.ObserveMessage(e, bytes, int(bytes/ratio), 0, false)
+			s.ObserveMessage(e, bytes, int(bytes/ratio), 0)
 			encoded++
 		}
 	}

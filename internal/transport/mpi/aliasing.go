@@ -16,11 +16,11 @@ type Aliasing struct {
 	InSums, InMoves bool
 }
 
-// Aliasing finds out by trying, since it depends on how the library was built and set up.
-// It spares MPI_Allreduce, whose refusal Open MPI sends to the handler of MPI_COMM_WORLD.
-// The type is empty, since an MPICH that lets the call pass aborts at the overlapping copy.
-func (g *Guest) Aliasing() (Aliasing, error) {
-	l := g.world.Library
+// Aliasing finds that out by trying, since it depends on how the library was built and set up. It tries MPI_Reduce and
+// not MPI_Allreduce, whose refusal Open MPI sends to the handler of MPI_COMM_WORLD. The type is empty, since an MPICH
+// that lets the call pass would abort at the overlapping copy.
+func (d *DropIn) Aliasing() (Aliasing, error) {
+	l := d.world.Library
 	self, err := clone(l, l.Handle(abi.CommSelf))
 	if err != nil {
 		return Aliasing{}, err

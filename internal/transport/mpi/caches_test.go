@@ -83,12 +83,12 @@ func becomeHost() {
 }
 
 // asCProgram does what a C program would around a call into Go.
-func asCProgram(guest func(l *libmpi.Library, world uintptr)) {
+func asCProgram(program func(l *libmpi.Library, world uintptr)) {
 	l := must(libmpi.Resident())
 	libmpi.KeepSignals(func() {
 		var level int32
 		check(l.Call(libmpi.InitThread, 0, 0, uintptr(l.Constant(abi.ThreadMultiple)), uintptr(unsafe.Pointer(&level))))
-		guest(l, l.Handle(abi.CommWorld))
+		program(l, l.Handle(abi.CommWorld))
 		check(l.Call(libmpi.Finalize))
 	})
 }

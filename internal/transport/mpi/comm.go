@@ -48,20 +48,20 @@ func (c *comm) Send(buf []byte, to, tag int) error {
 	if r.Stopped() {
 		return abandon(buf)
 	}
-	if len(buf) > callBytes { // a short one would only delay the receive that follows
-		c.breather.before(len(buf))
+	if len(buf) > callBytes { // After a short send, a yield would only delay the receive that follows.
+		c.yielder.before(len(buf))
 	}
 	return c.Check(libmpi.Isend, r.Code())
 }
 
 func (c *comm) Recv(buf []byte, from, tag int) (transport.Status, error) {
-	c.breather.before(len(buf))
+	c.yielder.before(len(buf))
 	r := c.Port.Recv(c.handle, buf, from, tag, &c.stop)
 	return c.received(&r, len(buf))
 }
 
 func (c *comm) Sendrecv(out []byte, to, sendTag int, in []byte, from, recvTag int) (transport.Status, error) {
-	c.breather.before(len(in))
+	c.yielder.before(len(in))
 	r := c.Port.Sendrecv(c.handle, out, to, sendTag, in, from, recvTag, &c.stop)
 	c.count(out)
 	if r.Stopped() {
@@ -70,7 +70,7 @@ func (c *comm) Sendrecv(out []byte, to, sendTag int, in []byte, from, recvTag in
 	return c.received(&r, len(in))
 }
 
-// received is the outcome of a receive into room bytes.
+// received turns the result of a receive into a buffer of room bytes into a status and an error.
 func (f *family) received(r *libmpi.Result, room int) (transport.Status, error) {
 	s := r.Status()
 	if r.Stopped() {
@@ -133,7 +133,7 @@ func (c *comm) Mprobe(from, tag int, wait bool) (transport.Message, transport.St
 		return nil, transport.Status{}, c.probed(libmpi.Improbe, &r, wait)
 	}
 	m := idleMessages.Take(create[message])
-	*m = message{family: c.family, claimed: r}
+	*m = message{family: c.family, matched: r}
 	return m, r.Status(), nil
 }
 

@@ -27,7 +27,8 @@ func Find(lib string) (Info, error) {
 }
 
 func open(lib string, by launcher.Launcher) (*libmpi.Library, error) {
-	// For Find too: UCX's hooks for its cache rewrite libc's mmap as it loads, while Go's threads may be in it.
+	// Find needs this too. UCX's hooks for its cache rewrite libc's mmap as UCX loads, while Go's threads may be
+	// inside mmap.
 	libmpi.PreventRegistrationCaches()
 	name, source := lib, "SKEIN_MPI_LIB"
 	if lib == "" {
@@ -41,7 +42,7 @@ func open(lib string, by launcher.Launcher) (*libmpi.Library, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	// Other mismatches may work, through PMIx, and show in the world's size if they do not.
+	// Other mismatches may work, through PMIx. If they do not, the world's size shows it.
 	if l.ABI == abi.OpenMPI && (by.Kind == launcher.Hydra || by.Kind == launcher.MVAPICH) {
 		return nil, fmt.Errorf("%s is Open MPI's library, but %s started this program: %s", l.Path, by.Kind, advice)
 	}
@@ -55,7 +56,7 @@ func choose(by launcher.Launcher, loadable func(name string) bool) (string, erro
 	case launcher.OpenMPI:
 		names = slices.Concat(openMPINames, standardNames)
 	case launcher.Hydra, launcher.MVAPICH:
-		// No system has MVAPICH unless it was asked for.
+		// MVAPICH comes first, since it is installed only where it is wanted.
 		names = slices.Concat(mvapichNames, mpichNames, standardNames)
 	default:
 		return onlyLibrary(loadable)
@@ -69,7 +70,7 @@ func choose(by launcher.Launcher, loadable func(name string) bool) (string, erro
 	return "", fmt.Errorf("%s started this program, but none of %s can be loaded: %s", by.Kind, strings.Join(names, ", "), advice)
 }
 
-// beside is the first of names in the installation at prefix, or empty.
+// beside is the path of the first of names that the installation at prefix has, or empty.
 func beside(prefix string, names []string) string {
 	if prefix == "" {
 		return ""
@@ -85,8 +86,8 @@ func beside(prefix string, names []string) string {
 	return ""
 }
 
-// onlyLibrary serves launchers that belong to no one MPI. A library with the
-// standard ABI usually comes with a native one, and so is no rival to it.
+// onlyLibrary names the one MPI library that can be loaded, for launchers that belong to no particular MPI. A library
+// with the standard ABI usually comes with a native one, and so does not count as a second.
 func onlyLibrary(loadable func(name string) bool) (string, error) {
 	var found []string
 	for _, names := range [][]string{openMPINames, mpichNames, mvapichNames} {

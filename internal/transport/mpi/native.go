@@ -29,12 +29,12 @@ func (c *comm) PreferNative() bool { return !c.crowded }
 func (c *comm) Reduces(t transport.Type, op transport.Op) bool { return libmpi.Reduces(t, op) }
 
 func (c *comm) Barrier() error {
-	c.breather.before(0)
+	c.yielder.before(0)
 	return c.Port.Barrier(c.handle)
 }
 
 func (c *comm) Bcast(buf []byte, root int) error {
-	c.breather.before(len(buf))
+	c.yielder.before(len(buf))
 	return c.Port.Bcast(c.handle, buf, root)
 }
 
@@ -49,7 +49,7 @@ func (c *comm) Allreduce(dst, src []byte, t transport.Type, op transport.Op) err
 	if memory.Same(dst, src) {
 		src = nil
 	}
-	c.breather.before(len(dst))
+	c.yielder.before(len(dst))
 	return c.Port.Allreduce(c.handle, dst, src, count, types[t], operators[op])
 }
 
@@ -71,7 +71,7 @@ func (c *comm) Reduce(dst, src []byte, t transport.Type, op transport.Op, root i
 		defer libc.Free(input)
 		src = input[:copy(input, src)]
 	}
-	c.breather.before(count * t.Size())
+	c.yielder.before(count * t.Size())
 	return c.Port.Reduce(c.handle, dst, src, count, types[t], operators[op], root)
 }
 
@@ -82,6 +82,6 @@ func (c *comm) exchange(f libmpi.Function, dst, src []byte) error {
 	if len(src) == 0 {
 		return nil
 	}
-	c.breather.before(len(dst))
+	c.yielder.before(len(dst))
 	return c.Exchange(f, c.handle, dst, src, len(dst)/c.Size())
 }

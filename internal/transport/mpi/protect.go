@@ -14,8 +14,8 @@ import (
 // within a host: KNEM, and the network cards of verbs, Slingshot and Aries.
 var registeringDevices = []string{"/dev/knem", "/dev/infiniband", "/dev/cxi0", "/dev/kgni0"}
 
-// protect makes c safe for buffers on Go's heap. It is collective, and stages on
-// all ranks or on none, since they must agree on whether there are windows.
+// protect makes c safe for buffers on Go's heap, by staging them if MPI may cache registrations. It is collective, and
+// stages on all ranks or on none, since they must agree on whether there are windows.
 func protect(c *comm) (transport.Comm, error) {
 	registers := c.hosts.Count() > 1 || slices.ContainsFunc(registeringDevices, exists)
 	exposed := make([]bool, c.Size())

@@ -93,9 +93,9 @@ func messagesMatch(c transport.Comm) {
 		want := transport.Status{Source: previous, Tag: 7, Bytes: n}
 		probed, _, err := c.Probe(transport.AnySource, transport.AnyTag, true)
 		ok(err)
-		m, claimed, err := c.Mprobe(transport.AnySource, transport.AnyTag, true)
+		m, matched, err := c.Mprobe(transport.AnySource, transport.AnyTag, true)
 		ok(err)
-		expect(probed == want && claimed == want, "probed %v and claimed %v, want %v", probed, claimed, want)
+		expect(probed == want && matched == want, "probed %v and matched %v, want %v", probed, matched, want)
 		got := make([]byte, n)
 		ok(m.Recv(got))
 		expect(bytes.Count(got, []byte{byte(previous + 1)}) == n, "%d bytes arrived damaged", n)

@@ -68,7 +68,7 @@ func (q *request) recycle() {
 	idleRequests.Put(q)
 }
 
-// abandon keeps the buffer of a send that MPI cannot take back, for ever.
+// abandon pins, for ever, the buffer of a send that cannot be cancelled.
 func abandon(buf []byte) error {
 	newRequest(buf)
 	return transport.ErrInterrupted
@@ -85,7 +85,7 @@ func (q *request) Cancel() (transport.Status, error) {
 }
 
 func (q *request) wait(stop *libmpi.Stop) (transport.Status, error) {
-	q.comm.breather.before(q.room)
+	q.comm.yielder.before(q.room)
 	r := q.comm.Wait(q.handle, q.receives(), stop)
 	if r.Stopped() && !q.receives() {
 		return transport.Status{}, transport.ErrInterrupted // MPI still has the buffer, which stays pinned.
@@ -94,7 +94,7 @@ func (q *request) wait(stop *libmpi.Stop) (transport.Status, error) {
 }
 
 func (q *request) Test() (transport.Status, bool, error) {
-	q.comm.breather.before(q.room)
+	q.comm.yielder.before(q.room)
 	r := q.comm.Finish(q.handle, q.receives(), false)
 	if !r.Done() && r.Code() == 0 {
 		return transport.Status{}, false, nil
@@ -113,11 +113,11 @@ func (q *request) finish(r *libmpi.Result) (transport.Status, error) {
 
 type message struct {
 	family  *family
-	claimed libmpi.Result
+	matched libmpi.Result
 }
 
 func (m *message) Recv(buf []byte) error {
-	r := m.family.RecvClaimed(&m.claimed, buf)
+	r := m.family.RecvMatched(&m.matched, buf)
 	_, err := m.family.received(&r, len(buf))
 	idleMessages.Put(m)
 	return err

@@ -15,8 +15,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// Split works out the members itself: that gives their hosts, lets colors and
-// keys exceed a C int, and shows when a plain copy will do.
+// Split implements [transport.Comm]. It works out the members itself, which gives their hosts, lets colors and keys
+// exceed a C int, and shows when a plain copy will do.
 func (c *comm) Split(color, key int) (transport.Comm, error) {
 	type choice struct{ color, key int }
 	choices := make([]choice, c.Size())
@@ -49,7 +49,8 @@ func (c *comm) Split(color, key int) (transport.Comm, error) {
 	return part, nil
 }
 
-// duplicate runs no callbacks, since the communicator is ours and has no attributes.
+// duplicate copies the communicator. That runs no callbacks, since the communicator is Skein's own and has no
+// attributes.
 func (c *comm) duplicate() (uintptr, error) {
 	if !c.crowded || !c.Spins() {
 		return c.New(libmpi.CommDup, c.handle)
@@ -62,10 +63,10 @@ func (c *comm) duplicate() (uintptr, error) {
 	return *handle, err
 }
 
-// allgather yields while it waits, as MPI_Allgather may not. It always stages,
-// since it runs before the ranks know whether they must.
+// allgather is MPI_Allgather, except that it yields the processor while it waits. It always uses bounce buffers, since
+// it runs before the ranks know whether they must.
 func allgather(p *libmpi.Port, handle uintptr, dst, src []byte) error {
-	return throughProxies(dst, src, func(dst, src []byte) (int, error) {
+	return throughBounces(dst, src, func(dst, src []byte) (int, error) {
 		n, bytes := uintptr(len(src)), p.Handle(abi.Byte)
 		return len(dst), await(p, libmpi.Iallgather, addressOf(src), n, bytes, addressOf(dst), n, bytes, handle)
 	})

@@ -14,7 +14,7 @@ type staged struct {
 	direct *comm
 }
 
-// bufferless is what staged takes from a comm as it is.
+// bufferless is the methods that take no buffer, which staged passes straight on.
 type bufferless interface {
 	Rank() int
 	Size() int
@@ -50,7 +50,7 @@ func (s *staged) Split(color, key int) (transport.Comm, error) {
 }
 
 func (s *staged) Send(buf []byte, to, tag int) error {
-	out, err := filledProxy(buf)
+	out, err := filledBounce(buf)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (s *staged) Send(buf []byte, to, tag int) error {
 }
 
 func (s *staged) Recv(buf []byte, from, tag int) (transport.Status, error) {
-	in, err := blankProxy(buf)
+	in, err := blankBounce(buf)
 	if err != nil {
 		return transport.Status{}, err
 	}
@@ -71,7 +71,7 @@ func (s *staged) Recv(buf []byte, from, tag int) (transport.Status, error) {
 }
 
 func (s *staged) Sendrecv(out []byte, to, sendTag int, in []byte, from, recvTag int) (status transport.Status, err error) {
-	err = throughProxies(in, out, func(in, out []byte) (int, error) {
+	err = throughBounces(in, out, func(in, out []byte) (int, error) {
 		status, err = s.direct.Sendrecv(out, to, sendTag, in, from, recvTag)
 		return status.Bytes, err
 	})

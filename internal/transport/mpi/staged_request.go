@@ -25,18 +25,18 @@ func (s *staged) IrecvGuarded(buf []byte, from, tag int) (transport.Request, err
 
 type stagedRequest struct {
 	direct  transport.Request
-	buf     proxy
+	buf     bounce
 	receive bool
 }
 
 var stagedRequests memory.FreeList[stagedRequest]
 
 func startStaged(start func([]byte, int, int) (transport.Request, error), receive bool, buf []byte, peer, tag int) (transport.Request, error) {
-	newProxy := filledProxy
+	newBounce := filledBounce
 	if receive {
-		newProxy = blankProxy
+		newBounce = blankBounce
 	}
-	p, err := newProxy(buf)
+	p, err := newBounce(buf)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ var stagedMessages memory.FreeList[stagedMessage]
 
 func (m *stagedMessage) Recv(buf []byte) error {
 	defer stagedMessages.Put(m)
-	in, err := blankProxy(buf[:min(len(buf), m.bytes)])
+	in, err := blankBounce(buf[:min(len(buf), m.bytes)])
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func onlyGosMemoryIsCopied(transport.Comm) {
 	heap, foreign := make([]byte, 1<<20), libc.Alloc(1<<20)
 	defer libc.Free(foreign)
 	for _, buf := range [][]byte{heap, heap[len(heap)-1:], foreign, foreign[1:], nil} {
-		p := must(filledProxy(buf))
+		p := must(filledBounce(buf))
 		expect(p.copies() == memory.Overlap(buf, heap), "copying %d bytes at %p: %v", len(buf), buf, p.copies())
 		p.free()
 	}

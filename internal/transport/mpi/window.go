@@ -16,7 +16,7 @@ import (
 // countLimit is the most elements that we give to a call whose count is an int.
 const countLimit = 1 << 30
 
-// refused stands for the lead of a rank that got no window.
+// A rank that got no window gives refused in the place of its lead.
 const refused = -1
 
 type window struct {

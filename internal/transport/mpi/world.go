@@ -116,9 +116,9 @@ func (w *World) connect(by launcher.Launcher) (*comm, error) {
 	if level, _ := l.Flag(libmpi.QueryThread); level != l.Constant(abi.ThreadMultiple) {
 		return nil, fmt.Errorf("%s (%s) does not provide MPI_THREAD_MULTIPLE, which goroutines need: %s", l.Path, l.Version, l.ThreadsRemedy())
 	}
-	c, err := survey(l, world)
+	c, err := newFamily(l, world)
 	if err == nil {
-		c.borrowed, c.breather = true, newBreather()
+		c.borrowed, c.yielder = true, newYielder()
 	}
 	return c, err
 }

@@ -70,7 +70,7 @@ func wrap(l *libmpi.Library, handle uintptr) (*comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := survey(l, private)
+	c, err := newFamily(l, private)
 	if err != nil {
 		return nil, errors.Join(err, l.Free(libmpi.CommFree, private))
 	}

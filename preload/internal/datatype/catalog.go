@@ -11,13 +11,13 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// Type is what we need to know of one of MPI's datatypes.
+// Type describes one of MPI's datatypes.
 type Type struct {
 	Handle       uintptr
 	Size, Extent int
 	Dense        bool    // its bytes lie in memory as they would in a message
 	Element      uintptr // the predefined type of all its elements, or 0 if they differ
-	Width        int     // of its floats; 0 unless it is nothing but floats of one width
+	Width        int     // the width of its floats, or 0 unless it is nothing but floats of one width
 	Summable     bool
 
 	layout *layout // of one element; nil if only MPI knows it
@@ -39,9 +39,9 @@ type Catalog struct {
 	self       loopback
 }
 
-// NewCatalog needs a private communicator whose errors are returned. A [Stage] sends
-// this rank messages on it, with tags from transport.MaxTag downwards. bytesAs is the width
-// of the floats that MPI_BYTE holds, or zero.
+// NewCatalog describes the predefined types. quiet is a private communicator on which MPI returns errors. A [Stage]
+// sends this rank messages on it, with tags from transport.MaxTag downwards. bytesAs is the width of the floats that
+// MPI_BYTE holds, or zero.
 func NewCatalog(lib *libmpi.Library, quiet uintptr, bytesAs int) *Catalog {
 	c := &Catalog{lib: lib, quiet: quiet, predefined: map[uintptr]Type{}, self: loopback{port: lib.NewPort(), comm: quiet}}
 	var anywhere byte
@@ -82,8 +82,8 @@ func (c *Catalog) accepts(address uintptr, count int, handle uintptr) bool {
 	return c.lib.Call(libmpi.Send, address, uintptr(count), handle, uintptr(c.lib.Constant(abi.ProcNull)), 0, c.quiet) == nil
 }
 
-// Describe reports false if MPI would refuse a buffer of this type. It allocates
-// nothing for the types of [Catalog.Predefined].
+// Describe describes the type of a buffer, and reports false if MPI would refuse that buffer. It allocates nothing for
+// the types of [Catalog.Predefined].
 func (c *Catalog) Describe(handle, address uintptr, empty bool) (Type, bool) {
 	handle &= c.lib.ABI.HandleMask()
 	if t, ok := c.predefined[handle]; ok {
@@ -99,7 +99,7 @@ func (c *Catalog) Describe(handle, address uintptr, empty bool) (Type, bool) {
 	return t, err == nil
 }
 
-// inspect works down to the predefined types that a valid one was built from.
+// inspect describes a valid type, by working down to the predefined types that it was built from.
 func (c *Catalog) inspect(handle uintptr) (t Type, err error) {
 	if t, ok := c.predefined[handle]; ok {
 		return t, nil
@@ -138,7 +138,8 @@ func (c *Catalog) inspect(handle uintptr) (t Type, err error) {
 	return t, nil
 }
 
-// inspectParts also gives t the element and the width that its parts have in common.
+// inspectParts inspects the types that t was built from. It also gives t the element and the width that they have in
+// common.
 func (c *Catalog) inspectParts(t *Type, handles []uintptr) ([]element, error) {
 	parts := make([]element, len(handles))
 	for i, handle := range handles {

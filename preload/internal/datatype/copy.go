@@ -41,12 +41,12 @@ func (d direction) copyRuns(piece []byte, skip int, runs []run, at int) {
 }
 
 func (d direction) copyList(piece []byte, skip int, b *list, at int) {
-	mark, exact := slices.BinarySearch(b.marks, skip)
+	checkpoint, exact := slices.BinarySearch(b.checkpoints, skip)
 	if !exact {
-		mark--
+		checkpoint--
 	}
-	skip -= b.marks[mark]
-	for i := mark * blocksPerMark; len(piece) > 0; i++ {
+	skip -= b.checkpoints[checkpoint]
+	for i := checkpoint * blocksPerCheckpoint; len(piece) > 0; i++ {
 		e, offset, count := b.block(i)
 		size := count * e.layout.size
 		if skip >= size {

@@ -8,11 +8,12 @@ import (
 )
 
 const (
-	// maxRuns is the most runs that are written out. Those of a short loop or list are,
-	// so that neighbours merge and the loop round them is the innermost.
+	// maxRuns is the most runs that a layout lists one by one. A short loop or list is unrolled into runs, so that
+	// adjacent ones merge and the loop round them becomes the innermost.
 	maxRuns = 32
-	// blocksPerMark trades the memory of a list against the time that a seek takes.
-	blocksPerMark = 64
+	// A list records the offset of one block in every blocksPerCheckpoint. That trades its memory against the time
+	// that a seek takes.
+	blocksPerCheckpoint = 64
 )
 
 // layout says where the bytes of a message lie in memory, in the message's order.
@@ -29,7 +30,7 @@ type layout struct {
 	list   *list
 }
 
-// run is bytes that lie together.
+// run is some contiguous bytes.
 type run struct{ offset, length int }
 
 // element is a layout, and the distance to its next repetition.
@@ -81,7 +82,7 @@ func (e element) times(count int) *layout {
 	return l
 }
 
-// appendRuns adds those of count elements at an offset, and reports false if they are too many.
+// appendRuns adds the runs of count elements at an offset, and reports false if they are too many.
 func (e element) appendRuns(runs []run, offset, count int) ([]run, bool) {
 	own := e.layout.runs
 	switch {
@@ -108,7 +109,7 @@ func appendRun(runs []run, r run) []run {
 	return append(runs, r)
 }
 
-// shifted is the layout further on in memory.
+// shifted is the same layout, offset bytes further on in memory.
 func (l *layout) shifted(offset int) *layout {
 	moved := *l
 	moved.origin, moved.low, moved.high = l.origin+offset, l.low+offset, l.high+offset
@@ -125,7 +126,7 @@ type list struct {
 	lengths, places numbers
 	unit            int       // of the places, in bytes
 	elements        []element // one for each block, or one for all
-	marks           []int     // where in the message every blocksPerMark-th block starts
+	checkpoints     []int     // where in the message every blocksPerCheckpoint-th block starts
 }
 
 // numbers is an array of either width, or else the same number throughout.
@@ -153,12 +154,12 @@ func (b *list) block(i int) (e element, offset, count int) {
 
 func ofList(b list) *layout {
 	l := &layout{list: &b, low: math.MaxInt, high: math.MinInt}
-	b.marks = make([]int, 0, b.blocks()/blocksPerMark+1)
+	b.checkpoints = make([]int, 0, b.blocks()/blocksPerCheckpoint+1)
 	var runs []run
 	few := true
 	for i := range b.blocks() {
-		if i%blocksPerMark == 0 {
-			b.marks = append(b.marks, l.size)
+		if i%blocksPerCheckpoint == 0 {
+			b.checkpoints = append(b.checkpoints, l.size)
 		}
 		e, offset, count := b.block(i)
 		if count == 0 || e.layout.size == 0 {

@@ -63,13 +63,13 @@ func (r *rank) handles(values ...int) []byte {
 	return addresses(values...)
 }
 
-// count is mostly small, sometimes zero, and sometimes more than a list has between its marks.
+// count is mostly small, sometimes zero, and sometimes more than a list has between its checkpoints.
 func (g *generator) count() int {
 	switch g.IntN(20) {
 	case 0:
 		return 0
 	case 1, 2, 3:
-		return maxRuns + g.IntN(2*blocksPerMark)
+		return maxRuns + g.IntN(2*blocksPerCheckpoint)
 	}
 	return 1 + g.IntN(4)
 }

@@ -53,7 +53,7 @@ func (r *deviceRun) WriteAt(src []byte, offset int) error {
 	return cuda.ToDevice(r.address+uintptr(offset), src)
 }
 
-// checkPiece stands in for the bounds checks that the program's memory lacks.
+// checkPiece does the bounds check that Go cannot do on the program's memory.
 func checkPiece(piece []byte, offset, length int) error {
 	if offset < 0 || offset > length-len(piece) {
 		return fmt.Errorf("a piece of %d bytes at %d is outside the buffer's %d bytes", len(piece), offset, length)

@@ -15,9 +15,8 @@ type Part struct {
 // value is ready, and so is one that has been released.
 type Stage struct{ copies []*packedByMPI }
 
-// Open gives count elements of a type at an address. The call will read them if they
-// are an input, and write all of them if they are an output. The part lasts until
-// [Stage.Release], even if the program frees its datatype.
+// Open gives count elements of a type at an address, as a Part. input says that the call reads them, and output that
+// it writes all of them. The part lasts until [Stage.Release], even if the program frees its datatype.
 func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, output bool) (Part, error) {
 	before := len(s.copies)
 	part, err := s.open(c, t, address, count, input, output)
@@ -27,7 +26,7 @@ func (s *Stage) Open(c *Catalog, t *Type, address uintptr, count int, input, out
 	return part, err
 }
 
-// OpenForLater is Open of an input that [Stage.Load] will read, and that may be an output too.
+// OpenForLater is Open for an input that is not read until [Stage.Load]. It may be an output too.
 func (s *Stage) OpenForLater(c *Catalog, t *Type, address uintptr, count int, output bool) (Part, error) {
 	return s.open(c, t, address, count, true, output)
 }
@@ -37,7 +36,7 @@ func (s *Stage) open(c *Catalog, t *Type, address uintptr, count int, input, out
 	switch {
 	case length == 0:
 		return Part{}, nil
-	case foreignGPU(): // loaded after MPI_Init, when the ranks could no longer agree to stay out
+	case foreignGPU(): // Such a runtime was loaded after MPI_Init, when the ranks could no longer agree to leave the job to MPI.
 	case t.Dense:
 		return solidPart(address, length), nil
 	case t.layout != nil:
@@ -49,7 +48,7 @@ func (s *Stage) open(c *Catalog, t *Type, address uintptr, count int, input, out
 			return Part{Scattered: &spread{all, address}, Length: length}, nil
 		}
 	}
-	// MPI reaches device memory too, if the program was right to give it any.
+	// MPI can reach device memory too, or the program would be wrong to give it any.
 	p, err := newPackedByMPI(&c.self, t, address, count)
 	if err != nil {
 		return Part{}, err
@@ -66,8 +65,8 @@ func solidPart(address uintptr, length int) Part {
 	return Part{Bytes: view(address, length), Length: length}
 }
 
-// reachesDevice takes a buffer to be of one kind of memory, unless it is MPI_BOTTOM,
-// whose type joins separate objects.
+// reachesDevice reports whether any of a buffer is in device memory. It assumes that a buffer is all in one kind of
+// memory, unless it starts at MPI_BOTTOM, where the type joins separate objects.
 func reachesDevice(l *layout, address uintptr) bool {
 	if address != 0 {
 		return cuda.OnDevice(address + uintptr(l.low))

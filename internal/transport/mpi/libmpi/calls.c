@@ -119,7 +119,8 @@ static int again(skein_mpi *m, const skein_result *r, int wait, int *stop, int *
 }
 
 skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, int peer, int tag, word comm) {
-  // Intel MPI lets a receive of nothing take a message without a word. With a byte of room, the status tells.
+  // Intel MPI lets an empty receive take a longer message without an error. With one byte of room, the status shows the
+  // truncation.
   static char ignored;
   if (function == m->irecv && !bytes && !m->overruns) buf = &ignored, bytes = 1;
   run data = describe(m, bytes);
@@ -168,26 +169,26 @@ skein_result skein_start_guarded(skein_mpi *m, char *buf, int64_t bytes, int fro
   return r;
 }
 
-skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait, int *stop) {
+skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int match, int wait, int *stop) {
   skein_result r = {0};
   status s = {0};
   int polls = 0;
-  do r.error = claim ? CALL(m->improbe, from, W(tag), comm, &r.done, &r.handle, &s) : CALL(m->iprobe, from, W(tag), comm, &r.done, &s);
+  do r.error = match ? CALL(m->improbe, from, W(tag), comm, &r.done, &r.handle, &s) : CALL(m->iprobe, from, W(tag), comm, &r.done, &s);
   while (again(m, &r, wait, stop, &polls));
   if (r.done) read_status(m, &s, &r);
   return r;
 }
 
-skein_result skein_receive_claimed(skein_mpi *m, skein_result claimed, char *buf, int64_t room) {
-  char *discard = claimed.bytes > room ? malloc(claimed.bytes) : NULL; // If this fails, MPI refuses the null buffer.
-  run data = describe(m, claimed.bytes);
+skein_result skein_receive_matched(skein_mpi *m, skein_result matched, char *buf, int64_t room) {
+  char *discard = matched.bytes > room ? malloc(matched.bytes) : NULL; // If this fails, MPI refuses the null buffer.
+  run data = describe(m, matched.bytes);
   word request = 0;
   int error = data.error;
-  if (!error) error = CALL(m->imrecv, W(claimed.bytes > room ? discard : buf), data.count, data.type, &claimed.handle, &request);
+  if (!error) error = CALL(m->imrecv, W(matched.bytes > room ? discard : buf), data.count, data.type, &matched.handle, &request);
   release(m, data);
-  claimed.error = error ? error : skein_finish(m, request, 0, 1, NULL).error;
+  matched.error = error ? error : skein_finish(m, request, 0, 1, NULL).error;
   free(discard);
-  return claimed;
+  return matched;
 }
 
 skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm, int *stop) {
@@ -219,7 +220,7 @@ skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag
   if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm, stop);
   skein_result r = m->overruns ? skein_probe(m, from, tag, comm, 1, 1, stop) : skein_start(m, m->irecv, buf, room, from, tag, comm);
   if (r.error || (m->overruns && !r.done)) return r;
-  return m->overruns ? skein_receive_claimed(m, r, buf, room) : skein_finish(m, r.handle, 1, 1, stop);
+  return m->overruns ? skein_receive_matched(m, r, buf, room) : skein_finish(m, r.handle, 1, 1, stop);
 }
 
 skein_result skein_sendrecv(skein_mpi *m, char *out, int64_t bytes, int to, int send_tag, char *in, int64_t room, int from,

@@ -19,7 +19,7 @@ typedef struct {
 } skein_mpi;
 
 typedef struct {
-  word handle; // A new request, or a claimed message.
+  word handle; // A new request, or a matched message.
   int64_t bytes;
   int error, done, source, tag;
 } skein_result;
@@ -40,7 +40,7 @@ word skein_convert(word function, word handle);
 
 skein_result skein_ibarrier(word function, word comm);
 int skein_bcast(word function, char *buf, word count, word type, word root, word comm);
-// This passes MPI_IN_PLACE for a null src. MPI_Allreduce takes comm in the place of root.
+// skein_reduce passes MPI_IN_PLACE for a null src. MPI_Allreduce takes comm in the place of root.
 int skein_reduce(skein_mpi *m, word function, char *src, char *dst, word count, word type, word op, word root, word comm);
 int skein_exchange(skein_mpi *m, word function, char *src, char *dst, word count, word comm);
 
@@ -48,13 +48,13 @@ skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, 
 // A wait gives up once *stop is not 0, and its result then has neither done nor error. It has cancelled
 // a receive, but a send goes on. stop may be null.
 skein_result skein_finish(skein_mpi *m, word request, int receive, int wait, int *stop);
-// This receives through a type with a gap and one byte to spare, which MPI must fill piece by piece.
+// skein_start_guarded receives through a type with a gap and one byte to spare, which MPI must fill piece by piece.
 skein_result skein_start_guarded(skein_mpi *m, char *buf, int64_t bytes, int from, int tag, word comm);
-skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int claim, int wait, int *stop);
+skein_result skein_probe(skein_mpi *m, int from, int tag, word comm, int match, int wait, int *stop);
 skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag, word comm, int *stop);
 
 // A message longer than room is consumed, and gives either MPI's error or its true length.
-skein_result skein_receive_claimed(skein_mpi *m, skein_result claimed, char *buf, int64_t room);
+skein_result skein_receive_matched(skein_mpi *m, skein_result matched, char *buf, int64_t room);
 skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop);
 skein_result skein_sendrecv(skein_mpi *m, char *out, int64_t bytes, int to, int send_tag, char *in, int64_t room, int from,
                             int recv_tag, word comm, int *stop);

@@ -55,10 +55,10 @@ func (r *Result) Code() int { return int(r.c.error) }
 // Done reports whether a request completed, or a probe found a message.
 func (r *Result) Done() bool { return r.c.done != 0 }
 
-// Stopped reports whether a call that waits gave up, for its [Stop].
+// Stopped reports whether a call that waits gave up because its [Stop] was set.
 func (r *Result) Stopped() bool { return r.c.done == 0 && r.c.error == 0 }
 
-// Handle is the request that was started, or the message that was claimed.
+// Handle is the request that was started, or the message that a probe matched.
 func (r *Result) Handle() uintptr { return uintptr(r.c.handle) }
 
 // Status describes the message that was received or probed.
@@ -66,8 +66,8 @@ func (r *Result) Status() transport.Status {
 	return transport.Status{Source: int(r.c.source), Tag: int(r.c.tag), Bytes: int(r.c.bytes)}
 }
 
-// Stop ends the waits that are given it while it is not zero. A receive is then cancelled,
-// unless it has been matched, but MPI keeps a send and its buffer. Nil never stops.
+// Stop, while it is not zero, ends the waits that are given it. A receive is then cancelled unless it has been
+// matched, but MPI keeps a send and its buffer. A nil Stop never ends a wait.
 type Stop struct{ atomic.Int32 }
 
 func (s *Stop) word() *C.int { return (*C.int)(unsafe.Pointer(s)) }
@@ -131,14 +131,14 @@ func (p *Port) Wait(request uintptr, receive bool, stop *Stop) Result {
 	return Result{C.skein_finish(&p.c, C.word(request), flag(receive), 1, stop.word())}
 }
 
-// Probe is MPI_Probe, MPI_Iprobe, or with claim MPI_Mprobe or MPI_Improbe.
-func (p *Port) Probe(comm uintptr, from, tag int, claim, wait bool, stop *Stop) Result {
-	return Result{C.skein_probe(&p.c, p.source(from), p.tag(tag), C.word(comm), flag(claim), flag(wait), stop.word())}
+// Probe is MPI_Probe, MPI_Iprobe, or with match MPI_Mprobe or MPI_Improbe.
+func (p *Port) Probe(comm uintptr, from, tag int, match, wait bool, stop *Stop) Result {
+	return Result{C.skein_probe(&p.c, p.source(from), p.tag(tag), C.word(comm), flag(match), flag(wait), stop.word())}
 }
 
-// RecvClaimed is MPI_Mrecv.
-func (p *Port) RecvClaimed(claimed *Result, buf []byte) Result {
-	return Result{C.skein_receive_claimed(&p.c, claimed.c, address(buf), C.int64_t(len(buf)))}
+// RecvMatched is MPI_Mrecv.
+func (p *Port) RecvMatched(matched *Result, buf []byte) Result {
+	return Result{C.skein_receive_matched(&p.c, matched.c, address(buf), C.int64_t(len(buf)))}
 }
 
 // Barrier is MPI_Barrier.

@@ -12,20 +12,20 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// proxy stands in for a buffer on Go's heap, for the length of one transfer. Short
-// buffers get one too, since settings and providers decide what is registered.
-type proxy struct {
+// bounce is a copy, off Go's heap, that MPI is given in the place of a buffer on it for one transfer. Short buffers
+// get one too, since MPI's settings and providers decide which are registered.
+type bounce struct {
 	own  []byte // the caller's
-	seen []byte // by MPI: from libc, or own itself if that is not Go's
+	seen []byte // what MPI sees: memory from libc, or own itself if that is not on Go's heap
 }
 
-// blankProxy is for a buffer that MPI only writes.
-func blankProxy(buf []byte) (proxy, error) {
+// blankBounce makes the bounce buffer for a buffer that MPI only writes.
+func blankBounce(buf []byte) (bounce, error) {
 	if !managedByGo(buf) {
-		return proxy{buf, buf}, nil
+		return bounce{buf, buf}, nil
 	}
 	seen, err := allocate(len(buf))
-	return proxy{buf, seen}, err
+	return bounce{buf, seen}, err
 }
 
 func allocate(n int) ([]byte, error) {
@@ -35,48 +35,48 @@ func allocate(n int) ([]byte, error) {
 	return nil, fmt.Errorf("there is no memory for a copy of %d bytes off Go's heap", n)
 }
 
-// filledProxy is for a buffer that MPI reads.
-func filledProxy(buf []byte) (proxy, error) {
-	p, err := blankProxy(buf)
+// filledBounce makes the bounce buffer for a buffer that MPI reads.
+func filledBounce(buf []byte) (bounce, error) {
+	p, err := blankBounce(buf)
 	if p.copies() {
 		copy(p.seen, buf)
 	}
 	return p, err
 }
 
-func (p proxy) copies() bool { return len(p.seen) > 0 && !memory.Same(p.seen, p.own) }
+func (p bounce) copies() bool { return len(p.seen) > 0 && !memory.Same(p.seen, p.own) }
 
 // deliver gives the caller the first n bytes, unless the transfer failed.
-func (p proxy) deliver(n int, failure error) {
+func (p bounce) deliver(n int, failure error) {
 	if failure == nil && p.copies() {
 		copy(p.own, p.seen[:n])
 	}
 }
 
-func (p proxy) free() {
+func (p bounce) free() {
 	if p.copies() {
 		libc.Free(p.seen)
 	}
 }
 
-// freeSent spares what an interrupted send has left with MPI.
-func (p proxy) freeSent(failure error) {
+// freeSent frees the bounce buffer of a send, unless the send was interrupted and MPI still has it.
+func (p bounce) freeSent(failure error) {
 	if !errors.Is(failure, transport.ErrInterrupted) {
 		p.free()
 	}
 }
 
-// throughProxies makes a call that reads src, and says how much it wrote to dst.
-// Where the two are one buffer, so are their proxies.
-func throughProxies(dst, src []byte, call func(dst, src []byte) (int, error)) (err error) {
-	out, err := filledProxy(src)
+// throughBounces makes a call through bounce buffers. The call reads src, and returns how many bytes it wrote to dst.
+// If dst and src are one buffer, they share one bounce buffer.
+func throughBounces(dst, src []byte, call func(dst, src []byte) (int, error)) (err error) {
+	out, err := filledBounce(src)
 	if err != nil {
 		return err
 	}
 	defer func() { out.freeSent(err) }()
 	in := out
 	if !memory.Same(dst, src) || len(dst) != len(src) {
-		if in, err = blankProxy(dst); err != nil {
+		if in, err = blankBounce(dst); err != nil {
 			return err
 		}
 		defer in.free()

@@ -17,8 +17,8 @@ func TestPartsKnowTheirWorldRanks(t *testing.T) {
 	err := local.Run(t.Context(), ranks, local.Options{}, func(world transport.Comm) error {
 		s, pool := config.Default(), channel.NewPool(false)
 		s.Mode = config.Always
-		office := &Office{Job: engine.NewJob(&s, nil, pool), Pool: pool, Mode: s.Mode}
-		if err := office.Open(world); err != nil {
+		endpoint := &Endpoint{Job: engine.NewJob(&s, nil, pool), Pool: pool, Mode: s.Mode}
+		if err := endpoint.Open(world); err != nil {
 			return err
 		}
 		parity := world.Rank() % 2
@@ -26,7 +26,7 @@ func TestPartsKnowTheirWorldRanks(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		part, err := office.World(world).Part(reversed, plain.New(reversed))
+		part, err := endpoint.World(world).Part(reversed, plain.New(reversed))
 		if err != nil {
 			return err
 		}

@@ -11,20 +11,20 @@ import (
 )
 
 // members gives each rank of a communicator as a rank of the world, or nil if one is outside the world.
-func (g *Guest) members(handle uintptr) (_ []int, err error) {
-	l := g.world.Library
+func (d *DropIn) members(handle uintptr) (_ []int, err error) {
+	l := d.world.Library
 	size, err := l.Int(libmpi.CommSize, handle)
 	if err != nil {
 		return nil, err
 	}
 	var groups [2]uintptr
-	for i, of := range []uintptr{handle, g.world.handle} {
+	for i, of := range []uintptr{handle, d.world.handle} {
 		if groups[i], err = l.New(libmpi.CommGroup, of); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, l.Free(libmpi.GroupFree, groups[i])) }()
 	}
-	t := translator{l, groups[0], groups[1], g.world.Size()}
+	t := translator{l, groups[0], groups[1], d.world.Size()}
 	if l.TranslatesByScanning() {
 		return searchMembers(size, t.worldSize, t.find)
 	}
@@ -83,7 +83,7 @@ const notFound = -1
 // proportional to their number. It gives the rank in the world, or notFound.
 type finder func(rank, low, high int) (int, error)
 
-// searchMembers is [Guest.members] for an MPI that scans the world for each rank that it translates.
+// searchMembers is [DropIn.members] for an MPI that scans the world for each rank that it translates.
 // It looks first where the step between the last two members leads, and then ever further from the last
 // one. So it takes linear time if the group has the world's order, the reverse, or long runs of even steps.
 func searchMembers(size, worldSize int, find finder) ([]int, error) {

@@ -16,19 +16,19 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// family is what a communicator shares with all that are split from it.
+// family is what a communicator shares with all those that are split from it.
 type family struct {
 	*libmpi.Port
 	crowded         bool // on some machine, ranks outnumber the cores that they may use
-	ownCores        int  // the fewest that any rank has to itself
-	breather        *breather
+	ownCores        int  // the fewest cores that any rank has to itself
+	yielder         *yielder
 	messages, bytes atomic.Int64
 }
 
 // place is where a rank runs. Containers and network namespaces are hosts of
 // their own, but share their machine's cores.
 type place struct {
-	host, machine int // digests
+	host, machine int // hashes of their names
 	cores         unix.CPUSet
 }
 
@@ -47,8 +47,8 @@ func digest(s string) int {
 	return int(h.Sum64())
 }
 
-// survey makes the first communicator of a family, by asking every rank where it is.
-func survey(l *libmpi.Library, handle uintptr) (*comm, error) {
+// newFamily makes the first communicator of a family, by asking every rank where it runs.
+func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 	rank, err := l.Int(libmpi.CommRank, handle)
 	if err != nil {
 		return nil, err
@@ -93,11 +93,11 @@ func crowded(places []place) bool {
 
 // ownCores is the fewest cores that any rank may use and no other rank of its machine may.
 func ownCores(places []place) int {
-	type claims struct{ once, twice unix.CPUSet }
-	machines := map[int]*claims{}
+	type users struct{ once, twice unix.CPUSet }
+	machines := map[int]*users{}
 	for _, p := range places {
 		if machines[p.machine] == nil {
-			machines[p.machine] = new(claims)
+			machines[p.machine] = new(users)
 		}
 		c := machines[p.machine]
 		for i, mask := range p.cores {

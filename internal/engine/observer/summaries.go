@@ -3,29 +3,29 @@ package observer
 import "github.com/skein-hpc/skein/internal/coding/series"
 
 const (
-	// This share of the memory for history holds values that a sender may name.
+	// usable is the share of history's memory that holds values which a sender may predict from.
 	usable = 0.7
-	// An entry takes at least this much of it.
+	// An entry takes at least leastEntry bytes of that memory.
 	leastEntry = 8 << 10
 )
 
-// shelves stands in for both ends' ledgers. It keeps only summaries, of as many pieces as those would hold.
-type shelves struct {
+// summaries models the history caches of both ends. It keeps only a summary of each piece that those would hold.
+type summaries struct {
 	room     int      // in bytes of those pieces
 	queue    []*entry // the oldest first
 	idle     []*entry
 	clock    int // the bytes that have been added
 	count    uint64
 	contents map[content]*entry
-	latest   map[shelf]*entry
+	latest   map[bucket]*entry
 }
 
 type entry struct {
 	series.Record
-	shelf
-	older   *entry // on the shelf, while it has this ID
+	bucket
+	older   *entry // in the same bucket, as long as that entry has olderID
 	olderID uint64
-	added   int // the clock before it
+	added   int // the clock just before it was added
 }
 
 type content struct {
@@ -33,31 +33,31 @@ type content struct {
 	checksum    uint32
 }
 
-// A shelf is the entries that may predict one another.
-type shelf struct {
+// A bucket is the entries that may predict one another.
+type bucket struct {
 	peer, total, offset int
 	shape               series.Shape
 	sent                bool
 }
 
-func newShelves(memory int) shelves {
-	return shelves{room: int(usable * float64(memory)), contents: map[content]*entry{}, latest: map[shelf]*entry{}}
+func newSummaries(memory int) summaries {
+	return summaries{room: int(usable * float64(memory)), contents: map[content]*entry{}, latest: map[bucket]*entry{}}
 }
 
 // holds reports whether some values have passed between this rank and a peer before, and keeps them from being forgotten.
-func (s *shelves) holds(peer int, values *series.Summary, cost int) bool {
+func (s *summaries) holds(peer int, values *series.Summary, cost int) bool {
 	e := s.contents[content{peer, values.Bytes, values.Checksum}]
 	if e != nil && s.clock-e.added > s.room/2 {
-		s.add(e.shelf, e.Summary, cost)
+		s.add(e.bucket, e.Summary, cost)
 	}
 	return e != nil
 }
 
-// add takes a piece for which the ledger would have to find so many bytes.
-func (s *shelves) add(on shelf, values series.Summary, cost int) {
+// add records a piece, which would take cost bytes of a history cache.
+func (s *summaries) add(on bucket, values series.Summary, cost int) {
 	e := s.spare()
 	s.count++
-	*e = entry{Record: series.Record{ID: s.count, Summary: values}, shelf: on, older: s.latest[on], added: s.clock}
+	*e = entry{Record: series.Record{ID: s.count, Summary: values}, bucket: on, older: s.latest[on], added: s.clock}
 	if e.older != nil {
 		e.olderID = e.older.ID
 	}
@@ -71,7 +71,7 @@ func (s *shelves) add(on shelf, values series.Summary, cost int) {
 
 func (e *entry) content() content { return content{e.peer, e.Bytes, e.Checksum} }
 
-func (s *shelves) spare() (e *entry) {
+func (s *summaries) spare() (e *entry) {
 	if last := len(s.idle) - 1; last >= 0 {
 		e, s.idle = s.idle[last], s.idle[:last]
 		return e
@@ -79,18 +79,18 @@ func (s *shelves) spare() (e *entry) {
 	return new(entry)
 }
 
-func (s *shelves) forget(e *entry) {
+func (s *summaries) forget(e *entry) {
 	if s.contents[e.content()] == e {
 		delete(s.contents, e.content())
 	}
-	if s.latest[e.shelf] == e {
-		delete(s.latest, e.shelf)
+	if s.latest[e.bucket] == e {
+		delete(s.latest, e.bucket)
 	}
 	e.ID, s.idle = 0, append(s.idle, e)
 }
 
 // earlier appends the records that a sender would choose among, the latest first.
-func (s *shelves) earlier(list []*series.Record, on shelf) []*series.Record {
+func (s *summaries) earlier(list []*series.Record, on bucket) []*series.Record {
 	for e := s.latest[on]; e != nil && len(list) < series.Candidates; e = e.older {
 		if list = append(list, &e.Record); e.older != nil && e.older.ID != e.olderID {
 			break
@@ -100,7 +100,7 @@ func (s *shelves) earlier(list []*series.Record, on shelf) []*series.Record {
 }
 
 // echo is the last record that came the other way, or nil.
-func (s *shelves) echo(on shelf) *series.Record {
+func (s *summaries) echo(on bucket) *series.Record {
 	if on.sent = false; s.latest[on] != nil {
 		return &s.latest[on].Record
 	}

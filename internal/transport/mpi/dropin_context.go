@@ -13,7 +13,7 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// reservedTags is the number of tags, at either end of those that every MPI has, that no context takes.
+// No context takes the first or the last reservedTags of the tags that every MPI has.
 const reservedTags = 1024
 
 const noTag = -1
@@ -27,7 +27,7 @@ type tagRanges struct {
 	free []int
 }
 
-// take gives noTag if there are no more.
+// take gives the first tag of a free range, or noTag if there is none.
 func (n *tagRanges) take() int {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -53,27 +53,28 @@ func (n *tagRanges) give(first int) {
 	n.free = append(n.free, first)
 }
 
-// Context carries the messages of one group on the private communicator, apart from all
-// others. Each rank picks the tags that it receives under, so no two need have the same
-// ones free. It has messages only once it is agreed.
+// Context carries the messages of one group on the private communicator, in a range of tags that keeps them apart from
+// all others. Each rank picks the range that it receives in, so no two ranks need have the same one free. It can send
+// and receive only after [Context.Agree].
 type Context struct {
 	*Group
-	guest     *Guest
+	dropIn    *DropIn
 	handle    uintptr // of the program's communicator, for the collective methods
 	meanwhile func()
 	firstTags []int32 // by rank
 
-	copies int       // made of the communicator so far
-	spares [][]int32 // the firstTags of the next ones
+	copies int       // the number of copies that have been made of the communicator
+	spares [][]int32 // the firstTags that have been agreed for its next copies
 }
 
-// NewContext does not communicate. The collective methods work on the program's own
-// communicator, so they belong inside its blocking calls. They call meanwhile as they wait.
-func (g *Guest) NewContext(group *Group, handle uintptr, meanwhile func()) *Context {
-	return &Context{Group: group, guest: g, handle: handle, meanwhile: meanwhile}
+// NewContext makes a context, and does not communicate. Its collective methods work on the program's own communicator,
+// so they belong inside the program's blocking calls. They call meanwhile as they wait.
+func (d *DropIn) NewContext(group *Group, handle uintptr, meanwhile func()) *Context {
+	return &Context{Group: group, dropIn: d, handle: handle, meanwhile: meanwhile}
 }
 
-// Agree is collective. It reports false, on all ranks, if any has no tags left.
+// Agree has the ranks tell one another their ranges of tags. It is collective, and reports false on all ranks if any
+// has no range left.
 func (c *Context) Agree() (bool, error) {
 	agreed, err := c.exchange(1)
 	if len(agreed) > 0 {
@@ -97,7 +98,8 @@ func (c *Context) AgreeAsCopy(parent *Context) (_ bool, err error) {
 	return c.firstTags != nil, err
 }
 
-// exchange gives all ranks' first tags for up to n contexts.
+// exchange picks ranges for n contexts, and gathers the first tags of all ranks. It leaves out the contexts for which
+// some rank had no range.
 func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 	buf, err := allocate(4 * n * (1 + len(c.members)))
 	if err != nil {
@@ -106,9 +108,9 @@ func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 	defer libc.Free(buf)
 	own, all := memory.View[int32](buf)[:n], memory.View[int32](buf)[n:]
 	for i := range own {
-		own[i] = int32(c.guest.tagRanges.take())
+		own[i] = int32(c.dropIn.tagRanges.take())
 	}
-	t := c.guest.world.Handle(abi.Int32)
+	t := c.dropIn.world.Handle(abi.Int32)
 	err = c.collective(libmpi.Iallgather, addressOf(buf), uintptr(n), t, addressOf(buf[4*n:]), uintptr(n), t, c.handle)
 	for i, first := range own {
 		tags := make([]int32, len(c.members))
@@ -118,7 +120,7 @@ func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 		if err == nil && !slices.Contains(tags, noTag) {
 			agreed = append(agreed, tags)
 		} else if first != noTag {
-			c.guest.tagRanges.give(int(first))
+			c.dropIn.tagRanges.give(int(first))
 		}
 	}
 	return agreed, err
@@ -128,7 +130,7 @@ func (c *Context) exchange(n int) (agreed [][]int32, err error) {
 func (c *Context) Close() {
 	for _, tags := range append(c.spares, c.firstTags) {
 		if tags != nil {
-			c.guest.tagRanges.give(int(tags[c.Rank]))
+			c.dropIn.tagRanges.give(int(tags[c.Rank]))
 		}
 	}
 	c.firstTags, c.spares = nil, nil
@@ -141,7 +143,7 @@ func (c *Context) Max(values []int64) error { return c.allreduce(values, abi.Max
 func (c *Context) Sum(values []int64) error { return c.allreduce(values, abi.Sum) }
 
 func (c *Context) allreduce(values []int64, op abi.Handle) error {
-	w := c.guest.world
+	w := c.dropIn.world
 	buf, err := allocate(8 * len(values))
 	if err != nil {
 		return err
@@ -155,25 +157,25 @@ func (c *Context) allreduce(values []int64, op abi.Handle) error {
 }
 
 func (c *Context) collective(f libmpi.Function, args ...uintptr) error {
-	w := c.guest.world
+	w := c.dropIn.world
 	request, err := w.New(f, args...)
 	for done := false; err == nil && !done; c.meanwhile() {
-		done, err = c.guest.Test(request)
+		done, err = c.dropIn.Test(request)
 	}
 	return err
 }
 
 // Isend is as [transport.Comm]'s.
 func (c *Context) Isend(buf []byte, to, tag int) (transport.Request, error) {
-	return c.guest.world.Isend(buf, c.members[to], int(c.firstTags[to])+tag)
+	return c.dropIn.world.Isend(buf, c.members[to], int(c.firstTags[to])+tag)
 }
 
 // Issend is as [transport.Comm]'s.
 func (c *Context) Issend(buf []byte, to, tag int) (transport.Request, error) {
-	return c.guest.world.Issend(buf, c.members[to], int(c.firstTags[to])+tag)
+	return c.dropIn.world.Issend(buf, c.members[to], int(c.firstTags[to])+tag)
 }
 
 // Irecv takes no wildcards, and its status has the private communicator's source and tag.
 func (c *Context) Irecv(buf []byte, from, tag int) (transport.Request, error) {
-	return c.guest.world.Irecv(buf, c.members[from], int(c.firstTags[c.Rank])+tag)
+	return c.dropIn.world.Irecv(buf, c.members[from], int(c.firstTags[c.Rank])+tag)
 }
