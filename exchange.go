@@ -120,6 +120,24 @@ func (x *Exchange[T]) convert(list []p2p.Transfer, name string, transfers []Tran
 	return list, nil
 }
 
+// lengthError restates a mismatch in values of the user's type.
+func (e *element) lengthError(m *p2p.LengthError) error {
+	sent := "fewer values"
+	switch {
+	case m.Sent >= 0 && m.Sent%e.size == 0:
+		sent = fmt.Sprint(m.Sent/e.size, " values")
+	case m.Sent >= 0:
+		sent = fmt.Sprint(m.Sent, " bytes")
+	case m.Longer:
+		sent = "more values"
+	}
+	lengths := fmt.Sprintf("rank %d sent %s with tag %d, and this rank expects %d values", m.Source, sent, m.Tag, m.Expected/e.size)
+	if m.Longer {
+		return fmt.Errorf("%w: %s", ErrTruncated, lengths)
+	}
+	return errors.New("the two ends of a transfer disagree on its length: " + lengths)
+}
+
 // Finish waits for the batch. After an error, such as lengths that differ between the two ends, transfers may
 // remain pending, and the Exchange cannot be used again.
 //
@@ -140,6 +158,9 @@ func (x *Exchange[T]) Finish() error {
 		err = x.finishChecked(x.comm.checker)
 	} else {
 		err = x.batch.Finish()
+	}
+	if mismatch, ok := err.(*p2p.LengthError); ok { //nolint:errorlint // A wrapped one is why the job failed.
+		err = elementOf[T]().lengthError(mismatch)
 	}
 	if err != nil {
 		return failed("Finish", err)

@@ -160,13 +160,17 @@ func (k *call) needParts(missing bool) {
 }
 
 func (k *call) checkCounts(counts []int, values int) {
-	k.need("src.Counts", len(counts), k.comm.size)
+	if len(counts) != k.comm.size {
+		k.fail(fmt.Errorf("src.Counts has %d entries, and needs one for each of the %d ranks", len(counts), k.comm.size))
+	}
 	for rank, n := range counts {
 		if n < 0 || n > values {
 			k.fail(fmt.Errorf("src.Counts[%d] is %d, outside 0 to the %d values of src", rank, n, values))
 		}
 	}
-	k.need("src.Values", values, sum(counts))
+	if total := sum(counts); total != values {
+		k.fail(fmt.Errorf("src.Values holds %d values, and src.Counts add up to %d", values, total))
+	}
 }
 
 // scratchLengths is room for a number per rank that lasts until the next collective.

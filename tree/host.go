@@ -35,6 +35,9 @@ func (o *Operation[T]) start(data []T) error {
 	if err := o.usable(len(data)); err != nil {
 		return err
 	}
+	if err := o.fit(len(data)); err != nil {
+		return err
+	}
 	t := o.level.tree
 	if t.busy[o.tag()].Swap(true) {
 		return fmt.Errorf("a %s on level %d has been started and not finished", kindNames[o.kind], o.level.index)
@@ -71,7 +74,9 @@ func (o *Operation[T]) finish() error {
 			}
 		}
 		if err := o.exchange.Finish(); err != nil {
-			return err
+			// Unwrap drops the name of the Exchange's call, which the user did not make.
+			return fmt.Errorf("the %s on level %d, with seg %d and an array of %d values on this rank: %w",
+				kindNames[o.kind], o.level.index, o.seg, len(o.data), errors.Unwrap(err))
 		}
 		o.unpack(&o.rounds[i])
 	}

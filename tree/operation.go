@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -45,7 +46,8 @@ const taggedLevels = (skein.MaxTag + 1) / int(kinds)
 type Operation[T any] struct {
 	level  *Level
 	kind   kind
-	length int // of the local array, in values
+	length int // the values that rounds is planned for
+	seg    int
 	rounds []round
 	add    func(dst, src []T)
 	closed bool
@@ -91,15 +93,19 @@ func portion(b codec.Bound, terms int) codec.Bound {
 	return b
 }
 
-// NewMerge plans a merge: the arrays of the [Level.MergeGroup] are summed, and
-// all its ranks get the same bits, as in every other run.
+// NewMerge plans a merge: the arrays of the [Level.MergeGroup] are summed, and all its ranks get the same bits, as
+// in every other run.
+//
+// It sums whole arrays, which must have the same length on all those ranks. That is at least seg values for each
+// local cell, so a seg of 0 allows any length. A run whose length differs from the last one's plans anew, which
+// allocates.
 func NewMerge[T skein.Number](l *Level, seg int) (*Operation[T], error) {
 	o, err := newOperation(l, merge, seg, WholeBlocks, addTo[T], nil)
 	return o, failed("NewMerge", err)
 }
 
-// NewShare plans a share: the leader's array overwrites those of the rest of
-// the [Level.ShareGroup].
+// NewShare plans a share: the leader's array overwrites those of the rest of the [Level.ShareGroup]. It moves whole
+// arrays, whose length is as in [NewMerge].
 func NewShare[T any](l *Level, seg int) (*Operation[T], error) {
 	o, err := newOperation[T](l, share, seg, WholeBlocks, nil, nil)
 	return o, failed("NewShare", err)
@@ -126,7 +132,7 @@ func newOperation[T any](l *Level, k kind, seg int, scope Scope, add func(dst, s
 	if err != nil {
 		return nil, err
 	}
-	return &Operation[T]{level: l, kind: k, length: l.total * seg, rounds: l.plan(k, seg, scope), add: add, exchange: exchange}, nil
+	return &Operation[T]{level: l, kind: k, seg: seg, length: l.total * seg, rounds: l.plan(k, seg, scope), add: add, exchange: exchange}, nil
 }
 
 var errTreeClosed = fmt.Errorf("the tree: %w", skein.ErrClosed)
@@ -138,9 +144,31 @@ func (o *Operation[T]) usable(length int) error {
 		return errTreeClosed
 	case o.closed:
 		return fmt.Errorf("the operation: %w", skein.ErrClosed)
-	case length < o.length:
+	case length < o.level.total*o.seg:
 		return fmt.Errorf("the array is too short: it holds %d values, and level %d has %d local cells of %d",
-			length, o.level.index, o.level.total, o.length/o.level.total)
+			length, o.level.index, o.level.total, o.seg)
+	}
+	return nil
+}
+
+// fit plans a merge or a share anew if the array's length has changed, since those two move all of it.
+func (o *Operation[T]) fit(length int) error {
+	if length == o.length || o.kind != merge && o.kind != share {
+		return nil
+	}
+	if o.started {
+		return errStarted
+	}
+	if d := o.onDevice; d != nil {
+		o.onDevice = nil
+		if err := errors.Join(d.done.Synchronize(), d.close()); err != nil {
+			return err
+		}
+	}
+	if o.length, o.scratch = length, nil; o.kind == merge {
+		o.rounds = o.level.mergeRounds(length)
+	} else {
+		o.rounds = o.level.shareRounds(length)
 	}
 	return nil
 }

@@ -2,9 +2,11 @@ package tree_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/skein-hpc/skein"
@@ -94,10 +96,10 @@ func TestStartDoesNotWaitForOtherRanks(t *testing.T) {
 
 func TestRanksThatDisagreeOnSegGetAnError(t *testing.T) {
 	err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
-		l := Must(tree.New(c, flatTree(2))).Level(0)
-		return Must(tree.NewShare[int](l, 1+c.Rank())).Run(make([]int, 2))
+		l := Must(tree.New(c, flatTree(2))).Level(1)
+		return Must(tree.NewBroadcast[int](l, 1+c.Rank(), tree.WholeBlocks)).Run(make([]int, 4))
 	})
-	Refused(err, "tree: Run: ")
+	Refused(err, "tree: Run: the broadcast on level 1, with seg ")
 }
 
 // checkOrderOfSums uses values whose sum depends on the order.
@@ -218,4 +220,29 @@ func TestRunsDoNotAllocate(t *testing.T) {
 		}
 		Check(tr.Close())
 	}, skein.WithCheck(false))
+}
+
+func TestMergeAndShareOfAnyLength(t *testing.T) {
+	onRanks(t, 3, func(c *skein.Comm) {
+		tr := Must(tree.New(c, flatTree(3)))
+		merge, share := Must(tree.NewMerge[int](tr.Level(0), 0)), Must(tree.NewShare[int](tr.Level(0), 0))
+		for _, n := range []int{5, 1, 0, 1000} {
+			sums, copies := slices.Repeat([]int{c.Rank() + 1}, n), slices.Repeat([]int{c.Rank() + 1}, n)
+			Check(errors.Join(merge.Run(sums), share.Run(copies)))
+			Equal([][]int{sums, copies}, [][]int{slices.Repeat([]int{6}, n), slices.Repeat([]int{1}, n)})
+		}
+		Check(tr.Close())
+	})
+}
+
+func TestRanksThatDifferInSegAreToldTheValues(t *testing.T) {
+	for _, segs := range [][2]int{{2, 3}, {3, 2}} {
+		err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
+			seg := segs[c.Rank()]
+			return Must(tree.NewShare[int](Must(tree.New(c, flatTree(2))).Level(0), seg)).Run(make([]int, seg))
+		})
+		Refused(err, fmt.Sprintf("tree: Run: the share on level 0, with seg %d and an array of %[1]d values on this rank", segs[1]),
+			fmt.Sprintf("rank 0 sent %d values", segs[0]))
+		Assert(!strings.Contains(err.Error(), "Finish"), "the error names a call that the program did not make: %v", err)
+	}
 }

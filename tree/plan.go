@@ -47,11 +47,11 @@ func nonEmpty(rounds ...round) []round {
 func (l *Level) plan(k kind, seg int, scope Scope) []round {
 	switch k {
 	case merge:
-		return l.mergeRounds(seg)
+		return l.mergeRounds(l.total * seg)
 	case share:
-		return l.shareRounds(seg)
+		return l.shareRounds(l.total * seg)
 	case sizeExchange:
-		return append(l.neighborRounds(seg, scope, false), l.shareRounds(seg)...)
+		return append(l.neighborRounds(seg, scope, false), l.shareRounds(l.total*seg)...)
 	}
 	return l.neighborRounds(seg, scope, k == reduce)
 }
@@ -99,8 +99,8 @@ func (s Scope) localRuns(b block) []interval {
 
 // mergeRounds has each member of the merge group sum one part of the array, and send that sum to the rest. So all
 // get the same bits, and none moves more than twice the array. A group of two just swaps arrays, since a+b is b+a.
-func (l *Level) mergeRounds(seg int) []round {
-	group, length := l.MergeGroup(), l.total*seg
+func (l *Level) mergeRounds(length int) []round {
+	group := l.MergeGroup()
 	part := func(member int) interval {
 		if len(group) == 2 {
 			return interval{0, length}
@@ -126,13 +126,13 @@ func (l *Level) mergeRounds(seg int) []round {
 // shareFanOut is how many replicas each rank passes the array to.
 const shareFanOut = 4
 
-func (l *Level) shareRounds(seg int) []round {
-	ranks, whole := l.sharers(), interval{0, l.total}
+func (l *Level) shareRounds(length int) []round {
+	ranks, whole := l.sharers(), interval{0, length}
 	if ranks.len() < 2 {
 		return nil
 	}
 	me := l.tree.rank - ranks.first
-	get, pass := round{unit: seg}, round{unit: seg}
+	get, pass := round{unit: 1}, round{unit: 1}
 	if me > 0 {
 		get.recv(ranks.first+(me-1)/shareFanOut, whole)
 	}

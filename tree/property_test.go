@@ -94,7 +94,11 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 		} {
 			for turn := range 2 {
 				var data, want []T
-				for _, cell := range views[rank].local {
+				cells := views[rank].local
+				if turn == 1 && (planned.name == "merge" || planned.name == "share") { // These two move the end of a longer array too.
+					cells = slices.Concat(cells, cells)
+				}
+				for _, cell := range cells {
 					sources := m.sources(planned.name, planned.scope, views, rank, cell)
 					for k := range seg {
 						var sum T
@@ -104,7 +108,9 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 						data, want = append(data, value(stamp(rank, cell, k+turn))), append(want, sum)
 					}
 				}
-				data, want = append(data, value(1)), append(want, value(1)) // a guard
+				if planned.name != "merge" && planned.name != "share" {
+					data, want = append(data, value(1)), append(want, value(1)) // a guard
+				}
 				run(planned.Operation, data)
 				Assert(slices.Equal(data, want), "level %d after a %s of scope %d is %v, want %v", i, planned.name, planned.scope, data, want)
 			}

@@ -14,9 +14,9 @@ import (
 // stream, after the stream's earlier work and before its later work, with a
 // level's transfers in one batch. The values travel exactly, whatever the bound.
 //
-// The tree needs [WithGroup]. All ranks queue its operations in the same order,
-// from one goroutine at a time. An operation's first call allocates device
-// memory, and may wait for the stream and for the other ranks.
+// The tree needs [WithGroup]. All ranks queue its operations in the same order, from one goroutine at a time. An
+// operation's first call allocates device memory, and may wait for the stream and for the other ranks. So does a
+// merge or a share whose length has changed.
 func (o *Operation[T]) Queue(s *gpu.Stream, data gpu.Buffer[T]) error {
 	return failed("Queue", o.queue(s, data))
 }
@@ -28,6 +28,9 @@ func (o *Operation[T]) queue(s *gpu.Stream, data gpu.Buffer[T]) error {
 	t := o.level.tree
 	if t.device == nil {
 		return errors.New("the tree was made without WithGroup")
+	}
+	if err := o.fit(data.Len()); err != nil {
+		return err
 	}
 	if len(o.rounds) == 0 {
 		return nil

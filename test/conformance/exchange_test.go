@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"testing"
 
@@ -84,7 +86,12 @@ func TestExchangeFindsLengthsThatDiffer(t *testing.T) {
 				check(x.Start(lists[0], lists[1]))
 				return x.Finish()
 			}, skein.WithMode(mode))
-			refused(err, "rank 0", "Finish")
+			sent := fmt.Sprint(n[1], " values")
+			if mode == skein.Always && max(n[0], n[1]) >= piece { // The transfer is cut into pieces.
+				sent = map[bool]string{true: "more values", false: "fewer values"}[n[1] > n[0]]
+			}
+			refused(err, "rank 0: skein: Finish", fmt.Sprintf("rank 1 sent %s with tag 0, and this rank expects %d values", sent, n[0]))
+			equal(errors.Is(err, skein.ErrTruncated), n[1] > n[0])
 		}
 	}
 }

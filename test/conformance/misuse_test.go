@@ -31,7 +31,9 @@ func misuse(c *skein.Comm) {
 	refused(skein.AllreduceFunc(c, one, one, nil), "combine is nil")
 	refused(skein.Allgather(c, many, two), "Allgather", "dst holds")
 	refused(skein.ReduceScatter(c, two, many, skein.Sum), "ReduceScatter", fmt.Sprint(2*p, " values in all"))
-	refused(skein.Alltoallv(c, new(skein.Parts[float64]), skein.Parts[float64]{Values: one, Counts: make([]int, p)}), "src.Values holds 1")
+	refused(skein.Alltoallv(c, new(skein.Parts[float64]), skein.Parts[float64]{Values: one, Counts: make([]int, p)}), "Alltoallv: src.Values holds 1 values, and src.Counts add up to 0")
+	refused(skein.Alltoallv(c, new(skein.Parts[float64]), skein.Parts[float64]{Counts: make([]int, p+1)}),
+		fmt.Sprintf("Alltoallv: src.Counts has %d entries, and needs one for each of the %d ranks", p+1, p))
 	refused(skein.Allgatherv(c, nil, one), "dst is nil")
 	if p > 1 {
 		refused(skein.Alltoall(c, many, many), "Alltoall", "not a multiple")

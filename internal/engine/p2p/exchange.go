@@ -33,8 +33,32 @@ type shape struct{ rank, tag, bytes int }
 
 type expected struct {
 	transport.Request
-	bytes int
+	bytes int // of this piece
+	whole int // of its transfer
 }
+
+// LengthError says that the two ends of a transfer disagree on its length.
+type LengthError struct {
+	Source, Tag int
+	Expected    int  // bytes
+	Sent        int  // bytes, or -1 if that is not known
+	Longer      bool // the message did not fit
+}
+
+func (e *LengthError) Error() string {
+	return fmt.Sprintf("the transfer from rank %d with tag %d is not the %d bytes expected", e.Source, e.Tag, e.Expected)
+}
+
+// mismatch describes a piece that came with the wrong length. One piece of a transfer that was
+// cut tells nothing of the rest, so a length is reported only if it must be the whole transfer's.
+func (x *Exchange) mismatch(r expected, source, tag, bytes int, longer bool) error {
+	if x.floats.Width != 0 && x.comm.reaches(source) && (r.bytes != r.whole || bytes >= shortestPiece) {
+		bytes = -1
+	}
+	return &LengthError{Source: source, Tag: tag, Expected: r.whole, Sent: bytes, Longer: longer}
+}
+
+const shortestPiece = 120 << 10
 
 // NewExchange makes an exchange, and does not communicate. A careful one guards every receive against a message that
 // is too long.
@@ -45,11 +69,11 @@ func (c *Comm) NewExchange(f Floats, careful bool) *Exchange {
 // pieces cuts a transfer that may be compressed into a few messages, so that one travels while the next is compressed.
 // The last is always shorter than the others, and may be empty. So two ends that disagree on the length find that out.
 func (x *Exchange) pieces(t Transfer) iter.Seq[[]byte] {
-	const few, shortest, longest = 4, 120 << 10, 4 << 20
+	const few, longest = 4, 4 << 20
 	return func(yield func([]byte) bool) {
 		rest := t.Buf
 		if x.floats.Width != 0 && x.comm.reaches(t.Rank) {
-			for piece := min(max(len(rest)/few&^7+8, shortest), longest); len(rest) >= piece; rest = rest[piece:] {
+			for piece := min(max(len(rest)/few&^7+8, shortestPiece), longest); len(rest) >= piece; rest = rest[piece:] {
 				if !yield(rest[:piece]) {
 					return
 				}
@@ -69,7 +93,7 @@ func (x *Exchange) Start(recvs, sends []Transfer) error {
 		for piece := range x.pieces(t) {
 			if x.err == nil {
 				r, err := x.comm.irecv(start, piece, t.Rank, t.Tag)
-				x.recvs, x.err = append(x.recvs, expected{r, len(piece)}), err
+				x.recvs, x.err = append(x.recvs, expected{r, len(piece), len(t.Buf)}), err
 			}
 		}
 	}
@@ -123,8 +147,11 @@ func (x *Exchange) repeats(recvs []Transfer) bool {
 func (x *Exchange) Finish() error {
 	for i := 0; i < len(x.recvs) && x.err == nil; i++ {
 		var s transport.Status
-		if s, x.err = x.recvs[i].Wait(); x.err == nil && s.Bytes != x.recvs[i].bytes {
-			x.err = fmt.Errorf("ranks %d and %d disagree on the length of the transfer with tag %d", x.comm.rank, s.Source, s.Tag)
+		s, x.err = x.recvs[i].Wait()
+		if long, ok := x.err.(*transport.TruncatedError); ok { //nolint:errorlint // A wrapped one is why the job failed.
+			x.err = x.mismatch(x.recvs[i], long.Source, long.Tag, long.Bytes, true)
+		} else if x.err == nil && s.Bytes != x.recvs[i].bytes {
+			x.err = x.mismatch(x.recvs[i], s.Source, s.Tag, s.Bytes, false)
 		}
 	}
 	for i := 0; i < len(x.sends) && x.err == nil; i++ {
