@@ -9,6 +9,7 @@ import (
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/halo/internal/shm"
+	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -30,7 +31,8 @@ type Array[T codec.Float] struct {
 
 	file     *shm.File
 	whole    *shm.View
-	unmapped error // why the array is on the heap, and has no shared-memory file
+	mapping  *lifetime.Mapping // lets vectors over the storage see that it has been closed
+	unmapped error             // why the array is on the heap, and has no shared-memory file
 	plans    []*Plan
 	// abandoned is set for good once an exchange fails or is abandoned, since its transfers may touch the storage
 	// at any later time.
@@ -114,7 +116,7 @@ func (a *Array[T]) mapFile() (err error) {
 	if a.whole, err = a.file.Map(shm.Span{Len: size}); err != nil {
 		return err
 	}
-	a.data = memory.View[T](a.whole.Bytes())
+	a.data, a.mapping = memory.View[T](a.whole.Bytes()), lifetime.NewMapping(a.whole.Bytes())
 	return nil
 }
 
@@ -128,14 +130,15 @@ func (a *Array[T]) slice(r run) []T {
 	return a.data[a.offsets[r.lo] : a.offsets[r.hi]-a.padding(r.hi-1)]
 }
 
-// Close closes the array's plans and frees its memory. Slices and pointers into
-// it must not be used again. It is collective if a plan is still open.
+// Close closes the array's plans and frees its memory. Slices and pointers into it must not be used again, and a
+// vecop vector over the freed memory gives [skein.ErrClosed]. It is collective if a plan is still open.
 func (a *Array[T]) Close() error {
 	var errs []error
 	for _, p := range slices.Clone(a.plans) {
 		errs = append(errs, p.Close())
 	}
 	a.data, a.directory = nil, directory{}
+	a.mapping.Close()
 	if a.whole != nil {
 		errs = append(errs, callError("Close", a.unmap(a.whole)))
 	}

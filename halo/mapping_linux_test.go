@@ -12,6 +12,7 @@ import (
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/halo/internal/shm"
 	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/vecop"
 )
 
 // held counts the process's mappings and descriptors of shared-memory files.
@@ -170,4 +171,24 @@ func TestCloseDuringAnExchangeDoesNotWait(t *testing.T) {
 		ranktest.Refused(err, "rank 0", "halo: Close: an exchange was in progress")
 	}
 	checkNothingHeld(t)
+}
+
+func TestAVectorOverAClosedArrayIsAnError(t *testing.T) {
+	runLocal(t, 2, func(c *skein.Comm) error {
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{12, 10}, Depth: []int{1}}))
+		a, other := ranktest.Must(NewArray[float64](l, 2)), ranktest.Must(NewArray[float64](l, 1))
+		piece := a.Pieces(1)[0]
+		whole, part := ranktest.Must(vecop.NewSpace[float64](c, l.Count(l.Owned()))), ranktest.Must(vecop.NewSpace[float64](c, len(piece)))
+		vectors := map[*vecop.Vector[float64]]*vecop.Space[float64]{
+			ranktest.Must(whole.WrapPieces(a.Pieces(1))): whole,
+			ranktest.Must(part.Wrap(piece)):              part,
+			ranktest.Must(part.WrapStrided(piece, -1)):   part,
+		}
+		ranktest.Check(a.Close())
+		for v, space := range vectors {
+			err := space.Apply(vecop.Fill(v, 1))
+			ranktest.Assert(errors.Is(err, skein.ErrClosed), "got %v", err)
+		}
+		return errors.Join(whole.Apply(vecop.Fill(ranktest.Must(whole.WrapPieces(other.Pieces(0))), 1)), other.Close())
+	})
 }

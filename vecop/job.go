@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -159,6 +160,11 @@ func (j *job[T]) checkVectors() error {
 	for i, v := range j.vectors {
 		if v == nil || v.layout != want && (v.layout == nil || *v.layout != *want) {
 			return mismatch(i, v, want)
+		}
+		for _, m := range v.mappings {
+			if m.Closed() {
+				return fmt.Errorf("the halo array that holds vector %d: %w", i, skein.ErrClosed)
+			}
 		}
 		copied = copied || v.stride != 1
 	}

@@ -26,7 +26,7 @@ func (s *Space[T]) WrapPieces(pieces [][]T) (*Vector[T], error) {
 	case len(p.pieces) == 0:
 		return s.New(), nil
 	case len(p.pieces) == 1:
-		return &Vector[T]{p.pieces[0], s.layout}, nil
+		return s.vector(p.pieces[0]), nil
 	}
 	p.byAddress = slices.Clone(p.pieces)
 	slices.SortFunc(p.byAddress, func(a, b strided[T]) int { return cmp.Compare(a.low, b.low) })
@@ -37,7 +37,7 @@ func (s *Space[T]) WrapPieces(pieces [][]T) (*Vector[T], error) {
 		}
 		high = piece.high
 	}
-	return &Vector[T]{strided[T]{n: n, low: low, high: high, scattered: p}, s.layout}, nil
+	return s.vector(strided[T]{n: n, low: low, high: high, scattered: p}), nil
 }
 
 // scattered is elements that lie in several slices, each at a stride of 1.

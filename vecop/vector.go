@@ -3,7 +3,9 @@ package vecop
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
+	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -11,12 +13,31 @@ import (
 // It serves any [Space] that cuts vectors in the same places as the one that made it.
 type Vector[T Scalar] struct {
 	strided[T]
-	layout *layout
+	layout   *layout
+	mappings []*lifetime.Mapping // the halo arrays' memory that holds its elements, which Close unmaps
+}
+
+// vector makes a vector of elements in the caller's memory.
+func (s *Space[T]) vector(elements strided[T]) *Vector[T] {
+	v := &Vector[T]{strided: elements, layout: s.layout}
+	v.watch(elements.data)
+	if elements.scattered != nil {
+		for _, piece := range elements.scattered.pieces {
+			v.watch(piece.data)
+		}
+	}
+	return v
+}
+
+func (v *Vector[T]) watch(data []T) {
+	if m := lifetime.MappingOf(memory.Bytes(data)); m != nil && !slices.Contains(v.mappings, m) {
+		v.mappings = append(v.mappings, m)
+	}
 }
 
 // New makes a vector of zeros. It is not collective.
 func (s *Space[T]) New() *Vector[T] {
-	return &Vector[T]{newStrided(make([]T, s.local), s.local, 1), s.layout}
+	return &Vector[T]{strided: newStrided(make([]T, s.local), s.local, 1), layout: s.layout}
 }
 
 // Wrap makes a vector of data, which holds exactly this rank's elements, without
@@ -25,7 +46,7 @@ func (s *Space[T]) Wrap(data []T) (*Vector[T], error) {
 	if len(data) != s.local {
 		return nil, fmt.Errorf("vecop: Wrap: the slice holds %d elements, and rank %d's part of a vector holds %d", len(data), s.rank, s.local)
 	}
-	return &Vector[T]{newStrided(data, s.local, 1), s.layout}, nil
+	return s.vector(newStrided(data, s.local, 1)), nil
 }
 
 // WrapStrided makes a vector of every stride'th element of data, without copying.
@@ -36,7 +57,7 @@ func (s *Space[T]) WrapStrided(data []T, stride int) (*Vector[T], error) {
 	if err := checkStride(len(data), s.local, stride); err != nil {
 		return nil, fmt.Errorf("vecop: WrapStrided: %w", err)
 	}
-	return &Vector[T]{newStrided(data, s.local, stride), s.layout}, nil
+	return s.vector(newStrided(data, s.local, stride)), nil
 }
 
 // Data is the slice that holds this rank's elements, or nil if they are in several.

@@ -4,6 +4,8 @@
 // Each [Comm] counts the point-to-point calls that are in its transport, and knows whether a
 // collective is. Closing refuses new calls, interrupts those in flight, and frees nothing until
 // they have returned. A [Job] does the same for all of a rank's communicators when the rank ends.
+//
+// A [Mapping] tells whether memory that the library has handed out is still there.
 package lifetime
 
 import (
