@@ -70,24 +70,25 @@ func planUntilRefused(c *skein.Comm) (err error) {
 }
 
 func TestTimers(t *testing.T) {
-	const late = 50 * time.Millisecond
+	const late = 5 * time.Millisecond
+	waiter := make(chan ranktest.Goroutine, 1)
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
 		p, other := ranktest.Must(NewPlan(a, PlanConfig{Method: Pack})), ranktest.Must(NewPlan(a, PlanConfig{}))
 		ranktest.Check(p.Exchange())
 		ranktest.Check(c.Barrier())
 		if c.Rank() == 1 {
-			ranktest.Must(skein.Recv[byte](c, nil, 0, 0))
+			(<-waiter).AwaitIn("Exchange[...]).Finish")
 			time.Sleep(late)
 		}
 		ranktest.Check(p.Start())
 		if c.Rank() == 0 {
-			ranktest.Check(skein.Send[byte](c, nil, 1, 0))
+			waiter <- ranktest.ThisGoroutine()
 		}
 		ranktest.Check(p.Finish())
 		p.AddTimes(1, 2)
 		got := p.Timers()
-		if got.Exchanges != 2 || got.Pack <= 0 || got.Post <= 0 || got.Copy != 1 || got.Compute != 2 || c.Rank() == 0 && got.Wait < late/10 {
+		if got.Exchanges != 2 || got.Pack <= 0 || got.Post <= 0 || got.Copy != 1 || got.Compute != 2 || c.Rank() == 0 && got.Wait < late {
 			return fmt.Errorf("the timers are %+v", got)
 		}
 		if p.ResetTimers(); p.Timers() != (Timers{}) || other.Timers() != (Timers{}) {
@@ -99,11 +100,14 @@ func TestTimers(t *testing.T) {
 
 func TestBarrierHoldsStartBack(t *testing.T) {
 	var arrived atomic.Bool
+	early := make(chan ranktest.Goroutine, 1)
 	runLocal(t, 2, func(c *skein.Comm) error {
 		a := smallArray(c)
 		p := ranktest.Must(NewPlan(a, PlanConfig{Method: Runs, Barrier: true}))
-		if c.Rank() == 1 {
-			time.Sleep(20 * time.Millisecond)
+		if c.Rank() == 0 {
+			early <- ranktest.ThisGoroutine()
+		} else {
+			(<-early).AwaitIn("(*Comm).Barrier")
 			arrived.Store(true)
 		}
 		if ranktest.Check(p.Start()); !arrived.Load() {

@@ -92,11 +92,12 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 			{"merge", tree.WholeBlocks, Must(tree.NewMerge[T](l, seg))},
 			{"share", tree.WholeBlocks, Must(tree.NewShare[T](l, seg))},
 		} {
+			whole := slices.Contains([]string{"merge", "share"}, planned.name) // These two move the end of a longer array too.
 			for turn := range 2 {
 				var data, want []T
 				cells := views[rank].local
-				if turn == 1 && (planned.name == "merge" || planned.name == "share") { // These two move the end of a longer array too.
-					cells = slices.Concat(cells, cells)
+				if whole {
+					cells = slices.Repeat(cells, 1+turn)
 				}
 				for _, cell := range cells {
 					sources := m.sources(planned.name, planned.scope, views, rank, cell)
@@ -108,7 +109,7 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 						data, want = append(data, value(stamp(rank, cell, k+turn))), append(want, sum)
 					}
 				}
-				if planned.name != "merge" && planned.name != "share" {
+				if !whole {
 					data, want = append(data, value(1)), append(want, value(1)) // a guard
 				}
 				run(planned.Operation, data)

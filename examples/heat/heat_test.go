@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/examples/internal/selfexec"
 	"github.com/skein-hpc/skein/halo"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 	"github.com/skein-hpc/skein/skeintest"
@@ -54,10 +55,11 @@ func TestErrorIsOfSecondOrder(t *testing.T) {
 	}
 }
 
+func TestMain(m *testing.M) { selfexec.Main(m, main) }
+
 func TestProgram(t *testing.T) {
 	dir := t.TempDir()
-	program, picture := filepath.Join(dir, "heat"), filepath.Join(dir, "heat.png")
-	testenv.Run(t, testenv.Job{}, testenv.Tool(t, "go"), "build", "-o", program, ".").OK(t)
+	program, picture := selfexec.Path(t), filepath.Join(dir, "heat.png")
 
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		for ranks := 2; ranks <= 3; ranks++ {

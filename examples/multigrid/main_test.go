@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/examples/internal/selfexec"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 	"github.com/skein-hpc/skein/skeintest"
 )
@@ -74,10 +75,11 @@ func TestErrorIsOfSecondOrder(t *testing.T) {
 	}
 }
 
+func TestMain(m *testing.M) { selfexec.Main(m, main) }
+
 func TestProgram(t *testing.T) {
 	dir := t.TempDir()
-	program, file := filepath.Join(dir, "multigrid"), filepath.Join(dir, "u.npy")
-	testenv.Run(t, testenv.Job{}, testenv.Tool(t, "go"), "build", "-o", program, ".").OK(t)
+	program, file := selfexec.Path(t), filepath.Join(dir, "u.npy")
 	testenv.Run(t, testenv.Job{}, program, "-size", "23,18,13", "-cycles", "1", "-save", file).OK(t)
 
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {

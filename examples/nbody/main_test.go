@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/examples/internal/selfexec"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
@@ -116,10 +117,11 @@ func TestBadFiles(t *testing.T) {
 	}
 }
 
+func TestMain(m *testing.M) { selfexec.Main(m, main) }
+
 func TestCommandUnderMPI(t *testing.T) {
-	program, input := filepath.Join(t.TempDir(), "nbody"), write(t, cloud(2000, clustered))
+	program, input := selfexec.Path(t), write(t, cloud(2000, clustered))
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		testenv.Run(t, testenv.Job{}, testenv.Tool(t, "go"), "build", "-o", program, ".").OK(t)
 		output := m.Run(t, testenv.Job{Ranks: 3}, program, input).OK(t).Stdout
 		match := regexp.MustCompile(`ranks: 3\n.*\nrelative error: (\S+)\n$`).FindStringSubmatch(output)
 		if match == nil {

@@ -50,15 +50,14 @@ func listen(c *skein.Comm, wg *sync.WaitGroup) {
 	}
 }
 
-// launch returns once the goroutine has had time to block.
+// launch starts a goroutine whose wait must end with ErrClosed, and returns once it is blocked.
 func launch(wg *sync.WaitGroup, wait func() error) {
-	started := make(chan struct{})
+	started := make(chan ranktest.Goroutine, 1)
 	wg.Go(func() {
-		close(started)
+		started <- ranktest.ThisGoroutine()
 		is(wait(), skein.ErrClosed)
 	})
-	<-started
-	time.Sleep(time.Millisecond)
+	(<-started).AwaitBlocked()
 }
 
 func closeEndsReceives(c *skein.Comm) {

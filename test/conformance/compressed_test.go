@@ -14,15 +14,15 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/local"
 )
 
-// parcelSuite needs ranks that compress what they send each other.
-var parcelSuite = suite{
+// compressedSuite needs ranks that compress what they send each other.
+var compressedSuite = suite{
 	{"every send to every receive", everySendToEveryReceive},
 	{"every bound on a message", everyBoundOnAMessage},
 	{"messages are exact otherwise", messagesAreExactOtherwise},
-	{"parcels in short buffers", parcelsInShortBuffers},
+	{"compressed, into short buffers", compressedIntoShortBuffers},
 	{"probes keep the order", probesKeepTheOrder},
 	{"probes beside receives", probesBesideReceives},
-	{"parcels on parts", parcelsOnParts},
+	{"compressed, after Split", compressedAfterSplit},
 }
 
 const messageLength = 5000
@@ -136,8 +136,8 @@ func messagesAreExactOtherwise(c *skein.Comm) {
 	same(words, stamped(before, n))
 }
 
-// The buffer is too short for the original, and then for the parcel too.
-func parcelsInShortBuffers(c *skein.Comm) {
+// The buffer is too short for the original, and then for the compressed message too.
+func compressedIntoShortBuffers(c *skein.Comm) {
 	const n = messageLength
 	before, after := ring(c)
 	for _, room := range []int{n - 1, 20, 1, 0} {
@@ -193,7 +193,7 @@ func probesKeepTheOrder(c *skein.Comm) {
 	})
 
 	before, after := ring(c)
-	for _, probed := range []bool{false, true} { // A parcel answers a short send.
+	for _, probed := range []bool{false, true} { // One rank's message is short, and the other's is compressed.
 		got, mine := make([]float64, messageLength), numbered(2*(c.Rank()%2))
 		if c.Rank() == 0 && probed {
 			equal(must(skein.Probe[float64](c, 1, 9)).Count, messageLength)
@@ -203,7 +203,7 @@ func probesKeepTheOrder(c *skein.Comm) {
 		}
 	}
 
-	odd := fill(253, func(i int) byte { return byte(i) }) // as long as a parcel can be
+	odd := fill(253, func(i int) byte { return byte(i) }) // a length that a compressed message could have
 	sent := must(skein.Isend(c, odd, after, 0))
 	equal(must(skein.Probe[byte](c, before, 0)).Count, len(odd))
 	got := make([]byte, 300)
@@ -235,7 +235,7 @@ func probesBesideReceives(c *skein.Comm) {
 	})
 }
 
-func parcelsOnParts(c *skein.Comm) {
+func compressedAfterSplit(c *skein.Comm) {
 	const n = messageLength
 	reversed := must(c.Split(0, -c.Rank()))
 	copied := must(reversed.Dup())
@@ -248,10 +248,10 @@ func parcelsOnParts(c *skein.Comm) {
 	}
 }
 
-func TestParcelsBetweenSimulatedHosts(t *testing.T) {
+func TestCompressedMessagesBetweenSimulatedHosts(t *testing.T) {
 	ctx := local.WithNetwork(t.Context(), local.Network{BitsPerSecond: 100e6})
 	err := skein.RunLocal(ctx, 2, func(c *skein.Comm) error {
-		for _, one := range parcelSuite {
+		for _, one := range compressedSuite {
 			one.body(must(c.Dup()))
 		}
 		return nil

@@ -57,6 +57,15 @@ func fill[T any](n int, value func(i int) T) []T {
 // stamped is n values that name the rank that they come from.
 func stamped(rank, n int) []int32 { return fill(n, func(i int) int32 { return int32(rank<<24 + i) }) }
 
+// onceBlocked runs f on another goroutine, as soon as the caller is blocked in its next call.
+func onceBlocked(f func()) {
+	caller := ranktest.ThisGoroutine()
+	go func() {
+		caller.AwaitBlocked()
+		f()
+	}()
+}
+
 func ring(c *skein.Comm) (before, after int) {
 	return (c.Rank() + c.Size() - 1) % c.Size(), (c.Rank() + 1) % c.Size()
 }

@@ -1,4 +1,4 @@
-//go:build !race
+//go:build !race && linux
 
 // The race detector would need several times the memory, and makes allocations of its own.
 
@@ -6,9 +6,13 @@ package conformance
 
 import (
 	"runtime"
+	"runtime/debug"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 )
 
@@ -24,13 +28,20 @@ func beyondTwoGiB(c *skein.Comm) {
 			equal(buf[i], with+uint64(i))
 		}
 	}
-	src := make([]uint64, n) // Pages that are only read take no memory.
+	// Pages that are only read take no memory, while make might clear them all.
+	pages := must(unix.Mmap(-1, 0, 8*n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
+	defer debug.FreeOSMemory() // The MPI jobs that follow need the memory.
+	defer func() { check(unix.Munmap(pages)) }()
+	src := memory.View[uint64](pages)
 	mark(src, uint64(c.Rank()+1))
+	_ = unix.Madvise(pages, unix.MADV_POPULATE_READ) // The advice only spares a fault for each page.
 	if c.Rank() == 0 {
 		check(skein.Send(c, src, 1, 0))
 		return
 	}
-	dst, status, err := skein.RecvAppend[uint64](c, make([]uint64, 0, n), skein.AnySource, skein.AnyTag)
+	dst := make([]uint64, n)
+	_ = unix.Madvise(memory.Bytes(dst), unix.MADV_HUGEPAGE)
+	dst, status, err := skein.RecvAppend(c, dst[:0], skein.AnySource, skein.AnyTag)
 	check(err)
 	equal(status.Count, n)
 	expect(dst, 1)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/skein-hpc/skein"
 )
@@ -88,7 +87,7 @@ func synchronousSends(c *skein.Comm) {
 	before, after := ring(c)
 	sent := must(skein.Issend(c, []int{c.Rank()}, after, 0))
 	must(skein.Probe[int](c, before, 0))
-	time.Sleep(5 * time.Millisecond)
+	check(c.Barrier()) // Every message has now arrived and been probed, and none received.
 	_, over, err := sent.Test()
 	assert(!over && err == nil, "a synchronous send was over before its receive: %v", err)
 	check(c.Barrier())

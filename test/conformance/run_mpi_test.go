@@ -35,7 +35,7 @@ func TestOneFailedRankAbortsAnMPIJob(t *testing.T) {
 			case c.Rank() != 1:
 				return c.Barrier()
 			case failure == "context canceled":
-				time.AfterFunc(10*time.Millisecond, cancel)
+				onceBlocked(cancel)
 				return errorOf(skein.Recv(c, []int{0}, 0, 0))
 			case failure == "no input":
 				return errors.New(failure)
@@ -86,6 +86,7 @@ func signalsStayGos(c *skein.Comm) {
 	before, after := ring(c)
 	got := must(skein.Irecv(c, []int{0}, before, 0))
 	sent := make(chan error)
+	// The delay lets many of TestSignals' signals arrive during the wait.
 	time.AfterFunc(100*time.Millisecond, func() { sent <- skein.Send(c, []int{1}, after, 0) })
 	must(got.Wait())
 	check(<-sent)

@@ -70,8 +70,17 @@ func TestOneFailedRankEndsTheJob(t *testing.T) {
 
 func TestCancellingEndsTheJob(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	time.AfterFunc(20*time.Millisecond, cancel)
-	if err := endsCleanly(ctx, t, block); !errors.Is(err, context.Canceled) {
+	defer cancel()
+	var blocked atomic.Int32
+	main := func(c *skein.Comm) error {
+		onceBlocked(func() {
+			if int(blocked.Add(1)) == c.Size() {
+				cancel()
+			}
+		})
+		return block(c)
+	}
+	if err := endsCleanly(ctx, t, main); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -88,7 +97,7 @@ func TestASlowHelperGoroutineIsNoDeadlock(t *testing.T) {
 		var wg sync.WaitGroup
 		defer wg.Wait()
 		wg.Go(func() {
-			time.Sleep(500 * time.Millisecond)
+			time.Sleep(500 * time.Millisecond) // The deadlock detector looks several times meanwhile.
 			check(skein.Send(c, []int{1}, 1-c.Rank(), 0))
 		})
 		return errorOf(skein.Recv(c, []int{0}, 1-c.Rank(), 0))

@@ -56,7 +56,7 @@ func anyAndSome(c *skein.Comm) {
 	check(c.Barrier())
 
 	sent := make(chan error)
-	time.AfterFunc(5*time.Millisecond, func() { sent <- skein.Send(twin, []int{13}, after, 3) })
+	onceBlocked(func() { sent <- skein.Send(twin, []int{13}, after, 3) })
 	index, status, err := skein.WaitAny(c.Context(), requests...)
 	check(errors.Join(err, <-sent))
 	equal([]any{index, status, got[3]}, []any{3, skein.Status{Source: before, Tag: 3, Count: 1}, 13})

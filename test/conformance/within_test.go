@@ -33,7 +33,9 @@ func sumOfWaves(ranks, n int) []float64 {
 func near(got, want []float64, tolerance float64) {
 	equal(len(got), len(want))
 	for i := range want {
-		assert(math.Abs(got[i]-want[i]) <= tolerance, "value %d is %v, not within %v of %v", i, got[i], tolerance, want[i])
+		if ok := math.Abs(got[i]-want[i]) <= tolerance; !ok { // A call of assert for each value would allocate.
+			assert(ok, "value %d is %v, not within %v of %v", i, got[i], tolerance, want[i])
+		}
 	}
 }
 
@@ -156,7 +158,7 @@ var withinSuite = suite{{"sums", boundedSums}, {"moves", boundedMoves}, {"exact 
 
 func TestWithin(t *testing.T) {
 	t.Setenv("SKEIN_BOUND", "abs:1")
-	ranktest.Everywhere(t, []int{2, 3}, slices.Concat(withinSuite, parcelSuite, messageSuite).cases(), skein.WithMode(skein.Always))
+	ranktest.Everywhere(t, []int{2, 3}, slices.Concat(withinSuite, compressedSuite, messageSuite).cases(), skein.WithMode(skein.Always))
 }
 
 func TestExactSumsRepeatWhileAutoLearns(t *testing.T) {
