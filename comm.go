@@ -18,7 +18,9 @@ import (
 // Comm is one rank's end of a communicator: a set of ranks whose messages never match those of another
 // communicator.
 //
-// x
+// Any number of goroutines may send and receive on it at once. Its collectives,
+// non-blocking ones included, are started by one goroutine at a time, and by all
+// ranks in the same order.
 type Comm struct {
 	job        *job
 	rank, size int
@@ -204,7 +206,7 @@ func (c *Comm) split(kind kind, color, key int) (part *Comm, err error) {
 
 // Close frees the communicator. It is collective, but safe to defer: it does not
 // wait for the other ranks, except for up to a second where non-blocking
-// carries the collectives are unfinished. It does nothing to a nil Comm or a closed one.
+// collectives are unfinished. It does nothing to a nil Comm or a closed one.
 // Those made from c stay open, and [Run] closes the one that it made.
 //
 // Calls that other goroutines are blocked in end with [ErrClosed], as they do on every communicator when the rank

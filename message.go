@@ -105,7 +105,7 @@ func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 }
 
 func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) error {
-	if !c.p2p.Active() && c.acquireBare() {
+	if !c.p2p.Active() && c.bare() && c.life.Acquire() {
 		err := c.user.Send(buf, to, tag)
 		c.life.Release()
 		return err
@@ -122,11 +122,9 @@ func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) erro
 	return c.user.Send(buf, to, tag)
 }
 
-// acquireBare counts a call as in flight if it needs neither timing nor checking, and reports whether
-// it did. The caller then calls Release. It spares the shortest messages the cost of an entry.
-func (c *Comm) acquireBare() bool {
-	return c.checker == nil && c.job.counters == nil && c.life.Acquire()
-}
+// bare reports whether calls need neither timing nor checking. Send and Recv then use Acquire in place of Enter,
+// which spares the shortest messages the cost of an entry.
+func (c *Comm) bare() bool { return c.checker == nil && c.job.counters == nil }
 
 // sendMode says when a send may be over.
 type sendMode bool
@@ -183,7 +181,7 @@ func Recv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Status, e
 	if err != nil || from == NoRank {
 		return fromNoRank, failed("Recv", err)
 	}
-	if limit.deadline == nil && c.acquireBare() {
+	if limit.deadline == nil && c.bare() && c.life.Acquire() {
 		s, err := c.user.Recv(memory.Bytes(buf), from, tag)
 		c.life.Release()
 		return e.received("Recv", s, err)

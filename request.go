@@ -45,7 +45,7 @@ type operation struct {
 	name       string
 	record     *record
 	checked    check.Request // stands for the call in checking mode
-	awaited    bool          // a goroutine is waiting for it, and began to before any Close
+	awaited    bool          // a wait for it is under way, which began before any Close
 	watch      *watch        // nil until Done is called
 
 	transfer transport.Request // nil for a collective that runs in the background
