@@ -89,7 +89,7 @@ func (d *Decoder[T]) peek() (count int, err error) {
 	}
 	r := wire.NewReader(d.record[lengthLen:])
 	if count = r.Varint(0, math.MaxInt); r.Failed() || count == 0 && len(r.Rest()) > 0 {
-		d.err = d.damaged("an array's length is unsound")
+		d.err = d.damaged("an array's length is invalid")
 	} else if count > d.MaxCount {
 		return 0, fmt.Errorf("the next array holds %d values, but MaxCount is %d", count, d.MaxCount)
 	}
@@ -164,7 +164,7 @@ func (d *Decoder[T]) readHeader() error {
 	}
 	width, limit := int(header[known]), binary.LittleEndian.Uint64(header[known+1:])
 	if width != 4 && width != 8 || limit > math.MaxInt64 {
-		return d.damaged("the header is unsound")
+		return d.damaged("the header is invalid")
 	}
 	if width != memory.SizeOf[T]() {
 		return fmt.Errorf("the stream holds float%d values, but the decoder is for float%d", 8*width, 8*memory.SizeOf[T]())

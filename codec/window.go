@@ -63,7 +63,7 @@ func (w *window) keep(c *series.Coder, at place) {
 		p.Pages = make([]*series.Page, pages)
 	}
 	for i := range p.Pages {
-		p.Pages[i] = w.idlePages.Take(func() *series.Page { return new(series.Page) })
+		p.Pages[i] = w.idlePages.TakeUnlocked(func() *series.Page { return new(series.Page) })
 	}
 	c.Keep(&p.Record)
 	w.kept++
@@ -76,7 +76,7 @@ func (w *window) drop() *piece {
 	w.pieces[0], w.pieces = nil, w.pieces[1:]
 	w.used -= charge(p.Bytes)
 	for _, page := range p.Pages {
-		w.idlePages.Put(page)
+		w.idlePages.PutUnlocked(page)
 	}
 	if w.latest[p.place] == p.ID {
 		delete(w.latest, p.place)

@@ -24,7 +24,7 @@ type mailbox struct {
 	posted     queue // receives and probes that wait for a message
 	unexpected queue // sends that wait for a receive
 
-	idleCopies    memory.FreeList[request] // for eager sends
+	idleCopies    memory.FreeList[request] // for eager sends; mu guards it
 	idleTransfers memory.FreeList[transfer]
 }
 
@@ -72,7 +72,7 @@ func (m *mailbox) hold(send *request, synchronous bool) *request {
 	if synchronous || len(send.buf) > eagerBytes {
 		return send
 	}
-	r := m.idleCopies.Take(func() *request { return &request{buffered: true} })
+	r := m.idleCopies.TakeUnlocked(func() *request { return &request{buffered: true} })
 	r.buf = append(r.buf[:0], send.buf...)
 	r.status, r.due, r.owner, r.peer = send.status, send.due, send.owner, send.peer
 	return r
@@ -135,7 +135,7 @@ func (m *mailbox) join(recv, send *request) {
 	}
 	recv.match()
 	if send.buffered {
-		m.idleCopies.Put(send)
+		m.idleCopies.PutUnlocked(send)
 	} else {
 		send.match()
 	}
