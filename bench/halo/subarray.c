@@ -21,7 +21,7 @@ struct link {
     MPI_Datatype edge, ghosts;
 };
 
-/* Axes are in C order. Those from `whole` on take their ghosts along. */
+/* Makes the link to one neighbour. Axes are in C order. Along those from `whole` on, the message includes the ghosts. */
 static struct link make_link(const int toward[3], int whole)
 {
     int sizes[3], counts[3], edge[3], ghosts[3], at[3], tag = 0;
@@ -75,7 +75,7 @@ static int ascending(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Frees the links' types. */
+/* Times the exchange over the links, and then frees their types. */
 static double measure(struct link *links, int count, int at_once, int rounds)
 {
     long total = (long)side * side * side;

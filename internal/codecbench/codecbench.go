@@ -115,11 +115,11 @@ func check[T codec.Float](got, want []T, b codec.Bound) (worst float64, right bo
 		if b.Kind() == codec.KindPointwise {
 			unit = math.Abs(float64(x))
 		}
-		miss := math.Abs(float64(got[i])-float64(x)) / unit
-		if math.IsNaN(miss) || math.IsInf(miss, 0) {
-			miss = math.MaxFloat64 // JSON has no infinity
+		diff := math.Abs(float64(got[i])-float64(x)) / unit
+		if math.IsNaN(diff) || math.IsInf(diff, 0) {
+			diff = math.MaxFloat64 // JSON has no infinity
 		}
-		worst = max(worst, miss)
+		worst = max(worst, diff)
 	}
 	return worst, b.Kind() != codec.KindExact && worst <= b.Value()
 }

@@ -86,8 +86,8 @@ func (g Grid32) quantize(dst []int32, m Mask, src []uint32) (plain bool) {
 		// Products are converted explicitly, so that the compiler cannot fuse them with
 		// a sum.
 		steps := float32(math.RoundToEven(float64(float32(x * perStep))))
-		miss := float32(steps*step) - x
-		if src[i] != 0 && (abs < normal || abs >= limit || miss >= g.tolerance || -miss >= g.tolerance) {
+		diff := float32(steps*step) - x
+		if src[i] != 0 && (abs < normal || abs >= limit || diff >= g.tolerance || -diff >= g.tolerance) {
 			m.Set(i)
 		}
 		negative := int32(src[i]) >> 31
@@ -153,8 +153,8 @@ func (g Grid64) quantize(high, low []int32, m Mask, src []uint64) (plain bool) {
 	for i := done; i < len(src); i++ {
 		x, abs := math.Float64frombits(src[i]), src[i]&^sign
 		shifted := float64(x*perStep) + magic
-		miss := float64((shifted-magic)*g.Step) - x
-		if src[i] != 0 && (abs < normal || abs >= limit || math.Abs(miss) >= g.tolerance) {
+		diff := float64((shifted-magic)*g.Step) - x
+		if src[i] != 0 && (abs < normal || abs >= limit || math.Abs(diff) >= g.tolerance) {
 			m.Set(i)
 		}
 		high[i], low[i] = int32(b(shifted)>>32-b(magic)>>32), int32(b(shifted)-b(magic))

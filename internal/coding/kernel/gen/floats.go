@@ -81,12 +81,12 @@ func round(e element) {
 	})
 }
 
-// verifier returns a test that flags values v whose rounding error, miss,
+// verifier returns a test that flags values v whose rounding error, diff,
 // reaches the tolerance, and those that must not be rounded at all.
-func verifier(e element, magnitude VecVirtual) func(v, abs, miss VecVirtual) VecVirtual {
+func verifier(e element, magnitude VecVirtual) func(v, abs, diff VecVirtual) VecVirtual {
 	unusual, tolerance, none := e.unusual(), e.arg("tolerance"), zero()
-	return func(v, abs, miss VecVirtual) VecVirtual {
-		far := y(e.cmp, y(VPAND, miss, magnitude), tolerance, notLess)
+	return func(v, abs, diff VecVirtual) VecVirtual {
+		far := y(e.cmp, y(VPAND, diff, magnitude), tolerance, notLess)
 		return y(VPANDN, y(e.equal, v, none), y(VPOR, far, unusual(abs)))
 	}
 }
@@ -159,8 +159,8 @@ func quantize32() {
 				steps := y(VROUNDPS, y(VMULPS, abs, y(VBLENDVPS, perCoarse, perFine, small)), toNearest)
 				code := y(VPSUBD, y(VCVTTPS2DQ, steps), y(VPANDN, small, skip))
 				VMOVDQU(y(VPSIGND, code, at(src, i, 4)), at(dst, i, 4))
-				miss := y(VSUBPS, y(VMULPS, steps, y(VBLENDVPS, coarse, fine, small)), abs)
-				return fails(load(at(src, i, 4)), abs, miss)
+				diff := y(VSUBPS, y(VMULPS, steps, y(VBLENDVPS, coarse, fine, small)), abs)
+				return fails(load(at(src, i, 4)), abs, diff)
 			})
 		})
 	})

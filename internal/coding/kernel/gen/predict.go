@@ -213,8 +213,8 @@ func strideCosts() {
 			p := GP64()
 			MOVLQSX(at(places, i, 4), p)
 			before := y(VPBLENDD, load(at(src, p, 4).Offset(-28)), none, U8(0x80))
-			miss := y(VPSUBD, y(VPBROADCASTD, at(src, p, 4)), before)
-			into(sums, VPADDD, sums, bitLength(y(VPXOR, miss, y(VPSRAD, miss, U8(31))), bias))
+			diff := y(VPSUBD, y(VPBROADCASTD, at(src, p, 4)), before)
+			into(sums, VPADDD, sums, bitLength(y(VPXOR, diff, y(VPSRAD, diff, U8(31))), bias))
 		})
 		VMOVDQU(sums, Mem{Base: dst})
 	})
@@ -230,8 +230,8 @@ func lagCosts() {
 			ADDQ(i, p)
 			want := y(VPBROADCASTD, at(probes, entry, 8).Offset(4))
 			for j, sum := range sums {
-				miss := y(VPSUBD, y(VPADDD, want, at(left, p, 4).Offset(32*j)), at(src, p, 4).Offset(32*j))
-				into(sum, VPADDD, sum, y(VPMINUD, y(VPABSD, miss), ceiling))
+				diff := y(VPSUBD, y(VPADDD, want, at(left, p, 4).Offset(32*j)), at(src, p, 4).Offset(32*j))
+				into(sum, VPADDD, sum, y(VPMINUD, y(VPABSD, diff), ceiling))
 			}
 		})
 	})

@@ -311,19 +311,19 @@ func (s slicing) roundLoop(e element) {
 		into(largest, VPMAXUD, largest, key)
 		into(least, VPMINUD, least, op(s, VPADDD, key, minusOne))
 	}
-	watchMiss := func(miss VecVirtual) { into(worst, VPMAXUD, worst, op(s, s.and, miss, magnitude)) }
+	watchDiff := func(diff VecVirtual) { into(worst, VPMAXUD, worst, op(s, s.and, diff, magnitude)) }
 	next := func(src Mem) VecVirtual {
 		v := op(s, s.move, src)
 		codes := op(s, VCVTPS2DQ, op(s, VMULPS, v, perStep))
 		watchKey(s.rotate(v))
-		watchMiss(op(s, VSUBPS, op(s, VMULPS, op(s, VCVTDQ2PS, codes), step), v))
+		watchDiff(op(s, VSUBPS, op(s, VMULPS, op(s, VCVTDQ2PS, codes), step), v))
 		return codes
 	}
 	if e.size == 8 {
 		const lows, highs = U8(0x88), U8(0xdd)
 		large, one, lowWords := s.splat64(wholeOnly), s.splat(1), s.lowWords()
 		next = func(src Mem) VecVirtual {
-			var v, sum, miss [2]VecVirtual
+			var v, sum, diff [2]VecVirtual
 			for h := range v {
 				v[h] = op(s, s.move, src.Offset(h*s.bytes()))
 			}
@@ -332,9 +332,9 @@ func (s slicing) roundLoop(e element) {
 			for h := range v {
 				from := src.Offset(h * s.bytes()) // loaded again, to save registers
 				sum[h] = op(s, VADDPD, op(s, VMULPD, op(s, s.move, from), perStep), large)
-				miss[h] = op(s, VSUBPD, op(s, VMULPD, op(s, VSUBPD, sum[h], large), step), from)
+				diff[h] = op(s, VSUBPD, op(s, VMULPD, op(s, VSUBPD, sum[h], large), step), from)
 			}
-			watchMiss(op(s, VSHUFPS, miss[0], miss[1], highs))
+			watchDiff(op(s, VSHUFPS, diff[0], diff[1], highs))
 			return lowWords(sum[0], sum[1])
 		}
 	}

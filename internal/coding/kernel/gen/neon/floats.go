@@ -95,22 +95,22 @@ func newWatcher() watcher { return watcher{zero(), zero(), splat(S4, math.MaxUin
 // codes rounds four values to the nearest multiples of step and returns their
 // codes. It updates the watcher.
 func (w watcher) codes(e Lanes, from Mem, step, perStep V) V {
-	take := func(m Mem) (v, codes, miss V) {
+	take := func(m Mem) (v, codes, diff V) {
 		v = Load(m)
 		codes = e.Do(FCVTNS, e.Do(FMUL, v, perStep))
 		return v, codes, e.Do(FABD, e.Do(FMUL, e.Do(SCVTF, codes), step), v)
 	}
 	keyOf := func(high V) V { return S4.InsertRight(S4.Do(ADD, high, high), high, 31) }
 	var key V
-	v, codes, miss := take(from)
+	v, codes, diff := take(from)
 	if e == S4 {
 		key = keyOf(v)
 	} else {
-		next, nextCodes, nextMiss := take(from.Plus(16))
+		next, nextCodes, nextDiff := take(from.Plus(16))
 		key = S4.Do(ORR, keyOf(S4.Do(UZP2, v, next)), S4.Do(UMIN, S4.Do(UZP1, v, next), w.one))
-		codes, miss = S4.Do(UZP1, codes, nextCodes), S4.Do(UZP2, miss, nextMiss)
+		codes, diff = S4.Do(UZP1, codes, nextCodes), S4.Do(UZP2, diff, nextDiff)
 	}
-	S4.Into(w.worst, UMAX, w.worst, miss)
+	S4.Into(w.worst, UMAX, w.worst, diff)
 	S4.Into(w.largest, UMAX, w.largest, key)
 	S4.Into(w.least, UMIN, w.least, S4.Do(SUB, key, w.one))
 	return codes
