@@ -7,7 +7,7 @@ ROOT = $(DESTDIR)$(PREFIX)
 # The few checks of vet that "go test" would run are among those of "make lint".
 GOTEST = go tool -modfile=scripts/tools.mod gotestsum --format-hide-empty-pkg --jsonfile build/$@.json -- -vet=off
 
-.PHONY: all test test-slow test-race lint api install uninstall dist packages conda test-builds test-install test-mpis test-slurm bench soak gpu-kit clean
+.PHONY: all test test-slow test-race test-sanitized lint api install uninstall dist packages conda test-builds test-install test-mpis test-slurm bench soak gpu-kit clean
 
 # Go's own cache decides what is out of date.
 all:
@@ -36,6 +36,14 @@ test-race:
 	@sh scripts/packages.sh
 	@mkdir -p build
 	SKEIN_TEST_MPIS=none $(GOTEST) -count=1 -timeout 20m -race -short $(RACE_PACKAGES)
+
+# Runs the drop-in's tests that reach most of the shim, with the shim built under AddressSanitizer and UBSan.
+# Those that measure or limit memory are left out, since the sanitizer takes much of it.
+SANITIZED_TESTS = TestMessages(Match|Keep)|TestRounded|MatchPlainMPI$$|TestSoundness|TestReportHas|TestEveryExported
+test-sanitized:
+	@sh scripts/packages.sh
+	@mkdir -p build
+	SKEIN_TEST_SANITIZE=1 $(GOTEST) -count=1 -timeout 20m -run '$(SANITIZED_TESTS)' ./test/dropin
 
 # A cache shared between checkouts reports findings against paths that may be gone.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/build/lint-cache

@@ -3,7 +3,7 @@
 # Where it cannot, it says so, and the tests that need them skip by name.
 set -eu
 
-wanted="gcc libc6-dev git gfortran iproute2 nftables libopenmpi-dev openmpi-bin libmpich-dev mpich
+wanted="gcc g++ libc6-dev git gfortran iproute2 nftables libopenmpi-dev openmpi-bin libmpich-dev mpich
   libgoogle-perftools4 libzfp-dev python3-mpi4py python3-numpy libhdf5-openmpi-dev pkgconf $*"
 
 if ! command -v apt-get >/dev/null; then

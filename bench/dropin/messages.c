@@ -66,7 +66,6 @@ int main(void) {
   peer = rank;
   compare("Irecv, Isend and Waitall", non_blocking);
 
-  // These are long enough for a parcel, and so the library must keep track of them.
   static double buffers[PENDING][LONG];
   static MPI_Request pending[PENDING];
   MPI_Comm other;

@@ -39,7 +39,7 @@ type Job struct {
 	monitor  *loss.Monitor      // nil if losses are not monitored
 	warn     func(line string)
 
-	sendSamples sendSamples
+	sendEstimates sendEstimates
 }
 
 // NewJob makes a rank's job. It does not communicate. counters is nil if there is no report.

@@ -29,7 +29,13 @@ func (j *Job) Savings() report.Savings {
 
 // Observe shows the observer a part of a call, of this many bytes. It opens the part only if the observer has time for
 // it. width is as in [Data].
-func (j *Job) Observe(c observer.Destination, bytes, width int, open func() (Buffer, error)) (err error) {
+func (j *Job) Observe(c observer.Destination, bytes, width int, open func() (Buffer, error)) error {
+	return j.readPieces(bytes, width, open, func(words int, next func() (observer.Piece, bool)) { j.observer.Observe(c, words, next) })
+}
+
+// readPieces cuts the whole words of a part into pieces as a compressed call would. It gives read their
+// length in bytes, and a function that loads the next piece, or reports false if it cannot.
+func (j *Job) readPieces(bytes, width int, open func() (Buffer, error), read func(int, func() (observer.Piece, bool))) (err error) {
 	var (
 		part Buffer
 		v    view
@@ -38,7 +44,7 @@ func (j *Job) Observe(c observer.Destination, bytes, width int, open func() (Buf
 	words, at := bytes&^(cmp.Or(width, 8)-1), 0
 	pieces := (bytes + plan.PieceBytes(bytes) - 1) / plan.PieceBytes(bytes)
 	run := (words/max(pieces, 1) + 63) &^ 63
-	j.observer.Observe(c, words, func() (observer.Piece, bool) {
+	read(words, func() (observer.Piece, bool) {
 		if at == 0 {
 			if part, err = open(); err != nil {
 				return observer.Piece{}, false

@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"math"
-	"math/bits"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -12,6 +9,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/observer"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/report"
 )
@@ -21,6 +19,7 @@ type Send struct {
 	Buffer
 	Width int // as in Data
 	Bound codec.Bound
+	Peer  int // in the world
 	// Copy is room for the rounded values, of the buffer's length. If it is nil, the message goes exactly.
 	Copy []byte
 }
@@ -43,7 +42,7 @@ func (j *Job) PrepareSend(m *Send) (rounded, counted bool, err error) {
 	if rounded = what.precision.Tolerance > 0; j.counters == nil {
 		return rounded, false, nil
 	}
-	wire, err := j.estimateSend(m, e.executor.Width, what.precision)
+	wire, err := j.estimateSend(m, what.precision)
 	if counted = rounded || wire < m.Length; counted {
 		tally := report.Tally{Calls: 1, Bytes: int64(m.Length), Time: time.Since(start)}
 		j.counters.AddCompressed(config.Send, report.Compressed{Tally: tally, Raw: tally.Bytes, Wire: int64(wire), Bound: what.bound})
@@ -115,68 +114,30 @@ func coarsened(tolerance float64) float64 {
 	return 0
 }
 
-// sendSamples is what encoding samples of sends has shown, for each class of send.
-type sendSamples struct {
-	mu      sync.Mutex
-	random  rand.PCG // unseeded, so that a run repeats
-	classes map[sendClass]*sendSample
-}
-
-type sendClass struct {
-	lengthBits, width int
-	rounded           bool
-}
-
-type sendSample struct {
-	sends          int
-	values, frames float64 // bytes, in which older samples weigh less
-}
-
-const (
-	// The first sends of a class are all sampled, and then one in sampleEvery.
-	firstSamples, sampleEvery = 16, 8
-	sampleBytes               = 64 << 10
-	// Each new sample multiplies the weight of the earlier ones by this.
-	sampleDecay = 0.875
-)
-
-// estimateSend gives the bytes that the codec would make of a message without history.
-func (j *Job) estimateSend(m *Send, width int, p segment.Precision) (int, error) {
-	all := &j.sendSamples
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	class := sendClass{bits.Len(uint(m.Length)), width, p.Tolerance > 0}
-	s := all.classes[class]
-	if s == nil {
-		if all.classes == nil {
-			all.classes = map[sendClass]*sendSample{}
+// estimateSend gives the bytes that compressing a message would leave of it, with history, from a sample of the messages.
+func (j *Job) estimateSend(m *Send, p segment.Precision) (int, error) {
+	j.sendEstimates.once.Do(func() { j.sendEstimates.Observer = observer.New(j.settings, j.selector.Machine(), 0) })
+	wire := float64(m.Length)
+	err := j.readPieces(m.Length, m.Width, func() (Buffer, error) { return m.Buffer, nil }, func(words int, next func() (observer.Piece, bool)) {
+		for words > 0 {
+			piece, ok := next()
+			if !ok {
+				return
+			}
+			words -= len(piece.Values)
+			wire += j.sendEstimates.Estimate(SendDestination(m.Peer), piece, p) - float64(len(piece.Values))
 		}
-		s = new(sendSample)
-		all.classes[class] = s
-	}
-	length := min(m.Length, sampleBytes) &^ (cmp.Or(width, 8) - 1)
-	if length == 0 {
-		return m.Length, nil
-	}
-	if s.sends++; s.sends <= firstSamples || all.random.Uint64()%sampleEvery == 0 {
-		frames, err := j.encodedLength(m, int(all.random.Uint64()%uint64(m.Length-length+1))&^7, length, width, p)
-		if err != nil {
-			return m.Length, err
-		}
-		s.values, s.frames = sampleDecay*s.values+float64(length), sampleDecay*s.frames+float64(frames)
-	}
-	return int(math.Round(float64(m.Length) * s.frames / s.values)), nil
+	})
+	return int(math.Round(wire)), err
 }
 
-func (j *Job) encodedLength(m *Send, offset, length, width int, p segment.Precision) (int, error) {
-	v, room := viewOf(j.pool, m.Buffer, offset, length), j.pool.Take(executor.Room(length))
-	defer v.release()
-	defer room.Release()
-	if err := v.load(); err != nil {
-		return 0, err
-	}
-	x := executor.Executor{Width: width, Level: j.settings.Level.Codec()}
-	defer x.Release()
-	frames, _ := x.Encode(room.Bytes[:0], v.bytes, length, p)
-	return cmp.Or(len(frames), length), nil
+// sendEstimates is the observer that estimates sends for the report, which is made at the first of them.
+type sendEstimates struct {
+	once sync.Once
+	*observer.Observer
+}
+
+// SendDestination is where a point-to-point message to a rank of the world goes.
+func SendDestination(peer int) observer.Destination {
+	return observer.Destination{Call: config.Send, Peer: peer, Copies: 1, Private: true, OneWay: true}
 }

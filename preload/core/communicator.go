@@ -144,7 +144,7 @@ func refuse(args *C.struct_call, why report.Reason) C.enum_next {
 // decline leaves to MPI a call that was not routed to the engine. It also sets the skip count, by which the shim
 // leaves further calls like it to MPI without asking.
 func decline(args *C.struct_call, route *selector.Route) C.enum_next {
-	*C.lease_for(args) = C.struct_lease{calls: C.uint16_t(min(route.Skip, math.MaxUint16)), why: C.uint16_t(route.Why)}
+	*C.skip_count_of(args) = C.struct_skip_count{calls: C.uint16_t(min(route.Skip, math.MaxUint16)), why: C.uint16_t(route.Why)}
 	if refuse(args, route.Why); route.Timed {
 		return C.CALL_MPI_THEN_END
 	}

@@ -41,6 +41,7 @@ type job struct {
 	types    *datatype.Catalog
 	aliasing mpi.Aliasing
 	pending  background
+	stalls   stallWatch
 }
 
 // getenv reads libc's environment, which has what the program has set since it started. [os.Getenv] does not see that.

@@ -21,9 +21,9 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 )
 
-// Go's processors, in a program with one thread in MPI and with many. A thread that
-// waits in MPI keeps its processor for some milliseconds, so there must be enough
-// even on one core; one for each core would let the collector start as many threads.
+// These are GOMAXPROCS in a program with one thread in MPI, and in one with many. A thread that waits in
+// MPI keeps its Go processor for some milliseconds, so there must be spare ones even on one core. One for
+// each core would let the garbage collector start as many threads.
 const (
 	processors         = 2
 	threadedProcessors = 16
@@ -48,6 +48,8 @@ func skeinCoreReady() {
 	signal.Ignore(syscall.SIGPIPE)
 }
 
+// skeinCoreStart reads the settings and fills in shared. It is collective.
+//
 //export skeinCoreStart
 func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 	lib, err := libmpi.Resident()
@@ -65,13 +67,18 @@ func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 		runtime.GOMAXPROCS(threadedProcessors)
 	}
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + theJob.engine.Workers())
+	if shared.may_pay != 0 {
+		theJob.stalls.watch(theJob.rank, int(shared.world_size))
+	}
 	return C.STARTED
 }
 
+// skeinCoreStop writes the report. It is collective.
+//
 //export skeinCoreStop
 func skeinCoreStop() { theJob.check("MPI_Finalize", theJob.stop()) }
 
-// skeinCoreAbandon comes before MPI_Abort.
+// skeinCoreAbandon writes a partial report, before MPI_Abort.
 //
 //export skeinCoreAbandon
 func skeinCoreAbandon() { theJob.abandon() }
@@ -86,19 +93,25 @@ func skeinCoreAttach(handle C.word, sameGroup *C.struct_communicator) *C.struct_
 	return state
 }
 
-// skeinCoreAgree is collective, and lets calls that do not block be compressed.
+// skeinCoreAgree has a communicator's ranks tell each other their context numbers. It is collective.
 //
 //export skeinCoreAgree
 func skeinCoreAgree(state *C.struct_communicator) {
+	theJob.stalls.enter()
+	defer theJob.stalls.leave()
 	theJob.check("making a communicator", communicatorOf(state).agree(state))
 }
 
+// skeinCoreForget drops the core's state of a communicator that has been freed.
+//
 //export skeinCoreForget
 func skeinCoreForget(handle C.word) {
 	cgo.Handle(handle).Value().(*communicator).close()
 	cgo.Handle(handle).Delete()
 }
 
+// skeinCoreForgetType drops the description of a datatype that has been freed.
+//
 //export skeinCoreForgetType
 func skeinCoreForgetType(handle C.word) { cgo.Handle(handle).Delete() }
 
@@ -106,6 +119,8 @@ func skeinCoreForgetType(handle C.word) { cgo.Handle(handle).Delete() }
 //
 //export skeinCoreBegin
 func skeinCoreBegin(args *C.struct_call) C.enum_next {
+	theJob.stalls.enter()
+	defer theJob.stalls.leave()
 	next, err := communicatorOf(args.state).begin(args)
 	theJob.check(callOf(args).String(), err)
 	return next
@@ -115,10 +130,12 @@ func skeinCoreBegin(args *C.struct_call) C.enum_next {
 //
 //export skeinCoreEnd
 func skeinCoreEnd(args *C.struct_call) {
+	theJob.stalls.enter()
+	defer theJob.stalls.leave()
 	theJob.check(callOf(args).String(), communicatorOf(args.state).end(args))
 }
 
-// persistent is what the shim holds a handle of for a persistent call.
+// persistent is a persistent collective that the core runs or observes. The shim holds a cgo.Handle of it.
 type persistent interface {
 	restart() error
 	release()

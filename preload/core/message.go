@@ -31,17 +31,17 @@ func (j *job) prepareSend(m *C.struct_message) error {
 	defer stage.Release()
 	part, unreadable := stage.OpenForLater(j.types, &t, uintptr(m.side.buffer), int(m.side.count), false)
 	if unreadable != nil {
-		return nil //nolint:nilerr // MPI can still send the buffer itself
+		return nil // MPI can still send the buffer itself.
 	}
 	open := func() (engine.Buffer, error) { return bufferOf(part), stage.Load() }
 	if j.observing() {
-		return j.observeSend(int(m.peer), int(m.bytes), t.Width, open)
+		return j.engine.Observe(engine.SendDestination(int(m.peer)), int(m.bytes), t.Width, open)
 	}
 	buffer, err := open()
 	if err != nil {
 		return err
 	}
-	send := engine.Send{Buffer: buffer, Width: t.Width, Bound: j.settings.BoundFor(config.Send)}
+	send := engine.Send{Buffer: buffer, Width: t.Width, Bound: j.settings.BoundFor(config.Send), Peer: int(m.peer)}
 	if m.copy != nil {
 		send.Copy = unsafe.Slice((*byte)(m.copy), m.bytes)
 	}

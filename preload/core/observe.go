@@ -19,7 +19,7 @@ import (
 
 func (j *job) observing() bool { return j.settings.Mode == config.Observe }
 
-// countedHosts is those between which the bytes of a group are counted. Where
+// countedHosts gives the hosts between which the bytes of a group are counted. Where
 // a whole job is observed on one host, each rank stands for a host.
 func (j *job) countedHosts(hosts *topology.Hosts) *topology.Hosts {
 	if j.observing() && j.mpi.World().Hosts().Count() == 1 {
@@ -117,8 +117,3 @@ func (o *observedStarts) restart() error {
 }
 
 func (o *observedStarts) release() { o.stage.Release() }
-
-func (j *job) observeSend(peer, bytes, width int, open func() (engine.Buffer, error)) error {
-	destination := observer.Destination{Call: config.Send, Peer: peer, Copies: 1, Private: true, OneWay: true}
-	return j.engine.Observe(destination, bytes, width, open)
-}

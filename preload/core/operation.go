@@ -11,7 +11,6 @@ import (
 
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/report"
-	"github.com/skein-hpc/skein/internal/transport/mpi"
 )
 
 // operation is a non-blocking or persistent call, for which the program holds a proxy request.
@@ -21,7 +20,7 @@ type operation struct {
 	job        *job
 	request    engine.Request
 	context    *context
-	proxy      mpi.ProxyRequest
+	proxy      proxyRequest
 	persistent bool
 	buffers
 
@@ -49,7 +48,7 @@ func (c *communicator) start(r engine.Request, args *C.struct_call) (C.enum_next
 	if err := o.open(&r); err != nil {
 		return 0, err
 	}
-	if o.proxy, err = o.context.NewProxyRequest(uintptr(args.request), o.persistent); err != nil {
+	if o.proxy, err = o.newProxy(args.request); err != nil {
 		return 0, err
 	}
 	if o.persistent {

@@ -27,8 +27,8 @@ struct side {
   struct derived *derived; // Null if the type is predefined or invalid, the side is empty, or memory is short.
 };
 
-// How many more calls of one class the selector leaves plain. All ranks count down together.
-struct lease {
+// How many more calls of one class the shim gives to MPI without asking the core, and why. All ranks count down together.
+struct skip_count {
   uint16_t calls, why;
 };
 enum { SIZE_CLASSES = 48 };
@@ -60,7 +60,7 @@ struct communicator {
   int32_t *world_ranks; // By rank. This and remote are null unless it is an intracommunicator within the world.
   word handle;
   struct neighbors *neighbors; // The shim reads them at first need.
-  struct lease leases[CALLS][SIZE_CLASSES];
+  struct skip_count skip_counts[CALLS][SIZE_CLASSES];
   int spans_hosts; // This and crossings are set only for a report.
   struct crossing crossings[KINDS];
 
@@ -116,10 +116,10 @@ enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
 // What the shim does once the core has begun a call.
 enum next { RETURN, CALL_MPI, CALL_MPI_THEN_END };
 
-// Calls are of one class if their sizes lie between the same powers of two.
-static inline struct lease *lease_for(const struct call *call) {
+// Calls of one config.Call are of one class if their sizes lie between the same powers of two.
+static inline struct skip_count *skip_count_of(const struct call *call) {
   const int bits = 63 - __builtin_clzll(call->bytes | 1);
-  return &call->state->leases[call->index][bits < SIZE_CLASSES ? bits : SIZE_CLASSES - 1];
+  return &call->state->skip_counts[call->index][bits < SIZE_CLASSES ? bits : SIZE_CLASSES - 1];
 }
 
 enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };
@@ -145,11 +145,13 @@ struct shared {
   word handle_mask, in_place;
   const char *started_in; // The working directory before main, or null.
   void (*waiting)(int);   // The core calls it before and after it waits in MPI.
-  int (*progress)(void); // For MPI to call whenever it makes progress itself.
+  int (*progress)(void);  // For MPI to call whenever it makes progress itself.
   struct derived *(*derived_of)(word type);
+  word (*start_polled)(word request_at); // These two are runtime/polled.h's, or null if MPI has no such requests.
+  int (*complete_polled)(word request);
 
   // The core sets these.
-  const char *warning; // About an unknown MPI.
+  const char *warning; // What to say of an MPI that it does not know.
   uint32_t engaged;    // A bit for each call that may be compressed or must be seen.
   int pending;         // The number of requests that only the core can complete.
   int counting;        // There is a report.
@@ -157,6 +159,7 @@ struct shared {
   int always;          // The mode compresses all that it can.
   int observing;       // The core reads what it otherwise might compress.
   int may_pay;         // Some collective may be compressed.
+  int agrees_early;    // Some of those cannot wait for their ranks to agree on a context, so constructors do that.
   int mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
   int rounds_sends;     // Sends have a bound.
   int sockets_compress; // The socket layer compresses this rank's connections to other hosts.
@@ -183,5 +186,9 @@ static inline struct predefined *type_slot(struct shared *s, word type) {
 
 // The value of struct side's field derived for a type.
 static inline struct derived *derived_for(struct shared *s, word type) { return type_slot(s, type)->size ? 0 : s->derived_of(type); }
+
+// cgo cannot call through a pointer.
+static inline word start_polled(struct shared *s, word request_at) { return s->start_polled ? s->start_polled(request_at) : 0; }
+static inline int complete_polled(struct shared *s, word request) { return s->complete_polled(request); }
 
 #endif

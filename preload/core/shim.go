@@ -32,6 +32,7 @@ func (j *job) instructShim() {
 	j.instructForSends()
 }
 
+// instructForCollective has the shim offer a call to the core from the least size that may pay.
 func (j *job) instructForCollective(call config.Call) {
 	least := j.engine.Threshold(call, j.settings.BoundFor(call))
 	j.shared.threshold[call] = C.int64_t(least)
@@ -40,6 +41,7 @@ func (j *job) instructForCollective(call config.Call) {
 	}
 	if least != math.MaxInt {
 		j.shared.may_pay = 1
+		j.shared.agrees_early |= flag(call.NonBlocking() || call.SizedByPair())
 	}
 	j.engage(call, min(least, j.adaCompThreshold(call)))
 }
@@ -66,7 +68,7 @@ func (j *job) engage(call config.Call, least int) {
 	}
 }
 
-// watching reports whether even calls that pass through must be seen.
+// watching reports whether the shim must look at every call, to count it or to print AdaComp's line for it.
 func (j *job) watching() bool { return j.shared.counting != 0 || j.shared.adacomp_verbose != 0 }
 
 // oneHost reports whether the mode leaves nothing to compress among ranks on the given hosts.
@@ -74,6 +76,7 @@ func (j *job) oneHost(hosts *topology.Hosts) bool {
 	return hosts.Ranks() == 1 || j.settings.Mode != config.Always && hosts.Count() == 1
 }
 
+// flag is a truth value as C has it.
 func flag(b bool) C.int {
 	if b {
 		return 1

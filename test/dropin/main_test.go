@@ -39,6 +39,10 @@ var (
 	prefix    string // holds bin and lib, as an installation does
 	buildOnce sync.Once
 	built     bool
+
+	// sanitized has the shim built with AddressSanitizer and UBSan, as "make test-sanitized" asks.
+	sanitized      = os.Getenv("SKEIN_TEST_SANITIZE") != ""
+	preloadedFirst string // AddressSanitizer's library, if it is needed
 )
 
 // The collectives, by their names in the settings and the report.
@@ -61,6 +65,9 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer os.RemoveAll(prefix)
+	if sanitized { // MPI's own leaks are many, and the programs handle their own signals.
+		os.Setenv("ASAN_OPTIONS", "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:allocator_may_return_null=1")
+	}
 	m.Run()
 }
 
@@ -71,6 +78,10 @@ func installed(t *testing.T, name string) string {
 	buildOnce.Do(func() {
 		job := testenv.Job{Dir: testenv.Root(t), Env: []string{"CGO_ENABLED=1"}, Limit: 8 * time.Minute}
 		testenv.Run(t, job, "go", "build", "-o", filepath.Join(prefix, "bin", "skein"), "./cmd/skein").OK(t)
+		if sanitized {
+			job.Env = append(job.Env, "CFLAGS=-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all")
+			preloadedFirst = strings.TrimSpace(testenv.Run(t, job, "cc", "-print-file-name=libasan.so").OK(t).Stdout) + ":"
+		}
 		testenv.Run(t, job, "sh", "preload/build.sh", filepath.Join(prefix, "lib")).OK(t)
 		built = true
 	})
@@ -82,7 +93,8 @@ func installed(t *testing.T, name string) string {
 
 func preload(t *testing.T) string {
 	t.Helper()
-	return "LD_PRELOAD=" + installed(t, "lib/libskein.so")
+	library := installed(t, "lib/libskein.so")
+	return "LD_PRELOAD=" + preloadedFirst + library
 }
 
 // compile builds a C program from testdata.

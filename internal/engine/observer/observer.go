@@ -87,7 +87,7 @@ func (o *Observer) Observe(c Destination, bytes int, next func() (Piece, bool)) 
 		if !ok {
 			return
 		}
-		o.take(c, p)
+		o.take(c, p, func(c Destination, from past) { o.sample(c, p, from) })
 		bytes -= len(p.Values)
 	}
 	o.unread[c.Call] += float64(bytes) * c.Copies
@@ -103,7 +103,8 @@ func (o *Observer) settle(worked bool) {
 	o.pausing = o.credit <= 0 || o.pausing && o.credit < stretch
 }
 
-func (o *Observer) take(c Destination, p Piece) {
+// take adds a piece to what later ones could be predicted from. If the piece is sent, it first calls sent with its past.
+func (o *Observer) take(c Destination, p Piece, sent func(Destination, past)) {
 	var from past
 	if c.Private = c.Private && o.summaries.room > 0 && len(p.Values) >= history.ShortestPiece; c.Private {
 		o.summary.Begin(p.Values, cmp.Or(p.Width, executor.WordWidth(p.Values)), segment.Precision{})
@@ -122,17 +123,36 @@ func (o *Observer) take(c Destination, p Piece) {
 		}
 	}
 	if c.Copies > 0 {
-		o.sample(c, p, from)
+		sent(c, from)
 	}
 }
 
-func (o *Observer) sample(c Destination, p Piece, from past) {
-	k, bytes := kind{c.Call, bits.Len(uint(len(p.Values))), p.Width, c.Private, from.repeats}, c.Copies*float64(len(p.Values))
-	s := o.strata[k]
-	if s == nil {
-		s = new(stratum)
-		o.strata[k] = s
+func (o *Observer) stratumOf(c Destination, p Piece, from past, rounded bool) (kind, *stratum) {
+	k := kind{c.Call, bits.Len(uint(len(p.Values))), p.Width, c.Private, from.repeats, rounded}
+	if o.strata[k] == nil {
+		o.strata[k] = new(stratum)
 	}
+	return k, o.strata[k]
+}
+
+// Estimate gives the bytes that a piece would shrink to at a precision, by the latest trial of a piece like it.
+// It has no budget of time, so a run repeats. An observer serves either this or [Observer.Observe].
+func (o *Observer) Estimate(c Destination, p Piece, precision segment.Precision) (bytes float64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.take(c, p, func(c Destination, from past) {
+		_, s := o.stratumOf(c, p, from, precision.Tolerance > 0)
+		if s.due(0, 0, o.rng) {
+			s.latest = o.tester.try(p.Values, p.Width, p.Total, precision, from).withHistory
+		}
+		s.pieces, bytes = s.pieces+1, s.latest*float64(len(p.Values))
+	})
+	return bytes
+}
+
+func (o *Observer) sample(c Destination, p Piece, from past) {
+	k, s := o.stratumOf(c, p, from, false)
+	bytes := c.Copies * float64(len(p.Values))
 	for i, b := range report.ForecastBounds {
 		if k.series(i) == i && s.due(i, bytes, o.rng) {
 			s.series[i].record(o.tester.try(p.Values, p.Width, p.Total, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from))

@@ -16,9 +16,9 @@ const (
 
 // kind is what the pieces of a stratum have in common. They tend to shrink alike.
 type kind struct {
-	call             config.Call
-	size, width      int // the number of bits in their length, and the length of their floats
-	private, repeats bool
+	call                      config.Call
+	size, width               int // the number of bits in their length, and the length of their floats
+	private, repeats, rounded bool
 }
 
 // A stratum, as in stratified sampling, is all the pieces of one kind. Some of them are tried under each bound.
@@ -26,6 +26,7 @@ type stratum struct {
 	pieces        int
 	bytes, copies float64
 	series        [len(report.ForecastBounds)]trials
+	latest        float64 // the share of the last piece that Observer.Estimate tried which was left
 }
 
 // sizes is what pieces would shrink to, without history and with it.

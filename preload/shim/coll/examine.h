@@ -107,8 +107,8 @@ INLINE enum reason coll_call_examine(struct call *call, enum kind kind) {
 INLINE enum reason coll_call_examine_or_skip(struct call *call, enum kind kind) {
   const enum reason why = coll_call_examine(call, kind);
   if (why != NO_REASON || call->adacomp || coll_is_sized_by_pair(kind)) return why;
-  struct lease *lease = lease_for(call);
-  if (!lease->calls) return NO_REASON;
-  lease->calls--;
-  return lease->why;
+  struct skip_count *skip = skip_count_of(call);
+  if (!skip->calls) return NO_REASON;
+  skip->calls--;
+  return skip->why;
 }

@@ -129,7 +129,7 @@ func collectiveHooks(form string) (hooks []hook) {
 func constructorHooks() (hooks []hook) {
 	add := func(name, parameters string, fields ...string) {
 		hooks = append(hooks, hook{
-			name: "MPI_" + name, parameters: parameters, quick: "!shared.may_pay", slow: "hook_comm_construct", fields: fields,
+			name: "MPI_" + name, parameters: parameters, quick: "!shared.agrees_early", slow: "hook_comm_construct", fields: fields,
 			fromMPI: "rt_caller_is_mpi", slowFromMPI: "hook_comm_construct_for_mpi",
 		})
 	}

@@ -4,7 +4,8 @@
 #include "slow.h"
 
 // All ranks of a new communicator are in the call that makes it, so they can agree on its context here.
-// A non-blocking collective on it could not wait for them.
+// A non-blocking collective on it could not wait for them, nor one that only some ranks give to the core.
+// Where the settings allow neither, they agree in the first call that the core makes.
 static int introduce(word comm, const struct communicator *same_group) {
   struct communicator *state;
   const int error = rt_comm_attach(comm, same_group, &state);
@@ -27,7 +28,7 @@ static word made_by(const struct hook *h, const arguments a, int error) {
 
 int hook_comm_construct(const struct hook *h, arguments a) {
   int error = rt_call_mpi(h, a);
-  const word comm = shared.may_pay ? made_by(h, a, error) : 0;
+  const word comm = shared.agrees_early ? made_by(h, a, error) : 0;
   struct communicator *parent = NULL;
   if (!comm || (h->same_group && (error = rt_comm_look_up(a[h->comm], &parent)))) return error;
   return introduce(comm, parent);

@@ -108,12 +108,12 @@ NOINLINE int mpi_comm_dup_slowly(word comm, word made) { return hook_comm_constr
 NOINLINE int mpi_comm_dup_clocked(word comm, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_dup) *real = rt_hook_real(&mpi_comm_dup_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, made) : mpi_comm_dup_slowly(comm, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, made) : mpi_comm_dup_slowly(comm, made));
 }
 static int mpi_comm_dup(word comm, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_dup_clocked(comm, made);
   __typeof__(mpi_comm_dup) *real = rt_hook_real(&mpi_comm_dup_hook);
-  return real && (!shared.may_pay) ? real(comm, made) : mpi_comm_dup_slowly(comm, made);
+  return real && (!shared.agrees_early) ? real(comm, made) : mpi_comm_dup_slowly(comm, made);
 }
 NOINLINE int mpi_comm_dup_for_mpi(word comm, word made) { return hook_comm_construct_for_mpi(&mpi_comm_dup_hook, (arguments){0, comm, made}); }
 int PMPI_Comm_dup(word comm, word made) {
@@ -133,12 +133,12 @@ NOINLINE int mpi_comm_dup_with_info_slowly(word comm, word info, word made) { re
 NOINLINE int mpi_comm_dup_with_info_clocked(word comm, word info, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_dup_with_info) *real = rt_hook_real(&mpi_comm_dup_with_info_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, info, made) : mpi_comm_dup_with_info_slowly(comm, info, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, info, made) : mpi_comm_dup_with_info_slowly(comm, info, made));
 }
 static int mpi_comm_dup_with_info(word comm, word info, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_dup_with_info_clocked(comm, info, made);
   __typeof__(mpi_comm_dup_with_info) *real = rt_hook_real(&mpi_comm_dup_with_info_hook);
-  return real && (!shared.may_pay) ? real(comm, info, made) : mpi_comm_dup_with_info_slowly(comm, info, made);
+  return real && (!shared.agrees_early) ? real(comm, info, made) : mpi_comm_dup_with_info_slowly(comm, info, made);
 }
 NOINLINE int mpi_comm_dup_with_info_for_mpi(word comm, word info, word made) { return hook_comm_construct_for_mpi(&mpi_comm_dup_with_info_hook, (arguments){0, comm, info, made}); }
 int PMPI_Comm_dup_with_info(word comm, word info, word made) {
@@ -158,12 +158,12 @@ NOINLINE int mpi_comm_split_slowly(word comm, int color, int key, word made) { r
 NOINLINE int mpi_comm_split_clocked(word comm, int color, int key, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_split) *real = rt_hook_real(&mpi_comm_split_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, color, key, made) : mpi_comm_split_slowly(comm, color, key, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, color, key, made) : mpi_comm_split_slowly(comm, color, key, made));
 }
 static int mpi_comm_split(word comm, int color, int key, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_split_clocked(comm, color, key, made);
   __typeof__(mpi_comm_split) *real = rt_hook_real(&mpi_comm_split_hook);
-  return real && (!shared.may_pay) ? real(comm, color, key, made) : mpi_comm_split_slowly(comm, color, key, made);
+  return real && (!shared.agrees_early) ? real(comm, color, key, made) : mpi_comm_split_slowly(comm, color, key, made);
 }
 NOINLINE int mpi_comm_split_for_mpi(word comm, int color, int key, word made) { return hook_comm_construct_for_mpi(&mpi_comm_split_hook, (arguments){0, comm, color, key, made}); }
 int PMPI_Comm_split(word comm, int color, int key, word made) {
@@ -183,12 +183,12 @@ NOINLINE int mpi_comm_split_type_slowly(word comm, int split_type, int key, word
 NOINLINE int mpi_comm_split_type_clocked(word comm, int split_type, int key, word info, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_split_type) *real = rt_hook_real(&mpi_comm_split_type_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, split_type, key, info, made) : mpi_comm_split_type_slowly(comm, split_type, key, info, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, split_type, key, info, made) : mpi_comm_split_type_slowly(comm, split_type, key, info, made));
 }
 static int mpi_comm_split_type(word comm, int split_type, int key, word info, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_split_type_clocked(comm, split_type, key, info, made);
   __typeof__(mpi_comm_split_type) *real = rt_hook_real(&mpi_comm_split_type_hook);
-  return real && (!shared.may_pay) ? real(comm, split_type, key, info, made) : mpi_comm_split_type_slowly(comm, split_type, key, info, made);
+  return real && (!shared.agrees_early) ? real(comm, split_type, key, info, made) : mpi_comm_split_type_slowly(comm, split_type, key, info, made);
 }
 NOINLINE int mpi_comm_split_type_for_mpi(word comm, int split_type, int key, word info, word made) { return hook_comm_construct_for_mpi(&mpi_comm_split_type_hook, (arguments){0, comm, split_type, key, info, made}); }
 int PMPI_Comm_split_type(word comm, int split_type, int key, word info, word made) {
@@ -208,12 +208,12 @@ NOINLINE int mpi_comm_create_slowly(word comm, word group, word made) { return h
 NOINLINE int mpi_comm_create_clocked(word comm, word group, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_create) *real = rt_hook_real(&mpi_comm_create_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, group, made) : mpi_comm_create_slowly(comm, group, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, group, made) : mpi_comm_create_slowly(comm, group, made));
 }
 static int mpi_comm_create(word comm, word group, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_create_clocked(comm, group, made);
   __typeof__(mpi_comm_create) *real = rt_hook_real(&mpi_comm_create_hook);
-  return real && (!shared.may_pay) ? real(comm, group, made) : mpi_comm_create_slowly(comm, group, made);
+  return real && (!shared.agrees_early) ? real(comm, group, made) : mpi_comm_create_slowly(comm, group, made);
 }
 NOINLINE int mpi_comm_create_for_mpi(word comm, word group, word made) { return hook_comm_construct_for_mpi(&mpi_comm_create_hook, (arguments){0, comm, group, made}); }
 int PMPI_Comm_create(word comm, word group, word made) {
@@ -233,12 +233,12 @@ NOINLINE int mpi_comm_create_group_slowly(word comm, word group, int tag, word m
 NOINLINE int mpi_comm_create_group_clocked(word comm, word group, int tag, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_create_group) *real = rt_hook_real(&mpi_comm_create_group_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, group, tag, made) : mpi_comm_create_group_slowly(comm, group, tag, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, group, tag, made) : mpi_comm_create_group_slowly(comm, group, tag, made));
 }
 static int mpi_comm_create_group(word comm, word group, int tag, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_create_group_clocked(comm, group, tag, made);
   __typeof__(mpi_comm_create_group) *real = rt_hook_real(&mpi_comm_create_group_hook);
-  return real && (!shared.may_pay) ? real(comm, group, tag, made) : mpi_comm_create_group_slowly(comm, group, tag, made);
+  return real && (!shared.agrees_early) ? real(comm, group, tag, made) : mpi_comm_create_group_slowly(comm, group, tag, made);
 }
 NOINLINE int mpi_comm_create_group_for_mpi(word comm, word group, int tag, word made) { return hook_comm_construct_for_mpi(&mpi_comm_create_group_hook, (arguments){0, comm, group, tag, made}); }
 int PMPI_Comm_create_group(word comm, word group, int tag, word made) {
@@ -258,12 +258,12 @@ NOINLINE int mpi_cart_create_slowly(word comm, int dimensions, word extents, wor
 NOINLINE int mpi_cart_create_clocked(word comm, int dimensions, word extents, word periods, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_cart_create) *real = rt_hook_real(&mpi_cart_create_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, dimensions, extents, periods, reorder, made) : mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, dimensions, extents, periods, reorder, made) : mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made));
 }
 static int mpi_cart_create(word comm, int dimensions, word extents, word periods, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_cart_create_clocked(comm, dimensions, extents, periods, reorder, made);
   __typeof__(mpi_cart_create) *real = rt_hook_real(&mpi_cart_create_hook);
-  return real && (!shared.may_pay) ? real(comm, dimensions, extents, periods, reorder, made) : mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made);
+  return real && (!shared.agrees_early) ? real(comm, dimensions, extents, periods, reorder, made) : mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made);
 }
 NOINLINE int mpi_cart_create_for_mpi(word comm, int dimensions, word extents, word periods, int reorder, word made) { return hook_comm_construct_for_mpi(&mpi_cart_create_hook, (arguments){0, comm, dimensions, extents, periods, reorder, made}); }
 int PMPI_Cart_create(word comm, int dimensions, word extents, word periods, int reorder, word made) {
@@ -283,12 +283,12 @@ NOINLINE int mpi_cart_sub_slowly(word comm, word kept, word made) { return hook_
 NOINLINE int mpi_cart_sub_clocked(word comm, word kept, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_cart_sub) *real = rt_hook_real(&mpi_cart_sub_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, kept, made) : mpi_cart_sub_slowly(comm, kept, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, kept, made) : mpi_cart_sub_slowly(comm, kept, made));
 }
 static int mpi_cart_sub(word comm, word kept, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_cart_sub_clocked(comm, kept, made);
   __typeof__(mpi_cart_sub) *real = rt_hook_real(&mpi_cart_sub_hook);
-  return real && (!shared.may_pay) ? real(comm, kept, made) : mpi_cart_sub_slowly(comm, kept, made);
+  return real && (!shared.agrees_early) ? real(comm, kept, made) : mpi_cart_sub_slowly(comm, kept, made);
 }
 NOINLINE int mpi_cart_sub_for_mpi(word comm, word kept, word made) { return hook_comm_construct_for_mpi(&mpi_cart_sub_hook, (arguments){0, comm, kept, made}); }
 int PMPI_Cart_sub(word comm, word kept, word made) {
@@ -308,12 +308,12 @@ NOINLINE int mpi_graph_create_slowly(word comm, int nodes, word index, word edge
 NOINLINE int mpi_graph_create_clocked(word comm, int nodes, word index, word edges, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_graph_create) *real = rt_hook_real(&mpi_graph_create_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, nodes, index, edges, reorder, made) : mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, nodes, index, edges, reorder, made) : mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made));
 }
 static int mpi_graph_create(word comm, int nodes, word index, word edges, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_graph_create_clocked(comm, nodes, index, edges, reorder, made);
   __typeof__(mpi_graph_create) *real = rt_hook_real(&mpi_graph_create_hook);
-  return real && (!shared.may_pay) ? real(comm, nodes, index, edges, reorder, made) : mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made);
+  return real && (!shared.agrees_early) ? real(comm, nodes, index, edges, reorder, made) : mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made);
 }
 NOINLINE int mpi_graph_create_for_mpi(word comm, int nodes, word index, word edges, int reorder, word made) { return hook_comm_construct_for_mpi(&mpi_graph_create_hook, (arguments){0, comm, nodes, index, edges, reorder, made}); }
 int PMPI_Graph_create(word comm, int nodes, word index, word edges, int reorder, word made) {
@@ -333,12 +333,12 @@ NOINLINE int mpi_dist_graph_create_slowly(word comm, int nodes, word sources, wo
 NOINLINE int mpi_dist_graph_create_clocked(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_dist_graph_create) *real = rt_hook_real(&mpi_dist_graph_create_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made) : mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made) : mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made));
 }
 static int mpi_dist_graph_create(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_dist_graph_create_clocked(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
   __typeof__(mpi_dist_graph_create) *real = rt_hook_real(&mpi_dist_graph_create_hook);
-  return real && (!shared.may_pay) ? real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made) : mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
+  return real && (!shared.agrees_early) ? real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made) : mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
 }
 NOINLINE int mpi_dist_graph_create_for_mpi(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) { return hook_comm_construct_for_mpi(&mpi_dist_graph_create_hook, (arguments){0, comm, nodes, sources, degrees, destinations, weights, info, reorder, made}); }
 int PMPI_Dist_graph_create(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
@@ -358,12 +358,12 @@ NOINLINE int mpi_dist_graph_create_adjacent_slowly(word comm, int in_degree, wor
 NOINLINE int mpi_dist_graph_create_adjacent_clocked(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_dist_graph_create_adjacent) *real = rt_hook_real(&mpi_dist_graph_create_adjacent_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made) : mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made) : mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made));
 }
 static int mpi_dist_graph_create_adjacent(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_dist_graph_create_adjacent_clocked(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
   __typeof__(mpi_dist_graph_create_adjacent) *real = rt_hook_real(&mpi_dist_graph_create_adjacent_hook);
-  return real && (!shared.may_pay) ? real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made) : mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
+  return real && (!shared.agrees_early) ? real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made) : mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
 }
 NOINLINE int mpi_dist_graph_create_adjacent_for_mpi(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) { return hook_comm_construct_for_mpi(&mpi_dist_graph_create_adjacent_hook, (arguments){0, comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made}); }
 int PMPI_Dist_graph_create_adjacent(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
@@ -383,12 +383,12 @@ NOINLINE int mpi_intercomm_merge_slowly(word comm, int high, word made) { return
 NOINLINE int mpi_intercomm_merge_clocked(word comm, int high, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_intercomm_merge) *real = rt_hook_real(&mpi_intercomm_merge_hook);
-  return rt_clock_stop(start, real && (!shared.may_pay) ? real(comm, high, made) : mpi_intercomm_merge_slowly(comm, high, made));
+  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, high, made) : mpi_intercomm_merge_slowly(comm, high, made));
 }
 static int mpi_intercomm_merge(word comm, int high, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_intercomm_merge_clocked(comm, high, made);
   __typeof__(mpi_intercomm_merge) *real = rt_hook_real(&mpi_intercomm_merge_hook);
-  return real && (!shared.may_pay) ? real(comm, high, made) : mpi_intercomm_merge_slowly(comm, high, made);
+  return real && (!shared.agrees_early) ? real(comm, high, made) : mpi_intercomm_merge_slowly(comm, high, made);
 }
 NOINLINE int mpi_intercomm_merge_for_mpi(word comm, int high, word made) { return hook_comm_construct_for_mpi(&mpi_intercomm_merge_hook, (arguments){0, comm, high, made}); }
 int PMPI_Intercomm_merge(word comm, int high, word made) {

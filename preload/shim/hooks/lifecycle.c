@@ -8,10 +8,11 @@
 #include "../../internal/datatype/foreign.h"
 #include "../runtime/core.h"
 #include "../runtime/handshake.h"
+#include "../runtime/polled.h"
 #include "slow.h"
 
 // What a rank brings to the init handshake.
-enum { WANTS_CORE = 1, HOLDS_GO = 2, LACKS_ROOM = 4, HAS_FOREIGN_GPU = 8, TOLERATES_FAULTS = 16 };
+enum { WANTS_CORE = 1, HOLDS_GO = 2, LACKS_ROOM = 4, HAS_FOREIGN_GPU = 8 };
 
 static int init_was_called;
 
@@ -40,14 +41,13 @@ static int is_idle(void) {
 
 static uint8_t own_answer(void) {
   return (is_idle() ? 0 : WANTS_CORE) | (rt_go_is_loaded() ? HOLDS_GO : 0) | (rt_go_has_room() ? 0 : LACKS_ROOM) |
-         (foreign_gpu_is_loaded() ? HAS_FOREIGN_GPU : 0) | (rt_abi_tolerates_faults() ? TOLERATES_FAULTS : 0);
+         (foreign_gpu_is_loaded() ? HAS_FOREIGN_GPU : 0);
 }
 
 static const char *obstacle_in(uint8_t answers) {
   if (answers & HOLDS_GO) return "this program holds Go code, and a process can have only one Go runtime";
   if (answers & LACKS_ROOM) return "a rank has too little address space for Skein under its ulimit -v or -d";
   if (answers & HAS_FOREIGN_GPU) return "a rank has loaded AMD's or Intel's GPU runtime, whose memory Skein cannot tell from the host's";
-  if (answers & TOLERATES_FAULTS) return "MPI's fault tolerance is on, and Skein's own calls would not survive a failed rank or a revoked communicator";
   return NULL;
 }
 
@@ -79,7 +79,13 @@ static void start(void) {
   int rank, level;
   rt_pmpi()->Query_thread(&level);
   shared.threaded = level == rt_abi.thread_multiple;
-  const uint8_t answers = rt_handshake_run(own_answer(), &rank);
+  rt_pmpi()->Comm_rank(rt_abi.comm_world, &rank);
+  // This holds for a whole job, and comes before the handshake, whose MPI_Test would abort MPICH 4.0 in such a job.
+  if (rt_abi_tolerates_faults()) {
+    if (!is_idle()) warn(rank, "MPI's fault tolerance is on, and Skein's own calls would not survive a failed rank or a revoked communicator");
+    return;
+  }
+  const uint8_t answers = rt_handshake_run(own_answer(), rank);
   if (!(answers & WANTS_CORE)) return;
   if (obstacle_in(answers)) return warn(rank, obstacle_in(answers));
   switch (rt_core_start()) {
@@ -93,6 +99,7 @@ static void start(void) {
     rt_types_start();
     rt_comms_start();
     rt_counters_start();
+    rt_polled_start();
     hook_comms_start();
     hook_windows_start();
   }

@@ -48,17 +48,16 @@ static uint8_t combine(uint8_t bits, word op, int seconds) {
 
 // The collectives here are non-blocking, so they cannot match a blocking one of a rank that lacks the shim.
 // The first is empty, so if it matches such a rank's non-blocking call, the truncation error comes here.
-uint8_t rt_handshake_run(uint8_t bits, int *rank) {
+uint8_t rt_handshake_run(uint8_t bits, int rank) {
   const struct pmpi *mpi = rt_pmpi();
   const word world = rt_abi.comm_world;
   word programs_handler = 0, own_handler = 0, request = 0;
   int size;
-  mpi->Comm_rank(world, rank);
   mpi->Comm_size(world, &size);
   mpi->Comm_get_errhandler(world, &programs_handler);
   mpi->Comm_create_errhandler(give_up_on_error, &own_handler);
   mpi->Comm_set_errhandler(world, own_handler);
-  const int stagger = 32 - __builtin_clz(*rank + 1); // Low ranks give up first, so that few print the message.
+  const int stagger = 32 - __builtin_clz(rank + 1); // Low ranks give up first, so that few print the message.
   const int seconds = TIMEOUT_SECONDS + size / RANKS_PER_EXTRA_SECOND + stagger;
   mpi->Ibarrier(world, &request);
   wait_or_give_up(&request, seconds);

@@ -49,6 +49,7 @@ typedef void error_handler_fn(word *comm, int *error, ...);
   X(Graph_create, word comm, int nodes, const int *ends, const int *edges, int reorder, word *made)                        \
   X(Graph_neighbors, word comm, int rank, int count, int *neighbors)                                                       \
   X(Graph_neighbors_count, word comm, int rank, int *count)                                                                \
+  X(Grequest_complete, word request)                                                                                       \
   X(Iallreduce, const void *send, void *recv, int count, word type, word op, word comm, word *request)                     \
   X(Ibarrier, word comm, word *request)                                                                                    \
   X(Ibsend, PMPI_SEND_PARAMETERS, word *request)                                                                           \

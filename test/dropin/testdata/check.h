@@ -15,7 +15,7 @@
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
 static int rank, ranks;
-static _Thread_local char doing[256]; // for the message of a failed check
+static __thread char doing[256]; // for the message of a failed check
 
 #define CHECK(condition, ...)                                                                    \
   do {                                                                                           \
@@ -29,7 +29,8 @@ static _Thread_local char doing[256]; // for the message of a failed check
 // Its header is MPICH's.
 static inline int is_mvapich(void) {
   char version[MPI_MAX_LIBRARY_VERSION_STRING];
-  MPI_Get_library_version(version, &(int){0});
+  int length;
+  MPI_Get_library_version(version, &length);
   return !strncmp(version, "MVAPICH", 7);
 }
 
@@ -51,7 +52,7 @@ static inline double wave(uint64_t key, size_t i) {
 }
 
 static inline float *floats(uint64_t key, int n) {
-  float *x = malloc(n * sizeof *x);
+  float *x = (float *)malloc(n * sizeof *x);
   for (int i = 0; i < n; i++) x[i] = wave(key, i);
   return x;
 }

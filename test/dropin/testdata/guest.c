@@ -1,6 +1,6 @@
 // Jobs that the drop-in may have to stay out of. Each rank ends by saying whether Go was loaded.
 //
-//   guest sum|session|dup|iallreduce|ibarrier
+//   guest sum|session|dup|iallreduce|ibarrier|nothing
 #include "check.h"
 #include <link.h>
 #include <time.h>
@@ -41,7 +41,7 @@ static void use_world(const char *first_call) {
   if (!strcmp(first_call, "iallreduce")) MPI_Iallreduce(MPI_IN_PLACE, &one, 1, MPI_DOUBLE, MPI_SUM, WORLD, &request);
   if (!strcmp(first_call, "ibarrier")) MPI_Ibarrier(WORLD, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  sum_on(comm, 1 << 16);
+  if (strcmp(first_call, "nothing")) sum_on(comm, 1 << 16);
   MPI_Finalize();
 }
 
