@@ -64,7 +64,7 @@ const ReportToStderr = "stderr"
 // A compressed message costs less to begin than a compressed collective.
 const defaultMinBytes, defaultMinMessageBytes = 8 << 10, 1 << 10
 
-const defaultHistory = 64 << 20
+const defaultHistory, defaultSocketMemory = 64 << 20, 32 << 20
 
 // Threads is how many threads compress for a rank. Zero means one for each core that the rank has to itself.
 type Threads int
@@ -103,20 +103,21 @@ func parseFloats(text string) (Floats, error) {
 
 // Settings are the values in force on one rank.
 type Settings struct {
-	Mode     Mode
-	Bound    codec.Bound
-	Lossy    CallSet // the calls that Bound applies to
-	SumOrder SumOrder
-	Level    Level
-	MinBytes int // smaller calls are not compressed
-	History  int // the most bytes that a rank keeps of earlier messages
-	Threads  Threads
-	BytesAs  Floats // of data whose type is MPI_BYTE
-	Report   string // empty, ReportToStderr, or the path of a JSON file
-	Check    bool   // compare the arguments of collectives between ranks
-	Ranks    int    // goroutine ranks; zero if not set
-	MPILib   string
-	AdaComp  *adacomp.Rules // nil unless AdaComp's rules apply
+	Mode         Mode
+	Bound        codec.Bound
+	Lossy        CallSet // the calls that Bound applies to
+	SumOrder     SumOrder
+	Level        Level
+	MinBytes     int // smaller calls are not compressed
+	History      int // the most bytes that a rank keeps of earlier messages
+	SocketMemory int // the most bytes that a rank's connections take for buffers
+	Threads      Threads
+	BytesAs      Floats // of data whose type is MPI_BYTE
+	Report       string // empty, ReportToStderr, or the path of a JSON file
+	Check        bool   // compare the arguments of collectives between ranks
+	Ranks        int    // goroutine ranks; zero if not set
+	MPILib       string
+	AdaComp      *adacomp.Rules // nil unless AdaComp's rules apply
 
 	callBounds    [NumCalls]codec.Bound // the bounds of the calls in ownBound, which override Bound and Lossy
 	ownBound      CallSet
@@ -126,7 +127,7 @@ type Settings struct {
 
 // Default is the settings when nothing is set.
 func Default() Settings {
-	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes, History: defaultHistory}
+	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes, History: defaultHistory, SocketMemory: defaultSocketMemory}
 }
 
 // MinBytesFor is MinBytes, except that its default is lower for messages.

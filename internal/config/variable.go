@@ -59,6 +59,8 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *int { return &s.MinBytes }, ParseBytes),
 	bind(Variable{Name: "SKEIN_HISTORY", optional: true, Flag: "history", Usage: "the most memory, a `SIZE` such as 64MiB, in which a rank keeps messages to predict later ones; 0 for none"},
 		func(s *Settings) *int { return &s.History }, ParseBytes),
+	bind(Variable{Name: "SKEIN_SOCKET_MEMORY", optional: true, Flag: "socket-memory", Usage: "the most memory, a `SIZE` such as 32MiB, that a rank takes to compress MPI's TCP connections; 0 leaves them alone"},
+		func(s *Settings) *int { return &s.SocketMemory }, ParseBytes),
 	bind(Variable{Name: "SKEIN_THREADS", optional: true, Flag: "threads", Usage: "the `NUMBER` of threads that compress for a rank, or auto for the cores that it has to itself"},
 		func(s *Settings) *Threads { return &s.Threads }, parseThreads),
 	bind(Variable{Name: "SKEIN_BYTES_AS", optional: true, Flag: "bytes-as", Usage: "the `TYPE` of all data sent as MPI_BYTE, which a bound then applies to: float32, float64 or none"},

@@ -5,7 +5,6 @@ import (
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/engine/executor"
-	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/engine/workers"
 )
@@ -68,7 +67,7 @@ func (s *coders) start(c *workItem) {
 	c.coders = s
 	var remembered bool
 	if p := &c.piece; c.op == plan.Encode {
-		p.private = p.private && s.policy != nil && len(p.values) >= history.ShortestPiece && s.policy.Wants(len(p.values))
+		p.private = p.private && s.wantsHistory(len(p.values))
 		remembered = p.private
 	} else {
 		remembered = executor.NeedsHistory(c.frames)

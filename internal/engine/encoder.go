@@ -8,6 +8,7 @@ import (
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/engine/loss"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 )
@@ -52,6 +53,11 @@ func (e *encoder) enableHistory(j *Job, r *Request) {
 	if j.history != nil && !e.effort.Raw {
 		e.policy = j.selector.HistoryPolicyFor(r)
 	}
+}
+
+// wantsHistory reports whether a piece of this length, which only one peer reads, should use history.
+func (e *encoder) wantsHistory(bytes int) bool {
+	return e.policy != nil && bytes >= history.ShortestPiece && e.policy.Wants(bytes)
 }
 
 // piece is some values to encode, and how to encode them.

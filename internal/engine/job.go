@@ -40,6 +40,7 @@ type Job struct {
 	warn     func(line string)
 
 	sendEstimates sendEstimates
+	roundings     recentRoundings
 }
 
 // NewJob makes a rank's job. It does not communicate. counters is nil if there is no report.

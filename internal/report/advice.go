@@ -55,9 +55,12 @@ func (d *Document) advise() []string {
 		say(share > 0.5 && obstacles[r] != "", "%s of the bytes %s.", percent(share), obstacles[r])
 	}
 	beyond := ofAll(sum(d.OtherCalls).Bytes)
-	say(beyond > 0.5, "%s of the bytes are in kinds of call that Skein never compresses.", percent(beyond))
-	tried, ratio := ofAll(all.Compressed.Bytes+all.NotCompressed[DidNotPay.String()].Bytes), d.Network.ratio()
-	say(!busy && !local && tried > 0.5 && all.Compressed.Calls > 0 && all.Compressed.LargestBound == 0 && ratio < poorRatio,
+	say(beyond > 0.5, "%s of the bytes are in kinds of call that no bound applies to.", percent(beyond))
+	left := all.NotCompressed[Sockets.String()].Bytes
+	say(ofAll(left) > 0.5 && d.Sockets.Connections == 0, "%s of the bytes are in calls that Skein compresses only on TCP, and it saw no such connection.", percent(ofAll(left)))
+	say(ofAll(left) > 0.5 && d.Sockets.Measured && d.Sockets.CompressedBytes == 0 && !local, "Nothing was compressed on MPI's connections: the link is fast, or the data hardly shrinks.")
+	tried, ratio := ofAll(all.Compressed.Bytes+all.NotCompressed[DidNotPay.String()].Bytes+left), d.Network.ratio()
+	say(!busy && !local && tried > 0.5 && (all.Compressed.Calls > 0 || d.Sockets.CompressedBytes > 0) && all.Compressed.LargestBound == 0 && ratio < poorRatio,
 		"Exact compression gave a ratio of %.2f; skein tune searches for a bound that keeps your answer and saves more.", ratio)
 	return lines
 }

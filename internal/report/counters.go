@@ -117,6 +117,7 @@ type Totals struct {
 		Tally
 		Traffic Traffic
 	}
+	Sockets SocketTotals
 	Losses  Losses
 	Savings Savings
 	Probes  int64         // bytes that Skein sent to measure the link
@@ -134,6 +135,7 @@ func (t *Totals) Add(u *Totals) {
 		t.Beyond[b].Add(u.Beyond[b].Tally)
 		t.Beyond[b].Traffic.Add(u.Beyond[b].Traffic)
 	}
+	t.Sockets.add(&u.Sockets)
 	t.Losses.Add(u.Losses, 1)
 	t.Savings.add(&u.Savings)
 	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay

@@ -19,6 +19,7 @@ type Document struct {
 	Hosts        int               `json:"hosts"` // zero in a report that has no Network and no Time
 	Partial      bool              `json:"partial"`
 	Network      Network           `json:"network"`
+	Sockets      SocketsEntry      `json:"sockets,omitzero"`
 	Time         Time              `json:"time"`
 	Advice       []string          `json:"advice"`
 	Settings     map[string]string `json:"settings"`
@@ -85,6 +86,11 @@ func New(j *Job, t *Totals) *Document {
 	}
 	d.Network = d.all().Network
 	d.Network.SentBytes += t.Probes
+	if d.Sockets = t.Sockets.entry(j.counted()); d.Sockets.Measured {
+		d.Network = t.Sockets.network(d.Network)
+	} else {
+		d.Network.SentBytes -= min(t.Sockets.Framed-t.Sockets.Frames, d.Network.SentBytes)
+	}
 	d.Advice = d.advise()
 	return d
 }

@@ -64,6 +64,8 @@ func (t *Totals) timeSaved(j *Job) float64 {
 			blocking += spared
 		}
 	}
+	onSockets := float64(t.Sockets.Framed-t.Sockets.Frames) * j.Link / linksAtOnce(config.Send, j)
+	busy, background = max(busy-onSockets, 0), background+onSockets
 	// If the links were busy for longer than the ranks waited, bytes travelled while they computed.
 	// That may hide the same share of the bytes that were spared, or none of them: this is halfway.
 	if waited := max(j.meanOf(t.InMPI-t.Delay), 0); waited < busy {

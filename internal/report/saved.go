@@ -98,6 +98,7 @@ func (d *Document) add(e *Document) {
 	d.Ranks, d.Hosts = max(d.Ranks, e.Ranks), max(d.Hosts, e.Hosts)
 	maps.DeleteFunc(d.Settings, func(name, value string) bool { return e.Settings[name] != value })
 	d.Network.add(e.Network)
+	d.Sockets.add(e.Sockets)
 	d.Losses.Add(e.Losses, 1)
 	d.Forecast = d.Forecast.plus(e.Forecast)
 	d.Time = Time{d.Time.Run + e.Time.Run, d.Time.InMPI + e.Time.InMPI, d.Time.Saved + e.Time.Saved}

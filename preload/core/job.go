@@ -38,6 +38,7 @@ type job struct {
 	counters *report.Counters // nil without a report
 	reporter *engine.Reporter // likewise
 	engine   *engine.Job
+	sockets  sockets
 	types    *datatype.Catalog
 	aliasing mpi.Aliasing
 	pending  background
@@ -96,6 +97,9 @@ func (j *job) start() (agreed bool, err error) {
 	if j.engine.UsesHistory() {
 		j.engine.KeepHistory(j.mpi.World(), C.HISTORY_TAG, slab)
 	}
+	if err := j.startSockets(); err != nil {
+		return false, err
+	}
 	if j.counters != nil {
 		j.reporter = j.engine.NewReporter(j.mpi.World(), j.lib.Version, C.GoString(j.shared.started_in), j.totals)
 	}
@@ -148,6 +152,9 @@ func (j *job) offerForms(call config.Call) (offered bool) {
 // stop ends the core's work and writes the report, in MPI_Finalize. It is collective.
 func (j *job) stop() error {
 	j.drain()
+	if err := j.stopSockets(); err != nil {
+		return err
+	}
 	if err := j.engine.Close(); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "constants.h"
+#include "socket.h"
 
 typedef uintptr_t word;
 
@@ -107,8 +108,8 @@ struct message {
   enum reason why; // NO_REASON if it has counted the send for the report. Otherwise the shim does.
 };
 
-// The tag of history's notices on the private communicator.
-enum { HISTORY_TAG = 100 };
+// Tags on the private communicator: for history's notices, and for the start of the socket layer.
+enum { HISTORY_TAG = 100, SOCKETS_TAG };
 
 // How start-up went.
 enum outcome { STARTED, UNKNOWN_MPI, BAD_SETTINGS };
@@ -149,6 +150,7 @@ struct shared {
   struct derived *(*derived_of)(word type);
   word (*start_polled)(word request_at); // These two are runtime/polled.h's, or null if MPI has no such requests.
   int (*complete_polled)(word request);
+  const struct socket_layer *sockets;
 
   // The core sets these.
   const char *warning; // What to say of an MPI that it does not know.

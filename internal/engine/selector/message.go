@@ -89,3 +89,15 @@ func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64)
 		h.skip, h.lost = int(min(h.lost/trialBudget, lastGap)), 0
 	}
 }
+
+// TakeSkips gives the number of messages like one that are to go as they are, for a caller that
+// counts them down itself and so spares them a call of [Selector.MessageEffort].
+func (s *Selector) TakeSkips(e Effort) (skips int) {
+	if e.stats == nil {
+		return 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	skips, e.stats.skip = e.stats.skip, 0
+	return skips
+}

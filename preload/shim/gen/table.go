@@ -157,6 +157,8 @@ func lifecycleHooks() []hook {
 		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "hook_init", unclocked: true},
 		{name: "MPI_Finalize", slow: "hook_finalize", unclocked: true},
 		{name: "MPI_Abort", parameters: "comm code", slow: "hook_abort", unclocked: true},
+		// It is variadic, and profilers take further arguments, which travel in the next registers.
+		{name: "MPI_Pcontrol", parameters: "code second third fourth fifth sixth", slow: "hook_pcontrol", unclocked: true},
 	}
 }
 

@@ -6,6 +6,7 @@
 static int invoke_(void *f, const arguments a) { (void)a; return ((int (*)(void))f)(); }
 static int invoke_iiiw(void *f, const arguments a) { return ((int (*)(int, int, int, word))f)(a[1], a[2], a[3], a[4]); }
 static int invoke_iw(void *f, const arguments a) { return ((int (*)(int, word))f)(a[1], a[2]); }
+static int invoke_iwwwww(void *f, const arguments a) { return ((int (*)(int, word, word, word, word, word))f)(a[1], a[2], a[3], a[4], a[5], a[6]); }
 static int invoke_w(void *f, const arguments a) { return ((int (*)(word))f)(a[1]); }
 static int invoke_wi(void *f, const arguments a) { return ((int (*)(word, int))f)(a[1], a[2]); }
 static int invoke_wiiw(void *f, const arguments a) { return ((int (*)(word, int, int, word))f)(a[1], a[2], a[3], a[4]); }
@@ -96,6 +97,20 @@ static int mpi_abort(word comm, int code) {
 __typeof__(mpi_abort) PMPI_Abort __attribute__((alias("mpi_abort")));
 NOINLINE int mpi_abort_profiled(word comm, int code) { return rt_call_profiler(&mpi_abort_hook, (arguments){0, comm, code}); }
 int MPI_Abort(word comm, int code) { return rt_hook_is_direct(&mpi_abort_hook) ? mpi_abort(comm, code) : mpi_abort_profiled(comm, code); }
+
+// MPI_Pcontrol
+
+static int mpi_pcontrol(int code, word second, word third, word fourth, word fifth, word sixth);
+static const struct hook mpi_pcontrol_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Pcontrol", .own = mpi_pcontrol, .length = 6, .invoke = invoke_iwwwww,
+};
+NOINLINE int mpi_pcontrol_slowly(int code, word second, word third, word fourth, word fifth, word sixth) { return hook_pcontrol(&mpi_pcontrol_hook, (arguments){0, code, second, third, fourth, fifth, sixth}); }
+static int mpi_pcontrol(int code, word second, word third, word fourth, word fifth, word sixth) {
+  return mpi_pcontrol_slowly(code, second, third, fourth, fifth, sixth);
+}
+__typeof__(mpi_pcontrol) PMPI_Pcontrol __attribute__((alias("mpi_pcontrol")));
+NOINLINE int mpi_pcontrol_profiled(int code, word second, word third, word fourth, word fifth, word sixth) { return rt_call_profiler(&mpi_pcontrol_hook, (arguments){0, code, second, third, fourth, fifth, sixth}); }
+int MPI_Pcontrol(int code, word second, word third, word fourth, word fifth, word sixth) { return rt_hook_is_direct(&mpi_pcontrol_hook) ? mpi_pcontrol(code, second, third, fourth, fifth, sixth) : mpi_pcontrol_profiled(code, second, third, fourth, fifth, sixth); }
 
 // MPI_Comm_dup
 

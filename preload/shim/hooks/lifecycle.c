@@ -9,6 +9,7 @@
 #include "../runtime/core.h"
 #include "../runtime/handshake.h"
 #include "../runtime/polled.h"
+#include "../socket/layer.h"
 #include "slow.h"
 
 // What a rank brings to the init handshake.
@@ -107,9 +108,20 @@ static void start(void) {
 
 // Some libraries' MPI_Init calls PMPI_Init_thread, so only the first call starts the core.
 int hook_init(const struct hook *h, arguments a) {
-  const int first = !init_was_called++, error = rt_call_mpi(h, a);
-  if (first && !error) start();
+  if (init_was_called++) return rt_call_mpi(h, a);
+  shared.sockets = &socket_layer;
+  if (!is_idle()) socket_layer_watch();
+  const int error = rt_call_mpi(h, a);
+  socket_layer_settle();
+  if (!error) start();
+  socket_layer_conclude();
   return error;
+}
+
+// Profilers give negative levels a meaning of their own.
+int hook_pcontrol(const struct hook *h, arguments a) {
+  if ((int)a[1] >= 0) socket_layer_pause(!(int)a[1]);
+  return rt_call_mpi(h, a);
 }
 
 int hook_finalize(const struct hook *h, arguments a) {

@@ -8,6 +8,7 @@
 // lifecycle.c
 int hook_init(const struct hook *h, arguments a);
 int hook_finalize(const struct hook *h, arguments a);
+int hook_pcontrol(const struct hook *h, arguments a);
 int hook_abort(const struct hook *h, arguments a);
 
 // constructors.c

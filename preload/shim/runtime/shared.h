@@ -4,6 +4,7 @@
 //   hooks    hook_   the exported functions, and the calls that start, complete and free things
 //   coll     coll_   collectives: reading their arguments, and routing them to MPI or to the core
 //   p2p      p2p_    sends: counting them, and rounding them under a bound
+//   socket   socket_ the socket layer: hooks on the C library, which compress MPI's TCP connections
 //   runtime  rt_     MPI's own functions, the core, and the state that the layers above keep
 //
 // A file calls only into its own folder and those below it, and never in a circle.

@@ -1,0 +1,87 @@
+// What the socket layer, in shim/socket, and the core share.
+#ifndef SKEIN_SOCKET_H
+#define SKEIN_SOCKET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+  SOCKET_SECRET_BYTES = 16,
+  SOCKET_MOST_HEADER = 320, // The transport's headers in front of a piece take no more than this.
+  SOCKET_FRAME_COST = 6,    // A record adds this many bytes to its frame.
+};
+
+// An address at which MPI listens. IPv4 addresses are mapped into IPv6.
+struct socket_endpoint {
+  uint8_t address[16];
+  uint16_t port;
+  int32_t rank;
+  int32_t accepts; // The rank's reads pass through Skein, so it may be offered frames.
+};
+
+// What the traffic so far shows of this rank's transport.
+enum socket_evidence {
+  SOCKET_UNUSED,   // No TCP connection to another host has carried anything.
+  SOCKET_BYPASSED, // The kernel has moved bytes that the hooks did not see.
+  SOCKET_HOOKED,
+};
+
+// One call of the codec.
+struct socket_coding {
+  int peer; // Its rank in the world.
+  const uint8_t *from;
+  size_t from_bytes;
+  uint8_t *to;
+  size_t to_bytes; // The room, and afterwards the bytes that were written.
+
+  // To encode: the first header_bytes are not array data, and the array goes on for following_bytes.
+  size_t header_bytes, following_bytes;
+  int skips; // After encoding: how many more pieces of this size should go raw.
+
+  int due; // Afterwards: a rank whose notices about history cannot wait for a frame, or -1.
+};
+
+// Each function gives null, or says what is wrong with the bytes that it was given.
+struct socket_codec {
+  char *(*encode)(struct socket_coding *); // It may write nothing. What it writes must be sent.
+  char *(*decode)(struct socket_coding *);
+  char *(*write_notices)(struct socket_coding *);
+  char *(*read_notices)(struct socket_coding *);
+};
+
+// What the ranks have agreed on.
+struct socket_terms {
+  int rank, ranks;
+  uint8_t secret[SOCKET_SECRET_BYTES];
+  size_t least_bytes; // Shorter writes go raw.
+  size_t memory;      // The most that all connections' buffers may take.
+  struct socket_codec codec;
+};
+
+// What this rank has sent to other hosts.
+struct socket_totals {
+  int64_t connections, compressing;
+  int64_t plain, wire;          // What MPI wrote, and what the kernel got.
+  int64_t framed, frames;       // The part of plain that was compressed, and what it became.
+  int64_t segments;             // Of TCP, acknowledgements included.
+  int64_t spared_segments;      // Those that the saved bytes would have filled.
+};
+
+// The core calls these in MPI_Init, in this order, and may leave off after any.
+struct socket_layer {
+  // Lists this rank's endpoints, as many as fit, and gives their number.
+  int (*list)(struct socket_endpoint *endpoints, int room);
+  // Takes the endpoints on other hosts, sorted by address and port, which must last. It forgets all other connections.
+  enum socket_evidence (*adopt)(const struct socket_endpoint *endpoints, int count);
+  // Makes this rank answer offers, and gives 0 if it lacks the memory.
+  int (*listen)(const struct socket_terms *terms);
+  // Makes offers. Every endpoint that accepts must have been through listen.
+  void (*offer)(void);
+
+  // Any thread may call this at any time after adopt.
+  void (*count)(struct socket_totals *totals);
+  // Ends the sending of frames and notices. Frames can still be read.
+  void (*stop)(void);
+};
+
+#endif

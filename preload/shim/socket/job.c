@@ -1,0 +1,81 @@
+#include "job.h"
+
+#include <stdlib.h>
+
+#include "greeting.h"
+#include "ready.h"
+#include "stream.h"
+#include "table.h"
+#include "tcp.h"
+
+static pthread_mutex_t job_closed_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct socket_totals job_closed;
+
+static int job_compare(const void *wanted, const void *listed) {
+  const struct socket_endpoint *a = wanted, *b = listed;
+  const int order = memcmp(a->address, b->address, sizeof a->address);
+  return order || !a->port ? order : a->port - b->port;
+}
+
+const struct socket_endpoint *socket_job_endpoint(const struct socket_endpoint *wanted) {
+  return socket_rank.endpoint_count ? bsearch(wanted, socket_rank.endpoints, socket_rank.endpoint_count, sizeof *wanted, job_compare) : NULL;
+}
+
+// An accepted connection stays whatever its source, since a router may have rewritten that.
+int socket_job_place(struct socket_connection *c) {
+  const enum socket_stage stage = socket_rank.stage;
+  if (stage < SOCKET_COUNTING) return 1;
+  const struct socket_endpoint *other = socket_job_endpoint(&c->other_end);
+  if (other) c->counted = 1;
+  else if (!c->accepted) {
+    socket_job_forget_object(c);
+    return 1;
+  }
+
+  const int greets = c->accepted ? stage >= SOCKET_LISTENING : stage == SOCKET_OFFERING && other->accepts && !socket_rank.stopped;
+  if (!greets) return 1;
+  if (!socket_stream_lock(&c->in.lock)) return 0;
+  if (c->accepted) socket_greeting_expect(c);
+  else socket_greeting_begin(c);
+  pthread_mutex_unlock(&c->in.lock);
+  return 1;
+}
+
+static void job_add(struct socket_totals *t, const struct socket_connection *c, int fd) {
+  struct socket_tcp_info info;
+  if (c->object.kind != SOCKET_CONNECTION || !c->counted) return;
+  socket_tcp_info(fd, &info);
+  t->connections++;
+  t->compressing += c->piece != 0;
+  t->segments += info.segments_out;
+  if (info.segment_bytes) t->spared_segments += (int64_t)(c->out.plain - c->out.wire) / info.segment_bytes;
+  t->plain += c->out.plain;
+  t->wire += c->out.wire;
+  t->framed += c->out.framed;
+  t->frames += c->out.frames;
+}
+
+void socket_job_count(struct socket_totals *totals) {
+  pthread_mutex_lock(&job_closed_lock);
+  *totals = job_closed;
+  pthread_mutex_unlock(&job_closed_lock);
+  struct socket_connection *c;
+  for (int fd = 0; (c = socket_table_next(&fd)); socket_object_release(c)) job_add(totals, c, fd - 1);
+}
+
+void socket_job_forget(int fd, int open) {
+  const int error = errno;
+  struct socket_connection *c = socket_job_is_own_process() ? socket_table_remove(fd) : NULL;
+  if (!c) return;
+  if (open) socket_stream_finish(c, fd, SHUT_RDWR);
+  socket_ready_forget(c);
+  pthread_mutex_lock(&job_closed_lock);
+  job_add(&job_closed, c, open ? fd : -1);
+  pthread_mutex_unlock(&job_closed_lock);
+  socket_object_release(c);
+  errno = error;
+}
+
+void socket_job_forget_object(struct socket_connection *c) {
+  for (int left = c->object.descriptors; left && socket_table_peek(c->object.fd) == c; left--) socket_job_forget(c->object.fd, 0);
+}

@@ -1,0 +1,46 @@
+// What the kernel knows of a TCP connection.
+#pragma once
+
+#include <netinet/in.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "layer.h"
+#include "libc.h"
+
+enum { SOCKET_TCP_INFO = 11, SOCKET_TCP_ESTABLISHED = 1 };
+
+// The fields of Linux's struct tcp_info that we use. The headers of an older system lack the later ones.
+struct socket_tcp_info {
+  uint8_t state, unused[15];
+  uint32_t segment_bytes, not_used[25];
+  uint64_t bytes_acked, bytes_received; // Since Linux 4.1.
+  uint32_t segments_out, segments_in;
+  uint32_t unsent; // Since 4.6.
+  uint32_t also_unused[20];
+  uint32_t send_window; // Since 5.4.
+};
+_Static_assert(offsetof(struct socket_tcp_info, unsent) == 144 && offsetof(struct socket_tcp_info, send_window) == 228, "the kernel's layout");
+
+// Gives the number of bytes that the kernel has filled in.
+static inline size_t socket_tcp_info(int fd, struct socket_tcp_info *info) {
+  socklen_t length = sizeof *info;
+  memset(info, 0, sizeof *info);
+  return getsockopt(fd, IPPROTO_TCP, SOCKET_TCP_INFO, info, &length) ? 0 : length;
+}
+
+#define SOCKET_TCP_KNOWS(length, field) ((length) > offsetof(struct socket_tcp_info, field))
+
+// Gives 0 for an address that is neither IPv4 nor IPv6.
+static inline int socket_endpoint_of(struct socket_endpoint *e, const struct sockaddr *address) {
+  *e = (struct socket_endpoint){0};
+  if (address->sa_family == AF_INET) {
+    const struct sockaddr_in *v4 = (const void *)address;
+    e->port = ntohs(v4->sin_port), e->address[10] = e->address[11] = 0xff, memcpy(e->address + 12, &v4->sin_addr, 4);
+  } else if (address->sa_family == AF_INET6) {
+    const struct sockaddr_in6 *v6 = (const void *)address;
+    e->port = ntohs(v6->sin6_port), memcpy(e->address, &v6->sin6_addr, 16);
+  }
+  return address->sa_family == AF_INET || address->sa_family == AF_INET6;
+}
