@@ -117,13 +117,14 @@ func TestRankThatWaitsForOneThatWentRoundSaysSo(t *testing.T) {
 func TestFaultToleranceLeavesTheJobToMPI(t *testing.T) {
 	const cause, switchedOn = "fault tolerance is on", "MPIR_CVAR_ENABLE_FT=1"
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		// With that switch on, MPICH 4.0 itself aborts in its first wait.
-		r := guest(t, m, compile(t, m, "guest"), "true", "nothing", always, switchedOn)
+		// With that switch on, MPICH 4.0 and MVAPICH 4.1 themselves abort in their first wait for another rank.
+		r := m.Run(t, on(1, preload(t), always, switchedOn), compile(t, m, "guest"), "nothing").OK(t)
 		if m.Family == testenv.MPICH {
-			wantPlain(t, r, cause)
+			wantOnce(t, r.Stdout, "without Go")
+			wantOnce(t, r.Stderr, cause)
 			return
 		}
-		if r.OK(t).Output() != "with Go\nwith Go\n" {
+		if r.Output() != "with Go\n" {
 			t.Errorf("MPICH's switch kept Skein out of a job of Open MPI's:\n%s", r.Output())
 		}
 		if m.System() { // Open MPI 4 has no fault tolerance.

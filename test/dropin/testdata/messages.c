@@ -365,6 +365,7 @@ static void step(Round *r) {
 
 static int draw_length(Round *r, enum Kind kind) {
   const int bytes = pick(r, 8) ? 512 + pick(r, 1024 << pick(r, pick(r, 8) ? 5 : 9)) : pick(r, 100);
+  if (kind == BYTES && pick(r, 2)) return (bytes | (bytes < 8000 ? 31 : 255)) - (pick(r, 2) ? 2 : 10); // Odd lengths.
   return bytes / SIZES[kind] & (pick(r, 2) ? ~3 : ~0);
 }
 

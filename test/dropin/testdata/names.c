@@ -38,10 +38,47 @@ static void check_matched_receive(void) {
   CHECK(got == sent, "MPI_Mrecv_c gave %d", got);
 }
 
+// The parameters of each persistent collective, before its communicator: a Buffer, a count or root of 0, an
+// array of Zeros, a type, an array of Types, and an operator.
+static const char *const collectives[][2] = {
+    {"Barrier", ""}, {"Bcast", "B0t0"}, {"Allreduce", "BB0to"}, {"Reduce", "BB0to0"}, {"Reduce_scatter", "BBZto"}, {"Reduce_scatter_block", "BB0to"},
+    {"Scan", "BB0to"}, {"Exscan", "BB0to"}, {"Gather", "B0tB0t0"}, {"Gatherv", "B0tBZZt0"}, {"Scatter", "B0tB0t0"}, {"Scatterv", "BZZtB0t0"},
+    {"Allgather", "B0tB0t"}, {"Allgatherv", "B0tBZZt"}, {"Alltoall", "B0tB0t"}, {"Alltoallv", "BZZtBZZt"}, {"Alltoallw", "BZZTBZZT"},
+    {"Neighbor_allgather", "B0tB0t"}, {"Neighbor_allgatherv", "B0tBZZt"}, {"Neighbor_alltoall", "B0tB0t"}, {"Neighbor_alltoallv", "BZZtBZZt"},
+    {"Neighbor_alltoallw", "BZZTBZZT"}};
+
+static int call(const char *name, const intptr_t *a) {
+  typedef intptr_t w;
+  return PRELOADED(name, w, w, w, w, w, w, w, w, w, w, w, w, w)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
+}
+
+// Returns false if the name is not that of a persistent collective.
+static int made_persistent(const char *name, MPI_Comm ring) {
+  static int64_t zeros[2], buffers[13];
+  MPI_Datatype types[] = {MPI_INT, MPI_INT};
+  const char *bare = strchr(name, '_') + 1;
+  for (int i = 0; i < LENGTH(collectives); i++) {
+    const int length = strlen(collectives[i][0]);
+    if (strncmp(bare, collectives[i][0], length) || strncmp(bare + length, "_init", 5)) continue;
+    MPI_Request request = MPI_REQUEST_NULL;
+    intptr_t a[13] = {0}, n = 0;
+    for (const char *p = collectives[i][1]; *p; p++, n++) {
+      if (*p == 'B' || *p == 'Z' || *p == 'T') a[n] = (intptr_t)(*p == 'B' ? (void *)&buffers[n] : *p == 'Z' ? (void *)zeros : (void *)types);
+      if (*p == 't' || *p == 'o') a[n] = *p == 't' ? (intptr_t)MPI_INT : (intptr_t)MPI_SUM;
+    }
+    a[n] = (intptr_t)ring, a[n + 1] = (intptr_t)MPI_INFO_NULL, a[n + 2] = (intptr_t)&request;
+    CHECK(!call(name, a) && request != MPI_REQUEST_NULL, "it made no request");
+    return 1;
+  }
+  return 0;
+}
+
 int main(int argc, char **argv) {
   MPI_Init(NULL, NULL);
   check_statuses(), check_matched_receive();
-  MPI_Errhandler handler; // It does not return, since Open MPI 4's Allgather_init would go on with the null handle.
+  static MPI_Comm ring;
+  MPI_Cart_create(WORLD, 1, (int[]){1}, (int[]){1}, 0, &ring);
+  MPI_Errhandler handler; // It does not return, since Open MPI 4's Allgather would go on with the null handle.
   MPI_Comm_create_errhandler(leave_handler, &handler);
   MPI_Comm_set_errhandler(WORLD, handler), MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
   static int lacking;
@@ -49,10 +86,10 @@ int main(int argc, char **argv) {
   for (name = argv + 1; *name; name++) {
     if (in_mpi_library(*name)) continue;
     lacking++;
-    if (strstr(*name, "_Request_") || strstr(*name, "_Mrecv_c")) continue;
-    // Each of the others takes a communicator or a window, so MPI's own error shows that the call reached MPI.
     snprintf(doing, sizeof doing, "%s", *name);
-    MUST_LEAVE(PRELOADED(*name, long, long, long, long, long, long, long, long, long, long, long, long, long)(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0));
+    if (strstr(*name, "_Request_") || strstr(*name, "_Mrecv_c") || made_persistent(*name, ring)) continue;
+    // The others are _c forms. Each takes a communicator or a window, so MPI's own error shows that the call reached MPI.
+    MUST_LEAVE(call(*name, (intptr_t[13]){0}));
   }
   printf("%d\n", lacking);
   return MPI_Finalize();

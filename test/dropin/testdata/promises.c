@@ -287,7 +287,7 @@ static void extensions(void) {
   MPIX_Stream_recv(got, N, MPI_FLOAT, peer, 0, comm, 0, 0, NO_STATUS);
   MPI_Wait(requests, NO_STATUS);
   check_floats(got, peer, N), free(x);
-  if (!is_mvapich()) MPI_Comm_free(&comm); // Its own may crash.
+  // The communicator is not freed, since MPICH 5.0 and MVAPICH 4.1 themselves may crash in that.
 }
 #else
 static void extensions(void) {}
