@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/skein-hpc/skein/codec"
@@ -125,11 +126,20 @@ func bcastMemory(tb testing.TB, ranks int) uint64 {
 	settings, pool, all := config.Default(), channel.NewPool(false), make([]float32, ranks*values)
 	settings.Mode = config.Always
 	copy(all, windInputs(1, values)[0])
+	// Every rank makes a new task, whatever earlier calls have left and however the ranks are scheduled.
+	for idleTasks.Take(func() *Task { return nil }) != nil {
+	}
+	var started sync.WaitGroup
+	started.Add(ranks)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	err := onRanks(ranks, local.Network{}, func(wire transport.Comm) error {
 		c, buf := NewJob(&settings, nil, pool).Over(wire), memory.Bytes(all[wire.Rank()*values:][:values])
-		stats, err := c.Run(Request{Call: config.Bcast, Bound: codec.Rel(1e-4)}, inPlace(buf, 4))
+		task := c.Start(Request{Call: config.Bcast, Bound: codec.Rel(1e-4)}, inPlace(buf, 4))
+		started.Done()
+		started.Wait()
+		task.Wait()
+		stats, err := task.Close()
 		if c.rank == 0 && 2*stats.Wire > stats.Raw {
 			return fmt.Errorf("the root sent %+v", stats)
 		}

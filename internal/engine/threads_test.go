@@ -3,7 +3,9 @@ package engine
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,19 @@ import (
 
 var threadBounds = []codec.Bound{{}, codec.Rel(1e-3), codec.Pointwise(1e-3), codec.Abs(1e-2)}
 
+// untilAWorkerRuns repeats a trial until it reports that workers did some of its work. The owner of the
+// work does all of it if no worker is scheduled in time, and such a trial shows nothing about threads.
+func untilAWorkerRuns(t *testing.T, what string, threads int, trial func() (byWorkers int)) {
+	t.Helper()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(32)) // Ranks that poll would keep the workers from a few processors.
+	for range 200 {
+		if trial() > 0 || threads == 1 || t.Failed() {
+			return
+		}
+	}
+	t.Errorf("in %s on %d threads no worker ever ran", what, threads)
+}
+
 func TestCollectivesDoNotDependOnThreads(t *testing.T) {
 	for i, call := range engineCalls {
 		hostOf := [][]int{{0, 1}, {0, 1, 2, 0}}[i%2]
@@ -21,24 +36,35 @@ func TestCollectivesDoNotDependOnThreads(t *testing.T) {
 		for k, bound := range threadBounds[:3] {
 			var want [][]float32
 			for _, threads := range []int{1, 2 + k} {
-				tr := trial[float32]{call: call, hostOf: hostOf, inputs: inputs, inPlace: k == 1, scatter: k == 2, Request: Request{Bound: bound}}
-				tr.prepare()
-				err := onCluster(hostOf, func(c *Comm, _ *cluster) (err error) {
-					c.job.SetCores(threads)
-					c.sleeps = k != 0
-					tr.outputs[c.rank], tr.stats[c.rank], err = tr.runRank(c)
-					return err
+				untilAWorkerRuns(t, call.String(), threads, func() int {
+					tr := trial[float32]{call: call, hostOf: hostOf, inputs: inputs, inPlace: k == 1, scatter: k == 2, Request: Request{Bound: bound}}
+					tr.MinPieces = leastShared
+					byWorkers, err := tr.runOnThreads(threads, k != 0)
+					if threads == 1 {
+						want = tr.outputs
+					}
+					same := slices.EqualFunc(want, tr.outputs, func(a, b []float32) bool { return bytes.Equal(memory.Bytes(a), memory.Bytes(b)) })
+					if err != nil || !same || tr.ratio() < 1.1 {
+						t.Errorf("%v within %v on %d threads: the same bits: %v; ratio %.2f; error %v", call, bound, threads, same, tr.ratio(), err)
+					}
+					return byWorkers
 				})
-				if threads == 1 {
-					want = tr.outputs
-				}
-				same := slices.EqualFunc(want, tr.outputs, func(a, b []float32) bool { return bytes.Equal(memory.Bytes(a), memory.Bytes(b)) })
-				if err != nil || !same || tr.ratio() < 1.1 {
-					t.Errorf("%v within %v on %d threads: the same bits: %v; ratio %.2f; error %v", call, bound, threads, same, tr.ratio(), err)
-				}
 			}
 		}
 	}
+}
+
+func (tr *trial[T]) runOnThreads(threads int, sleeps bool) (byWorkers int, err error) {
+	var done atomic.Int64
+	tr.prepare()
+	err = onCluster(tr.hostOf, func(c *Comm, _ *cluster) (err error) {
+		c.job.SetCores(threads)
+		c.sleeps = sleeps
+		tr.outputs[c.rank], tr.stats[c.rank], err = tr.runRank(c)
+		done.Add(int64(c.job.workers.Done()))
+		return err
+	})
+	return int(done.Load()), err
 }
 
 func TestCompressedMessagesDoNotDependOnThreads(t *testing.T) {
@@ -56,14 +82,18 @@ func TestCompressedMessagesDoNotDependOnThreads(t *testing.T) {
 			r, got := newCodecPair(t, config.Always), make([]byte, len(m.Bytes))
 			r.sender.job.SetCores(threads)
 			r.receiver.job.SetCores(threads)
-			message := r.compress(m)
-			err := r.decompress(got, message)
-			if threads == 1 {
-				want = got
-			}
-			if err != nil || !bytes.Equal(got, want) || k == 0 && !bytes.Equal(got, m.Bytes) {
-				t.Errorf("within %v on %d threads the values differ, or: %v", bound, threads, err)
-			}
+			untilAWorkerRuns(t, "a message", threads, func() int {
+				clear(got)
+				message := r.compress(m)
+				err := r.decompress(got, message)
+				if threads == 1 {
+					want = got
+				}
+				if err != nil || !bytes.Equal(got, want) || k == 0 && !bytes.Equal(got, m.Bytes) {
+					t.Errorf("within %v on %d threads the values differ, or: %v", bound, threads, err)
+				}
+				return min(r.sender.job.workers.Done(), r.receiver.job.workers.Done())
+			})
 		}
 	}
 }

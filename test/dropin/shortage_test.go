@@ -10,7 +10,7 @@ import (
 )
 
 func TestARankWithLittleAddressSpaceLeftFinishes(t *testing.T) {
-	cases := []string{"sums", "exchanges", "gaps"}
+	cases := []string{"sums", "exchanges", "gaps", "messages"}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "little_room")
 		for settings, compressed := range map[string]string{

@@ -59,6 +59,7 @@ func TestDropInAcrossHosts(t *testing.T) {
 	t.Run("no extra waits", l.noExtraWaits)
 	t.Run("same sum", l.sameSum)
 	t.Run("sums as MPI's", l.sumsAsMPI)
+	t.Run("little address space", l.littleRoom)
 	t.Run("slow receiver", l.slowReceiver)
 	t.Run("the report agrees with the counters", l.reportAgreesWithCounters)
 }
@@ -121,6 +122,14 @@ func (l lab) sumsAsMPI(t *testing.T) {
 		if sums := d.Calls["allreduce"]; out != "0\n" || sums.NotCompressed["sum_order"].Calls == 0 || sums.Compressed.Calls > 0 {
 			t.Errorf("%s: this many sums differ from MPI's: %s%s", ranks, out, d.Table())
 		}
+	}
+}
+
+// With default settings, a rank that has used nearly all its address space still decodes what it is sent.
+func (l lab) littleRoom(t *testing.T) {
+	out, _ := l.run(t, "-n 2 -r 1gbit", l.compile(t, "test/dropin/testdata/little_room.c"), "messages", "sums")
+	if out != "ok messages\nok sums\n" {
+		t.Error(out)
 	}
 }
 

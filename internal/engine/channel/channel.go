@@ -36,7 +36,7 @@ type Address struct {
 }
 
 const (
-	// FragmentBytes, the longest fragment between hosts, is under the 64 KiB eager limit of Open MPI's TCP transport. A longer
+	// FragmentBytes is the longest fragment between hosts. It is under the 64 KiB eager limit of Open MPI's TCP transport. A longer
 	// one would wait for a reply that queues behind the data going the other way.
 	FragmentBytes      = 63 << 10
 	localFragmentBytes = 256 << 10

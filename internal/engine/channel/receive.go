@@ -14,7 +14,10 @@ type Receipt struct {
 	head    transport.Request
 	tails   []transport.Request
 	arrived int // how many of the tails have arrived
+	missing int // the bytes that the other tails must bring
 }
+
+func errDamaged(peer int) error { return fmt.Errorf("a message from rank %d is damaged", peer) }
 
 // Expect posts the receive of a message, whose envelope must give the lengths in want.
 func (c *Channel) Expect(r *Receipt, from Address, want Envelope) (err error) {
@@ -44,9 +47,14 @@ func (c *Channel) Collect(r *Receipt, m *Message, wait bool) (bool, error) {
 		}
 	}
 	for ; r.arrived < len(r.tails); r.arrived++ {
-		if _, done, err := finish(r.tails[r.arrived], wait); !done || err != nil {
+		status, done, err := finish(r.tails[r.arrived], wait)
+		if !done || err != nil {
 			return false, err
 		}
+		r.missing -= status.Bytes
+	}
+	if r.missing != 0 {
+		return false, errDamaged(r.from.Peer)
 	}
 	*m, r.message = r.message, Message{}
 	return true, nil
@@ -69,8 +77,9 @@ func (c *Channel) open(r *Receipt, received int) error {
 	case received >= envelopeBytes && got.Plain != m.Plain:
 		return fmt.Errorf("lengths disagree: rank %d sent a piece of %d bytes where rank %d expected %d", peer, got.Plain, c.rank, m.Plain)
 	case length < envelopeBytes || length > capacity(m.Plain) || received != min(length, fragment):
-		return fmt.Errorf("a message from rank %d is damaged", peer)
+		return errDamaged(peer)
 	}
+	r.missing = length - received
 	m.Envelope, m.Frames, m.sealed = got, m.block.Bytes[envelopeBytes:length], true
 	for at := received; at < length; at += fragment {
 		tail, err := c.wire.Irecv(m.block.Bytes[at:min(at+fragment, length)], peer, 2*r.from.Tag+1)

@@ -12,11 +12,15 @@ import (
 // raw counts the calls that were sent at no level.
 const raw = codec.Level(-1)
 
+// A simulated codec gives each level a speed, and a share of Fast's saving. These are unlike the model's
+// own figures, which the selector must correct by what it observes.
+var simulated = map[codec.Level]struct{ bytesPerSecond, saving float64 }{
+	codec.Fastest: {8e9, 0.92}, codec.Fast: {3.5e9, 1}, codec.Dense: {0.4e9, 1.04},
+}
+
 // encode makes calls on data that shrinks by a ratio at Fast, and counts how each was sent.
 func encode(s *Selector, ratio float64, calls int) map[codec.Level]int {
 	q, counts := Request{Call: config.Ialltoall, Bytes: 4 << 20, Bound: lossy}, map[codec.Level]int{}
-	truth := typical.estimate(true)
-	truth.ratio = ratio
 	for range calls {
 		e := s.Effort(&q, topology.Even(2, 1), 4)
 		if e.Raw {
@@ -24,7 +28,8 @@ func encode(s *Selector, ratio float64, calls int) map[codec.Level]int {
 			continue
 		}
 		counts[e.Level]++
-		s.Observe(e, q.Bytes, int(float64(q.Bytes)/truth.ratioAt(e.Level)), float64(q.Bytes)*truth.codecs[e.Level].Encode)
+		bytes, level := float64(q.Bytes), simulated[e.Level]
+		s.Observe(e, q.Bytes, int(bytes*(1-level.saving*(1-1/ratio))), bytes/level.bytesPerSecond)
 	}
 	return counts
 }

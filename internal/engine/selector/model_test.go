@@ -21,15 +21,20 @@ func projection(gbit float64, bytes int, hosts *topology.Hosts) (plain, compress
 
 // With -v, this and the next test print the model's figures in docs/performance.md.
 func TestModelOfTwoHosts(t *testing.T) {
-	slower := math.Inf(1)
-	for _, gbit := range []float64{0.1, 0.25, 1, 2.5, 5, 10} {
-		plain, compressed, ratio := projection(gbit, 4<<20, topology.Even(2, 1))
-		t.Logf("4 MiB at %g Gbit/s: plain %.1f ms, compressed %.1f ms", gbit, plain*1e3, compressed*1e3)
-		speedup := plain / compressed
-		if speedup > slower || gbit <= 0.25 && math.Abs(speedup/ratio-1) > 0.03 {
-			t.Errorf("%g Gbit/s: a speed-up of %.2f at a ratio of %.2f, after %.2f on a slower link", gbit, speedup, ratio, slower)
+	// These are that page's measured times, in milliseconds. The model is optimistic where the processor
+	// limits the time, which is why timed trials have the last word.
+	for _, measured := range []struct{ gbit, plain, compressed, leastShare float64 }{
+		{0.1, 339, 90, 0.95}, {0.25, 137, 36, 0.95}, {1, 35.2, 9.5, 0.95}, {2.5, 15.1, 5.1, 0.8}, {5, 8.7, 3.5, 0.75}, {10, 4.7, 4.5, 0.35},
+	} {
+		plain, compressed, _ := projection(measured.gbit, 4<<20, topology.Even(2, 1))
+		t.Logf("4 MiB at %g Gbit/s: plain %.1f ms, compressed %.1f ms", measured.gbit, plain*1e3, compressed*1e3)
+		ofPlain, ofCompressed := plain*1e3/measured.plain, compressed*1e3/measured.compressed
+		if ofPlain < 0.85 || ofCompressed < measured.leastShare || max(ofPlain, ofCompressed) > 1.05 {
+			t.Errorf("%g Gbit/s: the model gives %.2f of the plain time that was measured, and %.2f of the compressed", measured.gbit, ofPlain, ofCompressed)
 		}
-		slower = speedup
+		if speedup, ratio := plain/compressed, 32/8.5; measured.gbit <= 0.25 && math.Abs(speedup/ratio-1) > 0.03 {
+			t.Errorf("%g Gbit/s: a speed-up of %.2f at a ratio of %.2f", measured.gbit, speedup, ratio)
+		}
 	}
 }
 

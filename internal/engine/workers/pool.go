@@ -20,6 +20,7 @@ type Pool struct {
 	queue  chan *Item
 	atWork []atomic.Bool
 	starts []func() // made once, so that starting a worker allocates nothing
+	done   atomic.Int64
 }
 
 // New makes a pool of threads, of which the owner's counts as one. It returns nil for fewer than two.
@@ -40,6 +41,14 @@ func (p *Pool) Workers() int {
 		return 0
 	}
 	return len(p.atWork)
+}
+
+// Done is the number of pieces of work that the workers have done, and not the owners. The pool may be nil.
+func (p *Pool) Done() int {
+	if p == nil {
+		return 0
+	}
+	return int(p.done.Load())
 }
 
 // Work is something to do once. worker is 0 if the owner does it, and otherwise the number of the pool's worker, from
@@ -87,7 +96,9 @@ func (p *Pool) work(i int) {
 		for range 256 {
 			select {
 			case t := <-p.queue:
-				t.take(p, i+1)
+				if t.take(p, i+1) {
+					p.done.Add(1)
+				}
 				last = time.Now()
 			default:
 			}

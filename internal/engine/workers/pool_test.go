@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -30,10 +31,16 @@ func TestWorkIsDoneOnceByAnyOwnersWorkers(t *testing.T) {
 	for range 3 {
 		owners.Go(func() {
 			all := make([]counted, 2*queueLen)
-			for range rounds {
+			spare := counted{busy: busy}
+			for round := range rounds {
 				for i := range all {
 					all[i].busy = busy
 					pool.Offer(&all[i].Item, &all[i])
+				}
+				for round == 0 && pool.Done() == 0 { // Otherwise the owners might do all the work.
+					pool.Offer(&spare.Item, &spare)
+					runtime.Gosched()
+					spare.Wait()
 				}
 				for i := range all {
 					all[i].Wait()
@@ -56,7 +63,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		c := counted{busy: new([4]atomic.Bool)}
 		pool.Offer(&c.Item, &c)
 		for !c.Finished() || pool.atWork[0].Load() {
-			if time.Sleep(spinTime); time.Now().After(deadline) {
+			if runtime.Gosched(); time.Now().After(deadline) {
 				t.Fatal("the worker never came, or never left")
 			}
 		}

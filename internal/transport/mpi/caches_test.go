@@ -65,7 +65,7 @@ func TestNoRegistrationGoesStale(t *testing.T) {
 			{"the fault shows without Skein", "bare", cache, "cache on: used, stale"},
 		} {
 			env := []string{variable + "=" + c.start, "SKEIN_MPI_LIB=" + cache, "LD_PRELOAD=" + c.preload, "SKEIN_MODE=always",
-				"UCX_MEM_MMAP_HOOK_MODE=none", "OMPI_MCA_memory=^patcher"} // or MPI's own hooks would take the place of the stand-in's
+				"UCX_MEM_MMAP_HOOK_MODE=none", "OMPI_MCA_memory=^patcher"} // or MPI's own hooks would take the place of the fake cache's
 			out := ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, Env: env, Limit: 30 * time.Second}).OK(t).Output()
 			if strings.Count(out, c.want) != 2 || strings.Contains(out, "WARN") {
 				t.Errorf("%s: want %q from both ranks, and no warning:\n%s", c.name, c.want, out)

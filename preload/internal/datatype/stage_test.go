@@ -110,14 +110,14 @@ func TestDescribe(t *testing.T) {
 	})
 }
 
-// The stand-in's device memory faults if the host touches it.
+// The fake driver's device memory faults if the host touches it.
 func TestDeviceMemory(t *testing.T) {
-	standIn := cudatest.Use(t)
+	driver := cudatest.Use(t)
 	context := must(must(cuda.Load()).Retain(0))
 	device := must(context.Alloc(1000))
 	defer func() { ok(errors.Join(context.Free(device), context.Release())) }()
 	// A stream of the program's may be waiting for the very call that copies.
-	release := standIn.Occupy(0)
+	release := driver.Occupy(0)
 	defer release()
 	defer time.AfterFunc(20*time.Second, func() {
 		t.Error("a copy waited for the program's streams")

@@ -66,7 +66,7 @@ func (r *Result) Status() transport.Status {
 	return transport.Status{Source: int(r.c.source), Tag: int(r.c.tag), Bytes: int(r.c.bytes)}
 }
 
-// Stop, while it is not zero, ends the waits that are given it. A receive is then cancelled unless it has been
+// Stop ends the waits that are given it, while it is not zero. A receive is then cancelled unless it has been
 // matched, but MPI keeps a send and its buffer. A nil Stop never ends a wait.
 type Stop struct{ atomic.Int32 }
 

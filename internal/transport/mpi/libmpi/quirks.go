@@ -81,7 +81,7 @@ func (l *Library) ThreadsRemedy() string {
 // 4.0 do; Open MPI's launcher tells its ranks to yield.
 func (l *Library) Spins() bool { return l.ABI != abi.OpenMPI }
 
-// FinalizeDelay is how long ranks on several hosts rest between a last barrier and
+// FinalizeDelay is how long ranks on several hosts pause between a last barrier and
 // MPI_Finalize. MPICH 4.0 over UCX's TCP can hang if one rank closes its connections
 // while another is still making progress on them.
 func (l *Library) FinalizeDelay() time.Duration {
