@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "memory.h"
@@ -22,9 +21,7 @@ int socket_table_open(void) {
   struct rlimit files = {.rlim_max = TABLE_MOST_SLOTS};
   getrlimit(RLIMIT_NOFILE, &files);
   const size_t length = socket_min(files.rlim_max, TABLE_MOST_SLOTS);
-  void *slots = mmap(NULL, length * sizeof *socket_table.slots, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (slots == MAP_FAILED) return 0;
-  socket_table.slots = slots;
+  if (!(socket_table.slots = calloc(length, sizeof *socket_table.slots))) return 0; // Only the pages in use take memory.
   socket_table.length = length;
   return 1;
 }
