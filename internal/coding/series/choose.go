@@ -13,8 +13,11 @@ const (
 	MaxParents = kernel.MaxTerms
 	// Candidates is the number of earlier records that are worth giving to [Coder.Choose].
 	Candidates = 32
+	// MaxOthers is the most records from other series that [Coder.Choose] takes.
+	MaxOthers = 3
+	// MaxOrder is the most steps of one series that a polynomial passes through.
+	MaxOrder = 6
 
-	maxOrder = 6
 	// Besides the records of a chain, a fit may use the fitLatest newest ones.
 	fitLatest = 4
 	// chain compares only the first chainSamples samples to find the most similar
@@ -68,20 +71,20 @@ func (r *model) predict(predictions *sketch) {
 
 // Choose picks the parents that Append will predict the array from. The
 // candidates are earlier, which are records of the array's shape, newest first,
-// and other, which may be nil or from another series. A prediction must save
+// and others, which may be from any series. A prediction must save
 // more than the fraction share of the array's bytes. Choose returns the
 // parents, or none if the array is best coded alone, and an estimate of the
 // bits a value.
-func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents []*Record, bits float64) {
+func (c *Coder) Choose(earlier, others []*Record, share float64) (parents []*Record, bits float64) {
 	c.model, c.repeats = model{}, false
-	if len(earlier) == 0 && other == nil {
+	if len(earlier) == 0 && len(others) == 0 {
 		return nil, float64(8 * c.Width)
 	}
 	var predictions, best sketch
 	predictions.take(c.values, c.Width, 1)
 	alone := min(c.numbering.cost(c.sketch[:], predictions[:])+lengthBits+1, float64(8*c.Width))
 
-	var room [maxOrder + fitLatest + 1]*Record
+	var room [MaxOrder + fitLatest + MaxOthers]*Record
 	chain, chosen := c.chain(room[:0], earlier), model{cost: math.Inf(1)}
 	if len(chain) > 0 && c.previous == 0 {
 		c.previous, c.alone = chain[0].ID, chain[0].alone
@@ -102,7 +105,7 @@ func (c *Coder) Choose(earlier []*Record, other *Record, share float64) (parents
 		if chosen.cost > alone {
 			clear(best[:])
 		}
-		if r := c.fit(widen(chain, earlier, other), &best); r.cost < chosen.cost {
+		if r := c.fit(widen(chain, earlier, others), &best); r.cost < chosen.cost {
 			chosen = r
 		}
 	}
@@ -123,7 +126,7 @@ func (c *Coder) chain(chain, earlier []*Record) []*Record {
 			at, least = i, cost
 		}
 	}
-	for at >= 0 && len(chain) < maxOrder {
+	for at >= 0 && len(chain) < MaxOrder {
 		link := earlier[at]
 		chain, earlier = append(chain, link), earlier[at+1:]
 		at = slices.IndexFunc(earlier, func(r *Record) bool { return r.ID == link.previous })
@@ -132,16 +135,13 @@ func (c *Coder) chain(chain, earlier []*Record) []*Record {
 }
 
 // widen adds to a chain the other records that a fit may use.
-func widen(chain, earlier []*Record, other *Record) []*Record {
+func widen(chain, earlier, others []*Record) []*Record {
 	for _, r := range earlier[:min(len(earlier), fitLatest)] {
 		if !slices.Contains(chain, r) {
 			chain = append(chain, r)
 		}
 	}
-	if other != nil {
-		chain = append(chain, other)
-	}
-	return chain
+	return append(chain, others...)
 }
 
 // Repeat reports whether r holds exactly the array's rounded values. If so, r

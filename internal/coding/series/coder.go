@@ -36,7 +36,7 @@ type Coder struct {
 	high, low              []int32
 	flags                  []uint64
 	predictions, residuals Page
-	columns                [maxOrder + fitLatest + 2]column
+	columns                [MaxOrder + fitLatest + MaxOthers + 1]column
 	entropy                huffman.Coder
 }
 

@@ -12,7 +12,7 @@ import (
 // Follow notes in the array's summary which earlier record is most similar, as
 // [Coder.Choose] would, but far more cheaply.
 func (c *Coder) Follow(earlier []*Record) {
-	var room [maxOrder]*Record
+	var room [MaxOrder]*Record
 	if chain := c.chain(room[:0], earlier); len(chain) > 0 {
 		c.previous = chain[0].ID
 	}

@@ -50,6 +50,9 @@ type Summary struct {
 	sketch   sketch
 }
 
+// Previous is the ID of the earlier record that was most similar to this one when it was written, or zero.
+func (s *Summary) Previous() uint64 { return s.previous }
+
 // A sketch is a sample of an array, from places that depend only on the array's
 // length. Infinities and NaNs are replaced by zero.
 type sketch [samples]float64

@@ -85,7 +85,7 @@ func (l *link) choose() (parents []*Record) {
 		return earlier[i : i+1]
 	}
 	if l.echo && len(earlier) > 0 {
-		parents, _ = l.writer.coder.Choose(nil, earlier[0], 0)
+		parents, _ = l.writer.coder.Choose(nil, earlier[:1], 0)
 	} else {
 		parents, _ = l.writer.coder.Choose(earlier, nil, 0)
 	}

@@ -47,7 +47,7 @@ type shared struct {
 	store  store
 	caches []*Cache
 
-	earlier, usable []*series.Record // scratch
+	earlier, usable, echoes []*series.Record // scratch
 }
 
 // New makes a cache that sends its notices on one tag of the world. It keeps at most limit bytes,
@@ -93,6 +93,9 @@ type peer struct {
 	rank    int
 	written id  // the last entry that was sent to it
 	unacked int // the weight of the entries that it has not acknowledged
+
+	// The parents of the last entry that was sent to it: the most similar one of this rank's, and one of the peer's.
+	lastSimilar, lastEcho id
 
 	notices      []notice // not yet sent
 	tiedUp       int      // pages that cannot be used until those notices arrive

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
@@ -140,54 +139,6 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 		dst = wire.AppendVarint(dst, int(parent.ID))
 	}
 	return e, dst
-}
-
-type parentSet struct {
-	entries [series.MaxParents]*entry
-	count   int
-}
-
-func (f *parentSet) all() []*entry { return f.entries[:f.count] }
-
-func (f *parentSet) urgency() (most int) {
-	for _, e := range f.all() {
-		most = max(most, e.urgency)
-	}
-	return most
-}
-
-func (c *Cache) parentsOf(p *peer, records []*series.Record) (f parentSet) {
-	for _, r := range records {
-		f.entries[f.count], f.count = c.store.named[name{p, id(r.ID)}], f.count+1
-	}
-	return f
-}
-
-// choose gives parents that the peer is sure to hold. late says that better ones have no ack yet.
-func (c *Cache) choose(p *peer, to Address, coder *series.Coder) (parents parentSet, repeats, late bool) {
-	if same := c.store.contents[content{p, coder.Bytes, coder.Checksum}]; same != nil && !same.acked {
-		late = true
-	} else if same != nil && coder.Repeat(&same.Record) {
-		parents.entries[0], parents.count = same, 1
-		return parents, true, false
-	}
-	c.earlier, c.usable = c.earlier[:0], c.usable[:0]
-	for e := c.store.buckets[bucket{p, coder.Shape, to.place(), true}]; e != nil && len(c.earlier) < series.Candidates; e = e.inBucket.older {
-		if c.earlier = append(c.earlier, &e.Record); e.acked {
-			c.usable = append(c.usable, &e.Record)
-		}
-	}
-	// What came from the peer may come back, as in a transform and its inverse.
-	var echo *series.Record
-	if e := c.store.buckets[bucket{p, coder.Shape, to.place(), false}]; e != nil {
-		echo = &e.Record
-	}
-	records, best := coder.Choose(c.earlier, echo, to.LeastSaving)
-	if parents = c.parentsOf(p, records); !slices.ContainsFunc(parents.all(), func(e *entry) bool { return !e.acked }) {
-		return parents, false, late
-	}
-	records, bits := coder.Choose(c.usable, echo, to.LeastSaving)
-	return c.parentsOf(p, records), false, late || bits > best+lateAckBits
 }
 
 // head is the start of a frame, as its reader sees it.

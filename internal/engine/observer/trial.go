@@ -1,6 +1,8 @@
 package observer
 
 import (
+	"slices"
+
 	"cmp"
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
@@ -45,7 +47,8 @@ func (b *tester) try(values []byte, width, total int, p segment.Precision, from 
 		b.history.Begin(values, width, p)
 		defer b.history.End()
 		from = b.round(from, p)
-		if parents, bits := b.history.Choose(from.earlier, from.echo, leastSaving); parents != nil {
+		echoes := slices.DeleteFunc([]*series.Record{from.echo}, func(r *series.Record) bool { return r == nil })
+		if parents, bits := b.history.Choose(from.earlier, echoes, leastSaving); parents != nil {
 			left.withHistory = min(left.alone, share(bits/8*float64(len(values)/width)))
 		}
 	}
