@@ -152,9 +152,6 @@ func (j *job) offerForms(call config.Call) (offered bool) {
 // stop ends the core's work and writes the report, in MPI_Finalize. It is collective.
 func (j *job) stop() error {
 	j.drain()
-	if err := j.stopSockets(); err != nil {
-		return err
-	}
 	if err := j.engine.Close(); err != nil {
 		return err
 	}
@@ -165,5 +162,8 @@ func (j *job) stop() error {
 	if unwritten != nil { // The run itself succeeded, so this must not abort it.
 		say("%v", unwritten)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return j.stopSockets()
 }

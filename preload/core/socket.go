@@ -26,6 +26,7 @@ import (
 	"crypto/rand"
 	"math"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/codec"
@@ -130,6 +131,7 @@ func (j *job) stopSockets() error {
 	if err == nil {
 		_, err = barrier.Wait()
 	}
+	time.Sleep(j.lib.FinalizeDelay())
 	return err
 }
 

@@ -35,10 +35,7 @@ func directives(source, prefix string) (lines [][]string) {
 }
 
 func TestCases(t *testing.T) {
-	testenv.Tool(t, "tc")
-	if r := testenv.Run(t, testenv.Job{}, testenv.Tool(t, "unshare"), "--net", "--mount", "true"); r.Status != 0 {
-		testenv.Missing(t, "the right to make network namespaces: %s", r.Stderr)
-	}
+	testenv.Netlab(t)
 	library := t.TempDir()
 	testenv.Run(t, testenv.Job{Dir: testenv.Root(t), Limit: 8 * time.Minute}, "sh", "preload/build.sh", library).OK(t)
 	paths, _ := filepath.Glob("testdata/*.c")
@@ -84,7 +81,7 @@ func runCase(t *testing.T, library, source string, run, boundedModes []string) {
 // job is ended once it has printed "right", and only Open MPI's exit status counts.
 func wantRight(t *testing.T, mpi string, args []string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), filepath.Join(testenv.Root(t), "bench", "netlab"), args...)
+	cmd := exec.CommandContext(t.Context(), testenv.Netlab(t), args...)
 	pipe, err := cmd.StdoutPipe()
 	if cmd.Env, cmd.Stderr = append(testenv.Environ(), "TMPDIR="+testenv.SessionDir(t)), cmd.Stdout; err == nil {
 		err = cmd.Start()

@@ -3,7 +3,6 @@
 package netlab
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +13,7 @@ import (
 // netlab runs the script, or ends the test if it cannot run here.
 func netlab(t *testing.T, args ...string) testenv.Result {
 	t.Helper()
-	testenv.Tool(t, "tc")
-	if r := testenv.Run(t, testenv.Job{}, testenv.Tool(t, "unshare"), "--net", "--mount", "true"); r.Status != 0 {
-		testenv.Missing(t, "the right to make network namespaces: %s", r.Stderr)
-	}
-	return testenv.Run(t, testenv.Job{}, filepath.Join(testenv.Root(t), "bench", "netlab"), args...)
+	return testenv.Run(t, testenv.Job{}, testenv.Netlab(t), args...)
 }
 
 func TestNetlabPutsSeveralRanksOnAHost(t *testing.T) {

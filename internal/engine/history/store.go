@@ -7,7 +7,7 @@ import (
 
 const (
 	// entryBytes is a limit on the size of an entry, with its list of pages and its places in the maps.
-	entryBytes = 3 << 9
+	entryBytes = 1600
 	// The limit on memory allows one entry for each bytesPerEntry.
 	bytesPerEntry = 8 << 10
 	// A refusal counts as this many requests, which retires entries about as fast as granting them would.

@@ -14,9 +14,10 @@ import (
 
 func TestCallsThatTheDropInOffersToTheEngine(t *testing.T) {
 	const (
-		gathering = "bcast allgather allgatherv "
-		straight  = "alltoall alltoallv gather gatherv scatter scatterv alltoallw neighbor "
-		sums      = "allreduce reduce reduce_scatter iallreduce ireduce ireduce_scatter "
+		gathering  = "bcast allgather allgatherv "
+		straight   = "alltoall alltoallv gather gatherv scatter scatterv alltoallw neighbor "
+		transposes = "alltoall alltoallv alltoallw "
+		sums       = "allreduce reduce reduce_scatter iallreduce ireduce ireduce_scatter "
 	)
 	for _, c := range []struct {
 		settings string
@@ -25,12 +26,12 @@ func TestCallsThatTheDropInOffersToTheEngine(t *testing.T) {
 		want     string
 	}{
 		{"", false, 2, gathering + straight},
-		{"", true, 2, ""},
-		{"", true, 3, gathering},
+		{"", true, 2, transposes},
+		{"", true, 3, gathering + transposes},
 		{"SKEIN_MODE=always", true, 2, gathering + straight},
-		{"SKEIN_SUM_ORDER=any", true, 2, sums},
-		{"ADACOMP_MODE=1", true, 2, sums},
-		{"SKEIN_BOUND_REDUCE=abs:1 SKEIN_BOUND_IGATHER=abs:1 SKEIN_BOUND_NEIGHBOR=abs:1", true, 2, "reduce igather neighbor ineighbor"},
+		{"SKEIN_SUM_ORDER=any", true, 2, sums + transposes},
+		{"ADACOMP_MODE=1", true, 2, sums + transposes},
+		{"SKEIN_BOUND_REDUCE=abs:1 SKEIN_BOUND_IGATHER=abs:1 SKEIN_BOUND_NEIGHBOR=abs:1", true, 2, transposes + "reduce igather neighbor ineighbor"},
 	} {
 		env := map[string]string{}
 		for setting := range strings.FieldsSeq(c.settings) {
@@ -70,6 +71,20 @@ func TestSocketsServeAnExactBcastOnlyBetweenTwoRanks(t *testing.T) {
 		route := newPlayer(s, topology.Even(c.ranks, 1)).route(t, Request{Call: config.Bcast, Bytes: 4 << 20, Bound: c.bound})
 		if route.Compress == c.left || c.left && (route.Why != report.Sockets || route.Skip == 0) {
 			t.Errorf("on %d ranks within %v the route is %+v", c.ranks, c.bound, route)
+		}
+	}
+}
+
+func TestSocketsServeOnlyTheShortPartsOfATranspose(t *testing.T) {
+	s := onLink(0.1, config.Auto)
+	s.SetSocketsCompress(true)
+	if exact, bounded := s.Threshold(config.Alltoallw, codec.Bound{}), s.Threshold(config.Alltoallw, lossy); exact != cutPart || bounded >= cutPart {
+		t.Errorf("the thresholds of a pair are %d when exact, and %d within a bound", exact, bounded)
+	}
+	for part, left := range map[int]bool{cutPart / 2: true, cutPart: false} {
+		route := newPlayer(s, topology.Even(4, 1)).route(t, Request{Call: config.Alltoall, Bytes: 4 * part})
+		if (route.Why == report.Sockets) != left {
+			t.Errorf("with parts of %d bytes the route is %+v", part, route)
 		}
 	}
 }

@@ -86,6 +86,8 @@ func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 				*threshold = math.MaxInt
 			case call == config.Send:
 				*threshold = s.messageThreshold(lossy, least)
+			case call.SizedByPair() && s.socketsCompress && !lossy:
+				*threshold = s.pairThreshold(call, lossy, max(least, cutPart))
 			case call.SizedByPair():
 				*threshold = s.pairThreshold(call, lossy, least)
 			}

@@ -148,7 +148,11 @@ func (m MPI) Run(tb testing.TB, job Job, program string, args ...string) Result 
 	if m.StandardABI {
 		job.Env = append([]string{"SKEIN_MPI_LIB=" + filepath.Join(m.prefix, "lib", "libmpi_abi.so")}, job.Env...)
 	}
-	line := slices.Concat(m.Launcher(tb, job.Ranks), []string{"env"}, job.Env, []string{program}, args)
+	launcher := m.Launcher(tb, job.Ranks)
+	if job.PerHost > 0 {
+		launcher = m.onHosts(tb, job)
+	}
+	line := slices.Concat(launcher, []string{"env"}, job.Env, []string{program}, args)
 	job.Env = []string{"TMPDIR=" + SessionDir(tb)}
 	return Run(tb, job, line[0], line[1:]...)
 }

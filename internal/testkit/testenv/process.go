@@ -18,10 +18,13 @@ const (
 
 // Job says how to run a program. The zero value is usable.
 type Job struct {
-	Ranks int           // for [MPI.Run]
-	Env   []string      // NAME=VALUE, added to [Environ]; under MPI, in the ranks only
-	Dir   string        // the working directory
-	Limit time.Duration // 90 s if zero; past it the test fails
+	Ranks int // for [MPI.Run]
+	// PerHost, if it is not zero, has [MPI.Run] put that many ranks on each of netlab's hosts. Their links have Rate, or no limit.
+	PerHost int
+	Rate    string
+	Env     []string      // NAME=VALUE, added to [Environ]; under MPI, in the ranks only
+	Dir     string        // the working directory
+	Limit   time.Duration // 90 s if zero; past it the test fails
 }
 
 // Result is the output and the exit status of a program.

@@ -90,6 +90,7 @@ enum reason coll_pairs_examine(struct call *call) {
   if (call->bytes >= shared.min_bytes) note_side(call, &call->send, &longest), note_side(call, &call->recv, &longest);
   call->why = longest < shared.min_bytes ? TOO_SMALL : call->state->one_host ? ONE_HOST : DID_NOT_PAY;
   if (coll_call_left_to_mpi(call) != NO_REASON) return call->why == DID_NOT_PAY ? coll_call_left_to_mpi(call) : call->why;
+  if (call->why == DID_NOT_PAY && shared.sockets_compress) call->why = SOCKETS;
   if (call->state->one_host || shared.threshold[call->index] == INT64_MAX) return call->why;
   const int barred = call->form != BLOCKING && has_types(call->kind) && shared.writes_in_requests;
   if (barred || (!call->state->agreed && call->form != PERSISTENT)) return call->large_pairs ? OTHER : call->why;

@@ -15,10 +15,9 @@
 enum {
   // Transports put their headers in short buffers before the data.
   WRITER_SHORT_BUFFER = 128,
-  // If those hold no more than WRITER_BARE_HEADER bytes, the data's own buffer starts with a header
-  // too. It changes with every message, so it is kept out of the array, which may then repeat exactly.
-  WRITER_BARE_HEADER = 8,
-  WRITER_INLINE_HEADER = 40,
+  // Others put them in the data's own buffer, so a write's first WRITER_LEAST_HEADER bytes always count as a header.
+  // That changes with every message, while the array may repeat exactly, and is cut alike however it is laid out.
+  WRITER_LEAST_HEADER = 40,
 };
 
 // The codec reads a copy, since the caller's buffer may be invalid, or may change while a one-sided call reads it.
@@ -53,12 +52,12 @@ struct writer_layout {
 
 static struct writer_layout writer_find_array(struct socket_cursor from, int mid_array) {
   size_t header = 0, run;
-  while ((run = socket_cursor_run(&from).iov_len) < WRITER_SHORT_BUFFER && run < from.left && header + run + WRITER_INLINE_HEADER <= SOCKET_MOST_HEADER) {
+  while ((run = socket_cursor_run(&from).iov_len) < WRITER_SHORT_BUFFER && run < from.left && header + run <= SOCKET_MOST_HEADER) {
     header += run;
     socket_cursor_advance(&from, run);
   }
   const size_t array = run >= socket_rank.terms.least_bytes ? run : from.left;
-  const size_t inline_header = header <= WRITER_BARE_HEADER && !mid_array ? socket_min(WRITER_INLINE_HEADER, array) : 0;
+  const size_t inline_header = header < WRITER_LEAST_HEADER && !mid_array ? socket_min(WRITER_LEAST_HEADER - header, array) : 0;
   return (struct writer_layout){header + inline_header, array - inline_header};
 }
 
