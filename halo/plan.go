@@ -86,7 +86,7 @@ func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOptio
 	return p, nil
 }
 
-// adopt makes the array's Close close p too.
+// adopt makes the array's Close close p too, unless p is closed first.
 func (a *Array[T]) adopt(p *Plan) {
 	a.plans = append(a.plans, p)
 	p.detach = append(p.detach, func(abandoned error) {

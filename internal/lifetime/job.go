@@ -2,7 +2,6 @@ package lifetime
 
 import (
 	"io"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,8 +24,8 @@ type Job struct {
 
 	mu      sync.Mutex
 	windows []io.Closer // those still open, oldest first
-	comms   map[weak.Pointer[Comm]]struct{}
-	pruneAt int // the size of comms at which collected entries are next removed
+	comms   []weak.Pointer[Comm]
+	pruneAt int // the length of comms at which collected entries are next removed
 }
 
 // Add readies c for a communicator with those two transports. The job refers to c weakly,
@@ -36,14 +35,11 @@ func (j *Job) Add(c *Comm, messages, collectives transport.Interrupter, concurre
 	c.Queue.init(concurrent)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.comms == nil {
-		j.comms = map[weak.Pointer[Comm]]struct{}{}
-	}
 	if len(j.comms) >= j.pruneAt {
-		maps.DeleteFunc(j.comms, func(p weak.Pointer[Comm], _ struct{}) bool { return p.Value() == nil })
-		j.pruneAt = 2*len(j.comms) + 16
+		j.comms = slices.DeleteFunc(j.comms, func(p weak.Pointer[Comm]) bool { return p.Value() == nil })
+		j.pruneAt = len(j.comms)*5/4 + 16
 	}
-	j.comms[weak.Make(c)] = struct{}{}
+	j.comms = append(j.comms, weak.Make(c))
 	c.closed.Store(j.ended.Load())
 }
 
@@ -110,7 +106,7 @@ func (j *Job) End() error {
 	j.mu.Lock()
 	j.ended.Store(true)
 	var all []*Comm
-	for p := range j.comms {
+	for _, p := range j.comms {
 		if c := p.Value(); c != nil {
 			all = append(all, c)
 		}
