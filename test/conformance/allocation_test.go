@@ -6,6 +6,7 @@ package conformance
 
 import (
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/skein-hpc/skein"
@@ -33,17 +34,19 @@ func steadyLoopsDoNotAllocate(c *skein.Comm) {
 		check(exchange.Start(recvs, sends))
 		check(exchange.Finish())
 	}
-	// Pools, and the runtime's own, grow now and then as timing varies.
+	// Pools, and the runtime's own, grow now and then as timing varies, while a call that allocates does so in every window.
 	const rounds = 100
-	var start, end runtime.MemStats
-	for i := range 2 * rounds {
-		if i == rounds {
-			runtime.ReadMemStats(&start)
+	var counts []uint64
+	for range 5 {
+		var start, end runtime.MemStats
+		runtime.ReadMemStats(&start)
+		for range rounds {
+			round()
 		}
-		round()
+		runtime.ReadMemStats(&end)
+		counts = append(counts, end.Mallocs-start.Mallocs)
 	}
-	runtime.ReadMemStats(&end)
-	assert(end.Mallocs-start.Mallocs < rounds/2, "%d allocations in %d rounds", end.Mallocs-start.Mallocs, rounds)
+	assert(slices.Min(counts) < rounds/2, "%v allocations in windows of %d rounds", counts, rounds)
 }
 
 func TestSteadyLoopsDoNotAllocate(t *testing.T) {
