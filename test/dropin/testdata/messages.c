@@ -204,7 +204,7 @@ static void receive(Round *r, Letter *l) {
                          : EITHER(wide, MPI_##ready, __VA_ARGS__))
 
 static void send_in(Round *r, Letter *l, enum Form form, enum Mode mode) {
-  const int wide = pick(r, 2), frees_type = pick(r, 2), may_free = mode != SYNCHRONOUS || !is_mvapich(); // Its own would abort.
+  const int wide = pick(r, 2), frees_type = pick(r, 2), may_free = !is_mvapich(); // Its own may abort or crash.
   const int frees_request = (!pick(r, 6) && may_free) || (LIKE_OPEN_MPI && form == PERSISTENT && mode == BUFFERED);
   l->sent = 1;
   if (rank != l->from) return;
