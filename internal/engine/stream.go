@@ -63,7 +63,7 @@ func (s *StreamCodec) Encode(room []byte, p *StreamPiece) (frame []byte, skips i
 
 	e := encoder{executor: executor.Executor{Width: words.width, History: s.history}}
 	defer e.executor.Release()
-	e.apply(j.selector.MessageEffort(len(p.Bytes), 0, bound))
+	e.apply(j.selector.PieceEffort(len(p.Bytes), bound, p.Following > 0))
 	e.enableHistory(j, &Request{Call: config.Send, Bytes: len(p.Bytes), Bound: bound})
 
 	frame = binary.LittleEndian.AppendUint32(room[:0], crc32.Checksum(p.Bytes, castagnoli))

@@ -54,8 +54,10 @@ const (
 
 func TestMessagesOverTCPMatchPlainMPI(t *testing.T) {
 	eachTransport(t, []string{"messages"}, func(t *testing.T, m testenv.MPI, transport, programs []string) {
-		if slices.Contains(transport, "MPIR_CVAR_CH4_NETMOD=ucx") {
-			return // MPICH 5.0 and MVAPICH 4.1 hang in this program over UCX's TCP without Skein too. The next test covers them.
+		// Without Skein too, MPICH 5.0 and MVAPICH 4.1 hang in this program over UCX's TCP, and probes of libfabric's
+		// sockets provider give wrong lengths. The next test covers those transports.
+		if slices.Contains(transport, "MPIR_CVAR_CH4_NETMOD=ucx") || slices.Contains(transport, "FI_PROVIDER=sockets") {
+			return
 		}
 		for seed, j := range []struct {
 			rounds, threads int

@@ -26,7 +26,8 @@ type Effort struct {
 	Raw   bool // the values are sent as they are
 	Level codec.Level
 
-	stats *dataStats // nil if the selector has nothing to learn from the call
+	overlaps bool       // it is for a piece whose coding overlaps with the link
+	stats    *dataStats // nil if the selector has nothing to learn from the call
 }
 
 // Watched reports whether [Selector.Observe] needs the sizes and the time of the encoding.

@@ -18,12 +18,16 @@ const (
 )
 
 // messageTimes is the model's time for a point-to-point message, plain and compressed. The sender decides alone and
-// cannot time the route, so the model is cautious: nothing overlaps, and only the square root of a host's number of
-// ranks are taken to send at once.
-func (s *Selector) messageTimes(bytes int, p *estimate, levels []codec.Level) (plain, compressed float64, best codec.Level) {
+// cannot time the route, so the model is cautious: only the square root of a host's number of ranks are taken to send
+// at once, and the codec overlaps with the link only if the message is one piece of several.
+func (s *Selector) messageTimes(bytes int, overlaps bool, p *estimate, levels []codec.Level) (plain, compressed float64, best codec.Level) {
 	plain = float64(bytes) * s.hostLink()
 	best, compressed = p.quickest(levels, func(c Codec, ratio float64) float64 {
-		return plain/ratio + float64(bytes)*(c.Encode+c.Decode)/s.machine.threads(float64(bytes)) + messageCost
+		link, work := plain/ratio, float64(bytes)*(c.Encode+c.Decode)/s.machine.threads(float64(bytes))+messageCost
+		if overlaps {
+			return max(link, work) + leastExposed*min(link, work)
+		}
+		return link + work
 	})
 	return plain, compressed, best
 }
@@ -46,7 +50,7 @@ func (s *Selector) messageThreshold(lossy bool, least int) int {
 		p.ratio = hopedLossy
 	}
 	gains := func(bytes int) bool {
-		plain, compressed, _ := s.messageTimes(bytes, &p, s.quickLevels())
+		plain, compressed, _ := s.messageTimes(bytes, false, &p, s.quickLevels())
 		return compressed < plain*(1-modelMargin)
 	}
 	if !gains(longCall) {
@@ -60,8 +64,19 @@ func (s *Selector) messageThreshold(lossy bool, least int) int {
 
 // MessageEffort is [Selector.Effort] for a point-to-point message.
 func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
+	return s.messageEffort(bytes, width, bound, false)
+}
+
+// PieceEffort is [Selector.MessageEffort] for a piece of a write to a socket. more says that other pieces of the
+// write follow, which are encoded while this one travels.
+func (s *Selector) PieceEffort(bytes int, bound codec.Bound, more bool) Effort {
+	return s.messageEffort(bytes, 0, bound, more)
+}
+
+func (s *Selector) messageEffort(bytes, width int, bound codec.Bound, overlaps bool) Effort {
 	q := Request{Call: config.Send, Bytes: bytes, Bound: bound}
 	best := s.fixedEffort()
+	best.overlaps = overlaps
 	if s.settings.Mode == config.Always {
 		return best
 	}
@@ -71,7 +86,7 @@ func (s *Selector) MessageEffort(bytes, width int, bound codec.Bound) Effort {
 		best.stats.skip--
 		return Effort{Raw: true}
 	}
-	_, _, best.Level = s.messageTimes(bytes, &best.stats.estimate, s.levels())
+	_, _, best.Level = s.messageTimes(bytes, overlaps, &best.stats.estimate, s.levels())
 	return best
 }
 
@@ -84,7 +99,7 @@ func (s *Selector) ObserveMessage(e Effort, values, frames int, seconds float64)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	plain, compressed, _ := s.messageTimes(values, &h.estimate, s.quickLevels())
+	plain, compressed, _ := s.messageTimes(values, e.overlaps, &h.estimate, s.quickLevels())
 	if h.lost = max(h.lost+(compressed-plain)/plain, 0); !s.UsesHistory() || h.lost >= historyAllowance {
 		h.skip, h.lost = int(min(h.lost/trialBudget, lastGap)), 0
 	}

@@ -26,7 +26,7 @@ func (m MPI) TCPTransports() map[string][]string {
 		return map[string][]string{"tcp": nil, "two links and a thread": {"OMPI_MCA_btl_tcp_links=2", "OMPI_MCA_btl_tcp_progress_thread=1"}}
 	case m.Family == OpenMPI:
 		return map[string][]string{"tcp": nil, "ucx": {
-			"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "OMPI_MCA_opal_cuda_support=0", "UCX_TLS=tcp,self", "UCX_NET_DEVICES=eth0",
+			"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "OMPI_MCA_osc=^ucx", "UCX_TLS=tcp,self", "UCX_NET_DEVICES=eth0",
 		}}
 	case m.System():
 		return map[string][]string{"ucx": nil}

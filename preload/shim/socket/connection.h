@@ -41,6 +41,7 @@ struct socket_reader {
   uint64_t raw_left;           // Bytes of data that come before the next record.
   struct socket_buffer input;  // Bytes from the kernel that have not been parsed.
   struct socket_buffer queue;  // Data that the caller has yet to read.
+  size_t last_read;            // The bytes that the last read gave.
   int first_byte_taken;        // The record at the start of the input has given its first byte.
   _Atomic enum socket_greeting awaited;
   uint8_t recent[SOCKET_SECRET_BYTES - 1]; // The last data before an awaited greeting.
@@ -56,6 +57,7 @@ struct socket_writer {
   _Atomic int unanswered; // Frames sent since the connection was last read.
   int finished;           // No more greetings, frames or notices may be sent.
   int mid_array;          // The last write was short, so the next starts with no header of the transport's.
+  size_t short_writes;    // How many writes in a row have been too short to compress.
   uint8_t greeting[SOCKET_GREETING_BYTES];
   _Atomic uint64_t plain, wire, framed, frames;
 };
@@ -80,6 +82,7 @@ struct socket_connection {
   _Atomic int has_frames; // One has passed in either direction.
   _Atomic int error;      // A system call of our own has taken this error from the socket.
   _Atomic int holds_data; // A read would succeed, although the kernel may have nothing.
+  _Atomic int mid_record; // The reader has only the start of a header or a frame.
   _Atomic int edge_triggered;
   struct socket_connection *previous_holding, *next_holding;
 

@@ -51,6 +51,13 @@ static int epoll_translate(struct socket_connection *set, struct epoll_event *ev
   return rung ? socket_ready_add_events(set, events, kept, room) : kept;
 }
 
+static int epoll_conclude(int fd, struct epoll_event *events, int count, int room, int rung) {
+  struct socket_connection *set = socket_rank.stage >= SOCKET_LISTENING ? epoll_hold_set(fd) : NULL;
+  if (set) count = epoll_translate(set, events, count, room, rung);
+  socket_object_release(set);
+  return count;
+}
+
 static int epoll_ask_kernel(int fd, struct epoll_event *events, int room, int64_t timeout, const sigset_t *mask, int precise) {
   if (precise && timeout != INT64_MAX) return LIBC(epoll_pwait2)(fd, events, room, &(struct timespec){timeout / 1000000000, timeout % 1000000000}, mask);
   const int milliseconds = timeout == INT64_MAX ? -1 : (timeout + 999999) / 1000000;
@@ -58,21 +65,24 @@ static int epoll_ask_kernel(int fd, struct epoll_event *events, int room, int64_
 }
 
 // The table is consulted after the wait too, since the set may have changed meanwhile.
-static inline int epoll_await(int fd, struct epoll_event *events, int room, int64_t timeout, const sigset_t *mask, int precise) {
+static int epoll_await(int fd, struct epoll_event *events, int room, int64_t timeout, const sigset_t *mask, int precise) {
   const int64_t deadline = socket_deadline(timeout);
   for (int64_t left = timeout < 0 ? INT64_MAX : timeout;;) {
     struct socket_connection *set = socket_ready_count ? epoll_hold_set(fd) : NULL;
     const int unheard = set && !socket_ready_ring_set(set);
     socket_object_release(set);
     int count = epoll_ask_kernel(fd, events, room, unheard ? 0 : left, mask, precise);
-    if (count < 0 || !(count || unheard) || socket_rank.stage < SOCKET_LISTENING || !(set = epoll_hold_set(fd))) return count;
-    count = epoll_translate(set, events, count, room, unheard);
-    socket_object_release(set);
+    if (count < 0 || !(count || unheard)) return count;
+    count = epoll_conclude(fd, events, count, room, unheard);
     if (count || !(left = socket_time_left(deadline))) return count;
   }
 }
 
 SOCKET_EXPORT int epoll_wait(int fd, struct epoll_event *events, int room, int milliseconds) {
+  if (!milliseconds && !socket_ready_count) { // Transports spin on this, and mostly find nothing.
+    const int count = LIBC(epoll_wait)(fd, events, room, 0);
+    return count > 0 ? epoll_conclude(fd, events, count, room, 0) : count;
+  }
   return epoll_await(fd, events, room, milliseconds * INT64_C(1000000), NULL, 0);
 }
 

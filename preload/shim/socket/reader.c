@@ -7,7 +7,7 @@
 #include "memory.h"
 #include "table.h"
 
-enum { READER_PEEK_BYTES = 4 << 10 };
+enum { READER_PEEK_BYTES = 4 << 10, READER_SHORT_READ = 256 };
 
 // The flags that the kernel gets from a caller whose buffers it does not fill.
 static int reader_waiting(int flags) { return flags & MSG_DONTWAIT; }
@@ -214,6 +214,13 @@ static ssize_t reader_step(struct socket_connection *c, int fd, struct socket_cu
   size_t spilled = 0;
   if (r->awaited && (got = reader_read_before_greeting(c, fd, to, flags)) != READER_GREETED) return got;
   got = 0;
+  // In a run of short writes the next one is most likely within this record, and the kernel is quicker without a list of buffers.
+  if (reader_is_empty(r) && r->last_read < READER_SHORT_READ && r->raw_left >= READER_SHORT_READ && r->raw_left < to.left && !(flags & MSG_PEEK)) {
+    to.left = r->raw_left;
+    got = reader_read_directly(c, fd, to, flags, &spilled);
+    *more = !r->raw_left;
+    return got;
+  }
   if (reader_is_empty(r) && (r->raw_left >= to.left || !(flags & (MSG_PEEK | MSG_TRUNC)))) {
     if (got = reader_read_directly(c, fd, to, flags, &spilled), !spilled) return got;
     socket_cursor_advance(&to, got);
@@ -234,6 +241,7 @@ ssize_t socket_reader_read(struct socket_connection *c, int fd, struct socket_cu
   ssize_t got;
   for (int more = 0; (got = reader_step(c, fd, to, flags, &more)) > 0; more = 0) {
     socket_cursor_advance(&to, got);
+    c->in.last_read = got;
     // Under edge-triggered epoll, a short read tells the caller that there is no more.
     if (!to.left || flags & MSG_PEEK || !(more || flags & MSG_WAITALL || c->edge_triggered)) break;
     if (!(flags & MSG_WAITALL)) flags |= MSG_DONTWAIT;

@@ -41,6 +41,7 @@ static void stream_send_due(struct socket_connection *c) {
 
 static void stream_end_reading(struct socket_connection *c) {
   socket_ready_update(c);
+  atomic_store_explicit(&c->mid_record, socket_buffer_used(&c->in.input) > 0, memory_order_relaxed);
   atomic_store_explicit(&c->out.unanswered, 0, memory_order_relaxed);
   pthread_mutex_unlock(&c->in.lock);
   stream_send_due(c);
@@ -75,7 +76,7 @@ ssize_t socket_stream_write(struct socket_connection *c, int fd, struct socket_c
 
 // If another thread is reading, it might have taken the data in any case.
 int socket_stream_confirm(struct socket_connection *c, int fd) {
-  if (c->holds_data || pthread_mutex_trylock(&c->in.lock)) return 1;
+  if (c->holds_data || (!c->has_frames && !c->in.awaited && !c->mid_record) || pthread_mutex_trylock(&c->in.lock)) return 1;
   const int error = errno, readable = socket_reader_confirm(c, fd);
   stream_end_reading(c);
   errno = error;

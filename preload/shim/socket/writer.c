@@ -18,6 +18,10 @@ enum {
   // Others put them in the data's own buffer, so a write's first WRITER_LEAST_HEADER bytes always count as a header.
   // That changes with every message, while the array may repeat exactly, and is cut alike however it is laid out.
   WRITER_LEAST_HEADER = 40,
+  // After WRITER_LONG_STREAK short writes in a row, a raw record also covers WRITER_PROMISED bytes of later
+  // writes, which then need no header. The streak is long because a long write loses its start to such a record.
+  WRITER_LONG_STREAK = 1024,
+  WRITER_PROMISED = 4096,
 };
 
 // The codec reads a copy, since the caller's buffer may be invalid, or may change while a one-sided call reads it.
@@ -165,7 +169,7 @@ static struct writer_step writer_start_raw(struct socket_connection *c, int fd, 
 
 static struct writer_step writer_step(struct socket_connection *c, int fd, struct socket_cursor from, int flags) {
   if (c->out.raw_left || socket_buffer_used(&c->out.unsent)) return writer_continue_record(c, fd, from, flags);
-  size_t raw = from.left;
+  size_t raw = from.left + (from.left < socket_rank.terms.least_bytes && c->out.short_writes++ > WRITER_LONG_STREAK ? WRITER_PROMISED : 0);
   const size_t framed = writer_may_compress(c, from.left) ? writer_compress(c, fd, from, &raw) : 0;
   if (!framed) return writer_start_raw(c, fd, from, raw, flags);
   // The frame must be sent whatever happens, so it counts as taken unless the connection has failed.
@@ -177,6 +181,7 @@ static struct writer_step writer_step(struct socket_connection *c, int fd, struc
 ssize_t socket_writer_write(struct socket_connection *c, int fd, struct socket_cursor from, int flags) {
   struct socket_writer *w = &c->out;
   const size_t wanted = from.left;
+  if (wanted >= socket_rank.terms.least_bytes) w->short_writes = 0;
   if (flags & MSG_ZEROCOPY && w->owed != SOCKET_ANSWER) w->finished = 1;
   if (w->owed) socket_writer_flush(c, fd);
   while (from.left) {
@@ -196,6 +201,7 @@ ssize_t socket_writer_write(struct socket_connection *c, int fd, struct socket_c
 static void writer_queue_notices(struct socket_connection *c) {
   struct socket_writer *w = &c->out;
   if (w->finished || socket_rank.stopped || !c->has_frames) w->notices_due = 0;
+  if (w->notices_due) w->short_writes = 0; // Notices can leave only between records.
   if (!w->notices_due || w->raw_left || socket_buffer_used(&w->unsent)) return;
   struct socket_coding coding = {.to = w->unsent.bytes + SOCKET_HEAD_BYTES, .to_bytes = SOCKET_LONGEST_NOTICES};
   w->notices_due = 0;

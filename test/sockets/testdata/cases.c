@@ -231,6 +231,15 @@ static void raw_costs_nothing(void) {
   CHECK(system_calls == 2 * (LEAST_BYTES - 1) && !codec_calls);
 }
 
+// A long streak of short writes soon needs hardly any headers, and a long write after it is still compressed.
+static void short_writes(void) {
+  start(0);
+  for (int i = 0; i < 1100; i++) passes_compressed(ends[0], ends[1], 30);
+  const struct socket_totals before = totals();
+  for (int i = 0; i < 1000; i++) passes_compressed(ends[0], ends[1], 30);
+  CHECK(totals().wire - before.wire < 30 * 1000 + 100 && passes_compressed(ends[0], ends[1], 20000));
+}
+
 // Takes the records of a few writes off the wire, changes a bit of a header or a frame, and puts them back.
 static void damage(void) {
   static uint8_t wire[LONG];
@@ -251,7 +260,7 @@ int main(int argc, char **argv) {
   } cases[] = {CASE(blocking_threads), CASE(timeouts),  CASE(sleepers), CASE(bad_addresses), CASE(peeking), CASE(copies),
                CASE(reused_descriptors), CASE(children), CASE(closing),  CASE(shutting_down), CASE(reset),   CASE(zero_copy),
                CASE(pausing),          CASE(strangers), CASE(hooked),   CASE(unused),        CASE(bypassed), CASE(many_connections),
-               CASE(raw_costs_nothing), CASE(damage)};
+               CASE(raw_costs_nothing), CASE(short_writes), CASE(damage)};
   state = argc > 2 ? atoi(argv[2]) : 1;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 1) puts(cases[i].name);
