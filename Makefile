@@ -39,7 +39,7 @@ test-race:
 
 # Runs the drop-in's tests that reach most of the shim, with the shim built under AddressSanitizer and UBSan.
 # Those that measure or limit memory are left out, since the sanitizer takes much of it.
-SANITIZED_TESTS = TestMessages(Match|Keep)|TestRounded|MatchPlainMPI$$|TestSoundness|TestReportHas|TestEveryExported
+SANITIZED_TESTS = TestMessages(Match|Keep)|TestSockets|TestRounded|MatchPlainMPI$$|TestSoundness|TestReportHas|TestEveryExported
 test-sanitized:
 	@sh scripts/packages.sh
 	@mkdir -p build
