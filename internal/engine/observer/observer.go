@@ -61,7 +61,7 @@ type Observer struct {
 	pausing      bool
 	read, unread [config.NumCalls]float64
 	strata       map[kind]*stratum
-	summaries    summaries
+	summaries    *summaries
 	summary      series.Coder
 	earlier      []*series.Record
 	tester       tester

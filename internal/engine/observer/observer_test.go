@@ -70,7 +70,7 @@ func TestRepeatsCountWhileTheMemoryWouldHoldThem(t *testing.T) {
 			w.look(sent, noise(i%distinct, 1))
 		}
 		w.want(t, want[0], want[1])
-		if kept := len(w.summaries.queue) + len(w.summaries.idle); kept > memory/(8*length)+1 || len(w.summaries.contents) > kept {
+		if kept := len(w.summaries.queue); kept > memory/(8*length)+1 || len(w.summaries.contents) > kept {
 			t.Errorf("%d entries stand for %d bytes", kept, memory)
 		}
 	}

@@ -1,6 +1,9 @@
 package observer
 
-import "github.com/skein-hpc/skein/internal/coding/series"
+import (
+	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/memory"
+)
 
 const (
 	// usable is the share of history's memory that holds values which a sender may predict from.
@@ -13,7 +16,7 @@ const (
 type summaries struct {
 	room     int      // in bytes of those pieces
 	queue    []*entry // the oldest first
-	idle     []*entry
+	idle     memory.FreeList[entry]
 	clock    int // the bytes that have been added
 	count    uint64
 	contents map[content]*entry
@@ -40,8 +43,8 @@ type bucket struct {
 	sent                bool
 }
 
-func newSummaries(memory int) summaries {
-	return summaries{room: int(usable * float64(memory)), contents: map[content]*entry{}, latest: map[bucket]*entry{}}
+func newSummaries(limit int) *summaries {
+	return &summaries{room: int(usable * float64(limit)), contents: map[content]*entry{}, latest: map[bucket]*entry{}}
 }
 
 // holds reports whether some values have passed between this rank and a peer before, and keeps them from being forgotten.
@@ -55,7 +58,7 @@ func (s *summaries) holds(peer int, values *series.Summary, cost int) bool {
 
 // add records a piece, which would take cost bytes of a history cache.
 func (s *summaries) add(on bucket, values series.Summary, cost int) {
-	e := s.spare()
+	e := s.idle.Take(func() *entry { return new(entry) })
 	s.count++
 	*e = entry{Record: series.Record{ID: s.count, Summary: values}, bucket: on, older: s.latest[on], added: s.clock}
 	if e.older != nil {
@@ -71,14 +74,6 @@ func (s *summaries) add(on bucket, values series.Summary, cost int) {
 
 func (e *entry) content() content { return content{e.peer, e.Bytes, e.Checksum} }
 
-func (s *summaries) spare() (e *entry) {
-	if last := len(s.idle) - 1; last >= 0 {
-		e, s.idle = s.idle[last], s.idle[:last]
-		return e
-	}
-	return new(entry)
-}
-
 func (s *summaries) forget(e *entry) {
 	if s.contents[e.content()] == e {
 		delete(s.contents, e.content())
@@ -86,7 +81,8 @@ func (s *summaries) forget(e *entry) {
 	if s.latest[e.bucket] == e {
 		delete(s.latest, e.bucket)
 	}
-	e.ID, s.idle = 0, append(s.idle, e)
+	e.ID = 0
+	s.idle.Put(e)
 }
 
 // earlier appends the records that a sender would choose among, the latest first.
