@@ -57,8 +57,8 @@ func TestMPITakesTheCallsForWhichNoTagIsLeft(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		audit := "LD_AUDIT=" + compile(t, m, "few_tags", "-shared", "-fPIC", "-Wl,--as-needed")
 		job, pending := on(2, always, noHistory, minBytes, audit), compile(t, m, "many_pending")
-		// Non-blocking calls share their communicator's tags.
-		run(t, m, job, pending, "i", "33000", "512").wantAllCompressed(t, []string{"iallreduce"})
+		// There are tags for about 1,800 communicators or persistent calls. Non-blocking calls share those of their communicator.
+		run(t, m, job, pending, "i", "3000", "512").wantAllCompressed(t, []string{"iallreduce"})
 		if m.Vendor() != "Intel(R) MPI" {
 			run(t, m, job, pending, "p", "2000", "512").wantSomeLeft(t, "iallreduce")
 		}
