@@ -1,4 +1,6 @@
-//go:build cgo && linux
+// The race detector maps its own memory with raw system calls, which no reserve can serve.
+
+//go:build cgo && linux && !race
 
 package reserve
 
@@ -51,7 +53,7 @@ func grow(t *testing.T) {
 func TestTheRuntimeGrowsUnderATightLimit(t *testing.T) {
 	if role := os.Getenv(roleVar); role != "" {
 		if role == "with" {
-			Hold(1 << 30) // The race detector's own memory comes out of it too.
+			Hold(320 << 20)
 		}
 		grow(t)
 		return
