@@ -65,7 +65,7 @@ type piece struct {
 	values    []byte
 	precision segment.Precision
 	bound     float64
-	// Without history, only Total is read.
+	// Without history, only Peer and Total are read.
 	executor.Remembered
 	private bool
 }
@@ -100,7 +100,7 @@ func (e *encoder) encode(room []byte, what *piece) ([]byte, segment.Rounding) {
 }
 
 func (e *encoder) frame(room []byte, what *piece) ([]byte, segment.Rounding) {
-	if !what.private {
+	if e.executor.Peer = what.Peer; !what.private {
 		return e.executor.Encode(room, what.values, what.Total, what.precision)
 	}
 	what.LeastSaving = e.policy.LeastSaving

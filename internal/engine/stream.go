@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/coding/structured"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/history"
@@ -53,15 +55,15 @@ func (s *StreamCodec) Encode(room []byte, p *StreamPiece) (frame []byte, skips i
 	if j.counters != nil {
 		defer s.countTime(time.Now())
 	}
-	words := findWords(p.Bytes[p.Header:], p.Following)
-	start, bound := p.Header+words.start, codec.Bound{}
-	end := start + (len(p.Bytes)-start)&^(words.width-1)
+	words := structured.FindWords(p.Bytes[p.Header:], p.Following)
+	start, bound := p.Header+words.Start, codec.Bound{}
+	end := start + (len(p.Bytes)-start)&^(words.Width-1)
 	what := piece{values: p.Bytes[start:end]}
-	if r, found := j.roundings.find(what.values, words.width, &s.scratch); found {
+	if r, found := j.roundings.find(what.values, words.Width, &s.scratch); found {
 		what.precision, bound = r.precision, j.settings.BoundFor(config.Send)
 	}
 
-	e := encoder{executor: executor.Executor{Width: words.width, History: s.history}}
+	e := encoder{executor: executor.Executor{Width: words.Width, Guessed: what.precision == segment.Precision{}, History: s.history}}
 	defer e.executor.Release()
 	e.apply(j.selector.PieceEffort(len(p.Bytes), bound, p.Following > 0))
 	e.enableHistory(j, &Request{Call: config.Send, Bytes: len(p.Bytes), Bound: bound})

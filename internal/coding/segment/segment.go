@@ -10,6 +10,7 @@ import (
 	"errors"
 
 	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/coding/segment/plane"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -48,6 +49,9 @@ func LayoutOf(width int, l Level) Layout {
 
 // MaxLen is the most bytes in a body that a level writes for count values.
 func MaxLen(count, width int) int { return count*width + count>>FastBits + 1 }
+
+// NoRows is a count for [Coder.Begin], which says that the array is no grid. That saves the search for rows.
+const NoRows = plane.NoRows
 
 // Begin starts an array of count values, which Append takes whole or in pieces.
 // What Append writes depends on nothing before this call.

@@ -16,6 +16,12 @@ const (
 	formFitted
 )
 
+// Alone codes an array that has no parents. A [segment.Coder] is one.
+type Alone interface {
+	Append(dst, src []byte, width int, p segment.Precision) ([]byte, segment.Rounding)
+	Read(dst, body []byte, l segment.Layout) error
+}
+
 // Coder writes or reads one array at a time. The zero value is ready to use.
 //
 // To write: Begin, perhaps Repeat or Choose, and Append. To read: Read. Then perhaps Keep, and End.
@@ -90,7 +96,7 @@ func round[W kernel.Word](c *Coder, values []W, outliers kernel.Mask) numbering 
 }
 
 // Append appends the array's body. If the array has no parents, alone codes it.
-func (c *Coder) Append(dst []byte, alone *segment.Coder) []byte {
+func (c *Coder) Append(dst []byte, alone Alone) []byte {
 	head := func(form byte) []byte { return wire.AppendFixed(append(dst, form), uint64(c.Checksum), 4) }
 	switch {
 	case c.repeats:

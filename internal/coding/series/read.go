@@ -12,7 +12,7 @@ var ErrDisagree = errors.New("its values fail their checksum, so the two ends' h
 
 // Read fills dst, which is not empty, from a body that cannot be trusted. The parents are those
 // that Choose or Repeat gave, in order.
-func (c *Coder) Read(dst, body []byte, parents []*Record, alone *segment.Coder, l segment.Layout) error {
+func (c *Coder) Read(dst, body []byte, parents []*Record, alone Alone, l segment.Layout) error {
 	r, shape := wire.NewReader(body), Shape{len(dst), l.Width}
 	form, checksum := r.Byte(), uint32(r.Fixed(4))
 	for _, p := range parents {

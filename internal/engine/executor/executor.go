@@ -9,6 +9,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/coding/structured"
 	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -17,6 +18,11 @@ import (
 type Executor struct {
 	// Width is the length of a float, or zero for bytes of another type.
 	Width int
+	// Guessed says that Width is only [structured.FindWords]' guess. The values are then coded exactly, in whatever
+	// layout suits them, as they are if Width is zero.
+	Guessed bool
+	// Peer is the rank that the next values are for. Values for one peer are likely to have the same layout.
+	Peer  int
 	Bound codec.Bound
 	Level codec.Level
 	// History is nil if the rank keeps no history.
@@ -27,7 +33,7 @@ type Executor struct {
 }
 
 type workspace struct {
-	coder   segment.Coder
+	untyped untypedCoder // its field Floats codes floats too
 	history series.Coder
 	decoded []byte
 }
@@ -69,36 +75,39 @@ func Room(bytes int) int { return bytes + bytes/1000 + 3*HeaderBytes }
 // Encode appends a frame of values, which come from a part of total bytes, and says how they were rounded. frames must
 // have [Room] to spare. It appends nothing if the frame would be no shorter than the values.
 func (e *Executor) Encode(frames, values []byte, total int, p segment.Precision) ([]byte, segment.Rounding) {
-	layout, ok := e.prepare(values, total)
+	f, ok := e.prepare(values, total)
 	if !ok {
 		return frames, segment.Rounding{}
 	}
 	start := len(frames) + HeaderBytes
-	body, rounding := e.held.coder.Append(frames[start:start], values, layout.Width, p)
+	body, rounding := e.held.coderOf(f).Append(frames[start:start], values, f.layout.Width, p)
 	if HeaderBytes+len(body) >= len(values) {
 		return frames, segment.Rounding{}
 	}
-	frame{len(values), layout, false, body}.writeHeader(frames[len(frames):start])
+	f.body = body
+	f.writeHeader(frames[len(frames):start])
 	return frames[:start+len(body)], rounding
 }
 
-// prepare readies the workspace for encoding values. It reports false if they are not whole words.
-func (e *Executor) prepare(values []byte, total int) (_ segment.Layout, ok bool) {
+// prepare readies the workspace for encoding values, and gives their frame without its body. It reports false if
+// there are no values, or if they are floats and the last is not whole.
+func (e *Executor) prepare(values []byte, total int) (_ frame, ok bool) {
 	width, level := e.Width, segment.Level(e.Level)
-	if width == 0 { // Values of other types are coded exactly, as words of 4 or 8 bytes.
-		width = WordWidth(values)
-	}
-	if len(values) == 0 || len(values)%width != 0 {
-		return segment.Layout{}, false
+	if len(values) == 0 || width != 0 && len(values)%width != 0 {
+		return frame{}, false
 	}
 	if e.held == nil {
 		e.held = e.borrow()
 	}
+	if width == 0 || e.Guessed {
+		e.held.untyped.hints, e.begun = structured.Hints{Level: level, Peer: e.Peer, Width: width, Total: total}, 0
+		return frame{plain: len(values), layout: segment.Layout{Width: width}, untyped: true}, true
+	}
 	if width != e.begun {
-		e.held.coder.Begin(total/width, level)
+		e.held.untyped.Floats.Begin(total/width, level)
 		e.begun = width
 	}
-	return segment.LayoutOf(width, level), true
+	return frame{plain: len(values), layout: segment.LayoutOf(width, level)}, true
 }
 
 // Decode fills dst from frames, which cannot be trusted.
@@ -129,8 +138,8 @@ func (e *Executor) Add(dst []byte, t segment.Term, frames []byte) error {
 	}
 	w := e.borrow()
 	defer e.giveBack(w)
-	if f.layout.Width == e.Width && !f.remembered && e.Bound.Kind() != codec.KindPointwise {
-		return w.coder.Add(dst, t, f.body, f.layout)
+	if f.layout.Width == e.Width && !f.remembered && !f.untyped && e.Bound.Kind() != codec.KindPointwise {
+		return w.untyped.Floats.Add(dst, t, f.body, f.layout)
 	}
 	a, b := t.Rounding.Apply(dst, t.Values, e.Width), f.body
 	if !f.raw() {

@@ -51,7 +51,7 @@ func TestDecodeGivesWhatTheRoundingSays(t *testing.T) {
 func TestWhatCannotShrinkIsNotEncoded(t *testing.T) {
 	noise := make([]byte, 4096)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	for _, values := range [][]byte{noise, nil, make([]byte, 4097)} {
+	for _, values := range [][]byte{noise, nil, noise[1:]} {
 		if frames, rounding := encode(new(Executor), values, segment.Precision{}); len(frames) > 0 || !rounding.Exact() {
 			t.Errorf("%d bytes became a frame of %d", len(values), len(frames))
 		}
@@ -108,20 +108,10 @@ func TestAPointwiseErrorDoesNotOverflowASum(t *testing.T) {
 	}
 }
 
-func TestWordWidthFindsTheFloatsInBytes(t *testing.T) {
-	doubles := make([]float64, 1000)
-	for i := range doubles {
-		doubles[i] = math.Sqrt(float64(1000 + i))
-	}
-	if narrow, wide := WordWidth(memory.Bytes(wave[float32](1000, 0))), WordWidth(memory.Bytes(doubles)); narrow != 4 || wide != 8 {
-		t.Errorf("floats are taken for words of %d bytes, and doubles for words of %d", narrow, wide)
-	}
-}
-
 // FuzzFrames gives Decode and Add any frames, which must not make them panic or write outside the buffer.
 func FuzzFrames(f *testing.F) {
 	for _, level := range levels {
-		for width, values := range map[int][]byte{4: memory.Bytes(wave[float32](600, 0)), 8: memory.Bytes(wave[float64](300, 0))} {
+		for width, values := range map[int][]byte{0: bytes.Repeat([]byte("some text, "), 200), 4: memory.Bytes(wave[float32](600, 0)), 8: memory.Bytes(wave[float64](300, 0))} {
 			for _, p := range []segment.Precision{{}, {Tolerance: 1e-3}, {Tolerance: 1e-3, Pointwise: true}} {
 				frames, _ := encode(&Executor{Width: width, Level: level}, values, p)
 				f.Add(frames, uint16(len(values)/8), width == 8)

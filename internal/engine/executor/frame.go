@@ -10,8 +10,9 @@ import (
 // A frame is a header and a body, which holds fewer than 16 MiB of values: encoded as a segment, or as they are.
 type frame struct {
 	plain      int            // bytes of values
-	layout     segment.Layout // zero if the body is the values
+	layout     segment.Layout // zero if the body is the values, or is untyped and has no words
 	remembered bool           // the body is package history's
+	untyped    bool           // package structured takes the place of package segment
 	body       []byte
 }
 
@@ -19,15 +20,19 @@ const (
 	// HeaderBytes is what a frame adds to its body.
 	HeaderBytes    = 8
 	rememberedFlag = 0x80 // in the header's byte for the layout's bits
+	untypedFlag    = 0x40 // in the same byte
 	sendersFlag    = 0x80 // in the header's byte for the layout's width; see Flag
 )
 
-func (f frame) raw() bool { return f.layout.Width == 0 }
+func (f frame) raw() bool { return f.layout.Width == 0 && !f.untyped }
 
 func (f frame) writeHeader(b []byte) {
 	binary.LittleEndian.PutUint64(b, uint64(f.plain)|uint64(len(f.body))<<24|uint64(f.layout.Width)<<48|uint64(f.layout.Bits)<<56)
 	if f.remembered {
 		b[7] |= rememberedFlag
+	}
+	if f.untyped {
+		b[7] |= untypedFlag
 	}
 }
 
@@ -47,9 +52,11 @@ func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 		return f, nil, errHeader
 	}
 	h, rest := binary.LittleEndian.Uint64(frames), frames[HeaderBytes:]
-	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6] &^ sendersFlag), Bits: int(frames[7] &^ rememberedFlag)}, remembered: frames[7]&rememberedFlag != 0}
+	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6] &^ sendersFlag), Bits: int(frames[7] &^ (rememberedFlag | untypedFlag))}}
+	f.remembered, f.untyped = frames[7]&rememberedFlag != 0, frames[7]&untypedFlag != 0
 	length, w := int(h>>24&0xffffff), f.layout.Width
-	sound := f.raw() && length == f.plain || (w == 4 || w == 8) && length < f.plain && f.plain%w == 0 && f.layout.Bits <= segment.DenseBits
+	whole := (w == 4 || w == 8) && f.plain%w == 0 || w == 0 && f.untyped && !f.remembered
+	sound := f.raw() && length == f.plain || whole && length < f.plain && f.layout.Bits <= segment.DenseBits
 	if !sound || length > len(rest) || f.plain > room || (f.plain == room) != (length == len(rest)) {
 		return f, nil, errHeader
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/structured"
 	"github.com/skein-hpc/skein/internal/engine/history"
 )
 
@@ -17,14 +18,18 @@ type Remembered struct {
 // Remember is Encode for a piece that only one peer reads, and a frame that is sure to be sent. It
 // needs a history cache. It also gives about how many bytes history saved.
 func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Remembered) (_ []byte, _ segment.Rounding, saved int) {
-	layout, ok := e.prepare(values, how.Total)
-	if !ok {
-		return frames, segment.Rounding{}, 0
+	f, ok := e.prepare(values, how.Total)
+	if ok && f.layout.Width == 0 { // History predicts whole words.
+		f.layout.Width = structured.WordWidth(values)
+	}
+	if !ok || len(values)%f.layout.Width != 0 {
+		frames, rounding := e.Encode(frames, values, how.Total, p)
+		return frames, rounding, 0
 	}
 	w, start := e.held, len(frames)+HeaderBytes
-	w.history.Begin(values, layout.Width, p)
+	w.history.Begin(values, f.layout.Width, p)
 	defer w.history.End()
-	body, saved, outcome := e.History.Write(frames[start:start], len(values)-HeaderBytes-1-how.Margin, how.Address, &w.history, &w.coder)
+	body, saved, outcome := e.History.Write(frames[start:start], len(values)-HeaderBytes-1-how.Margin, how.Address, &w.history, w.coderOf(f))
 	switch outcome {
 	case history.NoRoom:
 		frames, rounding := e.Encode(frames, values, how.Total, p)
@@ -32,7 +37,8 @@ func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Reme
 	case history.TooLong:
 		return frames, segment.Rounding{}, 0
 	default:
-		frame{len(values), layout, true, body}.writeHeader(frames[len(frames):start])
+		f.remembered, f.body = true, body
+		f.writeHeader(frames[len(frames):start])
 		return frames[:start+len(body)], segment.Rounding{Precision: p}, saved
 	}
 }
@@ -43,10 +49,10 @@ var errNoHistory = errors.New("a frame needs history, which this rank does not k
 func (e *Executor) read(w *workspace, dst []byte, f frame) error {
 	switch {
 	case !f.remembered:
-		return w.coder.Read(dst, f.body, f.layout)
+		return w.coderOf(f).Read(dst, f.body, f.layout)
 	case e.History == nil:
 		return errNoHistory
 	}
 	defer w.history.End()
-	return e.History.Read(dst, f.body, &w.history, &w.coder, f.layout)
+	return e.History.Read(dst, f.body, &w.history, w.coderOf(f), f.layout)
 }

@@ -58,7 +58,7 @@ const (
 
 // Write appends a body for the array that coder has begun, if it takes no more than most bytes.
 // It also estimates the bytes that history saved.
-func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alone *segment.Coder) (body []byte, saved int, _ Outcome) {
+func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alone series.Alone) (body []byte, saved int, _ Outcome) {
 	c.tick(1, coder.Bytes, true)
 	defer c.flush()
 	e, body := c.draft(dst, to, coder)
@@ -151,7 +151,7 @@ type head struct {
 }
 
 // Read fills dst from a body that another rank wrote for this one. No body may be read twice.
-func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone *segment.Coder, layout segment.Layout) error {
+func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone series.Alone, layout segment.Layout) error {
 	var h head
 	body, err := c.open(&h, body)
 	if err != nil {

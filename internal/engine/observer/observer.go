@@ -14,8 +14,8 @@ import (
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/series"
+	"github.com/skein-hpc/skein/internal/coding/structured"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/history"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/report"
@@ -107,7 +107,7 @@ func (o *Observer) settle(worked bool) {
 func (o *Observer) take(c Destination, p Piece, sent func(Destination, past)) {
 	var from past
 	if c.Private = c.Private && o.summaries.room > 0 && len(p.Values) >= history.ShortestPiece; c.Private {
-		o.summary.Begin(p.Values, cmp.Or(p.Width, executor.WordWidth(p.Values)), segment.Precision{})
+		o.summary.Begin(p.Values, cmp.Or(p.Width, structured.WordWidth(p.Values)), segment.Precision{})
 		defer o.summary.End()
 		on, cost := bucket{c.Peer, p.Total, p.Offset, o.summary.Shape, c.Copies > 0}, len(p.Values)
 		if c.OneWay { // As many bytes are assumed to come back.

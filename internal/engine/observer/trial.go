@@ -7,7 +7,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/series"
-	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/coding/structured"
 )
 
 const (
@@ -36,7 +36,7 @@ type past struct {
 
 // try gives the shares of a piece that would be left. It is encoded alone, and its prediction is judged by a sample.
 func (b *tester) try(values []byte, width, total int, p segment.Precision, from past) sizes {
-	width = cmp.Or(width, executor.WordWidth(values))
+	width = cmp.Or(width, structured.WordWidth(values))
 	b.alone.Begin(total/width, b.level)
 	b.body, _ = b.alone.Append(b.body[:0], values, width, p)
 	share := func(bytes float64) float64 { return min((bytes+overhead)/float64(len(values)), 1) }

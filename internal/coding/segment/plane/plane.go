@@ -41,6 +41,9 @@ func (p *Plane) Resize(n int) []int32 {
 	return p.Values()
 }
 
+// NoRows is a length for [Plane.Begin] with which no row is searched for.
+const NoRows = -1
+
 // Begin forgets the row length found in earlier values, so that what is coded
 // next does not depend on them. values is the length of the whole array to
 // come, which sets how hard to search for a row.

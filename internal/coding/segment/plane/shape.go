@@ -75,7 +75,7 @@ func (c *Coder) findRow(p *Plane, stride, meanLength int) int {
 		e = &denseEffort
 	}
 	lags := min(max(min(m.values/e.valuesPerLag, p.n/8), 256), p.n/4, maxRowSearch) &^ (kernel.LagStep - 1)
-	if lags > 0 && (m.coded >= m.due || p.n > 2*m.searched) {
+	if lags > 0 && m.values != NoRows && (m.coded >= m.due || p.n > 2*m.searched) {
 		costs := c.lagCosts(p, stride, lags, e.probes, 1<<min(meanLength+2, 26))
 		finalists := cheapest(costs, e.finalists)
 		best, least := kernel.MinRow, math.MaxInt
