@@ -26,8 +26,9 @@ func newCompressCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compress FILE [OUTPUT]",
 		Short: "Compress a .f32, .f64 or .npy file, exactly or within a bound",
-		Long: `Compresses a file of raw little-endian floats (.f32, .f64) or a NumPy array of real
-or complex floats (.npy). OUTPUT is FILE.skz unless given. FILE is kept.`,
+		Long: `Compresses a file of raw little-endian floats (.f32, .f64) or one NumPy array of
+numbers (.npy). Integers, booleans and float16s are always exact, whatever the bound.
+OUTPUT is FILE.skz unless given. FILE is kept.`,
 		Example: "  skein compress field.npy\n  skein compress --bound rel:1e-4 field.f32 field.skz",
 		Args:    fileAndOutput,
 		RunE: func(cmd *cobra.Command, args []string) error {

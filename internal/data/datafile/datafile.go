@@ -1,5 +1,5 @@
 // Package datafile reads arrays of floats from raw little-endian .f32 and .f64
-// files and from NumPy's .npy files.
+// files and from NumPy's .npy files. It also streams the integers and float16s of a .npy file.
 package datafile
 
 import (
@@ -17,7 +17,8 @@ import (
 // Layout is how a file stores its values.
 type Layout struct {
 	Header    []byte // the bytes before the values; none in a raw file
-	Width     int    // bytes per value, 4 or 8; a complex number is two values
+	Width     int    // bytes per value; a complex number is two values
+	Untyped   bool   // the values are integers, booleans or float16s, and not float32s or float64s
 	BigEndian bool
 	Count     int64
 }
@@ -29,9 +30,11 @@ type File struct {
 	left int64 // bytes
 }
 
-// Open checks that the file holds whole floats, as many as its header says.
+// Open checks that the file holds whole values, as many as its header says.
 // The name's extension gives the format.
-func Open(path string) (*File, error) {
+func Open(path string) (*File, error) { return open(path, true) }
+
+func open(path string, takesUntyped bool) (*File, error) {
 	if path == "" {
 		return nil, errors.New("the name of the data file is empty")
 	}
@@ -39,14 +42,14 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	layout, err := readLayout(f)
+	layout, err := readLayout(f, takesUntyped)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
 	}
 	return &File{layout, f, layout.Count * int64(layout.Width)}, nil
 }
 
-func readLayout(f *os.File) (Layout, error) {
+func readLayout(f *os.File, takesUntyped bool) (Layout, error) {
 	stat, err := f.Stat()
 	if err != nil {
 		return Layout{}, err
@@ -61,8 +64,10 @@ func readLayout(f *os.File) (Layout, error) {
 		return rawLayout(f, stat.Size(), 8)
 	case ".npy":
 		// Fortran order needs no care, because values are taken as they are stored.
-		npy, err := ReadNpy(f, stat.Size())
+		npy, err := readNpy(f, stat.Size(), takesUntyped)
 		return npy.Layout, err
+	case ".npz":
+		return Layout{}, errors.New(npzProblem)
 	}
 	return Layout{}, errors.New("the name must end in .f32 or .f64 (raw little-endian floats) or .npy, to give the type of the values")
 }
@@ -140,10 +145,10 @@ func (a Array) Widened() []float64 {
 	return values
 }
 
-// Read loads a file, or its first maxBytes of values if maxBytes is positive.
+// Read loads a file of float32s or float64s, or its first maxBytes of values if maxBytes is positive.
 // A file without values is an error.
 func Read(path string, maxBytes int) (a Array, err error) {
-	f, err := Open(path)
+	f, err := open(path, false)
 	if err != nil {
 		return Array{}, err
 	}

@@ -68,7 +68,9 @@ func TestErrorsNameTheFileAndTheCause(t *testing.T) {
 		write(t, "a.npy", "PK\x03\x04"):     "not a NumPy",
 		write(t, "a.npy", npy[:40]):         "truncated inside",
 		write(t, "a.npy", npy[:len(npy)-4]): "needs 48 bytes of values, but it has 44",
-		write(t, "a.npy", npy+npy):          "needs 48 bytes",
+		write(t, "a.npy", npy+npy):          "holds several arrays",
+		write(t, "a.npy", npy+"12345678"):   "needs 48 bytes of values, but it has 56",
+		write(t, "a.npz", "PK\x03\x04"):     "several arrays",
 
 		write(t, "a.npy", strings.Replace(npy, "NUMPY\x01", "NUMPY\x04", 1)):                             "version 4.0",
 		write(t, "a.npy", strings.Replace(npy, "NUMPY\x01", "NUMPY\x02", 1)):                             "is outside",

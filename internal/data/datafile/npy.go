@@ -13,6 +13,8 @@ import (
 
 const npyMagic = "\x93NUMPY"
 
+const npzProblem = "it is an archive of several arrays, as numpy.savez writes; unzip it, and use each .npy file in it"
+
 // MaxHeader is the longest .npy header that is read. NumPy writes 128 bytes for most arrays.
 const MaxHeader = 1 << 16
 
@@ -20,15 +22,23 @@ var (
 	npyDescr   = regexp.MustCompile(`['"]descr['"]\s*:\s*['"]([^'"]*)['"]`)
 	npyShape   = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,L]*)\)`)
 	npyFortran = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*True`)
-	npyFloat   = regexp.MustCompile(`^([<>])(f4|f8|c8|c16)$`)
+	npyDtype   = regexp.MustCompile(`^([<>|])(\w+)$`)
 	npyNumber  = regexp.MustCompile(`\d+`)
-	npyTypes   = map[string]struct {
-		name         string
-		width, parts int
-	}{"f4": {"float32", 4, 1}, "f8": {"float64", 8, 1}, "c8": {"complex64", 4, 2}, "c16": {"complex128", 8, 2}}
+	npyTypes   = map[string]npyType{
+		"f4": {"float32", 4, 1, false}, "f8": {"float64", 8, 1, false}, "c8": {"complex64", 4, 2, false}, "c16": {"complex128", 8, 2, false},
+		"i1": {"int8", 1, 1, true}, "i2": {"int16", 2, 1, true}, "i4": {"int32", 4, 1, true}, "i8": {"int64", 8, 1, true},
+		"u1": {"uint8", 1, 1, true}, "u2": {"uint16", 2, 1, true}, "u4": {"uint32", 4, 1, true}, "u8": {"uint64", 8, 1, true},
+		"f2": {"float16", 2, 1, true}, "b1": {"bool", 1, 1, true},
+	}
 
 	errNpyShort = errors.New("truncated inside its NumPy header")
 )
+
+type npyType struct {
+	name         string
+	width, parts int
+	untyped      bool // as in Layout
+}
 
 // Npy is what the header of a .npy file says.
 type Npy struct {
@@ -38,8 +48,11 @@ type Npy struct {
 	Fortran bool // the first index varies fastest, and not the last
 }
 
-// ReadNpy reads the header of a .npy file of size bytes, and checks that the rest is its values.
-func ReadNpy(r io.Reader, size int64) (Npy, error) {
+// ReadNpy reads the header of a .npy file of size bytes, and checks that the rest is its values, which are real or
+// complex float32s or float64s.
+func ReadNpy(r io.Reader, size int64) (Npy, error) { return readNpy(r, size, false) }
+
+func readNpy(r io.Reader, size int64, takesUntyped bool) (Npy, error) {
 	header, err := readNpyHeader(r)
 	if err != nil {
 		return Npy{}, err
@@ -49,23 +62,42 @@ func ReadNpy(r io.Reader, size int64) (Npy, error) {
 		return Npy{}, errors.New("its NumPy header gives no shape")
 	}
 	if descr == nil {
-		return Npy{}, errors.New("its dtype is structured or missing; save one array of floats")
+		return Npy{}, errors.New("its dtype is structured or missing; save one array of numbers")
 	}
-	dtype := npyFloat.FindSubmatch(descr[1])
-	if dtype == nil {
+	var t npyType
+	dtype := npyDtype.FindSubmatch(descr[1])
+	if dtype != nil {
+		t = npyTypes[string(dtype[2])]
+	}
+	switch {
+	case !takesUntyped && (t.name == "" || t.untyped):
 		return Npy{}, fmt.Errorf("its dtype %q is not float32, float64, complex64 or complex128", descr[1])
+	case t.name == "":
+		return Npy{}, fmt.Errorf("its dtype %q is not an integer, bool, float16, float32, float64, complex64 or complex128", descr[1])
 	}
-	t := npyTypes[string(dtype[2])]
 	extents, want, ok := npyExtents(shape[1], uint64(t.width*t.parts))
 	if !ok {
 		return Npy{}, fmt.Errorf("its shape (%s) is too large", shape[1])
 	}
 	have := size - int64(len(header))
 	if uint64(have) != want {
-		return Npy{}, fmt.Errorf("its shape (%s) needs %d bytes of values, but it has %d", shape[1], want, have)
+		err := fmt.Errorf("its shape (%s) needs %d bytes of values, but it has %d", shape[1], want, have)
+		if uint64(have) > want && arrayFollows(r, int64(want)) {
+			err = fmt.Errorf("it holds several arrays, one after another; save each in a file of its own (%w)", err)
+		}
+		return Npy{}, err
 	}
-	layout := Layout{Header: header, Width: t.width, BigEndian: dtype[1][0] == '>', Count: have / int64(t.width)}
+	layout := Layout{Header: header, Width: t.width, Untyped: t.untyped, BigEndian: dtype[1][0] == '>', Count: have / int64(t.width)}
 	return Npy{layout, t.name, extents, npyFortran.Match(header)}, nil
+}
+
+// arrayFollows reports whether another array starts after some bytes, as it does if numpy.save is called twice on one
+// open file.
+func arrayFollows(r io.Reader, bytes int64) bool {
+	var start [len(npyMagic)]byte
+	_, _ = io.CopyN(io.Discard, r, bytes) // After a failure the next read finds no magic.
+	_, _ = io.ReadFull(r, start[:])
+	return string(start[:]) == npyMagic
 }
 
 // NpyHeader starts a file of little-endian floats of width bytes, whose last index varies fastest.
@@ -89,6 +121,9 @@ func readNpyHeader(r io.Reader) ([]byte, error) {
 	const prefix = 12 // magic, version, and a length of 2 or 4 bytes
 	header := make([]byte, prefix)
 	n, err := io.ReadFull(r, header)
+	if strings.HasPrefix(string(header[:n]), "PK\x03\x04") {
+		return nil, errors.New("not a NumPy .npy file: " + npzProblem)
+	}
 	if n < len(npyMagic) || string(header[:len(npyMagic)]) != npyMagic {
 		return nil, errors.New("not a NumPy .npy file: it does not start with \\x93NUMPY")
 	}

@@ -2,7 +2,10 @@ package archive
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -60,7 +63,7 @@ func decompress(file []byte) ([]byte, error) {
 }
 
 func TestExactFilesComeBackByteForByte(t *testing.T) {
-	paths, _ := filepath.Glob("../../../../internal/data/datafile/testdata/[fc][481]*.npy")
+	paths, _ := filepath.Glob("../../../../internal/data/datafile/testdata/[fci][1248]*.npy")
 	if len(paths) == 0 {
 		t.Fatal("no NumPy files")
 	}
@@ -76,6 +79,68 @@ func TestExactFilesComeBackByteForByte(t *testing.T) {
 func TestGoldenFile(t *testing.T) {
 	file, _ := compress(t, "../../../../internal/data/datafile/testdata/f4-big-endian.npy", codec.Bound{})
 	testenv.Golden(t, "testdata/version1.skz", file)
+}
+
+// npyFile saves values under a dtype, which is as long as "<f4".
+func npyFile(t *testing.T, dtype string, values []byte) (path string, content []byte) {
+	t.Helper()
+	header := datafile.NpyHeader(4, []int{len(values) / int(dtype[2]-'0')})
+	path, content = filepath.Join(t.TempDir(), "a.npy"), append(bytes.Replace(header, []byte("<f4"), []byte(dtype), 1), values...)
+	if err := os.WriteFile(path, content, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path, content
+}
+
+func TestIntegersAndHalvesShrinkAndStayExact(t *testing.T) {
+	for _, dtype := range []string{"|i1", "|u1", "<i2", ">i2", "<f2", ">f2", "<i4", ">u4", "<i8", ">u8"} {
+		width, values := int(dtype[2]-'0'), []byte(nil)
+		for i := range 2*pieceBytes/width + 7 {
+			values = append(values, binary.LittleEndian.AppendUint64(nil, uint64(i/8+i*i%3-99))[:width]...)
+		}
+		datafile.Layout{Width: width, BigEndian: dtype[0] == '>'}.Reorder(values)
+		path, want := npyFile(t, dtype, values)
+		file, applied := compress(t, path, codec.Rel(0.1))
+		if got, err := decompress(file); err != nil || !bytes.Equal(got, want) || applied != (codec.Bound{}) || len(file) > len(want)/(1+width) {
+			t.Errorf("%s: %d bytes took %d within %v, and came back different, or: %v", dtype, len(want), len(file), applied, err)
+		}
+	}
+}
+
+// The stored files of version 2 have every form of a piece and every coding of a field. They are only read, since
+// the encoder's bytes may improve.
+func TestStoredFilesOfVersion2(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/version2/*.skz")
+	var sums []byte
+	for _, path := range paths {
+		file, _ := os.ReadFile(path)
+		got, err := decompress(file)
+		if err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(got), filepath.Base(path))
+	}
+	testenv.Golden(t, "testdata/version2/decoded.txt", sums)
+}
+
+// FuzzExtract mends the checksums of a file with one record, so that damage reaches the header's fields and the
+// decoders.
+func FuzzExtract(f *testing.F) {
+	const headerEnd = len(magic) + 14
+	paths, _ := filepath.Glob("testdata/version2/*.skz")
+	for _, path := range append(paths, "testdata/version1.skz") {
+		file, _ := os.ReadFile(path)
+		end := headerEnd + int(binary.LittleEndian.Uint32(file[headerEnd-4:]))
+		f.Add(file[:end], file[end+8:len(file)-4])
+	}
+	f.Fuzz(func(t *testing.T, header, body []byte) {
+		var sum checksum
+		file := sum.seal(slices.Clone(header))
+		file = append(file, sum.seal(append(binary.LittleEndian.AppendUint32(nil, uint32(len(body))), body...))...)
+		if got, err := decompress(file); err != nil && !strings.HasPrefix(err.Error(), "a.skz: ") || len(got) > len(file)+8*maxFrameCount {
+			t.Errorf("%d bytes were written, and the error is %v", len(got), err)
+		}
+	})
 }
 
 func TestRelativeBoundUsesTheRangeOfTheWholeFile(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math/bits"
 
 	"github.com/skein-hpc/skein/internal/data/datafile"
 )
@@ -17,11 +18,14 @@ import (
 const Extension = ".skz"
 
 const (
-	magic   = "\x89SKEIN\r\n"
-	version = 1
+	magic = "\x89SKEIN\r\n"
+	// Files of float32s and float64s have the first version, so that every release reads them.
+	floatsVersion, untypedVersion = 1, 2
 
-	wideFlag      = 1
+	wideFlag      = 1 // in floatsVersion
 	bigEndianFlag = 2
+	// In untypedVersion, two bits of the flags hold log2 of the width.
+	widthShift, widthFlags = 2, 3 << 2
 
 	// maxFrameCount bounds the memory that any file can make a reader use.
 	maxFrameCount = 1 << 20
@@ -50,7 +54,10 @@ func (c *checksum) seal(section []byte) []byte {
 }
 
 func writeHeader(w io.Writer, sum *checksum, l datafile.Layout) error {
-	p := preamble{version, uint8(l.Width / 8 * wideFlag), l.Count, uint32(len(l.Header))}
+	p := preamble{floatsVersion, uint8(l.Width / 8 * wideFlag), l.Count, uint32(len(l.Header))}
+	if l.Untyped {
+		p.Version, p.Flags = untypedVersion, uint8(bits.TrailingZeros(uint(l.Width))<<widthShift)
+	}
 	if l.BigEndian {
 		p.Flags |= bigEndianFlag
 	}
@@ -75,14 +82,17 @@ func (r *Reader) readHeader() error {
 	if _, err := binary.Decode(start[len(magic):], binary.LittleEndian, &p); err != nil {
 		return err
 	}
-	if p.Version != version {
-		return fmt.Errorf("damaged or from a later release: it has format version %d, and this release reads version %d", p.Version, version)
+	width, known := 4<<(p.Flags&wideFlag), uint8(wideFlag)
+	if p.Version == untypedVersion {
+		width, known = 1<<(p.Flags&widthFlags>>widthShift), widthFlags
+	} else if p.Version != floatsVersion {
+		return fmt.Errorf("damaged or from a later release: it has format version %d, and this release reads versions %d and %d", p.Version, floatsVersion, untypedVersion)
 	}
-	if p.Flags&^(wideFlag|bigEndianFlag) != 0 || p.Count < 0 || p.Count > 1<<59 || p.HeaderLen > datafile.MaxHeader {
+	if p.Flags&^(known|bigEndianFlag) != 0 || p.Count < 0 || p.Count > 1<<59 || p.HeaderLen > datafile.MaxHeader {
 		return errors.New("damaged: its header is invalid")
 	}
 	r.Layout = datafile.Layout{
-		Header: make([]byte, p.HeaderLen), Width: 4 << (p.Flags & wideFlag), BigEndian: p.Flags&bigEndianFlag != 0, Count: p.Count,
+		Header: make([]byte, p.HeaderLen), Width: width, Untyped: p.Version == untypedVersion, BigEndian: p.Flags&bigEndianFlag != 0, Count: p.Count,
 	}
 	return r.fillChecked(r.Header)
 }

@@ -36,30 +36,47 @@ func (r *Reader) Extract(w io.Writer, progress Progress) error {
 	if _, err := w.Write(r.Header); err != nil {
 		return err
 	}
-	if r.Width == 4 {
-		return extract[float32](r, w, progress)
+	switch {
+	case r.Untyped:
+		return extractUntyped(r, w, progress)
+	case r.Width == 4:
+		return extractFloats[float32](r, w, progress)
+	default:
+		return extractFloats[float64](r, w, progress)
 	}
-	return extract[float64](r, w, progress)
 }
 
-func extract[T codec.Float](r *Reader, w io.Writer, progress Progress) error {
-	values := make([]T, min(r.Count, maxFrameCount))
-	frame := make([]byte, codec.MaxEncodedLen[T](maxFrameCount))
-	for left := r.Count; left > 0; {
-		n, err := readRecord(r, values[:min(left, maxFrameCount)], frame)
+func extractFloats[T codec.Float](r *Reader, w io.Writer, progress Progress) error {
+	return r.extract(w, maxFrameCount*r.Width, codec.MaxEncodedLen[T](maxFrameCount), progress, func(values, frame []byte) (int, error) {
+		n, err := codec.Decode(memory.View[T](values), frame)
+		return n * r.Width, err
+	})
+}
+
+// extract reads records of at most longest bytes, each of which holds at most pieceBytes of values. decode gives the
+// bytes of values that it wrote.
+func (r *Reader) extract(w io.Writer, pieceBytes, longest int, progress Progress, decode func(values, body []byte) (int, error)) error {
+	total := r.Count * int64(r.Width)
+	values, room := make([]byte, min(total, int64(pieceBytes))), make([]byte, longest)
+	for left := total; left > 0; {
+		var n int
+		body, err := r.readRecord(room)
+		if err == nil {
+			n, err = decode(values[:min(left, int64(pieceBytes))], body)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 		left -= int64(n)
-		r.Reorder(memory.Bytes(values[:n]))
-		if _, err := w.Write(memory.Bytes(values[:n])); err != nil {
+		r.Reorder(values[:n])
+		if _, err := w.Write(values[:n]); err != nil {
 			return err
 		}
-		if err := progress(1 - float64(left)/float64(r.Count)); err != nil {
+		if err := progress(1 - float64(left)/float64(total)); err != nil {
 			return err
 		}
 	}
-	switch _, err := io.ReadFull(r.in, frame[:1]); {
+	switch _, err := io.ReadFull(r.in, room[:1]); {
 	case err == nil:
 		return fmt.Errorf("%s: damaged: there are more bytes after its end at byte %d", r.name, r.offset)
 	case !errors.Is(err, io.EOF):
@@ -68,18 +85,15 @@ func extract[T codec.Float](r *Reader, w io.Writer, progress Progress) error {
 	return nil
 }
 
-func readRecord[T codec.Float](r *Reader, values []T, room []byte) (int, error) {
+func (r *Reader) readRecord(room []byte) ([]byte, error) {
 	if err := r.fill(room[:4]); err != nil {
-		return 0, err
+		return nil, err
 	}
 	size := binary.LittleEndian.Uint32(room)
 	if int64(size) > int64(len(room)) {
-		return 0, fmt.Errorf("damaged: the record at byte %d claims %d bytes", r.offset-4, size)
+		return nil, fmt.Errorf("damaged: the record at byte %d claims %d bytes", r.offset-4, size)
 	}
-	if err := r.fillChecked(room[:size]); err != nil {
-		return 0, err
-	}
-	return codec.Decode(values, room[:size])
+	return room[:size], r.fillChecked(room[:size])
 }
 
 func (r *Reader) fill(b []byte) error {

@@ -18,10 +18,14 @@ const frameCount = 1 << 18
 type Progress func(done float64) error
 
 // Write compresses in to w. A relative bound takes a first pass to find the
-// range of the whole file. It returns the bound that the frames were given.
+// range of the whole file. It returns the bound that the frames were given, which is exact
+// for all values but float32s and float64s.
 func Write(w io.Writer, in *datafile.File, b codec.Bound, l codec.Level, progress Progress) (codec.Bound, error) {
 	if err := b.Validate(); err != nil {
 		return b, err
+	}
+	if in.Untyped {
+		return codec.Bound{}, writeUntyped(w, in, l, progress)
 	}
 	if in.Width == 4 {
 		return write[float32](w, in, b, l, progress)
@@ -31,39 +35,51 @@ func Write(w io.Writer, in *datafile.File, b codec.Bound, l codec.Level, progres
 
 func write[T codec.Float](w io.Writer, in *datafile.File, b codec.Bound, l codec.Level, progress Progress) (codec.Bound, error) {
 	var passed float64 // the share of the work in the first pass
+	room := memory.Bytes(make([]T, frameCount))
 	if b.Kind() == codec.KindRel {
 		var r kernel.Range[T]
 		passed = 0.25
-		if err := eachPiece(in, func(piece []T, done float64) error { r.Add(piece); return progress(passed * done) }); err != nil {
+		if err := eachPiece(in, room, func(piece []byte, done float64) error {
+			r.Add(memory.View[T](piece))
+			return progress(passed * done)
+		}); err != nil {
 			return b, err
 		}
 		b = codec.Abs(r.Times(b.Value()))
 	}
-	var sum checksum
-	if err := writeHeader(w, &sum, in.Layout); err != nil {
-		return b, err
-	}
-	record := make([]byte, 4, 4+codec.MaxEncodedLen[T](frameCount)+4)
-	return b, eachPiece(in, func(piece []T, done float64) (err error) {
-		if record, err = codec.Encode(record[:4], piece, b, l); err != nil {
-			return err
-		}
-		binary.LittleEndian.PutUint32(record, uint32(len(record)-4))
-		if _, err := w.Write(sum.seal(record)); err != nil {
-			return err
-		}
-		return progress(passed + (1-passed)*done)
+	secondPass := func(done float64) error { return progress(passed + (1-passed)*done) }
+	return b, writeRecords(w, in, room, secondPass, func(record, piece []byte) ([]byte, error) {
+		return codec.Encode(record, memory.View[T](piece), b, l)
 	})
 }
 
-// eachPiece reads the whole file, a frame's worth at a time.
-func eachPiece[T codec.Float](in *datafile.File, use func(piece []T, done float64) error) error {
+// writeRecords writes the header, and then a record for each piece of the file, to which encode appends.
+func writeRecords(w io.Writer, in *datafile.File, room []byte, progress Progress, encode func(record, piece []byte) ([]byte, error)) error {
+	var sum checksum
+	if err := writeHeader(w, &sum, in.Layout); err != nil {
+		return err
+	}
+	record := make([]byte, 4)
+	return eachPiece(in, room, func(piece []byte, done float64) (err error) {
+		if record, err = encode(record[:4], piece); err != nil {
+			return err
+		}
+		binary.LittleEndian.PutUint32(record, uint32(len(record)-4))
+		record = sum.seal(record)
+		if _, err := w.Write(record); err != nil {
+			return err
+		}
+		return progress(done)
+	})
+}
+
+// eachPiece reads the whole file, as much at a time as fits in room.
+func eachPiece(in *datafile.File, room []byte, use func(piece []byte, done float64) error) error {
 	if err := in.Rewind(); err != nil {
 		return err
 	}
-	piece := make([]T, frameCount)
 	for read := int64(0); ; {
-		n, err := in.Read(memory.Bytes(piece))
+		n, err := in.Read(room)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -71,7 +87,7 @@ func eachPiece[T codec.Float](in *datafile.File, use func(piece []T, done float6
 			return err
 		}
 		read += int64(n / in.Width)
-		if err := use(piece[:n/in.Width], float64(read)/float64(in.Count)); err != nil {
+		if err := use(room[:n], float64(read)/float64(in.Count)); err != nil {
 			return err
 		}
 	}
