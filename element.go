@@ -103,9 +103,12 @@ func floatWidth(t reflect.Type) int {
 	}
 }
 
-// floats tells the p2p layer the width and the bound of a message of e's values.
-func (e *element) floats(opts []CallOption) p2p.Floats {
-	return p2p.Floats{Width: e.width, Bound: merge(opts).bound}
+// values tells the p2p layer the width and the bound of a message of e's values.
+func (e *element) values(opts []CallOption) p2p.Values {
+	if e.width == 0 {
+		return p2p.Values{}
+	}
+	return p2p.Values{Width: e.width, Bound: merge(opts).bound}
 }
 
 // count is the number of values in a message.

@@ -31,7 +31,7 @@ func decode[T any](encoded []byte, from int) (T, error) {
 // SendEncoded is [Send] for one value of any type that [encoding/gob] encodes: a string, a
 // slice of any length, a map, or a struct with pointers. Its rules apply: unexported fields
 // are not sent, a pointer to a zero number may arrive as nil, a field's negative zero as zero, and
-// the types in interfaces must be registered. The call allocates, and never compresses.
+// the types in interfaces must be registered. The call allocates.
 func SendEncoded[T any](c *Comm, x T, to, tag int) error {
 	const call = "SendEncoded"
 	e := elementOf[byte]()

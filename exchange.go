@@ -21,7 +21,7 @@ type Transfer[T any] struct {
 // know, such as those between the neighbours in a mesh, one batch at a time.
 //
 // On one host a transfer is one message, straight between the buffers. Between
-// hosts, floating-point data is cut into a few messages, which are compressed as by
+// hosts, a long transfer is cut into a few messages, which are compressed as by
 // [Send]. Both ends of a transfer must therefore be Exchanges, of the same type.
 // Transfers with the same ranks and tag match in order. They share the communicator's
 // tags with [Send] and [Recv].
@@ -43,7 +43,7 @@ func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
 	if err := c.checkSend(e, NoRank, 0, opts); err != nil {
 		return nil, failed("NewExchange", err)
 	}
-	return &Exchange[T]{comm: c, batch: c.p2p.NewExchange(e.floats(opts), c.job.settings.Check)}, nil
+	return &Exchange[T]{comm: c, batch: c.p2p.NewExchange(e.values(opts), c.job.settings.Check)}, nil
 }
 
 // Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].

@@ -93,8 +93,8 @@ func (e *element) received(call string, s transport.Status, err error) (Status, 
 // each other use [Sendrecv] or [Isend]. T is any type without pointers.
 //
 // Messages between two ranks that match the same receive arrive in the order
-// sent, and are of any length. Floating-point and complex values are compressed
-// as the [Mode] says: exactly, or [Within] a bound, whose range is the message's own.
+// sent, and are of any length. They are compressed as the [Mode] says:
+// exactly, or floating-point and complex values [Within] a bound, whose range is the message's own.
 // The receiver need not know.
 func Send[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 	e := elementOf[T]()
@@ -115,10 +115,10 @@ func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) erro
 		return err
 	}
 	defer entry.Leave()
-	if c.checker != nil || (c.p2p.Active() && c.p2p.MayCompress(len(buf), to, e.floats(opts))) {
+	if c.checker != nil || (c.p2p.Active() && c.p2p.MayCompress(len(buf), to, e.values(opts))) {
 		return c.finishSend(c.startSend(buf, to, tag, e, opts, standard))
 	}
-	c.p2p.CountPlain(len(buf), to, p2p.Floats{Width: e.width})
+	c.p2p.CountPlain(len(buf), to, p2p.Values{Width: e.width})
 	return c.user.Send(buf, to, tag)
 }
 
@@ -139,11 +139,14 @@ func (c *Comm) startSend(buf []byte, to, tag int, e *element, opts []CallOption,
 		c.checker.Sending.Lock()
 		defer c.checker.Sending.Unlock()
 	}
-	if mode == synchronous {
-		c.p2p.CountPlain(len(buf), to, p2p.Floats{})
+	switch {
+	case mode == standard:
+		r, err = c.p2p.IsendValues(buf, to, tag, e.values(opts))
+	case merge(opts).compressed:
+		r, err = c.p2p.IssendValues(buf, to, tag, e.values(nil))
+	default:
+		c.p2p.CountPlain(len(buf), to, p2p.Values{})
 		r, err = c.user.Issend(buf, to, tag)
-	} else {
-		r, err = c.p2p.IsendFloats(buf, to, tag, e.floats(opts))
 	}
 	if c.checker != nil && err == nil {
 		err = c.checker.Sent(e.id, to, tag)
@@ -159,7 +162,7 @@ func (c *Comm) finishSend(r transport.Request, err error) error {
 }
 
 // Ssend is [Send], but returns only when the receiver has matched the message.
-// It never compresses.
+// It compresses only if it is given [Compressed].
 func Ssend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 	e := elementOf[T]()
 	if err := c.checkSend(e, to, tag, opts); err != nil || to == NoRank {
@@ -170,7 +173,7 @@ func Ssend[T any](c *Comm, buf []T, to, tag int, opts ...CallOption) error {
 		return failed("Ssend", err)
 	}
 	defer entry.Leave()
-	return failed("Ssend", c.finishSend(c.startSend(memory.Bytes(buf), to, tag, e, nil, synchronous)))
+	return failed("Ssend", c.finishSend(c.startSend(memory.Bytes(buf), to, tag, e, opts, synchronous)))
 }
 
 // Recv waits for a message and puts it at the start of buf. A message that is
@@ -262,7 +265,7 @@ func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag i
 	case memory.Overlap(in, out):
 		err = errOverlap
 	case c.checker == nil:
-		s, err = c.p2p.SendrecvFloats(out, to, sendTag, in, from, recvTag, e.floats(opts))
+		s, err = c.p2p.SendrecvValues(out, to, sendTag, in, from, recvTag, e.values(opts))
 	default:
 		var sent transport.Request
 		if sent, err = c.startSend(out, to, sendTag, e, opts, standard); err == nil {

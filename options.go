@@ -10,7 +10,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 )
 
-// Mode says when floating-point data is compressed.
+// Mode says when data is compressed.
 type Mode int
 
 // The modes.
@@ -95,9 +95,9 @@ func withoutObserving(s config.Settings, rank int) config.Settings {
 
 // CallOption changes one call. All ranks of a collective pass the same ones.
 type CallOption struct {
-	bound          codec.Bound
-	bounded, whole bool
-	deadline       context.Context
+	bound                      codec.Bound
+	bounded, whole, compressed bool
+	deadline                   context.Context
 }
 
 // Within lets the floating-point and complex values of a call arrive with an
@@ -114,6 +114,10 @@ func Within(b codec.Bound) CallOption { return CallOption{bound: b, bounded: tru
 // Whole makes a call with a combine function pass it whole slices, never
 // sub-slices. That suits one object whose size is known only at run time.
 func Whole() CallOption { return CallOption{whole: true} }
+
+// Compressed lets [Ssend] and [Issend] compress their message, exactly, as the [Mode] says. The send may then be over
+// once the receiver has probed for the message, since a probe receives a compressed message early.
+func Compressed() CallOption { return CallOption{compressed: true} }
 
 // Deadline makes [Recv], [RecvAppend] or [RecvEncoded] fail with ctx's cause if ctx is done before a message comes.
 // The call has then received nothing. Other calls cannot be cancelled, and refuse the option: start them without
@@ -133,7 +137,7 @@ func merge(opts []CallOption) (all CallOption) {
 		if o.deadline != nil {
 			all.deadline = o.deadline
 		}
-		all.whole = all.whole || o.whole
+		all.whole, all.compressed = all.whole || o.whole, all.compressed || o.compressed
 	}
 	return all
 }

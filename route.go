@@ -20,7 +20,7 @@ func (k *call) route(which config.Call, bytes int, plain func() error, parts fun
 	switch {
 	case k.op != Sum:
 		return k.pass(which, bytes, report.Operator, plain, parts)
-	case k.element.width == 0:
+	case k.element.width == 0 && (which == config.Allreduce || which == config.Reduce || which == config.ReduceScatter):
 		return k.pass(which, bytes, report.Type, plain, parts)
 	case passes:
 		return k.pass(which, bytes, why, plain, parts)

@@ -53,6 +53,10 @@ func (o *outbox) open(rank int) *buffer {
 	return o.buffers.add(rank)
 }
 
+// compressed lets the synchronous sends compress. A phase receives every message that it probes for, so a send that a
+// probe completes has been matched too.
+var compressed = []skein.CallOption{skein.Compressed()}
+
 // send starts the phase's messages. On more than fewRanks ranks the sends are synchronous, so that one completes
 // only when it has been matched. What this rank wrote to itself goes straight to its inbox.
 func (o *outbox) send(c *skein.Comm, tag int, in *inbox) error {
@@ -68,7 +72,7 @@ func (o *outbox) send(c *skein.Comm, tag int, in *inbox) error {
 			own.data, p.data = p.data, own.data
 			continue
 		}
-		r, err := start(c, p.data, p.rank, tag)
+		r, err := start(c, p.data, p.rank, tag, compressed...)
 		if err != nil {
 			return err
 		}

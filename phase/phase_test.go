@@ -43,6 +43,37 @@ func TestMoreRanks(t *testing.T) {
 	})
 }
 
+// Up to four ranks and more ranks send in different ways.
+func TestMessagesAreCompressed(t *testing.T) {
+	type particle struct {
+		ID   int64
+		X    float64
+		Kind int32
+	}
+	const count = 5000
+	of := func(rank, i int) particle {
+		return particle{int64(rank<<20 + 3*i), float64(i*i%1000) / 10, int32(i * i % 3)}
+	}
+	for _, ranks := range []int{3, 6} {
+		Check(skein.RunLocal(t.Context(), ranks, with(func(c *skein.Comm, x *phase.Messenger) {
+			before, read := c.Traffic().Bytes, 0
+			Check(x.Begin())
+			for i := range count {
+				Check(phase.Append(x.To((c.Rank()+1)%ranks), of(c.Rank(), i)))
+			}
+			Check(x.Send())
+			for m, err := range x.Messages() {
+				for Check(err); m.Len() > 0; read++ {
+					Equal(Must(phase.Read[particle](m)), of(m.Sender(), read))
+				}
+			}
+			if sent := c.Traffic().Bytes - before; read != count || sent <= 0 || sent > 4*count {
+				t.Errorf("on %d ranks, %d particles took %d bytes, and %d came", ranks, count, sent, read)
+			}
+		}), skein.WithMode(skein.Always)))
+	}
+}
+
 // transcript reads a phase to its end.
 func transcript(messages func(func(*phase.Message, error) bool)) (seen []string) {
 	for m, err := range messages {

@@ -154,7 +154,39 @@ func exactOtherwise(c *skein.Comm) {
 	same(mixes, mix(1))
 }
 
-var withinSuite = suite{{"sums", boundedSums}, {"moves", boundedMoves}, {"exact otherwise", exactOtherwise}, {"exchange", compressedExchange}}
+// compressedRecords sends structs and integers, which shrink and stay exact whatever the bound.
+func compressedRecords(c *skein.Comm) {
+	type record struct {
+		ID    int64
+		Price float64
+		Cell  [2]int32
+	}
+	const n, size = 12_000, 24
+	recordsOf := func(rank int) []record {
+		return fill(n, func(i int) record {
+			return record{int64(rank<<30 + 5*i), float64(i*i%9973) / 100, [2]int32{int32(i / 20), int32(-i % 7)}}
+		})
+	}
+	next, before, loose := (c.Rank()+1)%c.Size(), (c.Rank()+c.Size()-1)%c.Size(), skein.Within(codec.Rel(0.1))
+	own, got := recordsOf(c.Rank()), make([]record, n)
+	for _, start := range []func(*skein.Comm, []record, int, int, ...skein.CallOption) (skein.Request, error){skein.Isend[record], skein.Issend[record]} {
+		clear(got)
+		shrinks(c, size*n/2, func() {
+			sent := must(start(c, own, next, 0, loose, skein.Compressed()))
+			must(skein.Recv(c, got, before, 0))
+			check(skein.WaitAll(sent))
+		})
+		same(got, recordsOf(before))
+	}
+	shrinks(c, size*n*c.Size()/2, func() { check(skein.Bcast(c, own, 0, loose)) })
+	same(own, recordsOf(0))
+
+	indices, all := fill(n, func(i int) int32 { return int32(c.Rank()*n+i) - 999 }), make([]int32, n*c.Size())
+	shrinks(c, 4*len(all)/2, func() { check(skein.Allgather(c, all, indices, loose)) })
+	same(all, fill(len(all), func(i int) int32 { return int32(i) - 999 }))
+}
+
+var withinSuite = suite{{"sums", boundedSums}, {"moves", boundedMoves}, {"exact otherwise", exactOtherwise}, {"exchange", compressedExchange}, {"other types", compressedRecords}}
 
 func TestWithin(t *testing.T) {
 	t.Setenv("SKEIN_BOUND", "abs:1")

@@ -12,13 +12,13 @@ import (
 )
 
 // compress returns what should be sent for buf: a compressed message and the block that holds it, or buf and nil.
-func (c *Comm) compress(buf []byte, to int, f Floats) ([]byte, *channel.Block) {
+func (c *Comm) compress(buf []byte, to int, v Values) ([]byte, *channel.Block) {
 	e := c.endpoint
 	if e.Wrapped {
 		defer mpi.StandardFloats().Restore()
 	}
 	block := e.Pool.Take(engine.CompressRoom(len(buf)))
-	if compressed := e.codec.Compress(block.Bytes, &engine.Outgoing{Bytes: buf, Width: f.Width, Bound: f.Bound, Peer: c.WorldRank(to)}); compressed != nil {
+	if compressed := e.codec.Compress(block.Bytes, &engine.Outgoing{Bytes: buf, Width: v.Width, Bound: v.Bound, Peer: c.WorldRank(to)}); compressed != nil {
 		return compressed, block
 	}
 	block.Release()

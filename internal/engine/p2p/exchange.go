@@ -20,7 +20,7 @@ type Transfer struct {
 // Exchange runs batches of transfers whose lengths both ends know.
 type Exchange struct {
 	comm    *Comm
-	floats  Floats
+	values  Values
 	careful bool
 
 	shapes []shape // those of the last batch's receives
@@ -52,7 +52,7 @@ func (e *LengthError) Error() string {
 // mismatch describes a piece that came with the wrong length. One piece of a transfer that was
 // cut tells nothing of the rest, so a length is reported only if it must be the whole transfer's.
 func (x *Exchange) mismatch(r expected, source, tag, bytes int, longer bool) error {
-	if x.floats.Width != 0 && x.comm.reaches(source) && (r.bytes != r.whole || bytes >= shortestPiece) {
+	if x.comm.reaches(source) && (r.bytes != r.whole || bytes >= shortestPiece) {
 		bytes = -1
 	}
 	return &LengthError{Source: source, Tag: tag, Expected: r.whole, Sent: bytes, Longer: longer}
@@ -62,8 +62,8 @@ const shortestPiece = 120 << 10
 
 // NewExchange makes an exchange, and does not communicate. A careful one guards every receive against a message that
 // is too long.
-func (c *Comm) NewExchange(f Floats, careful bool) *Exchange {
-	return &Exchange{comm: c, floats: f, careful: careful}
+func (c *Comm) NewExchange(v Values, careful bool) *Exchange {
+	return &Exchange{comm: c, values: v, careful: careful}
 }
 
 // pieces cuts a transfer that may be compressed into a few messages, so that one travels while the next is compressed.
@@ -72,7 +72,7 @@ func (x *Exchange) pieces(t Transfer) iter.Seq[[]byte] {
 	const few, longest = 4, 4 << 20
 	return func(yield func([]byte) bool) {
 		rest := t.Buf
-		if x.floats.Width != 0 && x.comm.reaches(t.Rank) {
+		if x.comm.reaches(t.Rank) {
 			for piece := min(max(len(rest)/few&^7+8, shortestPiece), longest); len(rest) >= piece; rest = rest[piece:] {
 				if !yield(rest[:piece]) {
 					return
@@ -97,11 +97,11 @@ func (x *Exchange) Start(recvs, sends []Transfer) error {
 			}
 		}
 	}
-	f := x.floatsOf(sends)
+	v := x.valuesOf(sends)
 	for _, t := range sends {
 		for piece := range x.pieces(t) {
 			if x.err == nil {
-				r, err := x.comm.IsendFloats(piece, t.Rank, t.Tag, f)
+				r, err := x.comm.IsendValues(piece, t.Rank, t.Tag, v)
 				x.sends, x.err = append(x.sends, r), err
 			}
 		}
@@ -109,18 +109,18 @@ func (x *Exchange) Start(recvs, sends []Transfer) error {
 	return x.err
 }
 
-// floatsOf makes a relative bound absolute, by the range of the whole batch: a piece's own would be narrower.
-func (x *Exchange) floatsOf(sends []Transfer) Floats {
-	f := x.floats
+// valuesOf makes a relative bound absolute, by the range of the whole batch: a piece's own would be narrower.
+func (x *Exchange) valuesOf(sends []Transfer) Values {
+	v := x.values
 	switch {
-	case f.Bound.Kind() != codec.KindRel:
-	case !slices.ContainsFunc(sends, func(t Transfer) bool { return x.comm.MayCompress(len(t.Buf), t.Rank, f) }):
-	case f.Width == 4:
-		f.Bound = timesRange[float32](f.Bound.Value(), sends)
+	case v.Bound.Kind() != codec.KindRel || v.Width == 0:
+	case !slices.ContainsFunc(sends, func(t Transfer) bool { return x.comm.MayCompress(len(t.Buf), t.Rank, v) }):
+	case v.Width == 4:
+		v.Bound = timesRange[float32](v.Bound.Value(), sends)
 	default:
-		f.Bound = timesRange[float64](f.Bound.Value(), sends)
+		v.Bound = timesRange[float64](v.Bound.Value(), sends)
 	}
-	return f
+	return v
 }
 
 func timesRange[T codec.Float](e float64, sends []Transfer) codec.Bound {

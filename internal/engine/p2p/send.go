@@ -7,32 +7,41 @@ import (
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// Floats describes the values of a message.
-type Floats struct {
-	Width int // 4 or 8, or zero for values of another type, which are not compressed
+// Values describes what a message holds.
+type Values struct {
+	Width int // that of a float, 4 or 8, or zero for values of another type, which stay exact
 	Bound codec.Bound
 }
 
 // MayCompress reports whether a message is a candidate for compression.
-func (c *Comm) MayCompress(bytes, to int, f Floats) bool {
-	return f.Width != 0 && c.reaches(to) && bytes >= c.endpoint.Job.Threshold(config.Send, f.Bound) && bytes <= engine.LongestMessage
+func (c *Comm) MayCompress(bytes, to int, v Values) bool {
+	return c.reaches(to) && bytes >= c.endpoint.Job.Threshold(config.Send, v.Bound) && bytes <= engine.LongestMessage
 }
 
 // CountPlain counts, for the report, a message that is sent without an attempt to compress it.
-func (c *Comm) CountPlain(bytes, to int, f Floats) {
+func (c *Comm) CountPlain(bytes, to int, v Values) {
 	if j := c.endpoint.Job; j.Counts() {
-		j.CountPlainSend(bytes, f.Width, c.Hosts(), c.rank, to)
+		j.CountPlainSend(bytes, v.Width, c.Hosts(), c.rank, to)
 	}
 }
 
-// IsendFloats is Isend, which compresses the message where that pays.
-func (c *Comm) IsendFloats(buf []byte, to, tag int, f Floats) (transport.Request, error) {
-	if !c.MayCompress(len(buf), to, f) {
-		c.CountPlain(len(buf), to, f)
-		return c.Isend(buf, to, tag)
+// IsendValues is Isend, which compresses the message where that pays.
+func (c *Comm) IsendValues(buf []byte, to, tag int, v Values) (transport.Request, error) {
+	return c.isend(transport.Comm.Isend, buf, to, tag, v)
+}
+
+// IssendValues is Issend, which compresses the message where that pays. A probe may then complete it.
+func (c *Comm) IssendValues(buf []byte, to, tag int, v Values) (transport.Request, error) {
+	return c.isend(transport.Comm.Issend, buf, to, tag, v)
+}
+
+func (c *Comm) isend(start func(transport.Comm, []byte, int, int) (transport.Request, error), buf []byte, to, tag int, v Values) (transport.Request, error) {
+	if !c.MayCompress(len(buf), to, v) {
+		c.CountPlain(len(buf), to, v)
+		return start(c.Comm, buf, to, tag)
 	}
-	wire, block := c.compress(buf, to, f)
-	sent, err := c.Isend(wire, to, tag)
+	wire, block := c.compress(buf, to, v)
+	sent, err := start(c.Comm, wire, to, tag)
 	if block == nil || err != nil {
 		block.Release()
 		return sent, err
@@ -44,20 +53,20 @@ func (c *Comm) IsendFloats(buf []byte, to, tag int, f Floats) (transport.Request
 // receive that has entered: probes on this rank would wait for that call, while its peer might be waiting for them.
 const eagerBytes = 512
 
-// SendrecvFloats is Sendrecv, which compresses out where that pays.
-func (c *Comm) SendrecvFloats(out []byte, to, sendTag int, in []byte, from, recvTag int, f Floats) (transport.Status, error) {
+// SendrecvValues is Sendrecv, which compresses out where that pays.
+func (c *Comm) SendrecvValues(out []byte, to, sendTag int, in []byte, from, recvTag int, v Values) (transport.Status, error) {
 	switch p := (pattern{from, recvTag}); {
-	case c.MayCompress(len(out), to, f):
+	case c.MayCompress(len(out), to, v):
 	case !c.reaches(from):
-		c.CountPlain(len(out), to, f)
+		c.CountPlain(len(out), to, v)
 		return c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
 	case len(out) <= eagerBytes && c.enter(p):
-		c.CountPlain(len(out), to, f)
+		c.CountPlain(len(out), to, v)
 		s, err := c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
 		c.leave(p)
 		return c.arrived(in, s, err)
 	}
-	sent, err := c.IsendFloats(out, to, sendTag, f)
+	sent, err := c.IsendValues(out, to, sendTag, v)
 	if err != nil {
 		return transport.Status{}, err
 	}
@@ -70,5 +79,5 @@ func (c *Comm) SendrecvFloats(out []byte, to, sendTag int, in []byte, from, recv
 
 // Sendrecv implements [transport.Comm].
 func (c *Comm) Sendrecv(out []byte, to, sendTag int, in []byte, from, recvTag int) (transport.Status, error) {
-	return c.SendrecvFloats(out, to, sendTag, in, from, recvTag, Floats{})
+	return c.SendrecvValues(out, to, sendTag, in, from, recvTag, Values{})
 }
