@@ -1,7 +1,8 @@
 //go:build zfp
 
 // Command codec runs Skein's codec beside zfp, zstd and memcpy on the files that it is given,
-// with an absolute bound of 1e-4 of each one's range.
+// with an absolute bound of 1e-4 of each one's range. With -kinds, it compares the coder of other
+// types with zstd, on files of any bytes.
 package main
 
 import (
@@ -36,7 +37,15 @@ const (
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) < 2 {
-		log.Fatal("usage: codec FILE...")
+		log.Fatal("usage: codec [-kinds] FILE...")
+	}
+	if os.Args[1] == "-kinds" {
+		for _, path := range os.Args[2:] {
+			if err := compareKind(path); err != nil {
+				log.Fatal(err)
+			}
+		}
+		return
 	}
 	var means []row
 	for _, path := range os.Args[1:] {
