@@ -34,10 +34,9 @@ type signature struct {
 }
 
 func signatureOf(p *piece) signature {
-	const wanted = 32
 	var zero, high, exponent, repeated uint64
 	samples := 0
-	for j := range wanted {
+	for j := range min(max(len(p.bytes)/256, 32), 192) {
 		at := plane.Scatter(j, len(p.bytes)-15)
 		before, w := load(p.bytes, at), load(p.bytes, at+8)
 		if w == 0 { // Runs of zeros come and go in one kind of data, and every form codes them well.
@@ -47,7 +46,7 @@ func signatureOf(p *piece) signature {
 		zero, high, repeated = zero+zeroLanes(w), high+w>>7&everyLane, repeated+zeroLanes(w^before)
 		exponent += similarLanes(w, 0x40*everyLane)
 	}
-	scaled := func(lanes uint64) int { return sumLanes(lanes) * wanted / max(samples, 1) }
+	scaled := func(lanes uint64) int { return sumLanes(lanes) * 32 / max(samples, 1) }
 	_, words, _ := cut(p.bytes, p.words.Start, p.words.Width)
 	return signature{scaled(zero), scaled(high), scaled(exponent), scaled(repeated), mayBeDecimals(words, p.words.Width)}
 }
@@ -140,7 +139,7 @@ func (c *layoutCache) vacancy() *cacheEntry {
 // entry's. It says whether the layout still pays, and whether it is time to look for a better one even so.
 func (e *cacheEntry) judge(share float64, signatureDistance int) (pays, doubtful bool) {
 	e.pieces++
-	changed := math.Abs(share-e.share) > e.share/16 || signatureDistance > nearSignature/2
+	changed := math.Abs(share-e.share) > e.share/16 || signatureDistance > nearSignature*2/3
 	if pays = e.form == formWords || share <= e.share+e.share/8; pays {
 		e.share = (e.share + share) / 2
 	}

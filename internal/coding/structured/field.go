@@ -35,12 +35,16 @@ func (f field) description(as coding) byte { return byte(as)<<2 | byte(bits.Trai
 func shiftOf(width int) int { return 8 * max(4-width, 0) }
 
 // chooseField tries each coding of a column in the spare capacity of scratch. It returns the best and its length.
+// Floats and halves are the quickest codings, and win near ties.
 func (c *Coder) chooseField(scratch *[]byte, col column, width uint8) (best field, least int) {
 	start := len(*scratch)
 	for coding := range codings {
+		if coding == asHalves && (width != 2 || col.length != 2) {
+			continue
+		}
 		f := field{width, coding}
 		*scratch = c.appendField(*scratch, col, f)
-		if size := len(*scratch) - start; coding == asFloats || size < least-least/32 {
+		if size := len(*scratch) - start; coding == asFloats || size < least-least/32 || coding == asHalves && size < least+least/64 {
 			best, least = f, size
 		}
 		*scratch = (*scratch)[:start]
@@ -51,7 +55,7 @@ func (c *Coder) chooseField(scratch *[]byte, col column, width uint8) (best fiel
 // appendField appends a byte that describes the field, and then its column. If the column does not suit the field's
 // coding, it is coded as floats.
 func (c *Coder) appendField(dst []byte, col column, f field) []byte {
-	if f.coding == asHalves && f.width == 2 && col.length == 2 {
+	if f.coding == asHalves {
 		return c.appendHalves(append(dst, f.description(asHalves)), col.records)
 	}
 	c.rows = col.rows(int(f.width))

@@ -12,7 +12,7 @@ import (
 const fewestRecords = 16
 
 // findPeriods gives two distances at which bytes resemble each other. element is 1, 2, 4 or 8. record is up to
-// longestRecord, or 0 if it is no better than element.
+// longestRecord.
 func findPeriods(src []byte) (element, record int) {
 	const samples = 120
 	longest := min(longestRecord, len(src)/fewestRecords)
@@ -43,10 +43,7 @@ func findPeriods(src []byte) (element, record int) {
 	for element = 8; element > 1 && rivals(element/2, element, 4); {
 		element /= 2
 	}
-	if record == element {
-		record = 0
-	}
-	return element, record
+	return element, max(record, 1)
 }
 
 // A profile has, for each place in a record, how alike that byte is in neighbouring records. It has room for a
@@ -87,8 +84,8 @@ func (r *record) align(src []byte) {
 }
 
 // divide finds where records of r.length start in src, and the widths of their fields. It takes the division under
-// which a sample of fields differs least from those of the record before.
-func (r *record) divide(src []byte) {
+// which a sample of fields differs least from those of the record before. No field is shorter than narrowest.
+func (r *record) divide(src []byte, narrowest int) {
 	var costs [longestRecord][len(fieldWidths)]int
 	fieldCosts(costs[:r.length], src)
 	least := math.MaxInt
@@ -96,9 +93,9 @@ func (r *record) divide(src []byte) {
 		// totals[n] is the least cost of the n bytes from start on, and last[n] is the width of their last field.
 		var totals, last [longestRecord + 1]int
 		for n := 1; n <= r.length; n++ {
-			totals[n] = math.MaxInt
+			totals[n] = math.MaxInt / 2
 			for i, width := range fieldWidths {
-				if width <= n && totals[n-width]+costs[(start+n-width)%r.length][i] < totals[n] {
+				if narrowest <= width && width <= n && totals[n-width]+costs[(start+n-width)%r.length][i] < totals[n] {
 					totals[n], last[n] = totals[n-width]+costs[(start+n-width)%r.length][i], width
 				}
 			}

@@ -47,12 +47,10 @@ func (r *reader) records(dst []byte) {
 	}
 }
 
-// findRecord divides records of some length into fields, and chooses how each is coded by trying a sample of the
-// records. It uses the spare capacity of scratch, and returns scratch.
-func (c *Coder) findRecord(scratch []byte, r *record, src []byte, length int) []byte {
-	const sampled = 1024
-	r.length = length
-	r.divide(src)
+// chooseCodings chooses how each field is coded, by trying a sample of the records.
+// It uses the spare capacity of scratch, and returns scratch.
+func (c *Coder) chooseCodings(scratch []byte, r *record, src []byte) []byte {
+	length, sampled := r.length, max(512, 8192/r.length)
 	_, records, _ := cut(src, r.start, length)
 	skipped := max(len(records)/length-sampled, 0) / 2 * length
 	records = records[skipped : len(records)-skipped]

@@ -52,12 +52,13 @@ func (t *trial) search() {
 	}
 	t.try(&plainWords, 0)
 	element, period := findPeriods(src)
-	for _, length := range [...]int{element, period} {
-		if length > 0 {
-			l := layout{form: formRecords}
-			t.out = t.findRecord(t.out, &l.record, src, length)
-			t.try(&l, margin(48)+columnCost*(l.record.count-1))
-		}
+	array, records := layout{formRecords, record{length: element}}, layout{formRecords, record{length: period}}
+	array.record.divide(src, element)
+	t.out = t.chooseCodings(t.out, &array.record, src)
+	t.try(&array, margin(48))
+	if records.record.divide(src, 1); records.record.count > 1 {
+		t.out = t.chooseCodings(t.out, &records.record, src)
+		t.try(&records, margin(48)+columnCost*(records.record.count-1))
 	}
 	if !t.piece.nested && len(t.findSpans(src)) > 1 {
 		t.try(&layout{form: formSpans}, margin(48))
@@ -72,6 +73,9 @@ func (t *trial) search() {
 		t.try(&layout{form: formS2}, margin(24))
 	} else {
 		t.try(&layout{form: formZstd}, margin(24))
+	}
+	if t.best.form >= formZstd && t.size() < len(src)/4 {
+		t.try(&layout{form: formLines}, 0)
 	}
 }
 

@@ -64,9 +64,8 @@ func (c *Coder) appendSpans(dst, src []byte) []byte {
 func (r *reader) eachSpan(dst []byte) {
 	for len(dst) > 0 && !r.Failed() {
 		length := r.Varint(1, len(dst))
-		span := reader{Coder: r.Coder, Reader: wire.NewReader(r.sized())}
-		if span.piece(dst[:length], true); span.Failed() {
-			r.Fail(span.Problem())
+		if problem := r.read(dst[:length], r.sized(), 1); problem != "" {
+			r.Fail(problem)
 		}
 		dst = dst[length:]
 	}

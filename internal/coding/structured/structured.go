@@ -25,6 +25,7 @@ const (
 	formSpans
 	formZstd
 	formS2
+	formLines
 
 	formBits  = 3
 	denseFlag = 1 << formBits // the body's segments are those of the level Dense
@@ -46,12 +47,14 @@ type Coder struct {
 	// Floats codes all numbers. The owner may use it too, between calls.
 	Floats segment.Coder
 
-	hints   Hints
-	layouts layoutCache
-	general generalCoder
-	out     []byte
-	spans   []int
-	rows    int // see column.rows
+	hints     Hints
+	layouts   layoutCache
+	general   generalCoder
+	out       []byte
+	sequences sequences
+	readers   [2]reader // of a piece, and of its span; as local variables they would be allocated
+	spans     []int
+	rows      int // see column.rows
 
 	column, integers, corrections, narrowed []uint64
 	symbols, tails                          []byte
@@ -94,6 +97,8 @@ func (c *Coder) appendAs(dst []byte, p *piece, l *layout) []byte {
 		dst = c.appendSpans(dst, p.bytes)
 	case formZstd:
 		dst = c.general.appendZstd(dst, p.bytes, c.hints.Level)
+	case formLines:
+		dst = c.appendLines(dst, p.bytes)
 	case formS2:
 		dst = appendS2(dst, p.bytes)
 	}
@@ -105,11 +110,19 @@ func (c *Coder) appendAs(dst []byte, p *piece, l *layout) []byte {
 
 // Read fills dst from a body, which cannot be trusted.
 func (c *Coder) Read(dst, body []byte) error {
-	r := reader{Coder: c, Reader: wire.NewReader(body)}
-	if r.piece(dst, false); r.Failed() {
-		return errors.New(r.Problem())
+	if problem := c.read(dst, body, 0); problem != "" {
+		return errors.New(problem)
 	}
 	return nil
+}
+
+// read reads a piece at depth 0, or a span at depth 1.
+func (c *Coder) read(dst, body []byte, depth int) (problem string) {
+	r := &c.readers[depth]
+	*r = reader{Coder: c, Reader: wire.NewReader(body)}
+	r.piece(dst, depth > 0)
+	problem, *r = r.Problem(), reader{} // so as not to keep the caller's memory alive
+	return problem
 }
 
 // A reader reads one body.
@@ -134,6 +147,8 @@ func (r *reader) piece(dst []byte, nested bool) {
 		r.records(dst)
 	case f == formSpans && !nested:
 		r.eachSpan(dst)
+	case f == formLines:
+		r.lines(dst)
 	case f == formZstd:
 		r.check(r.general.readZstd(dst, r.Take(len(r.Rest()))))
 	case f == formS2:

@@ -42,7 +42,7 @@ var kinds = []kind{
 		return put(b, uint16(w>>16&0x8000|w>>13&0x7fff))
 	}},
 	{"decimals", 5.4, func(b []byte, _ int, r *rand.Rand) []byte { return put(b, math.Round(1500+400*r.NormFloat64())/100) }},
-	{"json", 8, func(b []byte, i int, r *rand.Rand) []byte {
+	{"json", 13, func(b []byte, i int, r *rand.Rand) []byte {
 		return fmt.Appendf(b, `{"task": %d, "state": "done", "seconds": %.3f}, `, i, r.Float64())
 	}},
 	{"float32 decimals", 2.6, func(b []byte, _ int, r *rand.Rand) []byte { return put(b, float32(math.Round(300*r.NormFloat64()))/10) }},
