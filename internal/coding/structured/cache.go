@@ -18,7 +18,7 @@ const (
 	searchOverhead, searchShare, mostCredit = 8 << 10, 96, 2 << 20
 
 	// A layout that still pays is checked by a new search after firstRecheck pieces, and then at intervals that grow
-	// fourfold up to lastRecheck. A piece that is unlike the earlier ones makes the interval doubtfulHaste times shorter.
+	// eightfold up to lastRecheck. A piece that is unlike the earlier ones makes the interval doubtfulHaste times shorter.
 	firstRecheck, lastRecheck, doubtfulHaste = 32, 8192, 32
 
 	// A remembered layout applies to a piece whose signature is at most nearSignature from its own. One that was found
@@ -163,7 +163,7 @@ func (c *Coder) appendPiece(dst []byte, p *piece) []byte {
 			return dst
 		}
 	}
-	t := trial{Coder: c, piece: p, out: dst, start: start}
+	t := trial{Coder: c, piece: *p, out: dst, start: start}
 	if !c.layouts.spend(length) {
 		t.try(&plainWords, 0)
 		return t.out
@@ -172,7 +172,7 @@ func (c *Coder) appendPiece(dst []byte, p *piece) []byte {
 	t.search()
 	interval := firstRecheck
 	if pays && t.size() > (len(dst)-start)*31/32 { // The check has found nothing better.
-		interval = min(4*e.interval, lastRecheck)
+		interval = min(8*e.interval, lastRecheck)
 	} else if e == nil || e.key != k {
 		e = c.layouts.vacancy()
 	}

@@ -17,7 +17,7 @@ var plainWords = layout{form: formWords}
 // A trial codes one piece in several layouts, and keeps the best body in out[start:].
 type trial struct {
 	*Coder
-	piece *piece
+	piece piece
 	out   []byte
 	start int
 	best  layout
@@ -28,7 +28,7 @@ func (t *trial) size() int { return len(t.out) - t.start }
 // try keeps a body of layout l if it is the first, or if it is shorter than the best by more than margin bytes.
 func (t *trial) try(l *layout, margin int) {
 	end := len(t.out)
-	t.out = t.appendAs(t.out, t.piece, l)
+	t.out = t.appendAs(t.out, &t.piece, l)
 	if size := len(t.out) - end; end == t.start || size+margin < end-t.start {
 		t.best, end = *l, t.start+copy(t.out[t.start:], t.out[end:])
 	}
