@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/skein-hpc/skein/internal/check"
-	"github.com/skein-hpc/skein/internal/engine/p2p"
 	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -118,7 +117,7 @@ func (c *Comm) send(buf []byte, to, tag int, e *element, opts []CallOption) erro
 	if c.checker != nil || (c.p2p.Active() && c.p2p.MayCompress(len(buf), to, e.values(opts))) {
 		return c.finishSend(c.startSend(buf, to, tag, e, opts, standard))
 	}
-	c.p2p.CountPlain(len(buf), to, p2p.Values{Width: e.width})
+	c.p2p.CountPlain(len(buf), to, false)
 	return c.user.Send(buf, to, tag)
 }
 
@@ -145,7 +144,7 @@ func (c *Comm) startSend(buf []byte, to, tag int, e *element, opts []CallOption,
 	case merge(opts).compressed:
 		r, err = c.p2p.IssendValues(buf, to, tag, e.values(nil))
 	default:
-		c.p2p.CountPlain(len(buf), to, p2p.Values{})
+		c.p2p.CountPlain(len(buf), to, true)
 		r, err = c.user.Issend(buf, to, tag)
 	}
 	if c.checker != nil && err == nil {

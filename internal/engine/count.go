@@ -46,15 +46,15 @@ func (c Crossing) Of(bytes int) report.Traffic {
 	return report.Unchanged(int64(c.PerByte*float64(bytes)+0.5), int64(min(bytes, 1)*c.Messages))
 }
 
-// CountPlainSend counts a message that the Go library did not offer to the [MessageCodec]. width is as in [Data].
-func (j *Job) CountPlainSend(bytes, width int, hosts *topology.Hosts, from, to int) {
+// CountPlainSend counts a message that the Go library did not offer to the [MessageCodec].
+func (j *Job) CountPlainSend(bytes int, synchronous bool, hosts *topology.Hosts, from, to int) {
 	why, crosses := report.DidNotPay, hosts.Of[from] != hosts.Of[to]
 	switch {
 	case j.settings.Mode == config.Off:
 		why = report.Off
 	case bytes < j.settings.MinBytesFor(config.Send):
 		why = report.TooSmall
-	case width == 0:
+	case synchronous:
 		why = report.Type
 	case !crosses:
 		why = report.OneHost

@@ -43,9 +43,10 @@ const columnCost = 16
 func (t *trial) search() {
 	src, level := t.piece.bytes, t.hints.Level
 	margin := func(share int) int {
-		if level == segment.Dense {
+		switch level {
+		case segment.Dense:
 			share *= 2
-		} else if level == segment.Fastest {
+		case segment.Fastest:
 			share /= 4
 		}
 		return t.size()/share + len(src)/(16*share)

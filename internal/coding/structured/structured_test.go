@@ -34,7 +34,10 @@ var kinds = []kind{
 	{"counts", 6, func(b []byte, _ int, r *rand.Rand) []byte { return put(b, int32(1/math.Pow(1-r.Float64(), 1.3))) }},
 	{"samples", 2.5, func(b []byte, i int, r *rand.Rand) []byte { return put(b, int16(3000*(wave(i)-20)+2*r.NormFloat64())) }},
 	{"pixels", 2, func(b []byte, i int, r *rand.Rand) []byte { return put(b, uint8(100*(wave(9*i)-19)+2*r.Float64())) }},
-	{"bfloat16", 1.45, func(b []byte, _ int, r *rand.Rand) []byte {
+	{"bfloat16", 1.45, func(b []byte, i int, r *rand.Rand) []byte {
+		if i%300 == 0 {
+			return put(b, uint16(r.Uint32()))
+		}
 		return put(b, uint16(math.Float32bits(float32(r.NormFloat64()/50))>>16))
 	}},
 	{"float16", 1.14, func(b []byte, _ int, r *rand.Rand) []byte {

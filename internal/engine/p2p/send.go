@@ -19,9 +19,9 @@ func (c *Comm) MayCompress(bytes, to int, v Values) bool {
 }
 
 // CountPlain counts, for the report, a message that is sent without an attempt to compress it.
-func (c *Comm) CountPlain(bytes, to int, v Values) {
+func (c *Comm) CountPlain(bytes, to int, synchronous bool) {
 	if j := c.endpoint.Job; j.Counts() {
-		j.CountPlainSend(bytes, v.Width, c.Hosts(), c.rank, to)
+		j.CountPlainSend(bytes, synchronous, c.Hosts(), c.rank, to)
 	}
 }
 
@@ -37,7 +37,7 @@ func (c *Comm) IssendValues(buf []byte, to, tag int, v Values) (transport.Reques
 
 func (c *Comm) isend(start func(transport.Comm, []byte, int, int) (transport.Request, error), buf []byte, to, tag int, v Values) (transport.Request, error) {
 	if !c.MayCompress(len(buf), to, v) {
-		c.CountPlain(len(buf), to, v)
+		c.CountPlain(len(buf), to, false)
 		return start(c.Comm, buf, to, tag)
 	}
 	wire, block := c.compress(buf, to, v)
@@ -58,10 +58,10 @@ func (c *Comm) SendrecvValues(out []byte, to, sendTag int, in []byte, from, recv
 	switch p := (pattern{from, recvTag}); {
 	case c.MayCompress(len(out), to, v):
 	case !c.reaches(from):
-		c.CountPlain(len(out), to, v)
+		c.CountPlain(len(out), to, false)
 		return c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
 	case len(out) <= eagerBytes && c.enter(p):
-		c.CountPlain(len(out), to, v)
+		c.CountPlain(len(out), to, false)
 		s, err := c.Comm.Sendrecv(out, to, sendTag, in, from, recvTag)
 		c.leave(p)
 		return c.arrived(in, s, err)
