@@ -66,10 +66,10 @@ func (b *batch[T]) start(tasks []Task[T], nonblocking bool) (err error) {
 
 func (b *batch[T]) prepare(tasks []Task[T]) {
 	b.jobs, b.shared, b.failure, b.coded = resize(b.jobs, len(tasks)), b.shared[:0], nil, false
-	b.lo, b.hi = b.space.local, 0
+	b.lo, b.hi = b.space.extent, 0
 	for i := range tasks {
 		j := &b.jobs[i]
-		j.Task, j.space, j.place = tasks[i], b.space, i
+		j.Task, j.space, j.place, j.alone = tasks[i], b.space, i, len(tasks) == 1
 		if err := j.prepare(); err != nil {
 			b.fail(j, err)
 		}
@@ -99,10 +99,17 @@ func (b *batch[T]) describe(j *job[T], err error) error {
 
 // pass runs every job on one chunk before it moves to the next.
 func (b *batch[T]) pass() {
-	jobs := b.jobs
-	for lo, end := max(b.lo, 0), min(b.hi, b.space.local); lo < end; lo += chunkLen {
+	if b.space.groups != nil {
+		b.passOverRanges()
+		return
+	}
+	jobs, step := b.jobs, chunkLen
+	if len(jobs) == 1 && jobs[0].unchunked {
+		step = b.space.local
+	}
+	for lo, end := max(b.lo, 0), min(b.hi, b.space.local); lo < end; lo += step {
 		for i := range jobs {
-			if err := jobs[i].run(lo, min(lo+chunkLen, end)); err != nil {
+			if err := jobs[i].run(lo, min(lo+step, end)); err != nil {
 				b.fail(&jobs[i], err)
 				return
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/vecop/internal/exactsum"
+	"github.com/skein-hpc/skein/vecop/internal/vecmath"
 )
 
 // Go has no arithmetic that mixes the real and complex types. So operators that
@@ -54,9 +55,7 @@ func components[T Scalar](b *buffer, x []T) []float64 {
 	}
 	narrow := viewAs[float32](x)
 	wide := b.take(len(narrow))[:len(narrow)]
-	for i, v := range narrow {
-		wide[i] = float64(v)
-	}
+	vecmath.Widen(wide, narrow)
 	return wide
 }
 
@@ -77,9 +76,7 @@ func magnitudes[T Scalar](b *buffer, x []T) []float64 {
 	parts := components(b, x)
 	sizes := b.take(len(x))
 	if width[T]() == 1 {
-		for i, v := range parts {
-			sizes[i] = math.Abs(v)
-		}
+		vecmath.Abs(sizes, parts)
 		return sizes
 	}
 	for i := range sizes {

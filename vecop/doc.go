@@ -1,7 +1,7 @@
 // Package vecop applies element-wise operators to vectors that are spread over
 // the ranks of a communicator. An operator's author writes no communication code.
 //
-// A [Space] says how many elements each rank holds, and wraps the caller's slices
+// A [Space] says which elements each rank holds, and wraps the caller's slices
 // as vectors. Functions such as [Dot] and [Axpy], and the On method of an
 // [Operator] or a [Transform], bind an operator to its arguments as a [Task].
 // They do not communicate, and touch no data. [Space.Apply] runs any number of

@@ -3,6 +3,9 @@ package vecop
 import (
 	"math"
 	"math/cmplx"
+
+	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/vecop/internal/vecmath"
 )
 
 // Abs sets z to |x|.
@@ -14,7 +17,7 @@ func Abs[T Scalar](z, x *Vector[T]) (t Task[T]) {
 type absolute[T Scalar] struct{}
 
 func (absolute[T]) Run(j *job[T]) error {
-	mapComponents(j, math.Abs, func(v complex128) complex128 { return complex(cmplx.Abs(v), 0) })
+	mapElements(j, vecmath.Abs, vecmath.Abs, func(v complex128) complex128 { return complex(cmplx.Abs(v), 0) })
 	return nil
 }
 
@@ -27,8 +30,20 @@ func Sqrt[T Scalar](z, x *Vector[T]) (t Task[T]) {
 type squareRoot[T Scalar] struct{}
 
 func (squareRoot[T]) Run(j *job[T]) error {
-	mapComponents(j, math.Sqrt, cmplx.Sqrt)
+	mapElements(j, roots32, roots64, cmplx.Sqrt)
 	return nil
+}
+
+func roots32(z, x []float32) {
+	for i, v := range x[:len(z)] {
+		z[i] = float32(math.Sqrt(float64(v)))
+	}
+}
+
+func roots64(z, x []float64) {
+	for i, v := range x[:len(z)] {
+		z[i] = math.Sqrt(v)
+	}
 }
 
 // Sign sets z to x/|x|, which for a real is −1 or 1. Zero and NaN stay as they are.
@@ -40,15 +55,27 @@ func Sign[T Scalar](z, x *Vector[T]) (t Task[T]) {
 type sign[T Scalar] struct{}
 
 func (sign[T]) Run(j *job[T]) error {
-	mapComponents(j, realSign, complexSign)
+	mapElements(j, signs32, signs64, complexSign)
 	return nil
 }
 
-func realSign(v float64) float64 {
-	if v == 0 || math.IsNaN(v) {
-		return v
+func signs32(z, x []float32) {
+	signs(memory.View[uint32](memory.Bytes(z)), memory.View[uint32](memory.Bytes(x)), math.Float32bits(1), math.Float32bits(float32(math.Inf(1))))
+}
+
+func signs64(z, x []float64) {
+	signs(memory.View[uint64](memory.Bytes(z)), memory.View[uint64](memory.Bytes(x)), math.Float64bits(1), math.Float64bits(math.Inf(1)))
+}
+
+// signs works on the bits of floats, given those of 1 and +Inf, so that it need not branch on a sign.
+func signs[U uint32 | uint64](z, x []U, one, inf U) {
+	signBit := ^(^U(0) >> 1)
+	for i, v := range x[:len(z)] {
+		if v&^signBit-1 < inf { // neither zero nor NaN
+			v = v&signBit | one
+		}
+		z[i] = v
 	}
-	return math.Copysign(1, v)
 }
 
 func complexSign(v complex128) complex128 {
@@ -66,21 +93,23 @@ func complexSign(v complex128) complex128 {
 	return complex(re/size, im/size)
 }
 
-// mapComponents sets the output to one of two functions of the input, in double precision.
-func mapComponents[T Scalar](j *job[T], ofReal func(float64) float64, ofComplex func(complex128) complex128) {
-	x := components(&j.space.work.first, j.In[0])
-	z := j.space.work.first.take(len(x))
-	if width[T]() == 1 {
-		for i, v := range x {
-			z[i] = ofReal(v)
+// mapElements sets the output to a function of the input: by a loop for each real type, or by a function of one
+// complex number, in double precision.
+func mapElements[T Scalar](j *job[T], single func(z, x []float32), double func(z, x []float64), ofComplex func(complex128) complex128) {
+	switch z := any(j.Out[0]).(type) {
+	case []float32:
+		single(z, viewAs[float32](j.In[0]))
+	case []float64:
+		double(z, viewAs[float64](j.In[0]))
+	case []complex64:
+		for i, v := range viewAs[complex64](j.In[0]) {
+			z[i] = complex64(ofComplex(complex128(v)))
 		}
-	} else {
-		pairs := viewAs[complex128](z)
-		for i, v := range viewAs[complex128](x) {
-			pairs[i] = ofComplex(v)
+	case []complex128:
+		for i, v := range viewAs[complex128](j.In[0]) {
+			z[i] = ofComplex(v)
 		}
 	}
-	setComponents(j.Out[0], z)
 }
 
 // Reciprocal sets z to 1/x.

@@ -21,19 +21,31 @@ func Ascending[T Scalar](z *Vector[T], start T) (t Task[T]) {
 	return t
 }
 
-type ascending[T Scalar] struct{}
+type ascending[T Scalar] struct{ indexed }
 
 func (ascending[T]) Run(j *job[T]) error {
 	start, _ := j.parameters()
-	z := j.space.work.first.take(j.Len * len(start))
-	for i := range j.Len {
-		z[i*len(start)] = start[0] + float64(j.Offset+i)
-		if len(start) == 2 {
-			z[2*i+1] = start[1]
-		}
+	if isSingle[T]() {
+		ascend(viewAs[float32](j.Out[0]), start, j.Offset)
+	} else {
+		ascend(viewAs[float64](j.Out[0]), start, j.Offset)
 	}
-	setComponents(j.Out[0], z)
 	return nil
+}
+
+// ascend sets the components of the elements from index first on, given those of the start.
+func ascend[F Real](z []F, start []float64, first int) {
+	re := start[0]
+	if len(start) == 1 {
+		for i := range z {
+			z[i] = F(re + float64(first+i))
+		}
+		return
+	}
+	im := F(start[1])
+	for i := range len(z) / 2 {
+		z[2*i], z[2*i+1] = F(re+float64(first+i)), im
+	}
 }
 
 // Random sets z to values that are uniform from low up to, but not including, high.
@@ -48,7 +60,7 @@ func Random[T Scalar](z *Vector[T], key uint64, low, high T) (t Task[T]) {
 	return t
 }
 
-type random[T Scalar] struct{}
+type random[T Scalar] struct{ indexed }
 
 func (random[T]) Check(j *job[T]) error {
 	low, high := j.parameters()

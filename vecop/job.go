@@ -22,10 +22,14 @@ type job[T Scalar] struct {
 	place   int          // its position among the call's tasks
 	vectors []*Vector[T] // outputs first
 
-	// The task covers this rank's elements from lo up to hi, and sees element k as index k+shift.
+	// The task covers this rank's elements from lo up to hi, and sees element k as index k+shift. If the rank holds
+	// several ranges, k is a global index. Otherwise it is a position in the rank's part.
 	lo, hi, shift int
 	// copied is set if some vector is in pieces, or is strided and must be copied a chunk at a time.
 	copied bool
+	// alone is set if the call has no other task. unchunked is set by an operator that then takes all its elements at
+	// once, and so works on the caller's memory where it would otherwise need a copy.
+	alone, unchunked bool
 
 	image        []byte          // this rank's object, as the bytes that are sent: a whole number of aligned words
 	result       []byte          // what is delivered: the image, or the total of all ranks
@@ -39,6 +43,8 @@ type job[T Scalar] struct {
 	joined  []*Vector[T]
 	kept    []any // one *scratch[R] for each type of user's object
 	entries []entry[T]
+	listed  []uint64 // a bit for each position of a sparse chunk
+	before  []int    // for each word of listed, how many bits the earlier words have set
 }
 
 // clearImage makes the image zeros, with room for n bytes.
@@ -82,7 +88,7 @@ func (j *job[T]) deliver() {
 
 // prepare checks the task and readies its object.
 func (j *job[T]) prepare() error {
-	j.customObject, j.coder = nil, nil
+	j.customObject, j.coder, j.unchunked = nil, nil, false
 	if j.op == nil {
 		return errors.New("it has no operator")
 	}
@@ -97,7 +103,7 @@ func (j *job[T]) prepare() error {
 	if j.dst == nil && j.receives() {
 		return errors.New("the object for the result is nil")
 	}
-	j.lo, j.hi, j.shift = 0, j.space.local, j.space.offset
+	j.lo, j.hi, j.shift = 0, j.space.extent, j.space.origin
 	if j.windowed || j.ranged {
 		if err := j.locate(); err != nil {
 			return err
@@ -111,6 +117,9 @@ func (j *job[T]) prepare() error {
 	}
 	return nil
 }
+
+// inOnePiece reports whether the job is the only one of its call, and finds its elements in one slice of each vector.
+func (j *job[T]) inOnePiece() bool { return j.alone && !j.copied && j.space.groups == nil }
 
 // locate finds which of this rank's elements the task covers.
 func (j *job[T]) locate() error {
@@ -131,7 +140,7 @@ func (j *job[T]) locate() error {
 		}
 		seen = j.span
 	}
-	j.shift = s.offset - w.first + w.index
+	j.shift = s.origin - w.first + w.index
 	j.lo = seen.first - j.shift
 	j.hi = j.lo + seen.n
 	return nil
@@ -205,7 +214,12 @@ func (j *job[T]) run(lo, hi int) error {
 	if lo, hi = max(lo, j.lo), min(hi, j.hi); lo >= hi {
 		return nil
 	}
-	j.Offset, j.Len = lo+j.shift, hi-lo
+	return j.runAt(lo, hi, lo+j.shift)
+}
+
+// runAt applies the operator to the positions from lo up to hi of this rank's part. It sees the first as index.
+func (j *job[T]) runAt(lo, hi, index int) error {
+	j.Offset, j.Len = index, hi-lo
 	if len(j.Out) != j.outputs || len(j.slices) != len(j.vectors) {
 		j.slices = resize(j.slices, len(j.vectors))
 		j.Out, j.In = j.slices[:j.outputs:j.outputs], j.slices[j.outputs:]

@@ -17,11 +17,20 @@ func Fill[T Scalar](z *Vector[T], a T) (t Task[T]) {
 type filler[T Scalar] struct{}
 
 func (filler[T]) Run(j *job[T]) error {
-	z, a := j.Out[0], j.a
-	for i := range z {
+	repeat(j.Out[0], j.a)
+	return nil
+}
+
+// repeat sets every element of z to a. It sets a few, and then copies them in ever longer runs.
+func repeat[E Scalar | int](z []E, a E) {
+	const few, longest = 32, 512
+	done := min(len(z), few)
+	for i := range z[:done] {
 		z[i] = a
 	}
-	return nil
+	for done < len(z) {
+		done += copy(z[done:], z[:min(done, longest)])
+	}
 }
 
 // Copy sets z to x.
@@ -74,10 +83,10 @@ func scale[T Scalar](z []T, a T) {
 		vecmath.Scale(viewAs[float64](z), f)
 	case float32:
 		vecmath.Scale(viewAs[float32](z), f)
-	default:
-		for i := range z {
-			z[i] *= a
-		}
+	case complex128:
+		vecmath.ComplexScale(viewAs[float64](z), f)
+	case complex64:
+		vecmath.ComplexScale(viewAs[float32](z), complex128(f))
 	}
 }
 
@@ -101,10 +110,10 @@ func axpy[T Scalar](z []T, a T, x []T) {
 		vecmath.Axpy(viewAs[float64](z), f, viewAs[float64](x))
 	case float32:
 		vecmath.Axpy(viewAs[float32](z), f, viewAs[float32](x))
-	default:
-		for i, v := range x {
-			z[i] += a * v
-		}
+	case complex128:
+		vecmath.ComplexAxpy(viewAs[float64](z), f, viewAs[float64](x))
+	case complex64:
+		vecmath.ComplexAxpy(viewAs[float32](z), complex128(f), viewAs[float32](x))
 	}
 }
 

@@ -38,6 +38,8 @@ func (op *Transform[T]) On(vectors ...*Vector[T]) (t Task[T]) {
 
 type userTransform[T Scalar] struct{ *Transform[T] }
 
+func (userTransform[T]) UsesIndices() {}
+
 func (op userTransform[T]) Run(j *job[T]) error { return op.Apply(j.Chunk) }
 
 func (op userTransform[T]) Check(j *job[T]) error {
@@ -71,7 +73,8 @@ type Operator[T Scalar, R any] struct {
 	// Apply adds a chunk to acc.
 	Apply func(acc *R, c Chunk[T]) error
 	// Combine folds x into acc, keeping none of x's memory. It must be associative,
-	// but need not commute: x always comes from later elements than acc.
+	// but need not commute: x always comes from a higher rank than acc, or from a later call. Its elements are then
+	// the later ones, unless the space comes from [NewSpaceInRanges] and the ranks' ranges are in another order.
 	// After [Space.Start], Combine and Identity may run on another goroutine.
 	Combine func(acc, x *R)
 }
@@ -90,6 +93,8 @@ func (op *Operator[T, R]) On(dst *R, vectors ...*Vector[T]) (t Task[T]) {
 }
 
 type userOperator[T Scalar, R any] struct{ *Operator[T, R] }
+
+func (userOperator[T, R]) UsesIndices() {}
 
 // scratch is what a job keeps from call to call for objects of type R.
 type scratch[R any] struct {

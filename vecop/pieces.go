@@ -81,11 +81,11 @@ func (j *job[T]) runByPiece(lo, hi int) error {
 				n = min(n, len(v.scattered.from(lo)))
 			}
 		}
-		j.Offset, j.Len = lo+j.shift, n
+		j.Len = n
 		if err := j.runOnCopies(lo, lo+n); err != nil {
 			return err
 		}
-		lo += n
+		lo, j.Offset = lo+n, j.Offset+n
 	}
 	return nil
 }

@@ -42,6 +42,36 @@ func raise[T Real](e *Element[T], v T, index int) {
 	}
 }
 
+// lowerAll offers each of x to [lower]. The first has the index first.
+func lowerAll[T Real](e *Element[T], x []T, first int) {
+	lower(e, x[0], first)
+	least := e.value
+	for i, v := range x {
+		if v >= least {
+			continue
+		}
+		if lower(e, v, first+i); isNaN(e.value) {
+			return
+		}
+		least = v
+	}
+}
+
+// raiseAll is [lowerAll] for a search for the greatest value.
+func raiseAll[T Real](e *Element[T], x []T, first int) {
+	raise(e, x[0], first)
+	most := e.value
+	for i, v := range x {
+		if v <= most {
+			continue
+		}
+		if raise(e, v, first+i); isNaN(e.value) {
+			return
+		}
+		most = v
+	}
+}
+
 // choose merges the search x into acc, using offer, which is lower or raise. If neither found anything, acc gets
 // the value none.
 func choose[T Real](acc, x *Element[T], offer func(*Element[T], T, int), none float64) {
@@ -84,13 +114,10 @@ func Min[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
 	return t
 }
 
-type minimum[T Real] struct{}
+type minimum[T Real] struct{ indexed }
 
 func (minimum[T]) Run(j *job[T]) error {
-	acc := accumulator[Element[T]](j)
-	for i, v := range j.In[0] {
-		lower(acc, v, j.Offset+i)
-	}
+	lowerAll(accumulator[Element[T]](j), j.In[0], j.Offset)
 	return nil
 }
 
@@ -100,13 +127,10 @@ func Max[T Real](dst *Element[T], x *Vector[T]) (t Task[T]) {
 	return t
 }
 
-type maximum[T Real] struct{}
+type maximum[T Real] struct{ indexed }
 
 func (maximum[T]) Run(j *job[T]) error {
-	acc := accumulator[Element[T]](j)
-	for i, v := range j.In[0] {
-		raise(acc, v, j.Offset+i)
-	}
+	raiseAll(accumulator[Element[T]](j), j.In[0], j.Offset)
 	return nil
 }
 
@@ -116,13 +140,10 @@ func MaxAbs[T Scalar](dst *Element[float64], x *Vector[T]) (t Task[T]) {
 	return t
 }
 
-type maxAbs[T Scalar] struct{}
+type maxAbs[T Scalar] struct{ indexed }
 
 func (maxAbs[T]) Run(j *job[T]) error {
-	acc := accumulator[Element[float64]](j)
-	for i, v := range magnitudes(&j.space.work.first, j.In[0]) {
-		raise(acc, v, j.Offset+i)
-	}
+	raiseAll(accumulator[Element[float64]](j), magnitudes(&j.space.work.first, j.In[0]), j.Offset)
 	return nil
 }
 
@@ -133,13 +154,13 @@ func MinAbove[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
 	return t
 }
 
-type minAbove[T Real] struct{}
+type minAbove[T Real] struct{ indexed }
 
 func (minAbove[T]) Run(j *job[T]) error {
-	acc := accumulator[Element[T]](j)
+	acc, bound := accumulator[Element[T]](j), j.a
 	for i, v := range j.In[0] {
-		if v > j.a {
-			lower(acc, v, j.Offset+i)
+		if v > bound && (v < acc.value || acc.place == 0) {
+			*acc = Element[T]{v, j.Offset + i + 1}
 		}
 	}
 	return nil
@@ -152,13 +173,13 @@ func MaxBelow[T Real](dst *Element[T], x *Vector[T], bound T) (t Task[T]) {
 	return t
 }
 
-type maxBelow[T Real] struct{}
+type maxBelow[T Real] struct{ indexed }
 
 func (maxBelow[T]) Run(j *job[T]) error {
-	acc := accumulator[Element[T]](j)
+	acc, bound := accumulator[Element[T]](j), j.a
 	for i, v := range j.In[0] {
-		if v < j.a {
-			raise(acc, v, j.Offset+i)
+		if v < bound && (v > acc.value || acc.place == 0) {
+			*acc = Element[T]{v, j.Offset + i + 1}
 		}
 	}
 	return nil
@@ -170,7 +191,7 @@ func FirstNonFinite[T Scalar](dst *Element[T], x *Vector[T]) (t Task[T]) {
 	return t
 }
 
-type firstNonFinite[T Scalar] struct{}
+type firstNonFinite[T Scalar] struct{ indexed }
 
 func (firstNonFinite[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[T]](into, from)
@@ -181,12 +202,30 @@ func (firstNonFinite[T]) Merge(_ *job[T], into, from []byte) {
 
 func (firstNonFinite[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
-	for i := 0; i < j.Len && acc.place == 0; i++ {
-		if v := j.In[0][i]; !finite(v) {
-			*acc = Element[T]{v, j.Offset + i + 1}
-		}
+	if acc.place != 0 {
+		return nil
+	}
+	var i int
+	if isSingle[T]() {
+		i = indexNonFinite(viewAs[float32](j.In[0]))
+	} else {
+		i = indexNonFinite(viewAs[float64](j.In[0]))
+	}
+	if i >= 0 {
+		i /= width[T]()
+		*acc = Element[T]{j.In[0][i], j.Offset + i + 1}
 	}
 	return nil
+}
+
+// indexNonFinite is the index of the first NaN or infinity in x, or −1.
+func indexNonFinite[F Real](x []F) int {
+	for i, v := range x {
+		if !finite(v) {
+			return i
+		}
+	}
+	return -1
 }
 
 // MaxStep searches for the largest α ≥ 0 that keeps x+α·d ≥ bound, and for the element
@@ -197,7 +236,7 @@ func MaxStep[T Real](dst *Element[T], x, d *Vector[T], bound T) (t Task[T]) {
 	return t
 }
 
-type maxStep[T Real] struct{}
+type maxStep[T Real] struct{ indexed }
 
 func (maxStep[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)
@@ -224,7 +263,7 @@ func FractionToBoundary[T Real](dst *Element[T], x, d, lower, upper *Vector[T], 
 	return t
 }
 
-type fractionToBoundary[T Real] struct{}
+type fractionToBoundary[T Real] struct{ indexed }
 
 func (fractionToBoundary[T]) Merge(_ *job[T], into, from []byte) {
 	acc, x := objects[Element[T]](into, from)
@@ -256,7 +295,7 @@ func MaxViolation[T Real](dst *Element[T], x, lower, upper *Vector[T]) (t Task[T
 	return t
 }
 
-type maxViolation[T Real] struct{}
+type maxViolation[T Real] struct{ indexed }
 
 func (maxViolation[T]) Run(j *job[T]) error {
 	acc := accumulator[Element[T]](j)

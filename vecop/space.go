@@ -11,11 +11,18 @@ import (
 
 // Space is one way of cutting vectors over ranks, with the buffers and the
 // communicator that applying operators to them needs. Each rank holds a run of
-// consecutive elements, in rank order. One goroutine uses a Space at a time.
+// consecutive elements, in rank order, or else any ranges: see [NewSpaceInRanges].
+// One goroutine uses a Space at a time.
 type Space[T Scalar] struct {
 	comm *skein.Comm // nil if serial
 	*layout
 	rank, ranks int
+	offset      int // the global index of the element that is stored first
+	// groups is this rank's elements in ascending order, if they are in several ranges. Otherwise it is nil.
+	groups [][]ownRange
+	// A job numbers elements from 0 up to extent, and its 0 is the global index origin. With groups that is the whole
+	// vector, and without it is this rank's part.
+	origin, extent int
 
 	blocking, started batch[T]
 	work              workspace
@@ -29,8 +36,8 @@ type Space[T Scalar] struct {
 
 // layout is this rank's view of how a vector is cut.
 type layout struct {
-	offset, local, global int
-	cuts                  hash // of every rank's length, so that if two spaces differ, all ranks notice
+	local, global int
+	cuts          hash // of every rank's ranges, so that if two spaces differ, all ranks notice
 }
 
 // Timers is the wall time that a Space has spent on this rank.
@@ -46,24 +53,39 @@ var errClosed = fmt.Errorf("the space: %w", skein.ErrClosed)
 // possibly none. It is collective. With a nil c the space is serial: it holds
 // whole vectors, and needs neither [skein.Run] nor MPI.
 func NewSpace[T Scalar](c *skein.Comm, local int) (*Space[T], error) {
-	s := &Space[T]{layout: new(layout), rooms: map[string]int{}}
-	if err := s.connect(c, local); err != nil {
-		return nil, fmt.Errorf("vecop: NewSpace: %w", err)
+	s, err := newSpace(c, func(s *Space[T]) error { return s.cutInOrder(c, local) })
+	return s, wrap("NewSpace", err)
+}
+
+// newSpace makes a space, whose layout is set by cut.
+func newSpace[T Scalar](c *skein.Comm, cut func(*Space[T]) error) (*Space[T], error) {
+	s := &Space[T]{layout: new(layout), rooms: map[string]int{}, ranks: 1}
+	if c != nil {
+		s.rank, s.ranks = c.Rank(), c.Size()
+	}
+	err := cut(s)
+	if err == nil && s.ranks > 1 {
+		s.comm, err = c.Dup()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.origin, s.extent = s.offset, s.local; s.groups != nil {
+		s.origin, s.extent = 0, s.global
 	}
 	s.blocking.init(s)
 	s.started.init(s)
 	return s, nil
 }
 
-func (s *Space[T]) connect(c *skein.Comm, local int) (err error) {
+func (s *Space[T]) cutInOrder(c *skein.Comm, local int) (err error) {
 	counts := []int{local}
 	if c != nil {
-		s.rank = c.Rank()
 		if counts, err = skein.AllgatherValue(c, local); err != nil {
 			return err
 		}
 	}
-	s.ranks, s.local = len(counts), local
+	s.local = local
 	for rank, n := range counts {
 		if n < 0 || n > math.MaxInt-s.global {
 			return fmt.Errorf("rank %d's length %d is outside 0 to %d", rank, n, math.MaxInt-s.global)
@@ -71,13 +93,12 @@ func (s *Space[T]) connect(c *skein.Comm, local int) (err error) {
 		if rank == s.rank {
 			s.offset = s.global
 		}
+		if n > 0 {
+			s.cuts += ownRange{span: span{s.global, n}}.digest(rank)
+		}
 		s.global += n
-		s.cuts = s.cuts.add(n)
 	}
-	if s.ranks > 1 {
-		s.comm, err = c.Dup()
-	}
-	return err
+	return nil
 }
 
 // Len is the number of elements in a whole vector. It is not collective.
@@ -86,7 +107,7 @@ func (s *Space[T]) Len() int { return s.global }
 // LocalLen is the number of elements on this rank. It is not collective.
 func (s *Space[T]) LocalLen() int { return s.local }
 
-// Offset is the global index of this rank's first element. It is not collective.
+// Offset is the global index of the element that this rank stores first. It is not collective.
 func (s *Space[T]) Offset() int { return s.offset }
 
 // SetTiming starts or stops the timers, which are off at first because they cost

@@ -46,6 +46,7 @@ type trial[T vecop.Scalar] struct {
 	space           *vecop.Space[T]
 	vectors         [4]*vecop.Vector[T]
 	values          [4][]complex128
+	indices         []int // of this rank's elements, in the order stored
 	seed            int
 	first, n, index int // the window
 }
@@ -56,7 +57,15 @@ func try[T vecop.Scalar](c *skein.Comm, seed int, checks ...func(*trial[T])) err
 	if seed%50 == 1 {
 		length += 9000
 	}
-	t.space = ranktest.Must(vecop.NewSpace[T](c, randomCut(newWorld(c), t.Rand, length)))
+	var ranges [][2]int
+	if seed/2%2 == 0 {
+		t.space = ranktest.Must(vecop.NewSpace[T](c, randomCut(newWorld(c), t.Rand, length)))
+		ranges = [][2]int{{t.space.Offset(), t.space.Offset() + t.space.LocalLen()}}
+	} else {
+		ranges = randomRanges(newWorld(c), t.Rand, length)
+		t.space = ranktest.Must(vecop.NewSpaceInRanges[T](c, ranges))
+	}
+	t.indices = indicesIn(ranges)
 	if t.n = length; seed%2 == 0 {
 		t.first = t.IntN(length + 1)
 		t.n, t.index = t.IntN(length-t.first+1), t.IntN(100)
@@ -120,7 +129,7 @@ func (t *trial[T]) fill(k int, value func(i int) complex128) {
 	}
 	t.values[k] = values
 	for i := range t.space.LocalLen() {
-		*t.place(k, i) = narrow[T](values[t.space.Offset()+i])
+		*t.place(k, i) = narrow[T](values[t.indices[i]])
 	}
 }
 

@@ -55,10 +55,10 @@ func (dot[T]) Run(j *job[T]) error {
 		*any(acc).(*float64) += vecmath.Dot(x, any(j.In[1]).([]float64))
 	case []float32:
 		*any(acc).(*float32) += float32(vecmath.Dot(x, any(j.In[1]).([]float32)))
-	default:
-		w := &j.space.work
-		u, v := components(&w.first, j.In[0]), components(&w.second, j.In[1])
-		*acc += number[T](vecmath.Dot(u, v), vecmath.Dot(u, turned(&w.third, v)))
+	case []complex64:
+		*acc += number[T](vecmath.ComplexDot(viewAs[float32](x), viewAs[float32](j.In[1])))
+	case []complex128:
+		*acc += number[T](vecmath.ComplexDot(viewAs[float64](x), viewAs[float64](j.In[1])))
 	}
 	return nil
 }
@@ -72,12 +72,13 @@ func CountNonzero[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
 type countNonzero[T Scalar] struct{}
 
 func (countNonzero[T]) Run(j *job[T]) error {
-	acc := accumulator[int](j)
+	n := 0
 	for _, v := range j.In[0] {
 		if v != 0 {
-			*acc++
+			n++
 		}
 	}
+	*accumulator[int](j) += n
 	return nil
 }
 
@@ -92,12 +93,13 @@ func CountNonFinite[T Scalar](dst *int, x *Vector[T]) (t Task[T]) {
 type countNonFinite[T Scalar] struct{}
 
 func (countNonFinite[T]) Run(j *job[T]) error {
-	acc := accumulator[int](j)
+	n := 0
 	for _, v := range j.In[0] {
 		if !finite(v) {
-			*acc++
+			n++
 		}
 	}
+	*accumulator[int](j) += n
 	return nil
 }
 
@@ -110,13 +112,14 @@ func CountBounded[T Real](dst *int, lower, upper *Vector[T]) (t Task[T]) {
 type countBounded[T Real] struct{}
 
 func (countBounded[T]) Run(j *job[T]) error {
-	acc := accumulator[int](j)
+	n := 0
 	upper := j.In[1]
 	for i, lower := range j.In[0] {
 		if finite(lower) || finite(upper[i]) {
-			*acc++
+			n++
 		}
 	}
+	*accumulator[int](j) += n
 	return nil
 }
 

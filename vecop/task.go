@@ -47,6 +47,15 @@ type operator[T Scalar] interface {
 	Run(j *job[T]) error
 }
 
+// indexUser is an operator that reads its chunk's Offset. Any other may be given several ranges as one chunk, unless
+// its task has a window or a span.
+type indexUser interface{ UsesIndices() }
+
+// indexed makes an indexUser of the operator that embeds it.
+type indexed struct{}
+
+func (indexed) UsesIndices() {}
+
 // checker is an operator whose parameters can be wrong.
 type checker[T Scalar] interface {
 	Check(j *job[T]) error
@@ -54,7 +63,7 @@ type checker[T Scalar] interface {
 
 // merger folds one of a reduction's objects into another.
 type merger[T Scalar] interface {
-	// Merge combines x into acc. Both are in the form in which they are sent, and x comes from later elements.
+	// Merge combines x into acc. Both are in the form in which they are sent, and x comes from a higher rank.
 	Merge(j *job[T], acc, x []byte)
 }
 

@@ -14,7 +14,7 @@ import (
 func (t *trial[T]) changes(name string, task vecop.Task[T], want func(e elements, index int) complex128) {
 	t.apply(task)
 	for k := range t.space.LocalLen() {
-		i := t.space.Offset() + k
+		i := t.indices[k]
 		e := t.at(i)
 		expected := e.y
 		if i >= t.first && i < t.first+t.n {

@@ -23,6 +23,9 @@ type (
 var cases = []ranktest.Case{
 	{Name: "WorkedExample", Run: on(worked, workedExample)},
 	{Name: "StandardOperators", Run: func(c *skein.Comm) error { return checkAllTypes(c, 1002, 4) }},
+	{Name: "AnyRanges", Run: anyRanges},
+	{Name: "BadRanges", Run: badRanges},
+	{Name: "SparsePaths", Run: on(ramp, sparsePaths)},
 	{Name: "Reproducible", Run: reproducible},
 	{Name: "Fusion", Run: on(ramp, fusion)},
 	{Name: "OneCollective", Run: on(worked, oneCollective)},

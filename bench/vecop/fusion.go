@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/bench/internal/ratio"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -28,8 +29,8 @@ func timeFusion(c *skein.Comm, n int) error {
 	}
 	tasks := []vecop.Task[float64]{vecop.Dot(&dot, x, y), vecop.Norm2(&norm, x), vecop.Sum(&sum, y)}
 	const rounds, calls = 101, 500
-	kept := compare(rounds, calls, func() { check(s.Apply(tasks...)) }, func() { check(s.Apply(tasks[:1]...)) })
-	together, separate := compare(rounds, calls, fused, one), compare(rounds, calls, apart, one)
+	kept := ratio.Compare(rounds, calls, func() { check(s.Apply(tasks...)) }, func() { check(s.Apply(tasks[:1]...)) })
+	together, separate := ratio.Compare(rounds, calls, fused, one), ratio.Compare(rounds, calls, apart, one)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	for range 10000 {
@@ -37,10 +38,10 @@ func timeFusion(c *skein.Comm, n int) error {
 	}
 	runtime.ReadMemStats(&after)
 	if c.Rank() == 0 {
-		heading(fmt.Sprintf("%d ranks of %d elements", c.Size(), n), "dot, ns")
-		row("dot, 2-norm and sum, fused", together)
-		row("the same, reusing the tasks", kept)
-		row("the same in three calls", separate)
+		ratio.Heading(fmt.Sprintf("%d ranks of %d elements", c.Size(), n), "dot, ns")
+		ratio.Row("dot, 2-norm and sum, fused", together)
+		ratio.Row("the same, reusing the tasks", kept)
+		ratio.Row("the same in three calls", separate)
 		fmt.Printf("  allocations in 10000 fused calls: %d\n", after.Mallocs-before.Mallocs)
 	}
 	return s.Close()

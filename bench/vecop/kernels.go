@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/skein-hpc/skein/bench/internal/ratio"
 	"github.com/skein-hpc/skein/vecop"
 )
 
@@ -29,7 +30,7 @@ func timeKernels(n int) {
 	if n > 1e6 {
 		rounds = 11
 	}
-	versus := func(name string, ours, peer func()) { row(name, compare(rounds, calls, ours, peer)) }
+	versus := func(name string, ours, peer func()) { ratio.Row(name, ratio.Compare(rounds, calls, ours, peer)) }
 	var (
 		result    float64
 		result32  float32
@@ -41,7 +42,7 @@ func timeKernels(n int) {
 	sum := func() { check(s.Apply(vecop.Sum(&result, x))) }
 	dot := func() { check(s.Apply(vecop.Dot(&result, x, y))) }
 	norm2 := func() { norm = vecop.Norm{}; check(s.Apply(vecop.Norm2(&norm, x))); result = norm.Value() }
-	heading(fmt.Sprint(n, " elements"), "gonum, ns")
+	ratio.Heading(fmt.Sprint(n, " elements"), "gonum, ns")
 	versus("sum", sum, func() { result = floats.Sum(x.Data()) })
 	versus("dot", dot, func() { result = floats.Dot(x.Data(), y.Data()) })
 	versus("2-norm", norm2, func() { result = floats.Norm(x.Data(), 2) })
@@ -55,7 +56,7 @@ func timeKernels(n int) {
 
 	exactly := func(t vecop.Task[float64]) { exact = vecop.Exact[float64]{}; check(s.Apply(t)); result = exact.Value() }
 	exactDot := func() { exactly(vecop.ReproducibleDot(&exact, x, y)) }
-	heading(fmt.Sprint(n, " elements, reproducible"), "plain, ns")
+	ratio.Heading(fmt.Sprint(n, " elements, reproducible"), "plain, ns")
 	versus("sum", func() { exactly(vecop.ReproducibleSum(&exact, x)) }, sum)
 	versus("dot", exactDot, dot)
 	versus("2-norm", func() {

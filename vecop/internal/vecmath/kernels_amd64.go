@@ -20,6 +20,18 @@ func axpy32(z []float32, a float32, x []float32)
 func scale32(z []float32, a float32)
 
 //go:noescape
+func complexDot32(x []float32, y []float32) (re float64, im float64)
+
+//go:noescape
+func complexAxpy32(z []float32, re float64, im float64, x []float32)
+
+//go:noescape
+func complexScale32(z []float32, re float64, im float64, x []float32)
+
+//go:noescape
+func abs32(z []float32, x []float32)
+
+//go:noescape
 func sum64(x []float64) float64
 
 //go:noescape
@@ -33,6 +45,21 @@ func axpy64(z []float64, a float64, x []float64)
 
 //go:noescape
 func scale64(z []float64, a float64)
+
+//go:noescape
+func complexDot64(x []float64, y []float64) (re float64, im float64)
+
+//go:noescape
+func complexAxpy64(z []float64, re float64, im float64, x []float64)
+
+//go:noescape
+func complexScale64(z []float64, re float64, im float64, x []float64)
+
+//go:noescape
+func abs64(z []float64, x []float64)
+
+//go:noescape
+func widen(z []float64, x []float32)
 
 //go:noescape
 func maxAbs(x []float64) float64

@@ -1,7 +1,7 @@
 // Package vecmath holds the loops that the vector operators spend their time in.
 //
 // Each function gives as many elements as it can to a vector kernel, if the
-// processor has one, and does the rest in Go. Sum, Dot and SumSquares round
+// processor has one, and does the rest in Go. Sum, Dot, ComplexDot and SumSquares round
 // differently with and without the kernels; the others give the same results.
 package vecmath
 
@@ -73,6 +73,22 @@ func Axpy[T Float](z []T, a T, x []T) {
 func Scale[T Float](z []T, a T) {
 	for i := scaleVector(z, a); i < len(z); i++ {
 		z[i] *= a
+	}
+}
+
+// Abs sets z to the magnitudes of x, which may be z.
+func Abs[T Float](z, x []T) {
+	x = x[:len(z)]
+	for i := absVector(z, x); i < len(z); i++ {
+		z[i] = T(math.Abs(float64(x[i])))
+	}
+}
+
+// Widen sets z to x.
+func Widen(z []float64, x []float32) {
+	x = x[:len(z)]
+	for i := widenVector(z, x); i < len(z); i++ {
+		z[i] = float64(x[i])
 	}
 }
 

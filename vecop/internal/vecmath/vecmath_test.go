@@ -44,7 +44,51 @@ func checkLinear[T Float](t *testing.T) {
 	}
 }
 
+// checkComplex takes each pair of elements as a complex number.
+func checkComplex[T Float](t *testing.T) {
+	const a = 0.1 - 0.7i
+	r := rand.New(rand.NewPCG(5, 6))
+	for n := 0; n < 200; n += 2 {
+		x, _ := integers[T](r, n)
+		z, guarded := integers[T](r, n)
+		var dot complex128
+		want := make([]T, n)
+		for i := 0; i < n; i += 2 {
+			dot += complex(float64(x[i]), -float64(x[i+1])) * complex(float64(z[i]), float64(z[i+1]))
+			re, im := product(a, x[i], x[i+1])
+			re, im = product(a, z[i]+re, z[i+1]+im)
+			want[i], want[i+1] = max(re, -re), max(im, -im)
+		}
+		if got := complex(ComplexDot(x, z)); got != dot {
+			t.Fatalf("n = %d: ComplexDot is %v, want %v", n, got, dot)
+		}
+		ComplexAxpy(z, a, x)
+		ComplexScale(z, a)
+		Abs(z, z)
+		if !slices.Equal(z, want) {
+			t.Fatalf("n = %d: ComplexAxpy, ComplexScale and Abs gave %v, want %v", n, z, want)
+		}
+		if left := slices.DeleteFunc(guarded, func(v T) bool { return math.IsNaN(float64(v)) }); len(left) != n {
+			t.Fatalf("n = %d: a guard zone was written", n)
+		}
+	}
+}
+
+func TestWiden(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	for n := range 200 {
+		x, _ := integers[float32](r, n)
+		z, guarded := integers[float64](r, n)
+		Widen(z, x)
+		if left := slices.DeleteFunc(guarded, math.IsNaN); !slices.EqualFunc(left, x, func(a float64, b float32) bool { return a == float64(b) }) {
+			t.Fatalf("n = %d: got %v, want %v", n, left, x)
+		}
+	}
+}
+
 func TestLinear(t *testing.T) {
+	t.Run("complex64", checkComplex[float32])
+	t.Run("complex128", checkComplex[float64])
 	t.Run("float32", checkLinear[float32])
 	t.Run("float64", checkLinear[float64])
 }

@@ -82,6 +82,57 @@ func scaleVector[T Float](z []T, a T) (done int) {
 	return done
 }
 
+func complexDotVector[T Float](x, y []T) (re, im float64, done int) {
+	switch done = whole(len(x)); {
+	case done == 0:
+	case isSingle[T]():
+		re, im = complexDot32(as[float32](x[:done]), as[float32](y))
+	default:
+		re, im = complexDot64(as[float64](x[:done]), as[float64](y))
+	}
+	return re, im, done
+}
+
+func complexAxpyVector[T Float](z []T, a complex128, x []T) (done int) {
+	switch done = whole(len(z)); {
+	case done == 0:
+	case isSingle[T]():
+		complexAxpy32(as[float32](z[:done]), real(a), imag(a), as[float32](x))
+	default:
+		complexAxpy64(as[float64](z[:done]), real(a), imag(a), as[float64](x))
+	}
+	return done
+}
+
+func complexScaleVector[T Float](z []T, a complex128) (done int) {
+	switch done = whole(len(z)); {
+	case done == 0:
+	case isSingle[T]():
+		complexScale32(as[float32](z[:done]), real(a), imag(a), as[float32](z))
+	default:
+		complexScale64(as[float64](z[:done]), real(a), imag(a), as[float64](z))
+	}
+	return done
+}
+
+func absVector[T Float](z, x []T) (done int) {
+	switch done = whole(len(z)); {
+	case done == 0:
+	case isSingle[T]():
+		abs32(as[float32](z[:done]), as[float32](x))
+	default:
+		abs64(as[float64](z[:done]), as[float64](x))
+	}
+	return done
+}
+
+func widenVector(z []float64, x []float32) (done int) {
+	if done = whole(len(z)); done > 0 {
+		widen(z[:done], x)
+	}
+	return done
+}
+
 func maxAbsVector(x []float64) (most float64, done int) {
 	if done = whole(len(x)); done == 0 {
 		return 0, 0

@@ -12,3 +12,9 @@ func scaleVector[T Float]([]T, T) (done int)                { return 0 }
 func maxAbsVector([]float64) (most float64, done int)       { return 0, 0 }
 func hasTinyVector([]float64) (found bool, done int)        { return false, 0 }
 func foldVector(_ *Folded, _, _, _ []float64) (done int)    { return 0 }
+func absVector[T Float](_, _ []T) (done int)                { return 0 }
+func widenVector([]float64, []float32) (done int)           { return 0 }
+
+func complexDotVector[T Float](_, _ []T) (re, im float64, done int) { return 0, 0, 0 }
+func complexAxpyVector[T Float]([]T, complex128, []T) (done int)    { return 0 }
+func complexScaleVector[T Float]([]T, complex128) (done int)        { return 0 }

@@ -16,7 +16,12 @@ func vecmathKernels() {
 		p.sumSquares()
 		p.axpy()
 		p.scale()
+		p.complexDot()
+		p.complexProduct(true)
+		p.complexProduct(false)
+		p.abs()
 	}
+	widen()
 	maxAbs()
 	hasTiny()
 	folder{}.write("foldValues")

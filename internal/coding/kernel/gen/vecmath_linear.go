@@ -116,3 +116,29 @@ func (p precision) scale() {
 	}, z)
 	finish()
 }
+
+func (p precision) abs() {
+	p.declare("abs", "func(z, x []float%s)")
+	z, x, n, mask := argBase("z"), argBase("x"), argLen("z"), p.splat(p.signBit()-1)
+	rounds(n, p.roundBytes(), func() {
+		for k := range p.roundVectors() {
+			v := YMM()
+			VPAND(vectorAt(x, k), mask, v)
+			VMOVUPS(v, vectorAt(z, k))
+		}
+	}, z, x)
+	finish()
+}
+
+func widen() {
+	p := precisions[0]
+	declare("widen", "func(z []float64, x []float32)")
+	z, x, n := argBase("z"), argBase("x"), argLen("z")
+	rounds(n, p.roundBytes(), func() {
+		for k := range roundLen / 4 {
+			VMOVUPS(p.wideQuad(x, k), vectorAt(z, k))
+		}
+		ADDQ(U32(2*p.roundBytes()), z)
+	}, x)
+	finish()
+}
