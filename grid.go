@@ -11,8 +11,10 @@ import (
 type Grid struct {
 	dims     []int
 	periodic []bool
-	own      int
+	own      int // this rank's place: its position, numbered with axis 0 varying fastest
 	size     int
+	// ranks holds the rank at each place, and places is its inverse. Both are nil if each rank is at its own number.
+	ranks, places []int
 }
 
 // NewGrid makes a grid with dims[axis] ranks along each axis. An entry of 0 is chosen by NewGrid, to make the grid
@@ -68,6 +70,34 @@ func balancedFactors(n, count, limit int) []int {
 	return nil
 }
 
+// Mapped is a grid of the same shape in which the i-th position, counted with axis 0 varying fastest, holds ranks[i].
+// The list names every rank once.
+func (g *Grid) Mapped(ranks []int) (*Grid, error) {
+	if len(ranks) != g.size {
+		return nil, fmt.Errorf("skein: Mapped: the map has %d entries, and the grid has %d ranks", len(ranks), g.size)
+	}
+	m := *g
+	m.ranks, m.places = slices.Clone(ranks), slices.Repeat([]int{-1}, g.size)
+	for place, rank := range ranks {
+		if rank < 0 || rank >= g.size {
+			return nil, fmt.Errorf("skein: Mapped: entry %d is %d, which is outside the grid's ranks 0 to %d", place, rank, g.size-1)
+		}
+		if m.places[rank] >= 0 {
+			return nil, fmt.Errorf("skein: Mapped: entries %d and %d are both rank %d", m.places[rank], place, rank)
+		}
+		m.places[rank] = place
+	}
+	m.own = m.places[g.rankAt(g.own)]
+	return &m, nil
+}
+
+func (g *Grid) rankAt(place int) int {
+	if g.ranks == nil || place == NoRank {
+		return place
+	}
+	return g.ranks[place]
+}
+
 // Dims is the number of ranks along each axis.
 func (g *Grid) Dims() []int { return slices.Clone(g.dims) }
 
@@ -79,9 +109,12 @@ func (g *Grid) Coords(rank int) ([]int, error) {
 	if rank < 0 || rank >= g.size {
 		return nil, fmt.Errorf("skein: Coords: rank %d is outside the grid's ranks 0 to %d", rank, g.size-1)
 	}
-	coords := make([]int, len(g.dims))
+	coords, place := make([]int, len(g.dims)), rank
+	if g.places != nil {
+		place = g.places[rank]
+	}
 	for axis, n := range g.dims {
-		coords[axis], rank = rank%n, rank/n
+		coords[axis], place = place%n, place/n
 	}
 	return coords, nil
 }
@@ -91,11 +124,11 @@ func (g *Grid) Rank(coords []int) (int, error) {
 	if len(coords) != len(g.dims) {
 		return NoRank, fmt.Errorf("skein: Rank: %v is not a position in a grid of %d axes", coords, len(g.dims))
 	}
-	rank := 0
-	for axis := 0; axis < len(coords) && rank != NoRank; axis++ {
-		rank = g.move(rank, axis, coords[axis])
+	place := 0
+	for axis := 0; axis < len(coords) && place != NoRank; axis++ {
+		place = g.move(place, axis, coords[axis])
 	}
-	return rank, nil
+	return g.rankAt(place), nil
 }
 
 // Shift gives the ranks that lie steps behind and steps ahead of this one along
@@ -104,17 +137,17 @@ func (g *Grid) Shift(axis, steps int) (from, to int, err error) {
 	if axis < 0 || axis >= len(g.dims) {
 		return NoRank, NoRank, fmt.Errorf("skein: Shift: axis %d is outside the grid's axes 0 to %d", axis, len(g.dims)-1)
 	}
-	return g.move(g.own, axis, -steps), g.move(g.own, axis, steps), nil
+	return g.rankAt(g.move(g.own, axis, -steps)), g.rankAt(g.move(g.own, axis, steps)), nil
 }
 
-func (g *Grid) move(rank, axis, steps int) int {
+func (g *Grid) move(place, axis, steps int) int {
 	stride, n := 1, g.dims[axis]
 	for _, lower := range g.dims[:axis] {
 		stride *= lower
 	}
-	at := rank / stride % n
+	at := place / stride % n
 	if !g.periodic[axis] && (steps < -at || steps >= n-at) {
 		return NoRank
 	}
-	return rank + ((at+steps%n+n)%n-at)*stride
+	return place + ((at+steps%n+n)%n-at)*stride
 }

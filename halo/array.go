@@ -4,21 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/halo/internal/shm"
 	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// Array holds one or more fields on a rank's cells and ghosts, in bricks.
+// Array holds one or more fields on a rank's cells and ghosts, in bricks. A cell is a real, complex or integer number.
 // Its methods do not communicate, except Save, Load and Close.
 //
 // As with a slice, naming a field or a cell that is not there panics, except in
 // methods that return an error.
-type Array[T codec.Float] struct {
+type Array[T skein.Number] struct {
 	layout    *Layout
 	fields    int
 	align     int   // blocks start at multiples of this many elements
@@ -26,8 +25,13 @@ type Array[T codec.Float] struct {
 	data      []T
 	directory directory
 
-	staleCorners atomic.Bool // see corners.go
-	layer        []T         // FillBoundary's scratch
+	// bricks is made on the first call that gives out a [Brick].
+	bricks     *brickTable
+	starts     []int // where each brick begins in data, by number
+	bricksOnce sync.Once
+
+	hazards []hazards // for each field; nil outside checking mode
+	layer   []T       // FillBoundary's scratch
 
 	file     *shm.File
 	whole    *shm.View
@@ -44,7 +48,7 @@ var errArrayClosed = fmt.Errorf("the array: %w", skein.ErrClosed)
 // NewArray makes an array of zeros in a shared-memory file, which serves every
 // [Method]. It is collective. If any rank is refused such a file, all get what
 // [NewHeapArray] gives. The garbage collector does not free the file: Close does.
-func NewArray[T codec.Float](l *Layout, fields int) (*Array[T], error) {
+func NewArray[T skein.Number](l *Layout, fields int) (*Array[T], error) {
 	a, err := planArray[T](l, fields, l.page/memory.SizeOf[T]())
 	if err != nil {
 		return nil, callError("NewArray", err)
@@ -62,12 +66,12 @@ func NewArray[T codec.Float](l *Layout, fields int) (*Array[T], error) {
 
 // NewHeapArray makes an array of zeros on the Go heap, with no padding between
 // its regions. It is collective. [Views] and [Shift] cannot serve it.
-func NewHeapArray[T codec.Float](l *Layout, fields int) (*Array[T], error) {
+func NewHeapArray[T skein.Number](l *Layout, fields int) (*Array[T], error) {
 	a, err := heapArray[T](l, fields, errors.New("it comes from NewHeapArray"))
 	return a, callError("NewHeapArray", err)
 }
 
-func heapArray[T codec.Float](l *Layout, fields int, reason error) (*Array[T], error) {
+func heapArray[T skein.Number](l *Layout, fields int, reason error) (*Array[T], error) {
 	a, err := planArray[T](l, fields, 1)
 	if err != nil {
 		return nil, err
@@ -77,7 +81,7 @@ func heapArray[T codec.Float](l *Layout, fields int, reason error) (*Array[T], e
 }
 
 // planArray checks the arguments on all ranks, and works out an array's offsets. It allocates no storage.
-func planArray[T codec.Float](l *Layout, fields, align int) (*Array[T], error) {
+func planArray[T skein.Number](l *Layout, fields, align int) (*Array[T], error) {
 	width := memory.SizeOf[T]()
 	var err error
 	if bytes := float64(l.Count(l.stored)) * float64(fields) * float64(width); fields < 1 {
@@ -85,10 +89,13 @@ func planArray[T codec.Float](l *Layout, fields, align int) (*Array[T], error) {
 	} else if have := float64(shm.MachineBytes()); bytes > have {
 		err = fmt.Errorf("this rank's part needs %.1f GiB, and the machine has %.1f GiB: use more hosts or a smaller grid", bytes/(1<<30), have/(1<<30))
 	}
-	if err := agree(l.comm, err, "the element type, field count or kind of array", fmt.Sprint(width, fields, align)); err != nil {
+	if err := agree(l.comm, err, "the element type, field count or kind of array", fmt.Sprint(typeOf[T](), fields, align)); err != nil {
 		return nil, err
 	}
 	a := &Array[T]{layout: l, fields: fields, align: align}
+	if l.comm.Checking() {
+		a.hazards = make([]hazards, fields)
+	}
 	a.offsets = a.place(l.blocks)
 	a.directory = a.newDirectory()
 	return a, nil
@@ -170,6 +177,9 @@ func (a *Array[T]) checkField(field int) error {
 	}
 	return nil
 }
+
+// errNoBox is the error of a call that takes a list of boxes, and would do nothing because it was given none.
+var errNoBox = errors.New("no box was given: pass the cells to work on, such as the layout's Owned()")
 
 // must panics on an error, for the calls that have none to return.
 func must(call string, err error) {

@@ -75,8 +75,9 @@ func TestBricksLieInOrder(t *testing.T) {
 				return fmt.Errorf("%v has %d bricks, want %d to %d", part.boxes, len(bricks), part.lo, part.hi)
 			}
 			for i, b := range bricks {
-				if b.Number() != part.lo+i || i > 0 && b.offset != bricks[i-1].offset+2*len(bricks[i-1].Field(1)) {
-					return fmt.Errorf("brick %d of %v has number %d and offset %d", i, part.boxes, b.Number(), b.offset)
+				offset := a.starts[b.number]
+				if b != a.Brick(part.lo+i) || b.Number() != part.lo+i || i > 0 && offset != a.starts[b.number-1]+2*len(bricks[i-1].Field(1)) {
+					return fmt.Errorf("brick %d of %v has number %d and offset %d", i, part.boxes, b.Number(), offset)
 				}
 			}
 		}
@@ -118,6 +119,7 @@ func TestBadIndicesPanic(t *testing.T) {
 		ranktest.Refused(panics(func() { a.At(0, Point{4: 1}) }), "outside this rank")
 		ranktest.Refused(panics(func() { a.Set(1, Point{}, 0) }), "field 1 is outside")
 		ranktest.Refused(panics(func() { brick.Neighbor(9) }), "entries 0 to 8")
+		ranktest.Refused(panics(func() { a.Brick(26) }), "halo: Brick: number 26 is outside the bricks 0 to 25")
 		ranktest.Refused(panics(func() { l.OwnedBy(1) }), "rank 1 is outside")
 		ranktest.Refused(a.CopyTo(make([]float64, 15), 0, l.Owned()), "15 elements", "16 cells")
 		ranktest.Refused(a.CopyFrom(make([]float64, 6), 0, Box{Hi: Point{6, 1}}), "reaches outside")

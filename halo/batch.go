@@ -2,11 +2,10 @@ package halo
 
 import (
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/codec"
 )
 
 // batch is messages that travel together, under one bound.
-type batch[T codec.Float] struct {
+type batch[T skein.Number] struct {
 	recvs, sends []skein.Transfer[T]
 	exchange     *skein.Exchange[T] // nil if there are no messages
 }
@@ -44,7 +43,7 @@ func (b *batch[T]) finish() error {
 }
 
 // move is a copy that fills ghosts from the rank's own storage, with no message.
-type move[T codec.Float] struct {
+type move[T skein.Number] struct {
 	dst, src []T
 }
 
@@ -64,7 +63,7 @@ func (a *Array[T]) selfMoves(moves []move[T], from, side Point) []move[T] {
 	return moves
 }
 
-func copyAll[T codec.Float](moves []move[T]) {
+func copyAll[T skein.Number](moves []move[T]) {
 	for _, m := range moves {
 		copy(m.dst, m.src)
 	}

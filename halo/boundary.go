@@ -1,6 +1,8 @@
 package halo
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -14,7 +16,8 @@ import (
 type Boundary struct {
 	// Side is -1 or 1 on one axis. If it is zero, the rule is for every bounded
 	// side, axis 0 first.
-	Side          Point
+	Side Point
+	// For integer cells both must be whole numbers. For complex cells they have no imaginary part.
 	Value, Mirror float64
 }
 
@@ -24,17 +27,27 @@ type Boundary struct {
 func (a *Array[T]) FillBoundary(field int, rules ...Boundary) error {
 	l := a.layout
 	err := a.checkField(field)
+	if err == nil {
+		err = a.checkIdle(field)
+	}
+	if err == nil && len(rules) == 0 {
+		err = errors.New("no rule was given")
+	}
 	for i := 0; i < len(rules) && err == nil; i++ {
-		err = l.checkBoundary(&rules[i])
+		_, badValue := fromFloat[T](rules[i].Value)
+		_, badMirror := fromFloat[T](rules[i].Mirror)
+		err = cmp.Or(l.checkBoundary(&rules[i]), badValue, badMirror)
 	}
 	if err != nil || l.stored.empty() {
 		return callError("FillBoundary", err)
 	}
 	for i := range rules {
+		value, _ := fromFloat[T](rules[i].Value)
+		mirror, _ := fromFloat[T](rules[i].Mirror)
 		for k := range l.dims {
 			for sign := -1; sign <= 1; sign += 2 {
 				if rules[i].covers(k, sign) && !l.axes[k].linked[sign+1] {
-					a.fillSide(field, k, sign, T(rules[i].Value), T(rules[i].Mirror))
+					a.fillSide(field, k, sign, value, mirror)
 				}
 			}
 		}
@@ -70,18 +83,19 @@ func (a *Array[T]) fillSide(field, k, sign int, value, mirror T) {
 	outermost := max(sign, 0) * (l.size[k] - 1)
 	n := l.Count(layerAt(0))
 	a.layer = slices.Grow(a.layer[:0], n)[:n]
+	layer := a.layer
 	for i := range l.depth[k] {
 		if image := layerAt(outermost - sign*i); mirror != 0 {
-			a.copyBox(wholePlain(a.layer, image), field, image, outOfStore)
-			for j, x := range a.layer {
-				a.layer[j] = value + T(mirror*x) //nolint:unconvert // the conversion forbids a fused multiply-add
+			a.copyBox(wholePlain(layer, image), field, image, outOfStore)
+			for j, x := range layer {
+				layer[j] = value + T(mirror*x) //nolint:unconvert // the conversion forbids a fused multiply-add
 			}
 		} else {
-			for j := range a.layer {
-				a.layer[j] = value
+			for j := range layer {
+				layer[j] = value
 			}
 		}
 		ghosts := layerAt(outermost + sign*(i+1))
-		a.copyBox(wholePlain(a.layer, ghosts), field, ghosts, intoStore)
+		a.copyBox(wholePlain(layer, ghosts), field, ghosts, intoStore)
 	}
 }

@@ -73,7 +73,7 @@ func (b Box) empty() bool {
 	return false
 }
 
-func (b Box) holds(p Point) bool {
+func (b *Box) contains(p *Point) bool {
 	for k, x := range p {
 		if x < b.Lo[k] || x >= b.Hi[k] {
 			return false

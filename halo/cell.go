@@ -1,6 +1,7 @@
 package halo
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -8,10 +9,10 @@ import (
 
 // At is a field's value at an owned cell or a ghost. For many cells, Cells,
 // CopyTo and [Stencil] are faster.
-func (a *Array[T]) At(field int, p Point) T { return *a.cell(field, &p, outOfStore) }
+func (a *Array[T]) At(field int, p Point) T { return *a.cell(field, &p, reading) }
 
 // Set stores a field's value at an owned cell or a ghost.
-func (a *Array[T]) Set(field int, p Point, value T) { *a.cell(field, &p, intoStore) = value }
+func (a *Array[T]) Set(field int, p Point, value T) { *a.cell(field, &p, writing) = value }
 
 // directory is a set of tables that finds a cell without a division, in a grid of up to three axes. Its zero value
 // holds no cell.
@@ -51,43 +52,37 @@ func (a *Array[T]) newDirectory() (d directory) {
 		stride *= bricks
 	}
 	d.starts = make([]int, 0, stride)
-	for b := range a.Bricks(l.stored) {
-		d.starts = append(d.starts, b.offset)
+	var w slabWalk[T]
+	for w.start(a, 0, l.stored); w.advance(l); {
+		d.starts = append(d.starts, w.measure(l))
 	}
 	return d
 }
 
 // cell finds a cell through the directory. It leaves other cells, and all errors, to anyCell.
-func (a *Array[T]) cell(field int, p *Point, dir direction) *T {
-	if a.staleCorners.Load() {
-		return a.anyCell(field, p, dir)
-	}
+func (a *Array[T]) cell(field int, p *Point, how access) *T {
 	d := &a.directory
 	x, y, z := uint(p[0]-d.first[0]), uint(p[1]-d.first[1]), uint(p[2]-d.first[2])
-	if x >= uint(len(d.axes[0])) || y >= uint(len(d.axes[1])) || z >= uint(len(d.axes[2])) || p[3]|p[4] != 0 || uint(field) >= uint(a.fields) {
-		return a.anyCell(field, p, dir)
+	if x >= uint(len(d.axes[0])) || y >= uint(len(d.axes[1])) || z >= uint(len(d.axes[2])) || p[3]|p[4] != 0 || uint(field) >= uint(a.fields) ||
+		a.hazards != nil && a.hazardous(field) {
+		return a.anyCell(field, p, how)
 	}
 	atX, atY, atZ := &d.axes[0][x], &d.axes[1][y], &d.axes[2][z]
 	row := int(atY.skip) + int(atY.extent)*(int(atZ.skip)+int(atZ.extent)*field)
 	return &a.data[d.starts[atX.brick+atY.brick+atZ.brick]+int(atX.skip)+int(atX.extent)*row]
 }
 
-func (a *Array[T]) anyCell(field int, p *Point, dir direction) *T {
+func (a *Array[T]) anyCell(field int, p *Point, how access) *T {
 	l, call := a.layout, "At"
-	if dir == intoStore {
+	if how == writing {
 		call = "Set"
 	}
 	must(call, a.checkField(field))
-	if !l.stored.holds(*p) {
+	if !l.stored.contains(p) {
 		must(call, fmt.Errorf("cell %v is outside this rank's cells and ghosts, %s", *p, l.describe(l.stored)))
 	}
-	if a.staleCorners.Load() {
-		box := Box{*p, p.plus(everyCell)}
-		if dir == intoStore {
-			a.mayWrite(box)
-		} else {
-			must(call, a.checkRead(box))
-		}
+	if a.hazardous(field) {
+		must(call, a.use(field, Box{*p, p.plus(everyCell)}, how))
 	}
 	return &a.data[a.index(l.locate(p, 0), field)]
 }
@@ -108,17 +103,32 @@ func (l *Layout) locate(p *Point, last int) address {
 }
 
 // Cells yields each cell of the boxes with a pointer to a field's value there,
-// brick by brick.
+// brick by brick. There must be at least one box, which may be empty.
 func (a *Array[T]) Cells(field int, boxes ...Box) iter.Seq2[Point, *T] {
+	// This function is kept short enough for the compiler to inline it, and the caller's loop into it.
 	return func(yield func(Point, *T) bool) {
-		for _, box := range boxes {
-			box = a.layout.normal(box)
-			must("Cells", a.layout.checkStored(box))
-			for b := range a.Bricks(box) {
-				if !b.cells(field, box, yield) {
-					return
+		a.checkCells(field, boxes)
+		var w slabWalk[T]
+		for i := range boxes {
+			for w.start(a, field, a.layout.normal(boxes[i])); w.next(); {
+				for z := range w.n[2] {
+					for y := range w.n[1] {
+						row, x := w.data[z*w.plane+y*w.row:][:w.n[0]], w.lo[0]
+						for j := range row {
+							if !yield(Point{x + j, w.lo[1] + y, w.lo[2] + z, w.lo[3], w.lo[4]}, &row[j]) {
+								return
+							}
+						}
+					}
 				}
 			}
 		}
+	}
+}
+
+func (a *Array[T]) checkCells(field int, boxes []Box) {
+	must("Cells", cmp.Or(a.checkField(field), a.layout.checkBoxes(boxes)))
+	for i := 0; i < len(boxes) && a.hazardous(field); i++ {
+		must("Cells", a.use(field, a.layout.normal(boxes[i]), lending))
 	}
 }

@@ -20,6 +20,9 @@ type Config struct {
 	// Ranks is the number of ranks along each axis. Where it is nil or an entry
 	// is zero, the choice is the one that sends the fewest cells.
 	Ranks []int
+	// RankMap lists the rank at each position of the grid of ranks, axis 0 varying fastest. It names every rank
+	// once. By default the ranks are in ascending order.
+	RankMap []int
 	// Cuts says where to divide each axis, as cell numbers that rise from 0 to the size: the ranks at position i
 	// own the cells from entry i up to entry i+1. Each such part must be empty, or at least as long as the depth.
 	// An axis that has no entries is divided evenly.
@@ -54,6 +57,7 @@ type shape struct {
 	periodic                  [MaxDims]bool
 	order                     []Point
 	cuts                      [MaxDims]division
+	rankMap                   []int // nil if the ranks are in ascending order
 }
 
 func newShape(cfg *Config, ranks int) (*shape, error) {
@@ -68,6 +72,7 @@ func newShape(cfg *Config, ranks int) (*shape, error) {
 		return nil, fmt.Errorf("the rank grid has %d axes, and the size has %d", len(cfg.Ranks), dims)
 	}
 	s := &shape{dims: dims, size: everyCell, ranks: everyCell, brick: everyCell}
+	s.rankMap = append(s.rankMap, cfg.RankMap...)
 	copy(s.size[:], cfg.Size)
 	clear(s.ranks[:dims])
 	copy(s.ranks[:], cfg.Ranks)

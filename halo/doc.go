@@ -4,7 +4,8 @@
 // A [Layout] divides a grid of 1 to 5 axes. An [Array] stores a rank's cells in
 // bricks, ordered so that what a neighbor needs lies in a few contiguous runs. A
 // [Plan] fills the array's ghosts, exactly or within a bound, and a [Stencil]
-// computes one array from another. [NewPlainPlan] serves programs that keep
+// computes one array from another. [NewFieldsPlan] exchanges several arrays at once, and
+// [NewPlainPlan] serves programs that keep
 // their own plain arrays. [Layout.Resized] and [NewMovePlan] join the levels of a
 // multigrid method, and [Array.Save] writes one NumPy file from all the ranks.
 //

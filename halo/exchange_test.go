@@ -18,6 +18,12 @@ func TestEverywhere(t *testing.T) {
 		{Name: "random grids", Run: func(c *skein.Comm) error { return randomGrids(c, 1, 5) }},
 		{Name: "awkward grids", Run: awkwardGrids},
 		{Name: "one-sided between processes", Run: oneSidedMapsOtherProcesses},
+		{Name: "complex and integer cells", Run: otherCellTypes},
+		{Name: "some fields of several arrays", Run: someFields},
+		{Name: "several sources", Run: severalSources},
+		{Name: "saving short rows", Run: shortRows},
+		{Name: "a rank map", Run: rankMap},
+		{Name: "calls with nothing to do", Run: nothingToDo},
 		{Name: "two plans at once", Run: twoPlansAtOnce},
 		{Name: "refusals reach every rank", Run: refusalsReachEveryRank},
 	}...))
@@ -50,7 +56,7 @@ func randomGrids(c *skein.Comm, seed uint64, count int) error {
 	return nil
 }
 
-func everyMethod[T codec.Float](l *Layout, fields int, star bool) error {
+func everyMethod[T float32 | float64](l *Layout, fields int, star bool) error {
 	mapped, heap := ranktest.Must(NewArray[T](l, fields)), ranktest.Must(NewHeapArray[T](l, fields))
 	if err := checkExchange(mapped, star, methods...); err != nil {
 		return err

@@ -65,6 +65,9 @@ func randomConfig(r *rand.Rand, ranks, dims int) Config {
 	if r.IntN(4) == 0 {
 		cfg.Ranks, cfg.Brick = nil, nil
 	}
+	if len(cfg.Size)%2 == 1 && cfg.Size[0]%2 == 1 {
+		cfg.RankMap = rand.New(rand.NewPCG(1, uint64(cfg.Size[0]))).Perm(ranks)
+	}
 	if r.IntN(3) == 0 {
 		cfg.Order = bestOrder(dims)
 		r.Shuffle(len(cfg.Order), func(i, j int) { cfg.Order[i], cfg.Order[j] = cfg.Order[j], cfg.Order[i] })
@@ -89,7 +92,7 @@ func axesOutside(l *Layout, p Point) (axes int) {
 }
 
 // picture is a field on all the stored cells, as a plain array.
-func picture[T codec.Float](l *Layout, value func(Point) T) []T {
+func picture[T skein.Number](l *Layout, value func(Point) T) []T {
 	values := make([]T, 0, l.Count(l.Stored()))
 	for p := range l.Stored().points(everyCell) {
 		values = append(values, value(p))
@@ -97,13 +100,13 @@ func picture[T codec.Float](l *Layout, value func(Point) T) []T {
 	return values
 }
 
-func pictureOf[T codec.Float](a *Array[T], field int) []T {
+func pictureOf[T skein.Number](a *Array[T], field int) []T {
 	values := make([]T, a.layout.Count(a.layout.Stored()))
 	ranktest.Check(a.CopyTo(values, field, a.layout.Stored()))
 	return values
 }
 
-func comparePictures[T codec.Float](l *Layout, got, want []T) error {
+func comparePictures[T skein.Number](l *Layout, got, want []T) error {
 	if slices.Equal(got, want) {
 		return nil
 	}
@@ -166,3 +169,5 @@ func sentBy(c *skein.Comm, plan *Plan) skein.Traffic {
 	after := c.Traffic()
 	return skein.Traffic{Messages: after.Messages - before.Messages, Bytes: after.Bytes - before.Bytes}
 }
+
+func (b Box) holds(p Point) bool { return b.contains(&p) }

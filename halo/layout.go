@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"math/rand/v2"
 	"os"
+	"runtime"
+	"sync"
 
 	"github.com/skein-hpc/skein"
 )
@@ -17,13 +20,19 @@ type Layout struct {
 	comm *skein.Comm
 	grid *skein.Grid
 	page int // the largest page size of any rank, in bytes
-	axes [MaxDims]axis
+	// crowded is set if the ranks are goroutines that outnumber the processors. Timing the methods would then measure
+	// the scheduler, and cost many times what making a plan does.
+	crowded bool
+	axes    [MaxDims]axis
 
 	stored  Box
 	blocks  []block // in storage order
 	groups  []run   // the blocks that come from each side, indexed by signIndex
 	blockAt []int32 // a block's index, from its segment on every axis
 	bricks  int     // how many there are, the dummy included
+
+	owners     [MaxDims]ownerAxis
+	brickTable func() *brickTable // builds the table on its first call
 }
 
 // NewLayout divides a grid among the ranks of c. It is collective. If the grid is too small to divide, every rank
@@ -52,21 +61,32 @@ func (l *Layout) Resized(size ...int) (*Layout, error) {
 	return resized, callError("Resized", err)
 }
 
+// process tells this process from others, on any host.
+var process = rand.Int()
+
 func newLayout(c *skein.Comm, s *shape) (l *Layout, err error) {
 	l = &Layout{shape: *s, comm: c}
 	if l.grid, err = skein.NewGrid(c, l.Ranks(), s.periodic[:s.dims]); err != nil {
 		return nil, err
 	}
-	if l.page, err = skein.AllreduceValue(c, os.Getpagesize(), skein.Max); err != nil {
+	if s.rankMap != nil {
+		if l.grid, err = l.grid.Mapped(s.rankMap); err != nil {
+			return nil, fmt.Errorf("the RankMap: %w", err)
+		}
+	}
+	most := []int{os.Getpagesize(), process, -process}
+	if err := skein.Allreduce(c, most, most, skein.Max); err != nil {
 		return nil, err
 	}
+	l.page, l.crowded = most[0], most[1] == -most[2] && c.Size() > runtime.NumCPU()
 	position := l.positionOf(c.Rank())
 	for k := range l.axes {
 		ax := newAxis(s, k, position[k], !l.cellsAt(position).empty())
-		l.axes[k] = ax
+		l.axes[k], l.owners[k] = ax, newOwnerAxis(s, k)
 		l.stored.Lo[k], l.stored.Hi[k] = ax.lo-ax.depth, ax.hi+ax.depth
 	}
 	l.placeBlocks()
+	l.brickTable = sync.OnceValue(l.newBrickTable)
 	return l, nil
 }
 
@@ -128,13 +148,17 @@ func (l *Layout) Interior() Box {
 	return b
 }
 
-// Surface is the owned cells outside the interior, as boxes that share no brick.
+// Surface is the owned cells outside the interior, as boxes that share no brick. There is always at least one, which
+// may be empty.
 func (l *Layout) Surface() []Box {
 	rest, interior := l.Owned(), l.Interior()
 	if interior.empty() {
 		return []Box{rest}
 	}
-	var boxes []Box
+	if interior == rest {
+		return []Box{{}}
+	}
+	boxes := make([]Box, 0, 2*l.dims)
 	for k := l.dims - 1; k >= 0; k-- {
 		if l.depth[k] > 0 {
 			below, above := rest, rest
@@ -173,6 +197,19 @@ func (l *Layout) checkStored(b Box) error {
 		return nil
 	}
 	return fmt.Errorf("the box %s reaches outside this rank's cells and ghosts, %s", l.describe(b), l.describe(l.stored))
+}
+
+// checkBoxes fails unless there are some boxes, and this rank stores them all.
+func (l *Layout) checkBoxes(boxes []Box) error {
+	if len(boxes) == 0 {
+		return errNoBox
+	}
+	for _, box := range boxes {
+		if err := l.checkStored(l.normal(box)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *Layout) describe(b Box) string {

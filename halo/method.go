@@ -11,7 +11,8 @@ type Method int
 
 // The methods.
 const (
-	// Auto times the methods that are available, and keeps the quickest.
+	// Auto times the methods that are available, and keeps the quickest. Goroutine ranks that outnumber the
+	// processors take Runs or Pack, by the size of their surface, without timing.
 	Auto Method = iota
 	// Runs sends each run of consecutive regions straight from storage.
 	Runs

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein"
 )
 
 // NewMovePlan plans to copy the owned cells of src, exactly, to those of dst, whose
@@ -14,7 +14,7 @@ import (
 // the same size and communicator, and the arrays as many fields.
 //
 // Start reads src, and Finish writes dst. Neither touches a ghost.
-func NewMovePlan[T codec.Float](dst, src *Array[T]) (*Plan, error) {
+func NewMovePlan[T skein.Number](dst, src *Array[T]) (*Plan, error) {
 	from, to := src.layout, dst.layout
 	refusal := cmp.Or(src.checkField(0), dst.checkField(0))
 	switch {
@@ -25,12 +25,12 @@ func NewMovePlan[T codec.Float](dst, src *Array[T]) (*Plan, error) {
 	case src.fields != dst.fields:
 		refusal = fmt.Errorf("the source has %d fields, and the destination %d", src.fields, dst.fields)
 	}
-	if err := agree(from.comm, refusal, "the source's or destination's layout", fmt.Sprint(from.cuts, to.cuts, src.fields)); err != nil {
+	if err := agree(from.comm, refusal, "the source's or destination's layout", fmt.Sprint(from.cuts, to.cuts, from.rankMap, to.rankMap, src.fields)); err != nil {
 		return nil, callError("NewMovePlan", err)
 	}
 	p, err := newPlan(from, PlanConfig{Method: Pack}, nil, nil, func(s *setup, _ Method) (exchanger, error) {
 		return newMover(s, dst, src)
-	})
+	}, nil)
 	if err != nil {
 		return nil, callError("NewMovePlan", err)
 	}
@@ -39,8 +39,8 @@ func NewMovePlan[T codec.Float](dst, src *Array[T]) (*Plan, error) {
 	return p, nil
 }
 
-func newMover[T codec.Float](s *setup, dst, src *Array[T]) (exchanger, error) {
-	p := newPacker(s, src.store(), dst.store(), intoStore)
+func newMover[T skein.Number](s *setup, dst, src *Array[T]) (exchanger, error) {
+	p := newPacker(s, src.allFields(), dst.allFields())
 	own := s.comm.Rank()
 	for _, out := range dst.layout.partsOf(src.layout.Owned()) {
 		if out.rank == own {

@@ -15,8 +15,12 @@ import (
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// stretchCells bounds the buffer through which a file is written or read.
-const stretchCells = 1 << 17
+const (
+	// stretchBytes bounds the buffer through which a file is written or read, so that it stays in cache.
+	stretchBytes = 256 << 10
+	// gapBytes is the most of other ranks' cells that Load reads through, since that costs less than another read.
+	gapBytes = 8 << 10
+)
 
 // Save writes the owned cells of all ranks to one NumPy .npy file, in a directory
 // that they all see. It is collective, and the ranks write at the same time.
@@ -29,7 +33,11 @@ func (a *Array[T]) Save(path string) error {
 	if err := a.agreeOnFile(path); err != nil {
 		return callError("Save", err)
 	}
-	if err := a.save(path); err != nil {
+	save := a.save
+	if a.hasShortRows() {
+		save = a.saveByPlanes
+	}
+	if err := save(path); err != nil {
 		return callError("Save", fmt.Errorf("%s: %w", path, err))
 	}
 	return nil
@@ -53,7 +61,7 @@ func (a *Array[T]) agreeOnFile(path string) error {
 	if path == "" {
 		err = errors.New("the file's name is empty")
 	}
-	return agree(a.layout.comm, err, "the file's name or the array", fmt.Sprint(path, a.npyShape(), memory.SizeOf[T]()))
+	return agree(a.layout.comm, err, "the file's name or the array", fmt.Sprint(path, a.npyShape(), typeOf[T]()))
 }
 
 func (a *Array[T]) npyShape() []int {
@@ -65,17 +73,50 @@ func (a *Array[T]) npyShape() []int {
 	return shape
 }
 
+// hasShortRows reports whether the ranks would each write many short stretches, and can afford a copy of whole planes
+// instead. All ranks get the same answer.
+func (a *Array[T]) hasShortRows() bool {
+	const manyRows, mostBytes = 512, 32 << 20
+	l, ranks := a.layout, a.layout.comm.Size()
+	planes, cellBytes := l.size[l.dims-1], a.fields*memory.SizeOf[T]()
+	return l.dims > 1 && l.cuts[0].split() && l.size[0]/l.ranks[0] < gapBytes/memory.SizeOf[T]() &&
+		l.size.product()/l.size[0]*l.ranks[0]/ranks >= manyRows &&
+		l.size.product()/planes*((planes+ranks-1)/ranks) <= mostBytes/cellBytes
+}
+
+// saveByPlanes first moves the cells to a layout that divides only the last axis, in which each rank's are one stretch.
+func (a *Array[T]) saveByPlanes(path string) error {
+	l := a.layout
+	ranks := append(slices.Repeat([]int{1}, l.dims-1), l.comm.Size())
+	planar, err := NewLayout(l.comm, Config{Size: l.size[:l.dims], Depth: []int{0}, Ranks: ranks, Idle: true})
+	if err != nil {
+		return err
+	}
+	planes, err := NewHeapArray[T](planar, a.fields)
+	if err != nil {
+		return err
+	}
+	move, err := NewMovePlan(planes, a)
+	if err != nil {
+		return a.save(path) // MPI may have no communicator left for a plan.
+	}
+	if err := errors.Join(move.Exchange(), move.Close()); err != nil {
+		return err
+	}
+	return planes.save(path)
+}
+
 func (a *Array[T]) save(path string) error {
 	c := a.layout.comm
 	token, err := skein.BcastValue(c, rand.Uint64(), 0)
 	if err != nil {
 		return err
 	}
-	header := datafile.NpyHeader(memory.SizeOf[T](), a.npyShape())
+	header := datafile.NpyHeader(typeOf[T]().dtype(), a.npyShape())
 	r, err := newReplacement(path, token)
 	if c.Rank() == 0 && err == nil {
 		defer os.Remove(r.temporary)
-		err = r.create(header)
+		err = r.create(header, a.layout.stored.empty())
 	}
 	if err := c.Agree(err); err != nil {
 		return err
@@ -118,7 +159,8 @@ func statRegular(path string) (fs.FileInfo, error) {
 	return info, err
 }
 
-func (r *replacement) create(header []byte) error {
+// create writes the header. It syncs the file only if that is this rank's last write.
+func (r *replacement) create(header []byte, last bool) error {
 	mode := fs.FileMode(0o666)
 	if r.old != nil {
 		mode = 0o600 // private, until commit gives it the old file's permissions
@@ -127,8 +169,10 @@ func (r *replacement) create(header []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(header)
-	return cmp.Or(err, f.Sync(), f.Close())
+	if _, err = f.Write(header); err == nil && last {
+		err = f.Sync()
+	}
+	return cmp.Or(err, f.Close())
 }
 
 func (r *replacement) commit() error {
@@ -148,7 +192,7 @@ func (a *Array[T]) writeCells(path string, header int) error {
 	if err != nil {
 		return fmt.Errorf("all ranks must be able to write the file that rank 0 made: %w", err)
 	}
-	err = a.eachStretch(header, func(buf []T, field int, box Box, offset int64) error {
+	err = a.eachStretch(a.layout.Owned(), header, func(buf []T, field int, box Box, offset int64) error {
 		a.copyBox(wholePlain(buf, box), field, box, outOfStore)
 		_, err := f.WriteAt(memory.Bytes(buf), offset)
 		return err
@@ -156,20 +200,30 @@ func (a *Array[T]) writeCells(path string, header int) error {
 	return cmp.Or(err, f.Sync(), f.Close())
 }
 
-// eachStretch visits the owned cells in boxes that are contiguous in a file. It gives
-// each a buffer of its size, and its offset in bytes.
-func (a *Array[T]) eachStretch(header int, visit func(buf []T, field int, box Box, offset int64) error) error {
+// withoutShortGaps is the owned cells, widened to the whole of the first axes while that adds little to each stretch.
+func (a *Array[T]) withoutShortGaps() Box {
 	l := a.layout
-	owned, step := l.Owned(), everyCell
-	for k, n := range owned.extents() {
-		if step[k] = max(min(n, stretchCells/step.product()), 1); step[k] < l.size[k] {
+	box, strides := l.Owned(), l.size.strides()
+	for k := 0; k < l.dims-1 && !box.empty() && (l.size[k]-box.Hi[k]+box.Lo[k])*strides[k] <= gapBytes/memory.SizeOf[T](); k++ {
+		box.Lo[k], box.Hi[k] = 0, l.size[k]
+	}
+	return box
+}
+
+// eachStretch visits the cells of whole in boxes that are contiguous in a file. It gives
+// each a buffer of its size, and its offset in bytes.
+func (a *Array[T]) eachStretch(whole Box, header int, visit func(buf []T, field int, box Box, offset int64) error) error {
+	l := a.layout
+	step := everyCell
+	for k, n := range whole.extents() {
+		if step[k] = max(min(n, stretchBytes/memory.SizeOf[T]()/step.product()), 1); step[k] < l.size[k] {
 			break
 		}
 	}
 	buf := make([]T, step.product())
 	for field := range a.fields {
-		for p := range owned.points(step) {
-			box := owned.within(Box{p, p.plus(step)})
+		for p := range whole.points(step) {
+			box := whole.within(Box{p, p.plus(step)})
 			offset := header + (field*l.size.product()+p.dot(l.size.strides()))*memory.SizeOf[T]()
 			if err := visit(buf[:l.Count(box)], field, box, int64(offset)); err != nil {
 				return err
@@ -184,6 +238,9 @@ func (a *Array[T]) load(path string) error {
 	var f *os.File
 	var npy datafile.Npy
 	_, err := statRegular(path)
+	for field := 0; field < a.fields && err == nil; field++ {
+		err = a.checkIdle(field)
+	}
 	if err == nil {
 		f, err = os.Open(path)
 	}
@@ -194,12 +251,12 @@ func (a *Array[T]) load(path string) error {
 	if err := c.Agree(err); err != nil {
 		return err
 	}
-	return c.Agree(a.eachStretch(len(npy.Header), func(buf []T, field int, box Box, offset int64) error {
+	return c.Agree(a.eachStretch(a.withoutShortGaps(), len(npy.Header), func(buf []T, field int, box Box, offset int64) error {
 		if _, err := f.ReadAt(memory.Bytes(buf), offset); err != nil {
 			return fmt.Errorf("reading at byte %d: %w", offset, err)
 		}
 		npy.Reorder(memory.Bytes(buf))
-		a.copyBox(wholePlain(buf, box), field, box, intoStore)
+		a.copyBox(wholePlain(buf, box), field, box.within(a.layout.Owned()), intoStore)
 		return nil
 	}))
 }
@@ -209,7 +266,7 @@ func (a *Array[T]) readHeader(f *os.File) (npy datafile.Npy, err error) {
 	if err == nil {
 		npy, err = datafile.ReadNpy(f, info.Size())
 	}
-	switch want := fmt.Sprint("float", 8*memory.SizeOf[T]()); {
+	switch want := typeOf[T]().String(); {
 	case err != nil:
 	case npy.Type != want:
 		err = fmt.Errorf("it holds %s, and the array %s", npy.Type, want)

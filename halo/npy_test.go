@@ -30,6 +30,13 @@ func checkFiles(r *rand.Rand, cfg Config, l *Layout) error {
 	return errors.Join(src.Save(path), dst.Load(path), checkNumbered(dst, 7), src.Close(), dst.Close())
 }
 
+// shortRows saves an array whose axis 0 is split, which Save first moves to whole planes.
+func shortRows(c *skein.Comm) error {
+	l := ranktest.Must(NewLayout(c, Config{Size: []int{10, 300, 2}, Depth: []int{1}, Ranks: []int{c.Size(), 1, 1}}))
+	ranktest.Equal(ranktest.Must(NewHeapArray[float32](l, 2)).hasShortRows(), c.Size() > 1)
+	return checkFiles(rand.New(rand.NewPCG(1, 2)), Config{Size: l.size[:3], Depth: []int{1, 1, 1}}, l)
+}
+
 func layoutOf(c *skein.Comm, size ...int) *Layout {
 	return ranktest.Must(NewLayout(c, Config{Size: size, Depth: []int{1}}))
 }
@@ -41,6 +48,9 @@ for name, dtype, shape in [("cube", "<f8", (3, 4, 5)), ("line", "<f4", (300001,)
     assert a.dtype == dtype and a.shape == shape and (a.ravel() == np.arange(a.size)).all(), name
 cube = np.load("cube.npy")
 assert np.array_equal(np.load("fields.npy"), [cube, cube + 1])
+assert np.load("waves.npy").dtype == "<c8" and (np.load("waves.npy") == cube * (1 + 2j)).all()
+assert np.load("labels.npy").dtype == "u1" and (np.load("labels.npy") == cube).all()
+np.save("bytes.npy", cube.astype("u1") + 1)
 np.save("little.npy", cube + 7)
 np.save("big.npy", (cube + 7).astype(">f8"))
 np.save("fortran.npy", np.asfortranarray(cube))
@@ -60,6 +70,12 @@ func TestNumPy(t *testing.T) {
 		cube, fields := numberedArray[float64](layoutOf(c, 5, 4, 3), 1, 0), numberedArray[float64](layoutOf(c, 5, 4, 3), 2, 0)
 		// These two take several stretches on each rank.
 		line, plane := numberedArray[float32](layoutOf(c, 300001), 1, 0), numberedArray[float32](layoutOf(c, 500, 900), 1, 0)
+		waves, labels := ranktest.Must(NewHeapArray[complex64](cube.layout, 1)), ranktest.Must(NewHeapArray[uint8](cube.layout, 1))
+		for p, v := range cube.Cells(0, cube.layout.Owned()) {
+			waves.Set(0, p, complex(float32(*v), float32(2**v)))
+			labels.Set(0, p, uint8(*v))
+		}
+		ranktest.Check(errors.Join(waves.Save(in("waves.npy")), labels.Save(in("labels.npy"))))
 		return errors.Join(cube.Save(in("cube.npy")), fields.Save(in("fields.npy")), line.Save(in("line.npy")), plane.Save(in("plane.npy")),
 			cube.Close(), fields.Close(), line.Close(), plane.Close())
 	})
@@ -74,12 +90,17 @@ func TestNumPy(t *testing.T) {
 			a := numberedArray[float64](layoutOf(c, 5, 4, 3), 1, 0)
 			ranktest.Check(errors.Join(a.Load(in(name)), checkNumbered(a, 7), a.Close()))
 		}
+		labels := ranktest.Must(NewHeapArray[uint8](layoutOf(c, 5, 4, 3), 1))
+		ranktest.Check(labels.Load(in("bytes.npy")))
+		for p, v := range labels.Cells(0, labels.layout.Owned()) {
+			ranktest.Equal(int(*v), 1+p.dot(Point{1, 5, 20}))
+		}
 		a := numberedArray[float64](layoutOf(c, 5, 4, 3), 1, 3)
 		refusals := map[string]string{
 			"fortran.npy": "Fortran order",
 			"single.npy":  "holds float32, and the array float64",
 			"complex.npy": "holds complex128",
-			"integer.npy": `dtype "<i8"`,
+			"integer.npy": "holds int64, and the array float64",
 			"turned.npy":  "shape is (5, 4, 3), and the array's is (3, 4, 5)",
 			"fields.npy":  "shape is (2, 3, 4, 5)",
 			"short":       "needs 480 bytes of values, but it has 479",

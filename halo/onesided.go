@@ -5,20 +5,19 @@ import (
 	"os"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/halo/internal/shm"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
 // read is a run of ghosts, and where it lies in a neighbor's storage.
-type read[T codec.Float] struct {
+type read[T skein.Number] struct {
 	dst          []T
 	rank, offset int
 }
 
 // reader is the method OneSided. If every rank can map its neighbors' files, it copies from those. Otherwise it
 // reads through a window.
-type reader[T codec.Float] struct {
+type reader[T skein.Number] struct {
 	array *Array[T]
 	moves []move[T]
 	reads []read[T]
@@ -31,7 +30,7 @@ type reader[T codec.Float] struct {
 	fence batch[T]
 }
 
-func newReader[T codec.Float](s *setup, a *Array[T]) (exchanger, error) {
+func newReader[T skein.Number](s *setup, a *Array[T]) (exchanger, error) {
 	r := &reader[T]{array: a}
 	ends := map[int]int{} // for each neighbor, the offset at which its own cells end
 	for _, from := range s.links() {
@@ -67,16 +66,16 @@ func (r *reader[T]) mapNeighbors(c *skein.Comm, ends map[int]int) error {
 	if r.array.file == nil {
 		return errNotMappable
 	}
-	handles, err := skein.AllgatherValue(c, r.array.file.Handle())
+	handles, err := swapHandles(c, r.array.file.Handle(), ends)
 	if err != nil {
 		return err
 	}
 	storage := map[int][]T{}
 	for rank, end := range ends {
-		if c.Host(rank) != c.Host(c.Rank()) || handles[rank].Process == os.Getpid() {
+		if c.Host(rank) != c.Host(c.Rank()) || handles[rank][0].Process == os.Getpid() {
 			return errNotMappable
 		}
-		if storage[rank], err = r.mapFile(handles[rank], end); err != nil {
+		if storage[rank], err = r.mapFile(handles[rank][0], end); err != nil {
 			return err
 		}
 		r.fence.sends = append(r.fence.sends, skein.Transfer[T]{Rank: rank})
@@ -86,6 +85,25 @@ func (r *reader[T]) mapNeighbors(c *skein.Comm, ends map[int]int) error {
 	}
 	r.fence.recvs = r.fence.sends
 	return r.fence.open(c, nil)
+}
+
+// swapHandles sends own to the ranks that are keys of neighbors, and returns the one handle that each of them sent.
+func swapHandles(c *skein.Comm, own shm.Handle, neighbors map[int]int) (map[int][]shm.Handle, error) {
+	x, err := skein.NewExchange[shm.Handle](c)
+	if err != nil {
+		return nil, err
+	}
+	handles := map[int][]shm.Handle{}
+	var recvs, sends []skein.Transfer[shm.Handle]
+	for rank := range neighbors {
+		handles[rank] = make([]shm.Handle, 1)
+		recvs = append(recvs, skein.Transfer[shm.Handle]{Rank: rank, Buf: handles[rank]})
+		sends = append(sends, skein.Transfer[shm.Handle]{Rank: rank, Buf: []shm.Handle{own}})
+	}
+	if err := x.Start(recvs, sends); err != nil {
+		return nil, err
+	}
+	return handles, x.Finish()
 }
 
 func (r *reader[T]) mapFile(h shm.Handle, elements int) ([]T, error) {

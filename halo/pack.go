@@ -2,65 +2,74 @@ package halo
 
 import (
 	"errors"
-	"fmt"
+	"slices"
 
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
 )
 
-// store is a set of fields whose cells can be copied a box at a time: an Array, or plain arrays.
-type store[T codec.Float] struct {
-	fields  int
-	copyBox func(other plain[T], field int, box Box, dir direction)
-	// wrap returns a function that fills the ghosts at sides from this rank's own cells.
-	wrap func(sides []Point) func()
-}
-
-// packedBox is a field's values in a box, and their place in a message.
-type packedBox[T codec.Float] struct {
-	buf   plain[T]
-	field int
-	box   Box
-}
-
 // packer exchanges boxes through buffers. It serves the method Pack, the reverse exchange, and a move between
 // layouts.
-type packer[T codec.Float] struct {
+type packer[T skein.Number] struct {
 	*setup
-	from, to store[T]
-	arrival  direction
+	from, to []storage[T]
 	batches  []batch[T]
-	out, in  []packedBox[T] // the boxes in are unpacked in order
-	wrap     func()
+	out      copyList[T] // into the messages
+	wrap     copyList[T] // into the ghosts that the rank gives itself
+	// kept copies into buffers the cells that stay on this rank, since the caller may change them before Finish.
+	kept copyList[T]
+	// in copies from the messages and those buffers, in order. direct does the same but takes the kept cells from
+	// where they lie, which serves when Finish follows Start at once.
+	in, direct copyList[T]
 }
 
-func newPacker[T codec.Float](s *setup, from, to store[T], arrival direction) *packer[T] {
+func newPacker[T skein.Number](s *setup, from, to []storage[T]) *packer[T] {
 	batches := 1
 	if s.bound.Kind() == codec.KindRel {
-		batches = from.fields // a batch has one range, and each field needs its own
+		batches = len(from) // a batch has one range, and each field needs its own
 	}
-	return &packer[T]{setup: s, from: from, to: to, arrival: arrival, batches: make([]batch[T], batches), wrap: func() {}}
+	return &packer[T]{setup: s, from: from, to: to, batches: make([]batch[T], batches)}
+}
+
+// buffer makes a buffer for box in each batch. It gives them to post, and returns the part that holds each field.
+func (p *packer[T]) buffer(box Box, post func(*batch[T], []T)) []storage[T] {
+	cells, parts := box.extents().product(), make([]storage[T], 0, len(p.from))
+	fields := len(p.from) / len(p.batches)
+	for i := range p.batches {
+		buf := make([]T, fields*cells)
+		post(&p.batches[i], buf)
+		for field := range fields {
+			parts = append(parts, plainStorage(buf[field*cells:], box))
+		}
+	}
+	return parts
 }
 
 func (p *packer[T]) send(to link, box Box) {
-	n := p.from.fields / len(p.batches)
-	for i := range p.batches {
-		p.batches[i].send(p.setup, to, addBoxes(&p.out, box, i*n, n))
+	for field, buf := range p.buffer(box, func(b *batch[T], buf []T) { b.send(p.setup, to, buf) }) {
+		p.out.add(buf, box, p.from[field], box)
 	}
 }
 
 func (p *packer[T]) recv(from link, box Box) {
-	n := p.from.fields / len(p.batches)
-	for i := range p.batches {
-		p.batches[i].recv(p.setup, from, addBoxes(&p.in, box, i*n, n))
+	first := len(p.in)
+	for field, buf := range p.buffer(box, func(b *batch[T], buf []T) { b.recv(p.setup, from, buf) }) {
+		p.in.add(p.to[field], box, buf, box)
+	}
+	if p.direct != nil {
+		p.direct = append(p.direct, p.in[first:]...)
 	}
 }
 
 // keep plans a copy from one box to another on this rank.
 func (p *packer[T]) keep(from, to Box) {
-	first := len(p.out)
-	addBoxes(&p.out, from, 0, p.from.fields)
-	for _, out := range p.out[first:] {
-		p.in = append(p.in, packedBox[T]{wholePlain(out.buf.data, to), out.field, to})
+	if p.direct == nil {
+		p.direct = slices.Clone(p.in)
+	}
+	for field, buf := range p.buffer(from, func(*batch[T], []T) {}) {
+		p.kept.add(buf, from, p.from[field], from)
+		p.in.add(p.to[field], to, buf, from)
+		p.direct.add(p.to[field], to, p.from[field], from)
 	}
 }
 
@@ -77,36 +86,25 @@ func (p *packer[T]) open() (exchanger, error) {
 }
 
 // packGhosts builds the method Pack, forwards or in reverse.
-func packGhosts[T codec.Float](s *setup, cells store[T]) (exchanger, error) {
-	if s.reverse {
-		return packReverse(s, cells)
-	}
-	p := newPacker(s, cells, cells, intoStore)
-	var wrapped []Point
-	for _, to := range s.links() {
-		if to.rank == s.comm.Rank() {
-			wrapped = append(wrapped, to.side)
-			continue
-		}
-		edge, ghosts := s.layout.facing(to.side)
-		p.send(to, edge)
-		p.recv(to, ghosts)
-	}
-	p.wrap = cells.wrap(wrapped)
-	return p.open()
-}
-
-func packReverse[T codec.Float](s *setup, cells store[T]) (exchanger, error) {
-	p := newPacker(s, cells, cells, ontoStore)
+func packGhosts[T skein.Number](s *setup, fields []storage[T]) (exchanger, error) {
+	p := newPacker(s, fields, fields)
 	for _, to := range s.links() {
 		edge, ghosts := s.layout.facing(to.side)
-		if to.rank == s.comm.Rank() {
-			_, opposite := s.layout.facing(to.side.negated())
-			p.keep(opposite, edge)
-			continue
+		farEdge, farGhosts := s.layout.facing(to.side.negated())
+		switch own := to.rank == s.comm.Rank(); {
+		case own && s.reverse:
+			p.keep(farGhosts, edge)
+		case own:
+			for _, field := range fields {
+				p.wrap.add(field, ghosts, field, farEdge)
+			}
+		case s.reverse:
+			p.send(to, ghosts)
+			p.recv(to, edge)
+		default:
+			p.send(to, edge)
+			p.recv(to, ghosts)
 		}
-		p.send(to, ghosts)
-		p.recv(to, edge)
 	}
 	return p.open()
 }
@@ -125,24 +123,26 @@ func (l *Layout) facing(side Point) (edge, ghosts Box) {
 	return edge, ghosts
 }
 
-// addBoxes makes a message's buffer for n fields of box, from field first on, and appends its parts to boxes.
-func addBoxes[T codec.Float](boxes *[]packedBox[T], box Box, first, n int) []T {
-	cells := box.extents().product()
-	buf := make([]T, n*cells)
-	for i := range n {
-		*boxes = append(*boxes, packedBox[T]{wholePlain(buf[i*cells:], box), first + i, box})
-	}
-	return buf
-}
-
-func (s *store[T]) copyBoxes(boxes []packedBox[T], dir direction) {
-	for i := range boxes {
-		s.copyBox(boxes[i].buf, boxes[i].field, boxes[i].box, dir)
-	}
-}
-
 func (p *packer[T]) start(w *stopwatch) error {
-	p.from.copyBoxes(p.out, outOfStore)
+	p.kept.run(false)
+	return p.post(w)
+}
+
+func (p *packer[T]) finish(w *stopwatch) error { return p.collect(w, p.in) }
+
+// exchange is start and finish in one, which saves copying the kept cells twice.
+func (p *packer[T]) exchange(w *stopwatch) error {
+	if err := p.post(w); err != nil {
+		return err
+	}
+	if p.direct != nil {
+		return p.collect(w, p.direct)
+	}
+	return p.collect(w, p.in)
+}
+
+func (p *packer[T]) post(w *stopwatch) error {
+	p.out.run(false)
 	w.lap(&w.Pack)
 	for i := range p.batches {
 		if err := p.batches[i].start(); err != nil {
@@ -150,76 +150,21 @@ func (p *packer[T]) start(w *stopwatch) error {
 		}
 	}
 	w.lap(&w.Post)
-	p.wrap()
+	p.wrap.run(false)
 	w.lap(&w.Pack)
 	return nil
 }
 
-func (p *packer[T]) finish(w *stopwatch) error {
+func (p *packer[T]) collect(w *stopwatch, unpack copyList[T]) error {
 	for i := range p.batches {
 		if err := p.batches[i].finish(); err != nil {
 			return err
 		}
 	}
 	w.lap(&w.Wait)
-	p.to.copyBoxes(p.in, p.arrival)
+	unpack.run(p.reverse)
 	w.lap(&w.Pack)
 	return nil
 }
 
 func (*packer[T]) close() error { return nil }
-
-func (a *Array[T]) store() store[T] { return store[T]{a.fields, a.copyBox, a.wrap} }
-
-func (a *Array[T]) wrap(sides []Point) func() {
-	var moves []move[T]
-	for _, side := range sides {
-		moves = a.selfMoves(moves, Point{}, side)
-	}
-	return func() { copyAll(moves) }
-}
-
-// plainFields is the arrays of NewPlainPlan.
-type plainFields[T codec.Float] struct {
-	layout *Layout
-	fields []plain[T]
-}
-
-func newPlainFields[T codec.Float](l *Layout, fields [][]T) (*plainFields[T], error) {
-	if len(fields) == 0 {
-		return nil, errors.New("there are no fields")
-	}
-	f := &plainFields[T]{layout: l}
-	for i, data := range fields {
-		if cells := l.Count(l.stored); len(data) != cells {
-			return nil, fmt.Errorf("field %d has %d elements, and this rank's cells and ghosts, %s, are %d", i, len(data), l.describe(l.stored), cells)
-		}
-		f.fields = append(f.fields, wholePlain(data, l.stored))
-	}
-	return f, nil
-}
-
-func (f *plainFields[T]) copyBox(other plain[T], field int, box Box, dir direction) {
-	if dir == outOfStore {
-		copyPlain(other, f.fields[field], box, dir)
-	} else {
-		copyPlain(f.fields[field], other, box, dir)
-	}
-}
-
-func (f *plainFields[T]) wrap(sides []Point) func() {
-	var boxes []packedBox[T]
-	for _, side := range sides {
-		_, ghosts := f.layout.facing(side)
-		edge, _ := f.layout.facing(side.negated())
-		for i, moved := range f.fields {
-			moved.origin = moved.origin.plus(ghosts.Lo).plus(edge.Lo.negated())
-			boxes = append(boxes, packedBox[T]{moved, i, ghosts})
-		}
-	}
-	return func() {
-		for i := range boxes {
-			f.copyBox(boxes[i].buf, boxes[i].field, boxes[i].box, intoStore)
-		}
-	}
-}

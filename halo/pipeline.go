@@ -11,7 +11,7 @@ import (
 )
 
 // stage is transfers that may all be in progress at once.
-type stage[T codec.Float] struct {
+type stage[T skein.Number] struct {
 	owned batch[T]
 	// forwarded holds the ghosts that Shift passes on under a lossy bound. They travel exactly, in messages of
 	// their own, since they have been rounded once already.
@@ -21,7 +21,7 @@ type stage[T codec.Float] struct {
 
 // pipeline sends straight from, and receives straight into, an array's storage. It serves the methods Runs, Views
 // and Shift.
-type pipeline[T codec.Float] struct {
+type pipeline[T skein.Number] struct {
 	*setup
 	array  *Array[T]
 	stages []*stage[T]
@@ -30,7 +30,7 @@ type pipeline[T codec.Float] struct {
 	paddings [][]T
 }
 
-func newPipeline[T codec.Float](s *setup, a *Array[T], m Method) (exchanger, error) {
+func newPipeline[T skein.Number](s *setup, a *Array[T], m Method) (exchanger, error) {
 	p := &pipeline[T]{setup: s, array: a}
 	var err error
 	switch {

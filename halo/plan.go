@@ -1,10 +1,10 @@
 package halo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/codec"
@@ -35,7 +35,7 @@ func (cfg PlanConfig) check(bound codec.Bound) error {
 	return errors.Join(cfg.Method.check(), bound.Validate())
 }
 
-// Plan fills the ghosts of one array from the ranks that own them, again and
+// Plan fills the ghosts of some fields from the ranks that own them, again and
 // again, without allocating. It never changes an owned cell, nor a ghost beyond a
 // bounded side. [PlanConfig.Reverse] and [NewMovePlan] make plans that do other
 // work. One goroutine uses a plan at a time.
@@ -46,8 +46,7 @@ type Plan struct {
 	started bool
 	watch   stopwatch
 	detach  []func(abandoned error) // one function for each of its arrays, which removes the plan from it
-	// staleCorners points to the flag of the array whose ghosts the plan fills. It is nil outside checking mode.
-	staleCorners *atomic.Bool
+	hazards []*hazards              // of the fields whose ghosts the plan fills or adds; nil outside checking mode
 }
 
 // exchanger is a method, ready to run.
@@ -55,6 +54,11 @@ type exchanger interface {
 	start(w *stopwatch) error
 	finish(w *stopwatch) error
 	close() error
+}
+
+// oneStepExchanger is an exchanger that has a quicker way than start and then finish, where nothing comes between.
+type oneStepExchanger interface {
+	exchange(w *stopwatch) error
 }
 
 // setup is what every method is built from.
@@ -73,17 +77,25 @@ type setup struct {
 // are compressed only where the job's [skein.Mode] says so. A rel bound applies to each field's own range, so for
 // an array of several fields it needs the method Pack, or OneSided, which is exact.
 //
-// Auto times the methods by exchanging a's ghosts. Where compression matters, fill a with real values first.
-func NewPlan[T codec.Float](a *Array[T], cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
-	p, err := newPlan(a.layout, cfg, opts, a.checkField(0), a.newExchanger)
+// Auto times the methods by exchanging a's ghosts. Where compression matters, fill a with real values first. Integer
+// cells take no bound.
+func NewPlan[T skein.Number](a *Array[T], cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
+	p, err := newPlan(a.layout, cfg, opts, cmp.Or(a.checkField(0), checkBound[T](opts)), a.newExchanger, a.likelyMethod)
 	if err != nil {
 		return nil, callError("NewPlan", err)
 	}
-	if a.layout.comm.Checking() && !cfg.Reverse {
-		p.staleCorners = &a.staleCorners
+	for field := range a.hazards {
+		p.hazards = append(p.hazards, &a.hazards[field])
 	}
 	a.adopt(p)
 	return p, nil
+}
+
+func checkBound[T skein.Number](opts []skein.CallOption) error {
+	if t, bound := typeOf[T](), skein.BoundOf(opts...); (t.Kind == "i" || t.Kind == "u") && bound.Kind() != codec.KindExact {
+		return fmt.Errorf("the bound %v needs floats, and the cells are %v", bound, t)
+	}
+	return nil
 }
 
 // adopt makes the array's Close close p too, unless p is closed first.
@@ -95,29 +107,11 @@ func (a *Array[T]) adopt(p *Plan) {
 	})
 }
 
-// NewPlainPlan is NewPlan for fields that the caller keeps in plain arrays. Each
-// holds the cells of [Layout.Stored], axis 0 varying fastest. The method is Pack.
-func NewPlainPlan[T codec.Float](l *Layout, fields [][]T, cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
-	if cfg.Method == Auto {
-		cfg.Method = Pack
-	}
-	arrays, err := newPlainFields(l, fields)
-	if cfg.Method != Pack {
-		err = fmt.Errorf("the method %v needs bricks: plain arrays take auto or pack", cfg.Method)
-	}
-	if err := agree(l.comm, err, "the element type or field count", fmt.Sprintf("%T %d", fields, len(fields))); err != nil {
-		return nil, callError("NewPlainPlan", err)
-	}
-	p, err := newPlan(l, cfg, opts, nil, func(s *setup, _ Method) (exchanger, error) {
-		return packGhosts(s, store[T]{len(fields), arrays.copyBox, arrays.wrap})
-	})
-	return p, callError("NewPlainPlan", err)
-}
-
 // builder makes a method's exchanger. It is collective, and fails on every rank or on none.
 type builder func(*setup, Method) (exchanger, error)
 
-func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder) (*Plan, error) {
+// newPlan is collective. guess gives the method for Auto on a crowded layout, and may be nil if cfg names a method.
+func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder, guess func(*setup) Method) (*Plan, error) {
 	if cfg.Reverse && cfg.Method == Auto {
 		cfg.Method = Pack
 	}
@@ -128,6 +122,9 @@ func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, 
 	}
 	if s.comm, err = l.comm.Dup(); err != nil {
 		return nil, fmt.Errorf("each open plan has a communicator of its own: %w", err)
+	}
+	if cfg.Method == Auto && l.crowded {
+		cfg.Method = guess(s)
 	}
 	p := &Plan{comm: s.comm, cfg: cfg}
 	if cfg.Method == Auto {
@@ -145,15 +142,24 @@ func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, 
 func (p *Plan) Method() Method { return p.cfg.Method }
 
 // Exchange is Start and then Finish. It is collective.
-func (p *Plan) Exchange() error {
-	if err := p.start(); err != nil {
-		return callError("Exchange", err)
+func (p *Plan) Exchange() error { return callError("Exchange", p.exchange()) }
+
+func (p *Plan) exchange() error {
+	x, ok := p.method.(oneStepExchanger)
+	if !ok {
+		if err := p.start(); err != nil {
+			return err
+		}
+		return p.finish()
 	}
-	return callError("Exchange", p.finish())
+	if err := p.begin(); err != nil {
+		return err
+	}
+	return p.end(x.exchange(&p.watch))
 }
 
 // Start begins an exchange. It is collective. Until Finish, the caller may read
-// owned cells and write interior ones, and must not touch the ghosts.
+// owned cells and write interior ones, and must not touch the ghosts. Checking mode holds it to that.
 func (p *Plan) Start() error { return callError("Start", p.start()) }
 
 // Finish waits until the ghosts are filled. It is collective: with several plans
@@ -163,20 +169,41 @@ func (p *Plan) Finish() error { return callError("Finish", p.finish()) }
 var errPlanClosed = fmt.Errorf("the plan or its array: %w", skein.ErrClosed)
 
 func (p *Plan) start() error {
+	if err := p.begin(); err != nil {
+		return err
+	}
+	err := p.method.start(&p.watch)
+	p.setStarted(err == nil)
+	return err
+}
+
+// setStarted records whether an exchange is in progress. A reverse exchange has read its ghosts when Start returns,
+// and so leaves the caller free.
+func (p *Plan) setStarted(started bool) {
+	if started != p.started && !p.cfg.Reverse {
+		for _, h := range p.hazards {
+			h.exchanging.Store(started)
+		}
+	}
+	p.started = started
+}
+
+// begin checks that an exchange may start, and starts the stopwatch.
+func (p *Plan) begin() error {
 	switch {
 	case p.method == nil:
 		return errPlanClosed
 	case p.started:
 		return errors.New("an exchange is in progress: call Finish first")
+	case slices.ContainsFunc(p.hazards, func(h *hazards) bool { return h.exchanging.Load() }):
+		return errors.New("another plan is exchanging one of the fields: call its Finish first")
 	case p.cfg.Barrier:
 		if err := p.comm.Barrier(); err != nil {
 			return err
 		}
 	}
 	p.watch.restart()
-	err := p.method.start(&p.watch)
-	p.started = err == nil
-	return err
+	return nil
 }
 
 func (p *Plan) finish() error {
@@ -186,13 +213,18 @@ func (p *Plan) finish() error {
 	case !p.started:
 		return errors.New("no exchange is in progress: call Start first")
 	}
-	p.started = false
+	p.setStarted(false)
 	p.watch.restart()
-	if err := p.method.finish(&p.watch); err != nil {
+	return p.end(p.method.finish(&p.watch))
+}
+
+// end records an exchange that ended with err, and returns err.
+func (p *Plan) end(err error) error {
+	if err != nil {
 		return err
 	}
-	if p.staleCorners != nil {
-		p.staleCorners.Store(p.cfg.Star)
+	for i := 0; i < len(p.hazards) && !p.cfg.Reverse; i++ {
+		p.hazards[i].staleCorners.Store(p.cfg.Star)
 	}
 	p.watch.Exchanges++
 	return nil
@@ -209,6 +241,7 @@ func (p *Plan) Close() error {
 	if p.started {
 		err = errors.New("an exchange was in progress, and has been abandoned: call Finish first")
 	}
+	p.setStarted(false)
 	for _, detach := range p.detach {
 		detach(err)
 	}
@@ -220,7 +253,7 @@ func (p *Plan) Close() error {
 func (a *Array[T]) newExchanger(s *setup, m Method) (exchanger, error) {
 	switch {
 	case m == Pack:
-		return packGhosts(s, a.store())
+		return packGhosts(s, a.allFields())
 	case m == OneSided:
 		return newReader(s, a)
 	case s.bound.Kind() == codec.KindRel && a.fields > 1:

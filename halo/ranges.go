@@ -1,9 +1,9 @@
 package halo
 
-import "github.com/skein-hpc/skein/codec"
+import "github.com/skein-hpc/skein"
 
 // Range is consecutive bricks that pass between this rank and a neighbor.
-type Range[T codec.Float] struct {
+type Range[T skein.Number] struct {
 	Side   Point // where the neighbor lies; see [Layout.Neighbor]
 	Rank   int   // the neighbor, which may be this rank
 	Lo, Hi int   // the bricks from number Lo up to, but not including, Hi

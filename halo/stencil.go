@@ -1,32 +1,35 @@
 package halo
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
 // Tap is one input of a stencil: a field's value at an offset from the cell
-// being computed. Only [Stencil.Apply] uses the weight.
+// being computed. Only [Stencil.Apply] uses the weight, which for integer cells is a whole number.
 type Tap struct {
 	Offset Point
 	Field  int
 	Weight float64
+	// Source is the array to read: 0 for the src of the call, and 1, 2, ... for those of [Stencil.SetSources].
+	Source int
 }
 
 // Stencil computes each cell from cells near it, a row at a time, so that brick
 // edges cost no test in the inner loop. It does not communicate, and one
 // goroutine uses it at a time.
-type Stencil[T codec.Float] struct {
-	layout  *Layout
-	taps    []Tap
-	weights []T
-	fields  []int // the distinct fields that the taps read
-	reach   Box   // the least and greatest offsets, zero included
+type Stencil[T skein.Number] struct {
+	layout *Layout
+	taps   []Tap
+	// sources is the arrays that the taps read. The first is the src of the current call.
+	sources []*Array[T]
+	mixed   bool // some tap has a Source other than 0
+	sum     summer[T]
+	reach   Box // the least and greatest offsets, zero included
 
 	inPlace inPlace[T]
 	window  window[T]
@@ -35,7 +38,7 @@ type Stencil[T codec.Float] struct {
 }
 
 // sweep is the arguments of a call.
-type sweep[T codec.Float] struct {
+type sweep[T skein.Number] struct {
 	*Stencil[T]
 	dst, src *Array[T]
 	// At most one of kernel and many is set. With neither, the call computes the weighted sum.
@@ -48,15 +51,15 @@ func (w *sweep[T]) weighted() bool { return w.kernel == nil && w.many == nil }
 // Kernel computes a row of cells along axis 0, starting at first: dst[i] from
 // src[t][i] for each tap t. All the slices have the same length, and are valid
 // only during the call. It must set all of dst and must not write src.
-type Kernel[T codec.Float] func(dst []T, src [][]T, first Point)
+type Kernel[T skein.Number] func(dst []T, src [][]T, first Point)
 
 // NewStencil makes a stencil for arrays of layout l. No tap may reach further
 // than the ghosts do.
-func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
+func NewStencil[T skein.Number](l *Layout, taps ...Tap) (*Stencil[T], error) {
 	if len(taps) == 0 {
 		return nil, callError("NewStencil", errors.New("there are no taps"))
 	}
-	s := &Stencil[T]{layout: l, taps: slices.Clone(taps)}
+	s := &Stencil[T]{layout: l, taps: slices.Clone(taps), sources: make([]*Array[T], 1)}
 	for i, tap := range taps {
 		for k, offset := range tap.Offset {
 			if offset < -l.depth[k] || offset > l.depth[k] {
@@ -64,21 +67,29 @@ func NewStencil[T codec.Float](l *Layout, taps ...Tap) (*Stencil[T], error) {
 			}
 			s.reach.Lo[k], s.reach.Hi[k] = min(s.reach.Lo[k], offset), max(s.reach.Hi[k], offset)
 		}
-		if !slices.Contains(s.fields, tap.Field) {
-			s.fields = append(s.fields, tap.Field)
+		if tap.Source < 0 {
+			return nil, callError("NewStencil", fmt.Errorf("tap %d has source %d, which must be at least 0", i, tap.Source))
 		}
-		s.weights = append(s.weights, T(tap.Weight))
+		if _, err := fromFloat[T](tap.Weight); err != nil {
+			return nil, callError("NewStencil", fmt.Errorf("the weight of tap %d: %w", i, err))
+		}
+		s.mixed = s.mixed || tap.Source > 0
 	}
+	s.sum = weightedSum[T](taps)
 	s.inPlace.init(s.taps)
 	s.window.init(s.taps)
 	return s, nil
 }
 
+// SetSources gives the arrays that taps with a Source of 1, 2, ... read in later calls. It costs little, so a program
+// whose arrays change places may call it at every step.
+func (s *Stencil[T]) SetSources(arrays ...*Array[T]) { s.sources = append(s.sources[:1], arrays...) }
+
 // Apply sets a field of dst, in the boxes, to the weighted sum of the taps on
 // src. It adds in the order of the taps and rounds every product, so the result
 // has the same bits on every architecture and for every decomposition.
 //
-// dst may be src if no tap reads the field.
+// dst may be a source if no tap reads the field there. There must be at least one box, which may be empty.
 func (s *Stencil[T]) Apply(dst *Array[T], field int, src *Array[T], boxes ...Box) error {
 	return callError("Apply", (&sweep[T]{s, dst, src, nil, nil}).apply(boxes, field))
 }
@@ -106,15 +117,18 @@ func (s *Stencil[T]) ApplyMany(dst *Array[T], fields []int, src *Array[T], kerne
 
 func (w *sweep[T]) apply(boxes []Box, outputs ...int) error {
 	w.setOutputs(outputs...)
-	if err := cmp.Or(w.checkArrays(), w.checkBoxes(boxes)); err != nil {
+	w.sources[0] = w.src
+	if err := w.checkArrays(); err != nil {
+		return err
+	}
+	if err := w.checkBoxes(boxes); err != nil {
 		return err
 	}
 	for _, box := range boxes {
 		if box = w.layout.normal(box); box.empty() {
 			continue
 		}
-		w.dst.mayWrite(box)
-		if w.inPlace.cut(w.layout, box); w.inPlace.pays(w, box) {
+		if w.inPlace.cut(w.layout, box); !w.mixed && w.inPlace.pays(w, box) {
 			w.inPlace.run(w, box)
 		} else {
 			w.window.run(w, box)
@@ -136,7 +150,7 @@ func (s *Stencil[T]) streams() int { return len(s.taps) + len(s.outputs) }
 func (w *sweep[T]) compute(dst, src []T, at []strided.Rows, n, count, axis int, first Point) {
 	taps, outs := at[:len(w.taps)], at[len(w.taps):]
 	if w.weighted() {
-		strided.WeightedSum(dst, outs[0], src, taps, w.weights, n, count)
+		w.sum(dst, outs[0], src, taps, n, count)
 		return
 	}
 	in, out := w.rows[:len(taps):len(taps)], w.rows[len(taps):]
@@ -166,7 +180,7 @@ func (k Kernel[T]) overRows(dst []T, out strided.Rows, in [][]T, src []T, taps [
 // cutRows is not inlined, since its loop would then keep its variables on the stack.
 //
 //go:noinline
-func cutRows[T codec.Float](rows [][]T, data []T, at []strided.Rows, row, n int) {
+func cutRows[T skein.Number](rows [][]T, data []T, at []strided.Rows, row, n int) {
 	if n <= 0 {
 		return // This never happens, but it lets the compiler drop the loop's special case for empty slices.
 	}
@@ -182,29 +196,33 @@ func (s *Stencil[T]) inputsOf(b Box) Box {
 }
 
 func (w *sweep[T]) checkArrays() error {
-	if w.dst.layout != w.layout || w.src.layout != w.layout {
-		return errors.New("the arrays and the stencil must have the same Layout")
+	for _, a := range w.sources {
+		if a == nil || w.dst == nil || a.layout != w.layout || w.dst.layout != w.layout {
+			return errors.New("the arrays must not be nil, and they and the stencil must have the same Layout")
+		}
 	}
-	for _, f := range w.fields {
-		if err := w.src.checkField(f); err != nil {
+	for i := range w.taps {
+		tap := &w.taps[i]
+		if tap.Source >= len(w.sources) {
+			return fmt.Errorf("tap %d reads source %d, and SetSources has given %d arrays", i, tap.Source, len(w.sources)-1)
+		}
+		if err := w.sources[tap.Source].checkField(tap.Field); err != nil {
 			return fmt.Errorf("the source: %w", err)
 		}
-		if w.dst == w.src && slices.Contains(w.outputs, f) {
-			return fmt.Errorf("field %d would be overwritten while it is being read: use a second array or field", f)
+		if w.dst == w.sources[tap.Source] && slices.Contains(w.outputs, tap.Field) {
+			return fmt.Errorf("field %d would be overwritten while it is being read: use a second array or field", tap.Field)
 		}
 	}
-	for i, f := range w.outputs {
-		if err := w.dst.checkField(f); err != nil {
-			return fmt.Errorf("the destination: %w", err)
-		}
-		if slices.Contains(w.outputs[:i], f) {
-			return fmt.Errorf("the destination's field %d is listed twice", f)
-		}
+	if err := w.dst.checkFields(w.outputs); err != nil {
+		return fmt.Errorf("the destination: %w", err)
 	}
 	return nil
 }
 
 func (w *sweep[T]) checkBoxes(boxes []Box) error {
+	if len(boxes) == 0 {
+		return errNoBox
+	}
 	l := w.layout
 	for _, box := range boxes {
 		box = l.normal(box)
@@ -212,11 +230,25 @@ func (w *sweep[T]) checkBoxes(boxes []Box) error {
 			return fmt.Errorf("computing the box %s would read %s, and this rank's cells and ghosts are %s",
 				l.describe(box), l.describe(w.inputsOf(box)), l.describe(l.stored))
 		}
-		for t := 0; t < len(w.taps) && w.src.staleCorners.Load(); t++ {
-			offset := w.taps[t].Offset
-			if err := w.src.checkRead(Box{box.Lo.plus(offset), box.Hi.plus(offset)}); err != nil {
-				return fmt.Errorf("tap %d, at offset %v: %w", t, offset[:l.dims], err)
-			}
+		if err := w.checkHazards(box); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *sweep[T]) checkHazards(box Box) error {
+	if w.dst.hazards == nil {
+		return nil
+	}
+	for t, tap := range w.taps {
+		if err := w.sources[tap.Source].use(tap.Field, Box{box.Lo.plus(tap.Offset), box.Hi.plus(tap.Offset)}, reading); err != nil {
+			return fmt.Errorf("tap %d, at offset %v: %w", t, tap.Offset[:w.layout.dims], err)
+		}
+	}
+	for _, field := range w.outputs {
+		if err := w.dst.use(field, box, writing); err != nil {
+			return fmt.Errorf("the destination: %w", err)
 		}
 	}
 	return nil

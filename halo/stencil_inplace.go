@@ -3,14 +3,14 @@ package halo
 import (
 	"slices"
 
-	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
 // inPlace applies a stencil to the bricks where they lie. It cuts the first three
 // axes of a box wherever a tap crosses into another brick, so that in each piece
 // every tap reads evenly spaced rows of one brick. That suits large bricks.
-type inPlace[T codec.Float] struct {
+type inPlace[T skein.Number] struct {
 	streams []stream // the taps, and then one for all the outputs
 	axes    [3]cuts
 

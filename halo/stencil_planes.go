@@ -1,15 +1,15 @@
 package halo
 
 import (
-	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/halo/internal/strided"
 )
 
 // planeCopier copies the planes of a box, one after another, between bricks and plain rows.
 // It knows where the next plane lies, so that it can be prefetched.
-type planeCopier[T codec.Float] struct {
-	array        *Array[T]
-	layers       []Tap // what to copy: fields, at offsets past the third axis
+type planeCopier[T skein.Number] struct {
+	arrays       []*Array[T]
+	layers       []Tap // what to copy: fields of those arrays, at offsets past the third axis
 	box          Box   // the planes that are left
 	row, spacing int   // the distance between plain rows, and between their layers
 	dir          direction
@@ -25,16 +25,17 @@ type planeCopier[T codec.Float] struct {
 // patch is the part of one layer's plane that lies in one brick, or in several equal bricks that follow each other
 // along axis 0. Its shape counts each brick as a plane.
 type patch struct {
+	source        int           // the index of its array
 	stored, plain int           // where the cells start, in storage and in the plain rows
 	advance       int           // the distance to the bricks' next plane
 	shape         strided.Shape // of the copy; from storage to plain rows, unless orient has reversed it
 	stretches     struct{ length, count, stride int }
 }
 
-func (s *planeCopier[T]) start(a *Array[T], layers []Tap, box Box, row, spacing int, dir direction) {
-	s.array, s.layers, s.box, s.row, s.spacing, s.dir = a, layers, box, row, spacing, dir
+func (s *planeCopier[T]) start(arrays []*Array[T], layers []Tap, box Box, row, spacing int, dir direction) {
+	s.arrays, s.layers, s.box, s.row, s.spacing, s.dir = arrays, layers, box, row, spacing, dir
 	for k := range s.slots {
-		ax := &a.layout.axes[k]
+		ax := &arrays[0].layout.axes[k]
 		s.slots[k] = s.slots[k][:0]
 		for x, at := box.Lo[k], ax.slotAt(box.Lo[k]); x < box.Hi[k]; ax.step(&at) {
 			s.slots[k] = append(s.slots[k], at)
@@ -45,7 +46,7 @@ func (s *planeCopier[T]) start(a *Array[T], layers []Tap, box Box, row, spacing 
 }
 
 func (s *planeCopier[T]) findPatches() {
-	l, n := s.array.layout, s.box.extents()
+	l, n := s.arrays[0].layout, s.box.extents()
 	sz := l.axes[2].slotAt(s.box.Lo[2])
 	s.patches, s.planes = s.patches[:0], sz.extent-sz.skip
 	s.cells, s.fetching, s.done = 0, 0, 0
@@ -57,10 +58,10 @@ func (s *planeCopier[T]) findPatches() {
 			for j := range s.slots[0] {
 				sx := &s.slots[0][j]
 				length := min(sx.extent-sx.skip, n[0]-x)
-				stored := s.array.index(l.axes[0].descend(line, sx), s.layers[i].Field)
+				stored := s.arrays[s.layers[i].Source].index(l.axes[0].descend(line, sx), s.layers[i].Field)
 				if j == 0 || !s.patches[len(s.patches)-1].extend(stored, length, sx.extent) {
 					s.patches = append(s.patches, patch{
-						stored: stored, plain: i*s.spacing + y*s.row + x, advance: sx.extent * sy.extent,
+						source: s.layers[i].Source, stored: stored, plain: i*s.spacing + y*s.row + x, advance: sx.extent * sy.extent,
 						shape: strided.Shape{
 							Len: length, Rows: rows, Planes: 1,
 							Dst: strided.Strides{Row: s.row, Plane: length}, Src: strided.Strides{Row: sx.extent},
@@ -113,9 +114,9 @@ func (p *patch) orient(dir direction) {
 
 // copyPlane copies the next plane to or from plain.
 func (s *planeCopier[T]) copyPlane(plain []T) {
-	data := s.array.data
 	for i := range s.patches {
 		p := &s.patches[i]
+		data := s.arrays[p.source].data
 		if s.dir == intoStore {
 			strided.Copy(data[p.stored:], plain[p.plain:], &p.shape)
 		} else {
@@ -127,7 +128,7 @@ func (s *planeCopier[T]) copyPlane(plain []T) {
 	s.planes--
 	s.fetching, s.done = 0, 0
 	if s.box.Lo[2] == s.box.Hi[2] {
-		s.array, s.patches = nil, s.patches[:0]
+		s.arrays, s.patches = nil, s.patches[:0]
 	} else if s.planes == 0 {
 		s.findPatches()
 	}
@@ -139,7 +140,7 @@ func (s *planeCopier[T]) prefetch(cells int) {
 		p := &s.patches[s.fetching]
 		f := &p.stretches
 		n := min((cells+f.length-1)/f.length, f.count-s.done)
-		strided.Prefetch(s.array.data[p.stored+s.done*f.stride:], f.length, n, f.stride)
+		strided.Prefetch(s.arrays[p.source].data[p.stored+s.done*f.stride:], f.length, n, f.stride)
 		cells -= n * f.length
 		if s.done += n; s.done == f.count {
 			s.fetching, s.done = s.fetching+1, 0

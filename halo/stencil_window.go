@@ -3,7 +3,7 @@ package halo
 import (
 	"slices"
 
-	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/halo/internal/strided"
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -22,21 +22,22 @@ const (
 // window applies a stencil to plain copies of the bricks' rows. It cuts the first two axes of a box into tiles, and
 // slides along the third. Each step copies in one plane of a tile, in place of the oldest that it holds, and copies
 // out one plane of results. That suits small bricks, taps that reach far, and user kernels, which cost a call for
-// every row.
-type window[T codec.Float] struct {
+// every row. It also serves all stencils of several sources, whose taps it brings into one buffer.
+type window[T skein.Number] struct {
 	layers  []Tap // the distinct taps, once their offsets on the first three axes are dropped
 	layerOf []int // each tap's index in layers
 
 	in, out          []T // a ring of planes for each layer, and a plane for each output
 	row, plane, ring int // the lengths of a row, a plane and a ring in those buffers
 	gather, scatter  planeCopier[T]
+	target           [1]*Array[T]
 	outputs          []Tap
 	at               []strided.Rows
 }
 
 func (v *window[T]) init(taps []Tap) {
 	for _, tap := range taps {
-		layer := Tap{Offset: Point{3: tap.Offset[3], 4: tap.Offset[4]}, Field: tap.Field}
+		layer := Tap{Offset: Point{3: tap.Offset[3], 4: tap.Offset[4]}, Field: tap.Field, Source: tap.Source}
 		if !slices.Contains(v.layers, layer) {
 			v.layers = append(v.layers, layer)
 		}
@@ -79,8 +80,9 @@ func (v *window[T]) tileExtents(w *sweep[T], box Box) Point {
 func (v *window[T]) slide(w *sweep[T], tile Box) {
 	inputs, lead := w.inputsOf(tile), w.reach.Hi[2]-w.reach.Lo[2]
 	inputs.Lo[3], inputs.Lo[4] = tile.Lo[3], tile.Lo[4] // Each layer adds its own offsets on these axes.
-	v.gather.start(w.src, v.layers, inputs, v.row, v.ring, outOfStore)
-	v.scatter.start(w.dst, v.outputs, tile, v.row, v.plane, intoStore)
+	v.gather.start(w.sources, v.layers, inputs, v.row, v.ring, outOfStore)
+	v.target[0] = w.dst
+	v.scatter.start(v.target[:], v.outputs, tile, v.row, v.plane, intoStore)
 	for z := range inputs.Hi[2] - inputs.Lo[2] {
 		v.gather.copyPlane(v.in[z%(lead+1)*v.plane:])
 		if z >= lead {

@@ -2,10 +2,12 @@
 
 package strided
 
-func copyBox[T Float](dst, src []T, s *Shape) { copyGo(dst, src, s) }
+import "github.com/skein-hpc/skein"
 
-func weightedSum[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
+func copyBox[T skein.Number](dst, src []T, s *Shape) { copyGo(dst, src, s) }
+
+func weightedSum[T skein.Number](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
 	weightedSumGo(dst, stride, src, terms, weights, n, count)
 }
 
-func prefetch[T Float](_ []T, _, _, _ int) {}
+func prefetch[T skein.Number](_ []T, _, _, _ int) {}

@@ -3,8 +3,7 @@
 // which gives the same bits as the Go beside it.
 package strided
 
-// Float is an element type.
-type Float interface{ ~float32 | ~float64 }
+import "github.com/skein-hpc/skein"
 
 // Strides are the distances between rows and between planes, in elements.
 // Neither is negative.
@@ -24,7 +23,20 @@ func (s *Shape) span(in Strides) int {
 	return (s.Planes-1)*in.Plane + (s.Rows-1)*in.Row + s.Len
 }
 
-func copyGo[T Float](dst, src []T, s *Shape) {
+// Simplify describes the same elements, in the same order, by as few and as long rows as it can.
+func (s *Shape) Simplify() {
+	if s.Dst.Plane == s.Rows*s.Dst.Row && s.Src.Plane == s.Rows*s.Src.Row {
+		s.Rows, s.Planes = s.Rows*s.Planes, 1
+	}
+	for range 2 {
+		if s.Rows == 1 || s.Dst.Row == s.Len && s.Src.Row == s.Len {
+			s.Len, s.Rows, s.Planes = s.Len*s.Rows, s.Planes, 1
+			s.Dst.Row, s.Src.Row = s.Dst.Plane, s.Src.Plane
+		}
+	}
+}
+
+func copyGo[T skein.Number](dst, src []T, s *Shape) {
 	for z := range s.Planes {
 		to, from := z*s.Dst.Plane, z*s.Src.Plane
 		for range s.Rows {
@@ -40,25 +52,48 @@ func copyGo[T Float](dst, src []T, s *Shape) {
 
 // Copy copies a box from the start of src to the start of dst. The two boxes
 // share no element.
-func Copy[T Float](dst, src []T, s *Shape) {
+func Copy[T skein.Number](dst, src []T, s *Shape) {
 	copyBox(dst[:s.span(s.Dst)], src[:s.span(s.Src)], s)
 }
 
 // Add is Copy, but adds to what dst holds.
-func Add[T Float](dst, src []T, s *Shape) {
+func Add[T skein.Number](dst, src []T, s *Shape) {
+	const short = 4 // rows of fewer elements are added a column at a time
 	for z := range s.Planes {
-		for y := range s.Rows {
-			to := dst[z*s.Dst.Plane+y*s.Dst.Row:][:s.Len]
-			for i, x := range src[z*s.Src.Plane+y*s.Src.Row:][:s.Len] {
-				to[i] += x
+		to, from := dst[z*s.Dst.Plane:], src[z*s.Src.Plane:]
+		if s.Len < short {
+			for x := range s.Len {
+				addColumn(to[x:], from[x:], s.Rows, s.Dst.Row, s.Src.Row)
 			}
+			continue
 		}
+		for y := range s.Rows {
+			addRow(to[y*s.Dst.Row:][:s.Len], from[y*s.Src.Row:])
+		}
+	}
+}
+
+func addColumn[T skein.Number](dst, src []T, n, dstStride, srcStride int) {
+	for i := range n {
+		dst[i*dstStride] += src[i*srcStride]
+	}
+}
+
+func addRow[T skein.Number](dst, src []T) {
+	src = src[:len(dst)]
+	i := 0
+	for ; i < len(dst)-3; i += 4 {
+		to, from := (*[4]T)(dst[i:i+4]), (*[4]T)(src[i:i+4])
+		to[0], to[1], to[2], to[3] = to[0]+from[0], to[1]+from[1], to[2]+from[2], to[3]+from[3]
+	}
+	for ; i < len(dst); i++ {
+		dst[i] += src[i]
 	}
 }
 
 // Prefetch asks the processor to cache count rows of n elements from the start of data,
 // and does not wait. Both counts are positive. Off amd64 it does nothing.
-func Prefetch[T Float](data []T, n, count, stride int) {
+func Prefetch[T skein.Number](data []T, n, count, stride int) {
 	prefetch(data[:(count-1)*stride+n], n, count, stride)
 }
 
@@ -71,18 +106,18 @@ type Rows struct {
 // WeightedSum sets count rows of n elements of dst, to the sum of weights[t] times
 // the rows terms[t] of src. It rounds every product and adds in order. There is at
 // least one term, row and element, and no element is both read and written.
-func WeightedSum[T Float](dst []T, out Rows, src []T, terms []Rows, weights []T, n, count int) {
+func WeightedSum[T skein.Number](dst []T, out Rows, src []T, terms []Rows, weights []T, n, count int) {
 	for _, in := range terms {
 		_, _ = src[in.Start], src[in.Start+(count-1)*in.Stride+n-1]
 	}
 	weightedSum(dst[out.Start:][:(count-1)*out.Stride+n], out.Stride, src, terms, weights[:len(terms)], n, count)
 }
 
-func times[T Float](a, b T) T {
+func times[T skein.Number](a, b T) T {
 	return T(a * b) //nolint:unconvert // the conversion forbids a fused multiply-add
 }
 
-func weightedSumGo[T Float](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
+func weightedSumGo[T skein.Number](dst []T, stride int, src []T, terms []Rows, weights []T, n, count int) {
 	weights = weights[:len(terms)]
 	for row := range count {
 		out, i := dst[row*stride:][:n], 0

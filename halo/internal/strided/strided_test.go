@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func random[T Float](r *rand.Rand, n int) []T {
+func random[T float32 | float64](r *rand.Rand, n int) []T {
 	s := make([]T, n)
 	for i := range s {
 		s[i] = T(r.NormFloat64())
@@ -17,7 +17,7 @@ func random[T Float](r *rand.Rand, n int) []T {
 // The guard elements round the results must not change.
 const guard = 80
 
-func testCopy[T Float](t *testing.T) {
+func testCopy[T float32 | float64](t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for n := 1; n <= 70; n++ {
 		s := Shape{Len: n, Rows: 1 + r.IntN(3), Planes: 1 + r.IntN(3)}
@@ -46,7 +46,7 @@ func TestCopy(t *testing.T) {
 	t.Run("float64", testCopy[float64])
 }
 
-func testWeightedSum[T Float](t *testing.T) {
+func testWeightedSum[T float32 | float64](t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for c := range 70 * 11 {
 		n := 1 + c/11

@@ -48,9 +48,9 @@ type Npy struct {
 	Fortran bool // the first index varies fastest, and not the last
 }
 
-// ReadNpy reads the header of a .npy file of size bytes, and checks that the rest is its values, which are real or
-// complex float32s or float64s.
-func ReadNpy(r io.Reader, size int64) (Npy, error) { return readNpy(r, size, false) }
+// ReadNpy reads the header of a .npy file of size bytes, and checks that the rest is its values, which are numbers
+// or bools.
+func ReadNpy(r io.Reader, size int64) (Npy, error) { return readNpy(r, size, true) }
 
 func readNpy(r io.Reader, size int64, takesUntyped bool) (Npy, error) {
 	header, err := readNpyHeader(r)
@@ -100,10 +100,10 @@ func arrayFollows(r io.Reader, bytes int64) bool {
 	return string(start[:]) == npyMagic
 }
 
-// NpyHeader starts a file of little-endian floats of width bytes, whose last index varies fastest.
-func NpyHeader(width int, shape []int) []byte {
+// NpyHeader starts a file of little-endian values of a dtype such as f8, whose last index varies fastest.
+func NpyHeader(dtype string, shape []int) []byte {
 	const prefix, align = 10, 64
-	text := fmt.Sprintf("{'descr': '<f%d', 'fortran_order': False, 'shape': %s, }", width, NpyTuple(shape))
+	text := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': %s, }", dtype, NpyTuple(shape))
 	text += strings.Repeat(" ", align-1-(prefix+len(text))%align) + "\n"
 	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text))), text...)
 }

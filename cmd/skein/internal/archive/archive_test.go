@@ -84,7 +84,7 @@ func TestGoldenFile(t *testing.T) {
 // npyFile saves values under a dtype, which is as long as "<f4".
 func npyFile(t *testing.T, dtype string, values []byte) (path string, content []byte) {
 	t.Helper()
-	header := datafile.NpyHeader(4, []int{len(values) / int(dtype[2]-'0')})
+	header := datafile.NpyHeader("f4", []int{len(values) / int(dtype[2]-'0')})
 	path, content = filepath.Join(t.TempDir(), "a.npy"), append(bytes.Replace(header, []byte("<f4"), []byte(dtype), 1), values...)
 	if err := os.WriteFile(path, content, 0o644); err != nil {
 		t.Fatal(err)
