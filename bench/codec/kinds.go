@@ -30,7 +30,7 @@ func compareKind(path string) error {
 		},
 		Decode: func(dst []float32, body []byte) error { return reader.Read(memory.Bytes(dst), body) },
 	}
-	results, err := codecbench.Measure(memory.View[float32](data), []codecbench.Codec[float32]{inMessages(skein), inMessages(zstd[float32]())}, 5*rounds)
+	results, err := codecbench.Measure(memory.View[float32](data), []codecbench.Codec[float32]{inMessages(skein), inMessages(zstd[float32]())}, 15*rounds)
 	if err != nil {
 		return err
 	}

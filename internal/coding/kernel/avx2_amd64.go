@@ -57,6 +57,8 @@ func enterAVX2(t *table) {
 	t.edges = edgesAVX2
 	t.halve = halveAVX2
 	t.join = joinAVX2
+	t.splitHalves = splitHalvesAVX2
+	t.joinHalves = joinHalvesAVX2
 	t.survey = surveyAVX2
 	t.order = orderAVX2
 	t.unorder = unorderAVX2
@@ -243,6 +245,12 @@ func halveAVX2(high, low *uint32, src *uint64, n int)
 
 //go:noescape
 func joinAVX2(dst *uint64, high, low *uint32, n int)
+
+//go:noescape
+func splitHalvesAVX2(numbers, rests, src *byte, n int, tops uint64)
+
+//go:noescape
+func joinHalvesAVX2(dst, numbers, rests *byte, n int, aboveTops uint64)
 
 //go:noescape
 func surveyAVX2(src *uint32, n int, sign uint32) (union, belowLeast uint32)

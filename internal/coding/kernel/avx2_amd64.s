@@ -4208,6 +4208,91 @@ exit137:
 	VZEROUPPER
 	RET
 
+// func splitHalvesAVX2(numbers *byte, rests *byte, src *byte, n int, tops uint64)
+// Requires: AVX, AVX2
+TEXT ·splitHalvesAVX2(SB), NOSPLIT, $0-40
+	MOVQ         numbers+0(FP), AX
+	MOVQ         rests+8(FP), CX
+	MOVQ         src+16(FP), DX
+	MOVQ         tops+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VMOVDQU      table138<>+0(SB), Y1
+	MOVQ         $0x3f3f3f3f3f3f3f3f, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit140
+
+loop139:
+	VMOVDQU      (DX)(SI*2), Y3
+	VPSLLW       $0x01, Y3, Y4
+	VPSRLW       $0x0f, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VPSHUFB      Y1, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VPSUBB       X3, X0, X4
+	VPMINUB      X2, X4, X5
+	VPCMPEQB     X5, X4, X5
+	VPSUBB       X5, X4, X4
+	VPAND        X4, X5, X4
+	VMOVDQU      X4, (AX)(SI*1)
+	VEXTRACTI128 $0x01, Y3, X3
+	VMOVDQU      X3, (CX)(SI*1)
+	ADDQ         $0x00000010, SI
+	CMPQ         SI, BX
+	JL           loop139
+
+exit140:
+	VZEROUPPER
+	RET
+
+DATA table138<>+0(SB)/8, $0x0f070d050b030901
+DATA table138<>+8(SB)/8, $0x0e060c040a020800
+DATA table138<>+16(SB)/8, $0x0f070d050b030901
+DATA table138<>+24(SB)/8, $0x0e060c040a020800
+GLOBL table138<>(SB), RODATA|NOPTR, $32
+
+// func joinHalvesAVX2(dst *byte, numbers *byte, rests *byte, n int, aboveTops uint64)
+// Requires: AVX, AVX2
+TEXT ·joinHalvesAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         numbers+8(FP), CX
+	MOVQ         rests+16(FP), DX
+	MOVQ         aboveTops+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VMOVDQU      table141<>+0(SB), Y1
+	MOVQ         n+24(FP), BX
+	MOVQ         $0x0000000000000000, SI
+	TESTQ        BX, BX
+	JLE          exit143
+
+loop142:
+	VPSUBB      (CX)(SI*1), X0, X2
+	VINSERTI128 $0x01, (DX)(SI*1), Y2, Y3
+	VPERMQ      $0xd8, Y3, Y3
+	VPSHUFB     Y1, Y3, Y3
+	VPSRLW      $0x01, Y3, Y4
+	VPSLLW      $0x0f, Y3, Y3
+	VPOR        Y3, Y4, Y3
+	VMOVDQU     Y3, (AX)(SI*2)
+	ADDQ        $0x00000010, SI
+	CMPQ        SI, BX
+	JL          loop142
+
+exit143:
+	VZEROUPPER
+	RET
+
+DATA table141<>+0(SB)/8, $0x060e040c020a0008
+DATA table141<>+8(SB)/8, $0x070f050d030b0109
+DATA table141<>+16(SB)/8, $0x060e040c020a0008
+DATA table141<>+24(SB)/8, $0x070f050d030b0109
+GLOBL table141<>(SB), RODATA|NOPTR, $32
+
 // func surveyAVX2(src *uint32, n int, sign uint32) (union uint32, belowLeast uint32)
 // Requires: AVX, AVX2
 TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
@@ -4227,18 +4312,18 @@ TEXT ·surveyAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+8(FP), CX
 	MOVQ         $0x0000000000000000, DX
 	TESTQ        CX, CX
-	JLE          exit139
+	JLE          exit145
 
-loop138:
+loop144:
 	VPANDN  (AX)(DX*4), Y0, Y4
 	VPOR    Y4, Y1, Y1
 	VPADDD  Y3, Y4, Y4
 	VPMINUD Y4, Y2, Y2
 	ADDQ    $0x00000008, DX
 	CMPQ    DX, CX
-	JL      loop138
+	JL      loop144
 
-exit139:
+exit145:
 	VEXTRACTI128 $0x01, Y1, X0
 	VPOR         X0, X1, X0
 	VPSHUFD      $0x4e, X0, X1
@@ -4284,9 +4369,9 @@ TEXT ·orderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit141
+	JLE          exit147
 
-loop140:
+loop146:
 	VMOVDQU (CX)(BX*4), Y6
 	VPANDN  Y6, Y0, Y7
 	VPMAXUD Y1, Y7, Y7
@@ -4300,9 +4385,9 @@ loop140:
 	VMOVDQU Y6, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop140
+	JL      loop146
 
-exit141:
+exit147:
 	VZEROUPPER
 	RET
 
@@ -4339,9 +4424,9 @@ TEXT ·unorderAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit143
+	JLE          exit149
 
-loop142:
+loop148:
 	VPADDD   (CX)(BX*4), Y5, Y8
 	VPSLLVD  Y7, Y8, Y9
 	VPSRAD   $0x1f, Y9, Y10
@@ -4357,9 +4442,9 @@ loop142:
 	VMOVDQU  Y8, (AX)(BX*4)
 	ADDQ     $0x00000008, BX
 	CMPQ     BX, DX
-	JL       loop142
+	JL       loop148
 
-exit143:
+exit149:
 	VZEROUPPER
 	RET
 
@@ -4383,9 +4468,9 @@ TEXT ·chooseAVX2(SB), NOSPLIT, $0-40
 	MOVQ  n+16(FP), R8
 	MOVQ  $0x0000000000000000, R9
 	TESTQ R8, R8
-	JLE   exit145
+	JLE   exit151
 
-loop144:
+loop150:
 	VMOVDQU      96(CX)(R9*4), Y0
 	VMOVDQU      96(BX)(R9*4), Y1
 	VMOVDQU      96(SI)(R9*4), Y2
@@ -4602,9 +4687,9 @@ loop144:
 	INCQ         AX
 	ADDQ         $0x00000100, R9
 	CMPQ         R9, R8
-	JL           loop144
+	JL           loop150
 
-exit145:
+exit151:
 	VZEROUPPER
 	RET
 
@@ -4625,9 +4710,9 @@ TEXT ·differenceNeverAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit147
+	JLE          exit153
 
-loop146:
+loop152:
 	PREFETCHT1   (DX)
 	PREFETCHT1   (DX)(BX*1)
 	LEAQ         (DX)(BX*2), DX
@@ -4700,9 +4785,9 @@ loop146:
 	ADDQ         $0x08, SI
 	ADDQ         $0x00000040, R8
 	CMPQ         R8, DI
-	JL           loop146
+	JL           loop152
 
-exit147:
+exit153:
 	VZEROUPPER
 	RET
 
@@ -4726,9 +4811,9 @@ TEXT ·differenceOnceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R8
 	MOVQ         $0x0000000000000000, R9
 	TESTQ        R8, R8
-	JLE          exit149
+	JLE          exit155
 
-loop148:
+loop154:
 	PREFETCHT1   (BX)
 	PREFETCHT1   (BX)(SI*1)
 	LEAQ         (BX)(SI*2), BX
@@ -4809,9 +4894,9 @@ loop148:
 	ADDQ         $0x08, DI
 	ADDQ         $0x00000040, R9
 	CMPQ         R9, R8
-	JL           loop148
+	JL           loop154
 
-exit149:
+exit155:
 	VZEROUPPER
 	RET
 
@@ -4841,9 +4926,9 @@ TEXT ·differenceTwiceAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+24(FP), R10
 	MOVQ         $0x0000000000000000, R11
 	TESTQ        R10, R10
-	JLE          exit151
+	JLE          exit157
 
-loop150:
+loop156:
 	PREFETCHT1   (DI)
 	PREFETCHT1   (DI)(R8*1)
 	LEAQ         (DI)(R8*2), DI
@@ -4940,9 +5025,9 @@ loop150:
 	ADDQ         $0x08, R9
 	ADDQ         $0x00000040, R11
 	CMPQ         R11, R10
-	JL           loop150
+	JL           loop156
 
-exit151:
+exit157:
 	VZEROUPPER
 	RET
 
@@ -4958,9 +5043,9 @@ TEXT ·sumRowAVX2(SB), NOSPLIT, $0-48
 	MOVQ  n+8(FP), SI
 	MOVQ  $0x0000000000000000, DI
 	TESTQ SI, SI
-	JLE   exit153
+	JLE   exit159
 
-loop152:
+loop158:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -4978,9 +5063,9 @@ loop152:
 	VMOVDQU    Y0, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop152
+	JL         loop158
 
-exit153:
+exit159:
 	VZEROUPPER
 	RET
 
@@ -5001,9 +5086,9 @@ TEXT ·sumUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit155
+	JLE          exit161
 
-loop154:
+loop160:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -5057,9 +5142,9 @@ loop154:
 	VMOVDQU    Y2, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop154
+	JL         loop160
 
-exit155:
+exit161:
 	VZEROUPPER
 	RET
 
@@ -5091,9 +5176,9 @@ TEXT ·sumTwiceUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit157
+	JLE          exit163
 
-loop156:
+loop162:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -5187,9 +5272,9 @@ loop156:
 	VMOVDQU    Y4, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop156
+	JL         loop162
 
-exit157:
+exit163:
 	VZEROUPPER
 	RET
 
@@ -5214,9 +5299,9 @@ TEXT ·sumPlaneUnitAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+8(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit159
+	JLE          exit165
 
-loop158:
+loop164:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -5274,9 +5359,9 @@ loop158:
 	VMOVDQU    Y2, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop158
+	JL         loop164
 
-exit159:
+exit165:
 	VZEROUPPER
 	RET
 
@@ -5297,9 +5382,9 @@ TEXT ·sumShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit161
+	JLE       exit167
 
-loop160:
+loop166:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -5353,9 +5438,9 @@ loop160:
 	VMOVDQU    Y7, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop160
+	JL         loop166
 
-exit161:
+exit167:
 	VZEROUPPER
 	RET
 
@@ -5381,9 +5466,9 @@ TEXT ·sumTwiceShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit163
+	JLE       exit169
 
-loop162:
+loop168:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(BX*1)
 	LEAQ       (CX)(BX*2), CX
@@ -5477,9 +5562,9 @@ loop162:
 	VMOVDQU    Y8, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop162
+	JL         loop168
 
-exit163:
+exit169:
 	VZEROUPPER
 	RET
 
@@ -5504,9 +5589,9 @@ TEXT ·sumPlaneShortAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), DI
 	MOVQ      $0x0000000000000000, R8
 	TESTQ     DI, DI
-	JLE       exit165
+	JLE       exit171
 
-loop164:
+loop170:
 	PREFETCHT1 (BX)
 	PREFETCHT1 (BX)(SI*1)
 	LEAQ       (BX)(SI*2), BX
@@ -5564,9 +5649,9 @@ loop164:
 	VMOVDQU    Y6, 96(AX)(R8*4)
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, DI
-	JL         loop164
+	JL         loop170
 
-exit165:
+exit171:
 	VZEROUPPER
 	RET
 
@@ -5587,9 +5672,9 @@ TEXT ·sumStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit167
+	JLE       exit173
 
-loop166:
+loop172:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -5635,9 +5720,9 @@ loop166:
 	VMOVDQU    Y6, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop166
+	JL         loop172
 
-exit167:
+exit173:
 	VZEROUPPER
 	RET
 
@@ -5663,9 +5748,9 @@ TEXT ·sumTwiceStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), BX
 	MOVQ      $0x0000000000000000, SI
 	TESTQ     BX, BX
-	JLE       exit169
+	JLE       exit175
 
-loop168:
+loop174:
 	PREFETCHT1 (CX)
 	PREFETCHT1 (CX)(DX*1)
 	LEAQ       (CX)(DX*2), CX
@@ -5743,9 +5828,9 @@ loop168:
 	VMOVDQU    Y7, 96(AX)(SI*4)
 	ADDQ       $0x00000020, SI
 	CMPQ       SI, BX
-	JL         loop168
+	JL         loop174
 
-exit169:
+exit175:
 	VZEROUPPER
 	RET
 
@@ -5770,9 +5855,9 @@ TEXT ·sumPlaneStridedAVX2(SB), NOSPLIT, $0-48
 	MOVQ      n+8(FP), SI
 	MOVQ      $0x0000000000000000, DI
 	TESTQ     SI, SI
-	JLE       exit171
+	JLE       exit177
 
-loop170:
+loop176:
 	PREFETCHT1 (DX)
 	PREFETCHT1 (DX)(BX*1)
 	LEAQ       (DX)(BX*2), DX
@@ -5822,9 +5907,9 @@ loop170:
 	VMOVDQU    Y6, 96(AX)(DI*4)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         loop170
+	JL         loop176
 
-exit171:
+exit177:
 	VZEROUPPER
 	RET
 
@@ -5846,9 +5931,9 @@ TEXT ·strideCostsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit173
+	JLE          exit179
 
-loop172:
+loop178:
 	MOVLQSX      (DX)(SI*4), DI
 	VMOVDQU      -28(CX)(DI*4), Y3
 	VPBLENDD     $0x80, Y1, Y3, Y3
@@ -5864,9 +5949,9 @@ loop172:
 	VPADDD       Y3, Y0, Y0
 	ADDQ         $0x00000001, SI
 	CMPQ         SI, BX
-	JL           loop172
+	JL           loop178
 
-exit173:
+exit179:
 	VMOVDQU Y0, (AX)
 	VZEROUPPER
 	RET
@@ -5890,18 +5975,18 @@ TEXT ·lagCostsAVX2(SB), NOSPLIT, $0-52
 	MOVQ         n+8(FP), DI
 	MOVQ         $0x0000000000000000, R8
 	TESTQ        DI, DI
-	JLE          exit175
+	JLE          exit181
 
-loop174:
+loop180:
 	VMOVDQU Y1, Y2
 	VMOVDQU Y1, Y3
 	VMOVDQU Y1, Y4
 	VMOVDQU Y1, Y5
 	MOVQ    $0x0000000000000000, R9
 	TESTQ   SI, SI
-	JLE     exit177
+	JLE     exit183
 
-loop176:
+loop182:
 	MOVLQSX      (CX)(R9*8), R10
 	ADDQ         R8, R10
 	VPBROADCASTD 4(CX)(R9*8), Y6
@@ -5927,18 +6012,18 @@ loop176:
 	VPADDD       Y6, Y5, Y5
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, SI
-	JL           loop176
+	JL           loop182
 
-exit177:
+exit183:
 	VMOVDQU Y2, (BX)(R8*4)
 	VMOVDQU Y3, 32(BX)(R8*4)
 	VMOVDQU Y4, 64(BX)(R8*4)
 	VMOVDQU Y5, 96(BX)(R8*4)
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JL      loop174
+	JL      loop180
 
-exit175:
+exit181:
 	VZEROUPPER
 	RET
 
@@ -5955,18 +6040,18 @@ TEXT ·weighAVX2(SB), NOSPLIT, $0-44
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit179
+	JLE          exit185
 
-loop178:
+loop184:
 	VMOVDQU Y0, Y1
 	VMOVDQU Y0, Y2
 	VMOVDQU Y0, Y3
 	VMOVDQU Y0, Y4
 	MOVQ    $0x0000000000000000, R8
 	TESTQ   BX, BX
-	JLE     exit181
+	JLE     exit187
 
-loop180:
+loop186:
 	MOVLQSX      (CX)(R8*8), R9
 	NEGQ         R9
 	ADDQ         DI, R9
@@ -5981,18 +6066,18 @@ loop180:
 	VPADDD       Y5, Y4, Y4
 	ADDQ         $0x00000001, R8
 	CMPQ         R8, BX
-	JL           loop180
+	JL           loop186
 
-exit181:
+exit187:
 	VMOVDQU Y1, (DX)(DI*4)
 	VMOVDQU Y2, 32(DX)(DI*4)
 	VMOVDQU Y3, 64(DX)(DI*4)
 	VMOVDQU Y4, 96(DX)(DI*4)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      loop178
+	JL      loop184
 
-exit179:
+exit185:
 	VZEROUPPER
 	RET
 
@@ -6007,9 +6092,9 @@ TEXT ·subtractScaledAVX2(SB), NOSPLIT, $0-28
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit183
+	JLE          exit189
 
-loop182:
+loop188:
 	VMOVDQU (AX)(BX*4), Y1
 	VMOVDQU (CX)(BX*4), Y2
 	VPSRAVD Y0, Y2, Y2
@@ -6017,9 +6102,9 @@ loop182:
 	VMOVDQU Y1, (AX)(BX*4)
 	ADDQ    $0x00000008, BX
 	CMPQ    BX, DX
-	JL      loop182
+	JL      loop188
 
-exit183:
+exit189:
 	VZEROUPPER
 	RET
 
@@ -6031,9 +6116,9 @@ TEXT ·bandSumsAVX2(SB), NOSPLIT, $0-24
 	MOVQ  n+16(FP), DX
 	MOVQ  $0x0000000000000000, BX
 	TESTQ DX, DX
-	JLE   exit185
+	JLE   exit191
 
-loop184:
+loop190:
 	VPABSD      (CX), Y0
 	VPABSD      32(CX), Y1
 	VPADDD      Y1, Y0, Y0
@@ -6083,9 +6168,9 @@ loop184:
 	ADDQ        $0x00000200, CX
 	ADDQ        $0x00000008, BX
 	CMPQ        BX, DX
-	JL          loop184
+	JL          loop190
 
-exit185:
+exit191:
 	VZEROUPPER
 	RET
 
@@ -6104,12 +6189,12 @@ TEXT ·splitBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit187
+	JLE          exit193
 
-loop186:
+loop192:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next188
+	JL           next194
 	VMOVQ        DI, X2
 	VPBROADCASTD X2, Y2
 	VPSLLVD      Y2, Y0, Y3
@@ -6126,13 +6211,13 @@ loop186:
 	VMOVDQU      X2, (CX)
 	ADDQ         $0x10, CX
 
-next188:
+next194:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop186
+	JL   loop192
 
-exit187:
+exit193:
 	VZEROUPPER
 	RET
 
@@ -6148,12 +6233,12 @@ TEXT ·mergeBandsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+24(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit190
+	JLE          exit196
 
-loop189:
+loop195:
 	MOVBQZX      (DX)(SI*1), DI
 	SUBQ         $0x02, DI
-	JL           next191
+	JL           next197
 	VMOVQ        DI, X1
 	VPBROADCASTD X1, Y1
 	VPMOVZXBD    (CX), Y2
@@ -6168,13 +6253,13 @@ loop189:
 	VMOVDQU      Y1, 32(AX)
 	ADDQ         $0x10, CX
 
-next191:
+next197:
 	ADDQ $0x40, AX
 	ADDQ $0x00000001, SI
 	CMPQ SI, BX
-	JL   loop189
+	JL   loop195
 
-exit190:
+exit196:
 	VZEROUPPER
 	RET
 
@@ -6192,9 +6277,9 @@ TEXT ·widthsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         n+16(FP), DX
 	MOVQ         $0x0000000000000000, BX
 	TESTQ        DX, DX
-	JLE          exit193
+	JLE          exit199
 
-loop192:
+loop198:
 	VMOVDQU      (AX)(BX*4), Y2
 	VPADDD       Y2, Y2, Y3
 	VPXOR        Y3, Y2, Y2
@@ -6253,9 +6338,9 @@ loop192:
 	ADDQ         $0x08, CX
 	ADDQ         $0x00000040, BX
 	CMPQ         BX, DX
-	JL           loop192
+	JL           loop198
 
-exit193:
+exit199:
 	VZEROUPPER
 	RET
 
@@ -6294,9 +6379,9 @@ TEXT ·packWidthsAVX2(SB), NOSPLIT, $0-32
 	MOVQ         n+16(FP), BX
 	MOVQ         $0x0000000000000000, SI
 	TESTQ        BX, BX
-	JLE          exit195
+	JLE          exit201
 
-loop194:
+loop200:
 	VMOVDQU      (CX)(SI*1), Y7
 	VEXTRACTI128 $0x01, Y7, X8
 	VPMAXUB      X8, X7, X8
@@ -6367,9 +6452,9 @@ loop194:
 	LEAQ         1(DX)(DI*4), DX
 	ADDQ         $0x00000020, SI
 	CMPQ         SI, BX
-	JL           loop194
+	JL           loop200
 
-exit195:
+exit201:
 	MOVQ DX, written+24(FP)
 	VZEROUPPER
 	RET
@@ -6402,14 +6487,14 @@ TEXT ·unpackWidthsAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), SI
 	MOVQ         $0x0000000000000000, DI
 	TESTQ        SI, SI
-	JLE          exit197
+	JLE          exit203
 
-loop196:
+loop202:
 	CMPQ         BX, DX
-	JG           exit197
+	JG           exit203
 	MOVBQZX      (CX)(BX*1), R8
 	CMPQ         R8, $0x000000c6
-	JGE          exit197
+	JGE          exit203
 	IMUL3Q       $0x000007c2, R8, R9
 	SHRQ         $0x10, R9
 	IMUL3Q       $0x21, R9, R10
@@ -6458,9 +6543,9 @@ loop196:
 	LEAQ         1(BX)(R9*4), BX
 	ADDQ         $0x00000020, DI
 	CMPQ         DI, SI
-	JL           loop196
+	JL           loop202
 
-exit197:
+exit203:
 	MOVQ DI, done+32(FP)
 	MOVQ BX, read+40(FP)
 	VZEROUPPER
@@ -6484,9 +6569,9 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), R11
 	MOVQ         $0x0000000000000000, R12
 	TESTQ        R11, R11
-	JLE          exit199
+	JLE          exit205
 
-loop198:
+loop204:
 	PREFETCHT1   (R9)
 	PREFETCHT1   (R9)(R10*1)
 	LEAQ         (R9)(R10*2), R9
@@ -6496,7 +6581,7 @@ loop198:
 	MOVQ         (SI)(R12*1), R13
 	ADDQ         DI, R13
 	TESTQ        R8, R13
-	JNZ          wide200
+	JNZ          wide206
 	MOVWQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00001001, R13, R13
 	ANDQ         $0x0000ff00, R13
@@ -6585,9 +6670,9 @@ loop198:
 	VEXTRACTI128 $0x01, Y1, (AX)
 	MOVBQZX      7(SI)(R12*1), R13
 	ADDQ         R13, AX
-	JMP          next201
+	JMP          next207
 
-wide200:
+wide206:
 	MOVBQZX      (SI)(R12*1), R13
 	IMUL3Q       $0x00000100, R13, R14
 	VMOVDQU      (CX), Y1
@@ -6781,13 +6866,13 @@ wide200:
 	VMOVDQU      X1, (AX)(R14*1)
 	ADDQ         R13, AX
 
-next201:
+next207:
 	ADDQ $0x00000100, CX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop198
+	JL   loop204
 
-exit199:
+exit205:
 	MOVQ dst+0(FP), CX
 	SUBQ CX, AX
 	MOVQ AX, written+64(FP)
@@ -6810,11 +6895,11 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-80
 	MOVQ  n+24(FP), R11
 	MOVQ  $0x0000000000000000, R12
 	TESTQ R11, R11
-	JLE   exit203
+	JLE   exit209
 
-loop202:
+loop208:
 	CMPQ           CX, DX
-	JG             exit203
+	JG             exit209
 	PREFETCHT1     (R9)
 	PREFETCHT1     (R9)(R10*1)
 	LEAQ           (R9)(R10*2), R9
@@ -6824,7 +6909,7 @@ loop202:
 	MOVQ           (SI)(R12*1), R13
 	ADDQ           DI, R13
 	TESTQ          R8, R13
-	JNZ            wide204
+	JNZ            wide210
 	MOVBQZX        (SI)(R12*1), R13
 	IMUL3Q         $0x00000100, R13, R14
 	VBROADCASTI128 (CX), Y0
@@ -6889,9 +6974,9 @@ loop202:
 	VPSRAVD        128(BX)(R14*1), Y0, Y0
 	VMOVDQU        Y0, 224(AX)
 	ADDQ           R13, CX
-	JMP            next205
+	JMP            next211
 
-wide204:
+wide210:
 	MOVBQZX     (SI)(R12*1), R13
 	IMUL3Q      $0x00000100, R13, R14
 	VMOVDQU     (CX), X1
@@ -7005,13 +7090,13 @@ wide204:
 	VMOVDQU     Y0, 224(AX)
 	ADDQ        R13, CX
 
-next205:
+next211:
 	ADDQ $0x00000100, AX
 	ADDQ $0x00000008, R12
 	CMPQ R12, R11
-	JL   loop202
+	JL   loop208
 
-exit203:
+exit209:
 	MOVQ src+8(FP), AX
 	SUBQ AX, CX
 	MOVQ R12, done+64(FP)

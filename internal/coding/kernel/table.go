@@ -24,6 +24,8 @@ type table struct {
 	edges           func(dst *uint32, mask *uint64, n, most int) (found int)
 	halve           func(high, low *uint32, src *uint64, n int)
 	join            func(dst *uint64, high, low *uint32, n int)
+	splitHalves     func(numbers, rests, src *byte, n int, tops uint64)
+	joinHalves      func(dst, numbers, rests *byte, n int, aboveTops uint64)
 	survey          func(src *uint32, n int, sign uint32) (union, belowLeast uint32)
 	order           func(dst *int32, src *uint32, n int, sign, base, shift, rotate, flip, bias uint32)
 	unorder         func(dst *uint32, src *int32, n int, sign, base, shift, rotate, flip, bias uint32)

@@ -44,7 +44,7 @@ func (c *Coder) chooseField(scratch *[]byte, col column, width uint8) (best fiel
 		}
 		f := field{width, coding}
 		*scratch = c.appendField(*scratch, col, f)
-		if size := len(*scratch) - start; coding == asFloats || size < least-least/32 || coding == asHalves && size < least+least/64 {
+		if size := len(*scratch) - start; coding == asFloats || size < least-least/32 || coding == asHalves && size < least+least/24 {
 			best, least = f, size
 		}
 		*scratch = (*scratch)[:start]

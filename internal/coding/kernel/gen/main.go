@@ -73,6 +73,8 @@ func codecKernels() {
 	edges()
 	halve()
 	join()
+	splitHalves()
+	joinHalves()
 	survey()
 	order()
 	unorder()
