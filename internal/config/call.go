@@ -11,6 +11,10 @@ type Call uint8
 
 // The calls. ReduceScatter and IreduceScatter include MPI's block forms, and the
 // non-blocking calls include their persistent forms.
+//
+// The order matters. The non-blocking calls repeat the blocking ones in the same order, and Send is last. A new
+// blocking call goes after Scatterv, or it would join "all" and the default lossy calls. The shim tests ranges of
+// these values, in coll/examine.h and coll/pairs.h. A [CallSet] and the shim's field engaged have room for 32.
 const (
 	Allreduce Call = iota
 	Reduce

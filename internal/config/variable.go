@@ -30,7 +30,7 @@ type Variable struct {
 
 	local    bool // ranks may differ in it
 	isPath   bool
-	optional bool // it is listed only if it is set
+	optional bool // ranks compare it, and the report lists it, only if it is set
 	ofCall   bool // it is a SKEIN_BOUND_<CALL>
 	set      func(s *Settings, text string) error
 	get      func(s *Settings) string

@@ -38,7 +38,7 @@ func (r Reason) String() string {
 	}[r]
 }
 
-// Beyond is a kind of call that Skein counts, and never compresses.
+// Beyond is a kind of call that Skein counts, and that only the socket layer compresses.
 type Beyond uint8
 
 // The kinds, each in all its forms.

@@ -13,7 +13,8 @@ import "github.com/skein-hpc/skein/internal/transport/topology"
 // Pattern is a kind of call. It decides how many parts a rank's input and output have.
 type Pattern uint8
 
-// The patterns, each with the parts of its input, and those of its output.
+// The patterns, each with the parts of its input, and those of its output. In a direct plan, [New] treats each rank
+// as a host of its own for the patterns up to Allgather, so the order matters.
 const (
 	Allreduce     Pattern = iota // one and one
 	Reduce                       // one, and one on the root
