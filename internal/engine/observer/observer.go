@@ -61,9 +61,8 @@ type Observer struct {
 	pausing      bool
 	read, unread [config.NumCalls]float64
 	strata       map[kind]*stratum
-	summaries    *summaries
+	summaries    *history.Summaries // nil without history
 	summary      series.Coder
-	earlier      []*series.Record
 	tester       tester
 	rng          *rand.Rand
 }
@@ -71,10 +70,14 @@ type Observer struct {
 // New makes an observer, given the machine whose codec would do the work. Ranks pass different seeds, so that they try
 // different pieces.
 func New(s *config.Settings, m selector.Machine, seed int) *Observer {
-	return &Observer{
-		machine: m, now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{}, summaries: newSummaries(s.History),
+	o := &Observer{
+		machine: m, now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{},
 		tester: tester{level: segment.Level(s.Level.Codec())}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
 	}
+	if s.History > 0 {
+		o.summaries = history.NewSummaries(s.History)
+	}
+	return o
 }
 
 // Observe calls next for each piece of a part of this many bytes, until there is none or the observer must pause. A
@@ -106,20 +109,19 @@ func (o *Observer) settle(worked bool) {
 // take adds a piece to what later ones could be predicted from. If the piece is sent, it first calls sent with its past.
 func (o *Observer) take(c Destination, p Piece, sent func(Destination, past)) {
 	var from past
-	if c.Private = c.Private && o.summaries.room > 0 && len(p.Values) >= history.ShortestPiece; c.Private {
+	if c.Private = c.Private && o.summaries != nil && len(p.Values) >= history.ShortestPiece; c.Private {
 		o.summary.Begin(p.Values, cmp.Or(p.Width, structured.WordWidth(p.Values)), segment.Precision{})
 		defer o.summary.End()
-		on, cost := bucket{c.Peer, p.Total, p.Offset, o.summary.Shape, c.Copies > 0}, len(p.Values)
+		at, sends, cost := history.Address{Peer: c.Peer, Total: p.Total, Offset: p.Offset}, c.Copies > 0, len(p.Values)
 		if c.OneWay { // As many bytes are assumed to come back.
 			cost *= 2
 		}
-		if from.repeats = o.summaries.holds(c.Peer, &o.summary.Summary, cost); !from.repeats {
-			if on.sent {
-				o.earlier = o.summaries.earlier(o.earlier[:0], on)
-				from.earlier, from.echo = o.earlier, o.summaries.echo(on)
+		if from.repeats = o.summaries.Repeats(c.Peer, &o.summary.Summary); !from.repeats {
+			if sends {
+				from.earlier, from.echo = o.summaries.Candidates(at, o.summary.Shape)
 				o.summary.Follow(from.earlier)
 			}
-			defer o.summaries.add(on, o.summary.Summary, cost)
+			defer o.summaries.Add(at, sends, &o.summary.Summary, cost)
 		}
 	}
 	if c.Copies > 0 {

@@ -70,8 +70,8 @@ func TestRepeatsCountWhileTheMemoryWouldHoldThem(t *testing.T) {
 			w.look(sent, noise(i%distinct, 1))
 		}
 		w.want(t, want[0], want[1])
-		if kept := len(w.summaries.queue); kept > memory/(8*length)+1 || len(w.summaries.contents) > kept {
-			t.Errorf("%d entries stand for %d bytes", kept, memory)
+		if memory > 0 && w.summaries.Len() > memory/(8*length) {
+			t.Errorf("%d entries stand for %d bytes", w.summaries.Len(), memory)
 		}
 	}
 }
