@@ -43,7 +43,7 @@ SANITIZED_TESTS = TestMessages(Match|Keep)|TestSockets|TestRounded|MatchPlainMPI
 test-sanitized:
 	@sh scripts/packages.sh
 	@mkdir -p build
-	SKEIN_TEST_SANITIZE=1 $(GOTEST) -count=1 -timeout 20m -run '$(SANITIZED_TESTS)' ./test/dropin
+	SKEIN_TEST_SANITIZE=1 $(GOTEST) -count=1 -timeout 20m -tags slow -run '$(SANITIZED_TESTS)' ./test/dropin
 
 # A cache shared between checkouts reports findings against paths that may be gone.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/build/lint-cache

@@ -41,6 +41,6 @@ export SKEIN_TEST_MPIS=${SKEIN_TEST_MPIS:-$dir/openmpi5:$dir/mpich5:$dir/mpich5@
 # Open MPI 5's launcher listens on every interface, so give it only a private one where that is allowed.
 if unshare --net true 2>/dev/null; then
   go mod download
-  exec unshare --net sh -c 'ip link set lo up && exec go test -count=1 "$@"' sh "$@"
+  exec unshare --net sh -c 'ip link set lo up && exec go test -tags slow -count=1 "$@"' sh "$@"
 fi
-exec go test -count=1 "$@"
+exec go test -tags slow -count=1 "$@"

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 // Package cases runs small, correct MPI programs under the drop-in, between the hosts of bench/netlab. Each
 // shows one way in which a preloaded library can break a program, and prints "right" if it has not.

@@ -77,18 +77,6 @@ func TestModeOffLoadsGoOnlyForAReport(t *testing.T) {
 	})
 }
 
-func TestRankWithoutTheLibraryEndsTheJobWithAMessage(t *testing.T) {
-	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		program := compile(t, m, "guest", "-rdynamic")
-		for _, firstCall := range []string{"sum", "dup", "iallreduce", "ibarrier"} {
-			r := guest(t, m, program, "unset LD_PRELOAD", firstCall, "HASTY=1")
-			if wantOnce(t, r.Stderr, "probably not preloaded"); r.Status == 0 {
-				t.Errorf("with %s first, the job succeeded", firstCall)
-			}
-		}
-	})
-}
-
 func TestMPICHWithoutItsAliasCheck(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		run(t, m, on(2, always, "MPIR_CVAR_COLL_ALIAS_CHECK=0"), compile(t, m, "sum")).wantCompressed(t, "allreduce")

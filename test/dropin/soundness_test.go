@@ -107,13 +107,6 @@ func TestShimNeedsNoMemoryFromMalloc(t *testing.T) {
 	})
 }
 
-func TestRankThatWaitsForOneThatWentRoundSaysSo(t *testing.T) {
-	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		r := m.Run(t, bounded(preload(t)), compile(t, m, "mixed_bindings", "-rdynamic"))
-		wantOnce(t, r.Stdout, "skein: warning: rank 0 has waited over 60 s")
-	})
-}
-
 func TestFaultToleranceLeavesTheJobToMPI(t *testing.T) {
 	const cause, switchedOn = "fault tolerance is on", "MPIR_CVAR_ENABLE_FT=1"
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {

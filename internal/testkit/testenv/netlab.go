@@ -23,7 +23,7 @@ func (m MPI) TCPTransports() map[string][]string {
 	const ofi = "MPIR_CVAR_CH4_NETMOD=ofi"
 	switch {
 	case m.Family == OpenMPI && m.System():
-		return map[string][]string{"tcp": nil, "two links": {"OMPI_MCA_btl_tcp_links=2"}}
+		return map[string][]string{"tcp": nil, "progress thread": {"OMPI_MCA_btl_tcp_progress_thread=1"}}
 	case m.Family == OpenMPI:
 		return map[string][]string{"tcp": nil, "ucx": {
 			"OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "OMPI_MCA_osc=^ucx", "UCX_TLS=tcp,self", "UCX_NET_DEVICES=eth0",
