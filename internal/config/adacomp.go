@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"regexp"
 	"slices"
 
 	"github.com/skein-hpc/skein/internal/config/adacomp"
@@ -38,8 +39,11 @@ func parseChunks(text string) (int, error) {
 	return max(n, 2), err
 }
 
+// floatSuffix matches the end of a C literal such as 1e-4f, which AdaComp reads as far as it is a number.
+var floatSuffix = regexp.MustCompile(`([\d.])[fFlL]$`)
+
 func parseErrorBound(text string) (float64, error) {
-	e, err := parseNumber(text)
+	e, err := parseNumber(floatSuffix.ReplaceAllString(text, "$1"))
 	if e < 0 {
 		return 0, fmt.Errorf("%q is negative", text)
 	}

@@ -122,6 +122,7 @@ type Settings struct {
 	callBounds    [NumCalls]codec.Bound // the bounds of the calls in ownBound, which override Bound and Lossy
 	ownBound      CallSet
 	unsetInReport []string          // the variables that Report's path refers to and that are not set
+	skipped       []string          // warnings about the lines of AdaComp's file that were skipped
 	sources       map[string]string // where each variable was set; a default has no entry
 }
 

@@ -115,6 +115,10 @@ func (s *Settings) readFile(variables []Variable, path string, getenv Getenv) er
 		}
 		source := fmt.Sprintf("line %d of %s", i+1, path)
 		m := assignment.FindStringSubmatch(line)
+		if m == nil && s.AdaComp != nil && !strings.Contains(line, "=") { // Only AdaComp's file is read once its rules apply.
+			s.skipped = append(s.skipped, fmt.Sprintf("%s has no =, and is skipped: %.80q", source, line))
+			continue
+		}
 		if m == nil {
 			return fmt.Errorf("%s is not KEY=VALUE or a # comment: %.80q", source, line)
 		}

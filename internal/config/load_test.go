@@ -202,6 +202,18 @@ func TestAdaCompsFileAloneTurnsNothingOn(t *testing.T) {
 	}
 }
 
+func TestAdaCompsFileIsReadAsAdaCompReadsIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	writeFile(t, "f", "[adacomp]\nADACOMP_MODE 1\nADACOMP_ERROR_BOUND=1e-3f\n")
+	s := mustLoad(t, "ADACOMP_CONFIG=f")
+	if s.AdaComp.Mode != 3 || s.AdaComp.ErrorBound != 1e-3 {
+		t.Errorf("got %+v", s.AdaComp)
+	}
+	if got := s.Warnings(); len(got) != 2 || got[1] != `line 2 of f has no =, and is skipped: "ADACOMP_MODE 1"` {
+		t.Errorf("the warnings are %q", got)
+	}
+}
+
 func TestAnotherReleaseIsRefused(t *testing.T) {
 	for _, rank0 := range []string{`[{"Name":"SKEIN_MODE","Text":"auto"}]`, `{"Protocol":1000}`} {
 		if err := mustLoad(t).Compare(3, []byte(rank0)); !strings.Contains(fmt.Sprint(err), "ranks 0 and 3 run releases") {

@@ -12,7 +12,7 @@ import (
 
 // Warnings are lines, without a prefix, about settings that are legal and probably not meant.
 func (s *Settings) Warnings() []string {
-	lines := append(Misspellings(), s.ReportWarnings()...)
+	lines := slices.Concat(Misspellings(), s.ReportWarnings(), s.skipped)
 	for _, v := range skeinVariables {
 		if v.Name != boundVar && !v.ofCall || !s.isSet(v) {
 			continue
