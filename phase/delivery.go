@@ -9,8 +9,9 @@ import (
 
 // buffer is the bytes for, or from, one rank.
 type buffer struct {
-	rank int
-	data []byte
+	rank  int
+	data  []byte
+	spans []span // in checking mode
 }
 
 // buffers is a list whose spare capacity keeps the memory of earlier phases, for reuse.
@@ -19,7 +20,7 @@ type buffers []buffer
 func (p *buffers) add(rank int) *buffer {
 	*p = slices.Grow(*p, 1)[:len(*p)+1]
 	added := &(*p)[len(*p)-1]
-	added.rank, added.data = rank, added.data[:0]
+	added.rank, added.data, added.spans = rank, added.data[:0], added.spans[:0]
 	return added
 }
 
@@ -27,22 +28,32 @@ func (p *buffers) add(rank int) *buffer {
 type outbox struct {
 	buffers   buffers
 	byRank    map[int]int // each rank's index in buffers
-	last      int         // the index that was written last
+	recent    [64]uint32  // a cache of byRank, by the rank's low bits
+	refused   error       // about the first write whose data was not taken
 	sends     []skein.Request
 	matched   int // how many of sends are known to have been matched
 	barrier   skein.Request
 	inBarrier bool
 }
 
-func (o *outbox) find(rank int) *buffer {
-	if o.last >= len(o.buffers) || o.buffers[o.last].rank != rank {
-		place, ok := o.byRank[rank]
-		if !ok {
-			return nil
-		}
-		o.last = place
+// cached returns the buffer for a rank if the cache has it, and otherwise nil.
+func (o *outbox) cached(rank int) *buffer {
+	if i := int(o.recent[uint(rank)%uint(len(o.recent))]); i < len(o.buffers) && o.buffers[i].rank == rank {
+		return &o.buffers[i]
 	}
-	return &o.buffers[o.last]
+	return nil
+}
+
+func (o *outbox) find(rank int) *buffer {
+	if p := o.cached(rank); p != nil {
+		return p
+	}
+	place, ok := o.byRank[rank]
+	if !ok {
+		return nil
+	}
+	o.recent[rank%len(o.recent)] = uint32(place)
+	return &o.buffers[place]
 }
 
 func (o *outbox) open(rank int) *buffer {
@@ -159,6 +170,9 @@ func (x *Messenger) advance() (bool, error) {
 	}
 	if in.delivered == 0 {
 		slices.SortFunc(in.buffers, func(a, b buffer) int { return cmp.Compare(a.rank, b.rank) })
+	}
+	if x.checking {
+		in.buffers[in.delivered].detachSpans()
 	}
 	x.current.buffer = in.buffers[in.delivered]
 	in.delivered++

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"reflect"
 
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -57,8 +56,13 @@ func (m *Message) ReadRecord() ([]byte, error) {
 	return record, err
 }
 
-// Read takes the next value that [Append] wrote.
+// Read takes the next value that [Append] wrote. In checking mode it fails, and takes nothing, if that was of another type.
 func Read[T any](m *Message) (T, error) {
+	// A value of a known type is loaded without a further call. Outside a loop over the messages, m is empty.
+	if size := memory.SizeOf[T](); size > 0 && size <= m.Len() && len(m.spans) == 0 && typeOf[T](m.x) != nil {
+		m.read += size
+		return memory.View[T](m.data[m.read-size:][:size])[0], nil
+	}
 	var value [1]T
 	err := readInto("Read", value[:], m)
 	return value[0], err
@@ -68,7 +72,11 @@ func Read[T any](m *Message) (T, error) {
 func ReadInto[T any](dst []T, m *Message) error { return readInto("ReadInto", dst, m) }
 
 func readInto[T any](call string, dst []T, m *Message) error {
-	if err := m.x.checkType(reflect.TypeFor[T]()); err != nil {
+	id, err := identify[T](m.x)
+	if err == nil {
+		err = m.checkType(id, len(memory.Bytes(dst)))
+	}
+	if err != nil {
 		return failed(call, err)
 	}
 	b, err := m.take(call, len(dst)*memory.SizeOf[T]())

@@ -15,7 +15,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/skein-hpc/skein"
 )
@@ -44,6 +43,7 @@ type Messenger struct {
 	fromSplit *skein.Comm // the communicator that Split made for this Messenger, if any
 	state     state
 	unordered bool
+	checking  bool // the open phase's messages carry their types
 	// tag alternates between 0 and 1 from phase to phase. A fast rank may send the next phase while a slow one
 	// still reads this one, but can get no further ahead.
 	tag int
@@ -51,7 +51,7 @@ type Messenger struct {
 	out     outbox
 	in      inbox
 	current Message
-	plain   []reflect.Type // types known to hold no pointers
+	types   []valueType
 }
 
 // New makes a Messenger between the ranks of c. It is collective.
@@ -120,18 +120,26 @@ func (x *Messenger) SetOrdered(ordered bool) error {
 func (x *Messenger) Begin() error {
 	err := x.expect("Begin", idle)
 	if err == nil {
-		x.state, x.tag = writing, 1-x.tag
+		x.state, x.tag, x.checking = writing, 1-x.tag, x.private.Checking()
 	}
 	return err
 }
 
 // Send starts to send what has been written, as one message for each rank, and does not wait.
+//
+// If a write of this phase was refused, as one to [skein.NoRank] is, Send returns that error again, so that no data is
+// lost in silence. It has then sent the rest, and the phase is read as usual.
 func (x *Messenger) Send() error {
 	if err := x.expect("Send", writing); err != nil {
 		return err
 	}
 	x.state = reading
-	return failed("Send", x.out.send(x.private, x.tag, &x.in))
+	if x.checking {
+		for i := range x.out.buffers {
+			x.out.buffers[i].attachSpans()
+		}
+	}
+	return failed("Send", cmp.Or(x.out.send(x.private, x.tag, &x.in), x.out.refused))
 }
 
 // Close frees what x made, and leaves the caller's communicator alone. It is

@@ -33,6 +33,7 @@ func TestEverywhere(t *testing.T) {
 		})},
 		{Name: "apart from other traffic", Run: with(apart)},
 		{Name: "split and switch", Run: with(splitAndSwitch)},
+		{Name: "an ignored write to no rank", Run: with(writeToNoRank)},
 		{Name: "misuse", Run: with(misuse)},
 	})
 }
@@ -242,7 +243,7 @@ func misuse(c *skein.Comm, x *phase.Messenger) {
 	Refused(ErrorOf(x.To(c.Size()).Write(nil)), "Write", fmt.Sprint("rank ", c.Size()))
 	Refused(phase.Append(self, "text"), "string", "pointers")
 	Check(phase.Append[int64](self, 1000, 2))
-	Check(x.Send())
+	Refused(x.Send(), "Send", "refused Append", "pointers")
 
 	Refused(phase.Append(self, 1), "read to its end")
 	Refused(x.Close(), "Close", "read to its end")
@@ -277,4 +278,36 @@ func TestAPhaseThatOneRankSkipsIsReported(t *testing.T) {
 			}
 		}), skein.WithCheck(true)), job.want)
 	}
+}
+
+func writeToNoRank(c *skein.Comm, x *phase.Messenger) {
+	Check(x.Begin())
+	_ = phase.Append(x.To(skein.NoRank), 1.5)
+	Must(io.WriteString(x.To(c.Rank()), "kept"))
+	Refused(x.Send(), "phase: Send", "refused Append", "rank -2")
+	Equal(transcript(x.Messages()), []string{fmt.Sprint(c.Rank(), ":kept")})
+	stampedPhases(c, x, 2)
+}
+
+func TestCheckingModeFindsAValueReadAsAnotherType(t *testing.T) {
+	Everywhere(t, []int{2, 5}, []Case{{Name: "types", Run: with(func(c *skein.Comm, x *phase.Messenger) {
+		Check(x.Begin())
+		for rank := range c.Size() {
+			Check(phase.Append(x.To(rank), 1.5, 2.5))
+			Check(x.To(rank).WriteRecord(nil))
+			Check(phase.Append(x.To(rank), stamp{1, 2, 3}))
+			Check(phase.Append[int32](x.To(rank), 4))
+		}
+		Check(x.Send())
+		for m, err := range x.Messages() {
+			Check(err)
+			Equal(m.Size(), 40)
+			Refused(ErrorOf(phase.Read[int64](m)), fmt.Sprintf("Read: rank %d wrote float64", m.Sender()), "reads int64")
+			Refused(phase.ReadInto(make([]float64, 4), m), "stamp", "at byte 24")
+			Equal(Must(phase.Read[[2]float64](m)), [2]float64{1.5, 2.5})
+			Equal(Must(phase.Read[uint64](m)), 0)
+			Equal(Must(phase.Read[stamp](m)), stamp{1, 2, 3})
+			Equal(Must(phase.Read[[4]byte](m)), [4]byte{4})
+		}
+	})}}, skein.WithCheck(true))
 }

@@ -3,8 +3,6 @@ package phase
 import (
 	"encoding/binary"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"github.com/skein-hpc/skein/internal/memory"
 )
@@ -19,7 +17,8 @@ type Writer struct {
 	rank int
 }
 
-// To is the Writer for a rank, which may be this one. Its writes fail if there is no such rank.
+// To is the Writer for a rank, which may be this one. Its writes fail if there is no such rank, and
+// [Messenger.Send] then fails too.
 func (x *Messenger) To(rank int) Writer { return Writer{x, rank} }
 
 // Write copies b onto the end of the message.
@@ -43,10 +42,24 @@ func (w Writer) WriteRecord(b []byte) error {
 
 // Append copies values, of any type without pointers, onto the end of w's message.
 func Append[T any](w Writer, values ...T) error {
-	if err := w.x.checkType(reflect.TypeFor[T]()); err != nil {
-		return failed("Append", err)
+	x := w.x
+	// One value of a known type, for which there is room, is stored without a further call.
+	if p := x.out.cached(w.rank); p != nil && len(values) == 1 && x.state == writing && !x.checking && typeOf[T](x) != nil {
+		if at, size := len(p.data), memory.SizeOf[T](); size > 0 && size <= cap(p.data)-at {
+			p.data = p.data[:at+size]
+			memory.View[T](p.data[at:][:size])[0] = values[0]
+			return nil
+		}
 	}
-	return w.write("Append", memory.Bytes(values))
+	b := memory.Bytes(values)
+	id, err := identify[T](x)
+	if err != nil {
+		return w.refuse("Append", len(b), err)
+	}
+	if err = w.write("Append", b); err == nil && x.checking {
+		x.out.find(w.rank).noteType(id, len(b))
+	}
+	return err
 }
 
 // Len is the number of bytes written to the rank in the open phase.
@@ -62,20 +75,17 @@ func (w Writer) write(call string, b []byte) error {
 		return err
 	}
 	if size := w.x.private.Size(); w.rank < 0 || w.rank >= size {
-		return failed(call, fmt.Errorf("rank %d is outside the communicator's ranks 0 to %d", w.rank, size-1))
+		return w.refuse(call, len(b), fmt.Errorf("rank %d is outside the communicator's ranks 0 to %d", w.rank, size-1))
 	}
 	p := w.x.out.open(w.rank)
 	p.data = append(p.data, b...)
 	return nil
 }
 
-func (x *Messenger) checkType(t reflect.Type) error {
-	if slices.Contains(x.plain, t) {
-		return nil
+// refuse returns the error of a write of n bytes, and keeps it for Send if the phase thereby lacks data.
+func (w Writer) refuse(call string, n int, err error) error {
+	if out := &w.x.out; n > 0 && w.x.state == writing && out.refused == nil {
+		out.refused = fmt.Errorf("the phase was sent without the data of a refused %s: %w", call, err)
 	}
-	if err := memory.CheckFlat(t); err != nil {
-		return err
-	}
-	x.plain = append(x.plain, t)
-	return nil
+	return failed(call, err)
 }
