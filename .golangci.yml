@@ -156,7 +156,7 @@ linters:
             - github.com/skein-hpc/skein/internal/transport
         layer-library-parts:
           list-mode: lax
-          files: ["${base-path}/internal/{check,lifetime}/**", "!$test"]
+          files: ["${base-path}/internal/{check,encoded,lifetime}/**", "!$test"]
           deny: *upwards
           allow:
             - github.com/skein-hpc/skein/codec

@@ -1,31 +1,22 @@
 package skein
 
 import (
-	"bytes"
-	"encoding/gob"
 	"fmt"
+	"sync"
 
+	"github.com/skein-hpc/skein/internal/encoded"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
-// boxed wraps a value, since gob cannot encode a nil pointer, or keep an interface's type, at the top level.
-type boxed[T any] struct{ Value T }
+// sendBuffers holds a *[]byte for each SendEncoded that has been under way at once.
+var sendBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func encode[T any](x T) ([]byte, error) {
-	var b bytes.Buffer
-	if err := gob.NewEncoder(&b).Encode(&boxed[T]{x}); err != nil {
-		return nil, err
+func decode[T any](message []byte, from int) (T, error) {
+	x, err := encoded.Decode[T](message)
+	if err != nil {
+		err = fmt.Errorf("what rank %d sent is no encoded %s: %w", from, elementOf[T]().name, err)
 	}
-	return b.Bytes(), nil
-}
-
-func decode[T any](encoded []byte, from int) (T, error) {
-	var box boxed[T]
-	if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&box); err != nil {
-		var zero T
-		return zero, fmt.Errorf("what rank %d sent is no encoded %s: %w", from, elementOf[T]().name, err)
-	}
-	return box.Value, nil
+	return x, err
 }
 
 // SendEncoded is [Send] for one value of any type that [encoding/gob] encodes: a string, a
@@ -38,9 +29,13 @@ func SendEncoded[T any](c *Comm, x T, to, tag int) error {
 	if err := c.checkSend(e, to, tag, nil); err != nil || to == NoRank {
 		return failed(call, err)
 	}
-	encoded, err := encode(x)
-	if err == nil {
-		err = c.send(encoded, to, tag, e, nil)
+	buf, _ := sendBuffers.Get().(*[]byte)
+	var err error
+	if *buf, err = encoded.Encode(*buf, x); err == nil {
+		err = c.send(*buf, to, tag, e, nil)
+	}
+	if err == nil { // A send that was interrupted may still read its buffer.
+		sendBuffers.Put(buf)
 	}
 	return failed(call, err)
 }
@@ -48,11 +43,11 @@ func SendEncoded[T any](c *Comm, x T, to, tag int) error {
 // RecvEncoded waits for a value from [SendEncoded]. The Status counts the bytes of its encoding.
 func RecvEncoded[T any](c *Comm, from, tag int, opts ...CallOption) (x T, _ Status, _ error) {
 	const call = "RecvEncoded"
-	encoded, s, _, err := recvAppend[byte](c, call, nil, from, tag, true, opts)
+	message, s, _, err := recvAppend[byte](c, call, nil, from, tag, true, opts)
 	if err != nil || from == NoRank {
 		return x, s, err
 	}
-	x, err = decode[T](encoded, s.Source)
+	x, err = decode[T](message, s.Source)
 	return x, s, failed(call, err)
 }
 
@@ -60,20 +55,20 @@ func RecvEncoded[T any](c *Comm, from, tag int, opts ...CallOption) (x T, _ Stat
 // copy, root too, so all get the same. It is collective.
 func BcastEncoded[T any](c *Comm, x T, root int) (got T, _ error) {
 	k := encodedCall[T](c, bcastEncodedCall)
-	var encoded []byte
+	var message []byte
 	if k.setRoot(root) {
-		encoded = encodeFor(&k, x)
+		message = encodeFor(&k, x)
 	}
 	err := k.run(func() (err error) {
-		length := []int{len(encoded)}
+		length := []int{len(message)}
 		if err := c.plain.Bcast(memory.Bytes(length), root); err != nil {
 			return err
 		}
 		if c.rank != root {
-			encoded = make([]byte, length[0])
+			message = make([]byte, length[0])
 		}
-		if err = c.plain.Bcast(encoded, root); err == nil {
-			got, err = decode[T](encoded, root)
+		if err = c.plain.Bcast(message, root); err == nil {
+			got, err = decode[T](message, root)
 		}
 		return err
 	})
@@ -120,7 +115,7 @@ func encodedCall[T any](c *Comm, kind kind) call {
 }
 
 func encodeFor[T any](k *call, x T) []byte {
-	encoded, err := encode(x)
+	message, err := encoded.Encode(nil, x)
 	k.fail(err)
-	return encoded
+	return message
 }

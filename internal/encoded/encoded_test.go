@@ -1,0 +1,54 @@
+package encoded
+
+import (
+	"encoding/gob"
+	"reflect"
+	"testing"
+	"time"
+)
+
+// travels sends x several times, so that both new and kept coders are used.
+func travels[S, R any](t *testing.T, x S, want R) {
+	t.Helper()
+	for range 4 {
+		message, err := Encode(nil, x)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := Decode[R](message); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%#v came as %#v, %v", x, got, err)
+		}
+	}
+}
+
+func TestValuesTravelByGobsRules(t *testing.T) {
+	type node struct {
+		When time.Time
+		Next *node
+		Tags map[string][]int
+	}
+	type point struct{ X, Y int }
+	type holder struct{ Items []any }
+	gob.Register(point{})
+	full := node{time.Unix(5, 0).UTC(), &node{}, map[string][]int{"a": {1}}}
+	travels(t, node{}, node{})
+	travels(t, full, &full)
+	travels(t, holder{[]any{1}}, holder{[]any{1}})
+	travels(t, holder{[]any{point{1, 2}}}, holder{[]any{point{1, 2}}})
+	travels(t, point{1, 2}, point{1, 2})
+	travels(t, struct{ Y, Z int8 }{3, 4}, point{0, 3})
+	travels(t, []float32{1, 2, 3}, []float32{1, 2, 3})
+	travels(t, []int32{-1, 2}, []int64{-1, 2})
+	travels(t, []int{}, []int(nil))
+	travels[any, any](t, []int{7}, []int{7})
+}
+
+func TestOtherMessagesAreRefused(t *testing.T) {
+	floats, _ := Encode(nil, []float64{1})
+	text, _ := Encode(nil, "text")
+	for _, message := range [][]byte{nil, floats, text, text[1:], []byte("no encoded value")} {
+		if got, err := Decode[[]int](message); err == nil {
+			t.Errorf("%q came as %v", message, got)
+		}
+	}
+}
