@@ -28,8 +28,9 @@ type Comm struct {
 	checker    *check.Comm   // nil outside checking mode
 
 	p2p        *p2p.Comm
-	user       transport.Comm    // carries the caller's messages: p2p if that may compress, or else the bare transport
-	sleeper    transport.Sleeper // nil under MPI, where a wait must poll
+	user       transport.Comm     // carries the caller's messages: p2p if that may compress, or else the bare transport
+	sleeper    transport.Sleeper  // nil under MPI, where a wait must poll
+	progress   *lifetime.Progress // nil on goroutine ranks, and where no second goroutine may call MPI
 	operations memory.FreeList[operation]
 	records    recordPool
 
@@ -39,6 +40,7 @@ type Comm struct {
 	compares       bool                     // every collective compares its arguments between the ranks
 	oneHost        bool
 	plain          *plain.Comm
+	direct         *plain.Direct // nil unless the ranks are to read each other's memory
 	engine         *engine.Comm
 	handle         Handle
 	freeHandle     func() error // frees the handle, if there is one
@@ -103,7 +105,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	}
 	c := &Comm{
 		job: j, rank: user.Rank(), size: user.Size(), user: user, private: private, oneHost: user.Hosts().Count() == 1,
-		plain: plain.New(private), engine: j.engine.Over(private),
+		plain: plain.New(private), direct: plain.NewDirect(private), engine: j.engine.Over(private),
 	}
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {
 		c.native = native
@@ -113,7 +115,19 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	c.compares = c.barrierChecker != nil || j.settings.Check
 	threads, limited := private.(transport.Threaded)
 	j.life.Add(&c.life, user.(transport.Interrupter), private.(transport.Interrupter), !limited || threads.Concurrent())
+	if c.sleeper == nil {
+		// A probe that finds nothing moves all of MPI's transfers on. An error shows when they are waited for.
+		c.progress = lifetime.NewProgress(&c.life, func() { _, _, _ = private.Probe(c.rank, transport.MaxTag, false) })
+	}
 	return c, nil
+}
+
+// eagerBytes is a length that MPI sends between hosts without waiting for the receiver.
+const eagerBytes = 8 << 10
+
+// needsProgress reports whether a transfer with peer, which may be AnySource, would stand still until it is waited for.
+func (c *Comm) needsProgress(bytes, peer int) bool {
+	return bytes > eagerBytes && !c.oneHost && (peer == AnySource || c.Host(peer) != c.Host(c.rank))
 }
 
 // attach routes c's point-to-point messages through p, if p may compress them.

@@ -3,6 +3,7 @@ package skein
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/skein-hpc/skein/internal/check"
 	"github.com/skein-hpc/skein/internal/engine/p2p"
@@ -34,6 +35,7 @@ type Exchange[T any] struct {
 	recvs   []p2p.Transfer
 	sends   []p2p.Transfer
 	busy    bool
+	polled  bool          // the batch has begun the communicator's background progress
 	checked check.Request // stands for the batch in checking mode
 }
 
@@ -47,7 +49,7 @@ func NewExchange[T any](c *Comm, opts ...CallOption) (*Exchange[T], error) {
 }
 
 // Start begins a batch, which owns the transfers' buffers until [Exchange.Finish].
-// It is not collective.
+// Transfers between hosts go on while the caller works. It is not collective.
 func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 	if x.busy {
 		return failed("Start", errors.New("the last batch has not been finished"))
@@ -65,6 +67,10 @@ func (x *Exchange[T]) Start(recvs, sends []Transfer[T]) error {
 	}
 	defer entry.Leave()
 	x.busy = true
+	needsProgress := func(t p2p.Transfer) bool { return x.comm.needsProgress(len(t.Buf), t.Rank) }
+	if x.polled = slices.ContainsFunc(x.recvs, needsProgress) || slices.ContainsFunc(x.sends, needsProgress); x.polled {
+		x.comm.progress.Begin()
+	}
 	if x.comm.job.wrapped {
 		defer mpi.StandardFloats().Restore()
 	}
@@ -147,6 +153,10 @@ func (e *element) lengthError(m *p2p.LengthError) error {
 func (x *Exchange[T]) Finish() error {
 	if !x.busy {
 		return failed("Finish", errors.New("no batch has been started"))
+	}
+	if x.polled {
+		x.polled = false
+		x.comm.progress.End()
 	}
 	entry, err := x.comm.life.Reenter()
 	if err != nil {

@@ -131,6 +131,9 @@ func (c *Comm) allgatherPlain(dst, src []byte) error {
 	if c.nativeFor(len(dst)) {
 		return c.native.Allgather(dst, c.unaliased(src, dst))
 	}
+	if c.direct != nil {
+		return c.direct.Allgather(dst, src, c.rank*len(src))
+	}
 	return c.plain.Allgather(dst, src, func(rank int) int { return rank * len(src) })
 }
 
@@ -144,6 +147,9 @@ func (k *call) alltoallPlain(dst, src []byte) error {
 	c := k.comm
 	if c.nativeFor(len(src)) {
 		return c.native.Alltoall(dst, c.unaliased(src, dst))
+	}
+	if c.direct != nil {
+		return c.direct.Alltoall(dst, c.unaliased(src, dst))
 	}
 	return c.plain.Alltoall(k.cut(0, dst, nil), k.cut(1, src, nil))
 }

@@ -105,6 +105,9 @@ func Allgatherv[T any](c *Comm, dst *Parts[T], src []T, opts ...CallOption) erro
 func (k *call) allgatherv(counts []int) error {
 	c := k.comm
 	return k.route(config.Allgatherv, len(k.dst), func() error {
+		if c.direct != nil {
+			return c.direct.Allgather(k.dst, k.src, sum(counts[:c.rank])*k.element.size)
+		}
 		starts := values[int](&c.words, c.size+1)
 		starts[0] = 0
 		for rank, n := range counts {
@@ -125,6 +128,9 @@ func Alltoallv[T any](c *Comm, dst *Parts[T], src Parts[T], opts ...CallOption) 
 	k.checkCounts(src.Counts, len(src.Values))
 	return k.run(func() error {
 		counts := c.scratchLengths()
+		if c.direct != nil {
+			return alltoallvDirect(&k, dst, counts, src.Counts)
+		}
 		if err := k.alltoallPlain(memory.Bytes(counts), memory.Bytes(src.Counts)); err != nil {
 			return err
 		}
@@ -135,6 +141,20 @@ func Alltoallv[T any](c *Comm, dst *Parts[T], src Parts[T], opts ...CallOption) 
 			func() error { return c.plain.Alltoall(into, from) },
 			func() (in, out [][]byte) { return from, into })
 	})
+}
+
+// alltoallvDirect is Alltoallv between ranks that read each other's memory. It makes the lists of parts only if the
+// engine asks for them, since they cost more than the rest of a sparse call. counts is scratch memory.
+func alltoallvDirect[T any](k *call, dst *Parts[T], counts, sent []int) error {
+	c := k.comm
+	if err := c.direct.AlltoallCounts(counts, sent); err != nil {
+		return err
+	}
+	from := c.direct.Cut(k.src, sent, k.element.size) // before fit, which may reuse sent
+	k.dst = dst.fit(counts, k.src)
+	return k.route(config.Alltoallv, max(len(k.src), len(k.dst)),
+		func() error { return c.direct.Alltoallv(k.dst, counts, from) },
+		func() (in, out [][]byte) { return from.Fill(k.cut(1, nil, nil)), k.cut(0, k.dst, counts) })
 }
 
 // fit gives p those counts, and room for their values that does not overlap src.

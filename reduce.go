@@ -181,6 +181,9 @@ func (k *call) reduceScatter() error {
 		return fmt.Errorf("the ranks' dst hold %d values in all, and src holds %d", total, k.count)
 	}
 	return k.route(config.ReduceScatter, len(k.src), func() error {
+		if c.direct != nil {
+			return k.normalize(c.direct.ReduceScatter(k.dst, c.direct.Cut(k.src, counts, size), k.operator))
+		}
 		return k.normalize(c.plain.ReduceScatter(k.dst, k.cut(0, k.src, counts), k.reduction()))
 	}, func() (in, out [][]byte) { return k.cut(0, k.src, counts), k.onePart(0, k.dst) })
 }
@@ -220,10 +223,19 @@ func ExscanFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...
 	return k.run(k.exscan)
 }
 
-func (k *call) scan() error { return k.normalize(k.comm.plain.Scan(k.dst, k.src, k.reduction())) }
+func (k *call) scan() error {
+	if k.comm.direct != nil && k.operator != nil {
+		return k.normalize(k.comm.direct.Scan(k.dst, k.src, k.operator, false))
+	}
+	return k.normalize(k.comm.plain.Scan(k.dst, k.src, k.reduction()))
+}
 
-func (k *call) exscan() error {
-	err := k.comm.plain.Exscan(k.dst, k.src, k.reduction())
+func (k *call) exscan() (err error) {
+	if k.comm.direct != nil && k.operator != nil {
+		err = k.comm.direct.Scan(k.dst, k.src, k.operator, true)
+	} else {
+		err = k.comm.plain.Exscan(k.dst, k.src, k.reduction())
+	}
 	if k.comm.rank == 0 && k.operator != nil {
 		k.operator.Identity(k.dst)
 	}

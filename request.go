@@ -52,6 +52,7 @@ type operation struct {
 	receives *element          // for a receive, the type of its values
 	pattern  check.Pattern     // of a receive
 	sends    bool
+	polled   bool             // it has begun the communicator's background progress
 	overdue  lifetime.Backoff // times the wait for a receive after Close
 
 	call call
@@ -93,11 +94,22 @@ func (op *operation) requestWith(peer, tag int) Request {
 func (op *operation) recycle() {
 	op.comm.job.checker.Finish(&op.checked)
 	op.generation.Add(1)
+	if op.polled {
+		op.polled = false
+		op.comm.progress.End()
+	}
 	if op.transfer == nil {
 		op.call = call{}
 	}
 	op.transfer, op.receives, op.sends, op.awaited, op.watch, op.overdue = nil, nil, false, false, nil, lifetime.Backoff{}
 	op.comm.operations.Put(op)
+}
+
+// keepMoving has op's transfer polled in the background, if it needs that.
+func (op *operation) keepMoving(bytes, peer int) {
+	if op.polled = op.comm.needsProgress(bytes, peer); op.polled {
+		op.comm.progress.Begin()
+	}
 }
 
 // track makes a Request of a collective that the transport has started.
@@ -135,6 +147,7 @@ func (c *Comm) isend(name string, buf []byte, to, tag int, e *element, opts []Ca
 	}
 	op := c.newOperation(name)
 	op.transfer, op.sends = transfer, true
+	op.keepMoving(len(buf), to)
 	return op.requestWith(to, tag), nil
 }
 
@@ -157,6 +170,7 @@ func Irecv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Request,
 	}
 	op := c.newOperation(name)
 	op.transfer, op.receives, op.pattern = transfer, e, p
+	op.keepMoving(len(buf)*e.size, from)
 	r := op.requestWith(from, tag)
 	r.status = Status{Source: from, Tag: tag, Count: len(buf)}
 	return r, nil

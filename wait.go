@@ -126,6 +126,9 @@ func (r *Request) Done() <-chan struct{} {
 	if op.watch == nil {
 		r.setAwaited(true)
 		op.watch = &watch{op: op, done: make(chan struct{})}
+		if op.transfer != nil {
+			op.watch.progress = op.comm.progress
+		}
 		op.comm.job.watcher.add(op.watch)
 	}
 	return op.watch.done
@@ -139,7 +142,8 @@ var alreadyDone = func() chan struct{} {
 
 // watch is an operation on which Done was called. The Request's owner and the watcher both advance it.
 type watch struct {
-	done chan struct{}
+	done     chan struct{}
+	progress *lifetime.Progress // nil unless polling is what moves the operation's data
 
 	mu sync.Mutex
 	op *operation // nil once it is over
@@ -194,8 +198,9 @@ func (w *watcher) run() {
 	for backoff := new(lifetime.Backoff); ; backoff.Pause() {
 		before := len(watches)
 		watches = slices.DeleteFunc(watches, (*watch).tryPoll)
+		moved := len(watches) < before || (backoff.Waited() >= lifetime.SpinTime && burst(watches))
 		w.mu.Lock()
-		if len(watches) < before || len(w.added) > 0 {
+		if moved || len(w.added) > 0 {
 			*backoff = lifetime.Backoff{}
 		}
 		watches, w.added = append(watches, w.added...), nil
@@ -205,6 +210,13 @@ func (w *watcher) run() {
 			return
 		}
 	}
+}
+
+// burst polls the transport of the watches, and reports whether data moved. The watcher does not sleep while it does,
+// since a long message takes thousands of polls.
+func burst(watches []*watch) bool {
+	i := slices.IndexFunc(watches, func(w *watch) bool { return w.progress != nil })
+	return i >= 0 && watches[i].progress.Burst()
 }
 
 func wait(r transport.Request, err error) error {

@@ -127,3 +127,16 @@ type Lender interface {
 	// MPI's default error handler, and returns its C and Fortran handles.
 	Lend() (inC uintptr, inFortran int32, free func() error, err error)
 }
+
+// Shared is the memory that one rank opens to the others in [Sharer.Share].
+type Shared struct {
+	Buf, Dst []byte
+	Ints     []int
+}
+
+// Sharer is a Comm whose ranks have one address space.
+type Sharer interface {
+	// Share is collective. It runs each step on every rank's Shared, with a barrier before and after each, and adds
+	// sent to this rank's Traffic.
+	Share(own Shared, sent Traffic, steps ...func(all []Shared)) error
+}

@@ -16,6 +16,7 @@ type group struct {
 	hosts   *topology.Hosts
 	ends    []Comm
 	slots   []slot
+	shared  []transport.Shared // by rank, during a Share
 
 	_         [64]byte
 	mu        sync.Mutex
@@ -36,6 +37,7 @@ type slot struct {
 func newGroup(w *world, members []int) *group {
 	n := len(members)
 	g := &group{world: w, members: members, ends: make([]Comm, n), slots: make([]slot, n), byRank: make([]*request, n)}
+	g.shared = make([]transport.Shared, n)
 	hosts := make([]int, n)
 	for rank, member := range members {
 		hosts[rank] = w.links.host(member)

@@ -22,7 +22,7 @@ func (f Func[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 	f(memory.View[T](dst), memory.View[T](theirs))
 }
 
-// Operator is a built-in operation on one type.
+// Operator is a built-in operation on one type. Its Combine leaves theirs unchanged.
 type Operator interface {
 	transport.Combiner
 	// Identity fills dst with the value that changes nothing.
@@ -71,8 +71,12 @@ func (o *operator[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 
 func (o *operator[T]) Identity(dst []byte) {
 	values := memory.View[T](dst)
-	for i := range values {
+	const block = 1024 // values, which are copied onwards from the cache
+	for i := range values[:min(block, len(values))] {
 		values[i] = o.identity
+	}
+	for at := block; at < len(values); at += block {
+		copy(values[at:], values[:block])
 	}
 }
 

@@ -3,6 +3,7 @@ package plain
 import (
 	"math/bits"
 
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -168,27 +169,45 @@ func (p *Comm) ReduceScatter(dst []byte, parts [][]byte, r Reduction) error {
 
 // Scan combines src over ranks 0 to this one into dst, which may be src.
 func (p *Comm) Scan(dst, src []byte, r Reduction) error {
-	return r.inSegments(dst, src, func(dst, src []byte) error { return p.scan(dst, src, r) })
+	return r.inSegments(dst, src, func(dst, src []byte) error { return p.scan(dst, src, 0, r) })
 }
 
-// Exscan combines src over the ranks below this one into dst, which may be src.
-// Rank 0's dst is left alone.
+// Exscan combines src over the ranks below this one into dst, which may be src. Rank 0's dst is left alone. Each rank
+// passes its src to the next, and the ranks from 1 on then scan what they got.
 func (p *Comm) Exscan(dst, src []byte, r Reduction) error {
+	to, from := p.within(p.rank+1), p.within(p.rank-1)
+	if p.size <= 2 {
+		return p.swap(src, to, dst, from)
+	}
 	return r.inSegments(dst, src, func(dst, src []byte) error {
-		upToHere := p.spare(len(src))
-		if err := p.scan(upToHere, src, r); err != nil {
+		if from == nobody {
+			return p.send(src, to)
+		}
+		below := dst
+		if to != nobody && memory.Same(dst, src) {
+			below = p.spare(len(src))
+		}
+		if err := p.swap(src, to, below, from); err != nil {
 			return err
 		}
-		return p.swap(upToHere, p.within(p.rank+1), dst, p.within(p.rank-1))
+		return p.scan(dst, below, 1, r)
 	})
 }
 
-func (p *Comm) scan(dst, src []byte, r Reduction) error {
-	assign(dst, src)
-	for reach := 1; reach < p.size; reach *= 2 {
-		if err := p.merge(dst, dst, p.within(p.rank-reach), dst, p.within(p.rank+reach), r); err != nil {
+// scan combines src over the ranks from first to this one into dst.
+func (p *Comm) scan(dst, src []byte, first int, r Reduction) error {
+	for reach := 1; reach < p.size-first; reach *= 2 {
+		from := p.rank - reach
+		if from < first {
+			from = nobody
+		}
+		if err := p.merge(dst, src, from, src, p.within(p.rank+reach), r); err != nil {
 			return err
 		}
+		if from != nobody {
+			src = dst
+		}
 	}
+	assign(dst, src)
 	return nil
 }

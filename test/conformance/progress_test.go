@@ -1,0 +1,54 @@
+package conformance
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/testkit/ranktest"
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
+)
+
+// starters start a transfer of buf from rank 0 to rank 1, and return the function that finishes it.
+var starters = []func(c *skein.Comm, buf []int32) func(){
+	func(c *skein.Comm, buf []int32) func() {
+		var lists [2][]skein.Transfer[int32]
+		lists[c.Rank()] = []skein.Transfer[int32]{{Rank: 1 - c.Rank(), Buf: buf}}
+		x := must(skein.NewExchange[int32](c))
+		check(x.Start(lists[1], lists[0]))
+		return func() { check(x.Finish()) }
+	},
+	func(c *skein.Comm, buf []int32) func() {
+		start := []func(*skein.Comm, []int32, int, int, ...skein.CallOption) (skein.Request, error){skein.Issend[int32], skein.Irecv[int32]}
+		r := must(start[c.Rank()](c, buf, 1-c.Rank(), 0))
+		return func() { <-r.Done(); must(r.Wait()) }
+	},
+}
+
+// One end starts a transfer and makes no further call until the other end has finished it, which a file tells it.
+func TestTransfersBetweenHostsGoOnWhileTheProgramWorks(t *testing.T) {
+	const variable, n = "SKEIN_TEST_FOLDER", 2 << 20
+	if ranktest.IsRank(t) {
+		check(skein.Run(t.Context(), func(c *skein.Comm) error {
+			for round := range 2 * len(starters) {
+				buf, finished := stamped(c.Rank(), n), filepath.Join(os.Getenv(variable), fmt.Sprint(round))
+				finish := starters[round/2](c, buf)
+				for c.Rank() == round%2 && errorOf(os.Stat(finished)) != nil {
+					time.Sleep(time.Millisecond)
+				}
+				finish()
+				check(os.WriteFile(finished, nil, 0o600))
+				same(buf, stamped(0, n))
+			}
+			return nil
+		}, skein.WithMode(skein.Off)))
+		return
+	}
+	whole := t
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Env: []string{variable + "=" + t.TempDir()}, Limit: 30 * time.Second}).OK(t)
+	})
+}
