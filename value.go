@@ -6,6 +6,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 )
 
@@ -146,8 +147,13 @@ type moments struct {
 func (c *Comm) moments(x float64) (moments, error) {
 	t := values[moments](&c.words, 1)
 	t[0] = moments{min: x, max: x, sum: x, mean: x / float64(c.size), squares: x * x}
-	buf := memory.Bytes(t)
-	err := c.plain.Allreduce(buf, buf, plain.Reduction{Width: len(buf), Combiner: plain.Func[moments](mergeMoments)})
+	buf, merge := memory.Bytes(t), plain.Func[moments](mergeMoments)
+	var err error
+	if c.barrierChecker != nil && c.oneHost {
+		err = c.barrierChecker.CheckedAllreduce(transport.Signature{}, buf, buf, merge)
+	} else {
+		err = c.plain.Allreduce(buf, buf, plain.Reduction{Width: len(buf), Combiner: merge})
+	}
 	return t[0], err
 }
 
