@@ -95,7 +95,8 @@ func Encode[T any](buf []byte, x T) ([]byte, error) {
 		e = new(encoder)
 		e.gob = gob.NewEncoder(e)
 	}
-	e.message = append(buf[:0], e.description...)
+	e.message = buf[:0]
+	e.message = append(e.message, e.description...)
 	if err := e.gob.Encode(box); err != nil {
 		return nil, err
 	}

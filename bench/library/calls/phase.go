@@ -30,7 +30,7 @@ func (r *rank) byHand() func() {
 	out, in := new([]float64), make([]float64, len(r.src))
 	return func() {
 		*out = (*out)[:0]
-		for _, v := range r.src {
+		for _, v := range r.src { //nolint:staticcheck // The loop is what is timed.
 			*out = append(*out, v)
 		}
 		must(skein.Sendrecv(r.c, in, r.left, 0, *out, r.right, 0))
