@@ -171,6 +171,7 @@ linters:
             - {pkg: github.com/skein-hpc/skein/phase, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/halo, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/tree, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/mesh, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/vecop, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/skeintest, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
@@ -184,6 +185,7 @@ linters:
             - {pkg: github.com/skein-hpc/skein/phase, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/halo, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/tree, desc: "imports point down the layers"}
+            - {pkg: github.com/skein-hpc/skein/mesh, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/vecop, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/skeintest, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
@@ -192,7 +194,7 @@ linters:
             - {pkg: github.com/skein-hpc/skein/bench, desc: "imports point down the layers"}
         layer-patterns:
           list-mode: lax
-          files: ["${base-path}/{phase,halo,tree,vecop,skeintest,rankdebug}/**", "!$test"]
+          files: ["${base-path}/{phase,halo,tree,mesh,internal/pattern,vecop,skeintest,rankdebug}/**", "!$test"]
           deny:
             - {pkg: github.com/skein-hpc/skein/preload, desc: "imports point down the layers"}
             - {pkg: github.com/skein-hpc/skein/cmd, desc: "imports point down the layers"}

@@ -45,6 +45,9 @@ type Cells struct {
 	// Near and Far have one row per cell, naming the cells of the same level
 	// that it interacts with. They need not be symmetric or sorted.
 	Near, Far Table
+	// Weights is empty, or holds the work of each cell without its descendants, such as a leaf's number of points.
+	// With weights, [New] evens out the total that each rank leads. Without them, siblings get equal numbers of ranks.
+	Weights []float64
 }
 
 // maxCells lets a cell's number, like a rank, fit an int32.

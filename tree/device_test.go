@@ -41,11 +41,12 @@ func queued[T any](g *gpu.Group, s *gpu.Stream) runner[T] {
 }
 
 func deviceMatchesTheModel(c *skein.Comm, g *gpu.Group, s *gpu.Stream) {
-	for i, cells := range []tree.Cells{randomTree(uint64(c.Size())), randomTree(uint64(100 + c.Size()))} {
+	for i, cells := range []tree.Cells{randomTree(uint64(c.Size())), randomTree(uint64(100 + c.Size())), sparseOctree()} {
 		t, m := Must(tree.New(c, cells, tree.WithGroup(g))), newModel(cells, c.Size())
 		if i == 0 {
 			checkOperations(m, t, c.Rank(), 3, real64, queued[float64](g, s))
 		} else {
+			m.sized = true
 			checkOperations(m, t, c.Rank(), 2, complex32, queued[complex64](g, s))
 		}
 		Check(t.Close())

@@ -2,7 +2,7 @@
 // gives each level the exchanges that fast multipole and hierarchical-matrix
 // solvers need.
 //
-// The root has all ranks, and each cell divides its ranks among its children.
+// The root has all ranks, and each cell divides its ranks among its children, evenly or by their weights.
 // A cell's lowest rank is its leader, and a cell with several ranks is
 // replicated on all of them. On each level a rank owns a block of consecutive
 // cells, and keeps a local array: its own block and those of its neighbours,

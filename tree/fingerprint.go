@@ -12,8 +12,8 @@ import (
 
 // fingerprint is a set of hashes by which ranks check that they were given the same tree.
 type fingerprint struct {
-	cells               int
-	children, near, far uint64
+	cells                      int
+	children, ranks, near, far uint64
 }
 
 // hashedList is Near or Far, with its hash so far. Entries are hashed in the pass that scans them, since reading
@@ -35,8 +35,8 @@ func newHashedList(name string, list Table) hashedList {
 
 func (h hashedList) add(values []int) { _, _ = h.digest.Write(memory.Bytes(values)) }
 
-func newFingerprint(children []int, near, far hashedList) fingerprint {
-	return fingerprint{len(children), xxhash.Sum64(memory.Bytes(children)), near.digest.Sum64(), far.digest.Sum64()}
+func newFingerprint(children []int, s *shape, near, far hashedList) fingerprint {
+	return fingerprint{len(children), xxhash.Sum64(memory.Bytes(children)), xxhash.Sum64(memory.Bytes(s.cells)), near.digest.Sum64(), far.digest.Sum64()}
 }
 
 // agree fails on all ranks if any has failed, or has another tree than rank 0.
@@ -58,6 +58,8 @@ func (f fingerprint) compare(first fingerprint) error {
 		return fmt.Errorf(differ+"this one has %d cells, and rank 0's has %d", f.cells, first.cells)
 	case f.children != first.children:
 		return errors.New(differ + "Children is not the same as on rank 0")
+	case f.ranks != first.ranks:
+		return errors.New(differ + "Weights or WithRanks gives the cells other ranks than on rank 0")
 	case f.near != first.near:
 		return errors.New(differ + "Near is not the same as on rank 0")
 	case f.far != first.far:

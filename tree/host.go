@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/pattern"
 )
 
 // Run is Start and then Finish.
@@ -50,11 +51,23 @@ func (o *Operation[T]) start(data []T) error {
 	if o.scratch == nil {
 		o.scratch = make([]T, scratchLength(o.rounds))
 	}
+	if o.kind == broadcast && t.comm.Checking() {
+		o.poison(&o.rounds[0])
+	}
 	err := o.post(&o.rounds[0])
 	if err != nil {
 		o.end()
 	}
 	return err
+}
+
+// poison spoils the cells that a round will receive.
+func (o *Operation[T]) poison(r *round) {
+	for _, t := range r.recvs {
+		for _, run := range t.runs {
+			pattern.Poison(o.data[run.first*r.unit : run.end*r.unit])
+		}
+	}
 }
 
 func (o *Operation[T]) finish() error {
@@ -139,7 +152,7 @@ func (o *Operation[T]) unpack(r *round) {
 // and then shares them, and returns the largest of the whole level. It is collective over all ranks, even those
 // with no cell on the level. If any rank's slice is too short, all fail.
 func (l *Level) ExchangeSizes(sizes []int64) (int64, error) {
-	largest, err := l.exchangeSizes(sizes)
+	largest, err := l.tree.Level(l.index).exchangeSizes(sizes) // l may be a view from Sized.
 	return largest, failed("ExchangeSizes", err)
 }
 

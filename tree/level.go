@@ -1,6 +1,8 @@
 package tree
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"sort"
 )
@@ -17,6 +19,7 @@ type Level struct {
 	readers       []reader
 	mostReaders   int // the most readers that any rank's block has
 	sizes         *Operation[int64]
+	starts        []int // from Sized: the sum of the sizes before each local cell, and then that of all
 }
 
 // block is one neighbour's cells.
@@ -41,6 +44,33 @@ func (l *Level) Offset() int { return l.offset }
 
 // Total is the number of cells in the local array.
 func (l *Level) Total() int { return l.total }
+
+// Sized returns a view of the level in which cells differ in length. An operation planned on the view takes arrays
+// with seg*sizes[i] values for local cell i, from seg*starts[i] up to seg*starts[i+1]. The ranks must agree on the size
+// of each cell that they exchange, as they do after [Level.ExchangeSizes]. Sized does not communicate.
+func (l *Level) Sized(sizes []int64) (view *Level, starts []int, err error) {
+	if len(sizes) != l.total {
+		return nil, nil, failed("Sized", fmt.Errorf("there are %d sizes, and level %d has %d local cells", len(sizes), l.index, l.total))
+	}
+	starts = make([]int, l.total+1)
+	for i, size := range sizes {
+		if most := math.MaxInt - starts[i]; size < 0 || size > int64(most) {
+			return nil, nil, failed("Sized", fmt.Errorf("local cell %d has the size %d, which is outside 0 to %d", i, size, most))
+		}
+		starts[i+1] = starts[i] + int(size)
+	}
+	sized := *l
+	sized.starts = slices.Clone(starts)
+	return &sized, starts, nil
+}
+
+// start is where a local cell starts in an array, in units of seg values. start(l.total) is the array's length.
+func (l *Level) start(local int) int {
+	if l.starts == nil {
+		return local
+	}
+	return l.starts[local]
+}
 
 // Local is the local index of a cell, or -1 if it is not in the local array.
 func (l *Level) Local(global int) int {
@@ -119,20 +149,20 @@ func (l *Level) Neighbors() []int {
 	return leaders
 }
 
-// MergeGroup lists the distinct leaders of the children of this rank's cell,
-// ascending. It is nil unless the cell is replicated and this rank is among them.
+// MergeGroup lists the distinct leaders of the children of this rank's block,
+// ascending. It is nil unless the block is replicated and this rank is among them.
 func (l *Level) MergeGroup() []int {
 	if l.sharers().len() < 2 {
 		return nil
 	}
-	if group := l.tree.childLeaders(l.own.first); slices.Contains(group, l.tree.rank) {
+	if group := l.tree.childLeaders(l.own); slices.Contains(group, l.tree.rank) {
 		return group
 	}
 	return nil
 }
 
-// ShareGroup lists the ranks of this rank's cell, from its leader up. It is nil
-// unless the cell is replicated.
+// ShareGroup lists the ranks of this rank's block, from its leader up. It is nil
+// unless the block is replicated.
 func (l *Level) ShareGroup() []int {
 	var group []int
 	if ranks := l.sharers(); ranks.len() > 1 {

@@ -13,6 +13,7 @@ type model struct {
 	parent, position, level []int
 	leader, end             []int
 	levels                  [][]int
+	sized                   bool // operations are planned on views from Level.Sized
 }
 
 func newModel(cells tree.Cells, ranks int) *model {
@@ -32,6 +33,14 @@ func newModel(cells tree.Cells, ranks int) *model {
 	return m
 }
 
+// withRanksOf makes the model use the ranks that a tree has given its cells.
+func (m *model) withRanksOf(t *tree.Tree) *model {
+	for cell := range m.Children {
+		m.leader[cell], m.end[cell] = t.Ranks(cell)
+	}
+	return m
+}
+
 func (m *model) cellsWhere(level int, keep func(cell int) bool) []int {
 	if level < 0 || level == len(m.levels) {
 		return nil
@@ -45,6 +54,14 @@ func (m *model) leadersOf(cells []int) (leaders []int) {
 	}
 	slices.Sort(leaders)
 	return slices.Compact(leaders)
+}
+
+// sizeOf is a cell's length, in units of seg.
+func (m *model) sizeOf(cell int) int {
+	if m.sized {
+		return cell * 7 % 4
+	}
+	return 1
 }
 
 // view is one level on one rank.
@@ -63,10 +80,11 @@ func (m *model) view(level, rank int) view {
 		if m.end[cell]-m.leader[cell] == 1 {
 			continue
 		}
+		v.share = nil
 		for r := m.leader[cell]; r < m.end[cell]; r++ {
 			v.share = append(v.share, r)
 		}
-		group := m.leadersOf(m.cellsWhere(level+1, func(child int) bool { return m.parent[child] == cell }))
+		group := m.leadersOf(m.cellsWhere(level+1, func(child int) bool { return slices.Contains(v.own, m.parent[child]) }))
 		if slices.Contains(group, rank) {
 			v.merge = group
 		}

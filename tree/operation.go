@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/skein-hpc/skein"
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/pattern"
 )
 
 // Scope says which cells neighbours exchange.
@@ -38,7 +38,7 @@ var kindNames = [kinds]string{"broadcast", "reduce", "merge", "share", "size exc
 const taggedLevels = (skein.MaxTag + 1) / int(kinds)
 
 // Operation is a planned exchange on one level, for arrays that hold seg values
-// for each local cell. Making one does not communicate.
+// for each local cell, or a multiple of seg on a view from [Level.Sized]. Making one does not communicate.
 //
 // Running it is collective over the ranks that take part, which each constructor names. They run operations of the
 // same kind, type, seg, scope and bound, and start and finish them in the same order. Any other rank does nothing,
@@ -73,24 +73,8 @@ func NewBroadcast[T any](l *Level, seg int, scope Scope, opts ...skein.CallOptio
 // added into their owner's block, in ascending order of rank, and stay as they
 // are. With [skein.Within], the bound holds for the sums.
 func NewReduce[T skein.Number](l *Level, seg int, scope Scope, opts ...skein.CallOption) (*Operation[T], error) {
-	if bound := skein.BoundOf(opts...); bound.Validate() == nil {
-		opts = append(opts[:len(opts):len(opts)], skein.Within(portion(bound, max(1, l.mostReaders))))
-	}
-	o, err := newOperation(l, reduce, seg, scope, addTo[T], opts)
+	o, err := newOperation(l, reduce, seg, scope, pattern.Add[T], pattern.PerTerm(opts, l.mostReaders))
 	return o, failed("NewReduce", err)
-}
-
-// portion is the bound for each of a sum's terms. A pointwise bound on a sum is
-// relative to the terms' magnitudes, so it needs no dividing.
-func portion(b codec.Bound, terms int) codec.Bound {
-	each := math.Nextafter(b.Value()/float64(terms), 0)
-	switch b.Kind() {
-	case codec.KindAbs:
-		return codec.Abs(each)
-	case codec.KindRel:
-		return codec.Rel(each)
-	}
-	return b
 }
 
 // NewMerge plans a merge: the arrays of the [Level.MergeGroup] are summed, and all its ranks get the same bits, as
@@ -100,7 +84,7 @@ func portion(b codec.Bound, terms int) codec.Bound {
 // local cell, so a seg of 0 allows any length. A run whose length differs from the last one's plans anew, which
 // allocates.
 func NewMerge[T skein.Number](l *Level, seg int) (*Operation[T], error) {
-	o, err := newOperation(l, merge, seg, WholeBlocks, addTo[T], nil)
+	o, err := newOperation(l, merge, seg, WholeBlocks, pattern.Add[T], nil)
 	return o, failed("NewMerge", err)
 }
 
@@ -111,15 +95,9 @@ func NewShare[T any](l *Level, seg int) (*Operation[T], error) {
 	return o, failed("NewShare", err)
 }
 
-func addTo[T skein.Number](dst, src []T) {
-	for i, x := range src[:len(dst)] {
-		dst[i] += x
-	}
-}
-
 func newOperation[T any](l *Level, k kind, seg int, scope Scope, add func(dst, src []T), opts []skein.CallOption) (*Operation[T], error) {
 	// Scratch space is at most one array for each rank.
-	mostSeg := math.MaxInt / l.all.len() / l.tree.ranks(0).len() / max(1, memory.SizeOf[T]())
+	mostSeg := math.MaxInt / max(l.all.len(), l.start(l.total)) / l.tree.ranks(0).len() / max(1, memory.SizeOf[T]())
 	switch {
 	case l.tree.closed.Load():
 		return nil, errTreeClosed
@@ -132,23 +110,26 @@ func newOperation[T any](l *Level, k kind, seg int, scope Scope, add func(dst, s
 	if err != nil {
 		return nil, err
 	}
-	return &Operation[T]{level: l, kind: k, seg: seg, length: l.total * seg, rounds: l.plan(k, seg, scope), add: add, exchange: exchange}, nil
+	return &Operation[T]{level: l, kind: k, seg: seg, length: l.start(l.total) * seg, rounds: l.plan(k, seg, scope), add: add, exchange: exchange}, nil
 }
 
 var errTreeClosed = fmt.Errorf("the tree: %w", skein.ErrClosed)
 
 // usable checks that the operation can run on an array of the given length.
 func (o *Operation[T]) usable(length int) error {
-	switch {
+	switch needed := o.level.start(o.level.total) * o.seg; {
 	case o.level.tree.closed.Load():
 		return errTreeClosed
 	case o.closed:
 		return fmt.Errorf("the operation: %w", skein.ErrClosed)
-	case length < o.level.total*o.seg:
+	case length >= needed:
+		return nil
+	case o.level.starts != nil:
+		return fmt.Errorf("the array is too short: it holds %d values, and the sizes of level %d with seg %d need %d", length, o.level.index, o.seg, needed)
+	default:
 		return fmt.Errorf("the array is too short: it holds %d values, and level %d has %d local cells of %d",
 			length, o.level.index, o.level.total, o.seg)
 	}
-	return nil
 }
 
 // fit plans a merge or a share anew if the array's length has changed, since those two move all of it.

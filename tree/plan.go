@@ -47,11 +47,11 @@ func nonEmpty(rounds ...round) []round {
 func (l *Level) plan(k kind, seg int, scope Scope) []round {
 	switch k {
 	case merge:
-		return l.mergeRounds(l.total * seg)
+		return l.mergeRounds(l.start(l.total) * seg)
 	case share:
-		return l.shareRounds(l.total * seg)
+		return l.shareRounds(l.start(l.total) * seg)
 	case sizeExchange:
-		return append(l.neighborRounds(seg, scope, false), l.shareRounds(l.total*seg)...)
+		return append(l.neighborRounds(seg, scope, false), l.shareRounds(l.start(l.total)*seg)...)
 	}
 	return l.neighborRounds(seg, scope, k == reduce)
 }
@@ -76,23 +76,25 @@ func (l *Level) neighborRounds(seg int, scope Scope, reversed bool) []round {
 		owned, copied = copied, owned
 	}
 	for _, other := range l.readers {
-		owned(other.rank, scope.localRuns(block{cells: l.own, offset: l.offset, listed: other.listed})...)
+		owned(other.rank, l.runs(scope, block{cells: l.own, offset: l.offset, listed: other.listed})...)
 	}
 	for _, b := range l.blocks {
 		if b.cells != l.own {
-			copied(b.leader, scope.localRuns(b)...)
+			copied(b.leader, l.runs(scope, b)...)
 		}
 	}
 	return nonEmpty(r)
 }
 
-func (s Scope) localRuns(b block) []interval {
+// runs is the parts of the local array, in units of seg values, that a scope takes from a block.
+func (l *Level) runs(s Scope, b block) []interval {
+	cells := b.listed
 	if s == WholeBlocks {
-		return []interval{{b.offset, b.offset + b.cells.len()}}
+		cells = []interval{b.cells}
 	}
-	runs, shift := make([]interval, len(b.listed)), b.offset-b.cells.first
-	for i, run := range b.listed {
-		runs[i] = interval{run.first + shift, run.end + shift}
+	runs, shift := make([]interval, len(cells)), b.offset-b.cells.first
+	for i, run := range cells {
+		runs[i] = interval{l.start(run.first + shift), l.start(run.end + shift)}
 	}
 	return runs
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 )
 
 // Clustering says how [FromPoints] divides points. A zero field takes its default.
@@ -52,17 +51,18 @@ const maxCoordinate = 1e150
 
 // FromPoints builds a tree and its lists from the points' coordinates, one
 // point after another. It cuts each cell across its longest side into parts
-// with equal numbers of points, so clustered points give an even load too.
+// with equal numbers of points, and weighs each leaf by its points, so that [New] loads any number of ranks evenly.
 // It does not communicate, and gives the same result on every machine.
 func FromPoints(coordinates []float64, how Clustering) (*Geometry, error) {
 	how = Clustering{cmp.Or(how.Dimensions, 3), cmp.Or(how.LeafSize, 64), cmp.Or(how.Children, 2), cmp.Or(how.Separation, 0.5)}
 	if err := how.check(coordinates); err != nil {
 		return nil, failed("FromPoints", err)
 	}
-	b := builder{Clustering: how, coordinates: coordinates, g: &Geometry{dimensions: how.Dimensions}}
-	b.divide()
-	b.g.list(how.Separation)
-	return b.g, nil
+	g := &Geometry{dimensions: how.Dimensions}
+	firstChild := g.addCells(len(coordinates)/how.Dimensions, how)
+	g.bisect(coordinates, firstChild)
+	g.list(how.Separation, firstChild)
+	return g, nil
 }
 
 func (c Clustering) check(coordinates []float64) error {
@@ -86,89 +86,32 @@ func (c Clustering) check(coordinates []float64) error {
 	return nil
 }
 
-type builder struct {
-	Clustering
-	coordinates []float64
-	g           *Geometry
-	keys        []key
-}
-
-// key orders points along an axis, and equal ones by index, so that the order is unique.
-type key struct {
-	x     float64
-	point int
-}
-
-// divide adds whole levels until the fullest cell is small enough.
-func (b *builder) divide() {
-	g, points := b.g, len(b.coordinates)/b.Dimensions
-	g.order, b.keys = make([]int, points), make([]key, points)
-	for i := range g.order {
-		g.order[i] = i
-	}
-	b.cut(interval{0, points}, 1)
-	for fullest := points; fullest > b.LeafSize; fullest = (fullest-1)/b.Children + 1 {
+// addCells adds whole levels until the fullest cell is small enough. The cells and their spans depend only on the
+// number of points. It returns each cell's first child, and then the number of cells.
+func (g *Geometry) addCells(points int, how Clustering) (firstChild []int) {
+	g.spans = []interval{{0, points}}
+	for fullest := points; fullest > how.LeafSize; fullest = (fullest-1)/how.Children + 1 {
 		for _, span := range g.spans[len(g.Children):] {
-			parts := min(b.Children, span.len())
-			g.Children = append(g.Children, parts)
-			b.cut(span, parts)
+			parts := min(how.Children, span.len())
+			g.Children, firstChild = append(g.Children, parts), append(firstChild, len(g.spans))
+			g.addSpans(span, parts)
 		}
 	}
-	g.Children = append(g.Children, make([]int, len(g.spans)-len(g.Children))...)
+	g.Weights = make([]float64, len(g.Children), len(g.spans))
+	for _, leaf := range g.spans[len(g.Children):] {
+		g.Children, firstChild = append(g.Children, 0), append(firstChild, len(g.spans))
+		g.Weights = append(g.Weights, float64(leaf.len()))
+	}
+	return append(firstChild, len(g.spans))
 }
 
-// cut appends the given number of cells, which share a span's points evenly.
-func (b *builder) cut(span interval, parts int) {
-	g, used := b.g, len(b.g.boxes)
-	points := g.order[span.first:span.end]
-	g.boxes = b.appendBox(g.boxes, points)
+// addSpans appends the given number of cells, which share a span's points evenly.
+func (g *Geometry) addSpans(span interval, parts int) {
 	if parts == 1 {
 		g.spans = append(g.spans, span)
 		return
 	}
-	b.sortAlong(longestSide(g.Box(len(g.spans))), points)
-	g.boxes = g.boxes[:used]
 	middle := span.first + span.len()*(parts/2)/parts
-	b.cut(interval{span.first, middle}, parts/2)
-	b.cut(interval{middle, span.end}, parts-parts/2)
-}
-
-func (b *builder) point(i int) []float64 { return b.coordinates[i*b.Dimensions:][:b.Dimensions] }
-
-func (b *builder) appendBox(boxes []float64, points []int) []float64 {
-	used := len(boxes)
-	boxes = append(append(boxes, b.point(points[0])...), b.point(points[0])...)
-	low, high := boxes[used:], boxes[used+b.Dimensions:]
-	for _, i := range points {
-		for axis, x := range b.point(i) {
-			low[axis], high[axis] = min(low[axis], x), max(high[axis], x)
-		}
-	}
-	return boxes
-}
-
-func longestSide(low, high []float64) int {
-	longest := 0
-	for axis := range low {
-		if high[axis]-low[axis] > high[longest]-low[longest] {
-			longest = axis
-		}
-	}
-	return longest
-}
-
-func (b *builder) sortAlong(axis int, points []int) {
-	keys := b.keys[:len(points)]
-	for i, point := range points {
-		keys[i] = key{b.point(point)[axis], point}
-	}
-	slices.SortFunc(keys, func(p, q key) int {
-		if p.x == q.x {
-			return p.point - q.point
-		}
-		return cmp.Compare(p.x, q.x)
-	})
-	for i := range points {
-		points[i] = keys[i].point
-	}
+	g.addSpans(interval{span.first, middle}, parts/2)
+	g.addSpans(interval{middle, span.end}, parts-parts/2)
 }

@@ -1,6 +1,7 @@
 package tree_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -13,8 +14,11 @@ import (
 )
 
 var clouds = map[string]func(*rand.Rand) float64{
-	"uniform":    (*rand.Rand).Float64,
-	"clustered":  func(r *rand.Rand) float64 { return math.Pow(r.Float64(), 12) },
+	"uniform":   (*rand.Rand).Float64,
+	"clustered": func(r *rand.Rand) float64 { return math.Pow(r.Float64(), 12) },
+	"signed": func(r *rand.Rand) float64 {
+		return math.Copysign(float64(r.IntN(3))*math.Pow(10, float64(r.IntN(200)-100)), r.NormFloat64())
+	},
 	"repeated":   func(r *rand.Rand) float64 { return float64(r.IntN(2)) },
 	"coincident": func(*rand.Rand) float64 { return 3 },
 }
@@ -51,6 +55,7 @@ func checkCells(g *tree.Geometry, coordinates []float64, how tree.Clustering) {
 		Equal(children == 0, m.level[cell] == len(m.levels)-1)
 		if children > 0 {
 			Equal(points, joined[cell])
+			checkCut(g, coordinates, cell, slices.Index(m.parent[1:], cell)+1+children/2)
 		} else {
 			Assert(len(points) >= 1 && len(points) <= how.LeafSize, "expected: a leaf's size is legal")
 		}
@@ -62,6 +67,24 @@ func checkCells(g *tree.Geometry, coordinates []float64, how tree.Clustering) {
 			}
 			Equal([]float64{low[axis], high[axis]}, []float64{slices.Min(along), slices.Max(along)})
 		}
+	}
+}
+
+// checkCut checks that a cell's points are divided along its longest side, and then by index, before its child middle.
+func checkCut(g *tree.Geometry, coordinates []float64, cell, middle int) {
+	low, high := g.Box(cell)
+	longest := 0
+	for axis := range low {
+		if high[axis]-low[axis] > high[longest]-low[longest] {
+			longest = axis
+		}
+	}
+	order := func(i, j int) int {
+		return cmp.Or(cmp.Compare(coordinates[i*len(low)+longest], coordinates[j*len(low)+longest]), i-j)
+	}
+	points := g.Points(cell)
+	if at := slices.Index(points, g.Points(middle)[0]); at > 0 {
+		Assert(order(slices.MaxFunc(points[:at], order), slices.MinFunc(points[at:], order)) < 0, "cell %d is not cut along axis %d", cell, longest)
 	}
 }
 

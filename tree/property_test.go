@@ -75,11 +75,28 @@ type runner[T any] func(o *tree.Operation[T], data []T)
 
 func onHost[T any](o *tree.Operation[T], data []T) { Check(o.Run(data)) }
 
+// levelOf is a tree's level, or its view with the model's sizes.
+func (m *model) levelOf(t *tree.Tree, i int) *tree.Level {
+	l := t.Level(i)
+	if !m.sized {
+		return l
+	}
+	sizes, want := make([]int64, l.Total()), []int{0}
+	for local := range sizes {
+		sizes[local] = int64(m.sizeOf(l.Global(local)))
+		want = append(want, want[local]+int(sizes[local]))
+	}
+	view, starts, err := l.Sized(sizes)
+	Check(err)
+	Equal(starts, want)
+	return view
+}
+
 // checkOperations runs each operation on each level, twice. Sums of values must
 // be exact, since a merge promises no order.
 func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, value func(int) T, run runner[T]) {
 	for i := range t.Levels() {
-		l, views := t.Level(i), m.views(i)
+		l, views := m.levelOf(t, i), m.views(i)
 		for _, planned := range []struct {
 			name  string
 			scope tree.Scope
@@ -101,7 +118,7 @@ func checkOperations[T skein.Number](m *model, t *tree.Tree, rank, seg int, valu
 				}
 				for _, cell := range cells {
 					sources := m.sources(planned.name, planned.scope, views, rank, cell)
-					for k := range seg {
+					for k := range seg * m.sizeOf(cell) {
 						var sum T
 						for _, source := range sources {
 							sum += value(stamp(source, cell, k+turn))
@@ -133,7 +150,7 @@ func (m *model) checkSizes(t *tree.Tree, rank int) {
 		for _, cell := range level {
 			largest = max(largest, int64(stamp(0, cell, 0))<<33)
 		}
-		Equal(Must(t.Level(i).ExchangeSizes(sizes)), largest)
+		Equal(Must(m.levelOf(t, i).ExchangeSizes(sizes)), largest)
 		Equal(sizes, want)
 	}
 }
@@ -144,6 +161,9 @@ func byteOf(x int) int8         { return int8(x) }
 
 func checkAgainstModel(c *skein.Comm, cells tree.Cells, variant int) {
 	t, m := Must(tree.New(c, cells)), newModel(cells, c.Size())
+	if m.sized = variant%4 == 1; cells.Weights != nil {
+		m.withRanksOf(t)
+	}
 	m.checkLayout(t, c.Rank())
 	m.checkSizes(t, c.Rank())
 	switch seg := variant % 5; variant % 3 {

@@ -7,8 +7,11 @@ import (
 )
 
 // newTree does the part of New that needs no communication. It reads each cell, and each entry of the lists, once.
-func newTree(cells Cells, rank, ranks int) (*Tree, fingerprint, error) {
-	s, err := newShape(cells.Children, ranks)
+func newTree(cells Cells, chosen func(cell int) (leader, end int), rank, ranks int) (*Tree, fingerprint, error) {
+	s, err := newShape(cells.Children)
+	if err == nil {
+		err = s.assignRanks(ranks, cells.Weights, chosen)
+	}
 	if err != nil {
 		return nil, fingerprint{}, err
 	}
@@ -24,7 +27,7 @@ func newTree(cells Cells, rank, ranks int) (*Tree, fingerprint, error) {
 			return nil, fingerprint{}, err
 		}
 	}
-	return t, newFingerprint(cells.Children, near, far), nil
+	return t, newFingerprint(cells.Children, s, near, far), nil
 }
 
 // scanLists checks a level's rows of Near and Far. It finds the cells that the own block lists, and the ranks that

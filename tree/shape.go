@@ -23,13 +23,13 @@ type node struct {
 	firstRank, endRank   int32
 }
 
-func newShape(children []int, ranks int) (*shape, error) {
+// newShape checks and links the cells. They have no ranks until assignRanks.
+func newShape(children []int) (*shape, error) {
 	count := len(children)
 	if count == 0 || count > maxCells {
 		return nil, fmt.Errorf("Children describes %d cells, and a tree has 1 to %d", count, maxCells)
 	}
 	s := &shape{levels: []interval{{0, 1}}, cells: make([]node, count)}
-	s.cells[0].endRank = int32(ranks)
 	next := 1
 	for cell, n := range children {
 		switch {
@@ -41,20 +41,9 @@ func newShape(children []int, ranks int) (*shape, error) {
 			s.levels = append(s.levels, interval{cell, next})
 		}
 		s.cells[cell].firstChild, s.cells[cell].endChild = int32(next), int32(next+n)
-		divideRanks(s.cells[next:next+n], s.ranks(cell))
 		next += n
 	}
 	return s, nil
-}
-
-func divideRanks(children []node, ranks interval) {
-	low := 0
-	for j := range children {
-		high := (j + 1) * ranks.len() / len(children)
-		children[j].firstRank = int32(ranks.first + low)
-		children[j].endRank = int32(ranks.first + max(high, low+1))
-		low = high
-	}
 }
 
 func (s *shape) ranks(cell int) interval {
@@ -65,6 +54,11 @@ func (s *shape) leader(cell int) int { return int(s.cells[cell].firstRank) }
 
 func (s *shape) children(cell int) interval {
 	return interval{int(s.cells[cell].firstChild), int(s.cells[cell].endChild)}
+}
+
+// childrenOf is the children of one or more consecutive cells.
+func (s *shape) childrenOf(cells interval) interval {
+	return interval{s.children(cells.first).first, s.children(cells.end - 1).end}
 }
 
 // parent is the parent of a cell, which must not be the root.
@@ -79,10 +73,10 @@ func (s *shape) block(level interval, rank int) interval {
 	return interval{level.first + first, level.first + end}
 }
 
-// childLeaders is the distinct leaders of a cell's children, ascending.
-func (s *shape) childLeaders(cell int) []int {
+// childLeaders is the distinct leaders of a block's children, ascending.
+func (s *shape) childLeaders(block interval) []int {
 	var leaders []int
-	children := s.children(cell)
+	children := s.childrenOf(block)
 	for child := children.first; child < children.end; child++ {
 		if leader := s.leader(child); len(leaders) == 0 || leaders[len(leaders)-1] != leader {
 			leaders = append(leaders, leader)

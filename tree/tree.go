@@ -29,11 +29,21 @@ type Option func(*settings)
 
 type settings struct {
 	group *gpu.Group
+	ranks func(cell int) (leader, end int)
 }
 
 // WithGroup lets operations run on device memory, through a group that was made
 // from the same communicator. Close the tree before the group.
 func WithGroup(g *gpu.Group) Option { return func(s *settings) { s.group = g } }
+
+// WithRanks lets the caller choose each cell's ranks, as [Tree.Ranks] will give them. The cells' weights are then unused.
+//
+// The root has all ranks, and any other cell has one or more of its parent's. A cell's ranks equal or follow those
+// of the cell before it on its level. Among the children of cells with equal ranks, the first has the same leader as
+// they have, so that a merge reaches that leader.
+func WithRanks(ranks func(cell int) (leader, end int)) Option {
+	return func(s *settings) { s.ranks = ranks }
+}
 
 // New spreads a tree over the ranks of c. It is collective: all ranks pass the
 // same cells, and if they differ or are malformed, all get an error.
@@ -45,7 +55,7 @@ func New(c *skein.Comm, cells Cells, opts ...Option) (*Tree, error) {
 	for _, opt := range opts {
 		opt(&s)
 	}
-	t, mine, err := newTree(cells, c.Rank(), c.Size())
+	t, mine, err := newTree(cells, s.ranks, c.Rank(), c.Size())
 	if g := s.group; err == nil && g != nil && (g.Rank() != c.Rank() || g.Size() != c.Size()) {
 		err = fmt.Errorf("this is rank %d of %d in the communicator, but %d of %d in the GPU group", c.Rank(), c.Size(), g.Rank(), g.Size())
 	}

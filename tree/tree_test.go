@@ -64,6 +64,9 @@ var faults = []struct {
 	text   string
 }{
 	{func(c *tree.Cells) { *c = tree.Cells{} }, "Children describes 0 cells"},
+	{func(c *tree.Cells) { c.Weights = []float64{1, 2} }, "Weights has 2 entries, and the tree has 15 cells"},
+	{func(c *tree.Cells) { c.Weights = append(make([]float64, 14), -2) }, "cell 14 has the weight -2"},
+	{func(c *tree.Cells) { c.Weights = slices.Repeat([]float64{1e308}, 15) }, "the weights add up to more than"},
 	{func(c *tree.Cells) { c.Children[1] = -1 }, "cell 1 has -1 children"},
 	{func(c *tree.Cells) { c.Children[6] = 3 }, "cell 6 has 3 children"},
 	{func(c *tree.Cells) { c.Children[6] = 1 }, "cell 14 is nobody's child"},
@@ -137,6 +140,8 @@ func TestEverywhere(t *testing.T) {
 		{Name: "fifteen cells on three ranks", Run: rankMain(fifteenCellsOnThreeRanks)},
 		{Name: "malformed trees", Run: rankMain(malformedTrees)},
 		{Name: "different trees", Run: rankMain(differentTrees)},
+		{Name: "weights and sizes", Run: rankMain(func(c *skein.Comm) { checkAgainstModel(c, weighed(binaryTree(5), 1), 1) })},
+		{Name: "chosen ranks", Run: rankMain(chosenRanks)},
 		{Name: "closing", Run: rankMain(closing)},
 		{Name: "misuse", Run: rankMain(misuse)},
 		{Name: "overlap", Run: rankMain(overlap)},

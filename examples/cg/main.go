@@ -34,6 +34,11 @@ func run(c *skein.Comm, path string, out io.Writer) error {
 	if err := c.Agree(err); err != nil {
 		return err
 	}
+	ghosts, err := a.connect(c)
+	defer ghosts.Close()
+	if err != nil {
+		return err
+	}
 	s, err := vecop.NewSpace[float64](c, len(a.rows))
 	if err != nil {
 		return err

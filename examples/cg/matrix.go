@@ -8,31 +8,79 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/examples/internal/mtx"
+	"github.com/skein-hpc/skein/mesh"
+	"github.com/skein-hpc/skein/phase"
 	"github.com/skein-hpc/skein/vecop"
 )
 
 // matrix holds this rank's rows of A.
 type matrix struct {
-	comm     *skein.Comm
-	rows     [][]mtx.Entry
+	rows     [][]mtx.Entry // After connect, a column is a position in x, or len(x) more than one in ghosts.
+	first    int           // the global index of the first row
 	diagonal []float64
-	gathered skein.Parts[float64]
+
+	inner, outer []int     // the rows that use no ghost, and the others
+	ghosts       []float64 // the elements of x that the rows use and other ranks own
+	fill         *mesh.Plan[float64]
 }
 
-// multiply sets y to A·x. It is collective. For brevity it gathers the whole of x,
-// where a large solver would exchange only the elements that its rows use.
+// connect finds the owners of the ghosts, plans filling them, and renumbers the columns. It is collective.
+func (a *matrix) connect(c *skein.Comm) (*mesh.Ghosts, error) {
+	var needed []int
+	positions := map[int]int{}
+	for i, row := range a.rows {
+		list := &a.inner
+		for k, e := range row {
+			if row[k].Col -= a.first; row[k].Col >= 0 && row[k].Col < len(a.rows) {
+				continue
+			}
+			if _, known := positions[e.Col]; !known {
+				positions[e.Col], needed = len(needed), append(needed, e.Col)
+			}
+			row[k].Col, list = len(a.rows)+positions[e.Col], &a.outer
+		}
+		*list = append(*list, i)
+	}
+	m, err := phase.New(c)
+	if err != nil {
+		return nil, err
+	}
+	defer m.Close()
+	g, err := mesh.NewContiguousGhosts(m, len(a.rows), needed)
+	if err != nil {
+		return nil, err
+	}
+	a.ghosts = make([]float64, len(needed))
+	a.fill, err = mesh.NewFill[float64](g, 1)
+	return g, err
+}
+
+// multiply sets y to A·x. It is collective. The ghosts travel while the inner rows are multiplied.
 func (a *matrix) multiply(y, x *vecop.Vector[float64]) error {
-	if err := skein.Allgatherv(a.comm, &a.gathered, x.Data()); err != nil {
+	if err := a.fill.Start(a.ghosts, x.Data()); err != nil {
 		return err
 	}
-	for i, row := range a.rows {
-		sum := 0.0
-		for _, e := range row {
-			sum += float64(e.Value * a.gathered.Values[e.Col]) // The conversion forbids a fused multiply-add, so every processor gives the same bits.
-		}
-		y.Data()[i] = sum
+	a.multiplyRows(y.Data(), x.Data(), a.inner)
+	if err := a.fill.Finish(); err != nil {
+		return err
 	}
+	a.multiplyRows(y.Data(), x.Data(), a.outer)
 	return nil
+}
+
+// multiplyRows adds each row's terms in the order of their global columns, so the bits do not depend on the ranks.
+func (a *matrix) multiplyRows(y, x []float64, rows []int) {
+	for _, i := range rows {
+		sum := 0.0
+		for _, e := range a.rows[i] {
+			array, at := x, e.Col
+			if at >= len(x) {
+				array, at = a.ghosts, at-len(x)
+			}
+			sum += float64(e.Value * array[at]) // The conversion forbids a fused multiply-add, so every processor gives the same bits.
+		}
+		y[i] = sum
+	}
 }
 
 // load reads the file and keeps an even share of the rows.
@@ -45,8 +93,8 @@ func load(c *skein.Comm, path string) (*matrix, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	a := &matrix{comm: c}
-	for i := len(rows) * c.Rank() / c.Size(); i < len(rows)*(c.Rank()+1)/c.Size(); i++ {
+	a := &matrix{first: len(rows) * c.Rank() / c.Size()}
+	for i := a.first; i < len(rows)*(c.Rank()+1)/c.Size(); i++ {
 		if err := checkRow(rows, i); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

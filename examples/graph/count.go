@@ -36,10 +36,11 @@ func (g *graph) sendWedges() error {
 	for u, list := range g.neighbors {
 		for i, _ := slices.BinarySearch(list, u); i < len(list)-1; i++ {
 			v, above := list[i], list[i+1:]
-			if err := phase.Append(g.ownerOf(v), pair{v, len(above)}); err != nil {
+			to := g.phases.To(g.owner(v))
+			if err := phase.Append(to, pair{v, len(above)}); err != nil {
 				return err
 			}
-			if err := phase.Append(g.ownerOf(v), above...); err != nil {
+			if err := phase.Append(to, above...); err != nil {
 				return err
 			}
 		}

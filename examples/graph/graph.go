@@ -6,6 +6,7 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/examples/internal/mtx"
+	"github.com/skein-hpc/skein/mesh"
 	"github.com/skein-hpc/skein/phase"
 )
 
@@ -20,7 +21,7 @@ type graph struct {
 // pair is a vertex and a second number: another vertex, or the length of a list that follows.
 type pair struct{ vertex, value int }
 
-func (g *graph) ownerOf(vertex int) phase.Writer { return g.phases.To(vertex % g.comm.Size()) }
+func (g *graph) owner(vertex int) int { return vertex % g.comm.Size() }
 
 // exchange runs one phase. read is called for as long as there is something to read.
 func (g *graph) exchange(write func() error, read func(*phase.Message) error) error {
@@ -62,11 +63,11 @@ func distribute(c *skein.Comm, path string) (g *graph, err error) {
 	if g.phases, err = phase.New(c); err != nil {
 		return nil, err
 	}
-	err = g.exchange(func() error { return g.sendEdges(matrix.Entries) }, func(m *phase.Message) error {
-		edge, err := phase.Read[pair](m)
+	edges, owners := g.bothWays(matrix.Entries)
+	edges, err = mesh.Migrate(g.phases, edges, edges, owners)
+	for _, edge := range edges {
 		g.neighbors[edge.vertex] = append(g.neighbors[edge.vertex], edge.value)
-		return err
-	})
+	}
 	for v, list := range g.neighbors {
 		slices.Sort(list)
 		g.neighbors[v] = slices.Compact(list)
@@ -74,16 +75,12 @@ func distribute(c *skein.Comm, path string) (g *graph, err error) {
 	return g, err
 }
 
-func (g *graph) sendEdges(entries []mtx.Entry) error {
+// bothWays lists each edge from each of its ends, with the owner of that end.
+func (g *graph) bothWays(entries []mtx.Entry) (edges []pair, owners []int) {
 	for _, e := range entries {
-		if e.Row == e.Col {
-			continue
-		}
-		for _, edge := range []pair{{e.Row, e.Col}, {e.Col, e.Row}} {
-			if err := phase.Append(g.ownerOf(edge.vertex), edge); err != nil {
-				return err
-			}
+		if e.Row != e.Col {
+			edges, owners = append(edges, pair{e.Row, e.Col}, pair{e.Col, e.Row}), append(owners, g.owner(e.Row), g.owner(e.Col))
 		}
 	}
-	return nil
+	return edges, owners
 }
