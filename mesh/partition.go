@@ -172,7 +172,7 @@ func (s *survey) read(coordinates []float64, dimensions int, weights []float64) 
 	}
 	switch s.points = len(coordinates) / dimensions; {
 	case len(coordinates)%dimensions != 0 || s.points > maxLength:
-		return fmt.Errorf("%d coordinates are not 0 to %d points of %d each", len(coordinates), most, dimensions)
+		return fmt.Errorf("%d coordinates are not 0 to %d points of %d each", len(coordinates), maxLength, dimensions)
 	case weights == nil:
 		s.weight = float64(s.points)
 	case len(weights) != s.points:

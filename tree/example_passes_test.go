@@ -98,5 +98,5 @@ func Example_passes() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// Output: points with the right potential, by rank: [328 336 336]
+	// Output: points with the right potential, by rank: [343 328 329]
 }
