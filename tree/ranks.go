@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // assignRanks gives every cell its ranks: those that the caller chose, or else by the weights, or else evenly.
@@ -77,14 +78,14 @@ type balancer struct {
 
 func (s *shape) balance(weights []float64) error {
 	if len(weights) != len(s.cells) {
-		return fmt.Errorf("Weights has %d entries, and the tree has %d cells", len(weights), len(s.cells))
+		return fmt.Errorf("there are %d weights, and the tree has %d cells", len(weights), len(s.cells))
 	}
 	b := balancer{shape: s, own: weights, subtree: make([]float64, len(weights))}
-	for cell := len(weights) - 1; cell >= 0; cell-- {
-		if w := weights[cell]; !(w >= 0 && w <= math.MaxFloat64) {
+	for cell, w := range slices.Backward(weights) {
+		if !(w >= 0 && w <= math.MaxFloat64) {
 			return fmt.Errorf("cell %d has the weight %v, which must be finite and not negative", cell, w)
 		}
-		b.subtree[cell] = weights[cell] + sumOver(b.subtree, s.children(cell))
+		b.subtree[cell] = w + sumOver(b.subtree, s.children(cell))
 	}
 	if math.IsInf(b.subtree[0], 0) {
 		return fmt.Errorf("the weights add up to more than %v", math.MaxFloat64)

@@ -64,7 +64,7 @@ var faults = []struct {
 	text   string
 }{
 	{func(c *tree.Cells) { *c = tree.Cells{} }, "Children describes 0 cells"},
-	{func(c *tree.Cells) { c.Weights = []float64{1, 2} }, "Weights has 2 entries, and the tree has 15 cells"},
+	{func(c *tree.Cells) { c.Weights = []float64{1, 2} }, "there are 2 weights, and the tree has 15 cells"},
 	{func(c *tree.Cells) { c.Weights = append(make([]float64, 14), -2) }, "cell 14 has the weight -2"},
 	{func(c *tree.Cells) { c.Weights = slices.Repeat([]float64{1e308}, 15) }, "the weights add up to more than"},
 	{func(c *tree.Cells) { c.Children[1] = -1 }, "cell 1 has -1 children"},

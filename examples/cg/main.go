@@ -35,10 +35,10 @@ func run(c *skein.Comm, path string, out io.Writer) error {
 		return err
 	}
 	ghosts, err := a.connect(c)
-	defer ghosts.Close()
 	if err != nil {
 		return err
 	}
+	defer ghosts.Close()
 	s, err := vecop.NewSpace[float64](c, len(a.rows))
 	if err != nil {
 		return err
