@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/byhost"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -20,11 +22,19 @@ func (k *call) barrier() error {
 	switch c := k.comm; {
 	case c.compares: // The comparison of the arguments was already a barrier.
 		return nil
-	case c.native != nil && k.kind == barrierCall:
-		return c.native.Barrier()
+	case c.byHost != nil && k.kind == barrierCall:
+		_, err := c.byHost.route(k, byhost.Class{Call: config.NumCalls, Unit: byhost.LeastUnit}, k.plainBarrier)
+		return err
 	default:
-		return wait(c.plain.Ibarrier())
+		return k.plainBarrier()
 	}
+}
+
+func (k *call) plainBarrier() error {
+	if c := k.comm; c.native != nil && k.kind == barrierCall {
+		return c.native.Barrier()
+	}
+	return wait(k.comm.plain.Ibarrier())
 }
 
 // Ibarrier starts a [Comm.Barrier]. It is collective.

@@ -42,6 +42,7 @@ type Comm struct {
 	plain          *plain.Comm
 	direct         *plain.Direct // nil unless the ranks are to read each other's memory
 	engine         *engine.Comm
+	byHost         *byHost // nil unless calls may be made by plans that know the hosts
 	handle         Handle
 	freeHandle     func() error // frees the handle, if there is one
 
@@ -110,6 +111,7 @@ func newComm(j *job, user transport.Comm) (*Comm, error) {
 	if native, ok := private.(transport.Native); ok && native.PreferNative() {
 		c.native = native
 	}
+	c.byHost = newByHost(c)
 	c.sleeper, _ = user.(transport.Sleeper)
 	c.barrierChecker, _ = private.(transport.BarrierChecker)
 	c.compares = c.barrierChecker != nil || j.settings.Check

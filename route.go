@@ -5,17 +5,37 @@ import (
 
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/byhost"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
-// route runs a collective uncompressed, by calling plain, or as a task of the engine. The selector makes the same
-// choice on all ranks. bytes is the call's size, as [engine.Request] defines it. parts returns the task's buffers.
+// route runs a collective by a plan that knows the hosts, or else by its usual route. All ranks make the same
+// choice. plain makes the call uncompressed. bytes is the call's size, as [engine.Request] defines it. parts returns the task's buffers.
 func (k *call) route(which config.Call, bytes int, plain func() error, parts func() (in, out [][]byte)) error {
 	c := k.comm
 	if counters := c.job.counters; counters != nil {
 		defer counters.AddTimeSince(time.Now())
 	}
+	if c.byHost == nil {
+		return k.routeAsUsual(which, bytes, plain, parts)
+	}
+	class, ok := c.byHost.classify(k, which, bytes, parts)
+	if !ok {
+		c.byHost.buffers = byhost.Call{}
+		return k.routeAsUsual(which, bytes, plain, parts)
+	}
+	planned, err := c.byHost.route(k, class, func() error { return k.routeAsUsual(which, bytes, plain, parts) })
+	if planned && c.job.counters != nil {
+		c.job.counters.AddPassed(which, report.ByHost, report.Tally{Calls: 1, Bytes: int64(bytes)})
+		c.job.counters.AddTraffic(which, k.traffic(which, bytes, parts), 0)
+	}
+	return err
+}
+
+// routeAsUsual runs a collective uncompressed, or as a task of the engine, as the selector says.
+func (k *call) routeAsUsual(which config.Call, bytes int, plain func() error, parts func() (in, out [][]byte)) error {
+	c := k.comm
 	why, passes := c.engine.RuledOut(which, bytes)
 	switch {
 	case k.op != Sum:

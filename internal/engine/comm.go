@@ -47,7 +47,7 @@ func (j *Job) NewComm(peers Peers, rank int, hosts *topology.Hosts) *Comm {
 	}
 }
 
-// Over is NewComm on a private transport. It leaves the tags from [Tags] on to package plain.
+// Over is NewComm on a private transport. It leaves the tags from [Tags] on to packages byhost and plain.
 func (j *Job) Over(t transport.Comm) *Comm {
 	c := j.NewComm(&transportPeers{Comm: t}, t.Rank(), t.Hosts())
 	_, c.sleeps = t.(transport.Sleeper)

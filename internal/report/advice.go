@@ -56,7 +56,7 @@ func (d *Document) advise() []string {
 	}
 	beyond := ofAll(sum(d.OtherCalls).Bytes)
 	say(beyond > 0.5, "%s of the bytes are in kinds of call that no bound applies to.", percent(beyond))
-	left := all.NotCompressed[Sockets.String()].Bytes
+	left := all.NotCompressed[Sockets.String()].Bytes + all.NotCompressed[ByHost.String()].Bytes
 	say(ofAll(left) > 0.5 && d.Sockets.Connections == 0, "%s of the bytes are in calls that Skein compresses only on TCP, and it saw no such connection.", percent(ofAll(left)))
 	say(ofAll(left) > 0.5 && d.Sockets.Measured && d.Sockets.CompressedBytes == 0 && !local, "Nothing was compressed on MPI's connections: the link is fast, or the data hardly shrinks.")
 	tried, ratio := ofAll(all.Compressed.Bytes+all.NotCompressed[DidNotPay.String()].Bytes+left), d.Network.ratio()

@@ -26,6 +26,7 @@ const (
 	BeingTimed // plain MPI's turn in a trial of both routes
 	SumOrder   // an exact sum, left to MPI so that it has MPI's own bits
 	Sockets    // left to MPI, whose TCP connections the socket layer compresses
+	ByHost     // made by a plan in which a host's ranks meet first, and which sends plain bytes
 
 	numReasons Reason = iota
 )
@@ -34,7 +35,7 @@ const (
 func (r Reason) String() string {
 	return [numReasons]string{
 		"too_small", "one_host", "did_not_pay", "type", "operator", "intercommunicator", "off", "other", "no_progress",
-		"being_timed", "sum_order", "sockets",
+		"being_timed", "sum_order", "sockets", "by_host",
 	}[r]
 }
 
@@ -117,13 +118,14 @@ type Totals struct {
 		Tally
 		Traffic Traffic
 	}
-	Sockets SocketTotals
-	Losses  Losses
-	Savings Savings
-	Probes  int64         // bytes that Skein sent to measure the link
-	InMPI   time.Duration // with Skein's own time in the calls
-	Delay   time.Duration // spent compressing, while the link was not busy
-	Detour  time.Duration // that MPI's own calls would have taken beyond the time of their traffic
+	Sockets   SocketTotals
+	HostPlans HostPlans
+	Losses    Losses
+	Savings   Savings
+	Probes    int64         // bytes that Skein sent to measure the link
+	InMPI     time.Duration // with Skein's own time in the calls
+	Delay     time.Duration // spent compressing, while the link was not busy
+	Detour    time.Duration // that MPI's own calls would have taken beyond the time of their traffic
 }
 
 // Add merges another rank's counts into t.
@@ -136,6 +138,7 @@ func (t *Totals) Add(u *Totals) {
 		t.Beyond[b].Traffic.Add(u.Beyond[b].Traffic)
 	}
 	t.Sockets.add(&u.Sockets)
+	t.HostPlans.Add(u.HostPlans)
 	t.Losses.Add(u.Losses, 1)
 	t.Savings.add(&u.Savings)
 	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay

@@ -20,6 +20,7 @@ type Document struct {
 	Partial      bool              `json:"partial"`
 	Network      Network           `json:"network"`
 	Sockets      SocketsEntry      `json:"sockets,omitzero"`
+	HostPlans    HostPlans         `json:"by_host,omitzero"`
 	Time         Time              `json:"time"`
 	Advice       []string          `json:"advice"`
 	Settings     map[string]string `json:"settings"`
@@ -63,7 +64,7 @@ func New(j *Job, t *Totals) *Document {
 		Version: version, SkeinVersion: SkeinVersion(), Program: thisProgram, MPI: j.MPI, Ranks: j.Ranks, Hosts: j.Hosts, Partial: j.Partial,
 		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
 		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
-		PointToPoint: t.Calls[config.Send].entry(), Losses: t.Losses, Forecast: forecast,
+		PointToPoint: t.Calls[config.Send].entry(), HostPlans: t.HostPlans, Losses: t.Losses, Forecast: forecast,
 	}
 	for _, v := range j.Settings.Shared() {
 		d.Settings[v.Name] = v.Text

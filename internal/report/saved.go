@@ -51,7 +51,7 @@ func parse(data []byte) (*Document, error) {
 		return nil, fmt.Errorf("it is not JSON: %w", err)
 	case d.Version < 1 || d.Ranks < 1 || d.Calls == nil:
 		return nil, errors.New("it lacks a version, ranks or calls")
-	case d.Hosts < 0 || d.Time.Run < 0 || d.Time.InMPI < 0 || !d.Network.valid() || !d.Losses.valid() || !d.Forecast.valid() ||
+	case d.Hosts < 0 || d.Time.Run < 0 || d.Time.InMPI < 0 || !d.Network.valid() || !d.HostPlans.valid() || !d.Losses.valid() || !d.Forecast.valid() ||
 		slices.ContainsFunc(d.rows(), row.invalid):
 		return nil, errors.New("it has a count that is negative, or beyond any job")
 	}
@@ -99,6 +99,7 @@ func (d *Document) add(e *Document) {
 	maps.DeleteFunc(d.Settings, func(name, value string) bool { return e.Settings[name] != value })
 	d.Network.add(e.Network)
 	d.Sockets.add(e.Sockets)
+	d.HostPlans.Add(e.HostPlans)
 	d.Losses.Add(e.Losses, 1)
 	d.Forecast = d.Forecast.plus(e.Forecast)
 	d.Time = Time{d.Time.Run + e.Time.Run, d.Time.InMPI + e.Time.InMPI, d.Time.Saved + e.Time.Saved}

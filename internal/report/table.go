@@ -16,7 +16,7 @@ import (
 // Table is the report for people to read.
 func (d *Document) Table() string {
 	var out strings.Builder
-	for _, line := range slices.Concat([]string{d.title()}, d.head(), d.Sockets.lines(), d.Losses.lines(), d.Forecast.lines(d.Hosts)) {
+	for _, line := range slices.Concat([]string{d.title()}, d.head(), d.Sockets.lines(), d.HostPlans.lines(), d.Losses.lines(), d.Forecast.lines(d.Hosts)) {
 		fmt.Fprintln(&out, "skein:", line)
 	}
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)

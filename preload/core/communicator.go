@@ -29,6 +29,7 @@ type communicator struct {
 	// this one's tags.
 	original *mpi.Context
 	edges    edges
+	byHost   *byHost // nil unless its calls may be made by plans that know the hosts
 
 	// The blocking call in progress.
 	buffers
@@ -67,6 +68,7 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 	if state.one_host == 0 || j.settings.AdaComp != nil && ranks > 1 {
 		state.passes = 0
 	}
+	c.offerByHost(state, group.Hosts)
 	state.world_ranks = (*C.int32_t)(unsafe.Add(unsafe.Pointer(state), C.sizeof_struct_communicator))
 	state.remote = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(state.world_ranks), 4*ranks))
 	inWorld, remote, hosts := unsafe.Slice(state.world_ranks, ranks), unsafe.Slice(state.remote, ranks), group.Hosts.Compressing()
@@ -108,6 +110,9 @@ func (c *communicator) agree(state *C.struct_communicator) (err error) {
 }
 
 func (c *communicator) close() {
+	if c.byHost != nil {
+		c.byHost.close()
+	}
 	if c.context != nil {
 		c.context.release()
 	}

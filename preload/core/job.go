@@ -43,6 +43,7 @@ type job struct {
 	aliasing mpi.Aliasing
 	pending  background
 	stalls   stallWatch
+	scratch  atomic.Int64 // the bytes that the communicators hold for plans that know the hosts
 }
 
 // getenv reads libc's environment, which has what the program has set since it started. [os.Getenv] does not see that.
@@ -57,7 +58,7 @@ func getenv(name string) string {
 func (j *job) start() (agreed bool, err error) {
 	j.pending.Count = (*atomic.Int32)(unsafe.Pointer(&j.shared.pending)) // The shim reads it too.
 	libmpi.OnWait(unsafe.Pointer(j.shared.waiting))
-	if j.mpi, err = mpi.NewDropIn(j.lib, engine.Tags); err != nil {
+	if j.mpi, err = mpi.NewDropIn(j.lib, byHostTag+1); err != nil {
 		return false, err
 	}
 	j.rank = j.mpi.World().Rank()

@@ -135,6 +135,15 @@ func skeinCoreEnd(args *C.struct_call) {
 	theJob.check(callOf(args).String(), communicatorOf(args.state).end(args))
 }
 
+// skeinCorePlan renews a route whose calls are used up, which is collective, and gives it the plan for the call's root.
+//
+//export skeinCorePlan
+func skeinCorePlan(args *C.struct_call, route *C.struct_route) {
+	theJob.stalls.enter()
+	defer theJob.stalls.leave()
+	theJob.check("planning a collective", communicatorOf(args.state).byHost.plan(args, route))
+}
+
 // persistent is a persistent collective that the core runs or observes. The shim holds a cgo.Handle of it.
 type persistent interface {
 	restart() error

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "by_host.h"
 #include "constants.h"
 #include "socket.h"
 
@@ -59,6 +60,7 @@ struct communicator {
   int agreed;           // Its ranks know each other's context numbers.
   uint8_t *remote;      // By rank: whether the mode takes that rank to be on another host.
   int32_t *world_ranks; // By rank. This and remote are null unless it is an intracommunicator within the world.
+  struct by_host *by_host; // Null unless its calls may be made by plans that know the hosts.
   word handle;
   struct neighbors *neighbors; // The shim reads them at first need.
   struct skip_count skip_counts[CALLS][SIZE_CLASSES];
@@ -129,7 +131,8 @@ enum { TYPE_SLOT_BITS = 8, TYPE_SLOTS = 1 << TYPE_SLOT_BITS };
 struct predefined {
   word type;
   int32_t size;
-  int16_t summable, width;
+  int8_t summable, width;
+  uint16_t operators; // A bit for each of shared.operators that a plan may apply to it.
 };
 
 // The shim's counts for one row of the report.
@@ -171,12 +174,15 @@ struct shared {
   int64_t threshold[CALLS];   // The least size, of the call or of a pair, that may pay.
   enum reason left_to_mpi[CALLS][2]; // Why the engine never takes a call's blocking form, and its others; or NO_REASON.
   int64_t quick_below[CALLS]; // The hooks give smaller calls to MPI at once.
+  int64_t by_host_limit[CALLS]; // byhost.Limit
+  int by_host_first_calls;      // byhost.FirstCalls
+  word operators[OPERATORS];    // The predefined ones that plans apply.
   word quiet_comm; // Skein's private communicator, whose errors are returned.
   struct predefined types[TYPE_SLOTS];
 
   // The shim counts these, and the core reads them.
   struct tally passed[CALLS][REASONS], counted_only[COUNTED_ONLY_KINDS];
-  int64_t nanoseconds_in_mpi;
+  int64_t nanoseconds_in_mpi, by_host_calls, by_host_vetoes;
 };
 
 // The slot of the table that holds a type, or else the empty one where it belongs.

@@ -32,6 +32,7 @@ func (j *job) totals() report.Totals {
 		add(&totals.Beyond[kind].Tally, &totals.Beyond[kind].Traffic, &s.counted_only[kind])
 	}
 	totals.InMPI = time.Duration(load(&s.nanoseconds_in_mpi))
+	totals.HostPlans.Add(report.HostPlans{Calls: load(&s.by_host_calls), Vetoed: load(&s.by_host_vetoes)})
 	totals.Sockets = j.socketTotals()
 	totals.Losses, totals.Savings = j.engine.Losses(), j.engine.Savings()
 	return totals

@@ -19,7 +19,7 @@ func (j *job) instructShim() {
 	s.world_rank, s.world_size, s.quiet_comm = C.int(world.Rank()), C.int(world.Size()), C.word(j.mpi.Raw())
 	for handle, size := range j.types.Predefined() {
 		t, _ := j.types.Describe(handle, 0, true)
-		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int16_t(flag(t.Summable)), C.int16_t(t.Width)}
+		*C.type_slot(s, C.word(handle)) = C.struct_predefined{C.word(handle), C.int32_t(size), C.int8_t(flag(t.Summable)), C.int8_t(t.Width), 0}
 	}
 	s.counting, s.observing = flag(j.counters != nil), flag(j.observing())
 	s.off, s.always = flag(!j.settings.Mode.Compresses()), flag(j.settings.Mode == config.Always)
@@ -30,6 +30,7 @@ func (j *job) instructShim() {
 		j.instructForCollective(call)
 	}
 	j.instructForSends()
+	j.instructForHosts()
 }
 
 // instructForCollective has the shim offer a call to the core from the least size that may pay.

@@ -136,6 +136,9 @@ func (c *Context) Close() {
 	c.firstTags, c.spares = nil, nil
 }
 
+// FirstTags gives the first tag of each rank's range, once the ranks have agreed. It must not be changed.
+func (c *Context) FirstTags() []int32 { return c.firstTags }
+
 // Max is collective, and replaces each value by its largest over the ranks.
 func (c *Context) Max(values []int64) error { return c.allreduce(values, abi.Max) }
 

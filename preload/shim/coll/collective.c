@@ -79,3 +79,14 @@ int coll_call_route(enum reason why, const struct hook *h, arguments a, struct c
   if (why != NO_REASON) return pass_for(why, h, a, call);
   return coll_pairs_are_split(call) && !shared.observing ? offer_large_pairs(h, a, call) : offer(h, a, call, &(int){0});
 }
+
+static int route_as_usual(const struct hook *h, arguments a, struct call *call) {
+  return coll_call_route(coll_call_examine_or_skip(call, call->kind), h, a, call);
+}
+
+static void count_by_host(struct call *call) { rt_tally_add_call(&shared.passed[call->index][BY_HOST], coll_call_load(call, call->kind)); }
+
+int coll_call_try_by_host(const struct hook *h, arguments a, struct call *call) {
+  if (call->root < 0 || call->root >= call->state->size || (call->bytes = coll_call_size(call, call->kind)) < 0) return route_as_usual(h, a, call);
+  return coll_hosts_route(h, a, call, route_as_usual, count_by_host);
+}

@@ -5,9 +5,13 @@
 #include "../runtime/communicators.h"
 #include "../runtime/process.h"
 #include "examine.h"
+#include "hosts.h"
 
 // Gives a call that has been examined to MPI, to the core, or part of it to each.
 int coll_call_route(enum reason why, const struct hook *h, arguments a, struct call *call);
+
+// Makes a call that has been described, by a plan that knows the hosts or else by its usual route.
+int coll_call_try_by_host(const struct hook *h, arguments a, struct call *call);
 
 // The load of a call that has been examined, and that MPI makes whole.
 INLINE struct load coll_call_load(struct call *call, enum kind kind) {
@@ -26,6 +30,7 @@ INLINE int coll_call_count_quickly(const struct hook *h, const arguments a) {
   struct call call;
   coll_call_describe(&call, h, a);
   if (h->form == PERSISTENT || coll_is_sized_by_pair(h->kind) || shared.adacomp || !(call.state = rt_comm_cached(call.comm))) return 0;
+  if (coll_hosts_may_take(h, call.state)) return 0;
   const enum reason why = coll_call_examine(&call, h->kind);
   if (why == NO_REASON || coll_reason_is_timed(why)) return 0;
   rt_tally_add_call(&shared.passed[coll_call_index(h)][why], coll_call_load(&call, h->kind));
@@ -41,6 +46,7 @@ INLINE int coll_call_make(const struct hook *h, arguments a) {
   struct call call;
   coll_call_describe(&call, h, a);
   call.state = state;
+  if (coll_hosts_may_take(h, state)) return coll_call_try_by_host(h, a, &call);
   const enum reason why = coll_call_examine_or_skip(&call, h->kind);
   void *real = rt_hook_real(h);
   if (why == NO_REASON || coll_reason_is_timed(why) || h->form == PERSISTENT || call.adacomp || !real) return coll_call_route(why, h, a, &call);

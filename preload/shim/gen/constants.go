@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/byhost"
 	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
@@ -43,10 +44,23 @@ enum counted_only { %s, COUNTED_ONLY_KINDS };
 
 // plan.Matching.
 enum matching { IN_ORDER = %d, OPPOSITE = %d, REVERSED = %d, MATCHINGS };
+
+// byhost.Pattern and byhost.Action.
+enum pattern { %s };
+enum action { %s };
+
+// The limits of package byhost.
+enum { LEAST_UNIT = %d, LONGEST_PART = %d, LONGEST_BLOCK = %d };
 `,
 		namesBelow[config.Call](int(config.Iallreduce)), config.Alltoallw, config.Neighbor, config.Send, config.NumCalls,
 		namesBelow[report.Reason](len(report.CallTotals{}.Passed)), namesBelow[report.Beyond](len(report.Totals{}.Beyond)),
-		plan.InOrder, plan.Opposite, plan.Reversed)
+		plan.InOrder, plan.Opposite, plan.Reversed,
+		prefixed("PATTERN_", namesBelow[byhost.Pattern](int(byhost.Patterns))), prefixed("STEP_", namesBelow[byhost.Action](int(byhost.Actions))),
+		byhost.LeastUnit, byhost.LongestPart, byhost.LongestBlock)
+}
+
+func prefixed(prefix, names string) string {
+	return prefix + strings.ReplaceAll(names, " ", " "+prefix)
 }
 
 // The handles and constants that the shim needs, and the names of their fields in C.
@@ -64,7 +78,7 @@ var (
 		constant abi.Constant
 	}{
 		{"proc_null", abi.ProcNull}, {"undefined", abi.Undefined}, {"in_place", abi.InPlace}, {"thread_multiple", abi.ThreadMultiple},
-		{"err_pending", abi.ErrPending}, {"cart", abi.Cart}, {"graph", abi.Graph}, {"dist_graph", abi.DistGraph},
+		{"err_pending", abi.ErrPending}, {"err_truncate", abi.ErrTruncate}, {"cart", abi.Cart}, {"graph", abi.Graph}, {"dist_graph", abi.DistGraph},
 		{"status_source", abi.StatusSource}, {"status_error", abi.StatusError}, {"status_ints", abi.StatusInts}, {"status_ignore", abi.StatusIgnore},
 	}
 )

@@ -22,7 +22,10 @@ func countedHooks() (hooks []hook) {
 		hooks = append(hooks, counted("MPIX_"+name+"_init", operands+" info request", "SCAN", "PERSISTENT"))
 	}
 	hooks = append(hooks,
-		counted("MPI_Barrier", "comm", "BARRIER", "BLOCKING"),
+		hook{
+			name: "MPI_Barrier", parameters: "comm", quick: uncounted + " && (hook_is_ignored(BARRIER_CALL) || hook_comm_passes(comm))",
+			slow: "hook_barrier", fields: []string{".counted = BARRIER", ".form = BLOCKING"},
+		},
 		counted("MPI_Ibarrier", "comm request", "BARRIER", "NON_BLOCKING"),
 		counted("MPI_Barrier_init", "comm info request", "BARRIER", "PERSISTENT"),
 		counted("MPIX_Barrier_init", "comm info request", "BARRIER", "PERSISTENT"),

@@ -40,7 +40,7 @@ int hook_comm_construct_for_mpi(const struct hook *h, arguments a) {
   int error = rt_call_mpi(h, a);
   const word comm = made_by(h, a, error);
   struct communicator *state;
-  if (comm && !(error = rt_comm_attach(comm, NULL, &state))) state->obstacle = OTHER, state->remote = NULL;
+  if (comm && !(error = rt_comm_attach(comm, NULL, &state))) state->obstacle = OTHER, state->remote = NULL, state->by_host = NULL;
   return error;
 }
 

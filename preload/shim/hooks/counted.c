@@ -1,4 +1,4 @@
-// The calls that the shim defines only to count them for the report. Each is counted once MPI has
+// The calls that the shim defines only to count them for the report, and Barrier, which a plan may make. Each is counted once MPI has
 // accepted it, which shows its arguments to be valid.
 #include <stdlib.h>
 
@@ -40,6 +40,12 @@ static void count(const struct hook *h, const arguments a, struct load load) {
   rt_request_list(r, rt_handle_load(a[h->request], 0));
 }
 
+static int barrier_as_usual(const struct hook *h, arguments a, struct call *call) { return (void)call, hook_collective_count(h, a); }
+
+static void count_barrier(struct call *call) {
+  rt_tally_add_call(&shared.counted_only[BARRIER], (struct load){.messages = call->state->crossings[ALLREDUCE].messages});
+}
+
 // A Barrier sends what an Allreduce of nothing would, and a Scan at least what a Reduce would.
 int hook_collective_count(const struct hook *h, arguments a) {
   const int error = rt_call_mpi(h, a);
@@ -47,6 +53,14 @@ int hook_collective_count(const struct hook *h, arguments a) {
   if (state && h->counted == BARRIER) count(h, a, (struct load){.messages = state->crossings[ALLREDUCE].messages});
   else if (state) count(h, a, rt_load_of_share(state, REDUCE, bytes_at(&h->send, a)));
   return error;
+}
+
+int hook_barrier(const struct hook *h, arguments a) {
+  struct communicator *state = NULL;
+  const int error = shared.engaged & 1u << BARRIER_CALL && !rt_go_is_entered() ? rt_comm_look_up(a[h->comm], &state) : 0;
+  if (error || !state || !state->by_host) return error ? error : hook_collective_count(h, a);
+  struct call call = {.index = BARRIER_CALL, .comm = state->handle, .state = state};
+  return coll_hosts_route(h, a, &call, barrier_as_usual, count_barrier);
 }
 
 int hook_window_make(const struct hook *h, arguments a) {

@@ -769,16 +769,16 @@ static const struct hook mpi_barrier_hook = {
     .bound = &(struct binding){0}, .name = "PMPI_Barrier", .own = mpi_barrier, .length = 1, .invoke = invoke_w,
     .counted = BARRIER, .form = BLOCKING, .comm = 1,
 };
-NOINLINE int mpi_barrier_slowly(word comm) { return hook_collective_count(&mpi_barrier_hook, (arguments){0, comm}); }
+NOINLINE int mpi_barrier_slowly(word comm) { return hook_barrier(&mpi_barrier_hook, (arguments){0, comm}); }
 NOINLINE int mpi_barrier_clocked(word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_barrier) *real = rt_hook_real(&mpi_barrier_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(comm) : mpi_barrier_slowly(comm));
+  return rt_clock_stop(start, real && (!shared.counting && (hook_is_ignored(BARRIER_CALL) || hook_comm_passes(comm))) ? real(comm) : mpi_barrier_slowly(comm));
 }
 static int mpi_barrier(word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_barrier_clocked(comm);
   __typeof__(mpi_barrier) *real = rt_hook_real(&mpi_barrier_hook);
-  return real && (!shared.counting) ? real(comm) : mpi_barrier_slowly(comm);
+  return real && (!shared.counting && (hook_is_ignored(BARRIER_CALL) || hook_comm_passes(comm))) ? real(comm) : mpi_barrier_slowly(comm);
 }
 __typeof__(mpi_barrier) PMPI_Barrier __attribute__((alias("mpi_barrier")));
 NOINLINE int mpi_barrier_profiled(word comm) { return rt_call_profiler(&mpi_barrier_hook, (arguments){0, comm}); }

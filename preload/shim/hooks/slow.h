@@ -22,6 +22,7 @@ void hook_comms_start(void);
 
 // counted.c
 int hook_collective_count(const struct hook *h, arguments a);
+int hook_barrier(const struct hook *h, arguments a);
 int hook_window_make(const struct hook *h, arguments a);
 int hook_window_access(const struct hook *h, arguments a);
 

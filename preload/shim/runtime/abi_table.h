@@ -22,6 +22,7 @@ struct abi {
   int in_place; // MPI_IN_PLACE
   int thread_multiple; // MPI_THREAD_MULTIPLE
   int err_pending; // MPI_ERR_PENDING
+  int err_truncate; // MPI_ERR_TRUNCATE
   int cart; // MPI_CART
   int graph; // MPI_GRAPH
   int dist_graph; // MPI_DIST_GRAPH
@@ -50,6 +51,7 @@ struct abi {
   .in_place = 1, \
   .thread_multiple = 3, \
   .err_pending = 19, \
+  .err_truncate = 15, \
   .cart = 1, \
   .graph = 2, \
   .dist_graph = 3, \
@@ -76,6 +78,7 @@ struct abi {
   .in_place = -1, \
   .thread_multiple = 3, \
   .err_pending = 18, \
+  .err_truncate = 14, \
   .cart = 2, \
   .graph = 1, \
   .dist_graph = 3, \
@@ -102,6 +105,7 @@ struct abi {
   .in_place = 1, \
   .thread_multiple = 4096, \
   .err_pending = 18, \
+  .err_truncate = 15, \
   .cart = 211, \
   .graph = 212, \
   .dist_graph = 213, \

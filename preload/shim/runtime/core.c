@@ -22,6 +22,7 @@
   X(void, ForgetType, word)                                           \
   X(enum next, Begin, struct call *)                                  \
   X(void, End, struct call *)                                         \
+  X(void, Plan, struct call *, struct route *)                        \
   X(void, PrintRaw, struct call *, int64_t)                           \
   X(void, Restart, word)                                              \
   X(void, Release, word)                                              \
@@ -120,6 +121,7 @@ void rt_core_agree(struct communicator *state) { IN_GO(core.Agree(state)); }
 void rt_core_forget(word communicator) { IN_GO(core.Forget(communicator)); }
 void rt_core_forget_type(word description) { IN_GO(core.ForgetType(description)); }
 void rt_core_end(struct call *call) { IN_GO(core.End(call)); }
+void rt_core_plan(struct call *call, struct route *route) { IN_GO(core.Plan(call, route)); }
 void rt_core_print_raw(struct call *call, int64_t nanoseconds) { IN_GO(core.PrintRaw(call, nanoseconds)); }
 void rt_core_restart(word persistent) { IN_GO(core.Restart(persistent)); }
 void rt_core_release(word persistent) { IN_GO(core.Release(persistent)); }

@@ -19,6 +19,7 @@ void rt_core_forget_type(word description);
 
 enum next rt_core_begin(struct call *call);
 void rt_core_end(struct call *call);
+void rt_core_plan(struct call *call, struct route *route);
 void rt_core_print_raw(struct call *call, int64_t nanoseconds);
 void rt_core_restart(word persistent);
 void rt_core_release(word persistent);

@@ -25,9 +25,11 @@ typedef void error_handler_fn(word *comm, int *error, ...);
 #define PMPI_FUNCTIONS(X)                                                                                                  \
   X(Abi_get_version, int *major, int *minor)                                                                               \
   X(Abort, word comm, int code)                                                                                            \
+  X(Barrier, word comm)                                                                                                    \
   X(Cart_create, word comm, int axes, const int *extents, const int *periodic, int reorder, word *made)                    \
   X(Cart_shift, word comm, int axis, int shift, int *source, int *destination)                                             \
   X(Cartdim_get, word comm, int *axes)                                                                                     \
+  X(Comm_call_errhandler, word comm, int error)                                                                            \
   X(Comm_create_errhandler, error_handler_fn *function, word *made)                                                        \
   X(Comm_create_keyval, attribute_copy_fn *on_copy, attribute_delete_fn *on_delete, int *key, void *unused)                \
   X(Comm_free, word *comm)                                                                                                 \
@@ -56,6 +58,7 @@ typedef void error_handler_fn(word *comm, int *error, ...);
   X(Ineighbor_alltoall, PMPI_ALLTOALL_PARAMETERS, word *request)                                                           \
   X(Ineighbor_alltoallv, PMPI_ALLTOALLV_PARAMETERS, word *request)                                                         \
   X(Ineighbor_alltoallw, PMPI_ALLTOALLW_PARAMETERS, word *request)                                                         \
+  X(Irecv, PMPI_SEND_PARAMETERS, word *request)                                                                            \
   X(Irsend, PMPI_SEND_PARAMETERS, word *request)                                                                           \
   X(Isend, PMPI_SEND_PARAMETERS, word *request)                                                                            \
   X(Neighbor_alltoall, PMPI_ALLTOALL_PARAMETERS)                                                                           \
@@ -63,6 +66,7 @@ typedef void error_handler_fn(word *comm, int *error, ...);
   X(Neighbor_alltoallw, PMPI_ALLTOALLW_PARAMETERS)                                                                         \
   X(Pack_size, int count, word type, word comm, int *size)                                                                 \
   X(Query_thread, int *level)                                                                                              \
+  X(Reduce_local, const void *in, void *in_out, int count, word type, word op)                                             \
   X(Request_free, word *request)                                                                                           \
   X(Request_get_status, word request, int *done, word status_at)                                                           \
   X(Sendrecv, word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count,                \
@@ -77,9 +81,11 @@ typedef void error_handler_fn(word *comm, int *error, ...);
   X(Type_create_keyval, attribute_copy_fn *on_copy, attribute_delete_fn *on_delete, int *key, void *unused)                \
   X(Type_free, word *type)                                                                                                 \
   X(Type_get_attr, word type, int key, struct derived **value, int *found)                                                 \
+  X(Type_get_extent, word type, intptr_t *lower_bound, intptr_t *extent)                                                   \
   X(Type_set_attr, word type, int key, struct derived *value)                                                              \
   X(Type_size_x, word type, int64_t *size)                                                                                 \
   X(Wait, word request_at, word status_at)                                                                                 \
+  X(Waitall, int count, word requests_at, word statuses_at)                                                                \
   X(Win_create_keyval, attribute_copy_fn *on_copy, attribute_delete_fn *on_delete, int *key, void *unused)                 \
   X(Win_get_attr, word window, int key, struct communicator **value, int *found)                                           \
   X(Win_set_attr, word window, int key, struct communicator *value)

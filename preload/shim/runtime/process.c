@@ -31,6 +31,8 @@ static void default_fp(struct go_entry *e) {
 }
 
 static void restore_fp(const struct go_entry *e) { __builtin_ia32_ldmxcsr(e->fp_control); }
+
+uint32_t rt_fp_mode(void) { return __builtin_ia32_stmxcsr() & ~0x3fu; }
 #elif defined __aarch64__
 static void default_fp(struct go_entry *e) {
   __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr; msr fpcr, xzr" : "=r"(e->fp_control), "=r"(e->fp_status));
@@ -38,6 +40,12 @@ static void default_fp(struct go_entry *e) {
 
 static void restore_fp(const struct go_entry *e) {
   __asm__ volatile("msr fpcr, %0; msr fpsr, %1" : : "r"(e->fp_control), "r"(e->fp_status));
+}
+
+uint32_t rt_fp_mode(void) {
+  uint64_t control;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+  return control;
 }
 #else
 #error "the drop-in runs on amd64 and arm64"

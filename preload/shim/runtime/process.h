@@ -20,6 +20,9 @@ int rt_go_is_entered(void);
 // The core calls this before and after it waits in MPI. It is then on the thread's own stack, so signals may come.
 void rt_go_waiting(int on);
 
+// This thread's floating-point mode: its rounding, its traps and what it does with subnormals.
+uint32_t rt_fp_mode(void);
+
 // Runs load, which starts the Go runtime, and undoes what that changes in the process.
 void rt_go_load(void (*load)(void));
 

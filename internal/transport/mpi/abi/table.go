@@ -17,6 +17,9 @@ const (
 	BitAnd
 	BitOr
 	BitXor
+	LogicalAnd
+	LogicalOr
+	LogicalXor
 	NoOp
 	Byte
 	Char
@@ -71,6 +74,9 @@ var handles = [Handles]struct {
 	BitAnd:               {"BAND", "mpi_op_band", 0x58000006, 0x28},
 	BitOr:                {"BOR", "mpi_op_bor", 0x58000008, 0x29},
 	BitXor:               {"BXOR", "mpi_op_bxor", 0x5800000a, 0x2a},
+	LogicalAnd:           {"LAND", "mpi_op_land", 0x58000005, 0x30},
+	LogicalOr:            {"LOR", "mpi_op_lor", 0x58000007, 0x31},
+	LogicalXor:           {"LXOR", "mpi_op_lxor", 0x58000009, 0x32},
 	NoOp:                 {"NO_OP", "mpi_op_no_op", 0x5800000e, 0x3d},
 	Byte:                 {"BYTE", "mpi_byte", 0x4c00010d, 0x247},
 	Char:                 {"CHAR", "mpi_char", 0x4c000101, 0x243},
