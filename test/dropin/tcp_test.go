@@ -30,12 +30,12 @@ func eachTransport(t *testing.T, names []string, f func(t *testing.T, m testenv.
 	})
 }
 
-// wantSocketRatio checks that the socket layer compressed at least some bytes, by a ratio between two limits.
-func (o *outcome) wantSocketRatio(t *testing.T, bytes int64, least, most float64) {
+// wantSocketRatio checks that the socket layer compressed at least some bytes, by at least some ratio.
+func (o *outcome) wantSocketRatio(t *testing.T, bytes int64, least float64) {
 	t.Helper()
 	s := o.report.Sockets
-	if ratio := float64(s.CompressedBytes) / float64(s.FrameBytes); s.CompressedBytes < bytes || !(least <= ratio && ratio <= most) || !s.Measured {
-		t.Errorf("want %d bytes compressed on the sockets, by %v to %v: %+v\n%s", bytes, least, most, s, o.report.Table())
+	if ratio := float64(s.CompressedBytes) / float64(s.FrameBytes); s.CompressedBytes < bytes || !(ratio >= least) || !s.Measured {
+		t.Errorf("want %d bytes compressed on the sockets, by %v or more: %+v\n%s", bytes, least, s, o.report.Table())
 	}
 }
 
@@ -46,11 +46,8 @@ func (o *outcome) wantSocketsLeftAlone(t *testing.T) {
 	}
 }
 
-const (
-	anyRatio = 1e9
-	// beneathBytes is most of the array that each case of testdata/beneath.c moves.
-	beneathBytes = 300_000
-)
+// beneathBytes is most of the array that each case of testdata/beneath.c moves.
+const beneathBytes = 300_000
 
 func TestMessagesOverTCPMatchPlainMPI(t *testing.T) {
 	eachTransport(t, []string{"messages"}, func(t *testing.T, m testenv.MPI, transport, programs []string) {
@@ -68,7 +65,7 @@ func TestMessagesOverTCPMatchPlainMPI(t *testing.T) {
 			o := run(t, m, overTCP(2, append(transport, always, "SKEIN_LOSSY_CALLS=send", "SKEIN_BOUND="+j.bound)...), programs[0], args...)
 			wantOnce(t, o.Stdout, hash)
 			o.wantChanged(t, j.bound)
-			o.wantSocketRatio(t, o.report.PointToPoint.Bytes/2, 1.1, anyRatio)
+			o.wantSocketRatio(t, o.report.PointToPoint.Bytes/2, 1.1)
 		}
 	})
 }
@@ -79,12 +76,12 @@ func TestSocketsCompressAllThatMPISends(t *testing.T) {
 		cases := []string{"one_sided", "non_blocking", "shift"}
 		o := run(t, m, overTCP(2, append(transport, always)...), programs[0], cases...)
 		o.wantCases(t, cases)
-		o.wantSocketRatio(t, (4+3+2)*beneathBytes, 2, anyRatio)
+		o.wantSocketRatio(t, (4+3+2)*beneathBytes, 2)
 
 		cases = []string{"overwritten", "one_way", "backwards"}
 		o = run(t, m, overTCP(2, append(transport, always, "SKEIN_HISTORY=8MiB")...), programs[1], cases...)
 		o.wantCases(t, cases)
-		o.wantSocketRatio(t, o.report.PointToPoint.Bytes/2, 1.25*withoutHistory, anyRatio)
+		o.wantSocketRatio(t, o.report.PointToPoint.Bytes/2, 1.25*withoutHistory)
 	})
 }
 
@@ -103,7 +100,7 @@ func TestSocketLayerKeepsToItsOwn(t *testing.T) {
 		}
 		alone := func(t *testing.T, o *outcome) { o.wantSocketsLeftAlone(t) }
 		check("default settings, on unequal hosts", testenv.Job{Ranks: 5, PerHost: 2, Rate: "250mbit"}, "shift file", func(t *testing.T, o *outcome) {
-			o.wantSocketRatio(t, 6*beneathBytes, 2, anyRatio)
+			o.wantSocketRatio(t, 6*beneathBytes, 2)
 		})
 		check("paused, and the program's own socket", overTCP(2, always), "paused own_socket", alone)
 		check("no memory", overTCP(2, always, "SKEIN_SOCKET_MEMORY=0"), "shift", alone)
@@ -120,7 +117,7 @@ func TestSocketLayerKeepsToItsOwn(t *testing.T) {
 					o.wantSocketsLeftAlone(t)
 					wantOnce(t, o.report.Table(), "the transport of 2 ranks goes round the C library")
 				} else { // Skein's hooks come first, and hand the calls on.
-					o.wantSocketRatio(t, 2*beneathBytes, 2, anyRatio)
+					o.wantSocketRatio(t, 2*beneathBytes, 2)
 				}
 			})
 		}
