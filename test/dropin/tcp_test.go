@@ -51,10 +51,12 @@ const beneathBytes = 300_000
 
 func TestMessagesOverTCPMatchPlainMPI(t *testing.T) {
 	eachTransport(t, []string{"messages"}, func(t *testing.T, m testenv.MPI, transport, programs []string) {
-		// Without Skein too, MPICH 5.0 and MVAPICH 4.1 hang in this program over UCX's TCP, and probes of libfabric's
-		// sockets provider give wrong lengths. The next test covers those transports.
-		if slices.Contains(transport, "MPIR_CVAR_CH4_NETMOD=ucx") || slices.Contains(transport, "FI_PROVIDER=sockets") {
-			return
+		// Without Skein too, MPICH 5.0 and MVAPICH 4.1 hang in this program over UCX's TCP, Open MPI's progress thread
+		// often stalls in it, and probes of libfabric's sockets provider give wrong lengths. The next test covers those transports.
+		for _, faulty := range []string{"MPIR_CVAR_CH4_NETMOD=ucx", "OMPI_MCA_btl_tcp_progress_thread=1", "FI_PROVIDER=sockets"} {
+			if slices.Contains(transport, faulty) {
+				return
+			}
 		}
 		for seed, j := range []struct {
 			rounds, threads int
