@@ -131,9 +131,14 @@ func Default() Settings {
 	return Settings{Lossy: allCalls &^ (1 << Bcast), MinBytes: defaultMinBytes, History: defaultHistory, SocketMemory: defaultSocketMemory}
 }
 
+// MinBytesIsDefault reports whether the user has left MinBytes unset.
+func (s *Settings) MinBytesIsDefault() bool {
+	return s.MinBytes == defaultMinBytes && s.sources[minBytesVar] == ""
+}
+
 // MinBytesFor is MinBytes, except that its default is lower for messages.
 func (s *Settings) MinBytesFor(c Call) int {
-	if c == Send && s.MinBytes == defaultMinBytes && s.sources[minBytesVar] == "" {
+	if c == Send && s.MinBytesIsDefault() {
 		return defaultMinMessageBytes
 	}
 	return s.MinBytes

@@ -19,6 +19,7 @@ const (
 	modeVar     = "SKEIN_MODE"
 	boundVar    = "SKEIN_BOUND"
 	reportVar   = "SKEIN_REPORT"
+	historyVar  = "SKEIN_HISTORY"
 	minBytesVar = "SKEIN_MIN_BYTES"
 )
 
@@ -57,7 +58,7 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *Level { return &s.Level }, oneOf[Level](levelNames)),
 	bind(Variable{Name: minBytesVar, Flag: "min-bytes", Usage: "calls below this `SIZE`, such as 64KiB, go straight to MPI"},
 		func(s *Settings) *int { return &s.MinBytes }, ParseBytes),
-	bind(Variable{Name: "SKEIN_HISTORY", optional: true, Flag: "history", Usage: "the most memory, a `SIZE` such as 64MiB, in which a rank keeps messages to predict later ones; 0 for none"},
+	bind(Variable{Name: historyVar, optional: true, Flag: "history", Usage: "the most memory, a `SIZE` such as 64MiB, in which a rank keeps messages to predict later ones; 0 for none"},
 		func(s *Settings) *int { return &s.History }, ParseBytes),
 	bind(Variable{Name: "SKEIN_SOCKET_MEMORY", optional: true, Flag: "socket-memory", Usage: "the most memory, a `SIZE` such as 32MiB, that a rank takes to compress MPI's TCP connections; 0 leaves them alone"},
 		func(s *Settings) *int { return &s.SocketMemory }, ParseBytes),

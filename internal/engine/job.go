@@ -5,6 +5,7 @@ package engine
 
 import (
 	"cmp"
+	"os"
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
@@ -67,7 +68,7 @@ func (j *Job) UsesHistory() bool { return j.selector.UsesHistory() }
 // KeepHistory gives the job a history cache, which uses one tag of the world until [Job.Close] and gets its memory
 // from allocate. It comes before any call, and does not communicate.
 func (j *Job) KeepHistory(world transport.Comm, tag int, allocate func(bytes int) []byte) {
-	j.history = history.New(world, tag, j.settings.History, allocate)
+	j.history = history.New(world, tag, j.settings.HistoryLimit(os.DirFS("/"), j.selector.RanksOnHost()), allocate)
 }
 
 // Close waits until none of the job's own messages is on its way. It is collective if the job keeps history.
@@ -82,6 +83,9 @@ func (j *Job) Close() error {
 func (j *Job) Threshold(call config.Call, bound codec.Bound) int {
 	return j.selector.Threshold(call, bound)
 }
+
+// WriteThreshold is [selector.Selector.WriteThreshold].
+func (j *Job) WriteThreshold() int { return j.selector.WriteThreshold() }
 
 // SetSocketsCompress is [selector.Selector.SetSocketsCompress].
 func (j *Job) SetSocketsCompress(on bool) { j.selector.SetSocketsCompress(on) }

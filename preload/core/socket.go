@@ -29,7 +29,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -93,7 +92,7 @@ func (j *job) leastOnSockets() int {
 	if j.settings.SocketMemory == 0 || j.settings.AdaComp != nil {
 		return math.MaxInt
 	}
-	return min(j.engine.Threshold(config.Send, codec.Bound{}), j.engine.Threshold(config.Send, j.settings.BoundFor(config.Send)))
+	return min(j.engine.WriteThreshold(), j.engine.Threshold(config.Send, j.settings.BoundFor(config.Send)))
 }
 
 func (j *job) ownEndpoints() []endpoint.Endpoint {

@@ -30,6 +30,9 @@ const (
 	// leastFitted is the shortest array that repays the time of a least-squares
 	// fit.
 	leastFitted = 1024
+	// A shorter array is fitted while that saves fitBytes, and otherwise once in
+	// fitGap steps of its series.
+	fitBytes, fitGap = 32, 16
 )
 
 // A model says how to predict an array: its parents, and their weights as
@@ -81,13 +84,13 @@ func (c *Coder) Choose(earlier, others []*Record, share float64) (parents []*Rec
 		return nil, float64(8 * c.Width)
 	}
 	var predictions, best sketch
-	predictions.take(c.values, c.Width, 1)
-	alone := min(c.numbering.cost(c.sketch[:], predictions[:])+lengthBits+1, float64(8*c.Width))
+	alone := c.costAlone()
 
 	var room [MaxOrder + fitLatest + MaxOthers]*Record
 	chain, chosen := c.chain(room[:0], earlier), model{cost: math.Inf(1)}
 	if len(chain) > 0 && c.previous == 0 {
 		c.previous, c.alone = chain[0].ID, chain[0].alone
+		c.unfitted = chain[0].unfitted + 1
 	}
 	if c.alone > 0 {
 		alone = min(alone, c.alone)
@@ -101,11 +104,14 @@ func (c *Coder) Choose(earlier, others []*Record, share float64) (parents []*Rec
 			break
 		}
 	}
-	if c.count() >= leastFitted && chosen.cost > 1 {
+	if (c.count() >= leastFitted || c.FitsShort && c.count() >= samples && c.unfitted%fitGap == 1) && chosen.cost > 1 {
 		if chosen.cost > alone {
 			clear(best[:])
 		}
 		if r := c.fit(widen(chain, earlier, others), &best); r.cost < chosen.cost {
+			if (min(chosen.cost, alone)-r.cost)*float64(c.count()) >= 8*fitBytes {
+				c.unfitted = 0
+			}
 			chosen = r
 		}
 	}
@@ -114,6 +120,13 @@ func (c *Coder) Choose(earlier, others []*Record, share float64) (parents []*Rec
 	}
 	c.model = chosen
 	return c.model.parents[:chosen.count], bits
+}
+
+// costAlone estimates the bits a value that the array takes without parents.
+func (c *Coder) costAlone() float64 {
+	var neighbours sketch
+	neighbours.take(c.values, c.Width, 1)
+	return min(c.numbering.cost(c.sketch[:], neighbours[:])+lengthBits+1, float64(8*c.Width))
 }
 
 // chain appends the record most similar to the array, then the one that was

@@ -27,6 +27,8 @@ type Alone interface {
 // To write: Begin, perhaps Repeat or Choose, and Append. To read: Read. Then perhaps Keep, and End.
 type Coder struct {
 	Summary // of the array
+	// FitsShort lets [Coder.Choose] fit short arrays too, in the series where that gains.
+	FitsShort bool
 
 	given, values []byte // before rounding, and after
 	precision     segment.Precision

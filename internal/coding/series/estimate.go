@@ -18,6 +18,23 @@ func (c *Coder) Follow(earlier []*Record) {
 	}
 }
 
+// WouldSave estimates the share of the array's bytes that r, as its only parent,
+// would save beyond the parents that it has. It is zero if that is within the
+// error of a sample.
+func (c *Coder) WouldSave(r *Record) float64 {
+	const errorBits = 2
+	now := c.costAlone()
+	if c.model.count > 0 {
+		now = c.model.cost + lengthBits
+	} else if c.alone > 0 {
+		now = min(now, c.alone)
+	}
+	if bits := now - c.numbering.cost(c.sketch[:], r.sketch[:]) - lengthBits; bits > errorBits && !c.repeats {
+		return bits / float64(8*c.Width)
+	}
+	return 0
+}
+
 // Round rounds the samples of an exact array's summary to a pointwise
 // precision, so that estimates are as if the array had been rounded.
 func (s *Summary) Round(p segment.Precision) {

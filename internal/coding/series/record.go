@@ -47,6 +47,7 @@ type Summary struct {
 
 	previous uint64  // the ID of the most similar earlier record
 	alone    float64 // the bits a value that this series last took without history, or 0 if unknown
+	unfitted int     // the steps of this series since a fit last gained
 	sketch   sketch
 }
 

@@ -35,7 +35,7 @@ func (e *Executor) Remember(frames, values []byte, p segment.Precision, how Reme
 		frames, rounding := e.Encode(frames, values, how.Total, p)
 		return frames, rounding, 0
 	case history.TooLong:
-		return frames, segment.Rounding{}, 0
+		return frames, segment.Rounding{}, saved
 	default:
 		f.remembered, f.body = true, body
 		f.writeHeader(frames[len(frames):start])

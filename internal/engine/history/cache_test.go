@@ -162,6 +162,7 @@ func TestAThousandPeersShareTheLimit(t *testing.T) {
 func TestAnEntryTakesNoMoreThanItCountsFor(t *testing.T) {
 	const longestPiece = 186 << 10
 	l, before := New(&rank{world: &world{}}, 0, 64<<20, onHeap), liveHeap()
+	l.store.grow()
 	for i := 0; l.store.entries.left() > 0; i++ {
 		p := l.peer(i % 1000)
 		for _, bytes := range []int{longestPiece / 2, longestPiece - series.PageBytes, longestPiece} {

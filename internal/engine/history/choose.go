@@ -30,12 +30,13 @@ func (c *Cache) parentsOf(p *peer, records []*series.Record) (f parentSet) {
 // choose gives parents that the peer is sure to hold. late says that better ones have no ack yet.
 func (c *Cache) choose(p *peer, to Address, coder *series.Coder) (parents parentSet, repeats, late bool) {
 	if same := c.store.contents[content{p, coder.Bytes, coder.Checksum}]; same != nil && !same.acked {
-		late = true
+		late = coder.Bytes > 2*lateAckBytes
 	} else if same != nil && coder.Repeat(&same.Record) {
 		parents.entries[0], parents.count = same, 1
 		p.noteParents(&parents, same.id())
 		return parents, true, false
 	}
+	coder.FitsShort = true
 	c.listEarlier(p, bucket{p, coder.Shape, to.place(), true})
 	c.listEchoes(p, bucket{p, coder.Shape, to.place(), false})
 	records, best := coder.Choose(c.earlier, c.echoes, to.LeastSaving)
@@ -44,7 +45,7 @@ func (c *Cache) choose(p *peer, to Address, coder *series.Coder) (parents parent
 		return parents, false, late
 	}
 	records, bits := coder.Choose(c.usable, c.echoes, to.LeastSaving)
-	return c.parentsOf(p, records), false, late || bits > best+lateAckBits
+	return c.parentsOf(p, records), false, late || bits > best+max(lateAckBits, lateAckBytes*8*float64(coder.Width)/float64(coder.Bytes))
 }
 
 // noteParents remembers where the peer's latest piece was predicted from. A transport cuts a long

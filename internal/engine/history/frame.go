@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 	"github.com/skein-hpc/skein/internal/coding/series"
@@ -13,21 +14,24 @@ import (
 // The body of a frame with history holds, in order:
 //
 //   - a byte with these flags and the number of parents;
-//   - as varints, the writer's rank, the entry's id, its place if it is to be kept, and the parents' ids;
+//   - as varints, the writer's rank, the entry's id, its place if it is to be kept, and the parents' ids,
+//     each as its difference from the id before;
 //   - a body of package series;
 //   - notices, and then a byte with their length.
 const (
 	parentsMask = 0x0f
 	keepFlag    = 0x10
 	urgentFlag  = 0x20
+	growFlag    = 0x40 // the writer's history gains, so the reader's may take its whole limit
 )
 
 const (
 	// ShortestPiece is the fewest bytes that are worth an entry.
-	ShortestPiece = 1 << 10
+	ShortestPiece = 256
 	// An ack that waits for a frame to carry it keeps the newest entries from being used. If that costs
-	// more than lateAckBits a value, the next urgentGenerations frames of the series ask for an ack at once.
-	lateAckBits, urgentGenerations = 0.5, 64
+	// more than lateAckBits a value, and more than the lateAckBytes that a packet of its own would take, the
+	// next urgentGenerations frames of the series ask for an ack at once.
+	lateAckBits, lateAckBytes, urgentGenerations = 0.5, 64, 64
 )
 
 // Address says where a piece goes. Only that one peer may read the piece.
@@ -57,7 +61,7 @@ const (
 )
 
 // Write appends a body for the array that coder has begun, if it takes no more than most bytes.
-// It also estimates the bytes that history saved.
+// It also estimates the bytes that history saved, or would have saved with more memory.
 func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alone series.Alone) (body []byte, saved int, _ Outcome) {
 	c.tick(1, coder.Bytes, true)
 	defer c.flush()
@@ -70,18 +74,20 @@ func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alo
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if length > most {
+	saved = c.store.missed(bucket{e.peer, coder.Shape, e.place, true}, coder)
+	if e.parents.count > 0 && length <= most {
+		saved += max(coder.Alone()-length, 0)
+	}
+	if c.store.noteWritten(coder.Bytes, saved); length > most {
 		e.releaseSent, e.releaseReceived = true, true // The peer never hears of it.
 		c.acknowledge(e)
 		c.retire(e)
-		return dst, 0, TooLong
+		return dst, saved, TooLong
 	}
 	if len(e.Pages) > 0 {
 		coder.Keep(&e.Record)
 		c.store.publish(e)
-	}
-	if e.parents.count > 0 {
-		saved = max(coder.Alone()-length, 0)
+		c.store.growth.sample(e)
 	}
 	with := e.peer.appendNotices(body, min(most-length, math.MaxUint8))
 	return append(with, byte(len(with)-len(body))), saved, Written
@@ -112,10 +118,14 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 		e = c.admit(p, p.written, 0)
 	}
 	if e == nil {
+		c.noteRefused(bucket{p, coder.Shape, to.place(), true}, coder, late)
 		c.dropParents(&parents)
 		return nil, dst
 	}
 	flags := byte(parents.count)
+	if c.store.growth.gains {
+		flags |= growFlag
+	}
 	p.unacked += e.weight()
 	if e.parents, e.place = parents, to.place(); len(e.Pages) > 0 {
 		flags |= keepFlag
@@ -135,8 +145,9 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 	if flags&keepFlag != 0 {
 		dst = wire.AppendVarint(dst, int(e.place))
 	}
+	before := e.ID
 	for _, parent := range parents.all() {
-		dst = wire.AppendVarint(dst, int(parent.ID))
+		dst, before = wire.AppendVarint(dst, int(kernel.Zigzag(parent.ID-before))), parent.ID
 	}
 	return e, dst
 }
@@ -166,6 +177,9 @@ func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone series.Alone, 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.store.reuse.noteFrame(len(dst), int(h.flags&parentsMask))
+	if h.flags&growFlag != 0 {
+		c.store.grow()
+	}
 	p := c.peer(h.writer)
 	if h.flags&keepFlag == 0 {
 		p.notify(release(h.id), 0)
@@ -205,8 +219,10 @@ func (c *Cache) open(h *head, body []byte) ([]byte, error) {
 	if r.Failed() || h.flags&parentsMask > series.MaxParents || h.id.own() || c.store.named[name{p, h.id}] != nil {
 		return nil, errHead
 	}
+	named := h.id.flipped()
 	for i := range h.flags & parentsMask {
-		parent := c.store.named[name{p, id(r.Varint(0, math.MaxInt)).flipped()}]
+		named += id(kernel.Unzigzag(uint64(r.Varint(0, math.MaxInt))))
+		parent := c.store.named[name{p, named.flipped()}]
 		if parent == nil || len(parent.Pages) == 0 {
 			return nil, fmt.Errorf("it needs an earlier message that this rank does not hold, so its history disagrees with that of rank %d", h.writer)
 		}

@@ -21,6 +21,7 @@ type store struct {
 	allocate       func(bytes int) []byte
 	entries, pages quota
 	reuse          reuse
+	growth         growth
 	idleEntries    []*entry
 	idlePages      []*series.Page
 	epoch          int
@@ -71,8 +72,9 @@ type links struct {
 
 func newStore(limit int, allocate func(int) []byte) store {
 	entries := limit / bytesPerEntry
+	pages := (limit - entries*entryBytes) / series.PageBytes
 	return store{
-		allocate: allocate, entries: quota{most: entries}, pages: quota{most: (limit - entries*entryBytes) / series.PageBytes},
+		allocate: allocate, entries: quota{most: entries}, pages: quota{most: min(pages, firstPages)}, growth: growth{limit: pages},
 		named: map[name]*entry{}, contents: map[content]*entry{}, buckets: map[bucket]*entry{},
 	}
 }
@@ -113,7 +115,7 @@ func (s *store) take(p *peer, i id, pages int) *entry {
 	for len(s.idlePages) < pages {
 		slab := memory.View[series.Page](s.allocate(min(max(s.pages.made, leastSlab), mostSlab, s.pages.most-s.pages.made) * series.PageBytes))
 		if len(slab) == 0 { // The process is out of memory, so what there is must do.
-			s.pages.most = s.pages.made
+			s.pages.most, s.growth.limit = s.pages.made, s.pages.made
 			return nil
 		}
 		for k := range slab {

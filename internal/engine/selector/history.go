@@ -21,6 +21,8 @@ const (
 	firstBackoff, lastBackoff = 8, 64
 	// A piece counts as at least leastPiece bytes of a window, since it takes at least that much of history's memory.
 	leastPiece = 8 << 10
+	// In a write under shortestWrite bytes, a frame's own headers take most of what history saves.
+	shortestWrite = 512
 )
 
 // HistoryPolicy decides whether a class of calls uses history. It judges by windows. A window lasts until half of
@@ -35,6 +37,9 @@ type HistoryPolicy struct {
 	offBytes, backoff   int // the bytes until history is tried again, and the length of this backoff in windows
 }
 
+// RanksOnHost is the number of ranks that share a host's link and memory.
+func (s *Selector) RanksOnHost() int { return s.ranksOnHost }
+
 // hostLink is the time of a byte while some of a host's ranks send at once.
 func (s *Selector) hostLink() float64 { return s.machine.Link * math.Sqrt(float64(s.ranksOnHost)) }
 
@@ -42,6 +47,19 @@ func (s *Selector) hostLink() float64 { return s.machine.Link * math.Sqrt(float6
 func (s *Selector) UsesHistory() bool {
 	mode := s.settings.Mode
 	return s.settings.History > 0 && (mode == config.Always || mode == config.Auto && QuickestHistoryLink < s.hostLink())
+}
+
+// WriteThreshold is the least length at which an exact write to a socket may be compressed, or math.MaxInt if none
+// is. History lets writes gain that are shorter than the default for messages.
+func (s *Selector) WriteThreshold() int {
+	least := s.thresholds[config.Send][0]
+	switch {
+	case least == math.MaxInt || !s.UsesHistory() || !s.settings.MinBytesIsDefault():
+		return least
+	case s.settings.Mode == config.Always:
+		return shortestWrite
+	}
+	return min(least, s.messageThreshold(false, shortestWrite))
 }
 
 // HistoryPolicyFor gives the policy for a call's class. It needs [Selector.UsesHistory] to hold.
