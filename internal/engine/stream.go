@@ -20,7 +20,7 @@ import (
 // never calls MPI. One goroutine at a time may encode, and any number may use the other methods.
 //
 // A stream frame holds, in order: a checksum of the whole piece; the lengths of the bytes before and
-// after the piece's whole words; those bytes; and the words, as a frame of package executor.
+// after the piece's whole words; those bytes, the former without zeros; and the words, as a frame of package executor.
 type StreamCodec struct {
 	job     *Job
 	history *history.Cache // nil without history
@@ -70,9 +70,9 @@ func (s *StreamCodec) Encode(room []byte, p *StreamPiece) (frame []byte, skips i
 
 	frame = binary.LittleEndian.AppendUint32(room[:0], crc32.Checksum(p.Bytes, castagnoli))
 	frame = wire.AppendVarint(wire.AppendVarint(frame, start), len(p.Bytes)-end)
-	wrapping := len(frame) + p.Cost
-	frame = append(append(frame, p.Bytes[:start]...), p.Bytes[end:]...)
-	what.Peer, what.Total, what.Margin = p.Peer, len(what.values)+p.Following, wrapping
+	frame = append(appendSparse(frame, p.Bytes[:start]), p.Bytes[end:]...)
+	wrapping := len(frame) + p.Cost - (len(p.Bytes) - len(what.values))
+	what.Peer, what.Total, what.Margin = p.Peer, len(what.values)+p.Following, max(wrapping, 0)
 	what.private = e.wantsHistory(len(what.values))
 	if !what.private && s.history != nil {
 		s.history.Poll()
@@ -102,7 +102,8 @@ func (s *StreamCodec) Decode(room, frame []byte) (int, error) {
 	}
 	r := wire.NewReader(frame)
 	checksum, before, after := uint32(r.Fixed(4)), r.Varint(0, len(room)), r.Varint(0, len(room))
-	head, tail := r.Take(before), r.Take(after)
+	readSparse(room[:before], &r)
+	tail := r.Take(after)
 	coded := r.Rest()
 	_, words := executor.FirstFrame(coded)
 	if r.Failed() || words < 4 || before+words+after > len(room) {
@@ -115,7 +116,6 @@ func (s *StreamCodec) Decode(room, frame []byte) (int, error) {
 	if s.history != nil && !executor.NeedsHistory(coded) {
 		s.history.Poll()
 	}
-	copy(room, head)
 	length := before + words + copy(room[before+words:], tail)
 	if crc32.Checksum(room[:length], castagnoli) != checksum {
 		return 0, errStreamChecksum

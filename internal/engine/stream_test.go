@@ -128,6 +128,39 @@ func TestStreamCodecPredictsEachFragmentOfALongMessage(t *testing.T) {
 	}
 }
 
+func TestStreamCodecPredictsShortPieces(t *testing.T) {
+	ends, rng, values := newStreamEnds(1<<20), rand.New(rand.NewPCG(1, 1)), make([]float64, 65)
+	for i := range values {
+		values[i] = 1 + rng.Float64()
+	}
+	var wire int
+	for range 8 {
+		for i := range values {
+			values[i] += 1e-12
+		}
+		wire = ends.pass(t, 1, memory.Bytes(values))
+	}
+	if wire > 2*len(values) {
+		t.Errorf("%d bytes and their header took %d", 8*len(values), wire)
+	}
+}
+
+func TestAHeadersZerosDoNotTravel(t *testing.T) {
+	array, lengths := memory.Bytes(smoothField[float64](500)), map[byte]int{}
+	for _, fill := range []byte{0, 1} {
+		ends, piece := newStreamEnds(0), slices.Concat([]byte{7}, bytes.Repeat([]byte{fill}, streamHeader-1), array)
+		frame, _ := ends[0].Encode(make([]byte, len(piece)), &StreamPiece{Bytes: piece, Header: streamHeader, Peer: 1})
+		got := bytes.Repeat([]byte{0xff}, len(piece))
+		if _, err := ends[1].Decode(got, frame); err != nil || !bytes.Equal(got, piece) {
+			t.Fatalf("a header of %ds came back changed: %v", fill, err)
+		}
+		lengths[fill] = len(frame)
+	}
+	if lengths[1]-lengths[0] != streamHeader-1 {
+		t.Errorf("the frames have the lengths %v", lengths)
+	}
+}
+
 // A damaged frame gives an error or the very piece, and never other bytes.
 func FuzzStreamFrame(f *testing.F) {
 	for _, array := range [][]byte{memory.Bytes(smoothField[float32](600)), memory.Bytes(smoothField[float64](300))[3:], make([]byte, 2000), bytes.Repeat([]byte("text, "), 400)} {

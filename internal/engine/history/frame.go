@@ -32,6 +32,8 @@ const (
 	// more than lateAckBits a value, and more than the lateAckBytes that a packet of its own would take, the
 	// next urgentGenerations frames of the series ask for an ack at once.
 	lateAckBits, lateAckBytes, urgentGenerations = 0.5, 64, 64
+	// Every series starts with no acknowledged entry, which does not show that its later acks will be late.
+	firstGenerations = 2
 )
 
 // Address says where a piece goes. Only that one peer may read the piece.
@@ -133,8 +135,11 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 		e.releaseSent = true
 		c.store.withdraw(e)
 	}
-	if e.urgency = parents.urgency() - 1; late {
+	switch e.urgency = parents.urgency() - 1; {
+	case late && parents.count > 0:
 		e.urgency = urgentGenerations
+	case late:
+		e.urgency = firstGenerations
 	}
 	if e.urgency > 0 && flags&keepFlag != 0 {
 		flags, c.awaited = flags|urgentFlag, c.awaited+1
