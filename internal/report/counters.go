@@ -47,14 +47,13 @@ const (
 	Barrier Beyond = iota
 	Scan           // and Exscan
 	OneSided
-	Partitioned
 
 	numBeyond Beyond = iota
 )
 
 // String is the kind's key in the JSON.
 func (b Beyond) String() string {
-	return [numBeyond]string{"barrier", "scan", "one_sided", "partitioned"}[b]
+	return [numBeyond]string{"barrier", "scan", "one_sided"}[b]
 }
 
 // Tally is an amount of calls. Every rank's part in a collective is one call.
