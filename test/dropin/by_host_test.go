@@ -46,6 +46,19 @@ func TestCallsByHostMatchPlainMPI(t *testing.T) {
 	})
 }
 
+func TestCallsByHostTakeAbsoluteAddresses(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if m.Family != testenv.OpenMPI {
+			return // The others spin with more ranks than cores.
+		}
+		o := run(t, m, testenv.Job{Ranks: 4, PerHost: 2}, compile(t, m, "by_host_bottom"))
+		wantOnce(t, o.Stdout, "right\n")
+		if o.report.HostPlans.Calls == 0 {
+			t.Errorf("no call was made by host\n%s", o.report.Table())
+		}
+	})
+}
+
 func TestCallsByHostSpareTheLink(t *testing.T) {
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		if m.Family != testenv.OpenMPI {

@@ -34,13 +34,16 @@ static struct part locate(const struct call *call, const struct blocks *b, int i
   return p;
 }
 
+// A null buffer is also MPI_BOTTOM, from which a displacement may be an absolute address. No data lies below this one.
+enum { LOWEST_ADDRESS = 4096 };
+
 static int are_valid(const struct call *call, const struct blocks *b) {
   const struct side *s = b->side;
   if (!s) return 1;
   if (s->buffer == shared.in_place || (s->varying && !s->offsets)) return 0;
   for (int i = b->first; !s->buffer && i < b->first + b->count; i++) {
-    const struct part p = measure(call, s, i);
-    if (p.bytes && is_predefined(p.type)) return 0;
+    const struct part p = locate(call, b, i);
+    if (p.bytes && is_predefined(p.type) && (!s->varying || p.at < LOWEST_ADDRESS)) return 0;
   }
   return 1;
 }
