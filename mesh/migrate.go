@@ -13,7 +13,7 @@ import (
 
 // Migrate sends items[i] to the rank owners[i], and returns the items that this rank now has: by ascending sender,
 // and in each sender's order. So arrays that migrate with the same owners stay in step. The result reuses the memory
-// of dst, which may be nil or items. T is any type without pointers.
+// of dst, which may be nil, items or owners. T is any type without pointers.
 //
 // It is collective. If any rank names an owner that does not exist, all get an error, and nothing moves.
 func Migrate[T any](m *phase.Messenger, dst, items []T, owners []int) ([]T, error) {
@@ -79,7 +79,7 @@ func deliver[T any](m *phase.Messenger, dst, items []T, d destinations) ([]T, er
 	}
 	grouped := items
 	if len(d.counts) > 1 {
-		if memory.Overlap(memory.Bytes(dst[:cap(dst)]), memory.Bytes(items)) {
+		if room := memory.Bytes(dst[:cap(dst)]); memory.Overlap(room, memory.Bytes(items)) || memory.Overlap(room, memory.Bytes(d.owners)) {
 			grouped = make([]T, len(items))
 		} else {
 			dst = slices.Grow(dst[:0], len(items))
