@@ -17,6 +17,7 @@ type group struct {
 	ends    []Comm
 	slots   []slot
 	shared  []transport.Shared // by rank, during a Share
+	gate    shareGate
 
 	_         [64]byte
 	mu        sync.Mutex
