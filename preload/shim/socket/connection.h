@@ -57,6 +57,7 @@ struct socket_writer {
   _Atomic int unanswered; // Frames sent since the connection was last read.
   int finished;           // No more greetings, frames or notices may be sent.
   int mid_array;          // The last write was short, so the next starts with no header of the transport's.
+  int byte_ahead;         // The caller's next byte has been sent, and counts as taken once its record's header has too.
   size_t short_writes;    // How many writes in a row have been too short to compress.
   uint8_t greeting[SOCKET_GREETING_BYTES];
   _Atomic uint64_t plain, wire, framed, frames;

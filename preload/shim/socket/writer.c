@@ -149,7 +149,7 @@ static struct writer_step writer_start_raw(struct socket_connection *c, int fd, 
   static const uint32_t unframed = SOCKET_HEADER(SOCKET_UNFRAMED, 0);
   struct socket_writer *w = &c->out;
   struct socket_vectors v;
-  const size_t body = socket_min(most - 1, SOCKET_LONGEST_BODY);
+  const size_t body = socket_min(most - 1, SOCKET_LONGEST_BODY), offered = from.left;
   const uint32_t raw = SOCKET_HEADER(SOCKET_RAW, body), *header = flags & MSG_ZEROCOPY ? &unframed : &raw;
   socket_vectors_clear(&v);
   socket_vectors_take(&v, &from, 1);
@@ -164,10 +164,23 @@ static struct writer_step writer_start_raw(struct socket_connection *c, int fd, 
     w->unsent.end = sizeof *header;
   }
   w->raw_left = header == &raw ? body - of_body : SOCKET_ENDLESS;
-  return (struct writer_step){1 + of_body, (size_t)sent == v.bytes};
+  // The peer needs the whole header to hand the byte on, and a caller whose write is complete might never write again.
+  w->byte_ahead = offered == 1 && of_header < sizeof *header && header == &raw;
+  return (struct writer_step){w->byte_ahead ? 0 : 1 + of_body, (size_t)sent == v.bytes};
+}
+
+static struct writer_step writer_finish_header(struct socket_connection *c, int fd, int flags) {
+  struct socket_writer *w = &c->out;
+  if (socket_buffer_used(&w->unsent)) {
+    const struct writer_step step = writer_continue_record(c, fd, (struct socket_cursor){0}, flags);
+    if (!step.whole) return step;
+  }
+  w->byte_ahead = 0;
+  return (struct writer_step){1, 1};
 }
 
 static struct writer_step writer_step(struct socket_connection *c, int fd, struct socket_cursor from, int flags) {
+  if (c->out.byte_ahead) return writer_finish_header(c, fd, flags);
   if (c->out.raw_left || socket_buffer_used(&c->out.unsent)) return writer_continue_record(c, fd, from, flags);
   size_t raw = from.left + (from.left < socket_rank.terms.least_bytes && c->out.short_writes++ > WRITER_LONG_STREAK ? WRITER_PROMISED : 0);
   const size_t framed = writer_may_compress(c, from.left) ? writer_compress(c, fd, from, &raw) : 0;

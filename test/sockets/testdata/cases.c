@@ -240,6 +240,34 @@ static void short_writes(void) {
   CHECK(totals().wire - before.wire < 30 * 1000 + 100 && passes_compressed(ends[0], ends[1], 20000));
 }
 
+// A kernel whose buffer has room for only a few more bytes.
+static size_t room;
+static ssize_t cramped_send(int fd, const void *bytes, size_t length, int flags) {
+  if (!room) return socket_fail(EAGAIN);
+  room -= length = socket_min(length, room);
+  return syscall(SYS_sendto, fd, bytes, length, flags, NULL, 0);
+}
+static ssize_t cramped_sendmsg(int fd, const struct msghdr *m, int flags) {
+  uint8_t joined[64];
+  size_t length = 0;
+  for (size_t i = 0; i < m->msg_iovlen; length += m->msg_iov[i++].iov_len) memcpy(joined + length, m->msg_iov[i].iov_base, m->msg_iov[i].iov_len);
+  return cramped_send(fd, joined, length, flags);
+}
+
+// A write of one byte is not complete while its record's header is unsent, wherever the kernel cuts that.
+static void cut_header(void) {
+  start(0);
+  CHECK(passes_compressed(ends[0], ends[1], 20000));
+  const __typeof__(socket_libc) real = socket_libc;
+  for (char cut = 1, byte; cut < SOCKET_HEAD_BYTES; cut++) {
+    room = cut, socket_libc.send = cramped_send, socket_libc.sendmsg = cramped_sendmsg;
+    CHECK(send(ends[0], &cut, 1, MSG_DONTWAIT) == -1 && errno == EAGAIN && !room);
+    socket_libc = real;
+    CHECK(send(ends[0], &cut, 1, MSG_DONTWAIT) == 1 && read(ends[1], &byte, 1) == 1 && byte == cut);
+    CHECK(passes_compressed(ends[0], ends[1], 20000));
+  }
+}
+
 // Takes the records of a few writes off the wire, changes a bit of a header or a frame, and puts them back.
 static void damage(void) {
   static uint8_t wire[LONG];
@@ -260,7 +288,7 @@ int main(int argc, char **argv) {
   } cases[] = {CASE(blocking_threads), CASE(timeouts),  CASE(sleepers), CASE(bad_addresses), CASE(peeking), CASE(copies),
                CASE(reused_descriptors), CASE(children), CASE(closing),  CASE(shutting_down), CASE(reset),   CASE(zero_copy),
                CASE(pausing),          CASE(strangers), CASE(hooked),   CASE(unused),        CASE(bypassed), CASE(many_connections),
-               CASE(raw_costs_nothing), CASE(short_writes), CASE(damage)};
+               CASE(raw_costs_nothing), CASE(short_writes), CASE(cut_header), CASE(damage)};
   state = argc > 2 ? atoi(argv[2]) : 1;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc == 1) puts(cases[i].name);
