@@ -192,6 +192,9 @@ int main(int argc, char **argv) {
   int n = atoi(argv[4]);
   batches = atoi(argv[2]), forms = argv[3];
   start_mpi(n ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+  // Open MPI sets topologies up at their first use, and crashes if two threads get there together.
+  MPI_Comm first;
+  MPI_Cart_create(MPI_COMM_SELF, 1, (int[]){1}, (int[]){0}, 0, &first), MPI_Comm_free(&first);
   Thread threads[MOST_THREADS] = {{.base = WORLD, .seed = mix(atoi(argv[1]))}};
   for (int i = 1; i < n; i++) MPI_Comm_dup(WORLD, &threads[i].base), threads[i].seed = mix(threads[i - 1].seed);
   for (int i = 1; i < n; i++) pthread_create(&threads[i].id, NULL, run_thread, &threads[i]);
