@@ -58,7 +58,9 @@ func (d *Document) advise() []string {
 	say(beyond > 0.5, "%s of the bytes are in kinds of call that no bound applies to.", percent(beyond))
 	left := all.NotCompressed[Sockets.String()].Bytes + all.NotCompressed[ByHost.String()].Bytes
 	say(ofAll(left) > 0.5 && d.Sockets.Connections == 0, "%s of the bytes are in calls that Skein compresses only on TCP, and it saw no such connection.", percent(ofAll(left)))
-	say(ofAll(left) > 0.5 && d.Sockets.Measured && d.Sockets.CompressedBytes == 0 && !local, "Nothing was compressed on MPI's connections: the link is fast, or the data hardly shrinks.")
+	idle := ofAll(left) > 0.5 && d.Sockets.Measured && d.Sockets.CompressedBytes == 0 && !local
+	say(idle && d.Sockets.Compressing == 0, "Nothing was compressed on MPI's connections: the link is fast, or SKEIN_SOCKET_MEMORY is too small.")
+	say(idle && d.Sockets.Compressing > 0, "Nothing was compressed on MPI's connections: the link is fast, or the data hardly shrinks.")
 	tried, ratio := ofAll(all.Compressed.Bytes+all.NotCompressed[DidNotPay.String()].Bytes+left), d.Network.ratio()
 	say(!busy && !local && tried > 0.5 && (all.Compressed.Calls > 0 || d.Sockets.CompressedBytes > 0) && all.Compressed.LargestBound == 0 && ratio < poorRatio,
 		"Exact compression gave a ratio of %.2f; skein tune searches for a bound that keeps your answer and saves more.", ratio)

@@ -6,6 +6,7 @@
 #include <net/if.h>
 
 #include "job.h"
+#include "memory.h"
 #include "stream.h"
 #include "table.h"
 #include "tcp.h"
@@ -127,7 +128,7 @@ static enum socket_evidence layer_adopt(const struct socket_endpoint *endpoints,
 
 static int layer_listen(const struct socket_terms *terms) {
   socket_rank.terms = *terms;
-  return socket_table_open_routes(terms->ranks) && socket_writer_prepare() && layer_enter(SOCKET_LISTENING);
+  return socket_memory_suffices() && socket_table_open_routes(terms->ranks) && socket_writer_prepare() && layer_enter(SOCKET_LISTENING);
 }
 
 static void layer_offer(void) { layer_enter(SOCKET_OFFERING); }

@@ -24,6 +24,8 @@ static size_t memory_next_piece(void) {
   return piece;
 }
 
+int socket_memory_suffices(void) { return memory_for(SOCKET_SHORTEST_PIECE) <= socket_rank.terms.memory; }
+
 void socket_memory_reserve(struct socket_connection *c) {
   const size_t piece = memory_next_piece(), bytes = memory_for(piece);
   const int error = errno, fits = (reserved += bytes) <= socket_rank.terms.memory;

@@ -13,6 +13,9 @@ static inline size_t socket_piece_room(size_t piece) { return piece + SOCKET_MOS
 
 #pragma GCC visibility push(hidden)
 
+// Reports whether the limit has room for any connection.
+int socket_memory_suffices(void);
+
 // Gives a connection all the memory that it will ever need, and sets own_piece, which stays 0 if there is none.
 void socket_memory_reserve(struct socket_connection *c);
 void socket_memory_release(struct socket_connection *c);
