@@ -330,10 +330,10 @@ static void complete(Round *r, int all) {
     Side *s = k % 2 ? &l->out : &l->in;
     const int chosen = pick(r, 2) || all;
     if (!chosen || !s->active || !l->posted || !(l->sent || l->withheld)) continue;
-    // Open MPI's calls on many requests may hide the error of a persistent one, and those on any may hide a second error.
-    // With threads, they may hang on any error.
-    const int fails = s == &l->in && truncates(l), second = set.fails && (way == WAITANY || way == TESTANY);
-    if (LIKE_OPEN_MPI && fails && way > GET_STATUS && (s->persistent || second || thread_count)) way = WAIT;
+    // Open MPI's calls on many requests may hide the error of a persistent one. On an error, those on any or some may
+    // free other requests that are still pending. With threads, they may hang on any error.
+    const int fails = s == &l->in && truncates(l), early = way >= WAITANY && way <= TESTSOME;
+    if (LIKE_OPEN_MPI && fails && way > GET_STATUS && (s->persistent || early || thread_count)) way = WAIT;
     if (l->withheld) MUST(MPI_Cancel(&s->request));
     set.fails |= fails;
     set.requests[set.n] = s->request, set.letters[set.n] = l, set.sides[set.n++] = s;
