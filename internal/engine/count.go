@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/engine/selector"
+	"github.com/skein-hpc/skein/internal/engine/plan"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
@@ -106,5 +106,6 @@ func (t *Task) traffic() report.Traffic {
 func (t *Task) delay(longest int) time.Duration {
 	work := t.busy.Seconds() / float64(1+t.pool.Workers())
 	link := float64(t.stats.Wire) * float64(t.comm.hosts.Most) * t.comm.job.link
-	return time.Duration((work - (1-selector.Exposed(float64(max(longest, 1))))*min(work, link)) * float64(time.Second))
+	overlapping := 1 - min(float64(plan.PieceBytes(longest))/float64(max(longest, 1)), 1) // all pieces but one
+	return time.Duration((work - overlapping*min(work, link)) * float64(time.Second))
 }

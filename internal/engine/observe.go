@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/observer"
 	"github.com/skein-hpc/skein/internal/engine/plan"
@@ -11,13 +10,8 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
-// StartObserving times the codec and makes the observer, in mode observe. It comes before any call, and does not
-// communicate.
-func (j *Job) StartObserving(rank int) {
-	machine := j.selector.Machine()
-	machine.Exact, machine.Lossy = timeLevel(codec.Fast)
-	j.observer = observer.New(j.settings, machine, rank)
-}
+// StartObserving makes the observer, in mode observe. It comes before any call, and does not communicate.
+func (j *Job) StartObserving(rank int) { j.observer = observer.New(j.settings, rank) }
 
 // Savings is what this rank's observer expects so far.
 func (j *Job) Savings() report.Savings {

@@ -116,7 +116,7 @@ func coarsened(tolerance float64) float64 {
 
 // estimateSend gives the bytes that compressing a message would leave of it, with history, from a sample of the messages.
 func (j *Job) estimateSend(m *Send, p segment.Precision) (int, error) {
-	j.sendEstimates.once.Do(func() { j.sendEstimates.Observer = observer.New(j.settings, j.selector.Machine(), 0) })
+	j.sendEstimates.once.Do(func() { j.sendEstimates.Observer = observer.New(j.settings, 0) })
 	wire := float64(m.Length)
 	err := j.readPieces(m.Length, m.Width, func() (Buffer, error) { return m.Buffer, nil }, func(words int, next func() (observer.Piece, bool)) {
 		for words > 0 {

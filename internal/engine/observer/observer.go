@@ -6,7 +6,6 @@
 package observer
 
 import (
-	"cmp"
 	"math/bits"
 	"math/rand/v2"
 	"sync"
@@ -14,10 +13,8 @@ import (
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/coding/series"
-	"github.com/skein-hpc/skein/internal/coding/structured"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/history"
-	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/report"
 )
 
@@ -52,8 +49,7 @@ type Piece struct {
 
 // Observer is one rank's. Any number of goroutines may use it.
 type Observer struct {
-	machine selector.Machine
-	now     func() time.Time
+	now func() time.Time
 
 	mu           sync.Mutex
 	credit       time.Duration
@@ -67,12 +63,11 @@ type Observer struct {
 	rng          *rand.Rand
 }
 
-// New makes an observer, given the machine whose codec would do the work. Ranks pass different seeds, so that they try
-// different pieces.
-func New(s *config.Settings, m selector.Machine, seed int) *Observer {
+// New makes an observer. Ranks pass different seeds, so that they try different pieces.
+func New(s *config.Settings, seed int) *Observer {
 	o := &Observer{
-		machine: m, now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{},
-		tester: tester{level: segment.Level(s.Level.Codec())}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
+		now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{},
+		tester: tester{level: s.Level.Codec()}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
 	}
 	if s.History > 0 {
 		o.summaries = history.NewSummaries(s.History)
@@ -110,7 +105,7 @@ func (o *Observer) settle(worked bool) {
 func (o *Observer) take(c Destination, p Piece, sent func(Destination, past)) {
 	var from past
 	if c.Private = c.Private && o.summaries != nil && len(p.Values) >= history.ShortestPiece; c.Private {
-		o.summary.Begin(p.Values, cmp.Or(p.Width, structured.WordWidth(p.Values)), segment.Precision{})
+		o.summary.Begin(p.Values, p.wordWidth(), segment.Precision{})
 		defer o.summary.End()
 		at, sends, cost := history.Address{Peer: c.Peer, Total: p.Total, Offset: p.Offset}, c.Copies > 0, len(p.Values)
 		if c.OneWay { // As many bytes are assumed to come back.
@@ -145,7 +140,7 @@ func (o *Observer) Estimate(c Destination, p Piece, precision segment.Precision)
 	o.take(c, p, func(c Destination, from past) {
 		_, s := o.stratumOf(c, p, from, precision.Tolerance > 0)
 		if s.due(0, 0, o.rng) {
-			s.latest = o.tester.try(p.Values, p.Width, p.Total, precision, from).withHistory
+			s.latest = o.tester.try(p, precision, from, nil).withHistory
 		}
 		s.pieces, bytes = s.pieces+1, s.latest*float64(len(p.Values))
 	})
@@ -157,7 +152,8 @@ func (o *Observer) sample(c Destination, p Piece, from past) {
 	bytes := c.Copies * float64(len(p.Values))
 	for i, b := range report.ForecastBounds {
 		if k.series(i) == i && s.due(i, bytes, o.rng) {
-			s.series[i].record(o.tester.try(p.Values, p.Width, p.Total, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from))
+			x := &s.series[i]
+			x.record(o.tester.try(p, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from, &x.speed))
 		}
 	}
 	s.pieces, s.bytes, s.copies, o.read[c.Call] = s.pieces+1, s.bytes+bytes, s.copies+c.Copies, o.read[c.Call]+bytes
@@ -187,12 +183,12 @@ func (o *Observer) Savings() (all report.Savings) {
 			x := s.series[k.series(i)]
 			// A bound is tried less often, and chance must not make it look worse than exact.
 			alone, withHistory := min(x.alone/x.tried, exact.alone/exact.tried), min(x.withHistory/x.tried, exact.withHistory/exact.tried)
-			all[i].Alone.Add(saving(alone, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, false)))
-			all[i].Recalled.Add(saving(withHistory, o.machine.CodingTime(s.bytes, s.copies, k.series(i) > 0, k.private)))
+			all[i].Alone.Add(saving(alone, x.speed.seconds(s.bytes, s.copies, false)))
+			all[i].Recalled.Add(saving(withHistory, x.speed.seconds(s.bytes, s.copies, k.private)))
 		}
 	}
 	for i := range all { // On quicker links, history is not used.
-		all[i].Recalled.Seconds = max(all[i].Recalled.Seconds, all[i].Recalled.Bytes*selector.QuickestHistoryLink)
+		all[i].Recalled.Seconds = max(all[i].Recalled.Seconds, all[i].Recalled.Bytes*quickestHistoryLink)
 	}
 	return all
 }

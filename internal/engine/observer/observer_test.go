@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
 )
@@ -24,7 +23,7 @@ type watched struct {
 func watch(history int, tick time.Duration) *watched {
 	s, clock := config.Default(), time.Now()
 	s.History = history
-	o := New(&s, selector.New(&s).Machine(), 0)
+	o := New(&s, 0)
 	o.now = func() time.Time {
 		clock = clock.Add(tick)
 		return clock

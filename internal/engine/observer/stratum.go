@@ -9,7 +9,7 @@ import (
 
 const (
 	// At first every piece of a stratum is tried. The mean gap between trials then grows by one for each exactThinning
-	// the pieces to pass over before the next trial
+	// pieces, up to exactGap. Under a bound it grows faster and further.
 	exactThinning, exactGap = 16, 16
 	lossyThinning, lossyGap = 2, 128
 )
@@ -37,6 +37,7 @@ type trials struct {
 	wait           int // pieces
 	pending, tried float64
 	sizes          // of the bytes that are tried
+	speed          speed
 }
 
 // due counts a piece for a bound, and reports whether it is to be tried. The gaps are

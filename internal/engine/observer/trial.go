@@ -2,12 +2,14 @@ package observer
 
 import (
 	"slices"
+	"time"
 
-	"cmp"
-
+	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 	"github.com/skein-hpc/skein/internal/coding/series"
 	"github.com/skein-hpc/skein/internal/coding/structured"
+	"github.com/skein-hpc/skein/internal/engine/executor"
 )
 
 const (
@@ -19,12 +21,11 @@ const (
 
 // tester holds the coders and the memory with which pieces are tried.
 type tester struct {
-	level   segment.Level
-	alone   segment.Coder
-	history series.Coder
-	body    []byte
-	rounded [series.Candidates + 1]series.Record
-	parents [series.Candidates]*series.Record
+	level          codec.Level
+	history        series.Coder
+	frame, decoded []byte
+	rounded        [series.Candidates + 1]series.Record
+	parents        [series.Candidates]*series.Record
 }
 
 // past is what a piece could be predicted from.
@@ -34,13 +35,37 @@ type past struct {
 	echo    *series.Record // or nil
 }
 
+// wordWidth is the width of the piece's floats, or else the socket layer's guess at that of its words.
+func (p Piece) wordWidth() int {
+	if p.Width != 0 {
+		return p.Width
+	}
+	return structured.FindWords(p.Values, 0).Width
+}
+
+// encode gives the length of a piece without history. An exact piece is coded as the socket layer codes it, which does
+// not know its type. s may be nil.
+func (b *tester) encode(piece Piece, width int, p segment.Precision, s *speed) int {
+	x := executor.Executor{Width: width, Guessed: p == segment.Precision{}, Level: b.level}
+	defer x.Release()
+	room, start := wire.Resize(&b.frame, executor.Room(len(piece.Values)))[:0], time.Now()
+	frame, _ := x.Encode(room, piece.Values, piece.Total, p)
+	if len(frame) == 0 {
+		return len(piece.Values)
+	}
+	if s.wanted() {
+		_ = x.Decode(wire.Resize(&b.decoded, len(piece.Values)), frame) // It was just written.
+		s.record(time.Since(start), len(piece.Values))
+	}
+	return len(frame) - executor.HeaderBytes
+}
+
 // try gives the shares of a piece that would be left. It is encoded alone, and its prediction is judged by a sample.
-func (b *tester) try(values []byte, width, total int, p segment.Precision, from past) sizes {
-	width = cmp.Or(width, structured.WordWidth(values))
-	b.alone.Begin(total/width, b.level)
-	b.body, _ = b.alone.Append(b.body[:0], values, width, p)
+func (b *tester) try(piece Piece, p segment.Precision, from past, s *speed) sizes {
+	values, width := piece.Values, piece.wordWidth()
 	share := func(bytes float64) float64 { return min((bytes+overhead)/float64(len(values)), 1) }
-	left := sizes{share(float64(len(b.body))), share(float64(len(b.body)))}
+	alone := share(float64(b.encode(piece, width, p, s)))
+	left := sizes{alone, alone}
 	if from.repeats {
 		left.withHistory = share(0)
 	} else if len(from.earlier) > 0 || from.echo != nil {
