@@ -235,6 +235,27 @@ func TestMergeAndShareOfAnyLength(t *testing.T) {
 	})
 }
 
+func TestASegOfZeroOnSomeRanksIsAnError(t *testing.T) {
+	for name, plan := range map[string]func(*tree.Tree, int) (*tree.Operation[int], error){
+		"merge": func(t *tree.Tree, seg int) (*tree.Operation[int], error) { return tree.NewMerge[int](t.Level(0), seg) },
+		"share": func(t *tree.Tree, seg int) (*tree.Operation[int], error) { return tree.NewShare[int](t.Level(0), seg) },
+		"broadcast": func(t *tree.Tree, seg int) (*tree.Operation[int], error) {
+			return tree.NewBroadcast[int](t.Level(1), seg, tree.ListedCells)
+		},
+		"reduce": func(t *tree.Tree, seg int) (*tree.Operation[int], error) {
+			return tree.NewReduce[int](t.Level(1), seg, tree.WholeBlocks)
+		},
+	} {
+		for _, segs := range [][]int{{0, 1}, {1, 0}, {0, 1, 1}, {1, 1, 0}, {0, 0, 1}} {
+			err := skein.RunLocal(t.Context(), len(segs), func(c *skein.Comm) error {
+				seg := segs[c.Rank()]
+				return Must(plan(Must(tree.New(c, flatTree(len(segs)))), seg)).Run(make([]int, seg*len(segs)))
+			})
+			Refused(err, "tree: Run: the "+name, "and this rank expects")
+		}
+	}
+}
+
 func TestRanksThatDifferInSegAreToldTheValues(t *testing.T) {
 	for _, segs := range [][2]int{{2, 3}, {3, 2}} {
 		err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {

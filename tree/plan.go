@@ -25,13 +25,11 @@ const inPlace = -1
 func (r *round) send(rank int, runs ...interval) { r.sends = r.extend(r.sends, rank, runs, false) }
 func (r *round) recv(rank int, runs ...interval) { r.recvs = r.extend(r.recvs, rank, runs, r.add) }
 
+// extend keeps an empty transfer too: its other end may expect values, and only a message can tell it otherwise.
 func (r *round) extend(list []transfer, rank int, runs []interval, staged bool) []transfer {
 	t := transfer{rank: rank, runs: runs, stage: inPlace}
 	for _, run := range runs {
 		t.length += run.len() * r.unit
-	}
-	if t.length == 0 {
-		return list
 	}
 	if staged || len(runs) > 1 {
 		t.stage = r.staging

@@ -32,7 +32,7 @@ func (o *Operation[T]) queue(s *gpu.Stream, data gpu.Buffer[T]) error {
 	if err := o.fit(data.Len()); err != nil {
 		return err
 	}
-	if len(o.rounds) == 0 {
+	if len(o.rounds) == 0 || data.Len() == 0 {
 		return nil
 	}
 	device := t.device.group.Device()
@@ -98,7 +98,7 @@ func (d *deviceOperation[T]) prepare(s *gpu.Stream) (err error) {
 
 func (d *deviceOperation[T]) appendCells(cells []int64, transfers []transfer) []int64 {
 	for i, t := range transfers {
-		if len(t.runs) == 1 {
+		if len(t.runs) == 1 || t.length == 0 {
 			continue
 		}
 		d.rows[&transfers[i]] = len(cells)
@@ -157,7 +157,7 @@ func (d *deviceOperation[T]) stage(r *round, s *gpu.Stream, data gpu.Buffer[T], 
 	size := memory.SizeOf[T]()
 	words := size / actionFor[T](false).Bytes
 	for i, t := range transfers {
-		if t.stage == inPlace {
+		if t.stage == inPlace || t.length == 0 {
 			continue
 		}
 		dst, src := cuda.Rows{Address: data.Pointer()}, cuda.Rows{Address: d.scratch.Pointer() + uintptr(t.stage*size)}

@@ -92,7 +92,19 @@ func (s *shape) balance(weights []float64) error {
 	}
 	b.limit = b.subtree[0] / float64(s.ranks(0).len()) * (1 + tolerance)
 	b.divide(interval{0, 1}, s.ranks(0), 0)
+	if busiest, heaviest := b.busiest(), slices.Max(weights); busiest > b.limit+heaviest {
+		b.sweep(max(b.limit, heaviest), busiest)
+	}
 	return nil
+}
+
+// busiest is the most weight that any rank leads.
+func (b *balancer) busiest() float64 {
+	led := make([]float64, b.ranks(0).len())
+	for cell, w := range b.own {
+		led[b.leader(cell)] += w
+	}
+	return slices.Max(led)
 }
 
 func sumOver(weights []float64, cells interval) (sum float64) {

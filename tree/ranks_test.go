@@ -107,15 +107,24 @@ func TestWeightsBalanceAClusteredOctree(t *testing.T) {
 		for _, ranks := range []int{2, 3, 7, 24, 56, 64} {
 			busiest, replicated := loads(cells, ranks)
 			t.Logf("%s on %d ranks: %.3f times the mean, and up to %d cells in a replicated block", name, ranks, busiest, replicated)
-			limit := 1.1
-			if name == "in a corner" && ranks > 7 {
-				limit = 2.4 // The leaves beside a long chain of heavy cells fall to its leader, as docs/tree.md says.
-			}
-			if busiest > limit {
+			if busiest > 1.1 {
 				t.Errorf("%s on %d ranks: the busiest has %.3f times the mean", name, ranks, busiest)
 			}
 		}
 	}
+}
+
+func TestALongChainOfHeavyCellsMatchesTheModel(t *testing.T) {
+	cells := adaptiveOctree(cloud("clustered", 1<<15))
+	if busiest, _ := loads(cells, 12); busiest > 1.1 {
+		t.Errorf("the busiest rank has %.3f times the mean", busiest)
+	}
+	onRanks(t, 12, func(c *skein.Comm) {
+		checkAgainstModel(c, cells, 1)
+		balanced := Must(tree.New(c, cells))
+		Check(Must(tree.New(c, cells, tree.WithRanks(balanced.Ranks))).Close())
+		Check(balanced.Close())
+	})
 }
 
 // chosenRanks replicates level 1 on all ranks, and gives the last rank all leaves but the first.
