@@ -98,7 +98,7 @@ func Encode[T any](buf []byte, x T) ([]byte, error) {
 	e.message = buf[:0]
 	e.message = append(e.message, e.description...)
 	if err := e.gob.Encode(box); err != nil {
-		return nil, err
+		return nil, unboxed(err)
 	}
 	if !c.reusable {
 		return binary.LittleEndian.AppendUint64(e.message, 0), nil
@@ -139,7 +139,7 @@ func Decode[T any](message []byte) (x T, _ error) {
 		err = decodeDescribed(box, body[:described], body)
 	}
 	if err != nil {
-		return x, err
+		return x, unboxed(err)
 	}
 	return box.Value, nil
 }

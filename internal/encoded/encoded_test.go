@@ -3,6 +3,7 @@ package encoded
 import (
 	"encoding/gob"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 )
@@ -49,6 +50,35 @@ func TestOtherMessagesAreRefused(t *testing.T) {
 	for _, message := range [][]byte{nil, floats, text, text[1:], []byte("no encoded value")} {
 		if got, err := Decode[[]int](message); err == nil {
 			t.Errorf("%q came as %v", message, got)
+		}
+	}
+}
+
+func errorOf[S, R any](x S) error {
+	message, err := Encode(nil, x)
+	if err == nil {
+		_, err = Decode[R](message)
+	}
+	return err
+}
+
+func TestErrorsNameTheCallersTypes(t *testing.T) {
+	type hidden struct{ n int }
+	type point struct{ X int }
+	type label struct{ X string }
+	for want, err := range map[string]error{
+		"type func() cannot be encoded":         errorOf[func(), int](func() {}),
+		"type chan []int cannot be encoded":     errorOf[chan []int, int](nil),
+		"received type string":                  errorOf[string, int]("text"),
+		"received type []float64":               errorOf[[]float64, []string]([]float64{1}),
+		"received type map[string][]int":        errorOf[map[string][]int, int](nil),
+		"encoded.hidden has no exported fields": errorOf[hidden, hidden](hidden{1}),
+		"point.X":                               errorOf[point, label](point{1}),
+		"for interface: encoded.label":          errorOf[any, any](label{}),
+		"func()":                                errorOf[int, func()](1),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "boxed") {
+			t.Errorf("the error %q should say %q", err, want)
 		}
 	}
 }
