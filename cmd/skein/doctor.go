@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skein-hpc/skein/cmd/skein/internal/install"
+	"github.com/skein-hpc/skein/cmd/skein/internal/machine"
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/cuda"
@@ -25,8 +26,9 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor [PROGRAM]",
 		Short: "Show what Skein finds on this host, and what to do about anything missing",
 		Long: `Doctor shows the kernels, launcher, MPI, preloaded library and settings that
-Skein finds, and builds the library if it is missing. Given a program, it says
-whether that uses MPI and can be preloaded into. It fails if it finds a problem.`,
+Skein finds, and whether MPI's transport can be compressed. It builds the library
+if it is missing. Given a program, it says whether that uses MPI and can be
+preloaded into. It fails if it finds a problem.`,
 		Example: "  skein doctor ./app\n  srun -n 1 skein doctor",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    runDoctor,
@@ -54,7 +56,7 @@ func runDoctor(cmd *cobra.Command, args []string) error {
 	d.note("skein", "%s, %s, %s/%s", report.SkeinVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	d.note("kernels", "%s", kernel.Name())
 	settings := d.settings()
-	d.mpi(settings.MPILib, d.launcher())
+	d.mpi(&settings, d.launcher())
 	d.note("GPU", "%s", describeGPUs())
 	if dir, err := libraryDir(cmd.Context(), cmd.ErrOrStderr()); err != nil {
 		d.problem("library", err)
@@ -84,7 +86,7 @@ func (d *diagnosis) settings() config.Settings {
 		return s
 	}
 	topic := "settings"
-	for _, v := range s.Shared() {
+	for _, v := range s.All(os.Getenv) {
 		d.note(topic, "%s=%s", v.Name, v.Describe())
 		topic = ""
 	}
@@ -109,9 +111,9 @@ func (d *diagnosis) launcher() (launched bool) {
 
 // mpi shows the MPI library that a Go program would use here. Outside a job it
 // shows all that it could use.
-func (d *diagnosis) mpi(lib string, launched bool) {
-	candidates := []string{lib}
-	if lib == "" && !launched {
+func (d *diagnosis) mpi(s *config.Settings, launched bool) {
+	candidates := []string{s.MPILib}
+	if s.MPILib == "" && !launched {
 		candidates = mpi.Names()
 	}
 	var found []mpi.Info
@@ -122,11 +124,12 @@ func (d *diagnosis) mpi(lib string, launched bool) {
 		} else if !slices.Contains(found, info) {
 			found = append(found, info)
 			d.note("MPI", "%s; %s ABI; %s", info.Version, info.ABI, info.Path)
+			d.note("transport", "%s", describeTransport(info.Version, machine.Describe().RDMADevices, s, os.Getenv))
 		}
 	}
 	switch {
 	case len(found) > 1:
-		d.note("", "mpirun picks its own; for a Go program under srun, name one in SKEIN_MPI_LIB")
+		d.note("note", "mpirun picks its own; for a Go program under srun, name one in SKEIN_MPI_LIB")
 	case len(found) == 0 && len(candidates) == 1:
 		d.problem("MPI", failure)
 	case len(found) == 0:

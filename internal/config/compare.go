@@ -32,6 +32,27 @@ func (s *Settings) Shared() []Value {
 	return values
 }
 
+// All lists every setting, whether it is set or not. The bounds of single calls that are not set have one entry
+// between them.
+func (s *Settings) All(getenv Getenv) []Value {
+	values := []Value{{Name: skeinFile.Name}}
+	if path := getenv.value(skeinFile.Name); path != "" {
+		values[0].Text, values[0].Source = path, getenv.source(skeinFile)
+	}
+	for _, v := range skeinVariables {
+		if !v.ofCall || s.isSet(v) {
+			values = append(values, s.value(v))
+		}
+	}
+	values = append(values, Value{Name: callBoundPrefix + "<CALL>"})
+	if s.AdaComp != nil {
+		for _, v := range adaCompVariables {
+			values = append(values, s.value(v))
+		}
+	}
+	return values
+}
+
 func (s *Settings) value(v Variable) Value { return Value{v.Name, v.get(s), s.sources[v.Name]} }
 
 // protocol is the version of what ranks send one another: the collectives' messages, and how calls are routed and cut

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/skein-hpc/skein/internal/config"
+)
+
+func TestDoctorListsEverySetting(t *testing.T) {
+	t.Setenv("SKEIN_BOUND_SEND", "abs:1")
+	var d diagnosis
+	d.settings()
+	want := []string{"SKEIN_RANKS=", "SKEIN_MPI_LIB=", "SKEIN_CHECK=", "SKEIN_BOUND_<CALL>=", "SKEIN_BOUND_SEND=abs:1 (from the environment)"}
+	for _, v := range config.Flagged() {
+		want = append(want, v.Name+"=")
+	}
+	for _, text := range want {
+		if strings.Count(d.text.String(), text) != 1 {
+			t.Errorf("%q is not once in:\n%s", text, &d.text)
+		}
+	}
+}
+
+func TestDoctorNamesTheTransport(t *testing.T) {
+	for _, c := range []struct{ mpi, rdma, env, want string }{
+		{"Open MPI v4.1", "", "", "TCP, which Skein can compress"},
+		{"Open MPI v4.1", "mlx5_0", "", "probably not TCP"},
+		{"Open MPI v4.1", "mlx5_0", "OMPI_MCA_btl=self,tcp", "probably not TCP"}, // UCX may still be chosen over any btl.
+		{"Open MPI v4.1", "mlx5_0", "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp", "TCP, which"},
+		{"Open MPI v5.0", "", "OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp", "not TCP, by OMPI_MCA_btl=^tcp"},
+		{"Open MPI v5.0", "", "OMPI_MCA_pml=ob1 OMPI_MCA_btl=^openib", "TCP, which"},
+		{"MPICH 4.0", "mlx5_0", "UCX_TLS=rc,sm", "not TCP, by UCX_TLS=rc,sm"},
+		{"MPICH 4.0", "mlx5_0", "UCX_TLS=rc,tcp", "probably not TCP"},
+		{"Intel MPI", "mlx5_0", "FI_PROVIDER=tcp;ofi_rxm", "TCP, which"},
+		{"MPICH 4.0", "", "SKEIN_SOCKET_MEMORY=0", "left alone"},
+	} {
+		env := map[string]string{}
+		for entry := range strings.FieldsSeq(c.env) {
+			name, value, _ := strings.Cut(entry, "=")
+			env[name] = value
+		}
+		getenv := func(name string) string { return env[name] }
+		s, err := config.Load(getenv)
+		if got := describeTransport(c.mpi, strings.Fields(c.rdma), &s, getenv); err != nil || !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v: %s, %v", c, got, err)
+		}
+	}
+}
