@@ -33,7 +33,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newReportCommand(), newTuneCommand(), newDoctorCommand())
+	root.AddCommand(newRunCommand(), newReportCommand(), newCompareCommand(), newTuneCommand(), newDoctorCommand())
 	root.AddCommand(newCompressCommand(), newDecompressCommand())
 	root.AddCommand(newBenchCommand(), newManualCommand())
 	return root

@@ -1,11 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,10 +13,10 @@ import (
 )
 
 type tuneFlags struct {
-	tune.Options
-	patterns, tolerances []string
-	output               string
-	force                bool
+	repeatedFlags
+	output  string
+	force   bool
+	journal tune.Journal
 }
 
 func newTuneCommand() *cobra.Command {
@@ -24,10 +24,11 @@ func newTuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune [flags] -- LAUNCHER... skein run PROGRAM [ARG...]",
 		Short: "Find bounds under which a program still gives its answer",
-		Long: `Tune runs a command several times: exactly at first, and then under looser and
-looser bounds on the calls that carry its bytes. It steps back from the loosest
-that passed, confirms that with a run, and writes a settings file. One host is
-enough. The result holds for inputs like the one that it ran.`,
+		Long: `Tune runs a command several times: exactly at first, then with sums in any order,
+and then under looser and looser bounds on the calls that carry its bytes. It
+steps back from the loosest that passed, confirms that with a run, and writes a
+settings file. One host is enough. The result holds for inputs like the one that
+it ran. Each run is saved beside the output, so a search that stops can resume.`,
 		Example: `  skein tune --answer 'total energy += +(\S+)' --tolerance 1e-6 --output job.conf -- mpirun -n 4 skein run pw.x -in si.in
   mpirun -n 64 skein run --config job.conf pw.x -in large.in`,
 		DisableFlagsInUseLine: true,
@@ -38,31 +39,40 @@ enough. The result holds for inputs like the one that it ran.`,
 			return nil
 		},
 	}
+	f.declare(cmd, 15)
 	flags := cmd.Flags()
-	flags.SetInterspersed(false) // Flags after the launcher's name belong to the launcher.
-	flags.StringArrayVar(&f.patterns, "answer", nil, "a regular `EXPRESSION` whose last match in the output, or its one group, is a number; may be repeated")
-	flags.StringArrayVar(&f.tolerances, "tolerance", nil, "how far an answer may move: an `AMOUNT` such as 1e-6, or 0.01% of it; one for all answers, or one each")
-	flags.StringVar(&f.Check, "check", "", "a shell `COMMAND` that reads a run's output, and whose status says whether the run is good")
-	flags.StringVar(&f.Before, "before", "", "a shell `COMMAND` that resets the directory before each run")
-	flags.IntVar(&f.MaxRuns, "max-runs", 15, "the largest `NUMBER` of runs")
-	flags.DurationVar(&f.Timeout, "timeout", 30*time.Minute, "the longest `TIME` that one run may take, such as 90s or 2h")
 	flags.StringVarP(&f.output, "output", "o", "tuned.conf", "the settings `FILE` to write")
 	flags.BoolVarP(&f.force, "force", "f", false, "replace the output if it exists, once there is a result")
+	flags.BoolVar(&f.journal.Resume, "resume", false, "go on from the runs that a stopped search saved beside the output, if there are any")
 	return cmd
 }
 
-func (f *tuneFlags) run(cmd *cobra.Command, args []string) (err error) {
-	if f.Answers, err = tune.ParseAnswers(f.patterns, f.tolerances); err != nil {
+func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
+	if len(f.patterns) > 0 && len(f.tolerances) == 0 {
+		return errors.New("--answer needs a --tolerance, such as 1e-6 or 0.01%")
+	}
+	if err := f.parse(cmd, args); err != nil {
 		return err
 	}
 	target, err := outputPath(f.output, f.force)
 	if err != nil {
 		return err
 	}
-	f.Command, f.Input, f.Scratch, f.Progress = args, os.Stdin, filepath.Dir(target), cmd.ErrOrStderr()
+	f.Scratch, f.journal.Path = filepath.Dir(target), target+".runs"
+	err = f.search(cmd)
+	switch {
+	case !f.journal.HoldsRuns():
+		return err
+	case err != nil:
+		return fmt.Errorf("%w\nThe runs so far are saved in %s. Add --resume to go on from them, or remove the file to start again", err, f.journal.Path)
+	}
+	return os.Remove(f.journal.Path)
+}
+
+func (f *tuneFlags) search(cmd *cobra.Command) error {
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
-	result, err := tune.Search(ctx, f.Options)
+	result, err := tune.Search(ctx, &f.Options, &f.journal)
 	if err != nil {
 		if ctx.Err() != nil {
 			return fmt.Errorf("%s was not written: %w", f.output, err)

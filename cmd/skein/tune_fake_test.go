@@ -47,7 +47,7 @@ func fakeJob() error {
 		return err
 	}
 	const bytes = 1 << 30
-	d := report.Document{Version: 1, Ranks: 2, Settings: map[string]string{}}
+	d := report.Document{Version: 1, Ranks: 2, Hosts: 2, Settings: map[string]string{}}
 	for _, v := range s.Shared() {
 		d.Settings[v.Name] = v.Text
 	}
@@ -57,11 +57,17 @@ func fakeJob() error {
 	e := s.BoundFor(config.Send).Value()
 	if s.Mode == config.Always {
 		wire := bytes * min(3-math.Log2(e), 60) / 64
-		d.PointToPoint.Compressed = report.CompressedAmount{Amount: d.PointToPoint.Amount, RawBytes: bytes, WireBytes: int64(wire)}
+		d.PointToPoint.Compressed = report.CompressedAmount{Amount: d.PointToPoint.Amount, RawBytes: bytes, WireBytes: int64(wire), LargestBound: e}
+	}
+	d.Network.SentBytes = bytes
+	if s.Mode == config.Off {
+		e = 0
+	} else {
+		d.Network.SentBytes /= 4
 	}
 	fmt.Println("energy =", strings.Replace(fmt.Sprintf("%.14E", 0.001+2*e), "E", "D", 1))
 	data, err := json.Marshal(d)
-	if err != nil {
+	if err != nil || s.Report == "" {
 		return err
 	}
 	return os.WriteFile(s.Report, data, 0o644)
@@ -100,11 +106,12 @@ func newWorkplace(t *testing.T) workplace {
 	return w
 }
 
-// shell runs a line in which "tune" has the usual flags, and checks that no scratch files are left.
+// shell runs a line in which "tune" and "compare" have the usual flags, and checks that no scratch files are left.
 func (w workplace) shell(line string) testenv.Result {
 	w.Helper()
 	const tune = `tune() { exec skein tune --force --answer 'energy = (\S+)' --tolerance 1e-6 "$@"; }; `
-	r := testenv.Run(w, testenv.Job{Dir: w.dir, Env: w.env}, "sh", "-c", tune+line)
+	const compare = `compare() { exec skein compare --answer 'energy = (\S+)' "$@"; }; `
+	r := testenv.Run(w, testenv.Job{Dir: w.dir, Env: w.env}, "sh", "-c", tune+compare+line)
 	entries, _ := os.ReadDir(w.dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") {

@@ -12,11 +12,11 @@ func TestTuneWrites(t *testing.T) {
 	const usual = "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:3e-08\n"
 	const lossy = `[ -n "$SKEIN_BOUND_SEND" ]`
 	for name, c := range map[string]struct{ line, file, said string }{
-		"a bound":                 {`tune -- job`, usual, "saves 56.3% of the bytes, where exact saves 6.2%.\nThis holds for inputs like this one"},
+		"a bound":                 {`tune -- job`, usual, "saves 56.3% of the bytes, where exact saves 6.2%.\nRun 9 confirmed that"},
 		"by a percentage":         {`skein tune -f --answer '= (.*)' --tolerance 0.1% job`, usual, "0.006%"},
 		"by the tightest answer":  {`tune --answer 'energy = (.*)' --tolerance 1e-8 job`, "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:3e-10\n", "confirmed"},
 		"by a check":              {`skein tune -f --check 'grep -q "= 1.000.*D-03"' job`, usual, "--check: it failed (exit status 1)"},
-		"within the cap":          {`tune --max-runs 4 job`, "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:1e-13\n", "a larger --max-runs may save more"},
+		"within the cap":          {`tune --max-runs 4 job`, "SKEIN_BOUND=exact\nSKEIN_BOUND_SEND=pointwise:1e-13\n", "The search ran out of runs"},
 		"after resets":            {`tune --before 'rm -rf made .skein-*' sh -c 'mkdir made && job'`, usual, "confirmed"},
 		"with the same input":     {`echo job >script; tune sh <script`, usual, "confirmed"},
 		"through one variable":    {`tune sh -c 'env -i "GORACE=$GORACE" "PATH=$PATH" "SKEIN_CONFIG=$SKEIN_CONFIG" job'`, usual, "confirmed"},
@@ -97,6 +97,37 @@ func TestTuneKeepsAFileThatAppearsMeanwhile(t *testing.T) {
 	w := newWorkplace(t)
 	r := w.shell(`mv tuned.conf aside; tune --force=false --before 'cp aside tuned.conf' job`)
 	w.wantRefusal(r, "SKEIN_BOUND_SEND=pointwise:3e-08")
+}
+
+// stoppedSearch's command counts its runs, and interrupts tune in the fifth.
+func stoppedSearch(flags string) string {
+	return `tune ` + flags + ` sh -c 'echo >>count; [ $(wc -l <count) != 5 ] || { kill -INT $PPID; sleep 1; }; job'`
+}
+
+func TestTuneResumes(t *testing.T) {
+	w := newWorkplace(t)
+	whole := w.shell(`tune -o whole.conf job`).OK(t).Stdout
+	w.wantRefusal(w.shell(stoppedSearch("")), "The runs so far are saved in tuned.conf.runs")
+	saved := w.read("tuned.conf.runs")
+	w.wantRefusal(w.shell(stoppedSearch("")), "add --resume to go on with it")
+	w.wantRefusal(w.shell(`tune --resume job`), "holds the runs of another search")
+	if w.read("tuned.conf.runs") != saved {
+		t.Error("a refusal changed the saved runs")
+	}
+	resume := stoppedSearch("--resume")
+	for _, damage := range []string{"head -c 300", "head -c 0", `sed 's/"answers"/"other"/'`} {
+		w.wantRefusal(w.shell(`cp -n tuned.conf.runs kept; `+damage+` kept >tuned.conf.runs; `+resume), "tuned.conf.runs is damaged")
+	}
+	resumed := w.shell(`printf '\357\273\277' | cat - kept >tuned.conf.runs; ` + resume).OK(t).Stdout
+	if resumed != strings.ReplaceAll(whole, "whole.conf", "tuned.conf") {
+		t.Errorf("a whole search gave\n%sand a resumed one\n%s", whole, resumed)
+	}
+	if runs := len(w.read("count")); runs != 9+1 {
+		t.Errorf("a search of 9 runs, one of them stopped, took %d", runs)
+	}
+	if _, err := os.Stat(w.dir + "/tuned.conf.runs"); err == nil {
+		t.Error("the saved runs outlived the search")
+	}
 }
 
 func TestTuneStopsItsChildren(t *testing.T) {

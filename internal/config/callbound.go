@@ -49,6 +49,13 @@ func (s *Settings) UnreachedBounds(reached CallSet) (names []string) {
 	return names
 }
 
+// TunedHeading starts a settings file that "skein tune" wrote.
+const TunedHeading = "# By skein tune"
+
+// IsTuned reports whether a variable was set by a file that "skein tune" wrote. Such a bound has been seen to reach
+// its calls, so a job in which it does not, as on a quick link, is no sign of a mistake.
+func (s *Settings) IsTuned(name string) bool { return slices.Contains(s.tuned, s.sources[name]) }
+
 // findCallBounds notes which calls have a bound of their own, so that BoundFor needs no map.
 func (s *Settings) findCallBounds() {
 	for c := range NumCalls {

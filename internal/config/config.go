@@ -61,6 +61,9 @@ func (o SumOrder) String() string { return sumOrderNames[o] }
 // ReportToStderr is the value of Settings.Report that asks for a table.
 const ReportToStderr = "stderr"
 
+// NoReport is the value of SKEIN_REPORT that overrides a settings file's with none.
+const NoReport = "none"
+
 // A compressed message costs less to begin than a compressed collective.
 const defaultMinBytes, defaultMinMessageBytes = 8 << 10, 1 << 10
 
@@ -123,6 +126,7 @@ type Settings struct {
 	ownBound      CallSet
 	unsetInReport []string          // the variables that Report's path refers to and that are not set
 	skipped       []string          // warnings about the lines of AdaComp's file that were skipped
+	tuned         []string          // the sources that are lines of a file by "skein tune"
 	sources       map[string]string // where each variable was set; a default has no entry
 }
 

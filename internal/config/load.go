@@ -60,6 +60,16 @@ func LoadDropIn(getenv Getenv, loadedAsAdaComp bool) (Settings, error) {
 	return s, err
 }
 
+// IsPlain reports whether the environment switches both Skein and its report off in so many words, so that the
+// drop-in need not be preloaded.
+func IsPlain(getenv Getenv) bool {
+	if !strings.EqualFold(getenv.value(modeVar), Off.String()) || !strings.EqualFold(getenv.value(reportVar), NoReport) {
+		return false
+	}
+	_, err := LoadDropIn(getenv, false) // The drop-in is still needed to say what is wrong with the others.
+	return err == nil
+}
+
 // load applies a settings file, if the variable called file names one, and then the environment.
 func (s *Settings) load(variables []Variable, file Variable, getenv Getenv) error {
 	if path := getenv.value(file.Name); path != "" {
@@ -135,6 +145,9 @@ func (s *Settings) readFile(variables []Variable, path string, getenv Getenv) er
 		}
 		if v.Name == reportVar {
 			s.unsetInReport = unsetIn(m[2], lookUpValue)
+		}
+		if strings.HasPrefix(text, TunedHeading) {
+			s.tuned = append(s.tuned, source)
 		}
 	}
 	return nil

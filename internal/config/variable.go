@@ -100,7 +100,7 @@ func parseBound(text string) (codec.Bound, error) {
 // parseReport refuses words that would otherwise become the names of files.
 func parseReport(text string) (string, error) {
 	switch word := strings.ToLower(text); word {
-	case "none":
+	case NoReport:
 		return "", nil
 	case ReportToStderr:
 		return word, nil

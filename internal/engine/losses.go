@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/skein-hpc/skein/codec"
@@ -42,7 +43,7 @@ func (j *Job) FinishWarnings(world transport.Comm) error {
 	if all[0].Alarmed {
 		j.monitor.RaiseForPeer()
 	}
-	if names := j.settings.UnreachedBounds(all[0].Reached); len(names) > 0 {
+	if names := slices.DeleteFunc(j.settings.UnreachedBounds(all[0].Reached), j.settings.IsTuned); len(names) > 0 {
 		j.warn("warning: " + strings.Join(names, " and ") + " reached no call. A bound applies only to floats that are compressed, " +
 			"in the calls that it is set for; a report shows which calls the program makes, and why they stay plain")
 	}

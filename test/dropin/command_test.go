@@ -19,6 +19,15 @@ func TestRunBecomesTheProgram(t *testing.T) {
 	}
 }
 
+func TestRunPreloadsNothingForAPlainJob(t *testing.T) {
+	for flags, want := range map[string]string{"--mode off --report none": "", "--mode off": installed(t, "lib/libskein.so")} {
+		r := testenv.Run(t, testenv.Job{}, "sh", "-c", `"$0" run `+flags+` printenv LD_PRELOAD`, installed(t, "bin/skein"))
+		if got := strings.TrimSpace(r.Output()); got != want {
+			t.Errorf("with %s, %q was preloaded", flags, got)
+		}
+	}
+}
+
 func TestCommandsNameWhatIsWrong(t *testing.T) {
 	skein := installed(t, "bin/skein")
 	static := cc(t, "static", "-static", "testdata/nothing.c")

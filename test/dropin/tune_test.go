@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
@@ -27,6 +28,10 @@ func TestTunedSettingsHoldOnOtherRanks(t *testing.T) {
 		}
 		if change := math.Abs(tuned/plain - 1); change == 0 || change > 1e-6 {
 			t.Errorf("the answer moved by %g\n%s", change, said.Output())
+		}
+		// On one host, mode auto leaves every call as it is.
+		if r := runUncounted(t, m, on(2, "SKEIN_CONFIG="+file), program); strings.Contains(r.Stderr, "warning") {
+			t.Errorf("tune's own file drew a warning\n%s", r.Stderr)
 		}
 		if z := o.report.Calls["allgather"].Compressed; z.Calls == 0 || z.RawBytes < 2*z.WireBytes {
 			t.Errorf("the bound saved too little\n%s%s", o.report.Table(), said.Output())

@@ -45,6 +45,14 @@ func (b bounds) with(calls []config.Call, r rung) bounds {
 	return b
 }
 
+// only makes all other calls exact.
+func (b bounds) only(calls []config.Call) (kept bounds) {
+	for _, c := range calls {
+		kept[c] = b[c]
+	}
+	return kept
+}
+
 // lossy lists the calls that are not exact.
 func (b bounds) lossy() (calls []config.Call) {
 	for c := range config.NumCalls {
@@ -60,6 +68,11 @@ func (b bounds) tightened(by rung) bounds {
 		b[c] -= by
 	}
 	return b
+}
+
+// within reports whether no call has a looser bound in b than in other.
+func (b bounds) within(other bounds) bool {
+	return !slices.ContainsFunc(b.lossy(), func(c config.Call) bool { return other[c] == exact || b[c] > other[c] })
 }
 
 // String names each bound once, with its calls.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/runner"
 	"github.com/skein-hpc/skein/internal/config"
 )
 
@@ -20,58 +21,64 @@ const (
 	// less does not fail a trial.
 	costNoise = 0.02
 
-	stride   = 2 * tenfold
-	stepBack = tenfold
-	// confirmShare is the fraction of the tolerance that the chosen bounds may use.
-	// The rest is a margin for other inputs and rank counts.
-	confirmShare = 0.5
-	// An answer is noisy if a very tight bound moves it by noisyShare of its
-	// tolerance. It is then likely to move as much under any rounding at all.
-	noisyShare = 0.1
-	whyNoisy   = "even a very tight bound used over a tenth of the tolerance, so a pass may be chance; name a steadier answer"
+	stride = 2 * tenfold
 )
 
 // A run is a trial that has been performed.
 type run struct {
 	trial
 	outcome
-	purpose, verdict string
+	number  int
+	verdict string
 }
 
 // A search goes from tight bounds to loose ones. Failure is not monotonic in
 // the bound, so a pass beyond a failure would be luck. The search therefore
 // never goes on past a failure, and steps back from the last bound that passed.
 type search struct {
-	answers  []Answer
+	answers  []runner.Answer
 	maxRuns  int
 	timeout  time.Duration
 	perform  func(trial) (outcome, error)
 	progress io.Writer
+	given    settings // by the user
 
 	runs      []*run
 	reference reference
+	orderRun  *run // the trial of sums in any order, if there was one
+	exact     *run // the best run without a bound: that trial if it passed
 	loosest   *run // the run with the loosest bounds that passed
 	capped    bool // a trial was left out for lack of runs
-}
-
-// A choice is a run whose settings are fit for use.
-type choice struct {
-	*run
-	whyExact string
 }
 
 func (s *search) choose() (choice, error) {
 	if err := s.runReference(); err != nil {
 		return choice{}, err
 	}
-	s.loosest = s.reference.exact
-	calls := s.loosest.traffic.heavyCalls(leastShare)
+	s.exact = s.reference.exact
+	if err := s.tryAnyOrder(); err != nil {
+		return choice{}, err
+	}
+	if err := s.measureExact(); err != nil {
+		return choice{}, err
+	}
+	s.loosest = s.exact
+	calls := s.reference.traffic(s.exact).heavyCalls(leastShare)
 	if calls == nil {
-		return choice{s.reference.exact, "a bound would reach too few of the bytes; the report says why"}, nil
+		return choice{s.exact, "A bound would reach too few of the bytes; a run with --report stderr shows why."}, nil
+	}
+	if s.orderRun != nil && s.orderRun != s.exact {
+		if calls = slices.DeleteFunc(calls, config.Call.IsSum); len(calls) == 0 {
+			return choice{s.exact, "Only sums carry enough bytes, and a bound on a sum changes its order too."}, nil
+		}
 	}
 	failed, err := s.loosen(calls, tightestTrial)
 	if err != nil {
 		return choice{}, err
+	}
+	if calls = s.reachable(calls); len(calls) == 0 {
+		return choice{s.exact, "No bound can reach the bytes: the calls that carry them hold no floats that Skein can see. " +
+			"Floats that are sent as MPI_BYTE take a bound only after skein run --bytes-as."}, nil
 	}
 	// One kind of call may have held back the others.
 	if failed != exact && len(calls) > 1 {
@@ -84,7 +91,14 @@ func (s *search) choose() (choice, error) {
 			}
 		}
 	}
-	return s.confirm()
+	return s.decide()
+}
+
+// reachable leaves out the calls that a run has shown to hold no floats, as when they carry integers or packed data.
+func (s *search) reachable(calls []config.Call) []config.Call {
+	return slices.DeleteFunc(slices.Clone(calls), func(c config.Call) bool {
+		return slices.ContainsFunc(s.boundedRuns(), func(r *run) bool { return r.Failure == "" && r.bounds[c] != exact && !r.traffic.rounded[c] })
+	})
 }
 
 // loosen loosens the bound of calls, from the rung next, until a run fails, and
@@ -92,13 +106,16 @@ func (s *search) choose() (choice, error) {
 // rung that failed, or exact if none did.
 func (s *search) loosen(calls []config.Call, next rung) (failed rung, err error) {
 	for s.mayTry() {
-		before := s.loosest
-		passed, err := s.try(before.bounds.with(calls, next))
+		b := s.loosest.bounds
+		passed, err := s.try(b.only(s.reachable(b.lossy())).with(calls, next))
 		if err != nil {
 			return exact, err
 		}
 		if !passed {
 			failed = next
+		}
+		if calls = s.reachable(calls); len(calls) == 0 {
+			return failed, nil
 		}
 		held := s.loosest.bounds[calls[0]]
 		switch {
@@ -106,7 +123,7 @@ func (s *search) loosen(calls []config.Call, next rung) (failed rung, err error)
 			return failed, nil
 		case failed != exact:
 			next = held + (failed-held)/2
-		case !s.loosest.traffic.shrank(s.reference.exact.traffic.load): // the bound is still finer than the type, as with float32: take longer steps
+		case !s.reference.traffic(s.loosest).shrank(s.reference.traffic(s.exact).load): // the bound is still finer than the type, as with float32: take longer steps
 			next = min(held+2*stride, loosestTrial)
 		default:
 			next = min(held+stride, loosestTrial)
@@ -133,12 +150,12 @@ func (s *search) try(b bounds) (passed bool, err error) {
 	switch {
 	case err != nil:
 		return false, err
-	case r.failure != "":
-		s.announce(r, string(r.failure))
+	case r.Failure != "":
+		s.announce(r, string(r.Failure))
 	case ref.exceeded(r, s.answers, 1):
 		s.announce(r, "the answer moved too far")
 	case ref.extraWork(r) > ref.extraWork(s.loosest) && ref.cost(r) > ref.cost(s.loosest)+costNoise:
-		s.announce(r, fmt.Sprintf("%.0f%% more calls outweigh the bytes", 100*ref.extraWork(r)))
+		s.announce(r, ref.tooManyCalls(r))
 	default:
 		s.announce(r, "passed")
 		s.loosest = r
@@ -146,84 +163,26 @@ func (s *search) try(b bounds) (passed bool, err error) {
 	return s.loosest == r, nil
 }
 
-// confirm steps back from the loosest bounds until a run passes with room to spare.
-func (s *search) confirm() (choice, error) {
-	ref, b := &s.reference, s.loosest.bounds
-	if s.loosest == ref.exact {
-		return choice{ref.exact, "even the tightest bound that was tried did not pass"}, nil
-	}
-	if s.noisy() {
-		return choice{ref.exact, whyNoisy}, nil
-	}
-	for _, c := range b.lossy() {
-		if !s.loosest.traffic.byCall[c].shrank(ref.exact.traffic.byCall[c]) {
-			b[c] = exact
-		}
-	}
-	if b == (bounds{}) {
-		return choice{ref.exact, "no bound that passed saved more. Floats that are sent as MPI_BYTE take a bound only after skein run --bytes-as"}, nil
-	}
-	for len(s.runs) < s.maxRuns {
-		b = b.tightened(stepBack)
-		r, err := s.runUnder("confirmation", b)
-		switch {
-		case err != nil:
-			return choice{}, err
-		case r.failure != "":
-			s.announce(r, string(r.failure))
-		case s.noisy():
-			s.announce(r, "the answer's change does not shrink with the bound")
-			return choice{ref.exact, whyNoisy}, nil
-		case ref.exceeded(r, s.answers, confirmShare):
-			s.announce(r, "the answer used over half its tolerance")
-		case ref.cost(r) < (1-leastGain)*ref.cost(ref.exact):
-			s.announce(r, "confirmed")
-			return choice{run: r}, nil
-		case ref.extraWork(r) > costNoise:
-			s.announce(r, fmt.Sprintf("%.0f%% more calls outweigh the bytes", 100*ref.extraWork(r)))
-		default:
-			s.announce(r, "saves too little")
-			return choice{ref.exact, "a bound that is safe saves too little more"}, nil
-		}
-	}
-	s.capped = true
-	return choice{ref.exact, "no bound was confirmed"}, nil
-}
-
-// noisy reports whether the answer moved by noisyShare of its tolerance under
-// the first bound that was tried, or under one at most a hundredth of the
-// loosest that passed. Such a change is not in proportion to the bound.
-func (s *search) noisy() bool {
-	first := true
-	for _, r := range s.runs {
-		calls := r.bounds.lossy()
-		if len(calls) == 0 || r.bounds[calls[0]] == unrounded {
-			continue
-		}
-		tight := first || !slices.ContainsFunc(calls, func(c config.Call) bool { return r.bounds[c]+2*tenfold > s.loosest.bounds[c] })
-		if first = false; tight && r.failure == "" && s.reference.exceeded(r, s.answers, noisyShare) {
-			return true
-		}
-	}
-	return false
+func (s *search) trialOf(b bounds) trial {
+	return trial{config.Always, s.exact.anyOrder, b, min(s.reference.limit(), s.timeout)}
 }
 
 func (s *search) runUnder(purpose string, b bounds) (*run, error) {
-	return s.run(purpose, trial{config.Always, b, min(s.reference.limit(), s.timeout)})
+	return s.run(purpose, s.trialOf(b))
 }
 
 func (s *search) run(purpose string, t trial) (*run, error) {
 	fmt.Fprintf(s.progress, "run %d of at most %d, %s: %v, for up to %v\n", len(s.runs)+1, s.maxRuns, purpose, t, t.limit.Round(time.Second))
 	o, err := s.perform(t)
-	r := &run{trial: t, outcome: o, purpose: purpose}
+	r := &run{trial: t, outcome: o, number: len(s.runs) + 1}
 	s.runs = append(s.runs, r)
 	return r, err
 }
 
 func (s *search) announce(r *run, verdict string) {
 	r.verdict = verdict
-	if r.failure == "" {
+	if r.Failure == "" {
 		verdict += fmt.Sprintf("; change %s, bytes saved %s", s.changes(r), s.saved(r))
 	}
-	fmt.Fprintf(s.progress, "    %.1f s: %s\n", r.took.Seconds(), verdict)
+	fmt.Fprintf(s.progress, "    %.1f s: %s\n", r.Took.Seconds(), verdict)
 }

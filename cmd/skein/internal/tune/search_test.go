@@ -9,31 +9,37 @@ import (
 	"testing"
 	"time"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/runner"
 	"github.com/skein-hpc/skein/internal/config"
 )
 
 // A model stands for a program whose answer is 100, and whose messages shrink
 // with the bound as doubles do in the codec.
 type model struct {
-	bytes  map[config.Call]float64
-	effect func(c config.Call, e float64, o *outcome) // of the bound on each lossy call
-	opaque []config.Call                              // that no bound shrinks
-	noise  []float64                                  // of the answer, by run
+	bytes    map[config.Call]float64
+	effect   func(c config.Call, e float64, o *outcome) // of the bound on each lossy call
+	opaque   []config.Call                              // that no bound shrinks
+	noFloats []config.Call                              // that no bound reaches
+	order    func(o *outcome)                           // the effect of adding the sums in another order
+	noise    []float64                                  // of the answer, by run
 }
 
 func (m model) search(maxRuns int) *search {
-	s := &search{answers: []Answer{{text: "e", tolerance: 1e-6}}, maxRuns: maxRuns, timeout: time.Hour, progress: io.Discard}
+	s := &search{answers: []runner.Answer{{Text: "e", Tolerance: 1e-6}}, maxRuns: maxRuns, timeout: time.Hour, progress: io.Discard}
 	s.perform = func(t trial) (outcome, error) {
-		o := outcome{answers: []float64{100}, traffic: traffic{calls: 1000}}
+		o := outcome{Outcome: runner.Outcome{Answers: []float64{100}}, traffic: traffic{calls: 1000}}
 		if len(s.runs) < len(m.noise) {
-			o.answers[0] += m.noise[len(s.runs)]
+			o.Answers[0] += m.noise[len(s.runs)]
 		}
 		for c, plain := range m.bytes {
 			sent, unmeasured := 0.9*plain, 0.0
-			if c.IsSum() && t.bounds[c] == exact {
+			if c.IsSum() && t.bounds[c] == exact && !t.anyOrder {
 				sent, unmeasured = plain, plain
+			} else if c.IsSum() && m.order != nil {
+				m.order(&o)
 			}
-			if e := t.bounds[c].bound().Value(); e > 1e-16 && !slices.Contains(m.opaque, c) {
+			o.traffic.rounded[c] = t.bounds[c] != exact && !slices.Contains(m.noFloats, c)
+			if e := t.bounds[c].bound().Value(); e > 1e-16 && o.traffic.rounded[c] && !slices.Contains(m.opaque, c) {
 				sent = plain * min(3-math.Log2(e), 57) / 64
 				m.effect(c, e, &o)
 			}
@@ -46,23 +52,24 @@ func (m model) search(maxRuns int) *search {
 }
 
 func moves(perBound float64) func(config.Call, float64, *outcome) {
-	return func(_ config.Call, e float64, o *outcome) { o.answers[0] += perBound * e }
+	return func(_ config.Call, e float64, o *outcome) { o.Answers[0] += perBound * e }
 }
 
 func crashesAt(bounds ...float64) func(config.Call, float64, *outcome) {
 	return func(_ config.Call, e float64, o *outcome) {
 		if slices.Contains(bounds, e) {
-			o.failure = "it crashed"
+			o.Failure = "it crashed"
 		}
 	}
 }
 
 func TestSearchChooses(t *testing.T) {
 	sends := map[config.Call]float64{config.Send: 1e9}
+	reordered := func(o *outcome) { o.Answers[0] += 6e-7 }
 	two := map[config.Call]float64{config.Alltoall: 6e8, config.Allreduce: 4e8, config.Bcast: 1e7}
 	for name, c := range map[string]struct {
 		model
-		want, verdict string
+		want, said string
 	}{
 		"tenfold back from the loosest pass": {model{bytes: sends, effect: moves(2)}, "pointwise:3e-08 on send", "the answer moved too far"},
 		"short of the top if nothing fails":  {model{bytes: sends, effect: moves(0)}, "pointwise:0.001 on send", "confirmed"},
@@ -71,29 +78,44 @@ func TestSearchChooses(t *testing.T) {
 		"exact if all fail":                  {model{bytes: sends, effect: moves(1e9)}, "exact", "the answer moved too far"},
 		"exact if nothing shrinks":           {model{bytes: sends, opaque: []config.Call{config.Send}}, "exact", "passed"},
 		"exact if a sum shrinks as far without a bound": {
-			model{bytes: map[config.Call]float64{config.Allreduce: 1e9}, opaque: []config.Call{config.Allreduce}}, "exact", "measured what exact saves",
+			model{bytes: map[config.Call]float64{config.Allreduce: 1e9}, opaque: []config.Call{config.Allreduce}}, "exact, sums in any order", "no kind of call sent 5% less",
 		},
+		"MPI's order if another moves the answer": {
+			model{bytes: map[config.Call]float64{config.Allreduce: 1e9}, order: reordered}, "exact", "Sums keep MPI's order, since run 3 did not pass",
+		},
+		"no bound on sums that need MPI's order": {model{bytes: two, effect: moves(0), order: reordered}, "pointwise:0.001 on alltoall", "confirmed"},
+		"exact at once if there are no floats": {
+			model{bytes: sends, noFloats: []config.Call{config.Send}}, "exact", "passed\n\nChose exact, which saves 10.0% of the bytes.\nNo bound can reach",
+		},
+		"no bound on a call without floats": {
+			model{bytes: two, effect: moves(2), noFloats: []config.Call{config.Alltoall}}, "pointwise:3e-08 on allreduce, sums in any order", "confirmed",
+		},
+		"a wide margin, whatever looser bounds did": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
+			if o.Answers[0] += 1e-10; e > 1e-8 {
+				o.Answers[0] += 3e-7
+			}
+		}}, "pointwise:1e-08 on send", "Run 5 used at most a hundredth of the tolerance"},
 		"exact if nothing is sent": {model{}, "exact", "passed"},
 		"no bound where it saves nothing": {
-			model{bytes: two, effect: moves(0), opaque: []config.Call{config.Alltoall}}, "pointwise:0.001 on allreduce", "confirmed",
+			model{bytes: two, effect: moves(0), opaque: []config.Call{config.Alltoall}}, "pointwise:0.001 on allreduce, sums in any order", "confirmed",
 		},
 		"exact if any rounding moves the answer much": {
-			model{bytes: sends, effect: func(_ config.Call, _ float64, o *outcome) { o.answers[0] += 3e-7 }}, "exact", "passed",
+			model{bytes: sends, effect: func(_ config.Call, _ float64, o *outcome) { o.Answers[0] += 3e-7 }}, "exact", "Even the tightest bound used over a tenth of the tolerance, in run 3",
 		},
 		"exact if the change does not grow with the bound": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
-			if e > 1e-12 {
-				o.answers[0] += 3e-7
+			if o.Answers[0] += 5e-8; e > 1e-12 {
+				o.Answers[0] += 3e-7
 			}
-		}}, "exact", "passed"},
-		"exact if it does not shrink on the way back": {model{bytes: sends, effect: func(c config.Call, e float64, o *outcome) {
+		}}, "exact", "Run 4 used over a tenth of the tolerance, though run 8 passed"},
+		"a tighter one if it does not shrink on the way back": {model{bytes: sends, effect: func(c config.Call, e float64, o *outcome) {
 			crashesAt(1e-4, 1e-5, 3e-7)(c, e, o)
 			if e == 3e-8 {
-				o.answers[0] += 3e-7
+				o.Answers[0] += 3e-7
 			}
-		}}, "exact", "the answer's change does not shrink with the bound"},
+		}}, "pointwise:1e-08 on send", "the answer's change does not shrink with the bound"},
 		"back until half the tolerance is left": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
 			if e > 1e-4 {
-				o.answers[0] += 9e-7
+				o.Answers[0] += 9e-7
 			}
 		}}, "pointwise:0.0001 on send", "the answer used over half its tolerance"},
 		"against more iterations": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
@@ -103,9 +125,9 @@ func TestSearchChooses(t *testing.T) {
 		}}, "pointwise:1e-11 on send", "40% more calls outweigh the bytes"},
 		"round a call that takes no bound": {model{bytes: two, effect: func(c config.Call, e float64, o *outcome) {
 			if c == config.Alltoall || e > 1e-5 {
-				o.failure = "it crashed"
+				o.Failure = "it crashed"
 			}
-		}}, "pointwise:1e-06 on allreduce", "it crashed"},
+		}}, "pointwise:1e-06 on allreduce, sums in any order", "it crashed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := c.search(15)
@@ -113,9 +135,8 @@ func TestSearchChooses(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			seen := slices.ContainsFunc(s.runs, func(r *run) bool { return r.verdict == c.verdict })
-			if chosen.bounds.String() != c.want || !seen {
-				t.Errorf("want %s, and a verdict %q:\n%s", c.want, c.verdict, (&Result{search: s, choice: chosen}).Summary())
+			if r := (&Result{search: s, choice: chosen}); r.chosen().String() != c.want || !strings.Contains(r.Summary(), c.said) {
+				t.Errorf("want %s, and %q in:\n%s", c.want, c.said, r.Summary())
 			}
 		})
 	}
@@ -129,8 +150,9 @@ func TestOwnMovementIsMeasuredTwice(t *testing.T) {
 }
 
 // Whatever a program does, the search keeps to its limit of runs. It chooses a
-// lossy bound only if its last run used that bound, and passed with a margin.
-func TestOnlyAConfirmedRunIsChosen(t *testing.T) {
+// lossy bound only if a run passed under it with a margin: a wide one, or
+// half the tolerance after a step back.
+func TestOnlyARunWithAMarginIsChosen(t *testing.T) {
 	random, lossy := rand.New(rand.NewPCG(1, 2)), 0
 	for range 2000 {
 		m := model{bytes: map[config.Call]float64{}}
@@ -139,9 +161,9 @@ func TestOnlyAConfirmedRunIsChosen(t *testing.T) {
 		}
 		sensitivity, risk := math.Pow(10, 10*random.Float64()-5), random.Float64()/4
 		m.effect = func(_ config.Call, e float64, o *outcome) {
-			o.answers[0] += sensitivity * e * random.NormFloat64()
+			o.Answers[0] += sensitivity * e * random.NormFloat64()
 			if random.Float64() < risk {
-				o.failure = "it crashed"
+				o.Failure = "it crashed"
 			}
 		}
 		s := m.search(fewestRuns + random.IntN(20))
@@ -153,11 +175,10 @@ func TestOnlyAConfirmedRunIsChosen(t *testing.T) {
 			continue
 		}
 		lossy++
-		good := chosen.run == s.runs[len(s.runs)-1] && chosen.failure == "" && math.Abs(chosen.answers[0]-100) <= 5e-7
-		for _, c := range chosen.bounds.lossy() {
-			good = good && chosen.bounds[c] <= s.loosest.bounds[c]-tenfold
-		}
-		if !good {
+		change := math.Abs(chosen.Answers[0] - 100)
+		confirmed := chosen.run == s.runs[len(s.runs)-1] && change <= 5e-7 && chosen.bounds.within(s.loosest.bounds.tightened(tenfold))
+		wide := change <= 1e-8 && !slices.ContainsFunc(s.boundedRuns(), func(r *run) bool { return r.Failure != "" && r.bounds.within(chosen.bounds) })
+		if chosen.Failure != "" || !confirmed && !wide {
 			t.Fatal((&Result{search: s, choice: chosen}).Summary())
 		}
 	}

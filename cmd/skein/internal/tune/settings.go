@@ -6,10 +6,10 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/skein-hpc/skein/cmd/skein/internal/runner"
 	"github.com/skein-hpc/skein/internal/config"
 )
 
@@ -17,6 +17,7 @@ const (
 	modeVar       = "SKEIN_MODE"
 	boundVar      = "SKEIN_BOUND"
 	lossyCallsVar = "SKEIN_LOSSY_CALLS"
+	sumOrderVar   = "SKEIN_SUM_ORDER"
 	reportVar     = "SKEIN_REPORT"
 	configVar     = "SKEIN_CONFIG"
 )
@@ -31,11 +32,14 @@ func isTuned(name string) bool {
 	return name == modeVar || name == lossyCallsVar || name == reportVar || name == boundVar || strings.HasPrefix(name, boundVar+"_")
 }
 
-func (s settings) with(b bounds) settings {
+func (s settings) with(t trial) settings {
 	s = maps.Clone(s)
 	s[boundVar] = exact.bound().String()
-	for _, c := range b.lossy() {
-		s[callBoundVar(c)] = b[c].bound().String()
+	for _, c := range t.bounds.lossy() {
+		s[callBoundVar(c)] = t.bounds[c].bound().String()
+	}
+	if t.anyOrder {
+		s[sumOrderVar] = config.AnyOrder.String()
 	}
 	return s
 }
@@ -108,17 +112,10 @@ const overridden = "tune must choose that itself: take it out of the command, an
 
 // checkRunFlags refuses, before any run, a flag of "skein run" that would override the trials' settings.
 func checkRunFlags(command []string) error {
-	for i := 1; i < len(command); i++ {
-		if command[i] != "run" || filepath.Base(command[i-1]) != "skein" {
-			continue
-		}
-		for i++; i < len(command) && strings.HasPrefix(command[i], "--") && command[i] != "--"; i++ {
-			flag, _, hasValue := strings.Cut(command[i][2:], "=")
-			if slices.ContainsFunc(config.Flagged(), func(v config.Variable) bool { return v.Flag == flag && isTuned(v.Name) }) {
-				return fmt.Errorf("the command has skein run --%s, which would override every trial; take it out", flag)
-			}
-			if !hasValue {
-				i++
+	for _, w := range runner.FindWrappers(command) {
+		for _, v := range config.Flagged() {
+			if isTuned(v.Name) && slices.Contains(w.Flags, v.Flag) {
+				return fmt.Errorf("the command has skein run --%s, which would override every trial; take it out", v.Flag)
 			}
 		}
 	}

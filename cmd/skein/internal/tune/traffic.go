@@ -20,6 +20,8 @@ type traffic struct {
 	load
 	calls  int64
 	byCall [config.NumCalls]load
+	// rounded is the calls in which a bound met floats.
+	rounded [config.NumCalls]bool
 }
 
 func trafficOf(d *report.Document) (t traffic) {
@@ -28,7 +30,7 @@ func trafficOf(d *report.Document) (t traffic) {
 		if c == config.Send {
 			entry = d.PointToPoint
 		}
-		t.byCall[c] = t.add(entry)
+		t.byCall[c], t.rounded[c] = t.add(entry), entry.Compressed.LargestBound > 0
 	}
 	for _, entry := range d.OtherCalls {
 		t.add(entry)
@@ -59,16 +61,16 @@ func (l *load) include(other load, sign float64) {
 	*l = load{l.plain + sign*other.plain, l.sent + sign*other.sent, l.reached + sign*other.reached, l.unmeasured + sign*other.unmeasured}
 }
 
-// adopt replaces the load of one kind of call by that in another run.
-func (t *traffic) adopt(c config.Call, other *traffic) {
+// replace gives one kind of call another load.
+func (t *traffic) replace(c config.Call, l load) {
 	t.include(t.byCall[c], -1)
-	t.byCall[c] = other.byCall[c]
-	t.include(t.byCall[c], 1)
+	t.byCall[c] = l
+	t.include(l, 1)
 }
 
 // heavyCalls lists the kinds of call in which a bound could reach at least the
 // fraction share of all bytes sent, the heaviest first.
-func (t *traffic) heavyCalls(share float64) (calls []config.Call) {
+func (t traffic) heavyCalls(share float64) (calls []config.Call) {
 	for c := range config.NumCalls {
 		if reached := t.byCall[c].reached; reached > 0 && reached >= share*t.sent {
 			calls = append(calls, c)

@@ -1,4 +1,4 @@
-package tune
+package runner
 
 import (
 	"bytes"
@@ -16,12 +16,12 @@ import (
 // other hosts.
 const grace = 3 * time.Second
 
-// A failure says why a command that did start did not end well.
-type failure string
+// A Failure says why a command that did start did not end well.
+type Failure string
 
 // execute runs cmd to its end. If cmd fails or outlasts the limit, or ctx ends,
 // it also stops all the processes that cmd started.
-func execute(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (failure, error) {
+func execute(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (Failure, error) {
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
@@ -38,10 +38,11 @@ func execute(ctx context.Context, cmd *exec.Cmd, limit time.Duration) (failure, 
 			return "", nil
 		}
 		stopSession(cmd.Process.Pid)
-		return failure(fmt.Sprintf("it failed (%v)", err)), nil
+		// A batch system signals the command too, and that is no failure of the command's.
+		return Failure(fmt.Sprintf("it failed (%v)", err)), context.Cause(ctx)
 	case <-time.After(limit):
 		stopSession(cmd.Process.Pid)
-		return failure(fmt.Sprintf("it was still running after %v", limit.Round(time.Second/10))), nil
+		return Failure(fmt.Sprintf("it was still running after %v", limit.Round(time.Second/10))), nil
 	case <-ctx.Done():
 		stopSession(cmd.Process.Pid)
 		return "", context.Cause(ctx)

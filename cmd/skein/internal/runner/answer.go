@@ -1,4 +1,4 @@
-package tune
+package runner
 
 import (
 	"bytes"
@@ -13,19 +13,20 @@ import (
 
 // An Answer is a number in a program's output, and how far it may move.
 type Answer struct {
-	text      string
-	pattern   *regexp.Regexp
-	tolerance float64
-	percent   bool // the tolerance is a percentage of the reference
+	Text      string // the pattern, as the user wrote it
+	Tolerance float64
+	Percent   bool // the tolerance is a percentage of the reference
+
+	pattern *regexp.Regexp
 }
 
-// ParseAnswers takes one tolerance for all the patterns, or one for each.
+// ParseAnswers takes one tolerance for all the patterns, or one for each. Without any, no answer may move.
 func ParseAnswers(patterns, tolerances []string) ([]Answer, error) {
 	switch {
 	case len(patterns) == 0 && len(tolerances) > 0:
 		return nil, errors.New("--tolerance needs an --answer to apply to")
-	case len(patterns) > 0 && len(tolerances) == 0:
-		return nil, errors.New("--answer needs a --tolerance, such as 1e-6 or 0.01%")
+	case len(tolerances) == 0:
+		tolerances = []string{"0"}
 	case len(tolerances) > 1 && len(tolerances) != len(patterns):
 		return nil, fmt.Errorf("there are %d of --tolerance for %d of --answer; give one for all, or one for each", len(tolerances), len(patterns))
 	}
@@ -41,7 +42,7 @@ func ParseAnswers(patterns, tolerances []string) ([]Answer, error) {
 		if !ok || tolerance < 0 {
 			return nil, fmt.Errorf("--tolerance %q is not a number from 0 up, such as 1e-6 or 0.01%%", written)
 		}
-		answers[i] = Answer{text, pattern, tolerance, percent}
+		answers[i] = Answer{text, tolerance, percent, pattern}
 	}
 	return answers, nil
 }
@@ -63,29 +64,29 @@ func compile(text string) (*regexp.Regexp, error) {
 func (a Answer) find(output []byte) (float64, error) {
 	matches := a.pattern.FindAllSubmatch(output, -1)
 	if matches == nil {
-		return 0, fmt.Errorf("nothing in its output matches '%s'", a.text)
+		return 0, fmt.Errorf("nothing in its output matches '%s'", a.Text)
 	}
 	text := matches[len(matches)-1][a.pattern.NumSubexp()]
 	x, ok := parseNumber(string(text))
 	if !ok {
-		return 0, fmt.Errorf("the last match of '%s' gives %.60q, which is not a number", a.text, text)
+		return 0, fmt.Errorf("the last match of '%s' gives %.60q, which is not a number", a.Text, text)
 	}
 	return x, nil
 }
 
-// change is the distance of x from the reference, in the tolerance's unit:
+// Change is the distance of x from the reference, in the tolerance's unit:
 // absolute or percent.
-func (a Answer) change(x, reference float64) float64 {
-	if a.percent && x != reference {
+func (a Answer) Change(x, reference float64) float64 {
+	if a.Percent && x != reference {
 		return 100 * math.Abs((x-reference)/reference)
 	}
 	return math.Abs(x - reference)
 }
 
-// format writes an amount in the tolerance's unit.
-func (a Answer) format(amount float64) string {
+// Format writes an amount in the tolerance's unit.
+func (a Answer) Format(amount float64) string {
 	text := strconv.FormatFloat(amount, 'g', 3, 64)
-	if a.percent {
+	if a.Percent {
 		return text + "%"
 	}
 	return text
@@ -106,10 +107,10 @@ func parseNumber(text string) (float64, bool) {
 }
 
 // programOutput drops the lines that Skein printed, whose numbers are not
-// answers, and normalizes line ends.
+// answers, and normalizes line ends and a byte order mark away.
 func programOutput(output []byte) []byte {
 	own := make([]byte, 0, len(output)+1)
-	for line := range bytes.Lines(output) {
+	for line := range bytes.Lines(bytes.TrimPrefix(output, []byte("\ufeff"))) {
 		if !bytes.HasPrefix(line, []byte("skein: ")) {
 			own = append(append(own, bytes.TrimRight(line, "\r\n")...), '\n')
 		}
