@@ -6,6 +6,7 @@ import (
 
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/byhost"
+	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -17,7 +18,7 @@ func (c *Comm) Barrier() error {
 
 func (k *call) barrier() error {
 	if counters := k.comm.job.counters; counters != nil && k.kind == barrierCall {
-		defer counters.AddTimeSince(time.Now())
+		defer counters.AddTimeSince(report.Barrier.Activity(), time.Now())
 	}
 	switch c := k.comm; {
 	case c.compares: // The comparison of the arguments was already a barrier.

@@ -15,7 +15,7 @@ import (
 func (k *call) route(which config.Call, bytes int, plain func() error, parts func() (in, out [][]byte)) error {
 	c := k.comm
 	if counters := c.job.counters; counters != nil {
-		defer counters.AddTimeSince(time.Now())
+		defer counters.AddTimeSince(report.ActivityOf(which), time.Now())
 	}
 	if c.byHost == nil {
 		return k.routeAsUsual(which, bytes, plain, parts)

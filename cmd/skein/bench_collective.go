@@ -105,7 +105,7 @@ func (f *collectiveFlags) parse(cmd *cobra.Command, call config.Call) (*collecti
 		err = l.UnmarshalText([]byte(text))
 		return l, err
 	})
-	b.rates, errs[3] = parseEach("link", f.links, speedup.ParseLink)
+	b.rates, errs[3] = parseEach("link", f.links, config.ParseLink)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}

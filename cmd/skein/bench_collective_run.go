@@ -10,6 +10,7 @@ import (
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/cmd/skein/internal/speedup"
+	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/report"
 )
 
@@ -19,7 +20,7 @@ type collectiveBench struct {
 	out, status io.Writer
 	launched    bool
 	sweep       speedup.Sweep
-	rates       []speedup.Link
+	rates       []config.Link
 	fieldBytes  int
 	report      speedup.Report
 }

@@ -3,46 +3,78 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/report/page"
 )
 
 func newReportCommand() *cobra.Command {
-	var svg string
+	drawings := []drawing{
+		{flag: "html", usage: "also write them as one page, which needs no network, to this `FILE`", draw: page.Render},
+		{flag: "svg", usage: "also draw the bytes between hosts in this `FILE`", draw: func(sums []*report.Document) ([]byte, error) { return report.SVG(sums), nil }},
+	}
 	cmd := &cobra.Command{
 		Use:   "report [flags] FILE...",
-		Short: "Print saved reports, added up by program",
+		Short: "Print saved reports: what limits each program, and what Skein saved",
 		Long: `Report reads the JSON files that "skein run --report FILE" wrote, of any release,
-and prints one table for each program. Partial reports, of jobs that did not
-end, are added up apart.`,
+and prints one report for each program, with its runs added up. Partial reports,
+of jobs that did not end, are added up apart.`,
 		Example: `  skein report job.json
+  skein report --html job.html job.json
   skein report --svg month.svg reports/*.json`,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if cmd.Flags().Changed("svg") && svg == "" {
-				return errors.New("report: the flag --svg is empty")
-			}
-			sums, err := readReports(paths)
-			if err == nil && svg != "" {
-				err = drawReports(svg, sums)
-			}
-			if err != nil {
+			asked := slices.DeleteFunc(slices.Clone(drawings), func(d drawing) bool { return !cmd.Flags().Changed(d.flag) })
+			if err := printReports(cmd.OutOrStdout(), paths, asked); err != nil {
 				return fmt.Errorf("report: %w", err)
 			}
-			var tables []string
-			for _, d := range sums {
-				tables = append(tables, d.Table())
-			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), strings.Join(tables, "\n"))
-			return err
+			return nil
 		},
 	}
-	cmd.Flags().StringVar(&svg, "svg", "", "also draw the bytes between hosts in this `FILE`")
+	for i, d := range drawings {
+		cmd.Flags().StringVar(&drawings[i].path, d.flag, "", d.usage)
+	}
 	return cmd
+}
+
+// drawing is a file that a flag asks for.
+type drawing struct {
+	flag, usage, path string
+	draw              func([]*report.Document) ([]byte, error)
+}
+
+func printReports(out io.Writer, paths []string, drawings []drawing) error {
+	for i, d := range drawings {
+		if err := d.check(drawings[:i]); err != nil {
+			return err
+		}
+	}
+	sums, err := readReports(paths)
+	if err != nil {
+		return err
+	}
+	for _, d := range drawings {
+		data, err := d.draw(sums)
+		if err == nil {
+			err = report.WriteFile(d.path, data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	var tables []string
+	for _, d := range sums {
+		tables = append(tables, d.Table())
+	}
+	_, err = fmt.Fprint(out, strings.Join(tables, "\n"))
+	return err
 }
 
 // readReports reads the files and adds them up by program. If any is bad, it
@@ -63,12 +95,20 @@ func readReports(paths []string) ([]*report.Document, error) {
 	return report.ByProgram(reports), nil
 }
 
-func drawReports(path string, sums []*report.Document) error {
-	// Refuse to overwrite a report, as "--svg *.json" would.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if _, err := report.Read(path); err == nil {
-			return fmt.Errorf("--svg would overwrite the report %s", path)
+// check refuses to overwrite a report, as "--html *.json" would, even one that is damaged or of a later release.
+func (d drawing) check(earlier []drawing) error {
+	if d.path == "" {
+		return fmt.Errorf("the flag --%s is empty", d.flag)
+	}
+	for _, other := range earlier {
+		if filepath.Clean(other.path) == filepath.Clean(d.path) {
+			return fmt.Errorf("--%s and --%s both name %s", other.flag, d.flag, d.path)
 		}
 	}
-	return report.WriteFile(path, report.SVG(sums))
+	if info, err := os.Stat(d.path); err == nil && info.Mode().IsRegular() {
+		if _, err := report.Read(d.path); err == nil || strings.EqualFold(filepath.Ext(d.path), ".json") {
+			return fmt.Errorf("--%s would overwrite the report %s; name a file for it first, as in: skein report --%[1]s job.%[1]s job.json", d.flag, d.path)
+		}
+	}
+	return nil
 }

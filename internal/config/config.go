@@ -117,6 +117,8 @@ type Settings struct {
 	Threads      Threads
 	BytesAs      Floats // of data whose type is MPI_BYTE
 	Report       string // empty, ReportToStderr, or the path of a JSON file
+	RanksPerHost int    // of the cluster that mode Observe answers for; zero if not set
+	Link         Link   // of each host, for the report
 	Check        bool   // compare the arguments of collectives between ranks
 	Ranks        int    // goroutine ranks; zero if not set
 	MPILib       string
@@ -146,6 +148,18 @@ func (s *Settings) MinBytesFor(c Call) int {
 		return defaultMinMessageBytes
 	}
 	return s.MinBytes
+}
+
+// ObservedHostSize is the number of consecutive ranks that mode Observe takes for a host, or zero for the job's real
+// hosts. A job that would fit on one of the named hosts is cut in halves.
+func (s *Settings) ObservedHostSize(ranks, hosts int) int {
+	switch {
+	case s.Mode != Observe || s.RanksPerHost == 0 && hosts > 1:
+		return 0
+	case s.RanksPerHost >= ranks:
+		return (ranks + 1) / 2
+	}
+	return max(s.RanksPerHost, 1)
 }
 
 // KeepsMPIOrder reports whether c is a sum that the drop-in must leave to MPI, so that it has

@@ -99,6 +99,9 @@ func (t *Task) traffic() report.Traffic {
 	if c, ok := CrossingOf(t.request.Call, t.comm.hosts, t.comm.rank); ok {
 		traffic.Plain = c.Of(t.request.Bytes).Plain
 	}
+	if t.executor.Width > 0 {
+		traffic.Floats = traffic.Plain
+	}
 	return traffic
 }
 
@@ -106,6 +109,8 @@ func (t *Task) traffic() report.Traffic {
 func (t *Task) delay(longest int) time.Duration {
 	work := t.busy.Seconds() / float64(1+t.pool.Workers())
 	link := float64(t.stats.Wire) * float64(t.comm.hosts.Most) * t.comm.job.link
-	overlapping := 1 - min(float64(plan.PieceBytes(longest))/float64(max(longest, 1)), 1) // all pieces but one
+	// All pieces but one overlap with the link, though never perfectly.
+	const mostOverlap = 0.75
+	overlapping := min(1-min(float64(plan.PieceBytes(longest))/float64(max(longest, 1)), 1), mostOverlap)
 	return time.Duration((work - overlapping*min(work, link)) * float64(time.Second))
 }

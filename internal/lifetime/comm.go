@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/skein-hpc/skein/internal/report"
+
 	"github.com/skein-hpc/skein/internal/transport"
 )
 
@@ -108,7 +110,7 @@ func (e *Entry) AfterClose() bool { return e.afterClose }
 func (e *Entry) Leave() {
 	j := e.comm.job
 	if j.Counters != nil && !e.since.IsZero() {
-		j.Counters.AddTimeSince(e.since)
+		j.Counters.AddTimeSince(report.PointToPoint, e.since)
 	}
 	if e.afterClose {
 		j.ending.RUnlock()

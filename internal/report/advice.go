@@ -7,64 +7,117 @@ import (
 )
 
 const (
-	mostAdvice = 3
-	// Shorter runs say too little of where their time goes.
-	leastRun = 1.0
-	// Below these, the time in MPI, the bytes between hosts and a ratio are too small to matter.
-	littleTime, fewBytes, poorRatio = 0.05, 0.25, 2.0
+	// A cause gets advice if it is the weightiest, or has at least this share of the run.
+	notableShare = 0.2
+	// A bound is worth a search if it can reach this share of the bytes between hosts.
+	leastReach = 0.25
 )
 
-// obstacles says what follows if most bytes were left uncompressed for a reason.
+// obstacles says what a user can do if most bytes were left uncompressed for a reason.
 var obstacles = map[Reason]string{
-	TooSmall:          "are in calls too small to compress, so no bound will help",
-	DidNotPay:         "went quicker uncompressed: the link is fast, or they hardly shrink",
-	BeingTimed:        "went uncompressed to be timed; a longer run would say more",
-	Type:              "are in sums that are not of floats, which Skein leaves to MPI",
-	Operator:          "are in reductions other than sums, which Skein leaves to MPI",
-	Intercommunicator: "are on intercommunicators, which Skein leaves to MPI",
-	NoProgress:        "are in non-blocking calls that Skein could compress under MPI_THREAD_MULTIPLE",
-	SumOrder:          "are in sums that keep MPI's order of adding; --sum-order any may be quicker, and changes only their rounding",
+	BeingTimed: "went uncompressed to be timed; a longer run would say more",
+	NoProgress: "are in non-blocking calls that Skein could compress under MPI_THREAD_MULTIPLE",
+	SumOrder:   "are in sums that keep MPI's order of adding; --sum-order any may be quicker, and changes only their rounding",
 }
 
-// advise gives the weightiest first.
+// advise says what to try, for the weightiest cause first.
 func (d *Document) advise() []string {
-	all, lines := d.all(), []string{}
-	say := func(holds bool, format string, args ...any) {
-		if holds && len(lines) < mostAdvice {
-			lines = append(lines, fmt.Sprintf(format, args...))
-		}
-	}
-	if d.Hosts == 0 || d.Partial || all.Bytes == 0 {
+	lines, v := []string{}, d.Verdict
+	if v == nil {
 		return lines
 	}
-	if d.Forecast != nil {
-		return append(lines, "Exact compression is safe for any program; skein tune searches for a bound that keeps your answer.")
+	if f := d.Forecast; f != nil && f.HostSize > 0 { // What limits this run says little of the cluster.
+		if f.boundHelps() {
+			lines = append(lines, "A bound would save more. skein tune searches for one that keeps your answer.")
+		}
+		return lines
+	}
+	for i, c := range v.ranked() {
+		if i == 0 || v.share(c) >= notableShare {
+			lines = append(lines, [numCauses]func() []string{d.onComputing, d.onWaiting, d.onMessages, d.onBandwidth}[c]()...)
+		}
 	}
 	if d.Hosts == 1 {
-		return append(lines, "All ranks shared one host, so there was no network to spare; SKEIN_MODE=observe estimates what more would gain.")
+		lines = append(lines, "All ranks shared one host, so there was no network to spare. --mode observe estimates what Skein would save on more.")
 	}
-	ofAll := func(bytes int64) float64 { return float64(bytes) / float64(all.Bytes) }
-	busy := d.Time.Run >= leastRun && d.Time.InMPI+d.Time.Saved < littleTime*d.Time.Run
-	local := ofAll(d.Network.PlainBytes+all.NotCompressed[Intercommunicator.String()].Bytes) < fewBytes
-	say(busy, "Only %s of the run is in MPI, so a quicker network would change little.", percent(d.Time.InMPI/d.Time.Run))
-	say(local, "Most bytes stay on one host, where compression saves nothing.")
-	say(d.Time.Saved < -littleTime*max(d.Time.Run, leastRun) && d.Settings["SKEIN_MODE"] == config.Always.String(),
-		"Compressing cost more time than it saved; SKEIN_MODE=auto compresses only where it pays.")
-	for r := range numReasons {
-		share := ofAll(all.NotCompressed[r.String()].Bytes)
-		say(share > 0.5 && obstacles[r] != "", "%s of the bytes %s.", percent(share), obstacles[r])
-	}
-	beyond := ofAll(sum(d.OtherCalls).Bytes)
-	say(beyond > 0.5, "%s of the bytes are in kinds of call that no bound applies to.", percent(beyond))
-	left := all.NotCompressed[Sockets.String()].Bytes + all.NotCompressed[ByHost.String()].Bytes
-	say(ofAll(left) > 0.5 && d.Sockets.Connections == 0, "%s of the bytes are in calls that Skein compresses only on TCP, and it saw no such connection.", percent(ofAll(left)))
-	idle := ofAll(left) > 0.5 && d.Sockets.Measured && d.Sockets.CompressedBytes == 0 && !local
-	say(idle && d.Sockets.Compressing == 0, "Nothing was compressed on MPI's connections: the link is fast, or SKEIN_SOCKET_MEMORY is too small.")
-	say(idle && d.Sockets.Compressing > 0, "Nothing was compressed on MPI's connections: the link is fast, or the data hardly shrinks.")
-	tried, ratio := ofAll(all.Compressed.Bytes+all.NotCompressed[DidNotPay.String()].Bytes+left), d.Network.ratio()
-	say(!busy && !local && tried > 0.5 && (all.Compressed.Calls > 0 || d.Sockets.CompressedBytes > 0) && all.Compressed.LargestBound == 0 && ratio < poorRatio,
-		"Exact compression gave a ratio of %.2f; skein tune searches for a bound that keeps your answer and saves more.", ratio)
 	return lines
 }
 
-func (n Network) ratio() float64 { return float64(n.PlainBytes) / float64(max(n.SentBytes, 1)) }
+func (d *Document) onComputing() []string {
+	v := d.Verdict
+	switch {
+	case v.ranked()[0] != Computing:
+		return nil
+	case v.Displaced > notableShare*v.Computing:
+		return []string{"Ranks had to share cores. Give each a core of its own."}
+	case d.Hosts == 1:
+		return []string{"Try more ranks, or quicker cores."}
+	}
+	return []string{fmt.Sprintf("Try more ranks, or quicker cores. A quicker network would save about %s of the run at most.", percent(v.share(Messages)+v.share(Bandwidth)))}
+}
+
+func (d *Document) onWaiting() []string {
+	p := d.Profile
+	if len(p.ByCall) == 0 {
+		return nil
+	}
+	longest := p.longestFirst()[0]
+	if longest == FileIO.String() {
+		return []string{"The ranks wait longest in MPI-IO. Try a quicker file system, or fewer and longer accesses."}
+	}
+	return []string{fmt.Sprintf("Ranks spent from %.2f to %.2f s in MPI, longest in %s. Try to even out their work: a quicker network would not shorten these waits.",
+		p.All.Least, p.All.Greatest, callName(longest))}
+}
+
+func (d *Document) onMessages() []string {
+	n := d.Network
+	if n.SentMessages == 0 {
+		return []string{"Try fewer ranks, or fewer and longer messages."}
+	}
+	line := fmt.Sprintf("A rank sent %.0f messages a second to other hosts, of %s on average. Try fewer hosts, or fewer and longer messages: compressing short ones gains nothing.",
+		float64(n.SentMessages)/float64(d.Ranks)/d.Time.Run, FormatBytes(n.SentBytes/n.SentMessages))
+	if !d.compresses() && d.Ranks > d.Hosts && d.Total.Network.SentMessages > d.PointToPoint.Network.SentMessages {
+		return []string{line, "In its default mode, Skein joins the messages that a host's ranks send in collectives."}
+	}
+	return []string{line}
+}
+
+func (d *Document) onBandwidth() (lines []string) {
+	say := func(holds bool, format string, args ...any) {
+		if holds {
+			lines = append(lines, fmt.Sprintf(format, args...))
+		}
+	}
+	if d.Hosts == 1 {
+		return []string{"Long messages are copied within the host. Try fewer ranks, or send less."}
+	}
+	all := d.all()
+	say(d.Verdict.Link == 0, "The link's rate is not known, so the share of bandwidth is an upper limit. --link, such as --link 25gbit, gives it.")
+	say(!d.compresses(), "Run it in Skein's default mode, which sends fewer bytes and changes no result.")
+	say(d.Time.Saved < 0 && d.Settings["SKEIN_MODE"] == config.Always.String(), "Compressing cost more time than it saved; --mode auto compresses only where it pays.")
+	say(d.compresses() && d.Sockets.Connections == 0 && all.NotCompressed[Sockets.String()].Bytes > all.Bytes/2,
+		"Most bytes are in calls that Skein compresses only on TCP, and it saw no such connection.")
+	for r := range numReasons {
+		share := fraction(float64(all.NotCompressed[r.String()].Bytes), float64(all.Bytes))
+		say(share > 0.5 && obstacles[r] != "", "%s of the bytes %s.", percent(share), obstacles[r])
+	}
+	switch reach := d.BoundReach(); {
+	case all.Compressed.LargestBound > 0:
+		say(true, "A bound is in force already. Try a quicker link, or fewer hosts.")
+	case reach >= leastReach:
+		say(true, "A bound can reach %s of the bytes between hosts: skein tune searches for one that keeps your answer.", percent(reach))
+	default:
+		say(true, "Try a quicker link, or fewer hosts. A bound could reach only %s of the bytes between hosts; if the program sends floats as MPI_BYTE, see --bytes-as.", percent(reach))
+	}
+	return lines
+}
+
+// BoundReach is the share of the bytes between hosts that a bound could apply to. It is zero in reports that do not say.
+func (d *Document) BoundReach() float64 {
+	return fraction(float64(d.Network.FloatBytes), float64(d.Network.PlainBytes))
+}
+
+func (d *Document) compresses() bool {
+	mode := d.Settings["SKEIN_MODE"]
+	return mode != config.Off.String() && mode != config.Observe.String()
+}

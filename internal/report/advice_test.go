@@ -17,37 +17,60 @@ func tenSeconds() *Job {
 	return &Job{Settings: &s, Ranks: 8, Hosts: 4, Link: 1 / gigabyte, Elapsed: 10 * time.Second}
 }
 
-func TestAdviceFollowsFromTheFigures(t *testing.T) {
-	tally := Tally{Calls: 8, Bytes: gigabyte}
-	passed := func(why Reason, crossing int64) (c CallTotals) {
-		c.Passed[why], c.Traffic = tally, Unchanged(crossing, 0)
-		return c
+// rankOf describes one rank of tenSeconds.
+type rankOf struct {
+	inMPI, queued time.Duration
+	sent          Traffic
+}
+
+// reportOf has rank 0 as given, and all others alike.
+func reportOf(j *Job, first, others rankOf) *Document {
+	var sum Totals
+	for rank, r := 0, first; rank < j.Ranks; rank, r = rank+1, others {
+		t := Totals{Queued: r.queued}
+		t.AddTime(Wait, Timed{1, r.inMPI})
+		t.Calls[config.Send].Traffic = r.sent
+		t.Conclude(j.Elapsed)
+		sum.Add(&t)
 	}
-	compressed := func(sent int64, bound float64) CallTotals {
-		return CallTotals{Compressed: Compressed{tally, gigabyte, sent, bound}, Traffic: Traffic{gigabyte, sent, 0}}
-	}
-	for _, c := range []struct {
-		calls CallTotals
-		inMPI time.Duration
-		want  []string
+	return New(j, &sum)
+}
+
+func TestVerdictAndAdviceFollowFromTheFigures(t *testing.T) {
+	const s = time.Second
+	integers, floats := Unchanged(4*gigabyte, 100), Traffic{4 * gigabyte, 4 * gigabyte, 100, 3 * gigabyte}
+	for name, c := range map[string]struct {
+		first, others rankOf
+		want          Cause
+		advice        string
 	}{
-		{compressed(gigabyte/4, 0), 5 * time.Second, nil},
-		{compressed(0.9*gigabyte, 1e-6), 5 * time.Second, nil},
-		{compressed(0.8*gigabyte, 0), 5 * time.Second, []string{"ratio of 1.25; skein tune"}},
-		{compressed(0.8*gigabyte, 0), time.Second / 10, []string{"Only 1% of the run"}},
-		{passed(OneHost, gigabyte/10), 5 * time.Second, []string{"Most bytes stay on one host"}},
-		{passed(TooSmall, 0), 0, []string{"Only 0%", "Most bytes stay", "100% of the bytes are in calls too small"}},
+		"little time in MPI":     {rankOf{inMPI: s}, rankOf{inMPI: s}, Computing, "Try more ranks"},
+		"bytes behind computing": {rankOf{s, 0, floats}, rankOf{s, 0, floats}, Computing, "save about 10%"},
+		"four ranks on a core":   {rankOf{inMPI: 8 * s, queued: 7500 * time.Millisecond}, rankOf{inMPI: 8 * s, queued: 7500 * time.Millisecond}, Computing, "share cores"},
+		"one slow rank":          {rankOf{sent: Unchanged(0, 1e6)}, rankOf{9 * s, 0, Unchanged(0, 1e6)}, Waiting, "from 0.00 to 9.00 s"},
+		"slow ranks in turns":    {rankOf{8 * s, 0, Unchanged(1e6, 100)}, rankOf{8 * s, 0, Unchanged(1e6, 100)}, Waiting, "even out"},
+		"short messages":         {rankOf{9 * s, 0, Unchanged(8e6, 1e6)}, rankOf{9 * s, 0, Unchanged(8e6, 1e6)}, Messages, "100000 messages a second"},
+		"floats":                 {rankOf{9 * s, 0, floats}, rankOf{9 * s, 0, floats}, Bandwidth, "75% of the bytes between hosts: skein tune"},
+		"integers":               {rankOf{9 * s, 0, integers}, rankOf{9 * s, 0, integers}, Bandwidth, "could reach only 0%"},
 	} {
-		totals := Totals{InMPI: 8 * c.inMPI}
-		totals.Calls[config.Alltoall] = c.calls
-		got := New(tenSeconds(), &totals).Advice
-		right := len(got) == len(c.want)
-		for i := 0; right && i < len(got); i++ {
-			right = strings.Contains(got[i], c.want[i])
+		d := reportOf(tenSeconds(), c.first, c.others)
+		v, advice := d.Verdict, strings.Join(d.Advice, "\n")
+		if v.LimitedBy != c.want.String() || !strings.Contains(advice, c.advice) || strings.Contains(advice, "tune") != (name == "floats") ||
+			math.Abs(v.Computing+v.Waiting+v.Messages+v.Bandwidth-10) > 1e-9 {
+			t.Errorf("%s: want %v and %q, in 10 s:\n%s", name, c.want, c.advice, d.Table())
 		}
-		if !right {
-			t.Errorf("the advice is %q, want %q", got, c.want)
-		}
+	}
+}
+
+func TestUnknownLinkGivesAnUpperLimit(t *testing.T) {
+	j, r := tenSeconds(), rankOf{inMPI: 8 * time.Second, sent: Unchanged(gigabyte/10, 100)}
+	j.Link = 0
+	if d := reportOf(j, r, r); d.Verdict.LimitedBy != "bandwidth" || !strings.Contains(d.Table(), "upper limit") {
+		t.Errorf("without a rate:\n%s", d.Table())
+	}
+	j.Settings.Link = 25e9
+	if d := reportOf(j, r, r); d.Verdict.LimitedBy != "waiting" {
+		t.Errorf("with the user's rate:\n%s", d.Table())
 	}
 }
 

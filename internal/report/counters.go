@@ -1,5 +1,5 @@
 // Package report counts what happened to a rank's calls, sums the counts over
-// ranks, and writes them as a table or as JSON.
+// ranks, and writes them as text or as JSON, with a verdict on what limits the job.
 package report
 
 import (
@@ -47,13 +47,14 @@ const (
 	Barrier Beyond = iota
 	Scan           // and Exscan
 	OneSided
+	FileIO
 
 	numBeyond Beyond = iota
 )
 
 // String is the kind's key in the JSON.
 func (b Beyond) String() string {
-	return [numBeyond]string{"barrier", "scan", "one_sided"}[b]
+	return [numBeyond]string{"barrier", "scan", "one_sided", "file_io"}[b]
 }
 
 // Tally is an amount of calls. Every rank's part in a collective is one call.
@@ -121,10 +122,17 @@ type Totals struct {
 	HostPlans HostPlans
 	Losses    Losses
 	Savings   Savings
+	Lengths   Lengths
+	Memory    Memory
+	Times     [NumActivities]Timed
+	Queued    time.Duration // in which a rank was ready to run, and had no core
 	Probes    int64         // bytes that Skein sent to measure the link
 	InMPI     time.Duration // with Skein's own time in the calls
 	Delay     time.Duration // spent compressing, while the link was not busy
 	Detour    time.Duration // that MPI's own calls would have taken beyond the time of their traffic
+
+	extremes  extremes
+	displaced time.Duration // the part of InMPI in which other ranks computed on the same core
 }
 
 // Add merges another rank's counts into t.
@@ -141,7 +149,13 @@ func (t *Totals) Add(u *Totals) {
 	t.Losses.Add(u.Losses, 1)
 	t.Savings.add(&u.Savings)
 	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay
-	t.Detour += u.Detour
+	t.Detour, t.Queued, t.displaced = t.Detour+u.Detour, t.Queued+u.Queued, t.displaced+u.displaced
+	t.Lengths.add(&u.Lengths)
+	t.Memory.add(u.Memory)
+	t.extremes.add(&u.extremes)
+	for a, amount := range u.Times {
+		t.Times[a] = Timed{t.Times[a].Calls + amount.Calls, t.Times[a].Time + amount.Time}
+	}
 }
 
 // Counters collects one rank's Totals from any number of goroutines, without
@@ -153,12 +167,18 @@ type Counters struct {
 
 // AddCompressed counts calls that took the compressing path.
 func (c *Counters) AddCompressed(call config.Call, amount Compressed) {
-	c.update(func(t *Totals) { t.Calls[call].Compressed.add(amount) })
+	c.update(func(t *Totals) {
+		t.Calls[call].Compressed.add(amount)
+		t.Lengths.addTally(amount.Tally)
+	})
 }
 
 // AddPassed counts calls that were not compressed.
 func (c *Counters) AddPassed(call config.Call, why Reason, amount Tally) {
-	c.update(func(t *Totals) { t.Calls[call].Passed[why].Add(amount) })
+	c.update(func(t *Totals) {
+		t.Calls[call].Passed[why].Add(amount)
+		t.Lengths.addTally(amount)
+	})
 }
 
 // AddTraffic counts what calls sent between hosts, and how long compressing it held them up.
@@ -174,11 +194,6 @@ func (c *Counters) AddDetour(d time.Duration) { c.update(func(t *Totals) { t.Det
 
 // AddProbes counts bytes that were sent to measure the link.
 func (c *Counters) AddProbes(bytes int64) { c.update(func(t *Totals) { t.Probes += bytes }) }
-
-// AddTimeSince counts time in MPI.
-func (c *Counters) AddTimeSince(start time.Time) {
-	c.update(func(t *Totals) { t.InMPI += time.Since(start) })
-}
 
 // Totals is a copy of the counts so far.
 func (c *Counters) Totals() (totals Totals) {

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
@@ -35,28 +37,41 @@ func (s *Savings) add(u *Savings) {
 	}
 }
 
-// Forecast is the outcome of mode observe. On one host, it is for a host to each rank.
+// Forecast is the outcome of mode observe, for the hosts that [config.Settings.ObservedHostSize] gives.
 type Forecast struct {
+	Hosts      int       `json:"hosts"`          // zero in reports of earlier releases
+	HostSize   int       `json:"ranks_per_host"` // in the observed job; zero for its real hosts
 	PlainBytes int64     `json:"plain_bytes"`
 	Outlooks   []Outlook `json:"bounds"`
+	// LinkSeconds is how long the links that the user named would take for PlainBytes, or zero if none was named.
+	LinkSeconds float64 `json:"link_seconds"`
+	// Link is the rate of those links in bits a second, and SharedBy the ranks that the user puts behind each.
+	Link     float64 `json:"link_bits_per_second"`
+	SharedBy int     `json:"ranks_per_link"`
 }
 
 // Outlook is what one bound would give, if it applied to every call.
 type Outlook struct {
 	Bound     string  `json:"bound"`
 	SentBytes int64   `json:"sent_bytes"`
-	PaysBelow float64 `json:"pays_below_bits_per_second"` // zero if it never does
+	PaysBelow float64 `json:"pays_below_bits_per_second"` // for each rank; zero if it never does
+	// The range of the time that it would save on the named links.
+	LeastSaved float64 `json:"least_saved_seconds"`
+	MostSaved  float64 `json:"most_saved_seconds"`
 }
 
-// forecast is nil in other modes. On one host the traffic was counted as if there were
-// more, so it is then taken out of the totals.
+// forecast is nil in other modes. Traffic that was counted between hosts which the job does not have is then taken out
+// of the totals.
 func (t *Totals) forecast(j *Job) *Forecast {
 	if j.Settings.Mode != config.Observe {
 		return nil
 	}
-	f := new(Forecast)
+	f := &Forecast{Hosts: j.Hosts, HostSize: j.Settings.ObservedHostSize(j.Ranks, j.Hosts), Link: float64(j.Settings.Link)}
+	if f.HostSize > 0 {
+		f.Hosts = (j.Ranks + f.HostSize - 1) / f.HostSize
+	}
 	take := func(traffic *Traffic) {
-		if f.PlainBytes += traffic.network().PlainBytes; j.Hosts == 1 {
+		if f.PlainBytes += traffic.network().PlainBytes; f.HostSize > 0 {
 			*traffic = Traffic{}
 		}
 	}
@@ -66,11 +81,32 @@ func (t *Totals) forecast(j *Job) *Forecast {
 	for b := range t.Beyond {
 		take(&t.Beyond[b].Traffic)
 	}
+	// Every rank is taken to send as much as the mean one, and to have an equal share of its host's link.
+	ranks, perByte := float64(j.counted()), 0.0
+	if f.Link > 0 {
+		f.SharedBy = cmp.Or(j.Settings.RanksPerHost, (j.Ranks+f.Hosts-1)/f.Hosts)
+		perByte = 8 * float64(f.SharedBy) / f.Link
+	}
+	f.LinkSeconds = float64(f.PlainBytes) / ranks * perByte
 	for i, s := range t.Savings {
-		sent := max(f.PlainBytes-int64(s.Recalled.Bytes), min(f.PlainBytes, 1))
-		f.Outlooks = append(f.Outlooks, Outlook{ForecastBounds[i].String(), sent, max(s.Alone.paysBelow(), s.Recalled.paysBelow())})
+		o := Outlook{
+			Bound: ForecastBounds[i].String(), SentBytes: max(f.PlainBytes-int64(s.Recalled.Bytes), min(f.PlainBytes, 1)),
+			PaysBelow: max(s.Alone.paysBelow(), s.Recalled.paysBelow()),
+		}
+		for _, way := range []Saving{s.Alone, s.Recalled} {
+			least, most := way.timeSaved(perByte)
+			o.LeastSaved, o.MostSaved = max(o.LeastSaved, least/ranks), max(o.MostSaved, most/ranks)
+		}
+		f.Outlooks = append(f.Outlooks, o)
 	}
 	return f
+}
+
+// timeSaved gives a range. At worst, computing hides half of the link's time, and the link hides none of the codec's.
+// At best it hides half of the codec's, and the ranks send and receive in turns for half of their bytes.
+func (s Saving) timeSaved(perByte float64) (least, most float64) {
+	link := s.Bytes * perByte
+	return link/2 - s.Seconds, 1.5*link - s.Seconds/2
 }
 
 // plus is for both runs, and gives the lower of their rates. Either may be nil.
@@ -81,35 +117,94 @@ func (f *Forecast) plus(g *Forecast) *Forecast {
 	if g == nil || !slices.EqualFunc(f.Outlooks, g.Outlooks, func(a, b Outlook) bool { return a.Bound == b.Bound }) {
 		return f
 	}
-	sum := &Forecast{PlainBytes: f.PlainBytes + g.PlainBytes}
-	for i, o := range f.Outlooks {
-		sum.Outlooks = append(sum.Outlooks, Outlook{o.Bound, o.SentBytes + g.Outlooks[i].SentBytes, min(o.PaysBelow, g.Outlooks[i].PaysBelow)})
+	sum := *f
+	sum.PlainBytes, sum.LinkSeconds, sum.Outlooks = f.PlainBytes+g.PlainBytes, f.LinkSeconds+g.LinkSeconds, nil
+	if f.Link != g.Link || f.SharedBy != g.SharedBy { // No one cluster has these times.
+		sum.Link = 0
 	}
-	return sum
+	if f.Hosts != g.Hosts || f.HostSize != g.HostSize {
+		sum.Hosts, sum.HostSize = 0, 0
+	}
+	for i, o := range f.Outlooks {
+		p := g.Outlooks[i]
+		sum.Outlooks = append(sum.Outlooks, Outlook{o.Bound, o.SentBytes + p.SentBytes, min(o.PaysBelow, p.PaysBelow), o.LeastSaved + p.LeastSaved, o.MostSaved + p.MostSaved})
+	}
+	return &sum
 }
 
 func (f *Forecast) valid() bool {
-	return f == nil || isCount(f.PlainBytes) && !slices.ContainsFunc(f.Outlooks, func(o Outlook) bool { return !isCount(o.SentBytes) || o.PaysBelow < 0 })
+	return f == nil || areCounts(f.PlainBytes, int64(f.Hosts), int64(f.HostSize), int64(f.SharedBy)) && isTime(f.LinkSeconds) && f.Link >= 0 &&
+		!slices.ContainsFunc(f.Outlooks, func(o Outlook) bool {
+			return !isCount(o.SentBytes) || o.PaysBelow < 0 || !isTime(o.LeastSaved) || !isTime(o.MostSaved)
+		})
 }
 
-func (f *Forecast) lines(hosts int) []string {
-	switch {
-	case f == nil:
-		return nil
-	case f.PlainBytes == 0:
-		return []string{"observed: nothing passed between ranks that a network would carry"}
+func (f *Forecast) ratio(o Outlook) float64 {
+	return float64(f.PlainBytes) / float64(max(o.SentBytes, 1))
+}
+
+func (f *Forecast) headline() string {
+	if f.PlainBytes == 0 || len(f.Outlooks) == 0 {
+		return "Skein saw nothing that it could compress between hosts."
 	}
-	lines := []string{"observed, as an estimate for the " + FormatBytes(f.PlainBytes) + " between hosts:"}
-	if hosts == 1 {
-		lines[0] = "observed, as an estimate for a host to each rank, with " + FormatBytes(f.PlainBytes) + " between them:"
+	exact := f.Outlooks[0]
+	line := fmt.Sprintf("With the same results, Skein would send about %s less between hosts", percent(max(1-1/f.ratio(exact), 0)))
+	if f.Link > 0 && exact.MostSaved > 0 {
+		line += fmt.Sprintf(", and save %.2f to %.2f s", exact.LeastSaved, exact.MostSaved)
+	} else if f.Link > 0 {
+		line += ", but not on links as quick as yours, where that would save no time"
 	}
+	return line + "."
+}
+
+// boundHelps reports whether the loosest bound would save a good part of what exact compression leaves.
+func (f *Forecast) boundHelps() bool {
+	return len(f.Outlooks) > 0 && float64(f.Outlooks[len(f.Outlooks)-1].SentBytes) < (1-leastReach)*float64(f.Outlooks[0].SentBytes)
+}
+
+func (d *Document) forecastSection() Section {
+	f, s := d.Forecast, Section{Title: "What Skein would save"}
+	if f == nil {
+		return s
+	}
+	if f.PlainBytes == 0 {
+		s.Lines = append([]string{"observed: no call showed bytes that a network would carry"}, d.blindSpots()...)
+		return s
+	}
+	hosts := "hosts"
+	if f.HostSize > 0 {
+		hosts = count(f.Hosts, "host") + " of " + count(f.HostSize, "rank")
+	}
+	s.Lines = []string{fmt.Sprintf("observed: about %s would cross between %s", FormatBytes(f.PlainBytes), hosts)}
+	s.Head = []string{"bound", "would send", "ratio", "pays on links below", "would save"}
+	if f.Link > 0 {
+		s.Lines = append(s.Lines, fmt.Sprintf("with %s behind a link of %s, those bytes take about %.3g s", count(f.SharedBy, "rank"), formatRate(f.Link), f.LinkSeconds))
+	} else {
+		s.Lines, s.Head = append(s.Lines, "for the time that it would save, name your cluster, as in --ranks-per-host 64 --link 25gbit"), s.Head[:4]
+	}
+	s.Lines = append(s.Lines, d.blindSpots()...)
 	for _, o := range f.Outlooks {
-		pays := "would not pay"
+		pays, saves := "never", "nothing"
 		if o.PaysBelow > 0 {
-			pays = fmt.Sprintf("pays on links below %.2g Gbit/s a rank", min(o.PaysBelow/1e9, 99))
+			pays = formatRate(o.PaysBelow) + " a rank"
 		}
-		ratio := float64(f.PlainBytes) / float64(max(o.SentBytes, 1))
-		lines = append(lines, fmt.Sprintf("  %-16s ratio %5.2f, %s", printable(o.Bound), ratio, pays))
+		if o.MostSaved > 0 {
+			saves = fmt.Sprintf("%.2f to %.2f s", o.LeastSaved, o.MostSaved)
+		}
+		cells := []string{printable(o.Bound), FormatBytes(o.SentBytes), fmt.Sprintf("%.2f", f.ratio(o)), pays, saves}
+		s.Rows = append(s.Rows, Row{Cells: cells[:len(s.Head)]})
+	}
+	return s
+}
+
+// blindSpots names the traffic that the forecast cannot see.
+func (d *Document) blindSpots() (lines []string) {
+	if unplaced := d.unplaced(); len(unplaced) > 0 {
+		lines = append(lines, "it cannot see what MPI would send for "+strings.Join(unplaced, " and "))
+	}
+	if one := d.OtherCalls[OneSided.String()]; one.Calls > 0 {
+		lines = append(lines, fmt.Sprintf("it cannot see into %s of %s, nor the messages with which MPI would serve them",
+			count(int(one.Calls), "one-sided call"), FormatBytes(one.Bytes)))
 	}
 	return lines
 }

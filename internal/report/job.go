@@ -18,7 +18,16 @@ type Job struct {
 	MPI          string  // what the library says of itself; empty for goroutine ranks
 	Link         float64 // seconds for a byte between hosts; zero if it was not measured
 	Elapsed      time.Duration
-	Partial      bool // the job has not ended, and the counts are rank 0's alone
+	Partial      bool  // the job has not ended, and the counts are rank 0's alone
+	Flows        Flows // summed over the ranks; nil unless the socket layer has counted them
+}
+
+// link is the seconds for a byte between hosts, as measured or else as the user gave it, or zero.
+func (j *Job) link() float64 {
+	if j.Link == 0 && j.Settings.Link > 0 && j.Hosts > 1 {
+		return 8 / float64(j.Settings.Link)
+	}
+	return j.Link
 }
 
 // counted is the number of ranks that the counts are of.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -18,20 +19,26 @@ type Document struct {
 	Ranks        int               `json:"ranks"`
 	Hosts        int               `json:"hosts"` // zero in a report that has no Network and no Time
 	Partial      bool              `json:"partial"`
+	Verdict      *Verdict          `json:"verdict,omitempty"`
 	Network      Network           `json:"network"`
 	Sockets      SocketsEntry      `json:"sockets,omitzero"`
 	HostPlans    HostPlans         `json:"by_host,omitzero"`
 	Time         Time              `json:"time"`
+	Profile      Profile           `json:"time_in_mpi,omitzero"`
+	Lengths      []Bin             `json:"lengths,omitempty"`
+	Matrix       *Matrix           `json:"matrix,omitempty"`
+	Memory       Memory            `json:"memory,omitzero"`
 	Advice       []string          `json:"advice"`
 	Settings     map[string]string `json:"settings"`
 	Calls        map[string]Entry  `json:"calls"` // by [config.Call]; only those that were made
-	Total        Entry             `json:"total"`
+	Total        Entry             `json:"total"` // of Calls, and so of the collectives alone
 	PointToPoint Entry             `json:"point_to_point"`
 	OtherCalls   map[string]Entry  `json:"other_calls"` // by [Beyond]; only those that were made
+	All          Entry             `json:"all"`         // of the three above
 	Losses       Losses            `json:"losses,omitzero"`
 	Forecast     *Forecast         `json:"forecast,omitempty"`
 
-	runs int // that [ByProgram] has added up
+	runs, ranksInAllRuns int // that [ByProgram] has added up
 }
 
 // Amount is a [Tally] in the JSON.
@@ -65,6 +72,7 @@ func New(j *Job, t *Totals) *Document {
 		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
 		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
 		PointToPoint: t.Calls[config.Send].entry(), HostPlans: t.HostPlans, Losses: t.Losses, Forecast: forecast,
+		Profile: t.profile(j), Lengths: t.Lengths.bins(), Memory: t.Memory,
 	}
 	for _, v := range j.Settings.Shared() {
 		d.Settings[v.Name] = v.Text
@@ -85,15 +93,30 @@ func New(j *Job, t *Totals) *Document {
 			d.OtherCalls[b.String()] = Entry{Amount: other.amount(), NotCompressed: map[string]Amount{}, Network: other.Traffic.network()}
 		}
 	}
-	d.Network = d.all().Network
+	d.All = d.all()
+	d.Network = d.All.Network
 	d.Network.SentBytes += t.Probes
 	if d.Sockets = t.Sockets.entry(j.counted()); d.Sockets.Measured {
 		d.Network = t.Sockets.network(d.Network)
 	} else {
 		d.Network.SentBytes -= min(t.Sockets.Framed-t.Sockets.Frames, d.Network.SentBytes)
 	}
+	d.Network.PlainBytes = max(d.Network.PlainBytes+t.HostPlans.SparedBytes, 0)
+	d.Network.PlainMessages = max(d.Network.PlainMessages+t.HostPlans.SparedMessages, 0)
+	if d.Sockets.Measured && j.Flows != nil {
+		d.Matrix = j.Flows.matrix(j.Hosts)
+	}
+	d.Verdict = d.judge(j, t)
 	d.Advice = d.advise()
 	return d
+}
+
+// counted is the number of ranks that the sums are over.
+func (d *Document) counted() int {
+	if d.Partial {
+		return max(d.runs, 1)
+	}
+	return cmp.Or(d.ranksInAllRuns, d.Ranks)
 }
 
 func (t *Tally) amount() Amount { return Amount{t.Calls, t.Bytes, t.Time.Seconds()} }

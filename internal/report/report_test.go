@@ -19,7 +19,7 @@ import (
 // twoRanks is the report of a job whose ranks differ in their bound.
 func twoRanks(bounds [2]float64) *Document {
 	var sum Totals
-	for _, bound := range bounds {
+	for rank, bound := range bounds {
 		var c Counters
 		c.AddCompressed(config.Allreduce, Compressed{Tally{3, 12 << 20, time.Second / 4}, 12 << 20, 3 << 20, bound})
 		c.AddCompressed(config.Bcast, Compressed{Tally{1, 1 << 20, time.Millisecond}, 1 << 19, 1 << 18, 0})
@@ -27,13 +27,16 @@ func twoRanks(bounds [2]float64) *Document {
 			c.AddPassed(config.Allreduce, why, Tally{int64(why) + 1, 100 << why, time.Duration(why) * time.Millisecond})
 		}
 		c.AddPassed(config.Send, Other, Tally{Calls: 40, Bytes: 1 << 20})
-		c.AddTraffic(config.Allreduce, Traffic{12 << 20, 3 << 20, 48}, 10*time.Millisecond)
-		c.AddTraffic(config.Bcast, Traffic{1 << 19, 1 << 18, 1}, 0)
+		c.AddTraffic(config.Allreduce, Traffic{12 << 20, 3 << 20, 48, 12 << 20}, 10*time.Millisecond)
+		c.AddTraffic(config.Bcast, Traffic{1 << 19, 1 << 18, 1, 0}, 0)
 		c.AddTraffic(config.Send, Unchanged(1<<20, 40), 0)
 		c.AddProbes(1 << 16)
 		totals := c.Totals()
-		totals.InMPI = time.Second / 2
+		totals.AddTime(ActivityOf(config.Allreduce), Timed{39, time.Second / 4})
+		totals.AddTime(Wait, Timed{40, time.Duration(1+2*rank) * time.Second / 8})
+		totals.Memory = Memory{History: int64(1+rank) << 20, Other: 4 << 20, HistorySaved: 2 << 20}
 		totals.Beyond[OneSided].Tally, totals.Beyond[OneSided].Traffic = Tally{Calls: 4, Bytes: 4096}, Unchanged(2048, 2)
+		totals.Conclude(3 * time.Second)
 		sum.Add(&totals)
 	}
 	s := config.Default()
@@ -84,6 +87,7 @@ func wantKeys(t *testing.T, path string, released, current json.RawMessage) {
 		}
 		return
 	}
+	delete(old, "advice") // It is prose.
 	for key, value := range old {
 		wantKeys(t, path+"."+key, value, now[key])
 	}

@@ -1,14 +1,19 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // mostFileBytes stops a data file that was named by mistake from being read whole.
@@ -21,7 +26,7 @@ func Read(path string) (*Document, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, mostFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), mostFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +41,7 @@ func parse(data []byte) (*Document, error) {
 	if len(data) > mostFileBytes {
 		return nil, fmt.Errorf("it is longer than %s", FormatBytes(mostFileBytes))
 	}
-	if len(data) == 0 {
+	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("it is empty")
 	}
 	d := new(Document)
@@ -51,21 +56,38 @@ func parse(data []byte) (*Document, error) {
 		return nil, fmt.Errorf("it is not JSON: %w", err)
 	case d.Version < 1 || d.Ranks < 1 || d.Calls == nil:
 		return nil, errors.New("it lacks a version, ranks or calls")
-	case d.Hosts < 0 || d.Time.Run < 0 || d.Time.InMPI < 0 || !d.Network.valid() || !d.HostPlans.valid() || !d.Losses.valid() || !d.Forecast.valid() ||
-		slices.ContainsFunc(d.rows(), row.invalid):
+	case !d.Matrix.valid():
+		return nil, errors.New("its matrix does not fit its hosts, or has a count that is negative or beyond any job")
+	case !d.valid():
 		return nil, errors.New("it has a count that is negative, or beyond any job")
 	}
+	d.All = d.all() // Earlier releases did not write it.
 	return d, nil
+}
+
+func (d *Document) valid() bool {
+	return d.Hosts >= 0 && d.Ranks <= math.MaxInt32 && isTime(d.Time.Run) && isTime(d.Time.InMPI) && isTime(math.Abs(d.Time.Saved)) &&
+		d.Network.valid() && d.Sockets.valid() && d.HostPlans.valid() && d.Losses.valid() && d.Forecast.valid() &&
+		d.Verdict.valid() && d.Profile.valid() && d.Memory.valid() &&
+		!slices.ContainsFunc(d.Lengths, Bin.invalid) && !slices.ContainsFunc(d.kinds(), kind.invalid)
 }
 
 // isCount leaves room to add up thousands of reports.
 func isCount(n int64) bool { return 0 <= n && n < 1<<60 }
 
-func (n Network) valid() bool { return isCount(n.PlainBytes) && isCount(n.SentBytes) }
+func areCounts(all ...int64) bool {
+	return !slices.ContainsFunc(all, func(n int64) bool { return !isCount(n) })
+}
+
+func isTime(seconds float64) bool { return 0 <= seconds && seconds < 1<<60 }
+
+func (n Network) valid() bool {
+	return areCounts(n.PlainBytes, n.SentBytes, n.PlainMessages, n.SentMessages, n.FloatBytes)
+}
 
 func (a Amount) invalid() bool { return !isCount(a.Calls) || !isCount(a.Bytes) || a.Seconds < 0 }
 
-func (r row) invalid() bool {
+func (r kind) invalid() bool {
 	z := r.Compressed
 	return r.Amount.invalid() || z.invalid() || !isCount(z.RawBytes) || !isCount(z.WireBytes) || !r.Network.valid() ||
 		slices.ContainsFunc(slices.Collect(maps.Values(r.NotCompressed)), Amount.invalid)
@@ -80,7 +102,7 @@ func ByProgram(reports []*Document) (sums []*Document) {
 		})
 		if i < 0 {
 			first := *d
-			first.Settings, first.runs = maps.Clone(d.Settings), 1
+			first.Settings, first.runs, first.ranksInAllRuns = maps.Clone(d.Settings), 1, d.Ranks
 			sums = append(sums, &first)
 		} else {
 			sums[i].add(d)
@@ -94,7 +116,9 @@ func ByProgram(reports []*Document) (sums []*Document) {
 }
 
 func (d *Document) add(e *Document) {
-	d.runs++
+	d.runs, d.ranksInAllRuns = d.runs+1, d.ranksInAllRuns+e.Ranks
+	d.Verdict, d.Profile, d.Matrix, d.Lengths = d.Verdict.plus(e.Verdict), d.Profile.plus(e.Profile), d.Matrix.plus(e.Matrix), addBins(d.Lengths, e.Lengths)
+	d.Memory.add(e.Memory)
 	d.Ranks, d.Hosts = max(d.Ranks, e.Ranks), max(d.Hosts, e.Hosts)
 	maps.DeleteFunc(d.Settings, func(name, value string) bool { return e.Settings[name] != value })
 	d.Network.add(e.Network)
@@ -105,6 +129,7 @@ func (d *Document) add(e *Document) {
 	d.Time = Time{d.Time.Run + e.Time.Run, d.Time.InMPI + e.Time.InMPI, d.Time.Saved + e.Time.Saved}
 	d.Calls, d.OtherCalls = merge(d.Calls, e.Calls), merge(d.OtherCalls, e.OtherCalls)
 	d.Total, d.PointToPoint = d.Total.plus(e.Total), d.PointToPoint.plus(e.PointToPoint)
+	d.All = d.all()
 }
 
 type summable[T any] interface{ plus(T) T }

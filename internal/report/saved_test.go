@@ -10,6 +10,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
 func mustRead(t *testing.T, path string) *Document {
@@ -29,7 +34,7 @@ func TestSavedReportsAddUpByProgram(t *testing.T) {
 	sums := ByProgram([]*Document{current, old, &other, &partial, current, old})
 	var titles []string
 	for _, d := range sums {
-		titles = append(titles, d.title())
+		titles = append(titles, d.Title())
 	}
 	if want := []string{
 		"report, summed over 2 runs of up to 2 ranks",
@@ -51,10 +56,44 @@ func TestSavedReportsAddUpByProgram(t *testing.T) {
 	}
 }
 
+// Each file of a release keeps its text beside it.
+func TestReleasedReportsPrint(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/released/*.json")
+	if len(paths) < 2 {
+		t.Fatalf("the released reports are %q", paths)
+	}
+	for _, path := range paths {
+		testenv.Golden(t, strings.TrimSuffix(path, "json")+"txt", []byte(ByProgram([]*Document{mustRead(t, path)})[0].Table()))
+	}
+}
+
+func TestByteOrderMarksChangeNothing(t *testing.T) {
+	saved, err := os.ReadFile("testdata/report.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := mustRead(t, "testdata/report.json").Table()
+	for _, e := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		marked, err := e.NewEncoder().Bytes(saved)
+		path := filepath.Join(t.TempDir(), "marked.json")
+		if err := errors.Join(err, os.WriteFile(path, marked, 0o644)); err != nil {
+			t.Fatal(err)
+		}
+		if got := mustRead(t, path).Table(); got != want {
+			t.Errorf("in %v it reads as:\n%s", e, got)
+		}
+	}
+}
+
 func TestBadFilesAreNamed(t *testing.T) {
 	const start = `{"version": 1, "ranks": 2, "calls": `
 	for content, want := range map[string]string{
-		"":                                    "it is empty",
+		"":            "it is empty",
+		"\ufeff \r\n": "it is empty",
+		start + `{}, "matrix": {"hosts": [{}], "hosts_per_group": 1, "bytes": [[]]}}`: "its matrix does not fit",
+		start + `{}, "matrix": {}}`:                                                  "its matrix does not fit",
+		start + `{}, "verdict": {"waiting_seconds": -1}}`:                            "negative",
+		start + `{}, "time_in_mpi": {"by_call": {"wait": {"mean_seconds": 1e300}}}}`: "beyond any job",
 		start:                                 "it is not JSON",
 		"[1]":                                 `"the whole" is a JSON array`,
 		`{"name": "x"}`:                       "it lacks a version",

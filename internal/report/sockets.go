@@ -1,6 +1,9 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // SocketTotals is what the drop-in's socket layer has seen of MPI's TCP connections between hosts.
 // Each end of a connection counts what it sends.
@@ -9,9 +12,11 @@ type SocketTotals struct {
 	// transport goes round it. The other ranks have used no TCP connection to another host.
 	Hooked, Bypassed         int64
 	Connections, Compressing int64
-	Plain, Wire              int64 // bytes that MPI wrote, and that the kernel got for them
-	Framed, Frames           int64 // the part of Plain that was compressed, and what it became
-	Segments, SparedSegments int64 // of TCP: those sent, and those that the saved bytes would have filled
+	Plain, Wire              int64         // bytes that MPI wrote, and that the kernel got for them
+	Framed, Frames           int64         // the part of Plain that was compressed, and what it became
+	Segments, SparedSegments int64         // of TCP: those sent, and those that the saved bytes would have filled
+	Writes                   int64         // of MPI's, each of which is a message or a fragment of one
+	RoundTrips               time.Duration // the shortest round trip of its connection, once for each write
 }
 
 func (t *SocketTotals) add(u *SocketTotals) {
@@ -19,15 +24,19 @@ func (t *SocketTotals) add(u *SocketTotals) {
 	t.Connections, t.Compressing = t.Connections+u.Connections, t.Compressing+u.Compressing
 	t.Plain, t.Wire, t.Framed, t.Frames = t.Plain+u.Plain, t.Wire+u.Wire, t.Framed+u.Framed, t.Frames+u.Frames
 	t.Segments, t.SparedSegments = t.Segments+u.Segments, t.SparedSegments+u.SparedSegments
+	t.Writes, t.RoundTrips = t.Writes+u.Writes, t.RoundTrips+u.RoundTrips
 }
 
-// segmentBytes is what Ethernet, IP and TCP with its timestamps put in front of a segment's data.
-const segmentBytes = 66
+// SegmentBytes is what Ethernet, IP and TCP with its timestamps put in front of a segment's data.
+const SegmentBytes = 66
 
 // network is the bytes between hosts, given what the engine and its probes changed above the sockets.
 func (t *SocketTotals) network(above Network) Network {
-	sent := t.Wire + segmentBytes*t.Segments
-	return Network{PlainBytes: sent + t.Plain - t.Wire + segmentBytes*t.SparedSegments + above.PlainBytes - above.SentBytes, SentBytes: sent}
+	sent := t.Wire + SegmentBytes*t.Segments
+	return Network{
+		PlainBytes: sent + t.Plain - t.Wire + SegmentBytes*t.SparedSegments + above.PlainBytes - above.SentBytes, SentBytes: sent,
+		PlainMessages: t.Writes, SentMessages: t.Writes, FloatBytes: above.FloatBytes,
+	}
 }
 
 // SocketsEntry is a [SocketTotals] in the JSON.
@@ -41,16 +50,22 @@ type SocketsEntry struct {
 	WrittenBytes    int64 `json:"written_bytes"`
 	CompressedBytes int64 `json:"compressed_bytes"`
 	FrameBytes      int64 `json:"frame_bytes"`
+	Packets         int64 `json:"packets"`
 }
 
 func (t *SocketTotals) entry(ranks int) SocketsEntry {
-	return SocketsEntry{t.Hooked == int64(ranks), t.Bypassed, t.Connections, t.Compressing, t.Plain, t.Framed, t.Frames}
+	return SocketsEntry{t.Hooked == int64(ranks), t.Bypassed, t.Connections, t.Compressing, t.Plain, t.Framed, t.Frames, t.Segments}
 }
 
 func (s *SocketsEntry) add(u SocketsEntry) {
 	s.Measured = s.Measured && u.Measured
 	s.BypassedRanks, s.Connections, s.Compressing = s.BypassedRanks+u.BypassedRanks, s.Connections+u.Connections, s.Compressing+u.Compressing
 	s.WrittenBytes, s.CompressedBytes, s.FrameBytes = s.WrittenBytes+u.WrittenBytes, s.CompressedBytes+u.CompressedBytes, s.FrameBytes+u.FrameBytes
+	s.Packets += u.Packets
+}
+
+func (s *SocketsEntry) valid() bool {
+	return areCounts(s.BypassedRanks, s.Connections, s.Compressing, s.WrittenBytes, s.CompressedBytes, s.FrameBytes, s.Packets)
 }
 
 // lines says what the socket layer did, or why it did nothing.

@@ -35,13 +35,15 @@ func SVG(reports []*Document) []byte {
 	fmt.Fprintln(&out, `<rect width="100%" height="100%" fill="white"/>`)
 	text(margin, "bold", "Bytes between hosts")
 	for _, d := range reports {
-		next, head := y+reportHeight, d.head()
+		next := y + reportHeight
 		y += lineHeight
-		if text(margin, "bold", d.title()); d.Hosts > 0 {
+		if text(margin, "bold", d.Title()); d.Hosts > 0 {
 			bar(d.Network.PlainBytes, "#999999", " without Skein")
 			bar(d.Network.SentBytes, "#0072b2", " with it")
+			text(margin, "normal", d.Time.line())
+		} else {
+			text(margin, "normal", d.networkSection().Lines[0])
 		}
-		text(margin, "normal", head[len(head)-1])
 		y = next
 	}
 	fmt.Fprintln(&out, "</svg>")

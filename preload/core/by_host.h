@@ -33,6 +33,14 @@ struct call_class {
   uint16_t size, width;
 };
 
+// A call may spare a fraction of a message, so shared.by_host_spared_messages is in fixed point, where this stands for 1.
+enum { SPARED_UNIT = 256 };
+
+// What a rank's sockets sent to other hosts in some timed calls, beyond the least that those calls had to send.
+struct excess {
+  int64_t calls, bytes, messages;
+};
+
 // A byhost.Route. All ranks count its calls down together.
 struct route {
   struct call_class of;
@@ -41,6 +49,7 @@ struct route {
   uint8_t planned, timed;
   int64_t elapsed;
   struct plan plan;
+  struct excess excess[2]; // On the usual route, and by the plan. The shim keeps them for the report.
 };
 
 // A communicator's routes are in a hash table, which takes no more classes once it is three quarters full. A program may

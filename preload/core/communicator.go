@@ -18,6 +18,7 @@ import (
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
+	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
 // communicator is the core's state for one of the program's communicators. MPI allows only one thread at a time to
@@ -29,7 +30,8 @@ type communicator struct {
 	// this one's tags.
 	original *mpi.Context
 	edges    edges
-	byHost   *byHost // nil unless its calls may be made by plans that know the hosts
+	counted  *topology.Hosts // between which the report counts its bytes; nil without a report
+	byHost   *byHost         // nil unless its calls may be made by plans that know the hosts
 
 	// The blocking call in progress.
 	buffers
@@ -60,7 +62,8 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 	}
 	state.rank, state.one_host = C.int(group.Rank), flag(j.oneHost(group.Hosts))
 	if j.counters != nil {
-		describeCrossings(state, j.countedHosts(group.Hosts), group.Rank)
+		c.counted = j.countedHosts(group)
+		describeCrossings(state, c.counted, group.Rank)
 	}
 	if sameGroup != nil && state.one_host == 0 && communicatorOf(sameGroup).context != nil {
 		c.original = communicatorOf(sameGroup).context.Context
@@ -72,6 +75,9 @@ func (j *job) attach(handle uintptr, sameGroup *C.struct_communicator) (*C.struc
 	state.world_ranks = (*C.int32_t)(unsafe.Add(unsafe.Pointer(state), C.sizeof_struct_communicator))
 	state.remote = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(state.world_ranks), 4*ranks))
 	inWorld, remote, hosts := unsafe.Slice(state.world_ranks, ranks), unsafe.Slice(state.remote, ranks), group.Hosts.Compressing()
+	if j.observing() && c.counted != nil {
+		hosts = c.counted
+	}
 	for rank := range remote {
 		inWorld[rank] = C.int32_t(group.InWorld(rank))
 		remote[rank] = C.uint8_t(flag(hosts.Of[rank] != hosts.Of[group.Rank]))

@@ -15,7 +15,10 @@ enum { ALLTOALLW_CALL = 24, NEIGHBOR_CALL = 25, SEND_CALL = 26, CALLS = 27 };
 enum reason { TOO_SMALL, ONE_HOST, DID_NOT_PAY, TYPE, OPERATOR, INTERCOMMUNICATOR, OFF, OTHER, NO_PROGRESS, BEING_TIMED, SUM_ORDER, SOCKETS, BY_HOST, REASONS, NO_REASON = REASONS };
 
 // The kinds of call that the report only counts.
-enum counted_only { BARRIER, SCAN, ONE_SIDED, COUNTED_ONLY_KINDS };
+enum counted_only { BARRIER, SCAN, ONE_SIDED, FILE_IO, COUNTED_ONLY_KINDS };
+
+// report.Activity. Those below CALLS are the values of config.Call.
+enum { BEFORE_ACTIVITIES = CALLS - 1, IN_BARRIER, IN_SCAN, IN_ONE_SIDED, IN_FILE_IO, IN_RECEIVE, IN_PROBE, IN_START, IN_WAIT, IN_TEST, IN_COMMUNICATORS, ACTIVITIES };
 
 // plan.Matching.
 enum matching { IN_ORDER = 0, OPPOSITE = 1, REVERSED = 2, MATCHINGS };
@@ -26,3 +29,6 @@ enum action { STEP_RECEIVE, STEP_SEND, STEP_RESEND, STEP_WAIT, STEP_COMBINE };
 
 // The limits of package byhost.
 enum { LEAST_UNIT = 16, LONGEST_PART = 16384, LONGEST_BLOCK = 1048576 };
+
+// report.SegmentBytes.
+enum { SEGMENT_BYTES = 66 };

@@ -102,7 +102,7 @@ func (j *job) start() (agreed bool, err error) {
 		return false, err
 	}
 	if j.counters != nil {
-		j.reporter = j.engine.NewReporter(j.mpi.World(), j.lib.Version, C.GoString(j.shared.started_in), j.totals)
+		j.startReport()
 	}
 	j.instructShim()
 	return true, j.arrangeProgress()

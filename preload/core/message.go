@@ -27,6 +27,9 @@ func (j *job) prepareSend(m *C.struct_message) error {
 	if t.Width == 0 && m.side.derived != nil {
 		atomic.StoreInt32((*int32)(unsafe.Pointer(&m.side.derived.holds_no_floats)), 1)
 	}
+	if m.copy == nil && m.sampled == 0 {
+		return nil
+	}
 	var stage datatype.Stage
 	defer stage.Release()
 	part, unreadable := stage.OpenForLater(j.types, &t, uintptr(m.side.buffer), int(m.side.count), false)

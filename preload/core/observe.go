@@ -13,19 +13,25 @@ import (
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/observer"
 	"github.com/skein-hpc/skein/internal/report"
+	"github.com/skein-hpc/skein/internal/transport/mpi"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 	"github.com/skein-hpc/skein/preload/internal/datatype"
 )
 
 func (j *job) observing() bool { return j.settings.Mode == config.Observe }
 
-// countedHosts gives the hosts between which the bytes of a group are counted. Where
-// a whole job is observed on one host, each rank stands for a host.
-func (j *job) countedHosts(hosts *topology.Hosts) *topology.Hosts {
-	if j.observing() && j.mpi.World().Hosts().Count() == 1 {
-		return hosts.Apart()
+// countedHosts gives the hosts between which the bytes of a group are counted. In mode observe they need not be real.
+func (j *job) countedHosts(group *mpi.Group) *topology.Hosts {
+	world := j.mpi.World().Hosts()
+	size := j.settings.ObservedHostSize(world.Ranks(), world.Count())
+	if size == 0 {
+		return group.Hosts
 	}
-	return hosts
+	labels := make([]int, group.Hosts.Ranks())
+	for rank := range labels {
+		labels[rank] = group.InWorld(rank) / size
+	}
+	return topology.New(labels)
 }
 
 // observe reads what a call will send, and leaves the call to MPI. What a blocking one receives is read when it ends.
@@ -51,7 +57,7 @@ func (c *communicator) destinations(call config.Call, s *side, received bool) it
 	return func(yield func(int, observer.Destination) bool) {
 		var room [2]observer.Destination
 		j, group := c.job, c.context.Group
-		observed := engine.ObservedCall{Call: call, Hosts: j.countedHosts(group.Hosts), Rank: c.rank, Root: c.root, Links: c.links}
+		observed := engine.ObservedCall{Call: call, Hosts: c.counted, Rank: c.rank, Root: c.root, Links: c.links}
 		for i := range s.spans {
 			if call.SizedByPair() && s.spanBytes(i) < j.settings.MinBytes {
 				continue

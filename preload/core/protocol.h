@@ -103,6 +103,7 @@ struct message {
   int64_t bytes;
   int peer;   // The destination's rank in the world.
   void *copy; // Room for the rounded values, or null if the send is to go exactly.
+  int sampled; // The core is to read it. With neither this nor a copy, it only describes the type.
 
   // The core sets these.
   word copy_type;
@@ -139,6 +140,7 @@ struct predefined {
 struct tally {
   int64_t calls, bytes, nanoseconds;
   int64_t crossing, messages; // Between hosts.
+  int64_t floats;             // The part of crossing that a bound could apply to.
 };
 
 // What the shim needs to pass calls through by itself.
@@ -182,7 +184,13 @@ struct shared {
 
   // The shim counts these, and the core reads them.
   struct tally passed[CALLS][REASONS], counted_only[COUNTED_ONLY_KINDS];
-  int64_t nanoseconds_in_mpi, by_host_calls, by_host_vetoes;
+  struct {
+    int64_t calls, nanoseconds;
+  } times[ACTIVITIES];
+  struct {
+    int64_t calls, bytes;
+  } lengths[64]; // Entry i is for lengths up to 2 to the power of i.
+  int64_t by_host_calls, by_host_vetoes, by_host_spared_bytes, by_host_spared_messages;
 };
 
 // The slot of the table that holds a type, or else the empty one where it belongs.

@@ -12,7 +12,6 @@ extern char *skeinCoreWriteNotices(struct socket_coding *), *skeinCoreReadNotice
 static inline int layer_list(const struct socket_layer *l, struct socket_endpoint *e, int room) { return l->list(e, room); }
 static inline enum socket_evidence layer_adopt(const struct socket_layer *l, struct socket_endpoint *e, int count) { return l->adopt(e, count); }
 static inline void layer_offer(const struct socket_layer *l) { l->offer(); }
-static inline void layer_count(const struct socket_layer *l, struct socket_totals *t) { l->count(t); }
 static inline void layer_stop(const struct socket_layer *l) { l->stop(); }
 
 static inline int layer_listen(const struct socket_layer *l, struct socket_terms *terms) {
@@ -32,7 +31,6 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 	"github.com/skein-hpc/skein/preload/internal/endpoint"
 )
@@ -43,6 +41,7 @@ type sockets struct {
 	// evidence is SOCKET_UNUSED until the layer has been told the job's endpoints.
 	evidence C.enum_socket_evidence
 	adopted  bool
+	remote   []endpoint.Endpoint // as the layer has them
 }
 
 // mostEndpoints is more than a rank has: one for each listener and interface.
@@ -69,7 +68,7 @@ func (j *job) startSockets() error {
 		copy(memory.Bytes(table[i].address[:]), e.Address[:])
 	}
 	j.sockets.evidence, j.sockets.adopted = C.layer_adopt(j.shared.sockets, &table[0], C.int(len(remote))), true
-	if least == math.MaxInt {
+	if j.sockets.remote = remote; least == math.MaxInt {
 		return nil
 	}
 	accepting, err := j.listenOnSockets(least)
@@ -132,19 +131,4 @@ func (j *job) stopSockets() error {
 	}
 	time.Sleep(j.lib.FinalizeDelay())
 	return err
-}
-
-// socketTotals may be called on any goroutine.
-func (j *job) socketTotals() report.SocketTotals {
-	if !j.sockets.adopted {
-		return report.SocketTotals{}
-	}
-	var t C.struct_socket_totals
-	C.layer_count(j.shared.sockets, &t)
-	return report.SocketTotals{
-		Hooked: int64(flag(j.sockets.evidence == C.SOCKET_HOOKED)), Bypassed: int64(flag(j.sockets.evidence == C.SOCKET_BYPASSED)),
-		Connections: int64(t.connections), Compressing: int64(t.compressing),
-		Plain: int64(t.plain), Wire: int64(t.wire), Framed: int64(t.framed), Frames: int64(t.frames),
-		Segments: int64(t.segments), SparedSegments: int64(t.spared_segments),
-	}
 }

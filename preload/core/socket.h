@@ -65,6 +65,9 @@ struct socket_totals {
   int64_t framed, frames;       // The part of plain that was compressed, and what it became.
   int64_t segments;             // Of TCP, acknowledgements included.
   int64_t spared_segments;      // Those that the saved bytes would have filled.
+  int64_t writes;               // Those of MPI's that were taken to their end.
+  int64_t round_trips;          // In microseconds: its connection's shortest round trip, once for each write.
+  int64_t memory;               // The buffers of the open connections.
 };
 
 // The core calls these in MPI_Init, in this order, and may leave off after any.
@@ -78,8 +81,8 @@ struct socket_layer {
   // Makes offers. Every endpoint that accepts must have been through listen.
   void (*offer)(void);
 
-  // Any thread may call this at any time after adopt.
-  void (*count)(struct socket_totals *totals);
+  // Any thread may call this at any time. Unless sent_to is null, it adds there the bytes that each adopted endpoint was sent.
+  void (*count)(struct socket_totals *totals, int64_t *sent_to);
   // Ends the sending of frames and notices. Frames can still be read.
   void (*stop)(void);
 };

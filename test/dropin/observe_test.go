@@ -48,8 +48,8 @@ func TestObserve(t *testing.T) {
 		})
 		t.Run("reports on stderr", func(t *testing.T) {
 			o := runUncounted(t, m, on(3, observe), compile(t, m, "sum"))
-			wantOnce(t, o.Stderr, "a host to each rank, with 1.0 MiB between them")
-			if n := strings.Count(o.Stderr, "pays on links below"); n != 4 {
+			wantOnce(t, o.Stderr, "about 1.0 MiB would cross between 3 hosts of 1 rank")
+			if n := strings.Count(o.Stderr, "bit/s a rank"); n != 4 {
 				t.Errorf("want four ratios that pay:\n%s", o.Stderr)
 			}
 		})

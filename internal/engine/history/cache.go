@@ -46,6 +46,7 @@ type shared struct {
 	mu     sync.Mutex
 	store  store
 	caches []*Cache
+	saved  int64
 
 	earlier, usable, echoes []*series.Record // scratch
 }
@@ -77,6 +78,13 @@ func (c *Cache) Memory() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.store.memory()
+}
+
+// Saved is about how many bytes the rank's history has saved in what it sent.
+func (c *Cache) Saved() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.saved
 }
 
 // An id names an entry between two ranks. It is twice the entry's number among those that its writer

@@ -78,7 +78,8 @@ func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alo
 	defer c.mu.Unlock()
 	saved = c.store.missed(bucket{e.peer, coder.Shape, e.place, true}, coder)
 	if e.parents.count > 0 && length <= most {
-		saved += max(coder.Alone()-length, 0)
+		gain := max(coder.Alone()-length, 0)
+		saved, c.saved = saved+gain, c.saved+int64(gain)
 	}
 	if c.store.noteWritten(coder.Bytes, saved); length > most {
 		e.releaseSent, e.releaseReceived = true, true // The peer never hears of it.

@@ -13,12 +13,25 @@ int coll_call_route(enum reason why, const struct hook *h, arguments a, struct c
 // Makes a call that has been described, by a plan that knows the hosts or else by its usual route.
 int coll_call_try_by_host(const struct hook *h, arguments a, struct call *call);
 
+// Whether a bound could apply to a call that has been examined. The types of a w call are taken to hold floats.
+INLINE int coll_call_is_in_floats(const struct call *call, enum kind kind) {
+  if (call->bytes < shared.min_bytes) return 0;
+  if (kind <= REDUCE_SCATTER) return call->op == rt_abi.sum && type_slot(&shared, call->recv.type)->summable;
+  if (kind == ALLTOALLW || kind == NEIGHBOR_ALLTOALLW) return 1;
+  const int scatters = kind == SCATTER || kind == SCATTERV;
+  const int by_recv = scatters ? call->root != call->state->rank : kind == BCAST || call->send.buffer == shared.in_place;
+  return by_recv ? rt_side_may_hold_floats(&call->recv) : rt_side_may_hold_floats(&call->send);
+}
+
 // The load of a call that has been examined, and that MPI makes whole.
 INLINE struct load coll_call_load(struct call *call, enum kind kind) {
   const struct communicator *state = call->state;
   if (call->bytes <= 0 || !state->spans_hosts || state->obstacle != NO_REASON) return (struct load){.bytes = call->bytes};
-  if (coll_is_sized_by_pair(kind)) return coll_pairs_load(call, 0);
-  return kind == GATHER || kind == SCATTER ? rt_load_of_message(state, call->root, call->bytes) : rt_load_of_share(state, kind, call->bytes);
+  struct load load = coll_is_sized_by_pair(kind)         ? coll_pairs_load(call, 0)
+                     : kind == GATHER || kind == SCATTER ? rt_load_of_message(state, call->root, call->bytes)
+                                                         : rt_load_of_share(state, kind, call->bytes);
+  load.in_floats = load.crossing && coll_call_is_in_floats(call, kind);
+  return load;
 }
 
 // Reading the fine clock costs more than a small call, so only the calls that might have paid are timed.

@@ -8,6 +8,7 @@
 #include "../runtime/process.h"
 #include "blocks.h"
 #include "pairs.h"
+#include "spared.h"
 
 // A call that a plan may make.
 struct candidate {
@@ -112,7 +113,8 @@ int coll_hosts_route(const struct hook *h, arguments a, struct call *call, usual
   if (!route->calls || (route->planned && route->root != call->root)) rt_core_plan(call, route);
   route->calls--;
 
-  const int timed = route->timed;
+  const int timed = route->timed, measured = timed && shared.counting;
+  const struct excess before = measured ? coll_spared_read() : (struct excess){0};
   int error = timed ? rt_pmpi()->Barrier(call->comm) : 0, vetoed = 0;
   const int64_t start = timed ? rt_clock_read(CLOCK_MONOTONIC) : 0;
   if (!error && route->planned) error = run_plan(&c, route, &vetoed);
@@ -121,7 +123,8 @@ int coll_hosts_route(const struct hook *h, arguments a, struct call *call, usual
   if (vetoed) route->calls -= (route->calls + 7LL) / 8;
   if (route->planned && shared.counting) rt_counter_add(vetoed ? &shared.by_host_vetoes : &shared.by_host_calls, 1);
   if (!route->planned || vetoed) error = usual(h, a, call);
-  else if (shared.counting) count(call);
+  else if (shared.counting) count(call), coll_spared_count(route);
   if (timed && !error) route->elapsed = rt_clock_read(CLOCK_MONOTONIC) - start;
+  if (measured && !error && !vetoed) coll_spared_measure(route, call, before);
   return error;
 }

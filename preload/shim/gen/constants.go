@@ -11,14 +11,18 @@ import (
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 )
 
-// namesBelow gives the names of a Go enumeration's first values, as C has them.
-func namesBelow[E interface {
+type enumeration interface {
 	~uint8
 	fmt.Stringer
-}](count int) string {
+}
+
+// namesBelow gives the names of a Go enumeration's first values, as C has them.
+func namesBelow[E enumeration](count int) string { return namesBetween(0, E(count)) }
+
+func namesBetween[E enumeration](first, end E) string {
 	var names []string
-	for value := range count {
-		names = append(names, strings.ToUpper(E(value).String()))
+	for value := first; value < end; value++ {
+		names = append(names, strings.ToUpper(value.String()))
 	}
 	return strings.Join(names, ", ")
 }
@@ -42,6 +46,9 @@ enum reason { %s, REASONS, NO_REASON = REASONS };
 // The kinds of call that the report only counts.
 enum counted_only { %s, COUNTED_ONLY_KINDS };
 
+// report.Activity. Those below CALLS are the values of config.Call.
+enum { BEFORE_ACTIVITIES = CALLS - 1, %s, ACTIVITIES };
+
 // plan.Matching.
 enum matching { IN_ORDER = %d, OPPOSITE = %d, REVERSED = %d, MATCHINGS };
 
@@ -51,12 +58,16 @@ enum action { %s };
 
 // The limits of package byhost.
 enum { LEAST_UNIT = %d, LONGEST_PART = %d, LONGEST_BLOCK = %d };
+
+// report.SegmentBytes.
+enum { SEGMENT_BYTES = %d };
 `,
 		namesBelow[config.Call](int(config.Iallreduce)), config.Alltoallw, config.Neighbor, config.Send, config.NumCalls,
 		namesBelow[report.Reason](len(report.CallTotals{}.Passed)), namesBelow[report.Beyond](len(report.Totals{}.Beyond)),
+		prefixed("IN_", namesBetween(report.Barrier.Activity(), report.NumActivities)),
 		plan.InOrder, plan.Opposite, plan.Reversed,
 		prefixed("PATTERN_", namesBelow[byhost.Pattern](int(byhost.Patterns))), prefixed("STEP_", namesBelow[byhost.Action](int(byhost.Actions))),
-		byhost.LeastUnit, byhost.LongestPart, byhost.LongestBlock)
+		byhost.LeastUnit, byhost.LongestPart, byhost.LongestBlock, report.SegmentBytes)
 }
 
 func prefixed(prefix, names string) string {

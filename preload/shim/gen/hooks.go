@@ -62,12 +62,12 @@ func (h *hook) writePaths(c *strings.Builder) {
 	if h.quick != "" {
 		call, body = "real && ("+h.quick+") ? real($PASSED) : "+call, real
 	}
-	if !h.unclocked {
+	if h.activity != "" {
 		source += "NOINLINE int $OWN_clocked($PARAMETERS) {\n  const int64_t start = rt_clock_start();\n" + body
 		if h.counted != "" {
-			source += "  if (real && " + h.counted + ") return rt_clock_stop(start, real($PASSED));\n"
+			source += "  if (real && " + h.counted + ") return rt_clock_stop(start, " + h.activity + ", real($PASSED));\n"
 		}
-		source += "  return rt_clock_stop(start, " + call + ");\n}\n"
+		source += "  return rt_clock_stop(start, " + h.activity + ", " + call + ");\n}\n"
 		body = "  if (__builtin_expect(shared.counting, 0)) return $OWN_clocked($PASSED);\n" + body
 	}
 	c.WriteString(h.expand(source + "static int $OWN($PARAMETERS) {\n" + body + "  return " + call + ";\n}\n"))

@@ -34,5 +34,6 @@ func files() map[string]string {
 		"shim/hooks/gen_persistent.c":     hookFile(collectiveHooks("PERSISTENT")),
 		"shim/hooks/gen_point_to_point.c": hookFile(slices.Concat(sendHooks(), receiveHooks(), requestHooks())),
 		"shim/hooks/gen_others.c":         hookFile(slices.Concat(lifecycleHooks(), constructorHooks(), countedHooks())),
+		"shim/hooks/gen_files.c":          hookFile(fileHooks()),
 	}
 }

@@ -15,7 +15,7 @@ type hook struct {
 	counted    string   // a C condition that is tried first when there is a report, and counts the call if it holds
 	slow       string   // the function that makes the call otherwise
 	wide       bool     // it is a _c form
-	unclocked  bool     // the report does not count its time as time in MPI
+	activity   string   // the report.Activity, in C, under which the report counts its time; empty if it does not
 	fields     []string // more of its struct hook
 
 	// Where MPI itself calls the PMPI_ name, the function fromMPI tells so by the return address,
@@ -116,6 +116,7 @@ func collectiveHooks(form string) (hooks []hook) {
 		default:
 			call, h.name, h.parameters = later, h.name+"_init", c.parameters+" info request"
 		}
+		h.activity = call
 		h.quick = quickFor(form, strings.NewReplacer("CALL", call, "FORM", form).Replace(quick))
 		hooks = append(hooks, bothWidths(h)...)
 		if form == "PERSISTENT" { // Open MPI 4 has these only as an extension.
@@ -127,9 +128,10 @@ func collectiveHooks(form string) (hooks []hook) {
 }
 
 func constructorHooks() (hooks []hook) {
+	const communicators = "IN_COMMUNICATORS"
 	add := func(name, parameters string, fields ...string) {
 		hooks = append(hooks, hook{
-			name: "MPI_" + name, parameters: parameters, quick: "!shared.agrees_early", slow: "hook_comm_construct", fields: fields,
+			name: "MPI_" + name, parameters: parameters, quick: "!shared.agrees_early", slow: "hook_comm_construct", fields: fields, activity: communicators,
 			fromMPI: "rt_caller_is_mpi", slowFromMPI: "hook_comm_construct_for_mpi",
 		})
 	}
@@ -146,25 +148,25 @@ func constructorHooks() (hooks []hook) {
 	add("Dist_graph_create_adjacent", "comm in_degree sources in_weights out_degree destinations out_weights info reorder made")
 	add("Intercomm_merge", "comm high made")
 	return append(hooks,
-		hook{name: "MPI_Comm_free", parameters: "freed", quick: "!shared.engaged", slow: "hook_comm_free"},
-		hook{name: "MPI_Comm_disconnect", parameters: "freed", quick: "!shared.engaged", slow: "hook_comm_disconnect"},
+		hook{name: "MPI_Comm_free", parameters: "freed", quick: "!shared.engaged", slow: "hook_comm_free", activity: communicators},
+		hook{name: "MPI_Comm_disconnect", parameters: "freed", quick: "!shared.engaged", slow: "hook_comm_disconnect", activity: communicators},
 	)
 }
 
 func lifecycleHooks() []hook {
 	return []hook{
-		{name: "MPI_Init", parameters: "argc argv", slow: "hook_init", unclocked: true},
-		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "hook_init", unclocked: true},
-		{name: "MPI_Finalize", slow: "hook_finalize", unclocked: true},
-		{name: "MPI_Abort", parameters: "comm code", slow: "hook_abort", unclocked: true},
+		{name: "MPI_Init", parameters: "argc argv", slow: "hook_init"},
+		{name: "MPI_Init_thread", parameters: "argc argv required provided", slow: "hook_init"},
+		{name: "MPI_Finalize", slow: "hook_finalize"},
+		{name: "MPI_Abort", parameters: "comm code", slow: "hook_abort"},
 		// It is variadic, and profilers take further arguments, which travel in the next registers.
-		{name: "MPI_Pcontrol", parameters: "code second third fourth fifth sixth", slow: "hook_pcontrol", unclocked: true},
+		{name: "MPI_Pcontrol", parameters: "code second third fourth fifth sixth", slow: "hook_pcontrol"},
 	}
 }
 
 // clockedOnly is a hook that only counts the time in MPI.
-func clockedOnly(name, parameters string) hook {
-	return hook{name: "MPI_" + name, parameters: parameters, quick: "1", slow: "rt_call_mpi"}
+func clockedOnly(name, parameters, activity string) hook {
+	return hook{name: "MPI_" + name, parameters: parameters, quick: "1", slow: "rt_call_mpi", activity: activity}
 }
 
 // quickFor keeps a call that makes a persistent request off the quick path while any request is listed,

@@ -84,3 +84,13 @@ int hook_window_access(const struct hook *h, arguments a) {
   count(h, a, found ? rt_load_of_message(state, target, bytes) : (struct load){.bytes = bytes});
   return 0;
 }
+
+// Only MPI knows which ranks a file's bytes pass through, so they have no traffic, and are no message.
+int hook_file_access(const struct hook *h, arguments a) {
+  const int error = rt_call_mpi(h, a);
+  if (!is_counted(error)) return error;
+  const int64_t bytes = bytes_at(&h->send, a);
+  rt_counter_add(&shared.counted_only[FILE_IO].calls, 1);
+  if (bytes > 0) rt_counter_add(&shared.counted_only[FILE_IO].bytes, bytes);
+  return 0;
+}

@@ -35,8 +35,8 @@ NOINLINE int mpi_allreduce_slowly(word send, word recv, int count, word type, wo
 NOINLINE int mpi_allreduce_clocked(word send, word recv, int count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allreduce) *real = rt_hook_real(&mpi_allreduce_hook);
-  if (real && coll_call_count_quickly(&mpi_allreduce_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, real(send, recv, count, type, op, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLREDUCE) || hook_is_small(ALLREDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_allreduce_slowly(send, recv, count, type, op, comm));
+  if (real && coll_call_count_quickly(&mpi_allreduce_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, ALLREDUCE, real(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, ALLREDUCE, real && (hook_is_ignored(ALLREDUCE) || hook_is_small(ALLREDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_allreduce_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_allreduce(word send, word recv, int count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allreduce_clocked(send, recv, count, type, op, comm);
@@ -58,8 +58,8 @@ NOINLINE int mpi_allreduce_c_slowly(word send, word recv, int64_t count, word ty
 NOINLINE int mpi_allreduce_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allreduce_c) *real = rt_hook_real(&mpi_allreduce_c_hook);
-  if (real && coll_call_count_quickly(&mpi_allreduce_c_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, real(send, recv, count, type, op, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLREDUCE) || hook_is_small(ALLREDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_allreduce_c_slowly(send, recv, count, type, op, comm));
+  if (real && coll_call_count_quickly(&mpi_allreduce_c_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, ALLREDUCE, real(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, ALLREDUCE, real && (hook_is_ignored(ALLREDUCE) || hook_is_small(ALLREDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_allreduce_c_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_allreduce_c(word send, word recv, int64_t count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allreduce_c_clocked(send, recv, count, type, op, comm);
@@ -81,8 +81,8 @@ NOINLINE int mpi_reduce_slowly(word send, word recv, int count, word type, word 
 NOINLINE int mpi_reduce_clocked(word send, word recv, int count, word type, word op, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce) *real = rt_hook_real(&mpi_reduce_hook);
-  if (real && coll_call_count_quickly(&mpi_reduce_hook, (arguments){0, send, recv, count, type, op, root, comm})) return rt_clock_stop(start, real(send, recv, count, type, op, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE) || hook_is_small(REDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm) : mpi_reduce_slowly(send, recv, count, type, op, root, comm));
+  if (real && coll_call_count_quickly(&mpi_reduce_hook, (arguments){0, send, recv, count, type, op, root, comm})) return rt_clock_stop(start, REDUCE, real(send, recv, count, type, op, root, comm));
+  return rt_clock_stop(start, REDUCE, real && (hook_is_ignored(REDUCE) || hook_is_small(REDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm) : mpi_reduce_slowly(send, recv, count, type, op, root, comm));
 }
 static int mpi_reduce(word send, word recv, int count, word type, word op, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_clocked(send, recv, count, type, op, root, comm);
@@ -104,8 +104,8 @@ NOINLINE int mpi_reduce_c_slowly(word send, word recv, int64_t count, word type,
 NOINLINE int mpi_reduce_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_c) *real = rt_hook_real(&mpi_reduce_c_hook);
-  if (real && coll_call_count_quickly(&mpi_reduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm})) return rt_clock_stop(start, real(send, recv, count, type, op, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE) || hook_is_small(REDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm) : mpi_reduce_c_slowly(send, recv, count, type, op, root, comm));
+  if (real && coll_call_count_quickly(&mpi_reduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm})) return rt_clock_stop(start, REDUCE, real(send, recv, count, type, op, root, comm));
+  return rt_clock_stop(start, REDUCE, real && (hook_is_ignored(REDUCE) || hook_is_small(REDUCE, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm) : mpi_reduce_c_slowly(send, recv, count, type, op, root, comm));
 }
 static int mpi_reduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_c_clocked(send, recv, count, type, op, root, comm);
@@ -127,8 +127,8 @@ NOINLINE int mpi_reduce_scatter_block_slowly(word send, word recv, int count, wo
 NOINLINE int mpi_reduce_scatter_block_clocked(word send, word recv, int count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_block) *real = rt_hook_real(&mpi_reduce_scatter_block_hook);
-  if (real && coll_call_count_quickly(&mpi_reduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, real(send, recv, count, type, op, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_for_all(REDUCE_SCATTER, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_reduce_scatter_block_slowly(send, recv, count, type, op, comm));
+  if (real && coll_call_count_quickly(&mpi_reduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, REDUCE_SCATTER, real(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, REDUCE_SCATTER, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_for_all(REDUCE_SCATTER, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_reduce_scatter_block_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_reduce_scatter_block(word send, word recv, int count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_block_clocked(send, recv, count, type, op, comm);
@@ -150,8 +150,8 @@ NOINLINE int mpi_reduce_scatter_block_c_slowly(word send, word recv, int64_t cou
 NOINLINE int mpi_reduce_scatter_block_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_block_c) *real = rt_hook_real(&mpi_reduce_scatter_block_c_hook);
-  if (real && coll_call_count_quickly(&mpi_reduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, real(send, recv, count, type, op, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_for_all(REDUCE_SCATTER, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_reduce_scatter_block_c_slowly(send, recv, count, type, op, comm));
+  if (real && coll_call_count_quickly(&mpi_reduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm})) return rt_clock_stop(start, REDUCE_SCATTER, real(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, REDUCE_SCATTER, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_for_all(REDUCE_SCATTER, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm) : mpi_reduce_scatter_block_c_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_reduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_block_c_clocked(send, recv, count, type, op, comm);
@@ -173,8 +173,8 @@ NOINLINE int mpi_reduce_scatter_slowly(word send, word recv, word recv_counts, w
 NOINLINE int mpi_reduce_scatter_clocked(word send, word recv, word recv_counts, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter) *real = rt_hook_real(&mpi_reduce_scatter_hook);
-  if (real && coll_call_count_quickly(&mpi_reduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm})) return rt_clock_stop(start, real(send, recv, recv_counts, type, op, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_in_all(REDUCE_SCATTER, recv_counts, 0, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm) : mpi_reduce_scatter_slowly(send, recv, recv_counts, type, op, comm));
+  if (real && coll_call_count_quickly(&mpi_reduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm})) return rt_clock_stop(start, REDUCE_SCATTER, real(send, recv, recv_counts, type, op, comm));
+  return rt_clock_stop(start, REDUCE_SCATTER, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_in_all(REDUCE_SCATTER, recv_counts, 0, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm) : mpi_reduce_scatter_slowly(send, recv, recv_counts, type, op, comm));
 }
 static int mpi_reduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_clocked(send, recv, recv_counts, type, op, comm);
@@ -196,8 +196,8 @@ NOINLINE int mpi_reduce_scatter_c_slowly(word send, word recv, word recv_counts,
 NOINLINE int mpi_reduce_scatter_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_c) *real = rt_hook_real(&mpi_reduce_scatter_c_hook);
-  if (real && coll_call_count_quickly(&mpi_reduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm})) return rt_clock_stop(start, real(send, recv, recv_counts, type, op, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_in_all(REDUCE_SCATTER, recv_counts, 1, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm) : mpi_reduce_scatter_c_slowly(send, recv, recv_counts, type, op, comm));
+  if (real && coll_call_count_quickly(&mpi_reduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm})) return rt_clock_stop(start, REDUCE_SCATTER, real(send, recv, recv_counts, type, op, comm));
+  return rt_clock_stop(start, REDUCE_SCATTER, real && (hook_is_ignored(REDUCE_SCATTER) || hook_is_small_in_all(REDUCE_SCATTER, recv_counts, 1, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm) : mpi_reduce_scatter_c_slowly(send, recv, recv_counts, type, op, comm));
 }
 static int mpi_reduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_c_clocked(send, recv, recv_counts, type, op, comm);
@@ -219,8 +219,8 @@ NOINLINE int mpi_bcast_slowly(word buffer, int count, word type, int root, word 
 NOINLINE int mpi_bcast_clocked(word buffer, int count, word type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bcast) *real = rt_hook_real(&mpi_bcast_hook);
-  if (real && coll_call_count_quickly(&mpi_bcast_hook, (arguments){0, buffer, count, type, root, comm})) return rt_clock_stop(start, real(buffer, count, type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(BCAST) || hook_is_small(BCAST, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm) : mpi_bcast_slowly(buffer, count, type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_bcast_hook, (arguments){0, buffer, count, type, root, comm})) return rt_clock_stop(start, BCAST, real(buffer, count, type, root, comm));
+  return rt_clock_stop(start, BCAST, real && (hook_is_ignored(BCAST) || hook_is_small(BCAST, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm) : mpi_bcast_slowly(buffer, count, type, root, comm));
 }
 static int mpi_bcast(word buffer, int count, word type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bcast_clocked(buffer, count, type, root, comm);
@@ -242,8 +242,8 @@ NOINLINE int mpi_bcast_c_slowly(word buffer, int64_t count, word type, int root,
 NOINLINE int mpi_bcast_c_clocked(word buffer, int64_t count, word type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bcast_c) *real = rt_hook_real(&mpi_bcast_c_hook);
-  if (real && coll_call_count_quickly(&mpi_bcast_c_hook, (arguments){0, buffer, count, type, root, comm})) return rt_clock_stop(start, real(buffer, count, type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(BCAST) || hook_is_small(BCAST, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm) : mpi_bcast_c_slowly(buffer, count, type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_bcast_c_hook, (arguments){0, buffer, count, type, root, comm})) return rt_clock_stop(start, BCAST, real(buffer, count, type, root, comm));
+  return rt_clock_stop(start, BCAST, real && (hook_is_ignored(BCAST) || hook_is_small(BCAST, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm) : mpi_bcast_c_slowly(buffer, count, type, root, comm));
 }
 static int mpi_bcast_c(word buffer, int64_t count, word type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bcast_c_clocked(buffer, count, type, root, comm);
@@ -265,8 +265,8 @@ NOINLINE int mpi_allgather_slowly(word send, int send_count, word send_type, wor
 NOINLINE int mpi_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgather) *real = rt_hook_real(&mpi_allgather_hook);
-  if (real && coll_call_count_quickly(&mpi_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHER) || hook_is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, ALLGATHER, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, ALLGATHER, real && (hook_is_ignored(ALLGATHER) || hook_is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -288,8 +288,8 @@ NOINLINE int mpi_allgather_c_slowly(word send, int64_t send_count, word send_typ
 NOINLINE int mpi_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgather_c) *real = rt_hook_real(&mpi_allgather_c_hook);
-  if (real && coll_call_count_quickly(&mpi_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHER) || hook_is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, ALLGATHER, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, ALLGATHER, real && (hook_is_ignored(ALLGATHER) || hook_is_small_for_all(ALLGATHER, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -311,8 +311,8 @@ NOINLINE int mpi_allgatherv_slowly(word send, int send_count, word send_type, wo
 NOINLINE int mpi_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgatherv) *real = rt_hook_real(&mpi_allgatherv_hook);
-  if (real && coll_call_count_quickly(&mpi_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHERV) || hook_is_small_in_all(ALLGATHERV, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, ALLGATHERV, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, ALLGATHERV, real && (hook_is_ignored(ALLGATHERV) || hook_is_small_in_all(ALLGATHERV, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -334,8 +334,8 @@ NOINLINE int mpi_allgatherv_c_slowly(word send, int64_t send_count, word send_ty
 NOINLINE int mpi_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgatherv_c) *real = rt_hook_real(&mpi_allgatherv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHERV) || hook_is_small_in_all(ALLGATHERV, recv_counts, 1, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, ALLGATHERV, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, ALLGATHERV, real && (hook_is_ignored(ALLGATHERV) || hook_is_small_in_all(ALLGATHERV, recv_counts, 1, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -357,8 +357,8 @@ NOINLINE int mpi_alltoall_slowly(word send, int send_count, word send_type, word
 NOINLINE int mpi_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoall) *real = rt_hook_real(&mpi_alltoall_hook);
-  if (real && coll_call_count_quickly(&mpi_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALL) || hook_is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, ALLTOALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, ALLTOALL, real && (hook_is_ignored(ALLTOALL) || hook_is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -380,8 +380,8 @@ NOINLINE int mpi_alltoall_c_slowly(word send, int64_t send_count, word send_type
 NOINLINE int mpi_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoall_c) *real = rt_hook_real(&mpi_alltoall_c_hook);
-  if (real && coll_call_count_quickly(&mpi_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALL) || hook_is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, ALLTOALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, ALLTOALL, real && (hook_is_ignored(ALLTOALL) || hook_is_small_for_all(ALLTOALL, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -403,8 +403,8 @@ NOINLINE int mpi_alltoallv_slowly(word send, word send_counts, word send_offsets
 NOINLINE int mpi_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallv) *real = rt_hook_real(&mpi_alltoallv_hook);
-  if (real && coll_call_count_quickly(&mpi_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, ALLTOALLV, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, ALLTOALLV, real && (hook_is_ignored(ALLTOALLV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -426,8 +426,8 @@ NOINLINE int mpi_alltoallv_c_slowly(word send, word send_counts, word send_offse
 NOINLINE int mpi_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallv_c) *real = rt_hook_real(&mpi_alltoallv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, ALLTOALLV, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, ALLTOALLV, real && (hook_is_ignored(ALLTOALLV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -449,8 +449,8 @@ NOINLINE int mpi_gather_slowly(word send, int send_count, word send_type, word r
 NOINLINE int mpi_gather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gather) *real = rt_hook_real(&mpi_gather_hook);
-  if (real && coll_call_count_quickly(&mpi_gather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHER) || hook_is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_gather_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_gather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, GATHER, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  return rt_clock_stop(start, GATHER, real && (hook_is_ignored(GATHER) || hook_is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_gather_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 static int mpi_gather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gather_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -472,8 +472,8 @@ NOINLINE int mpi_gather_c_slowly(word send, int64_t send_count, word send_type, 
 NOINLINE int mpi_gather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gather_c) *real = rt_hook_real(&mpi_gather_c_hook);
-  if (real && coll_call_count_quickly(&mpi_gather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHER) || hook_is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_gather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_gather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, GATHER, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  return rt_clock_stop(start, GATHER, real && (hook_is_ignored(GATHER) || hook_is_small_part(GATHER, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_gather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 static int mpi_gather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -495,8 +495,8 @@ NOINLINE int mpi_gatherv_slowly(word send, int send_count, word send_type, word 
 NOINLINE int mpi_gatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gatherv) *real = rt_hook_real(&mpi_gatherv_hook);
-  if (real && coll_call_count_quickly(&mpi_gatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHERV) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm) : mpi_gatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_gatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm})) return rt_clock_stop(start, GATHERV, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
+  return rt_clock_stop(start, GATHERV, real && (hook_is_ignored(GATHERV) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm) : mpi_gatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
 }
 static int mpi_gatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
@@ -518,8 +518,8 @@ NOINLINE int mpi_gatherv_c_slowly(word send, int64_t send_count, word send_type,
 NOINLINE int mpi_gatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gatherv_c) *real = rt_hook_real(&mpi_gatherv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_gatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHERV) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm) : mpi_gatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_gatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm})) return rt_clock_stop(start, GATHERV, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
+  return rt_clock_stop(start, GATHERV, real && (hook_is_ignored(GATHERV) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm) : mpi_gatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm));
 }
 static int mpi_gatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm);
@@ -541,8 +541,8 @@ NOINLINE int mpi_scatter_slowly(word send, int send_count, word send_type, word 
 NOINLINE int mpi_scatter_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatter) *real = rt_hook_real(&mpi_scatter_hook);
-  if (real && coll_call_count_quickly(&mpi_scatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTER) || hook_is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatter_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_scatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, SCATTER, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  return rt_clock_stop(start, SCATTER, real && (hook_is_ignored(SCATTER) || hook_is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatter_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 static int mpi_scatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatter_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -564,8 +564,8 @@ NOINLINE int mpi_scatter_c_slowly(word send, int64_t send_count, word send_type,
 NOINLINE int mpi_scatter_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatter_c) *real = rt_hook_real(&mpi_scatter_c_hook);
-  if (real && coll_call_count_quickly(&mpi_scatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTER) || hook_is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatter_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_scatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, SCATTER, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
+  return rt_clock_stop(start, SCATTER, real && (hook_is_ignored(SCATTER) || hook_is_small_part(SCATTER, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatter_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm));
 }
 static int mpi_scatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatter_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm);
@@ -587,8 +587,8 @@ NOINLINE int mpi_scatterv_slowly(word send, word send_counts, word send_offsets,
 NOINLINE int mpi_scatterv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatterv) *real = rt_hook_real(&mpi_scatterv_hook);
-  if (real && coll_call_count_quickly(&mpi_scatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTERV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatterv_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_scatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, SCATTERV, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
+  return rt_clock_stop(start, SCATTERV, real && (hook_is_ignored(SCATTERV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatterv_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
 }
 static int mpi_scatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatterv_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
@@ -610,8 +610,8 @@ NOINLINE int mpi_scatterv_c_slowly(word send, word send_counts, word send_offset
 NOINLINE int mpi_scatterv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatterv_c) *real = rt_hook_real(&mpi_scatterv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_scatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTERV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatterv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
+  if (real && coll_call_count_quickly(&mpi_scatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm})) return rt_clock_stop(start, SCATTERV, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
+  return rt_clock_stop(start, SCATTERV, real && (hook_is_ignored(SCATTERV) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm) : mpi_scatterv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm));
 }
 static int mpi_scatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatterv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm);
@@ -633,8 +633,8 @@ NOINLINE int mpi_alltoallw_slowly(word send, word send_counts, word send_offsets
 NOINLINE int mpi_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallw) *real = rt_hook_real(&mpi_alltoallw_hook);
-  if (real && coll_call_count_quickly(&mpi_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  if (real && coll_call_count_quickly(&mpi_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, ALLTOALLW_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 static int mpi_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -656,8 +656,8 @@ NOINLINE int mpi_alltoallw_c_slowly(word send, word send_counts, word send_offse
 NOINLINE int mpi_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallw_c) *real = rt_hook_real(&mpi_alltoallw_c_hook);
-  if (real && coll_call_count_quickly(&mpi_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  if (real && coll_call_count_quickly(&mpi_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, ALLTOALLW_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 static int mpi_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -679,8 +679,8 @@ NOINLINE int mpi_neighbor_allgather_slowly(word send, int send_count, word send_
 NOINLINE int mpi_neighbor_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgather) *real = rt_hook_real(&mpi_neighbor_allgather_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_neighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -702,8 +702,8 @@ NOINLINE int mpi_neighbor_allgather_c_slowly(word send, int64_t send_count, word
 NOINLINE int mpi_neighbor_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgather_c) *real = rt_hook_real(&mpi_neighbor_allgather_c_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_neighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -725,8 +725,8 @@ NOINLINE int mpi_neighbor_allgatherv_slowly(word send, int send_count, word send
 NOINLINE int mpi_neighbor_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgatherv) *real = rt_hook_real(&mpi_neighbor_allgatherv_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_neighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -748,8 +748,8 @@ NOINLINE int mpi_neighbor_allgatherv_c_slowly(word send, int64_t send_count, wor
 NOINLINE int mpi_neighbor_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgatherv_c) *real = rt_hook_real(&mpi_neighbor_allgatherv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_neighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -771,8 +771,8 @@ NOINLINE int mpi_neighbor_alltoall_slowly(word send, int send_count, word send_t
 NOINLINE int mpi_neighbor_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoall) *real = rt_hook_real(&mpi_neighbor_alltoall_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_neighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -794,8 +794,8 @@ NOINLINE int mpi_neighbor_alltoall_c_slowly(word send, int64_t send_count, word 
 NOINLINE int mpi_neighbor_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoall_c) *real = rt_hook_real(&mpi_neighbor_alltoall_c_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm) : mpi_neighbor_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm));
 }
 static int mpi_neighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm);
@@ -817,8 +817,8 @@ NOINLINE int mpi_neighbor_alltoallv_slowly(word send, word send_counts, word sen
 NOINLINE int mpi_neighbor_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallv) *real = rt_hook_real(&mpi_neighbor_alltoallv_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_neighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -840,8 +840,8 @@ NOINLINE int mpi_neighbor_alltoallv_c_slowly(word send, word send_counts, word s
 NOINLINE int mpi_neighbor_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallv_c) *real = rt_hook_real(&mpi_neighbor_alltoallv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm) : mpi_neighbor_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm));
 }
 static int mpi_neighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm);
@@ -863,8 +863,8 @@ NOINLINE int mpi_neighbor_alltoallw_slowly(word send, word send_counts, word sen
 NOINLINE int mpi_neighbor_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallw) *real = rt_hook_real(&mpi_neighbor_alltoallw_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_neighbor_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_neighbor_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 static int mpi_neighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);
@@ -886,8 +886,8 @@ NOINLINE int mpi_neighbor_alltoallw_c_slowly(word send, word send_counts, word s
 NOINLINE int mpi_neighbor_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallw_c) *real = rt_hook_real(&mpi_neighbor_alltoallw_c_hook);
-  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_neighbor_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  if (real && coll_call_count_quickly(&mpi_neighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm) : mpi_neighbor_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm));
 }
 static int mpi_neighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm);

@@ -35,8 +35,8 @@ NOINLINE int mpi_iallreduce_slowly(word send, word recv, int count, word type, w
 NOINLINE int mpi_iallreduce_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iallreduce) *real = rt_hook_real(&mpi_iallreduce_hook);
-  if (real && coll_call_count_quickly(&mpi_iallreduce_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, real(send, recv, count, type, op, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_iallreduce_slowly(send, recv, count, type, op, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iallreduce_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, ALLREDUCE + KINDS, real(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, ALLREDUCE + KINDS, real && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_iallreduce_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_iallreduce(word send, word recv, int count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iallreduce_clocked(send, recv, count, type, op, comm, request);
@@ -58,8 +58,8 @@ NOINLINE int mpi_iallreduce_c_slowly(word send, word recv, int64_t count, word t
 NOINLINE int mpi_iallreduce_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iallreduce_c) *real = rt_hook_real(&mpi_iallreduce_c_hook);
-  if (real && coll_call_count_quickly(&mpi_iallreduce_c_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, real(send, recv, count, type, op, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_iallreduce_c_slowly(send, recv, count, type, op, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iallreduce_c_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, ALLREDUCE + KINDS, real(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, ALLREDUCE + KINDS, real && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_iallreduce_c_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_iallreduce_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iallreduce_c_clocked(send, recv, count, type, op, comm, request);
@@ -81,8 +81,8 @@ NOINLINE int mpi_ireduce_slowly(word send, word recv, int count, word type, word
 NOINLINE int mpi_ireduce_clocked(word send, word recv, int count, word type, word op, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ireduce) *real = rt_hook_real(&mpi_ireduce_hook);
-  if (real && coll_call_count_quickly(&mpi_ireduce_hook, (arguments){0, send, recv, count, type, op, root, comm, request})) return rt_clock_stop(start, real(send, recv, count, type, op, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm, request) : mpi_ireduce_slowly(send, recv, count, type, op, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ireduce_hook, (arguments){0, send, recv, count, type, op, root, comm, request})) return rt_clock_stop(start, REDUCE + KINDS, real(send, recv, count, type, op, root, comm, request));
+  return rt_clock_stop(start, REDUCE + KINDS, real && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm, request) : mpi_ireduce_slowly(send, recv, count, type, op, root, comm, request));
 }
 static int mpi_ireduce(word send, word recv, int count, word type, word op, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ireduce_clocked(send, recv, count, type, op, root, comm, request);
@@ -104,8 +104,8 @@ NOINLINE int mpi_ireduce_c_slowly(word send, word recv, int64_t count, word type
 NOINLINE int mpi_ireduce_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ireduce_c) *real = rt_hook_real(&mpi_ireduce_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ireduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm, request})) return rt_clock_stop(start, real(send, recv, count, type, op, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm, request) : mpi_ireduce_c_slowly(send, recv, count, type, op, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ireduce_c_hook, (arguments){0, send, recv, count, type, op, root, comm, request})) return rt_clock_stop(start, REDUCE + KINDS, real(send, recv, count, type, op, root, comm, request));
+  return rt_clock_stop(start, REDUCE + KINDS, real && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, root, comm, request) : mpi_ireduce_c_slowly(send, recv, count, type, op, root, comm, request));
 }
 static int mpi_ireduce_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ireduce_c_clocked(send, recv, count, type, op, root, comm, request);
@@ -127,8 +127,8 @@ NOINLINE int mpi_ireduce_scatter_block_slowly(word send, word recv, int count, w
 NOINLINE int mpi_ireduce_scatter_block_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ireduce_scatter_block) *real = rt_hook_real(&mpi_ireduce_scatter_block_hook);
-  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, real(send, recv, count, type, op, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_ireduce_scatter_block_slowly(send, recv, count, type, op, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_block_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_ireduce_scatter_block_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_ireduce_scatter_block(word send, word recv, int count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ireduce_scatter_block_clocked(send, recv, count, type, op, comm, request);
@@ -150,8 +150,8 @@ NOINLINE int mpi_ireduce_scatter_block_c_slowly(word send, word recv, int64_t co
 NOINLINE int mpi_ireduce_scatter_block_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ireduce_scatter_block_c) *real = rt_hook_real(&mpi_ireduce_scatter_block_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, real(send, recv, count, type, op, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_ireduce_scatter_block_c_slowly(send, recv, count, type, op, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_block_c_hook, (arguments){0, send, recv, count, type, op, comm, request})) return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm)) ? real(send, recv, count, type, op, comm, request) : mpi_ireduce_scatter_block_c_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_ireduce_scatter_block_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ireduce_scatter_block_c_clocked(send, recv, count, type, op, comm, request);
@@ -173,8 +173,8 @@ NOINLINE int mpi_ireduce_scatter_slowly(word send, word recv, word recv_counts, 
 NOINLINE int mpi_ireduce_scatter_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ireduce_scatter) *real = rt_hook_real(&mpi_ireduce_scatter_hook);
-  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request})) return rt_clock_stop(start, real(send, recv, recv_counts, type, op, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm, request) : mpi_ireduce_scatter_slowly(send, recv, recv_counts, type, op, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request})) return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real(send, recv, recv_counts, type, op, comm, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm, request) : mpi_ireduce_scatter_slowly(send, recv, recv_counts, type, op, comm, request));
 }
 static int mpi_ireduce_scatter(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ireduce_scatter_clocked(send, recv, recv_counts, type, op, comm, request);
@@ -196,8 +196,8 @@ NOINLINE int mpi_ireduce_scatter_c_slowly(word send, word recv, word recv_counts
 NOINLINE int mpi_ireduce_scatter_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ireduce_scatter_c) *real = rt_hook_real(&mpi_ireduce_scatter_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request})) return rt_clock_stop(start, real(send, recv, recv_counts, type, op, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm, request) : mpi_ireduce_scatter_c_slowly(send, recv, recv_counts, type, op, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ireduce_scatter_c_hook, (arguments){0, send, recv, recv_counts, type, op, comm, request})) return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real(send, recv, recv_counts, type, op, comm, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || hook_comm_passes(comm)) ? real(send, recv, recv_counts, type, op, comm, request) : mpi_ireduce_scatter_c_slowly(send, recv, recv_counts, type, op, comm, request));
 }
 static int mpi_ireduce_scatter_c(word send, word recv, word recv_counts, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ireduce_scatter_c_clocked(send, recv, recv_counts, type, op, comm, request);
@@ -219,8 +219,8 @@ NOINLINE int mpi_ibcast_slowly(word buffer, int count, word type, int root, word
 NOINLINE int mpi_ibcast_clocked(word buffer, int count, word type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ibcast) *real = rt_hook_real(&mpi_ibcast_hook);
-  if (real && coll_call_count_quickly(&mpi_ibcast_hook, (arguments){0, buffer, count, type, root, comm, request})) return rt_clock_stop(start, real(buffer, count, type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm, request) : mpi_ibcast_slowly(buffer, count, type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ibcast_hook, (arguments){0, buffer, count, type, root, comm, request})) return rt_clock_stop(start, BCAST + KINDS, real(buffer, count, type, root, comm, request));
+  return rt_clock_stop(start, BCAST + KINDS, real && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm, request) : mpi_ibcast_slowly(buffer, count, type, root, comm, request));
 }
 static int mpi_ibcast(word buffer, int count, word type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ibcast_clocked(buffer, count, type, root, comm, request);
@@ -242,8 +242,8 @@ NOINLINE int mpi_ibcast_c_slowly(word buffer, int64_t count, word type, int root
 NOINLINE int mpi_ibcast_c_clocked(word buffer, int64_t count, word type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ibcast_c) *real = rt_hook_real(&mpi_ibcast_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ibcast_c_hook, (arguments){0, buffer, count, type, root, comm, request})) return rt_clock_stop(start, real(buffer, count, type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm, request) : mpi_ibcast_c_slowly(buffer, count, type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ibcast_c_hook, (arguments){0, buffer, count, type, root, comm, request})) return rt_clock_stop(start, BCAST + KINDS, real(buffer, count, type, root, comm, request));
+  return rt_clock_stop(start, BCAST + KINDS, real && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm)) ? real(buffer, count, type, root, comm, request) : mpi_ibcast_c_slowly(buffer, count, type, root, comm, request));
 }
 static int mpi_ibcast_c(word buffer, int64_t count, word type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ibcast_c_clocked(buffer, count, type, root, comm, request);
@@ -265,8 +265,8 @@ NOINLINE int mpi_iallgather_slowly(word send, int send_count, word send_type, wo
 NOINLINE int mpi_iallgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iallgather) *real = rt_hook_real(&mpi_iallgather_hook);
-  if (real && coll_call_count_quickly(&mpi_iallgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_iallgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iallgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, ALLGATHER + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, ALLGATHER + KINDS, real && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_iallgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_iallgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iallgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -288,8 +288,8 @@ NOINLINE int mpi_iallgather_c_slowly(word send, int64_t send_count, word send_ty
 NOINLINE int mpi_iallgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iallgather_c) *real = rt_hook_real(&mpi_iallgather_c_hook);
-  if (real && coll_call_count_quickly(&mpi_iallgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_iallgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iallgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, ALLGATHER + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, ALLGATHER + KINDS, real && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_iallgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_iallgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iallgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -311,8 +311,8 @@ NOINLINE int mpi_iallgatherv_slowly(word send, int send_count, word send_type, w
 NOINLINE int mpi_iallgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iallgatherv) *real = rt_hook_real(&mpi_iallgatherv_hook);
-  if (real && coll_call_count_quickly(&mpi_iallgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_iallgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iallgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, ALLGATHERV + KINDS, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, ALLGATHERV + KINDS, real && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_iallgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_iallgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iallgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -334,8 +334,8 @@ NOINLINE int mpi_iallgatherv_c_slowly(word send, int64_t send_count, word send_t
 NOINLINE int mpi_iallgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iallgatherv_c) *real = rt_hook_real(&mpi_iallgatherv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_iallgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_iallgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iallgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, ALLGATHERV + KINDS, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, ALLGATHERV + KINDS, real && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_iallgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_iallgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iallgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -357,8 +357,8 @@ NOINLINE int mpi_ialltoall_slowly(word send, int send_count, word send_type, wor
 NOINLINE int mpi_ialltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ialltoall) *real = rt_hook_real(&mpi_ialltoall_hook);
-  if (real && coll_call_count_quickly(&mpi_ialltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ialltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ialltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, ALLTOALL + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, ALLTOALL + KINDS, real && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ialltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_ialltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ialltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -380,8 +380,8 @@ NOINLINE int mpi_ialltoall_c_slowly(word send, int64_t send_count, word send_typ
 NOINLINE int mpi_ialltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ialltoall_c) *real = rt_hook_real(&mpi_ialltoall_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ialltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ialltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ialltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, ALLTOALL + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, ALLTOALL + KINDS, real && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ialltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_ialltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ialltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -403,8 +403,8 @@ NOINLINE int mpi_ialltoallv_slowly(word send, word send_counts, word send_offset
 NOINLINE int mpi_ialltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ialltoallv) *real = rt_hook_real(&mpi_ialltoallv_hook);
-  if (real && coll_call_count_quickly(&mpi_ialltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ialltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ialltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, ALLTOALLV + KINDS, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, ALLTOALLV + KINDS, real && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ialltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_ialltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ialltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -426,8 +426,8 @@ NOINLINE int mpi_ialltoallv_c_slowly(word send, word send_counts, word send_offs
 NOINLINE int mpi_ialltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ialltoallv_c) *real = rt_hook_real(&mpi_ialltoallv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ialltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ialltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ialltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, ALLTOALLV + KINDS, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, ALLTOALLV + KINDS, real && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ialltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_ialltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ialltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -449,8 +449,8 @@ NOINLINE int mpi_igather_slowly(word send, int send_count, word send_type, word 
 NOINLINE int mpi_igather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_igather) *real = rt_hook_real(&mpi_igather_hook);
-  if (real && coll_call_count_quickly(&mpi_igather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_igather_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_igather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, GATHER + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  return rt_clock_stop(start, GATHER + KINDS, real && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_igather_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 static int mpi_igather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_igather_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -472,8 +472,8 @@ NOINLINE int mpi_igather_c_slowly(word send, int64_t send_count, word send_type,
 NOINLINE int mpi_igather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_igather_c) *real = rt_hook_real(&mpi_igather_c_hook);
-  if (real && coll_call_count_quickly(&mpi_igather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_igather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_igather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, GATHER + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  return rt_clock_stop(start, GATHER + KINDS, real && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_igather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 static int mpi_igather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_igather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -495,8 +495,8 @@ NOINLINE int mpi_igatherv_slowly(word send, int send_count, word send_type, word
 NOINLINE int mpi_igatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_igatherv) *real = rt_hook_real(&mpi_igatherv_hook);
-  if (real && coll_call_count_quickly(&mpi_igatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request) : mpi_igatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_igatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request})) return rt_clock_stop(start, GATHERV + KINDS, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
+  return rt_clock_stop(start, GATHERV + KINDS, real && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request) : mpi_igatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
 }
 static int mpi_igatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_igatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
@@ -518,8 +518,8 @@ NOINLINE int mpi_igatherv_c_slowly(word send, int64_t send_count, word send_type
 NOINLINE int mpi_igatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_igatherv_c) *real = rt_hook_real(&mpi_igatherv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_igatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request) : mpi_igatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_igatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request})) return rt_clock_stop(start, GATHERV + KINDS, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
+  return rt_clock_stop(start, GATHERV + KINDS, real && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request) : mpi_igatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request));
 }
 static int mpi_igatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_igatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, request);
@@ -541,8 +541,8 @@ NOINLINE int mpi_iscatter_slowly(word send, int send_count, word send_type, word
 NOINLINE int mpi_iscatter_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iscatter) *real = rt_hook_real(&mpi_iscatter_hook);
-  if (real && coll_call_count_quickly(&mpi_iscatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatter_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iscatter_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, SCATTER + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  return rt_clock_stop(start, SCATTER + KINDS, real && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatter_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 static int mpi_iscatter(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iscatter_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -564,8 +564,8 @@ NOINLINE int mpi_iscatter_c_slowly(word send, int64_t send_count, word send_type
 NOINLINE int mpi_iscatter_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iscatter_c) *real = rt_hook_real(&mpi_iscatter_c_hook);
-  if (real && coll_call_count_quickly(&mpi_iscatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatter_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iscatter_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, SCATTER + KINDS, real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
+  return rt_clock_stop(start, SCATTER + KINDS, real && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatter_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 static int mpi_iscatter_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iscatter_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -587,8 +587,8 @@ NOINLINE int mpi_iscatterv_slowly(word send, word send_counts, word send_offsets
 NOINLINE int mpi_iscatterv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iscatterv) *real = rt_hook_real(&mpi_iscatterv_hook);
-  if (real && coll_call_count_quickly(&mpi_iscatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatterv_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iscatterv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, SCATTERV + KINDS, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
+  return rt_clock_stop(start, SCATTERV + KINDS, real && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatterv_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 static int mpi_iscatterv(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iscatterv_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -610,8 +610,8 @@ NOINLINE int mpi_iscatterv_c_slowly(word send, word send_counts, word send_offse
 NOINLINE int mpi_iscatterv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iscatterv_c) *real = rt_hook_real(&mpi_iscatterv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_iscatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatterv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
+  if (real && coll_call_count_quickly(&mpi_iscatterv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request})) return rt_clock_stop(start, SCATTERV + KINDS, real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
+  return rt_clock_stop(start, SCATTERV + KINDS, real && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request) : mpi_iscatterv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request));
 }
 static int mpi_iscatterv_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iscatterv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, request);
@@ -633,8 +633,8 @@ NOINLINE int mpi_ialltoallw_slowly(word send, word send_counts, word send_offset
 NOINLINE int mpi_ialltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ialltoallw) *real = rt_hook_real(&mpi_ialltoallw_hook);
-  if (real && coll_call_count_quickly(&mpi_ialltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ialltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ialltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, ALLTOALLW_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ialltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 static int mpi_ialltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ialltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -656,8 +656,8 @@ NOINLINE int mpi_ialltoallw_c_slowly(word send, word send_counts, word send_offs
 NOINLINE int mpi_ialltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ialltoallw_c) *real = rt_hook_real(&mpi_ialltoallw_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ialltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ialltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ialltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, ALLTOALLW_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ialltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 static int mpi_ialltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ialltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -679,8 +679,8 @@ NOINLINE int mpi_ineighbor_allgather_slowly(word send, int send_count, word send
 NOINLINE int mpi_ineighbor_allgather_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_allgather) *real = rt_hook_real(&mpi_ineighbor_allgather_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_allgather_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_allgather_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_ineighbor_allgather(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_allgather_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -702,8 +702,8 @@ NOINLINE int mpi_ineighbor_allgather_c_slowly(word send, int64_t send_count, wor
 NOINLINE int mpi_ineighbor_allgather_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_allgather_c) *real = rt_hook_real(&mpi_ineighbor_allgather_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_allgather_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_allgather_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_ineighbor_allgather_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_allgather_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -725,8 +725,8 @@ NOINLINE int mpi_ineighbor_allgatherv_slowly(word send, int send_count, word sen
 NOINLINE int mpi_ineighbor_allgatherv_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_allgatherv) *real = rt_hook_real(&mpi_ineighbor_allgatherv_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_allgatherv_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_allgatherv_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_ineighbor_allgatherv(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_allgatherv_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -748,8 +748,8 @@ NOINLINE int mpi_ineighbor_allgatherv_c_slowly(word send, int64_t send_count, wo
 NOINLINE int mpi_ineighbor_allgatherv_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_allgatherv_c) *real = rt_hook_real(&mpi_ineighbor_allgatherv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_allgatherv_c_hook, (arguments){0, send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_allgatherv_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_ineighbor_allgatherv_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_allgatherv_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -771,8 +771,8 @@ NOINLINE int mpi_ineighbor_alltoall_slowly(word send, int send_count, word send_
 NOINLINE int mpi_ineighbor_alltoall_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_alltoall) *real = rt_hook_real(&mpi_ineighbor_alltoall_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoall_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_alltoall_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_ineighbor_alltoall(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_alltoall_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -794,8 +794,8 @@ NOINLINE int mpi_ineighbor_alltoall_c_slowly(word send, int64_t send_count, word
 NOINLINE int mpi_ineighbor_alltoall_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_alltoall_c) *real = rt_hook_real(&mpi_ineighbor_alltoall_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoall_c_hook, (arguments){0, send, send_count, send_type, recv, recv_count, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(NON_BLOCKING, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm)) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, request) : mpi_ineighbor_alltoall_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, request));
 }
 static int mpi_ineighbor_alltoall_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_alltoall_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, request);
@@ -817,8 +817,8 @@ NOINLINE int mpi_ineighbor_alltoallv_slowly(word send, word send_counts, word se
 NOINLINE int mpi_ineighbor_alltoallv_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_alltoallv) *real = rt_hook_real(&mpi_ineighbor_alltoallv_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallv_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_alltoallv_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_ineighbor_alltoallv(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_alltoallv_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -840,8 +840,8 @@ NOINLINE int mpi_ineighbor_alltoallv_c_slowly(word send, word send_counts, word 
 NOINLINE int mpi_ineighbor_alltoallv_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_alltoallv_c) *real = rt_hook_real(&mpi_ineighbor_alltoallv_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallv_c_hook, (arguments){0, send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request) : mpi_ineighbor_alltoallv_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request));
 }
 static int mpi_ineighbor_alltoallv_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_alltoallv_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, request);
@@ -863,8 +863,8 @@ NOINLINE int mpi_ineighbor_alltoallw_slowly(word send, word send_counts, word se
 NOINLINE int mpi_ineighbor_alltoallw_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_alltoallw) *real = rt_hook_real(&mpi_ineighbor_alltoallw_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ineighbor_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallw_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ineighbor_alltoallw_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 static int mpi_ineighbor_alltoallw(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_alltoallw_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);
@@ -886,8 +886,8 @@ NOINLINE int mpi_ineighbor_alltoallw_c_slowly(word send, word send_counts, word 
 NOINLINE int mpi_ineighbor_alltoallw_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ineighbor_alltoallw_c) *real = rt_hook_real(&mpi_ineighbor_alltoallw_c_hook);
-  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ineighbor_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  if (real && coll_call_count_quickly(&mpi_ineighbor_alltoallw_c_hook, (arguments){0, send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request})) return rt_clock_stop(start, NEIGHBOR_CALL, real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm)) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request) : mpi_ineighbor_alltoallw_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request));
 }
 static int mpi_ineighbor_alltoallw_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ineighbor_alltoallw_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, request);

@@ -123,7 +123,7 @@ NOINLINE int mpi_comm_dup_slowly(word comm, word made) { return hook_comm_constr
 NOINLINE int mpi_comm_dup_clocked(word comm, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_dup) *real = rt_hook_real(&mpi_comm_dup_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, made) : mpi_comm_dup_slowly(comm, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, made) : mpi_comm_dup_slowly(comm, made));
 }
 static int mpi_comm_dup(word comm, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_dup_clocked(comm, made);
@@ -148,7 +148,7 @@ NOINLINE int mpi_comm_dup_with_info_slowly(word comm, word info, word made) { re
 NOINLINE int mpi_comm_dup_with_info_clocked(word comm, word info, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_dup_with_info) *real = rt_hook_real(&mpi_comm_dup_with_info_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, info, made) : mpi_comm_dup_with_info_slowly(comm, info, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, info, made) : mpi_comm_dup_with_info_slowly(comm, info, made));
 }
 static int mpi_comm_dup_with_info(word comm, word info, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_dup_with_info_clocked(comm, info, made);
@@ -173,7 +173,7 @@ NOINLINE int mpi_comm_split_slowly(word comm, int color, int key, word made) { r
 NOINLINE int mpi_comm_split_clocked(word comm, int color, int key, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_split) *real = rt_hook_real(&mpi_comm_split_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, color, key, made) : mpi_comm_split_slowly(comm, color, key, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, color, key, made) : mpi_comm_split_slowly(comm, color, key, made));
 }
 static int mpi_comm_split(word comm, int color, int key, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_split_clocked(comm, color, key, made);
@@ -198,7 +198,7 @@ NOINLINE int mpi_comm_split_type_slowly(word comm, int split_type, int key, word
 NOINLINE int mpi_comm_split_type_clocked(word comm, int split_type, int key, word info, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_split_type) *real = rt_hook_real(&mpi_comm_split_type_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, split_type, key, info, made) : mpi_comm_split_type_slowly(comm, split_type, key, info, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, split_type, key, info, made) : mpi_comm_split_type_slowly(comm, split_type, key, info, made));
 }
 static int mpi_comm_split_type(word comm, int split_type, int key, word info, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_split_type_clocked(comm, split_type, key, info, made);
@@ -223,7 +223,7 @@ NOINLINE int mpi_comm_create_slowly(word comm, word group, word made) { return h
 NOINLINE int mpi_comm_create_clocked(word comm, word group, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_create) *real = rt_hook_real(&mpi_comm_create_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, group, made) : mpi_comm_create_slowly(comm, group, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, group, made) : mpi_comm_create_slowly(comm, group, made));
 }
 static int mpi_comm_create(word comm, word group, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_create_clocked(comm, group, made);
@@ -248,7 +248,7 @@ NOINLINE int mpi_comm_create_group_slowly(word comm, word group, int tag, word m
 NOINLINE int mpi_comm_create_group_clocked(word comm, word group, int tag, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_create_group) *real = rt_hook_real(&mpi_comm_create_group_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, group, tag, made) : mpi_comm_create_group_slowly(comm, group, tag, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, group, tag, made) : mpi_comm_create_group_slowly(comm, group, tag, made));
 }
 static int mpi_comm_create_group(word comm, word group, int tag, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_create_group_clocked(comm, group, tag, made);
@@ -273,7 +273,7 @@ NOINLINE int mpi_cart_create_slowly(word comm, int dimensions, word extents, wor
 NOINLINE int mpi_cart_create_clocked(word comm, int dimensions, word extents, word periods, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_cart_create) *real = rt_hook_real(&mpi_cart_create_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, dimensions, extents, periods, reorder, made) : mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, dimensions, extents, periods, reorder, made) : mpi_cart_create_slowly(comm, dimensions, extents, periods, reorder, made));
 }
 static int mpi_cart_create(word comm, int dimensions, word extents, word periods, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_cart_create_clocked(comm, dimensions, extents, periods, reorder, made);
@@ -298,7 +298,7 @@ NOINLINE int mpi_cart_sub_slowly(word comm, word kept, word made) { return hook_
 NOINLINE int mpi_cart_sub_clocked(word comm, word kept, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_cart_sub) *real = rt_hook_real(&mpi_cart_sub_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, kept, made) : mpi_cart_sub_slowly(comm, kept, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, kept, made) : mpi_cart_sub_slowly(comm, kept, made));
 }
 static int mpi_cart_sub(word comm, word kept, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_cart_sub_clocked(comm, kept, made);
@@ -323,7 +323,7 @@ NOINLINE int mpi_graph_create_slowly(word comm, int nodes, word index, word edge
 NOINLINE int mpi_graph_create_clocked(word comm, int nodes, word index, word edges, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_graph_create) *real = rt_hook_real(&mpi_graph_create_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, nodes, index, edges, reorder, made) : mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, nodes, index, edges, reorder, made) : mpi_graph_create_slowly(comm, nodes, index, edges, reorder, made));
 }
 static int mpi_graph_create(word comm, int nodes, word index, word edges, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_graph_create_clocked(comm, nodes, index, edges, reorder, made);
@@ -348,7 +348,7 @@ NOINLINE int mpi_dist_graph_create_slowly(word comm, int nodes, word sources, wo
 NOINLINE int mpi_dist_graph_create_clocked(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_dist_graph_create) *real = rt_hook_real(&mpi_dist_graph_create_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made) : mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, nodes, sources, degrees, destinations, weights, info, reorder, made) : mpi_dist_graph_create_slowly(comm, nodes, sources, degrees, destinations, weights, info, reorder, made));
 }
 static int mpi_dist_graph_create(word comm, int nodes, word sources, word degrees, word destinations, word weights, word info, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_dist_graph_create_clocked(comm, nodes, sources, degrees, destinations, weights, info, reorder, made);
@@ -373,7 +373,7 @@ NOINLINE int mpi_dist_graph_create_adjacent_slowly(word comm, int in_degree, wor
 NOINLINE int mpi_dist_graph_create_adjacent_clocked(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_dist_graph_create_adjacent) *real = rt_hook_real(&mpi_dist_graph_create_adjacent_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made) : mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made) : mpi_dist_graph_create_adjacent_slowly(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made));
 }
 static int mpi_dist_graph_create_adjacent(word comm, int in_degree, word sources, word in_weights, int out_degree, word destinations, word out_weights, word info, int reorder, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_dist_graph_create_adjacent_clocked(comm, in_degree, sources, in_weights, out_degree, destinations, out_weights, info, reorder, made);
@@ -398,7 +398,7 @@ NOINLINE int mpi_intercomm_merge_slowly(word comm, int high, word made) { return
 NOINLINE int mpi_intercomm_merge_clocked(word comm, int high, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_intercomm_merge) *real = rt_hook_real(&mpi_intercomm_merge_hook);
-  return rt_clock_stop(start, real && (!shared.agrees_early) ? real(comm, high, made) : mpi_intercomm_merge_slowly(comm, high, made));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.agrees_early) ? real(comm, high, made) : mpi_intercomm_merge_slowly(comm, high, made));
 }
 static int mpi_intercomm_merge(word comm, int high, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_intercomm_merge_clocked(comm, high, made);
@@ -422,7 +422,7 @@ NOINLINE int mpi_comm_free_slowly(word freed) { return hook_comm_free(&mpi_comm_
 NOINLINE int mpi_comm_free_clocked(word freed) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_free) *real = rt_hook_real(&mpi_comm_free_hook);
-  return rt_clock_stop(start, real && (!shared.engaged) ? real(freed) : mpi_comm_free_slowly(freed));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.engaged) ? real(freed) : mpi_comm_free_slowly(freed));
 }
 static int mpi_comm_free(word freed) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_free_clocked(freed);
@@ -443,7 +443,7 @@ NOINLINE int mpi_comm_disconnect_slowly(word freed) { return hook_comm_disconnec
 NOINLINE int mpi_comm_disconnect_clocked(word freed) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_comm_disconnect) *real = rt_hook_real(&mpi_comm_disconnect_hook);
-  return rt_clock_stop(start, real && (!shared.engaged) ? real(freed) : mpi_comm_disconnect_slowly(freed));
+  return rt_clock_stop(start, IN_COMMUNICATORS, real && (!shared.engaged) ? real(freed) : mpi_comm_disconnect_slowly(freed));
 }
 static int mpi_comm_disconnect(word freed) {
   if (__builtin_expect(shared.counting, 0)) return mpi_comm_disconnect_clocked(freed);
@@ -465,7 +465,7 @@ NOINLINE int mpi_scan_slowly(word send, word recv, int count, word type, word op
 NOINLINE int mpi_scan_clocked(word send, word recv, int count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scan) *real = rt_hook_real(&mpi_scan_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_scan_slowly(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_scan_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_scan(word send, word recv, int count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scan_clocked(send, recv, count, type, op, comm);
@@ -487,7 +487,7 @@ NOINLINE int mpi_scan_c_slowly(word send, word recv, int64_t count, word type, w
 NOINLINE int mpi_scan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scan_c) *real = rt_hook_real(&mpi_scan_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_scan_c_slowly(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_scan_c_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_scan_c(word send, word recv, int64_t count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scan_c_clocked(send, recv, count, type, op, comm);
@@ -509,7 +509,7 @@ NOINLINE int mpi_iscan_slowly(word send, word recv, int count, word type, word o
 NOINLINE int mpi_iscan_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iscan) *real = rt_hook_real(&mpi_iscan_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iscan_slowly(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iscan_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_iscan(word send, word recv, int count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iscan_clocked(send, recv, count, type, op, comm, request);
@@ -531,7 +531,7 @@ NOINLINE int mpi_iscan_c_slowly(word send, word recv, int64_t count, word type, 
 NOINLINE int mpi_iscan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iscan_c) *real = rt_hook_real(&mpi_iscan_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iscan_c_slowly(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iscan_c_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_iscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iscan_c_clocked(send, recv, count, type, op, comm, request);
@@ -553,7 +553,7 @@ NOINLINE int mpi_scan_init_slowly(word send, word recv, int count, word type, wo
 NOINLINE int mpi_scan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scan_init) *real = rt_hook_real(&mpi_scan_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_scan_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, IN_SCAN, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_scan_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scan_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -575,7 +575,7 @@ NOINLINE int mpi_scan_init_c_slowly(word send, word recv, int64_t count, word ty
 NOINLINE int mpi_scan_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scan_init_c) *real = rt_hook_real(&mpi_scan_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_scan_init_c_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, IN_SCAN, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_scan_init_c_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_scan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scan_init_c_clocked(send, recv, count, type, op, comm, info, request);
@@ -597,7 +597,7 @@ NOINLINE int mpix_scan_init_slowly(word send, word recv, int count, word type, w
 NOINLINE int mpix_scan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_scan_init) *real = rt_hook_real(&mpix_scan_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpix_scan_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, IN_SCAN, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpix_scan_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpix_scan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_scan_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -619,7 +619,7 @@ NOINLINE int mpi_exscan_slowly(word send, word recv, int count, word type, word 
 NOINLINE int mpi_exscan_clocked(word send, word recv, int count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_exscan) *real = rt_hook_real(&mpi_exscan_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_exscan_slowly(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_exscan_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_exscan(word send, word recv, int count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_exscan_clocked(send, recv, count, type, op, comm);
@@ -641,7 +641,7 @@ NOINLINE int mpi_exscan_c_slowly(word send, word recv, int64_t count, word type,
 NOINLINE int mpi_exscan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_exscan_c) *real = rt_hook_real(&mpi_exscan_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_exscan_c_slowly(send, recv, count, type, op, comm));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm) : mpi_exscan_c_slowly(send, recv, count, type, op, comm));
 }
 static int mpi_exscan_c(word send, word recv, int64_t count, word type, word op, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_exscan_c_clocked(send, recv, count, type, op, comm);
@@ -663,7 +663,7 @@ NOINLINE int mpi_iexscan_slowly(word send, word recv, int count, word type, word
 NOINLINE int mpi_iexscan_clocked(word send, word recv, int count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iexscan) *real = rt_hook_real(&mpi_iexscan_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iexscan_slowly(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iexscan_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_iexscan(word send, word recv, int count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iexscan_clocked(send, recv, count, type, op, comm, request);
@@ -685,7 +685,7 @@ NOINLINE int mpi_iexscan_c_slowly(word send, word recv, int64_t count, word type
 NOINLINE int mpi_iexscan_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iexscan_c) *real = rt_hook_real(&mpi_iexscan_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iexscan_c_slowly(send, recv, count, type, op, comm, request));
+  return rt_clock_stop(start, IN_SCAN, real && (!shared.counting) ? real(send, recv, count, type, op, comm, request) : mpi_iexscan_c_slowly(send, recv, count, type, op, comm, request));
 }
 static int mpi_iexscan_c(word send, word recv, int64_t count, word type, word op, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iexscan_c_clocked(send, recv, count, type, op, comm, request);
@@ -707,7 +707,7 @@ NOINLINE int mpi_exscan_init_slowly(word send, word recv, int count, word type, 
 NOINLINE int mpi_exscan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_exscan_init) *real = rt_hook_real(&mpi_exscan_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_exscan_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, IN_SCAN, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_exscan_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_exscan_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -729,7 +729,7 @@ NOINLINE int mpi_exscan_init_c_slowly(word send, word recv, int64_t count, word 
 NOINLINE int mpi_exscan_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_exscan_init_c) *real = rt_hook_real(&mpi_exscan_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_exscan_init_c_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, IN_SCAN, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpi_exscan_init_c_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_exscan_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_exscan_init_c_clocked(send, recv, count, type, op, comm, info, request);
@@ -751,7 +751,7 @@ NOINLINE int mpix_exscan_init_slowly(word send, word recv, int count, word type,
 NOINLINE int mpix_exscan_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_exscan_init) *real = rt_hook_real(&mpix_exscan_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpix_exscan_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, IN_SCAN, real && (rt_requests_are_none() && (!shared.counting)) ? real(send, recv, count, type, op, comm, info, request) : mpix_exscan_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpix_exscan_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_exscan_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -773,7 +773,7 @@ NOINLINE int mpi_barrier_slowly(word comm) { return hook_barrier(&mpi_barrier_ho
 NOINLINE int mpi_barrier_clocked(word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_barrier) *real = rt_hook_real(&mpi_barrier_hook);
-  return rt_clock_stop(start, real && (!shared.counting && (hook_is_ignored(BARRIER_CALL) || hook_comm_passes(comm))) ? real(comm) : mpi_barrier_slowly(comm));
+  return rt_clock_stop(start, IN_BARRIER, real && (!shared.counting && (hook_is_ignored(BARRIER_CALL) || hook_comm_passes(comm))) ? real(comm) : mpi_barrier_slowly(comm));
 }
 static int mpi_barrier(word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_barrier_clocked(comm);
@@ -795,7 +795,7 @@ NOINLINE int mpi_ibarrier_slowly(word comm, word request) { return hook_collecti
 NOINLINE int mpi_ibarrier_clocked(word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ibarrier) *real = rt_hook_real(&mpi_ibarrier_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(comm, request) : mpi_ibarrier_slowly(comm, request));
+  return rt_clock_stop(start, IN_BARRIER, real && (!shared.counting) ? real(comm, request) : mpi_ibarrier_slowly(comm, request));
 }
 static int mpi_ibarrier(word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ibarrier_clocked(comm, request);
@@ -817,7 +817,7 @@ NOINLINE int mpi_barrier_init_slowly(word comm, word info, word request) { retur
 NOINLINE int mpi_barrier_init_clocked(word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_barrier_init) *real = rt_hook_real(&mpi_barrier_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(comm, info, request) : mpi_barrier_init_slowly(comm, info, request));
+  return rt_clock_stop(start, IN_BARRIER, real && (rt_requests_are_none() && (!shared.counting)) ? real(comm, info, request) : mpi_barrier_init_slowly(comm, info, request));
 }
 static int mpi_barrier_init(word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_barrier_init_clocked(comm, info, request);
@@ -839,7 +839,7 @@ NOINLINE int mpix_barrier_init_slowly(word comm, word info, word request) { retu
 NOINLINE int mpix_barrier_init_clocked(word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_barrier_init) *real = rt_hook_real(&mpix_barrier_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (!shared.counting)) ? real(comm, info, request) : mpix_barrier_init_slowly(comm, info, request));
+  return rt_clock_stop(start, IN_BARRIER, real && (rt_requests_are_none() && (!shared.counting)) ? real(comm, info, request) : mpix_barrier_init_slowly(comm, info, request));
 }
 static int mpix_barrier_init(word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_barrier_init_clocked(comm, info, request);
@@ -861,7 +861,7 @@ NOINLINE int mpi_put_slowly(word send, int send_count, word send_type, int dest,
 NOINLINE int mpi_put_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_put) *real = rt_hook_real(&mpi_put_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window) : mpi_put_slowly(send, send_count, send_type, dest, place, target_count, target_type, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window) : mpi_put_slowly(send, send_count, send_type, dest, place, target_count, target_type, window));
 }
 static int mpi_put(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_put_clocked(send, send_count, send_type, dest, place, target_count, target_type, window);
@@ -883,7 +883,7 @@ NOINLINE int mpi_put_c_slowly(word send, int64_t send_count, word send_type, int
 NOINLINE int mpi_put_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_put_c) *real = rt_hook_real(&mpi_put_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window) : mpi_put_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window) : mpi_put_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, window));
 }
 static int mpi_put_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_put_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, window);
@@ -905,7 +905,7 @@ NOINLINE int mpi_rput_slowly(word send, int send_count, word send_type, int dest
 NOINLINE int mpi_rput_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rput) *real = rt_hook_real(&mpi_rput_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window, request) : mpi_rput_slowly(send, send_count, send_type, dest, place, target_count, target_type, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window, request) : mpi_rput_slowly(send, send_count, send_type, dest, place, target_count, target_type, window, request));
 }
 static int mpi_rput(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rput_clocked(send, send_count, send_type, dest, place, target_count, target_type, window, request);
@@ -927,7 +927,7 @@ NOINLINE int mpi_rput_c_slowly(word send, int64_t send_count, word send_type, in
 NOINLINE int mpi_rput_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rput_c) *real = rt_hook_real(&mpi_rput_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window, request) : mpi_rput_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, window, request) : mpi_rput_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, window, request));
 }
 static int mpi_rput_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rput_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, window, request);
@@ -949,7 +949,7 @@ NOINLINE int mpi_get_slowly(word recv, int recv_count, word recv_type, int dest,
 NOINLINE int mpi_get_clocked(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_get) *real = rt_hook_real(&mpi_get_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window) : mpi_get_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window) : mpi_get_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window));
 }
 static int mpi_get(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_get_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
@@ -971,7 +971,7 @@ NOINLINE int mpi_get_c_slowly(word recv, int64_t recv_count, word recv_type, int
 NOINLINE int mpi_get_c_clocked(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_get_c) *real = rt_hook_real(&mpi_get_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window) : mpi_get_c_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window) : mpi_get_c_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window));
 }
 static int mpi_get_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_get_c_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window);
@@ -993,7 +993,7 @@ NOINLINE int mpi_rget_slowly(word recv, int recv_count, word recv_type, int dest
 NOINLINE int mpi_rget_clocked(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rget) *real = rt_hook_real(&mpi_rget_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request) : mpi_rget_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request) : mpi_rget_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request));
 }
 static int mpi_rget(word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rget_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
@@ -1015,7 +1015,7 @@ NOINLINE int mpi_rget_c_slowly(word recv, int64_t recv_count, word recv_type, in
 NOINLINE int mpi_rget_c_clocked(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rget_c) *real = rt_hook_real(&mpi_rget_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request) : mpi_rget_c_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request) : mpi_rget_c_slowly(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request));
 }
 static int mpi_rget_c(word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rget_c_clocked(recv, recv_count, recv_type, dest, place, target_count, target_type, window, request);
@@ -1037,7 +1037,7 @@ NOINLINE int mpi_accumulate_slowly(word send, int send_count, word send_type, in
 NOINLINE int mpi_accumulate_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_accumulate) *real = rt_hook_real(&mpi_accumulate_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window) : mpi_accumulate_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window) : mpi_accumulate_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window));
 }
 static int mpi_accumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_accumulate_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window);
@@ -1059,7 +1059,7 @@ NOINLINE int mpi_accumulate_c_slowly(word send, int64_t send_count, word send_ty
 NOINLINE int mpi_accumulate_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_accumulate_c) *real = rt_hook_real(&mpi_accumulate_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window) : mpi_accumulate_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window) : mpi_accumulate_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window));
 }
 static int mpi_accumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_accumulate_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window);
@@ -1081,7 +1081,7 @@ NOINLINE int mpi_raccumulate_slowly(word send, int send_count, word send_type, i
 NOINLINE int mpi_raccumulate_clocked(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_raccumulate) *real = rt_hook_real(&mpi_raccumulate_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window, request) : mpi_raccumulate_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window, request) : mpi_raccumulate_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window, request));
 }
 static int mpi_raccumulate(word send, int send_count, word send_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_raccumulate_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
@@ -1103,7 +1103,7 @@ NOINLINE int mpi_raccumulate_c_slowly(word send, int64_t send_count, word send_t
 NOINLINE int mpi_raccumulate_c_clocked(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_raccumulate_c) *real = rt_hook_real(&mpi_raccumulate_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window, request) : mpi_raccumulate_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, dest, place, target_count, target_type, op, window, request) : mpi_raccumulate_c_slowly(send, send_count, send_type, dest, place, target_count, target_type, op, window, request));
 }
 static int mpi_raccumulate_c(word send, int64_t send_count, word send_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_raccumulate_c_clocked(send, send_count, send_type, dest, place, target_count, target_type, op, window, request);
@@ -1125,7 +1125,7 @@ NOINLINE int mpi_get_accumulate_slowly(word send, int send_count, word send_type
 NOINLINE int mpi_get_accumulate_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_get_accumulate) *real = rt_hook_real(&mpi_get_accumulate_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window) : mpi_get_accumulate_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window) : mpi_get_accumulate_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window));
 }
 static int mpi_get_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_get_accumulate_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
@@ -1147,7 +1147,7 @@ NOINLINE int mpi_get_accumulate_c_slowly(word send, int64_t send_count, word sen
 NOINLINE int mpi_get_accumulate_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_get_accumulate_c) *real = rt_hook_real(&mpi_get_accumulate_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window) : mpi_get_accumulate_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window) : mpi_get_accumulate_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window));
 }
 static int mpi_get_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_get_accumulate_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window);
@@ -1169,7 +1169,7 @@ NOINLINE int mpi_rget_accumulate_slowly(word send, int send_count, word send_typ
 NOINLINE int mpi_rget_accumulate_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rget_accumulate) *real = rt_hook_real(&mpi_rget_accumulate_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request) : mpi_rget_accumulate_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request) : mpi_rget_accumulate_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request));
 }
 static int mpi_rget_accumulate(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int dest, word place, int target_count, word target_type, word op, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rget_accumulate_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
@@ -1191,7 +1191,7 @@ NOINLINE int mpi_rget_accumulate_c_slowly(word send, int64_t send_count, word se
 NOINLINE int mpi_rget_accumulate_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rget_accumulate_c) *real = rt_hook_real(&mpi_rget_accumulate_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request) : mpi_rget_accumulate_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request) : mpi_rget_accumulate_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request));
 }
 static int mpi_rget_accumulate_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int dest, word place, int64_t target_count, word target_type, word op, word window, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rget_accumulate_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, dest, place, target_count, target_type, op, window, request);
@@ -1213,7 +1213,7 @@ NOINLINE int mpi_fetch_and_op_slowly(word send, word recv, word type, int dest, 
 NOINLINE int mpi_fetch_and_op_clocked(word send, word recv, word type, int dest, word place, word op, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_fetch_and_op) *real = rt_hook_real(&mpi_fetch_and_op_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, recv, type, dest, place, op, window) : mpi_fetch_and_op_slowly(send, recv, type, dest, place, op, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, recv, type, dest, place, op, window) : mpi_fetch_and_op_slowly(send, recv, type, dest, place, op, window));
 }
 static int mpi_fetch_and_op(word send, word recv, word type, int dest, word place, word op, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_fetch_and_op_clocked(send, recv, type, dest, place, op, window);
@@ -1235,7 +1235,7 @@ NOINLINE int mpi_compare_and_swap_slowly(word send, word compared, word recv, wo
 NOINLINE int mpi_compare_and_swap_clocked(word send, word compared, word recv, word type, int dest, word place, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_compare_and_swap) *real = rt_hook_real(&mpi_compare_and_swap_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(send, compared, recv, type, dest, place, window) : mpi_compare_and_swap_slowly(send, compared, recv, type, dest, place, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(send, compared, recv, type, dest, place, window) : mpi_compare_and_swap_slowly(send, compared, recv, type, dest, place, window));
 }
 static int mpi_compare_and_swap(word send, word compared, word recv, word type, int dest, word place, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_compare_and_swap_clocked(send, compared, recv, type, dest, place, window);
@@ -1257,7 +1257,7 @@ NOINLINE int mpi_win_create_dynamic_slowly(word info, word comm, word made) { re
 NOINLINE int mpi_win_create_dynamic_clocked(word info, word comm, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_create_dynamic) *real = rt_hook_real(&mpi_win_create_dynamic_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(info, comm, made) : mpi_win_create_dynamic_slowly(info, comm, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(info, comm, made) : mpi_win_create_dynamic_slowly(info, comm, made));
 }
 static int mpi_win_create_dynamic(word info, word comm, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_create_dynamic_clocked(info, comm, made);
@@ -1279,7 +1279,7 @@ NOINLINE int mpi_win_create_slowly(word base, word extent, int unit, word info, 
 NOINLINE int mpi_win_create_clocked(word base, word extent, int unit, word info, word comm, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_create) *real = rt_hook_real(&mpi_win_create_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(base, extent, unit, info, comm, made) : mpi_win_create_slowly(base, extent, unit, info, comm, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(base, extent, unit, info, comm, made) : mpi_win_create_slowly(base, extent, unit, info, comm, made));
 }
 static int mpi_win_create(word base, word extent, int unit, word info, word comm, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_create_clocked(base, extent, unit, info, comm, made);
@@ -1301,7 +1301,7 @@ NOINLINE int mpi_win_create_c_slowly(word base, word extent, int64_t unit, word 
 NOINLINE int mpi_win_create_c_clocked(word base, word extent, int64_t unit, word info, word comm, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_create_c) *real = rt_hook_real(&mpi_win_create_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(base, extent, unit, info, comm, made) : mpi_win_create_c_slowly(base, extent, unit, info, comm, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(base, extent, unit, info, comm, made) : mpi_win_create_c_slowly(base, extent, unit, info, comm, made));
 }
 static int mpi_win_create_c(word base, word extent, int64_t unit, word info, word comm, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_create_c_clocked(base, extent, unit, info, comm, made);
@@ -1323,7 +1323,7 @@ NOINLINE int mpi_win_allocate_slowly(word extent, int unit, word info, word comm
 NOINLINE int mpi_win_allocate_clocked(word extent, int unit, word info, word comm, word base, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_allocate) *real = rt_hook_real(&mpi_win_allocate_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_slowly(extent, unit, info, comm, base, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_slowly(extent, unit, info, comm, base, made));
 }
 static int mpi_win_allocate(word extent, int unit, word info, word comm, word base, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_allocate_clocked(extent, unit, info, comm, base, made);
@@ -1345,7 +1345,7 @@ NOINLINE int mpi_win_allocate_c_slowly(word extent, int64_t unit, word info, wor
 NOINLINE int mpi_win_allocate_c_clocked(word extent, int64_t unit, word info, word comm, word base, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_allocate_c) *real = rt_hook_real(&mpi_win_allocate_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_c_slowly(extent, unit, info, comm, base, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_c_slowly(extent, unit, info, comm, base, made));
 }
 static int mpi_win_allocate_c(word extent, int64_t unit, word info, word comm, word base, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_allocate_c_clocked(extent, unit, info, comm, base, made);
@@ -1367,7 +1367,7 @@ NOINLINE int mpi_win_allocate_shared_slowly(word extent, int unit, word info, wo
 NOINLINE int mpi_win_allocate_shared_clocked(word extent, int unit, word info, word comm, word base, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_allocate_shared) *real = rt_hook_real(&mpi_win_allocate_shared_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_shared_slowly(extent, unit, info, comm, base, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_shared_slowly(extent, unit, info, comm, base, made));
 }
 static int mpi_win_allocate_shared(word extent, int unit, word info, word comm, word base, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_allocate_shared_clocked(extent, unit, info, comm, base, made);
@@ -1389,7 +1389,7 @@ NOINLINE int mpi_win_allocate_shared_c_slowly(word extent, int64_t unit, word in
 NOINLINE int mpi_win_allocate_shared_c_clocked(word extent, int64_t unit, word info, word comm, word base, word made) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_allocate_shared_c) *real = rt_hook_real(&mpi_win_allocate_shared_c_hook);
-  return rt_clock_stop(start, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_shared_c_slowly(extent, unit, info, comm, base, made));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (!shared.counting) ? real(extent, unit, info, comm, base, made) : mpi_win_allocate_shared_c_slowly(extent, unit, info, comm, base, made));
 }
 static int mpi_win_allocate_shared_c(word extent, int64_t unit, word info, word comm, word base, word made) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_allocate_shared_c_clocked(extent, unit, info, comm, base, made);
@@ -1411,7 +1411,7 @@ NOINLINE int mpi_win_fence_slowly(int access, word window) { return rt_call_mpi(
 NOINLINE int mpi_win_fence_clocked(int access, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_fence) *real = rt_hook_real(&mpi_win_fence_hook);
-  return rt_clock_stop(start, real && (1) ? real(access, window) : mpi_win_fence_slowly(access, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(access, window) : mpi_win_fence_slowly(access, window));
 }
 static int mpi_win_fence(int access, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_fence_clocked(access, window);
@@ -1433,7 +1433,7 @@ NOINLINE int mpi_win_lock_slowly(int key, int dest, int access, word window) { r
 NOINLINE int mpi_win_lock_clocked(int key, int dest, int access, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_lock) *real = rt_hook_real(&mpi_win_lock_hook);
-  return rt_clock_stop(start, real && (1) ? real(key, dest, access, window) : mpi_win_lock_slowly(key, dest, access, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(key, dest, access, window) : mpi_win_lock_slowly(key, dest, access, window));
 }
 static int mpi_win_lock(int key, int dest, int access, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_lock_clocked(key, dest, access, window);
@@ -1455,7 +1455,7 @@ NOINLINE int mpi_win_lock_all_slowly(int access, word window) { return rt_call_m
 NOINLINE int mpi_win_lock_all_clocked(int access, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_lock_all) *real = rt_hook_real(&mpi_win_lock_all_hook);
-  return rt_clock_stop(start, real && (1) ? real(access, window) : mpi_win_lock_all_slowly(access, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(access, window) : mpi_win_lock_all_slowly(access, window));
 }
 static int mpi_win_lock_all(int access, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_lock_all_clocked(access, window);
@@ -1477,7 +1477,7 @@ NOINLINE int mpi_win_unlock_slowly(int dest, word window) { return rt_call_mpi(&
 NOINLINE int mpi_win_unlock_clocked(int dest, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_unlock) *real = rt_hook_real(&mpi_win_unlock_hook);
-  return rt_clock_stop(start, real && (1) ? real(dest, window) : mpi_win_unlock_slowly(dest, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(dest, window) : mpi_win_unlock_slowly(dest, window));
 }
 static int mpi_win_unlock(int dest, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_unlock_clocked(dest, window);
@@ -1499,7 +1499,7 @@ NOINLINE int mpi_win_unlock_all_slowly(word window) { return rt_call_mpi(&mpi_wi
 NOINLINE int mpi_win_unlock_all_clocked(word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_unlock_all) *real = rt_hook_real(&mpi_win_unlock_all_hook);
-  return rt_clock_stop(start, real && (1) ? real(window) : mpi_win_unlock_all_slowly(window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(window) : mpi_win_unlock_all_slowly(window));
 }
 static int mpi_win_unlock_all(word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_unlock_all_clocked(window);
@@ -1521,7 +1521,7 @@ NOINLINE int mpi_win_flush_slowly(int dest, word window) { return rt_call_mpi(&m
 NOINLINE int mpi_win_flush_clocked(int dest, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_flush) *real = rt_hook_real(&mpi_win_flush_hook);
-  return rt_clock_stop(start, real && (1) ? real(dest, window) : mpi_win_flush_slowly(dest, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(dest, window) : mpi_win_flush_slowly(dest, window));
 }
 static int mpi_win_flush(int dest, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_flush_clocked(dest, window);
@@ -1543,7 +1543,7 @@ NOINLINE int mpi_win_flush_all_slowly(word window) { return rt_call_mpi(&mpi_win
 NOINLINE int mpi_win_flush_all_clocked(word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_flush_all) *real = rt_hook_real(&mpi_win_flush_all_hook);
-  return rt_clock_stop(start, real && (1) ? real(window) : mpi_win_flush_all_slowly(window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(window) : mpi_win_flush_all_slowly(window));
 }
 static int mpi_win_flush_all(word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_flush_all_clocked(window);
@@ -1565,7 +1565,7 @@ NOINLINE int mpi_win_flush_local_slowly(int dest, word window) { return rt_call_
 NOINLINE int mpi_win_flush_local_clocked(int dest, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_flush_local) *real = rt_hook_real(&mpi_win_flush_local_hook);
-  return rt_clock_stop(start, real && (1) ? real(dest, window) : mpi_win_flush_local_slowly(dest, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(dest, window) : mpi_win_flush_local_slowly(dest, window));
 }
 static int mpi_win_flush_local(int dest, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_flush_local_clocked(dest, window);
@@ -1587,7 +1587,7 @@ NOINLINE int mpi_win_flush_local_all_slowly(word window) { return rt_call_mpi(&m
 NOINLINE int mpi_win_flush_local_all_clocked(word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_flush_local_all) *real = rt_hook_real(&mpi_win_flush_local_all_hook);
-  return rt_clock_stop(start, real && (1) ? real(window) : mpi_win_flush_local_all_slowly(window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(window) : mpi_win_flush_local_all_slowly(window));
 }
 static int mpi_win_flush_local_all(word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_flush_local_all_clocked(window);
@@ -1609,7 +1609,7 @@ NOINLINE int mpi_win_start_slowly(word group, int access, word window) { return 
 NOINLINE int mpi_win_start_clocked(word group, int access, word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_start) *real = rt_hook_real(&mpi_win_start_hook);
-  return rt_clock_stop(start, real && (1) ? real(group, access, window) : mpi_win_start_slowly(group, access, window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(group, access, window) : mpi_win_start_slowly(group, access, window));
 }
 static int mpi_win_start(word group, int access, word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_start_clocked(group, access, window);
@@ -1631,7 +1631,7 @@ NOINLINE int mpi_win_complete_slowly(word window) { return rt_call_mpi(&mpi_win_
 NOINLINE int mpi_win_complete_clocked(word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_complete) *real = rt_hook_real(&mpi_win_complete_hook);
-  return rt_clock_stop(start, real && (1) ? real(window) : mpi_win_complete_slowly(window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(window) : mpi_win_complete_slowly(window));
 }
 static int mpi_win_complete(word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_complete_clocked(window);
@@ -1653,7 +1653,7 @@ NOINLINE int mpi_win_wait_slowly(word window) { return rt_call_mpi(&mpi_win_wait
 NOINLINE int mpi_win_wait_clocked(word window) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_win_wait) *real = rt_hook_real(&mpi_win_wait_hook);
-  return rt_clock_stop(start, real && (1) ? real(window) : mpi_win_wait_slowly(window));
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(window) : mpi_win_wait_slowly(window));
 }
 static int mpi_win_wait(word window) {
   if (__builtin_expect(shared.counting, 0)) return mpi_win_wait_clocked(window);
@@ -1663,3 +1663,24 @@ static int mpi_win_wait(word window) {
 __typeof__(mpi_win_wait) PMPI_Win_wait __attribute__((alias("mpi_win_wait")));
 NOINLINE int mpi_win_wait_profiled(word window) { return rt_call_profiler(&mpi_win_wait_hook, (arguments){0, window}); }
 int MPI_Win_wait(word window) { return rt_hook_is_direct(&mpi_win_wait_hook) ? mpi_win_wait(window) : mpi_win_wait_profiled(window); }
+
+// MPI_Win_free
+
+static int mpi_win_free(word freed);
+static const struct hook mpi_win_free_hook = {
+    .bound = &(struct binding){0}, .name = "PMPI_Win_free", .own = mpi_win_free, .length = 1, .invoke = invoke_w,
+};
+NOINLINE int mpi_win_free_slowly(word freed) { return rt_call_mpi(&mpi_win_free_hook, (arguments){0, freed}); }
+NOINLINE int mpi_win_free_clocked(word freed) {
+  const int64_t start = rt_clock_start();
+  __typeof__(mpi_win_free) *real = rt_hook_real(&mpi_win_free_hook);
+  return rt_clock_stop(start, IN_ONE_SIDED, real && (1) ? real(freed) : mpi_win_free_slowly(freed));
+}
+static int mpi_win_free(word freed) {
+  if (__builtin_expect(shared.counting, 0)) return mpi_win_free_clocked(freed);
+  __typeof__(mpi_win_free) *real = rt_hook_real(&mpi_win_free_hook);
+  return real && (1) ? real(freed) : mpi_win_free_slowly(freed);
+}
+__typeof__(mpi_win_free) PMPI_Win_free __attribute__((alias("mpi_win_free")));
+NOINLINE int mpi_win_free_profiled(word freed) { return rt_call_profiler(&mpi_win_free_hook, (arguments){0, freed}); }
+int MPI_Win_free(word freed) { return rt_hook_is_direct(&mpi_win_free_hook) ? mpi_win_free(freed) : mpi_win_free_profiled(freed); }

@@ -35,7 +35,7 @@ NOINLINE int mpi_allreduce_init_slowly(word send, word recv, int count, word typ
 NOINLINE int mpi_allreduce_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allreduce_init) *real = rt_hook_real(&mpi_allreduce_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_allreduce_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, ALLREDUCE + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_allreduce_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allreduce_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -57,7 +57,7 @@ NOINLINE int mpi_allreduce_init_c_slowly(word send, word recv, int64_t count, wo
 NOINLINE int mpi_allreduce_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allreduce_init_c) *real = rt_hook_real(&mpi_allreduce_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_allreduce_init_c_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, ALLREDUCE + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_allreduce_init_c_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_allreduce_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allreduce_init_c_clocked(send, recv, count, type, op, comm, info, request);
@@ -79,7 +79,7 @@ NOINLINE int mpix_allreduce_init_slowly(word send, word recv, int count, word ty
 NOINLINE int mpix_allreduce_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_allreduce_init) *real = rt_hook_real(&mpix_allreduce_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpix_allreduce_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, ALLREDUCE + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLREDUCE + KINDS) || hook_is_small(ALLREDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpix_allreduce_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpix_allreduce_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_allreduce_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -101,7 +101,7 @@ NOINLINE int mpi_reduce_init_slowly(word send, word recv, int count, word type, 
 NOINLINE int mpi_reduce_init_clocked(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_init) *real = rt_hook_real(&mpi_reduce_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, root, comm, info, request) : mpi_reduce_init_slowly(send, recv, count, type, op, root, comm, info, request));
+  return rt_clock_stop(start, REDUCE + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, root, comm, info, request) : mpi_reduce_init_slowly(send, recv, count, type, op, root, comm, info, request));
 }
 static int mpi_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_init_clocked(send, recv, count, type, op, root, comm, info, request);
@@ -123,7 +123,7 @@ NOINLINE int mpi_reduce_init_c_slowly(word send, word recv, int64_t count, word 
 NOINLINE int mpi_reduce_init_c_clocked(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_init_c) *real = rt_hook_real(&mpi_reduce_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, root, comm, info, request) : mpi_reduce_init_c_slowly(send, recv, count, type, op, root, comm, info, request));
+  return rt_clock_stop(start, REDUCE + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, root, comm, info, request) : mpi_reduce_init_c_slowly(send, recv, count, type, op, root, comm, info, request));
 }
 static int mpi_reduce_init_c(word send, word recv, int64_t count, word type, word op, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_init_c_clocked(send, recv, count, type, op, root, comm, info, request);
@@ -145,7 +145,7 @@ NOINLINE int mpix_reduce_init_slowly(word send, word recv, int count, word type,
 NOINLINE int mpix_reduce_init_clocked(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_reduce_init) *real = rt_hook_real(&mpix_reduce_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, root, comm, info, request) : mpix_reduce_init_slowly(send, recv, count, type, op, root, comm, info, request));
+  return rt_clock_stop(start, REDUCE + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE + KINDS) || hook_is_small(REDUCE + KINDS, count, type) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, root, comm, info, request) : mpix_reduce_init_slowly(send, recv, count, type, op, root, comm, info, request));
 }
 static int mpix_reduce_init(word send, word recv, int count, word type, word op, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_reduce_init_clocked(send, recv, count, type, op, root, comm, info, request);
@@ -167,7 +167,7 @@ NOINLINE int mpi_reduce_scatter_block_init_slowly(word send, word recv, int coun
 NOINLINE int mpi_reduce_scatter_block_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_block_init) *real = rt_hook_real(&mpi_reduce_scatter_block_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_reduce_scatter_block_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_reduce_scatter_block_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_block_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -189,7 +189,7 @@ NOINLINE int mpi_reduce_scatter_block_init_c_slowly(word send, word recv, int64_
 NOINLINE int mpi_reduce_scatter_block_init_c_clocked(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_block_init_c) *real = rt_hook_real(&mpi_reduce_scatter_block_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_reduce_scatter_block_init_c_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpi_reduce_scatter_block_init_c_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpi_reduce_scatter_block_init_c(word send, word recv, int64_t count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_block_init_c_clocked(send, recv, count, type, op, comm, info, request);
@@ -211,7 +211,7 @@ NOINLINE int mpix_reduce_scatter_block_init_slowly(word send, word recv, int cou
 NOINLINE int mpix_reduce_scatter_block_init_clocked(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_reduce_scatter_block_init) *real = rt_hook_real(&mpix_reduce_scatter_block_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpix_reduce_scatter_block_init_slowly(send, recv, count, type, op, comm, info, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_for_all(REDUCE_SCATTER + KINDS, count, type, comm) || hook_comm_passes(comm))) ? real(send, recv, count, type, op, comm, info, request) : mpix_reduce_scatter_block_init_slowly(send, recv, count, type, op, comm, info, request));
 }
 static int mpix_reduce_scatter_block_init(word send, word recv, int count, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_reduce_scatter_block_init_clocked(send, recv, count, type, op, comm, info, request);
@@ -233,7 +233,7 @@ NOINLINE int mpi_reduce_scatter_init_slowly(word send, word recv, word recv_coun
 NOINLINE int mpi_reduce_scatter_init_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_init) *real = rt_hook_real(&mpi_reduce_scatter_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || hook_comm_passes(comm))) ? real(send, recv, recv_counts, type, op, comm, info, request) : mpi_reduce_scatter_init_slowly(send, recv, recv_counts, type, op, comm, info, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || hook_comm_passes(comm))) ? real(send, recv, recv_counts, type, op, comm, info, request) : mpi_reduce_scatter_init_slowly(send, recv, recv_counts, type, op, comm, info, request));
 }
 static int mpi_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_init_clocked(send, recv, recv_counts, type, op, comm, info, request);
@@ -255,7 +255,7 @@ NOINLINE int mpi_reduce_scatter_init_c_slowly(word send, word recv, word recv_co
 NOINLINE int mpi_reduce_scatter_init_c_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_reduce_scatter_init_c) *real = rt_hook_real(&mpi_reduce_scatter_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || hook_comm_passes(comm))) ? real(send, recv, recv_counts, type, op, comm, info, request) : mpi_reduce_scatter_init_c_slowly(send, recv, recv_counts, type, op, comm, info, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 1, type, comm) || hook_comm_passes(comm))) ? real(send, recv, recv_counts, type, op, comm, info, request) : mpi_reduce_scatter_init_c_slowly(send, recv, recv_counts, type, op, comm, info, request));
 }
 static int mpi_reduce_scatter_init_c(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_reduce_scatter_init_c_clocked(send, recv, recv_counts, type, op, comm, info, request);
@@ -277,7 +277,7 @@ NOINLINE int mpix_reduce_scatter_init_slowly(word send, word recv, word recv_cou
 NOINLINE int mpix_reduce_scatter_init_clocked(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_reduce_scatter_init) *real = rt_hook_real(&mpix_reduce_scatter_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || hook_comm_passes(comm))) ? real(send, recv, recv_counts, type, op, comm, info, request) : mpix_reduce_scatter_init_slowly(send, recv, recv_counts, type, op, comm, info, request));
+  return rt_clock_stop(start, REDUCE_SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(REDUCE_SCATTER + KINDS) || hook_is_small_in_all(REDUCE_SCATTER + KINDS, recv_counts, 0, type, comm) || hook_comm_passes(comm))) ? real(send, recv, recv_counts, type, op, comm, info, request) : mpix_reduce_scatter_init_slowly(send, recv, recv_counts, type, op, comm, info, request));
 }
 static int mpix_reduce_scatter_init(word send, word recv, word recv_counts, word type, word op, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_reduce_scatter_init_clocked(send, recv, recv_counts, type, op, comm, info, request);
@@ -299,7 +299,7 @@ NOINLINE int mpi_bcast_init_slowly(word buffer, int count, word type, int root, 
 NOINLINE int mpi_bcast_init_clocked(word buffer, int count, word type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bcast_init) *real = rt_hook_real(&mpi_bcast_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm))) ? real(buffer, count, type, root, comm, info, request) : mpi_bcast_init_slowly(buffer, count, type, root, comm, info, request));
+  return rt_clock_stop(start, BCAST + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm))) ? real(buffer, count, type, root, comm, info, request) : mpi_bcast_init_slowly(buffer, count, type, root, comm, info, request));
 }
 static int mpi_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bcast_init_clocked(buffer, count, type, root, comm, info, request);
@@ -321,7 +321,7 @@ NOINLINE int mpi_bcast_init_c_slowly(word buffer, int64_t count, word type, int 
 NOINLINE int mpi_bcast_init_c_clocked(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bcast_init_c) *real = rt_hook_real(&mpi_bcast_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm))) ? real(buffer, count, type, root, comm, info, request) : mpi_bcast_init_c_slowly(buffer, count, type, root, comm, info, request));
+  return rt_clock_stop(start, BCAST + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm))) ? real(buffer, count, type, root, comm, info, request) : mpi_bcast_init_c_slowly(buffer, count, type, root, comm, info, request));
 }
 static int mpi_bcast_init_c(word buffer, int64_t count, word type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bcast_init_c_clocked(buffer, count, type, root, comm, info, request);
@@ -343,7 +343,7 @@ NOINLINE int mpix_bcast_init_slowly(word buffer, int count, word type, int root,
 NOINLINE int mpix_bcast_init_clocked(word buffer, int count, word type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_bcast_init) *real = rt_hook_real(&mpix_bcast_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm))) ? real(buffer, count, type, root, comm, info, request) : mpix_bcast_init_slowly(buffer, count, type, root, comm, info, request));
+  return rt_clock_stop(start, BCAST + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(BCAST + KINDS) || hook_is_small(BCAST + KINDS, count, type) || hook_comm_passes(comm))) ? real(buffer, count, type, root, comm, info, request) : mpix_bcast_init_slowly(buffer, count, type, root, comm, info, request));
 }
 static int mpix_bcast_init(word buffer, int count, word type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_bcast_init_clocked(buffer, count, type, root, comm, info, request);
@@ -365,7 +365,7 @@ NOINLINE int mpi_allgather_init_slowly(word send, int send_count, word send_type
 NOINLINE int mpi_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgather_init) *real = rt_hook_real(&mpi_allgather_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLGATHER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -387,7 +387,7 @@ NOINLINE int mpi_allgather_init_c_slowly(word send, int64_t send_count, word sen
 NOINLINE int mpi_allgather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgather_init_c) *real = rt_hook_real(&mpi_allgather_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_allgather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLGATHER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_allgather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgather_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -409,7 +409,7 @@ NOINLINE int mpix_allgather_init_slowly(word send, int send_count, word send_typ
 NOINLINE int mpix_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_allgather_init) *real = rt_hook_real(&mpix_allgather_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLGATHER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHER + KINDS) || hook_is_small_for_all(ALLGATHER + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpix_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -431,7 +431,7 @@ NOINLINE int mpi_allgatherv_init_slowly(word send, int send_count, word send_typ
 NOINLINE int mpi_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgatherv_init) *real = rt_hook_real(&mpi_allgatherv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLGATHERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -453,7 +453,7 @@ NOINLINE int mpi_allgatherv_init_c_slowly(word send, int64_t send_count, word se
 NOINLINE int mpi_allgatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_allgatherv_init_c) *real = rt_hook_real(&mpi_allgatherv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_allgatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLGATHERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 1, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_allgatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_allgatherv_init_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -475,7 +475,7 @@ NOINLINE int mpix_allgatherv_init_slowly(word send, int send_count, word send_ty
 NOINLINE int mpix_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_allgatherv_init) *real = rt_hook_real(&mpix_allgatherv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLGATHERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLGATHERV + KINDS) || hook_is_small_in_all(ALLGATHERV + KINDS, recv_counts, 0, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpix_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -497,7 +497,7 @@ NOINLINE int mpi_alltoall_init_slowly(word send, int send_count, word send_type,
 NOINLINE int mpi_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoall_init) *real = rt_hook_real(&mpi_alltoall_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLTOALL + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -519,7 +519,7 @@ NOINLINE int mpi_alltoall_init_c_slowly(word send, int64_t send_count, word send
 NOINLINE int mpi_alltoall_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoall_init_c) *real = rt_hook_real(&mpi_alltoall_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_alltoall_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLTOALL + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_alltoall_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoall_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -541,7 +541,7 @@ NOINLINE int mpix_alltoall_init_slowly(word send, int send_count, word send_type
 NOINLINE int mpix_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_alltoall_init) *real = rt_hook_real(&mpix_alltoall_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLTOALL + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALL + KINDS) || hook_is_small_for_all(ALLTOALL + KINDS, recv_count, recv_type, comm) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpix_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -563,7 +563,7 @@ NOINLINE int mpi_alltoallv_init_slowly(word send, word send_counts, word send_of
 NOINLINE int mpi_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallv_init) *real = rt_hook_real(&mpi_alltoallv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLTOALLV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -585,7 +585,7 @@ NOINLINE int mpi_alltoallv_init_c_slowly(word send, word send_counts, word send_
 NOINLINE int mpi_alltoallv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallv_init_c) *real = rt_hook_real(&mpi_alltoallv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_alltoallv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLTOALLV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_alltoallv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallv_init_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -607,7 +607,7 @@ NOINLINE int mpix_alltoallv_init_slowly(word send, word send_counts, word send_o
 NOINLINE int mpix_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_alltoallv_init) *real = rt_hook_real(&mpix_alltoallv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, ALLTOALLV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpix_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -629,7 +629,7 @@ NOINLINE int mpi_gather_init_slowly(word send, int send_count, word send_type, w
 NOINLINE int mpi_gather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gather_init) *real = rt_hook_real(&mpi_gather_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_gather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, GATHER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_gather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpi_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -651,7 +651,7 @@ NOINLINE int mpi_gather_init_c_slowly(word send, int64_t send_count, word send_t
 NOINLINE int mpi_gather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gather_init_c) *real = rt_hook_real(&mpi_gather_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_gather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, GATHER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_gather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpi_gather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gather_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -673,7 +673,7 @@ NOINLINE int mpix_gather_init_slowly(word send, int send_count, word send_type, 
 NOINLINE int mpix_gather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_gather_init) *real = rt_hook_real(&mpix_gather_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpix_gather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, GATHER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(GATHER + KINDS) || hook_is_small_part(GATHER + KINDS, send, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpix_gather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpix_gather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_gather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -695,7 +695,7 @@ NOINLINE int mpi_gatherv_init_slowly(word send, int send_count, word send_type, 
 NOINLINE int mpi_gatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gatherv_init) *real = rt_hook_real(&mpi_gatherv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request) : mpi_gatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, GATHERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request) : mpi_gatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
 }
 static int mpi_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
@@ -717,7 +717,7 @@ NOINLINE int mpi_gatherv_init_c_slowly(word send, int64_t send_count, word send_
 NOINLINE int mpi_gatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_gatherv_init_c) *real = rt_hook_real(&mpi_gatherv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request) : mpi_gatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, GATHERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request) : mpi_gatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
 }
 static int mpi_gatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_gatherv_init_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
@@ -739,7 +739,7 @@ NOINLINE int mpix_gatherv_init_slowly(word send, int send_count, word send_type,
 NOINLINE int mpix_gatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_gatherv_init) *real = rt_hook_real(&mpix_gatherv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request) : mpix_gatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, GATHERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(GATHERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request) : mpix_gatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request));
 }
 static int mpix_gatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_gatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, root, comm, info, request);
@@ -761,7 +761,7 @@ NOINLINE int mpi_scatter_init_slowly(word send, int send_count, word send_type, 
 NOINLINE int mpi_scatter_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatter_init) *real = rt_hook_real(&mpi_scatter_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatter_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatter_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpi_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatter_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -783,7 +783,7 @@ NOINLINE int mpi_scatter_init_c_slowly(word send, int64_t send_count, word send_
 NOINLINE int mpi_scatter_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatter_init_c) *real = rt_hook_real(&mpi_scatter_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatter_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatter_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpi_scatter_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatter_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -805,7 +805,7 @@ NOINLINE int mpix_scatter_init_slowly(word send, int send_count, word send_type,
 NOINLINE int mpix_scatter_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_scatter_init) *real = rt_hook_real(&mpix_scatter_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpix_scatter_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, SCATTER + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(SCATTER + KINDS) || hook_is_small_part(SCATTER + KINDS, recv, recv_count, recv_type, send_count, send_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpix_scatter_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpix_scatter_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_scatter_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -827,7 +827,7 @@ NOINLINE int mpi_scatterv_init_slowly(word send, word send_counts, word send_off
 NOINLINE int mpi_scatterv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatterv_init) *real = rt_hook_real(&mpi_scatterv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatterv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, SCATTERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatterv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpi_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatterv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -849,7 +849,7 @@ NOINLINE int mpi_scatterv_init_c_slowly(word send, word send_counts, word send_o
 NOINLINE int mpi_scatterv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_scatterv_init_c) *real = rt_hook_real(&mpi_scatterv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatterv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, SCATTERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpi_scatterv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpi_scatterv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, int64_t recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_scatterv_init_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -871,7 +871,7 @@ NOINLINE int mpix_scatterv_init_slowly(word send, word send_counts, word send_of
 NOINLINE int mpix_scatterv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_scatterv_init) *real = rt_hook_real(&mpix_scatterv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpix_scatterv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
+  return rt_clock_stop(start, SCATTERV + KINDS, real && (rt_requests_are_none() && (hook_is_ignored(SCATTERV + KINDS) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request) : mpix_scatterv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request));
 }
 static int mpix_scatterv_init(word send, word send_counts, word send_offsets, word send_type, word recv, int recv_count, word recv_type, int root, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_scatterv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_count, recv_type, root, comm, info, request);
@@ -893,7 +893,7 @@ NOINLINE int mpi_alltoallw_init_slowly(word send, word send_counts, word send_of
 NOINLINE int mpi_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallw_init) *real = rt_hook_real(&mpi_alltoallw_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 static int mpi_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -915,7 +915,7 @@ NOINLINE int mpi_alltoallw_init_c_slowly(word send, word send_counts, word send_
 NOINLINE int mpi_alltoallw_init_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_alltoallw_init_c) *real = rt_hook_real(&mpi_alltoallw_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_alltoallw_init_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_alltoallw_init_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 static int mpi_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_alltoallw_init_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -937,7 +937,7 @@ NOINLINE int mpix_alltoallw_init_slowly(word send, word send_counts, word send_o
 NOINLINE int mpix_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_alltoallw_init) *real = rt_hook_real(&mpix_alltoallw_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpix_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+  return rt_clock_stop(start, ALLTOALLW_CALL, real && (rt_requests_are_none() && (hook_is_ignored(ALLTOALLW_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpix_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 static int mpix_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -959,7 +959,7 @@ NOINLINE int mpi_neighbor_allgather_init_slowly(word send, int send_count, word 
 NOINLINE int mpi_neighbor_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgather_init) *real = rt_hook_real(&mpi_neighbor_allgather_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -981,7 +981,7 @@ NOINLINE int mpi_neighbor_allgather_init_c_slowly(word send, int64_t send_count,
 NOINLINE int mpi_neighbor_allgather_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgather_init_c) *real = rt_hook_real(&mpi_neighbor_allgather_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_allgather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_allgather_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_neighbor_allgather_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgather_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1003,7 +1003,7 @@ NOINLINE int mpix_neighbor_allgather_init_slowly(word send, int send_count, word
 NOINLINE int mpix_neighbor_allgather_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_neighbor_allgather_init) *real = rt_hook_real(&mpix_neighbor_allgather_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_neighbor_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_neighbor_allgather_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpix_neighbor_allgather_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_neighbor_allgather_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1025,7 +1025,7 @@ NOINLINE int mpi_neighbor_allgatherv_init_slowly(word send, int send_count, word
 NOINLINE int mpi_neighbor_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgatherv_init) *real = rt_hook_real(&mpi_neighbor_allgatherv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1047,7 +1047,7 @@ NOINLINE int mpi_neighbor_allgatherv_init_c_slowly(word send, int64_t send_count
 NOINLINE int mpi_neighbor_allgatherv_init_c_clocked(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_allgatherv_init_c) *real = rt_hook_real(&mpi_neighbor_allgatherv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_allgatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_allgatherv_init_c_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_neighbor_allgatherv_init_c(word send, int64_t send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_allgatherv_init_c_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1069,7 +1069,7 @@ NOINLINE int mpix_neighbor_allgatherv_init_slowly(word send, int send_count, wor
 NOINLINE int mpix_neighbor_allgatherv_init_clocked(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_neighbor_allgatherv_init) *real = rt_hook_real(&mpix_neighbor_allgatherv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_neighbor_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_neighbor_allgatherv_init_slowly(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpix_neighbor_allgatherv_init(word send, int send_count, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_neighbor_allgatherv_init_clocked(send, send_count, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1091,7 +1091,7 @@ NOINLINE int mpi_neighbor_alltoall_init_slowly(word send, int send_count, word s
 NOINLINE int mpi_neighbor_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoall_init) *real = rt_hook_real(&mpi_neighbor_alltoall_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1113,7 +1113,7 @@ NOINLINE int mpi_neighbor_alltoall_init_c_slowly(word send, int64_t send_count, 
 NOINLINE int mpi_neighbor_alltoall_init_c_clocked(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoall_init_c) *real = rt_hook_real(&mpi_neighbor_alltoall_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_alltoall_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpi_neighbor_alltoall_init_c_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpi_neighbor_alltoall_init_c(word send, int64_t send_count, word send_type, word recv, int64_t recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoall_init_c_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1135,7 +1135,7 @@ NOINLINE int mpix_neighbor_alltoall_init_slowly(word send, int send_count, word 
 NOINLINE int mpix_neighbor_alltoall_init_clocked(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_neighbor_alltoall_init) *real = rt_hook_real(&mpix_neighbor_alltoall_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_neighbor_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_are_small_edges(PERSISTENT, send_count, send_type, recv_count, recv_type) || hook_comm_passes(comm))) ? real(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request) : mpix_neighbor_alltoall_init_slowly(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request));
 }
 static int mpix_neighbor_alltoall_init(word send, int send_count, word send_type, word recv, int recv_count, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_neighbor_alltoall_init_clocked(send, send_count, send_type, recv, recv_count, recv_type, comm, info, request);
@@ -1157,7 +1157,7 @@ NOINLINE int mpi_neighbor_alltoallv_init_slowly(word send, word send_counts, wor
 NOINLINE int mpi_neighbor_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallv_init) *real = rt_hook_real(&mpi_neighbor_alltoallv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1179,7 +1179,7 @@ NOINLINE int mpi_neighbor_alltoallv_init_c_slowly(word send, word send_counts, w
 NOINLINE int mpi_neighbor_alltoallv_init_c_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallv_init_c) *real = rt_hook_real(&mpi_neighbor_alltoallv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_alltoallv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpi_neighbor_alltoallv_init_c_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpi_neighbor_alltoallv_init_c(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallv_init_c_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1201,7 +1201,7 @@ NOINLINE int mpix_neighbor_alltoallv_init_slowly(word send, word send_counts, wo
 NOINLINE int mpix_neighbor_alltoallv_init_clocked(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_neighbor_alltoallv_init) *real = rt_hook_real(&mpix_neighbor_alltoallv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_neighbor_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request) : mpix_neighbor_alltoallv_init_slowly(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request));
 }
 static int mpix_neighbor_alltoallv_init(word send, word send_counts, word send_offsets, word send_type, word recv, word recv_counts, word recv_offsets, word recv_type, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_neighbor_alltoallv_init_clocked(send, send_counts, send_offsets, send_type, recv, recv_counts, recv_offsets, recv_type, comm, info, request);
@@ -1223,7 +1223,7 @@ NOINLINE int mpi_neighbor_alltoallw_init_slowly(word send, word send_counts, wor
 NOINLINE int mpi_neighbor_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallw_init) *real = rt_hook_real(&mpi_neighbor_alltoallw_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_neighbor_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_neighbor_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 static int mpi_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -1245,7 +1245,7 @@ NOINLINE int mpi_neighbor_alltoallw_init_c_slowly(word send, word send_counts, w
 NOINLINE int mpi_neighbor_alltoallw_init_c_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_neighbor_alltoallw_init_c) *real = rt_hook_real(&mpi_neighbor_alltoallw_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_neighbor_alltoallw_init_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpi_neighbor_alltoallw_init_c_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 static int mpi_neighbor_alltoallw_init_c(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_neighbor_alltoallw_init_c_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);
@@ -1267,7 +1267,7 @@ NOINLINE int mpix_neighbor_alltoallw_init_slowly(word send, word send_counts, wo
 NOINLINE int mpix_neighbor_alltoallw_init_clocked(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_neighbor_alltoallw_init) *real = rt_hook_real(&mpix_neighbor_alltoallw_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpix_neighbor_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
+  return rt_clock_stop(start, NEIGHBOR_CALL, real && (rt_requests_are_none() && (hook_is_ignored(NEIGHBOR_CALL) || hook_comm_passes(comm))) ? real(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request) : mpix_neighbor_alltoallw_init_slowly(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request));
 }
 static int mpix_neighbor_alltoallw_init(word send, word send_counts, word send_offsets, word send_types, word recv, word recv_counts, word recv_offsets, word recv_types, word comm, word info, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_neighbor_alltoallw_init_clocked(send, send_counts, send_offsets, send_types, recv, recv_counts, recv_offsets, recv_types, comm, info, request);

@@ -37,8 +37,8 @@ NOINLINE int mpi_send_slowly(word send, int send_count, word send_type, int dest
 NOINLINE int mpi_send_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_send) *real = rt_hook_real(&mpi_send_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_send_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_send_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_send(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_send_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -63,8 +63,8 @@ NOINLINE int mpi_send_c_slowly(word send, int64_t send_count, word send_type, in
 NOINLINE int mpi_send_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_send_c) *real = rt_hook_real(&mpi_send_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_send_c_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_send_c_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_send_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_send_c_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -89,8 +89,8 @@ NOINLINE int mpi_isend_slowly(word send, int send_count, word send_type, int des
 NOINLINE int mpi_isend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_isend) *real = rt_hook_real(&mpi_isend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_isend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_isend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_isend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_isend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -115,8 +115,8 @@ NOINLINE int mpi_isend_c_slowly(word send, int64_t send_count, word send_type, i
 NOINLINE int mpi_isend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_isend_c) *real = rt_hook_real(&mpi_isend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_isend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_isend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_isend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_isend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -141,7 +141,7 @@ NOINLINE int mpi_send_init_slowly(word send, int send_count, word send_type, int
 NOINLINE int mpi_send_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_send_init) *real = rt_hook_real(&mpi_send_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_send_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_send_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_send_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_send_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -166,7 +166,7 @@ NOINLINE int mpi_send_init_c_slowly(word send, int64_t send_count, word send_typ
 NOINLINE int mpi_send_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_send_init_c) *real = rt_hook_real(&mpi_send_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_send_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_send_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_send_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_send_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -191,8 +191,8 @@ NOINLINE int mpi_ssend_slowly(word send, int send_count, word send_type, int des
 NOINLINE int mpi_ssend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ssend) *real = rt_hook_real(&mpi_ssend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_ssend_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_ssend_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_ssend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ssend_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -217,8 +217,8 @@ NOINLINE int mpi_ssend_c_slowly(word send, int64_t send_count, word send_type, i
 NOINLINE int mpi_ssend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ssend_c) *real = rt_hook_real(&mpi_ssend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_ssend_c_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_ssend_c_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_ssend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ssend_c_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -243,8 +243,8 @@ NOINLINE int mpi_issend_slowly(word send, int send_count, word send_type, int de
 NOINLINE int mpi_issend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_issend) *real = rt_hook_real(&mpi_issend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_issend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_issend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_issend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_issend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -269,8 +269,8 @@ NOINLINE int mpi_issend_c_slowly(word send, int64_t send_count, word send_type, 
 NOINLINE int mpi_issend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_issend_c) *real = rt_hook_real(&mpi_issend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_issend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_issend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_issend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_issend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -295,7 +295,7 @@ NOINLINE int mpi_ssend_init_slowly(word send, int send_count, word send_type, in
 NOINLINE int mpi_ssend_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ssend_init) *real = rt_hook_real(&mpi_ssend_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ssend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ssend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_ssend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ssend_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -320,7 +320,7 @@ NOINLINE int mpi_ssend_init_c_slowly(word send, int64_t send_count, word send_ty
 NOINLINE int mpi_ssend_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ssend_init_c) *real = rt_hook_real(&mpi_ssend_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ssend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ssend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_ssend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ssend_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -345,8 +345,8 @@ NOINLINE int mpi_bsend_slowly(word send, int send_count, word send_type, int des
 NOINLINE int mpi_bsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bsend) *real = rt_hook_real(&mpi_bsend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_bsend_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_bsend_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_bsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bsend_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -371,8 +371,8 @@ NOINLINE int mpi_bsend_c_slowly(word send, int64_t send_count, word send_type, i
 NOINLINE int mpi_bsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bsend_c) *real = rt_hook_real(&mpi_bsend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_bsend_c_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_bsend_c_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_bsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bsend_c_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -397,8 +397,8 @@ NOINLINE int mpi_ibsend_slowly(word send, int send_count, word send_type, int de
 NOINLINE int mpi_ibsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ibsend) *real = rt_hook_real(&mpi_ibsend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ibsend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ibsend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_ibsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ibsend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -423,8 +423,8 @@ NOINLINE int mpi_ibsend_c_slowly(word send, int64_t send_count, word send_type, 
 NOINLINE int mpi_ibsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_ibsend_c) *real = rt_hook_real(&mpi_ibsend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ibsend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_ibsend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_ibsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_ibsend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -449,7 +449,7 @@ NOINLINE int mpi_bsend_init_slowly(word send, int send_count, word send_type, in
 NOINLINE int mpi_bsend_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bsend_init) *real = rt_hook_real(&mpi_bsend_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_bsend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_bsend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_bsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bsend_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -474,7 +474,7 @@ NOINLINE int mpi_bsend_init_c_slowly(word send, int64_t send_count, word send_ty
 NOINLINE int mpi_bsend_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_bsend_init_c) *real = rt_hook_real(&mpi_bsend_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_bsend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_bsend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_bsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_bsend_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -499,8 +499,8 @@ NOINLINE int mpi_rsend_slowly(word send, int send_count, word send_type, int des
 NOINLINE int mpi_rsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rsend) *real = rt_hook_real(&mpi_rsend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_rsend_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_rsend_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_rsend(word send, int send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rsend_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -525,8 +525,8 @@ NOINLINE int mpi_rsend_c_slowly(word send, int64_t send_count, word send_type, i
 NOINLINE int mpi_rsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rsend_c) *real = rt_hook_real(&mpi_rsend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_rsend_c_slowly(send, send_count, send_type, dest, send_tag, comm));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm) : mpi_rsend_c_slowly(send, send_count, send_type, dest, send_tag, comm));
 }
 static int mpi_rsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rsend_c_clocked(send, send_count, send_type, dest, send_tag, comm);
@@ -551,8 +551,8 @@ NOINLINE int mpi_irsend_slowly(word send, int send_count, word send_type, int de
 NOINLINE int mpi_irsend_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_irsend) *real = rt_hook_real(&mpi_irsend_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_irsend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_irsend_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_irsend(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_irsend_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -577,8 +577,8 @@ NOINLINE int mpi_irsend_c_slowly(word send, int64_t send_count, word send_type, 
 NOINLINE int mpi_irsend_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_irsend_c) *real = rt_hook_real(&mpi_irsend_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, comm, request));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_irsend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_irsend_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_irsend_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_irsend_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -603,7 +603,7 @@ NOINLINE int mpi_rsend_init_slowly(word send, int send_count, word send_type, in
 NOINLINE int mpi_rsend_init_clocked(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rsend_init) *real = rt_hook_real(&mpi_rsend_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_rsend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_rsend_init_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_rsend_init(word send, int send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rsend_init_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -628,7 +628,7 @@ NOINLINE int mpi_rsend_init_c_slowly(word send, int64_t send_count, word send_ty
 NOINLINE int mpi_rsend_init_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_rsend_init_c) *real = rt_hook_real(&mpi_rsend_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_rsend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
+  return rt_clock_stop(start, SEND_CALL, real && (rt_requests_are_none() && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type))) ? real(send, send_count, send_type, dest, send_tag, comm, request) : mpi_rsend_init_c_slowly(send, send_count, send_type, dest, send_tag, comm, request));
 }
 static int mpi_rsend_init_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_rsend_init_c_clocked(send, send_count, send_type, dest, send_tag, comm, request);
@@ -653,8 +653,8 @@ NOINLINE int mpi_sendrecv_slowly(word send, int send_count, word send_type, int 
 NOINLINE int mpi_sendrecv_clocked(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_sendrecv) *real = rt_hook_real(&mpi_sendrecv_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_sendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_sendrecv_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
 }
 static int mpi_sendrecv(word send, int send_count, word send_type, int dest, int send_tag, word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_sendrecv_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -679,8 +679,8 @@ NOINLINE int mpi_sendrecv_c_slowly(word send, int64_t send_count, word send_type
 NOINLINE int mpi_sendrecv_c_clocked(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_sendrecv_c) *real = rt_hook_real(&mpi_sendrecv_c_hook);
-  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_sendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
+  if (real && p2p_send_count_quickly(send_count, send_type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, send_count, send_type)) ? real(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_sendrecv_c_slowly(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status));
 }
 static int mpi_sendrecv_c(word send, int64_t send_count, word send_type, int dest, int send_tag, word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_sendrecv_c_clocked(send, send_count, send_type, dest, send_tag, recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -705,8 +705,8 @@ NOINLINE int mpi_sendrecv_replace_slowly(word buffer, int count, word type, int 
 NOINLINE int mpi_sendrecv_replace_clocked(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_sendrecv_replace) *real = rt_hook_real(&mpi_sendrecv_replace_hook);
-  if (real && p2p_send_count_quickly(count, type, dest, comm)) return rt_clock_stop(start, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, count, type)) ? real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status) : mpi_sendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
+  if (real && p2p_send_count_quickly(count, type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, count, type)) ? real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status) : mpi_sendrecv_replace_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
 }
 static int mpi_sendrecv_replace(word buffer, int count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_sendrecv_replace_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
@@ -731,8 +731,8 @@ NOINLINE int mpi_sendrecv_replace_c_slowly(word buffer, int64_t count, word type
 NOINLINE int mpi_sendrecv_replace_c_clocked(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_sendrecv_replace_c) *real = rt_hook_real(&mpi_sendrecv_replace_c_hook);
-  if (real && p2p_send_count_quickly(count, type, dest, comm)) return rt_clock_stop(start, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
-  return rt_clock_stop(start, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, count, type)) ? real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status) : mpi_sendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
+  if (real && p2p_send_count_quickly(count, type, dest, comm)) return rt_clock_stop(start, SEND_CALL, real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
+  return rt_clock_stop(start, SEND_CALL, real && (hook_is_ignored(SEND_CALL) || hook_is_small(SEND_CALL, count, type)) ? real(buffer, count, type, dest, send_tag, source, recv_tag, comm, status) : mpi_sendrecv_replace_c_slowly(buffer, count, type, dest, send_tag, source, recv_tag, comm, status));
 }
 static int mpi_sendrecv_replace_c(word buffer, int64_t count, word type, int dest, int send_tag, int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_sendrecv_replace_c_clocked(buffer, count, type, dest, send_tag, source, recv_tag, comm, status);
@@ -757,7 +757,7 @@ NOINLINE int mpi_recv_init_slowly(word recv, int recv_count, word recv_type, int
 NOINLINE int mpi_recv_init_clocked(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_recv_init) *real = rt_hook_real(&mpi_recv_init_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none()) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_recv_init_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
+  return rt_clock_stop(start, IN_RECEIVE, real && (rt_requests_are_none()) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_recv_init_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
 }
 static int mpi_recv_init(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_recv_init_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -779,7 +779,7 @@ NOINLINE int mpi_recv_init_c_slowly(word recv, int64_t recv_count, word recv_typ
 NOINLINE int mpi_recv_init_c_clocked(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_recv_init_c) *real = rt_hook_real(&mpi_recv_init_c_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none()) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_recv_init_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
+  return rt_clock_stop(start, IN_RECEIVE, real && (rt_requests_are_none()) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_recv_init_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
 }
 static int mpi_recv_init_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_recv_init_c_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -801,7 +801,7 @@ NOINLINE int mpi_recv_slowly(word recv, int recv_count, word recv_type, int sour
 NOINLINE int mpi_recv_clocked(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_recv) *real = rt_hook_real(&mpi_recv_hook);
-  return rt_clock_stop(start, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_recv_slowly(recv, recv_count, recv_type, source, recv_tag, comm, status));
+  return rt_clock_stop(start, IN_RECEIVE, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_recv_slowly(recv, recv_count, recv_type, source, recv_tag, comm, status));
 }
 static int mpi_recv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_recv_clocked(recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -823,7 +823,7 @@ NOINLINE int mpi_recv_c_slowly(word recv, int64_t recv_count, word recv_type, in
 NOINLINE int mpi_recv_c_clocked(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_recv_c) *real = rt_hook_real(&mpi_recv_c_hook);
-  return rt_clock_stop(start, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_recv_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, status));
+  return rt_clock_stop(start, IN_RECEIVE, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, status) : mpi_recv_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, status));
 }
 static int mpi_recv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_recv_c_clocked(recv, recv_count, recv_type, source, recv_tag, comm, status);
@@ -845,7 +845,7 @@ NOINLINE int mpi_irecv_slowly(word recv, int recv_count, word recv_type, int sou
 NOINLINE int mpi_irecv_clocked(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_irecv) *real = rt_hook_real(&mpi_irecv_hook);
-  return rt_clock_stop(start, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_irecv_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
+  return rt_clock_stop(start, IN_RECEIVE, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_irecv_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
 }
 static int mpi_irecv(word recv, int recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_irecv_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -867,7 +867,7 @@ NOINLINE int mpi_irecv_c_slowly(word recv, int64_t recv_count, word recv_type, i
 NOINLINE int mpi_irecv_c_clocked(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_irecv_c) *real = rt_hook_real(&mpi_irecv_c_hook);
-  return rt_clock_stop(start, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_irecv_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
+  return rt_clock_stop(start, IN_RECEIVE, real && (1) ? real(recv, recv_count, recv_type, source, recv_tag, comm, request) : mpi_irecv_c_slowly(recv, recv_count, recv_type, source, recv_tag, comm, request));
 }
 static int mpi_irecv_c(word recv, int64_t recv_count, word recv_type, int source, int recv_tag, word comm, word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_irecv_c_clocked(recv, recv_count, recv_type, source, recv_tag, comm, request);
@@ -889,7 +889,7 @@ NOINLINE int mpi_mrecv_slowly(word recv, int recv_count, word recv_type, word me
 NOINLINE int mpi_mrecv_clocked(word recv, int recv_count, word recv_type, word message, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_mrecv) *real = rt_hook_real(&mpi_mrecv_hook);
-  return rt_clock_stop(start, real && (1) ? real(recv, recv_count, recv_type, message, status) : mpi_mrecv_slowly(recv, recv_count, recv_type, message, status));
+  return rt_clock_stop(start, IN_RECEIVE, real && (1) ? real(recv, recv_count, recv_type, message, status) : mpi_mrecv_slowly(recv, recv_count, recv_type, message, status));
 }
 static int mpi_mrecv(word recv, int recv_count, word recv_type, word message, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_mrecv_clocked(recv, recv_count, recv_type, message, status);
@@ -911,7 +911,7 @@ NOINLINE int mpi_mrecv_c_slowly(word recv, int64_t recv_count, word recv_type, w
 NOINLINE int mpi_mrecv_c_clocked(word recv, int64_t recv_count, word recv_type, word message, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_mrecv_c) *real = rt_hook_real(&mpi_mrecv_c_hook);
-  return rt_clock_stop(start, real && (1) ? real(recv, recv_count, recv_type, message, status) : mpi_mrecv_c_slowly(recv, recv_count, recv_type, message, status));
+  return rt_clock_stop(start, IN_RECEIVE, real && (1) ? real(recv, recv_count, recv_type, message, status) : mpi_mrecv_c_slowly(recv, recv_count, recv_type, message, status));
 }
 static int mpi_mrecv_c(word recv, int64_t recv_count, word recv_type, word message, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_mrecv_c_clocked(recv, recv_count, recv_type, message, status);
@@ -933,7 +933,7 @@ NOINLINE int mpi_probe_slowly(int source, int recv_tag, word comm, word status) 
 NOINLINE int mpi_probe_clocked(int source, int recv_tag, word comm, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_probe) *real = rt_hook_real(&mpi_probe_hook);
-  return rt_clock_stop(start, real && (1) ? real(source, recv_tag, comm, status) : mpi_probe_slowly(source, recv_tag, comm, status));
+  return rt_clock_stop(start, IN_PROBE, real && (1) ? real(source, recv_tag, comm, status) : mpi_probe_slowly(source, recv_tag, comm, status));
 }
 static int mpi_probe(int source, int recv_tag, word comm, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_probe_clocked(source, recv_tag, comm, status);
@@ -955,7 +955,7 @@ NOINLINE int mpi_iprobe_slowly(int source, int recv_tag, word comm, word done, w
 NOINLINE int mpi_iprobe_clocked(int source, int recv_tag, word comm, word done, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_iprobe) *real = rt_hook_real(&mpi_iprobe_hook);
-  return rt_clock_stop(start, real && (1) ? real(source, recv_tag, comm, done, status) : mpi_iprobe_slowly(source, recv_tag, comm, done, status));
+  return rt_clock_stop(start, IN_PROBE, real && (1) ? real(source, recv_tag, comm, done, status) : mpi_iprobe_slowly(source, recv_tag, comm, done, status));
 }
 static int mpi_iprobe(int source, int recv_tag, word comm, word done, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_iprobe_clocked(source, recv_tag, comm, done, status);
@@ -977,7 +977,7 @@ NOINLINE int mpi_mprobe_slowly(int source, int recv_tag, word comm, word message
 NOINLINE int mpi_mprobe_clocked(int source, int recv_tag, word comm, word message, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_mprobe) *real = rt_hook_real(&mpi_mprobe_hook);
-  return rt_clock_stop(start, real && (1) ? real(source, recv_tag, comm, message, status) : mpi_mprobe_slowly(source, recv_tag, comm, message, status));
+  return rt_clock_stop(start, IN_PROBE, real && (1) ? real(source, recv_tag, comm, message, status) : mpi_mprobe_slowly(source, recv_tag, comm, message, status));
 }
 static int mpi_mprobe(int source, int recv_tag, word comm, word message, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_mprobe_clocked(source, recv_tag, comm, message, status);
@@ -999,7 +999,7 @@ NOINLINE int mpi_improbe_slowly(int source, int recv_tag, word comm, word done, 
 NOINLINE int mpi_improbe_clocked(int source, int recv_tag, word comm, word done, word message, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_improbe) *real = rt_hook_real(&mpi_improbe_hook);
-  return rt_clock_stop(start, real && (1) ? real(source, recv_tag, comm, done, message, status) : mpi_improbe_slowly(source, recv_tag, comm, done, message, status));
+  return rt_clock_stop(start, IN_PROBE, real && (1) ? real(source, recv_tag, comm, done, message, status) : mpi_improbe_slowly(source, recv_tag, comm, done, message, status));
 }
 static int mpi_improbe(int source, int recv_tag, word comm, word done, word message, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_improbe_clocked(source, recv_tag, comm, done, message, status);
@@ -1021,7 +1021,7 @@ NOINLINE int mpi_start_slowly(word request) { return hook_requests_start(&mpi_st
 NOINLINE int mpi_start_clocked(word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_start) *real = rt_hook_real(&mpi_start_hook);
-  return rt_clock_stop(start, real && (hook_none_is_persistent()) ? real(request) : mpi_start_slowly(request));
+  return rt_clock_stop(start, IN_START, real && (hook_none_is_persistent()) ? real(request) : mpi_start_slowly(request));
 }
 static int mpi_start(word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_start_clocked(request);
@@ -1043,7 +1043,7 @@ NOINLINE int mpi_startall_slowly(int length, word requests) { return hook_reques
 NOINLINE int mpi_startall_clocked(int length, word requests) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_startall) *real = rt_hook_real(&mpi_startall_hook);
-  return rt_clock_stop(start, real && (hook_none_is_persistent()) ? real(length, requests) : mpi_startall_slowly(length, requests));
+  return rt_clock_stop(start, IN_START, real && (hook_none_is_persistent()) ? real(length, requests) : mpi_startall_slowly(length, requests));
 }
 static int mpi_startall(int length, word requests) {
   if (__builtin_expect(shared.counting, 0)) return mpi_startall_clocked(length, requests);
@@ -1065,7 +1065,7 @@ NOINLINE int mpi_cancel_slowly(word request) { return hook_request_cancel(&mpi_c
 NOINLINE int mpi_cancel_clocked(word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_cancel) *real = rt_hook_real(&mpi_cancel_hook);
-  return rt_clock_stop(start, real && (hook_none_is_persistent()) ? real(request) : mpi_cancel_slowly(request));
+  return rt_clock_stop(start, IN_WAIT, real && (hook_none_is_persistent()) ? real(request) : mpi_cancel_slowly(request));
 }
 static int mpi_cancel(word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_cancel_clocked(request);
@@ -1087,7 +1087,7 @@ NOINLINE int mpi_request_free_slowly(word request) { return hook_request_free(&m
 NOINLINE int mpi_request_free_clocked(word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_request_free) *real = rt_hook_real(&mpi_request_free_hook);
-  return rt_clock_stop(start, real && (rt_requests_are_none()) ? real(request) : mpi_request_free_slowly(request));
+  return rt_clock_stop(start, IN_WAIT, real && (rt_requests_are_none()) ? real(request) : mpi_request_free_slowly(request));
 }
 static int mpi_request_free(word request) {
   if (__builtin_expect(shared.counting, 0)) return mpi_request_free_clocked(request);
@@ -1109,7 +1109,7 @@ NOINLINE int mpix_request_is_complete_slowly(word request) { return hook_request
 NOINLINE int mpix_request_is_complete_clocked(word request) {
   const int64_t start = rt_clock_start();
   __typeof__(mpix_request_is_complete) *real = rt_hook_real(&mpix_request_is_complete_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(request) : mpix_request_is_complete_slowly(request));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(request) : mpix_request_is_complete_slowly(request));
 }
 static int mpix_request_is_complete(word request) {
   if (__builtin_expect(shared.counting, 0)) return mpix_request_is_complete_clocked(request);
@@ -1131,7 +1131,7 @@ NOINLINE int mpi_wait_slowly(word request, word status) { return hook_requests_c
 NOINLINE int mpi_wait_clocked(word request, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_wait) *real = rt_hook_real(&mpi_wait_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(request, status) : mpi_wait_slowly(request, status));
+  return rt_clock_stop(start, IN_WAIT, real && (hook_none_is_active()) ? real(request, status) : mpi_wait_slowly(request, status));
 }
 static int mpi_wait(word request, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_wait_clocked(request, status);
@@ -1153,7 +1153,7 @@ NOINLINE int mpi_test_slowly(word request, word done, word status) { return hook
 NOINLINE int mpi_test_clocked(word request, word done, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_test) *real = rt_hook_real(&mpi_test_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(request, done, status) : mpi_test_slowly(request, done, status));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(request, done, status) : mpi_test_slowly(request, done, status));
 }
 static int mpi_test(word request, word done, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_test_clocked(request, done, status);
@@ -1175,7 +1175,7 @@ NOINLINE int mpi_request_get_status_slowly(word request, word done, word status)
 NOINLINE int mpi_request_get_status_clocked(word request, word done, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_request_get_status) *real = rt_hook_real(&mpi_request_get_status_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(request, done, status) : mpi_request_get_status_slowly(request, done, status));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(request, done, status) : mpi_request_get_status_slowly(request, done, status));
 }
 static int mpi_request_get_status(word request, word done, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_request_get_status_clocked(request, done, status);
@@ -1197,7 +1197,7 @@ NOINLINE int mpi_waitany_slowly(int length, word requests, word which, word stat
 NOINLINE int mpi_waitany_clocked(int length, word requests, word which, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_waitany) *real = rt_hook_real(&mpi_waitany_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, which, status) : mpi_waitany_slowly(length, requests, which, status));
+  return rt_clock_stop(start, IN_WAIT, real && (hook_none_is_active()) ? real(length, requests, which, status) : mpi_waitany_slowly(length, requests, which, status));
 }
 static int mpi_waitany(int length, word requests, word which, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_waitany_clocked(length, requests, which, status);
@@ -1219,7 +1219,7 @@ NOINLINE int mpi_testany_slowly(int length, word requests, word which, word done
 NOINLINE int mpi_testany_clocked(int length, word requests, word which, word done, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_testany) *real = rt_hook_real(&mpi_testany_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, which, done, status) : mpi_testany_slowly(length, requests, which, done, status));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(length, requests, which, done, status) : mpi_testany_slowly(length, requests, which, done, status));
 }
 static int mpi_testany(int length, word requests, word which, word done, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_testany_clocked(length, requests, which, done, status);
@@ -1241,7 +1241,7 @@ NOINLINE int mpi_request_get_status_any_slowly(int length, word requests, word w
 NOINLINE int mpi_request_get_status_any_clocked(int length, word requests, word which, word done, word status) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_request_get_status_any) *real = rt_hook_real(&mpi_request_get_status_any_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, which, done, status) : mpi_request_get_status_any_slowly(length, requests, which, done, status));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(length, requests, which, done, status) : mpi_request_get_status_any_slowly(length, requests, which, done, status));
 }
 static int mpi_request_get_status_any(int length, word requests, word which, word done, word status) {
   if (__builtin_expect(shared.counting, 0)) return mpi_request_get_status_any_clocked(length, requests, which, done, status);
@@ -1263,7 +1263,7 @@ NOINLINE int mpi_waitsome_slowly(int length, word requests, word completed, word
 NOINLINE int mpi_waitsome_clocked(int length, word requests, word completed, word indices, word statuses) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_waitsome) *real = rt_hook_real(&mpi_waitsome_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, completed, indices, statuses) : mpi_waitsome_slowly(length, requests, completed, indices, statuses));
+  return rt_clock_stop(start, IN_WAIT, real && (hook_none_is_active()) ? real(length, requests, completed, indices, statuses) : mpi_waitsome_slowly(length, requests, completed, indices, statuses));
 }
 static int mpi_waitsome(int length, word requests, word completed, word indices, word statuses) {
   if (__builtin_expect(shared.counting, 0)) return mpi_waitsome_clocked(length, requests, completed, indices, statuses);
@@ -1285,7 +1285,7 @@ NOINLINE int mpi_testsome_slowly(int length, word requests, word completed, word
 NOINLINE int mpi_testsome_clocked(int length, word requests, word completed, word indices, word statuses) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_testsome) *real = rt_hook_real(&mpi_testsome_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, completed, indices, statuses) : mpi_testsome_slowly(length, requests, completed, indices, statuses));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(length, requests, completed, indices, statuses) : mpi_testsome_slowly(length, requests, completed, indices, statuses));
 }
 static int mpi_testsome(int length, word requests, word completed, word indices, word statuses) {
   if (__builtin_expect(shared.counting, 0)) return mpi_testsome_clocked(length, requests, completed, indices, statuses);
@@ -1307,7 +1307,7 @@ NOINLINE int mpi_request_get_status_some_slowly(int length, word requests, word 
 NOINLINE int mpi_request_get_status_some_clocked(int length, word requests, word completed, word indices, word statuses) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_request_get_status_some) *real = rt_hook_real(&mpi_request_get_status_some_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, completed, indices, statuses) : mpi_request_get_status_some_slowly(length, requests, completed, indices, statuses));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(length, requests, completed, indices, statuses) : mpi_request_get_status_some_slowly(length, requests, completed, indices, statuses));
 }
 static int mpi_request_get_status_some(int length, word requests, word completed, word indices, word statuses) {
   if (__builtin_expect(shared.counting, 0)) return mpi_request_get_status_some_clocked(length, requests, completed, indices, statuses);
@@ -1329,7 +1329,7 @@ NOINLINE int mpi_waitall_slowly(int length, word requests, word statuses) { retu
 NOINLINE int mpi_waitall_clocked(int length, word requests, word statuses) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_waitall) *real = rt_hook_real(&mpi_waitall_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, statuses) : mpi_waitall_slowly(length, requests, statuses));
+  return rt_clock_stop(start, IN_WAIT, real && (hook_none_is_active()) ? real(length, requests, statuses) : mpi_waitall_slowly(length, requests, statuses));
 }
 static int mpi_waitall(int length, word requests, word statuses) {
   if (__builtin_expect(shared.counting, 0)) return mpi_waitall_clocked(length, requests, statuses);
@@ -1351,7 +1351,7 @@ NOINLINE int mpi_testall_slowly(int length, word requests, word done, word statu
 NOINLINE int mpi_testall_clocked(int length, word requests, word done, word statuses) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_testall) *real = rt_hook_real(&mpi_testall_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, done, statuses) : mpi_testall_slowly(length, requests, done, statuses));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(length, requests, done, statuses) : mpi_testall_slowly(length, requests, done, statuses));
 }
 static int mpi_testall(int length, word requests, word done, word statuses) {
   if (__builtin_expect(shared.counting, 0)) return mpi_testall_clocked(length, requests, done, statuses);
@@ -1373,7 +1373,7 @@ NOINLINE int mpi_request_get_status_all_slowly(int length, word requests, word d
 NOINLINE int mpi_request_get_status_all_clocked(int length, word requests, word done, word statuses) {
   const int64_t start = rt_clock_start();
   __typeof__(mpi_request_get_status_all) *real = rt_hook_real(&mpi_request_get_status_all_hook);
-  return rt_clock_stop(start, real && (hook_none_is_active()) ? real(length, requests, done, statuses) : mpi_request_get_status_all_slowly(length, requests, done, statuses));
+  return rt_clock_stop(start, IN_TEST, real && (hook_none_is_active()) ? real(length, requests, done, statuses) : mpi_request_get_status_all_slowly(length, requests, done, statuses));
 }
 static int mpi_request_get_status_all(int length, word requests, word done, word statuses) {
   if (__builtin_expect(shared.counting, 0)) return mpi_request_get_status_all_clocked(length, requests, done, statuses);

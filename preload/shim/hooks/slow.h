@@ -25,6 +25,7 @@ int hook_collective_count(const struct hook *h, arguments a);
 int hook_barrier(const struct hook *h, arguments a);
 int hook_window_make(const struct hook *h, arguments a);
 int hook_window_access(const struct hook *h, arguments a);
+int hook_file_access(const struct hook *h, arguments a);
 
 // It comes before the program makes a window.
 void hook_windows_start(void);

@@ -17,14 +17,8 @@ static int describe(struct send *s, const struct hook *h, const arguments a) {
   return s->bytes >= 0;
 }
 
-// A derived type may hold floats until the core has described it.
-static int may_hold_floats(const struct side *side) {
-  if (side->derived) return !__atomic_load_n(&side->derived->holds_no_floats, __ATOMIC_RELAXED);
-  return type_slot(&shared, side->type)->width;
-}
-
 static int may_be_rounded(const struct send *s) {
-  return shared.rounds_sends && p2p_send_obstacle(s->state, s->peer, s->bytes) == NO_REASON && may_hold_floats(&s->side);
+  return shared.rounds_sends && p2p_send_obstacle(s->state, s->peer, s->bytes) == NO_REASON && rt_side_may_hold_floats(&s->side);
 }
 
 // The core reads such a message to estimate, for the report, what compressing it saves.
@@ -38,9 +32,10 @@ static struct copy *prepare(const struct send *s, int can_round, struct message 
   struct copy *copy = can_round && may_be_rounded(s) ? rt_copy_take(s->bytes) : NULL;
   *m = (struct message){.side = s->side, .bytes = s->bytes, .copy = copy ? copy->bytes : NULL, .why = p2p_send_obstacle(s->state, s->peer, s->bytes)};
   if (m->why == NO_REASON) m->why = SOCKETS;
-  if (copy || is_sampled(s)) m->peer = s->state->world_ranks[s->peer], rt_core_send(m);
+  m->sampled = is_sampled(s);
+  if (copy || m->sampled || p2p_send_needs_description(s->state, s->peer, s->bytes, &s->side)) m->peer = s->state->world_ranks[s->peer], rt_core_send(m);
   if (shared.counting) {
-    const struct load load = rt_load_of_message(s->state, s->peer, s->bytes);
+    const struct load load = p2p_send_load(s->state, s->peer, s->bytes, &s->side);
     if (m->why != NO_REASON) rt_tally_add_call(&shared.passed[SEND_CALL][m->why], load);
     else rt_tally_add_traffic(&shared.passed[SEND_CALL][SOCKETS], load);
   }
@@ -83,7 +78,7 @@ static int send_non_blocking(const struct hook *h, arguments a, const struct sen
 // The program may free a derived type before it starts the send. MPI_Type_dup would run its attribute callbacks.
 static int keep_type(struct request *r) {
   struct side *side = &r->send.side;
-  if (type_slot(&shared, side->type)->size || !(may_be_rounded(&r->send) || is_sampled(&r->send))) return side->derived = NULL, 1;
+  if (type_slot(&shared, side->type)->size || !(may_be_rounded(&r->send) || is_sampled(&r->send) || p2p_send_is_long_and_crosses(r->send.state, r->send.peer, r->send.bytes))) return side->derived = NULL, 1;
   if (rt_pmpi()->Type_contiguous(1, side->type, &r->own_type) || rt_pmpi()->Type_commit(&r->own_type)) return 0;
   side->type = r->own_type;
   return rt_type_look_up(side->type, &side->derived) >= 0;

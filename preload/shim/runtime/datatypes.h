@@ -43,6 +43,12 @@ static inline int64_t rt_type_bytes(int64_t count, word type, struct derived **d
   return __builtin_mul_overflow(count, size, &bytes) ? -1 : bytes;
 }
 
+// Whether a bound could apply to a side. A derived type may hold floats until the core has described it.
+static inline int rt_side_may_hold_floats(const struct side *side) {
+  if (side->derived) return !__atomic_load_n(&side->derived->holds_no_floats, __ATOMIC_RELAXED);
+  return type_slot(&shared, side->type)->width != 0;
+}
+
 // The larger of two such lengths, or -1 if either is.
 static inline int64_t rt_bytes_max(int64_t a, int64_t b) { return a < 0 || b < 0 ? -1 : a > b ? a : b; }
 

@@ -60,7 +60,7 @@ struct socket_writer {
   int byte_ahead;         // The caller's next byte has been sent, and counts as taken once its record's header has too.
   size_t short_writes;    // How many writes in a row have been too short to compress.
   uint8_t greeting[SOCKET_GREETING_BYTES];
-  _Atomic uint64_t plain, wire, framed, frames;
+  _Atomic uint64_t plain, wire, framed, frames, writes;
 };
 
 // Every object has room for a connection, since a socket becomes one after it is made.

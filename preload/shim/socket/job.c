@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "../../core/constants.h"
 #include "greeting.h"
 #include "ready.h"
 #include "stream.h"
@@ -10,6 +11,7 @@
 
 static pthread_mutex_t job_closed_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct socket_totals job_closed;
+static int64_t *job_closed_sent_to; // By endpoint. It is null until a connection to one closes.
 
 static int job_compare(const void *wanted, const void *listed) {
   const struct socket_endpoint *a = wanted, *b = listed;
@@ -41,7 +43,7 @@ int socket_job_place(struct socket_connection *c) {
   return 1;
 }
 
-static void job_add(struct socket_totals *t, const struct socket_connection *c, int fd) {
+static void job_add(struct socket_totals *t, int64_t *sent_to, const struct socket_connection *c, int fd) {
   struct socket_tcp_info info;
   if (c->object.kind != SOCKET_CONNECTION || !c->counted) return;
   socket_tcp_info(fd, &info);
@@ -53,14 +55,20 @@ static void job_add(struct socket_totals *t, const struct socket_connection *c, 
   t->wire += c->out.wire;
   t->framed += c->out.framed;
   t->frames += c->out.frames;
+  t->writes += c->out.writes;
+  if (info.least_round_trip != UINT32_MAX) t->round_trips += c->out.writes * info.least_round_trip;
+  if (t != &job_closed) t->memory += c->in.input.room + c->in.queue.room + c->out.unsent.room;
+  const struct socket_endpoint *other = sent_to ? socket_job_endpoint(&c->other_end) : NULL;
+  if (other) sent_to[other - socket_rank.endpoints] += c->out.wire + (int64_t)SEGMENT_BYTES * info.segments_out;
 }
 
-void socket_job_count(struct socket_totals *totals) {
+void socket_job_count(struct socket_totals *totals, int64_t *sent_to) {
   pthread_mutex_lock(&job_closed_lock);
   *totals = job_closed;
+  for (int i = 0; sent_to && job_closed_sent_to && i < socket_rank.endpoint_count; i++) sent_to[i] += job_closed_sent_to[i];
   pthread_mutex_unlock(&job_closed_lock);
   struct socket_connection *c;
-  for (int fd = 0; (c = socket_table_next(&fd)); socket_object_release(c)) job_add(totals, c, fd - 1);
+  for (int fd = 0; (c = socket_table_next(&fd)); socket_object_release(c)) job_add(totals, sent_to, c, fd - 1);
 }
 
 void socket_job_forget(int fd, int open) {
@@ -70,7 +78,8 @@ void socket_job_forget(int fd, int open) {
   if (open) socket_stream_finish(c, fd, SHUT_RDWR);
   socket_ready_forget(c);
   pthread_mutex_lock(&job_closed_lock);
-  job_add(&job_closed, c, open ? fd : -1);
+  if (c->object.kind == SOCKET_CONNECTION && c->counted && !job_closed_sent_to) job_closed_sent_to = calloc(socket_rank.endpoint_count, sizeof *job_closed_sent_to);
+  job_add(&job_closed, job_closed_sent_to, c, open ? fd : -1);
   pthread_mutex_unlock(&job_closed_lock);
   socket_object_release(c);
   errno = error;

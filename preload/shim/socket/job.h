@@ -18,8 +18,8 @@ void socket_job_forget_object(struct socket_connection *c);
 // The endpoint with an address, and with a port unless that is 0, or null.
 const struct socket_endpoint *socket_job_endpoint(const struct socket_endpoint *wanted);
 
-// Adds up the connections to other hosts, open and closed.
-void socket_job_count(struct socket_totals *totals);
+// Adds up the connections to other hosts, open and closed. See struct socket_layer.
+void socket_job_count(struct socket_totals *totals, int64_t *sent_to);
 
 #pragma GCC visibility pop
 

@@ -208,6 +208,7 @@ ssize_t socket_writer_write(struct socket_connection *c, int fd, struct socket_c
     if (from.left < wanted && (!step.whole || flags & MSG_ZEROCOPY)) break;
   }
   socket_count(&w->plain, wanted - from.left);
+  socket_count(&w->writes, !from.left);
   return from.left < wanted ? (ssize_t)(wanted - from.left) : -1;
 }
 

@@ -25,7 +25,7 @@ type Sweep struct {
 // Case is the measurements for one size, link and bound.
 type Case struct {
 	Bytes int         `json:"bytes"`
-	Link  Link        `json:"link_bits_per_second,omitempty"`
+	Link  config.Link `json:"link_bits_per_second,omitempty"`
 	Bound codec.Bound `json:"bound"`
 	// Allowed and LargestError are relative under a pointwise bound.
 	Allowed float64 `json:"allowed_error"`

@@ -79,7 +79,7 @@ func (s *Sweep) RunMPI(ctx context.Context, prepare func(*skein.Comm) error, don
 
 // RunSimulated measures on goroutine ranks, each on a simulated host with the given link.
 // It gives each case to done as soon as it is measured.
-func (s *Sweep) RunSimulated(ctx context.Context, ranks int, link Link, done func(Case)) error {
+func (s *Sweep) RunSimulated(ctx context.Context, ranks int, link config.Link, done func(Case)) error {
 	ctx, fail := context.WithCancelCause(local.WithNetwork(ctx, local.Network{BitsPerSecond: float64(link)}))
 	defer fail(nil)
 	start := func(ctx context.Context, main func(*skein.Comm) error, opts []skein.Option) {

@@ -1,4 +1,4 @@
-package speedup
+package config
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Link is the speed of a simulated link in bits per second, or zero for a real one.
+// Link is the speed of a link in bits per second, or zero if none is given.
 type Link float64
 
 var linkSyntax = regexp.MustCompile(`^([0-9.]+) *([mMgG])(?:(?i:bits?(?:/s)?)|bps|b/s|b)?$`)
