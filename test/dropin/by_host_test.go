@@ -12,6 +12,9 @@ import (
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
+// timedOut is netlab's status for a job that outlasted its limit.
+const timedOut = 124
+
 // byHost is a job in which plans that know the hosts make every call that they can.
 func byHost(ranks, perHost int) testenv.Job {
 	return testenv.Job{Ranks: ranks, PerHost: perHost, Env: []string{always, "SKEIN_MIN_BYTES=4MiB"}}
@@ -28,6 +31,9 @@ func TestCallsByHostMatchPlainMPI(t *testing.T) {
 		if m.Family != testenv.OpenMPI { // The others spin, and so crawl with more ranks than cores.
 			if o := compare(byHost(3, 2), 120, 1); o.report.HostPlans.Calls < 100 {
 				t.Errorf("too few calls were made by host\n%s", o.report.Table())
+			}
+			if o := compare(byHost(5, 2), 30, 1); o.report.HostPlans.Calls < 30 {
+				t.Errorf("too few calls were made by host on 3 hosts\n%s", o.report.Table())
 			}
 			return
 		}
@@ -82,10 +88,31 @@ func TestCallsByHostSpareTheLink(t *testing.T) {
 				t.Errorf("%s sent %d bytes, where one copy for each host is %d", call, bytes, times*copies*long)
 			}
 		}
+	})
+}
 
+func TestCallsByHostNeedNoSharedMemory(t *testing.T) {
+	// Each rank gets a /dev/shm of its own that is full. Only netlab's folder there, which the launcher uses, has room.
+	const fill = `mount -t tmpfs -o size=4k none "$0" && mkdir "$0/netlab" && mount --bind /dev/shm/netlab "$0/netlab" &&
+		mount --rbind "$0" /dev/shm && ! head -c 1M /dev/zero >/dev/shm/full && exec "$@"`
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if m.Family != testenv.OpenMPI {
+			return // MPI's own shared memory must go elsewhere, which Open MPI's variables arrange.
+		}
+		job := byHost(4, 2)
+		job.Env = append(job.Env, "OMPI_MCA_btl_vader_backing_directory=/dev/shm/netlab", "OMPI_MCA_btl_sm_backing_directory=/dev/shm/netlab")
+		o := run(t, m, job, "unshare", "--mount", "sh", "-c", fill, t.TempDir(), compile(t, m, "by_host"), "1", "60", "1")
+		if wantOnce(t, o.Stdout, "same as MPI\n"); o.report.HostPlans.Calls == 0 {
+			t.Errorf("no call was made by host\n%s", o.report.Table())
+		}
+	})
+}
+
+func TestCallsByHostEndWithAKilledRank(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		job := byHost(4, 2)
 		job.Env, job.Limit = append(job.Env, preload(t)), 30*time.Second
-		if r := m.Run(t, job, program, "killed"); r.Status == 0 || strings.Contains(r.Stdout, "passed") {
+		if r := m.Run(t, job, compile(t, m, "by_host"), "killed"); r.Status == 0 || r.Status == timedOut || strings.Contains(r.Stdout, "passed") {
 			t.Errorf("a job with a killed rank ended with status %d:\n%s", r.Status, r.Output())
 		}
 	})
