@@ -51,6 +51,7 @@ func TestCompareJudgesAnswers(t *testing.T) {
 		{`skein compare --max-runs 4 job`, "not compared; name one", 0},
 		{`skein compare --max-runs 4 --check 'grep -q energy' --before 'rm -rf made' sh -c 'mkdir made && job'`, "passed in 4 runs", 0},
 		{`export SKEIN_MODE=off; compare --max-runs 4 job`, "Skein's runs were in mode off", 0},
+		{`compare --max-runs 4 sh -c 'job; [ ! -f "$SKEIN_REPORT" ] || sed -i "1s/^/\xef\xbb\xbf/" "$SKEIN_REPORT"'`, "256.0 MiB with Skein", 0},
 	} {
 		t.Run(c.line, func(t *testing.T) {
 			if r := newWorkplace(t).shell(c.line); r.Status != c.status || !strings.Contains(r.Stdout, c.want) {
