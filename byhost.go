@@ -125,6 +125,7 @@ func (b *byHost) route(k *call, c byhost.Class, usual func() error) (planned boo
 			j.counters.AddHostPlans(report.HostPlans{Vetoed: 1})
 		} else {
 			j.counters.AddHostPlans(report.HostPlans{Calls: 1})
+			j.hook.CountByHost(b.comm.rank)
 		}
 	}
 	if !planned && err == nil {

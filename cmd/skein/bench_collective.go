@@ -29,7 +29,7 @@ const (
 type collectiveFlags struct {
 	data, svg                    string
 	bounds, sizes, links, levels []string
-	ranks                        int
+	ranks, perHost               int
 	json                         bool
 }
 
@@ -42,13 +42,14 @@ func newBenchCollectiveCommands() (commands []*cobra.Command) {
 
 func newBenchCollectiveCommand(call config.Call) *cobra.Command {
 	var f collectiveFlags
-	name := strings.ReplaceAll(call.String(), "_", "-")
+	name := strings.ReplaceAll(speedup.Name(call), "_", "-")
 	cmd := &cobra.Command{
 		Use:   name,
 		Short: fmt.Sprintf("Time a plain and a compressed %s, and check the error", name),
 		Long: `Times the call plain and compressed in one run, and shows the bytes on the wire and
 the largest error beside the bound. The error of a sum is what it has beyond the
-rounding that a plain sum may have too.
+rounding that a plain sum may have too. Where hosts have several ranks, it also
+times a call with short parts by host, in which a host's ranks meet first.
 
 Under an MPI launcher it measures the real network. Otherwise the ranks are
 goroutines, on a simulated link. Lists, with commas, are swept in all combinations.`,
@@ -73,11 +74,27 @@ goroutines, on a simulated link. Lists, with commas, are swept in all combinatio
 	flags.StringSliceVar(&f.bounds, "bound", []string{"rel:1e-4"}, "`BOUNDS`: exact, abs:E, rel:E or pointwise:E")
 	flags.StringSliceVar(&f.sizes, "bytes", []string{"4MiB"}, "`SIZES` of each rank's input, up to 1GiB")
 	flags.StringSliceVar(&f.levels, "level", []string{"fast", "dense", "fastest"}, "`LEVELS` of the codec")
-	flags.IntVar(&f.ranks, "ranks", 2, "`N` goroutine ranks, each on a simulated host")
+	flags.IntVar(&f.ranks, "ranks", 2, "`N` goroutine ranks")
+	flags.IntVar(&f.perHost, "ranks-per-host", 1, "`N` of them on each simulated host")
 	flags.StringSliceVar(&f.links, "link", []string{"1gbit"}, "`RATES` of the simulated link")
 	flags.BoolVar(&f.json, "json", false, "write JSON in place of the tables")
 	flags.StringVar(&f.svg, "svg", "", "draw speed-up against link speed, or else size, in `FILE`")
+	if call == speedup.Barrier {
+		adaptToBarrier(cmd, &f)
+	}
 	return cmd
+}
+
+// adaptToBarrier takes away the flags that concern data or a simulation.
+func adaptToBarrier(cmd *cobra.Command, f *collectiveFlags) {
+	cmd.Short = "Time a barrier, plain and by host"
+	cmd.Long = `Times MPI's barrier, and one in which a host's ranks meet first. That needs an MPI
+job on several hosts, with several ranks on one of them.`
+	cmd.Example = "  mpirun -n 64 skein bench barrier"
+	json := cmd.Flags().Lookup("json")
+	cmd.ResetFlags()
+	cmd.Flags().AddFlag(json)
+	f.bounds, f.sizes = []string{"exact"}, []string{"0"}
 }
 
 func parseEach[T comparable](flag string, texts []string, parse func(string) (T, error)) (values []T, err error) {
@@ -110,7 +127,7 @@ func (f *collectiveFlags) parse(cmd *cobra.Command, call config.Call) (*collecti
 		return nil, err
 	}
 	if _, b.launched = launcher.Detect(); b.launched {
-		for _, flag := range []string{"ranks", "link"} {
+		for _, flag := range []string{"ranks", "ranks-per-host", "link"} {
 			if cmd.Flags().Changed(flag) {
 				return nil, fmt.Errorf("--%s is for a simulation, and under a launcher the job's own ranks and network are measured", flag)
 			}
@@ -131,9 +148,16 @@ func parseBenchSize(text string) (int, error) {
 }
 
 // prepare loads the data, and checks that the sizes suit it and the ranks.
-func (b *collectiveBench) prepare(ranks int) (err error) {
+func (b *collectiveBench) prepare(ranks, hosts int) (err error) {
 	r := &b.report
-	r.Call, r.Data, r.Type, r.Ranks = b.sweep.Call.String(), sample.Name, "float32", ranks
+	r.Call, r.Ranks, r.Hosts = speedup.Name(b.sweep.Call), ranks, hosts
+	if b.sweep.Call == speedup.Barrier {
+		if !speedup.SharesHosts(ranks, hosts) {
+			return fmt.Errorf("a barrier by host needs several hosts, and several ranks on one of them; the ranks are %d and the hosts %d", ranks, hosts)
+		}
+		return nil
+	}
+	r.Data, r.Type = sample.Name, "float32"
 	if b.data == "" {
 		b.sweep.Field.Float32 = sample.Wind()
 	} else if b.sweep.Field, err = datafile.Read(b.data, min(ranks*max(slices.Max(b.sweep.Sizes), 8), maxBenchBytes)); err != nil {
@@ -155,11 +179,17 @@ func (b *collectiveBench) prepare(ranks int) (err error) {
 // checkSimulation refuses more ranks or memory than one process should
 // simulate.
 func (b *collectiveBench) checkSimulation() error {
+	if b.sweep.Call == speedup.Barrier {
+		return errors.New("goroutine ranks need no link for a barrier; start this under a launcher, as in: mpirun -n 64 skein bench barrier")
+	}
 	if b.ranks < 2 || b.ranks > maxSimulatedRanks {
 		return fmt.Errorf("--ranks: %d is outside 2 to %d", b.ranks, maxSimulatedRanks)
 	}
+	if b.perHost < 1 || b.perHost >= b.ranks {
+		return fmt.Errorf("--ranks-per-host: %d is outside 1 to %d, which would put the %d ranks on several hosts", b.perHost, b.ranks-1, b.ranks)
+	}
 	buffers := 2 * b.ranks
-	if b.sweep.Call == config.Allgather {
+	if speedup.Pattern(b.sweep.Call) == config.Allgather {
 		buffers = (b.ranks + 1) * b.ranks
 	}
 	if need := int64(buffers) * int64(slices.Max(b.sweep.Sizes)); need > maxSimulatedBytes {

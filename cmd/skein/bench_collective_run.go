@@ -29,17 +29,20 @@ func (b *collectiveBench) runSimulated(ctx context.Context) error {
 	if err := errors.Join(b.checkSimulation(), b.checkChartPath()); err != nil {
 		return err
 	}
-	if err := b.prepare(b.ranks); err != nil {
+	if err := b.prepare(b.ranks, (b.ranks+b.perHost-1)/b.perHost); err != nil {
 		return err
 	}
-	b.report.Simulated, b.report.Hosts = true, b.ranks
+	b.report.Simulated = true
 	network := "The ranks are goroutines and the link is simulated. Start this under mpirun to measure a real one."
 	if cores := runtime.GOMAXPROCS(0); b.ranks > cores {
 		network += fmt.Sprintf("\nThey share %d cores, so compression looks slower than it would be.", cores)
 	}
+	if b.perHost > 1 {
+		network += "\nThe link charges for bytes alone, so it does not show what fewer messages gain."
+	}
 	b.introduce(network)
 	for _, link := range b.rates {
-		if err := b.sweep.RunSimulated(ctx, b.ranks, link, b.show); err != nil {
+		if err := b.sweep.RunSimulated(ctx, b.ranks, b.perHost, link, b.show); err != nil {
 			return err
 		}
 	}
@@ -62,11 +65,8 @@ func (b *collectiveBench) prepareJob(c *skein.Comm) error {
 	if c.Size() < 2 {
 		return errors.New("the job has 1 rank, and a benchmark needs 2 or more to send anything")
 	}
-	if err := b.prepare(c.Size()); err != nil {
+	if err := b.prepare(c.Size(), speedup.Hosts(c)); err != nil {
 		return err
-	}
-	for rank := range c.Size() {
-		b.report.Hosts = max(b.report.Hosts, c.Host(rank)+1)
 	}
 	if c.Rank() == 0 {
 		if err := b.checkChartPath(); err != nil {

@@ -51,6 +51,9 @@ func TestBenchEveryCollective(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, cmd := range newBenchCollectiveCommands() {
+		if cmd.Name() == "barrier" {
+			continue
+		}
 		out, err := benchCollective(t, cmd.Name(), "--data", file, "--ranks", "3", "--bytes", "24KiB", "--link", "100gbit",
 			"--bound", "rel:1e-4,pointwise:1e-3", "--level", "fast", "--json")
 		if err != nil {
@@ -60,6 +63,34 @@ func TestBenchEveryCollective(t *testing.T) {
 			t.Errorf("%+v", r)
 		}
 	}
+}
+
+func TestBenchShowsThePathByHostOnlyIfAPlanIsTaken(t *testing.T) {
+	want := map[string]bool{"alltoall --bytes 256KiB": false, "alltoallv --bytes 256KiB": false, "send --bytes 4KiB": false}
+	for call := range strings.FieldsSeq("allreduce bcast allgather allgatherv alltoall alltoallv gather gatherv scatter scatterv") {
+		want[call+" --bytes 4KiB"] = true
+	}
+	for line, byHost := range want {
+		out, err := benchCollective(t, strings.Fields(line+" --ranks 5 --ranks-per-host 2 --link 100gbit")...)
+		if err != nil || strings.Contains(out, "\n  by host ") != byHost {
+			t.Errorf("%s: %v\n%s", line, err, out)
+		}
+	}
+}
+
+func TestBenchBarrier(t *testing.T) {
+	if _, err := benchCollective(t, "barrier"); err == nil || !strings.Contains(err.Error(), "under a launcher") {
+		t.Errorf("without a launcher: %v", err)
+	}
+	program := filepath.Join(linkPrograms(t), "skein")
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if r := m.Run(t, testenv.Job{Ranks: 3, PerHost: 2}, program, "bench", "barrier").OK(t); !strings.Contains(r.Stdout, "\n  by host ") {
+			t.Error(r.Output())
+		}
+		if r := m.Run(t, testenv.Job{Ranks: 2}, program, "bench", "barrier"); r.Status == 0 || !strings.Contains(r.Output(), "needs several hosts") {
+			t.Errorf("one host gave status %d and %q", r.Status, r.Output())
+		}
+	})
 }
 
 func TestBenchIgnoresTheSettings(t *testing.T) {
@@ -101,6 +132,7 @@ func TestBenchAllreduceNamesBadValues(t *testing.T) {
 		{"--bound", "rel:-1", "rel:-1"}, {"--data", "absent.f32", "absent.f32"}, {"--bytes", "3", "3 is too few"},
 		{"--bytes", "2GiB", "2GiB"}, {"--ranks", "1", "1 is outside"}, {"--link", "1GB/s", "1GB/s"}, {"--link", "0gbit", "0gbit"},
 		{"--level", "best", "best"}, {"--svg", "chart.svg", "two or more"}, {"--bound", "", "needs a value"},
+		{"--ranks-per-host", "0", "0 is outside 1 to 1"},
 	} {
 		if out, err := benchCollective(t, "allreduce", bad[0], bad[1]); err == nil || !strings.Contains(err.Error(), bad[2]) || out != "" {
 			t.Errorf("%s %s: the error is %v, after %q", bad[0], bad[1], err, out)

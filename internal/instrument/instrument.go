@@ -1,6 +1,6 @@
 // Package instrument lets "skein bench" do two things to a job of the Go library that
-// the library's API has no call for: fix all its settings, and count the bytes that its
-// compressed collectives send. The hook travels in the job's context.
+// the library's API has no call for: fix all its settings, and see how its collectives
+// are made and what they send. The hook travels in the job's context.
 package instrument
 
 import (
@@ -16,6 +16,8 @@ type Hook struct {
 	// Sent is called on each rank after each blocking compressed collective, with the
 	// bytes that the rank sent to other hosts, before and after compression.
 	Sent func(rank int, raw, wire int64)
+	// ByHost is called on each rank after each collective that was made by host.
+	ByHost func(rank int)
 }
 
 type key struct{}
@@ -36,5 +38,12 @@ func Apply(ctx context.Context, s *config.Settings) *Hook {
 func (h *Hook) Count(rank int, raw, wire int64) {
 	if h != nil {
 		h.Sent(rank, raw, wire)
+	}
+}
+
+// CountByHost calls h.ByHost.
+func (h *Hook) CountByHost(rank int) {
+	if h != nil {
+		h.ByHost(rank)
 	}
 }

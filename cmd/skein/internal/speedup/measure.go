@@ -1,4 +1,4 @@
-// Package speedup times a call of the Go library plain and compressed, checks
+// Package speedup times a call of the Go library plain, compressed and by host, checks
 // the results, and presents them.
 package speedup
 
@@ -30,7 +30,7 @@ type Case struct {
 	// Allowed and LargestError are relative under a pointwise bound.
 	Allowed float64 `json:"allowed_error"`
 	Rounds  int     `json:"rounds"`
-	Paths   []Path  `json:"paths"` // plain, then each level
+	Paths   []Path  `json:"paths"` // plain, each level, and by host if the call can be made so
 }
 
 // Path is the measurements for one way to make a call.
@@ -38,18 +38,25 @@ type Path struct {
 	Name    string  `json:"path"`
 	Seconds float64 `json:"seconds"`
 	Speedup float64 `json:"speedup"`
-	// WireBytes is summed over the ranks. For the plain path it is what the
+	// WireBytes is summed over the ranks, and is not counted by host. For the plain path it is what the
 	// compressed one would have sent raw, since MPI does not say what it sends.
-	WireBytes    int64   `json:"wire_bytes"`
+	WireBytes    int64   `json:"wire_bytes,omitempty"`
 	LargestError float64 `json:"largest_error"`
 }
 
 // Right reports whether every result was within the bound.
 func (c Case) Right() bool {
-	return !slices.ContainsFunc(c.Paths, func(p Path) bool { return p.LargestError > c.Allowed })
+	return !slices.ContainsFunc(c.Paths, func(p Path) bool { return p.LargestError > c.allowedOn(p) })
 }
 
-// run is collective. paths is the plain one, and then one for each level.
+func (c Case) allowedOn(p Path) float64 {
+	if p.Name == byHostPath {
+		return 0
+	}
+	return c.Allowed
+}
+
+// run is collective. paths is the plain one, and then one for each route.
 func (s *Sweep) run(paths []path, done func(Case)) error {
 	if s.Field.Float32 != nil {
 		return sweep(s, paths, s.Field.Float32, done)
@@ -61,7 +68,7 @@ func sweep[T codec.Float](s *Sweep, paths []path, field []T, done func(Case)) er
 	for _, bytes := range s.Sizes {
 		j := newJob(paths[0].Comm, s.Call, field, bytes)
 		for _, b := range s.Bounds {
-			c, err := j.measure(paths, b, s.Levels)
+			c, err := j.measure(paths, b)
 			if err != nil {
 				return err
 			}
@@ -80,14 +87,16 @@ const (
 
 // measure times the paths in turn, and gives each the lower quartile of its times.
 // An untimed first round warms them up, and is the one whose results are checked.
-func (j *job[T]) measure(paths []path, b codec.Bound, levels []codec.Level) (Case, error) {
-	c := Case{Bytes: j.count * memory.SizeOf[T](), Bound: b, Allowed: j.allowed(b), Paths: []Path{{Name: "plain"}}}
-	for _, l := range levels {
-		c.Paths = append(c.Paths, Path{Name: l.String()})
-	}
-	for i, p := range paths {
-		if err := j.inspect(&c, i, p); err != nil {
+func (j *job[T]) measure(all []path, b codec.Bound) (Case, error) {
+	c := Case{Bytes: j.count * memory.SizeOf[T](), Bound: b, Allowed: j.allowed(b)}
+	var paths []path
+	for _, p := range all {
+		taken, err := j.inspect(&c, p)
+		if err != nil {
 			return c, err
+		}
+		if taken {
+			paths = append(paths, p)
 		}
 	}
 	times := make([][]float64, len(paths))
@@ -108,19 +117,29 @@ func (j *job[T]) measure(paths []path, b codec.Bound, levels []codec.Level) (Cas
 	return c, nil
 }
 
-// inspect makes one call on p, and notes its error and its bytes in c.Paths[i].
-func (j *job[T]) inspect(c *Case, i int, p path) (err error) {
+// inspect makes one call on p, and adds p to c with its error and its bytes. It leaves out the path by host
+// if no plan took the call, as when its parts are too long.
+func (j *job[T]) inspect(c *Case, p path) (taken bool, err error) {
+	if p.last != nil {
+		*p.last = lastCall{}
+	}
 	if _, err := j.time(p, c.Bound); err != nil {
-		return err
+		return false, err
 	}
-	c.Paths[i].LargestError, err = skein.AllreduceValue(j.plain, j.largestError(c.Bound), skein.Max)
-	if err != nil || p.sent == nil {
-		return err
+	if p.name == byHostPath && !p.last.byHost { // All ranks take the same route.
+		return false, nil
 	}
-	total := []int64{p.sent.raw, p.sent.wire}
-	err = skein.Allreduce(j.plain, total, total, skein.Sum)
-	c.Paths[0].WireBytes, c.Paths[i].WireBytes = total[0], total[1]
-	return err
+	measured := Path{Name: p.name}
+	if measured.LargestError, err = skein.AllreduceValue(j.plain, j.largestError(c.Bound), skein.Max); err != nil {
+		return false, err
+	}
+	if p.last != nil && p.name != byHostPath {
+		total := []int64{p.last.raw, p.last.wire}
+		err = skein.Allreduce(j.plain, total, total, skein.Sum)
+		c.Paths[0].WireBytes, measured.WireBytes = total[0], total[1]
+	}
+	c.Paths = append(c.Paths, measured)
+	return true, err
 }
 
 // time starts a call on all ranks together, and returns the seconds that the slowest took.

@@ -14,8 +14,8 @@ import (
 // Report is a whole run, in the shape of its JSON.
 type Report struct {
 	Call      string `json:"call"`
-	Data      string `json:"data"`
-	Type      string `json:"type"`
+	Data      string `json:"data,omitempty"`
+	Type      string `json:"type,omitempty"`
 	Ranks     int    `json:"ranks"`
 	Hosts     int    `json:"hosts"`
 	Simulated bool   `json:"simulated"`
@@ -25,31 +25,41 @@ type Report struct {
 // Title says what was measured.
 func (r *Report) Title() string {
 	name := strings.ToUpper(r.Call[:1]) + r.Call[1:]
+	if r.Data == "" {
+		return fmt.Sprintf("%s on %d ranks", name, r.Ranks)
+	}
 	return fmt.Sprintf("%s on %d ranks: %s, %s", name, r.Ranks, r.Data, r.Type)
 }
 
 // Heading names the case.
 func (c Case) Heading() string {
-	heading := report.FormatBytes(int64(c.Bytes)) + " a rank, "
+	var terms []string
 	if c.Link != 0 {
-		heading += c.Link.String() + ", "
+		terms = append(terms, c.Link.String())
 	}
-	return heading + c.Bound.String()
+	if c.Bytes > 0 {
+		terms = slices.Concat([]string{report.FormatBytes(int64(c.Bytes)) + " a rank"}, terms, []string{c.Bound.String()})
+	}
+	return cmp.Or(strings.Join(terms, ", "), "no data")
 }
 
 // Table formats the case as a table.
 func (c Case) Table() string {
-	const row = "  %-6s %9s %9s %12s %6s %14s %11s\n"
+	const row = "  %-7s %9s %9s %12s %6s %14s %11s\n"
 	w := &strings.Builder{}
 	fmt.Fprintf(w, row, "", "time", "speed-up", "on the wire", "ratio", "largest error", "bound")
 	for i, p := range c.Paths {
-		speedup, ratio, largest, bound := "-", "-", "-", "-"
-		if i > 0 {
-			speedup = fmt.Sprintf("%.2f×", p.Speedup)
-			ratio = fmt.Sprintf("%.2f", float64(c.Paths[0].WireBytes)/float64(p.WireBytes))
-			largest, bound = c.formatError(p.LargestError), c.formatError(c.Allowed)
+		speedup, wire, ratio, largest, bound := "-", "-", "-", "-", "-"
+		if p.WireBytes > 0 {
+			wire = report.FormatBytes(p.WireBytes)
 		}
-		fmt.Fprintf(w, row, p.Name, formatSeconds(p.Seconds), speedup, report.FormatBytes(p.WireBytes), ratio, largest, bound)
+		if i > 0 {
+			speedup, largest, bound = fmt.Sprintf("%.2f×", p.Speedup), c.formatError(p.LargestError), c.formatError(c.allowedOn(p))
+		}
+		if i > 0 && p.WireBytes > 0 {
+			ratio = fmt.Sprintf("%.2f", float64(c.Paths[0].WireBytes)/float64(p.WireBytes))
+		}
+		fmt.Fprintf(w, row, p.Name, formatSeconds(p.Seconds), speedup, wire, ratio, largest, bound)
 	}
 	return w.String()
 }
@@ -71,7 +81,7 @@ func formatSeconds(s float64) string {
 	return fmt.Sprintf("%.2f s", s)
 }
 
-// Verdict says whether compression would help. It assumes that all results were
+// Verdict says whether Skein would help. It assumes that all results were
 // within their bounds.
 func (r *Report) Verdict() string {
 	// A smaller gain is within the noise of a few rounds.
@@ -84,14 +94,19 @@ func (r *Report) Verdict() string {
 			paid++
 		}
 	}
-	const right = "Every value is within its bound. "
+	right := "Every value is within its bound. "
+	if r.Data == "" {
+		right = ""
+	}
 	switch {
 	case paid == 0:
-		return right + "Compression does not pay here."
-	case len(r.Cases) == 1:
-		return right + fmt.Sprintf("At level %s the call is %.1f times as fast.", best.Name, best.Speedup)
+		return right + "Skein gains nothing here."
+	case len(r.Cases) > 1:
+		return right + fmt.Sprintf("Skein gains in %d of these %d cases.", paid, len(r.Cases))
+	case best.Name == byHostPath:
+		return right + fmt.Sprintf("By host the call is %.1f times as fast.", best.Speedup)
 	}
-	return right + fmt.Sprintf("Compression pays in %d of these %d cases.", paid, len(r.Cases))
+	return right + fmt.Sprintf("At level %s the call is %.1f times as fast.", best.Name, best.Speedup)
 }
 
 // WriteChart draws speed-up against link speed, or against size if there is one link.
