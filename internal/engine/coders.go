@@ -87,8 +87,8 @@ func (c *workItem) Do(worker int) {
 	if worker > 0 {
 		e = &c.coders.others[worker-1]
 	}
-	if e.reporting {
-		defer func(start time.Time) { e.busy += time.Since(start) }(time.Now())
+	if e.reporting || e.effort.Watched() && c.op == plan.Encode {
+		defer c.count(e, sinceStart())
 	}
 	switch c.op {
 	case plan.Encode:
@@ -97,5 +97,13 @@ func (c *workItem) Do(worker int) {
 		c.err = e.executor.Decode(c.into.bytes, c.frames)
 	default:
 		c.err = e.executor.Add(c.into.bytes, c.term, c.frames)
+	}
+}
+
+// count adds the time from start on to an encoder's statistics.
+func (c *workItem) count(e *encoder, start time.Duration) {
+	elapsed := sinceStart() - start
+	if e.busy += elapsed; c.op == plan.Encode {
+		e.outcome.Seconds += elapsed.Seconds() / float64(1+c.coders.pool.Workers())
 	}
 }

@@ -46,11 +46,14 @@ func sendFresh(runs []*freshRun, bytes, messages int) error {
 // onGigabit makes jobs in mode auto, at one level so that timing does not choose it.
 func onGigabit(history int) func(transport.Comm) *Job {
 	return func(world transport.Comm) *Job {
-		j := jobWithHistory(world, config.Always, history)
-		j.settings.Mode, j.settings.Level = config.Auto, fast
-		m := j.selector.Machine()
-		m.Link = secondsPerByte
-		j.selector.SetMachine(m, 1)
+		j := jobWithHistory(world, config.Auto, history)
+		j.settings.Level = fast
+		if history > 0 {
+			j.selector.AllowHistory()
+		}
+		g := j.selector.Guess()
+		g.Link = secondsPerByte
+		j.selector.SetGuess(g, 1)
 		return j
 	}
 }

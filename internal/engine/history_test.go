@@ -13,7 +13,6 @@ import (
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/local"
@@ -238,27 +237,9 @@ func TestHistoryStopsOnFreshValuesAndReturnsOnRepeats(t *testing.T) {
 		}
 		const window = history / 2 / (8 * n)
 		repeats(2*window, true)
-		if soon, later := repeats(6*window, false), repeats(6*window, false); soon > 0 || later < 4*window {
+		if soon, later := repeats(window, false), repeats(6*window, false); soon > 0 || later < 2*window {
 			t.Errorf("%d repeats were short soon after fresh values, and %d of %d later", soon, later, 6*window)
 		}
 		return nil
-	})
-}
-
-// The codec is taken to be so quick that its real time would end compression.
-func TestASearchInVainDoesNotEndCompression(t *testing.T) {
-	quick := func(world transport.Comm) *Job {
-		j := onGigabit(64 << 20)(world)
-		j.selector.SetMachine(selector.Machine{Link: 4e-10, Exact: selector.Codec{Encode: 1e-12, Decode: 1e-11}}, 1)
-		return j
-	}
-	withCodecs(t, quick, func(r codecPair) error {
-		run := freshRun{codecPair: r}
-		const bytes, messages = 256 << 10, 30
-		err := sendFresh([]*freshRun{&run}, bytes, messages)
-		if ratio := bytes * messages / float64(run.wire); ratio < 1.2 {
-			t.Errorf("the ratio is %.2f", ratio)
-		}
-		return err
 	})
 }

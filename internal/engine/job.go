@@ -27,6 +27,9 @@ type Job struct {
 	// SumsThroughARoot tells the report whether MPI's own Iallreduce would be a Reduce and a Bcast. It may be nil, and
 	// is set before any call.
 	SumsThroughARoot func(ranks, bytes int, inPlace bool) bool
+	// Waiting takes the time that the rank has lost to the engine's messages, and reports whether that is known. It may
+	// be nil, and is set before any call.
+	Waiting func() (selector.Waiting, bool)
 
 	settings *config.Settings
 	counters *report.Counters
@@ -55,19 +58,20 @@ const mostThreads = 8
 // SetCores sizes the worker pool, given the number of cores that every rank of the world has to itself. It comes
 // before [Job.Measure], and starts no thread yet.
 func (j *Job) SetCores(ownCores int) {
+	j.selector.SetSharesCores(ownCores == 0)
 	j.workers = workers.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
 }
 
 // Workers is the number of threads that may compress beside the caller's.
 func (j *Job) Workers() int { return j.workers.Workers() }
 
-// UsesHistory reports whether the job should keep history. It follows [Job.Measure], and all ranks get the same
-// answer.
+// UsesHistory reports whether the job should keep history. All ranks get the same answer.
 func (j *Job) UsesHistory() bool { return j.selector.UsesHistory() }
 
 // KeepHistory gives the job a history cache, which uses one tag of the world until [Job.Close] and gets its memory
 // from allocate. It comes before any call, and does not communicate.
 func (j *Job) KeepHistory(world transport.Comm, tag int, allocate func(bytes int) []byte) {
+	j.selector.AllowHistory()
 	j.history = history.New(world, tag, j.settings.HistoryLimit(os.DirFS("/"), j.selector.RanksOnHost()), allocate)
 }
 
@@ -85,7 +89,7 @@ func (j *Job) Threshold(call config.Call, bound codec.Bound) int {
 }
 
 // WriteThreshold is [selector.Selector.WriteThreshold].
-func (j *Job) WriteThreshold() int { return j.selector.WriteThreshold() }
+func (j *Job) WriteThreshold() int { return j.selector.WriteThreshold(2 * history.ShortestPiece) }
 
 // SetSocketsCompress is [selector.Selector.SetSocketsCompress].
 func (j *Job) SetSocketsCompress(on bool) { j.selector.SetSocketsCompress(on) }

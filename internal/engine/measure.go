@@ -1,15 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"math"
-	"math/rand/v2"
 	"time"
 
-	"github.com/skein-hpc/skein/codec"
-	"github.com/skein-hpc/skein/internal/coding/segment"
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/report"
@@ -21,29 +16,25 @@ import (
 // Only rank 0's call matters.
 func (j *Job) Inherit(earlier *Job) {
 	if earlier != nil && earlier.measured {
-		j.selector.SetMachine(earlier.selector.Machine(), 1)
+		j.selector.SetGuess(earlier.selector.Guess(), 1)
 		j.measured = true
 	}
 }
 
-// Measure has rank 0 time its link to the last host, and its codec, and tell the other ranks. It is collective, and
-// comes before any call. It does nothing unless the selector needs the times, in mode Auto, or the report needs the
-// link's, in mode Always.
+// Measure gives the selector its first guess of the link: rank 0 times a few short messages to the last host, and tells
+// the other ranks. It is collective, and comes before any call. It does nothing unless the selector needs the guess, in
+// mode Auto, or the report does, in mode Always.
 func (j *Job) Measure(world transport.Comm) error {
 	hosts, selects := world.Hosts(), j.settings.Mode == config.Auto
 	if !selects && (j.settings.Mode != config.Always || j.counters == nil) || hosts.Count() == 1 {
 		return nil
 	}
 	block := j.pool.Take(longestProbe)
-	machine := j.selector.Machine()
+	guess := j.selector.Guess()
 	switch p := (probe{world, hosts.Members[hosts.Count()-1][0], block.Bytes, j.counters}); world.Rank() {
 	case 0:
-		if !j.measured && selects {
-			machine.Exact, machine.Lossy = timeLevel(codec.Fast)
-			machine.FastestExact, machine.FastestLossy = timeLevel(codec.Fastest)
-		}
 		if !j.measured {
-			if err := p.timeLink(&machine); err != nil {
+			if err := p.timeLink(&guess); err != nil {
 				return err
 			}
 		}
@@ -55,14 +46,14 @@ func (j *Job) Measure(world transport.Comm) error {
 			return err
 		}
 	}
-	shared := memory.View[selector.Machine](block.Bytes)[:1]
-	machine.Workers = float64(j.Workers())
-	shared[0] = machine
+	shared := memory.View[selector.Guess](block.Bytes)[:1]
+	guess.Workers = float64(j.Workers())
+	shared[0] = guess
 	if err := plain.New(world).Bcast(memory.Bytes(shared), 0); err != nil {
 		return err
 	}
 	if j.link = shared[0].Link; selects {
-		j.selector.SetMachine(shared[0], hosts.Most)
+		j.selector.SetGuess(shared[0], hosts.Most)
 		j.measured = true
 	}
 	block.Release()
@@ -72,8 +63,8 @@ func (j *Job) Measure(world transport.Comm) error {
 const (
 	probeTag = 0
 	// Probes grow until they are longestProbe bytes long, or take enoughTime seconds.
-	shortestProbe, longestProbe = 16 << 10, 2 << 20
-	enoughTime                  = 2e-3
+	shortestProbe, longestProbe = 16 << 10, 256 << 10
+	enoughTime                  = 0.5e-3
 )
 
 // probe times round trips, in which some bytes go one way and one byte comes back. An empty message ends them.
@@ -96,10 +87,10 @@ func (p probe) answer() error {
 	}
 }
 
-// best is the least time of several round trips. It makes fewer if they are slow.
+// best is the least time of several round trips.
 func (p probe) best(bytes, trips int) (float64, error) {
 	least := math.Inf(1)
-	for trip := 0; trip < trips && (trip < 2 || float64(trip)*least < 3*enoughTime); trip++ {
+	for range trips {
 		start := time.Now()
 		if err := p.t.Send(p.buf[:bytes], p.peer, probeTag); err != nil {
 			return 0, err
@@ -115,40 +106,14 @@ func (p probe) best(bytes, trips int) (float64, error) {
 
 // timeLink takes the rate from the difference between two lengths, which leaves out
 // the latency, and whatever a shaped link lets through at once.
-func (p probe) timeLink(m *selector.Machine) error {
-	short, err := p.best(1, 16)
+func (p probe) timeLink(m *selector.Guess) error {
+	short, err := p.best(1, 6)
 	bytes, before, last := shortestProbe/2, short, short
 	for err == nil && bytes < longestProbe && (last < short+enoughTime || bytes < 2*shortestProbe) {
 		bytes, before = 2*bytes, last
-		last, err = p.best(bytes, 3)
+		last, err = p.best(bytes, 2)
 	}
 	mean := max(last-short, last/8) / float64(bytes)
 	m.Latency, m.Link = short/2, min(max((last-before)/float64(bytes/2), mean), 1.25*mean)
 	return err
-}
-
-// timeLevel times the codec at one level, on a smooth field with some noise.
-func timeLevel(l codec.Level) (exact, lossy selector.Codec) {
-	const count = 32 << 10
-	values, rng := make([]float32, count), rand.New(rand.NewPCG(1, 1))
-	for i := range values {
-		values[i] = float32(i%512*(512-i%512))/4096 + rng.Float32()/8
-	}
-	src := memory.Bytes(values)
-	return timeCodec(src, l, segment.Precision{}), timeCodec(src, l, segment.Precision{Tolerance: 1e-3})
-}
-
-func timeCodec(src []byte, l codec.Level, p segment.Precision) selector.Codec {
-	dst, room := make([]byte, len(src)), make([]byte, 0, len(src)*5/4)
-	e, best := executor.Executor{Width: 4, Level: l}, selector.Codec{Encode: math.Inf(1), Decode: math.Inf(1)}
-	defer e.Release()
-	for range 4 {
-		start := time.Now()
-		frames, _ := e.Encode(room, src, len(src), p)
-		middle := time.Now()
-		_ = e.Decode(dst, frames) // They were just written.
-		best.Encode = min(best.Encode, cmp.Or(middle.Sub(start), 1).Seconds()/float64(len(src)))
-		best.Decode = min(best.Decode, cmp.Or(time.Since(middle), 1).Seconds()/float64(len(src)))
-	}
-	return best
 }

@@ -47,15 +47,15 @@ type Outgoing struct {
 func (c *MessageCodec) Compress(room []byte, m *Outgoing) (compressed []byte) {
 	j, length := c.job, len(m.Bytes)
 	e := newEncoder(j, config.Send, m.Bound, wholeFloats(m.Width, length))
-	e.apply(j.selector.MessageEffort(length, e.executor.Width, e.executor.Bound))
-	e.enableHistory(j, &Request{Call: config.Send, Bytes: length, Bound: e.executor.Bound})
+	e.apply(j.selector.MessageRow(c.hosts.Of[m.Peer], length, e.executor.Bound).Effort(length))
 	var start time.Time
 	if j.counters != nil {
 		start = time.Now()
 	}
 	if !e.effort.Raw && length <= LongestMessage {
 		compressed = c.compress(room, m, &e)
-		j.selector.ObserveMessage(e.effort, e.values, e.frames, e.seconds())
+		e.outcome.Bytes, e.outcome.Wire = length, cmp.Or(len(compressed), length)
+		e.effort.Observe(e.outcome)
 	}
 	if j.counters == nil {
 		return compressed

@@ -131,8 +131,11 @@ func TestNoiseGoesAsItIs(t *testing.T) {
 	noise := Outgoing{Bytes: memory.Bytes(noiseInputs[float64](rand.New(rand.NewPCG(1, 1)), 1, 50_000)[0]), Width: 8}
 	for mode, skips := range map[config.Mode]bool{config.Always: false, config.Auto: true} {
 		r := newCodecPair(t, mode)
-		message := r.compress(noise)
-		if next := r.sender.job.selector.MessageEffort(len(noise.Bytes), 8, codec.Bound{}); message != nil || next.Raw != skips {
+		var message []byte
+		for range 12 {
+			message = append(message, r.compress(noise)...)
+		}
+		if next := r.sender.job.selector.MessageRow(r.sender.hosts.Of[noise.Peer], len(noise.Bytes), codec.Bound{}).Effort(0); message != nil || next.Raw != skips {
 			t.Errorf("mode %v compressed noise to %d bytes, and would send the next message with %+v", mode, len(message), next)
 		}
 	}

@@ -172,7 +172,7 @@ func (t *Task) workOf(r *round, s *plan.Step) work {
 	}
 	o.frames, what.values, what.Total, what.Offset = m.Frames, o.from.bytes, s.Total, s.From.Offset
 	what.precision, what.bound = t.precision(s.Share, r.interval, terms)
-	if what.private = s.Private && t.policy != nil; what.private {
+	if what.private = s.Private && t.effort.History; what.private {
 		what.Peer = t.comm.inWorld(s.Peer)
 	}
 	if s.From.Space == plan.Scratch { // Every round has the same offsets there.

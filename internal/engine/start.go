@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -70,20 +71,31 @@ func (c *Comm) newTask(r Request, d *Data) *Task {
 	}
 	t.call = call{comm: c, request: r, inPlace: d.InPlace}
 	t.encoder = newEncoder(c.job, r.Call, r.Bound, width)
-	if d.Level == config.LevelAuto {
-		t.apply(c.job.selector.Effort(&r, c.hosts, width))
-	} else {
-		t.apply(selector.Effort{Level: d.Level.Codec()})
-	}
-	if c.inWorld != nil {
-		t.enableHistory(c.job, &t.request)
-	}
+	t.apply(c.effort(&t.request, d.Level))
 	t.reporting, t.measuring = t.reporting || d.MeasureError, d.MeasureError
 	t.ranges = newRangeFinder(t.executor.Bound, width)
 	if c.job.counters != nil {
 		t.started = time.Now()
 	}
 	return t
+}
+
+// effort chooses how a call's values are encoded, unless the caller has fixed the level.
+func (c *Comm) effort(r *Request, level config.Level) (e selector.Effort) {
+	j := c.job
+	if level != config.LevelAuto && j.settings.Mode != config.Always || r.Bytes == 0 {
+		return selector.Effort{Level: cmp.Or(level, j.settings.Level).Codec()}
+	}
+	var waiting selector.Waiting
+	var watched bool
+	if j.Waiting != nil {
+		waiting, watched = j.Waiting()
+	}
+	e = j.selector.CallEffort(r, c.hosts, waiting, watched)
+	if e.History = e.History && c.inWorld != nil; level != config.LevelAuto {
+		e.Level = level.Codec()
+	}
+	return e
 }
 
 // setPlan fills in the rest of a spec, and gives the task the plan for it.
@@ -124,7 +136,7 @@ func (t *Task) Close() (Stats, error) {
 	if !t.finished {
 		return stats, t.comm.err
 	}
-	j.selector.Observe(t.effort, t.values, t.frames, t.seconds())
+	t.effort.Observe(t.outcome)
 	if j.counters != nil {
 		t.count(report.Tally{Calls: 1, Bytes: int64(t.request.Bytes), Time: time.Since(t.started)})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine/executor"
 	"github.com/skein-hpc/skein/internal/engine/history"
+	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/report"
 )
 
@@ -16,13 +17,14 @@ import (
 // never calls MPI. One goroutine at a time may encode, and any number may use the other methods.
 type StreamCodec struct {
 	job     *Job
+	hostOf  []int          // by rank in the world
 	history *history.Cache // nil without history
 	scratch []byte
 }
 
-// NewStreamCodec follows [Job.KeepHistory], if the job keeps history.
-func (j *Job) NewStreamCodec() *StreamCodec {
-	s := &StreamCodec{job: j}
+// NewStreamCodec follows [Job.KeepHistory], if the job keeps history. hostOf gives each rank's host.
+func (j *Job) NewStreamCodec(hostOf []int) *StreamCodec {
+	s := &StreamCodec{job: j, hostOf: hostOf}
 	if j.history != nil {
 		s.history = j.history.ForStreams()
 	}
@@ -36,6 +38,9 @@ type StreamPiece struct {
 	Following int // the bytes of the same array that come after the piece
 	Peer      int // in the world
 	Cost      int // the bytes that sending a frame adds to it
+	// Waiting is for the pieces of about this length on its connection. It is known only if Watched is set.
+	Waiting selector.Waiting
+	Watched bool
 }
 
 // Encode writes a frame into room, which is at least as long as the piece. The frame is nil if the
@@ -43,34 +48,40 @@ type StreamPiece struct {
 // later pieces of this size that should go raw without a call of Encode.
 func (s *StreamCodec) Encode(room []byte, p *StreamPiece) (frame []byte, skips int) {
 	j := s.job
-	if j.counters != nil {
-		defer s.countTime(time.Now())
+	effort := j.selector.MessageRow(s.hostOf[p.Peer], len(p.Bytes), codec.Bound{}).EffortAfter(p.Waiting, p.Watched, len(p.Bytes))
+	if effort.Raw {
+		return nil, effort.Skips
 	}
+	start := sinceStart()
 	what, width := s.wordsOf(p)
-	bound := codec.Bound{}
-	if what.precision != (segment.Precision{}) {
-		bound = j.settings.BoundFor(config.Send)
-	}
 	e := encoder{executor: executor.Executor{Width: width, Guessed: what.precision == segment.Precision{}, History: s.history}}
-	defer e.executor.Release()
-	e.apply(j.selector.PieceEffort(len(p.Bytes), bound, p.Following > 0))
-	e.enableHistory(j, &Request{Call: config.Send, Bytes: len(p.Bytes), Bound: bound})
+	e.apply(effort)
 	what.private = e.wantsHistory(len(what.values))
 	frame = s.encodeFrame(room, p, &what, &e)
-	j.selector.ObserveMessage(e.effort, e.values, e.frames, e.seconds())
-	return frame, j.selector.TakeSkips(e.effort)
+	e.executor.Release()
+	outcome := selector.Outcome{Bytes: len(p.Bytes), Wire: len(p.Bytes), Pieces: 1, Saved: e.outcome.Saved, Seconds: s.countTime(start)}
+	if frame != nil {
+		outcome.Wire = len(frame) + p.Cost
+	}
+	effort.Observe(outcome)
+	return frame, 0
 }
 
-func (s *StreamCodec) countTime(start time.Time) {
-	s.job.counters.AddTraffic(config.Send, report.Traffic{}, time.Since(start))
+// countTime counts the time from start on for the report, and gives it in seconds.
+func (s *StreamCodec) countTime(start time.Duration) float64 {
+	elapsed := sinceStart() - start
+	if s.job.counters != nil {
+		s.job.counters.AddTraffic(config.Send, report.Traffic{}, elapsed)
+	}
+	return elapsed.Seconds()
 }
 
 // Decode writes the piece of a frame into room, and gives its length. The frame cannot be trusted.
 func (s *StreamCodec) Decode(room, frame []byte) (int, error) {
-	if s.job.counters != nil {
-		defer s.countTime(time.Now())
-	}
-	return s.decodeFrame(room, frame)
+	start := sinceStart()
+	length, err := s.decodeFrame(room, frame)
+	s.job.selector.ObserveDecoding(length, s.countTime(start))
+	return length, err
 }
 
 // NextDue is [history.Cache.NextDue].

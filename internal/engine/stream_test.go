@@ -34,7 +34,7 @@ func newStreamEnds(history int) (ends streamEnds) {
 		if history > 0 {
 			j.KeepHistory(twoRanks{rank: rank}, 0, func(bytes int) []byte { return memory.Bytes(make([]uint64, bytes/8)) })
 		}
-		ends[rank] = j.NewStreamCodec()
+		ends[rank] = j.NewStreamCodec([]int{0, 1})
 	}
 	return ends
 }

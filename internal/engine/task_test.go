@@ -188,7 +188,7 @@ func TestPairsAreCompressedAndCountedByTheirOwnSize(t *testing.T) {
 	}
 }
 
-func TestAllRanksHearOfOneMachine(t *testing.T) {
+func TestAllRanksHearOfOneGuess(t *testing.T) {
 	jobs := make([]*Job, 5)
 	err := onRanks(len(jobs), local.Network{RanksPerHost: 2}, func(wire transport.Comm) error {
 		jobs[wire.Rank()] = newJob(config.Auto)
@@ -197,9 +197,9 @@ func TestAllRanksHearOfOneMachine(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	first := jobs[0].selector.Machine()
+	first := jobs[0].selector.Guess()
 	for rank, j := range jobs {
-		if m := j.selector.Machine(); m != first || m == newJob(config.Auto).selector.Machine() || min(m.Link, m.Latency, m.Exact.Encode, m.Lossy.Decode) <= 0 {
+		if m := j.selector.Guess(); m != first || m == newJob(config.Auto).selector.Guess() || min(m.Link, m.Latency) <= 0 {
 			t.Errorf("rank %d has %+v, and rank 0 %+v", rank, m, first)
 		}
 	}

@@ -98,8 +98,8 @@ func (tr *trial[T]) start(c *Comm) (task *Task, src, out []T) {
 	}
 	request, options := tr.Request, tr.Options
 	if request.Call, request.Bytes = tr.call, len(from); tr.raw {
-		// An exact sum of which nothing is encoded, since no link is slow enough.
-		c.job.selector.SetMachine(selector.Machine{Exact: selector.Codec{Encode: 1}, FastestExact: selector.Codec{Encode: 1}}, 1)
+		// An exact sum of which nothing is encoded, since the link takes no time.
+		c.job.selector.SetGuess(selector.Guess{}, 1)
 	} else {
 		options.Level = max(options.Level, fast)
 	}

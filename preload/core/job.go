@@ -95,7 +95,7 @@ func (j *job) start() (agreed bool, err error) {
 	if err := j.engine.Measure(j.mpi.World()); err != nil {
 		return false, err
 	}
-	if j.engine.UsesHistory() {
+	if j.engine.UsesHistory() && !j.oneHost(j.mpi.World().Hosts()) {
 		j.engine.KeepHistory(j.mpi.World(), C.HISTORY_TAG, slab)
 	}
 	if err := j.startSockets(); err != nil {

@@ -12,6 +12,11 @@ extern char *skeinCoreWriteNotices(struct socket_coding *), *skeinCoreReadNotice
 static inline int layer_list(const struct socket_layer *l, struct socket_endpoint *e, int room) { return l->list(e, room); }
 static inline enum socket_evidence layer_adopt(const struct socket_layer *l, struct socket_endpoint *e, int count) { return l->adopt(e, count); }
 static inline void layer_offer(const struct socket_layer *l) { l->offer(); }
+static inline struct socket_waiting layer_engine_waiting(const struct socket_layer *l) {
+  struct socket_waiting w;
+  l->engine_waiting(&w);
+  return w;
+}
 static inline void layer_stop(const struct socket_layer *l) { l->stop(); }
 
 static inline int layer_listen(const struct socket_layer *l, struct socket_terms *terms) {
@@ -28,8 +33,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
+	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport/plain"
 	"github.com/skein-hpc/skein/preload/internal/endpoint"
@@ -48,7 +53,7 @@ type sockets struct {
 const mostEndpoints = 256
 
 // startSockets is collective, and follows the engine's measuring. It has the socket layer count the
-// bytes between hosts if there is a report, and compress them if the link is slow enough for that to pay.
+// bytes between hosts if there is a report, and compress them where that pays.
 func (j *job) startSockets() error {
 	world, least := j.mpi.World(), j.leastOnSockets()
 	if world.Hosts().Count() == 1 || least == math.MaxInt && j.counters == nil {
@@ -80,6 +85,7 @@ func (j *job) startSockets() error {
 	}
 	if accepting[j.rank] != 0 {
 		j.shared.sockets_compress = 1
+		j.engine.Waiting = func() (selector.Waiting, bool) { return waitingOf(C.layer_engine_waiting(j.shared.sockets)) }
 		C.layer_offer(j.shared.sockets)
 	}
 	j.engine.SetSocketsCompress(!slices.Contains(accepting, 0))
@@ -91,7 +97,7 @@ func (j *job) leastOnSockets() int {
 	if j.settings.SocketMemory == 0 || j.settings.AdaComp != nil {
 		return math.MaxInt
 	}
-	return min(j.engine.WriteThreshold(), j.engine.Threshold(config.Send, j.settings.BoundFor(config.Send)))
+	return j.engine.WriteThreshold()
 }
 
 func (j *job) ownEndpoints() []endpoint.Endpoint {
@@ -112,7 +118,7 @@ func (j *job) listenOnSockets(least int) (accepting []byte, err error) {
 	if err := c.Bcast(secret, 0); err != nil {
 		return nil, err
 	}
-	j.sockets.codec = j.engine.NewStreamCodec()
+	j.sockets.codec = j.engine.NewStreamCodec(world.Hosts().Of)
 	own := byte(flag(j.sockets.evidence == C.SOCKET_HOOKED && C.layer_listen(j.shared.sockets, &terms) != 0))
 	accepting = make([]byte, world.Size())
 	return accepting, c.Allgather(accepting, []byte{own}, func(rank int) int { return rank })

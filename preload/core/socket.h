@@ -26,6 +26,14 @@ enum socket_evidence {
   SOCKET_HOOKED,
 };
 
+// What the link has cost one kind of write since the core was last told.
+struct socket_waiting {
+  int known;          // The transport spins while it waits, so the layer can tell.
+  int64_t skipped;    // The bytes that went raw without a call of the codec.
+  int64_t idle_ns;    // The rank had nothing to do, and such bytes were on their way.
+  int64_t covered_ns; // The rank ran the codec, and they were.
+};
+
 // One call of the codec.
 struct socket_coding {
   int peer; // Its rank in the world.
@@ -36,6 +44,7 @@ struct socket_coding {
 
   // To encode: the first header_bytes are not array data, and the array goes on for following_bytes.
   size_t header_bytes, following_bytes;
+  struct socket_waiting waiting;
   int skips; // After encoding: how many more pieces of this size should go raw.
 
   int due; // Afterwards: a rank whose notices about history cannot wait for a frame, or -1.
@@ -83,6 +92,8 @@ struct socket_layer {
 
   // Any thread may call this at any time. Unless sent_to is null, it adds there the bytes that each adopted endpoint was sent.
   void (*count)(struct socket_totals *totals, int64_t *sent_to);
+  // Takes the waiting for what the engine has sent.
+  void (*engine_waiting)(struct socket_waiting *waiting);
   // Ends the sending of frames and notices. Frames can still be read.
   void (*stop)(void);
 };

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/engine/selector"
 	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
@@ -97,7 +98,7 @@ type Route struct {
 	class    Class
 	spec     Spec
 	prepared bool
-	trial    trial
+	trial    selector.Trial
 }
 
 // Vetoed follows a call that ran the plan for nothing. It brings the next trial nearer.
@@ -155,6 +156,22 @@ func (r *Router) Renew(route *Route) (err error) {
 		return nil
 	}
 	return r.continueTrial(route)
+}
+
+func (r *Router) continueTrial(route *Route) (err error) {
+	t := &route.trial
+	if route.Timed {
+		route.Calls, err = t.Record(route.Elapsed, r.peers.Sum)
+	}
+	switch route.Timed, route.Planned = route.Calls == 0, t.Won; {
+	case route.Timed:
+		route.Planned, route.Calls = t.Next(), 1
+	case t.Won:
+		r.counters.AddHostPlans(report.HostPlans{Won: 1})
+	default:
+		r.counters.AddHostPlans(report.HostPlans{Lost: 1})
+	}
+	return err
 }
 
 // prepare reports whether all ranks can run a class's plan, and get the usual route's result by it.

@@ -81,8 +81,8 @@ func TestTrialsFindTheQuickerRoute(t *testing.T) {
 		planTime    func(call int) time.Duration // the usual route takes 100
 		least, most int
 	}{
-		{"quicker", lonePeers{true, true}, func(int) time.Duration { return 50 }, calls - 40, calls},
-		{"slower", lonePeers{true, true}, func(int) time.Duration { return 200 }, 5, 25},
+		{"quicker", lonePeers{true, true}, func(int) time.Duration { return 50 }, calls - calls/200, calls},
+		{"slower", lonePeers{true, true}, func(int) time.Duration { return 200 }, 5, calls / 200},
 		{"quicker later", lonePeers{true, true}, func(call int) time.Duration { return time.Duration(200 - 150*min(call/1000, 1)) }, calls - 2500, calls},
 		{"no memory", lonePeers{false, true}, nil, 0, 0},
 		{"another order", lonePeers{true, false}, nil, 0, 0},
@@ -104,7 +104,7 @@ func TestTrialsFindTheQuickerRoute(t *testing.T) {
 				timed++
 			}
 		}
-		if planned < c.least || planned > c.most || timed > 60 {
+		if planned < c.least || planned > c.most || timed > calls/100 {
 			t.Errorf("%s: of %d calls, %d ran the plan and %d were timed", c.name, calls, planned, timed)
 		}
 	}

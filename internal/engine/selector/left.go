@@ -11,7 +11,7 @@ import (
 // All ranks set the same, before any call is routed and before they ask [Selector.LeftToMPI].
 func (s *Selector) SetSocketsCompress(on bool) {
 	s.socketsCompress = on
-	s.SetMachine(s.machine, s.ranksOnHost)
+	s.SetGuess(s.guess, s.ranksOnHost)
 }
 
 // Transports cut a message of cutPart bytes or more into fragments, at places that depend on its datatype. History

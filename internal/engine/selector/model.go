@@ -13,31 +13,23 @@ import (
 // Radix is the most hosts that add in one stage of a sum.
 const Radix = 32
 
-// Machine is what is measured once for a job. All times are in seconds.
-type Machine struct {
-	Latency                    float64 // of a short message between hosts
-	Link                       float64 // of a byte on a host's link
-	Exact, Lossy               Codec   // at level Fast
-	FastestExact, FastestLossy Codec
-	Workers                    float64 // threads that compress beside a rank's own
+// Guess is the first guess of a job's speeds. All times are in seconds.
+type Guess struct {
+	Latency float64 // of a short message between hosts
+	Link    float64 // of a byte on a host's link
+	Workers float64 // threads that compress beside a rank's own
 }
 
 // threads is how many threads share the work on this many bytes.
-func (m *Machine) threads(bytes float64) float64 {
-	return max(min(1+m.Workers, bytes/float64(plan.PieceBytes(int(bytes)))/2), 1)
+func (g *Guess) threads(bytes float64) float64 {
+	return max(min(1+g.Workers, bytes/float64(plan.PieceBytes(int(bytes)))/2), 1)
 }
-
-// Codec is the time that one core takes to encode a byte of values, and to decode it.
-type Codec struct{ Encode, Decode float64 }
 
 // typical is TCP at 10 Gbit/s.
-var typical = Machine{
-	Latency: 15e-6, Link: 1 / 1.25e9, Exact: Codec{1 / 3e9, 1 / 4e9}, Lossy: Codec{1 / 4.1e9, 1 / 4.4e9},
-	FastestExact: Codec{1 / 7e9, 1 / 8e9}, FastestLossy: Codec{1 / 10e9, 1 / 10e9},
-}
+var typical = Guess{Latency: 15e-6, Link: 1 / 1.25e9}
 
 const (
-	// These are the ratios that are assumed until the data has been seen, and the best that is hoped for.
+	// These are the ratios that are assumed where no trial is possible, and the best that is hoped for.
 	exactRatio, lossyRatio, bestRatio = 1.25, 3, 8
 	// startCost is the fixed time of a compressed call.
 	startCost = 20e-6
@@ -48,10 +40,8 @@ const (
 	// At least this share of the shorter of two overlapping activities shows in the time.
 	leastExposed = 0.25
 
-	// Compression must save this share of a call's time, and this many seconds, to be chosen.
-	margin, leastSaving = 0.03, 30e-6
-	// Where the model alone decides, it must save this share.
-	modelMargin = 0.1
+	// Where the model alone decides, compression must save this share of a call's time, and this many seconds.
+	modelMargin, leastSaving = 0.1, 30e-6
 )
 
 // load is the work that a call gives its busiest link and its busiest rank, in bytes of values.
@@ -119,17 +109,8 @@ func pairLoad(call config.Call, n float64, ranksOnHost int) load {
 	return load{link: link, plainLink: link, encode: n, decode: n, apart: rooted, messages: 1, hops: 1}
 }
 
-// estimate is what the levels are expected to do to data of which nothing is known.
-func (m *Machine) estimate(lossy bool) estimate {
-	fast, fastest, ratio := m.Exact, m.FastestExact, exactRatio
-	if lossy {
-		fast, fastest, ratio = m.Lossy, m.FastestLossy, lossyRatio
-	}
-	return estimate{ratio, [...]Codec{codec.Fast: fast, codec.Dense: {fast.Encode * denseEncode, fast.Decode * denseDecode}, codec.Fastest: fastest}}
-}
-
-func (m *Machine) plain(l load) float64 {
-	return l.plainLink*m.Link + l.add*addCost + l.hops*m.Latency
+func (g *Guess) plain(l load) float64 {
+	return l.plainLink*g.Link + l.add*addCost + l.hops*g.Latency
 }
 
 // Exposed is the share of the shorter of two overlapping activities, such as coding and sending, that still adds to
@@ -138,46 +119,48 @@ func Exposed(bytes float64) float64 {
 	return min(max(float64(plan.PieceBytes(int(bytes)))/bytes, leastExposed), 1)
 }
 
-func (m *Machine) compressed(l load, c Codec, ratio float64) float64 {
+// compressed is the time of a load at the quicker of the levels Fastest and Fast, given its ratio at Fast.
+func (g *Guess) compressed(l load, ratio float64) float64 {
+	const fastestPower = 0.82 // The ratio at Fastest is about this power of that at Fast.
+	return min(g.atLevel(l, codec.Fast, ratio), g.atLevel(l, codec.Fastest, math.Pow(ratio, fastestPower)))
+}
+
+func (g *Guess) atLevel(l load, level codec.Level, ratio float64) float64 {
 	longest := max(l.encode, l.decode)
 	exposed := Exposed(longest)
 	overlap := func(a, b float64) float64 { return max(a, b) + exposed*min(a, b) }
-	work := l.encode*c.Encode + l.decode*c.Decode
+	bytes := l.encode + l.decode
 	if l.apart {
-		work = overlap(l.encode*c.Encode, l.decode*c.Decode)
+		bytes = overlap(l.encode, l.decode)
 	}
-	work = work/m.threads(longest) + l.combine*addCost
+	work := bytes*hoped[level].seconds/2/g.threads(longest) + l.combine*addCost
 	// MPI's own call sends one message too.
-	work += (max(channel.FragmentsIn(longest/ratio), l.messages) - 1) * min(2*m.Latency, mostFragmentCost)
-	return overlap(l.link/ratio*m.Link, work) + l.hops*m.Latency + startCost
-}
-
-// timeOf gives the compressed time of one load, as a function of the codec and the ratio.
-func (m *Machine) timeOf(l load) func(Codec, float64) float64 {
-	return func(c Codec, ratio float64) float64 { return m.compressed(l, c, ratio) }
+	work += (max(channel.FragmentsIn(longest/ratio), l.messages) - 1) * min(2*g.Latency, mostFragmentCost)
+	return overlap(l.link/ratio*g.Link, work) + l.hops*g.Latency + startCost
 }
 
 func (s *Selector) forecastLoad(l load, lossy bool) (plain, compressed float64) {
-	p := s.machine.estimate(lossy)
-	_, compressed = p.quickest(s.quickLevels(), s.machine.timeOf(l))
-	return s.machine.plain(l), compressed
+	ratio := exactRatio
+	if lossy {
+		ratio = lossyRatio
+	}
+	return s.guess.plain(l), s.guess.compressed(l, ratio)
 }
 
-func pays(plain, compressed, margin float64) bool { return compressed+leastSaving < plain*(1-margin) }
+func pays(plain, compressed float64) bool { return compressed+leastSaving < plain*(1-modelMargin) }
 
 const longCall = 64 << 20
 
 // linkTooQuick reports whether the link is so quick that even the best data would not gain.
 func (s *Selector) linkTooQuick() bool {
-	l, p := pairLoad(config.Alltoallv, longCall, s.ranksOnHost), s.machine.estimate(true)
-	l.decode, p.ratio = 0, bestRatio // Decoding may overlap, or take the place of adding.
-	_, least := p.quickest(s.quickLevels(), s.machine.timeOf(l))
-	return least > s.machine.plain(l)
+	l := pairLoad(config.Alltoallv, longCall, s.ranksOnHost)
+	l.decode = 0 // Decoding may overlap, or take the place of adding.
+	return s.guess.compressed(l, bestRatio) > s.guess.plain(l)
 }
 
 func (s *Selector) pairThreshold(call config.Call, lossy bool, least int) int {
 	for n := least; n <= max(longCall, least); n += n/4 + 1 {
-		if plain, compressed := s.forecastLoad(pairLoad(call, float64(n), s.ranksOnHost), lossy); pays(plain, compressed, modelMargin) {
+		if plain, compressed := s.forecastLoad(pairLoad(call, float64(n), s.ranksOnHost), lossy); pays(plain, compressed) {
 			return n
 		}
 	}

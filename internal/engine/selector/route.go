@@ -20,8 +20,8 @@ type Route struct {
 	// request has NoSkip.
 	Skip int
 
-	learner *learner
-	bytes   int
+	class   *timedClass
+	request Request
 	start   time.Time
 }
 
@@ -31,8 +31,8 @@ type Router struct {
 	hosts    *topology.Hosts
 	agreer   Agreer
 	now      func() time.Time
-	learners map[class]*learner // made at first need, which most communicators never have
-	times    [2]int64
+	classes  map[class]*timedClass // made at first need, which most communicators never have
+	barrier  [1]int64
 }
 
 // Agreer lets the ranks of a communicator agree on times.
@@ -66,8 +66,7 @@ func routedByTrial(q *Request) bool {
 	return !q.Call.NonBlocking() && !q.Call.SizedByPair() && !q.exactSum()
 }
 
-// Begin gives a call's route, the same on all ranks. It is collective. It waits for other ranks only in a blocking
-// call that would wait for them all anyway.
+// Begin gives a call's route, the same on all ranks. It is collective, and waits for the other ranks before a timed call.
 func (r *Router) Begin(q Request) (Route, error) {
 	s := r.selector
 	switch why, out := r.RuledOut(q.Call, q.Bytes); {
@@ -88,8 +87,6 @@ func (r *Router) Begin(q Request) (Route, error) {
 	}
 	return r.byTrial(&q)
 }
-
-const forever = 1 << 30
 
 // plainForever is the route of a class of calls that will never be compressed.
 func plainForever(q *Request, why report.Reason) Route {
@@ -113,7 +110,7 @@ func (r *Router) byLayout(q *Request) Route {
 func (r *Router) byModel(q Request) Route {
 	worthwhile := func() bool {
 		plain, compressed := r.selector.forecast(&q, 1<<(q.class().size-1), r.hosts)
-		return pays(plain, compressed, modelMargin)
+		return pays(plain, compressed)
 	}
 	if worthwhile() {
 		return Route{Compress: true}
@@ -124,57 +121,65 @@ func (r *Router) byModel(q Request) Route {
 	return plainForever(&q, report.DidNotPay)
 }
 
-func (r *Router) byTrial(q *Request) (Route, error) {
-	l := r.learners[q.class()]
-	if l == nil {
-		if r.learners == nil {
-			r.learners = map[class]*learner{}
-		}
-		plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts)
-		tries := compressedCalls
-		if r.selector.UsesHistory() {
-			tries = callsWithHistory
-		}
-		l = newLearner(plain, compressed, q.Bytes, r.selector.machine.Latency*2*math.Log2(float64(r.hosts.Ranks())), tries)
-		r.learners[q.class()] = l
+// timedClass is a class of calls whose route a [Trial] picks.
+type timedClass struct {
+	Trial
+	bytes   int  // the length of call that its times are scaled to
+	wait    int  // the calls before the next trial
+	decided bool // a trial, or a clear first guess, has picked the route
+}
+
+const (
+	// If the first guess is a saving of clearSaving seconds, the first guessedCalls are compressed without a trial.
+	clearSaving, guessedCalls = 250e-6, 32
+	// If the first guess is at most promising times plain MPI's time, the first trial comes at once.
+	promising = 1.2
+)
+
+func (r *Router) newTimedClass(q *Request) *timedClass {
+	c := &timedClass{bytes: q.Bytes, wait: 1} // A first call is slow, and not timed.
+	switch plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts); {
+	case pays(plain-clearSaving, compressed):
+		c.Won, c.wait = true, guessedCalls
+	case compressed > promising*plain:
+		c.wait, c.decided = c.postpone(firstLook, plain*1e9, compressed*1e9), true
 	}
-	route := Route{Why: report.DidNotPay, learner: l, bytes: q.Bytes}
-	if route.Compress, route.Timed = l.next(); route.Timed || !l.hasVerdict() {
+	return c
+}
+
+func (r *Router) byTrial(q *Request) (Route, error) {
+	c := r.classes[q.class()]
+	if c == nil {
+		if r.classes == nil {
+			r.classes = map[class]*timedClass{}
+		}
+		c = r.newTimedClass(q)
+		r.classes[q.class()] = c
+	}
+	if c.wait == 0 {
+		err := r.agreer.Max(r.barrier[:])
+		return Route{Compress: c.Next(), Why: report.BeingTimed, Timed: true, class: c, request: *q, start: r.now()}, err
+	}
+	route := Route{Compress: c.Won, Why: report.DidNotPay}
+	if c.wait--; !c.decided {
 		route.Why = report.BeingTimed
 	}
-	if !route.Timed {
-		if !route.Compress && !q.NoSkip {
-			route.Skip = l.skip()
-		}
-		return route, nil
+	if !route.Compress && !q.NoSkip {
+		route.Skip, c.wait = c.wait, 0
 	}
-	var err error
-	if route.Compress || waitsForAll(q.Call) { // so that the wait for a late rank is not charged to the call
-		err = r.agreer.Max(r.times[:1])
-	}
-	route.start = r.now()
-	return route, err
+	return route, nil
 }
 
-func waitsForAll(call config.Call) bool {
-	return call == config.Allreduce || call == config.Allgather || call == config.Alltoall
-}
-
-// End is collective, and learns from a call that was timed. It waits for other ranks
-// only if the call was compressed.
-func (r *Router) End(route Route) error {
+// End is collective, and learns from a call that was timed.
+func (r *Router) End(route Route) (err error) {
 	if !route.Timed {
 		return nil
 	}
-	l := route.learner
-	l.record(route.Compress, r.now().Sub(route.start).Seconds()*float64(l.bytes)/float64(route.bytes))
-	if !route.Compress {
-		return nil
+	c, q := route.class, &route.request
+	scale := float64(c.bytes) / float64(q.Bytes)
+	if c.wait, err = c.Record(time.Duration(float64(r.now().Sub(route.start))*scale), r.agreer.Max); c.wait > 0 {
+		c.decided = true
+		r.selector.priceCall(q, r.hosts, c.Usual.Seconds()/scale)
 	}
-	r.times = [2]int64{int64(l.plain * 1e9), int64(l.compressed * 1e9)}
-	if err := r.agreer.Max(r.times[:]); err != nil {
-		return err
-	}
-	l.judge(float64(r.times[0])/1e9, float64(r.times[1])/1e9)
-	return nil
+	return err
 }

@@ -15,7 +15,7 @@ import (
 func onLink(gbit float64, mode config.Mode) *Selector {
 	s, m := New(&config.Settings{Mode: mode, MinBytes: 8 << 10}), typical
 	m.Link = 8 / (gbit * 1e9)
-	s.SetMachine(m, 1)
+	s.SetGuess(m, 1)
 	return s
 }
 
@@ -133,39 +133,25 @@ func TestTimingOverrulesTheModel(t *testing.T) {
 func TestRoutesFollowTheData(t *testing.T) {
 	p, q := newPlayer(onLink(1, config.Auto), topology.Even(2, 1)), Request{Call: config.Alltoall, Bytes: 1 << 20}
 	for i, w := range []world{{4000, 3000}, {4000, 5000}, {4000, 2000}, {4000, 4400}} {
-		p.play(t, q, w, 2*lastGap, 0)
-		if _, overhead := p.play(t, q, w, 5*lastGap, 0); overhead > 1.02 {
+		p.play(t, q, w, 4000, 0)
+		if _, overhead := p.play(t, q, w, 5000, 0); overhead > 1.02 {
 			t.Errorf("world %d took %.3f of the least time", i, overhead)
-		}
-	}
-}
-
-func TestATrialWaitsForHistoryToGain(t *testing.T) {
-	for _, kept := range []bool{false, true} {
-		s := onLink(1, config.Auto)
-		if kept {
-			withHistory(s)
-		}
-		p, q := newPlayer(s, topology.Even(2, 1)), Request{Call: config.Alltoall, Bytes: 64 << 10, NoSkip: true}
-		p.play(t, q, world{300, 330}, 1+plainCalls+2*compressedCalls, 0)
-		if n, _ := p.play(t, q, world{300, 150}, firstGap/2, 0); (n == firstGap/2) != kept {
-			t.Errorf("where history is %v, %d of the next %d calls were compressed", kept, n, firstGap/2)
 		}
 	}
 }
 
 func TestCallsThatAreBeingTimedHaveNotFailedToPay(t *testing.T) {
 	p, q := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy, NoSkip: true}
-	for _, wins := range []bool{false, true} {
-		p.play(t, q, map[bool]world{false: {900, 1500}, true: {3400, 900}}[wins], 20*lastGap, 0)
+	for _, wins := range []bool{true, false} {
+		p.play(t, q, map[bool]world{false: {900, 1500}, true: {3400, 900}}[wins], 20000, 0)
 		reasons := map[report.Reason]int{}
 		for reasons[report.BeingTimed] == 0 {
 			route := p.route(t, q)
 			if !route.Compress {
 				reasons[route.Why]++
 			}
-			if route.Timed && route.Compress {
-				t.Fatal("a trial began, and no call was said to be timed")
+			if p.clock = p.clock.Add(time.Millisecond); p.End(route) != nil {
+				t.Fatal("a trial failed")
 			}
 		}
 		if (reasons[report.DidNotPay] == 0) != wins {
@@ -174,22 +160,11 @@ func TestCallsThatAreBeingTimedHaveNotFailedToPay(t *testing.T) {
 	}
 }
 
-// A rank may leave a rooted call before the others have come to it.
-func TestAPlainRootedCallWaitsForNobody(t *testing.T) {
-	for _, call := range []config.Call{config.Bcast, config.Reduce, config.Gather, config.Scatter} {
-		p, timed := newPlayer(onLink(10, config.Auto), topology.Even(2, 1)), 0
-		for range 5000 {
-			before, route := p.agreements, p.route(t, Request{Call: call, Bytes: 1 << 20, Bound: lossy, NoSkip: true})
-			if p.clock = p.clock.Add(time.Millisecond); p.End(route) != nil || !route.Compress && p.agreements != before {
-				t.Fatalf("%v: a plain call agreed on something", call)
-			}
-			if route.Timed && !route.Compress {
-				timed++
-			}
-		}
-		if timed == 0 {
-			t.Errorf("%v: no plain call was timed", call)
-		}
+func TestATrialPricesTheLinkForItsCalls(t *testing.T) {
+	s, q, hosts := onLink(25, config.Auto), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy}, topology.Even(2, 1)
+	newPlayer(s, hosts).play(t, q, world{8000, 3000}, 5000, 0)
+	if price := s.Decisions()[0].Price; math.Abs(price*float64(q.Bytes)-8000e-6) > 1e-6 {
+		t.Errorf("a byte costs %g s", price)
 	}
 }
 

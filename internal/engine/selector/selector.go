@@ -1,10 +1,9 @@
-// Package selector is the one place that decides whether a call goes through MPI or
-// through Skein, and how hard it is compressed. It predicts times from a model, and
-// corrects them with the program's own calls.
+// Package selector is the one place that decides whether a call goes through MPI or through Skein, and how bytes are
+// encoded. It decides from what the job really spends. A model gives only the first guess.
 //
-// A route is the same on all ranks, so it follows only from what they all know: the
-// request, the [Machine], and timings that they have agreed on. A level is the
-// sender's own choice, since every frame says how it was encoded.
+// A route is the same on all ranks, so it follows only from what they all know: the request, the [Guess], and the
+// times that they agree on in a [Trial]. How bytes are encoded is the sender's own choice, since every frame says it.
+// The sender keeps a [Row] for each kind of traffic. Trials and rows try again by the same backoff.
 package selector
 
 import (
@@ -47,45 +46,58 @@ func (r *Request) class() class {
 	return class{r.Call, uint8(bits.Len(uint(r.Bytes))), r.Bound.Kind(), r.Direct}
 }
 
-// Selector holds what a rank knows of its job. Once it has been told of the machine,
-// any number of goroutines may use it.
+const auto = config.Auto
+
+// Selector holds what a rank knows of its job. After [Selector.SetGuess], any number of goroutines may use it.
 type Selector struct {
 	settings    *config.Settings
-	machine     Machine
+	guess       Guess
 	ranksOnHost int
+	sharesCores bool
 	thresholds  [config.NumCalls][2]int // for exact calls, and for lossy ones
+	allowed     []choice
 
 	socketsCompress bool
 
-	mu       sync.Mutex
-	stats    map[dataKind]*dataStats
-	policies map[class]*HistoryPolicy
+	mu                 sync.Mutex // guards the rest, and all rows
+	rows               map[kind]*Row
+	lastCalled         *Row    // that of the latest collective, if waiting is to be charged to it
+	remembered         float64 // the bytes of history's memory that this rank has ever filled
+	encoding, decoding mean    // seconds for a byte
 }
 
-// New makes a selector, which assumes a typical machine until [Selector.SetMachine].
+// New makes a selector, which assumes a typical network until [Selector.SetGuess].
 func New(s *config.Settings) *Selector {
-	selector := &Selector{settings: s}
-	selector.SetMachine(typical, 1)
+	selector := &Selector{settings: s, allowed: choicesFor(s, false)}
+	selector.SetGuess(typical, 1)
 	return selector
 }
 
-// Machine is the measurements that the model uses.
-func (s *Selector) Machine() Machine { return s.machine }
+// Guess is the first guess of the job's speeds.
+func (s *Selector) Guess() Guess { return s.guess }
 
-// SetMachine gives the model its measurements, and sets the thresholds. All ranks pass the same arguments.
-func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
-	s.machine, s.ranksOnHost = m, ranksOnHost
+// RanksOnHost is the number of ranks that share a host's link and memory.
+func (s *Selector) RanksOnHost() int { return s.ranksOnHost }
+
+// SetSharesCores says that the ranks of a host take turns on its cores. It comes before any row is made.
+func (s *Selector) SetSharesCores(shares bool) { s.sharesCores = shares }
+
+// AllowHistory says that the rank keeps history. It comes before any row is made.
+func (s *Selector) AllowHistory() { s.allowed = choicesFor(s.settings, true) }
+
+// SetGuess gives the model its first guess, and sets the thresholds. All ranks pass the same arguments.
+func (s *Selector) SetGuess(g Guess, ranksOnHost int) {
+	s.guess, s.ranksOnHost = g, ranksOnHost
 	for call := range config.NumCalls {
 		least := max(s.settings.MinBytesFor(call), 1)
 		for i, lossy := range [2]bool{false, true} {
 			threshold := &s.thresholds[call][i]
 			switch *threshold = least; {
 			case s.settings.Mode == config.Always:
-			case s.settings.Mode == config.Auto && call.IsSum() && !lossy: // The link must not pick the order of adding.
+			case s.settings.Mode == auto && call.IsSum() && !lossy: // The link must not pick the order of adding.
 			case !s.settings.Mode.Compresses() || s.linkTooQuick():
 				*threshold = math.MaxInt
 			case call == config.Send:
-				*threshold = s.messageThreshold(lossy, least)
 			case call.SizedByPair() && s.socketsCompress && !lossy:
 				*threshold = s.pairThreshold(call, lossy, max(least, cutPart))
 			case call.SizedByPair():
@@ -93,6 +105,22 @@ func (s *Selector) SetMachine(m Machine, ranksOnHost int) {
 			}
 		}
 	}
+}
+
+// UsesHistory reports whether the settings let calls use history.
+func (s *Selector) UsesHistory() bool { return s.settings.History > 0 && s.settings.Mode.Compresses() }
+
+// WriteThreshold is the least length at which a write to a socket may be compressed, or math.MaxInt if none is. It does
+// not depend on the first guess, since the socket layer sees the link itself. With history it is shortestRemembered,
+// unless the user has set another.
+func (s *Selector) WriteThreshold(shortestRemembered int) int {
+	switch {
+	case !s.settings.Mode.Compresses():
+		return math.MaxInt
+	case s.settings.History > 0 && s.settings.MinBytesIsDefault():
+		return shortestRemembered
+	}
+	return max(s.settings.MinBytesFor(config.Send), 1)
 }
 
 // Threshold is the least size at which a call may be compressed, or math.MaxInt if
@@ -104,7 +132,7 @@ func (s *Selector) Threshold(call config.Call, bound codec.Bound) int {
 	return s.thresholds[call][1]
 }
 
-// forecast is the model's times for a call on data of which nothing is known.
+// forecast is the first guess of the times for a call on data of which nothing is known.
 func (s *Selector) forecast(r *Request, bytes int, hosts *topology.Hosts) (plain, compressed float64) {
 	return s.forecastLoad(loadOf(r.Call, float64(bytes), hosts, r.Direct), r.lossy())
 }

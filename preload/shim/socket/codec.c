@@ -1,6 +1,7 @@
 #include "codec.h"
 
 #include "../runtime/process.h"
+#include "backlog.h"
 
 // Notices for a rank that finds no place here are sent with its later ones.
 enum { CODEC_MOST_DUE = 8 };
@@ -13,9 +14,11 @@ void socket_codec_call(char *(*function)(struct socket_coding *), struct socket_
   struct go_entry entry;
   coding->peer = c->peer;
   coding->due = -1;
+  const int64_t begun = socket_backlog_begin_coding(coding->from_bytes);
   rt_go_enter(&entry);
   const char *fault = function(coding);
   rt_go_leave(&entry);
+  socket_backlog_end_coding(begun);
   if (fault) socket_fatal("rank %d: compressed data from rank %d is damaged: %s", socket_rank.terms.rank, c->peer, fault);
   for (int i = 0; i < socket_codec_due_count; i++)
     if (codec_due[i] == coding->due) coding->due = -1;

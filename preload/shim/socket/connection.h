@@ -48,6 +48,15 @@ struct socket_reader {
   _Atomic uint64_t wire;
 };
 
+// C's end of a row of the selector's table: what Go has decided for one kind of write, and what that has cost since.
+struct socket_row {
+  int skips; // How many more pieces go raw without asking the codec.
+  _Atomic int64_t skipped, idle_ns, covered_ns; // As in struct socket_waiting.
+};
+
+// A connection has a row for each number of bits in a piece's length, from SOCKET_FIRST_ROW_BITS on.
+enum { SOCKET_FIRST_ROW_BITS = 8, SOCKET_ROWS = 12 };
+
 struct socket_writer {
   pthread_mutex_t lock;
   uint64_t raw_left;           // Bytes of data that go before the next record.
@@ -60,6 +69,7 @@ struct socket_writer {
   int byte_ahead;         // The caller's next byte has been sent, and counts as taken once its record's header has too.
   size_t short_writes;    // How many writes in a row have been too short to compress.
   uint8_t greeting[SOCKET_GREETING_BYTES];
+  struct socket_row rows[SOCKET_ROWS];
   _Atomic uint64_t plain, wire, framed, frames, writes;
 };
 
@@ -105,6 +115,7 @@ extern struct socket_rank {
   struct socket_terms terms;
   const struct socket_endpoint *endpoints;
   int endpoint_count;
+  struct socket_row engine_row; // For the writes of the engine, which has encoded them already.
 } socket_rank;
 
 // This thread is in MPI_Init.

@@ -5,6 +5,7 @@
 #include <linux/sockios.h>
 #include <net/if.h>
 
+#include "backlog.h"
 #include "job.h"
 #include "memory.h"
 #include "stream.h"
@@ -133,6 +134,8 @@ static int layer_listen(const struct socket_terms *terms) {
 
 static void layer_offer(void) { layer_enter(SOCKET_OFFERING); }
 
+static void layer_engine_waiting(struct socket_waiting *w) { socket_backlog_collect(&socket_rank.engine_row, w); }
+
 static void layer_stop(void) { socket_rank.stopped = 1; }
 
-const struct socket_layer socket_layer = {layer_list, layer_adopt, layer_listen, layer_offer, socket_job_count, layer_stop};
+const struct socket_layer socket_layer = {layer_list, layer_adopt, layer_listen, layer_offer, socket_job_count, layer_engine_waiting, layer_stop};

@@ -32,6 +32,21 @@ static inline size_t socket_tcp_info(int fd, struct socket_tcp_info *info) {
 
 #define SOCKET_TCP_KNOWS(length, field) ((length) > offsetof(struct socket_tcp_info, field))
 
+// The memory of a connection's outgoing bytes.
+struct socket_queues {
+  int in_host;      // Some wait for this host's interface.
+  uint32_t unacked; // Those that the other end has not acknowledged, sent or not.
+};
+
+// It is zero if the kernel cannot tell, as before Linux 4.12.
+static inline struct socket_queues socket_tcp_queues(int fd) {
+  // A packet that only acknowledges counts as two bytes.
+  enum { MEMINFO = 55, WMEM_ALLOC = 2, WMEM_QUEUED = 5, LEAST_PACKET = 256 };
+  uint32_t memory[WMEM_QUEUED + 1] = {0};
+  getsockopt(fd, SOL_SOCKET, MEMINFO, memory, &(socklen_t){sizeof memory});
+  return (struct socket_queues){memory[WMEM_ALLOC] >= LEAST_PACKET, memory[WMEM_QUEUED]};
+}
+
 // Gives 0 for an address that is neither IPv4 nor IPv6.
 static inline int socket_endpoint_of(struct socket_endpoint *e, const struct sockaddr *address) {
   *e = (struct socket_endpoint){0};

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backlog.h"
 #include "codec.h"
 #include "greeting.h"
 #include "memory.h"
@@ -22,14 +23,13 @@ enum {
   // writes, which then need no header. The streak is long because a long write loses its start to such a record.
   WRITER_LONG_STREAK = 1024,
   WRITER_PROMISED = 4096,
+  // A row that goes raw asks the codec again as soon as the rank has waited this long for it.
+  WRITER_PATIENT_NS = 250000,
 };
 
 // The codec reads a copy, since the caller's buffer may be invalid, or may change while a one-sided call reads it.
 static uint8_t *writer_staging;
 static pthread_mutex_t writer_staging_lock = PTHREAD_MUTEX_INITIALIZER;
-
-// By the number of bits in their length: how many more pieces go raw without asking the codec.
-static _Atomic int writer_skips[64];
 
 int socket_writer_prepare(void) { return (writer_staging = malloc(socket_piece_room(SOCKET_LONGEST_PIECE))) != NULL; }
 
@@ -66,7 +66,7 @@ static struct writer_layout writer_find_array(struct socket_cursor from, int mid
 }
 
 static int writer_may_compress(const struct socket_connection *c, size_t bytes) {
-  return bytes >= socket_rank.terms.least_bytes && !c->out.finished && !socket_rank.paused && !socket_rank.stopped && !socket_codec_is_above();
+  return bytes >= socket_rank.terms.least_bytes && !c->out.finished && !socket_rank.paused && !socket_rank.stopped;
 }
 
 // The peer may answer a frame with notices. Whatever has come from it before then is data.
@@ -80,30 +80,42 @@ static void writer_expect_notices(struct socket_connection *c, int fd) {
   socket_table_set_route(c, 0);
 }
 
+static struct socket_row *writer_row(struct socket_connection *c, size_t piece) {
+  const int bits = 64 - __builtin_clzll(piece | 1 << (SOCKET_FIRST_ROW_BITS - 1));
+  return &c->out.rows[socket_min(bits - SOCKET_FIRST_ROW_BITS, SOCKET_ROWS - 1)];
+}
+
 // Tries to queue a frame for the next piece, and gives the bytes that it holds. If it gives 0, it sets
 // *raw to the bytes that should go raw instead.
 static size_t writer_compress(struct socket_connection *c, int fd, struct socket_cursor from, size_t *raw) {
   struct socket_writer *w = &c->out;
+  if (socket_codec_is_above()) {
+    socket_backlog_watch(c, &socket_rank.engine_row, from.left);
+    return 0;
+  }
   const struct writer_layout l = writer_find_array(from, w->mid_array);
   if (l.array < WRITER_SHORT_BUFFER) return 0;
   // The cut depends only on what is left of the array, so a message is cut alike however its writes are divided.
   const size_t pieces = (l.array + c->piece - 1) / c->piece, piece = socket_min(((l.array + pieces - 1) / pieces + 63) & ~(size_t)63, l.array);
-  _Atomic int *skips = &writer_skips[__builtin_clzll(piece)];
-  const int skipped = *skips;
-  if (skipped) {
-    atomic_store_explicit(skips, skipped - (int)socket_min(skipped, pieces), memory_order_relaxed);
+  struct socket_row *row = writer_row(c, l.header + piece);
+  if (row->skips > 0 && row->idle_ns < WRITER_PATIENT_NS) {
+    row->skips -= pieces;
+    row->skipped += from.left;
+    socket_backlog_watch(c, row, piece);
     return 0;
   }
 
   struct socket_coding coding = {
       .from = writer_staging, .from_bytes = l.header + piece, .header_bytes = l.header, .following_bytes = l.array - piece,
       .to = w->unsent.bytes + SOCKET_HEAD_BYTES, .to_bytes = w->unsent.room - SOCKET_HEAD_BYTES};
+  socket_backlog_collect(row, &coding.waiting);
   pthread_mutex_lock(&writer_staging_lock);
   const int valid = socket_cursor_gather(from, writer_staging, coding.from_bytes) == coding.from_bytes;
   const uint8_t first = writer_staging[0];
   if (valid) socket_codec_call(socket_rank.terms.codec.encode, c, &coding);
   pthread_mutex_unlock(&writer_staging_lock);
-  *skips = coding.skips;
+  row->skips = coding.skips;
+  socket_backlog_watch(c, row, piece);
   if (!valid || !coding.to_bytes) {
     *raw = coding.from_bytes;
     return 0;

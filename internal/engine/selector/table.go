@@ -1,0 +1,140 @@
+package selector
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/skein-hpc/skein/codec"
+	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/transport/topology"
+)
+
+// kind names a row of the table.
+type kind struct {
+	class
+	host int // where the bytes go, since links differ; or everywhere, for a collective
+}
+
+const everywhere = -1
+
+// row finds or makes a row. The caller holds the lock.
+func (s *Selector) row(k kind, assumed func() terms) *Row {
+	if r := s.rows[k]; r != nil {
+		return r
+	}
+	r := &Row{selector: s, kind: k, allowed: s.allowed, piece: 0.75 * math.Ldexp(1, int(k.size)), terms: assumed()}
+	if r.horizon, r.latest = min(horizonPieces*r.piece, longestHorizon), r.allowed[0]; r.bytesOnly() {
+		r.present = r.latest
+	}
+	if s.rows == nil {
+		s.rows = map[kind]*Row{}
+	}
+	s.rows[k] = r
+	return r
+}
+
+// MessageRow is the row of the point-to-point messages, or of the pieces of a stream, that have about some length and
+// go to one host.
+func (s *Selector) MessageRow(host, bytes int, bound codec.Bound) *Row {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.row(kind{class{call: config.Send, size: uint8(bits.Len(uint(bytes))), bound: bound.Kind()}, host}, func() terms {
+		return terms{price: s.guess.Link * math.Sqrt(s.sendersAtOnce(s.ranksOnHost)), decodes: 1}
+	})
+}
+
+// CallEffort chooses for a collective that is routed to the engine. If watched is set, w is the waiting for what the
+// engine has sent since the last such call.
+func (s *Selector) CallEffort(q *Request, hosts *topology.Hosts, w Waiting, watched bool) Effort {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.lastCalled; r != nil && watched {
+		// The engine's coding is not timed against the link, so it is taken to overlap as the model says.
+		w.Covered = r.link.codecSeconds * r.terms.overlap
+		r.link.settle(w, r.horizon)
+	}
+	r := s.callRow(q, hosts)
+	if s.lastCalled = r; routedByTrial(q) { // Its trials measure the link.
+		s.lastCalled = nil
+	}
+	return r.effort(int(loadOf(q.Call, float64(q.Bytes), hosts.Compressing(), q.Direct).encode))
+}
+
+func (s *Selector) callRow(q *Request, hosts *topology.Hosts) *Row {
+	return s.row(kind{q.class(), everywhere}, func() terms {
+		l := loadOf(q.Call, float64(max(q.Bytes, 1)), hosts.Compressing(), q.Direct)
+		t := terms{price: s.guess.Link * l.link / l.encode, overlap: 1 - Exposed(max(l.encode, l.decode)), decodes: l.decode / l.encode}
+		if t.price *= s.sendersAtOnce(hosts.Most) / float64(hosts.Most); l.apart {
+			t.decodes = max(t.decodes-1, leastExposed)
+		}
+		return t
+	})
+}
+
+// sendersAtOnce is how many of some ranks of a host can encode at the same time.
+func (s *Selector) sendersAtOnce(ranks int) float64 {
+	if s.sharesCores {
+		return 1
+	}
+	return float64(ranks)
+}
+
+// priceCall tells a collective's row how long MPI's own call has taken, which is a measure of the link.
+func (s *Selector) priceCall(q *Request, hosts *topology.Hosts, seconds float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := loadOf(q.Call, float64(q.Bytes), hosts, q.Direct)
+	s.callRow(q, hosts).terms.price = seconds / l.encode * s.sendersAtOnce(hosts.Most) / float64(hosts.Most)
+}
+
+// ObserveDecoding takes the time that this rank spent on decoding some bytes. Its own frames are taken to cost their
+// readers as much, in proportion to the time of encoding.
+func (s *Selector) ObserveDecoding(bytes int, seconds float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.decoding.known() {
+		seconds = min(seconds, mostOutlier*(s.decoding.value()*float64(bytes)+pieceCost))
+	}
+	s.decoding.add(seconds, float64(bytes), kept(float64(bytes), longestHorizon))
+}
+
+// decodeShare is the time of decoding a byte, as a share of that of encoding it.
+func (s *Selector) decodeShare() float64 {
+	const least, usual, most = 0.25, 0.7, 1.5
+	if !s.decoding.known() || s.encoding.value() == 0 {
+		return usual
+	}
+	return min(max(s.decoding.value()/s.encoding.value(), least), most)
+}
+
+// Decision is a row of the table as it stands, for the report.
+type Decision struct {
+	Call       config.Call
+	LeastBytes int // the row's lengths are from this to twice this
+	Host       int // or -1 for a collective
+	Choice     string
+	Bytes      int64 // all that the row was given
+	Encoded    int64 // the part of it that was given to the codec
+	// These are for one byte: the seconds that it costs on the link, and, at the best level tried, those that it takes
+	// in the codec and the bytes that are left of it. The last two are zero if no level was worth a trial.
+	Price, Codec, Wire float64
+	Measured           bool // the price was measured, and is not the first guess
+}
+
+// Decisions lists the rows, from the most bytes down.
+func (s *Selector) Decisions() (list []Decision) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for k, r := range s.rows {
+		e, _ := r.measured(r.latest)
+		list = append(list, Decision{
+			Call: k.call, LeastBytes: 1 << k.size >> 1, Host: k.host, Choice: r.present.String(),
+			Bytes: int64(r.bytes), Encoded: int64(r.bytes) - r.options[raw].chosen,
+			Price: r.tariff().whole, Codec: e.seconds, Wire: e.wire, Measured: r.link.raw.known() || r.link.coded.known(),
+		})
+	}
+	slices.SortFunc(list, func(a, b Decision) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Host, b.Host)) })
+	return list
+}
