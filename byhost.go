@@ -131,8 +131,9 @@ func (b *byHost) route(k *call, c byhost.Class, usual func() error) (planned boo
 	if !planned && err == nil {
 		err = usual()
 	}
-	if route.Timed {
+	if route.Timed && err == nil {
 		route.Elapsed = time.Since(start)
+		err = wait(b.comm.plain.Ibarrier())
 	}
 	return planned, err
 }

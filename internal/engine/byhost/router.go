@@ -91,14 +91,15 @@ type Route struct {
 	Calls   int  // the number of calls that it holds for; the caller counts them down, and then calls [Router.Renew]
 	Planned bool // they run the plan
 	Unit    int  // the longest block that the plan has room for
-	// Timed asks for a Barrier by the usual route before the call, and for the call's time in Elapsed.
+	// Timed asks for a Barrier by the usual route before and after the call, and for the call's time in Elapsed.
 	Timed   bool
 	Elapsed time.Duration
 
-	class    Class
-	spec     Spec
-	prepared bool
-	trial    selector.Trial
+	class     Class
+	spec      Spec
+	postponed bool
+	prepared  bool
+	trial     selector.Trial
 }
 
 // Vetoed follows a call that ran the plan for nothing. It brings the next trial nearer.
@@ -112,6 +113,10 @@ func FirstCalls(s *config.Settings) int {
 	}
 	return 12
 }
+
+// A call with blocks under shortUnit bytes takes about as long as the barriers that a trial puts round it, unless it is
+// an Alltoall. So its first trial comes shortCalls later.
+const shortUnit, shortCalls = 8 << 10, 200
 
 // Route gives a class's route. A new one holds for the given number of calls.
 func (r *Router) Route(c Class, firstCalls int) *Route {
@@ -145,6 +150,10 @@ func (r *Router) Plan(route *Route, root int) *Plan {
 
 // Renew sets a route whose calls are used up. It is collective, and may wait for all ranks.
 func (r *Router) Renew(route *Route) (err error) {
+	if c := route.class; !route.postponed && !r.always && c.Pattern != Alltoall && c.Unit < shortUnit {
+		route.postponed, route.Calls = true, shortCalls
+		return nil
+	}
 	if !route.prepared {
 		if route.prepared, err = r.prepare(route); !route.prepared {
 			route.Calls = math.MaxInt32
@@ -160,8 +169,8 @@ func (r *Router) Renew(route *Route) (err error) {
 
 func (r *Router) continueTrial(route *Route) (err error) {
 	t := &route.trial
-	if route.Timed {
-		route.Calls, err = t.Record(route.Elapsed, r.peers.Sum)
+	if route.Calls = 0; route.Timed {
+		route.Calls, err = t.Record(route.Elapsed/time.Duration(r.hosts.Ranks()), r.peers.Sum)
 	}
 	switch route.Timed, route.Planned = route.Calls == 0, t.Won; {
 	case route.Timed:

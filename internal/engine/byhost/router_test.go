@@ -81,7 +81,7 @@ func TestTrialsFindTheQuickerRoute(t *testing.T) {
 		planTime    func(call int) time.Duration // the usual route takes 100
 		least, most int
 	}{
-		{"quicker", lonePeers{true, true}, func(int) time.Duration { return 50 }, calls - calls/200, calls},
+		{"quicker", lonePeers{true, true}, func(int) time.Duration { return 50 }, calls - shortCalls - calls/200, calls},
 		{"slower", lonePeers{true, true}, func(int) time.Duration { return 200 }, 5, calls / 200},
 		{"quicker later", lonePeers{true, true}, func(call int) time.Duration { return time.Duration(200 - 150*min(call/1000, 1)) }, calls - 2500, calls},
 		{"no memory", lonePeers{false, true}, nil, 0, 0},
@@ -90,15 +90,16 @@ func TestTrialsFindTheQuickerRoute(t *testing.T) {
 		settings := config.Default()
 		router := NewRouter(&settings, nil, topology.Even(2, 4), 0, c.peers)
 		route := router.Route(Class{Pattern: Allreduce, Ordered: true, Size: 8, Width: 8, Unit: 8}, FirstCalls(&settings))
-		planned, timed := 0, 0
+		planned, timed, left := 0, 0, route.Calls // The shim counts down its own copy.
 		for call := range calls {
-			if route.Calls == 0 {
+			if left == 0 {
 				if err := router.Renew(route); err != nil {
 					t.Fatal(err)
 				}
+				left = route.Calls
 			}
-			if route.Calls, route.Elapsed = route.Calls-1, 100; route.Planned {
-				planned, route.Elapsed = planned+1, c.planTime(call)
+			if left, route.Elapsed = left-1, 800; route.Planned {
+				planned, route.Elapsed = planned+1, 8*c.planTime(call)
 			}
 			if route.Timed {
 				timed++

@@ -177,7 +177,11 @@ func (r *Router) End(route Route) (err error) {
 	}
 	c, q := route.class, &route.request
 	scale := float64(c.bytes) / float64(q.Bytes)
-	if c.wait, err = c.Record(time.Duration(float64(r.now().Sub(route.start))*scale), r.agreer.Max); c.wait > 0 {
+	elapsed := time.Duration(float64(r.now().Sub(route.start)) * scale)
+	if err := r.agreer.Max(r.barrier[:]); err != nil {
+		return err
+	}
+	if c.wait, err = c.Record(elapsed, r.agreer.Max); c.wait > 0 {
 		c.decided = true
 		r.selector.priceCall(q, r.hosts, c.Usual.Seconds()/scale)
 	}

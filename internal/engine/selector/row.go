@@ -17,7 +17,7 @@ const (
 
 	// These are the costs that no timer round the codec sees, in seconds: entering Go and the further system calls
 	// for a piece, copying a byte, and the kernel's work on a byte that is sent.
-	pieceCost, copyCost, kernelCost = 2e-6, 0.1e-9, 0.2e-9
+	pieceCost, copyCost, kernelCost = 3e-6, 0.1e-9, 0.2e-9
 	// A rank may lose its core while it encodes, so one timing counts as at most this many times the usual.
 	mostOutlier = 4
 	// In mode always only bytes count, and history must save this share of them.

@@ -11,7 +11,7 @@ const (
 	// Otherwise they do so after secondLook calls, with a lead of fairLead, and at last after lastLook calls.
 	firstLook, secondLook, lastLook = 4, 12, 28
 	clearLead, fairLead             = 1.5, 1.1
-	// The barrier before a timed call is taken to cost as much as the call, up to this many nanoseconds.
+	// Each barrier round a timed call is taken to cost as much as the call, up to this many nanoseconds.
 	longestBarrier = 200e3
 	forever        = 1 << 30
 )
@@ -34,10 +34,10 @@ type Trial struct {
 func skeinsTurn(call int) bool { return bits.OnesCount(uint(call))%2 == 0 }
 
 // Next reports whether the next timed call takes Skein's route. A barrier comes before that call, so that it is not
-// charged with the wait for a late rank.
+// charged with the wait for a late rank. Another follows it, so that no rank computes on a core that the call needs.
 func (t *Trial) Next() bool { return skeinsTurn(t.taken) }
 
-// Record takes this rank's time for a timed call, and is collective. agree replaces each value by the largest or the sum
+// Record takes this rank's time for a timed call, and is collective. agree replaces each value by the largest or the mean
 // of all ranks'. If the trial has ended, calls is how many there are before the next, and otherwise it is zero.
 func (t *Trial) Record(elapsed time.Duration, agree func([]int64) error) (calls int, err error) {
 	t.times[t.taken] = int64(elapsed)
@@ -65,7 +65,7 @@ func (t *Trial) Record(elapsed time.Duration, agree func([]int64) error) (calls 
 // postpone gives the calls between a trial of some length and the next, given the nanoseconds of a call on each route.
 func (t *Trial) postpone(length int, usual, skein float64) int {
 	winner, loser := min(usual, skein), max(usual, skein)
-	lost := float64(length) * ((loser-winner)/2 + min(winner, longestBarrier))
+	lost := float64(length) * ((loser-winner)/2 + 2*min(winner, longestBarrier))
 	return int(min(t.backoff.after(float64(length), lost/winner), forever))
 }
 

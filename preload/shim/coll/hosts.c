@@ -126,5 +126,5 @@ int coll_hosts_route(const struct hook *h, arguments a, struct call *call, usual
   else if (shared.counting) count(call), coll_spared_count(route);
   if (timed && !error) route->elapsed = rt_clock_read(CLOCK_MONOTONIC) - start;
   if (measured && !error && !vetoed) coll_spared_measure(route, call, before);
-  return error;
+  return timed && !error ? rt_pmpi()->Barrier(call->comm) : error;
 }
