@@ -78,19 +78,27 @@ func (b bounds) within(other bounds) bool {
 // String names each bound once, with its calls.
 func (b bounds) String() string {
 	var order []rung
-	names := map[rung][]string{}
+	calls := map[rung][]config.Call{}
 	for _, c := range b.lossy() {
 		if !slices.Contains(order, b[c]) {
 			order = append(order, b[c])
 		}
-		names[b[c]] = append(names[b[c]], c.String())
+		calls[b[c]] = append(calls[b[c]], c)
 	}
 	if order == nil {
 		return exact.bound().String()
 	}
 	var clauses []string
 	for _, r := range order {
-		clauses = append(clauses, fmt.Sprintf("%v on %s", r.bound(), strings.Join(names[r], ",")))
+		clauses = append(clauses, fmt.Sprintf("%v on %s", r.bound(), callNames(calls[r])))
 	}
 	return strings.Join(clauses, "; ")
+}
+
+func callNames(calls []config.Call) string {
+	var names []string
+	for _, c := range calls {
+		names = append(names, c.String())
+	}
+	return strings.Join(names, ",")
 }

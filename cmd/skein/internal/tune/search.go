@@ -76,10 +76,11 @@ func (s *search) choose() (choice, error) {
 	if err != nil {
 		return choice{}, err
 	}
-	if calls = s.reachable(calls); len(calls) == 0 {
-		return choice{s.exact, "No bound can reach the bytes: the calls that carry them hold no floats that Skein can see. " +
-			"Floats that are sent as MPI_BYTE take a bound only after skein run --bytes-as."}, nil
+	if len(s.reachable(calls)) == 0 {
+		return choice{s.exact, fmt.Sprintf("No bound can reach the bytes of %s, in which Skein sees no floats.\n"+
+			"Floats that are sent as MPI_BYTE take a bound only after skein run --bytes-as.", callNames(calls))}, nil
 	}
+	calls = s.reachable(calls)
 	// One kind of call may have held back the others.
 	if failed != exact && len(calls) > 1 {
 		for _, c := range s.loosest.traffic.heavyCalls(ownShare) {
