@@ -38,6 +38,8 @@ type StreamPiece struct {
 	Following int // the bytes of the same array that come after the piece
 	Peer      int // in the world
 	Cost      int // the bytes that sending a frame adds to it
+	// Connection is [history.Address.Connection].
+	Connection uint64
 	// Waiting is for the pieces of about this length on its connection. It is known only if Watched is set.
 	Waiting selector.Waiting
 	Watched bool

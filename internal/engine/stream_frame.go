@@ -3,17 +3,29 @@ package engine
 import (
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 
 	"github.com/skein-hpc/skein/internal/coding/segment/wire"
+	"github.com/skein-hpc/skein/internal/coding/series"
 	"github.com/skein-hpc/skein/internal/coding/structured"
 	"github.com/skein-hpc/skein/internal/engine/executor"
+	"github.com/skein-hpc/skein/internal/engine/history"
 )
 
-// A stream frame holds, in order: a checksum of the whole piece; the lengths of the bytes before and
-// after the piece's whole words; those bytes, the former without zeros; and the words, as a frame of package executor.
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// A stream frame holds, in order:
+//
+//   - as one varint, the lengths of the bytes before and after the piece's whole words, which are its envelope;
+//   - the short header of a frame of package executor;
+//   - unless that frame has history, and so holds them itself: a checksum of the whole piece, and the envelope, with
+//     the zeros before the words left out;
+//   - the frame's body.
+const (
+	afterBits = 3
+	// mostWrapping is the most bytes that the first two take.
+	mostWrapping = 3 + executor.MostShortBytes
+	// A frame with history may be seedBytes longer than a piece of up to longestSeed. Otherwise a series of short
+	// pieces that do not shrink alone would never have a first step to predict from.
+	seedBytes, longestSeed = 24, 2 << 10
+)
 
 // streamWords is the whole words of a [StreamPiece], which begin at start.
 type streamWords struct {
@@ -34,20 +46,29 @@ func (s *StreamCodec) wordsOf(p *StreamPiece) (what streamWords, width int) {
 
 // encodeFrame gives nil if the frame would save nothing.
 func (s *StreamCodec) encodeFrame(room []byte, p *StreamPiece, what *streamWords, e *encoder) []byte {
-	start, end := what.start, what.start+len(what.values)
-	frame := binary.LittleEndian.AppendUint32(room[:0], crc32.Checksum(p.Bytes, castagnoli))
-	frame = wire.AppendVarint(wire.AppendVarint(frame, start), len(p.Bytes)-end)
-	frame = append(appendSparse(frame, p.Bytes[:start]), p.Bytes[end:]...)
-	wrapping := len(frame) + p.Cost - (len(p.Bytes) - len(what.values))
-	what.Peer, what.Total, what.Margin = p.Peer, len(what.values)+p.Following, max(wrapping, 0)
+	envelope := history.Envelope{Before: p.Bytes[:what.start], After: p.Bytes[what.start+len(what.values):]}
+	longest := len(p.Bytes)
+	if longest <= longestSeed {
+		longest = min(longest+seedBytes, len(room))
+	}
+	what.Peer, what.Connection, what.Total, what.Envelope = p.Peer, p.Connection, len(what.values)+p.Following, envelope
+	what.Margin = len(what.values) - executor.HeaderBytes - 1 - (longest - mostWrapping)
 	if !what.private && s.history != nil {
 		s.history.Poll()
 	}
-	coded, _ := e.encode(wire.Resize(&s.scratch, executor.Room(len(what.values)))[:0], &what.piece)
-	if len(coded) == 0 || wrapping+len(coded) >= len(what.values) {
+	coded, _ := e.encode(wire.Resize(&s.scratch, executor.Room(longest))[:0], &what.piece)
+	if len(coded) == 0 {
 		return nil
 	}
-	return append(frame, coded...)
+	frame, body := executor.Shorten(wire.AppendVarint(room[:0], len(envelope.Before)<<afterBits|len(envelope.After)), coded)
+	if !executor.NeedsHistory(coded) {
+		frame = binary.LittleEndian.AppendUint32(frame, series.Checksum(0, p.Bytes))
+		frame = append(wire.AppendSparse(frame, envelope.Before, nil), envelope.After...)
+		if len(frame)+len(body)+p.Cost >= len(p.Bytes) {
+			return nil
+		}
+	}
+	return append(frame, body...)
 }
 
 var (
@@ -57,24 +78,31 @@ var (
 
 func (s *StreamCodec) decodeFrame(room, frame []byte) (int, error) {
 	r := wire.NewReader(frame)
-	checksum, before, after := uint32(r.Fixed(4)), r.Varint(0, len(room)), r.Varint(0, len(room))
-	readSparse(room[:before], &r)
-	tail := r.Take(after)
-	coded := r.Rest()
-	_, words := executor.FirstFrame(coded)
-	if r.Failed() || words < 4 || before+words+after > len(room) {
+	lengths := r.Varint(0, len(room)<<afterBits)
+	before, after := lengths>>afterBits, lengths&(1<<afterBits-1)
+	header := executor.ReadShort(&r, len(room)-before-after)
+	if r.Failed() {
 		return 0, errStreamFrame
 	}
-	x := executor.Executor{History: s.history}
-	if err := x.Decode(room[before:before+words], coded); err != nil {
+	piece, x := room[:before+header.Bytes()+after], executor.Executor{History: s.history}
+	words := piece[before : len(piece)-after]
+	envelope := history.Envelope{Before: piece[:before], After: piece[len(piece)-after:]}
+	if header.NeedsHistory() {
+		return len(piece), x.DecodeShort(words, envelope, &header, r.Rest())
+	}
+	checksum := uint32(r.Fixed(4))
+	r.Sparse(envelope.Before, nil)
+	if copy(envelope.After, r.Take(after)); r.Failed() {
+		return 0, errStreamFrame
+	}
+	if err := x.DecodeShort(words, envelope, &header, r.Rest()); err != nil {
 		return 0, err
 	}
-	if s.history != nil && !executor.NeedsHistory(coded) {
+	if s.history != nil {
 		s.history.Poll()
 	}
-	length := before + words + copy(room[before+words:], tail)
-	if crc32.Checksum(room[:length], castagnoli) != checksum {
+	if series.Checksum(0, piece) != checksum {
 		return 0, errStreamChecksum
 	}
-	return length, nil
+	return len(piece), nil
 }

@@ -45,7 +45,7 @@ const streamHeader = 40
 func (ends streamEnds) pass(tb testing.TB, from int, array []byte) (wire int) {
 	tb.Helper()
 	piece := slices.Concat(bytes.Repeat([]byte{byte(len(array))}, streamHeader), array)
-	frame, _ := ends[from].Encode(make([]byte, len(piece)), &StreamPiece{Bytes: piece, Header: streamHeader, Peer: 1 - from, Cost: 6})
+	frame, _ := ends[from].Encode(make([]byte, len(piece)), &StreamPiece{Bytes: piece, Header: streamHeader, Peer: 1 - from, Connection: 1, Cost: 6})
 	if frame == nil {
 		return len(piece)
 	}
@@ -145,6 +145,29 @@ func TestStreamCodecPredictsShortPieces(t *testing.T) {
 	}
 }
 
+func TestAHeaderIsCodedAgainstThatOfItsParent(t *testing.T) {
+	ends, rng := newStreamEnds(1<<20), rand.New(rand.NewPCG(1, 2))
+	piece, length := slices.Concat(make([]byte, streamHeader), memory.Bytes(smoothField[float64](100))), 0
+	for i := range streamHeader {
+		piece[i] = byte(1 + rng.IntN(255))
+	}
+	for sequence := range byte(6) {
+		piece[20] = sequence
+		frame, _ := ends[0].Encode(make([]byte, len(piece)), &StreamPiece{Bytes: piece, Header: streamHeader, Peer: 1})
+		got, notices := make([]byte, len(piece)), make([]byte, 64)
+		if _, err := ends[1].Decode(got, frame); err != nil || !bytes.Equal(got, piece) {
+			t.Fatalf("message %d came back changed: %v", sequence, err)
+		}
+		if err := ends[0].ReadNotices(notices[:ends[1].WriteNotices(notices, 0)], 1); err != nil {
+			t.Fatal(err)
+		}
+		length = len(frame)
+	}
+	if length > streamHeader*3/4 {
+		t.Errorf("a repeat whose header differs in one byte takes %d bytes", length)
+	}
+}
+
 func TestAHeadersZerosDoNotTravel(t *testing.T) {
 	array, lengths := memory.Bytes(smoothField[float64](500)), map[byte]int{}
 	for _, fill := range []byte{0, 1} {
@@ -176,7 +199,7 @@ func FuzzStreamFrame(f *testing.F) {
 		for range 3 {
 			ends.pass(t, 0, array)
 		}
-		frame, _ := ends[0].Encode(make([]byte, len(array)), &StreamPiece{Bytes: array, Peer: 1})
+		frame, _ := ends[0].Encode(make([]byte, len(array)), &StreamPiece{Bytes: array, Header: int(place) % streamHeader, Peer: 1})
 		if frame == nil {
 			frame = array
 		}

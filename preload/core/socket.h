@@ -37,6 +37,7 @@ struct socket_waiting {
 // One call of the codec.
 struct socket_coding {
   int peer; // Its rank in the world.
+  uint32_t connection; // No other connection to that peer has this number.
   const uint8_t *from;
   size_t from_bytes;
   uint8_t *to;

@@ -34,6 +34,7 @@ func concludeCoding(c *C.struct_socket_coding, written int, err error) *C.char {
 //export skeinCoreEncode
 func skeinCoreEncode(c *C.struct_socket_coding) *C.char {
 	piece := engine.StreamPiece{Bytes: input(c), Header: int(c.header_bytes), Following: int(c.following_bytes), Peer: int(c.peer), Cost: C.SOCKET_FRAME_COST}
+	piece.Connection = uint64(c.connection)
 	piece.Waiting, piece.Watched = waitingOf(c.waiting)
 	frame, skips := theJob.sockets.codec.Encode(room(c), &piece)
 	c.skips = C.int(skips)

@@ -5,6 +5,9 @@ import "math"
 // MaxTerms is the most arrays that Blend takes.
 const MaxTerms = 8
 
+// BlendStep is the fewest values for which Blend uses assembly.
+const BlendStep = 64
+
 // Blend predicts floats from some earlier arrays of them. With a the first of those, it sets
 //
 //	dst[i] = Σ weights[j]×(terms[j][i]−a[i]) + weights[0]×a[i]
@@ -13,7 +16,7 @@ const MaxTerms = 8
 // by itself. Processors disagree on the bits of a NaN, so a[i] takes the place of one.
 // dst is none of the terms.
 func Blend[W Word](dst []W, terms [][]W, weights []W) {
-	const step = 64
+	const step = BlendStep
 	switch n, kernel := len(dst), sized[W]().blend; {
 	case kernel != nil && n >= step:
 		run := func(from, count int) {

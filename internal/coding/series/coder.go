@@ -14,6 +14,12 @@ const (
 	formRepeat
 	formExtrapolated
 	formFitted
+	formInherited // fitted, with the weights that the first parent was predicted with
+
+	// These flags are added to a form.
+	alignedFlag = 0x10 // the parents are a line that needs aligning, and runs follow the checksum
+	nibblesFlag = 0x20 // the lengths are nibbles
+	formMask    = 0x0f
 )
 
 // Alone codes an array that has no parents. A [segment.Coder] is one.
@@ -24,11 +30,14 @@ type Alone interface {
 
 // Coder writes or reads one array at a time. The zero value is ready to use.
 //
-// To write: Begin, perhaps Repeat or Choose, and Append. To read: Read. Then perhaps Keep, and End.
+// To write: Begin, perhaps Repeat, Choose or Continue, and Append. To read: Read. Then perhaps Keep, and End.
 type Coder struct {
 	Summary // of the array
-	// FitsShort lets [Coder.Choose] fit short arrays too, in the series where that gains.
-	FitsShort bool
+	// Messages allows what the stored format of a stream does not have: lines, nibbles and a salt. It also lets
+	// [Coder.Choose] fit short arrays, in the series where that gains.
+	Messages bool
+	// Salt is a checksum of other bytes, which a body's own checksum then covers too.
+	Salt uint32
 
 	given, values []byte // before rounding, and after
 	precision     segment.Precision
@@ -37,6 +46,7 @@ type Coder struct {
 	outliers      kernel.Mask  // nil if there is none
 	model         model
 	repeats       bool
+	ownRuns       []run // The first Summary.runs of them count.
 
 	rounded                []byte
 	lengths, tails         []byte
@@ -44,11 +54,12 @@ type Coder struct {
 	high, low              []int32
 	flags                  []uint64
 	predictions, residuals Page
-	columns                [MaxOrder + fitLatest + MaxOthers + 1]column
+	candidates             [mostFitted]*Record
+	columns                [mostFitted + 1]column
 	entropy                huffman.Coder
+	aligner                aligner
+	views                  views
 }
-
-func (c *Coder) count() int { return c.Bytes / c.Width }
 
 // Begin starts writing an array of at least one float, and rounds a copy of it.
 func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
@@ -58,7 +69,8 @@ func (c *Coder) Begin(values []byte, width int, p segment.Precision) {
 	} else {
 		begin[uint64](c)
 	}
-	c.Summary = summarize(c.values, width)
+	c.Shape, c.Checksum, c.sketched, c.lineage = Shape{len(values), width}, Checksum(0, c.values), true, lineage{}
+	c.sketch.take(c.values, width, 0)
 }
 
 // begin rounds the values and chooses their numbering. The rounding's own
@@ -99,7 +111,7 @@ func round[W kernel.Word](c *Coder, values []W, outliers kernel.Mask) numbering 
 
 // Append appends the array's body. If the array has no parents, alone codes it.
 func (c *Coder) Append(dst []byte, alone Alone) []byte {
-	head := func(form byte) []byte { return wire.AppendFixed(append(dst, form), uint64(c.Checksum), 4) }
+	head := func(form byte) []byte { return wire.AppendFixed(append(dst, form), uint64(c.Checksum^c.Salt), 4) }
 	switch {
 	case c.repeats:
 		return head(formRepeat)
@@ -107,15 +119,16 @@ func (c *Coder) Append(dst []byte, alone Alone) []byte {
 		body, _ := alone.Append(head(formAlone), c.given, c.Width, c.precision)
 		c.alone = float64(8*(len(body)-len(dst))) / float64(c.count())
 		return body
-	case c.model.fitted:
-		dst = head(formFitted)
-	default:
-		dst = head(formExtrapolated)
+	}
+	start := len(dst)
+	if dst = head(c.model.form()); c.model.aligned {
+		dst[start] |= alignedFlag
+		dst = appendRuns(dst, c.ownRuns[:c.runs])
 	}
 	if c.Width == 4 {
-		return appendPredicted[uint32, float32](c, dst)
+		return appendPredicted[uint32, float32](c, dst, start)
 	}
-	return appendPredicted[uint64, float64](c, dst)
+	return appendPredicted[uint64, float64](c, dst, start)
 }
 
 // Alone is about the length that the array's body would have without parents.
@@ -126,9 +139,15 @@ func (c *Coder) Alone() int {
 	return int(c.alone * float64(c.count()) / 8)
 }
 
+// KeptBytes is the room that [Coder.Keep] needs.
+func (c *Coder) KeptBytes() int { return 8 * (c.wordCount() + c.runs) }
+
 // Keep copies the array into a record.
 func (c *Coder) Keep(r *Record) {
-	r.Summary = c.Summary
+	if r.Shape, r.Checksum, r.sketched, r.lineage = c.Shape, c.Checksum, c.sketched, c.lineage; c.sketched {
+		r.sketch = c.sketch
+	}
+	r.storeRuns(c.ownRuns[:c.runs])
 	for i := range PagesFor(r.Bytes) {
 		copy(r.page(i), c.values[i*PageBytes:])
 	}
@@ -137,7 +156,5 @@ func (c *Coder) Keep(r *Record) {
 // End drops the coder's references to the caller's memory.
 func (c *Coder) End() {
 	c.given, c.values, c.model = nil, nil, model{}
-	for i := range c.columns {
-		c.columns[i].record = nil
-	}
+	clear(c.candidates[:])
 }

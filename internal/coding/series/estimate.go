@@ -13,7 +13,7 @@ import (
 // [Coder.Choose] would, but far more cheaply.
 func (c *Coder) Follow(earlier []*Record) {
 	var room [MaxOrder]*Record
-	if chain := c.chain(room[:0], earlier); len(chain) > 0 {
+	if chain, _ := c.chain(room[:0], earlier); len(chain) > 0 {
 		c.previous = chain[0].ID
 	}
 }
@@ -26,8 +26,6 @@ func (c *Coder) WouldSave(r *Record) float64 {
 	now := c.costAlone()
 	if c.model.count > 0 {
 		now = c.model.cost + lengthBits
-	} else if c.alone > 0 {
-		now = min(now, c.alone)
 	}
 	if bits := now - c.numbering.cost(c.sketch[:], r.sketch[:]) - lengthBits; bits > errorBits && !c.repeats {
 		return bits / float64(8*c.Width)

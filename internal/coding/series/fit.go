@@ -51,42 +51,58 @@ func importance(values, predictions *sketch) (weights sketch) {
 
 type column struct {
 	sketch
-	record *Record
+	record int                 // its index among the candidates
 	whole  float64             // the squared length before any deflation
 	along  [MaxParents]float64 // the multiples of earlier columns that deflation subtracted
 }
 
-func (k *column) weigh(r *Record, values, weights *sketch) {
-	for i, w := range weights {
-		k.sketch[i] = w * values[i]
+func (k *column) weigh(record int, values, weights *sketch) {
+	s := &k.sketch
+	for i := 0; i < samples; i += 4 {
+		s[i], s[i+1], s[i+2], s[i+3] = weights[i]*values[i], weights[i+1]*values[i+1], weights[i+2]*values[i+2], weights[i+3]*values[i+3]
 	}
-	k.record, k.whole = r, dot(&k.sketch, &k.sketch)
+	k.record, k.whole = record, dot(s, s)
 }
 
-// fit finds a model by weighted least squares. It greedily adds the candidate
-// that explains most of the remaining error. predictions holds the best model's
-// so far, which set the samples' weights.
-func (c *Coder) fit(candidates []*Record, predictions *sketch) model {
+// A columnOrder is the order in which a fit adds its candidates.
+type columnOrder bool
+
+const (
+	bestFirst   columnOrder = false // the one that explains most of the remaining error
+	newestFirst columnOrder = true  // as they are given, which takes a third of the time
+)
+
+// fit finds a model by weighted least squares. predictions holds the best
+// model's so far, which set the samples' weights.
+func (c *Coder) fit(candidates []*Record, predictions *sketch, order columnOrder) model {
 	weights, columns, target := importance(&c.sketch, predictions), c.columns[:len(candidates)], &c.columns[len(candidates)]
 	for j := range weights {
-		if c.outliers != nil && c.outliers.Has(plane.Scatter(j, c.count())) {
-			weights[j] = 0 // No prediction helps an outlier, and a fill value would outweigh all the rest.
+		if c.views.lacking>>j&1 != 0 || c.outliers != nil && c.outliers.Has(plane.Scatter(j, c.count())) {
+			weights[j] = 0 // No prediction helps a new value or an outlier, and either would outweigh all the rest.
 		}
 	}
-	target.weigh(nil, &c.sketch, &weights)
+	target.weigh(0, &c.sketch, &weights)
 	for j, r := range candidates {
-		columns[j].weigh(r, &r.sketch, &weights)
+		columns[j].weigh(j, &r.sketch, &weights)
 	}
 	r := model{fitted: true, cost: math.Inf(1)}
-	for ; r.count < MaxParents; r.count++ {
-		next, length := bestColumn(columns[r.count:], &target.sketch)
-		if next == nil {
+	for at := 0; at < min(MaxParents, len(columns)); at++ {
+		taken, choices := &columns[at], columns[at:]
+		if order == newestFirst {
+			choices = choices[:1]
+		}
+		next, length, explains := bestColumn(choices, &target.sketch)
+		if next == nil || !explains && order == bestFirst {
 			break
 		}
-		taken := &columns[r.count]
-		*taken, *next = *next, *taken
-		for j := r.count + 1; j <= len(columns); j++ {
-			c.columns[j].along[r.count] = c.columns[j].deflate(&taken.sketch, length)
+		if explains {
+			r.count = at + 1
+		}
+		if next != taken {
+			*taken, *next = *next, *taken
+		}
+		for j := at + 1; j <= len(columns); j++ {
+			c.columns[j].along[at] = c.columns[j].deflate(&taken.sketch, length)
 		}
 	}
 	if r.count == 0 {
@@ -98,7 +114,7 @@ func (c *Coder) fit(candidates []*Record, predictions *sketch) model {
 		for k := j + 1; k < r.count; k++ {
 			w -= float64(r.weights[k] * columns[k].along[j])
 		}
-		r.parents[j], r.weights[j], sum = columns[j].record, w, sum+w
+		r.parents[j], r.weights[j], sum = candidates[columns[j].record], w, sum+w
 	}
 	// If the array is a scaled copy of a parent, the factor is most likely a round
 	// number: snap to it.
@@ -115,10 +131,11 @@ func (c *Coder) fit(candidates []*Record, predictions *sketch) model {
 	return r
 }
 
-// bestColumn returns the column that explains most of target, and its squared
-// length, or nil if none explains enough.
-func bestColumn(columns []column, target *sketch) (best *column, length float64) {
-	most := leastExplained * dot(target, target)
+// bestColumn returns the column that explains most of target, its squared
+// length, and whether it explains enough. It returns nil if all depend on the
+// columns already taken.
+func bestColumn(columns []column, target *sketch) (best *column, length float64, enough bool) {
+	most := -1.0
 	for j := range columns {
 		k := &columns[j]
 		left, shared := dot(&k.sketch, &k.sketch), dot(&k.sketch, target)
@@ -126,5 +143,5 @@ func bestColumn(columns []column, target *sketch) (best *column, length float64)
 			best, length, most = k, left, explained
 		}
 	}
-	return best, length
+	return best, length, most > leastExplained*dot(target, target)
 }

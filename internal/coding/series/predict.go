@@ -17,15 +17,16 @@ type predictor[W kernel.Word, T kernel.Float] struct {
 
 func newPredictor[W kernel.Word, T kernel.Float](c *Coder) (p predictor[W, T]) {
 	p.Coder = c
-	for j, w := range c.model.weights {
-		kernel.As[T](p.weights[:])[j] = T(w)
+	weights := kernel.As[T](p.weights[:])
+	for j, w := range &c.model.weights {
+		weights[j] = T(w)
 	}
 	return p
 }
 
 // parentPage is the page of a parent that starts at index at.
 func (p *predictor[W, T]) parentPage(parent, at int) []W {
-	return memory.View[W](p.model.parents[parent].page(at * memory.SizeOf[W]() / PageBytes))
+	return kernel.As[W](p.model.parents[parent].Pages[at*memory.SizeOf[W]()/PageBytes][:])
 }
 
 // predict predicts the page that starts at index at. It also returns that page
@@ -35,17 +36,18 @@ func (p *predictor[W, T]) predict(at int) (predictions, values []W) {
 	for j := range p.model.count {
 		terms[j] = p.parentPage(j, at)
 	}
-	predictions = kernel.As[W](p.predictions[:])[:len(terms[0])]
-	kernel.Blend(predictions, terms[:p.model.count], p.weights[:p.model.count])
-	return predictions, memory.View[W](p.values)[at:][:len(predictions)]
+	predictions, values = kernel.As[W](p.predictions[:]), memory.View[W](p.values)[at:]
+	n := min(len(predictions), len(values))
+	// Pages are whole, so a short array can be predicted as a longer one, which the assembly takes.
+	kernel.Blend(predictions[:max(n, kernel.BlendStep)], terms[:p.model.count], p.weights[:p.model.count])
+	return predictions[:n], values[:n]
 }
 
-func appendPredicted[W kernel.Word, T kernel.Float](c *Coder, dst []byte) []byte {
+// appendPredicted may add a flag to the body's form, which is dst[form].
+func appendPredicted[W kernel.Word, T kernel.Float](c *Coder, dst []byte, form int) []byte {
 	p := newPredictor[W, T](c)
-	if dst = c.numbering.append(dst); c.model.fitted {
-		for _, w := range p.weights[:c.model.count] {
-			dst = wire.AppendFixed(dst, uint64(w), c.Width)
-		}
+	if dst = c.numbering.append(dst); c.model.form() == formFitted {
+		dst = append(dst, memory.Bytes(p.weights[:c.model.count])...)
 	}
 	lengths, tails, used := wire.Resize(&c.lengths, c.count()+huffman.Slack)[:c.count()], wire.Resize(&c.tails, c.Bytes+kernel.TailSlack), 0
 	c.stored = c.stored[:0]
@@ -63,17 +65,30 @@ func appendPredicted[W kernel.Word, T kernel.Float](c *Coder, dst []byte) []byte
 			p.markOutliers(lengths[at:], at, values)
 		}
 	}
-	return append(append(c.entropy.Append(dst, lengths), c.stored...), tails[:used]...)
+	if base, suits := nibbleBase(lengths, c.Messages); suits {
+		dst[form] |= nibblesFlag
+		dst = appendNibbles(dst, lengths, base)
+	} else {
+		dst = c.entropy.Append(dst, lengths)
+	}
+	return append(append(dst, c.stored...), tails[:used]...)
 }
 
-func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader) {
+func readPredicted[W kernel.Word, T kernel.Float](c *Coder, r *wire.Reader, nibbles bool) {
 	p := newPredictor[W, T](c)
 	c.numbering = readNumbering(r, c.Width)
-	for j := 0; j < c.model.count && c.model.fitted; j++ {
-		p.weights[j] = W(r.Fixed(c.Width))
+	if c.model.form() == formFitted {
+		copy(memory.Bytes(p.weights[:]), r.Take(c.model.count*c.Width))
+	}
+	for j, w := range kernel.As[T](p.weights[:]) {
+		c.weights[j] = float64(w)
 	}
 	lengths := wire.Resize(&c.lengths, c.count()+huffman.Slack)[:c.count()]
-	c.entropy.Read(lengths, r)
+	if nibbles {
+		readNibbles(lengths, r)
+	} else {
+		c.entropy.Read(lengths, r)
+	}
 	stored, anyOutlier := takeOutliers(r, lengths, c.Width)
 	for at := 0; at < len(lengths) && !r.Failed(); at += PageBytes / c.Width {
 		predictions, values := p.predict(at)

@@ -10,33 +10,44 @@ import (
 // ErrDisagree means that a body decoded to other values than were written.
 var ErrDisagree = errors.New("its values fail their checksum, so the two ends' histories disagree")
 
+const unknownForm = "a prediction is of an unknown form, or has the wrong number of parents"
+
 // Read fills dst, which is not empty, from a body that cannot be trusted. The parents are those
-// that Choose or Repeat gave, in order.
+// that Choose, Continue or Repeat gave, in order.
 func (c *Coder) Read(dst, body []byte, parents []*Record, alone Alone, l segment.Layout) error {
-	r, shape := wire.NewReader(body), Shape{len(dst), l.Width}
-	form, checksum := r.Byte(), uint32(r.Fixed(4))
+	r := wire.NewReader(body)
+	first, checksum := r.Byte(), uint32(r.Fixed(4))
+	c.Shape, c.sketched, c.lineage, c.values = Shape{len(dst), l.Width}, false, lineage{}, dst
+	if first > formFitted && !c.Messages || first&^(formMask|alignedFlag|nibblesFlag) != 0 || len(parents) > MaxParents {
+		r.Fail(unknownForm)
+	} else if first&alignedFlag != 0 {
+		parents = c.readLine(&r, parents)
+	}
 	for _, p := range parents {
-		if p.Bytes != len(dst) || p.Width != l.Width && form != formRepeat {
+		if p.Bytes != len(dst) || p.Width != l.Width && first != formRepeat {
 			r.Fail("an earlier array that it needs has another shape")
 		}
 	}
-	switch c.Shape, c.values = shape, dst; {
+	switch form := first & formMask; {
 	case r.Failed():
-	case form == formAlone && len(parents) == 0:
+	case first == formAlone && len(parents) == 0:
 		if err := alone.Read(dst, r.Take(len(r.Rest())), l); err != nil {
 			return err
 		}
-	case form == formRepeat && len(parents) == 1:
-		parents[0].copyTo(dst)
-	case (form == formExtrapolated || form == formFitted) && len(parents) >= 1 && len(parents) <= MaxParents:
-		c.model = extrapolation(parents)
-		if c.model.fitted = form == formFitted; l.Width == 4 {
-			readPredicted[uint32, float32](c, &r)
+	case first == formRepeat && len(parents) == 1:
+		parents[0].copyTo(dst, 0)
+	case form >= formExtrapolated && form <= formInherited && len(parents) > 0:
+		c.model.extrapolate(parents)
+		if c.model.fitted, c.model.inherited = form != formExtrapolated, form == formInherited; c.model.inherited {
+			c.model.weights = parents[0].weights
+		}
+		if l.Width == 4 {
+			readPredicted[uint32, float32](c, &r, first&nibblesFlag != 0)
 		} else {
-			readPredicted[uint64, float64](c, &r)
+			readPredicted[uint64, float64](c, &r, first&nibblesFlag != 0)
 		}
 	default:
-		r.Fail("a prediction is of an unknown form, or has the wrong number of parents")
+		r.Fail(unknownForm)
 	}
 	if len(r.Rest()) > 0 {
 		r.Fail("bytes are left after the last value")
@@ -44,7 +55,7 @@ func (c *Coder) Read(dst, body []byte, parents []*Record, alone Alone, l segment
 	if r.Failed() {
 		return errors.New(r.Problem())
 	}
-	if c.Summary = summarize(dst, l.Width); c.Checksum != checksum {
+	if c.Checksum = Checksum(0, dst); c.Checksum^c.Salt != checksum {
 		return ErrDisagree
 	}
 	return nil

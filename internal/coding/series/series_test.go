@@ -23,7 +23,7 @@ type side struct {
 
 func (s *side) keep() {
 	r := &Record{ID: uint64(len(s.records) + 1)}
-	for range PagesFor(s.coder.Bytes) + 1 { // The caller may give more than is needed.
+	for range PagesFor(s.coder.KeptBytes()) + 1 { // The caller may give more than is needed.
 		r.Pages = append(r.Pages, new(Page))
 	}
 	s.coder.Keep(r)
@@ -39,6 +39,8 @@ type link struct {
 	// echo offers the last array to Choose as its other record, and offers no
 	// earlier ones.
 	echo bool
+	// lines has each array continue the line of the one before, as a message would.
+	lines bool
 }
 
 type sent struct {
@@ -49,7 +51,7 @@ type sent struct {
 	gain    float64 // over package segment
 }
 
-func (s sent) form() byte { return s.body[0] }
+func (s sent) form() byte { return s.body[0] & formMask }
 
 func send[T kernel.Float](l *link, floats []T, p segment.Precision) sent {
 	l.t.Helper()
@@ -61,6 +63,7 @@ func send[T kernel.Float](l *link, floats []T, p segment.Precision) sent {
 		l.t.Fatal(err)
 	}
 
+	w.coder.Messages, l.reader.coder.Messages = l.lines, l.lines
 	w.coder.Begin(given, s.layout.Width, p)
 	for _, parent := range l.choose() {
 		s.parents = append(s.parents, l.reader.records[parent.ID-1])
@@ -84,11 +87,28 @@ func (l *link) choose() (parents []*Record) {
 	if i := slices.IndexFunc(earlier, l.writer.coder.Repeat); i >= 0 {
 		return earlier[i : i+1]
 	}
+	if l.lines && len(earlier) > 0 {
+		return l.follow(earlier[0])
+	}
 	if l.echo && len(earlier) > 0 {
 		parents, _ = l.writer.coder.Choose(nil, earlier[:1], 0)
 	} else {
 		parents, _ = l.writer.coder.Choose(earlier, nil, 0)
 	}
+	return parents
+}
+
+func (l *link) follow(last *Record) []*Record {
+	c := &l.writer.coder
+	if (last.Shape != c.Shape || last.predicted && !c.Resembles(last)) && (!c.MayAlign(last.Shape) || c.Align([]*Record{last}) == nil) {
+		return nil
+	}
+	line := []*Record{last}
+	for len(line) < MaxOrder && last.previous != 0 {
+		last = l.writer.records[last.previous-1]
+		line = append(line, last)
+	}
+	parents, _ := c.Continue(line, 0)
 	return parents
 }
 
@@ -127,7 +147,7 @@ func oddValue[T kernel.Float](r *rand.Rand) T {
 
 // randomSeries sends arrays with odd values that stay, move or change, within a bound that may change too.
 func randomSeries[T kernel.Float](t testing.TB, seed uint64, each func(sent)) {
-	r, l := rand.New(rand.NewPCG(seed, 1)), link{t: t}
+	r, l := rand.New(rand.NewPCG(seed, 1)), link{t: t, lines: seed%5 >= 3}
 	exponents, digits := 130.0, 36.0
 	if memory.SizeOf[T]() == 8 {
 		exponents, digits = 1024, 60
@@ -151,6 +171,10 @@ func randomSeries[T kernel.Float](t testing.TB, seed uint64, each func(sent)) {
 				values[i] = fill
 			}
 		}
+		if l.lines && step%3 == 2 {
+			from := r.IntN(n)
+			values = append(slices.Delete(values, from, min(from+r.IntN(7), n)), fill)
+		}
 		each(send(&l, values, []segment.Precision{{}, {Tolerance: min(e*scale, math.MaxFloat64)}, {Tolerance: e, Pointwise: true}, {Tolerance: e * scale / 64}}[seed%4]))
 	}
 }
@@ -160,7 +184,7 @@ func TestValuesAreThoseOfSegments(t *testing.T) {
 }
 
 func sameValues[T kernel.Float](t *testing.T) {
-	var forms [formFitted + 1]int
+	var forms [formInherited + 1]int
 	seeds := uint64(400)
 	if testing.Short() {
 		seeds = 100
@@ -168,7 +192,7 @@ func sameValues[T kernel.Float](t *testing.T) {
 	for seed := range seeds {
 		randomSeries[T](t, seed, func(s sent) { forms[s.form()]++ })
 	}
-	if slices.Min(forms[:]) < 10 {
+	if slices.Min(forms[:formInherited]) < 10 {
 		t.Errorf("the forms were used %v times", forms)
 	}
 }
@@ -218,6 +242,65 @@ func eachForm[T kernel.Float](t *testing.T) {
 			least = 8
 		}
 		expect(t, name+"scaled", send(l, a, p), formFitted, least)
+	}
+}
+
+// Particles of three values leave the array and enter it, at any place.
+func TestLinesFollowValuesThatMove(t *testing.T) { bothTypes(t, moving[float32], moving[float64]) }
+
+func moving[T kernel.Float](t *testing.T) {
+	for _, p := range []segment.Precision{{}, {Tolerance: 1e-6}} {
+		for _, every := range []int{1, 10} {
+			const particles = 700
+			r, l, gain := rand.New(rand.NewPCG(1, 9)), &link{t: t, lines: true}, 0.0
+			at, absent := orbits[T](r, 3*particles, 1, 1e-3), make([]bool, particles)
+			for step := range 40 {
+				for i := 0; i < 4 && step%every == 0; i++ {
+					k := r.IntN(particles)
+					absent[k] = !absent[k]
+				}
+				var values []T
+				for i, v := range at(step) {
+					if !absent[i/3] {
+						values = append(values, v)
+					}
+				}
+				if s := send(l, values, p); step >= 10 && (gain == 0 || s.gain < gain) {
+					gain = s.gain
+				}
+			}
+			if gain < 2.5 {
+				t.Errorf("%+v, moving every %d steps: the worst step gained %.2f", p, every, gain)
+			}
+		}
+	}
+}
+
+func TestAShortWaveInheritsItsWeights(t *testing.T) {
+	r, l, inherited := rand.New(rand.NewPCG(1, 10)), &link{t: t, lines: true}, 0
+	phases, values := orbits[float64](r, 200, 3, 0)(0), make([]float64, 200)
+	for step := range 40 {
+		for i, phase := range phases {
+			values[i] = math.Sin(phase + 0.2*float64(step)) // A polynomial leaves most of the bits.
+		}
+		if s := send(l, values, segment.Precision{}); s.form() == formInherited && s.gain > 4 {
+			inherited++
+		}
+	}
+	if inherited < 20 {
+		t.Errorf("%d steps inherited their weights", inherited)
+	}
+}
+
+func TestStoredStreamsRefuseTheFormsOfMessages(t *testing.T) {
+	var c Coder
+	var s sent
+	l, at := &link{t: t, lines: true}, orbits[float64](rand.New(rand.NewPCG(1, 11)), 100, 1, 1e-3)
+	for step := range 3 {
+		s = send(l, at(step), segment.Precision{})
+	}
+	if err := c.Read(s.values, s.body, s.parents, new(segment.Coder), s.layout); s.body[0]&nibblesFlag == 0 || err == nil {
+		t.Errorf("a body that starts with %#x gave the error %v", s.body[0], err)
 	}
 }
 
@@ -326,8 +409,9 @@ func damage[T kernel.Float](t *testing.T) {
 		alone segment.Coder
 	)
 	r, fence := rand.New(rand.NewPCG(1, 7)), bytes.Repeat([]byte{7}, margin)
-	for seed := range uint64(40) {
+	for seed := range uint64(60) {
 		randomSeries[T](t, seed, func(s sent) {
+			c.Messages = s.body[0] > formFitted
 			room := slices.Concat(fence, s.values, fence)
 			dst := room[margin:][:len(s.values)]
 			if c.Read(dst, slices.Clip(s.body[:r.IntN(len(s.body))]), s.parents, &alone, s.layout) == nil {

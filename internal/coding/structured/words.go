@@ -46,22 +46,25 @@ func FindWords(array []byte, following int) Words {
 // points for each sample. It gives the number of samples, which leaves out words of zeros.
 func exponentScores(array []byte) (scores [8]int, samples int) {
 	const wanted = 48
-	count := len(array) / 8
+	count, lanes := len(array)/8, uint64(0) // There are under 2 × wanted samples, so a lane does not overflow.
 	for i, stride := 1, max(count/wanted, 1)|1; i < count; i += stride {
 		before, word := binary.LittleEndian.Uint64(array[8*i-8:]), binary.LittleEndian.Uint64(array[8*i:])
 		if word == 0 || before == 0 {
 			continue
 		}
 		samples++
-		for place := range scores {
-			exponent, earlier := byte(word>>(8*place))&0x7f, byte(before>>(8*place))&0x7f
-			switch {
-			case exponent-0x38 < 0x10 && exponent-earlier+2 <= 4: // between 1e-5 and 1e5 in a float32
-				scores[place] += 2
-			case exponent-0x20 < 0x40 && exponent-earlier+2 <= 4:
-				scores[place]++
-			}
+		// Each test leaves its result in the top bit of a lane. No sum carries into the next lane.
+		const low, top = 0x7f * everyLane, 0x80 * everyLane
+		exponents, earlier := word&low, before&low
+		within := func(lanes, least, most uint64) uint64 {
+			return (lanes + (0x80-least)*everyLane) &^ (lanes + (0x7f-most)*everyLane) & top
 		}
+		steady := within((((exponents|top)-earlier)&low+2*everyLane)&low, 0, 4)
+		likely := within(exponents, 0x38, 0x47) // between 1e-5 and 1e5 in a float32
+		lanes += (steady&likely)>>7 + (steady&within(exponents, 0x20, 0x5f))>>7
+	}
+	for place := range scores {
+		scores[place] = int(byte(lanes >> (8 * place)))
 	}
 	return scores, samples
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/skein-hpc/skein/internal/coding/segment"
+	"github.com/skein-hpc/skein/internal/engine/history"
 )
 
 // A frame is a header and a body, which holds fewer than 16 MiB of values: encoded as a segment, or as they are.
@@ -14,6 +15,7 @@ type frame struct {
 	remembered bool           // the body is package history's
 	untyped    bool           // package structured takes the place of package segment
 	body       []byte
+	envelope   history.Envelope // to be filled, if it is remembered
 }
 
 const (
@@ -45,6 +47,18 @@ func Wrap(frames, values []byte) []byte {
 
 var errHeader = errors.New("a frame's header is unsound")
 
+// frameOf takes the length and the width of a frame's values, and the header's byte for the layout's bits.
+func frameOf(plain, width int, bits byte) frame {
+	layout := segment.Layout{Width: width, Bits: int(bits &^ (rememberedFlag | untypedFlag))}
+	return frame{plain: plain, layout: layout, remembered: bits&rememberedFlag != 0, untyped: bits&untypedFlag != 0}
+}
+
+// decodable reports whether the header of a frame that is not raw makes sense.
+func (f *frame) decodable() bool {
+	w := f.layout.Width
+	return ((w == 4 || w == 8) && f.plain%w == 0 || w == 0 && f.untyped && !f.remembered) && f.layout.Bits <= segment.DenseBits
+}
+
 // nextFrame splits the first frame off frames, which cannot be trusted. All the frames together must hold room bytes
 // of values.
 func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
@@ -52,11 +66,8 @@ func nextFrame(frames []byte, room int) (f frame, rest []byte, err error) {
 		return f, nil, errHeader
 	}
 	h, rest := binary.LittleEndian.Uint64(frames), frames[HeaderBytes:]
-	f = frame{plain: int(h & 0xffffff), layout: segment.Layout{Width: int(frames[6] &^ sendersFlag), Bits: int(frames[7] &^ (rememberedFlag | untypedFlag))}}
-	f.remembered, f.untyped = frames[7]&rememberedFlag != 0, frames[7]&untypedFlag != 0
-	length, w := int(h>>24&0xffffff), f.layout.Width
-	whole := (w == 4 || w == 8) && f.plain%w == 0 || w == 0 && f.untyped && !f.remembered
-	sound := f.raw() && length == f.plain || whole && length < f.plain && f.layout.Bits <= segment.DenseBits
+	f, length := frameOf(int(h&0xffffff), int(frames[6]&^sendersFlag), frames[7]), int(h>>24&0xffffff)
+	sound := f.raw() && length == f.plain || f.decodable() && length < f.plain
 	if !sound || length > len(rest) || f.plain > room || (f.plain == room) != (length == len(rest)) {
 		return f, nil, errHeader
 	}

@@ -11,7 +11,8 @@ import (
 // Remembered is how a piece is encoded with history.
 type Remembered struct {
 	history.Address
-	// Margin is the bytes by which the frame must be shorter than the values, for it to be sent.
+	// Margin is the bytes by which the frame must be shorter than the values, for it to be sent. If it is negative,
+	// the frames need that much more room.
 	Margin int
 }
 
@@ -54,5 +55,5 @@ func (e *Executor) read(w *workspace, dst []byte, f frame) error {
 		return errNoHistory
 	}
 	defer w.history.End()
-	return e.History.Read(dst, f.body, &w.history, w.coderOf(f), f.layout)
+	return e.History.Read(dst, f.envelope, f.body, &w.history, w.coderOf(f), f.layout)
 }

@@ -5,7 +5,7 @@
 // Both ends keep a frame's values as an entry. Two kinds of notice govern an entry:
 //
 //   - An ack says that the reader has read the frame, and keeps the entry. Only then may the writer
-//     name the entry as a parent of a later frame.
+//     name the entry as a parent of a later frame, unless it was promised: see credit.go.
 //   - A release says that this end will not name the entry again, and that all its frames that did
 //     have been read.
 //
@@ -29,11 +29,13 @@ type Cache struct {
 	*shared
 	rank, ranks int
 	mail        *mailbox      // nil where the caller carries the notices
+	credits     bool          // its frames may travel on connections, so it gives its peers credit
 	bypassed    atomic.Uint32 // frames without history
 
 	// The shared lock guards these.
 	closed  bool
-	peers   map[int]*peer
+	peers   []*peer // by rank; nil for those that it has shared nothing with
+	known   int     // the peers that are not nil
 	waiting []*peer // whose notices may be waiting for a frame
 	due     []*peer // whose notices cannot wait
 	awaited int     // urgent entries that have no ack yet
@@ -64,11 +66,13 @@ func New(world transport.Comm, tag, limit int, allocate func(bytes int) []byte) 
 func (c *Cache) ForStreams() *Cache {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.newCache(c.rank, c.ranks)
+	streams := c.newCache(c.rank, c.ranks)
+	streams.credits = true
+	return streams
 }
 
 func (s *shared) newCache(rank, ranks int) *Cache {
-	c := &Cache{shared: s, rank: rank, ranks: ranks, peers: map[int]*peer{}}
+	c := &Cache{shared: s, rank: rank, ranks: ranks}
 	s.caches = append(s.caches, c)
 	return c
 }
@@ -104,6 +108,10 @@ type peer struct {
 
 	// The parents of the last entry that was sent to it: the most similar one of this rank's, and one of the peer's.
 	lastSimilar, lastEcho id
+	period                id      // the distance from the last predicted entry back to the step before it
+	aligning              backoff // of searches for values that have moved
+
+	credit credit
 
 	notices      []notice // not yet sent
 	tiedUp       int      // pages that cannot be used until those notices arrive
@@ -111,36 +119,61 @@ type peer struct {
 }
 
 func (c *Cache) peer(rank int) *peer {
-	p := c.peers[rank]
-	if p == nil {
-		p = &peer{cache: c, rank: rank, written: 1}
-		c.peers[rank] = p
+	if rank >= len(c.peers) {
+		c.peers = append(c.peers, make([]*peer, rank+1-len(c.peers))...)
 	}
-	return p
+	if c.peers[rank] == nil {
+		c.peers[rank], c.known = &peer{cache: c, rank: rank, written: 1}, c.known+1
+	}
+	return c.peers[rank]
 }
 
 type entry struct {
-	series.Record // It has no pages if the entry only tracks whether its frame has been read.
-	peer          *peer
-	place         uint16
+	state
+	firstPages    [3]*series.Page // room for the list of a short record's pages, which saves a cache miss
+	series.Record                 // It has no pages if the entry only tracks whether its frame has been read.
+	header        header
+}
 
-	acked    bool // the peer has read its frame, or wrote it
-	urgency  int  // how many more generations of its descendants ask for an ack at once
-	parents  parentSet
-	children int // frames that name it, and have no ack yet
-	touched  int // when it was last made or named, on the clock of type reuse
-	retired  bool
-	epoch    int // in which it was retired
+// state is the part of an entry that starts as zeros. The fields that a parent needs come last, next to its record.
+type state struct {
+	ancestors [series.MaxOrder - 1]id // the steps before it in its series, the latest first
+	parents   parentSet
+	urgency   int // how many more generations of its descendants ask for an ack at once
+	epoch     int // in which it was retired
+	period    id  // the distance back to the step before it
+
+	byAge, inBucket links
+	chains          [indexes]chain
+	peer            *peer
+
+	children   int // frames that name it, and have no ack yet
+	touched    int // when it was last made or named, on the clock of type reuse
+	queued     int // when it was last made the newest by age
+	place      uint16
+	connection uint64 // on which it was sent, if it was promised
+
+	acked     bool // the peer has read its frame, or wrote it
+	continued bool // a later entry is the next step of its series
+	retired   bool
 
 	releaseSent, releaseReceived bool
+}
 
-	inBucket, byAge links
+func newEntry() *entry {
+	e := new(entry)
+	e.Pages = e.firstPages[:0]
+	return e
 }
 
 func (e *entry) id() id { return id(e.ID) }
 
 // weight is the entry's cost in pages. The quota of entries is half that of pages, so it is at least two.
-func (e *entry) weight() int { return max(len(e.Pages), 2) }
+func (e *entry) weight() int { return weightOf(len(e.Pages)) }
+
+const leastWeight = 2
+
+func weightOf(pages int) int { return max(pages, leastWeight) }
 
 // acknowledge lets go of a frame's parents, now that the frame has been read or dropped.
 func (s *shared) acknowledge(e *entry) {
@@ -181,13 +214,10 @@ func (s *shared) settle(e *entry) {
 	}
 }
 
-// admit gives a new entry with room for bytes, or nil. It retires the oldest entries well before
+// admit gives a new entry with room for some pages, or nil. It retires the oldest entries well before
 // room runs out, since they become free only when the peer has answered.
-func (s *shared) admit(p *peer, i id, bytes int) *entry {
-	pages, store := series.PagesFor(bytes), &s.store
-	if !store.holds(pages) {
-		return nil
-	}
+func (s *shared) admit(p *peer, i id, pages int) *entry {
+	store := &s.store
 	e := store.take(p, i, pages)
 	for store.oldest != nil && (store.crowded() || store.reuse.unlikely(store.oldest)) {
 		s.retire(store.oldest)

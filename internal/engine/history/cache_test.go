@@ -74,6 +74,39 @@ func TestWhatComesBackIsARepeat(t *testing.T) {
 	}
 }
 
+func TestFramesOnAConnectionDoNotWaitForAcks(t *testing.T) {
+	const burst = 4
+	for name, w := range map[string]*world{"ample memory": newWorld(t, 8<<20, 8<<20), "memory that wraps": newWorld(t, 2<<20, 2<<20)} {
+		w.connect()
+		lone := 0
+		w.wantRatio(gained, 200, func(round int) { // Only the first frame of a burst has a parent that has been read.
+			var frames []frame
+			for step := range burst {
+				frames = append(frames, w.send(0, 1, signal{round, 1024}, step))
+			}
+			for _, f := range frames {
+				w.receive(f)
+			}
+			w.receive(w.send(1, 0, drift, round))
+			lone += len(w.batches)
+			w.deliverAll()
+		})
+		if lone > 20 && name == "ample memory" {
+			t.Errorf("%s: notices travelled alone %d times", name, lone)
+		}
+	}
+}
+
+func TestValuesThatMoveAreStillPredicted(t *testing.T) {
+	for _, count := range []int{100, 1000, 8000} {
+		w := newWorld(t, 8<<20, 8<<20)
+		w.wantRatio(gained, 100, func(step int) {
+			w.pass(0, 1, signal{churning, count}, step)
+			w.pass(0, 1, signal{churning + 1, count}, step)
+		})
+	}
+}
+
 // The writer then sends only frames without history, until the reader answers.
 func TestHistoryResumesAfterABurstHasFilledIt(t *testing.T) {
 	for burst := 30; burst < 100; burst += 7 {
@@ -182,7 +215,7 @@ func TestAnEntryTakesNoMoreThanItCountsFor(t *testing.T) {
 
 func TestDisagreementIsAnError(t *testing.T) {
 	spoil := func(s *store) {
-		for _, e := range s.named {
+		for _, e := range s.names.all() {
 			for _, page := range e.Pages {
 				page[7] ^= 1 << 30
 			}
@@ -195,7 +228,7 @@ func TestDisagreementIsAnError(t *testing.T) {
 		"the reader's parents differ":   {1, 1, spoil},
 		"the writer's parents differ":   {1, 0, spoil},
 		"the reader's original differs": {0, 1, spoil},
-		"the reader has no parents":     {1, 1, func(s *store) { clear(s.named) }},
+		"the reader has no parents":     {1, 1, func(s *store) { clear(s.names.slots) }},
 	} {
 		w := newWorld(t, small, small)
 		w.wantRatio(gained, 20, func(step int) { w.pass(0, 1, drift, c.stride*step) })

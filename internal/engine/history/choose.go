@@ -1,6 +1,7 @@
 package history
 
 import (
+	"math"
 	"slices"
 
 	"github.com/skein-hpc/skein/internal/coding/series"
@@ -13,6 +14,8 @@ type parentSet struct {
 
 func (f *parentSet) all() []*entry { return f.entries[:f.count] }
 
+func (f *parentSet) add(e *entry) { f.entries[f.count], f.count = e, f.count+1 }
+
 func (f *parentSet) urgency() (most int) {
 	for _, e := range f.all() {
 		most = max(most, e.urgency)
@@ -22,30 +25,99 @@ func (f *parentSet) urgency() (most int) {
 
 func (c *Cache) parentsOf(p *peer, records []*series.Record) (f parentSet) {
 	for _, r := range records {
-		f.entries[f.count], f.count = c.store.named[name{p, id(r.ID)}], f.count+1
+		f.add(c.store.entry(p, id(r.ID)))
 	}
 	return f
 }
 
-// choose gives parents that the peer is sure to hold. late says that better ones have no ack yet.
-func (c *Cache) choose(p *peer, to Address, coder *series.Coder) (parents parentSet, repeats, late bool) {
-	if same := c.store.contents[content{p, coder.Bytes, coder.Checksum}]; same != nil && !same.acked {
+// A choice is the parents of a piece, which the peer is sure to hold.
+type choice struct {
+	parents parentSet
+	bits    float64 // about what a value then takes
+	repeats bool
+	late    bool // better parents have no ack yet
+}
+
+// Another choice replaces that of a piece's line only if it saves switchBits a value and switchBytes. The next
+// step of a line then needs no search.
+const switchBits, switchBytes = 0.5, 48
+
+// worth is the bits a value that amount to both some bits a value and some bytes of the piece.
+func worth(coder *series.Coder, bits, bytes float64) float64 {
+	return max(bits, bytes*8*float64(coder.Width)/float64(coder.Bytes))
+}
+
+// choose tries a repeat, then the line that the piece is likely to continue, then a search among the entries of its
+// shape, and then entries in which its values were at other places.
+func (c *Cache) choose(p *peer, to *Address, coder *series.Coder) (best choice) {
+	late := false
+	if same := c.store.contents.find(contentKey(p, &coder.Summary)); same != nil && !same.heldBy(to) {
 		late = coder.Bytes > 2*lateAckBytes
 	} else if same != nil && coder.Repeat(&same.Record) {
-		parents.entries[0], parents.count = same, 1
-		p.noteParents(&parents, same.id())
-		return parents, true, false
+		best.parents.add(same)
+		p.noteParents(&best.parents, same.id())
+		best.repeats = true
+		return best
 	}
-	coder.FitsShort = true
-	c.listEarlier(p, bucket{p, coder.Shape, to.place(), true})
-	c.listEchoes(p, bucket{p, coder.Shape, to.place(), false})
+	own := bucket{p, coder.Shape, to.place(), true}
+	if last := c.guess(p, own, coder); last == nil || !last.heldBy(to) {
+		best = c.search(own, to, coder, math.Inf(1))
+	} else if best.parents, best.bits = c.follow(last, to, coder); coder.WantsSearch(&last.Record) {
+		c.improve(&best, coder, func(toBeat float64) choice { return c.search(own, to, coder, toBeat) })
+	} else {
+		p.noteParents(&best.parents, last.id())
+	}
+	if (best.parents.count == 0 && !best.late || coder.Strays()) && c.listAlike(p, coder) && p.aligning.due() {
+		c.improve(&best, coder, func(float64) choice { return c.realign(p, to, coder) })
+		p.aligning.note(coder.Moved() || best.late)
+	}
+	best.late = best.late || late
+	return best
+}
+
+// improve replaces a choice by the one that other makes, if that is clearly better.
+func (c *Cache) improve(best *choice, coder *series.Coder, other func(toBeat float64) choice) {
+	var first series.Choice
+	coder.Exchange(&first)
+	toBeat := math.Inf(1)
+	if best.parents.count > 0 {
+		toBeat = best.bits - worth(coder, switchBits, switchBytes)
+	}
+	second := other(toBeat)
+	if second.parents.count > 0 && second.bits < toBeat {
+		*best = second
+		return
+	}
+	coder.Exchange(&first)
+	best.late = best.late || second.late
+}
+
+// search chooses among the entries of a bucket and the peer's of the same shape. An ack counts as late only if
+// the parents that lack it cost less than toBeat.
+func (c *Cache) search(own bucket, to *Address, coder *series.Coder, toBeat float64) choice {
+	p := own.peer
+	c.listEarlier(own, to)
+	c.listEchoes(p, bucket{p, own.shape, own.place, false})
 	records, best := coder.Choose(c.earlier, c.echoes, to.LeastSaving)
-	parents = c.parentsOf(p, records)
-	if p.noteParents(&parents, id(coder.Previous())); !slices.ContainsFunc(parents.all(), func(e *entry) bool { return !e.acked }) {
-		return parents, false, late
+	parents := c.parentsOf(p, records)
+	if p.noteParents(&parents, id(coder.Previous())); !slices.ContainsFunc(parents.all(), func(e *entry) bool { return !e.heldBy(to) }) {
+		return choice{parents: parents, bits: best}
 	}
 	records, bits := coder.Choose(c.usable, c.echoes, to.LeastSaving)
-	return c.parentsOf(p, records), false, late || bits > best+max(lateAckBits, lateAckBytes*8*float64(coder.Width)/float64(coder.Bytes))
+	return choice{parents: c.parentsOf(p, records), bits: bits, late: min(bits, toBeat) > best+worth(coder, lateAckBits, lateAckBytes)}
+}
+
+// realign chooses the line of a listed entry in which the piece's values were at other places.
+func (c *Cache) realign(p *peer, to *Address, coder *series.Coder) (found choice) {
+	r := coder.Align(c.earlier)
+	if r == nil {
+		return found
+	}
+	last := c.store.entry(p, id(r.ID))
+	if found.late = !last.heldBy(to); !found.late {
+		found.parents, found.bits = c.follow(last, to, coder)
+	}
+	return found
 }
 
 // noteParents remembers where the peer's latest piece was predicted from. A transport cuts a long
@@ -63,23 +135,24 @@ func (p *peer) noteParents(parents *parentSet, similar id) {
 
 // candidate gives the entry with an id, if later frames may name it and it is in a bucket.
 func (c *Cache) candidate(p *peer, i id, b bucket) *entry {
-	if e := c.store.named[name{p, i}]; e != nil && e.inBucket.linked && e.bucket() == b {
+	if e := c.store.entry(p, i); e != nil && e.inBucket.linked && e.bucket() == b {
 		return e
 	}
 	return nil
 }
 
 // listEarlier lists the pieces that were sent to the peer and may be earlier steps of the same series,
-// newest first. Those that the peer has acknowledged are also listed as usable.
-func (c *Cache) listEarlier(p *peer, b bucket) {
+// newest first. Those that the peer is sure to hold are also listed as usable.
+func (c *Cache) listEarlier(b bucket, to *Address) {
+	p := b.peer
 	c.earlier, c.usable = c.earlier[:0], c.usable[:0]
 	oldest := p.written + 1
 	add := func(e *entry) {
-		if c.earlier, oldest = append(c.earlier, &e.Record), e.id(); e.acked {
+		if c.earlier, oldest = append(c.earlier, &e.Record), e.id(); e.heldBy(to) {
 			c.usable = append(c.usable, &e.Record)
 		}
 	}
-	e := c.store.buckets[b]
+	e := c.store.buckets.find(b.key())
 	for ; e != nil && len(c.earlier) < series.Candidates; e = e.inBucket.older {
 		add(e)
 	}
@@ -104,7 +177,7 @@ func (c *Cache) listEchoes(p *peer, b bucket) {
 	if next != nil {
 		c.echoes = append(c.echoes, &next.Record)
 	}
-	for e := c.store.buckets[b]; e != nil && len(c.echoes) < series.MaxOthers; e = e.inBucket.older {
+	for e := c.store.buckets.find(b.key()); e != nil && len(c.echoes) < series.MaxOthers; e = e.inBucket.older {
 		if e != next {
 			c.echoes = append(c.echoes, &e.Record)
 		}

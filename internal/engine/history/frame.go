@@ -16,13 +16,15 @@ import (
 //   - a byte with these flags and the number of parents;
 //   - as varints, the writer's rank, the entry's id, its place if it is to be kept, and the parents' ids,
 //     each as its difference from the id before;
+//   - the envelope;
 //   - a body of package series;
 //   - notices, and then a byte with their length.
 const (
-	parentsMask = 0x0f
-	keepFlag    = 0x10
-	urgentFlag  = 0x20
-	growFlag    = 0x40 // the writer's history gains, so the reader's may take its whole limit
+	parentsMask  = 0x0f
+	keepFlag     = 0x10
+	urgentFlag   = 0x20
+	growFlag     = 0x40 // the writer's history gains, so the reader's may take its whole limit
+	promisedFlag = 0x80 // the writer has spent credit on it
 )
 
 const (
@@ -43,9 +45,13 @@ type Address struct {
 	Total, Offset int
 	// LeastSaving is the share of the piece that a prediction must save to be worth its time.
 	LeastSaving float64
+	// Connection is zero, or else a number that stands for one connection to the peer, and never for another. The
+	// peer must read the frames of a connection in order.
+	Connection uint64
+	Envelope   Envelope
 }
 
-func (to Address) place() uint16 {
+func (to *Address) place() uint16 {
 	return uint16((uint64(to.Total)*0x9e3779b97f4a7c15 + uint64(to.Offset)) * 0xbf58476d1ce4e5b9 >> 50)
 }
 
@@ -67,7 +73,8 @@ const (
 func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alone series.Alone) (body []byte, saved int, _ Outcome) {
 	c.tick(1, coder.Bytes, true)
 	defer c.flush()
-	e, body := c.draft(dst, to, coder)
+	coder.Messages, coder.Salt = true, to.Envelope.checksum()
+	e, body := c.draft(dst, &to, coder)
 	if e == nil {
 		return dst, 0, NoRoom
 	}
@@ -83,12 +90,16 @@ func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alo
 	}
 	if c.store.noteWritten(coder.Bytes, saved); length > most {
 		e.releaseSent, e.releaseReceived = true, true // The peer never hears of it.
+		if e.connection != 0 {
+			e.peer.credit.held += e.weight()
+		}
 		c.acknowledge(e)
 		c.retire(e)
 		return dst, saved, TooLong
 	}
 	if len(e.Pages) > 0 {
-		coder.Keep(&e.Record)
+		e.keep(coder, &to.Envelope)
+		c.descend(e, coder)
 		c.store.publish(e)
 		c.store.growth.sample(e)
 	}
@@ -97,16 +108,17 @@ func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alo
 }
 
 // draft makes an entry for a piece, chooses its parents, and appends the head of its frame.
-func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []byte) {
+func (c *Cache) draft(dst []byte, to *Address, coder *series.Coder) (*entry, []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p, bytes := c.peer(to.Peer), coder.Bytes
+	p := c.peer(to.Peer)
 	if c.closed || p.unacked > c.store.pages.most/2 { // A peer that does not read must leave room for the others.
 		return nil, dst
 	}
-	parents, repeats, late := c.choose(p, to, coder)
-	if repeats {
-		bytes = 0
+	chosen := c.choose(p, to, coder)
+	parents, late, pages := &chosen.parents, chosen.late, series.PagesFor(coder.KeptBytes())
+	if chosen.repeats {
+		pages = 0
 	}
 	// The parents are held first, since admit may retire entries.
 	c.store.reuse.noteFrame(coder.Bytes, parents.count)
@@ -116,13 +128,16 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 		c.store.touch(parent)
 	}
 	p.written += 2
-	e := c.admit(p, p.written, bytes)
+	var e *entry
+	if c.store.holds(pages) {
+		e = c.admit(p, p.written, pages)
+	}
 	if e == nil && parents.count > 0 {
 		e = c.admit(p, p.written, 0)
 	}
 	if e == nil {
 		c.noteRefused(bucket{p, coder.Shape, to.place(), true}, coder, late)
-		c.dropParents(&parents)
+		c.dropParents(parents)
 		return nil, dst
 	}
 	flags := byte(parents.count)
@@ -130,13 +145,18 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 		flags |= growFlag
 	}
 	p.unacked += e.weight()
-	if e.parents, e.place = parents, to.place(); len(e.Pages) > 0 {
+	if e.parents, e.place = *parents, to.place(); len(e.Pages) > 0 {
 		flags |= keepFlag
 	} else {
 		e.releaseSent = true
 		c.store.withdraw(e)
 	}
 	switch e.urgency = parents.urgency() - 1; {
+	case flags&keepFlag != 0 && e.promise(to):
+		flags |= promisedFlag
+		if e.urgency = 0; late {
+			e.urgency = 1 // That asks for more credit.
+		}
 	case late && parents.count > 0:
 		e.urgency = urgentGenerations
 	case late:
@@ -155,7 +175,7 @@ func (c *Cache) draft(dst []byte, to Address, coder *series.Coder) (*entry, []by
 	for _, parent := range parents.all() {
 		dst, before = wire.AppendVarint(dst, int(kernel.Zigzag(parent.ID-before))), parent.ID
 	}
-	return e, dst
+	return e, to.Envelope.append(dst, parents)
 }
 
 // head is the start of a frame, as its reader sees it.
@@ -167,13 +187,14 @@ type head struct {
 	parents [series.MaxParents]*series.Record
 }
 
-// Read fills dst from a body that another rank wrote for this one. No body may be read twice.
-func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone series.Alone, layout segment.Layout) error {
+// Read fills dst and an envelope from a body that another rank wrote for this one. No body may be read twice.
+func (c *Cache) Read(dst []byte, envelope Envelope, body []byte, coder *series.Coder, alone series.Alone, layout segment.Layout) error {
 	var h head
-	body, err := c.open(&h, body)
+	body, err := c.open(&h, &envelope, body)
 	if err != nil {
 		return err
 	}
+	coder.Messages, coder.Salt = true, envelope.checksum()
 	if err := coder.Read(dst, body, h.parents[:h.flags&parentsMask], alone, layout); err != nil {
 		return err
 	}
@@ -191,13 +212,25 @@ func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone series.Alone, 
 		p.notify(release(h.id), 0)
 		return nil
 	}
-	e := c.admit(p, h.id, len(dst))
+	pages, more := series.PagesFor(coder.KeptBytes()), 0
+	promised := h.flags&promisedFlag != 0
+	if promised && !c.store.redeem(p, pages) {
+		return errHead
+	}
+	var e *entry
+	if promised || c.store.holds(pages) {
+		e = c.admit(p, h.id, pages)
+	}
+	if h.flags&urgentFlag != 0 && c.credits {
+		more = 2 * weightOf(pages)
+	}
+	c.store.renew(p, more)
 	if e == nil {
-		p.notify(release(h.id), series.PagesFor(len(dst)))
+		p.notify(release(h.id), pages)
 		return nil
 	}
 	e.place, e.acked = h.place, true
-	coder.Keep(&e.Record)
+	e.keep(coder, &envelope)
 	c.store.publish(e)
 	c.store.touch(e)
 	if p.notify(ack(h.id), len(e.Pages)); h.flags&urgentFlag != 0 {
@@ -208,8 +241,8 @@ func (c *Cache) Read(dst, body []byte, coder *series.Coder, alone series.Alone, 
 
 var errHead = errors.New("a frame's history is unsound")
 
-// open reads the head and the notices of a frame, and gives what lies between them.
-func (c *Cache) open(h *head, body []byte) ([]byte, error) {
+// open reads the head, the envelope and the notices of a frame, and gives what lies between them.
+func (c *Cache) open(h *head, envelope *Envelope, body []byte) ([]byte, error) {
 	end := len(body) - 1
 	if end < 0 || int(body[end]) > end {
 		return nil, errHead
@@ -222,20 +255,24 @@ func (c *Cache) open(h *head, body []byte) ([]byte, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := c.peer(h.writer)
-	if r.Failed() || h.flags&parentsMask > series.MaxParents || h.id.own() || c.store.named[name{p, h.id}] != nil {
+	if r.Failed() || h.flags&parentsMask > series.MaxParents || h.id.own() || c.store.entry(p, h.id) != nil {
 		return nil, errHead
 	}
-	named := h.id.flipped()
+	named, parents := h.id.flipped(), parentSet{}
 	for i := range h.flags & parentsMask {
 		named += id(kernel.Unzigzag(uint64(r.Varint(0, math.MaxInt))))
-		parent := c.store.named[name{p, named.flipped()}]
+		parent := c.store.entry(p, named.flipped())
 		if parent == nil || len(parent.Pages) == 0 {
 			return nil, fmt.Errorf("it needs an earlier message that this rank does not hold, so its history disagrees with that of rank %d", h.writer)
 		}
+		parents.add(parent)
 		if h.parents[i] = &parent.Record; parent.acked {
 			c.store.reuse.noteParent(parent)
 			c.store.touch(parent)
 		}
+	}
+	if envelope.read(&r, &parents); r.Failed() {
+		return nil, errHead
 	}
 	return r.Rest(), c.applyNotices(p, notices)
 }

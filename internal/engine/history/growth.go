@@ -65,7 +65,7 @@ func (s *store) missed(b bucket, coder *series.Coder) int {
 		if g.bucket != b {
 			continue
 		}
-		if e := s.named[name{b.peer, id(g.ID)}]; e != nil && !e.retired {
+		if e := s.entry(b.peer, id(g.ID)); e != nil && !e.retired {
 			continue
 		}
 		if share := coder.WouldSave(&g.Record); share > 0 {

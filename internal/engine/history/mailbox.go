@@ -55,13 +55,13 @@ func (c *Cache) Poll() {
 // tick counts frames, and reads the mailbox if what it holds is likely to matter.
 func (c *Cache) tick(frames, bytes int, writing bool) {
 	c.mu.Lock()
-	if c.uses += frames; c.uses >= longestWait*len(c.peers) {
+	if c.uses += frames; c.uses >= longestWait*c.known {
 		c.uses = 0
 		c.expediteAll()
 	}
 	pages := c.store.pages.most
 	c.passed += max(series.PagesFor(bytes), frames*(pages/pollShare/pollGap+1))
-	look := (writing && c.awaited > 0 || c.passed > pages/pollShare) && len(c.peers) > 0 && !c.closed
+	look := (writing && c.awaited > 0 || c.passed > pages/pollShare) && c.known > 0 && !c.closed
 	if look {
 		c.passed = 0
 	}

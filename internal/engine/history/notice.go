@@ -3,11 +3,17 @@ package history
 import (
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
+
+	"github.com/skein-hpc/skein/internal/coding/segment/wire"
 )
 
 // A notice is twice an id, plus one if it is a release and not an ack.
 type notice uint64
+
+// creditNotice stands for no entry, since ids start at 2. An amount of credit follows it.
+const creditNotice = 0
 
 func ack(i id) notice     { return notice(i << 1) }
 func release(i id) notice { return notice(i<<1 | 1) }
@@ -95,6 +101,9 @@ func (p *peer) appendBatch(dst []byte, room int) []byte {
 // appendNotices hands over the oldest notices, as many as fit in room bytes.
 func (p *peer) appendNotices(dst []byte, room int) []byte {
 	end, taken := len(dst)+room-binary.MaxVarintLen64, 0
+	if p.credit.untold > 0 && len(dst) < end {
+		dst, p.credit.untold = binary.AppendUvarint(append(dst, creditNotice), uint64(p.credit.untold)), 0
+	}
 	for ; taken < len(p.notices) && len(dst) <= end; taken++ {
 		dst = binary.AppendUvarint(dst, uint64(p.notices[taken]))
 	}
@@ -108,18 +117,20 @@ var errNotice = errors.New("a notice about history is damaged")
 
 // applyNotices acts on a peer's notices. They may overtake one another, so some are about entries that are gone.
 func (s *shared) applyNotices(p *peer, notices []byte) error {
-	for len(notices) > 0 {
-		n, size := binary.Uvarint(notices)
-		if size <= 0 {
-			return errNotice
-		}
-		notices = notices[size:]
-		if e := s.store.named[name{p, id(n >> 1).flipped()}]; e != nil {
-			if s.acknowledge(e); notice(n).isRelease() {
+	r := wire.NewReader(notices)
+	for len(r.Rest()) > 0 {
+		n := notice(r.Varint(0, math.MaxInt))
+		if n == creditNotice {
+			p.credit.held += r.Varint(0, math.MaxInt32)
+		} else if e := s.store.entry(p, id(n>>1).flipped()); e != nil {
+			if s.acknowledge(e); n.isRelease() {
 				e.releaseReceived = true
 				s.retire(e)
 			}
 		}
+	}
+	if r.Failed() {
+		return errNotice
 	}
 	return nil
 }

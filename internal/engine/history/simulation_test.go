@@ -10,12 +10,13 @@ import (
 // A simulation is random traffic, of which frames and batches arrive in a random order.
 type simulation struct {
 	*world
-	rng      *rand.Rand
-	lines    []frame // the last of each
-	inFlight []frame
-	depth    int // of frames that may be in flight
-	lossy    bool
-	lost     int
+	rng         *rand.Rand
+	lines       []frame // the last of each
+	inFlight    []frame
+	depth       int // of frames that may be in flight
+	lossy       bool
+	lost        int
+	connections int // between each pair; frames on one of them keep their order, and are not lost
 }
 
 func newSimulation(t *testing.T, seed uint64, sizes []int) *simulation {
@@ -26,9 +27,12 @@ func newSimulation(t *testing.T, seed uint64, sizes []int) *simulation {
 		limits[i] = sizes[rng.IntN(len(sizes))]
 	}
 	s := &simulation{world: newWorld(t, limits...), rng: rng, depth: 1 << rng.IntN(6), lossy: rng.IntN(3) == 0}
+	if s.connections = rng.IntN(3); s.connections > 0 {
+		s.connect()
+	}
 	for range 1 + rng.IntN(6) {
 		// Lines share lengths, and some share their values, there or back.
-		line := frame{signal: signal{rng.IntN(3), []int{128, 513, 1100}[rng.IntN(3)]}, from: rng.IntN(len(limits))}
+		line := frame{signal: signal{[]int{0, 1, 2, churning}[rng.IntN(4)], []int{128, 513, 1100}[rng.IntN(3)]}, from: rng.IntN(len(limits))}
 		line.to = (line.from + 1 + rng.IntN(len(limits)-1)) % len(limits)
 		if s.lines = append(s.lines, line); rng.IntN(2) == 0 {
 			line.from, line.to = line.to, line.from
@@ -49,7 +53,10 @@ func (s *simulation) write() {
 	default:
 		line.step++
 	}
-	if f := s.sendWithin(line.from, line.to, line.signal, line.step, most); s.lossy && f.body != nil && s.rng.IntN(40) == 0 {
+	if s.rng.IntN(8) == 0 {
+		s.connection = uint64(s.rng.IntN(s.connections + 1))
+	}
+	if f := s.sendWithin(line.from, line.to, line.signal, line.step, most); s.lossy && f.connection == 0 && f.body != nil && s.rng.IntN(40) == 0 {
 		s.lost++
 	} else {
 		s.inFlight = append(s.inFlight, f)
@@ -57,6 +64,11 @@ func (s *simulation) write() {
 }
 
 func (s *simulation) take(i int) {
+	if wanted := s.inFlight[i]; wanted.connection != 0 {
+		i = slices.IndexFunc(s.inFlight, func(f frame) bool {
+			return f.from == wanted.from && f.to == wanted.to && f.connection == wanted.connection
+		})
+	}
 	s.receive(s.inFlight[i])
 	s.inFlight = slices.Delete(s.inFlight, i, i+1)
 }

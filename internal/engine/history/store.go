@@ -6,14 +6,14 @@ import (
 )
 
 const (
-	// entryBytes is a limit on the size of an entry, with its list of pages and its places in the maps.
-	entryBytes = 1600
+	// entryBytes is a limit on the size of an entry, with its list of pages and its slots in the indexes.
+	entryBytes = 1800
 	// The limit on memory allows one entry for each bytesPerEntry.
 	bytesPerEntry = 8 << 10
 	// A refusal counts as this many requests, which retires entries about as fast as granting them would.
 	refusalWeight = 8
-	// Memory is taken in slabs that double, between these numbers of pages.
-	leastSlab, mostSlab = 64, 512
+	// Memory is taken in slabs of these numbers of pages. The later ones are long enough for a huge page.
+	firstSlab, laterSlab = 64, 512
 )
 
 // store holds entries within a limit, and finds them by name, by content, by bucket and by age.
@@ -26,32 +26,26 @@ type store struct {
 	idlePages      []*series.Page
 	epoch          int
 
-	named          map[name]*entry
-	contents       map[content]*entry
-	buckets        map[bucket]*entry // the latest entry in each
-	newest, oldest *entry            // by last use, among the entries that have an ack and are not retired
+	names          index
+	contents       index
+	buckets        index  // the latest entry in each
+	newest, oldest *entry // by last use, among the entries that have an ack and are not retired
 }
 
 // quota counts entries or pages. An epoch lasts until half of a quota has been asked for. Entries that
 // were retired before the previous epoch are no longer expected back, since their peer may never answer.
 type quota struct {
 	most, made, used int
+	reserved         int    // for promised frames
 	asked            int    // in this epoch
 	leaving          [2]int // retired in this epoch and the last, indexed by the epoch's parity
 }
 
-func (s *quota) left() int     { return s.most - s.used }
+func (s *quota) left() int     { return s.most - s.used - s.reserved }
 func (s *quota) crowded() bool { return s.left()+s.leaving[0]+s.leaving[1] < max(s.most/8, 1) }
 
-type name struct {
-	peer *peer
-	id   id
-}
-
-type content struct {
-	peer     *peer
-	bytes    int
-	checksum uint32
+func contentKey(p *peer, s *series.Summary) key {
+	return key{p, uint64(s.Bytes)<<32 | uint64(s.Checksum)}
 }
 
 // A bucket is the entries that may predict one another.
@@ -62,8 +56,16 @@ type bucket struct {
 	own   bool
 }
 
-func (e *entry) content() content { return content{e.peer, e.Bytes, e.Checksum} }
-func (e *entry) bucket() bucket   { return bucket{e.peer, e.Shape, e.place, e.id().own()} }
+func (b bucket) key() key {
+	number := uint64(b.shape.Bytes)<<32 | uint64(b.shape.Width)<<24 | uint64(b.place)<<1
+	if b.own {
+		number |= 1
+	}
+	return key{b.peer, number}
+}
+
+func (e *entry) content() key   { return contentKey(e.peer, &e.Summary) }
+func (e *entry) bucket() bucket { return bucket{e.peer, e.Shape, e.place, e.id().own()} }
 
 type links struct {
 	newer, older *entry
@@ -75,9 +77,12 @@ func newStore(limit int, allocate func(int) []byte) store {
 	pages := (limit - entries*entryBytes) / series.PageBytes
 	return store{
 		allocate: allocate, entries: quota{most: entries}, pages: quota{most: min(pages, firstPages)}, growth: growth{limit: pages},
-		named: map[name]*entry{}, contents: map[content]*entry{}, buckets: map[bucket]*entry{},
+		names: index{which: byName}, contents: index{which: byContent}, buckets: index{which: byBucket},
 	}
 }
+
+// entry gives the entry with an id, or nil.
+func (s *store) entry(p *peer, i id) *entry { return s.names.find(key{p, uint64(i)}) }
 
 func (s *store) memory() int { return s.entries.made*entryBytes + s.pages.made*series.PageBytes }
 
@@ -104,57 +109,74 @@ func (s *store) expect(e *entry, sign int) {
 
 // take gives a new entry, or nil. Until it is published, it can be found only by name.
 func (s *store) take(p *peer, i id, pages int) *entry {
-	if s.entries.left() == 0 || pages > s.pages.left() {
+	if s.entries.left() <= 0 || pages > s.pages.left() {
 		s.ask(refusalWeight, pages)
 		return nil
 	}
 	s.ask(1, pages)
-	if len(s.idleEntries) == 0 {
-		s.idleEntries, s.entries.made = append(s.idleEntries, new(entry)), s.entries.made+1
+	if !s.provide(pages) {
+		return nil
 	}
-	for len(s.idlePages) < pages {
-		slab := memory.View[series.Page](s.allocate(min(max(s.pages.made, leastSlab), mostSlab, s.pages.most-s.pages.made) * series.PageBytes))
-		if len(slab) == 0 { // The process is out of memory, so what there is must do.
-			s.pages.most, s.growth.limit = s.pages.made, s.pages.made
-			return nil
-		}
-		for k := range slab {
-			s.idlePages = append(s.idlePages, &slab[k])
-		}
-		s.pages.made += len(slab)
+	if len(s.idleEntries) == 0 {
+		s.idleEntries, s.entries.made = append(s.idleEntries, newEntry()), s.entries.made+1
 	}
 	e, left := s.idleEntries[len(s.idleEntries)-1], len(s.idlePages)-pages
 	s.reuse.now += pages
 	e.touched = s.reuse.now
 	e.ID, e.peer, e.Pages = uint64(i), p, append(e.Pages, s.idlePages[left:]...)
 	s.idleEntries, s.idlePages = s.idleEntries[:len(s.idleEntries)-1], s.idlePages[:left]
-	s.entries.used, s.pages.used, s.named[name{p, i}] = s.entries.used+1, s.pages.used+pages, e
+	s.entries.used, s.pages.used = s.entries.used+1, s.pages.used+pages
+	s.names.put(uint64(i), e)
 	return e
+}
+
+// provide makes sure that some pages are idle, besides those that are reserved.
+func (s *store) provide(pages int) bool {
+	for len(s.idlePages) < s.pages.reserved+pages {
+		wanted := laterSlab
+		if s.pages.made == 0 {
+			wanted = firstSlab
+		}
+		slab := memory.View[series.Page](s.allocate(min(wanted, s.pages.most-s.pages.made) * series.PageBytes))
+		if len(slab) == 0 { // The process is out of memory, so what there is must do.
+			s.pages.most, s.growth.limit = s.pages.made, s.pages.made
+			return false
+		}
+		for k := range slab {
+			s.idlePages = append(s.idlePages, &slab[k])
+		}
+		s.pages.made += len(slab)
+	}
+	return true
 }
 
 // publish lets later frames choose an entry, which now holds its values, as a parent.
 func (s *store) publish(e *entry) {
-	e.inBucket = links{older: s.buckets[e.bucket()], linked: true}
+	k := e.bucket().key()
+	e.inBucket = links{older: s.buckets.find(k), linked: true}
 	if e.inBucket.older != nil {
 		e.inBucket.older.inBucket.newer = e
 	}
-	s.buckets[e.bucket()] = e
+	s.buckets.put(k.number, e)
 	s.index(e)
 }
 
 // index lets a published entry be found by its content. One with an ack is preferred.
 func (s *store) index(e *entry) {
-	if e.inBucket.linked && (e.acked || s.contents[e.content()] == nil) {
-		s.contents[e.content()] = e
+	if e.inBucket.linked && (e.acked || s.contents.find(e.content()) == nil) {
+		s.contents.put(e.content().number, e)
 	}
 }
 
-// touch makes an acknowledged entry the last to be retired.
+// touch makes an entry the last to be retired, if it has its ack. One that is nearly that already is not moved, which would
+// touch its neighbours too.
 func (s *store) touch(e *entry) {
-	if s.unlinkByAge(e); e.retired {
+	const nearlyShare = 8
+	if e.touched = s.reuse.now; e.retired || !e.acked || e.byAge.linked && s.reuse.now-e.queued < s.pages.used/nearlyShare {
 		return
 	}
-	e.touched = s.reuse.now
+	s.unlinkByAge(e)
+	e.queued = s.reuse.now
 	if e.byAge = (links{older: s.newest, linked: true}); s.newest != nil {
 		s.newest.byAge.newer = e
 	} else {
@@ -192,9 +214,7 @@ func (s *store) withdraw(e *entry) {
 	if e.inBucket = (links{}); !k.linked {
 		return
 	}
-	if s.contents[e.content()] == e {
-		delete(s.contents, e.content())
-	}
+	s.contents.remove(e)
 	if k.older != nil {
 		k.older.inBucket.newer = k.newer
 	}
@@ -202,17 +222,17 @@ func (s *store) withdraw(e *entry) {
 	case k.newer != nil:
 		k.newer.inBucket.older = k.older
 	case k.older != nil:
-		s.buckets[e.bucket()] = k.older
+		s.buckets.put(e.bucket().key().number, k.older)
 	default:
-		delete(s.buckets, e.bucket())
+		s.buckets.remove(e)
 	}
 }
 
 // free takes back a retired entry.
 func (s *store) free(e *entry) {
-	delete(s.named, name{e.peer, e.id()})
+	s.names.remove(e)
 	s.expect(e, -1)
 	s.entries.used, s.pages.used = s.entries.used-1, s.pages.used-len(e.Pages)
 	s.idlePages, s.idleEntries = append(s.idlePages, e.Pages...), append(s.idleEntries, e)
-	*e = entry{Record: series.Record{Pages: e.Pages[:0]}}
+	e.state, e.Pages = state{}, e.Pages[:0]
 }

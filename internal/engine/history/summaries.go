@@ -36,7 +36,7 @@ func (s *Summaries) peer(rank int) *peer {
 // Repeats reports whether the same values have passed between this rank and a peer before. If so, they are
 // now the last to be dropped.
 func (s *Summaries) Repeats(rank int, values *series.Summary) bool {
-	e := s.store.contents[content{s.peer(rank), values.Bytes, values.Checksum}]
+	e := s.store.contents.find(contentKey(s.peer(rank), values))
 	if e != nil {
 		s.store.touch(e)
 	}
@@ -48,10 +48,10 @@ func (s *Summaries) Repeats(rank int, values *series.Summary) bool {
 func (s *Summaries) Candidates(to Address, shape series.Shape) (earlier []*series.Record, echo *series.Record) {
 	p := s.peer(to.Peer)
 	s.earlier = s.earlier[:0]
-	for e := s.store.buckets[bucket{p, shape, to.place(), true}]; e != nil && len(s.earlier) < series.Candidates; e = e.inBucket.older {
+	for e := s.store.buckets.find(bucket{p, shape, to.place(), true}.key()); e != nil && len(s.earlier) < series.Candidates; e = e.inBucket.older {
 		s.earlier = append(s.earlier, &e.Record)
 	}
-	if e := s.store.buckets[bucket{p, shape, to.place(), false}]; e != nil {
+	if e := s.store.buckets.find(bucket{p, shape, to.place(), false}.key()); e != nil {
 		echo = &e.Record
 	}
 	return s.earlier, echo

@@ -16,12 +16,18 @@ import (
 // A signal is noise in space that drifts slowly in time, so that only history shortens it by much.
 type signal struct{ key, count int }
 
+// From this key on, some of a signal's values are away for a few steps, so that its length changes.
+const churning = 1 << 20
+
 func (s signal) at(dst []float64, step int) []float64 {
 	var source rand.PCG
 	source.Seed(uint64(s.key), 1)
-	for dst = dst[:0]; len(dst) < s.count; {
+	dst = dst[:0]
+	for range s.count {
 		start, speed := float64(source.Uint64()>>11)*0x1p-53, float64(source.Uint64()>>11)*0x1p-53
-		dst = append(dst, 1+start+speed*1e-11*float64(step))
+		if s.key < churning || (source.Uint64()>>8+uint64(step))%512 >= 16 {
+			dst = append(dst, 1+start+speed*1e-11*float64(step))
+		}
 	}
 	return dst
 }
@@ -42,7 +48,7 @@ func (c *coders) write(l *Cache, dst []byte, values []float64, to Address, most 
 
 func (c *coders) read(l *Cache, dst []float64, body []byte) error {
 	defer c.history.End()
-	return l.Read(memory.Bytes(dst), body, &c.history, &c.alone, segment.LayoutOf(8, segment.Fast))
+	return l.Read(memory.Bytes(dst), Envelope{}, body, &c.history, &c.alone, segment.LayoutOf(8, segment.Fast))
 }
 
 func onHeap(bytes int) []byte { return memory.Bytes(make([]uint64, bytes/8)) }
@@ -54,6 +60,7 @@ type world struct {
 	ranks       []*rank
 	batches     []posted
 	values, got []float64
+	connection  uint64 // that frames are sent on
 	tally
 }
 
@@ -88,6 +95,15 @@ func newWorld(tb testing.TB, limits ...int) *world {
 		})
 		w.ranks[number] = r
 	}
+	return w
+}
+
+// connect has frames travel on a connection, as they do beneath MPI.
+func (w *world) connect() *world {
+	for _, r := range w.ranks {
+		r.cache.credits = true
+	}
+	w.connection = 1
 	return w
 }
 
@@ -139,6 +155,7 @@ func (w *world) deliverAll() {
 type frame struct {
 	signal
 	from, to, step int
+	connection     uint64
 	body           []byte
 }
 
@@ -148,8 +165,8 @@ func (w *world) send(from, to int, s signal, step int) frame {
 
 func (w *world) sendWithin(from, to int, s signal, step, most int) frame {
 	w.values = s.at(w.values, step)
-	l, f := w.ranks[from].cache, frame{signal: s, from: from, to: to, step: step}
-	body, outcome := w.write(l, nil, w.values, Address{Peer: to, Total: 8 * s.count}, most)
+	l, f := w.ranks[from].cache, frame{signal: s, from: from, to: to, step: step, connection: w.connection}
+	body, outcome := w.write(l, nil, w.values, Address{Peer: to, Total: 8 * len(w.values), Connection: w.connection}, most)
 	if w.plain += 8 * s.count; outcome != Written {
 		l.Poll()
 		w.wire += 8 * s.count
@@ -167,11 +184,12 @@ func (w *world) tryReceive(f frame) error {
 		l.Poll()
 		return nil
 	}
-	w.got = slices.Grow(w.got[:0], f.count)[:f.count]
+	w.values = f.at(w.values, f.step)
+	w.got = slices.Grow(w.got[:0], f.count)[:len(w.values)]
 	if err := w.read(l, w.got, f.body); err != nil {
 		return err
 	}
-	if w.values = f.at(w.values, f.step); !bytes.Equal(memory.Bytes(w.got), memory.Bytes(w.values)) {
+	if !bytes.Equal(memory.Bytes(w.got), memory.Bytes(w.values)) {
 		w.Fatalf("step %d of %v from rank %d to %d has wrong values", f.step, f.signal, f.from, f.to)
 	}
 	return nil
@@ -211,6 +229,15 @@ func (w *world) audit() {
 	}
 }
 
+func (x *index) all() (entries []*entry) {
+	for _, e := range x.slots {
+		for ; e != nil; e = e.chains[x.which].next {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
 // audit counts afresh all that a cache keeps count of.
 func (r *rank) audit() error {
 	l, s := r.cache, &r.cache.store
@@ -219,7 +246,7 @@ func (r *rank) audit() error {
 	}
 	var pages, awaited, aged, leaving int
 	owners, children, unread := map[*series.Page]int{}, map[*entry]int{}, map[*peer]int{}
-	for _, e := range s.named {
+	for _, e := range s.names.all() {
 		for _, page := range e.Pages {
 			owners[page]++
 		}
@@ -236,18 +263,27 @@ func (r *rank) audit() error {
 			leaving += len(e.Pages)
 		}
 	}
+	reserved := 0
+	for _, p := range l.peers {
+		if p != nil {
+			reserved += p.credit.reserved
+		}
+	}
+	if reserved != s.pages.reserved || reserved > len(s.idlePages) || s.pages.left() < 0 || s.entries.left() < 0 {
+		return fmt.Errorf("its peers have %d pages of credit and %d are idle, but its quotas are %+v and %+v", reserved, len(s.idlePages), s.pages, s.entries)
+	}
 	for _, page := range s.idlePages {
 		owners[page]++
 	}
 	for e := s.oldest; e != nil; e = e.byAge.newer {
 		aged--
 	}
-	got := [...]int{len(s.named), len(s.named) + len(s.idleEntries), pages, pages + len(s.idlePages), len(owners), leaving, awaited, aged}
+	got := [...]int{s.names.count, s.names.count + len(s.idleEntries), pages, pages + len(s.idlePages), len(owners), leaving, awaited, aged}
 	want := [...]int{s.entries.used, s.entries.made, s.pages.used, s.pages.made, s.pages.made, s.pages.leaving[0] + s.pages.leaving[1], l.awaited, 0}
 	if got != want {
 		return fmt.Errorf("it has %v, and counts %v", got, want)
 	}
-	for _, e := range s.named {
+	for _, e := range s.names.all() {
 		if e.children != children[e] || e.peer.unacked != unread[e.peer] || e.releaseSent && e.children > 0 || e.releaseSent && e.releaseReceived {
 			return fmt.Errorf("entry %d has %d children and its peer %d unread, but it is %+v of %+v", e.ID, children[e], unread[e.peer], *e, *e.peer)
 		}
@@ -275,8 +311,8 @@ func (w *world) wind() (left int) {
 	w.audit()
 	for _, r := range w.ranks {
 		s := &r.cache.store
-		if left += len(s.named); len(s.named) == 0 && len(s.contents)+len(s.buckets) > 0 {
-			w.Errorf("rank %d has no entries, but %d contents and %d buckets", r.number, len(s.contents), len(s.buckets))
+		if left += s.names.count; s.names.count == 0 && s.contents.count+s.buckets.count > 0 {
+			w.Errorf("rank %d has no entries, but %d contents and %d buckets", r.number, s.contents.count, s.buckets.count)
 		}
 	}
 	return left

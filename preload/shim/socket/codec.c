@@ -13,6 +13,7 @@ void socket_codec_call(char *(*function)(struct socket_coding *), struct socket_
   const int error = errno;
   struct go_entry entry;
   coding->peer = c->peer;
+  coding->connection = c->nonce;
   coding->due = -1;
   const int64_t begun = socket_backlog_begin_coding(coding->from_bytes);
   rt_go_enter(&entry);
