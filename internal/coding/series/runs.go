@@ -139,6 +139,7 @@ func (v *views) copy(j int, shape Shape, runs []run, r *Record) bool {
 // fill makes up the values from the byte at on, which r lacks, for the j-th view.
 func (v *views) fill(j int, values []byte, at int, r *Record) {
 	switch {
+	case at == len(values):
 	case j == 0: // Any values of r are likely to have the right magnitude.
 		for ; at < len(values); at += r.Bytes {
 			n := min(len(values)-at, r.Bytes)
@@ -154,17 +155,24 @@ func (v *views) fill(j int, values []byte, at int, r *Record) {
 // extendBack continues the polynomial through the newer steps backwards in time, for the values from at on. A
 // polynomial through all the steps is then the one through those that a value really has.
 func extendBack[T kernel.Float](values []T, at int, newer []*Record) {
-	perPage, weights := PageBytes/memory.SizeOf[T](), &binomials[len(newer)]
-	for ; at < len(values); at++ {
-		page, place := at/perPage, at%perPage
-		oldest, sum := kernel.As[T](newer[len(newer)-1].Pages[page][:])[place], 0.0
-		for back := 1; back < len(newer); back++ {
-			value := kernel.As[T](newer[len(newer)-1-back].Pages[page][:])[place]
-			sum += float64(weights[back] * (float64(value) - float64(oldest))) // The conversion keeps the product from being fused.
+	var steps [MaxParents][]T // the oldest first
+	perPage, weights, last := PageBytes/memory.SizeOf[T](), &binomials[len(newer)], len(newer)-1
+	for at < len(values) {
+		place := at % perPage
+		gap := values[at:min(len(values), at-place+perPage)]
+		for j, r := range newer {
+			steps[last-j] = kernel.As[T](r.Pages[at/perPage][:])[place:]
 		}
-		if values[at] = T(sum + float64(oldest)); math.IsNaN(sum + float64(oldest)) { // Processors disagree on the bits of a NaN.
-			values[at] = 0
+		for i := range gap {
+			oldest, sum := float64(steps[0][i]), 0.0
+			for back := 1; back <= last; back++ {
+				sum += float64(weights[back] * (float64(steps[back][i]) - oldest)) // The conversion keeps the product from being fused.
+			}
+			if gap[i] = T(sum + oldest); math.IsNaN(sum + oldest) { // Processors disagree on the bits of a NaN.
+				gap[i] = 0
+			}
 		}
+		at += len(gap)
 	}
 }
 

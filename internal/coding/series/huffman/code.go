@@ -30,20 +30,21 @@ func shortest(counts []int32, n int) (d depths) {
 			leaves = append(leaves, max(count, least)<<8|int32(s))
 		}
 	}
-	slices.Sort(leaves)
+	sortLeaves(leaves)
 	for i, leaf := range leaves {
 		weights[i] = leaf >> 8
 	}
 	root := 2*len(leaves) - 2
 	for made, leaf, fork := len(leaves), 0, len(leaves); made <= root; made++ {
 		for range 2 {
-			lightest := &fork
+			lightest := fork
 			if leaf < len(leaves) && (fork == made || weights[leaf] <= weights[fork]) {
-				lightest = &leaf
+				lightest, leaf = leaf, leaf+1
+			} else {
+				fork++
 			}
-			weights[made] += weights[*lightest]
-			above[*lightest] = uint8(made)
-			*lightest++
+			weights[made] += weights[lightest]
+			above[lightest] = uint8(made)
 		}
 	}
 	for i := root - 1; i >= 0; i-- {
@@ -53,6 +54,20 @@ func shortest(counts []int32, n int) (d depths) {
 		d[leaf&0xff] = above[i]
 	}
 	return d
+}
+
+// sortLeaves sorts distinct numbers by counting the lesser ones. There are few, and a sort with branches mispredicts
+// half of them.
+func sortLeaves(leaves []int32) {
+	var sorted [len(depths{})]int32
+	for _, leaf := range leaves {
+		var lesser uint32
+		for _, other := range leaves {
+			lesser += uint32(other-leaf) >> 31
+		}
+		sorted[lesser] = leaf
+	}
+	copy(leaves, sorted[:])
 }
 
 // append writes the depths from the symbol first to last, two in a byte.
@@ -92,20 +107,18 @@ type leaf struct {
 type tree []leaf
 
 // tree assigns the canonical codes: shorter codes come first, and of equally
-// long ones those of lower symbols.
-func (d *depths) tree(room *[len(depths{})]leaf) tree {
+// long ones those of lower symbols. Only the symbols from first to last have codes.
+func (d *depths) tree(room *[len(depths{})]leaf, first, last int) tree {
 	var counts, places, codes [maxDepth + 2]uint16
-	for _, depth := range d {
-		if depth > 0 {
-			counts[depth]++
-		}
+	for _, depth := range d[first : last+1] {
+		counts[depth]++
 	}
 	for depth := 1; depth <= maxDepth; depth++ {
 		places[depth+1], codes[depth+1] = places[depth]+counts[depth], codes[depth]+counts[depth]<<(maxDepth-depth)
 	}
-	for s, depth := range d {
+	for i, depth := range d[first : last+1] {
 		if depth > 0 {
-			room[places[depth]] = leaf{byte(s), codes[depth]}
+			room[places[depth]] = leaf{byte(first + i), codes[depth]}
 			places[depth]++
 			codes[depth] += 1 << (maxDepth - depth)
 		}

@@ -56,7 +56,7 @@ func (c *Coder) Append(dst, symbols []byte) []byte {
 		}
 		if dst = append(dst, byte(first), byte(last)); first < last {
 			d := shortest(counts[:], len(run))
-			dst = c.appendForks(d.append(dst, first, last), run, d.tree(&c.leaves), 0)
+			dst = c.appendForks(d.append(dst, first, last), run, d.tree(&c.leaves, first, last), 0)
 		}
 	}
 	return dst
@@ -81,7 +81,7 @@ func (c *Coder) Read(symbols []byte, r *wire.Reader) {
 		if last := r.Varint(first, MaxSymbol); first == last {
 			fill(run, byte(first))
 		} else if d := readDepths(r, first, last); !r.Failed() {
-			c.readForks(run, r, d.tree(&c.leaves), 0)
+			c.readForks(run, r, d.tree(&c.leaves, first, last), 0)
 		}
 	}
 }
