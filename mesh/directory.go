@@ -3,6 +3,7 @@ package mesh
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/skein-hpc/skein/phase"
@@ -34,68 +35,103 @@ func mix(x uint64) uint64 {
 	return (x ^ x>>32) * golden
 }
 
-// entry tells a home that a rank owns count indices from first, at consecutive positions of its array. An entry
-// with a count of 0 asks for the owner of first, for the rank's ghost at that position.
-type entry struct{ first, count, rank, position int }
+// run is count indices from first, which a rank owns at consecutive positions of its array. With the position asking,
+// it is instead a rank's question for the runs that overlap those indices.
+type run struct{ first, count, rank, position int }
 
-// link joins a ghost to its owner's value.
-type link struct{ owner, owned, reader, ghost int }
+const asking = -1
 
-// links finds the links that have this rank at either end, in two phases: owners and readers write to the homes,
-// and the homes answer both. fault is what this rank found wrong as a home, which no other rank knows yet.
-func (d directory) links(m *phase.Messenger, owned []entry, needed []int) (links []link, fault, err error) {
-	entries, homes := make([]entry, 0, len(owned)+len(needed)+2), make([]int, 0, len(owned)+len(needed)+2)
-	for _, e := range owned {
-		for e.count > 0 {
-			n := min(e.count, d.page-e.first%d.page)
-			entries, homes = append(entries, entry{e.first, n, e.rank, e.position}), append(homes, d.home(e.first))
-			e.first, e.count, e.position = e.first+n, e.count-n, e.position+n
+func (r *run) holds(index int) bool { return uint(index-r.first) < uint(r.count) }
+
+func firstOf(r *run) uint64 { return uint64(r.first) }
+
+// find returns the first of the ascending runs that ends after index, or their number.
+func find(runs []run, index int) int {
+	return sort.Search(len(runs), func(i int) bool { return index-runs[i].first < runs[i].count })
+}
+
+// questions covers the needed indices by aligned blocks of about the mean length of a run, or of a page if that is
+// shorter. So a rank that needs many values of a few runs asks few questions, and an answer mostly holds few runs that
+// are not needed.
+func (d directory) questions(needed []int, meanRun, rank int) []run {
+	shift := uint(bits.Len(uint(min(max(meanRun, 1), d.page)))-1) & 63
+	var blocks []int
+	var recent [64]int // blocks plus 1, by their low bits
+	for _, index := range needed {
+		if block := index >> shift; recent[uint(block)%64] != block+1 {
+			recent[uint(block)%64], blocks = block+1, append(blocks, block)
 		}
 	}
-	rank := m.Comm().Rank()
-	for ghost, index := range needed {
-		entries, homes = append(entries, entry{index, 0, rank, ghost}), append(homes, d.home(index))
+	blocks = slices.Compact(sortByKey(blocks, func(block *int) uint64 { return uint64(*block) }))
+	asked := make([]run, 0, len(blocks))
+	for i, block := range blocks {
+		if i > 0 && blocks[i-1] == block-1 {
+			asked[len(asked)-1].count += 1 << shift
+		} else {
+			asked = append(asked, run{block << shift, 1 << shift, rank, asking})
+		}
+	}
+	return asked
+}
+
+// lookUp sends this rank's runs and questions to their homes, and returns the answers, ascending. That takes two phases.
+// fault is what this rank found wrong as a home, which no other rank knows yet.
+func (d directory) lookUp(m *phase.Messenger, owned, asked []run) (found []run, fault, err error) {
+	entries, homes := make([]run, 0, len(owned)+len(asked)+4), make([]int, 0, len(owned)+len(asked)+4)
+	for _, list := range [][]run{owned, asked} {
+		for _, r := range list {
+			for r.count > 0 {
+				n := min(r.count, d.page-r.first%d.page)
+				entries, homes = append(entries, run{r.first, n, r.rank, r.position}), append(homes, d.home(r.first))
+				if r.first, r.count = r.first+n, r.count-n; r.position != asking {
+					r.position += n
+				}
+			}
+		}
 	}
 	if entries, err = route(m, entries, homes); err != nil {
 		return nil, nil, err
 	}
-	links, ends, fault := answer(entries)
-	links, err = route(m, links, ends)
-	return links, fault, err
+	runs, fault := ownedOnce(entries)
+	answers, readers := answer(entries, runs)
+	found, err = route(m, answers, readers)
+	return sortByKey(found, firstOf), fault, err
 }
 
-// answer matches a home's questions with its owners. It returns each link once for each of the ranks at its ends.
-func answer(entries []entry) (links []link, ends []int, err error) {
-	count := 0
-	for _, e := range entries {
-		count += min(e.count, 1)
-	}
-	runs := make([]entry, 0, count)
-	for _, e := range entries {
-		if e.count > 0 {
-			runs = append(runs, e)
+// ownedOnce returns the entries that are not questions, ascending. If they overlap, that is an error, and the later
+// ones are cut short so that the questions can still be answered.
+func ownedOnce(entries []run) (runs []run, err error) {
+	all := sortByKey(slices.DeleteFunc(slices.Clone(entries), func(r run) bool { return r.position == asking }), firstOf)
+	runs = all[:min(1, len(all))]
+	for _, b := range all[len(runs):] {
+		a := &runs[len(runs)-1]
+		if common := a.count - (b.first - a.first); common > 0 {
+			if err == nil {
+				err = fmt.Errorf("index %d is owned twice: at position %d on rank %d, and at position %d on rank %d",
+					b.first, a.position+b.first-a.first, a.rank, b.position, b.rank)
+			}
+			b.first, b.count, b.position = b.first+common, b.count-common, b.position+common
+		}
+		if b.count > 0 {
+			runs = append(runs, b)
 		}
 	}
-	runs = sortByKey(runs, func(e *entry) uint64 { return uint64(e.first) })
-	for i := 1; i < len(runs); i++ {
-		if a, b := runs[i-1], runs[i]; b.first-a.first < a.count {
-			return nil, nil, fmt.Errorf("index %d is owned twice: at position %d on rank %d, and at position %d on rank %d",
-				b.first, a.position+b.first-a.first, a.rank, b.position, b.rank)
-		}
-	}
-	links, ends = make([]link, 0, 2*(len(entries)-count)), make([]int, 0, 2*(len(entries)-count))
+	return runs, err
+}
+
+// answer lists the runs that overlap each reader's questions, once each. A reader's questions come together, ascending.
+func answer(entries, runs []run) (answers []run, readers []int) {
+	reader, next := -1, 0
 	for _, q := range entries {
-		if q.count > 0 {
+		if q.position != asking {
 			continue
 		}
-		i := sort.Search(len(runs), func(i int) bool { return runs[i].first > q.first }) - 1
-		if i < 0 || q.first-runs[i].first >= runs[i].count {
-			return nil, nil, fmt.Errorf("needed[%d] on rank %d is the index %d, which no rank owns", q.position, q.rank, q.first)
+		if q.rank != reader {
+			reader, next = q.rank, 0
 		}
-		l := link{runs[i].rank, runs[i].position + q.first - runs[i].first, q.rank, q.position}
-		if links, ends = append(links, l), append(ends, l.reader); l.owner != l.reader {
-			links, ends = append(links, l), append(ends, l.owner)
+		for next += find(runs[next:], q.first); next < len(runs) && runs[next].first-q.first < q.count; next++ {
+			answers, readers = append(answers, runs[next]), append(readers, reader)
 		}
 	}
-	return links, ends, nil
+	return answers, readers
 }

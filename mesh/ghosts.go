@@ -26,7 +26,7 @@ type Ghosts struct {
 }
 
 // place is a position in a rank's array.
-type place struct{ rank, position int }
+type place struct{ rank, position uint32 }
 
 // side is one of a rank's two arrays, and its partners by ascending rank.
 type side struct {
@@ -38,29 +38,22 @@ type side struct {
 // partner is a rank, which may be this one, and the positions of an array that travel to or from it.
 type partner struct {
 	rank        int
-	positions   []int
+	positions   []uint32
 	consecutive bool
 }
 
-// maxLength is the largest number of indices that a rank may own or need. It lets a position and a rank share a sort key.
+// maxLength is the largest number of indices that a rank may own or need. It lets a position fit 32 bits.
 const maxLength = math.MaxUint32
 
 // NewGhosts finds the owners of the global indices that this rank needs. Position i of this rank's owned array
 // has the index owned[i], and position i of its ghost array is a copy of needed[i]. Indices are any numbers from 0
 // up, in any order, and each has one owner. needed may repeat an index, or name one that this rank owns.
 //
-// It is collective, and an index without an owner, or with two, is an error on all ranks. It takes two phases, two
-// reductions of two numbers, and a duplicate of the communicator. No rank learns of all the ranks or all the indices.
+// It is collective, and an index without an owner, or with two, is an error on all ranks. It takes three phases, two
+// short reductions, and a duplicate of the communicator. No rank learns of all the ranks or all the indices.
 func NewGhosts(m *phase.Messenger, owned, needed []int) (*Ghosts, error) {
-	var runs []entry
-	for position, index := range owned {
-		if last := len(runs) - 1; last >= 0 && index-runs[last].first == runs[last].count {
-			runs[last].count++
-		} else {
-			runs = append(runs, entry{index, 1, m.Comm().Rank(), position})
-		}
-	}
-	g, err := newGhosts(m, len(owned), runs, needed, checkIndices("owned", owned))
+	runs, fault := runsOf(owned, m.Comm().Rank())
+	g, err := newGhosts(m, len(owned), runs, needed, fault)
 	return g, failed("NewGhosts", err)
 }
 
@@ -70,9 +63,24 @@ func NewContiguousGhosts(m *phase.Messenger, count int, needed []int) (*Ghosts, 
 	var g *Ghosts
 	first, err := skein.ExscanValue(m.Comm(), count, skein.Sum)
 	if err == nil {
-		g, err = newGhosts(m, count, []entry{{first, count, m.Comm().Rank(), 0}}, needed, nil)
+		g, err = newGhosts(m, count, []run{{first, count, m.Comm().Rank(), 0}}, needed, nil)
 	}
 	return g, failed("NewContiguousGhosts", err)
+}
+
+// runsOf joins a rank's owned indices into runs.
+func runsOf(owned []int, rank int) (runs []run, err error) {
+	for start, end := 0, 0; start < len(owned); start = end {
+		shift := owned[start] - start
+		for end < len(owned) && owned[end]-end == shift {
+			end++
+		}
+		if owned[start] < 0 || owned[end-1] < 0 {
+			return nil, checkIndices("owned", owned)
+		}
+		runs = append(runs, run{owned[start], end - start, rank, start})
+	}
+	return runs, nil
 }
 
 func checkIndices(name string, indices []int) error {
@@ -82,89 +90,166 @@ func checkIndices(name string, indices []int) error {
 	return nil
 }
 
-func newGhosts(m *phase.Messenger, count int, runs []entry, needed []int, fault error) (*Ghosts, error) {
+func newGhosts(m *phase.Messenger, count int, runs []run, needed []int, fault error) (*Ghosts, error) {
 	c := m.Comm()
 	if count < 0 || count > maxLength || len(needed) > maxLength {
 		fault = fmt.Errorf("this rank owns %d indices and needs %d, and each must be from 0 to %d", count, len(needed), maxLength)
 	}
-	total, err := reduceOrFail(c, count, skein.Sum, cmp.Or(fault, checkIndices("needed", needed)))
+	totals, err := reduceOrFail(c, skein.Sum, cmp.Or(fault, checkIndices("needed", needed)), count, min(count, len(runs)))
 	if err != nil {
 		return nil, err
 	}
-	links, fault, err := newDirectory(total, c.Size()).links(m, runs, needed)
+	d, meanRun := newDirectory(totals[0], c.Size()), totals[0]/max(1, totals[1])
+	found, fault, err := d.lookUp(m, runs, d.questions(needed, meanRun, c.Rank()))
 	if err != nil {
 		return nil, err
 	}
 	g := &Ghosts{owned: side{name: "owned", length: count}, ghosts: side{name: "ghost", length: len(needed)}}
-	g.arrange(links, c.Rank())
-	if g.mostCopies, err = reduceOrFail(c, g.owned.mostRepeats(c.Rank()), skein.Max, fault); err != nil {
+	fault = cmp.Or(fault, g.findOwners(needed, found, c.Rank()))
+	if err := g.tellOwners(m, g.groupByOwner(found)); err != nil {
 		return nil, err
 	}
+	most, err := reduceOrFail(c, skein.Max, fault, g.owned.mostRepeats(c.Rank()))
+	if err != nil {
+		return nil, err
+	}
+	g.mostCopies = most[0]
 	if g.comm, err = c.Dup(); err != nil {
 		return nil, err
 	}
 	return g, nil
 }
 
-// reduceOrFail reduces x over the ranks with Sum or Max, or fails on all of them if any has a fault.
-func reduceOrFail(c *skein.Comm, x int, op skein.Op, fault error) (int, error) {
-	values := []int{x, 0}
-	if fault != nil {
-		values[1] = 1
+// reduceOrFail reduces values over the ranks with Sum or Max, or fails on all of them if any has a fault.
+func reduceOrFail(c *skein.Comm, op skein.Op, fault error, values ...int) ([]int, error) {
+	faults := len(values)
+	if values = append(values, 0); fault != nil {
+		values[faults] = 1
 	}
 	err := skein.Allreduce(c, values, values, op)
-	if err == nil && values[1] > 0 {
+	if err == nil && values[faults] > 0 {
 		err = c.Agree(fault)
 	}
-	return values[0], err
+	return values, err
 }
 
-// end is this rank's end of a link.
-type end struct {
-	key      uint64 // the other rank in the high half, and the ghost's position in the low one
-	position int
-}
-
-// arrange sorts this rank's links into its two sides. Both ends of a message list its values by the ghosts' positions.
-func (g *Ghosts) arrange(links []link, rank int) {
-	g.owners = make([]place, g.ghosts.length)
-	ghosts, owned := make([]end, g.ghosts.length), make([]end, 0, max(0, len(links)-g.ghosts.length))
-	for _, l := range links {
-		if l.reader == rank {
-			g.owners[l.ghost] = place{l.owner, l.owned}
-			ghosts[l.ghost] = end{uint64(l.owner) << 32, l.ghost} // The sort is stable, and these are in order already.
+// findOwners sets g.owners from the ascending runs that the directory found, unless some index is in none.
+func (g *Ghosts) findOwners(needed []int, found []run, rank int) error {
+	owners, r := make([]place, len(needed)), new(run)
+	for ghost, index := range needed {
+		if !r.holds(index) {
+			i := find(found, index)
+			if i == len(found) || !found[i].holds(index) {
+				return fmt.Errorf("needed[%d] on rank %d is the index %d, which no rank owns", ghost, rank, index)
+			}
+			r = &found[i]
 		}
-		if l.owner == rank {
-			owned = append(owned, end{uint64(l.reader)<<32 | uint64(l.ghost), l.owned})
-		}
+		owners[ghost] = place{uint32(r.rank), uint32(r.position + index - r.first)}
 	}
-	g.ghosts.partners, g.owned.partners = partnersOf(ghosts), partnersOf(owned)
+	g.owners = owners
+	return nil
 }
 
-func partnersOf(ends []end) (partners []partner) {
-	ends = sortByKey(ends, func(e *end) uint64 { return e.key })
-	positions := make([]int, len(ends))
-	for first, i := 0, 0; first < len(ends); first = i {
-		p := partner{rank: int(ends[first].key >> 32), consecutive: true}
-		for ; i < len(ends) && int(ends[i].key>>32) == p.rank; i++ {
-			positions[i] = ends[i].position
-			p.consecutive = p.consecutive && positions[i] == positions[first]+i-first
-		}
-		p.positions = positions[first:i]
-		partners = append(partners, p)
+// groupByOwner gives the ghosts' side its partners, which are among the ranks of found. It returns the positions of the
+// ghosts' values in their owners' arrays, in the same order.
+func (g *Ghosts) groupByOwner(found []run) (wanted []uint32) {
+	if len(g.owners) == 0 {
+		return nil
 	}
-	return partners
+	lowest, highest := found[0].rank, found[0].rank
+	for _, r := range found {
+		lowest, highest = min(lowest, r.rank), max(highest, r.rank)
+	}
+	starts := make([]int, highest-lowest+2)
+	eachStretch(g.owners, func(rank, first, end int) { starts[rank-lowest+1] += end - first })
+	for i := range starts[1:] {
+		starts[i+1] += starts[i]
+	}
+	ghosts, wanted := make([]uint32, len(g.owners)), make([]uint32, len(g.owners))
+	eachStretch(g.owners, func(rank, first, end int) {
+		at := starts[rank-lowest]
+		for i, owner := range g.owners[first:end] {
+			ghosts[at+i], wanted[at+i] = uint32(first+i), owner.position
+		}
+		starts[rank-lowest] += end - first
+	})
+	first := 0
+	for i, end := range starts[:len(starts)-1] { // Each start has moved to its end.
+		if end > first {
+			g.ghosts.add(lowest+i, ghosts[first:end])
+		}
+		first = end
+	}
+	return wanted
+}
+
+// eachStretch visits the stretches of places that have one rank.
+func eachStretch(places []place, visit func(rank, first, end int)) {
+	for first, end := 0, 0; first < len(places); first = end {
+		rank := places[first].rank
+		for end < len(places) && places[end].rank == rank {
+			end++
+		}
+		visit(int(rank), first, end)
+	}
+}
+
+func (s *side) add(rank int, positions []uint32) {
+	consecutive := true
+	for i := 1; i < len(positions) && consecutive; i++ {
+		consecutive = positions[i] == positions[i-1]+1
+	}
+	s.partners = append(s.partners, partner{rank, positions, consecutive})
+}
+
+// tellOwners sends each owner the positions that this rank wants of it, and so gives the owned side its partners.
+func (g *Ghosts) tellOwners(m *phase.Messenger, wanted []uint32) error {
+	if err := m.Begin(); err != nil {
+		return err
+	}
+	for _, p := range g.ghosts.partners {
+		if err := phase.Append(m.To(p.rank), wanted[:len(p.positions)]...); err != nil {
+			return err
+		}
+		wanted = wanted[len(p.positions):]
+	}
+	if err := m.Send(); err != nil {
+		return err
+	}
+	for message, err := range m.Messages() {
+		if err != nil {
+			return err
+		}
+		positions := make([]uint32, message.Len()/4)
+		if err := phase.ReadInto(positions, message); err != nil {
+			return err
+		}
+		g.owned.add(message.Sender(), positions)
+	}
+	return nil
 }
 
 // mostRepeats is the most times that the partners other than rank name one position.
 func (s side) mostRepeats(rank int) (repeats int) {
-	var all []int
+	var lists [][]uint32
+	total := 0
 	for _, p := range s.partners {
 		if p.rank != rank {
-			all = append(all, p.positions...)
+			lists, total = append(lists, p.positions), total+len(p.positions)
 		}
 	}
-	all = sortByKey(all, func(position *int) uint64 { return uint64(*position) })
+	const positionsPerCopy = 64 // Up to this many, counting at every position is quicker than sorting.
+	if s.length <= positionsPerCopy*total && total <= math.MaxUint32 {
+		counts, most := make([]uint32, s.length), uint32(0)
+		for _, list := range lists {
+			for _, position := range list {
+				counts[position]++
+				most = max(most, counts[position])
+			}
+		}
+		return int(most)
+	}
+	all := sortByKey(slices.Concat(lists...), func(position *uint32) uint64 { return uint64(*position) })
 	for i := range all {
 		if all[i-repeats] == all[i] {
 			repeats++
@@ -179,7 +264,7 @@ func (g *Ghosts) Owner(ghost int) (rank, position int) {
 	if ghost < 0 || ghost >= len(g.owners) {
 		return -1, -1
 	}
-	return g.owners[ghost].rank, g.owners[ghost].position
+	return int(g.owners[ghost].rank), int(g.owners[ghost].position)
 }
 
 // Close releases the duplicate of the communicator, and so ends the use of the plans. It is collective, but does not

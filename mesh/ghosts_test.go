@@ -196,6 +196,17 @@ func TestRanksThatDifferInWidthAreToldTheValues(t *testing.T) {
 	Refused(err, "mesh: Run: with width ", "values")
 }
 
+func TestAWidthOfZeroOnOneRankIsAnError(t *testing.T) {
+	err := skein.RunLocal(t.Context(), 2, func(c *skein.Comm) error {
+		p, err := mesh.NewFill[int](ring(Must(phase.New(c)), 1), c.Rank())
+		if err != nil {
+			return err
+		}
+		return p.Run(make([]int, 1), make([]int, 1))
+	})
+	Refused(err, "mesh: NewFill: the width 0 is outside 1 to")
+}
+
 func TestStartDoesNotWaitAndCheckingModeSpoilsGhosts(t *testing.T) {
 	onRanks(t, 2, func(m *phase.Messenger) {
 		g, c := ring(m, 1), m.Comm()

@@ -52,34 +52,60 @@ func partition(m *phase.Messenger, coordinates []float64, dimensions int, weight
 			points[i].weight = weights[i]
 		}
 	}
-	sorters := min(c.Size(), max(1, all.points/pointsPerSorter))
-	ranks, err := chooseSorters(c, points, all.points, sorters)
+	total := cmp.Or(all.weight, float64(all.points))
+	if sorters := min(c.Size(), all.points/pointsPerSorter); sorters > 1 {
+		return cutOnSorters(m, points, all.points, sorters, total)
+	}
+	return cutOnRankZero(c, points, total)
+}
+
+// cutCurve sorts a stretch of the curve, and passes each of its points' places in points to assign, with its owner.
+// before is the weight of the earlier stretches, and total that of all. Equal keys keep their order.
+func cutCurve(points []point, before, total float64, ranks int, assign func(place, owner int)) {
+	for _, k := range sortedKeys(points, func(p *point) uint64 { return p.key }) {
+		// A point goes to the piece that holds the middle of its weight.
+		weight := points[k.place].weight
+		assign(k.place, min(int((before+weight/2)/total*float64(ranks)), ranks-1))
+		before += weight
+	}
+}
+
+// cutOnRankZero serves few points, for which two collectives cost less than two phases.
+func cutOnRankZero(c *skein.Comm, points []point, total float64) ([]int, error) {
+	var all skein.Parts[point]
+	if err := skein.Gatherv(c, &all, points, 0); err != nil {
+		return nil, err
+	}
+	owners := skein.Parts[int]{Values: make([]int, len(all.Values)), Counts: all.Counts}
+	cutCurve(all.Values, 0, total, c.Size(), func(place, owner int) { owners.Values[place] = owner })
+	return skein.Scatterv(c, make([]int, 0, len(points)), owners, 0)
+}
+
+// cutOnSorters is a sample sort. count is the number of points on all ranks.
+func cutOnSorters(m *phase.Messenger, points []point, count, sorters int, total float64) ([]int, error) {
+	c := m.Comm()
+	ranks, err := chooseSorters(c, points, count, sorters)
 	if err != nil {
 		return nil, err
 	}
-	// Points arrive in the order of their sources, which the stable sort keeps among equal keys.
-	sorted, err := route(m, points, ranks)
+	stretch, err := route(m, points, ranks) // They arrive in the order of their sources.
 	if err != nil {
 		return nil, err
 	}
-	sorted = sortByKey(sorted, func(p *point) uint64 { return p.key })
-	before := 0.0
-	if sorters > 1 {
-		for _, p := range sorted {
-			before += p.weight
-		}
-		if before, err = skein.ExscanValue(c, before, skein.Sum); err != nil {
-			return nil, err
-		}
+	weight := 0.0
+	for _, p := range stretch {
+		weight += p.weight
+	}
+	before, err := skein.ExscanValue(c, weight, skein.Sum)
+	if err != nil {
+		return nil, err
 	}
 	type verdict struct{ position, owner uint32 }
-	verdicts, sources, total := make([]verdict, len(sorted)), make([]int, len(sorted)), cmp.Or(all.weight, float64(all.points))
-	for i, p := range sorted {
-		// A point goes to the piece that holds the middle of its weight.
-		owner := min(int((before+p.weight/2)/total*float64(c.Size())), c.Size()-1)
-		verdicts[i], sources[i] = verdict{uint32(p.source), uint32(owner)}, int(p.source>>32)
-		before += p.weight
-	}
+	verdicts, sources := make([]verdict, len(stretch)), make([]int, len(stretch))
+	cutCurve(stretch, before, total, c.Size(), func(place, owner int) {
+		source := stretch[place].source
+		verdicts[place], sources[place] = verdict{uint32(source), uint32(owner)}, int(source>>32)
+	})
 	if verdicts, err = route(m, verdicts, sources); err != nil {
 		return nil, err
 	}
@@ -95,10 +121,6 @@ const samplesPerSorter = 64
 // chooseSorters gives each point the rank that will sort it. The sorters are spread evenly over the ranks, and
 // get successive pieces of the curve, with about equal numbers of points.
 func chooseSorters(c *skein.Comm, points []point, total, sorters int) ([]int, error) {
-	ranks := make([]int, len(points))
-	if sorters == 1 {
-		return ranks, nil
-	}
 	var sample []point
 	for _, p := range points {
 		if mix(p.source) <= math.MaxUint64/uint64(total/(sorters*samplesPerSorter)) {
@@ -119,6 +141,7 @@ func chooseSorters(c *skein.Comm, points []point, total, sorters int) ([]int, er
 	if err := skein.Bcast(c, splitters, 0); err != nil {
 		return nil, err
 	}
+	ranks := make([]int, len(points))
 	for i, p := range points {
 		sorter, _ := slices.BinarySearchFunc(splitters, p, point.compare)
 		ranks[i] = sorter * c.Size() / sorters

@@ -20,7 +20,7 @@ type Plan[T any] struct {
 	g        *Ghosts
 	from, to side
 	width    int
-	add      func(dst, src []T, positions []int, width int) // nil in a fill
+	add      func(dst, src []T, positions []uint32, width int) // nil in a fill
 	exchange *skein.Exchange[T]
 
 	sends, recvs []message[T]        // in the order of the partners of from and of to
@@ -157,7 +157,7 @@ func (m message[T]) or(array []T, q partner, width int) []T {
 	if m != nil {
 		return m
 	}
-	return array[q.positions[0]*width:][:len(q.positions)*width]
+	return array[int(q.positions[0])*width:][:len(q.positions)*width]
 }
 
 func (p *Plan[T]) finish() error {
@@ -184,7 +184,7 @@ func (p *Plan[T]) finish() error {
 	return nil
 }
 
-func gather[T any](packed, array []T, positions []int, width int) {
+func gather[T any](packed, array []T, positions []uint32, width int) {
 	if width == 1 {
 		packed = packed[:len(positions)]
 		for i, at := range positions {
@@ -193,11 +193,11 @@ func gather[T any](packed, array []T, positions []int, width int) {
 		return
 	}
 	for i, at := range positions {
-		copy(packed[i*width:], array[at*width:][:width])
+		copy(packed[i*width:], array[int(at)*width:][:width])
 	}
 }
 
-func scatter[T any](array, packed []T, positions []int, width int) {
+func scatter[T any](array, packed []T, positions []uint32, width int) {
 	if width == 1 {
 		packed = packed[:len(positions)]
 		for i, at := range positions {
@@ -206,11 +206,11 @@ func scatter[T any](array, packed []T, positions []int, width int) {
 		return
 	}
 	for i, at := range positions {
-		copy(array[at*width:][:width], packed[i*width:])
+		copy(array[int(at)*width:][:width], packed[i*width:])
 	}
 }
 
-func scatterAdd[T skein.Number](array, packed []T, positions []int, width int) {
+func scatterAdd[T skein.Number](array, packed []T, positions []uint32, width int) {
 	if width == 1 {
 		packed = packed[:len(positions)]
 		for i, at := range positions {
@@ -219,6 +219,6 @@ func scatterAdd[T skein.Number](array, packed []T, positions []int, width int) {
 		return
 	}
 	for i, at := range positions {
-		pattern.Add(array[at*width:][:width], packed[i*width:])
+		pattern.Add(array[int(at)*width:][:width], packed[i*width:])
 	}
 }
