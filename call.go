@@ -202,8 +202,11 @@ func (k *call) start() (Request, error) {
 	}
 	defer k.comm.life.EndCollective()
 	op := k.comm.newOperation(k.kind.String())
-	op.call = *k
-	k.comm.life.Queue.Push(&op.task, &op.call)
+	if op.queued == nil {
+		op.queued = new(queuedCall)
+	}
+	op.queued.call = *k
+	k.comm.life.Queue.Push(&op.queued.task, &op.queued.call)
 	if k.fault != nil {
 		return Request{}, failed(op.name, k.fault)
 	}

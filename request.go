@@ -52,9 +52,15 @@ type operation struct {
 	receives *element          // for a receive, the type of its values
 	pattern  check.Pattern     // of a receive
 	sends    bool
+	short    bool             // it is a transfer that a poll can finish without delay
 	polled   bool             // it has begun the communicator's background progress
 	overdue  lifetime.Backoff // times the wait for a receive after Close
 
+	queued *queuedCall // made for the first collective that runs in the background, and then kept
+}
+
+// queuedCall is a non-blocking collective, and its place in the communicator's queue.
+type queuedCall struct {
 	call call
 	task lifetime.Task
 }
@@ -84,11 +90,21 @@ func (c *Comm) newOperation(name string) *operation {
 }
 
 // request returns the Request of a collective.
-func (op *operation) request() Request { return op.requestWith(NoRank, AnyTag) }
+func (op *operation) request() Request {
+	op.begin(NoRank, AnyTag)
+	return op.expecting(fromNoRank)
+}
 
-func (op *operation) requestWith(peer, tag int) Request {
-	op.comm.job.checker.Begin(&op.checked, check.Call{Name: op.name, HasPeer: peer != NoRank, Peer: peer, Tag: tag})
-	return Request{op: op, generation: op.generation.Load(), record: op.record, outcome: outcome{status: fromNoRank}}
+// begin tells checking mode of the call.
+func (op *operation) begin(peer, tag int) {
+	if checker := op.comm.job.checker; checker != nil {
+		checker.Begin(&op.checked, check.Call{Name: op.name, HasPeer: peer != NoRank, Peer: peer, Tag: tag})
+	}
+}
+
+// expecting returns op's Request, given the status that it will most likely end with.
+func (op *operation) expecting(s Status) Request {
+	return Request{op: op, generation: op.generation.Load(), record: op.record, outcome: outcome{status: s}}
 }
 
 func (op *operation) recycle() {
@@ -99,14 +115,16 @@ func (op *operation) recycle() {
 		op.comm.progress.End()
 	}
 	if op.transfer == nil {
-		op.call = call{}
+		op.queued.call = call{}
 	}
-	op.transfer, op.receives, op.sends, op.awaited, op.watch, op.overdue = nil, nil, false, false, nil, lifetime.Backoff{}
+	op.transfer, op.receives, op.watch, op.overdue = nil, nil, nil, lifetime.Backoff{}
+	op.sends, op.short, op.awaited = false, false, false
 	op.comm.operations.Put(op)
 }
 
 // keepMoving has op's transfer polled in the background, if it needs that.
 func (op *operation) keepMoving(bytes, peer int) {
+	op.short = bytes <= eagerBytes
 	if op.polled = op.comm.needsProgress(bytes, peer); op.polled {
 		op.comm.progress.Begin()
 	}
@@ -148,7 +166,8 @@ func (c *Comm) isend(name string, buf []byte, to, tag int, e *element, opts []Ca
 	op := c.newOperation(name)
 	op.transfer, op.sends = transfer, true
 	op.keepMoving(len(buf), to)
-	return op.requestWith(to, tag), nil
+	op.begin(to, tag)
+	return op.expecting(fromNoRank), nil
 }
 
 // Irecv starts a [Recv].
@@ -171,9 +190,8 @@ func Irecv[T any](c *Comm, buf []T, from, tag int, opts ...CallOption) (Request,
 	op := c.newOperation(name)
 	op.transfer, op.receives, op.pattern = transfer, e, p
 	op.keepMoving(len(buf)*e.size, from)
-	r := op.requestWith(from, tag)
-	r.status = Status{Source: from, Tag: tag, Count: len(buf)}
-	return r, nil
+	op.begin(from, tag)
+	return op.expecting(Status{Source: from, Tag: tag, Count: len(buf)}), nil
 }
 
 // Wait blocks until the call is over. The Status is that of a receive.
@@ -246,10 +264,10 @@ func (r *Request) advance(m waitMode) (over bool) {
 	if got.status != r.status || got.err != nil {
 		op.record.outcome = got
 		op.record.of.Store(r.generation + 1)
-		op.record = nil
+		op.record, r.outcome = nil, got
 	}
 	op.recycle()
-	*r = Request{outcome: got}
+	r.op, r.record = nil, nil
 	return true
 }
 
@@ -258,12 +276,15 @@ func (op *operation) advance(m waitMode) (outcome, bool) {
 	c := op.comm
 	if op.transfer == nil {
 		if m != poll {
-			c.life.Queue.Finish(&op.task)
-		} else if !op.task.Done() {
+			c.life.Queue.Finish(&op.queued.task)
+		} else if !op.queued.task.Done() {
 			runtime.Gosched() // The background goroutine may share this core.
 			return outcome{}, false
 		}
-		return outcome{fromNoRank, failed(op.name, op.task.Err())}, true
+		return outcome{fromNoRank, failed(op.name, op.queued.task.Err())}, true
+	}
+	if _, over := op.transfer.(transport.Completed); over {
+		return outcome{status: fromNoRank}, true
 	}
 	entry, err := c.life.Reenter()
 	if err != nil {

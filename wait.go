@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/skein-hpc/skein/internal/lifetime"
 	"github.com/skein-hpc/skein/internal/transport"
@@ -125,11 +126,7 @@ func (r *Request) Done() <-chan struct{} {
 	op := r.op
 	if op.watch == nil {
 		r.setAwaited(true)
-		op.watch = &watch{op: op, done: make(chan struct{})}
-		if op.transfer != nil {
-			op.watch.progress = op.comm.progress
-		}
-		op.comm.job.watcher.add(op.watch)
+		op.watch = newWatch(op)
 	}
 	return op.watch.done
 }
@@ -148,6 +145,24 @@ type watch struct {
 	mu sync.Mutex
 	op *operation // nil once it is over
 	outcome
+}
+
+// doneSpinTime is how long Done polls a short transfer itself. Waking a goroutine would take longer.
+const doneSpinTime = 3 * time.Microsecond
+
+func newWatch(op *operation) *watch {
+	w := &watch{op: op, done: alreadyDone}
+	for spin, over := new(lifetime.Backoff), false; op.short && spin.Waited() < doneSpinTime; {
+		if w.outcome, over = op.advance(poll); over {
+			w.op = nil
+			return w
+		}
+	}
+	if w.done = make(chan struct{}); op.transfer != nil {
+		w.progress = op.comm.progress
+	}
+	op.comm.job.watcher.add(w)
+	return w
 }
 
 func (w *watch) advance(m waitMode) (outcome, bool) {

@@ -76,6 +76,15 @@ type Request interface {
 	Test() (Status, bool, error)
 }
 
+// Completed is the Request of a send that was over as soon as it started.
+type Completed struct{}
+
+// Wait implements [Request].
+func (Completed) Wait() (Status, error) { return Status{}, nil }
+
+// Test implements [Request].
+func (Completed) Test() (Status, bool, error) { return Status{}, true, nil }
+
 // Message is a message that Mprobe has matched. It must be received, once.
 type Message interface {
 	Recv(buf []byte) error

@@ -1,30 +1,33 @@
 // Calls times the calls of packages skein and phase on goroutine ranks, each beside what a program would do without it,
 // and prints the ratios. An argument picks the calls by a regular expression.
 //
-//	go run ./bench/library/calls [PATTERN]
+//	go run ./bench/library/calls [-ns] [-ranks N] [PATTERN]
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/bench/internal/ratio"
 )
 
 // shape is a number of ranks, and of float64 values in a rank's longest buffer.
-type shape struct{ ranks, values int }
+type shape struct {
+	ranks, values int
+	title         string
+}
 
-var (
-	shapes = []shape{{2, 2}, {2, 1 << 20}, {32, 32}, {32, 1 << 15}, {1024, 1024}}
-	titles = []string{"2 ranks, 16 B", "2 ranks, 8 MiB", "32, 256 B", "32, 256 KiB", "1,024, 8 KiB"}
-)
+var shapes = []shape{
+	{2, 2, "2 ranks, 16 B"}, {2, 1 << 20, "2 ranks, 8 MiB"}, {32, 32, "32, 256 B"}, {32, 1 << 15, "32, 256 KiB"}, {1024, 1024, "1,024, 8 KiB"},
+}
 
 // row is a call and its alternative. Every rank runs each of the two functions that prepare returns.
 type row struct {
@@ -53,17 +56,26 @@ func check(err error) {
 }
 
 func main() {
-	wanted := regexp.MustCompile(strings.Join(os.Args[1:], "|"))
+	showTimes := flag.Bool("ns", false, "print the two times, in nanoseconds, after each ratio")
+	ranks := flag.Int("ranks", 0, "time only the columns with this many ranks")
+	flag.Parse()
+	wanted := regexp.MustCompile(strings.Join(flag.Args(), "|"))
+	shapes := slices.DeleteFunc(shapes, func(s shape) bool { return *ranks != 0 && s.ranks != *ranks })
 	rows := slices.DeleteFunc(slices.Concat(messageRows, collectiveRows, phaseRows), func(r row) bool { return !wanted.MatchString(r.name) })
 	cells := make([]string, len(rows))
+	var titles []string
 	for _, s := range shapes {
+		titles = append(titles, s.title)
 		all := make([]*rank, s.ranks)
 		err := skein.RunLocal(context.Background(), s.ranks, func(c *skein.Comm) error {
 			r := newRank(c, all, s.values)
 			check(c.Barrier())
 			for i, row := range rows {
-				if ratio := r.compare(row.prepare(r)); r.me == 0 {
-					cells[i] += fmt.Sprintf(" %.1f |", ratio)
+				times := r.compare(row.prepare(r))
+				if r.me == 0 && *showTimes {
+					cells[i] += fmt.Sprintf(" %.1f (%.0f / %.0f) |", times.Ratio, times.Ours, times.Peer)
+				} else if r.me == 0 {
+					cells[i] += fmt.Sprintf(" %.1f |", times.Ratio)
 				}
 			}
 			return nil
@@ -88,26 +100,11 @@ func newRank(c *skein.Comm, all []*rank, values int) *rank {
 	return all[me]
 }
 
-// compare returns the ratio of the two functions' best times, over rounds in which they take turns.
-func (r *rank) compare(own, alternative func()) float64 {
-	const rounds, roundTime = 6, 2 * time.Millisecond
-	var best [2]float64
-	var calls [2]int
-	for round := range rounds { // Each round sets the number of calls in the next.
-		for side, f := range []func(){own, alternative} {
-			n := max(calls[side], 1)
-			check(r.c.Barrier())
-			start := time.Now()
-			for range n {
-				f()
-			}
-			check(r.c.Barrier())
-			each := time.Since(start).Seconds() / float64(n)
-			if round == 0 || each < best[side] {
-				best[side] = each
-			}
-			calls[side] = must(skein.AllreduceValue(r.c, int(roundTime.Seconds()/each), skein.Min))
-		}
-	}
-	return best[0] / best[1]
+// compare times the two functions in turn, with enough calls in each round that the barriers round it do not count.
+func (r *rank) compare(own, alternative func()) ratio.Comparison {
+	const rounds, leastCalls, roundTime = 9, 3, float64(3 * time.Millisecond)
+	barrier := func() { check(r.c.Barrier()) }
+	trial := ratio.CompareBetween(barrier, 1, max(1, 1024/r.size/len(r.src)), own, alternative)
+	calls := must(skein.BcastValue(r.c, int(roundTime/max(trial.Ours, trial.Peer)), 0))
+	return ratio.CompareBetween(barrier, rounds, max(calls, leastCalls), own, alternative)
 }

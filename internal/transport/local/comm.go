@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"time"
 
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/topology"
@@ -17,9 +16,7 @@ type Comm struct {
 	rank    int
 	entered int // the barriers that this rank has entered; guarded by the group's lock
 
-	// The process's lock guards interrupts and interrupted.
-	interrupts  int
-	interrupted chan struct{} // closed while interrupts > 0
+	interrupts int // guarded by the process's lock
 
 	_   [64]byte // gives the mailbox, which other ranks write, its own cache lines
 	box mailbox
@@ -69,13 +66,21 @@ func (c *Comm) startSend(buf []byte, to, tag int, synchronous bool) (transport.R
 		return nil, err
 	}
 	c.count(len(buf))
-	r := c.newRequest(sending, buf, to, tag)
-	r.status = transport.Status{Source: c.rank, Tag: tag, Bytes: len(buf)}
-	r.due = c.world.links.reserve(c.members[c.rank], c.members[to], len(buf))
-	if c.ends[to].box.deliver(r, synchronous || (c.world.check && len(buf) > checkedEagerBytes)) {
-		r.due = time.Time{}
-		r.state.Store(matched)
+	box := &c.ends[to].box
+	if c.world.inlets && !synchronous && len(buf) <= inletBytes && box.inlet.write(buf, c.rank, tag) {
+		if box.inlet.sleepers.Load() > 0 {
+			box.flush()
+		}
+		return transport.Completed{}, nil
 	}
+	e := envelope{transport.Status{Source: c.rank, Tag: tag, Bytes: len(buf)}, c.world.links.reserve(c.members[c.rank], c.members[to], len(buf))}
+	if !synchronous && len(buf) <= eagerBytes && (!c.world.check || len(buf) <= checkedEagerBytes) {
+		box.deliver(&e, buf, nil)
+		return transport.Completed{}, nil
+	}
+	r := c.newRequest(sending, buf, to, tag)
+	r.envelope = e
+	box.deliver(&e, buf, r)
 	return r, nil
 }
 
@@ -164,12 +169,15 @@ func (c *Comm) look(kind requestKind, from, tag int, wait bool) (send *request, 
 
 // Sleep implements [transport.Sleeper].
 func (c *Comm) Sleep(from, tag int, until transport.Request) error {
-	r, _ := until.(*request)
+	r, inProgress := until.(*request)
+	if !inProgress {
+		return nil
+	}
 	probe := c.newRequest(probing, nil, from, tag)
 	c.box.post(probe, true)
 	var err error
 	if !r.spin(probe) {
-		err = r.park(probe)
+		err = c.world.park(c.process, r.wake, parking{request: r}, parking{request: probe, role: aside})
 	}
 	c.box.withdraw(&c.box.posted, probe)
 	_, _ = probe.finish()

@@ -44,7 +44,7 @@ func newGroup(w *world, members []int) *group {
 		hosts[rank] = w.links.host(member)
 		end := &g.ends[rank]
 		end.group, end.process, end.rank = g, &w.ranks[member], rank
-		end.box.idleCopies.Limit = spareCopies
+		end.box.owner = end
 	}
 	g.hosts = topology.New(hosts)
 	return g

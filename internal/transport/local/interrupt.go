@@ -6,27 +6,15 @@ import "github.com/skein-hpc/skein/internal/transport"
 func (c *Comm) Interrupt() {
 	c.process.mu.Lock()
 	defer c.process.mu.Unlock()
-	if c.interrupts++; c.interrupts == 1 {
-		close(c.interruption())
-	}
+	c.interrupts++
+	c.process.rouse(c)
 }
 
 // Resume implements [transport.Interrupter].
 func (c *Comm) Resume() {
 	c.process.mu.Lock()
 	defer c.process.mu.Unlock()
-	if c.interrupts--; c.interrupts == 0 {
-		c.interrupted = nil
-	}
-}
-
-// interruption returns the channel that Interrupt closes. The caller holds the
-// process's lock.
-func (c *Comm) interruption() chan struct{} {
-	if c.interrupted == nil {
-		c.interrupted = make(chan struct{})
-	}
-	return c.interrupted
+	c.interrupts--
 }
 
 // giveUp withdraws a request, and returns false if it has been matched after

@@ -13,18 +13,21 @@ const (
 	// checkedEagerBytes is the limit in checking mode. It is below the eager limit
 	// of every MPI.
 	checkedEagerBytes = 900
-	// spareCopies is the most buffers for eager sends that a mailbox keeps for
-	// reuse.
-	spareCopies = 64
+	// spareBytes is the most memory that a mailbox keeps for the copies of later eager sends.
+	spareBytes = 512 << 10
 )
 
 // mailbox matches the messages for one rank of one communicator.
 type mailbox struct {
+	inlet inlet
+	owner *Comm
+
 	mu         sync.Mutex
 	posted     queue // receives and probes that wait for a message
 	unexpected queue // sends that wait for a receive
 
 	idleCopies    memory.FreeList[request] // for eager sends; mu guards it
+	idleBytes     int                      // the memory of idleCopies
 	idleTransfers memory.FreeList[transfer]
 }
 
@@ -32,68 +35,81 @@ func (r *request) accepts(s transport.Status) bool {
 	return (r.peer == s.Source || r.peer == transport.AnySource) && (r.tag == s.Tag || r.tag == transport.AnyTag)
 }
 
-// deliver matches a send with a posted receive, or queues it. It reports
-// whether the send is complete already, in which case the mailbox has kept no
-// reference to it.
-func (m *mailbox) deliver(send *request, synchronous bool) bool {
+// deliver matches a message with a posted receive, or queues it. send is nil for an eager message, which is copied.
+func (m *mailbox) deliver(e *envelope, buf []byte, send *request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.admit()
+	m.arrive(e, buf, send)
+}
+
+// arrive is deliver for a caller that holds the lock.
+func (m *mailbox) arrive(e *envelope, buf []byte, send *request) {
 	var prev *request
 	for r := m.posted.head; r != nil; {
 		next := r.next
-		if !r.accepts(send.status) {
+		if !r.accepts(e.Status) {
 			prev, r = r, next
 			continue
 		}
 		m.posted.remove(prev, r)
-		r.status = send.status
+		r.Status = e.Status
 		switch r.kind {
 		case receiving:
-			m.join(r, send)
-			return len(send.buf) <= eagerBytes
+			m.join(r, e, buf, send)
+			return
 		case mprobing:
-			r.probed = m.hold(send, synchronous)
-			over := r.probed != send
+			r.probed = m.hold(e, buf, send)
 			r.match()
-			return over
+			return
 		default: // A probe leaves the message for later receives.
 			r.match()
 			r = next
 		}
 	}
-	held := m.hold(send, synchronous)
-	m.unexpected.push(held)
-	return held != send
+	m.unexpected.push(m.hold(e, buf, send))
 }
 
-// hold returns the request to queue until send is received: a copy if the send
-// is eager, and otherwise send itself.
-func (m *mailbox) hold(send *request, synchronous bool) *request {
-	if synchronous || len(send.buf) > eagerBytes {
+// hold returns the request to queue until a message is received: send, or a copy if the message is eager.
+func (m *mailbox) hold(e *envelope, buf []byte, send *request) *request {
+	if send != nil {
 		return send
 	}
-	r := m.idleCopies.TakeUnlocked(func() *request { return &request{buffered: true} })
-	r.buf = append(r.buf[:0], send.buf...)
-	r.status, r.due, r.owner, r.peer = send.status, send.due, send.owner, send.peer
+	r := m.idleCopies.TakeUnlocked(m.newCopy)
+	m.idleBytes -= r.footprint()
+	r.buf, r.envelope = append(r.buf[:0], buf...), *e
 	return r
 }
+
+func (m *mailbox) newCopy() *request {
+	r := &request{buffered: true, owner: m.owner, peer: m.owner.rank}
+	r.buf = memory.Bytes(r.operand[:])
+	m.idleBytes += r.footprint()
+	return r
+}
+
+// footprint is about the memory of an eager message's copy.
+func (r *request) footprint() int { return memory.SizeOf[request]() + cap(r.buf) }
 
 // post matches a receive or probe with a queued message. If there is none, it
 // queues r if wait is set, and otherwise returns false.
 func (m *mailbox) post(r *request, wait bool) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if !wait {
+		m.admit()
+	}
 	var prev *request
 	for send := m.unexpected.head; send != nil; prev, send = send, send.next {
-		if !r.accepts(send.status) {
+		if !r.accepts(send.Status) {
 			continue
 		}
-		r.status = send.status
+		r.Status = send.Status
 		if r.kind != probing {
 			m.unexpected.remove(prev, send)
 		}
 		if r.kind == receiving {
-			m.join(r, send)
+			m.join(r, &send.envelope, send.buf, send)
 		} else {
 			r.probed = send
 			r.match()
@@ -110,6 +126,7 @@ func (m *mailbox) post(r *request, wait bool) bool {
 func (m *mailbox) withdraw(q *queue, posted *request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.admit()
 	var prev *request
 	for r := q.head; r != nil; prev, r = r, r.next {
 		if r == posted {
@@ -121,23 +138,26 @@ func (m *mailbox) withdraw(q *queue, posted *request) {
 
 // join completes the match of a receive and a send. It copies a short message
 // itself, and leaves a long one for the two ranks to copy as they wait.
-func (m *mailbox) join(recv, send *request) {
-	n := min(len(send.buf), len(recv.buf))
-	if n < len(send.buf) {
-		recv.err = &transport.TruncatedError{Source: send.status.Source, Tag: send.status.Tag, Bytes: len(send.buf), Room: n}
+func (m *mailbox) join(recv *request, e *envelope, buf []byte, send *request) {
+	n := min(len(buf), len(recv.buf))
+	if n < len(buf) {
+		recv.err = &transport.TruncatedError{Source: e.Source, Tag: e.Tag, Bytes: len(buf), Room: n}
 	}
-	recv.due = send.due
-	if len(send.buf) <= eagerBytes {
-		copy(recv.buf, send.buf)
+	recv.due = e.due
+	if len(buf) <= eagerBytes {
+		copy(recv.buf, buf)
 	} else {
-		recv.copying = m.startTransfer(recv.buf[:n], send.buf[:n])
+		recv.copying = m.startTransfer(recv.buf[:n], buf[:n])
 		send.copying = recv.copying
 	}
 	recv.match()
-	if send.buffered {
-		m.idleCopies.PutUnlocked(send)
-	} else {
+	switch {
+	case send == nil:
+	case !send.buffered:
 		send.match()
+	case m.idleBytes < spareBytes:
+		m.idleBytes += send.footprint()
+		m.idleCopies.PutUnlocked(send)
 	}
 }
 
@@ -148,9 +168,9 @@ type message request
 func (msg *message) Recv(buf []byte) error {
 	send := (*request)(msg)
 	c := &send.owner.ends[send.peer]
-	r := c.newRequest(receiving, buf, send.status.Source, send.status.Tag)
+	r := c.newRequest(receiving, buf, send.Source, send.Tag)
 	c.box.mu.Lock()
-	c.box.join(r, send)
+	c.box.join(r, &send.envelope, send.buf, send)
 	c.box.mu.Unlock()
 	_, err := r.Wait()
 	return err

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/skein-hpc/skein/internal/transport"
@@ -10,120 +9,108 @@ import (
 // parking is a request that a goroutine sleeps on.
 type parking struct {
 	*request
-	oneOfMany bool
-	site      *site // nil outside checking mode
+	role role
+	site *site // nil outside checking mode
 }
 
-// park sleeps until the request is matched, or else other is, which may be nil.
-// The watchdog looks for this function's name in stacks.
-func (r *request) park(other *request) error {
-	if !r.state.CompareAndSwap(pending, asleep) {
-		return nil
-	}
-	w, p := r.owner.world, r.owner.process
-	var otherWake, otherInterrupted chan struct{}
-	if other != nil {
-		if !other.state.CompareAndSwap(pending, asleep) {
-			r.cancelSleep()
-			return nil
-		}
-		otherWake = other.wake
+// role says what the watchdog may conclude from a sleeping request.
+type role uint8
+
+const (
+	needed    role = iota // its goroutine cannot go on without it
+	oneOfMany             // another request may end the sleep
+	aside                 // its goroutine only serves it meanwhile
+)
+
+// park sleeps until one of the requests is matched, and sends to wake for each that is. It fails if a communicator of
+// theirs is interrupted first, or the job ends. The watchdog looks for this function's name in stacks.
+func (w *world) park(p *process, wake chan struct{}, requests ...parking) error {
+	if w.inlets {
+		countSleepers(requests, 1)
+		defer countSleepers(requests, -1)
 	}
 	site := w.here()
-	p.mu.Lock()
-	p.parked = append(p.parked, parking{request: r, site: site})
-	p.parks++
-	interrupted := r.owner.interruption()
-	if other != nil {
-		otherInterrupted = other.owner.interruption()
-	}
-	p.mu.Unlock()
 	defer site.release()
-	defer p.unpark(r)
-
-	ended := false
-	select {
-	case <-r.wake:
-		other.cancelSleep()
-		return nil
-	case <-otherWake:
-		r.cancelSleep()
-		return nil
-	case <-interrupted:
-	case <-otherInterrupted:
-	case <-w.ctx.Done():
-		ended = true
+	asleep := p.fallAsleep(wake, requests, site)
+	taken := 0
+	if asleep == len(requests) {
+		<-wake
+		taken++
 	}
-	switch other.cancelSleep(); {
-	case r.cancelSleep():
+	for range p.getUp(requests[:asleep]) - taken {
+		<-wake
+	}
+	if slices.ContainsFunc(requests, func(k parking) bool { return k.state.Load() == matched }) {
 		return nil
-	case ended:
-		return w.fail(nil)
+	}
+	if err := w.err(); err != nil {
+		return err
 	}
 	return transport.ErrInterrupted
 }
 
-func (p *process) unpark(requests ...*request) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, r := range requests {
-		i := slices.IndexFunc(p.parked, func(k parking) bool { return k.request == r })
-		p.parked = slices.Delete(p.parked, i, i+1)
-	}
-}
-
-// cancelSleep takes r out of the state asleep. If r was matched meanwhile, it
-// consumes the wake-up and returns true.
-func (r *request) cancelSleep() bool {
-	if r == nil || r.state.CompareAndSwap(asleep, pending) {
-		return false
-	}
-	<-r.wake
-	return true
-}
-
-// mostSleptOn is the most requests that SleepAny sleeps on, since
-// reflect.Select limits its cases.
-const mostSleptOn = 1 << 14
-
-// SleepAny implements [transport.Sleeper]. The watchdog looks for this function's name in stacks.
-func (c *Comm) SleepAny(requests []transport.Request) {
-	var sleeping []*request
-	for _, each := range requests[:min(len(requests), mostSleptOn)] {
-		r, ours := each.(*request)
-		if !ours || r.owner.process != c.process || !r.state.CompareAndSwap(pending, asleep) {
-			break
-		}
-		sleeping = append(sleeping, r)
-	}
-	woken := -1
-	if len(sleeping) == len(requests) {
-		site := c.world.here()
-		woken, _, _ = reflect.Select(c.parkAll(sleeping, site))
-		c.process.unpark(sleeping...)
-		site.release()
-	}
-	for i, r := range sleeping {
-		if i != woken {
-			r.cancelSleep()
+func countSleepers(requests []parking, change int32) {
+	for _, k := range requests {
+		if box := &k.owner.box; k.kind != sending && k.kind != inBarrier {
+			box.inlet.sleepers.Add(change)
+			box.poll()
 		}
 	}
 }
 
-// parkAll registers the requests as parked, and returns the select cases that
-// may end the sleep. The first are the requests' own wake-ups, in order.
-func (c *Comm) parkAll(requests []*request, site *site) []reflect.SelectCase {
-	on := func(ch <-chan struct{}) reflect.SelectCase {
-		return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: reflect.ValueOf(ch)}
-	}
-	p, n := c.process, len(requests)
-	cases := make([]reflect.SelectCase, 2*n, 2*n+1)
+// fallAsleep puts the requests to sleep in turn, until one need not or may not. It returns how many it did.
+func (p *process) fallAsleep(wake chan struct{}, requests []parking, site *site) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.parks++
-	for i, r := range requests {
-		p.parked = append(p.parked, parking{r, n > 1, site})
-		cases[i], cases[n+i] = on(r.wake), on(r.owner.interruption())
+	for i, k := range requests {
+		k.sleeper, k.site = wake, site
+		if k.owner.interrupts > 0 || k.owner.world.err() != nil || !k.state.CompareAndSwap(pending, asleep) {
+			return i
+		}
+		p.parked = append(p.parked, k)
 	}
-	return append(cases, on(c.world.ctx.Done()))
+	return len(requests)
+}
+
+// getUp undoes fallAsleep. It returns how many of the requests others have woken, each with a send on the channel.
+func (p *process) getUp(requests []parking) (woken int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, k := range requests {
+		if !k.state.CompareAndSwap(asleep, pending) {
+			woken++
+		}
+	}
+	if len(requests) > 0 { // They were appended together, and so are consecutive.
+		i := slices.IndexFunc(p.parked, func(k parking) bool { return k.request == requests[0].request })
+		p.parked = slices.Delete(p.parked, i, i+len(requests))
+	}
+	return woken
+}
+
+// rouse wakes the requests that sleep on c, or on any communicator if c is nil, without a match. The caller holds p.mu.
+func (p *process) rouse(c *Comm) {
+	for _, k := range p.parked {
+		if (c == nil || k.owner == c) && k.state.CompareAndSwap(asleep, pending) {
+			k.sleeper <- struct{}{}
+		}
+	}
+}
+
+// SleepAny implements [transport.Sleeper].
+func (c *Comm) SleepAny(requests []transport.Request) {
+	sleeping := make([]parking, len(requests))
+	for i, each := range requests {
+		r, ours := each.(*request)
+		if !ours || r.owner.process != c.process {
+			return
+		}
+		if sleeping[i].request = r; len(requests) > 1 {
+			sleeping[i].role = oneOfMany
+		}
+	}
+	if len(sleeping) > 0 {
+		_ = c.world.park(c.process, make(chan struct{}, len(sleeping)), sleeping...) // The caller's next poll finds the cause.
+	}
 }

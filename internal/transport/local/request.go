@@ -33,6 +33,7 @@ const (
 	// maxSpinBackoff.
 	spinTime       = 200 * time.Microsecond
 	spinsPerYield  = 2048
+	pollsPerYield  = 384 // A poll looks at the inlet too.
 	maxSpinBackoff = 255
 
 	// Sleeping overshoots, so the last sleepSlack of a wait for a paced link is
@@ -52,25 +53,31 @@ type request struct {
 	next     *request
 	operand  [transport.CheckedAllreduceBytes / 8]uint64
 
-	status  transport.Status
+	envelope
 	err     error
-	due     time.Time // when a paced link will have delivered the message
 	copying *transfer
 	probed  *request
 
-	owner *Comm
-	wake  chan struct{}
+	owner   *Comm
+	wake    chan struct{} // with room for a sleep on two requests
+	sleeper chan struct{} // where the owner waits while the request is asleep
+}
+
+// envelope describes a message.
+type envelope struct {
+	transport.Status
+	due time.Time // when a paced link will have delivered it
 }
 
 func (c *Comm) newRequest(kind requestKind, buf []byte, peer, tag int) *request {
-	r := c.process.idleRequests.Take(func() *request { return &request{wake: make(chan struct{}, 1)} })
+	r := c.process.idleRequests.Take(func() *request { return &request{wake: make(chan struct{}, 2)} })
 	r.kind, r.buf, r.peer, r.tag, r.owner = kind, buf, peer, tag, c
 	return r
 }
 
 // finish recycles a request that nothing else refers to any more.
 func (r *request) finish() (transport.Status, error) {
-	status, err, p := r.status, r.err, r.owner.process
+	status, err, p := r.Status, r.err, r.owner.process
 	if r.copying != nil {
 		r.copying.release()
 	}
@@ -82,8 +89,17 @@ func (r *request) finish() (transport.Status, error) {
 // match marks the request as matched, and wakes its owner.
 func (r *request) match() {
 	if r.state.Swap(matched) == asleep {
-		r.wake <- struct{}{}
+		r.sleeper <- struct{}{}
 	}
+}
+
+// isMatched reports whether the request has been matched, perhaps by a message that was still in the inlet.
+func (r *request) isMatched() bool {
+	if r.state.Load() == matched {
+		return true
+	}
+	r.owner.box.poll()
+	return r.state.Load() == matched
 }
 
 // Wait implements [transport.Request].
@@ -96,7 +112,7 @@ func (r *request) Wait() (transport.Status, error) {
 
 // Test implements [transport.Request].
 func (r *request) Test() (transport.Status, bool, error) {
-	if r.state.Load() != matched {
+	if !r.isMatched() {
 		return transport.Status{}, false, r.owner.idle()
 	}
 	if r.copying != nil {
@@ -114,7 +130,7 @@ func (r *request) Test() (transport.Status, bool, error) {
 func (r *request) await() error {
 	w := r.owner.world
 	if !r.spin(r) {
-		if err := r.park(nil); err != nil && (!errors.Is(err, transport.ErrInterrupted) || r.giveUp()) {
+		if err := w.park(r.owner.process, r.wake, parking{request: r}); err != nil && (!errors.Is(err, transport.ErrInterrupted) || r.giveUp()) {
 			return err
 		}
 	}
@@ -141,7 +157,7 @@ func (r *request) await() error {
 func (r *request) spin(other *request) bool {
 	p := r.owner.process
 	switch {
-	case r.state.Load() == matched:
+	case r.isMatched():
 		return true
 	case r.owner.world.oversubscribed:
 		return false
@@ -151,8 +167,8 @@ func (r *request) spin(other *request) bool {
 	}
 	var began time.Time
 	for round := 0; round < 2 || time.Since(began) < spinTime; round++ {
-		for range spinsPerYield {
-			if r.state.Load() == matched || other.state.Load() == matched {
+		for range pollsPerYield {
+			if r.state.Load() == matched || other.isMatched() {
 				if p.spinBackoff.Load() != 0 {
 					p.spinBackoff.Store(0)
 				}
@@ -161,9 +177,8 @@ func (r *request) spin(other *request) bool {
 		}
 		if round == 0 {
 			began = time.Now()
-		} else {
-			runtime.Gosched()
 		}
+		runtime.Gosched() // The peer may be waiting for this core.
 	}
 	// The spin failed. Other processes may be keeping the peer off its core, or the
 	// peer may need this one: back off.

@@ -82,8 +82,8 @@ func (d *watchdog) sleepers(returned []bool) (list []sleeper, parks uint64, all 
 		p.mu.Lock()
 		parks += p.parks
 		for _, r := range p.parked {
-			if r.state.Load() == asleep && !returned[rank] {
-				s := sleeper{comm: r.owner, kind: r.kind, peer: r.peer, tag: r.tag, oneOfMany: r.oneOfMany}
+			if r.state.Load() == asleep && r.role != aside && !returned[rank] {
+				s := sleeper{comm: r.owner, kind: r.kind, peer: r.peer, tag: r.tag, oneOfMany: r.role == oneOfMany}
 				if r.site != nil {
 					s.site = *r.site
 				}
@@ -104,7 +104,7 @@ func (d *watchdog) someGoroutineCanRun() bool {
 	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
 		return true
 	}
-	waits := []string{"local.(*request).park", "local.(*Comm).SleepAny", "sync.(*WaitGroup).Wait", "sync.(*Cond).Wait"}
+	waits := []string{"local.(*world).park", "sync.(*WaitGroup).Wait", "sync.(*Cond).Wait"}
 	mark := fmt.Sprintf("%q:%q", jobLabel, d.world.label)
 	for stack := range strings.SplitSeq(profile.String(), "\n\n") {
 		if strings.Contains(stack, mark) && !slices.ContainsFunc(waits, func(wait string) bool { return strings.Contains(stack, wait) }) {

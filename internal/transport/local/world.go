@@ -36,6 +36,7 @@ type world struct {
 	failure        atomic.Pointer[error] // set once ctx is done, and cheaper to poll than ctx
 	label          string                // marks the job's goroutines in profiles
 	oversubscribed bool                  // ranks outnumber cores
+	inlets         bool                  // short messages go through the mailboxes' inlets
 	check          bool
 	links          *links
 	ranks          []process
@@ -73,8 +74,9 @@ func Run(ctx context.Context, ranks int, opts Options, main func(transport.Comm)
 		links:          newLinks(opts.Network, ranks),
 		ranks:          make([]process, ranks),
 	}
+	w.inlets = !w.oversubscribed && w.links.BitsPerSecond == 0
 	w.ctx, w.cancel = context.WithCancelCause(pprof.WithLabels(ctx, pprof.Labels(jobLabel, w.label)))
-	defer w.cancel(nil)
+	defer func() { _ = w.fail(nil) }()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -123,7 +125,14 @@ func (w *world) runRank(c *Comm, main func(transport.Comm) error) {
 func (w *world) fail(cause error) error {
 	w.cancel(cause)
 	err := fmt.Errorf("the job has ended: %w", context.Cause(w.ctx))
-	w.failure.CompareAndSwap(nil, &err)
+	if w.failure.CompareAndSwap(nil, &err) {
+		for rank := range w.ranks {
+			p := &w.ranks[rank]
+			p.mu.Lock()
+			p.rouse(nil)
+			p.mu.Unlock()
+		}
+	}
 	return w.err()
 }
 
