@@ -26,39 +26,36 @@ func (p *buffers) add(rank int) *buffer {
 
 // outbox is what this rank sends in a phase.
 type outbox struct {
-	buffers   buffers
-	byRank    map[int]int // each rank's index in buffers
-	recent    [64]uint32  // a cache of byRank, by the rank's low bits
-	refused   error       // about the first write whose data was not taken
+	buffers buffers
+	byRank  map[int]int // each rank's index in buffers
+	// recent holds buffers that have been written to, by their ranks' low bits. It is empty in checking mode, and
+	// unless the phase is open for writing.
+	recent    [recentRanks]*buffer
+	refused   error // about the first write whose data was not taken
 	sends     []skein.Request
 	matched   int // how many of sends are known to have been matched
 	barrier   skein.Request
 	inBarrier bool
 }
 
-// cached returns the buffer for a rank if the cache has it, and otherwise nil.
-func (o *outbox) cached(rank int) *buffer {
-	if i := int(o.recent[uint(rank)%uint(len(o.recent))]); i < len(o.buffers) && o.buffers[i].rank == rank {
-		return &o.buffers[i]
-	}
-	return nil
-}
+const recentRanks = 64
 
 func (o *outbox) find(rank int) *buffer {
-	if p := o.cached(rank); p != nil {
+	if p := o.recent[uint(rank)%recentRanks]; p != nil && p.rank == rank {
 		return p
 	}
-	place, ok := o.byRank[rank]
-	if !ok {
-		return nil
+	if place, ok := o.byRank[rank]; ok {
+		return &o.buffers[place]
 	}
-	o.recent[rank%len(o.recent)] = uint32(place)
-	return &o.buffers[place]
+	return nil
 }
 
 func (o *outbox) open(rank int) *buffer {
 	if p := o.find(rank); p != nil {
 		return p
+	}
+	if len(o.buffers) == cap(o.buffers) { // The buffers are about to move.
+		clear(o.recent[:])
 	}
 	o.byRank[rank] = len(o.buffers)
 	return o.buffers.add(rank)

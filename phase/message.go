@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/skein-hpc/skein/internal/inline"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -57,12 +58,19 @@ func (m *Message) ReadRecord() ([]byte, error) {
 }
 
 // Read takes the next value that [Append] wrote. In checking mode it fails, and takes nothing, if that was of another type.
-func Read[T any](m *Message) (T, error) {
-	// A value of a known type is loaded without a further call. Outside a loop over the messages, m is empty.
-	if size := memory.SizeOf[T](); size > 0 && size <= m.Len() && len(m.spans) == 0 && typeOf[T](m.x) != nil {
-		m.read += size
-		return memory.View[T](m.data[m.read-size:][:size])[0], nil
-	}
+func Read[T any](m *Message) (value T, err error) {
+	inline.Call(func() {
+		// A value of a known type is loaded without a call. Outside a loop over the messages, m is empty.
+		if at, end := m.read, m.read+memory.SizeOf[T](); end <= len(m.data) && memory.SizeOf[T]() > 0 && len(m.spans) == 0 && isKnown[T](m.x) {
+			m.read, value = end, *memory.At[T](m.data, at)
+		} else {
+			value, err = readAny[T](m)
+		}
+	})
+	return value, err
+}
+
+func readAny[T any](m *Message) (T, error) {
 	var value [1]T
 	err := readInto("Read", value[:], m)
 	return value[0], err

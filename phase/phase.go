@@ -48,10 +48,11 @@ type Messenger struct {
 	// still reads this one, but can get no further ahead.
 	tag int
 
-	out     outbox
-	in      inbox
-	current Message
-	types   []valueType
+	out       outbox
+	in        inbox
+	current   Message
+	types     []valueType
+	firstType any // types[0].pointer
 }
 
 // New makes a Messenger between the ranks of c. It is collective.
@@ -134,6 +135,7 @@ func (x *Messenger) Send() error {
 		return err
 	}
 	x.state = reading
+	clear(x.out.recent[:])
 	if x.checking {
 		for i := range x.out.buffers {
 			x.out.buffers[i].attachSpans()

@@ -25,6 +25,12 @@ func typeOf[T any](x *Messenger) *valueType {
 	return nil
 }
 
+// isKnown reports whether T has an entry in x.types. It tries the first without a loop, since most phases have one type.
+func isKnown[T any](x *Messenger) bool {
+	_, first := x.firstType.(*T)
+	return first || typeOf[T](x) != nil
+}
+
 // identify returns the identity by which checking mode compares T, or an error if T holds pointers. An array counts as
 // its elements, and a named number as its underlying type.
 func identify[T any](x *Messenger) (id check.TypeID, _ error) {
@@ -44,6 +50,7 @@ func identify[T any](x *Messenger) (id check.TypeID, _ error) {
 		id = check.NewTypeID(t.Kind().String(), int(t.Size()))
 	}
 	x.types = append(x.types, valueType{(*T)(nil), id})
+	x.firstType = x.types[0].pointer
 	return id, nil
 }
 

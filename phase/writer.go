@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/skein-hpc/skein/internal/inline"
 	"github.com/skein-hpc/skein/internal/memory"
 )
 
@@ -41,16 +42,23 @@ func (w Writer) WriteRecord(b []byte) error {
 }
 
 // Append copies values, of any type without pointers, onto the end of w's message.
-func Append[T any](w Writer, values ...T) error {
-	x := w.x
-	// One value of a known type, for which there is room, is stored without a further call.
-	if p := x.out.cached(w.rank); p != nil && len(values) == 1 && x.state == writing && !x.checking && typeOf[T](x) != nil {
-		if at, size := len(p.data), memory.SizeOf[T](); size > 0 && size <= cap(p.data)-at {
-			p.data = p.data[:at+size]
-			memory.View[T](p.data[at:][:size])[0] = values[0]
-			return nil
+func Append[T any](w Writer, values ...T) (err error) {
+	inline.Call(func() {
+		// One value of a type that has been seen, for which there is room, is stored without a call.
+		if p := w.x.out.recent[uint(w.rank)%recentRanks]; p != nil && p.rank == w.rank && len(values) == 1 && isKnown[T](w.x) {
+			if at, end := len(p.data), len(p.data)+memory.SizeOf[T](); uint(end) <= uint(cap(p.data)) && memory.SizeOf[T]() > 0 {
+				p.data = p.data[:end]
+				*memory.At[T](p.data, at) = values[0]
+				return
+			}
 		}
-	}
+		err = appendAny(w, values)
+	})
+	return err
+}
+
+func appendAny[T any](w Writer, values []T) error {
+	x := w.x
 	b := memory.Bytes(values)
 	id, err := identify[T](x)
 	if err != nil {
@@ -78,7 +86,9 @@ func (w Writer) write(call string, b []byte) error {
 		return w.refuse(call, len(b), fmt.Errorf("rank %d is outside the communicator's ranks 0 to %d", w.rank, size-1))
 	}
 	p := w.x.out.open(w.rank)
-	p.data = append(p.data, b...)
+	if p.data = append(p.data, b...); !w.x.checking {
+		w.x.out.recent[w.rank%recentRanks] = p
+	}
 	return nil
 }
 

@@ -25,6 +25,10 @@ func View[T any](b []byte) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/size)
 }
 
+// At is the T that starts at b[i], and must hold no pointers. The caller has checked that all of it lies within b's
+// capacity.
+func At[T any](b []byte, i int) *T { return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), i)) }
+
 // Same reports whether a and b are not empty and start at the same address.
 func Same(a, b []byte) bool {
 	return len(a) > 0 && len(b) > 0 && &a[0] == &b[0]
