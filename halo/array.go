@@ -20,7 +20,7 @@ import (
 type Array[T skein.Number] struct {
 	layout    *Layout
 	fields    int
-	align     int   // blocks start at multiples of this many elements
+	align     int   // blocks start at multiples of this many elements, a power of two
 	offsets   []int // of every block, and then of the end
 	data      []T
 	directory directory
@@ -31,7 +31,10 @@ type Array[T skein.Number] struct {
 	bricksOnce sync.Once
 
 	hazards []hazards // for each field; nil outside checking mode
-	layer   []T       // FillBoundary's scratch
+
+	// FillBoundary's plans, and its scratch.
+	boundaries map[boundarySide][]boundaryLayer[T]
+	layer      []T
 
 	file     *shm.File
 	whole    *shm.View
@@ -89,7 +92,7 @@ func planArray[T skein.Number](l *Layout, fields, align int) (*Array[T], error) 
 	} else if have := float64(shm.MachineBytes()); bytes > have {
 		err = fmt.Errorf("this rank's part needs %.1f GiB, and the machine has %.1f GiB: use more hosts or a smaller grid", bytes/(1<<30), have/(1<<30))
 	}
-	if err := agree(l.comm, err, "the element type, field count or kind of array", fmt.Sprint(typeOf[T](), fields, align)); err != nil {
+	if err := agree(l.comm, err, "the layout, element type, field count or kind of array", withCells[T](l.id, fields).ints(align)); err != nil {
 		return nil, err
 	}
 	a := &Array[T]{layout: l, fields: fields, align: align}
@@ -104,13 +107,11 @@ func planArray[T skein.Number](l *Layout, fields, align int) (*Array[T], error) 
 // place returns the offset of each of the blocks in storage, and then the end. The dummy brick comes first. It
 // works for a neighbor's blocks too.
 func (a *Array[T]) place(blocks []block) []int {
-	padded := func(extents Point) int {
-		return (extents.product()*a.fields + a.align - 1) / a.align * a.align
-	}
+	padded := func(cells int) int { return (cells*a.fields + a.align - 1) &^ (a.align - 1) }
 	offsets := make([]int, len(blocks)+1)
-	offsets[0] = padded(everyCell)
-	for i, b := range blocks {
-		offsets[i+1] = offsets[i] + padded(b.extents)
+	offsets[0] = padded(1)
+	for i := range blocks {
+		offsets[i+1] = offsets[i] + padded(blocks[i].extents.product())
 	}
 	return offsets
 }
@@ -144,7 +145,7 @@ func (a *Array[T]) Close() error {
 	for _, p := range slices.Clone(a.plans) {
 		errs = append(errs, p.Close())
 	}
-	a.data, a.directory = nil, directory{}
+	a.data, a.directory, a.boundaries = nil, directory{}, nil
 	a.mapping.Close()
 	if a.whole != nil {
 		errs = append(errs, callError("Close", a.unmap(a.whole)))

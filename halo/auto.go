@@ -30,7 +30,7 @@ func (a *Array[T]) likelyMethod(s *setup) Method {
 		interior[k] = max(owned[k]-2*l.depth[k], 0)
 	}
 	surface := (owned.product() - interior.product()) * a.fields * memory.SizeOf[T]()
-	if surface < bytesPerRegion*signCount(l.dims) || s.bound.Kind() == codec.KindRel && a.fields > 1 {
+	if surface < bytesPerRegion*signCount(l.dims) && l.comm.Size() > 1 || s.bound.Kind() == codec.KindRel && a.fields > 1 {
 		return Pack
 	}
 	return Runs
@@ -45,7 +45,7 @@ func quickest(s *setup, build builder) (exchanger, Method, error) {
 		bestTime = time.Duration(math.MaxInt64)
 		refusal  error
 	)
-	for m := Runs; m <= Pack; m++ {
+	for _, m := range []Method{OneSided, Shift, Runs, Views, Pack} { // The likely best come first, to cut the others' trials short.
 		x, err := build(s, m)
 		if err != nil {
 			refusal = err

@@ -51,6 +51,7 @@ func newAxis(s *shape, k, position int, owns bool) axis {
 	}
 	ax.depth = s.depth[k]
 	at := ax.lo - ax.depth
+	ax.segments = make([]segment, 0, 7)
 	for side := -1; side <= 1; side++ {
 		other, linked := cuts.beside(position, side, s.periodic[k])
 		z := cutZones(2*ax.depth, ax.depth)

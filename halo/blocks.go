@@ -1,7 +1,5 @@
 package halo
 
-import "slices"
-
 // block is a region of this rank, or of a neighbor as ghosts: a box of bricks
 // that lie together in storage.
 type block struct {
@@ -30,17 +28,24 @@ func (o *origin) needed(region, toward Point) bool {
 	return true
 }
 
-// blocksFor lists, in storage order, the origin's non-empty regions that its neighbor in direction toward needs.
+// appendBlocks appends, in storage order, the origin's non-empty regions that its neighbor in direction toward needs.
 // For a zero toward, that is all of them.
-func (o *origin) blocksFor(order []Point, toward Point) []block {
-	var blocks []block
-	for _, region := range order {
-		var extents Point
-		for k := range o {
-			extents[k] = o[k].length[region[k]+1]
+func (o *origin) appendBlocks(blocks []block, order []Point, toward Point) []block {
+	var lengths [MaxDims][4]int // of the zones that are needed, by sign+1
+	for k := range o {
+		for zone, length := range &o[k].length {
+			if o[k].needed(zone-1, toward[k]) {
+				lengths[k][zone] = length
+			}
 		}
-		if extents.product() > 0 && o.needed(region, toward) {
-			blocks = append(blocks, block{region: region, extents: extents})
+	}
+	for i := range order {
+		r := &order[i]
+		x, y, z, u, v := lengths[0][r[0]+1], lengths[1][r[1]+1], lengths[2][r[2]+1], lengths[3][r[3]+1], lengths[4][r[4]+1]
+		if x*y*z*u*v > 0 {
+			blocks = append(blocks, block{})
+			b := &blocks[len(blocks)-1]
+			b.region, b.extents[0], b.extents[1], b.extents[2], b.extents[3], b.extents[4] = *r, x, y, z, u, v
 		}
 	}
 	return blocks
@@ -92,9 +97,9 @@ func (l *Layout) shiftAxes() []int {
 // which is this rank. Groups of blocks are stored in this order, so what a stage of Shift receives from one side is
 // contiguous.
 func sidesOver(axes []int) []Point {
-	sides := []Point{{}}
+	sides := make([]Point, 1, signCount(len(axes)))
 	for _, k := range axes {
-		earlier := slices.Clone(sides)
+		earlier := sides
 		for _, sign := range []int{-1, 1} {
 			for _, side := range earlier {
 				side[k] = sign
@@ -107,28 +112,31 @@ func sidesOver(axes []int) []Point {
 
 // placeBlocks orders the blocks and numbers their bricks.
 func (l *Layout) placeBlocks() {
+	// parts holds, for each axis, side+1 and sign+1, the segment's part of an index into blockAt, and its bricks.
+	var parts [MaxDims][3][3]struct{ entry, bricks int }
 	entries := 1
 	for k := range l.axes {
-		l.axes[k].tableStride = entries
-		entries *= len(l.axes[k].segments)
+		ax := &l.axes[k]
+		for i, s := range ax.segments {
+			part := &parts[k][s.side+1][s.sign+1]
+			part.entry, part.bricks = i*entries, ax.bricksIn(s.length)
+		}
+		ax.tableStride = entries
+		entries *= len(ax.segments)
 	}
-	l.blockAt = make([]int32, entries)
+	l.blocks, l.blockAt = make([]block, 0, entries), make([]int32, entries)
 	l.groups = make([]run, signCount(l.dims))
 	l.bricks = 1
 	for _, side := range sidesOver(l.shiftAxes()) {
 		o, first := l.originAt(side), len(l.blocks)
-		for _, b := range o.blocksFor(l.order, side.negated()) {
-			b.firstBrick = l.bricks
-			entry, bricks := 0, 1
-			for k := range l.axes {
-				ax := &l.axes[k]
-				entry += ax.tableStride * slices.IndexFunc(ax.segments, func(s segment) bool {
-					return s.side == side[k] && s.sign == b.region[k]
-				})
-				bricks *= ax.bricksIn(b.extents[k])
+		l.blocks = o.appendBlocks(l.blocks, l.order, side.negated())
+		for i := first; i < len(l.blocks); i++ {
+			b, entry, bricks := &l.blocks[i], 0, 1
+			for k := range l.dims {
+				part := &parts[k][side[k]+1][b.region[k]+1]
+				entry, bricks = entry+part.entry, bricks*part.bricks
 			}
-			l.blockAt[entry] = int32(len(l.blocks))
-			l.blocks = append(l.blocks, b)
+			b.firstBrick, l.blockAt[entry] = l.bricks, int32(i)
 			l.bricks += bricks
 		}
 		l.groups[signIndex(side, l.dims)] = run{first, len(l.blocks)}
@@ -163,7 +171,7 @@ type arrival struct {
 // them that this rank needs.
 func (l *Layout) arrivals(side Point) ([]block, []arrival) {
 	o := l.originAt(side)
-	owned := o.blocksFor(l.order, Point{})
+	owned := o.appendBlocks(make([]block, 0, len(l.order)), l.order, Point{})
 	var arrivals []arrival
 	next := l.group(side).lo
 	for _, r := range o.runsFor(owned, run{0, len(owned)}, side.negated()) {

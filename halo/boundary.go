@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/skein-hpc/skein"
 )
 
 // Boundary is a rule for the ghosts beyond a bounded side. Each becomes Value plus
@@ -47,7 +49,7 @@ func (a *Array[T]) FillBoundary(field int, rules ...Boundary) error {
 		for k := range l.dims {
 			for sign := -1; sign <= 1; sign += 2 {
 				if rules[i].covers(k, sign) && !l.axes[k].linked[sign+1] {
-					a.fillSide(field, k, sign, value, mirror)
+					a.fillSide(boundarySide{field, k, sign}, value, mirror)
 				}
 			}
 		}
@@ -73,29 +75,56 @@ func (l *Layout) checkBoundary(b *Boundary) error {
 	return nil
 }
 
-func (a *Array[T]) fillSide(field, k, sign int, value, mirror T) {
-	l := a.layout
+// boundarySide names a field's ghosts beyond one side.
+type boundarySide struct{ field, axis, sign int }
+
+// boundaryLayer is the copies that set one layer of those ghosts, by way of a plain array.
+type boundaryLayer[T skein.Number] struct {
+	values           []T
+	fromImage, store copyList[T]
+}
+
+// layersOf returns the layers of a side, which it plans at the first call.
+func (a *Array[T]) layersOf(side boundarySide) []boundaryLayer[T] {
+	if layers, ok := a.boundaries[side]; ok {
+		return layers
+	}
+	l, k, cells := a.layout, side.axis, a.storage(side.field)
 	layerAt := func(x int) Box {
 		b := l.stored
 		b.Lo[k], b.Hi[k] = x, x+1
 		return b
 	}
-	outermost := max(sign, 0) * (l.size[k] - 1)
-	n := l.Count(layerAt(0))
-	a.layer = slices.Grow(a.layer[:0], n)[:n]
-	layer := a.layer
-	for i := range l.depth[k] {
-		if image := layerAt(outermost - sign*i); mirror != 0 {
-			a.copyBox(wholePlain(layer, image), field, image, outOfStore)
-			for j, x := range layer {
-				layer[j] = value + T(mirror*x) //nolint:unconvert // the conversion forbids a fused multiply-add
+	outermost, n := max(side.sign, 0)*(l.size[k]-1), l.Count(layerAt(0))
+	if len(a.layer) < n {
+		a.layer = make([]T, n)
+	}
+	layers := make([]boundaryLayer[T], l.depth[k])
+	for i := range layers {
+		layer, image, ghosts := &layers[i], layerAt(outermost-side.sign*i), layerAt(outermost+side.sign*(i+1))
+		layer.values = a.layer[:n]
+		layer.fromImage.add(plainStorage(layer.values, image), image, cells, image)
+		layer.store.add(cells, ghosts, plainStorage(layer.values, ghosts), ghosts)
+	}
+	if a.boundaries == nil {
+		a.boundaries = map[boundarySide][]boundaryLayer[T]{}
+	}
+	a.boundaries[side] = layers
+	return layers
+}
+
+func (a *Array[T]) fillSide(side boundarySide, value, mirror T) {
+	for _, layer := range a.layersOf(side) {
+		if values := layer.values; mirror != 0 {
+			layer.fromImage.run(false)
+			for j, x := range values {
+				values[j] = value + T(mirror*x) //nolint:unconvert // the conversion forbids a fused multiply-add
 			}
 		} else {
-			for j := range layer {
-				layer[j] = value
+			for j := range values {
+				values[j] = value
 			}
 		}
-		ghosts := layerAt(outermost + sign*(i+1))
-		a.copyBox(wholePlain(layer, ghosts), field, ghosts, intoStore)
+		layer.store.run(false)
 	}
 }

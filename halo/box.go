@@ -18,18 +18,10 @@ type Box struct {
 }
 
 func (p Point) plus(q Point) Point {
-	for k := range p {
-		p[k] += q[k]
-	}
-	return p
+	return Point{p[0] + q[0], p[1] + q[1], p[2] + q[2], p[3] + q[3], p[4] + q[4]}
 }
 
-func (p Point) negated() Point {
-	for k := range p {
-		p[k] = -p[k]
-	}
-	return p
-}
+func (p Point) negated() Point { return Point{-p[0], -p[1], -p[2], -p[3], -p[4]} }
 
 func (p Point) product() int {
 	return p[0] * p[1] * p[2] * p[3] * p[4]

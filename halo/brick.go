@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/inline"
 )
 
 // Brick is a box of an array's cells that is contiguous in memory. Bricks
@@ -156,13 +157,16 @@ func (b Brick[T]) Box() Box { return b.array.bricks.boxes[b.number] }
 
 // Field is the storage of one field, axis 0 varying fastest. The next field
 // follows it directly.
-func (b Brick[T]) Field(field int) []T {
-	a := b.array
-	if uint(field) >= uint(a.fields) || a.data == nil || a.hazards != nil {
-		b.checkField(field)
-	}
-	n := a.bricks.cells[b.number]
-	return a.data[a.starts[b.number]+field*n:][:n:n]
+func (b Brick[T]) Field(field int) (cells []T) {
+	inline.Call(func() {
+		a := b.array
+		if uint(field) >= uint(a.fields) || a.data == nil || a.hazards != nil {
+			b.checkField(field)
+		}
+		n := a.bricks.cells[b.number]
+		cells = a.data[a.starts[b.number]+field*n:][:n:n]
+	})
+	return cells
 }
 
 func (b Brick[T]) checkField(field int) {

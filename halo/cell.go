@@ -5,14 +5,21 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/skein-hpc/skein/internal/inline"
 )
 
 // At is a field's value at an owned cell or a ghost. For many cells, Cells,
 // CopyTo and [Stencil] are faster.
-func (a *Array[T]) At(field int, p Point) T { return *a.cell(field, &p, reading) }
+func (a *Array[T]) At(field int, p Point) (value T) {
+	inline.Call(func() { value = *a.cell(field, &p, reading) })
+	return value
+}
 
 // Set stores a field's value at an owned cell or a ghost.
-func (a *Array[T]) Set(field int, p Point, value T) { *a.cell(field, &p, writing) = value }
+func (a *Array[T]) Set(field int, p Point, value T) {
+	inline.Call(func() { *a.cell(field, &p, writing) = value })
+}
 
 // directory is a set of tables that finds a cell without a division, in a grid of up to three axes. Its zero value
 // holds no cell.
@@ -26,16 +33,17 @@ type directory struct {
 // lies.
 type axisEntry struct {
 	brick        int // this axis's part of an index into starts
-	extent, skip int32
+	extent, skip int
 }
 
-// An array that exceeds these limits gets no directory, which would take too much memory.
+// An array that exceeds these limits gets no directory, which would take too much memory. Nor does one in
+// checking mode.
 const maxAxisEntries, maxStarts = 1 << 16, 1 << 20
 
 func (a *Array[T]) newDirectory() (d directory) {
 	l := a.layout
 	n := l.stored.extents()
-	if l.dims > len(d.axes) || l.stored.empty() || slices.Max(n[:]) > maxAxisEntries || l.bricks > maxStarts {
+	if l.dims > len(d.axes) || l.stored.empty() || slices.Max(n[:]) > maxAxisEntries || l.bricks > maxStarts || a.hazards != nil {
 		return d
 	}
 	stride := 1
@@ -47,7 +55,7 @@ func (a *Array[T]) newDirectory() (d directory) {
 			if s.skip == 0 {
 				bricks++
 			}
-			d.axes[k][i] = axisEntry{(bricks - 1) * stride, int32(s.extent), int32(s.skip)}
+			d.axes[k][i] = axisEntry{(bricks - 1) * stride, s.extent, s.skip}
 		}
 		stride *= bricks
 	}
@@ -61,15 +69,16 @@ func (a *Array[T]) newDirectory() (d directory) {
 
 // cell finds a cell through the directory. It leaves other cells, and all errors, to anyCell.
 func (a *Array[T]) cell(field int, p *Point, how access) *T {
-	d := &a.directory
-	x, y, z := uint(p[0]-d.first[0]), uint(p[1]-d.first[1]), uint(p[2]-d.first[2])
-	if x >= uint(len(d.axes[0])) || y >= uint(len(d.axes[1])) || z >= uint(len(d.axes[2])) || p[3]|p[4] != 0 || uint(field) >= uint(a.fields) ||
-		a.hazards != nil && a.hazardous(field) {
-		return a.anyCell(field, p, how)
-	}
-	atX, atY, atZ := &d.axes[0][x], &d.axes[1][y], &d.axes[2][z]
-	row := int(atY.skip) + int(atY.extent)*(int(atZ.skip)+int(atZ.extent)*field)
-	return &a.data[d.starts[atX.brick+atY.brick+atZ.brick]+int(atX.skip)+int(atX.extent)*row]
+	return inline.Value(func() *T {
+		d := &a.directory
+		x, y, z := uint(p[0]-d.first[0]), uint(p[1]-d.first[1]), uint(p[2]-d.first[2])
+		if x >= uint(len(d.axes[0])) || y >= uint(len(d.axes[1])) || z >= uint(len(d.axes[2])) || p[3]|p[4] != 0 || uint(field) >= uint(a.fields) {
+			return a.anyCell(field, p, how)
+		}
+		atX, atY, atZ := d.axes[0][x], d.axes[1][y], d.axes[2][z]
+		row := atY.skip + atY.extent*(atZ.skip+atZ.extent*field)
+		return &a.data[d.starts[atX.brick+atY.brick+atZ.brick]+atX.skip+atX.extent*row]
+	})
 }
 
 func (a *Array[T]) anyCell(field int, p *Point, how access) *T {

@@ -85,9 +85,11 @@ func newShape(cfg *Config, ranks int) (*shape, error) {
 	); err != nil {
 		return nil, err
 	}
-	var err error
-	if s.order, err = parseOrder(cfg.Order, dims); err != nil {
-		return nil, err
+	if s.order = defaultOrders()[dims]; len(cfg.Order) > 0 {
+		var err error
+		if s.order, err = parseOrder(cfg.Order, dims); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.takeCuts(cfg.Cuts); err != nil {
 		return nil, err

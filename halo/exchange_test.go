@@ -161,6 +161,17 @@ func refusalsReachEveryRank(c *skein.Comm) error {
 		cfg.Order, differs = []string{"+", "-"}, 1
 	}
 	ranktest.Refused(ranktest.ErrorOf(NewLayout(c, cfg)), "the Config differs from rank 0's")
+
+	// With no ghosts, rank 0 would send nothing, and the others would wait for it.
+	var arrays []*Array[float64]
+	for depth := range 2 {
+		l := ranktest.Must(NewLayout(c, Config{Size: []int{24}, Depth: []int{depth}}))
+		arrays = append(arrays, ranktest.Must(NewHeapArray[float64](l, 1)))
+	}
+	own := arrays[min(c.Rank(), 1)]
+	ranktest.Refused(ranktest.ErrorOf(NewPlan(own, PlanConfig{Method: Pack})), "its layout, the PlanConfig or bound differs from rank 0's")
+	ranktest.Refused(ranktest.ErrorOf(NewFieldsPlan([]*Array[float64]{own}, nil, PlanConfig{})), "its layout, the PlanConfig or bound differs")
+	ranktest.Refused(ranktest.ErrorOf(NewArray[float64](own.layout, 1)), "the layout, element type")
 	ranktest.Refused(ranktest.ErrorOf(NewArray[float64](l, 1+differs)), "field count")
 	ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{Method: Method(differs)})), "PlanConfig or bound differs")
 	ranktest.Refused(ranktest.ErrorOf(NewPlan(a, PlanConfig{}, skein.Within(codec.Abs(float64(differs))))), "PlanConfig or bound differs")

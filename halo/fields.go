@@ -22,7 +22,9 @@ func NewFieldsPlan[T skein.Number](arrays []*Array[T], fields [][]int, cfg PlanC
 	chosen, err := chooseFields(arrays, fields)
 	var storages []storage[T]
 	var watched []*hazards
+	var id fingerprint
 	for i, list := range chosen {
+		id = id.ints(list...)
 		for _, field := range list {
 			storages = append(storages, arrays[i].storage(field))
 			if arrays[i].hazards != nil {
@@ -30,7 +32,7 @@ func NewFieldsPlan[T skein.Number](arrays []*Array[T], fields [][]int, cfg PlanC
 			}
 		}
 	}
-	p, err := newPackingPlan(arrays[0].layout, storages, fmt.Sprint(chosen), err, cfg, opts)
+	p, err := newPackingPlan(arrays[0].layout, storages, id, err, cfg, opts)
 	if err != nil {
 		return nil, callError(call, err)
 	}
@@ -95,13 +97,13 @@ func NewPlainPlan[T skein.Number](l *Layout, fields [][]T, cfg PlanConfig, opts 
 	if cfg.Method != Auto && cfg.Method != Pack {
 		err = fmt.Errorf("the method %v needs bricks: plain arrays take auto or pack", cfg.Method)
 	}
-	p, err := newPackingPlan(l, storages, fmt.Sprint(len(fields)), err, cfg, opts)
+	p, err := newPackingPlan(l, storages, 0, err, cfg, opts)
 	return p, callError("NewPlainPlan", err)
 }
 
 // newPackingPlan plans to exchange the fields by Pack, unless some rank has a refusal. The ranks must have the same
-// description of the fields.
-func newPackingPlan[T skein.Number](l *Layout, fields []storage[T], description string, refusal error, cfg PlanConfig, opts []skein.CallOption) (*Plan, error) {
+// id, which stands for the choice of fields.
+func newPackingPlan[T skein.Number](l *Layout, fields []storage[T], id fingerprint, refusal error, cfg PlanConfig, opts []skein.CallOption) (*Plan, error) {
 	switch {
 	case refusal != nil:
 	case len(fields) == 0:
@@ -109,9 +111,9 @@ func newPackingPlan[T skein.Number](l *Layout, fields []storage[T], description 
 	case cfg.Method != Auto && cfg.Method != Pack:
 		refusal = fmt.Errorf("the method %v sends all the fields of one array: a choice of fields takes auto or pack", cfg.Method)
 	}
-	if err := agree(l.comm, cmp.Or(refusal, checkBound[T](opts)), "the element type or the list of fields", fmt.Sprint(typeOf[T](), description)); err != nil {
+	if err := agree(l.comm, cmp.Or(refusal, checkBound[T](opts)), "the element type or the list of fields", withCells[T](id, len(fields))); err != nil {
 		return nil, err
 	}
 	cfg.Method = Pack
-	return newPlan(l, cfg, opts, nil, func(s *setup, _ Method) (exchanger, error) { return packGhosts(s, fields) }, nil)
+	return newPlan(l, 0, cfg, opts, nil, func(s *setup, _ Method) (exchanger, error) { return packGhosts(s, fields) }, nil)
 }

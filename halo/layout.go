@@ -1,9 +1,7 @@
 package halo
 
 import (
-	"errors"
 	"fmt"
-	"hash/fnv"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -19,10 +17,11 @@ type Layout struct {
 	shape
 	comm *skein.Comm
 	grid *skein.Grid
-	page int // the largest page size of any rank, in bytes
-	// crowded is set if the ranks are goroutines that outnumber the processors. Timing the methods would then measure
-	// the scheduler, and cost many times what making a plan does.
-	crowded bool
+	id   fingerprint // of the shape
+	page int         // the largest page size of any rank, in bytes
+	// untimed is set where timing the methods would tell nothing: on a single rank, which only copies, and on goroutines
+	// that outnumber the processors, where it would measure the scheduler.
+	untimed bool
 	axes    [MaxDims]axis
 
 	stored  Box
@@ -39,7 +38,7 @@ type Layout struct {
 // gets an error, which gives a size that would work.
 func NewLayout(c *skein.Comm, cfg Config) (*Layout, error) {
 	s, err := newShape(&cfg, c.Size())
-	if err := agree(c, err, "the Config", fmt.Sprint(s)); err != nil {
+	if err := agree(c, err, "the Config", s.hash()); err != nil {
 		return nil, callError("NewLayout", err)
 	}
 	l, err := newLayout(c, s)
@@ -54,7 +53,7 @@ func NewLayout(c *skein.Comm, cfg Config) (*Layout, error) {
 // owns nothing. It is collective.
 func (l *Layout) Resized(size ...int) (*Layout, error) {
 	s, err := l.resized(size)
-	if err := agree(l.comm, err, "the size or layout", fmt.Sprint(s)); err != nil {
+	if err := agree(l.comm, err, "the size or layout", s.hash()); err != nil {
 		return nil, callError("Resized", err)
 	}
 	resized, err := newLayout(l.comm, s)
@@ -65,7 +64,7 @@ func (l *Layout) Resized(size ...int) (*Layout, error) {
 var process = rand.Int()
 
 func newLayout(c *skein.Comm, s *shape) (l *Layout, err error) {
-	l = &Layout{shape: *s, comm: c}
+	l = &Layout{shape: *s, comm: c, id: s.hash()}
 	if l.grid, err = skein.NewGrid(c, l.Ranks(), s.periodic[:s.dims]); err != nil {
 		return nil, err
 	}
@@ -78,7 +77,7 @@ func newLayout(c *skein.Comm, s *shape) (l *Layout, err error) {
 	if err := skein.Allreduce(c, most, most, skein.Max); err != nil {
 		return nil, err
 	}
-	l.page, l.crowded = most[0], most[1] == -most[2] && c.Size() > runtime.NumCPU()
+	l.page, l.untimed = most[0], c.Size() == 1 || most[1] == -most[2] && c.Size() > runtime.NumCPU()
 	position := l.positionOf(c.Rank())
 	for k := range l.axes {
 		ax := newAxis(s, k, position[k], !l.cellsAt(position).empty())
@@ -95,20 +94,6 @@ func callError(call string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("halo: %s: %w", call, err)
-}
-
-// agree fails on every rank if err is set on any, or if their values differ.
-func agree(c *skein.Comm, err error, name, value string) error {
-	hash := fnv.New64a()
-	hash.Write([]byte(value))
-	first, bcastErr := skein.BcastValue(c, hash.Sum64(), 0)
-	if bcastErr != nil {
-		return errors.Join(err, bcastErr)
-	}
-	if err == nil && first != hash.Sum64() {
-		err = fmt.Errorf("%s differs from rank 0's", name)
-	}
-	return c.Agree(err)
 }
 
 // Owned is the cells of this rank. If there are none, it has no ghosts either.

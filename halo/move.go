@@ -25,10 +25,10 @@ func NewMovePlan[T skein.Number](dst, src *Array[T]) (*Plan, error) {
 	case src.fields != dst.fields:
 		refusal = fmt.Errorf("the source has %d fields, and the destination %d", src.fields, dst.fields)
 	}
-	if err := agree(from.comm, refusal, "the source's or destination's layout", fmt.Sprint(from.cuts, to.cuts, from.rankMap, to.rankMap, src.fields)); err != nil {
+	if err := agree(from.comm, refusal, "the source's or destination's layout", withCells[T](from.id, src.fields).ints(int(to.id))); err != nil {
 		return nil, callError("NewMovePlan", err)
 	}
-	p, err := newPlan(from, PlanConfig{Method: Pack}, nil, nil, func(s *setup, _ Method) (exchanger, error) {
+	p, err := newPlan(from, 0, PlanConfig{Method: Pack}, nil, nil, func(s *setup, _ Method) (exchanger, error) {
 		return newMover(s, dst, src)
 	}, nil)
 	if err != nil {

@@ -61,7 +61,7 @@ func (a *Array[T]) agreeOnFile(path string) error {
 	if path == "" {
 		err = errors.New("the file's name is empty")
 	}
-	return agree(a.layout.comm, err, "the file's name or the array", fmt.Sprint(path, a.npyShape(), typeOf[T]()))
+	return agree(a.layout.comm, err, "the file's name or the array", withCells[T](a.layout.id, a.fields).text(path))
 }
 
 func (a *Array[T]) npyShape() []int {

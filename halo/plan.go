@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/skein-hpc/skein"
@@ -77,10 +78,10 @@ type setup struct {
 // are compressed only where the job's [skein.Mode] says so. A rel bound applies to each field's own range, so for
 // an array of several fields it needs the method Pack, or OneSided, which is exact.
 //
-// Auto times the methods by exchanging a's ghosts. Where compression matters, fill a with real values first. Integer
-// cells take no bound.
+// On several ranks, Auto times the methods by exchanging a's ghosts. Where compression matters, fill a with real
+// values first. Integer cells take no bound.
 func NewPlan[T skein.Number](a *Array[T], cfg PlanConfig, opts ...skein.CallOption) (*Plan, error) {
-	p, err := newPlan(a.layout, cfg, opts, cmp.Or(a.checkField(0), checkBound[T](opts)), a.newExchanger, a.likelyMethod)
+	p, err := newPlan(a.layout, withCells[T](0, a.fields).ints(a.align), cfg, opts, cmp.Or(a.checkField(0), checkBound[T](opts)), a.newExchanger, a.likelyMethod)
 	if err != nil {
 		return nil, callError("NewPlan", err)
 	}
@@ -110,20 +111,22 @@ func (a *Array[T]) adopt(p *Plan) {
 // builder makes a method's exchanger. It is collective, and fails on every rank or on none.
 type builder func(*setup, Method) (exchanger, error)
 
-// newPlan is collective. guess gives the method for Auto on a crowded layout, and may be nil if cfg names a method.
-func newPlan(l *Layout, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder, guess func(*setup) Method) (*Plan, error) {
+// newPlan is collective, and fails unless the ranks have the same layout, id, cfg and bound. guess gives the method for
+// Auto on an untimed layout, and may be nil if cfg names a method.
+func newPlan(l *Layout, id fingerprint, cfg PlanConfig, opts []skein.CallOption, refusal error, build builder, guess func(*setup) Method) (*Plan, error) {
 	if cfg.Reverse && cfg.Method == Auto {
 		cfg.Method = Pack
 	}
 	s := &setup{layout: l, star: cfg.Star, reverse: cfg.Reverse, opts: opts, bound: skein.BoundOf(opts...)}
 	err := errors.Join(refusal, cfg.check(s.bound))
-	if err := agree(l.comm, err, "the PlanConfig or bound", fmt.Sprint(cfg, s.bound)); err != nil {
+	id = id.ints(int(l.id), int(cfg.Method), int(s.bound.Kind()), int(math.Float64bits(s.bound.Value()))).flags(cfg.Star, cfg.Barrier, cfg.Reverse)
+	if err := agree(l.comm, err, "the array, its layout, the PlanConfig or bound", id); err != nil {
 		return nil, err
 	}
 	if s.comm, err = l.comm.Dup(); err != nil {
 		return nil, fmt.Errorf("each open plan has a communicator of its own: %w", err)
 	}
-	if cfg.Method == Auto && l.crowded {
+	if cfg.Method == Auto && l.untimed {
 		cfg.Method = guess(s)
 	}
 	p := &Plan{comm: s.comm, cfg: cfg}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A region of a rank's cells, and a neighbor, are each named by a Point that
@@ -45,11 +46,18 @@ func signsAt(index, dims int) Point {
 	return signs
 }
 
+// defaultOrders holds bestOrder, parsed, for each number of axes. Layouts share them, and never change them.
+var defaultOrders = sync.OnceValue(func() (orders [MaxDims + 1][]Point) {
+	for dims := 1; dims <= MaxDims; dims++ {
+		var err error
+		orders[dims], err = parseOrder(bestOrder(dims), dims)
+		must("NewLayout", err)
+	}
+	return orders
+})
+
 // parseOrder gives the regions in storage order: the interior, then names.
 func parseOrder(names []string, dims int) ([]Point, error) {
-	if len(names) == 0 {
-		names = bestOrder(dims)
-	}
 	if want := signCount(dims) - 1; len(names) != want {
 		return nil, fmt.Errorf("the order lists %d regions, and a grid of %d axes has %d on its surface", len(names), dims, want)
 	}

@@ -17,6 +17,8 @@ const (
 	// burstCells is how many cells are computed between prefetches. With more, the larger bursts of prefetches
 	// stall the processor.
 	burstCells = 256
+	// Arrays of up to cachedBytes stay in the cache, and are not prefetched.
+	cachedBytes = 256 << 10
 )
 
 // window applies a stencil to plain copies of the bricks' rows. It cuts the first two axes of a box into tiles, and
@@ -112,6 +114,10 @@ func (v *window[T]) place(w *sweep[T], z int) {
 func (v *window[T]) compute(w *sweep[T], tile Box, z int) {
 	n, first := tile.extents(), tile.Lo
 	first[2] += z
+	if w.layout.stored.extents().product()*len(v.layers)*memory.SizeOf[T]() <= cachedBytes {
+		w.compute(v.out, v.in, v.at, n[0], n[1], 1, first)
+		return
+	}
 	rows := max(burstCells/n[0], 1)
 	bursts := (n[1] + rows - 1) / rows
 	reads, writes := v.gather.cells/bursts+1, v.scatter.cells/bursts+1

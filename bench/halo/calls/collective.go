@@ -62,6 +62,16 @@ func (b *bench) timeFiles() {
 		must(f.WriteAt(bytes, offset))
 		check(errors.Join(f.Sync(), f.Close()))
 	})
+	b.versus("Save, against replacing a file", func() { check(b.u.Save(npy)) }, func() {
+		packed.transfer(owned.Lo, &b.x, owned, false)
+		f := must(os.OpenFile(raw+".new", os.O_WRONLY|os.O_CREATE, 0o600))
+		must(f.WriteAt(bytes, offset))
+		check(errors.Join(f.Sync(), f.Close(), b.comm.Barrier()))
+		if b.comm.Rank() == 0 {
+			check(os.Rename(raw+".new", raw))
+		}
+		check(b.comm.Barrier())
+	})
 	b.versus("Load", func() { check(b.v.Load(npy)) }, func() {
 		f := must(os.Open(raw))
 		must(f.ReadAt(bytes, offset))
