@@ -133,14 +133,20 @@ func (k *call) normalize(err error) error {
 	return err
 }
 
+// needsNoRoute reports whether a reduction is on one host, with nothing to compress or report.
+func (k *call) needsNoRoute(which config.Call) bool {
+	if c := k.comm; c.oneHost && c.job.counters == nil {
+		_, passes := c.engine.RuledOut(which, len(k.src))
+		return passes
+	}
+	return false
+}
+
 // runAllreduce reduces a short vector during the comparison of the arguments, which saves a round. That needs
-// goroutine ranks on one host, and nothing to compress or report.
+// goroutine ranks.
 func (k *call) runAllreduce() error {
 	c := k.comm
-	if c.barrierChecker == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.CheckedAllreduceBytes || !c.oneHost || c.job.counters != nil {
-		return k.run(k.allreduce)
-	}
-	if _, passes := c.engine.RuledOut(config.Allreduce, len(k.src)); !passes {
+	if c.barrierChecker == nil || k.fault != nil || len(k.src) == 0 || len(k.src) > transport.CheckedAllreduceBytes || !k.needsNoRoute(config.Allreduce) {
 		return k.run(k.allreduce)
 	}
 	return k.exclusively(func() error {
@@ -173,19 +179,36 @@ func (k *call) reduce() error {
 
 func (k *call) reduceScatter() error {
 	c, size := k.comm, k.element.size
+	direct := func() error {
+		bytes, err := c.direct.ReduceScatter(k.dst, k.src, k.operator)
+		if err == nil {
+			err = k.checkTotal(bytes / size)
+		}
+		return k.normalize(err)
+	}
+	if c.direct != nil && k.needsNoRoute(config.ReduceScatter) {
+		return direct() // It reads the lengths itself.
+	}
 	counts := c.scratchLengths()
 	if err := c.allgatherCounts(counts, len(k.dst)/size); err != nil {
 		return err
 	}
-	if total := sum(counts); total != k.count {
-		return fmt.Errorf("the ranks' dst hold %d values in all, and src holds %d", total, k.count)
+	if err := k.checkTotal(sum(counts)); err != nil {
+		return err
 	}
 	return k.route(config.ReduceScatter, len(k.src), func() error {
 		if c.direct != nil {
-			return k.normalize(c.direct.ReduceScatter(k.dst, c.direct.Cut(k.src, counts, size), k.operator))
+			return direct()
 		}
 		return k.normalize(c.plain.ReduceScatter(k.dst, k.cut(0, k.src, counts), k.reduction()))
 	}, func() (in, out [][]byte) { return k.cut(0, k.src, counts), k.onePart(0, k.dst) })
+}
+
+func (k *call) checkTotal(total int) error {
+	if total != k.count {
+		return fmt.Errorf("the ranks' dst hold %d values in all, and src holds %d", total, k.count)
+	}
+	return nil
 }
 
 // Scan leaves in each rank's dst the src of ranks 0 to itself, combined with op.

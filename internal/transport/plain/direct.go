@@ -93,21 +93,26 @@ func (d *Direct) Alltoallv(dst []byte, counts []int, src Parts) error {
 	})
 }
 
-// ReduceScatter is [Comm.ReduceScatter], and combines in the same order. All ranks cut src alike.
-func (d *Direct) ReduceScatter(dst []byte, src Parts, op Operator) error {
-	return d.t.Share(src.shared, src.sent, func(all []transport.Shared) {
-		for done := 0; done < len(dst); done += segmentBytes {
-			into := dst[done:min(done+segmentBytes, len(dst))]
-			start := src.shared.Ints[d.rank] + done
-			copy(into, src.shared.Buf[start:])
-			for from := d.rank - 1; from >= 0; from-- {
-				op.Combine(into, into, all[from].Buf[start:][:len(into)], true)
+// ReduceScatter is [Comm.ReduceScatter], and combines in the same order. The ranks' dst say how src is cut. It returns
+// their total length, and combines nothing unless that is src's.
+func (d *Direct) ReduceScatter(dst, src []byte, op Operator) (total int, _ error) {
+	sent := transport.Traffic{Messages: int64(min(len(src), 1) * (d.size - 1)), Bytes: int64(max(len(src)-len(dst), 0))}
+	err := d.t.Share(transport.Shared{Buf: src, Dst: dst}, sent, func(all []transport.Shared) {
+		first := 0
+		for rank := range all {
+			if rank == d.rank {
+				first = total
 			}
-			for from := d.size - 1; from > d.rank; from-- {
-				op.Combine(into, into, all[from].Buf[start:][:len(into)], false)
-			}
+			total += len(all[rank].Dst)
+		}
+		for done := 0; done < len(dst) && total == len(src); done += segmentBytes {
+			into, start := dst[done:min(done+segmentBytes, len(dst))], first+done
+			copy(into, src[start:])
+			op.Fold(into, all[:d.rank], start, true)
+			op.Fold(into, all[d.rank+1:], start, false)
 		}
 	})
+	return total, err
 }
 
 // Allgather joins the ranks' own in every dst, where this rank's starts at start. They are joined in rank 0's dst first.

@@ -25,6 +25,8 @@ func (f Func[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 // Operator is a built-in operation on one type. Its Combine leaves theirs unchanged.
 type Operator interface {
 	transport.Combiner
+	// Fold combines into dst the same length of each rank's Buf, from start on, taking the last rank first.
+	Fold(dst []byte, ranks []transport.Shared, start int, theirsFirst bool)
 	// Identity fills dst with the value that changes nothing.
 	Identity(dst []byte)
 }
@@ -69,6 +71,17 @@ func (o *operator[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 	o.apply(memory.View[T](dst), memory.View[T](mine), memory.View[T](theirs))
 }
 
+func (o *operator[T]) Fold(dst []byte, ranks []transport.Shared, start int, theirsFirst bool) {
+	acc := memory.View[T](dst)
+	for i := len(ranks) - 1; i >= 0; i-- {
+		if theirs := memory.View[T](ranks[i].Buf[start:][:len(dst)]); theirsFirst {
+			o.apply(acc, theirs, acc)
+		} else {
+			o.apply(acc, acc, theirs)
+		}
+	}
+}
+
 func (o *operator[T]) Identity(dst []byte) {
 	values := memory.View[T](dst)
 	const block = 1024 // values, which are copied onwards from the cache
@@ -78,6 +91,28 @@ func (o *operator[T]) Identity(dst []byte) {
 	for at := block; at < len(values); at += block {
 		copy(values[at:], values[:block])
 	}
+}
+
+// floatSum folds a few values without a call of the kernel for each rank.
+type floatSum[T float32 | float64] struct{ operator[T] }
+
+func (o *floatSum[T]) Fold(dst []byte, ranks []transport.Shared, start int, theirsFirst bool) {
+	const few = 4
+	var sums [few]T
+	acc := memory.View[T](dst)
+	if len(acc) <= few {
+		copy(sums[:], acc)
+		for i := len(ranks) - 1; i >= 0; i-- {
+			for j, x := range memory.View[T](ranks[i].Buf[start:][:len(dst)]) {
+				sums[j] += x
+			}
+		}
+		if total := sums[0] + sums[1] + sums[2] + sums[3]; !math.IsNaN(float64(total)) {
+			copy(acc, sums[:])
+			return
+		}
+	}
+	o.operator.Fold(dst, ranks, start, theirsFirst) // Only the kernel fixes which of two NaNs survives.
 }
 
 func orderedOperators[T ordered](lowest, highest T) operators {
@@ -102,13 +137,13 @@ func integerOperators[T integer](lowest, highest T) operators {
 
 func floatOperators[T float32 | float64]() operators {
 	ops := orderedOperators(T(math.Inf(-1)), T(math.Inf(1)))
-	ops[transport.Sum] = &operator[T]{0, kernel.Add[T]}
+	ops[transport.Sum] = &floatSum[T]{operator[T]{0, kernel.Add[T]}}
 	return ops
 }
 
 func complexOperators[T complex64 | complex128, Part float32 | float64]() operators {
 	return operators{
-		transport.Sum:  &operator[Part]{0, kernel.Add[Part]},
+		transport.Sum:  &floatSum[Part]{operator[Part]{0, kernel.Add[Part]}},
 		transport.Prod: &operator[T]{1, productOf[T]},
 	}
 }
