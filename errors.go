@@ -36,8 +36,18 @@ func failed(call string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("skein: %s: %w", call, public(err))
+	return &callError{call, public(err)}
 }
+
+// callError is formatted only when it is read, since a cancelled or timed-out receive is no rare event.
+type callError struct {
+	call string
+	err  error
+}
+
+func (e *callError) Error() string { return "skein: " + e.call + ": " + e.err.Error() }
+
+func (e *callError) Unwrap() error { return e.err }
 
 // public turns a transport's own error into one that users can test for.
 func public(err error) error {

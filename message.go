@@ -323,16 +323,21 @@ func RecvAppendUntil[T any](c *Comm, dst []T, from, tag int, r *Request, opts ..
 	if r == nil {
 		return dst, fromNoRank, false, failed(call, errors.New("the request is nil"))
 	}
+	if err := c.checkRecv(elementOf[T](), from, tag, opts); err != nil || from == NoRank {
+		return dst, fromNoRank, err == nil, failed(call, err)
+	}
 	r.setAwaited(true)
 	defer r.setAwaited(false)
 	for {
+		if r.active() {
+			if err := c.sleep(from, tag, r.op); err != nil {
+				return dst, Status{}, false, failed(call, err)
+			}
+		}
 		_, over, _ := r.Test()
 		grown, s, found, err := recvAppend(c, call, dst, from, tag, false, opts)
 		if found || over || err != nil {
 			return grown, s, found, err
-		}
-		if err := c.sleep(from, tag, r.op); err != nil {
-			return dst, Status{}, false, failed(call, err)
 		}
 	}
 }

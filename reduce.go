@@ -247,15 +247,15 @@ func ExscanFunc[T any](c *Comm, dst, src []T, combine func(acc, x []T), opts ...
 }
 
 func (k *call) scan() error {
-	if k.comm.direct != nil && k.operator != nil {
-		return k.normalize(k.comm.direct.Scan(k.dst, k.src, k.operator, false))
+	if k.comm.direct != nil {
+		return k.normalize(k.comm.direct.Scan(k.dst, k.src, k.reduction(), false))
 	}
 	return k.normalize(k.comm.plain.Scan(k.dst, k.src, k.reduction()))
 }
 
 func (k *call) exscan() (err error) {
-	if k.comm.direct != nil && k.operator != nil {
-		err = k.comm.direct.Scan(k.dst, k.src, k.operator, true)
+	if k.comm.direct != nil {
+		err = k.comm.direct.Scan(k.dst, k.src, k.reduction(), true)
 	} else {
 		err = k.comm.plain.Exscan(k.dst, k.src, k.reduction())
 	}

@@ -48,6 +48,9 @@ func (l *Layout) newBrickTable() *brickTable {
 		}
 		strides[k], stride = stride, stride*(position+2)
 	}
+	for k := l.dims; k < MaxDims; k++ {
+		t.along[k] = []int{0}
+	}
 	t.grid = make([]int, stride)
 	for p, more := l.stored.Lo, true; more; {
 		number, box := l.brickAt(&p)
@@ -116,12 +119,18 @@ func (e rangeError) Error() string {
 }
 
 // BrickAt is the brick that holds p, or the dummy if this rank does not store p.
-func (a *Array[T]) BrickAt(p Point) Brick[T] {
-	a.bricksOnce.Do(a.tabulate)
-	if !a.layout.stored.contains(&p) {
-		return Brick[T]{a, 0}
-	}
-	return Brick[T]{a, a.bricks.grid[a.bricks.position(a.layout, &p)]}
+func (a *Array[T]) BrickAt(p Point) (b Brick[T]) {
+	inline.Call(func() {
+		a.bricksOnce.Do(a.tabulate)
+		t, lo := a.bricks, &a.layout.stored.Lo
+		x, y, z := uint(p[0]-lo[0]), uint(p[1]-lo[1]), uint(p[2]-lo[2])
+		if b.array = a; a.layout.dims <= 3 && p[3]|p[4] == 0 && x < uint(len(t.along[0])) && y < uint(len(t.along[1])) && z < uint(len(t.along[2])) {
+			b.number = t.grid[t.along[0][x]+t.along[1][y]+t.along[2][z]]
+		} else if a.layout.stored.contains(&p) {
+			b.number = t.grid[t.position(a.layout, &p)]
+		}
+	})
+	return b
 }
 
 // Bricks yields the bricks that each of the boxes touches, such as those of
@@ -189,16 +198,25 @@ func (b Brick[T]) Neighbor(entry int) Brick[T] {
 
 // At is a field's value at an offset from the brick's first cell. The offset may
 // reach into other bricks, and reads zero where there is none.
-func (b Brick[T]) At(field int, offset Point) T {
-	a := b.array
-	lo := &a.bricks.boxes[b.number].Lo
-	for k := range offset {
-		offset[k] += lo[k]
-	}
+func (b Brick[T]) At(field int, offset Point) (value T) {
+	inline.Call(func() {
+		a := b.array
+		lo, p := &a.bricks.boxes[b.number].Lo, &offset
+		p[0], p[1], p[2], p[3], p[4] = lo[0]+p[0], lo[1]+p[1], lo[2]+p[2], lo[3]+p[3], lo[4]+p[4]
+		if b.number != 0 && a.directory.holds(p) {
+			value = *a.cell(field, p, reading)
+		} else {
+			value = b.anyCell(field, p)
+		}
+	})
+	return value
+}
+
+func (b Brick[T]) anyCell(field int, p *Point) T {
 	switch {
-	case b.number != 0 && a.layout.stored.contains(&offset):
-		return *a.cell(field, &offset, reading)
-	case b.number == 0 && offset == Point{}:
+	case b.number != 0 && b.array.layout.stored.contains(p):
+		return *b.array.anyCell(field, p, reading)
+	case b.number == 0 && *p == Point{}:
 		return b.Field(field)[0]
 	}
 	return 0

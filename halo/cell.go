@@ -67,6 +67,11 @@ func (a *Array[T]) newDirectory() (d directory) {
 	return d
 }
 
+func (d *directory) holds(p *Point) bool {
+	return uint(p[0]-d.first[0]) < uint(len(d.axes[0])) && uint(p[1]-d.first[1]) < uint(len(d.axes[1])) &&
+		uint(p[2]-d.first[2]) < uint(len(d.axes[2])) && p[3]|p[4] == 0
+}
+
 // cell finds a cell through the directory. It leaves other cells, and all errors, to anyCell.
 func (a *Array[T]) cell(field int, p *Point, how access) *T {
 	return inline.Value(func() *T {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/data/datafile"
@@ -210,6 +211,8 @@ func (a *Array[T]) withoutShortGaps() Box {
 	return box
 }
 
+var stretchBuffers = sync.Pool{New: func() any { return new([]uint64) }}
+
 // eachStretch visits the cells of whole in boxes that are contiguous in a file. It gives
 // each a buffer of its size, and its offset in bytes.
 func (a *Array[T]) eachStretch(whole Box, header int, visit func(buf []T, field int, box Box, offset int64) error) error {
@@ -220,7 +223,11 @@ func (a *Array[T]) eachStretch(whole Box, header int, visit func(buf []T, field 
 			break
 		}
 	}
-	buf := make([]T, step.product())
+	kept, _ := stretchBuffers.Get().(*[]uint64)
+	defer stretchBuffers.Put(kept)
+	words := (step.product()*memory.SizeOf[T]() + 7) / 8
+	*kept = slices.Grow((*kept)[:0], words)[:words]
+	buf := memory.View[T](memory.Bytes(*kept))
 	for field := range a.fields {
 		for p := range whole.points(step) {
 			box := whole.within(Box{p, p.plus(step)})

@@ -46,14 +46,18 @@ func (m *Message) Next(n int) ([]byte, error) { return m.take("Next", n) }
 // ReadRecord returns the bytes of the next [Writer.WriteRecord], without copying them.
 func (m *Message) ReadRecord() ([]byte, error) {
 	const call = "ReadRecord"
-	header, err := m.take(call, recordHeader)
+	if rest := m.data[m.read:]; len(rest) >= recordHeader {
+		if n := binary.LittleEndian.Uint64(rest); n <= uint64(len(rest)-recordHeader) {
+			m.read += recordHeader + int(n)
+			return rest[recordHeader:][:n:n], nil
+		}
+	}
+	header, err := m.take(call, recordHeader) // One of the two takes will fail.
 	if err != nil {
 		return nil, err
 	}
 	record, err := m.take(call, int(min(binary.LittleEndian.Uint64(header), math.MaxInt)))
-	if err != nil {
-		m.read -= recordHeader
-	}
+	m.read -= recordHeader
 	return record, err
 }
 

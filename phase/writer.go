@@ -33,12 +33,11 @@ func (w Writer) Write(b []byte) (int, error) {
 // WriteRecord appends b's length, in 8 bytes, and then b, so that the reader gets
 // it back as one piece from [Message.ReadRecord] or [Messenger.Records].
 func (w Writer) WriteRecord(b []byte) error {
-	var header [recordHeader]byte
-	binary.LittleEndian.PutUint64(header[:], uint64(len(b)))
-	if err := w.write("WriteRecord", header[:]); err != nil {
-		return err
+	p, err := w.open("WriteRecord", recordHeader)
+	if err == nil {
+		p.data = append(binary.LittleEndian.AppendUint64(p.data, uint64(len(b))), b...)
 	}
-	return w.write("WriteRecord", b)
+	return err
 }
 
 // Append copies values, of any type without pointers, onto the end of w's message.
@@ -79,17 +78,29 @@ func (w Writer) Len() int {
 }
 
 func (w Writer) write(call string, b []byte) error {
+	p, err := w.open(call, len(b))
+	if err == nil {
+		p.data = append(p.data, b...)
+	}
+	return err
+}
+
+// open returns the buffer for a write of n bytes.
+func (w Writer) open(call string, n int) (*buffer, error) {
+	if p := w.x.out.recent[uint(w.rank)%recentRanks]; p != nil && p.rank == w.rank {
+		return p, nil
+	}
 	if err := w.x.expect(call, writing); err != nil {
-		return err
+		return nil, err
 	}
 	if size := w.x.private.Size(); w.rank < 0 || w.rank >= size {
-		return w.refuse(call, len(b), fmt.Errorf("rank %d is outside the communicator's ranks 0 to %d", w.rank, size-1))
+		return nil, w.refuse(call, n, fmt.Errorf("rank %d is outside the communicator's ranks 0 to %d", w.rank, size-1))
 	}
 	p := w.x.out.open(w.rank)
-	if p.data = append(p.data, b...); !w.x.checking {
+	if !w.x.checking {
 		w.x.out.recent[w.rank%recentRanks] = p
 	}
-	return nil
+	return p, nil
 }
 
 // refuse returns the error of a write of n bytes, and keeps it for Send if the phase thereby lacks data.

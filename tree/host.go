@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/skein-hpc/skein"
 	"github.com/skein-hpc/skein/internal/pattern"
@@ -175,14 +176,15 @@ func (l *Level) exchangeSizes(sizes []int64) (largest int64, err error) {
 func (l *Level) largest(sizes []int64) (int64, error) {
 	t := l.tree
 	defer t.addHostTime(t.now())
-	if err := t.comm.Agree(l.sizes.usable(len(sizes))); err != nil {
-		return 0, err
+	fault, most := l.sizes.usable(len(sizes)), []int64{math.MinInt64, 0}
+	if fault != nil {
+		most[1] = 1
+	} else if l.Leads() {
+		most[0] = slices.Max(sizes[l.offset:][:l.Own()])
 	}
-	largest := int64(math.MinInt64)
-	if l.Leads() {
-		for _, size := range sizes[l.offset:][:l.Own()] {
-			largest = max(largest, size)
-		}
+	err := skein.Allreduce(t.comm, most, most, skein.Max)
+	if err == nil && most[1] > 0 {
+		err = t.comm.Agree(fault)
 	}
-	return skein.AllreduceValue(t.comm, largest, skein.Max)
+	return most[0], err
 }

@@ -21,6 +21,7 @@ type shape struct {
 type node struct {
 	firstChild, endChild int32
 	firstRank, endRank   int32
+	parent               int32
 }
 
 // newShape checks and links the cells. They have no ranks until assignRanks.
@@ -41,7 +42,9 @@ func newShape(children []int) (*shape, error) {
 			s.levels = append(s.levels, interval{cell, next})
 		}
 		s.cells[cell].firstChild, s.cells[cell].endChild = int32(next), int32(next+n)
-		next += n
+		for end := next + n; next < end; next++ {
+			s.cells[next].parent = int32(cell)
+		}
 	}
 	return s, nil
 }
@@ -62,9 +65,7 @@ func (s *shape) childrenOf(cells interval) interval {
 }
 
 // parent is the parent of a cell, which must not be the root.
-func (s *shape) parent(cell int) int {
-	return sort.Search(cell, func(i int) bool { return s.children(i).end > cell })
-}
+func (s *shape) parent(cell int) int { return int(s.cells[cell].parent) }
 
 // block is the cells of a level whose ranks include rank.
 func (s *shape) block(level interval, rank int) interval {

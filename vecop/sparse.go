@@ -105,6 +105,10 @@ func listedTwice(index int) error { return fmt.Errorf("index %d is listed twice"
 
 // scan checks that the indices are in range, and that they ascend if that is promised.
 func (s sparseSetter[T]) scan(indices *strided[int]) error {
+	if list := indices.data[indices.first:]; s.Sorted && indices.stride == 1 && s.Count > 0 &&
+		ascends(list[:s.Count]) && !outside(list[0], s.Shift, s.Len) && !outside(list[s.Count-1], s.Shift, s.Len) {
+		return nil
+	}
 	data, next, stride, shift, n, before := indices.data, indices.first, indices.stride, s.Shift, s.Len, -1
 	for range s.Count {
 		index := data[next]
@@ -122,6 +126,20 @@ func (s sparseSetter[T]) scan(indices *strided[int]) error {
 	return nil
 }
 
+func ascends(list []int) bool {
+	for ; len(list) > 4; list = list[4:] {
+		if list[0] >= list[1] || list[1] >= list[2] || list[2] >= list[3] || list[3] >= list[4] {
+			return false
+		}
+	}
+	for i := 1; i < len(list); i++ {
+		if list[i-1] >= list[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // mark sets a bit in j.listed for each entry's position, and reports whether they are all in range and distinct.
 func (s sparseSetter[T]) mark(j *job[T], indices *strided[int]) bool {
 	j.listed = resize(j.listed, s.Len/64+1)
@@ -136,16 +154,25 @@ func (s sparseSetter[T]) mark(j *job[T], indices *strided[int]) bool {
 	return set == s.Count
 }
 
+// setBits reports false if a position is outside 0 to n-1. words holds n/64+1.
 func setBits(words []uint64, indices *strided[int], shift, n int) bool {
-	data, next, stride := indices.data, indices.first, indices.stride
-	for range indices.n {
-		index := data[next]
+	if indices.stride == 1 && shift >= 0 { // An index plus the shift cannot then overflow into the range.
+		for _, index := range indices.data[indices.first:][:indices.n] {
+			at := uint(index + shift)
+			if at/64 >= uint(len(words)) {
+				return false
+			}
+			words[at/64] |= 1 << (at % 64)
+		}
+		return words[n/64]>>(n%64) == 0
+	}
+	for k := range indices.n {
+		index := indices.at(k)
 		if outside(index, shift, n) {
 			return false
 		}
 		at := uint(index + shift)
 		words[at/64] |= 1 << (at % 64)
-		next += stride
 	}
 	return true
 }

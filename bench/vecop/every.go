@@ -189,6 +189,14 @@ func timeReal[T vecop.Real](s *suite[T], peers loops[T]) {
 	s.versus("MaxWithScalar", vecop.MaxWithScalar(s.z, 0), func() { set(z, func(i int) T { return max(z[i], 0) }) })
 	s.versus("MaxWith", vecop.MaxWith(s.z, s.x), func() { set(z, func(i int) T { return max(z[i], x[i]) }) })
 	s.versus("Clamp", vecop.Clamp(s.z, s.l, s.u), func() { set(z, func(i int) T { return min(max(z[i], l[i]), u[i]) }) })
+	third := must(s.space.WrapStrided(make([]T, 3*n), 3))
+	s.versus("Axpy from a strided vector", vecop.Axpy(s.z, 2, third), func() { peers.axpy(n, 2, third.Data(), 3, z, 1) })
+	s.versus("Axpy from a vector in pieces", vecop.Axpy(s.z, 2, must(s.space.WrapPieces(slices.Collect(slices.Chunk(x, 512))))), func() {
+		for first := 0; first < n; first += 512 {
+			peers.axpy(min(512, n-first), 2, x[first:], 1, z[first:], 1)
+		}
+	})
+	s.versus("Axpy in a Window", vecop.Axpy(s.z, 2, s.x).Window(n/4, n/2, 0), func() { peers.axpy(n/2, 2, x[n/4:], 1, z[n/4:], 1) })
 	s.versus("WeightedNorm2", vecop.WeightedNorm2(&s.norm, s.u, s.x), func() { s.size = total(n, func(i int) float64 { return float64(u[i] * x[i] * x[i]) }) })
 	s.versus("LogBarrier", vecop.LogBarrier(&s.result, s.x, s.l, s.u), func() {
 		s.size = total(n, func(i int) float64 { return math.Log(float64(x[i]-l[i])) + math.Log(float64(u[i]-x[i])) })

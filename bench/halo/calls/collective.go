@@ -22,6 +22,8 @@ func (b *bench) timePlans() {
 		must(skein.NewGrid(b.comm, b.cfg.Ranks, nil))
 		b.y = newPlain(l.Stored())
 	})
+	b.versus("Resized, against NewLayout", func() { must(l.Resized(b.cfg.Size...)) }, func() { must(halo.NewLayout(b.comm, b.cfg)) })
+	b.versus("Ranges, against NewPlan with Runs", func() { b.u.Ranges() }, planning(halo.Runs))
 
 	forward, reverse := b.newPlainExchange(false), b.newPlainExchange(true)
 	exchange := func(name string, p *halo.Plan, peer func()) {

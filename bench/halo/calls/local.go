@@ -99,7 +99,36 @@ func (b *bench) timeBricks() {
 		}
 	}
 	b.versus("Brick, and Field of each Neighbor", func() { b.sink = sumNeighbors(b.u, count) }, func() { b.sink = sumTable(adjacency, fields) })
+	b.versus("BrickAt, against At", func() { b.sink = float64(sumBrickNumbers(b.u, b.n)) }, func() { b.sink = sumAt(b.u, b.n) })
+	b.versus("a Brick's At, against At", func() { b.sink = sumFromBrick(b.u.BrickAt(halo.Point{}), b.n) }, func() { b.sink = sumAt(b.u, b.n) })
+	b.versus("Pieces, adding each", func() {
+		for _, piece := range b.u.Pieces(0) {
+			b.sink += sumSlice(piece)
+		}
+	}, func() { b.sink = sumPlain(&b.x, b.n) })
 	b.versus("Bricks, adding each Field", func() { b.sink = sumBricks(b.u, b.layout.Owned()) }, func() { b.sink = sumPlain(&b.x, b.n) })
+}
+
+func sumBrickNumbers(u *halo.Array[float64], n int) (sum int) {
+	for z := range n {
+		for y := range n {
+			for x := range n {
+				sum += u.BrickAt(halo.Point{x, y, z}).Number()
+			}
+		}
+	}
+	return sum
+}
+
+func sumFromBrick(first halo.Brick[float64], n int) (sum float64) {
+	for z := range n {
+		for y := range n {
+			for x := range n {
+				sum += first.At(0, halo.Point{x, y, z})
+			}
+		}
+	}
+	return sum
 }
 
 func sumNeighbors(u *halo.Array[float64], count int) (sum float64) {

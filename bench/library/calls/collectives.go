@@ -133,6 +133,62 @@ var collectiveRows = []row{
 			await(r.c.Ibarrier())
 		}, r.between(func() {}, func() {})
 	}},
+	{"`AllreduceFunc`", plainLoop, func(r *rank) (_, _ func()) {
+		return func() { check(skein.AllreduceFunc(r.c, r.dst, r.src, add)) }, r.between(r.sumPart(r.all[0]), r.copyFirst)
+	}},
+	{"`ReduceFunc`", plainLoop, func(r *rank) (_, _ func()) {
+		return func() { check(skein.ReduceFunc(r.c, r.dst, r.src, add, 0)) }, r.between(r.sumPart(r.all[0]))
+	}},
+	{"`ScanFunc`", plainLoop, func(r *rank) (_, _ func()) {
+		return func() { check(skein.ScanFunc(r.c, r.dst, r.src, add)) }, r.scanPart(0)
+	}},
+	{"`ExscanFunc`", plainLoop, func(r *rank) (_, _ func()) {
+		return func() { check(skein.ExscanFunc(r.c, r.dst, r.src, add)) }, r.scanPart(1)
+	}},
+	{"`MinLoc`", "two `Allreduce`", func(r *rank) (_, _ func()) {
+		least, ranks := make([]skein.Located[float64], len(r.src)), make([]int, len(r.src))
+		return func() { check(skein.AllreduceFunc(r.c, least, least, skein.MinLoc)) }, func() {
+			check(skein.Allreduce(r.c, r.dst, r.src, skein.Min))
+			check(skein.Allreduce(r.c, ranks, ranks, skein.Min))
+		}
+	}},
+	{"`Ibcast`", plainLoop, func(r *rank) (_, _ func()) {
+		return func() { await(skein.Ibcast(r.c, r.dst, 0)) }, r.between(r.copyFirst)
+	}},
+	{"`Ialltoall`", plainLoop, func(r *rank) (_, _ func()) {
+		return func() { await(skein.Ialltoall(r.c, r.dst, r.src)) }, r.between(r.transpose)
+	}},
+	{"the seven other calls on one value", "seven pairs of barriers", func(r *rank) (_, _ func()) {
+		pair, ranks := r.between(func() {}), make([]int, r.size)
+		return func() {
+				must(skein.BcastValue(r.c, 1, 0))
+				must(skein.ReduceValue(r.c, 1, skein.Sum, 0))
+				must(skein.ScanValue(r.c, 1, skein.Sum))
+				must(skein.ExscanValue(r.c, 1, skein.Sum))
+				must(skein.GatherValue(r.c, 1, 0))
+				must(skein.AllgatherValue(r.c, 1))
+				must(skein.ScatterValue(r.c, r.src[:r.size], 0))
+			}, func() {
+				for range 7 {
+					pair()
+				}
+				r.group.members = slices.Clone(ranks) // AllgatherValue's result is a new slice too.
+			}
+	}},
+	{"`BcastEncoded`, `GatherEncoded`", "`Bcast` twice, `Gatherv`", func(r *rank) (_, _ func()) {
+		return func() {
+				must(skein.BcastEncoded(r.c, r.src, 0))
+				must(skein.GatherEncoded(r.c, r.src[:r.part], 0))
+			}, func() {
+				check(skein.Bcast(r.c, make([]float64, must(skein.BcastValue(r.c, len(r.src), 0))), 0))
+				check(skein.Gatherv(r.c, new(skein.Parts[float64]), r.src[:r.part], 0))
+			}
+	}},
+	{"`Get`, `Fence`", plainLoop, func(r *rank) (_, _ func()) {
+		w := must(skein.NewWindow(r.c, r.src))
+		return func() { check(w.Get(r.dst, r.left, 0)); check(w.Fence()) },
+			func() { copy(r.dst, r.all[r.left].src); check(r.c.Barrier()) }
+	}},
 	{"`Summarize`", "three `AllreduceValue`", func(r *rank) (_, _ func()) {
 		return func() { must(skein.Summarize(r.c, 1)) }, func() {
 			for _, op := range []skein.Op{skein.Min, skein.Max, skein.Sum} {

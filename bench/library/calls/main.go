@@ -45,6 +45,8 @@ type rank struct {
 	part        int // the values of src for each rank
 	inbox       chan []float64
 	copied      chan struct{}
+	group       group
+	sink        int // keeps the compiler from dropping a result
 }
 
 func must[T any](v T, err error) T { check(err); return v }
@@ -61,7 +63,7 @@ func main() {
 	flag.Parse()
 	wanted := regexp.MustCompile(strings.Join(flag.Args(), "|"))
 	shapes := slices.DeleteFunc(shapes, func(s shape) bool { return *ranks != 0 && s.ranks != *ranks })
-	rows := slices.DeleteFunc(slices.Concat(messageRows, collectiveRows, phaseRows), func(r row) bool { return !wanted.MatchString(r.name) })
+	rows := slices.DeleteFunc(slices.Concat(messageRows, collectiveRows, phaseRows, setUpRows), func(r row) bool { return !wanted.MatchString(r.name) })
 	cells := make([]string, len(rows))
 	var titles []string
 	for _, s := range shapes {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
 	"slices"
 
@@ -97,6 +98,44 @@ var messageRows = []row{
 				check(err)
 			}
 		})
+	}},
+	{"`Irecv`, `Isend`, `WaitSome`", "channels", func(r *rank) (_, _ func()) {
+		var over []int
+		return r.requests(1, func(list []skein.Request) {
+			for over = over[:0]; len(over) < len(list); {
+				over = must(skein.WaitSome(r.c.Context(), over, list...))
+			}
+		})
+	}},
+	{"`Issend`, `Recv`, `Test`", "channels", func(r *rank) (_, _ func()) {
+		return func() {
+			sent := must(skein.Issend(r.c, r.src, r.right, 0))
+			r.receive()
+			for over := false; !over; {
+				var err error
+				_, over, err = sent.Test()
+				check(err)
+			}
+		}, r.byChannel(1)
+	}},
+	{"`Send`, `Recv` with a `Deadline`", "channels", func(r *rank) (_, _ func()) {
+		deadline := skein.Deadline(r.c.Context())
+		return r.inTurn(r.send, func() { must(skein.Recv(r.c, r.dst, r.left, 0, deadline)) }), r.turnsByChannel()
+	}},
+	{"`TryProbe`, `Irecv`, `Cancel`", "`select`, a context to cancel", func(r *rank) (_, _ func()) {
+		return func() {
+				_, _, err := skein.TryProbe[float64](r.c, r.left, 1)
+				check(err)
+				pending := must(skein.Irecv(r.c, r.dst, r.left, 1))
+				pending.Cancel()
+			}, func() {
+				ctx, cancel := context.WithCancel(context.Background())
+				cancel()
+				select {
+				case <-r.inbox:
+				case <-ctx.Done():
+				}
+			}
 	}},
 	{"`Irecv`, `Isend`, `Done`", "channels", func(r *rank) (_, _ func()) {
 		return r.requests(1, func(list []skein.Request) {

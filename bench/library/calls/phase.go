@@ -1,7 +1,11 @@
 package main
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/skein-hpc/skein"
+	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/phase"
 )
 
@@ -41,6 +45,27 @@ func (r *rank) byHand() func() {
 	}
 }
 
+// recordBytes is the length of a record in the row that times them.
+const recordBytes = 16
+
+// recordsByHand frames the records of src by their lengths, exchanges them, and copies them out.
+func (r *rank) recordsByHand() func() {
+	var out, in []byte
+	return func() {
+		out = out[:0]
+		for record := range slices.Chunk(memory.Bytes(r.src), recordBytes) {
+			out = append(binary.LittleEndian.AppendUint64(out, uint64(len(record))), record...)
+		}
+		in = slices.Grow(in[:0], len(out))[:len(out)]
+		must(skein.Sendrecv(r.c, in, r.left, 0, out, r.right, 0))
+		check(r.c.Barrier())
+		for dst, rest := memory.Bytes(r.dst), in; len(rest) > 0; {
+			n := copy(dst, rest[8:][:binary.LittleEndian.Uint64(rest)])
+			dst, rest = dst[n:], rest[8+n:]
+		}
+	}
+}
+
 var phaseRows = []row{
 	{"a phase of one slice", "`append`, `Sendrecv`, `Barrier`", func(r *rank) (_, _ func()) { return r.wholePhase(), r.byHand() }},
 	{"a phase of single values", "the same", func(r *rank) (_, _ func()) {
@@ -53,5 +78,21 @@ var phaseRows = []row{
 				r.dst[i] = must(phase.Read[float64](m))
 			}
 		}), r.byHand()
+	}},
+	{"an unordered phase of records", "the same", func(r *rank) (_, _ func()) {
+		x := must(phase.New(r.c))
+		check(x.SetOrdered(false))
+		return func() {
+			check(x.Begin())
+			for record := range slices.Chunk(memory.Bytes(r.src), recordBytes) {
+				check(x.To(r.right).WriteRecord(record))
+			}
+			check(x.Send())
+			dst := memory.Bytes(r.dst)
+			for record, err := range x.Records() {
+				check(err)
+				dst = dst[copy(dst, record.Data):]
+			}
+		}, r.recordsByHand()
 	}},
 }

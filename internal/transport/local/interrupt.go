@@ -25,7 +25,7 @@ func (r *request) giveUp() bool {
 	case inBarrier:
 	case sending:
 		theirs := &r.owner.ends[r.peer].box
-		theirs.withdraw(&theirs.unexpected, r)
+		theirs.withdraw(theirs.unexpected.from(r.Source), r)
 	default:
 		own.withdraw(&own.posted, r)
 	}

@@ -23,8 +23,8 @@ type mailbox struct {
 	owner *Comm
 
 	mu         sync.Mutex
-	posted     queue // receives and probes that wait for a message
-	unexpected queue // sends that wait for a receive
+	posted     queue   // receives and probes that wait for a message
+	unexpected backlog // sends that wait for a receive
 
 	idleCopies    memory.FreeList[request] // for eager sends; mu guards it
 	idleBytes     int                      // the memory of idleCopies
@@ -99,27 +99,24 @@ func (m *mailbox) post(r *request, wait bool) bool {
 	if !wait {
 		m.admit()
 	}
-	var prev *request
-	for send := m.unexpected.head; send != nil; prev, send = send, send.next {
-		if !r.accepts(send.Status) {
-			continue
+	q, prev, send := m.unexpected.find(r)
+	if send == nil {
+		if wait {
+			m.posted.push(r)
 		}
-		r.Status = send.Status
-		if r.kind != probing {
-			m.unexpected.remove(prev, send)
-		}
-		if r.kind == receiving {
-			m.join(r, &send.envelope, send.buf, send)
-		} else {
-			r.probed = send
-			r.match()
-		}
-		return true
+		return wait
 	}
-	if wait {
-		m.posted.push(r)
+	r.Status = send.Status
+	if r.kind != probing {
+		q.remove(prev, send)
 	}
-	return wait
+	if r.kind == receiving {
+		m.join(r, &send.envelope, send.buf, send)
+	} else {
+		r.probed = send
+		r.match()
+	}
+	return true
 }
 
 // withdraw removes a request from q, if it is still there.

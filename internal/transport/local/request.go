@@ -51,6 +51,7 @@ type request struct {
 	tag      int
 	buf      []byte
 	next     *request
+	arrival  uint64 // its number in a backlog
 	operand  [transport.CheckedAllreduceBytes / 8]uint64
 
 	envelope
@@ -186,31 +187,4 @@ func (r *request) spin(other *request) bool {
 	p.spinBackoff.Store(backoff)
 	p.spinsToSkip.Store(backoff - 1)
 	return false
-}
-
-// queue is a first-in, first-out list of requests.
-type queue struct {
-	head, tail *request
-}
-
-func (q *queue) push(r *request) {
-	r.next = nil
-	if q.tail == nil {
-		q.head = r
-	} else {
-		q.tail.next = r
-	}
-	q.tail = r
-}
-
-// remove takes out r, which follows prev.
-func (q *queue) remove(prev, r *request) {
-	if prev == nil {
-		q.head = r.next
-	} else {
-		prev.next = r.next
-	}
-	if q.tail == r {
-		q.tail = prev
-	}
 }

@@ -123,24 +123,25 @@ func (d *Direct) Allgather(dst, own []byte, start int) error {
 		func(all []transport.Shared) { assign(dst, all[0].Buf) })
 }
 
-// A rank's slice of a Scan is a multiple of lineBytes, a cache line, and is done scanBytes at a time.
+// A rank's slice of a Scan is a multiple of about lineBytes, a cache line, and is done about scanBytes at a time.
 const lineBytes, scanBytes = 64, 16 << 10
 
 // Scan is [Comm.Scan], or with exclusive [Comm.Exscan]. Each rank does one slice of the vector for all ranks.
-func (d *Direct) Scan(dst, src []byte, op Operator, exclusive bool) error {
-	slice := (len(src)/d.size/lineBytes + 1) * lineBytes
+func (d *Direct) Scan(dst, src []byte, r Reduction, exclusive bool) error {
+	line, step := max(lineBytes/r.Width, 1)*r.Width, max(scanBytes/r.Width, 1)*r.Width
+	slice := (len(src)/d.size/line + 1) * line
 	var sent transport.Traffic
 	if len(src) > 0 && d.rank < d.size-1 {
 		sent = transport.Traffic{Messages: 1, Bytes: int64(len(src))}
 	}
 	return d.t.Share(transport.Shared{Buf: src, Dst: dst}, sent, func(all []transport.Shared) {
-		for at, end := d.rank*slice, min((d.rank+1)*slice, len(src)); at < end; at += scanBytes {
-			d.scanRange(all, at, min(at+scanBytes, end), op, exclusive)
+		for at, end := d.rank*slice, min((d.rank+1)*slice, len(src)); at < end; at += step {
+			d.scanRange(all, at, min(at+step, end), r, exclusive)
 		}
 	})
 }
 
-func (d *Direct) scanRange(all []transport.Shared, start, end int, op Operator, exclusive bool) {
+func (d *Direct) scanRange(all []transport.Shared, start, end int, op transport.Combiner, exclusive bool) {
 	n, words := end-start, (end-start+7)/8
 	if len(d.totals) < 2*words {
 		d.totals = make([]uint64, 2*words)
