@@ -66,6 +66,8 @@ func (s *search) confirm() (confirmed *run, why string, err error) {
 			return nil, s.whyNoisy(), nil
 		case ref.exceeded(r, s.answers, confirmShare):
 			s.announce(r, "the answer used over half its tolerance")
+		case s.contradicting(r) != nil:
+			s.announce(r, fmt.Sprintf("in proportion to run %d, it would use over half the tolerance", s.contradicting(r).number))
 		case s.savesEnough(r):
 			s.announce(r, "confirmed")
 			return r, fmt.Sprintf("Run %d confirmed that, at least ten times tighter than run %d, the loosest that passed.", r.number, s.loosest.number), nil
@@ -78,6 +80,21 @@ func (s *search) confirm() (confirmed *run, why string, err error) {
 	}
 	s.capped = true
 	return nil, fmt.Sprintf("No run confirmed a step back from run %d, the loosest that passed.", s.loosest.number), nil
+}
+
+// contradicting finds a run under bounds up to ten times tighter than r's, whose change, scaled up to r's bounds, is
+// too much for a confirmation. Rounding errors may cancel, so r's own change may be small by chance.
+func (s *search) contradicting(r *run) *run {
+	c := r.bounds.lossy()[0]
+	for _, t := range s.boundedRuns() {
+		for by := rung(1); by <= tenfold; by++ {
+			if t.bounds == r.bounds.tightened(by) && t.Failure == "" &&
+				s.reference.exceeded(t, s.answers, confirmShare*t.bounds[c].bound().Value()/r.bounds[c].bound().Value()) {
+				return t
+			}
+		}
+	}
+	return nil
 }
 
 func (s *search) savesEnough(r *run) bool {
@@ -94,7 +111,7 @@ func (s *search) bestByWideMargin() (best *run) {
 	used := func(r *run, share float64) bool { return r.Failure != "" || ref.exceeded(r, s.answers, share) }
 	for _, r := range bounded {
 		doubtful := slices.ContainsFunc(bounded, func(t *run) bool { return t.bounds.within(r.bounds) && used(t, noisyShare) })
-		if !doubtful && !used(r, wideShare) && s.savesEnough(r) && (best == nil || ref.cost(r) < ref.cost(best)) {
+		if !doubtful && s.contradicting(r) == nil && !used(r, wideShare) && s.savesEnough(r) && (best == nil || ref.cost(r) < ref.cost(best)) {
 			best = r
 		}
 	}

@@ -118,6 +118,11 @@ func TestSearchChooses(t *testing.T) {
 				o.Answers[0] += 9e-7
 			}
 		}}, "pointwise:0.0001 on send", "the answer used over half its tolerance"},
+		"back past a bound whose errors happened to cancel": {model{bytes: sends, effect: func(c config.Call, e float64, o *outcome) {
+			if e < 3e-4 || e > 3e-3 {
+				moves(3e-3)(c, e, o)
+			}
+		}}, "pointwise:3e-05 on send", "in proportion to run 7"},
 		"against more iterations": {model{bytes: sends, effect: func(_ config.Call, e float64, o *outcome) {
 			if e > 1e-10 {
 				o.traffic.calls = 1400
