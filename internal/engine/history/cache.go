@@ -140,6 +140,7 @@ type state struct {
 	ancestors [series.MaxOrder - 1]id // the steps before it in its series, the latest first
 	parents   parentSet
 	urgency   int // how many more generations of its descendants ask for an ack at once
+	fruitless int // the searches of its bucket since an entry there last had parents
 	epoch     int // in which it was retired
 	period    id  // the distance back to the step before it
 

@@ -42,6 +42,10 @@ type choice struct {
 // step of a line then needs no search.
 const switchBits, switchBytes = 0.5, 48
 
+// Once a bucket has been searched in vain for as many pieces as a search compares, it is searched for one piece in
+// fruitlessGap. That is a prime, so that every series of a cycle has its turn.
+const fruitlessGap = 7
+
 // worth is the bits a value that amount to both some bits a value and some bytes of the piece.
 func worth(coder *series.Coder, bits, bytes float64) float64 {
 	return max(bits, bytes*8*float64(coder.Width)/float64(coder.Bytes))
@@ -96,6 +100,11 @@ func (c *Cache) improve(best *choice, coder *series.Coder, other func(toBeat flo
 // the parents that lack it cost less than toBeat.
 func (c *Cache) search(own bucket, to *Address, coder *series.Coder, toBeat float64) choice {
 	p := own.peer
+	if latest := c.store.buckets.find(own.key()); latest != nil {
+		if latest.fruitless++; latest.fruitless > series.Candidates && latest.fruitless%fruitlessGap != 0 {
+			return choice{}
+		}
+	}
 	c.listEarlier(own, to)
 	c.listEchoes(p, bucket{p, own.shape, own.place, false})
 	records, best := coder.Choose(c.earlier, c.echoes, to.LeastSaving)

@@ -101,6 +101,9 @@ func (c *Cache) Write(dst []byte, most int, to Address, coder *series.Coder, alo
 		e.keep(coder, &to.Envelope)
 		c.descend(e, coder)
 		c.store.publish(e)
+		if older := e.inBucket.older; older != nil && e.parents.count == 0 && e.urgency == 0 {
+			e.fruitless = older.fruitless
+		}
 		c.store.growth.sample(e)
 	}
 	with := e.peer.appendNotices(body, min(most-length, math.MaxUint8))
