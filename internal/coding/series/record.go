@@ -83,7 +83,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func Checksum(sum uint32, b []byte) uint32 {
 	// From 504 bytes on, package crc32 uses tables. In a running program those are seldom in the cache, and
 	// fetching them takes longer than a short array does without them.
-	const withoutTables, short = 496, 12 << 10
+	const withoutTables, short = 496, 8 << 10
 	for ; len(b) > withoutTables && len(b) <= short; b = b[withoutTables:] {
 		sum = crc32.Update(sum, castagnoli, b[:withoutTables])
 	}

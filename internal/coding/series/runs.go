@@ -152,23 +152,21 @@ func (v *views) fill(j int, values []byte, at int, r *Record) {
 	}
 }
 
-// extendBack continues the polynomial through the newer steps backwards in time, for the values from at on. A
-// polynomial through all the steps is then the one through those that a value really has.
+// extendBack continues the parabola through the three next newer steps backwards in time, for the values from at on.
+// A polynomial through all the steps is then the one through the few that a new value really has.
 func extendBack[T kernel.Float](values []T, at int, newer []*Record) {
-	var steps [MaxParents][]T // the oldest first
-	perPage, weights, last := PageBytes/memory.SizeOf[T](), &binomials[len(newer)], len(newer)-1
+	perPage, last := PageBytes/memory.SizeOf[T](), len(newer)-1
 	for at < len(values) {
-		place := at % perPage
+		page, place := at/perPage, at%perPage
 		gap := values[at:min(len(values), at-place+perPage)]
-		for j, r := range newer {
-			steps[last-j] = kernel.As[T](r.Pages[at/perPage][:])[place:]
-		}
+		step := func(back int) []T { return kernel.As[T](newer[max(last-back, 0)].Pages[page][:])[place:][:len(gap)] }
+		a, b, c := step(0), step(1), step(2)
 		for i := range gap {
-			oldest, sum := float64(steps[0][i]), 0.0
-			for back := 1; back <= last; back++ {
-				sum += float64(weights[back] * (float64(steps[back][i]) - oldest)) // The conversion keeps the product from being fused.
+			slope := a[i] - b[i]
+			if last > 1 {
+				slope += slope - (b[i] - c[i])
 			}
-			if gap[i] = T(sum + oldest); math.IsNaN(sum + oldest) { // Processors disagree on the bits of a NaN.
+			if gap[i] = a[i] + slope; math.IsNaN(float64(gap[i])) { // Processors disagree on the bits of a NaN.
 				gap[i] = 0
 			}
 		}

@@ -48,7 +48,7 @@ func TestAStreamThatIsWellPredictedTakesLittleMemory(t *testing.T) {
 	w := newWorld(t, 64<<20, 64<<20)
 	w.wantRatio(10, 6000, func(step int) { w.pass(0, 1, drift, step) })
 	for _, r := range w.ranks {
-		if s := &r.cache.store; s.reuse.now < 4*leastKept || s.pages.made > 2*leastKept {
+		if s := &r.cache.store; s.reuse.now*series.PageBytes < 16<<20 || s.pages.made*series.PageBytes > 5<<20 {
 			t.Errorf("%d pages were made for %d that passed", s.pages.made, s.reuse.now)
 		}
 	}

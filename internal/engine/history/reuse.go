@@ -6,7 +6,7 @@ const (
 	// Entries are retired early only while this share of recent bytes is predicted.
 	wellServed = 0.75
 	// They are then kept for reachMargin times the reach, and for at least leastKept pages.
-	reachMargin, leastKept = 4, 4 << 20 / series.PageBytes
+	reachMargin, leastKept = 4, 1 << 20 / series.PageBytes
 	// The reach falls this many times more slowly than it rises, which makes it a 95th percentile.
 	fallSlowdown = 20
 	// How far one page moves the share that is predicted, and the reach.
