@@ -4,7 +4,7 @@
 set -eu
 
 wanted="gcc g++ libc6-dev git gfortran iproute2 nftables libopenmpi-dev openmpi-bin libmpich-dev mpich
-  libgoogle-perftools4 libzfp-dev python3-mpi4py python3-numpy libhdf5-openmpi-dev pkgconf $*"
+  libgoogle-perftools4 libzfp-dev python3-mpi4py python3-numpy libhdf5-openmpi-dev pkgconf chromium $*"
 
 if ! command -v apt-get >/dev/null; then
   echo "No apt-get here. The full test suite needs the like of:" $wanted

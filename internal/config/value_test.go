@@ -67,3 +67,12 @@ func TestNonBlockingCallsMirrorTheBlocking(t *testing.T) {
 		t.Errorf("the calls sized by pair are %s", got)
 	}
 }
+
+func TestObservedHostSize(t *testing.T) {
+	for _, c := range []struct{ named, ranks, hosts, want int }{{0, 8, 1, 1}, {0, 8, 2, 0}, {4, 8, 1, 4}, {2, 8, 2, 2}, {8, 8, 1, 4}, {64, 5, 1, 3}, {64, 1, 1, 1}} {
+		s := Settings{Mode: Observe, RanksPerHost: c.named}
+		if got := s.ObservedHostSize(c.ranks, c.hosts); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}

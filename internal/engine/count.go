@@ -46,6 +46,22 @@ func (c Crossing) Of(bytes int) report.Traffic {
 	return report.Unchanged(int64(c.PerByte*float64(bytes)+0.5), int64(min(bytes, 1)*c.Messages))
 }
 
+// detourBytes is what MPI's own call would have a rank send between hosts, beyond its [Crossing]. An Allgather that
+// ignores the hosts brings a part into a host several times over. A single rank's figure may be negative.
+func (j *Job) detourBytes(call config.Call, hosts *topology.Hosts, rank, bytes int) int64 {
+	if j.Allgathers == nil || call != config.Allgather && call != config.Allgatherv {
+		return 0
+	}
+	crossing := 0
+	j.Allgathers(hosts.Ranks(), bytes, call == config.Allgatherv).PartsSent(rank, hosts.Ranks(), func(peer, parts int) {
+		if hosts.Of[peer] != hosts.Of[rank] {
+			crossing += parts
+		}
+	})
+	least, _ := CrossingOf(call, hosts, rank)
+	return int64(crossing)*int64(bytes)/int64(hosts.Ranks()) - least.Of(bytes).Plain
+}
+
 // CountPlainSend counts a message that the Go library did not offer to the [MessageCodec].
 func (j *Job) CountPlainSend(bytes int, synchronous bool, hosts *topology.Hosts, from, to int) {
 	why, crosses := report.DidNotPay, hosts.Of[from] != hosts.Of[to]
@@ -99,7 +115,7 @@ func (t *Task) traffic() report.Traffic {
 	if c, ok := CrossingOf(t.request.Call, t.comm.hosts, t.comm.rank); ok {
 		traffic.Plain = c.Of(t.request.Bytes).Plain
 	}
-	if t.executor.Width > 0 {
+	if traffic.Plain += t.comm.job.detourBytes(t.request.Call, t.comm.hosts, t.comm.rank, t.request.Bytes); t.executor.Width > 0 {
 		traffic.Floats = traffic.Plain
 	}
 	return traffic

@@ -30,6 +30,8 @@ type Job struct {
 	// Waiting takes the time that the rank has lost to the engine's messages, and reports whether that is known. It may
 	// be nil, and is set before any call.
 	Waiting func() (selector.Waiting, bool)
+	// Allgathers tells the report how MPI's own Allgather would run. Likewise it may be nil.
+	Allgathers func(ranks, bytes int, varying bool) transport.AllgatherAlgorithm
 
 	settings *config.Settings
 	counters *report.Counters

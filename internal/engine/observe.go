@@ -62,6 +62,13 @@ type ObservedCall struct {
 	Links      []plan.Link
 }
 
+// ObserveDetour counts, for a call of some bytes, what the engine would spare the links by its plan alone.
+func (j *Job) ObserveDetour(c *ObservedCall, bytes int) {
+	if bytes >= j.settings.MinBytes {
+		j.counters.AddTraffic(c.Call, report.Traffic{Plain: j.detourBytes(c.Call, c.Hosts, c.Rank, bytes)}, 0)
+	}
+}
+
 // Destinations appends where one part would go if the call were compressed. The part is of the input, or of the output
 // if received is set. It appends nothing if the part would not be encoded. Its peers are ranks of the communicator.
 func (s *ObservedCall) Destinations(list []observer.Destination, part int, received bool) []observer.Destination {
@@ -78,8 +85,13 @@ func (s *ObservedCall) Destinations(list []observer.Destination, part int, recei
 		if !received {
 			return s.ifRemote(list, c)
 		}
-	case plan.Allreduce: // The rank's own input represents the partial sums that it would send.
-		c.Copies = 2 * (hosts - 1) / ranks
+	case plan.Allreduce:
+		// MPI sends partial sums, for which the rank's input stands, and then as many bytes of the result. That of a
+		// non-blocking call is not read, so the input stands for it too.
+		if c.Copies = (hosts - 1) / ranks; s.Call.NonBlocking() {
+			c.Copies *= 2
+		}
+		return append(list, c)
 	case plan.Reduce:
 		c.Copies = (hosts - 1) / (ranks - 1)
 	case plan.Bcast, plan.Allgather:
@@ -87,10 +99,6 @@ func (s *ObservedCall) Destinations(list []observer.Destination, part int, recei
 	}
 	if isRoot := s.Rank == s.Root; received || pattern == plan.Reduce && isRoot || pattern == plan.Bcast && !isRoot {
 		return list
-	}
-	if pattern == plan.Allreduce && hosts > 2 { // The second half of the traffic, the results, has many readers and so no history.
-		c.Copies /= 2
-		list = append(list, observer.Destination{Call: s.Call, Copies: c.Copies})
 	}
 	return append(list, c)
 }

@@ -68,6 +68,10 @@ func TestUnknownLinkGivesAnUpperLimit(t *testing.T) {
 	if d := reportOf(j, r, r); d.Verdict.LimitedBy != "bandwidth" || !strings.Contains(d.Table(), "upper limit") {
 		t.Errorf("without a rate:\n%s", d.Table())
 	}
+	quick := Totals{InMPI: 8 * r.inMPI, Sockets: SocketTotals{Hooked: 8, Wire: 8 * r.sent.Sent, Busy: time.Second}}
+	if d := New(j, &quick); d.Verdict.LimitedBy != "waiting" {
+		t.Errorf("on connections that were seldom busy:\n%s", d.Table())
+	}
 	j.Settings.Link = 25e9
 	if d := reportOf(j, r, r); d.Verdict.LimitedBy != "waiting" {
 		t.Errorf("with the user's rate:\n%s", d.Table())

@@ -64,24 +64,27 @@ func (d *Document) callSection() Section {
 	return s
 }
 
-// pathSection says which calls were compressed above MPI, and why the others were not.
-func (d *Document) pathSection() Section {
-	s := Section{Title: "What was compressed above MPI", Head: []string{"call", "path", "calls", "bytes", "before", "after", "ratio", "largest bound"}}
+// compressedSection lists the calls that were compressed above MPI, with the bytes of their messages.
+func (d *Document) compressedSection() Section {
+	s := Section{Title: "Compressed above MPI", Head: []string{"compressed", "calls", "before", "after", "ratio", "largest bound"}}
+	for _, k := range d.kinds() {
+		if z := k.Compressed; z.Calls > 0 {
+			s.Rows = append(s.Rows, Row{Cells: []string{callName(k.key), whole(z.Calls), FormatBytes(z.RawBytes), FormatBytes(z.WireBytes), z.ratio(), z.bound()}})
+		}
+	}
+	return s
+}
+
+// plainSection says why the other calls were not. That is plain enough in a mode which compresses nothing.
+func (d *Document) plainSection() Section {
+	s := Section{Title: "Not compressed above MPI", Head: []string{"call", "path", "calls", "bytes"}}
 	if !d.compresses() {
 		return s
 	}
-	if d.all().Compressed.Calls == 0 {
-		s.Head = s.Head[:4]
-	}
 	for _, k := range d.kinds() {
-		add := func(path string, a Amount, more ...string) {
-			s.Rows = append(s.Rows, Row{Cells: append([]string{callName(k.key), path, whole(a.Calls), FormatBytes(a.Bytes)}, more...)[:len(s.Head)]})
-		}
-		if z := k.Compressed; z.Calls > 0 {
-			add("compressed", z.Amount, FormatBytes(z.RawBytes), FormatBytes(z.WireBytes), z.ratio(), z.bound())
-		}
 		for _, why := range inOrder(k.NotCompressed, numReasons) {
-			add("plain: "+printable(strings.ReplaceAll(why, "_", " ")), k.NotCompressed[why], "-", "-", "-", "-")
+			a, path := k.NotCompressed[why], "plain: "+printable(strings.ReplaceAll(why, "_", " "))
+			s.Rows = append(s.Rows, Row{Cells: []string{callName(k.key), path, whole(a.Calls), FormatBytes(a.Bytes)}})
 		}
 	}
 	return s

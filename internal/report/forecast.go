@@ -43,6 +43,7 @@ type Forecast struct {
 	HostSize   int       `json:"ranks_per_host"` // in the observed job; zero for its real hosts
 	PlainBytes int64     `json:"plain_bytes"`
 	Outlooks   []Outlook `json:"bounds"`
+	CannotSee  []string  `json:"cannot_see"` // the traffic that it leaves out, or takes not to shrink
 	// LinkSeconds is how long the links that the user named would take for PlainBytes, or zero if none was named.
 	LinkSeconds float64 `json:"link_seconds"`
 	// Link is the rate of those links in bits a second, and SharedBy the ranks that the user puts behind each.
@@ -70,8 +71,10 @@ func (t *Totals) forecast(j *Job) *Forecast {
 	if f.HostSize > 0 {
 		f.Hosts = (j.Ranks + f.HostSize - 1) / f.HostSize
 	}
+	var spared Saving // by the engine's plans, whatever the codec does
 	take := func(traffic *Traffic) {
-		if f.PlainBytes += traffic.network().PlainBytes; f.HostSize > 0 {
+		f.PlainBytes, spared.Bytes = f.PlainBytes+traffic.network().PlainBytes, spared.Bytes+float64(traffic.Plain-traffic.Sent)
+		if traffic.Sent = traffic.Plain; f.HostSize > 0 {
 			*traffic = Traffic{}
 		}
 	}
@@ -89,6 +92,8 @@ func (t *Totals) forecast(j *Job) *Forecast {
 	}
 	f.LinkSeconds = float64(f.PlainBytes) / ranks * perByte
 	for i, s := range t.Savings {
+		s.Alone.Add(spared)
+		s.Recalled.Add(spared)
 		o := Outlook{
 			Bound: ForecastBounds[i].String(), SentBytes: max(f.PlainBytes-int64(s.Recalled.Bytes), min(f.PlainBytes, 1)),
 			PaysBelow: max(s.Alone.paysBelow(), s.Recalled.paysBelow()),
@@ -119,6 +124,9 @@ func (f *Forecast) plus(g *Forecast) *Forecast {
 	}
 	sum := *f
 	sum.PlainBytes, sum.LinkSeconds, sum.Outlooks = f.PlainBytes+g.PlainBytes, f.LinkSeconds+g.LinkSeconds, nil
+	if len(g.CannotSee) > len(f.CannotSee) {
+		sum.CannotSee = g.CannotSee
+	}
 	if f.Link != g.Link || f.SharedBy != g.SharedBy { // No one cluster has these times.
 		sum.Link = 0
 	}
@@ -148,6 +156,9 @@ func (f *Forecast) headline() string {
 		return "Skein saw nothing that it could compress between hosts."
 	}
 	exact := f.Outlooks[0]
+	if len(f.CannotSee) > 0 {
+		return fmt.Sprintf("Skein cannot see all that this job would send between hosts. Of the rest it would save about %s.", percent(max(1-1/f.ratio(exact), 0)))
+	}
 	line := fmt.Sprintf("With the same results, Skein would send about %s less between hosts", percent(max(1-1/f.ratio(exact), 0)))
 	if f.Link > 0 && exact.MostSaved > 0 {
 		line += fmt.Sprintf(", and save %.2f to %.2f s", exact.LeastSaved, exact.MostSaved)
@@ -197,12 +208,16 @@ func (d *Document) forecastSection() Section {
 	return s
 }
 
-// blindSpots names the traffic that the forecast cannot see.
-func (d *Document) blindSpots() (lines []string) {
-	if unplaced := d.unplaced(); len(unplaced) > 0 {
-		lines = append(lines, "it cannot see what MPI would send for "+strings.Join(unplaced, " and "))
+// blindSpots names the traffic that the forecast cannot see, where there is enough of it to matter. An MPI may serve
+// a short one-sided call with several messages, so those matter by their number too.
+func (d *Document) blindSpots() []string {
+	const leastShare = 0.02
+	lines, all, one := []string{}, d.all(), d.OtherCalls[OneSided.String()]
+	matters := func(bytes int64) bool { return float64(bytes) > leastShare*float64(d.Forecast.PlainBytes) }
+	if matters(all.NotCompressed[Intercommunicator.String()].Bytes + d.OtherCalls[FileIO.String()].Bytes) {
+		lines = append(lines, "it cannot see what MPI would send for "+strings.Join(d.unplaced(), " and "))
 	}
-	if one := d.OtherCalls[OneSided.String()]; one.Calls > 0 {
+	if matters(one.Bytes) || float64(one.Calls) > leastShare*float64(all.Calls) {
 		lines = append(lines, fmt.Sprintf("it cannot see into %s of %s, nor the messages with which MPI would serve them",
 			count(int(one.Calls), "one-sided call"), FormatBytes(one.Bytes)))
 	}

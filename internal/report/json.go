@@ -106,6 +106,9 @@ func New(j *Job, t *Totals) *Document {
 	if d.Sockets.Measured && j.Flows != nil {
 		d.Matrix = j.Flows.matrix(j.Hosts)
 	}
+	if forecast != nil {
+		forecast.CannotSee = d.blindSpots()
+	}
 	d.Verdict = d.judge(j, t)
 	d.Advice = d.advise()
 	return d

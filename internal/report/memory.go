@@ -29,10 +29,9 @@ func (d *Document) memorySection() Section {
 	if m.total() == 0 {
 		return Section{}
 	}
-	s := Section{Title: "Memory", Lines: []string{fmt.Sprintf("memory: %s a rank, and at most %s; sockets took %s a rank",
-		FormatBytes(m.total()/ranks), FormatBytes(m.Greatest), FormatBytes(m.Sockets/ranks))}}
+	s := Section{Title: "Memory", Lines: []string{fmt.Sprintf("Skein took %s of memory a rank, and at most %s", FormatBytes(m.total()/ranks), FormatBytes(m.Greatest))}}
 	if m.History > 0 {
-		s.Lines = append(s.Lines, fmt.Sprintf("history: it took %s a rank, and saved about %s in all", FormatBytes(m.History/ranks), FormatBytes(m.HistorySaved)))
+		s.Lines = append(s.Lines, fmt.Sprintf("history took %s of that, and saved about %s a rank", FormatBytes(m.History/ranks), FormatBytes(m.HistorySaved/ranks)))
 	}
 	return s
 }

@@ -58,11 +58,15 @@ func (n Network) ratio() float64 { return float64(n.PlainBytes) / float64(max(n.
 
 // String says what was sent, and what was saved.
 func (n Network) String() string {
-	text := FormatBytes(n.PlainBytes) + " without Skein, " + FormatBytes(n.SentBytes) + " with it"
-	if n.SentBytes < n.PlainBytes {
-		text += " (" + percent(1-1/n.ratio()) + " less)"
+	return FormatBytes(n.PlainBytes) + " without Skein, " + FormatBytes(n.SentBytes) + " with it" + n.Saving()
+}
+
+// Saving is a remark in brackets on the bytes saved, after a space, or nothing if none were.
+func (n Network) Saving() string {
+	if n.SentBytes >= n.PlainBytes {
+		return ""
 	}
-	return text
+	return " (" + percent(1-1/n.ratio()) + " less)"
 }
 
 // networkSection says what crossed between hosts, how that is known, and what Skein did about it.

@@ -15,7 +15,7 @@ type Section struct {
 	Rows  []Row
 
 	// The page draws these, unless they are nil.
-	Network *Network
+	Network *Network // in place of the first line
 	Matrix  *Matrix
 }
 
@@ -35,10 +35,11 @@ func (d *Document) Sections() []Section {
 		d.networkSection(),
 		d.memorySection(),
 		d.timeSection(),
-		d.callSection(),
-		d.pathSection(),
 		d.lengthSection(),
 		d.matrixSection(),
+		d.callSection(),
+		d.compressedSection(),
+		d.plainSection(),
 	}, func(s Section) bool { return len(s.Lines)+len(s.Rows) == 0 })
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/skein-hpc/skein/internal/config"
 )
 
 // Cause is something that can limit a job.
@@ -48,8 +46,11 @@ type Verdict struct {
 // hosts, the round trip comes on top.
 const remoteMessageCost, localMessageCost = 25e-6, 2e-6
 
-// The seconds that a byte may take: within a host; on a link that mode auto never saw busy; and on an unknown link.
-const localByteCost, idleLinkByteCost, unknownByteCost = 0.5e-9, 8 / 10e9, 8 / 100e6
+// The seconds that a byte may take: within a host, and on a link whose rate is not known.
+const localByteCost, slowestByteCost = 0.5e-9, 8 / 10e6
+
+// mostCrowding limits how many ranks are taken to share a core.
+const mostCrowding = 100
 
 // judge gives each cause the time in MPI that it explains, in the order of how firm the evidence is.
 func (d *Document) judge(j *Job, t *Totals) *Verdict {
@@ -70,15 +71,15 @@ func (d *Document) judge(j *Job, t *Totals) *Verdict {
 	// No rank needs longer to communicate than the one that spent the least time in MPI.
 	v.Waiting = take(d.Time.InMPI - d.Profile.All.Least)
 
-	crowding, all := d.Time.Run/max(d.Time.Run-j.meanOf(t.Queued), d.Time.Run/ranks), d.all()
+	crowding, all := d.Time.Run/max(d.Time.Run-j.meanOf(t.Queued), d.Time.Run/mostCrowding), d.all()
 	remote := float64(d.Network.SentMessages)*remoteMessageCost*crowding + t.Sockets.RoundTrips.Seconds()
 	v.Messages = take((remote + float64(all.Calls)*localMessageCost*crowding) / ranks)
 	if link > 0 { // A program that sends and receives in turns uses one direction at a time.
 		v.Link, v.Bandwidth = 8/link, v.Bandwidth+take((both-busier)*link)
-	} else if d.Sockets.Measured && j.Settings.Mode == config.Auto {
-		v.Bandwidth += take(both * idleLinkByteCost)
+	} else if t.Sockets.Busy > 0 {
+		v.Bandwidth += take(min(both*slowestByteCost, t.Sockets.Busy.Seconds()/float64(j.Hosts)*both/max(busier, 1)))
 	} else {
-		v.Bandwidth += take(both * unknownByteCost)
+		v.Bandwidth += take(both * slowestByteCost)
 	}
 	if j.Hosts == 1 {
 		v.Bandwidth += take(float64(all.Bytes) / ranks * localByteCost * crowding)

@@ -48,18 +48,23 @@ func (c *communicator) observe(args *C.struct_call) (C.enum_next, error) {
 		return next, c.observeStarts(args, input)
 	case C.BLOCKING:
 		next = C.CALL_MPI_THEN_END
+		c.job.engine.ObserveDetour(c.observed(callOf(args)), int(args.bytes))
 	}
 	return next, c.observeSide(args, input, false)
+}
+
+func (c *communicator) observed(call config.Call) *engine.ObservedCall {
+	return &engine.ObservedCall{Call: call, Hosts: c.counted, Rank: c.rank, Root: c.root, Links: c.links}
 }
 
 // destinations gives the parts of a side that would be compressed, and where each would go.
 func (c *communicator) destinations(call config.Call, s *side, received bool) iter.Seq2[int, observer.Destination] {
 	return func(yield func(int, observer.Destination) bool) {
-		var room [2]observer.Destination
+		var room [1]observer.Destination
 		j, group := c.job, c.context.Group
-		observed := engine.ObservedCall{Call: call, Hosts: c.counted, Rank: c.rank, Root: c.root, Links: c.links}
+		observed := c.observed(call)
 		for i := range s.spans {
-			if call.SizedByPair() && s.spanBytes(i) < j.settings.MinBytes {
+			if call.SizedByPair() && s.spanBytes(i) < j.settings.MinBytesFor(config.Send) {
 				continue
 			}
 			for _, destination := range observed.Destinations(room[:0], i, received) {

@@ -93,7 +93,7 @@ func (j *job) socketTotals() (_ report.SocketTotals, memory int64) {
 		Connections: int64(t.connections), Compressing: int64(t.compressing),
 		Plain: int64(t.plain), Wire: int64(t.wire), Framed: int64(t.framed), Frames: int64(t.frames),
 		Segments: int64(t.segments), SparedSegments: int64(t.spared_segments),
-		Writes: int64(t.writes), RoundTrips: time.Duration(t.round_trips) * time.Microsecond,
+		Writes: int64(t.writes), RoundTrips: time.Duration(t.round_trips) * time.Microsecond, Busy: time.Duration(t.busy) * time.Microsecond,
 	}, int64(t.memory)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
@@ -44,6 +45,18 @@ func TestObserve(t *testing.T) {
 				if o.wantChanged(t, "exact"); o.forecastRatio(t) <= 1 || strings.Contains(o.Stderr, "skein") {
 					t.Errorf("%s%s", o.Output(), o.report.Table())
 				}
+			}
+		})
+		t.Run("answers for a named cluster", func(t *testing.T) {
+			forecast := func(settings ...string) *report.Forecast {
+				return run(t, m, on(4, append(settings, observe, "SKEIN_LINK=100mbit")...), compile(t, m, "budget"), "parts").report.Forecast
+			}
+			apart, pairs, crowded := forecast(), forecast("SKEIN_RANKS_PER_HOST=2"), forecast("SKEIN_RANKS_PER_HOST=64")
+			exact := pairs.Outlooks[0]
+			if apart.Hosts != 4 || pairs.Hosts != 2 || 4*pairs.PlainBytes > 3*apart.PlainBytes || crowded.PlainBytes != pairs.PlainBytes ||
+				math.Abs(pairs.LinkSeconds/(8*float64(pairs.PlainBytes)/2/100e6)-1) > 1e-9 || math.Abs(crowded.LinkSeconds/pairs.LinkSeconds-32) > 1e-9 ||
+				!(exact.LeastSaved < exact.MostSaved) {
+				t.Errorf("with 1, 2 and 64 ranks a host:\n%+v\n%+v\n%+v", apart, pairs, crowded)
 			}
 		})
 		t.Run("reports on stderr", func(t *testing.T) {

@@ -31,8 +31,28 @@ func TestReportHasWhatIsNeverCompressed(t *testing.T) {
 		if d.Time.InMPI < 0.25 || d.Time.InMPI > d.Time.Run-0.25 {
 			t.Errorf("the times are %+v", d.Time)
 		}
+		if r := d.Profile.ByCall["receive"]; r.Calls != 1 || r.Least != 0 || r.Greatest < 0.25 || r.Mean != r.Greatest/2 {
+			t.Errorf("the one receive came to %+v", r)
+		}
+		var calls, bytes int64
+		for _, bin := range d.Lengths {
+			calls, bytes = calls+bin.Calls, bytes+bin.Bytes
+		}
+		if calls != d.All.Calls || bytes != d.All.Bytes || d.Lengths[len(d.Lengths)-1].UpTo != 4*floats || d.Memory.Greatest == 0 {
+			t.Errorf("the lengths or the memory are wrong:\n%s", d.Table())
+		}
 		if d.Partial || d.Hosts != 1 || d.Program == "" || d.MPI == "" || d.SkeinVersion == "" {
 			t.Errorf("the report is %+v", d)
+		}
+	})
+}
+
+func TestReportHasMPIIO(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		d := run(t, m, on(2, observe, "SCRATCH_FILE="+filepath.Join(t.TempDir(), "data")), compile(t, m, "budget"), "file").report
+		if got := d.OtherCalls["file_io"].Amount; got != (report.Amount{Calls: 6, Bytes: 6 * 4 << 16}) || d.Profile.ByCall["file_io"].Calls < 14 ||
+			!strings.Contains(d.Table(), "it cannot see what MPI would send for 1.5 MiB in MPI-IO") {
+			t.Errorf("MPI-IO came to %+v:\n%s", got, d.Table())
 		}
 	})
 }

@@ -64,6 +64,8 @@ func TestDropInAcrossHosts(t *testing.T) {
 	t.Run("little address space", l.littleRoom)
 	t.Run("slow receiver", l.slowReceiver)
 	t.Run("the report agrees with the counters", l.reportAgreesWithCounters)
+	t.Run("the report credits what plans spare", l.reportCreditsPlans)
+	t.Run("the verdict names the cause", l.verdicts)
 }
 
 func (l lab) severalRanksOnEach(t *testing.T) {

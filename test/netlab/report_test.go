@@ -48,3 +48,39 @@ func (l lab) reportAgreesWithCounters(t *testing.T) {
 		}
 	}
 }
+
+// MPI's own Allgathers and short collectives send a part between two hosts several times over.
+func (l lab) reportCreditsPlans(t *testing.T) {
+	program := l.compile(t, "test/dropin/testdata/budget.c")
+	for name, settings := range map[string]string{"gathers": "-e SKEIN_MODE=always", "crumbs": "-e SKEIN_MODE=auto"} {
+		plain, off := l.run(t, "-n 4 -p 2 -r 20mbit -e SKEIN_MODE=off", program, name, "counters")
+		_, d := l.run(t, "-n 4 -p 2 -r 20mbit "+settings, program, name)
+		counted := sentByHosts(plain)
+		if math.Abs(float64(d.Network.PlainBytes)/counted-1) > 0.1 || float64(d.Network.SentBytes) > 0.8*counted {
+			t.Errorf("%s: the interfaces counted %.0f bytes without Skein\n%s", name, counted, d.Table())
+		}
+		if name == "crumbs" && math.Abs(float64(d.Network.PlainMessages)/float64(off.Network.SentMessages)-1) > 0.1 {
+			t.Errorf("plain MPI sent %d messages\n%s", off.Network.SentMessages, d.Table())
+		}
+	}
+}
+
+func (l lab) verdicts(t *testing.T) {
+	program := l.compile(t, "test/dropin/testdata/limited.c")
+	for _, c := range []struct{ name, options, want string }{
+		{"computing", "-n 2 -r 50mbit", "computing"},
+		{"waiting", "-n 4 -p 2 -r 50mbit", "waiting"},
+		{"messages", "-n 2 -r none", "messages"},
+		{"integers", "-n 2 -r 30mbit", "bandwidth"},
+		{"reals", "-n 2 -r 30mbit -e SKEIN_MODE=off", "bandwidth"},
+	} {
+		_, d := l.run(t, c.options, program, c.name)
+		if d.Verdict.LimitedBy != c.want || strings.Contains(d.Table(), "skein tune") != (c.name == "reals") {
+			t.Errorf("%s: want the verdict %s, and a bound advised only for floats\n%s", c.name, c.want, d.Table())
+		}
+		m := d.Matrix
+		if sum := m.Bytes[0][1] + m.Bytes[1][0]; m.Hosts[1].Name != "node2" || m.Hosts[1].Received != m.Bytes[0][1] || math.Abs(float64(sum-d.Network.SentBytes)) > 0.01*float64(sum)+2000 {
+			t.Errorf("%s: the matrix does not add up\n%s", c.name, d.Table())
+		}
+	}
+}

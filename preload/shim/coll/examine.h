@@ -79,7 +79,7 @@ INLINE int64_t coll_call_part_size(struct call *call) {
 
 // An observed call goes to the core, which reads it and gives it back. No other rank need agree.
 INLINE int coll_call_is_observed(const struct call *call) {
-  return shared.observing && call->state->spans_hosts && call->bytes >= shared.min_bytes;
+  return shared.observing && call->state->spans_hosts && call->bytes >= shared.min_message_bytes;
 }
 
 // Sets the size of a call that has its state, and returns the first reason to leave it to MPI, or NO_REASON.

@@ -57,6 +57,7 @@ static void job_add(struct socket_totals *t, int64_t *sent_to, const struct sock
   t->frames += c->out.frames;
   t->writes += c->out.writes;
   if (info.least_round_trip != UINT32_MAX) t->round_trips += c->out.writes * info.least_round_trip;
+  t->busy += info.busy - info.receiver_limited;
   if (t != &job_closed) t->memory += c->in.input.room + c->in.queue.room + c->out.unsent.room;
   const struct socket_endpoint *other = sent_to ? socket_job_endpoint(&c->other_end) : NULL;
   if (other) sent_to[other - socket_rank.endpoints] += c->out.wire + (int64_t)SEGMENT_BYTES * info.segments_out;

@@ -18,7 +18,9 @@ struct socket_tcp_info {
   uint64_t bytes_acked, bytes_received; // Since Linux 4.1.
   uint32_t segments_out, segments_in;
   uint32_t unsent, least_round_trip; // Since 4.6. The latter is in microseconds.
-  uint32_t also_unused[19];
+  uint32_t also_unused[4];
+  uint64_t busy, receiver_limited; // Since 4.10, in microseconds: some bytes were unacknowledged; the other end had no room.
+  uint32_t unused_too[11];
   uint32_t send_window; // Since 5.4.
 };
 _Static_assert(offsetof(struct socket_tcp_info, unsent) == 144 && offsetof(struct socket_tcp_info, send_window) == 228, "the kernel's layout");

@@ -63,6 +63,31 @@ static void wholes(void) {
   }
 }
 
+static void gathers(void) {
+  int counts[MOST_RANKS], offsets[MOST_RANKS];
+  for (int r = 0; r < ranks; r++) counts[r] = N / 2, offsets[r] = r * N;
+  MPI_Allgather(in, N, MPI_FLOAT, out, N, MPI_FLOAT, WORLD);
+  MPI_Allgatherv(in, N / 2, MPI_FLOAT, out, counts, offsets, MPI_FLOAT, WORLD);
+}
+
+static void crumbs(void) {
+  for (int i = 0; i < 600; i++) MPI_Allreduce(in, out, 200, MPI_INT, MPI_BOR, WORLD);
+}
+
+// Each rank makes 3 accesses, of N floats each.
+static void file(void) {
+  MPI_File f;
+  MPI_Request request;
+  const MPI_Offset at = (MPI_Offset)rank * N;
+  CHECK(!MPI_File_open(WORLD, getenv("SCRATCH_FILE"), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &f), "cannot open the file");
+  MPI_File_set_view(f, 1LL << 32, MPI_FLOAT, MPI_FLOAT, "native", MPI_INFO_NULL);
+  MPI_File_write_at_all(f, at, in, N, MPI_FLOAT, MPI_STATUS_IGNORE);
+  MPI_File_iread_at(f, at, out, N, MPI_FLOAT, &request), MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_File_read_at_all_begin(f, at, out + N, N, MPI_FLOAT), MPI_File_read_at_all_end(f, out + N, MPI_STATUS_IGNORE);
+  CHECK(!memcmp(in, out, N * sizeof *in) && !memcmp(in, out + N, N * sizeof *in), "the file does not hold what was written");
+  MPI_File_close(&f);
+}
+
 // Under netlab, prints what the interface of each rank's host has sent.
 static void counters(void) {
   char host[64];
@@ -94,7 +119,8 @@ int main(int argc, char **argv) {
   join_world();
   in = floats(rank, MOST_RANKS * N), out = floats(99, MOST_RANKS * N);
   const Case cases[] = {{"scans", scans},       {"window", window}, {"parts", parts},     {"wholes", wholes},
-                        {"counters", counters}, {"late", late},     {"aborted", aborted}, {"killed", killed}};
+                        {"counters", counters}, {"late", late},     {"aborted", aborted}, {"killed", killed},
+                        {"gathers", gathers},   {"crumbs", crumbs}, {"file", file}};
   run_cases(cases, LENGTH(cases), argv + 1);
   return MPI_Finalize();
 }

@@ -41,6 +41,26 @@ func (l *Library) SumsThroughARoot(ranks, bytes int, inPlace bool) bool {
 	return l.ABI == abi.OpenMPI && (ranks < 4 || bytes < 64<<10 || inPlace)
 }
 
+// Allgathers gives the library's default algorithm for a result of some bytes, as Open MPI 4.1 and MPICH 4.0 choose it
+// for calls of several KiB or more. varying is for Allgatherv.
+func (l *Library) Allgathers(ranks, bytes int, varying bool) transport.AllgatherAlgorithm {
+	powerOfTwo, part := ranks&(ranks-1) == 0, bytes/ranks
+	doubles := bytes < 80<<10 || powerOfTwo && bytes < 512<<10
+	if l.ABI == abi.OpenMPI && varying {
+		doubles = ranks < 32 && part < 256<<10 && (ranks >= 8 || part >= 16<<10) || 8 <= ranks && ranks < 16 || ranks >= 32 && part < 256<<10/ranks
+		powerOfTwo = false // It has only Bruck's.
+	} else if l.ABI == abi.OpenMPI {
+		doubles = ranks < 32 || part < 1<<10
+	}
+	switch {
+	case !doubles:
+		return transport.Ring
+	case powerOfTwo:
+		return transport.RecursiveDoubling
+	}
+	return transport.Bruck
+}
+
 // TranslatesByScanning reports whether MPI_Group_translate_ranks scans the second group from its start
 // for each rank, and so takes quadratic time for a whole group. Open MPI 4.1's and 5.0's do.
 func (l *Library) TranslatesByScanning() bool { return l.ABI == abi.OpenMPI }
