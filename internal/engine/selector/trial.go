@@ -7,10 +7,14 @@ import (
 )
 
 const (
-	// The ranks compare their times after firstLook calls, and end the trial if one route is clearLead times as quick.
-	// Otherwise they do so after secondLook calls, with a lead of fairLead, and at last after lastLook calls.
+	// The ranks compare their times after firstLook calls, after secondLook, and at last after lastLook.
 	firstLook, secondLook, lastLook = 4, 12, 28
-	clearLead, fairLead             = 1.5, 1.1
+	// The first look ends a trial only if one route is clearLead times as quick. Skein's wins so early only if a call
+	// takes longCallTime, since chance gives that lead to short calls.
+	clearLead, longCallTime = 1.5, 2e6
+	// Of all pairs of a call on each route, one route must be the quicker in these shares to win at the second look,
+	// and to take over from the usual route at the last.
+	clearShare, fairShare = 0.9, 0.7
 	// Each barrier round a timed call is taken to cost as much as the call, up to this many nanoseconds.
 	longestBarrier = 200e3
 	forever        = 1 << 30
@@ -49,17 +53,38 @@ func (t *Trial) Record(elapsed time.Duration, agree func([]int64) error) (calls 
 	}
 	t.agreed = t.taken
 	usual, skein := t.median(false), t.median(true)
-	if lead := max(usual, skein) / min(usual, skein); t.taken == firstLook && lead < clearLead || t.taken == secondLook && lead < fairLead {
+	won, decided := t.verdict(usual, skein)
+	if !decided {
 		return 0, nil
 	}
-	if t.Won && usual < skein || !t.Won && skein < usual*(1-margin) {
-		t.Won = !t.Won
+	if won != t.Won {
+		t.Won = won
 		t.backoff.reset()
 	}
 	t.Usual, t.Skein = time.Duration(usual), time.Duration(skein)
 	calls = t.postpone(t.taken, usual, skein)
 	t.taken, t.agreed = 0, 0
 	return calls, nil
+}
+
+// verdict judges the times so far, whose medians it is given.
+func (t *Trial) verdict(usual, skein float64) (won, decided bool) {
+	var quicker float64
+	for i, a := range t.times[:t.taken] {
+		for j, b := range t.times[:t.taken] {
+			if skeinsTurn(i) && !skeinsTurn(j) && a < b {
+				quicker += 4 / float64(t.taken*t.taken)
+			}
+		}
+	}
+	won = skein < usual*(1-margin)
+	switch t.taken {
+	case firstLook:
+		return won, skein > usual*clearLead && (!t.Won || skein > longCallTime) || usual > skein*clearLead && usual > longCallTime
+	case secondLook:
+		return won, won && quicker >= clearShare || !won && quicker <= 1-fairShare
+	}
+	return won && quicker >= fairShare || t.Won && skein < usual, true
 }
 
 // postpone gives the calls between a trial of some length and the next, given the nanoseconds of a call on each route.
