@@ -7,6 +7,7 @@ package main
 import "C"
 
 import (
+	"math"
 	"runtime"
 	"time"
 	"unsafe"
@@ -89,7 +90,8 @@ type byHost struct {
 	shim    *C.struct_by_host
 	router  *byhost.Router
 	scratch []byte
-	pinned  map[*C.struct_route]*runtime.Pinner // the plan that each route points to
+	pinned  map[*C.struct_plan]*runtime.Pinner // the arrays that each of the shim's plans points to
+	tables  []*C.struct_plan                   // the routes' tables of plans
 	tags    runtime.Pinner
 	args    *C.struct_call // of the call that is being routed
 }
@@ -99,7 +101,7 @@ func (c *communicator) offerByHost(state *C.struct_communicator, hosts *topology
 	if j := c.job; byhost.Enabled(&j.settings) && byhost.Suits(hosts) {
 		state.by_host = (*C.struct_by_host)(C.malloc(C.sizeof_struct_by_host))
 		*state.by_host = C.struct_by_host{tag: byHostTag}
-		c.byHost = &byHost{communicator: c, shim: state.by_host, pinned: map[*C.struct_route]*runtime.Pinner{}}
+		c.byHost = &byHost{communicator: c, shim: state.by_host, pinned: map[*C.struct_plan]*runtime.Pinner{}}
 		c.byHost.router = byhost.NewRouter(&j.settings, j.counters, hosts, int(state.rank), c.byHost)
 	}
 }
@@ -107,6 +109,9 @@ func (c *communicator) offerByHost(state *C.struct_communicator, hosts *topology
 func (b *byHost) close() {
 	for _, pinner := range b.pinned {
 		pinner.Unpin()
+	}
+	for _, table := range b.tables {
+		C.free(unsafe.Pointer(table))
 	}
 	b.tags.Unpin()
 	b.job.scratch.Add(-int64(len(b.scratch)))
@@ -137,22 +142,34 @@ func (b *byHost) plan(args *C.struct_call, r *C.struct_route) error {
 		r.calls, r.unit, r.planned, r.timed = C.int32_t(route.Calls), C.int32_t(route.Unit), C.uint8_t(flag(route.Planned)), C.uint8_t(flag(route.Timed))
 	}
 	if route.Planned {
-		b.point(r, b.router.Plan(route, int(args.root)))
-		r.root = args.root
+		b.point(b.planOf(r, args.root), args.root, b.router.Plan(route, int(args.root)))
 	}
 	return nil
 }
 
-// point gives one of the shim's routes a plan.
-func (b *byHost) point(r *C.struct_route, p *byhost.Plan) {
-	pinner := b.pinned[r]
+// planOf is the place of a root's plan in one of the shim's routes.
+func (b *byHost) planOf(r *C.struct_route, root C.int) *C.struct_plan {
+	if r.plans == nil {
+		r.plans = (*C.struct_plan)(C.malloc(C.ROUTE_PLANS * C.sizeof_struct_plan))
+		b.tables = append(b.tables, r.plans)
+		for i, plans := 0, unsafe.Slice(r.plans, C.ROUTE_PLANS); i < len(plans); i++ {
+			plans[i] = C.struct_plan{root: math.MinInt32}
+		}
+	}
+	return &unsafe.Slice(r.plans, C.ROUTE_PLANS)[uint32(root)%C.ROUTE_PLANS]
+}
+
+// point gives the shim a root's plan.
+func (b *byHost) point(to *C.struct_plan, root C.int, p *byhost.Plan) {
+	pinner := b.pinned[to]
 	if pinner == nil {
 		pinner = new(runtime.Pinner)
-		b.pinned[r] = pinner
+		b.pinned[to] = pinner
 	}
-	r.plan = C.struct_plan{}
+	*to = C.struct_plan{}
 	pinner.Unpin()
-	r.plan = C.struct_plan{
+	*to = C.struct_plan{
+		root:  C.int32_t(root),
 		steps: (*C.struct_step)(pinned(pinner, p.Steps)), lists: (*C.int32_t)(pinned(pinner, p.Lists)), out: (*C.int32_t)(pinned(pinner, p.Out)),
 		length: C.int32_t(len(p.Steps)), inputs: C.int32_t(p.Inputs), outputs: C.int32_t(len(p.Out)), slots: C.int32_t(p.Slots),
 	}

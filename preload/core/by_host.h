@@ -24,7 +24,11 @@ struct plan {
   const struct step *steps;
   const int32_t *lists, *out;
   int32_t length, inputs, outputs, slots;
+  int32_t root;
 };
+
+// Programs such as ScaLAPACK change the root with every call, and entering Go would take longer than the call.
+enum { ROUTE_PLANS = 16 };
 
 // A byhost.Class. It has no padding, and its unit is never 0.
 struct call_class {
@@ -45,10 +49,9 @@ struct excess {
 struct route {
   struct call_class of;
   int32_t calls, unit;
-  int32_t root; // Of the plan.
   uint8_t planned, timed;
   int64_t elapsed;
-  struct plan plan;
+  struct plan *plans; // ROUTE_PLANS of them, once it has been planned. That of a root is at the root modulo their number.
   struct excess excess[2]; // On the usual route, and by the plan. The shim keeps them for the report.
 };
 

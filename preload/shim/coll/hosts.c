@@ -88,11 +88,13 @@ static int has_special_value(struct slot vector, int width, int is_sum) {
   return found;
 }
 
+static struct plan *plan_of(const struct route *route, const struct call *call) { return &route->plans[(unsigned)call->root % ROUTE_PLANS]; }
+
 // Runs a plan. *vetoed is set if the call is still to be made, and it is then so on all ranks.
 static int run_plan(const struct candidate *c, const struct route *route, int *vetoed) {
-  struct run run = {.call = c->call, .plan = &route->plan, .varying = c->of.varying, .unused = c->call->state->by_host->scratch};
+  struct run run = {.call = c->call, .plan = plan_of(route, c->call), .varying = c->of.varying, .unused = c->call->state->by_host->scratch};
   run.unit = run.varying ? route->unit : c->longest;
-  run.slots = coll_run_take(&run, route->plan.slots * sizeof *run.slots);
+  run.slots = coll_run_take(&run, run.plan->slots * sizeof *run.slots);
   // Ranks whose floating-point modes differ get different results from MPI.
   run.stamp = (uint64_t)run.unit << 32 | (c->width ? rt_fp_mode() : 0);
   int error = 0;
@@ -110,7 +112,7 @@ int coll_hosts_route(const struct hook *h, arguments a, struct call *call, usual
   struct candidate c = {.call = call};
   struct route *route = classify(&c) ? route_of(call->state->by_host, &c.of) : NULL;
   if (!route) return usual(h, a, call);
-  if (!route->calls || (route->planned && route->root != call->root)) rt_core_plan(call, route);
+  if (!route->calls || (route->planned && plan_of(route, call)->root != call->root)) rt_core_plan(call, route);
   route->calls--;
 
   const int timed = route->timed, measured = timed && shared.counting;
