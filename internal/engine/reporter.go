@@ -19,6 +19,7 @@ type Reporter struct {
 
 	world   transport.Comm
 	history *history.Cache // nil without history
+	choices func() report.Choices
 	job     report.Job
 	totals  func() report.Totals
 	started time.Time
@@ -29,7 +30,7 @@ type Reporter struct {
 // which the job started. totals gives this rank's counts so far, and any goroutine may call it.
 func (j *Job) NewReporter(world transport.Comm, mpi, dir string, totals func() report.Totals) *Reporter {
 	r := &Reporter{
-		world: world, history: j.history, totals: totals, started: time.Now(),
+		world: world, history: j.history, choices: j.selector.Choices, totals: totals, started: time.Now(),
 		job: report.Job{Settings: j.settings, Ranks: world.Size(), Hosts: world.Hosts().Count(), MPI: mpi, Link: j.link},
 	}
 	if world.Rank() == 0 {
@@ -44,6 +45,7 @@ func (j *Job) NewReporter(world transport.Comm, mpi, dir string, totals func() r
 // own is this rank's totals.
 func (r *Reporter) own() report.Totals {
 	t := r.totals()
+	t.Choices = r.choices()
 	if r.history != nil {
 		t.Memory.History, t.Memory.HistorySaved = int64(r.history.Memory()), r.history.Saved()
 	}

@@ -123,6 +123,7 @@ type Totals struct {
 	Losses    Losses
 	Savings   Savings
 	Lengths   Lengths
+	Choices   Choices
 	Memory    Memory
 	Times     [NumActivities]Timed
 	Queued    time.Duration // in which a rank was ready to run, and had no core
@@ -151,6 +152,7 @@ func (t *Totals) Add(u *Totals) {
 	t.Probes, t.InMPI, t.Delay = t.Probes+u.Probes, t.InMPI+u.InMPI, t.Delay+u.Delay
 	t.Detour, t.Queued, t.displaced = t.Detour+u.Detour, t.Queued+u.Queued, t.displaced+u.displaced
 	t.Lengths.add(&u.Lengths)
+	t.Choices.addAll(u.Choices.list())
 	t.Memory.add(u.Memory)
 	t.extremes.add(&u.extremes)
 	for a, amount := range u.Times {

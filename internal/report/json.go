@@ -26,6 +26,7 @@ type Document struct {
 	Time         Time              `json:"time"`
 	Profile      Profile           `json:"time_in_mpi,omitzero"`
 	Lengths      []Bin             `json:"lengths,omitempty"`
+	Choices      []Choice          `json:"choices,omitempty"`
 	Matrix       *Matrix           `json:"matrix,omitempty"`
 	Memory       Memory            `json:"memory,omitzero"`
 	Advice       []string          `json:"advice"`
@@ -72,7 +73,7 @@ func New(j *Job, t *Totals) *Document {
 		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
 		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
 		PointToPoint: t.Calls[config.Send].entry(), HostPlans: t.HostPlans, Losses: t.Losses, Forecast: forecast,
-		Profile: t.profile(j), Lengths: t.Lengths.bins(), Memory: t.Memory,
+		Profile: t.profile(j), Lengths: t.Lengths.bins(), Choices: t.Choices.list(), Memory: t.Memory,
 	}
 	for _, v := range j.Settings.Shared() {
 		d.Settings[v.Name] = v.Text

@@ -8,10 +8,16 @@ import (
 // Lengths is a histogram of calls by the bytes that they hand to MPI. Bin i holds lengths up to 4 to the power of i.
 type Lengths [31]struct{ Calls, Bytes int64 }
 
+func binOf(length int64) int {
+	const first = 2 // Nothing is gained by telling shorter lengths apart.
+	return min(max((bits.Len64(uint64(max(length, 1)-1))+1)/2, first), len(Lengths{})-1)
+}
+
+func binLimit(bin int) int64 { return 1 << (2 * bin) }
+
 // Add counts calls that all fall in the bin of one length, and that have some bytes together.
 func (l *Lengths) Add(length, calls, bytes int64) {
-	const first = 2 // Nothing is gained by telling shorter lengths apart.
-	bin := &l[min(max((bits.Len64(uint64(max(length, 1)-1))+1)/2, first), len(l)-1)]
+	bin := &l[binOf(length)]
 	bin.Calls, bin.Bytes = bin.Calls+calls, bin.Bytes+bytes
 }
 
@@ -40,7 +46,7 @@ func (b Bin) invalid() bool { return b.UpTo < 0 || !isCount(b.Calls) || !isCount
 func (l *Lengths) bins() (bins []Bin) {
 	for i, bin := range l {
 		if bin.Calls > 0 || len(bins) > 0 {
-			bins = append(bins, Bin{1 << (2 * i), bin.Calls, bin.Bytes})
+			bins = append(bins, Bin{binLimit(i), bin.Calls, bin.Bytes})
 		}
 	}
 	for len(bins) > 0 && bins[len(bins)-1].Calls == 0 {

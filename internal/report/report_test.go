@@ -36,6 +36,8 @@ func twoRanks(bounds [2]float64) *Document {
 		totals.AddTime(Wait, Timed{40, time.Duration(1+2*rank) * time.Second / 8})
 		totals.Memory = Memory{History: int64(1+rank) << 20, Other: 4 << 20, HistorySaved: 2 << 20}
 		totals.Beyond[OneSided].Tally, totals.Beyond[OneSided].Traffic = Tally{Calls: 4, Bytes: 4096}, Unchanged(2048, 2)
+		totals.Choices.Add(Choice{UpTo: 32 << 10, Raw: 1 << 20, Priced: 1 << 20, LinkSeconds: 1e-4})
+		totals.Choices.Add(Choice{true, 4 << 20, 1 << 20, 2 << 20, int64(8+rank) << 20, 12 << 20, 0.4, 12 << 20, 0.02, 3 << 20})
 		totals.Conclude(3 * time.Second)
 		sum.Add(&totals)
 	}

@@ -69,7 +69,7 @@ func (d *Document) valid() bool {
 	return d.Hosts >= 0 && d.Ranks <= math.MaxInt32 && isTime(d.Time.Run) && isTime(d.Time.InMPI) && isTime(math.Abs(d.Time.Saved)) &&
 		d.Network.valid() && d.Sockets.valid() && d.HostPlans.valid() && d.Losses.valid() && d.Forecast.valid() &&
 		d.Verdict.valid() && d.Profile.valid() && d.Memory.valid() &&
-		!slices.ContainsFunc(d.Lengths, Bin.invalid) && !slices.ContainsFunc(d.kinds(), kind.invalid)
+		!slices.ContainsFunc(d.Lengths, Bin.invalid) && !slices.ContainsFunc(d.Choices, Choice.invalid) && !slices.ContainsFunc(d.kinds(), kind.invalid)
 }
 
 // isCount leaves room to add up thousands of reports.
@@ -118,6 +118,7 @@ func ByProgram(reports []*Document) (sums []*Document) {
 func (d *Document) add(e *Document) {
 	d.runs, d.ranksInAllRuns = d.runs+1, d.ranksInAllRuns+e.Ranks
 	d.Verdict, d.Profile, d.Matrix, d.Lengths = d.Verdict.plus(e.Verdict), d.Profile.plus(e.Profile), d.Matrix.plus(e.Matrix), addBins(d.Lengths, e.Lengths)
+	d.Choices = addChoices(d.Choices, e.Choices)
 	d.Memory.add(e.Memory)
 	d.Ranks, d.Hosts = max(d.Ranks, e.Ranks), max(d.Hosts, e.Hosts)
 	maps.DeleteFunc(d.Settings, func(name, value string) bool { return e.Settings[name] != value })

@@ -37,6 +37,7 @@ func (d *Document) Sections() []Section {
 		d.timeSection(),
 		d.lengthSection(),
 		d.matrixSection(),
+		d.choiceSection(),
 		d.callSection(),
 		d.compressedSection(),
 		d.plainSection(),

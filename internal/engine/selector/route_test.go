@@ -163,7 +163,7 @@ func TestCallsThatAreBeingTimedHaveNotFailedToPay(t *testing.T) {
 func TestATrialPricesTheLinkForItsCalls(t *testing.T) {
 	s, q, hosts := onLink(25, config.Auto), Request{Call: config.Bcast, Bytes: 1 << 20, Bound: lossy}, topology.Even(2, 1)
 	newPlayer(s, hosts).play(t, q, world{8000, 3000}, 5000, 0)
-	if price := s.Decisions()[0].Price; math.Abs(price*float64(q.Bytes)-8000e-6) > 1e-6 {
+	if price := s.callRow(&q, hosts).tariff().whole; math.Abs(price*float64(q.Bytes)-8000e-6) > 1e-6 {
 		t.Errorf("a byte costs %g s", price)
 	}
 }

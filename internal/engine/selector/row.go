@@ -68,6 +68,7 @@ type Row struct {
 // terms is what a row assumes where it has measured nothing.
 type terms struct {
 	price   float64 // the seconds that a byte on the link costs
+	timed   bool    // the price is from the time of MPI's own call, and is not the first guess
 	overlap float64 // as in linkEvidence
 	decodes float64 // the bytes that are decoded, in the same stretch of time, for each that is encoded
 }

@@ -1,12 +1,15 @@
 package selector
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
 )
 
 // traffic is one kind of piece on a simulated link. Times are in nanoseconds for a byte.
@@ -209,8 +212,38 @@ func TestSettingsLimitTheChoices(t *testing.T) {
 	} {
 		s := learningSelector(func(s *config.Settings) { s.Mode, s.Level = c.mode, c.level })
 		newSender(s, raw).play(&phase{kinds: []traffic{c.w}, bytes: 200 << 20}, -1)
-		if got := s.Decisions(); len(got) != 1 || got[0].Choice != c.want {
+		if got := slices.Collect(maps.Values(s.rows)); len(got) != 1 || got[0].present.String() != c.want {
 			t.Errorf("in mode %v at level %v the table is %+v, and not %s", c.mode, c.level, got, c.want)
+		}
+	}
+}
+
+// onlyChoice is the one entry that a selector's table gives the report.
+func onlyChoice(t *testing.T, s *Selector) report.Choice {
+	t.Helper()
+	all := s.Choices()
+	list := slices.DeleteFunc(slices.Concat(all[0][:], all[1][:]), func(c report.Choice) bool { return c.UpTo == 0 })
+	if len(list) != 1 {
+		t.Fatalf("the report gets %+v", list)
+	}
+	return list[0]
+}
+
+func TestTheReportGetsTheChoiceAndItsEvidence(t *testing.T) {
+	const bytes = 200 << 20
+	for _, c := range []struct {
+		w       traffic
+		encoded bool
+	}{{field.on(32), true}, {field.on(0), false}} {
+		s := learningSelector(func(*config.Settings) {})
+		newSender(s, raw).play(&phase{kinds: []traffic{c.w}, bytes: bytes}, -1)
+		got := onlyChoice(t, s)
+		coded := got.Encoded + got.WithHistory
+		if got.Collective || got.Raw+coded < bytes*9/10 || (coded > got.Raw) != c.encoded || got.Priced == 0 {
+			t.Errorf("where encoding is %v, the report gets %+v", c.encoded, got)
+		}
+		if saved := got.LinkSeconds * (1 - float64(got.Wire)/float64(max(got.Tried, 1))); (saved > got.CodecSeconds) != c.encoded {
+			t.Errorf("where encoding is %v, the evidence is %+v", c.encoded, got)
 		}
 	}
 }

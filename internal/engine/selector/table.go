@@ -1,13 +1,12 @@
 package selector
 
 import (
-	"cmp"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
 
@@ -86,7 +85,8 @@ func (s *Selector) priceCall(q *Request, hosts *topology.Hosts, seconds float64)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := loadOf(q.Call, float64(q.Bytes), hosts, q.Direct)
-	s.callRow(q, hosts).terms.price = seconds / l.encode * s.sendersAtOnce(hosts.Most) / float64(hosts.Most)
+	t := &s.callRow(q, hosts).terms
+	t.price, t.timed = seconds/l.encode*s.sendersAtOnce(hosts.Most)/float64(hosts.Most), true
 }
 
 // ObserveDecoding takes the time that this rank spent on decoding some bytes. Its own frames are taken to cost their
@@ -109,32 +109,32 @@ func (s *Selector) decodeShare() float64 {
 	return min(max(s.decoding.value()/s.encoding.value(), least), most)
 }
 
-// Decision is a row of the table as it stands, for the report.
-type Decision struct {
-	Call       config.Call
-	LeastBytes int // the row's lengths are from this to twice this
-	Host       int // or -1 for a collective
-	Choice     string
-	Bytes      int64 // all that the row was given
-	Encoded    int64 // the part of it that was given to the codec
-	// These are for one byte: the seconds that it costs on the link, and, at the best level tried, those that it takes
-	// in the codec and the bytes that are left of it. The last two are zero if no level was worth a trial.
-	Price, Codec, Wire float64
-	Measured           bool // the price was measured, and is not the first guess
-}
-
-// Decisions lists the rows, from the most bytes down.
-func (s *Selector) Decisions() (list []Decision) {
+// Choices is the table as it stands, for the report. It is empty unless the mode is auto, in which alone time decides.
+func (s *Selector) Choices() (all report.Choices) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for k, r := range s.rows {
-		e, _ := r.measured(r.latest)
-		list = append(list, Decision{
-			Call: k.call, LeastBytes: 1 << k.size >> 1, Host: k.host, Choice: r.present.String(),
-			Bytes: int64(r.bytes), Encoded: int64(r.bytes) - r.options[raw].chosen,
-			Price: r.tariff().whole, Codec: e.seconds, Wire: e.wire, Measured: r.link.raw.known() || r.link.coded.known(),
-		})
+	for _, r := range s.rows {
+		if !r.bytesOnly() {
+			all.Add(r.summary())
+		}
 	}
-	slices.SortFunc(list, func(a, b Decision) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Host, b.Host)) })
-	return list
+	return all
+}
+
+func (r *Row) summary() report.Choice {
+	s := report.Choice{Collective: r.kind.call != config.Send, UpTo: 1 << r.kind.size, Raw: r.options[raw].chosen}
+	for c := raw + 1; c < numChoices; c++ {
+		if c.history() {
+			s.WithHistory += r.options[c].chosen
+		} else {
+			s.Encoded += r.options[c].chosen
+		}
+	}
+	if r.link.raw.known() || r.link.coded.known() || r.terms.timed {
+		s.Priced, s.LinkSeconds = int64(r.bytes), r.bytes*r.tariff().whole
+	}
+	if e, known := r.measured(r.latest); known {
+		s.Tried, s.CodecSeconds, s.Wire = int64(r.bytes), r.bytes*e.seconds, int64(r.bytes*e.wire)
+	}
+	return s
 }
