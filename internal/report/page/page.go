@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/skein-hpc/skein/internal/report"
 )
@@ -24,6 +25,9 @@ func Render(reports []*report.Document) ([]byte, error) {
 		"width":   func(share float64) string { return fmt.Sprintf("%.1f", 100*share) },
 		"sent":    func(n report.Network) float64 { return shareOfLarger(n.SentBytes, n.PlainBytes) },
 		"plain":   func(n report.Network) float64 { return shareOfLarger(n.PlainBytes, n.SentBytes) },
+		// A host's full name may be broken anywhere, so that it does not push the figures out of sight.
+		"longHead": func(text string) bool { return hasWordOver(10, text) },
+		"longCell": func(text string) bool { return hasWordOver(17, text) },
 	}).Parse(source)
 	if err != nil {
 		return nil, err
@@ -31,6 +35,10 @@ func Render(reports []*report.Document) ([]byte, error) {
 	var out bytes.Buffer
 	err = page.Execute(&out, reports)
 	return out.Bytes(), err
+}
+
+func hasWordOver(length int, text string) bool {
+	return slices.ContainsFunc(strings.Fields(text), func(word string) bool { return len(word) > length })
 }
 
 func shareOfLarger(a, b int64) float64 { return float64(a) / float64(max(a, b, 1)) }

@@ -25,7 +25,7 @@ func halo(hosts int) *report.Document {
 		sentTo[0] = int64(min(host, 1)) * bytes / 64
 		sentTo[(host+1)%hosts] += bytes
 		sentTo[(host+hosts/3+1)%hosts] += bytes / 4
-		own := report.NewFlows(host, fmt.Sprintf("<i>node%d", host), sentTo)
+		own := report.NewFlows(host, fmt.Sprintf("<i>node%d.cluster.example.org", host), sentTo)
 		for i := range flows {
 			own[i] += flows[i]
 		}
@@ -33,7 +33,8 @@ func halo(hosts int) *report.Document {
 		c.AddCompressed(config.Alltoall, report.Compressed{Tally: report.Tally{Calls: 1e4, Bytes: bytes}, Raw: bytes, Wire: bytes / 4, Bound: 1.5e-7})
 		c.AddPassed(config.Send, report.Intercommunicator, report.Tally{Calls: 1e6, Bytes: bytes})
 		t := c.Totals()
-		t.AddTime(report.Wait, report.Timed{Calls: 1e6, Time: time.Minute})
+		t.AddTime(report.Wait, report.Timed{Calls: 1e4, Time: time.Minute})
+		t.AddTime(report.Communicators, report.Timed{Calls: 4, Time: time.Second})
 		t.Sockets = report.SocketTotals{Hooked: 1, Connections: 2, Plain: 2 * bytes, Wire: bytes, Writes: 1e6}
 		t.Conclude(100 * time.Second)
 		sum.Add(&t)
@@ -80,12 +81,13 @@ func TestReleasedReportsHaveAPage(t *testing.T) {
 
 // probe shows each page in frames of several widths, and lists what the browser made of it.
 const probe = `<pre id="seen"></pre><script>
-for (const hosts of [2, 1000]) for (const width of [360, 1280]) {
+for (const hosts of [2, 6, 1000]) for (const width of [360, 1280]) {
   const frame = document.createElement("iframe");
   frame.width = width, frame.src = hosts + ".html";
   frame.onload = () => {
     const page = frame.contentDocument, root = page.documentElement, bar = page.querySelector(".shares span");
-    seen.textContent += [hosts, width, "fits=" + (root.scrollWidth <= root.clientWidth), "scripts=" + page.scripts.length,
+    const cut = [root, ...page.querySelectorAll(".scroll")].filter(box => box.scrollWidth > box.clientWidth);
+    seen.textContent += [hosts, width, "cut=" + cut.map(box => box.innerText.split("\n")[0]), "scripts=" + page.scripts.length,
       "text=" + page.body.innerText.includes("<" + "script>document"), "drawn=" + (bar.offsetWidth > 100), page.querySelector("h1").innerText].join(" ") + "\n";
   };
   document.body.append(frame);
@@ -94,20 +96,20 @@ for (const hosts of [2, 1000]) for (const width of [360, 1280]) {
 
 func TestPageInChromium(t *testing.T) {
 	dir := t.TempDir()
-	for name, text := range map[string]string{"probe.html": probe, "2.html": render(t, halo(2)), "1000.html": render(t, halo(1000))} {
+	for name, text := range map[string]string{"probe.html": probe, "2.html": render(t, halo(2)), "6.html": render(t, halo(6)), "1000.html": render(t, halo(1000))} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	args := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-		--disable-component-update --disable-sync --allow-file-access-from-files --dump-dom`)
+		--disable-component-update --disable-sync --hide-scrollbars --allow-file-access-from-files --dump-dom`)
 	if os.Geteuid() == 0 { // Chromium has no sandbox for root.
 		args = append(args, "--no-sandbox")
 	}
 	args = append(args, "--user-data-dir="+filepath.Join(dir, "profile"), "file://"+filepath.Join(dir, "probe.html"))
 	seen := testenv.Run(t, testenv.Job{}, testenv.Tool(t, "chromium"), args...).OK(t).Stdout
-	for _, view := range []string{"2 360", "2 1280", "1000 360", "1000 1280"} {
-		if !strings.Contains(seen, view+" fits=true scripts=0 text=true drawn=true This job is limited by bandwidth.") {
+	for _, view := range []string{"2 360", "2 1280", "6 360", "6 1280", "1000 360", "1000 1280"} {
+		if !strings.Contains(seen, view+" cut= scripts=0 text=true drawn=true This job is limited by bandwidth.") {
 			t.Errorf("for these hosts and this width, %s, the browser saw:\n%s", view, seen)
 		}
 	}
