@@ -44,7 +44,7 @@ func (f *compareFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.Scratch = "."
-	ctx, stop := untilInterrupted(cmd.Context())
+	ctx, stop := untilRunsMustStop(cmd.Context())
 	defer stop()
 	result, err := compare.Measure(ctx, &f.Options)
 	if result == nil {

@@ -85,9 +85,10 @@ func TestCompareRefuses(t *testing.T) {
 func TestCompareKeepsTheRunsBeforeAStop(t *testing.T) {
 	t.Parallel()
 	for sixth, want := range map[string]string{
-		`kill -INT $PPID; sleep 60`: "interrupt",
-		`exit 3`:                    "exit status 3",
-		`sleep 60`:                  "still running after 3s",
+		`kill -INT $PPID; sleep 60`:  "interrupt",
+		`kill -QUIT $PPID; sleep 60`: "quit",
+		`exit 3`:                     "exit status 3",
+		`sleep 60`:                   "still running after 3s",
 	} {
 		t.Run(want, func(t *testing.T) {
 			w := newWorkplace(t)
@@ -100,6 +101,19 @@ func TestCompareKeepsTheRunsBeforeAStop(t *testing.T) {
 			if len(got.Runs) != 5 || got.Speedup.Pairs != 1 || got.Verdict != compare.CannotTell || !strings.Contains(got.Stopped, want) ||
 				got.Bytes.Plain != 4*got.Bytes.Skein || got.Answers[0].Agreement != compare.Same || got.Machine.CPUs == 0 {
 				t.Error(r.Stdout)
+			}
+		})
+	}
+}
+
+func TestRunsStopWhenNothingReadsTheirProgress(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"compare", "tune"} {
+		t.Run(command, func(t *testing.T) {
+			w := newWorkplace(t)
+			w.shell(command + ` sh -c 'echo >>count; until [ -f closed ]; do sleep 0.05; done; job' 2>&1 | { head -c 1; exec <&-; : >closed; }`).OK(t)
+			if runs := strings.Count(w.read("count"), "\n"); runs > 3 {
+				t.Errorf("there were %d runs", runs)
 			}
 		})
 	}

@@ -39,10 +39,10 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
-// untilInterrupted returns a context that is cancelled by SIGTERM, SIGINT or
-// SIGHUP. It leaves out the last two if they are being ignored, as under nohup.
-func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	signals := []os.Signal{syscall.SIGTERM}
+// untilInterrupted returns a context that is cancelled by SIGTERM, SIGINT, SIGHUP or one of the
+// others given. It leaves out SIGINT and SIGHUP if they are being ignored, as under nohup.
+func untilInterrupted(ctx context.Context, others ...os.Signal) (context.Context, context.CancelFunc) {
+	signals := append([]os.Signal{syscall.SIGTERM}, others...)
 	for _, s := range []os.Signal{os.Interrupt, syscall.SIGHUP} {
 		if !signal.Ignored(s) {
 			signals = append(signals, s)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,6 +26,12 @@ func (f *repeatedFlags) declare(cmd *cobra.Command, maxRuns int) {
 	flags.StringVar(&f.Before, "before", "", "a shell `COMMAND` that resets the directory before each run")
 	flags.IntVar(&f.MaxRuns, "max-runs", maxRuns, "the largest `NUMBER` of runs")
 	flags.DurationVar(&f.Timeout, "timeout", 30*time.Minute, "the longest `TIME` that one run may take, such as 90s or 2h")
+}
+
+// untilRunsMustStop is cancelled by any signal that would otherwise leave a run going in its own session, or the
+// scratch folder behind. SIGPIPE comes when Ctrl-C also ends a "| tee log".
+func untilRunsMustStop(ctx context.Context) (context.Context, context.CancelFunc) {
+	return untilInterrupted(ctx, syscall.SIGQUIT, syscall.SIGPIPE)
 }
 
 // parse completes the options, but for their scratch folder.

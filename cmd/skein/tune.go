@@ -70,7 +70,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *tuneFlags) search(cmd *cobra.Command) error {
-	ctx, stop := untilInterrupted(cmd.Context())
+	ctx, stop := untilRunsMustStop(cmd.Context())
 	defer stop()
 	result, err := tune.Search(ctx, &f.Options, &f.journal)
 	if err != nil {
