@@ -66,6 +66,11 @@ func TestCompareRefuses(t *testing.T) {
 	for _, c := range []struct{ line, want string }{
 		{`compare`, "name the command"},
 		{`compare --max-runs 3 job`, "must be at least 4"},
+		{`compare ""`, "name the command"},
+		{`compare 'mpirun -n 2 skein run job'`, "take the quotes off it"},
+		{`compare OMP_NUM_THREADS=1 job`, "start the command with: env OMP_NUM_THREADS=1"},
+		{`echo input | compare sh -c 'read line && job'`, "the runs get no input"},
+		{`compare --check --json job`, "--check needs a value"},
 		{`compare absent`, "cannot run absent"},
 		{`compare sh -c 'echo no such input; exit 3'`, "run 1, plain MPI: it failed (exit status 3).\nIts output ends:\n    no such input"},
 		{`compare sh -c 'job; [ "$SKEIN_MODE" = off ]'`, "run 2, with Skein: it failed"},

@@ -22,17 +22,18 @@ import (
 )
 
 func newDoctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "doctor [PROGRAM]",
+	cmd := &cobra.Command{
+		Use:   "doctor [PROGRAM [ARG...]]",
 		Short: "Show what Skein finds on this host, and what to do about anything missing",
 		Long: `Doctor shows the kernels, launcher, MPI, preloaded library and settings that
 Skein finds, and whether MPI's transport can be compressed. It builds the library
 if it is missing. Given a program, it says whether that uses MPI and can be
 preloaded into. It fails if it finds a problem.`,
 		Example: "  skein doctor ./app\n  srun -n 1 skein doctor",
-		Args:    cobra.MaximumNArgs(1),
 		RunE:    runDoctor,
 	}
+	cmd.Flags().SetInterspersed(false) // The program's arguments are ignored, so that doctor can stand in the place of run.
+	return cmd
 }
 
 // diagnosis collects the findings, so that each rank prints its own in one
@@ -63,8 +64,8 @@ func runDoctor(cmd *cobra.Command, args []string) error {
 	} else {
 		d.library(dir)
 	}
-	for _, name := range args {
-		if finding, err := describeProgram(cmd.Context(), name); err != nil {
+	if len(args) > 0 {
+		if finding, err := describeProgram(cmd.Context(), args[0]); err != nil {
 			d.problem("program", err)
 		} else {
 			d.note("program", "%s", finding)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -45,5 +47,37 @@ func TestDoctorNamesTheTransport(t *testing.T) {
 		if got := describeTransport(c.mpi, strings.Fields(c.rdma), &s, getenv); err != nil || !strings.HasPrefix(got, c.want) {
 			t.Errorf("%+v: %s, %v", c, got, err)
 		}
+	}
+}
+
+func TestProgramsThatCannotStartAreExplained(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for text, want := range map[string]string{
+		"#! /bin/sh -e\n":     "",
+		"#!/bin/sh\r\n":       "Windows line ends",
+		"#!/absent/python\n":  "interpreter /absent/python is not",
+		"\ufeff#!/bin/sh\n":   "neither a Linux program",
+		"./app\n":             "neither a Linux program",
+		"#!\n":                "neither a Linux program",
+		"":                    "neither a Linux program",
+		"\x7fELF\x02\x01\x01": "damaged",
+	} {
+		if err := os.WriteFile("program", []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		finding, err := describeProgram(t.Context(), "./program")
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("doctor on %q: %q, %v, want %q", text, finding, err, want)
+		}
+		if err := explainExec("./program", syscall.ENOEXEC); !strings.Contains(err.Error(), want) {
+			t.Errorf("run on %q: %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestDoctorIgnoresTheProgramsArguments(t *testing.T) {
+	cmd := newDoctorCommand()
+	if err := cmd.ParseFlags([]string{"lmp", "-in", "in.melt"}); err != nil || cmd.ValidateArgs(cmd.Flags().Args()) != nil {
+		t.Errorf("they were refused: %v", err)
 	}
 }

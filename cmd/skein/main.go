@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/skein-hpc/skein/internal/report"
 )
@@ -29,6 +30,8 @@ func newRootCommand() *cobra.Command {
 		Version:       report.SkeinVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+
+		PersistentPreRunE: refuseFlagsAsValues,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
@@ -37,6 +40,24 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newCompressCommand(), newDecompressCommand())
 	root.AddCommand(newBenchCommand(), newManualCommand())
 	return root
+}
+
+// refuseFlagsAsValues catches a flag whose value was left out, or was an empty variable of the shell. The parser gives
+// it the next flag in its place, so that "--report --mode=observe" would write a file of that name.
+func refuseFlagsAsValues(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		values := []string{f.Value.String()}
+		if repeated, ok := f.Value.(pflag.SliceValue); ok {
+			values = repeated.GetSlice()
+		}
+		for _, value := range values {
+			word, _, _ := strings.Cut(value, "=")
+			if name, dashed := strings.CutPrefix(word, "--"); value == "--" || dashed && cmd.Flags().Lookup(name) != nil {
+				err = fmt.Errorf("%s: the flag --%s needs a value, and %s comes in its place", cmd.Name(), f.Name, value)
+			}
+		}
+	})
+	return err
 }
 
 // untilInterrupted returns a context that is cancelled by SIGTERM, SIGINT, SIGHUP or one of the

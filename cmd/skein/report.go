@@ -85,7 +85,7 @@ func readReports(paths []string) ([]*report.Document, error) {
 	}
 	var reports []*report.Document
 	var faults []error
-	for _, path := range paths {
+	for _, path := range distinctFiles(paths) {
 		d, err := report.Read(path)
 		reports, faults = append(reports, d), append(faults, err)
 	}
@@ -95,10 +95,29 @@ func readReports(paths []string) ([]*report.Document, error) {
 	return report.ByProgram(reports), nil
 }
 
+// distinctFiles keeps one name of each file, since patterns that overlap, or a link to the latest report, would
+// count a run twice.
+func distinctFiles(paths []string) (distinct []string) {
+	seen := map[string]bool{}
+	for _, path := range paths {
+		target, err := filepath.EvalSymlinks(path)
+		if err == nil {
+			target, err = filepath.Abs(target)
+		}
+		if err != nil || !seen[target] { // Reading the file will give the error.
+			seen[target], distinct = true, append(distinct, path)
+		}
+	}
+	return distinct
+}
+
 // check refuses to overwrite a report, as "--html *.json" would, even one that is damaged or of a later release.
 func (d drawing) check(earlier []drawing) error {
 	if d.path == "" {
 		return fmt.Errorf("the flag --%s is empty", d.flag)
+	}
+	if d.path == "-" {
+		return fmt.Errorf("--%s needs a file, since the text goes to the standard output; for one named -, write ./-", d.flag)
 	}
 	for _, other := range earlier {
 		if filepath.Clean(other.path) == filepath.Clean(d.path) {

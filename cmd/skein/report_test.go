@@ -14,10 +14,17 @@ func TestReportCommand(t *testing.T) {
 	inDirectoryWith(t, map[string]string{"a.json": string(saved), "b.json": string(saved), "cut.json": string(saved[:100])})
 	wantOutput(t, "report --svg sum.svg a.json b.json", "54.0 MiB without Skein")
 	wantOutput(t, "report --html sum.html a.json", "27.0 MiB without Skein")
+	if err := os.Symlink("a.json", "latest.json"); err != nil {
+		t.Fatal(err)
+	}
+	wantOutput(t, "report a.json b.json ./a.json latest.json", "summed over 2 runs")
 	for line, want := range map[string]string{
 		"report":                               "name the files",
 		"report --svg sum.svg a.json cut.json": "cut.json is not a report",
 		"report cut.json absent.json":          "absent.json: no such file",
+		"report --html - a.json":               "--html needs a file",
+		"report --html --svg=x a.json":         "--html needs a value",
+		"report --html -- a.json":              "--html needs a value",
 		"report .":                             "is a directory",
 		"report --svg a.json b.json":           "would overwrite the report a.json",
 		"report --html a.json":                 "would overwrite the report a.json",

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -71,7 +72,18 @@ func runProgram(cmd *cobra.Command, args []string) error {
 	if err := setenv(env); err != nil {
 		return err
 	}
-	return fmt.Errorf("run: %s: %w", program, inherited.Exec(program, args, os.Environ()))
+	return fmt.Errorf("run: %s: %w", program, explainExec(program, inherited.Exec(program, args, os.Environ())))
+}
+
+// explainExec adds the cause to the kernel's errors that do not name it.
+func explainExec(program string, err error) error {
+	if !errors.Is(err, syscall.ENOEXEC) && !errors.Is(err, syscall.ENOENT) {
+		return err
+	}
+	if cause := checkScript(program); cause != nil {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
+	return err
 }
 
 // exportFlags turns the flags that were given into the variables that the library reads.

@@ -1,9 +1,25 @@
 package runner
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 )
+
+// cannotRun explains why a command did not start. No shell reads the command, so it says what to do about a first
+// word that only a shell would understand.
+func cannotRun(name string, err error) error {
+	err = fmt.Errorf("cannot run %s: %w", name, cmp.Or(errors.Unwrap(err), err))
+	switch {
+	case strings.ContainsAny(name, " \t\n"):
+		return fmt.Errorf("%w\nIf that is the whole command, take the quotes off it, or give it to a shell: sh -c '...'", err)
+	case strings.Contains(name, "="):
+		return fmt.Errorf("%w\nTo set a variable, start the command with: env %s", err, name)
+	}
+	return err
+}
 
 // A Wrapper is one "skein run" among the words of a command. The words from Start to FlagsEnd are those two
 // and their flags, and the program's name is the word at Program.

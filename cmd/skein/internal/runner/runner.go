@@ -68,7 +68,7 @@ type Runner struct {
 // New checks the options, and makes the scratch folder.
 func New(o *Options) (*Runner, error) {
 	switch {
-	case len(o.Command) == 0:
+	case len(o.Command) == 0 || o.Command[0] == "":
 		return nil, errors.New("name the command after the flags, as in: -- mpirun -n 4 skein run ./app")
 	case o.Timeout <= 0:
 		return nil, fmt.Errorf("--timeout is %v, and must be above zero", o.Timeout)
@@ -80,6 +80,9 @@ func New(o *Options) (*Runner, error) {
 	dir, err := os.MkdirTemp(scratch, ".skein-runs-")
 	if err != nil {
 		return nil, fmt.Errorf("cannot write in %s: %w", o.Scratch, errors.Unwrap(err))
+	}
+	if info, err := o.Input.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		fmt.Fprintln(o.Progress, "The standard input is a pipe, which cannot be read again, so the runs get no input. If they need it, give it as a file: < FILE")
 	}
 	return &Runner{o, dir}, nil
 }

@@ -18,7 +18,7 @@ const fewestRuns = 4
 func validate(o *runner.Options) error {
 	switch {
 	case len(o.Answers) == 0 && o.Check == "":
-		return errors.New("say how to judge a run, with --answer and --tolerance, or with --check")
+		return errors.New("say how to judge a run, with --answer and --tolerance, or with --check; they go before the command")
 	case o.MaxRuns < fewestRuns:
 		return fmt.Errorf("--max-runs is %d, and must be at least %d: two exact runs, a trial and its confirmation", o.MaxRuns, fewestRuns)
 	}
