@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/skein-hpc/skein/codec"
@@ -25,6 +26,8 @@ type MessageCodec struct {
 	magic [magicBytes]byte
 	rank  int
 	hosts *topology.Hosts // of the world
+
+	decoding atomic.Int64 // all the nanoseconds that Decompress has taken
 }
 
 // NewMessageCodec has the ranks agree on a magic. It is collective, and follows [Job.Measure].
@@ -39,7 +42,8 @@ type Outgoing struct {
 	Bytes []byte
 	Width int // as in Data
 	Bound codec.Bound
-	Peer  int // in the world
+	Peer  int    // in the world
+	Batch *Batch // that it is part of, or nil
 }
 
 // Compress makes a compressed message in room, which has [CompressRoom] bytes, and counts the send for the
@@ -47,7 +51,8 @@ type Outgoing struct {
 func (c *MessageCodec) Compress(room []byte, m *Outgoing) (compressed []byte) {
 	j, length := c.job, len(m.Bytes)
 	e := newEncoder(j, config.Send, m.Bound, wholeFloats(m.Width, length))
-	e.apply(j.selector.MessageRow(c.hosts.Of[m.Peer], length, e.executor.Bound).Effort(length))
+	row := j.selector.MessageRow(c.hosts.Of[m.Peer], length, e.executor.Bound)
+	e.apply(row.Effort(length))
 	var start time.Time
 	if j.counters != nil {
 		start = time.Now()
@@ -57,7 +62,7 @@ func (c *MessageCodec) Compress(room []byte, m *Outgoing) (compressed []byte) {
 		e.outcome.Bytes, e.outcome.Wire = length, cmp.Or(len(compressed), length)
 		e.effort.Observe(e.outcome)
 	}
-	if j.counters == nil {
+	if m.Batch.add(row, cmp.Or(len(compressed), length)); j.counters == nil {
 		return compressed
 	}
 	tally := report.Tally{Calls: 1, Bytes: int64(length), Time: time.Since(start)}
@@ -123,9 +128,11 @@ var errShortMessage = errors.New("its frames end early")
 // Decompress writes the original of a compressed message into a buffer, or as much of it as fits. The
 // message may itself lie in the buffer.
 func (c *MessageCodec) Decompress(into, message []byte, h Header) error {
-	if counters := c.job.counters; counters != nil {
-		defer func(start time.Time) { counters.AddTraffic(config.Send, report.Traffic{}, time.Since(start)) }(time.Now())
-	}
+	defer func(start time.Duration) {
+		elapsed := sinceStart() - start
+		c.decoding.Add(int64(elapsed))
+		c.job.counters.AddTraffic(config.Send, report.Traffic{}, elapsed)
+	}(sinceStart())
 	pool, frames := c.job.pool, message[headerBytes:][:h.frames]
 	if memory.Overlap(into, message) {
 		block := pool.Take(len(frames))

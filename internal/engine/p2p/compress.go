@@ -18,7 +18,7 @@ func (c *Comm) compress(buf []byte, to int, v Values) ([]byte, *channel.Block) {
 		defer mpi.StandardFloats().Restore()
 	}
 	block := e.Pool.Take(engine.CompressRoom(len(buf)))
-	if compressed := e.codec.Compress(block.Bytes, &engine.Outgoing{Bytes: buf, Width: v.Width, Bound: v.Bound, Peer: c.WorldRank(to)}); compressed != nil {
+	if compressed := e.codec.Compress(block.Bytes, &engine.Outgoing{Bytes: buf, Width: v.Width, Bound: v.Bound, Peer: c.WorldRank(to), Batch: v.batch}); compressed != nil {
 		return compressed, block
 	}
 	block.Release()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/coding/kernel"
+	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/memory"
 	"github.com/skein-hpc/skein/internal/transport"
 )
@@ -26,6 +27,7 @@ type Exchange struct {
 	shapes []shape // those of the last batch's receives
 	recvs  []expected
 	sends  []transport.Request
+	batch  engine.Batch // the sends that may be compressed
 	err    error
 }
 
@@ -98,6 +100,10 @@ func (x *Exchange) Start(recvs, sends []Transfer) error {
 		}
 	}
 	v := x.valuesOf(sends)
+	// A send ends once the system has its bytes, so only a rank that receives about as much sees what the link costs.
+	if 2*x.remoteBytes(recvs) >= x.remoteBytes(sends) {
+		v.batch = &x.batch
+	}
 	for _, t := range sends {
 		for piece := range x.pieces(t) {
 			if x.err == nil {
@@ -107,6 +113,15 @@ func (x *Exchange) Start(recvs, sends []Transfer) error {
 		}
 	}
 	return x.err
+}
+
+func (x *Exchange) remoteBytes(transfers []Transfer) (bytes int) {
+	for _, t := range transfers {
+		if x.comm.reaches(t.Rank) {
+			bytes += len(t.Buf)
+		}
+	}
+	return bytes
 }
 
 // valuesOf makes a relative bound absolute, by the range of the whole batch: a piece's own would be narrower.
@@ -145,6 +160,11 @@ func (x *Exchange) repeats(recvs []Transfer) bool {
 
 // Finish waits for the batch. After an error it gives up on the rest, whose other ends may never come.
 func (x *Exchange) Finish() error {
+	x.comm.endpoint.codec.Await(&x.batch, x.wait)
+	return x.err
+}
+
+func (x *Exchange) wait() {
 	for i := 0; i < len(x.recvs) && x.err == nil; i++ {
 		var s transport.Status
 		s, x.err = x.recvs[i].Wait()
@@ -158,5 +178,4 @@ func (x *Exchange) Finish() error {
 		_, x.err = x.sends[i].Wait()
 	}
 	x.recvs, x.sends = x.recvs[:0], x.sends[:0]
-	return x.err
 }

@@ -11,6 +11,8 @@ import (
 type Values struct {
 	Width int // that of a float, 4 or 8, or zero for values of another type, which stay exact
 	Bound codec.Bound
+
+	batch *engine.Batch // set only by an Exchange
 }
 
 // MayCompress reports whether a message is a candidate for compression.

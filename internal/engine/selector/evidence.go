@@ -40,8 +40,12 @@ type linkEvidence struct {
 	raw, coded mean
 	// overlap is the share of the codec's time or of the link's, whichever is less, that the other hides.
 	overlap mean
-	// These have been sent since waiting was last reported.
-	rawBytes, codedBytes, codecSeconds float64
+	// These have been sent since waiting was last reported. codedBytes is what encoding left of givenBytes.
+	rawBytes, givenBytes, codedBytes, codecSeconds float64
+}
+
+func (l *linkEvidence) encoded(bytes, wire, seconds float64) {
+	l.givenBytes, l.codedBytes, l.codecSeconds = l.givenBytes+bytes, l.codedBytes+wire, l.codecSeconds+seconds
 }
 
 // The codec's time under a busy link is hidden only if the rank then waits for the link. A second of such waiting
@@ -51,7 +55,7 @@ const mostCovered = 4
 // settle shares some waiting among the bytes that have been sent since the last. horizon is that of the row.
 func (l *linkEvidence) settle(w Waiting, horizon float64) {
 	bytes, hidden := l.rawBytes+l.codedBytes, min(w.Covered, mostCovered*w.Idle)
-	if bytes == 0 || w.Idle == 0 && bytes < horizon/8 {
+	if bytes == 0 || w.Idle == 0 && l.rawBytes+l.givenBytes < trialShare*horizon {
 		return
 	}
 	seconds := w.Idle + hidden
@@ -59,10 +63,11 @@ func (l *linkEvidence) settle(w Waiting, horizon float64) {
 		l.raw.add(seconds*l.rawBytes/bytes, l.rawBytes, kept(l.rawBytes, horizon))
 	}
 	if l.codedBytes > 0 {
-		l.coded.add(seconds*l.codedBytes/bytes, l.codedBytes, kept(l.codedBytes, horizon))
-		l.overlap.add(min(hidden, l.codecSeconds), min(l.codecSeconds, seconds), kept(l.codedBytes, horizon))
+		keep := kept(l.givenBytes, horizon)
+		l.coded.add(seconds*l.codedBytes/bytes, l.codedBytes, keep)
+		l.overlap.add(min(hidden, l.codecSeconds), min(l.codecSeconds, seconds), keep)
 	}
-	l.rawBytes, l.codedBytes, l.codecSeconds = 0, 0, 0
+	l.rawBytes, l.givenBytes, l.codedBytes, l.codecSeconds = 0, 0, 0, 0
 }
 
 // kept is the share of a mean's earlier observations that is left after some more bytes.

@@ -140,6 +140,13 @@ func (r *Row) EffortAfter(w Waiting, watched bool, bytes int) Effort {
 	return r.effort(bytes)
 }
 
+// Waited takes what the link has cost the rank for the row's bytes since it was last told.
+func (r *Row) Waited(w Waiting) {
+	r.selector.mu.Lock()
+	defer r.selector.mu.Unlock()
+	r.link.settle(w, r.horizon)
+}
+
 func (r *Row) effort(bytes int) Effort {
 	c := r.choose()
 	if c == raw {
@@ -234,7 +241,7 @@ func (r *Row) beginTrial(c choice) {
 	o := &r.options[c]
 	o.seconds, o.wire, o.allowance = mean{}, mean{}, min(max(2*o.allowance, firstAllowance), lastAllowance)
 	if c == raw {
-		r.link.raw.add(0, 0, trialShare)
+		r.link.raw.add(0, 0, trialShare*trialShare) // What is left counts for little beside the trial.
 	}
 }
 
@@ -296,7 +303,8 @@ func (e *Effort) Observe(o Outcome) {
 			without.wire.add(min(wire+float64(o.Saved), bytes), bytes, keep)
 		}
 	}
-	r.bytes, r.link.codedBytes, r.link.codecSeconds = r.bytes+bytes, r.link.codedBytes+wire, r.link.codecSeconds+seconds
+	r.bytes += bytes
+	r.link.encoded(bytes, wire, seconds)
 }
 
 // secondsOf is the whole time that an outcome takes at both ends.
