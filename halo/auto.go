@@ -46,6 +46,9 @@ func quickest(s *setup, build builder) (exchanger, Method, error) {
 		refusal  error
 	)
 	for _, m := range []Method{OneSided, Shift, Runs, Views, Pack} { // The likely best come first, to cut the others' trials short.
+		if m == OneSided && spansHosts(s.comm) {
+			continue // A trial cannot see that it overlaps no work there, and never compresses.
+		}
 		x, err := build(s, m)
 		if err != nil {
 			refusal = err
@@ -63,6 +66,15 @@ func quickest(s *setup, build builder) (exchanger, Method, error) {
 		return nil, Auto, refusal
 	}
 	return best, chosen, nil
+}
+
+func spansHosts(c *skein.Comm) bool {
+	for rank := range c.Size() {
+		if c.Host(rank) != c.Host(0) {
+			return true
+		}
+	}
+	return false
 }
 
 func closeIfAny(x exchanger) error {

@@ -22,7 +22,7 @@ const (
 	// axes brought. Only its first axis overlaps other work.
 	Shift
 	// OneSided reads each run from the neighbor's storage, which processes on one host map into their own memory.
-	// It never compresses.
+	// It never compresses, and its reads may all be left to Finish. Auto takes it only if all ranks are on one host.
 	OneSided
 	// Pack copies through a buffer for each neighbor.
 	Pack

@@ -12,6 +12,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/testkit/ranktest"
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
+	"github.com/skein-hpc/skein/internal/transport/local"
 )
 
 func smallArray(c *skein.Comm) *Array[float64] {
@@ -126,6 +127,22 @@ type slowExchanger struct {
 func (*slowExchanger) start(*stopwatch) error    { return nil }
 func (x *slowExchanger) finish(*stopwatch) error { time.Sleep(x.delay); return nil }
 func (x *slowExchanger) close() error            { x.closed = true; return nil }
+
+func TestAutoLeavesOutOneSidedBetweenHosts(t *testing.T) {
+	ctx := local.WithNetwork(t.Context(), local.Network{RanksPerHost: 2})
+	ranktest.Check(skein.RunLocal(ctx, 3, func(c *skein.Comm) error {
+		_, chosen, err := quickest(&setup{comm: c}, func(_ *setup, m Method) (exchanger, error) {
+			if m == OneSided {
+				return &slowExchanger{}, nil
+			}
+			return &slowExchanger{delay: 5 * time.Millisecond}, nil
+		})
+		if chosen == OneSided {
+			return errors.New("chose OneSided, which overlaps no work")
+		}
+		return err
+	}))
+}
 
 func TestAutoKeepsWhatIsQuickestForTheSlowestRank(t *testing.T) {
 	runLocal(t, 2, func(c *skein.Comm) error {
