@@ -181,10 +181,13 @@ func TestHistoryChangesNoBit(t *testing.T) {
 func TestAutoUsesHistoryOnASlowLink(t *testing.T) {
 	ctx := local.WithNetwork(t.Context(), local.Network{RanksPerHost: 1, BitsPerSecond: 50e6})
 	err := skein.RunLocal(ctx, 2, func(c *skein.Comm) error {
+		const messages = 8 // in a step, since the selector tries the level alone before it tries history
 		ranktest.Gains(c, "Sendrecv", func(step int) {
-			d, peer, got := drifts{0, step, 2}, 1-c.Rank(), make([]float64, 2*driftLength)
-			must(skein.Sendrecv(c, got, peer, 0, d.of(c.Rank()), peer, 0))
-			same(got, d.of(peer))
+			for i := range messages {
+				d, peer, got := drifts{0, step*messages + i, 2}, 1-c.Rank(), make([]float64, 2*driftLength)
+				must(skein.Sendrecv(c, got, peer, 0, d.of(c.Rank()), peer, 0))
+				same(got, d.of(peer))
+			}
 		})
 		return nil
 	})

@@ -46,7 +46,7 @@ func TestCallsByHostMatchPlainMPI(t *testing.T) {
 		if o = compare(byHost(7, 2), 30, 2); o.report.HostPlans.Calls == 0 {
 			t.Errorf("no thread's call was made by host\n%s", o.report.Table())
 		}
-		if o = compare(testenv.Job{Ranks: 5, PerHost: 2}, 600, 1); o.report.HostPlans.Calls == 0 || o.report.HostPlans.Won+o.report.HostPlans.Lost == 0 {
+		if o = compare(testenv.Job{Ranks: 5, PerHost: 2}, 2400, 1); o.report.HostPlans.Calls == 0 || o.report.HostPlans.Won+o.report.HostPlans.Lost == 0 {
 			t.Errorf("the default settings led to no trial\n%s", o.report.Table())
 		}
 	})

@@ -112,7 +112,7 @@ static inline void greet(const int ends[2]) {
 
 static struct socket_totals totals(void) {
   struct socket_totals t;
-  return socket_layer.count(&t), t;
+  return socket_layer.count(&t, NULL), t;
 }
 
 // Runs of equal bytes, of up to longest_run.
