@@ -107,6 +107,17 @@ func TestValuesThatMoveAreStillPredicted(t *testing.T) {
 	}
 }
 
+// Frames that cross cannot carry each other's acks in time, and moved values have no older parents to fall back on.
+func TestValuesThatMoveArePredictedInAnExchange(t *testing.T) {
+	w := newWorld(t, 8<<20, 8<<20)
+	w.wantRatio(3*gained, 100, func(step int) {
+		there, back := w.send(0, 1, signal{churning, 1000}, step), w.send(1, 0, signal{churning + 1, 1000}, step)
+		w.receive(there)
+		w.receive(back)
+		w.deliverAll()
+	})
+}
+
 // The writer then sends only frames without history, until the reader answers.
 func TestHistoryResumesAfterABurstHasFilledIt(t *testing.T) {
 	for burst := 30; burst < 100; burst += 7 {

@@ -36,6 +36,7 @@ type choice struct {
 	bits    float64 // about what a value then takes
 	repeats bool
 	late    bool // better parents have no ack yet
+	stalled bool // it is late, and the values have moved, so older parents cannot stand in
 }
 
 // Another choice replaces that of a piece's line only if it saves switchBits a value and switchBytes. The next
@@ -93,7 +94,7 @@ func (c *Cache) improve(best *choice, coder *series.Coder, other func(toBeat flo
 		return
 	}
 	coder.Exchange(&first)
-	best.late = best.late || second.late
+	best.late, best.stalled = best.late || second.late, second.stalled
 }
 
 // search chooses among the entries of a bucket and the peer's of the same shape. An ack counts as late only if
@@ -123,9 +124,10 @@ func (c *Cache) realign(p *peer, to *Address, coder *series.Coder) (found choice
 		return found
 	}
 	last := c.store.entry(p, id(r.ID))
-	if found.late = !last.heldBy(to); !found.late {
-		found.parents, found.bits = c.follow(last, to, coder)
+	if !last.heldBy(to) {
+		return choice{late: true, stalled: true}
 	}
+	found.parents, found.bits = c.follow(last, to, coder)
 	return found
 }
 

@@ -160,7 +160,7 @@ func (c *Cache) draft(dst []byte, to *Address, coder *series.Coder) (*entry, []b
 		if e.urgency = 0; late {
 			e.urgency = 1 // That asks for more credit.
 		}
-	case late && parents.count > 0:
+	case late && parents.count > 0, chosen.stalled:
 		e.urgency = urgentGenerations
 	case late:
 		e.urgency = firstGenerations

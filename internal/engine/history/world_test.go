@@ -99,12 +99,11 @@ func newWorld(tb testing.TB, limits ...int) *world {
 }
 
 // connect has frames travel on a connection, as they do beneath MPI.
-func (w *world) connect() *world {
+func (w *world) connect() {
 	for _, r := range w.ranks {
 		r.cache.credits = true
 	}
 	w.connection = 1
-	return w
 }
 
 func (r *rank) Rank() int { return r.number }
