@@ -119,6 +119,8 @@ linters:
           allow:
             - github.com/skein-hpc/skein/codec
             - github.com/skein-hpc/skein/internal/config
+            - github.com/skein-hpc/skein/internal/memory
+            - github.com/skein-hpc/skein/internal/report
         layer-plan:
           list-mode: lax
           files: ["${base-path}/internal/engine/plan/**", "!$test"]

@@ -152,9 +152,9 @@ const doneSpinTime = 3 * time.Microsecond
 
 func newWatch(op *operation) *watch {
 	w := &watch{op: op, done: alreadyDone}
-	for spin, over := new(lifetime.Backoff), false; op.short && spin.Waited() < doneSpinTime; {
-		if w.outcome, over = op.advance(poll); over {
-			w.op = nil
+	for spin := new(lifetime.Backoff); op.short && spin.Waited() < doneSpinTime; {
+		if outcome, over := op.advance(poll); over {
+			w.op, w.outcome = nil, outcome
 			return w
 		}
 	}

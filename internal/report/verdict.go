@@ -74,11 +74,12 @@ func (d *Document) judge(j *Job, t *Totals) *Verdict {
 	crowding, all := d.Time.Run/max(d.Time.Run-j.meanOf(t.Queued), d.Time.Run/mostCrowding), d.all()
 	remote := float64(d.Network.SentMessages)*remoteMessageCost*crowding + t.Sockets.RoundTrips.Seconds()
 	v.Messages = take((remote + float64(all.Calls)*localMessageCost*crowding) / ranks)
-	if link > 0 { // A program that sends and receives in turns uses one direction at a time.
+	switch {
+	case link > 0: // A program that sends and receives in turns uses one direction at a time.
 		v.Link, v.Bandwidth = 8/link, v.Bandwidth+take((both-busier)*link)
-	} else if t.Sockets.Busy > 0 {
+	case t.Sockets.Busy > 0:
 		v.Bandwidth += take(min(both*slowestByteCost, t.Sockets.Busy.Seconds()/float64(j.Hosts)*both/max(busier, 1)))
-	} else {
+	default:
 		v.Bandwidth += take(both * slowestByteCost)
 	}
 	if j.Hosts == 1 {

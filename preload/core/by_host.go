@@ -169,7 +169,7 @@ func (b *byHost) point(to *C.struct_plan, root C.int, p *byhost.Plan) {
 	*to = C.struct_plan{}
 	pinner.Unpin()
 	*to = C.struct_plan{
-		root:  C.int32_t(root),
+		root:  root,
 		steps: (*C.struct_step)(pinned(pinner, p.Steps)), lists: (*C.int32_t)(pinned(pinner, p.Lists)), out: (*C.int32_t)(pinned(pinner, p.Out)),
 		length: C.int32_t(len(p.Steps)), inputs: C.int32_t(p.Inputs), outputs: C.int32_t(len(p.Out)), slots: C.int32_t(p.Slots),
 	}

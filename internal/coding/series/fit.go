@@ -86,7 +86,7 @@ func (c *Coder) fit(candidates []*Record, predictions *sketch, order columnOrder
 		columns[j].weigh(j, &r.sketch, &weights)
 	}
 	r := model{fitted: true, cost: math.Inf(1)}
-	for at := 0; at < min(MaxParents, len(columns)); at++ {
+	for at := 0; at < MaxParents && at < len(columns); at++ {
 		taken, choices := &columns[at], columns[at:]
 		if order == newestFirst {
 			choices = choices[:1]

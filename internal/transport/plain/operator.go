@@ -2,6 +2,7 @@ package plain
 
 import (
 	"math"
+	"slices"
 
 	"github.com/skein-hpc/skein/internal/coding/kernel"
 	"github.com/skein-hpc/skein/internal/memory"
@@ -73,7 +74,7 @@ func (o *operator[T]) Combine(dst, mine, theirs []byte, theirsFirst bool) {
 
 func (o *operator[T]) Fold(dst []byte, ranks []transport.Shared, start int, theirsFirst bool) {
 	acc := memory.View[T](dst)
-	for i := len(ranks) - 1; i >= 0; i-- {
+	for i := range slices.Backward(ranks) {
 		if theirs := memory.View[T](ranks[i].Buf[start:][:len(dst)]); theirsFirst {
 			o.apply(acc, theirs, acc)
 		} else {
@@ -102,7 +103,7 @@ func (o *floatSum[T]) Fold(dst []byte, ranks []transport.Shared, start int, thei
 	acc := memory.View[T](dst)
 	if len(acc) <= few {
 		copy(sums[:], acc)
-		for i := len(ranks) - 1; i >= 0; i-- {
+		for i := range slices.Backward(ranks) {
 			for j, x := range memory.View[T](ranks[i].Buf[start:][:len(dst)]) {
 				sums[j] += x
 			}
