@@ -72,6 +72,14 @@ type call struct {
 	fault    error
 }
 
+// name is that of the function that the user called.
+func (k *call) name() string {
+	if k.op == callersOp {
+		return k.kind.String() + "Func"
+	}
+	return k.kind.String()
+}
+
 var noElement = &element{}
 
 func (c *Comm) newCall(kind kind) call {
@@ -127,9 +135,16 @@ var errOverlap = errors.New("dst and src overlap")
 // begin makes k the communicator's current collective. The caller ends that with EndCollective.
 func (k *call) begin() error {
 	if err := k.comm.usable(); err != nil {
-		return failed(k.kind.String(), err)
+		return k.failed(err)
 	}
-	return failed(k.kind.String(), k.comm.life.BeginCollective())
+	return k.failed(k.comm.life.BeginCollective())
+}
+
+func (k *call) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failed(k.name(), err)
 }
 
 // run checks a blocking collective's arguments, and then does its work.
@@ -155,7 +170,7 @@ func (k *call) exclusively(work func() error) error {
 	k.comm.life.Queue.Finish(nil)
 	err := work()
 	k.dropParts()
-	return failed(k.kind.String(), err)
+	return k.failed(err)
 }
 
 // verify returns this rank's fault. Where ranks compare their arguments, it also returns another rank's fault, or a
@@ -208,7 +223,7 @@ func (k *call) start() (Request, error) {
 	op.queued.call = *k
 	k.comm.life.Queue.Push(&op.queued.task, &op.queued.call)
 	if k.fault != nil {
-		return Request{}, failed(op.name, k.fault)
+		return Request{}, k.failed(k.fault)
 	}
 	return op.request(), nil
 }

@@ -28,7 +28,7 @@ func misuse(c *skein.Comm) {
 	refused(skein.Allreduce(c, one, one, skein.Op(42)), "Op(42)")
 	refused(skein.Allreduce(c, one, one, skein.Sum, skein.Within(codec.Abs(-1))), "abs:-1")
 	refused(errorOf(skein.Iallreduce(c, one, two, skein.Sum)), "Iallreduce", "dst holds 1")
-	refused(skein.AllreduceFunc(c, one, one, nil), "combine is nil")
+	refused(skein.AllreduceFunc(c, one, one, nil), "AllreduceFunc: combine is nil")
 	refused(skein.Allgather(c, many, two), "Allgather", "dst holds")
 	refused(skein.ReduceScatter(c, two, many, skein.Sum), "ReduceScatter", fmt.Sprint(2*p, " values in all"))
 	refused(skein.Alltoallv(c, new(skein.Parts[float64]), skein.Parts[float64]{Values: one, Counts: make([]int, p)}), "Alltoallv: src.Values holds 1 values, and src.Counts add up to 0")
