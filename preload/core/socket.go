@@ -121,7 +121,7 @@ func (j *job) listenOnSockets(least int) (accepting []byte, err error) {
 	j.sockets.codec = j.engine.NewStreamCodec(world.Hosts().Of)
 	own := byte(flag(j.sockets.evidence == C.SOCKET_HOOKED && C.layer_listen(j.shared.sockets, &terms) != 0))
 	accepting = make([]byte, world.Size())
-	return accepting, c.Allgather(accepting, []byte{own}, func(rank int) int { return rank })
+	return accepting, c.AllgatherByTree(accepting, []byte{own}, func(rank int) int { return rank })
 }
 
 // stopSockets is collective. No rank closes a connection before all have stopped sending notices,
@@ -131,10 +131,7 @@ func (j *job) stopSockets() error {
 		return nil
 	}
 	C.layer_stop(j.shared.sockets)
-	barrier, err := plain.New(j.mpi.World()).Ibarrier()
-	if err == nil {
-		_, err = barrier.Wait()
-	}
+	err := plain.New(j.mpi.World()).AllgatherByTree(nil, nil, func(int) int { return 0 }) // a barrier that opens no connection
 	time.Sleep(j.lib.FinalizeDelay())
 	return err
 }

@@ -101,17 +101,11 @@ func (c *Context) AgreeAsCopy(parent *Context) (_ bool, err error) {
 // exchange picks ranges for n contexts, and gathers the first tags of all ranks. It leaves out the contexts for which
 // some rank had no range.
 func (c *Context) exchange(n int) (agreed [][]int32, err error) {
-	buf, err := allocate(4 * n * (1 + len(c.members)))
-	if err != nil {
-		return nil, err
-	}
-	defer libc.Free(buf)
-	own, all := memory.View[int32](buf)[:n], memory.View[int32](buf)[n:]
+	own, all := make([]int32, n), make([]int32, n*len(c.members))
 	for i := range own {
 		own[i] = int32(c.dropIn.tagRanges.take())
 	}
-	t := c.dropIn.world.Handle(abi.Int32)
-	err = c.collective(libmpi.Iallgather, addressOf(buf), uintptr(n), t, addressOf(buf[4*n:]), uintptr(n), t, c.handle)
+	err = allgather(c.dropIn.world.Library, c.collective, c.handle, c.Rank, memory.Bytes(all), memory.Bytes(own))
 	for i, first := range own {
 		tags := make([]int32, len(c.members))
 		for rank := range tags {

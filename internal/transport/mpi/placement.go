@@ -59,7 +59,8 @@ func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 	}
 	places := make([]place, size)
 	f := &family{Port: l.NewPort()}
-	if err := allgather(f.Port, handle, memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
+	c := &comm{family: f, handle: handle, rank: rank}
+	if err := c.allgather(memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
 		return nil, err
 	}
 	f.ownCores = ownCores(places)
@@ -70,7 +71,8 @@ func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 	for i, p := range places {
 		hosts[i] = p.host
 	}
-	return &comm{family: f, handle: handle, rank: rank, hosts: topology.New(hosts)}, nil
+	c.hosts = topology.New(hosts)
+	return c, nil
 }
 
 func crowded(places []place) bool {

@@ -19,7 +19,7 @@ var registeringDevices = []string{"/dev/knem", "/dev/infiniband", "/dev/cxi0", "
 func protect(c *comm) (transport.Comm, error) {
 	registers := c.hosts.Count() > 1 || slices.ContainsFunc(registeringDevices, exists)
 	exposed := make([]bool, c.Size())
-	if err := allgather(c.Port, c.handle, memory.Bytes(exposed), memory.Bytes([]bool{registers && c.CachesRegistrations()})); err != nil {
+	if err := c.allgather(memory.Bytes(exposed), memory.Bytes([]bool{registers && c.CachesRegistrations()})); err != nil {
 		return nil, err
 	}
 	if slices.Contains(exposed, true) {

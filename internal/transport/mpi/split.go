@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/memory/libc"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -20,7 +21,7 @@ import (
 func (c *comm) Split(color, key int) (transport.Comm, error) {
 	type choice struct{ color, key int }
 	choices := make([]choice, c.Size())
-	if err := allgather(c.Port, c.handle, memory.Bytes(choices), memory.Bytes([]choice{{color, key}})); err != nil {
+	if err := c.allgather(memory.Bytes(choices), memory.Bytes([]choice{{color, key}})); err != nil {
 		return nil, err
 	}
 	if color < 0 {
@@ -63,13 +64,26 @@ func (c *comm) duplicate() (uintptr, error) {
 	return *handle, err
 }
 
-// allgather is MPI_Allgather, except that it yields the processor while it waits. It always uses bounce buffers, since
-// it runs before the ranks know whether they must.
-func allgather(p *libmpi.Port, handle uintptr, dst, src []byte) error {
-	return throughBounces(dst, src, func(dst, src []byte) (int, error) {
-		n, bytes := uintptr(len(src)), p.Handle(abi.Byte)
-		return len(dst), await(p, libmpi.Iallgather, addressOf(src), n, bytes, addressOf(dst), n, bytes, handle)
-	})
+// allgather gathers src from every rank into dst, and yields the processor while it waits.
+func (c *comm) allgather(dst, src []byte) error {
+	return allgather(c.Library, func(f libmpi.Function, args ...uintptr) error { return await(c.Port, f, args...) }, c.handle, c.rank, dst, src)
+}
+
+// allgather is for setting up. It sums vectors that are zero but for each rank's own part, since Open MPI's Iallgather
+// connects every rank to every other, and each connection then slows every wait. collective makes a non-blocking call
+// and waits for it.
+func allgather(l *libmpi.Library, collective func(libmpi.Function, ...uintptr) error, handle uintptr, rank int, dst, src []byte) error {
+	words := (len(dst) + 7) / 8
+	buf, err := allocate(8 * words) // It is off Go's heap, since the ranks may not yet know whether it must be.
+	if err != nil {
+		return err
+	}
+	defer libc.Free(buf)
+	clear(buf)
+	copy(buf[rank*len(src):], src)
+	err = collective(libmpi.Iallreduce, uintptr(l.Constant(abi.InPlace)), addressOf(buf), uintptr(words), l.Handle(abi.Int64), l.Handle(abi.Sum), handle)
+	copy(dst, buf)
+	return err
 }
 
 // await makes a non-blocking call and waits for it.

@@ -53,7 +53,7 @@ func (c *comm) OpenWindow(buf []byte) (transport.Window, error) {
 		own[0] = refused
 		w.release()
 	}
-	if err := allgather(c.Port, c.handle, memory.Bytes(w.leads), memory.Bytes(own)); err != nil {
+	if err := c.allgather(memory.Bytes(w.leads), memory.Bytes(own)); err != nil {
 		return nil, err
 	}
 	if slices.Contains(w.leads, refused) {

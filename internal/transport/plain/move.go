@@ -72,6 +72,27 @@ func (p *Comm) Allgather(dst, own []byte, start func(rank int) int) error {
 	return nil
 }
 
+// AllgatherByTree is a slower [Comm.Allgather] that uses only the edges of Bcast's tree, and so talks to fewer ranks.
+// It is for setting up: MPI keeps a connection to each rank that it has talked to, and polls them all in every wait.
+func (p *Comm) AllgatherByTree(dst, own []byte, start func(rank int) int) error {
+	parts := func(first, n int) []byte { return dst[start(first):start(min(first+n, p.size))] }
+	assign(dst[start(p.rank):], own)
+	held := 1
+	for ; p.rank&held == 0 && held < p.size; held *= 2 {
+		if child := p.rank + held; child < p.size {
+			if err := p.recv(parts(child, held), child); err != nil {
+				return err
+			}
+		}
+	}
+	if p.rank != 0 {
+		if err := p.send(parts(p.rank, held), p.rank-held); err != nil {
+			return err
+		}
+	}
+	return p.Bcast(dst, 0)
+}
+
 // run returns the n parts of dst from part first on, wrapping round, as two
 // slices: one up to dst's end, and one from its start.
 func (p *Comm) run(dst []byte, start func(rank int) int, first, n int) [2][]byte {

@@ -24,14 +24,14 @@ type Endpoint struct {
 func Remote(world transport.Comm, own []Endpoint) ([]Endpoint, error) {
 	c, starts := plain.New(world), make([]int, world.Size()+1)
 	const intBytes = 8
-	if err := c.Allgather(memory.Bytes(starts[1:]), memory.Bytes([]int{len(own)}), func(rank int) int { return rank * intBytes }); err != nil {
+	if err := c.AllgatherByTree(memory.Bytes(starts[1:]), memory.Bytes([]int{len(own)}), func(rank int) int { return rank * intBytes }); err != nil {
 		return nil, err
 	}
 	for rank := range world.Size() {
 		starts[rank+1] += starts[rank]
 	}
 	all := make([]Endpoint, starts[world.Size()])
-	err := c.Allgather(memory.Bytes(all), memory.Bytes(own), func(rank int) int { return starts[rank] * memory.SizeOf[Endpoint]() })
+	err := c.AllgatherByTree(memory.Bytes(all), memory.Bytes(own), func(rank int) int { return starts[rank] * memory.SizeOf[Endpoint]() })
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,6 @@ const (
 	GroupFree
 	GroupIncl
 	GroupTranslateRanks
-	Iallgather
 	Iallreduce
 	Ibarrier
 	Improbe
@@ -110,7 +109,6 @@ var functionNames = [functions]string{
 	GroupFree:           "Group_free",
 	GroupIncl:           "Group_incl",
 	GroupTranslateRanks: "Group_translate_ranks",
-	Iallgather:          "Iallgather",
 	Iallreduce:          "Iallreduce",
 	Ibarrier:            "Ibarrier",
 	Improbe:             "Improbe",

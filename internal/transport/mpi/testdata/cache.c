@@ -150,10 +150,9 @@ int PMPI_Allgather(const void *src, int n, MPI_Datatype type, void *dst, int m, 
   return NEXT(PMPI_Allgather)(src, n, type, dst, m, dst_type, comm);
 }
 
-int PMPI_Iallgather(const void *src, int n, MPI_Datatype type, void *dst, int m, MPI_Datatype dst_type, MPI_Comm comm,
-                    MPI_Request *request) {
-  pin(src, n, type), pin(dst, m * ranks(comm), dst_type);
-  return NEXT(PMPI_Iallgather)(src, n, type, dst, m, dst_type, comm, request);
+int PMPI_Iallreduce(const void *src, void *dst, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm, MPI_Request *request) {
+  pin(src, n, type), pin(dst, n, type);
+  return NEXT(PMPI_Iallreduce)(src, dst, n, type, op, comm, request);
 }
 
 int PMPI_Alltoall(const void *src, int n, MPI_Datatype type, void *dst, int m, MPI_Datatype dst_type, MPI_Comm comm) {
