@@ -125,3 +125,27 @@ func TestSocketLayerKeepsToItsOwn(t *testing.T) {
 		}
 	})
 }
+
+// MPI polls every connection in every wait, so those that the program does not need slow all its messages.
+func TestSettingUpOpensFewConnections(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		if m.Family != testenv.OpenMPI {
+			return // The others spin with more ranks than cores.
+		}
+		const ranks = 16
+		program := compile(t, m, "connections")
+		count := func(r testenv.Result) int {
+			sockets, err := strconv.Atoi(strings.TrimSpace(r.Stdout))
+			if err != nil {
+				t.Fatalf("%v\n%s", err, r.Stderr)
+			}
+			return sockets
+		}
+		job := testenv.Job{Ranks: ranks, PerHost: ranks / 2}
+		plain := count(m.Run(t, job, program))
+		job.Env = []string{"SKEIN_SUM_ORDER=any"} // A new communicator then agrees on its tags.
+		if with := count(run(t, m, job, program).Result); with > plain+3*ranks {
+			t.Errorf("the ranks have %d sockets, and %d under plain MPI", with, plain)
+		}
+	})
+}
