@@ -6,8 +6,9 @@
 
 enum {
   BACKLOG_MOST_WATCHED = 64,
-  // The queues are looked at once in BACKLOG_POLLS idle polls. If those took more than BACKLOG_LONGEST_SPIN_NS of the
-  // thread's time, the program was working between them.
+  // The queues are looked at on an idle poll, after BACKLOG_POLLS polls of any outcome: bytes that trickle in keep a
+  // waiting rank busy. If those took more than BACKLOG_LONGEST_SPIN_NS of the thread's time, the program was also
+  // working between them, and they count for what such polls usually take.
   BACKLOG_POLLS = 8,
   BACKLOG_LONGEST_SPIN_NS = 100000,
   // An interface takes about this long to release even the shortest packet, which compression cannot save.
@@ -32,7 +33,7 @@ _Atomic int socket_backlog_count = -1;
 static pthread_mutex_t backlog_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct backlog_watch backlog_watched[BACKLOG_MOST_WATCHED];
 static unsigned backlog_turn;
-static int64_t backlog_latency_left;
+static int64_t backlog_latency_left, backlog_usual_spin;
 
 static _Thread_local unsigned backlog_polls;
 static _Thread_local int64_t backlog_sampled;
@@ -88,20 +89,21 @@ static void backlog_charge(int64_t elapsed, int idle) {
 }
 
 // It goes by the thread's own time, since a rank that yields its core to another is not idle.
-void socket_backlog_sample(void) {
-  if (++backlog_polls % BACKLOG_POLLS || pthread_mutex_trylock(&backlog_lock)) return;
+void socket_backlog_sample(int idle) {
+  if (++backlog_polls < BACKLOG_POLLS || !idle || pthread_mutex_trylock(&backlog_lock)) return;
   const int error = errno;
-  const int64_t now = backlog_clock(CLOCK_THREAD_CPUTIME_ID), spun = now - backlog_sampled;
-  backlog_sampled = now;
-  if (spun > BACKLOG_LONGEST_SPIN_NS) {
-    // The rank was not idle.
-  } else if (socket_backlog_count < 0) {
-    socket_backlog_count = 0;
-  } else if (backlog_latency_left > 0) {
-    backlog_latency_left -= spun;
+  const int64_t now = backlog_clock(CLOCK_THREAD_CPUTIME_ID);
+  int64_t spun = now - backlog_sampled;
+  if (spun <= BACKLOG_LONGEST_SPIN_NS * backlog_polls / BACKLOG_POLLS && backlog_polls < 8 * BACKLOG_POLLS) {
+    backlog_usual_spin += (spun * BACKLOG_POLLS / backlog_polls - backlog_usual_spin) / 8;
+    if (socket_backlog_count < 0) socket_backlog_count = 0;
   } else {
-    backlog_charge(spun, 1);
+    spun = backlog_usual_spin;
   }
+  const int64_t latency = spun < backlog_latency_left ? spun : backlog_latency_left;
+  backlog_latency_left -= latency;
+  if (spun > latency && socket_backlog_count > 0) backlog_charge(spun - latency, 1);
+  backlog_sampled = now, backlog_polls = 0;
   pthread_mutex_unlock(&backlog_lock);
   errno = error;
 }

@@ -1,5 +1,5 @@
 // Measures the time that a rank loses to its link: the time in which it has nothing to do while bytes that it wrote
-// have not yet crossed. That is what compressing them could save. docs/sockets.md gives the method.
+// have not yet crossed. That is what compressing them could save. docs/auto.md gives the method.
 #pragma once
 
 #include "connection.h"
@@ -19,11 +19,11 @@ void socket_backlog_collect(struct socket_row *row, struct socket_waiting *to);
 int64_t socket_backlog_begin_coding(size_t bytes);
 void socket_backlog_end_coding(int64_t begun);
 
-void socket_backlog_sample(void);
+void socket_backlog_sample(int idle);
 
-// The transport has polled without waiting, and found nothing to do.
-static inline void socket_backlog_idle(void) {
-  if (atomic_load_explicit(&socket_backlog_count, memory_order_relaxed)) socket_backlog_sample();
+// The transport has polled without waiting. idle says that it found nothing to do.
+static inline void socket_backlog_polled(int idle) {
+  if (atomic_load_explicit(&socket_backlog_count, memory_order_relaxed)) socket_backlog_sample(idle);
 }
 
 #pragma GCC visibility pop

@@ -73,7 +73,7 @@ static int epoll_await(int fd, struct epoll_event *events, int room, int64_t tim
     const int unheard = set && !socket_ready_ring_set(set);
     socket_object_release(set);
     int count = epoll_ask_kernel(fd, events, room, unheard ? 0 : left, mask, precise);
-    if (!count && !timeout && socket_rank.stage) socket_backlog_idle();
+    if (!timeout && socket_rank.stage) socket_backlog_polled(!count);
     if (count < 0 || !(count || unheard)) return count;
     count = epoll_conclude(fd, events, count, room, unheard);
     if (count || !(left = socket_time_left(deadline))) return count;
@@ -83,7 +83,7 @@ static int epoll_await(int fd, struct epoll_event *events, int room, int64_t tim
 SOCKET_EXPORT int epoll_wait(int fd, struct epoll_event *events, int room, int milliseconds) {
   if (!milliseconds && !socket_ready_count) { // Transports spin on this, and mostly find nothing.
     const int count = LIBC(epoll_wait)(fd, events, room, 0);
-    if (!count && socket_rank.stage) socket_backlog_idle();
+    if (socket_rank.stage) socket_backlog_polled(!count);
     return count > 0 ? epoll_conclude(fd, events, count, room, 0) : count;
   }
   return epoll_await(fd, events, room, milliseconds * INT64_C(1000000), NULL, 0);

@@ -51,7 +51,7 @@ static inline int poll_await(struct pollfd *list, nfds_t count, int64_t timeout,
   for (int64_t left = timeout < 0 ? INT64_MAX : timeout;;) {
     const int64_t sleep = left && socket_rank.stage >= SOCKET_LISTENING ? poll_longest_sleep(list, count, left) : left;
     int ready = poll_ask_kernel(list, count, sleep, mask);
-    if (!ready && !timeout) socket_backlog_idle();
+    if (!timeout) socket_backlog_polled(!ready);
     if (ready < 0 || socket_rank.stage < SOCKET_LISTENING) return ready;
     if (count && (ready || socket_ready_count)) ready = poll_translate(list, count);
     if (ready || !(left = socket_time_left(deadline))) return ready;
