@@ -11,7 +11,7 @@ const (
 	trialShare = 1.0 / 16
 	// History gains only once it has something to predict from. So its trial goes on until it wins, until the rank has
 	// filled half of history's memory, or until it has lost firstAllowance seconds, which each further trial doubles.
-	firstAllowance, lastAllowance = 0.01, 0.32
+	firstAllowance, lastAllowance = 0.04, 0.32
 	// A piece takes at least this much of history's memory.
 	leastPiece = 8 << 10
 
