@@ -18,6 +18,10 @@ func (s *Selector) SetSocketsCompress(on bool) {
 // beneath MPI then cannot tell that a transpose sends back what the one before brought, as the engine's can.
 const cutPart = 64 << 10
 
+// The engine copies more than MPI does, and overlaps less. Better predictions repay that only where a byte takes
+// slowLink seconds on a rank's share of the link, which is 500 Mbit/s.
+const slowLink = 16e-9
+
 func transposes(call config.Call) bool {
 	return call == config.Alltoall || call == config.Alltoallv || call == config.Alltoallw
 }
@@ -37,13 +41,13 @@ func (s *Selector) LeftToMPI(call config.Call, blocking bool, ranks int) (report
 
 // leftToSockets reports whether the socket layer does as well on a call as a plan would. That holds
 // for an exact call in which each part goes straight to one rank: a plan would encode the same bytes.
-// The long parts of a transpose are the exception. Where sizes are by pair, the threshold tells those apart.
+// The long parts of a transpose on a slow link are the exception. Where sizes are by pair, the threshold tells those apart.
 func (s *Selector) leftToSockets(q *Request, ranks int) bool {
 	if !s.socketsCompress || s.settings.Mode != config.Auto || q.lossy() || q.Call.IsSum() {
 		return false
 	}
 	call := q.Call.Blocking()
-	if transposes(call) {
+	if transposes(call) && s.guess.Link*s.sendersAtOnce(s.ranksOnHost) >= slowLink {
 		return !call.SizedByPair() && 1<<(q.class().size-1) < cutPart*ranks
 	}
 	manyReaders := call == config.Bcast || call == config.Allgather || call == config.Allgatherv

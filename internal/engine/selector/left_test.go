@@ -43,6 +43,7 @@ func TestCallsThatTheDropInOffersToTheEngine(t *testing.T) {
 			t.Fatal(err)
 		}
 		s := New(&settings)
+		s.SetGuess(Guess{Link: 2 * slowLink}, 1)
 		s.SetSocketsCompress(c.sockets)
 		var got []string
 		for call := range config.Send {
@@ -56,6 +57,10 @@ func TestCallsThatTheDropInOffersToTheEngine(t *testing.T) {
 		}
 		if slices.Sort(got); !slices.Equal(got, slices.Sorted(strings.FieldsSeq(c.want))) {
 			t.Errorf("%q on %d ranks, sockets %v: the engine is offered %v, not %s", c.settings, c.ranks, c.sockets, got, c.want)
+		}
+		s.SetGuess(Guess{Link: slowLink / 2}, 1)
+		if _, left := s.LeftToMPI(config.Alltoallw, true, c.ranks); left != (c.sockets && settings.Mode == config.Auto) {
+			t.Errorf("%q, sockets %v: that a quick link leaves a transpose to MPI is %v", c.settings, c.sockets, left)
 		}
 	}
 }
