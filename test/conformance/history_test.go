@@ -179,7 +179,8 @@ func TestHistoryChangesNoBit(t *testing.T) {
 }
 
 func TestAutoUsesHistoryOnASlowLink(t *testing.T) {
-	ctx := local.WithNetwork(t.Context(), local.Network{RanksPerHost: 1, BitsPerSecond: 50e6})
+	// The link is far slower than the codec is even under the race detector.
+	ctx := local.WithNetwork(t.Context(), local.Network{RanksPerHost: 1, BitsPerSecond: 2e6})
 	err := skein.RunLocal(ctx, 2, func(c *skein.Comm) error {
 		const messages = 8 // in a step, since the selector tries the level alone before it tries history
 		ranktest.Gains(c, "Sendrecv", func(step int) {

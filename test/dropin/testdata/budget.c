@@ -71,7 +71,7 @@ static void gathers(void) {
 }
 
 static void crumbs(void) {
-  for (int i = 0; i < 600; i++) MPI_Allreduce(in, out, 200, MPI_INT, MPI_BOR, WORLD);
+  for (int i = 0; i < 1800; i++) MPI_Allreduce(in, out, 200, MPI_INT, MPI_BOR, WORLD);
 }
 
 // Each rank makes 3 accesses, of N floats each.
