@@ -23,7 +23,7 @@ compresses() {
   local program=$1
   shift
   (cd "$work" && "$@" run --mode always --bound abs:1e-4 --report stderr "$program" >/dev/null 2>log) || fail "$* run: $(cat "$work/log")"
-  grep -q '^allreduce  *compressed' "$work/log" || fail "$* run compressed nothing: $(cat "$work/log")"
+  grep -A1 '^compressed  *calls' "$work/log" | grep -q '^allreduce ' || fail "$* run compressed nothing: $(cat "$work/log")"
 }
 
 # try COMMAND...: runs what a user first does with a new skein.
