@@ -162,7 +162,7 @@ func TestSteadyTrafficLosesLittleToTheBestFixedChoice(t *testing.T) {
 		for _, link := range []float64{0, 0.08, 0.8, 3.2, 8, 32, 80} {
 			// A job of a few seconds, which computes for 15 ns for each byte that it sends.
 			got := regret([]phase{{[]traffic{w.on(link)}, 15, 128 << 20}})
-			if t.Logf("%s at %g ns: %.3f", name, link, got); got > 1.05 {
+			if t.Logf("%s at %g ns: %.3f", name, link, got); got > 1.03 {
 				t.Errorf("%s at %g ns a byte takes %.3f of the least time", name, link, got)
 			}
 		}
