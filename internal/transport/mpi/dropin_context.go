@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/skein-hpc/skein/internal/memory"
-	"github.com/skein-hpc/skein/internal/memory/libc"
 	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/abi"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
@@ -140,17 +139,7 @@ func (c *Context) Max(values []int64) error { return c.allreduce(values, abi.Max
 func (c *Context) Sum(values []int64) error { return c.allreduce(values, abi.Sum) }
 
 func (c *Context) allreduce(values []int64, op abi.Handle) error {
-	w := c.dropIn.world
-	buf, err := allocate(8 * len(values))
-	if err != nil {
-		return err
-	}
-	defer libc.Free(buf)
-	copy(memory.View[int64](buf), values)
-	err = c.collective(libmpi.Iallreduce, uintptr(w.Constant(abi.InPlace)), addressOf(buf), uintptr(len(values)),
-		w.Handle(abi.Int64), w.Handle(op), c.handle)
-	copy(values, memory.View[int64](buf))
-	return err
+	return allreduce(c.dropIn.world.Library, c.collective, c.handle, values, op)
 }
 
 func (c *Context) collective(f libmpi.Function, args ...uintptr) error {

@@ -69,20 +69,29 @@ func (c *comm) allgather(dst, src []byte) error {
 	return allgather(c.Library, func(f libmpi.Function, args ...uintptr) error { return await(c.Port, f, args...) }, c.handle, c.rank, dst, src)
 }
 
+// collective makes a non-blocking call and waits for it.
+type collective func(libmpi.Function, ...uintptr) error
+
 // allgather is for setting up. It sums vectors that are zero but for each rank's own part, since Open MPI's Iallgather
-// connects every rank to every other, and each connection then slows every wait. collective makes a non-blocking call
-// and waits for it.
-func allgather(l *libmpi.Library, collective func(libmpi.Function, ...uintptr) error, handle uintptr, rank int, dst, src []byte) error {
-	words := (len(dst) + 7) / 8
-	buf, err := allocate(8 * words) // It is off Go's heap, since the ranks may not yet know whether it must be.
+// connects every rank to every other, and each connection then slows every wait.
+func allgather(l *libmpi.Library, call collective, handle uintptr, rank int, dst, src []byte) error {
+	words := make([]int64, (len(dst)+7)/8)
+	copy(memory.Bytes(words)[rank*len(src):], src)
+	err := allreduce(l, call, handle, words, abi.Sum)
+	copy(dst, memory.Bytes(words))
+	return err
+}
+
+// allreduce always works on a copy off Go's heap, since it may run before the ranks know whether it must.
+func allreduce(l *libmpi.Library, call collective, handle uintptr, values []int64, op abi.Handle) error {
+	buf, err := allocate(8 * len(values))
 	if err != nil {
 		return err
 	}
 	defer libc.Free(buf)
-	clear(buf)
-	copy(buf[rank*len(src):], src)
-	err = collective(libmpi.Iallreduce, uintptr(l.Constant(abi.InPlace)), addressOf(buf), uintptr(words), l.Handle(abi.Int64), l.Handle(abi.Sum), handle)
-	copy(dst, buf)
+	copy(memory.View[int64](buf), values)
+	err = call(libmpi.Iallreduce, uintptr(l.Constant(abi.InPlace)), addressOf(buf), uintptr(len(values)), l.Handle(abi.Int64), l.Handle(op), handle)
+	copy(values, memory.View[int64](buf))
 	return err
 }
 
