@@ -38,6 +38,13 @@ func TestSocketLayer(t *testing.T) {
 		t.Run("random streams of "+name, func(t *testing.T) { wantOK(t, streams, first, "72") })
 	}
 
+	polls := build("polls")
+	t.Run("polls give the kernel's answer", func(t *testing.T) {
+		for seed := range 3 {
+			wantOK(t, polls, strconv.Itoa(seed))
+		}
+	})
+
 	cases := build("cases")
 	for name := range strings.FieldsSeq(testenv.Run(t, testenv.Job{}, cases).OK(t).Stdout) {
 		if name != "damage" {

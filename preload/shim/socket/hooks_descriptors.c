@@ -4,12 +4,14 @@
 #include <stdarg.h>
 
 #include "job.h"
+#include "mirror.h"
 #include "stream.h"
 #include "table.h"
 #include "tcp.h"
 
 // The kernel has given out this number, so what the table has for it was closed by a way that has no hook.
 static void descriptor_renew(int fd) {
+  socket_mirror_forget(fd);
   if (socket_table_peek(fd)) socket_job_forget(fd, 0);
 }
 
@@ -95,6 +97,7 @@ SOCKET_EXPORT int shutdown(int fd, int how) {
 }
 
 SOCKET_EXPORT int close(int fd) {
+  socket_mirror_forget(fd);
   if (socket_table_peek(fd)) socket_job_forget(fd, 1);
   return LIBC(close)(fd);
 }

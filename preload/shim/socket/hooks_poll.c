@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "backlog.h"
+#include "mirror.h"
 #include "ready.h"
 #include "stream.h"
 #include "table.h"
@@ -30,9 +31,10 @@ static int64_t poll_longest_sleep(const struct pollfd *list, nfds_t count, int64
 
 // Turns the kernel's events into the caller's, and gives the number of descriptors that have any.
 static int poll_translate(struct pollfd *list, nfds_t count) {
+  const int any_holds = socket_ready_count;
   int ready = 0;
   for (struct pollfd *p = list; p < list + count; ready += p++->revents != 0) {
-    const struct socket_connection *seen = poll_peek(p);
+    const struct socket_connection *seen = any_holds || p->revents ? poll_peek(p) : NULL;
     struct socket_connection *c = seen && (seen->holds_data || p->revents & POLL_READABLE) ? socket_table_hold(p->fd) : NULL;
     if (c && c->holds_data) p->revents |= p->events & POLL_READABLE;
     else if (c && p->revents & POLL_READABLE && !socket_stream_confirm(c, p->fd)) p->revents &= ~POLL_READABLE;
@@ -42,6 +44,7 @@ static int poll_translate(struct pollfd *list, nfds_t count) {
 }
 
 static int poll_ask_kernel(struct pollfd *list, nfds_t count, int64_t timeout, const sigset_t *mask) {
+  if (!mask && !timeout && socket_rank.stage >= SOCKET_LISTENING) return socket_mirror_poll(list, count);
   if (!mask && (timeout == 0 || timeout == INT64_MAX)) return LIBC(poll)(list, count, timeout ? -1 : 0);
   return LIBC(ppoll)(list, count, timeout == INT64_MAX ? NULL : &(struct timespec){timeout / 1000000000, timeout % 1000000000}, mask);
 }

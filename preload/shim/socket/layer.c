@@ -8,6 +8,7 @@
 #include "backlog.h"
 #include "job.h"
 #include "memory.h"
+#include "mirror.h"
 #include "stream.h"
 #include "table.h"
 #include "tcp.h"
@@ -136,6 +137,9 @@ static void layer_offer(void) { layer_enter(SOCKET_OFFERING); }
 
 static void layer_engine_waiting(struct socket_waiting *w) { socket_backlog_collect(&socket_rank.engine_row, w); }
 
-static void layer_stop(void) { socket_rank.stopped = 1; }
+static void layer_stop(void) {
+  socket_rank.stopped = 1;
+  socket_mirror_stop();
+}
 
 const struct socket_layer socket_layer = {layer_list, layer_adopt, layer_listen, layer_offer, socket_job_count, layer_engine_waiting, layer_stop};

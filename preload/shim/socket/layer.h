@@ -6,7 +6,7 @@
 //   stream           reading, writing and closing a connection, with its locks
 //   reader, writer   the records of record.h, and ready, which keeps poll and epoll true
 //   greeting, codec  the handshake on a connection, and calling the codec in Go
-//   backlog          the time that the rank loses to its link
+//   backlog, mirror  the time that the rank loses to its link, and a quicker poll
 //   table, memory    the objects behind descriptors, and their buffers
 //   cursor, libc     the caller's buffers, and the C library's own functions
 //
