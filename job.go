@@ -57,11 +57,11 @@ func runRank(ctx context.Context, t transport.Comm, mpi string, settings config.
 		j.life.Counters = j.counters
 	}
 	j.engine = engine.NewJob(&j.settings, j.counters, pool)
-	ownCores := 0
+	cores := transport.Cores{Sharers: t.Size()} // Goroutine ranks take turns.
 	if placed, ok := t.(transport.Placed); ok {
-		ownCores = placed.OwnCores()
+		cores = placed.Cores()
 	}
-	j.engine.SetCores(ownCores)
+	j.engine.SetCores(cores)
 	if err := j.measure(t, pool); err != nil {
 		return err
 	}

@@ -57,11 +57,11 @@ func NewJob(s *config.Settings, counters *report.Counters, pool *channel.Pool) *
 // A rank's link is unlikely to keep more threads busy.
 const mostThreads = 8
 
-// SetCores sizes the worker pool, given the number of cores that every rank of the world has to itself. It comes
-// before [Job.Measure], and starts no thread yet.
-func (j *Job) SetCores(ownCores int) {
-	j.selector.SetSharesCores(ownCores == 0)
-	j.workers = workers.New(cmp.Or(int(j.settings.Threads), min(ownCores, mostThreads)))
+// SetCores sizes the worker pool, given how the world's ranks share cores. It comes before [Job.Measure], and starts
+// no thread yet.
+func (j *Job) SetCores(c transport.Cores) {
+	j.selector.SetSharers(c.Sharers)
+	j.workers = workers.New(cmp.Or(int(j.settings.Threads), min(c.Own, mostThreads)))
 }
 
 // Workers is the number of threads that may compress beside the caller's.

@@ -12,6 +12,7 @@ import (
 	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 )
 
 var threadBounds = []codec.Bound{{}, codec.Rel(1e-3), codec.Pointwise(1e-3), codec.Abs(1e-2)}
@@ -58,7 +59,7 @@ func (tr *trial[T]) runOnThreads(threads int, sleeps bool) (byWorkers int, err e
 	var done atomic.Int64
 	tr.prepare()
 	err = onCluster(tr.hostOf, func(c *Comm, _ *cluster) (err error) {
-		c.job.SetCores(threads)
+		c.job.SetCores(transport.Cores{Own: threads})
 		c.sleeps = sleeps
 		tr.outputs[c.rank], tr.stats[c.rank], err = tr.runRank(c)
 		done.Add(int64(c.job.workers.Done()))
@@ -80,8 +81,8 @@ func TestCompressedMessagesDoNotDependOnThreads(t *testing.T) {
 		}
 		for _, threads := range []int{1, 2, 5} {
 			r, got := newCodecPair(t, config.Always), make([]byte, len(m.Bytes))
-			r.sender.job.SetCores(threads)
-			r.receiver.job.SetCores(threads)
+			r.sender.job.SetCores(transport.Cores{Own: threads})
+			r.receiver.job.SetCores(transport.Cores{Own: threads})
 			untilAWorkerRuns(t, "a message", threads, func() int {
 				clear(got)
 				message := r.compress(m)
@@ -109,7 +110,7 @@ func BenchmarkThreads(b *testing.B) {
 			for i := range codecs {
 				codecs[i].job = newJob(config.Always)
 				codecs[i].job.settings.Level = level
-				codecs[i].job.SetCores(1 + i)
+				codecs[i].job.SetCores(transport.Cores{Own: 1 + i})
 			}
 			for b.Loop() {
 				for i := range codecs {

@@ -116,9 +116,16 @@ type Sleeper interface {
 
 // Placed is a Comm whose ranks are processes.
 type Placed interface {
-	// OwnCores is the fewest cores that any rank has to itself, among the ranks of
-	// the communicator that this one was derived from.
-	OwnCores() int
+	// Cores is for the ranks of the communicator that this one was derived from.
+	Cores() Cores
+}
+
+// Cores says how some ranks share their machines' cores. It is the same on all of them.
+type Cores struct {
+	// Own is the fewest cores that any rank has to itself.
+	Own int
+	// Sharers is the most ranks that a machine has for each core that they may use, rounded up.
+	Sharers int
 }
 
 // Lender is a Comm that is backed by an MPI communicator.

@@ -83,7 +83,7 @@ func (j *job) start() (agreed bool, err error) {
 	j.types = datatype.NewCatalog(j.lib, j.mpi.Raw(), int(j.settings.BytesAs))
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
 	j.engine.SumsThroughARoot, j.engine.Allgathers = j.lib.SumsThroughARoot, j.lib.Allgathers
-	j.engine.SetCores(j.mpi.OwnCores())
+	j.engine.SetCores(j.mpi.Cores())
 	j.engine.MonitorLosses(func(line string) {
 		if j.rank == 0 {
 			say("%s", line)

@@ -113,6 +113,7 @@ func (j *job) ownEndpoints() []endpoint.Endpoint {
 func (j *job) listenOnSockets(least int) (accepting []byte, err error) {
 	world := j.mpi.World()
 	terms := C.struct_socket_terms{rank: C.int(j.rank), ranks: C.int(world.Size()), least_bytes: C.size_t(least), memory: C.size_t(j.settings.SocketMemory)}
+	terms.sharers = C.int(j.mpi.Cores().Sharers)
 	c, secret := plain.New(world), memory.Bytes(terms.secret[:])
 	_, _ = rand.Read(secret) // It cannot fail.
 	if err := c.Bcast(secret, 0); err != nil {

@@ -66,6 +66,7 @@ struct socket_terms {
   size_t least_bytes; // Shorter writes go raw.
   size_t memory;      // The most that all connections' buffers may take.
   struct socket_codec codec;
+  int sharers; // The ranks that take turns on a core.
 };
 
 // What this rank has sent to other hosts.

@@ -20,6 +20,9 @@ const (
 	pieceCost, copyCost, kernelCost = 3e-6, 0.1e-9, 0.2e-9
 	// A rank may lose its core while it encodes, so one timing counts as at most this many times the usual.
 	mostOutlier = 4
+	// A rank often does not wait for a piece that is shorter than this, and loses little if it does. So where its waiting
+	// can be seen, such a row tries nothing on the first guess alone.
+	leastGuessed = 32 << 10
 	// In mode always only bytes count, and history must save this share of them.
 	leastSaved = 0.02
 	// A row that goes raw is asked again after this many pieces.
@@ -135,7 +138,9 @@ func (r *Row) EffortAfter(w Waiting, watched bool, bytes int) Effort {
 	r.selector.mu.Lock()
 	defer r.selector.mu.Unlock()
 	if r.sentRaw(float64(w.Skipped)); watched {
-		r.link.settle(w, r.horizon)
+		if r.settleSpun(w); r.piece < leastGuessed {
+			r.terms.price = 0
+		}
 	}
 	return r.effort(bytes)
 }

@@ -20,6 +20,7 @@ type traffic struct {
 	fast        expense
 	history     expense // once the rank has warmUp pieces to predict from
 	warmUp      int
+	unseen      int // the rank's thread spins for only one in this many of the seconds that are lost
 }
 
 func (w *traffic) expense(c choice, remembered int) expense {
@@ -88,7 +89,7 @@ func (s *sender) send(w *traffic) float64 {
 	}
 	without := w.expense(c-1+c%2, 0)
 	effort.Observe(Outcome{Bytes: w.bytes, Wire: int(e.wire * bytes), Pieces: 1, Saved: int((without.wire - e.wire) * bytes), Seconds: seen})
-	row.waiting.Idle += idle * 2 * s.rng.Float64()
+	row.waiting.Idle += idle * 2 * s.rng.Float64() / float64(max(w.unseen, 1))
 	if c != raw {
 		coding += pieceCost + bytes*copyCost
 	}
@@ -187,6 +188,35 @@ func TestMixedAndChangingTrafficLosesLittle(t *testing.T) {
 		if t.Logf("%s: %.3f", name, got); got > 1.05 {
 			t.Errorf("%s: %.3f of the least time", name, got)
 		}
+	}
+}
+
+// Eight ranks take turns on a core. One may wait for the link alone, or all may wait together.
+func TestRanksThatShareACoreLoseLittle(t *testing.T) {
+	for name, w := range map[string]traffic{"field": field, "short": short, "noise": noise} {
+		for _, link := range []float64{0.8, 3.2, 8, 32} {
+			for _, w.unseen = range []int{1, 8} {
+				s, p := learningSelector(nil), phase{[]traffic{w.on(link)}, 15, 128 << 20}
+				s.SetSharers(8)
+				s.SetGuess(Guess{Link: link * 1e-9, Latency: typical.Latency}, 8)
+				least := math.Inf(1)
+				for _, c := range s.allowed {
+					least = min(least, newSender(nil, c).play(&p, -1))
+				}
+				if got := newSender(s, raw).play(&p, -1) / least; got > 1.05 {
+					t.Errorf("%s at %g ns a byte, of which it sees 1/%d, takes %.3f of the least time", name, link, w.unseen, got)
+				}
+			}
+		}
+	}
+}
+
+func TestShortPiecesThatNobodyWaitsForAreNeverEncoded(t *testing.T) {
+	s := learningSelector(nil)
+	s.SetGuess(Guess{Link: 80e-9, Latency: typical.Latency}, 1)
+	newSender(s, raw).play(&phase{kinds: []traffic{short}, bytes: 8 << 20}, -1)
+	if got := onlyChoice(t, s); got.Raw == 0 || got.Encoded+got.WithHistory != 0 {
+		t.Errorf("the report gets %+v", got)
 	}
 }
 

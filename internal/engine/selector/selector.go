@@ -53,7 +53,7 @@ type Selector struct {
 	settings    *config.Settings
 	guess       Guess
 	ranksOnHost int
-	sharesCores bool
+	sharers     int                     // the ranks that take turns on a core
 	thresholds  [config.NumCalls][2]int // for exact calls, and for lossy ones
 	allowed     []choice
 
@@ -68,7 +68,7 @@ type Selector struct {
 
 // New makes a selector, which assumes a typical network until [Selector.SetGuess].
 func New(s *config.Settings) *Selector {
-	selector := &Selector{settings: s, allowed: choicesFor(s, false)}
+	selector := &Selector{settings: s, sharers: 1, allowed: choicesFor(s, false)}
 	selector.SetGuess(typical, 1)
 	return selector
 }
@@ -79,8 +79,8 @@ func (s *Selector) Guess() Guess { return s.guess }
 // RanksOnHost is the number of ranks that share a host's link and memory.
 func (s *Selector) RanksOnHost() int { return s.ranksOnHost }
 
-// SetSharesCores says that the ranks of a host take turns on its cores. It comes before any row is made.
-func (s *Selector) SetSharesCores(shares bool) { s.sharesCores = shares }
+// SetSharers says how many ranks take turns on a core. It comes before any row is made.
+func (s *Selector) SetSharers(ranks int) { s.sharers = max(ranks, 1) }
 
 // AllowHistory says that the rank keeps history. It comes before any row is made.
 func (s *Selector) AllowHistory() { s.allowed = choicesFor(s.settings, true) }

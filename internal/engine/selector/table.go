@@ -52,7 +52,7 @@ func (s *Selector) CallEffort(q *Request, hosts *topology.Hosts, w Waiting, watc
 	if r := s.lastCalled; r != nil && watched {
 		// The engine's coding is not timed against the link, so it is taken to overlap as the model says.
 		w.Covered = r.link.codecSeconds * r.terms.overlap
-		r.link.settle(w, r.horizon)
+		r.settleSpun(w)
 	}
 	r := s.callRow(q, hosts)
 	if s.lastCalled = r; routedByTrial(q) { // Its trials measure the link.
@@ -73,11 +73,16 @@ func (s *Selector) callRow(q *Request, hosts *topology.Hosts) *Row {
 }
 
 // sendersAtOnce is how many of some ranks of a host can encode at the same time.
-func (s *Selector) sendersAtOnce(ranks int) float64 {
-	if s.sharesCores {
-		return 1
-	}
-	return float64(ranks)
+func (s *Selector) sendersAtOnce(ranks int) float64 { return float64(max(ranks/s.sharers, 1)) }
+
+// settleSpun takes waiting that is in the time of the rank's own thread. Ranks that share a core all spin while any of
+// them waits for the link, so that rank sees only its share of the time that is lost. But however many wait together,
+// their bytes lose the core no more time than they take to cross.
+func (r *Row) settleSpun(w Waiting) {
+	s := r.selector
+	crossing := s.guess.Link * (r.link.rawBytes + r.link.codedBytes)
+	w.Idle = max(w.Idle, min(w.Idle*float64(s.sharers), crossing))
+	r.link.settle(w, r.horizon)
 }
 
 // priceCall tells a collective's row how long MPI's own call has taken, which is a measure of the link.

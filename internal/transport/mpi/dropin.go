@@ -44,8 +44,8 @@ func (d *DropIn) World() transport.Comm { return stage(d.world) }
 // Raw is the handle of the private copy, on which MPI returns errors.
 func (d *DropIn) Raw() uintptr { return d.world.handle }
 
-// OwnCores is the fewest cores that any rank has to itself, as in [transport.Placed].
-func (d *DropIn) OwnCores() int { return d.world.OwnCores() }
+// Cores is as in [transport.Placed].
+func (d *DropIn) Cores() transport.Cores { return d.world.Cores() }
 
 // Group is the ranks of one of the program's intracommunicators. It never changes.
 type Group struct {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 	"github.com/skein-hpc/skein/internal/transport/launcher"
 )
@@ -127,24 +125,6 @@ func TestChoose(t *testing.T) {
 		}
 		if !strings.HasPrefix(got, c.want) {
 			t.Errorf("%v with %q: got %q, want %q", c.by, c.onPath, got, c.want)
-		}
-	}
-}
-
-func TestCrowded(t *testing.T) {
-	on := func(machine int, cores unix.CPUSet) place { return place{machine: machine, cores: cores} }
-	for _, c := range []struct {
-		name   string
-		places []place
-		want   bool
-	}{
-		{"a core each", []place{on(0, unix.CPUSet{1}), on(0, unix.CPUSet{2})}, false},
-		{"bound to one core", []place{on(0, unix.CPUSet{1}), on(0, unix.CPUSet{1})}, true},
-		{"a machine each", []place{on(0, unix.CPUSet{1}), on(1, unix.CPUSet{1})}, false},
-		{"three on two cores", slices.Repeat([]place{on(0, unix.CPUSet{3})}, 3), true},
-	} {
-		if got := crowded(c.places); got != c.want {
-			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
 }

@@ -24,7 +24,7 @@ var (
 	}
 )
 
-func (c *comm) PreferNative() bool { return !c.crowded }
+func (c *comm) PreferNative() bool { return !c.crowded() }
 
 func (c *comm) Reduces(t transport.Type, op transport.Op) bool { return libmpi.Reduces(t, op) }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/skein-hpc/skein/internal/memory"
+	"github.com/skein-hpc/skein/internal/transport"
 	"github.com/skein-hpc/skein/internal/transport/mpi/libmpi"
 	"github.com/skein-hpc/skein/internal/transport/topology"
 )
@@ -19,8 +20,7 @@ import (
 // family is what a communicator shares with all those that are split from it.
 type family struct {
 	*libmpi.Port
-	crowded         bool // on some machine, ranks outnumber the cores that they may use
-	ownCores        int  // the fewest cores that any rank has to itself
+	cores           transport.Cores
 	yielder         *yielder
 	messages, bytes atomic.Int64
 }
@@ -63,8 +63,7 @@ func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 	if err := c.allgather(memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
 		return nil, err
 	}
-	f.ownCores = ownCores(places)
-	if f.crowded = crowded(places); !f.crowded {
+	if f.cores = (transport.Cores{Own: ownCores(places), Sharers: sharers(places)}); !f.crowded() {
 		f.Spin()
 	}
 	hosts := make([]int, size)
@@ -75,7 +74,10 @@ func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 	return c, nil
 }
 
-func crowded(places []place) bool {
+// crowded reports whether, on some machine, ranks outnumber the cores that they may use.
+func (f *family) crowded() bool { return f.cores.Sharers > 1 }
+
+func sharers(places []place) (most int) {
 	ranks, cores := map[int]int{}, map[int]*unix.CPUSet{}
 	for _, p := range places {
 		if ranks[p.machine]++; cores[p.machine] == nil {
@@ -86,11 +88,9 @@ func crowded(places []place) bool {
 		}
 	}
 	for machine, n := range ranks {
-		if n > cores[machine].Count() {
-			return true
-		}
+		most = max(most, 1+(n-1)/max(cores[machine].Count(), 1))
 	}
-	return false
+	return most
 }
 
 // ownCores is the fewest cores that any rank may use and no other rank of its machine may.
@@ -117,5 +117,5 @@ func ownCores(places []place) int {
 	return fewest
 }
 
-// OwnCores implements [transport.Placed].
-func (f *family) OwnCores() int { return f.ownCores }
+// Cores implements [transport.Placed].
+func (f *family) Cores() transport.Cores { return f.cores }

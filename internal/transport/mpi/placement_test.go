@@ -2,7 +2,12 @@
 
 package mpi
 
-import "testing"
+import (
+	"slices"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
 
 func TestOwnCores(t *testing.T) {
 	on := func(machine, from, to int) (p place) {
@@ -23,6 +28,26 @@ func TestOwnCores(t *testing.T) {
 	} {
 		if got := ownCores(c.places); got != c.want {
 			t.Errorf("%s: %d, not %d", name, got, c.want)
+		}
+	}
+}
+
+func TestSharers(t *testing.T) {
+	on := func(machine int, cores unix.CPUSet) place { return place{machine: machine, cores: cores} }
+	for _, c := range []struct {
+		name   string
+		places []place
+		want   int
+	}{
+		{"a core each", []place{on(0, unix.CPUSet{1}), on(0, unix.CPUSet{2})}, 1},
+		{"bound to one core", []place{on(0, unix.CPUSet{1}), on(0, unix.CPUSet{1})}, 2},
+		{"a machine each", []place{on(0, unix.CPUSet{1}), on(1, unix.CPUSet{1})}, 1},
+		{"three on two cores", slices.Repeat([]place{on(0, unix.CPUSet{3})}, 3), 2},
+		{"a socket between them", slices.Repeat([]place{on(0, unix.CPUSet{0xff})}, 8), 1},
+		{"eight on each core", slices.Repeat([]place{on(0, unix.CPUSet{1}), on(0, unix.CPUSet{2})}, 8), 8},
+	} {
+		if got := sharers(c.places); got != c.want {
+			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
 }

@@ -53,7 +53,7 @@ func (c *comm) Split(color, key int) (transport.Comm, error) {
 // duplicate copies the communicator. That runs no callbacks, since the communicator is Skein's own and has no
 // attributes.
 func (c *comm) duplicate() (uintptr, error) {
-	if !c.crowded || !c.Spins() {
+	if !c.crowded() || !c.Spins() {
 		return c.New(libmpi.CommDup, c.handle)
 	}
 	var pinner runtime.Pinner

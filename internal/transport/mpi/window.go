@@ -33,7 +33,7 @@ type window struct {
 var windows sync.Map
 
 func (c *comm) OpenWindow(buf []byte) (transport.Window, error) {
-	if c.crowded && c.Spins() {
+	if c.crowded() && c.Spins() {
 		return nil, transport.ErrNoWindow // messages are quicker than a fence that spins
 	}
 	if c.RefusesThreadedWindows() && c.Concurrent() {

@@ -11,8 +11,7 @@ import (
 
 // yielder keeps a goroutine that does little but call MPI from looking stuck to Go's monitor thread. After 10 ms in
 // which the goroutine has not entered the scheduler, the monitor takes its processor, and then wakes every 20 µs for a
-// while on a core that some rank needs. That makes long messages a third slower. A nil yielder does nothing, which
-// suits threads that belong to a C program.
+// while on a core that some rank needs. That makes long messages a third slower.
 //
 // A nil yielder does nothing, which suits threads that belong to a C program.
 type yielder struct {

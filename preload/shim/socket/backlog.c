@@ -53,7 +53,7 @@ void socket_backlog_watch(struct socket_connection *c, struct socket_row *row, s
   if (w == backlog_watched + count) atomic_store_explicit(&socket_backlog_count, count + 1, memory_order_relaxed);
   if (w == backlog_watched + count || w->c != c) *w = (struct backlog_watch){.c = c};
   if (2 * bytes > w->longest) w->row = row, w->longest = bytes;
-  backlog_latency_left = BACKLOG_LATENCY_NS;
+  backlog_latency_left = BACKLOG_LATENCY_NS / socket_rank.terms.sharers; // It counts in the thread's own time.
   pthread_mutex_unlock(&backlog_lock);
 }
 

@@ -90,7 +90,7 @@ static enum socket_evidence adopt(void) {
 
 static void agree(size_t memory) {
   adopt();
-  CHECK(socket_layer.listen(&(struct socket_terms){0, 1, "sixteen bytes ok", LEAST_BYTES, memory, {encode, decode, write_notices, read_notices}}));
+  CHECK(socket_layer.listen(&(struct socket_terms){0, 1, "sixteen bytes ok", LEAST_BYTES, memory, {encode, decode, write_notices, read_notices}, 1}));
   socket_layer.offer();
 }
 
@@ -110,12 +110,12 @@ static inline void greet(const int ends[2]) {
   for (char i = 0, got; i < 4; i++) CHECK(write(ends[i % 2], &i, 1) == 1 && read(ends[1 - i % 2], &got, 1) == 1 && got == i);
 }
 
-static struct socket_totals totals(void) {
+static inline struct socket_totals totals(void) {
   struct socket_totals t;
   return socket_layer.count(&t, NULL), t;
 }
 
 // Runs of equal bytes, of up to longest_run.
-static void fill(uint8_t *bytes, size_t length, int longest_run) {
+static inline void fill(uint8_t *bytes, size_t length, int longest_run) {
   for (size_t at = 0, run; at < length; at += run) memset(bytes + at, below(256), run = socket_min(1 + below(longest_run), length - at));
 }
