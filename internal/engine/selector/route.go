@@ -129,20 +129,15 @@ type timedClass struct {
 	decided bool // a trial, or a clear first guess, has picked the route
 }
 
-const (
-	// If the first guess is a saving of clearSaving seconds, the first guessedCalls are compressed without a trial.
-	clearSaving, guessedCalls = 250e-6, 32
-	// If the first guess is at most promising times plain MPI's time, the first trial comes at once.
-	promising = 1.2
-)
+// If the first guess is a saving of clearSaving seconds, the first guessedCalls are compressed without a trial.
+const clearSaving, guessedCalls = 250e-6, 32
 
+// newTimedClass lets the first guess stand for a first trial, so that a class with few calls pays for none.
 func (r *Router) newTimedClass(q *Request) *timedClass {
-	c := &timedClass{bytes: q.Bytes, wait: 1} // A first call is slow, and not timed.
-	switch plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts); {
-	case pays(plain-clearSaving, compressed):
-		c.Won, c.wait = true, guessedCalls
-	case compressed > promising*plain:
-		c.wait, c.decided = c.postpone(firstLook, plain*1e9, compressed*1e9), true
+	c := &timedClass{bytes: q.Bytes, wait: guessedCalls}
+	plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts)
+	if c.Won = pays(plain-clearSaving, compressed); !c.Won {
+		c.wait, c.decided = c.postpone(firstLook, plain*1e9, compressed*1e9), compressed > plain
 	}
 	return c
 }

@@ -20,9 +20,9 @@ const (
 	pieceCost, copyCost, kernelCost = 3e-6, 0.1e-9, 0.2e-9
 	// A rank may lose its core while it encodes, so one timing counts as at most this many times the usual.
 	mostOutlier = 4
-	// A rank often does not wait for a piece that is shorter than this, and loses little if it does. So where its waiting
-	// can be seen, such a row tries nothing on the first guess alone.
-	leastGuessed = 32 << 10
+	// A rank may well not wait for a piece that the first guess gives under this many seconds, and loses little if it
+	// does. So where its waiting can be seen, such a row tries nothing on that guess alone.
+	leastGuessed = 250e-6
 	// In mode always only bytes count, and history must save this share of them.
 	leastSaved = 0.02
 	// A row that goes raw is asked again after this many pieces.
@@ -138,7 +138,7 @@ func (r *Row) EffortAfter(w Waiting, watched bool, bytes int) Effort {
 	r.selector.mu.Lock()
 	defer r.selector.mu.Unlock()
 	if r.sentRaw(float64(w.Skipped)); watched {
-		if r.settleSpun(w); r.piece < leastGuessed {
+		if r.settleSpun(w); r.terms.price*r.piece < leastGuessed {
 			r.terms.price = 0
 		}
 	}
