@@ -30,7 +30,8 @@ const (
 )
 
 // gcPercent keeps the heap close to what is live. Collections are rare all the
-// same, since calls on a communicator that is in use allocate nothing.
+// same, since calls on a communicator that is in use allocate nothing. It applies after the first collection,
+// which would otherwise come in MPI_Init. Go makes that at 4 MB, and many jobs never do.
 const gcPercent = 25
 
 // theJob is set by skeinCoreStart, before any other call.
@@ -43,7 +44,7 @@ func main() {}
 //export skeinCoreReady
 func skeinCoreReady() {
 	runtime.GOMAXPROCS(processors)
-	debug.SetGCPercent(gcPercent)
+	runtime.AddCleanup(new(*int), func(int) { debug.SetGCPercent(gcPercent) }, 0)
 	// Otherwise Go would end the process for a broken stderr. The program's action for the signal stays.
 	signal.Ignore(syscall.SIGPIPE)
 }
