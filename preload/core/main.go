@@ -29,10 +29,9 @@ const (
 	threadedProcessors = 16
 )
 
-// gcPercent keeps the heap close to what is live. Collections are rare all the
-// same, since calls on a communicator that is in use allocate nothing. It applies after the first collection,
-// which would otherwise come in MPI_Init. Go makes that at 4 MB, and many jobs never do.
-const gcPercent = 25
+// gcPercent keeps the heap close to what is live. Collections are rare all the same, since calls on a communicator that
+// is in use allocate nothing. firstGCPercent puts the first off until the heap has 4 MB, and so keeps it out of MPI_Init.
+const firstGCPercent, gcPercent = 100, 25
 
 // theJob is set by skeinCoreStart, before any other call.
 var theJob *job
@@ -44,6 +43,7 @@ func main() {}
 //export skeinCoreReady
 func skeinCoreReady() {
 	runtime.GOMAXPROCS(processors)
+	debug.SetGCPercent(firstGCPercent) // GOGC is not meant for the core.
 	runtime.AddCleanup(new(*int), func(int) { debug.SetGCPercent(gcPercent) }, 0)
 	// Otherwise Go would end the process for a broken stderr. The program's action for the signal stays.
 	signal.Ignore(syscall.SIGPIPE)

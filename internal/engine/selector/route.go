@@ -124,9 +124,8 @@ func (r *Router) byModel(q Request) Route {
 // timedClass is a class of calls whose route a [Trial] picks.
 type timedClass struct {
 	Trial
-	bytes   int  // the length of call that its times are scaled to
-	wait    int  // the calls before the next trial
-	decided bool // a trial, or a clear first guess, has picked the route
+	bytes int // the length of call that its times are scaled to
+	wait  int // the calls before the next trial
 }
 
 // If the first guess is a saving of clearSaving seconds, the first guessedCalls are compressed without a trial.
@@ -137,7 +136,7 @@ func (r *Router) newTimedClass(q *Request) *timedClass {
 	c := &timedClass{bytes: q.Bytes, wait: guessedCalls}
 	plain, compressed := r.selector.forecast(q, q.Bytes, r.hosts)
 	if c.Won = pays(plain-clearSaving, compressed); !c.Won {
-		c.wait, c.decided = c.postpone(firstLook, plain*1e9, compressed*1e9), compressed > plain
+		c.wait = c.postpone(firstLook, plain*1e9, compressed*1e9)
 	}
 	return c
 }
@@ -156,10 +155,7 @@ func (r *Router) byTrial(q *Request) (Route, error) {
 		return Route{Compress: c.Next(), Why: report.BeingTimed, Timed: true, class: c, request: *q, start: r.now()}, err
 	}
 	route := Route{Compress: c.Won, Why: report.DidNotPay}
-	if c.wait--; !c.decided {
-		route.Why = report.BeingTimed
-	}
-	if !route.Compress && !q.NoSkip {
+	if c.wait--; !route.Compress && !q.NoSkip {
 		route.Skip, c.wait = c.wait, 0
 	}
 	return route, nil
@@ -177,7 +173,6 @@ func (r *Router) End(route Route) (err error) {
 		return err
 	}
 	if c.wait, err = c.Record(elapsed, r.agreer.Max); c.wait > 0 {
-		c.decided = true
 		r.selector.priceCall(q, r.hosts, c.Usual.Seconds()/scale)
 	}
 	return err

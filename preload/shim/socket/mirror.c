@@ -12,7 +12,9 @@ enum {
   // A list that epoll refuses, such as one with a regular file, is tried again after this many entries have been polled.
   MIRROR_REFUSAL_COST = 1 << 24,
   // A descriptor may be closed by a way that has no hook, so one poll in this many is checked against the kernel's own.
+  // Bytes may also arrive between the two looks, so the set is made anew only if some checks in a row fail.
   MIRROR_CHECK_EVERY = 128,
+  MIRROR_MOST_DOUBTS = 3,
 };
 
 // A thread that finds it in use asks the kernel.
@@ -21,7 +23,7 @@ static struct {
   _Atomic int stale;
   _Atomic int set_after; // The epoll set's descriptor plus 1, or 0 if there is none.
   _Atomic nfds_t count;
-  unsigned polls;
+  unsigned polls, doubts;
   int64_t polled; // The entries that the kernel has polled since the mirror last answered.
   struct pollfd entries[MIRROR_MOST_ENTRIES];
 } mirror;
@@ -39,7 +41,7 @@ static nfds_t mirror_differences(const struct pollfd *list, nfds_t count) {
 
 static void mirror_drop(void) {
   const int set = atomic_exchange(&mirror.set_after, 0) - 1;
-  mirror.stale = mirror.count = 0;
+  mirror.stale = mirror.count = mirror.doubts = 0;
   if (set >= 0) LIBC(close)(set);
 }
 
@@ -80,35 +82,40 @@ static int mirror_miss(struct pollfd *list, nfds_t count, nfds_t differences) {
   return LIBC(poll)(list, count, 0);
 }
 
-static int mirror_ask(struct epoll_event events[MIRROR_MOST_EVENTS]) { return LIBC(epoll_wait)(mirror.set_after - 1, events, MIRROR_MOST_EVENTS, 0); }
+// The kernel polls a list that the mirror holds, and for which the set has just given some events.
+static int mirror_check(struct pollfd *list, nfds_t count, const struct epoll_event *events, int reported) {
+  const int ready = LIBC(poll)(list, count, 0);
+  int same = ready == reported;
+  for (int i = 0; i < reported && same; i++) same = events[i].data.u64 < count && (uint16_t)list[events[i].data.u64].revents == events[i].events;
+  mirror.doubts = same ? 0 : mirror.doubts + 1;
+  if (mirror.doubts == MIRROR_MOST_DOUBTS) mirror.stale = 1;
+  return ready;
+}
 
 static int mirror_answer(struct pollfd *list, nfds_t count) {
   struct epoll_event events[MIRROR_MOST_EVENTS];
+  const int ready = LIBC(epoll_wait)(mirror.set_after - 1, events, MIRROR_MOST_EVENTS, 0);
   mirror.polled = 0;
-  if (++mirror.polls % MIRROR_CHECK_EVERY == 0) {
-    const int ready = LIBC(poll)(list, count, 0);
-    if (ready > 0 && mirror_ask(events) < (int)socket_min(ready, MIRROR_MOST_EVENTS)) mirror.stale = 1;
-    return ready;
-  }
-  const int ready = mirror_ask(events);
   if (ready < 0) { // The number no longer belongs to the set.
     mirror.set_after = 0;
     mirror.stale = 1;
   }
   if (ready < 0 || ready == MIRROR_MOST_EVENTS) return LIBC(poll)(list, count, 0);
+  if (++mirror.polls % MIRROR_CHECK_EVERY == 0 || mirror.doubts) return mirror_check(list, count, events, ready);
   for (nfds_t i = 0; i < count; i++) list[i].revents = 0;
   for (int i = 0; i < ready; i++)
     if (events[i].data.u64 < count) list[events[i].data.u64].revents = events[i].events;
   return ready;
 }
 
+static void mirror_leave(atomic_flag **in_use) { atomic_flag_clear_explicit(*in_use, memory_order_release); }
+
 int socket_mirror_poll(struct pollfd *list, nfds_t count) {
   if (!list || !count || count > MIRROR_MOST_ENTRIES || atomic_flag_test_and_set_explicit(&mirror.in_use, memory_order_acquire)) return LIBC(poll)(list, count, 0);
+  __attribute__((cleanup(mirror_leave))) atomic_flag *in_use = &mirror.in_use; // The thread may be cancelled in a poll.
   if (mirror.stale) mirror_drop();
   const nfds_t differences = mirror_differences(list, count);
-  const int ready = differences ? mirror_miss(list, count, differences) : mirror_answer(list, count);
-  atomic_flag_clear_explicit(&mirror.in_use, memory_order_release);
-  return ready;
+  return differences ? mirror_miss(list, count, differences) : mirror_answer(list, count);
 }
 
 void socket_mirror_forget(int fd) {

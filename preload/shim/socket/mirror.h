@@ -1,5 +1,5 @@
 // A transport that spins on poll has the kernel look at every one of its connections each time, and a rank may have
-// hundreds. The mirror is an epoll set with the same descriptors, which gives the same answer at a fixed cost.
+// hundreds. The mirror is an epoll set with the same descriptors, which gives the same answer far sooner.
 #pragma once
 
 #include "libc.h"

@@ -103,6 +103,10 @@ int main(int argc, char **argv) {
   CHECK(syscall(SYS_dup3, unseen[0], list[ENTRIES].fd, 0) >= 0);
   for (int polls = 0; !poll(list, count, 0);) CHECK(++polls <= 128);
   CHECK(is_mirrored());
+  // The file that it replaces is still open, and ready.
+  CHECK(syscall(SYS_dup3, unseen[1], list[ENTRIES].fd, 0) >= 0);
+  for (int polls = 0; poll(list, count, 0);) CHECK(++polls <= 128);
+  CHECK(is_mirrored());
 
   // The program closes the set, and a file of its own gets the number.
   drain();
