@@ -117,7 +117,7 @@ int coll_hosts_route(const struct hook *h, arguments a, struct call *call, usual
 
   const int timed = route->timed, measured = timed && shared.counting;
   const struct excess before = measured ? coll_spared_read() : (struct excess){0};
-  int error = timed ? rt_pmpi()->Barrier(call->comm) : 0, vetoed = 0;
+  int error = timed ? coll_spared_barrier(call->comm) : 0, vetoed = 0;
   const int64_t start = timed ? rt_clock_read(CLOCK_MONOTONIC) : 0;
   if (!error && route->planned) error = run_plan(&c, route, &vetoed);
   if (error) return error;
@@ -128,5 +128,5 @@ int coll_hosts_route(const struct hook *h, arguments a, struct call *call, usual
   else if (shared.counting) count(call), coll_spared_count(route);
   if (timed && !error) route->elapsed = rt_clock_read(CLOCK_MONOTONIC) - start;
   if (measured && !error && !vetoed) coll_spared_measure(route, call, before);
-  return timed && !error ? rt_pmpi()->Barrier(call->comm) : error;
+  return timed && !error ? coll_spared_barrier(call->comm) : error;
 }

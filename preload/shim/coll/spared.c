@@ -1,5 +1,6 @@
 #include "spared.h"
 
+#include "../runtime/pmpi.h"
 #include "collective.h"
 
 struct excess coll_spared_read(void) {
@@ -16,6 +17,16 @@ void coll_spared_measure(struct route *route, struct call *call, struct excess b
   e->calls++;
   e->bytes += after.bytes - before.bytes - (call->index == BARRIER_CALL ? 0 : coll_call_load(call, call->kind).crossing);
   e->messages += after.messages - before.messages;
+}
+
+int coll_spared_barrier(word comm) {
+  if (!shared.counting) return rt_pmpi()->Barrier(comm);
+  const struct excess before = coll_spared_read();
+  const int error = rt_pmpi()->Barrier(comm);
+  const struct excess after = coll_spared_read();
+  rt_counter_add(&shared.by_host_spared_bytes, before.bytes - after.bytes);
+  rt_counter_add(&shared.by_host_spared_messages, (before.messages - after.messages) * SPARED_UNIT);
+  return error;
 }
 
 void coll_spared_count(const struct route *route) {

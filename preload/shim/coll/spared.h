@@ -10,5 +10,8 @@ struct excess coll_spared_read(void);
 // It follows a timed call that began at the reading before, and that was not vetoed.
 void coll_spared_measure(struct route *route, struct call *call, struct excess before);
 
+// A barrier round a timed call. Plain MPI would not have sent its messages, so they count against what is spared.
+int coll_spared_barrier(word comm);
+
 // It follows a call that a plan has made.
 void coll_spared_count(const struct route *route);
