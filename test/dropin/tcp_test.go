@@ -106,9 +106,10 @@ func TestSocketLayerKeepsToItsOwn(t *testing.T) {
 		})
 		check("paused, and the program's own socket", overTCP(2, always), "paused own_socket", alone)
 		check("no memory", overTCP(2, always, "SKEIN_SOCKET_MEMORY=0"), "shift", alone)
-		check("little memory", overTCP(3, always, "SKEIN_SOCKET_MEMORY=24KiB"), "shift", func(t *testing.T, o *outcome) {
-			if s := o.report.Sockets; s.Compressing == 0 || s.Compressing > 3 || s.Connections != 6 {
-				t.Errorf("each rank has memory for one of its two connections: %+v", s)
+		// Whoever connects to whom, some rank has memory left for an offer. Of three ranks, each might spend its own on making one.
+		check("little memory", overTCP(4, always, "SKEIN_SOCKET_MEMORY=48KiB"), "shift", func(t *testing.T, o *outcome) {
+			if s := o.report.Sockets; s.Compressing == 0 || s.Compressing > 8 || s.Connections != 12 {
+				t.Errorf("each rank has memory for two of its three connections: %+v", s)
 			}
 		})
 		bypass := cc(t, "libround.so", "-shared", "-fPIC", "testdata/round_libc.c")
