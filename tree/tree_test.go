@@ -170,13 +170,10 @@ func TestSixtyThousandTreesLeakNothing(t *testing.T) {
 			return int(stats.HeapAlloc), runtime.NumGoroutine()
 		}
 		buildAndClose(c, 100)
-		// Free lists grow once if a rank gets far ahead of the other, but a leak shows in both halves.
 		heap, goroutines := used()
-		buildAndClose(c, unlessShort(30_000, 1500))
-		halfway, _ := used()
-		buildAndClose(c, unlessShort(30_000, 1500))
-		if heapAfter, goroutinesAfter := used(); min(halfway-heap, heapAfter-halfway) > 100_000 || goroutinesAfter > goroutines {
-			t.Errorf("the heap went from %d to %d and %d bytes, and goroutines from %d to %d", heap, halfway, heapAfter, goroutines, goroutinesAfter)
+		buildAndClose(c, unlessShort(60_000, 3000))
+		if heapAfter, goroutinesAfter := used(); heapAfter > heap+200_000 || goroutinesAfter > goroutines {
+			t.Errorf("the heap went from %d to %d bytes, and goroutines from %d to %d", heap, heapAfter, goroutines, goroutinesAfter)
 		}
 	}, skein.WithCheck(false))
 }
