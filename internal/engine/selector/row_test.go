@@ -124,17 +124,22 @@ func learningSelector(change func(*config.Settings)) *Selector {
 	return s
 }
 
+// bestFixed is the least time that [sender.play] takes with any one of some choices.
+func bestFixed(choices []choice, p *phase, only int) float64 {
+	best := math.Inf(1)
+	for _, c := range choices {
+		best = min(best, newSender(nil, c).play(p, only))
+	}
+	return best
+}
+
 // regret is the learner's time as a multiple of that of the best fixed choice for each kind of traffic in each phase.
 func regret(phases []phase) float64 {
 	learner, spent, least := newSender(learningSelector(nil), raw), 0.0, 0.0
 	for _, p := range phases {
 		spent += learner.play(&p, -1)
 		for i := range p.kinds {
-			best := math.Inf(1)
-			for _, c := range learner.selector.allowed {
-				best = min(best, newSender(nil, c).play(&p, i))
-			}
-			least += best
+			least += bestFixed(learner.selector.allowed, &p, i)
 		}
 	}
 	return spent / least
@@ -199,11 +204,7 @@ func TestRanksThatShareACoreLoseLittle(t *testing.T) {
 				s, p := learningSelector(nil), phase{[]traffic{w.on(link)}, 15, 128 << 20}
 				s.SetSharers(8)
 				s.SetGuess(Guess{Link: link * 1e-9, Latency: typical.Latency}, 8)
-				least := math.Inf(1)
-				for _, c := range s.allowed {
-					least = min(least, newSender(nil, c).play(&p, -1))
-				}
-				if got := newSender(s, raw).play(&p, -1) / least; got > 1.05 {
+				if got := newSender(s, raw).play(&p, -1) / bestFixed(s.allowed, &p, -1); got > 1.05 {
 					t.Errorf("%s at %g ns a byte, of which it sees 1/%d, takes %.3f of the least time", name, link, w.unseen, got)
 				}
 			}
