@@ -34,7 +34,7 @@ func (j *Job) Measure(world transport.Comm) error {
 	switch p := (probe{world, hosts.Members[hosts.Count()-1][0], block.Bytes, j.counters}); world.Rank() {
 	case 0:
 		if !j.measured {
-			if err := p.timeLink(&guess); err != nil {
+			if err := timeLink(&guess, p.best); err != nil {
 				return err
 			}
 		}
@@ -65,6 +65,8 @@ const (
 	// Probes grow until they are longestProbe bytes long, or take enoughTime seconds.
 	shortestProbe, longestProbe = 16 << 10, 256 << 10
 	enoughTime                  = 0.5e-3
+	// Twice the bytes should take less than this many times as long.
+	steepest = 4
 )
 
 // probe times round trips, in which some bytes go one way and one byte comes back. An empty message ends them.
@@ -104,14 +106,21 @@ func (p probe) best(bytes, trips int) (float64, error) {
 	return least, nil
 }
 
-// timeLink takes the rate from the difference between two lengths, which leaves out
-// the latency, and whatever a shaped link lets through at once.
-func (p probe) timeLink(m *selector.Guess) error {
-	short, err := p.best(1, 6)
+// timeLink takes the rate from the difference between two lengths, which leaves out the latency, and whatever a
+// shaped link lets through at once. best is as [probe.best].
+func timeLink(m *selector.Guess, best func(bytes, trips int) (float64, error)) error {
+	short, err := best(1, 6)
 	bytes, before, last := shortestProbe/2, short, short
-	for err == nil && bytes < longestProbe && (last < short+enoughTime || bytes < 2*shortestProbe) {
+	for err == nil && bytes < longestProbe {
+		trips := 2
+		if last >= short+enoughTime && bytes > shortestProbe {
+			if last < steepest*before {
+				break
+			}
+			trips = 1 // The link's burst has just run out, or a rank lost its core. A longer trip tells which.
+		}
 		bytes, before = 2*bytes, last
-		last, err = p.best(bytes, 2)
+		last, err = best(bytes, trips)
 	}
 	mean := max(last-short, last/8) / float64(bytes)
 	m.Latency, m.Link = short/2, min(max((last-before)/float64(bytes/2), mean), 1.25*mean)

@@ -78,6 +78,24 @@ func TestUnknownLinkGivesAnUpperLimit(t *testing.T) {
 	}
 }
 
+func TestWaitingForTheLinkCorrectsAGuessThatIsTooQuick(t *testing.T) {
+	// Each host sends half a gigabyte, which the guess gives half a second.
+	for _, c := range []struct {
+		idle, queued time.Duration
+		want         Cause
+		link         float64
+	}{
+		{time.Second / 4, 0, Waiting, 8 * gigabyte},
+		{4 * time.Second, 0, Bandwidth, gigabyte},
+		{2 * time.Second, 5 * time.Second, Bandwidth, gigabyte},
+	} {
+		totals := Totals{InMPI: 8 * 9 * time.Second, Queued: 8 * c.queued, Sockets: SocketTotals{Hooked: 8, Wire: 2 * gigabyte, Idle: 8 * c.idle}}
+		if v := New(tenSeconds(), &totals).Verdict; v.LimitedBy != c.want.String() || math.Abs(v.Link/c.link-1) > 1e-9 {
+			t.Errorf("after %v of waiting for the link, and %v for a core: %+v", c.idle, c.queued, v)
+		}
+	}
+}
+
 func TestTimeSavedGoesByTheBusiestLink(t *testing.T) {
 	for call, want := range map[config.Call]float64{config.Alltoall: 2.5, config.Ibcast: 3.5, config.Gather: 11.5} {
 		totals := Totals{InMPI: 8 * 5 * time.Second, Delay: 8 * time.Second, Detour: 8 * time.Second / 2}

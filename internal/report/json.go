@@ -70,7 +70,7 @@ func New(j *Job, t *Totals) *Document {
 	forecast := t.forecast(j)
 	d := &Document{
 		Version: version, SkeinVersion: SkeinVersion(), Program: thisProgram, MPI: j.MPI, Ranks: j.Ranks, Hosts: j.Hosts, Partial: j.Partial,
-		Time:     Time{j.Elapsed.Seconds(), j.meanOf(t.InMPI), t.timeSaved(j)},
+		Time:     Time{Run: j.Elapsed.Seconds(), InMPI: j.meanOf(t.InMPI)},
 		Settings: map[string]string{}, Calls: map[string]Entry{}, OtherCalls: map[string]Entry{},
 		PointToPoint: t.Calls[config.Send].entry(), HostPlans: t.HostPlans, Losses: t.Losses, Forecast: forecast,
 		Profile: t.profile(j), Lengths: t.Lengths.bins(), Choices: t.Choices.list(), Memory: t.Memory,
@@ -110,7 +110,8 @@ func New(j *Job, t *Totals) *Document {
 	if forecast != nil {
 		forecast.CannotSee = d.blindSpots()
 	}
-	d.Verdict = d.judge(j, t)
+	link := d.link(j, t)
+	d.Time.Saved, d.Verdict = t.timeSaved(j, link), d.judge(j, t, link)
 	d.Advice = d.advise()
 	return d
 }

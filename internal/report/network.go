@@ -125,9 +125,8 @@ func (t Time) line() string {
 }
 
 // timeSaved is what the links would have taken for the bytes that they were spared, less what
-// compressing held the ranks up. It is the mean over ranks.
-func (t *Totals) timeSaved(j *Job) float64 {
-	link := j.link()
+// compressing held the ranks up. It is the mean over ranks. link is the seconds for a byte.
+func (t *Totals) timeSaved(j *Job, link float64) float64 {
 	if link == 0 {
 		return 0
 	}

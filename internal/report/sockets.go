@@ -18,6 +18,7 @@ type SocketTotals struct {
 	Writes                   int64         // of MPI's, each of which is a message or a fragment of one
 	RoundTrips               time.Duration // the shortest round trip of its connection, once for each write
 	Busy                     time.Duration // in which a connection had bytes on their way; zero if the kernel does not say
+	Idle                     time.Duration // that a rank's thread spent with nothing to do, while its own bytes were on their way
 }
 
 func (t *SocketTotals) add(u *SocketTotals) {
@@ -25,7 +26,7 @@ func (t *SocketTotals) add(u *SocketTotals) {
 	t.Connections, t.Compressing = t.Connections+u.Connections, t.Compressing+u.Compressing
 	t.Plain, t.Wire, t.Framed, t.Frames = t.Plain+u.Plain, t.Wire+u.Wire, t.Framed+u.Framed, t.Frames+u.Frames
 	t.Segments, t.SparedSegments = t.Segments+u.Segments, t.SparedSegments+u.SparedSegments
-	t.Writes, t.RoundTrips, t.Busy = t.Writes+u.Writes, t.RoundTrips+u.RoundTrips, t.Busy+u.Busy
+	t.Writes, t.RoundTrips, t.Busy, t.Idle = t.Writes+u.Writes, t.RoundTrips+u.RoundTrips, t.Busy+u.Busy, t.Idle+u.Idle
 }
 
 // SegmentBytes is what Ethernet, IP and TCP with its timestamps put in front of a segment's data.

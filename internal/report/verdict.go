@@ -53,7 +53,7 @@ const localByteCost, slowestByteCost = 0.5e-9, 8 / 10e6
 const mostCrowding = 100
 
 // judge gives each cause the time in MPI that it explains, in the order of how firm the evidence is.
-func (d *Document) judge(j *Job, t *Totals) *Verdict {
+func (d *Document) judge(j *Job, t *Totals, link float64) *Verdict {
 	if j.Partial || d.Time.Run <= 0 {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (d *Document) judge(j *Job, t *Totals) *Verdict {
 		left -= seconds
 		return seconds
 	}
-	v, link, ranks := &Verdict{Computing: d.Time.Run - left}, j.link(), float64(j.Ranks)
+	v, ranks := &Verdict{Computing: d.Time.Run - left}, float64(j.Ranks)
 	busier, both := d.busiestLink()
 	// Compressing is the price of fewer bytes, so it counts with them.
 	v.Bandwidth = take(busier*link + j.meanOf(t.Delay))
@@ -71,7 +71,7 @@ func (d *Document) judge(j *Job, t *Totals) *Verdict {
 	// No rank needs longer to communicate than the one that spent the least time in MPI.
 	v.Waiting = take(d.Time.InMPI - d.Profile.All.Least)
 
-	crowding, all := d.Time.Run/max(d.Time.Run-j.meanOf(t.Queued), d.Time.Run/mostCrowding), d.all()
+	crowding, all := d.crowding(j, t), d.all()
 	remote := float64(d.Network.SentMessages)*remoteMessageCost*crowding + t.Sockets.RoundTrips.Seconds()
 	v.Messages = take((remote + float64(all.Calls)*localMessageCost*crowding) / ranks)
 	switch {
@@ -88,6 +88,21 @@ func (d *Document) judge(j *Job, t *Totals) *Verdict {
 	v.Computing, v.Waiting = v.Computing+v.Displaced, v.Waiting+left
 	v.LimitedBy = v.ranked()[0].String()
 	return v
+}
+
+// link is the seconds for a byte between hosts, or zero if that is not known. The first guess is too low where a link
+// lets a burst through, or slows down later. But a link was busy for at least as long as a rank waited for its own bytes.
+func (d *Document) link(j *Job, t *Totals) float64 {
+	busier, _ := d.busiestLink()
+	if j.Partial || d.Time.Run <= 0 || busier == 0 {
+		return j.link()
+	}
+	return max(j.link(), j.meanOf(t.Sockets.Idle)*d.crowding(j, t)/busier)
+}
+
+// crowding is the clock's seconds for each second in which a rank has a core.
+func (d *Document) crowding(j *Job, t *Totals) float64 {
+	return d.Time.Run / max(d.Time.Run-j.meanOf(t.Queued), d.Time.Run/mostCrowding)
 }
 
 // busiestLink gives the bytes on the busiest host's link: in its busier direction, and in both.

@@ -94,6 +94,7 @@ func (j *job) socketTotals() (_ report.SocketTotals, memory int64) {
 		Plain: int64(t.plain), Wire: int64(t.wire), Framed: int64(t.framed), Frames: int64(t.frames),
 		Segments: int64(t.segments), SparedSegments: int64(t.spared_segments),
 		Writes: int64(t.writes), RoundTrips: time.Duration(t.round_trips) * time.Microsecond, Busy: time.Duration(t.busy) * time.Microsecond,
+		Idle: time.Duration(t.idle_ns),
 	}, int64(t.memory)
 }
 

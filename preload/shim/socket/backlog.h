@@ -9,6 +9,9 @@
 // The number of connections whose latest writes may still be on their way. It is -1 until the transport has been seen to spin.
 extern _Atomic int socket_backlog_count;
 
+// All the waiting that has been charged to rows.
+extern _Atomic int64_t socket_backlog_idle_ns;
+
 // A connection has been given some bytes. Waiting for them is charged to row, which must last.
 void socket_backlog_watch(struct socket_connection *c, struct socket_row *row, size_t bytes);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "../../core/constants.h"
+#include "backlog.h"
 #include "greeting.h"
 #include "ready.h"
 #include "stream.h"
@@ -68,6 +69,7 @@ void socket_job_count(struct socket_totals *totals, int64_t *sent_to) {
   *totals = job_closed;
   for (int i = 0; sent_to && job_closed_sent_to && i < socket_rank.endpoint_count; i++) sent_to[i] += job_closed_sent_to[i];
   pthread_mutex_unlock(&job_closed_lock);
+  totals->idle_ns = socket_backlog_idle_ns;
   struct socket_connection *c;
   for (int fd = 0; (c = socket_table_next(&fd)); socket_object_release(c)) job_add(totals, sent_to, c, fd - 1);
 }
