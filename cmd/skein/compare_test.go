@@ -61,6 +61,13 @@ func TestCompareJudgesAnswers(t *testing.T) {
 	}
 }
 
+func TestCompareNamesNoHost(t *testing.T) {
+	out := newWorkplace(t).shell(`compare --max-runs 4 --json job`).OK(t).Stdout
+	if !strings.Contains(out, `"matrix"`) || strings.Contains(out, "node1") || strings.Contains(out, ".skein-runs") {
+		t.Error(out)
+	}
+}
+
 func TestCompareRefuses(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ line, want string }{

@@ -48,6 +48,7 @@ func fakeJob() error {
 	}
 	const bytes = 1 << 30
 	d := report.Document{Version: 1, Ranks: 2, Hosts: 2, Settings: map[string]string{}}
+	d.Matrix = &report.Matrix{Hosts: []report.HostTraffic{{Name: "node1"}, {Name: "node2"}}, GroupSize: 1, Bytes: [][]int64{{0, 1}, {1, 0}}}
 	for _, v := range s.Shared() {
 		d.Settings[v.Name] = v.Text
 	}

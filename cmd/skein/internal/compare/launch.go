@@ -11,6 +11,7 @@ import (
 	"github.com/skein-hpc/skein/cmd/skein/internal/install"
 	"github.com/skein-hpc/skein/cmd/skein/internal/runner"
 	"github.com/skein-hpc/skein/internal/config"
+	"github.com/skein-hpc/skein/internal/report"
 )
 
 const modeVar, reportVar = "SKEIN_MODE", "SKEIN_REPORT"
@@ -38,8 +39,18 @@ func perform(ctx context.Context, r *runner.Runner, side Side, timed bool) (runn
 	if mode := o.Report.Settings[modeVar]; side == Plain && mode != config.Off.String() {
 		return o, fmt.Errorf("the command ran with %s=%s where Skein was to be off; take the mode out of its script, and set it in the environment", modeVar, mode)
 	}
-	delete(o.Report.Settings, reportVar)
+	anonymize(o.Report)
 	return o, nil
+}
+
+// anonymize takes the scratch path and the hosts' names out of a report, since the result is meant for others.
+func anonymize(d *report.Document) {
+	delete(d.Settings, reportVar)
+	if d.Matrix != nil {
+		for i := range d.Matrix.Hosts {
+			d.Matrix.Hosts[i].Name = ""
+		}
+	}
 }
 
 // switchedOff drops AdaComp's variables too, since its rules refuse a mode. Of two entries for a name, the last holds.
