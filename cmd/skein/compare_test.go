@@ -50,6 +50,7 @@ func TestCompareJudgesAnswers(t *testing.T) {
 		{`compare --max-runs 4 --json --tolerance 1% sh -c 'job; [ "$SKEIN_MODE" ] && echo energy = 0; true'`, `"agreement": "differs"`, 1},
 		{`skein compare --max-runs 4 job`, "not compared; name one", 0},
 		{`skein compare --max-runs 4 --check 'grep -q energy' --before 'rm -rf made' sh -c 'mkdir made && job'`, "passed in 4 runs", 0},
+		{`compare --check 'echo >>count; [ $(wc -l <count) != 3 ]' job`, ": --check: it failed (exit status 1).\nWhat follows is of the 2 that ended well.", 1},
 		{`export SKEIN_MODE=off; compare --max-runs 4 job`, "Skein's runs were in mode off", 0},
 		{`compare --max-runs 4 sh -c 'job; [ ! -f "$SKEIN_REPORT" ] || sed -i "1s/^/\xef\xbb\xbf/" "$SKEIN_REPORT"'`, "256.0 MiB with Skein", 0},
 	} {

@@ -68,6 +68,9 @@ func (r *Result) Summary() string {
 	line := func(topic, format string, args ...any) {
 		fmt.Fprintf(&text, "%-10s%s\n", topic, fmt.Sprintf(format, args...))
 	}
+	if why, _, _ := strings.Cut(r.Stopped, "\n"); why != "" {
+		fmt.Fprintf(&text, "The runs were cut short: %s.\nWhat follows is of the %d that ended well.\n", strings.TrimSuffix(why, "."), len(r.Runs))
+	}
 	fmt.Fprintf(&text, "%s\n\n", r.conclusion())
 	line("job", "%s", r.job())
 	if s := r.Speedup; s.Pairs > 0 {
