@@ -51,6 +51,7 @@ func TestCompareJudgesAnswers(t *testing.T) {
 		{`skein compare --max-runs 4 job`, "not compared; name one", 0},
 		{`skein compare --max-runs 4 --check 'grep -q energy' --before 'rm -rf made' sh -c 'mkdir made && job'`, "passed in 4 runs", 0},
 		{`compare --check 'echo >>count; [ $(wc -l <count) != 3 ]' job`, ": --check: it failed (exit status 1).\nWhat follows is of the 2 that ended well.", 1},
+		{`seq 3 >in; { read first; compare --max-runs 4 sh -c 'job; read x; echo energy = $x'; } <in`, "is 2 in every run", 0},
 		{`export SKEIN_MODE=off; compare --max-runs 4 job`, "Skein's runs were in mode off", 0},
 		{`compare --max-runs 4 sh -c 'job; [ ! -f "$SKEIN_REPORT" ] || sed -i "1s/^/\xef\xbb\xbf/" "$SKEIN_REPORT"'`, "256.0 MiB with Skein", 0},
 	} {

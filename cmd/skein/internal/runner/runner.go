@@ -23,7 +23,7 @@ const maxOutput = 64 << 20
 // Options says what to run, and how to judge it.
 type Options struct {
 	Command []string
-	Input   *os.File // if it is a regular file, every run reads it from the start
+	Input   *os.File // if it is a regular file, every run reads it from where it stood at first
 	Before  string   // a shell command to run before every run
 	Check   string   // a shell command to run after every run, with the run's output as its input
 	Answers []Answer
@@ -62,7 +62,8 @@ func (o *Outcome) Explain() string {
 // A Runner makes runs, one at a time. It has a scratch folder until it is closed.
 type Runner struct {
 	*Options
-	dir string
+	dir        string
+	inputStart int64
 }
 
 // New checks the options, and makes the scratch folder.
@@ -84,7 +85,8 @@ func New(o *Options) (*Runner, error) {
 	if info, err := o.Input.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		fmt.Fprintln(o.Progress, "The standard input is a pipe, which cannot be read again, so the runs get no input. If they need it, give it as a file: < FILE")
 	}
-	return &Runner{o, dir}, nil
+	inputStart, _ := o.Input.Seek(0, io.SeekCurrent) // It is used only for a regular file, which can seek.
+	return &Runner{o, dir, inputStart}, nil
 }
 
 // Close removes the scratch folder.
@@ -167,7 +169,7 @@ func (r *Runner) command(l Launch) (*exec.Cmd, error) {
 	cmd.Env = l.Env
 	if info, err := r.Input.Stat(); err == nil && info.Mode().IsRegular() {
 		cmd.Stdin = r.Input
-		_, err = r.Input.Seek(0, io.SeekStart)
+		_, err = r.Input.Seek(r.inputStart, io.SeekStart)
 		return cmd, err
 	}
 	return cmd, nil
