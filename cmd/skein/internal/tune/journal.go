@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/skein-hpc/skein/cmd/skein/internal/runner"
 	"github.com/skein-hpc/skein/internal/report"
@@ -30,8 +31,14 @@ type journalFile struct {
 }
 
 type savedRun struct {
-	Trial string `json:"trial"`
+	Trial string        `json:"trial"`
+	Limit time.Duration `json:"limit_nanoseconds"`
 	runner.Outcome
+}
+
+// standsFor reports whether the trial need not be run. One that ran out of time may pass with more.
+func (r savedRun) standsFor(t trial) bool {
+	return r.Trial == t.String() && (r.Took < r.Limit || t.limit <= r.Limit)
 }
 
 func (j *Journal) open(o *runner.Options, given settings) error {
@@ -68,7 +75,7 @@ func (j *Journal) open(o *runner.Options, given settings) error {
 
 // take gives each saved run once, since a search may repeat a trial to see how its answer moves.
 func (j *Journal) take(t trial) (runner.Outcome, bool) {
-	i := slices.IndexFunc(j.unused, func(r savedRun) bool { return r.Trial == t.String() })
+	i := slices.IndexFunc(j.unused, func(r savedRun) bool { return r.standsFor(t) })
 	if i < 0 {
 		return runner.Outcome{}, false
 	}
@@ -78,7 +85,7 @@ func (j *Journal) take(t trial) (runner.Outcome, bool) {
 }
 
 func (j *Journal) add(t trial, o runner.Outcome) error {
-	j.saved.Runs = append(j.saved.Runs, savedRun{t.String(), o})
+	j.saved.Runs = append(j.saved.Runs, savedRun{t.String(), t.limit, o})
 	data, err := json.Marshal(j.saved)
 	if err != nil {
 		return err
