@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -90,6 +91,9 @@ func (d *diagnosis) settings() config.Settings {
 	for _, v := range s.All(os.Getenv) {
 		d.note(topic, "%s=%s", v.Name, v.Describe())
 		topic = ""
+	}
+	for _, name := range []string{cuda.DriverVariable, cuda.NCCLVariable} { // No settings file holds these.
+		d.note("", "%s=%s", name, cmp.Or(os.Getenv(name), "none"))
 	}
 	for _, warning := range s.Warnings() {
 		d.note("", "WARNING: %s", warning)

@@ -14,6 +14,7 @@ func TestDoctorListsEverySetting(t *testing.T) {
 	var d diagnosis
 	d.settings()
 	want := []string{"SKEIN_RANKS=", "SKEIN_MPI_LIB=", "SKEIN_CHECK=", "SKEIN_BOUND_<CALL>=", "SKEIN_BOUND_SEND=abs:1 (from the environment)"}
+	want = append(want, "SKEIN_CUDA_LIB=", "SKEIN_NCCL_LIB=")
 	for _, v := range config.Flagged() {
 		want = append(want, v.Name+"=")
 	}
