@@ -24,8 +24,8 @@ func newReportCommand() *cobra.Command {
 		Use:   "report [flags] FILE...",
 		Short: "Print saved reports: what limits each program, and what Skein saved",
 		Long: `Report reads the JSON files that "skein run --report FILE" wrote, of any release,
-and prints one report for each program, with its runs added up. Partial reports,
-of jobs that did not end, are added up apart.`,
+and prints one report for each program, with its runs added up. Runs in another
+mode, runs on one host, and jobs that did not end are added up apart.`,
 		Example: `  skein report job.json
   skein report --html job.html job.json
   skein report --svg month.svg reports/*.json`,

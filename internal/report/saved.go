@@ -93,13 +93,17 @@ func (r kind) invalid() bool {
 		slices.ContainsFunc(slices.Collect(maps.Values(r.NotCompressed)), Amount.invalid)
 }
 
-// ByProgram adds up the reports of each program, in order of name. Partial ones have the bytes of one
-// rank alone, so they are added up apart. A sum has the most ranks and hosts of any of its runs.
+// addsUpWith reports whether one verdict and one saving can be true of both runs. A partial report has the bytes of
+// one rank alone, a run on one host has no link, and earlier releases recorded less.
+func (d *Document) addsUpWith(e *Document) bool {
+	return d.Program == e.Program && d.Partial == e.Partial && d.Settings["SKEIN_MODE"] == e.Settings["SKEIN_MODE"] &&
+		min(d.Hosts, 2) == min(e.Hosts, 2) && (d.Verdict == nil) == (e.Verdict == nil)
+}
+
+// ByProgram adds up the like runs of each program, in order of name. A sum has the most ranks and hosts of any of its runs.
 func ByProgram(reports []*Document) (sums []*Document) {
 	for _, d := range reports {
-		i := slices.IndexFunc(sums, func(s *Document) bool {
-			return s.Program == d.Program && s.Partial == d.Partial && (s.Hosts == 0) == (d.Hosts == 0)
-		})
+		i := slices.IndexFunc(sums, d.addsUpWith)
 		if i < 0 {
 			first := *d
 			first.Settings, first.runs, first.ranksInAllRuns = maps.Clone(d.Settings), 1, d.Ranks

@@ -56,6 +56,25 @@ func TestSavedReportsAddUpByProgram(t *testing.T) {
 	}
 }
 
+func TestUnlikeRunsStayApart(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*Document)
+		sums   int
+	}{
+		"more hosts":         {func(d *Document) { d.Hosts = 8 }, 1},
+		"one host":           {func(d *Document) { d.Hosts = 1 }, 2},
+		"mode off":           {func(d *Document) { d.Settings["SKEIN_MODE"] = "off" }, 2},
+		"mode observe":       {func(d *Document) { d.Settings["SKEIN_MODE"] = "observe" }, 2},
+		"an earlier release": {func(d *Document) { d.Verdict = nil }, 2},
+	} {
+		other := mustRead(t, "testdata/report.json")
+		c.change(other)
+		if sums := ByProgram([]*Document{mustRead(t, "testdata/report.json"), other}); len(sums) != c.sums {
+			t.Errorf("%s: %d sums, want %d", name, len(sums), c.sums)
+		}
+	}
+}
+
 // Each file of a release keeps its text beside it.
 func TestReleasedReportsPrint(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/released/*.json")
