@@ -25,9 +25,10 @@ func Render(reports []*report.Document) ([]byte, error) {
 		"width":   func(share float64) string { return fmt.Sprintf("%.1f", 100*share) },
 		"sent":    func(n report.Network) float64 { return shareOfLarger(n.SentBytes, n.PlainBytes) },
 		"plain":   func(n report.Network) float64 { return shareOfLarger(n.PlainBytes, n.SentBytes) },
+		"isWide":  isWide,
 		// A host's full name may be broken anywhere, so that it does not push the figures out of sight.
-		"longHead": func(text string) bool { return hasWordOver(10, text) },
-		"longCell": func(text string) bool { return hasWordOver(17, text) },
+		"longHead": func(text string) bool { return longestWord(text) > 10 },
+		"longCell": func(text string) bool { return longestWord(text) > 17 },
 	}).Parse(source)
 	if err != nil {
 		return nil, err
@@ -37,8 +38,25 @@ func Render(reports []*report.Document) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func hasWordOver(length int, text string) bool {
-	return slices.ContainsFunc(strings.Fields(text), func(word string) bool { return len(word) > length })
+func longestWord(text string) (length int) {
+	for word := range strings.FieldsSeq(text) {
+		length = max(length, len(word))
+	}
+	return length
+}
+
+// isWide reports whether a table needs smaller type, and on a phone a line of its own for each row's name.
+func isWide(s report.Section) bool {
+	const phoneLetters = 42
+	letters := 0
+	for column, head := range s.Head {
+		width := longestWord(head)
+		for _, row := range s.Rows {
+			width = max(width, longestWord(row.Cells[column]))
+		}
+		letters += width
+	}
+	return letters > phoneLetters
 }
 
 func shareOfLarger(a, b int64) float64 { return float64(a) / float64(max(a, b, 1)) }

@@ -17,7 +17,7 @@ const hostile = `<script>document.body.innerHTML="ran"</script>`
 
 // halo is the report of a job in which each host sends to its neighbours in a ring, and to host 0.
 func halo(hosts int) *report.Document {
-	const bytes = 1 << 30
+	const bytes, run = 1 << 30, 20 * time.Hour
 	var flows report.Flows
 	var sum report.Totals
 	for host := range hosts {
@@ -33,15 +33,16 @@ func halo(hosts int) *report.Document {
 		c.AddCompressed(config.Alltoall, report.Compressed{Tally: report.Tally{Calls: 1e4, Bytes: bytes}, Raw: bytes, Wire: bytes / 4, Bound: 1.5e-7})
 		c.AddPassed(config.Send, report.Intercommunicator, report.Tally{Calls: 1e6, Bytes: bytes})
 		t := c.Totals()
-		t.AddTime(report.Wait, report.Timed{Calls: 1e4, Time: time.Minute})
+		t.Choices.Add(report.Choice{Collective: true, UpTo: 1 << 18, WithHistory: bytes, Priced: bytes, LinkSeconds: 150, Tried: bytes, CodecSeconds: 15, Wire: bytes / 16})
+		t.AddTime(report.Wait, report.Timed{Calls: 1e8, Time: 12 * time.Hour})
 		t.AddTime(report.Communicators, report.Timed{Calls: 4, Time: time.Second})
 		t.Sockets = report.SocketTotals{Hooked: 1, Connections: 2, Plain: 2 * bytes, Wire: bytes, Writes: 1e6}
-		t.Conclude(100 * time.Second)
+		t.Conclude(run)
 		sum.Add(&t)
 		flows = own
 	}
 	s := config.Default()
-	d := report.New(&report.Job{Settings: &s, Ranks: hosts, Hosts: hosts, MPI: hostile, Link: 40e-9, Elapsed: 100 * time.Second, Flows: flows}, &sum)
+	d := report.New(&report.Job{Settings: &s, Ranks: hosts, Hosts: hosts, MPI: hostile, Link: 40e-6, Elapsed: run, Flows: flows}, &sum)
 	d.Program = hostile
 	return d
 }
