@@ -63,7 +63,7 @@ func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 	if err := c.allgather(memory.Bytes(places), memory.Bytes([]place{here()})); err != nil {
 		return nil, err
 	}
-	if f.cores = (transport.Cores{Own: ownCores(places), Sharers: sharers(places)}); !f.crowded() {
+	if f.cores = coresOf(places); !f.crowded() {
 		f.Spin()
 	}
 	hosts := make([]int, size)
@@ -77,44 +77,31 @@ func newFamily(l *libmpi.Library, handle uintptr) (*comm, error) {
 // crowded reports whether, on some machine, ranks outnumber the cores that they may use.
 func (f *family) crowded() bool { return f.cores.Sharers > 1 }
 
-func sharers(places []place) (most int) {
-	ranks, cores := map[int]int{}, map[int]*unix.CPUSet{}
-	for _, p := range places {
-		if ranks[p.machine]++; cores[p.machine] == nil {
-			cores[p.machine] = new(unix.CPUSet)
-		}
-		for i, mask := range p.cores {
-			cores[p.machine][i] |= mask
-		}
-	}
-	for machine, n := range ranks {
-		most = max(most, 1+(n-1)/max(cores[machine].Count(), 1))
-	}
-	return most
+// machine is the ranks on one machine, with the cores that at least one of them may use, and those that several may.
+type machine struct {
+	ranks       int
+	once, twice unix.CPUSet
 }
 
-// ownCores is the fewest cores that any rank may use and no other rank of its machine may.
-func ownCores(places []place) int {
-	type users struct{ once, twice unix.CPUSet }
-	machines := map[int]*users{}
+func coresOf(places []place) transport.Cores {
+	machines := map[int]machine{}
 	for _, p := range places {
-		if machines[p.machine] == nil {
-			machines[p.machine] = new(users)
-		}
-		c := machines[p.machine]
+		m := machines[p.machine]
 		for i, mask := range p.cores {
-			c.once[i], c.twice[i] = c.once[i]|mask, c.twice[i]|c.once[i]&mask
+			m.once[i], m.twice[i] = m.once[i]|mask, m.twice[i]|m.once[i]&mask
 		}
+		m.ranks++
+		machines[p.machine] = m
 	}
-	fewest := math.MaxInt
+	cores := transport.Cores{Own: math.MaxInt}
 	for _, p := range places {
-		own := 0
+		m, own := machines[p.machine], 0
 		for i, mask := range p.cores {
-			own += bits.OnesCount64(uint64(mask &^ machines[p.machine].twice[i]))
+			own += bits.OnesCount64(uint64(mask &^ m.twice[i]))
 		}
-		fewest = min(fewest, own)
+		cores.Own, cores.Sharers = min(cores.Own, own), max(cores.Sharers, 1+(m.ranks-1)/max(m.once.Count(), 1))
 	}
-	return fewest
+	return cores
 }
 
 // Cores implements [transport.Placed].

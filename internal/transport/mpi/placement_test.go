@@ -26,7 +26,7 @@ func TestOwnCores(t *testing.T) {
 		"a machine each":        {[]place{on(0, 0, 16), on(1, 0, 12)}, 12},
 		"some in common":        {[]place{on(0, 60, 70), on(0, 67, 200), on(1, 60, 70)}, 7},
 	} {
-		if got := ownCores(c.places); got != c.want {
+		if got := coresOf(c.places).Own; got != c.want {
 			t.Errorf("%s: %d, not %d", name, got, c.want)
 		}
 	}
@@ -46,7 +46,7 @@ func TestSharers(t *testing.T) {
 		{"a socket between them", slices.Repeat([]place{on(0, unix.CPUSet{0xff})}, 8), 1},
 		{"eight on each core", slices.Repeat([]place{on(0, unix.CPUSet{1}), on(0, unix.CPUSet{2})}, 8), 8},
 	} {
-		if got := sharers(c.places); got != c.want {
+		if got := coresOf(c.places).Sharers; got != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}
 	}
