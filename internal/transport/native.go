@@ -85,8 +85,8 @@ type Window interface {
 	Close() error
 }
 
-// Guarded is a Comm whose Irecv may write past the end of a buffer that is too
-// short for its message. IrecvGuarded is slower, and never does.
+// Guarded is a Comm whose Irecv may write past the end of a buffer that is too short for its
+// message, or may not report that. IrecvGuarded is slower, and does neither.
 type Guarded interface {
 	IrecvGuarded(buf []byte, from, tag int) (Request, error)
 }

@@ -103,10 +103,10 @@ func (c *comm) Irecv(buf []byte, from, tag int) (transport.Request, error) {
 	return c.start(libmpi.Irecv, buf, from, tag)
 }
 
-// IrecvGuarded is Irecv for a message that may be longer than buf. Under Open MPI,
-// where Irecv would then write past the end of buf, it gives up direct transfer.
+// IrecvGuarded is Irecv for a message that may be longer than buf. Where Irecv would then
+// write past the end of buf, or hide the error, it gives up direct transfer.
 func (c *comm) IrecvGuarded(buf []byte, from, tag int) (transport.Request, error) {
-	if !c.Overruns() {
+	if !c.NeedsGuards() {
 		return c.Irecv(buf, from, tag)
 	}
 	return newRequest(buf).begin(c, libmpi.Irecv, c.StartGuarded(c.handle, buf, from, tag))

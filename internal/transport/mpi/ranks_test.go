@@ -120,6 +120,18 @@ func truncationIsAnError(c transport.Comm) {
 		_, err = receive.Wait()
 		check(buf, previous, err)
 
+		for _, receive := range []func() (transport.Status, error){
+			func() (transport.Status, error) { return c.Recv(buf[:8], previous, 3) },
+			func() (transport.Status, error) { return must(transport.IrecvGuarded(c, buf[:8], previous, 3)).Wait() },
+		} { // The message comes first.
+			send := must(c.Isend(ones, next, 3))
+			_, _, err = c.Probe(previous, 3, true)
+			ok(err)
+			_, err = receive()
+			check(buf, previous, err)
+			must(send.Wait())
+		}
+
 		receive = must(transport.IrecvGuarded(c, buf, c.Rank(), 4))
 		ok(c.Send(ones, c.Rank(), 4))
 		expect(must(receive.Wait()).Bytes == n && bytes.Equal(buf, ones), "a guarded receive of %d bytes was damaged", n)

@@ -201,7 +201,7 @@ skein_result skein_send(skein_mpi *m, char *buf, int64_t bytes, int to, int tag,
 enum { BOUNCE = 512 };
 
 void skein_prepare(skein_mpi *m) {
-  if (!m->overruns) return;
+  if (!m->needs_guards) return;
   run gapped = join(m, (int[]){BOUNCE, 1}, (int64_t[]){0, BOUNCE + 1}, m->byte);
   if (!gapped.error) m->bounce_type = gapped.type;
 }
@@ -218,9 +218,12 @@ static skein_result bounce(skein_mpi *m, char *buf, int64_t room, int from, int 
 
 skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop) {
   if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm, stop);
-  skein_result r = m->overruns ? skein_probe(m, from, tag, comm, 1, 1, stop) : skein_start(m, m->irecv, buf, room, from, tag, comm);
-  if (r.error || (m->overruns && !r.done)) return r;
-  return m->overruns ? skein_receive_matched(m, r, buf, room) : skein_finish(m, r.handle, 1, 1, stop);
+  if (m->needs_guards) {
+    skein_result r = skein_probe(m, from, tag, comm, 1, 1, stop);
+    return r.error || !r.done ? r : skein_receive_matched(m, r, buf, room);
+  }
+  skein_result r = skein_start(m, m->irecv, buf, room, from, tag, comm);
+  return r.error ? r : skein_finish(m, r.handle, 1, 1, stop);
 }
 
 skein_result skein_sendrecv(skein_mpi *m, char *out, int64_t bytes, int to, int send_tag, char *in, int64_t room, int from,

@@ -14,7 +14,7 @@ typedef struct {
   word type_contiguous, type_create_struct, type_commit, type_free;
   word byte, in_place, bounce_type;
   int status_source, status_tag, narrow_handles;
-  int overruns; // Whether a receive must learn the length of its message first.
+  int overruns, needs_guards; // As the methods of Library with those names say.
   int spins; // How often a wait polls before it starts to yield the processor.
 } skein_mpi;
 

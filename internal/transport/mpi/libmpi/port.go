@@ -37,7 +37,7 @@ func (l *Library) NewPort() *Port {
 		type_commit: f[TypeCommit], type_free: f[TypeFree],
 		byte: C.word(l.Handle(abi.Byte)), in_place: C.word(l.Constant(abi.InPlace)),
 		status_source: C.int(l.Constant(abi.StatusSource)), status_tag: C.int(l.Constant(abi.StatusTag)),
-		narrow_handles: flag(l.ABI == abi.MPICH), overruns: flag(l.Overruns()),
+		narrow_handles: flag(l.ABI == abi.MPICH), overruns: flag(l.Overruns()), needs_guards: flag(l.NeedsGuards()),
 	}
 	C.skein_prepare(&p.c)
 	return p
@@ -116,7 +116,7 @@ func (p *Port) Start(f Function, comm uintptr, buf []byte, peer, tag int) Result
 	return Result{C.skein_start(&p.c, p.functions[f], address(buf), C.int64_t(len(buf)), p.source(peer), p.tag(tag), C.word(comm))}
 }
 
-// StartGuarded is MPI_Irecv, made safe where [Library.Overruns]. The caller has pinned buf.
+// StartGuarded is MPI_Irecv, made safe where [Library.NeedsGuards]. The caller has pinned buf.
 func (p *Port) StartGuarded(comm uintptr, buf []byte, from, tag int) Result {
 	return Result{C.skein_start_guarded(&p.c, address(buf), C.int64_t(len(buf)), p.source(from), p.tag(tag), C.word(comm))}
 }

@@ -24,6 +24,12 @@ const WindowAlignment = 4096
 // past its end. Open MPI 4.1 does that with any message that is not sent eagerly.
 func (l *Library) Overruns() bool { return l.ABI == abi.OpenMPI }
 
+// NeedsGuards reports whether a contiguous receive that is too short may be overrun, or may succeed. Intel MPI 2021.17
+// cuts a long message down without an error, if the message came before the receive.
+func (l *Library) NeedsGuards() bool { return l.Overruns() || l.isIntel() }
+
+func (l *Library) isIntel() bool { return strings.HasPrefix(l.Version, "Intel(R) MPI") }
+
 // MixesUpSwaps reports whether an in-place MPI_Ialltoallv or MPI_Ialltoallw may go wrong if
 // some of its parts are empty. Open MPI 4.1's can hang, or overwrite a part before it is sent.
 func (l *Library) MixesUpSwaps() bool { return l.ABI == abi.OpenMPI }
@@ -75,7 +81,7 @@ func derivesFromMPICH(version string) bool {
 func (l *Library) ErrorsReturn() uintptr {
 	const draft, fileNull = 0x142, 0x118
 	final := l.Handle(abi.ErrorsReturn)
-	if l.ABI != abi.Standard || !strings.HasPrefix(l.Version, "Intel(R) MPI") {
+	if l.ABI != abi.Standard || !l.isIntel() {
 		return final
 	}
 	if ofFiles, _ := l.New(FileGetErrhandler, fileNull); ofFiles == final {
