@@ -59,5 +59,5 @@ func (a Answer) String() string {
 		return fmt.Sprintf("%v, but plain MPI's own runs are up to %s from that, and Skein's up to %s; judging them needs a larger --tolerance",
 			a.Value, format(a.PlainChange), format(a.SkeinChange))
 	}
-	return fmt.Sprintf("DIFFERS: %v, and with Skein up to %s from that, where --tolerance allows %s", a.Value, format(a.SkeinChange), format(a.Tolerance))
+	return fmt.Sprintf("%v, and with Skein it DIFFERS by up to %s, where --tolerance allows %s", a.Value, format(a.SkeinChange), format(a.Tolerance))
 }

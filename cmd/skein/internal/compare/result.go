@@ -71,6 +71,9 @@ func (r *Result) Summary() string {
 	if why, _, _ := strings.Cut(r.Stopped, "\n"); why != "" {
 		fmt.Fprintf(&text, "The runs were cut short: %s.\nWhat follows is of the %d that ended well.\n", strings.TrimSuffix(why, "."), len(r.Runs))
 	}
+	if r.AnswersDiffer() {
+		fmt.Fprintln(&text, "An answer with Skein differs from plain MPI's.")
+	}
 	fmt.Fprintf(&text, "%s\n\n", r.conclusion())
 	line("job", "%s", r.job())
 	if s := r.Speedup; s.Pairs > 0 {
