@@ -105,16 +105,16 @@ func BenchmarkThreads(b *testing.B) {
 		b.Run(fmt.Sprint(level), func(b *testing.B) {
 			m := smoothMessage(4 << 20)
 			room, got := make([]byte, CompressRoom(len(m.Bytes))), make([]byte, len(m.Bytes))
-			var codecs [2]MessageCodec
+			var codecs [2]*MessageCodec
 			in, out := [2]time.Duration{time.Hour, time.Hour}, [2]time.Duration{time.Hour, time.Hour}
 			for i := range codecs {
-				codecs[i].job = newJob(config.Always)
+				codecs[i] = newCodecPair(b, config.Always).sender
 				codecs[i].job.settings.Level = level
 				codecs[i].job.SetCores(transport.Cores{Own: 1 + i})
 			}
 			for b.Loop() {
 				for i := range codecs {
-					c, start := &codecs[i], time.Now()
+					c, start := codecs[i], time.Now()
 					message := c.Compress(room, &m)
 					middle := time.Now()
 					if header, is := c.Recognize(message); !is || c.Decompress(got, message, header) != nil {
