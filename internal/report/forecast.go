@@ -61,6 +61,18 @@ type Outlook struct {
 	MostSaved  float64 `json:"most_saved_seconds"`
 }
 
+func (o Outlook) saved() string {
+	return unlessBrief(o.MostSaved, fmt.Sprintf("%.2f to %.2f s", o.LeastSaved, o.MostSaved))
+}
+
+// unlessBrief gives words for a time, unless it is too short to show in them.
+func unlessBrief(seconds float64, words string) string {
+	if seconds < 0.01 {
+		return "under 0.01 s"
+	}
+	return words
+}
+
 // forecast is nil in other modes. Traffic that was counted between hosts which the job does not have is then taken out
 // of the totals.
 func (t *Totals) forecast(j *Job) *Forecast {
@@ -161,16 +173,21 @@ func (f *Forecast) headline() string {
 	}
 	line := fmt.Sprintf("With the same results, Skein would send about %s less between hosts", percent(max(1-1/f.ratio(exact), 0)))
 	if f.Link > 0 && exact.MostSaved > 0 {
-		line += fmt.Sprintf(", and save %.2f to %.2f s", exact.LeastSaved, exact.MostSaved)
+		line += ", and save " + exact.saved()
 	} else if f.Link > 0 {
 		line += ", but not on links as quick as yours, where that would save no time"
 	}
 	return line + "."
 }
 
-// boundHelps reports whether the loosest bound would save a good part of what exact compression leaves.
+// boundHelps reports whether the loosest bound would save a good part of what exact compression leaves, and some time
+// on the link that the user named.
 func (f *Forecast) boundHelps() bool {
-	return len(f.Outlooks) > 0 && float64(f.Outlooks[len(f.Outlooks)-1].SentBytes) < (1-leastReach)*float64(f.Outlooks[0].SentBytes)
+	if len(f.Outlooks) == 0 {
+		return false
+	}
+	exact, loosest := f.Outlooks[0], f.Outlooks[len(f.Outlooks)-1]
+	return float64(loosest.SentBytes) < (1-leastReach)*float64(exact.SentBytes) && (f.Link == 0 || loosest.MostSaved > exact.MostSaved)
 }
 
 func (d *Document) forecastSection() Section {
@@ -189,7 +206,7 @@ func (d *Document) forecastSection() Section {
 	s.Lines = []string{fmt.Sprintf("observed: about %s would cross between %s", FormatBytes(f.PlainBytes), hosts)}
 	s.Head = []string{"bound", "would send", "ratio", "pays on links below", "would save"}
 	if f.Link > 0 {
-		s.Lines = append(s.Lines, fmt.Sprintf("with %s behind a link of %s, those bytes take about %.3g s", count(f.SharedBy, "rank"), formatRate(f.Link), f.LinkSeconds))
+		s.Lines = append(s.Lines, fmt.Sprintf("with %s behind a link of %s, those bytes take %s", count(f.SharedBy, "rank"), formatRate(f.Link), unlessBrief(f.LinkSeconds, fmt.Sprintf("about %.2f s", f.LinkSeconds))))
 	} else {
 		s.Lines, s.Head = append(s.Lines, "for the time that it would save, name your cluster, as in --ranks-per-host 64 --link 25gbit"), s.Head[:4]
 	}
@@ -200,7 +217,7 @@ func (d *Document) forecastSection() Section {
 			pays = formatRate(o.PaysBelow) + " a rank"
 		}
 		if o.MostSaved > 0 {
-			saves = fmt.Sprintf("%.2f to %.2f s", o.LeastSaved, o.MostSaved)
+			saves = o.saved()
 		}
 		cells := []string{printable(o.Bound), FormatBytes(o.SentBytes), fmt.Sprintf("%.2f", f.ratio(o)), pays, saves}
 		s.Rows = append(s.Rows, Row{Cells: cells[:len(s.Head)]})

@@ -13,11 +13,25 @@ const (
 	reportHeight                 = 5 * lineHeight
 )
 
+// drawn gives the bytes for a report's bars, and the line below them.
+func (d *Document) drawn() (Network, string) {
+	switch f := d.Forecast; {
+	case f != nil && len(f.Outlooks) > 0:
+		return Network{PlainBytes: f.PlainBytes, SentBytes: f.Outlooks[0].SentBytes}, f.headline()
+	case d.Hosts == 0:
+		return Network{}, d.networkSection().Lines[0]
+	case d.Hosts == 1:
+		return Network{}, "All ranks shared one host, so there was no network to spare."
+	}
+	return d.Network, d.Time.line()
+}
+
 // SVG draws the bytes between hosts of each report, without Skein and with it, on one scale.
 func SVG(reports []*Document) []byte {
 	most := int64(1)
 	for _, d := range reports {
-		most = max(most, d.Network.PlainBytes, d.Network.SentBytes)
+		n, _ := d.drawn()
+		most = max(most, n.PlainBytes, n.SentBytes)
 	}
 	var out strings.Builder
 	y := margin
@@ -37,13 +51,13 @@ func SVG(reports []*Document) []byte {
 	for _, d := range reports {
 		next := y + reportHeight
 		y += lineHeight
-		if text(margin, "bold", d.Title()); d.Hosts > 0 {
-			bar(d.Network.PlainBytes, "#999999", " without Skein")
-			bar(d.Network.SentBytes, "#0072b2", " with it")
-			text(margin, "normal", d.Time.line())
-		} else {
-			text(margin, "normal", d.networkSection().Lines[0])
+		text(margin, "bold", d.Title())
+		n, words := d.drawn()
+		if n.PlainBytes > 0 || n.SentBytes > 0 {
+			bar(n.PlainBytes, "#999999", " without Skein")
+			bar(n.SentBytes, "#0072b2", " with it")
 		}
+		text(margin, "normal", words)
 		y = next
 	}
 	fmt.Fprintln(&out, "</svg>")

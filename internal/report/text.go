@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/skein-hpc/skein/internal/config"
 )
 
 // Section is one part of the report for people, which the text and the page both show.
@@ -55,6 +57,9 @@ func (d *Document) Title() string {
 	}
 	if d.Hosts > 0 {
 		size += " on " + count(d.Hosts, "host")
+	}
+	if mode := d.Settings["SKEIN_MODE"]; mode != "" && mode != config.Auto.String() {
+		size += ", in mode " + printable(mode)
 	}
 	if d.runs > 1 {
 		size = fmt.Sprintf("%d runs of up to %s", d.runs, size)
