@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -87,13 +86,17 @@ func (d *diagnosis) settings() config.Settings {
 		d.problem("settings", err)
 		return s
 	}
-	topic := "settings"
-	for _, v := range s.All(os.Getenv) {
-		d.note(topic, "%s=%s", v.Name, v.Describe())
-		topic = ""
-	}
+	topic, values := "settings", s.All(os.Getenv)
 	for _, name := range []string{cuda.DriverVariable, cuda.NCCLVariable} { // No settings file holds these.
-		d.note("", "%s=%s", name, cmp.Or(os.Getenv(name), "none"))
+		values = append(values, config.Value{Name: name, Text: os.Getenv(name)})
+	}
+	for _, v := range values {
+		if v.Text == "" {
+			d.note(topic, "%s is not set", v.Name)
+		} else {
+			d.note(topic, "%s=%s", v.Name, v.Describe())
+		}
+		topic = ""
 	}
 	for _, warning := range s.Warnings() {
 		d.note("", "WARNING: %s", warning)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,15 +14,23 @@ func TestDoctorListsEverySetting(t *testing.T) {
 	t.Setenv("SKEIN_BOUND_SEND", "abs:1")
 	var d diagnosis
 	d.settings()
-	want := []string{"SKEIN_RANKS=", "SKEIN_MPI_LIB=", "SKEIN_CHECK=", "SKEIN_BOUND_<CALL>=", "SKEIN_BOUND_SEND=abs:1 (from the environment)"}
-	want = append(want, "SKEIN_CUDA_LIB=", "SKEIN_NCCL_LIB=")
+	text, names := d.text.String(), []string{"SKEIN_RANKS", "SKEIN_MPI_LIB", "SKEIN_CHECK", "SKEIN_BOUND_<CALL>", "SKEIN_CUDA_LIB", "SKEIN_NCCL_LIB"}
 	for _, v := range config.Flagged() {
-		want = append(want, v.Name+"=")
+		names = append(names, v.Name)
 	}
-	for _, text := range want {
-		if strings.Count(d.text.String(), text) != 1 {
-			t.Errorf("%q is not once in:\n%s", text, &d.text)
+	for _, name := range names {
+		if strings.Count(text, name+"=")+strings.Count(text, name+" is not set") != 1 {
+			t.Errorf("%s is not once in:\n%s", name, text)
 		}
+	}
+	if !strings.Contains(text, "SKEIN_BOUND_SEND=abs:1 (from the environment)") {
+		t.Errorf("the bound that is set is not in:\n%s", text)
+	}
+	for _, setting := range regexp.MustCompile(`(?m)(SKEIN_\w+)=([^(\n]*)`).FindAllStringSubmatch(text, -1) {
+		t.Setenv(setting[1], setting[2])
+	}
+	if _, err := config.LoadDropIn(os.Getenv, false); err != nil {
+		t.Errorf("the settings cannot be given as they are printed: %v", err)
 	}
 }
 

@@ -67,6 +67,7 @@ func TestTuneRefuses(t *testing.T) {
 		{`tune --answer 'mass (\S+)' job`, "nothing in its output matches 'mass (\\S+)'.\nIts output ends:\n    energy = 1.0"},
 		{`tune --answer '(\S+) =' job`, `gives "energy", which is not a number`},
 		{`tune sh -c 'echo no such input >&2; exit 3'`, "under plain MPI: it failed (exit status 3).\nIts output ends:\n    no such input"},
+		{`tune sh -c 'echo settings differ between ranks >&2; exit 1'`, "add -x SKEIN_CONFIG"},
 		{`tune sh -c 'job; [ $SKEIN_MODE = off ]'`, "under exact: it failed (exit status 1)"},
 		{`tune --timeout 200ms sleep 60`, "it was still running after 200ms.\nIf it needs longer, raise --timeout."},
 		{`tune echo energy = 1`, "it never loaded Skein"},

@@ -94,5 +94,5 @@ func (s *Settings) compareAdaComp(rank int, rank0 []Value) error {
 	if here {
 		with, without = rank, 0
 	}
-	return fmt.Errorf("settings differ between ranks: AdaComp's rules (ADACOMP_ variables, libadacomp.so) apply on rank %d but not on rank %d", with, without)
+	return fmt.Errorf(Disagreement+": AdaComp's rules (ADACOMP_ variables, libadacomp.so) apply on rank %d but not on rank %d", with, without)
 }

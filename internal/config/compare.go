@@ -40,7 +40,10 @@ func (s *Settings) All(getenv Getenv) []Value {
 		values[0].Text, values[0].Source = path, getenv.source(skeinFile)
 	}
 	for _, v := range skeinVariables {
-		if !v.ofCall || s.isSet(v) {
+		switch {
+		case v.bare && !s.isSet(v):
+			values = append(values, Value{Name: v.Name})
+		case !v.ofCall || s.isSet(v):
 			values = append(values, s.value(v))
 		}
 	}
@@ -58,6 +61,9 @@ func (s *Settings) value(v Variable) Value { return Value{v.Name, v.get(s), s.so
 // protocol is the version of what ranks send one another: the collectives' messages, and how calls are routed and cut
 // into them. Releases that differ in it cannot share a job.
 const protocol = 6
+
+// Disagreement starts the error for ranks whose settings are not the same.
+const Disagreement = "settings differ between ranks"
 
 // terms is what all ranks of a job must have in common.
 type terms struct {
@@ -85,7 +91,7 @@ func (s *Settings) Compare(rank int, rank0 []byte) error {
 	}
 	for _, v := range slices.Concat(ours, theirs) {
 		if there, here := named(theirs, v.Name), named(ours, v.Name); there.Text != here.Text {
-			return fmt.Errorf("settings differ between ranks: %s is %s on rank 0 but %s on rank %d", v.Name, there.Describe(), here.Describe(), rank)
+			return fmt.Errorf(Disagreement+": %s is %s on rank 0 but %s on rank %d", v.Name, there.Describe(), here.Describe(), rank)
 		}
 	}
 	return nil

@@ -32,6 +32,7 @@ type Variable struct {
 	local    bool // ranks may differ in it
 	isPath   bool
 	optional bool // ranks compare it, and the report lists it, only if it is set
+	bare     bool // it has no default
 	ofCall   bool // it is a SKEIN_BOUND_<CALL>
 	set      func(s *Settings, text string) error
 	get      func(s *Settings) string
@@ -68,13 +69,13 @@ var skeinVariables = append([]Variable{
 		func(s *Settings) *Floats { return &s.BytesAs }, parseFloats),
 	bind(Variable{Name: reportVar, isPath: true, Flag: "report", Usage: "write a report to `DEST`: stderr, or the path of a JSON file"},
 		func(s *Settings) *string { return &s.Report }, parseReport),
-	bind(Variable{Name: "SKEIN_RANKS_PER_HOST", optional: true, Flag: "ranks-per-host", Usage: "the `NUMBER` of ranks on each host of the cluster that mode observe answers for"},
+	bind(Variable{Name: "SKEIN_RANKS_PER_HOST", optional: true, bare: true, Flag: "ranks-per-host", Usage: "the `NUMBER` of ranks on each host of the cluster that mode observe answers for"},
 		func(s *Settings) *int { return &s.RanksPerHost }, between(1, math.MaxInt32)),
-	bind(Variable{Name: "SKEIN_LINK", optional: true, Flag: "link", Usage: "the `RATE` of each host's link, such as 25gbit, for mode observe and for a report that could not measure it"},
+	bind(Variable{Name: "SKEIN_LINK", optional: true, bare: true, Flag: "link", Usage: "the `RATE` of each host's link, such as 25gbit, for mode observe and for a report that could not measure it"},
 		func(s *Settings) *Link { return &s.Link }, ParseLink),
 	bind(Variable{Name: "SKEIN_CHECK"},
 		func(s *Settings) *bool { return &s.Check }, parseSwitch),
-	bind(Variable{Name: "SKEIN_RANKS", local: true},
+	bind(Variable{Name: "SKEIN_RANKS", local: true, bare: true},
 		func(s *Settings) *int { return &s.Ranks }, between(1, math.MaxInt32)),
 	bind(Variable{Name: "SKEIN_MPI_LIB", isPath: true, local: true},
 		func(s *Settings) *string { return &s.MPILib }, func(path string) (string, error) { return path, nil }),

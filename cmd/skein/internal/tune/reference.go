@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skein-hpc/skein/cmd/skein/internal/runner"
@@ -32,7 +33,9 @@ func (s *search) runReference() error {
 			return err
 		}
 		if r.Failure != "" {
-			s.announce(r, "failed")
+			if s.announce(r, "failed"); strings.Contains(r.Ending, config.Disagreement) {
+				r.Advice = "The launcher may not pass the settings on to other hosts. Under Open MPI, add -x SKEIN_CONFIG."
+			}
 			return fmt.Errorf("the command is no good even under %v: %s", r.trial, r.Explain())
 		}
 		s.reference.add(r, s.answers)
