@@ -218,11 +218,11 @@ static skein_result bounce(skein_mpi *m, char *buf, int64_t room, int from, int 
 
 skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop) {
   if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm, stop);
-  if (m->needs_guards) {
+  if (m->overruns) { // Open MPI's guarded receives are slow. Intel's are not, and it copies a probed message whole.
     skein_result r = skein_probe(m, from, tag, comm, 1, 1, stop);
     return r.error || !r.done ? r : skein_receive_matched(m, r, buf, room);
   }
-  skein_result r = skein_start(m, m->irecv, buf, room, from, tag, comm);
+  skein_result r = m->needs_guards ? skein_start_guarded(m, buf, room, from, tag, comm) : skein_start(m, m->irecv, buf, room, from, tag, comm);
   return r.error ? r : skein_finish(m, r.handle, 1, 1, stop);
 }
 
