@@ -10,9 +10,11 @@ import (
 )
 
 func TestARankWithLittleAddressSpaceLeftFinishes(t *testing.T) {
-	cases := []string{"sums", "exchanges", "gaps", "messages"}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		program := compile(t, m, "little_room")
+		program, cases := compile(t, m, "little_room"), []string{"sums", "exchanges", "gaps"}
+		if m.Vendor() != "Intel(R) MPI" { // It copies a message that comes before its receive, and so crashes with no preload too.
+			cases = append(cases, "messages")
+		}
 		for settings, compressed := range map[string]string{
 			mpiOrder: "allgather scatterv",
 			anyOrder + " SKEIN_THREADS=4 " + noHistory: "allgather scatterv allreduce iallreduce",

@@ -72,16 +72,16 @@ static void reduce(const struct calls *f, struct step s, char *in, char *out) {
   fesetround(FE_TONEAREST);
 }
 
-// Open MPI 5.0's own Allgather can give a wrong result where the ranks' types differ, so there it is no reference for those.
+// Open MPI 5.0's hierarchical Allgather and Gather can be wrong where the ranks' types differ, so they are no reference for those.
 #if OMPI_MAJOR_VERSION >= 5
-enum { ALLGATHER_TAKES_GAPS = 0 };
+enum { GATHERS_TAKE_GAPS = 0 };
 #else
-enum { ALLGATHER_TAKES_GAPS = 1 };
+enum { GATHERS_TAKE_GAPS = 1 };
 #endif
 
 // Each rank picks its own types, and lays its parts out backwards, with gaps between them.
 static void move(const struct calls *f, struct step s, char *in, char *out) {
-  const MPI_Datatype other = s.call != Allgather || ALLGATHER_TAKES_GAPS ? gapped : MPI_INT;
+  const MPI_Datatype other = (s.call != Allgather && s.call != Gather) || GATHERS_TAKE_GAPS ? gapped : MPI_INT;
   const MPI_Datatype sent = draw(&s.own) % 3 ? MPI_INT : other, got = draw(&s.own) % 3 ? MPI_INT : other;
   const int n = s.count, at_root = s.in_place && s.rank == s.root, among_all = s.call == Alltoallv || s.call == Alltoallw;
   if (among_all && s.in_place) s.has_long_part = 0;

@@ -1,5 +1,5 @@
-// Rank 1 lowers its limit on address space to 8 MiB above what it uses, which leaves plain MPI enough
-// for these calls.
+// Rank 1 lowers its limit on address space to 8 MiB above what it uses, which leaves plain Open MPI and
+// MPICH 4.0 enough for these calls.
 //
 //   little_room CASE...
 #include "check.h"
@@ -40,15 +40,22 @@ static void scatter_with_step(int step) {
 
 static void gaps(void) { scatter_with_step(2), scatter_with_step(-2); }
 
+// With no preload, MPICH 5 and MVAPICH 4 run out of memory in such a long receive with gaps.
+#if defined OPEN_MPI || (defined MPICH_NUMVERSION && MPICH_NUMVERSION < 40100000)
+enum { RECEIVE_STEP = 2 };
+#else
+enum { RECEIVE_STEP = 1 };
+#endif
+
 static void messages(void) {
   MPI_Datatype alternate;
-  MPI_Type_vector(N, 1, 2, MPI_FLOAT, &alternate), MPI_Type_commit(&alternate);
+  MPI_Type_vector(N, 1, RECEIVE_STEP, MPI_FLOAT, &alternate), MPI_Type_commit(&alternate);
   for (int round = 0; round < ROUNDS; round++) {
     if (rank == 0) MPI_Send(in, N, MPI_FLOAT, 1, 0, WORLD), MPI_Send(in, N, MPI_FLOAT, 1, 0, WORLD);
     if (rank == 0) continue;
     MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Recv(out, N, MPI_FLOAT, 0, 0, WORLD, MPI_STATUS_IGNORE), check_moved(out, 1, N, 0);
-    MPI_Recv(out, 1, alternate, 0, 0, WORLD, MPI_STATUS_IGNORE), check_moved(out, 2, N, 0);
+    MPI_Recv(out, 1, alternate, 0, 0, WORLD, MPI_STATUS_IGNORE), check_moved(out, RECEIVE_STEP, N, 0);
   }
 }
 
