@@ -12,7 +12,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/byhost"
@@ -61,7 +60,7 @@ func (j *job) instructForHosts() {
 	s.by_host_first_calls = C.int(byhost.FirstCalls(&j.settings))
 	for call := range config.Send {
 		if !call.NonBlocking() && call != config.ReduceScatter && call != config.Neighbor {
-			s.by_host_limit[call] = C.int64_t(byhost.Limit(&j.settings, call, j.settings.BoundFor(call).Kind() != codec.KindExact))
+			s.by_host_limit[call] = C.int64_t(byhost.Limit(&j.settings, call.IsSum() && !j.settings.KeepsMPIOrder(call)))
 			j.engage(call, 0)
 		}
 	}

@@ -91,6 +91,15 @@ func TestCallsByHostSpareTheLink(t *testing.T) {
 	})
 }
 
+func TestABoundLeavesAPlanItsTrial(t *testing.T) {
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		job := testenv.Job{Ranks: 3, PerHost: 2, Env: []string{"SKEIN_BOUND_ALLTOALL=pointwise:1e-6"}}
+		if o := run(t, m, job, compile(t, m, "by_host"), "loop", "alltoall", "8192", "20"); o.report.Calls["alltoall"].NotCompressed["by_host"].Calls == 0 {
+			t.Errorf("no call was tried by host\n%s", o.report.Table())
+		}
+	})
+}
+
 func TestCallsByHostNeedNoSharedMemory(t *testing.T) {
 	// Each rank gets a /dev/shm of its own that is full. Only netlab's folder there, which the launcher uses, has room.
 	const fill = `mount -t tmpfs -o size=4k none "$0" && mkdir "$0/netlab" && mount --bind /dev/shm/netlab "$0/netlab" &&

@@ -30,9 +30,10 @@ func Suits(hosts *topology.Hosts) bool { return hosts.Count() > 1 && hosts.Most 
 func Enabled(s *config.Settings) bool { return s.Mode.Compresses() && s.AdaComp == nil }
 
 // Limit is the largest size, as the engine counts it, of a call that a plan may take. In a call that is sized by pair
-// it is the longest part. Where the settings ask for the engine, a plan takes only what is too small for that.
-func Limit(s *config.Settings, call config.Call, lossy bool) int {
-	if lossy || s.Mode == config.Always || call.IsSum() && !s.KeepsMPIOrder(call) {
+// it is the longest part. In mode always, and in a sum that Skein adds in its own order, a plan takes only what is too
+// small for the engine. A bound changes nothing else, since a plan's exact result is within it.
+func Limit(s *config.Settings, ownOrder bool) int {
+	if ownOrder || s.Mode == config.Always {
 		return max(s.MinBytes, 1) - 1
 	}
 	return math.MaxInt
