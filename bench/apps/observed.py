@@ -1,4 +1,4 @@
-"""Judges mode observe on one deck: observed.py REPORT TRUE_RATIO, with appbench's line as input."""
+"""Judges mode observe on one deck: observed.py REPORT TRUE_RATIO RATIO_IN_MODE_ALWAYS, with appbench's line as input."""
 import json
 import sys
 
@@ -12,7 +12,8 @@ predicted, true = forecast["plain_bytes"] / max(forecast["bounds"][0]["sent_byte
 miss, blind = predicted / true - 1, bool(forecast["cannot_see"])
 good = (abs(miss) <= MOST_MISS or blind) and slowdown < MOST_SLOWDOWN
 print(
-    f"{deck} predicted={predicted:.2f} true={true:.2f} miss={miss:+.1%} says_it_cannot_see={blind} slowdown={slowdown:+.1%}",
+    f"{deck} predicted={predicted:.2f} true={true:.2f} miss={miss:+.1%} always={sys.argv[3]}",
+    f"says_it_cannot_see={blind} slowdown={slowdown:+.1%}",
     "ok" if good else "MISSED",
 )
 sys.exit(not good)

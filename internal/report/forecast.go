@@ -171,7 +171,7 @@ func (f *Forecast) headline() string {
 	if len(f.CannotSee) > 0 {
 		return fmt.Sprintf("Skein cannot see all that this job would send between hosts. Of the rest it would save about %s.", percent(max(1-1/f.ratio(exact), 0)))
 	}
-	line := fmt.Sprintf("With the same results, Skein would send about %s less between hosts", percent(max(1-1/f.ratio(exact), 0)))
+	line := fmt.Sprintf("With the same results, Skein could send about %s less between hosts", percent(max(1-1/f.ratio(exact), 0)))
 	if f.Link > 0 && exact.MostSaved > 0 {
 		line += ", and save " + exact.saved()
 	} else if f.Link > 0 {
@@ -210,6 +210,7 @@ func (d *Document) forecastSection() Section {
 	} else {
 		s.Lines, s.Head = append(s.Lines, "for the time that it would save, name your cluster, as in --ranks-per-host 64 --link 25gbit"), s.Head[:4]
 	}
+	s.Lines = append(s.Lines, "it cannot see whether ranks would wait for the link; where they do not, the default mode compresses less than this")
 	s.Lines = append(s.Lines, d.blindSpots()...)
 	for _, o := range f.Outlooks {
 		pays, saves := "never", "nothing"

@@ -19,9 +19,13 @@ import (
 )
 
 const (
-	// Observing takes at most timeShare of the time. It works for a stretch at a time, since history needs messages in
-	// a row, and then pauses until it can afford another.
-	timeShare, stretch = 0.03, 40 * time.Millisecond
+	// Summaries take at most summaryShare of the time. They are made for a stretch at a time, since history needs messages
+	// in a row, and then pause until they can afford another.
+	summaryShare, stretch = 0.015, 20 * time.Millisecond
+	// Trials have a share of their own, and can save little of it up, which spreads them over the run.
+	trialShare, mostForTrials = 0.005, 2 * time.Millisecond
+	// A trial is charged by its length. By the clock, one that lost its core would leave seconds of the run untried.
+	trialCost, trialByteCost = 20 * time.Microsecond, 3 * time.Nanosecond
 	// It does not pause in a kind of call of which it has read fewer than leastRead bytes.
 	leastRead = 1 << 20
 	// Pieces that shrink by less than this share would be sent as they are, at no cost.
@@ -52,7 +56,8 @@ type Observer struct {
 	now func() time.Time
 
 	mu           sync.Mutex
-	credit       time.Duration
+	credit       time.Duration // for summaries
+	forTrials    time.Duration
 	settled      time.Time
 	pausing      bool
 	read, unread [config.NumCalls]float64
@@ -66,7 +71,7 @@ type Observer struct {
 // New makes an observer. Ranks pass different seeds, so that they try different pieces.
 func New(s *config.Settings, seed int) *Observer {
 	o := &Observer{
-		now: time.Now, credit: stretch, settled: time.Now(), strata: map[kind]*stratum{},
+		now: time.Now, credit: stretch, forTrials: mostForTrials, settled: time.Now(), strata: map[kind]*stratum{},
 		tester: tester{level: s.Level.Codec()}, rng: rand.New(rand.NewPCG(uint64(seed), 0)),
 	}
 	if s.History > 0 {
@@ -91,11 +96,12 @@ func (o *Observer) Observe(c Destination, bytes int, next func() (Piece, bool)) 
 	o.unread[c.Call] += float64(bytes) * c.Copies
 }
 
-// settle updates the credit of time, for the time since its last call. worked says that the observer spent that time.
+// settle updates the credits of time, for the time since its last call. worked says that it went to summaries.
 func (o *Observer) settle(worked bool) {
 	now := o.now()
 	elapsed := now.Sub(o.settled)
-	if o.settled, o.credit = now, min(o.credit+time.Duration(timeShare*float64(elapsed)), stretch); worked {
+	o.forTrials = min(o.forTrials+time.Duration(trialShare*float64(elapsed)), mostForTrials)
+	if o.settled, o.credit = now, min(o.credit+time.Duration(summaryShare*float64(elapsed)), stretch); worked {
 		o.credit -= elapsed
 	}
 	o.pausing = o.credit <= 0 || o.pausing && o.credit < stretch
@@ -150,10 +156,15 @@ func (o *Observer) Estimate(c Destination, p Piece, precision segment.Precision)
 func (o *Observer) sample(c Destination, p Piece, from past) {
 	k, s := o.stratumOf(c, p, from, false)
 	bytes := c.Copies * float64(len(p.Values))
+	first, affordable := s.pieces == 0, o.forTrials > 0
 	for i, b := range report.ForecastBounds {
-		if k.series(i) == i && s.due(i, bytes, o.rng) {
+		if k.series(i) == i && s.due(i, bytes, o.rng) && (first || affordable) {
 			x := &s.series[i]
+			o.settle(true)
 			x.record(o.tester.try(p, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from, &x.speed))
+			if o.settle(false); !first {
+				o.forTrials -= trialCost + trialByteCost*time.Duration(len(p.Values))
+			}
 		}
 	}
 	s.pieces, s.bytes, s.copies, o.read[c.Call] = s.pieces+1, s.bytes+bytes, s.copies+c.Copies, o.read[c.Call]+bytes
@@ -172,7 +183,7 @@ func (o *Observer) Savings() (all report.Savings) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for k, s := range o.strata {
-		scale, exact := 1+o.unread[k.call]/o.read[k.call], s.series[0]
+		scale, left := 1+o.unread[k.call]/o.read[k.call], sizes{1, 1}
 		saving := func(left, seconds float64) report.Saving {
 			if left > 1-leastShrinking {
 				return report.Saving{}
@@ -181,10 +192,10 @@ func (o *Observer) Savings() (all report.Savings) {
 		}
 		for i := range all {
 			x := s.series[k.series(i)]
-			// A bound is tried less often, and chance must not make it look worse than exact.
-			alone, withHistory := min(x.alone/x.tried, exact.alone/exact.tried), min(x.withHistory/x.tried, exact.withHistory/exact.tried)
-			all[i].Alone.Add(saving(alone, x.speed.seconds(s.bytes, s.copies, false)))
-			all[i].Recalled.Add(saving(withHistory, x.speed.seconds(s.bytes, s.copies, k.private)))
+			// A bound is tried seldom, and chance must not make it look worse than a tighter one.
+			left = sizes{min(x.alone/x.tried, left.alone), min(x.withHistory/x.tried, left.withHistory)}
+			all[i].Alone.Add(saving(left.alone, x.speed.seconds(s.bytes, s.copies, false)))
+			all[i].Recalled.Add(saving(left.withHistory, x.speed.seconds(s.bytes, s.copies, k.private)))
 		}
 	}
 	for i := range all { // On quicker links, history is not used.

@@ -17,19 +17,20 @@ var sent = Destination{Call: config.Alltoall, Copies: 1, Private: true}
 // watched is an observer whose clock moves by tick whenever it is read.
 type watched struct {
 	*Observer
+	clock         time.Time
 	bytes, opened int
 }
 
 func watch(history int, tick time.Duration) *watched {
-	s, clock := config.Default(), time.Now()
+	s := config.Default()
 	s.History = history
-	o := New(&s, 0)
-	o.now = func() time.Time {
-		clock = clock.Add(tick)
-		return clock
+	w := &watched{Observer: New(&s, 0), clock: time.Now()}
+	w.now = func() time.Time {
+		w.clock = w.clock.Add(tick)
+		return w.clock
 	}
-	o.settled = clock
-	return &watched{Observer: o}
+	w.settled = w.clock
+	return w
 }
 
 func (w *watched) look(c Destination, values []float64) {
@@ -100,13 +101,30 @@ func TestLooserBoundsSaveMore(t *testing.T) {
 	}
 }
 
+// A program's first messages are often unlike the rest.
+func TestTrialsKeepTheirShareAndSpanTheRun(t *testing.T) {
+	const calls, between = 400, 10 * time.Millisecond
+	w := watch(0, 0)
+	for i := range calls {
+		values := noise(i, 1)
+		if i < calls/10 {
+			clear(values)
+		}
+		w.look(sent, values)
+		w.clock = w.clock.Add(between)
+	}
+	if w.want(t, 1.15, 1.35); w.opened != calls || w.forTrials < -mostForTrials {
+		t.Errorf("it read %d pieces of %d, and overspent by %v", w.opened, calls, -w.forTrials)
+	}
+}
+
 func TestPausesKeepItsShareOfTheTime(t *testing.T) {
 	const calls = 20_000
 	w, values := watch(64<<20, time.Millisecond), noise(0, 1)
 	for range calls {
 		w.look(sent, values)
 	}
-	if share := float64(w.opened) / calls; share < timeShare/2 || share > timeShare*1.25 {
+	if share := float64(w.opened) / calls; share < summaryShare/2 || share > summaryShare*1.25 {
 		t.Errorf("it read %.3f of the pieces, each of which takes as long as the time between them", share)
 	}
 	w.want(t, 100, 500)
