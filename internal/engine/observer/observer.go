@@ -23,9 +23,13 @@ const (
 	// in a row, and then pause until they can afford another.
 	summaryShare, stretch = 0.015, 20 * time.Millisecond
 	// Trials have a share of their own, and can save little of it up, which spreads them over the run.
-	trialShare, mostForTrials = 0.005, 2 * time.Millisecond
+	trialShare, mostForTrials = 0.01, 8 * time.Millisecond
+	// They are not left out in a stratum's first leastTried bytes.
+	leastTried = 512 << 10
 	// A trial is charged by its length. By the clock, one that lost its core would leave seconds of the run untried.
 	trialCost, trialByteCost = 20 * time.Microsecond, 3 * time.Nanosecond
+	// For the same reason, a summary is charged at most this.
+	summaryCost, summaryByteCost = 20 * time.Microsecond, 4 * time.Nanosecond
 	// It does not pause in a kind of call of which it has read fewer than leastRead bytes.
 	leastRead = 1 << 20
 	// Pieces that shrink by less than this share would be sent as they are, at no cost.
@@ -85,25 +89,28 @@ func New(s *config.Settings, seed int) *Observer {
 func (o *Observer) Observe(c Destination, bytes int, next func() (Piece, bool)) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.settle(false); bytes > 0 && (!o.pausing || c.Copies > 0 && o.read[c.Call] < leastRead); o.settle(true) {
+	for o.settle(0); bytes > 0 && (!o.pausing || c.Copies > 0 && o.read[c.Call] < leastRead); {
 		p, ok := next()
 		if !ok {
 			return
 		}
 		o.take(c, p, func(c Destination, from past) { o.sample(c, p, from) })
+		o.settle(p.mostCharged())
 		bytes -= len(p.Values)
 	}
 	o.unread[c.Call] += float64(bytes) * c.Copies
 }
 
-// settle updates the credits of time, for the time since its last call. worked says that it went to summaries.
-func (o *Observer) settle(worked bool) {
+func (p Piece) mostCharged() time.Duration {
+	return summaryCost + summaryByteCost*time.Duration(len(p.Values))
+}
+
+// settle updates the credits of time, for the time since its last call. Up to charged of it went to summaries.
+func (o *Observer) settle(charged time.Duration) {
 	now := o.now()
 	elapsed := now.Sub(o.settled)
 	o.forTrials = min(o.forTrials+time.Duration(trialShare*float64(elapsed)), mostForTrials)
-	if o.settled, o.credit = now, min(o.credit+time.Duration(summaryShare*float64(elapsed)), stretch); worked {
-		o.credit -= elapsed
-	}
+	o.settled, o.credit = now, min(o.credit+time.Duration(summaryShare*float64(elapsed)), stretch)-min(elapsed, charged)
 	o.pausing = o.credit <= 0 || o.pausing && o.credit < stretch
 }
 
@@ -156,15 +163,13 @@ func (o *Observer) Estimate(c Destination, p Piece, precision segment.Precision)
 func (o *Observer) sample(c Destination, p Piece, from past) {
 	k, s := o.stratumOf(c, p, from, false)
 	bytes := c.Copies * float64(len(p.Values))
-	first, affordable := s.pieces == 0, o.forTrials > 0
+	affordable := o.forTrials > 0 || s.bytes < leastTried
 	for i, b := range report.ForecastBounds {
-		if k.series(i) == i && s.due(i, bytes, o.rng) && (first || affordable) {
-			x := &s.series[i]
-			o.settle(true)
-			x.record(o.tester.try(p, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from, &x.speed))
-			if o.settle(false); !first {
-				o.forTrials -= trialCost + trialByteCost*time.Duration(len(p.Values))
-			}
+		if x := &s.series[i]; k.series(i) == i && (s.due(i, bytes, o.rng) && affordable || x.stale()) {
+			o.settle(p.mostCharged())
+			x.record(i, o.tester.try(p, segment.Precision{Tolerance: b.Value(), Pointwise: i > 0}, from, &x.speed), o.rng)
+			o.settle(0)
+			o.forTrials = max(o.forTrials-trialCost-trialByteCost*time.Duration(len(p.Values)), -mostForTrials)
 		}
 	}
 	s.pieces, s.bytes, s.copies, o.read[c.Call] = s.pieces+1, s.bytes+bytes, s.copies+c.Copies, o.read[c.Call]+bytes

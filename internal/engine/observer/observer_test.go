@@ -101,26 +101,27 @@ func TestLooserBoundsSaveMore(t *testing.T) {
 	}
 }
 
-// A program's first messages are often unlike the rest.
-func TestTrialsKeepTheirShareAndSpanTheRun(t *testing.T) {
-	const calls, between = 400, 10 * time.Millisecond
-	w := watch(0, 0)
-	for i := range calls {
+// A program's first messages are often unlike the rest, and a burst of one kind may use up the time for trials.
+func TestTrialsOfEveryKindSpanTheRun(t *testing.T) {
+	const steps, burst, between = 100, 20, 10 * time.Millisecond
+	w, halo, same := watch(0, 0), Destination{Call: config.Send, Copies: burst}, noise(0, 1)
+	for i := range steps {
+		for range burst {
+			w.look(sent, same)
+		}
 		values := noise(i, 1)
-		if i < calls/10 {
+		if i < steps/10 {
 			clear(values)
 		}
-		w.look(sent, values)
+		w.look(halo, values)
 		w.clock = w.clock.Add(between)
 	}
-	if w.want(t, 1.15, 1.35); w.opened != calls || w.forTrials < -mostForTrials {
-		t.Errorf("it read %d pieces of %d, and overspent by %v", w.opened, calls, -w.forTrials)
-	}
+	w.want(t, 1.1, 1.25)
 }
 
 func TestPausesKeepItsShareOfTheTime(t *testing.T) {
-	const calls = 20_000
-	w, values := watch(64<<20, time.Millisecond), noise(0, 1)
+	const calls = 200_000
+	w, values := watch(64<<20, 100*time.Microsecond), noise(0, 1)
 	for range calls {
 		w.look(sent, values)
 	}

@@ -8,10 +8,12 @@ import (
 )
 
 const (
-	// At first every piece of a stratum is tried. The mean gap between trials then grows by one for each exactThinning
+	// At first every piece of a stratum is due for a trial. The mean gap between trials then grows by one for each exactThinning
 	// pieces, up to exactGap. Under a bound it grows faster and further.
 	exactThinning, exactGap = 16, 16
 	lossyThinning, lossyGap = 2, 128
+	// However short the time for trials is, a stratum's untried bytes stay under these multiples of its tried ones.
+	exactUntried, lossyUntried = 0.5, 4
 )
 
 // kind is what the pieces of a stratum have in common. They tend to shrink alike.
@@ -36,6 +38,7 @@ type sizes struct{ alone, withHistory float64 }
 type trials struct {
 	wait           int // pieces
 	pending, tried float64
+	mostPending    float64
 	sizes          // of the bytes that are tried
 	speed          speed
 }
@@ -56,8 +59,16 @@ func (s *stratum) due(bound int, bytes float64, rng *rand.Rand) bool {
 	return true
 }
 
+// stale reports whether so many bytes have passed that a trial cannot wait.
+func (x *trials) stale() bool { return x.pending >= x.mostPending }
+
 // record takes the result of a trial: the shares of a piece that were left.
-func (x *trials) record(left sizes) {
+func (x *trials) record(bound int, left sizes, rng *rand.Rand) {
 	x.alone, x.withHistory = x.alone+left.alone*x.pending, x.withHistory+left.withHistory*x.pending
 	x.tried, x.pending = x.tried+x.pending, 0
+	untried := exactUntried
+	if bound > 0 {
+		untried = lossyUntried
+	}
+	x.mostPending = untried * x.tried * rng.Float64() // At random, for the same reason as the gaps.
 }
