@@ -18,7 +18,7 @@ type SocketTotals struct {
 	Writes                   int64         // of MPI's, each of which is a message or a fragment of one
 	RoundTrips               time.Duration // the shortest round trip of its connection, once for each write
 	Busy                     time.Duration // in which a connection had bytes on their way; zero if the kernel does not say
-	Idle                     time.Duration // that a rank's thread spent with nothing to do, while its own bytes were on their way
+	Idle                     time.Duration // that a rank's thread spent with nothing to do, while its bytes waited for the host's interface
 }
 
 func (t *SocketTotals) add(u *SocketTotals) {

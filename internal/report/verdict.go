@@ -90,8 +90,8 @@ func (d *Document) judge(j *Job, t *Totals, link float64) *Verdict {
 	return v
 }
 
-// link is the seconds for a byte between hosts, or zero if that is not known. The first guess is too low where a link
-// lets a burst through, or slows down later. But a link was busy for at least as long as a rank waited for its own bytes.
+// link is the seconds for a byte between hosts, or zero if that is not known. The first guess is too quick where a link
+// lets a burst through, or slows down later. But a link was busy for at least as long as a rank waited for it.
 func (d *Document) link(j *Job, t *Totals) float64 {
 	busier, _ := d.busiestLink()
 	if j.Partial || d.Time.Run <= 0 || busier == 0 {

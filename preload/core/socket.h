@@ -79,7 +79,7 @@ struct socket_totals {
   int64_t writes;               // Those of MPI's that were taken to their end.
   int64_t round_trips;          // In microseconds: its connection's shortest round trip, once for each write.
   int64_t busy;                 // In microseconds: bytes were on their way, and the other end had room for more.
-  int64_t idle_ns;              // As in struct socket_waiting, for all rows.
+  int64_t idle_ns;              // The rank had nothing to do, and its bytes waited for this host's interface.
   int64_t memory;               // The buffers of the open connections.
 };
 

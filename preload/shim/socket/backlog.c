@@ -71,11 +71,6 @@ static int64_t backlog_follow_acks(struct backlog_watch *w, uint32_t unacked, in
   return paced;
 }
 
-static void backlog_add(struct socket_row *row, int64_t elapsed, int idle) {
-  *(idle ? &row->idle_ns : &row->covered_ns) += elapsed;
-  if (idle) socket_backlog_idle_ns += elapsed;
-}
-
 // Charges some time to one of the connections whose bytes are on their way, and forgets those that have drained.
 static void backlog_charge(int64_t elapsed, int idle) {
   int count = socket_backlog_count;
@@ -83,11 +78,13 @@ static void backlog_charge(int64_t elapsed, int idle) {
   for (int looks = 0; looks < watched; looks++) {
     struct backlog_watch *w = &backlog_watched[backlog_turn++ % count];
     const struct socket_queues q = socket_tcp_queues(w->c->object.descriptors ? w->c->object.fd : -1);
+    _Atomic int64_t *charged = idle ? &w->row->idle_ns : &w->row->covered_ns;
     if (q.in_host) {
-      backlog_add(w->row, elapsed, idle);
+      *charged += elapsed;
+      if (idle) socket_backlog_idle_ns += elapsed;
       break;
     }
-    if (q.unacked >= BACKLOG_LEAST_UNACKED) backlog_add(w->row, backlog_follow_acks(w, q.unacked, elapsed / watched), idle);
+    if (q.unacked >= BACKLOG_LEAST_UNACKED) *charged += backlog_follow_acks(w, q.unacked, elapsed / watched);
     else *w = backlog_watched[--count];
   }
   atomic_store_explicit(&socket_backlog_count, count, memory_order_relaxed);

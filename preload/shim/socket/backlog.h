@@ -9,7 +9,7 @@
 // The number of connections whose latest writes may still be on their way. It is -1 until the transport has been seen to spin.
 extern _Atomic int socket_backlog_count;
 
-// All the waiting that has been charged to rows.
+// All the waiting for this host's own interface. Late acknowledgements are left out, since a slow reader may cause them.
 extern _Atomic int64_t socket_backlog_idle_ns;
 
 // A connection has been given some bytes. Waiting for them is charged to row, which must last.
