@@ -3,6 +3,7 @@ package skein
 import (
 	"time"
 
+	"github.com/skein-hpc/skein/codec"
 	"github.com/skein-hpc/skein/internal/config"
 	"github.com/skein-hpc/skein/internal/engine"
 	"github.com/skein-hpc/skein/internal/engine/byhost"
@@ -58,7 +59,7 @@ var patterns = map[kind]byhost.Pattern{
 
 // classify describes a call's buffers, and finds its class if it has one. All ranks get the same answer.
 func (b *byHost) classify(k *call, which config.Call, bytes int, parts func() (in, out [][]byte)) (c byhost.Class, ok bool) {
-	c.Call, c.Varying = which, which.SizedByPair() || which == config.Allgatherv
+	c.Call, c.Varying, c.Bounded = which, which.SizedByPair() || which == config.Allgatherv, k.bound.Kind() != codec.KindExact
 	limit := byhost.Limit(&b.comm.job.settings, which.IsSum())
 	if c.Pattern, ok = patterns[k.kind]; !ok {
 		return c, false

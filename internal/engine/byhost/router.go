@@ -31,7 +31,7 @@ func Enabled(s *config.Settings) bool { return s.Mode.Compresses() && s.AdaComp 
 
 // Limit is the largest size, as the engine counts it, of a call that a plan may take. In a call that is sized by pair
 // it is the longest part. In mode always, and in a sum that Skein adds in its own order, a plan takes only what is too
-// small for the engine. A bound changes nothing else, since a plan's exact result is within it.
+// small for the engine.
 func Limit(s *config.Settings, ownOrder bool) int {
 	if ownOrder || s.Mode == config.Always {
 		return max(s.MinBytes, 1) - 1
@@ -45,6 +45,7 @@ type Class struct {
 	Pattern Pattern
 	Varying bool // the blocks' lengths differ
 	Ordered bool // as in [Spec]
+	Bounded bool // set where calls with a bound and without one may meet, since their usual routes differ in speed
 	// Size and Width are the bytes in an element and in a float of a sum whose usual route has an unknown order, and
 	// otherwise 0. That order may depend on the length, so Unit is then the exact length.
 	Size, Width uint8
