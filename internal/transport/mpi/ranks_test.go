@@ -132,6 +132,16 @@ func truncationIsAnError(c transport.Comm) {
 			must(send.Wait())
 		}
 
+		if n > 1000 { // A longer buffer takes another path.
+			send := must(c.Isend(ones, next, 3))
+			_, _, err = c.Probe(previous, 3, true)
+			ok(err)
+			_, err = c.Recv(make([]byte, 1000), previous, 3)
+			_, is := errors.AsType[*transport.TruncatedError](err)
+			expect(is, "receiving %d bytes into 1000: %#v", n, err)
+			must(send.Wait())
+		}
+
 		receive = must(transport.IrecvGuarded(c, buf, c.Rank(), 4))
 		ok(c.Send(ones, c.Rank(), 4))
 		expect(must(receive.Wait()).Bytes == n && bytes.Equal(buf, ones), "a guarded receive of %d bytes was damaged", n)
