@@ -76,7 +76,7 @@ func TestRunKeepsProfilersAndTheLauncherWorking(t *testing.T) {
 
 		line := slices.Concat([]string{"run", "--mode=always", "--report=stderr"}, m.Launcher(t, 2), []string{program})
 		r := testenv.Run(t, testenv.Job{}, skein, line...).OK(t)
-		wantOnce(t, r.Stderr, ", summed over 2 ranks on 1 host\n")
+		wantOnce(t, r.Stderr, ", summed over 2 ranks on 1 host, in mode always\n")
 		wantOnce(t, r.Stderr, "skein: All ranks shared one host")
 	})
 }
