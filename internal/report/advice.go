@@ -13,6 +13,8 @@ const (
 	leastReach = 0.25
 )
 
+const onOneHost = "All ranks shared one host, so there was no network to spare."
+
 // obstacles says what a user can do if most bytes were left uncompressed for a reason.
 var obstacles = map[Reason]string{
 	BeingTimed: "went uncompressed to be timed; a longer run would say more",
@@ -38,7 +40,7 @@ func (d *Document) advise() []string {
 		}
 	}
 	if d.Hosts == 1 {
-		lines = append(lines, "All ranks shared one host, so there was no network to spare. --mode observe estimates what Skein would save on more.")
+		lines = append(lines, onOneHost+" --mode observe estimates what Skein would save on more.")
 	}
 	return lines
 }

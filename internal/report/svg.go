@@ -21,7 +21,7 @@ func (d *Document) drawn() (Network, string) {
 	case d.Hosts == 0:
 		return Network{}, d.networkSection().Lines[0]
 	case d.Hosts == 1:
-		return Network{}, "All ranks shared one host, so there was no network to spare."
+		return Network{}, onOneHost
 	}
 	return d.Network, d.Time.line()
 }
