@@ -120,26 +120,20 @@ func truncationIsAnError(c transport.Comm) {
 		_, err = receive.Wait()
 		check(buf, previous, err)
 
-		for _, receive := range []func() (transport.Status, error){
-			func() (transport.Status, error) { return c.Recv(buf[:8], previous, 3) },
-			func() (transport.Status, error) { return must(transport.IrecvGuarded(c, buf[:8], previous, 3)).Wait() },
-		} { // The message comes first.
+		afterArrival := func(receive func() (transport.Status, error)) error {
 			send := must(c.Isend(ones, next, 3))
-			_, _, err = c.Probe(previous, 3, true)
+			_, _, err := c.Probe(previous, 3, true)
 			ok(err)
 			_, err = receive()
-			check(buf, previous, err)
 			must(send.Wait())
+			return err
 		}
-
+		check(buf, previous, afterArrival(func() (transport.Status, error) { return c.Recv(buf[:8], previous, 3) }))
+		check(buf, previous, afterArrival(func() (transport.Status, error) { return must(transport.IrecvGuarded(c, buf[:8], previous, 3)).Wait() }))
 		if n > 1000 { // A longer buffer takes another path.
-			send := must(c.Isend(ones, next, 3))
-			_, _, err = c.Probe(previous, 3, true)
-			ok(err)
-			_, err = c.Recv(make([]byte, 1000), previous, 3)
+			err = afterArrival(func() (transport.Status, error) { return c.Recv(make([]byte, 1000), previous, 3) })
 			_, is := errors.AsType[*transport.TruncatedError](err)
 			expect(is, "receiving %d bytes into 1000: %#v", n, err)
-			must(send.Wait())
 		}
 
 		receive = must(transport.IrecvGuarded(c, buf, c.Rank(), 4))
