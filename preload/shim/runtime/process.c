@@ -1,12 +1,15 @@
 #include "process.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "credentials.h"
 
 #define GO_TIMER_SLACK_NS 5000000L
 
@@ -51,27 +54,39 @@ uint32_t rt_fp_mode(void) {
 #error "the drop-in runs on amd64 and arm64"
 #endif
 
-// A handler would overflow a goroutine's stack, so all signals wait while Go code runs: the
-// C library's too, which pthread_sigmask leaves out. A fault cannot wait, and ends the process.
-static void hold_signals(uint64_t *previous) {
-  syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){UINT64_MAX}, previous, sizeof *previous);
+// This is not pthread_sigmask, which leaves out the C library's own signals.
+static uint64_t change_mask(int how, uint64_t signals) {
+  uint64_t previous;
+  syscall(SYS_rt_sigprocmask, how, &signals, &previous, sizeof previous);
+  return previous;
+}
+
+// A handler would overflow a goroutine's stack, so all signals wait while Go code runs. A fault cannot
+// wait, and ends the process. Returns the thread's mask.
+static uint64_t hold_signals(void) {
+  for (;; sched_yield()) {
+    const uint64_t mask = change_mask(SIG_BLOCK, UINT64_MAX);
+    if (rt_credentials_try_pin()) return mask;
+    change_mask(SIG_SETMASK, mask);
+  }
 }
 
 static void release_signals(const struct go_entry *e) {
   if (signal_stack_state == SAVED) sigaltstack(&signal_stack, NULL), signal_stack_state = RESTORED;
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &e->mask, NULL, sizeof e->mask);
+  rt_credentials_unpin();
+  change_mask(SIG_SETMASK, e->mask);
 }
 
 void rt_go_waiting(int on) {
   if (!current) return;
   if (on) release_signals(current);
-  else hold_signals(NULL);
+  else hold_signals();
 }
 
 int rt_go_is_entered(void) { return current != NULL; }
 
 void rt_go_enter(struct go_entry *e) {
-  hold_signals(&e->mask);
+  e->mask = hold_signals();
   if (signal_stack_state == NOT_SAVED) sigaltstack(NULL, &signal_stack), signal_stack_state = SAVED;
   default_fp(e);
   e->outer = current;

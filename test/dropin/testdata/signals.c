@@ -6,9 +6,12 @@
 #include "check.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <grp.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 
 enum { N = 1 << 16, FRAME = 64 << 10, ALTERNATE = 4 * FRAME };
@@ -197,9 +200,25 @@ static void watchdog(void) {
   block(&nothing);
 }
 
-// The C library has every thread answer a signal of its own for this.
+// The C library has every thread answer a signal of its own for each of these. Only root may set the groups.
+static void set_same_ids(void) {
+  const uid_t u = getuid();
+  const gid_t g = getgid();
+  CHECK(!setuid(u) && !seteuid(u) && !setreuid(u, u) && !setresuid(u, u, u), "setting the user: %s", strerror(errno));
+  CHECK(!setgid(g) && !setegid(g) && !setregid(g, g) && !setresgid(g, g, g), "setting the group: %s", strerror(errno));
+  CHECK(!setgroups(1, &g) || errno == EPERM, "setgroups: %s", strerror(errno));
+}
+
+// The child is a copy of a process whose other thread is mostly in Go.
+static void set_ids_in_child(void) {
+  int status;
+  const pid_t child = fork();
+  if (!child) _exit(setgid(getgid()));
+  CHECK(waitpid(child, &status, 0) == child && !status, "the child could not set its group");
+}
+
 static void *set_ids(void *unused) {
-  for (int i = 0; i < 20; i++) CHECK(!setgid(getgid()), "setgid: %s", strerror(errno));
+  for (int i = 0; i < 10; i++) set_same_ids(), set_ids_in_child();
   __atomic_store_n(&all_sent, 1, __ATOMIC_RELAXED);
   return NULL;
 }
@@ -207,9 +226,18 @@ static void *set_ids(void *unused) {
 static void ids(void) {
   pthread_t thread;
   all_sent = 0;
+  signal(SIGCHLD, SIG_DFL); // Ours could interrupt the C library's handler, which runs on the alternate stack.
   pthread_create(&thread, NULL, set_ids, NULL);
   sum_until(were_all_sent);
   pthread_join(thread, NULL);
+}
+
+// The worst moment to change IDs is when Go is about to start a thread, for which another may be waiting.
+static sem_t go_starts_thread;
+
+static void *set_ids_as_go_starts_threads(void *unused) {
+  for (;;)
+    if (!sem_wait(&go_starts_thread)) CHECK(!setgid(getgid()), "setgid: %s", strerror(errno));
 }
 
 // Prints what MPI_Init and a sum have left, to compare with plain MPI.
@@ -232,6 +260,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
   Dl_info caller;
   sigset_t mask;
   const int is_ours = dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libskein");
+  if (is_ours) sem_post(&go_starts_thread), usleep(5000);
   pthread_sigmask(SIG_BLOCK, is_ours ? NULL : &everything, &mask);
   const int error = ((typeof(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create"))(thread, attributes, body, argument);
   if (!is_ours) block(&mask);
@@ -247,6 +276,8 @@ int main(int argc, char **argv) {
   int provided;
   sigfillset(&everything);
   adopt_thread();
+  sem_init(&go_starts_thread, 0, 0);
+  pthread_create(&(pthread_t){0}, NULL, set_ids_as_go_starts_threads, NULL);
   if (before) set_alternate(1), install(handler, 0);
   MPI_Init_thread(NULL, NULL, before ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided);
   join_world();
