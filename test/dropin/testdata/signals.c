@@ -234,10 +234,12 @@ static void ids(void) {
 
 // The worst moment to change IDs is when Go is about to start a thread, for which another may be waiting.
 static sem_t go_starts_thread;
+static _Atomic int initializing = 1;
 
 static void *set_ids_as_go_starts_threads(void *unused) {
-  for (;;)
+  while (initializing)
     if (!sem_wait(&go_starts_thread)) CHECK(!setgid(getgid()), "setgid: %s", strerror(errno));
+  return NULL;
 }
 
 // Prints what MPI_Init and a sum have left, to compare with plain MPI.
@@ -260,7 +262,7 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
   Dl_info caller;
   sigset_t mask;
   const int is_ours = dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "libskein");
-  if (is_ours) sem_post(&go_starts_thread), usleep(5000);
+  if (is_ours && initializing) sem_post(&go_starts_thread), usleep(5000);
   pthread_sigmask(SIG_BLOCK, is_ours ? NULL : &everything, &mask);
   const int error = ((typeof(pthread_create) *)dlsym(RTLD_NEXT, "pthread_create"))(thread, attributes, body, argument);
   if (!is_ours) block(&mask);
@@ -274,12 +276,15 @@ int main(int argc, char **argv) {
       {"watchdog", watchdog}, {"ids", ids}};
   const int before = !strcmp(argv[1], "before");
   int provided;
+  pthread_t setter;
   sigfillset(&everything);
   adopt_thread();
   sem_init(&go_starts_thread, 0, 0);
-  pthread_create(&(pthread_t){0}, NULL, set_ids_as_go_starts_threads, NULL);
+  pthread_create(&setter, NULL, set_ids_as_go_starts_threads, NULL);
   if (before) set_alternate(1), install(handler, 0);
   MPI_Init_thread(NULL, NULL, before ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided);
+  initializing = 0;
+  sem_post(&go_starts_thread), pthread_join(setter, NULL);
   join_world();
   terms = floats(rank, N), total = floats(99, N);
   sum();
