@@ -24,34 +24,37 @@ func (j *Job) Savings() report.Savings {
 // Observe shows the observer a part of a call, of this many bytes. It opens the part only if the observer has time for
 // it. width is as in [Data].
 func (j *Job) Observe(c observer.Destination, bytes, width int, open func() (Buffer, error)) error {
-	return j.readPieces(bytes, width, open, func(words int, next func() (observer.Piece, bool)) { j.observer.Observe(c, words, next) })
+	if !j.observer.Admit(c, bytes) {
+		return nil
+	}
+	part, err := open()
+	if err != nil {
+		return err
+	}
+	return j.readPieces(part, width, func(p observer.Piece) bool {
+		j.observer.Observe(c, p)
+		bytes -= len(p.Values)
+		return bytes > 0 && j.observer.Admit(c, bytes)
+	})
 }
 
-// readPieces cuts the whole words of a part into pieces as a compressed call would. It gives read their
-// length in bytes, and a function that loads the next piece, or reports false if it cannot.
-func (j *Job) readPieces(bytes, width int, open func() (Buffer, error), read func(int, func() (observer.Piece, bool))) (err error) {
-	var (
-		part Buffer
-		v    view
-	)
+// readPieces cuts the whole words of a part into pieces as a compressed call would, and gives them
+// to read until it reports false. A piece lasts until read returns.
+func (j *Job) readPieces(part Buffer, width int, read func(observer.Piece) bool) error {
+	bytes := part.Length
 	width = wholeFloats(width, bytes)
-	words, at := bytes&^(cmp.Or(width, 8)-1), 0
+	words := bytes &^ (cmp.Or(width, 8) - 1)
 	pieces := (bytes + plan.PieceBytes(bytes) - 1) / plan.PieceBytes(bytes)
 	run := (words/max(pieces, 1) + 63) &^ 63
-	read(words, func() (observer.Piece, bool) {
-		if at == 0 {
-			if part, err = open(); err != nil {
-				return observer.Piece{}, false
-			}
+	for at := 0; at < words; at += run {
+		v := viewOf(j.pool, part, at, min(run, words-at))
+		err := v.load()
+		more := err == nil && read(observer.Piece{Values: v.bytes, Width: width, Total: bytes, Offset: at})
+		if v.release(); !more {
+			return err
 		}
-		v.release()
-		v = viewOf(j.pool, part, at, min(run, words-at))
-		p := observer.Piece{Values: v.bytes, Width: width, Total: bytes, Offset: at}
-		at, err = at+run, v.load()
-		return p, err == nil
-	})
-	v.release()
-	return err
+	}
+	return nil
 }
 
 // ObservedCall is one rank's view of a collective in mode observe.
@@ -69,9 +72,9 @@ func (j *Job) ObserveDetour(c *ObservedCall, bytes int) {
 	}
 }
 
-// Destinations appends where one part would go if the call were compressed. The part is of the input, or of the output
-// if received is set. It appends nothing if the part would not be encoded. Its peers are ranks of the communicator.
-func (s *ObservedCall) Destinations(list []observer.Destination, part int, received bool) []observer.Destination {
+// Destination gives where one part would go if the call were compressed. The part is of the input, or of the output
+// if received is set. It reports false if the part would not be encoded. Its peer is a rank of the communicator.
+func (s *ObservedCall) Destination(part int, received bool) (observer.Destination, bool) {
 	pattern, hosts, ranks := patterns[s.Call.Blocking()], float64(s.Hosts.Count()), float64(s.Hosts.Ranks())
 	c := observer.Destination{Call: s.Call, Peer: (s.Rank + 1) % s.Hosts.Ranks(), Copies: 1, Private: true, OneWay: true}
 	switch pattern {
@@ -79,11 +82,11 @@ func (s *ObservedCall) Destinations(list []observer.Destination, part int, recei
 		if c.Peer, c.OneWay = s.peerOf(pattern, part, received), s.Call.NonBlocking(); received {
 			c.Copies = 0
 		}
-		return s.ifRemote(list, c)
+		return c, s.isRemote(c.Peer)
 	case plan.ReduceScatter:
 		c.Peer, c.Copies = part, 1/float64(len(s.Hosts.Members[s.Hosts.Of[s.Rank]]))
 		if !received {
-			return s.ifRemote(list, c)
+			return c, s.isRemote(c.Peer)
 		}
 	case plan.Allreduce:
 		// MPI sends partial sums, for which the rank's input stands, and then as many bytes of the result. That of a
@@ -91,24 +94,18 @@ func (s *ObservedCall) Destinations(list []observer.Destination, part int, recei
 		if c.Copies = (hosts - 1) / ranks; s.Call.NonBlocking() {
 			c.Copies *= 2
 		}
-		return append(list, c)
+		return c, true
 	case plan.Reduce:
 		c.Copies = (hosts - 1) / (ranks - 1)
 	case plan.Bcast, plan.Allgather:
 		c.Copies, c.Private = hosts-1, ranks == 2
 	}
-	if isRoot := s.Rank == s.Root; received || pattern == plan.Reduce && isRoot || pattern == plan.Bcast && !isRoot {
-		return list
-	}
-	return append(list, c)
+	isRoot := s.Rank == s.Root
+	sendsNothing := pattern == plan.Reduce && isRoot || pattern == plan.Bcast && !isRoot
+	return c, !received && !sendsNothing
 }
 
-func (s *ObservedCall) ifRemote(list []observer.Destination, c observer.Destination) []observer.Destination {
-	if s.Hosts.Of[c.Peer] == s.Hosts.Of[s.Rank] {
-		return list
-	}
-	return append(list, c)
-}
+func (s *ObservedCall) isRemote(peer int) bool { return s.Hosts.Of[peer] != s.Hosts.Of[s.Rank] }
 
 // peerOf is the other end of a part, or the rank itself if the part goes nowhere.
 func (s *ObservedCall) peerOf(pattern plan.Pattern, part int, received bool) int {

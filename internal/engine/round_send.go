@@ -118,15 +118,9 @@ func coarsened(tolerance float64) float64 {
 func (j *Job) estimateSend(m *Send, p segment.Precision) (int, error) {
 	j.sendEstimates.once.Do(func() { j.sendEstimates.Observer = observer.New(j.settings, 0) })
 	wire := float64(m.Length)
-	err := j.readPieces(m.Length, m.Width, func() (Buffer, error) { return m.Buffer, nil }, func(words int, next func() (observer.Piece, bool)) {
-		for words > 0 {
-			piece, ok := next()
-			if !ok {
-				return
-			}
-			words -= len(piece.Values)
-			wire += j.sendEstimates.Estimate(SendDestination(m.Peer), piece, p) - float64(len(piece.Values))
-		}
+	err := j.readPieces(m.Buffer, m.Width, func(piece observer.Piece) bool {
+		wire += j.sendEstimates.Estimate(SendDestination(m.Peer), piece, p) - float64(len(piece.Values))
+		return true
 	})
 	return int(math.Round(wire)), err
 }

@@ -44,7 +44,6 @@ func main() {}
 func skeinCoreReady() {
 	runtime.GOMAXPROCS(processors)
 	debug.SetGCPercent(firstGCPercent) // GOGC is not meant for the core.
-	runtime.AddCleanup(new(*int), func(int) { debug.SetGCPercent(gcPercent) }, 0)
 	// Otherwise Go would end the process for a broken stderr. The program's action for the signal stays.
 	signal.Ignore(syscall.SIGPIPE)
 }
@@ -63,6 +62,9 @@ func skeinCoreStart(shared *C.struct_shared) C.enum_outcome {
 	theJob.check("MPI_Init", err)
 	if !agreed {
 		return C.BAD_SETTINGS
+	}
+	if !theJob.observing() { // The observer's heap grows all through a run, and each collection stalls the rank.
+		runtime.AddCleanup(new(*int), func(int) { debug.SetGCPercent(gcPercent) }, 0)
 	}
 	if shared.threaded != 0 {
 		runtime.GOMAXPROCS(threadedProcessors)

@@ -6,7 +6,6 @@ package main
 import "C"
 
 import (
-	"iter"
 	"runtime/cgo"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -57,27 +56,24 @@ func (c *communicator) observed(call config.Call) *engine.ObservedCall {
 	return &engine.ObservedCall{Call: call, Hosts: c.counted, Rank: c.rank, Root: c.root, Links: c.links}
 }
 
-// destinations gives the parts of a side that would be compressed, and where each would go.
-func (c *communicator) destinations(call config.Call, s *side, received bool) iter.Seq2[int, observer.Destination] {
-	return func(yield func(int, observer.Destination) bool) {
-		var room [1]observer.Destination
-		j, group := c.job, c.context.Group
-		observed := c.observed(call)
-		for i := range s.spans {
-			if call.SizedByPair() && s.spanBytes(i) < j.settings.MinBytesFor(config.Send) {
-				continue
-			}
-			for _, destination := range observed.Destinations(room[:0], i, received) {
-				if destination.Peer = group.InWorld(destination.Peer); !yield(i, destination) {
-					return
-				}
-			}
-		}
+// destination gives where a part of a side would go, or false if the part would not be compressed.
+func (c *communicator) destination(call config.Call, s *side, part int, received bool) (observer.Destination, bool) {
+	if call.SizedByPair() && s.spanBytes(part) < c.job.settings.MinBytesFor(config.Send) {
+		return observer.Destination{}, false
 	}
+	destination, ok := c.observed(call).Destination(part, received)
+	if ok {
+		destination.Peer = c.context.Group.InWorld(destination.Peer)
+	}
+	return destination, ok
 }
 
 func (c *communicator) observeSide(args *C.struct_call, s *side, received bool) error {
-	for i, destination := range c.destinations(callOf(args), s, received) {
+	for i := range s.spans {
+		destination, ok := c.destination(callOf(args), s, i, received)
+		if !ok {
+			continue
+		}
 		err := c.job.engine.Observe(destination, s.spanBytes(i), s.Width, func() (engine.Buffer, error) {
 			part, err := c.stage.Open(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, true, false)
 			return bufferOf(part), err
@@ -106,7 +102,11 @@ func (p *observedPart) open() (engine.Buffer, error) { return p.Buffer, nil }
 
 func (c *communicator) observeStarts(args *C.struct_call, s *side) error {
 	o := &observedStarts{job: c.job, width: s.Width}
-	for i, destination := range c.destinations(callOf(args), s, false) {
+	for i := range s.spans {
+		destination, ok := c.destination(callOf(args), s, i, false)
+		if !ok {
+			continue
+		}
 		part, err := o.stage.OpenForLater(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, false)
 		if err != nil {
 			return err

@@ -84,21 +84,24 @@ func New(s *config.Settings, seed int) *Observer {
 	return o
 }
 
-// Observe calls next for each piece of a part of this many bytes, until there is none or the observer must pause. A
-// piece is used only until the next call.
-func (o *Observer) Observe(c Destination, bytes int, next func() (Piece, bool)) {
+// Admit reports whether the observer has time for the next piece of a part, of which this many bytes remain. If it
+// has none, it counts them all as unread.
+func (o *Observer) Admit(c Destination, bytes int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.settle(0); bytes > 0 && (!o.pausing || c.Copies > 0 && o.read[c.Call] < leastRead); {
-		p, ok := next()
-		if !ok {
-			return
-		}
-		o.take(c, p, func(c Destination, from past) { o.sample(c, p, from) })
-		o.settle(p.mostCharged())
-		bytes -= len(p.Values)
+	if o.settle(0); !o.pausing || c.Copies > 0 && o.read[c.Call] < leastRead {
+		return true
 	}
 	o.unread[c.Call] += float64(bytes) * c.Copies
+	return false
+}
+
+// Observe reads a piece that was just admitted, and keeps none of its memory.
+func (o *Observer) Observe(c Destination, p Piece) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.take(c, p, func(c Destination, from past) { o.sample(c, p, from) })
+	o.settle(p.mostCharged())
 }
 
 func (p Piece) mostCharged() time.Duration {

@@ -36,10 +36,10 @@ func watch(history int, tick time.Duration) *watched {
 func (w *watched) look(c Destination, values []float64) {
 	b := memory.Bytes(values)
 	w.bytes += int(c.Copies) * len(b)
-	w.Observe(c, len(b), func() (Piece, bool) {
+	if w.Admit(c, len(b)) {
 		w.opened++
-		return Piece{Values: b, Width: 8, Total: len(b)}, true
-	})
+		w.Observe(c, Piece{Values: b, Width: 8, Total: len(b)})
+	}
 }
 
 func (w *watched) ratio(s report.Saving) float64 {

@@ -23,7 +23,7 @@ static int may_be_rounded(const struct send *s) {
 
 // The core reads such a message to estimate, for the report, what compressing it saves.
 static int is_sampled(const struct send *s) {
-  if (shared.observing) return rt_peer_crosses(s->state, s->peer) && s->bytes >= shared.min_message_bytes;
+  if (shared.observing) return p2p_send_is_long_and_crosses(s->state, s->peer, s->bytes);
   return shared.counting && shared.always && p2p_send_obstacle(s->state, s->peer, s->bytes) == NO_REASON;
 }
 

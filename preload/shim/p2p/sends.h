@@ -39,8 +39,9 @@ INLINE struct load p2p_send_load(const struct communicator *state, int peer, int
 INLINE int p2p_send_count_quickly(uint64_t count, word type, int peer, word comm) {
   const struct communicator *state = rt_comm_cached(comm);
   int64_t bytes;
-  if (!state || peer < 0 || peer >= state->size || shared.observing) return 0;
+  if (!state || peer < 0 || peer >= state->size) return 0;
   if (__builtin_mul_overflow(count, (uint64_t)rt_type_cached_size(type), &bytes)) return 0;
+  if (shared.observing && p2p_send_is_long_and_crosses(state, peer, bytes)) return 0;
   const enum reason why = p2p_send_obstacle(state, peer, bytes);
   struct side side = {.type = type & shared.handle_mask};
   if (bytes && !type_slot(&shared, side.type)->size) side.derived = rt_type_cache_slot(side.type)->derived;
