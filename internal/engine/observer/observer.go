@@ -21,9 +21,9 @@ import (
 const (
 	// Summaries take at most summaryShare of the time. They are made for a stretch at a time, since history needs messages
 	// in a row, and then pause until they can afford another.
-	summaryShare, stretch = 0.015, 20 * time.Millisecond
+	summaryShare, stretch = 0.0075, 20 * time.Millisecond
 	// Trials have a share of their own, and can save little of it up, which spreads them over the run.
-	trialShare, mostForTrials = 0.01, 8 * time.Millisecond
+	trialShare, mostForTrials = 0.005, 4 * time.Millisecond
 	// They are not left out in a stratum's first leastTried bytes.
 	leastTried = 512 << 10
 	// A trial is charged by its length. By the clock, one that lost its core would leave seconds of the run untried.
