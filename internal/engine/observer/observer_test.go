@@ -130,3 +130,14 @@ func TestPausesKeepItsShareOfTheTime(t *testing.T) {
 	}
 	w.want(t, 100, 500)
 }
+
+func TestLatestTrialStandsForTheBytesAfterIt(t *testing.T) {
+	x, rng := trials{pending: 200}, rand.New(rand.NewPCG(1, 1))
+	x.record(0, sizes{0, 0}, rng)
+	x.pending = 100
+	x.record(0, sizes{1, 0.5}, rng)
+	x.pending = 100
+	if got, want := x.left(), (sizes{0.5, 0.25}); got != want {
+		t.Errorf("%v of the bytes are left, not %v", got, want)
+	}
+}

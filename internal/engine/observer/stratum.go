@@ -39,7 +39,8 @@ type trials struct {
 	wait           int // pieces
 	pending, tried float64
 	mostPending    float64
-	sizes          // of the bytes that are tried
+	sizes                // of the bytes that are tried
+	last           sizes // the shares that the latest trial left
 	speed          speed
 }
 
@@ -65,10 +66,17 @@ func (x *trials) stale() bool { return x.pending >= x.mostPending }
 // record takes the result of a trial: the shares of a piece that were left.
 func (x *trials) record(bound int, left sizes, rng *rand.Rand) {
 	x.alone, x.withHistory = x.alone+left.alone*x.pending, x.withHistory+left.withHistory*x.pending
-	x.tried, x.pending = x.tried+x.pending, 0
+	x.tried, x.pending, x.last = x.tried+x.pending, 0, left
 	untried := exactUntried
 	if bound > 0 {
 		untried = lossyUntried
 	}
 	x.mostPending = untried * x.tried * rng.Float64() // At random, for the same reason as the gaps.
+}
+
+// left gives the shares of all the bytes that would be left. Data drifts as a program runs, so the latest
+// trial also stands for the bytes after it.
+func (x *trials) left() sizes {
+	all := x.tried + x.pending
+	return sizes{(x.alone + x.last.alone*x.pending) / all, (x.withHistory + x.last.withHistory*x.pending) / all}
 }
