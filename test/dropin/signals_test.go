@@ -18,6 +18,10 @@ func TestSignalsAreTheProgramsOwn(t *testing.T) {
 		program := compile(t, m, "signals", "-rdynamic", "-lrt")
 		for _, when := range []string{"before", "after"} {
 			t.Run(when, func(t *testing.T) {
+				cases := cases
+				if when == "before" { // Only then may several threads be in MPI.
+					cases = slices.Concat(cases, []string{"ids_while_waiting"})
+				}
 				o := run(t, m, on(2, always, minBytes), program, append([]string{when}, cases...)...)
 				o.wantCases(t, cases)
 				o.wantCompressed(t, "allreduce", "iallreduce")

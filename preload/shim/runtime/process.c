@@ -1,15 +1,12 @@
 #include "process.h"
 
 #include <pthread.h>
-#include <sched.h>
-#include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "credentials.h"
 
 #define GO_TIMER_SLACK_NS 5000000L
 
@@ -21,9 +18,10 @@
 
 static _Thread_local struct go_entry *current;
 
-// Go gives a thread an alternate signal stack when it first enters. The program's own is saved here until it is restored.
-static _Thread_local stack_t signal_stack;
-static _Thread_local enum { NOT_SAVED, SAVED, RESTORED } signal_stack_state;
+// For setuid and its relatives, the C library has every thread answer signal 33. Its handler asks for an alternate stack.
+#define SETXID_SIGNAL (1ULL << (33 - 1))
+#define SETXID_STACK_BYTES (32 << 10)
+static pthread_key_t setxid_stack;
 
 // Go needs rounding to nearest, subnormals and no traps. The program gets its own mode
 // back, and its own exception flags.
@@ -61,33 +59,35 @@ static uint64_t change_mask(int how, uint64_t signals) {
   return previous;
 }
 
-// A handler would overflow a goroutine's stack, so all signals wait while Go code runs. A fault cannot
-// wait, and ends the process. Returns the thread's mask.
-static uint64_t hold_signals(void) {
-  for (;; sched_yield()) {
-    const uint64_t mask = change_mask(SIG_BLOCK, UINT64_MAX);
-    if (rt_credentials_try_pin()) return mask;
-    change_mask(SIG_SETMASK, mask);
-  }
+// Gives this thread the shim's alternate stack. That fails if it is running on the program's.
+static int use_setxid_stack(stack_t *previous) {
+  void *stack = pthread_getspecific(setxid_stack);
+  if (!stack && pthread_setspecific(setxid_stack, stack = malloc(SETXID_STACK_BYTES))) return free(stack), 0;
+  return stack && !sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SETXID_STACK_BYTES}, previous);
+}
+
+// A handler would overflow a goroutine's stack, so signals wait while Go code runs. A fault cannot wait, and ends the
+// process. Nor can setuid's signal: until it is answered no thread can start, and Go may need one to go on.
+static void hold_signals(struct go_entry *e) {
+  e->mask = change_mask(SIG_BLOCK, ~SETXID_SIGNAL);
+  if (!use_setxid_stack(&e->signal_stack)) change_mask(SIG_BLOCK, SETXID_SIGNAL), sigaltstack(NULL, &e->signal_stack);
 }
 
 static void release_signals(const struct go_entry *e) {
-  if (signal_stack_state == SAVED) sigaltstack(&signal_stack, NULL), signal_stack_state = RESTORED;
-  rt_credentials_unpin();
+  sigaltstack(&e->signal_stack, NULL);
   change_mask(SIG_SETMASK, e->mask);
 }
 
 void rt_go_waiting(int on) {
   if (!current) return;
   if (on) release_signals(current);
-  else hold_signals();
+  else hold_signals(current);
 }
 
 int rt_go_is_entered(void) { return current != NULL; }
 
 void rt_go_enter(struct go_entry *e) {
-  e->mask = hold_signals();
-  if (signal_stack_state == NOT_SAVED) sigaltstack(NULL, &signal_stack), signal_stack_state = SAVED;
+  hold_signals(e);
   default_fp(e);
   e->outer = current;
   current = e;
@@ -105,6 +105,7 @@ void rt_go_leave(struct go_entry *e) {
 void rt_go_load(void (*load)(void)) {
   struct rlimit files;
   struct go_entry e;
+  pthread_key_create(&setxid_stack, free);
   rt_go_enter(&e);
   getrlimit(RLIMIT_NOFILE, &files);
   const int slack = prctl(PR_GET_TIMERSLACK);

@@ -1,12 +1,15 @@
 // Keeping Go and the program from disturbing each other.
 #pragma once
 
+#include <signal.h>
+
 #include "shared.h"
 
 // What the program had set on a thread that has entered Go.
 struct go_entry {
   struct go_entry *outer;
   uint64_t mask; // Of signals, as the kernel has it.
+  stack_t signal_stack;
   uint64_t fp_control, fp_status;
 };
 

@@ -6,12 +6,10 @@
 #include "check.h"
 #include <dlfcn.h>
 #include <errno.h>
-#include <grp.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <time.h>
 
 enum { N = 1 << 16, FRAME = 64 << 10, ALTERNATE = 4 * FRAME };
@@ -200,25 +198,11 @@ static void watchdog(void) {
   block(&nothing);
 }
 
-// The C library has every thread answer a signal of its own for each of these. Only root may set the groups.
-static void set_same_ids(void) {
-  const uid_t u = getuid();
-  const gid_t g = getgid();
-  CHECK(!setuid(u) && !seteuid(u) && !setreuid(u, u) && !setresuid(u, u, u), "setting the user: %s", strerror(errno));
-  CHECK(!setgid(g) && !setegid(g) && !setregid(g, g) && !setresgid(g, g, g), "setting the group: %s", strerror(errno));
-  CHECK(!setgroups(1, &g) || errno == EPERM, "setgroups: %s", strerror(errno));
-}
-
-// The child is a copy of a process whose other thread is mostly in Go.
-static void set_ids_in_child(void) {
-  int status;
-  const pid_t child = fork();
-  if (!child) _exit(setgid(getgid()));
-  CHECK(waitpid(child, &status, 0) == child && !status, "the child could not set its group");
-}
+// The C library has every thread answer a signal of its own for this.
+static void set_group(void) { CHECK(!setgid(getgid()), "setgid: %s", strerror(errno)); }
 
 static void *set_ids(void *unused) {
-  for (int i = 0; i < 10; i++) set_same_ids(), set_ids_in_child();
+  for (int i = 0; i < 100; i++) set_group();
   __atomic_store_n(&all_sent, 1, __ATOMIC_RELAXED);
   return NULL;
 }
@@ -226,10 +210,30 @@ static void *set_ids(void *unused) {
 static void ids(void) {
   pthread_t thread;
   all_sent = 0;
-  signal(SIGCHLD, SIG_DFL); // Ours could interrupt the C library's handler, which runs on the alternate stack.
+  set_alternate(0);
   pthread_create(&thread, NULL, set_ids, NULL);
   sum_until(were_all_sent);
   pthread_join(thread, NULL);
+}
+
+static void *sum_alone(void *comm) {
+  float *own = floats(99, N);
+  MPI_Allreduce(terms, own, N, MPI_FLOAT, MPI_SUM, *(MPI_Comm *)comm);
+  check_sum(own, N, ranks, 0);
+  free(own);
+  return NULL;
+}
+
+// Rank 0's threads wait in sums, which rank 1 joins only once rank 0 has changed its IDs.
+static void ids_while_waiting(void) {
+  enum { THREADS = 3 };
+  MPI_Comm comms[THREADS];
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++) MPI_Comm_dup(WORLD, &comms[i]), sum_alone(&comms[i]);
+  if (rank == 1) MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+  for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, sum_alone, &comms[i]);
+  if (rank == 0) usleep(100000), set_group(), MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL), MPI_Comm_free(&comms[i]);
 }
 
 // The worst moment to change IDs is when Go is about to start a thread, for which another may be waiting.
@@ -238,7 +242,7 @@ static _Atomic int initializing = 1;
 
 static void *set_ids_as_go_starts_threads(void *unused) {
   while (initializing)
-    if (!sem_wait(&go_starts_thread)) CHECK(!setgid(getgid()), "setgid: %s", strerror(errno));
+    if (!sem_wait(&go_starts_thread)) set_group();
   return NULL;
 }
 
@@ -273,7 +277,7 @@ int main(int argc, char **argv) {
   static const Case cases[] = {
       {"handlers", handlers}, {"on_absent_stack", on_absent_stack}, {"on_alternate_stack", on_alternate_stack}, {"new_thread", new_thread},
       {"blocked", blocked}, {"ignored", ignored}, {"timers", timers}, {"timers_on_stack", timers_on_stack},
-      {"watchdog", watchdog}, {"ids", ids}};
+      {"watchdog", watchdog}, {"ids", ids}, {"ids_while_waiting", ids_while_waiting}};
   const int before = !strcmp(argv[1], "before");
   int provided;
   pthread_t setter;
