@@ -168,10 +168,14 @@ func (f *Forecast) headline() string {
 		return "Skein saw nothing that it could compress between hosts."
 	}
 	exact := f.Outlooks[0]
+	spared := min(max(1-1/f.ratio(exact), 0), 0.99) // Something is always sent, so this must not round to 100%.
 	if len(f.CannotSee) > 0 {
-		return fmt.Sprintf("Skein cannot see all that this job would send between hosts. Of the rest it would save about %s.", percent(max(1-1/f.ratio(exact), 0)))
+		return fmt.Sprintf("Skein cannot see all that this job would send between hosts. Of the rest it would save about %s.", percent(spared))
 	}
-	line := fmt.Sprintf("With the same results, Skein could send about %s less between hosts", percent(max(1-1/f.ratio(exact), 0)))
+	if spared <= 0.005 {
+		return "With the same results, Skein could not send less between hosts."
+	}
+	line := fmt.Sprintf("With the same results, Skein could send about %s less between hosts", percent(spared))
 	if f.Link > 0 && exact.MostSaved > 0 {
 		line += ", and save " + exact.saved()
 	} else if f.Link > 0 {

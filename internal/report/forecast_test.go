@@ -35,3 +35,12 @@ func TestOneHostIsNotDrawnAsNoGain(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadlineOfNoGainAndOfAHugeOne(t *testing.T) {
+	for sent, want := range map[int64]string{1000: "could not send less between hosts.", 996: "could not send less", 990: "about 1% less", 2: "about 99% less"} {
+		f := Forecast{PlainBytes: 1000, Link: 1e9, Outlooks: []Outlook{{SentBytes: sent}}}
+		if got := f.headline(); !strings.Contains(got, want) {
+			t.Errorf("for %d bytes of 1000, %q lacks %q", sent, got, want)
+		}
+	}
+}
