@@ -14,6 +14,7 @@ enum form { BLOCKING, NON_BLOCKING, PERSISTENT };
 
 // The value of Skein's attribute on a datatype that is not in the table of predefined ones.
 struct derived {
+  word type;
   word core;           // The core's handle for its description of the type, or 0.
   int holds_no_floats; // The core has seen that a bound cannot apply to the type.
 };
@@ -167,7 +168,7 @@ struct shared {
   int observing;       // The core reads what it otherwise might compress.
   int may_pay;         // Some collective may be compressed.
   int agrees_early;    // Some of those cannot wait for their ranks to agree on a context, so constructors do that.
-  int mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
+  int mixes_up_swaps, writes_in_requests, unlocks_for_attributes; // See the quirks of these names in package libmpi.
   int rounds_sends;     // Sends have a bound.
   int sockets_compress; // The socket layer compresses this rank's connections to other hosts.
   int adacomp, adacomp_verbose;

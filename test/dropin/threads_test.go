@@ -17,3 +17,11 @@ func TestWorkerThreads(t *testing.T) {
 		run(t, m, job, compile(t, m, "process"), "traps", "flush_to_zero", "forks", "threads").wantCompressed(t, "allreduce")
 	})
 }
+
+// The report makes the shim look at every send's datatype.
+func TestHandlesMayBeFreedWhileAnotherThreadProgresses(t *testing.T) {
+	cases := []string{"datatype", "communicator"}
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		run(t, m, on(2, always), compile(t, m, "freed_in_flight"), cases...).wantCases(t, cases)
+	})
+}

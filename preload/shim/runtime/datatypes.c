@@ -1,5 +1,6 @@
 #include "datatypes.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "core.h"
@@ -10,23 +11,44 @@ unsigned long rt_types_freed = 1; // Not zero, so that an empty slot is not vali
 _Thread_local struct cached_type rt_type_cache[1 << TYPE_CACHE_BITS];
 static int key;
 
+static int callback_is_unsafe(void) { return shared.threaded && shared.unlocks_for_attributes; }
+
+static void forget(struct derived *derived) {
+  if (derived && derived->core && rt_core_is_running()) rt_core_forget_type(derived->core);
+  free(derived);
+}
+
 // MPI calls this before the handle can name another type.
 static int on_delete(word type, int own_key, void *value, void *unused) {
   (void)type, (void)own_key, (void)unused;
-  struct derived *derived = value;
   __atomic_add_fetch(&rt_types_freed, 1, __ATOMIC_RELAXED);
-  if (derived->core && rt_core_is_running()) rt_core_forget_type(derived->core);
-  free(derived);
-  return 0;
+  return forget(value), 0;
 }
 
-static struct derived *attribute_of(word type) {
+static int compare_handles(const void *a, const void *b) {
+  const word x = ((const struct derived *)a)->type, y = ((const struct derived *)b)->type;
+  return (x > y) - (x < y);
+}
+
+// Where the attribute has no callback, its value is kept until MPI gives the handle to another type.
+// *dead is set to the value that this one replaces. It returns 0 if memory is short.
+static int keep_by_handle(struct derived *derived, struct derived **dead) {
+  static void *tree;
+  struct derived **node = tsearch(derived, &tree, compare_handles);
+  if (node && *node != derived) *dead = *node, *node = derived;
+  return node != NULL;
+}
+
+static struct derived *attribute_of(word type, struct derived **dead) {
   struct derived *derived;
   int found = 0;
   if (rt_pmpi()->Type_get_attr(type, key, &derived, &found)) return NULL;
   if (found || !(derived = calloc(1, sizeof *derived))) return derived;
+  derived->type = type;
+  const int kept = callback_is_unsafe();
+  if (kept && !keep_by_handle(derived, dead)) return free(derived), NULL;
   if (!rt_pmpi()->Type_set_attr(type, key, derived)) return derived;
-  free(derived);
+  if (!kept) free(derived);
   return NULL;
 }
 
@@ -42,10 +64,12 @@ int64_t rt_type_look_up(word type, struct derived **derived) {
   // A second thread's attribute would delete the first's.
   static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   const unsigned long freed = __atomic_load_n(&rt_types_freed, __ATOMIC_RELAXED);
+  struct derived *dead = NULL;
   rt_lock(&mutex);
-  *derived = attribute_of(type);
+  *derived = attribute_of(type, &dead);
   rt_unlock(&mutex);
-  if (*derived) *slot = (struct cached_type){type, freed, size, *derived};
+  forget(dead);
+  if (*derived && !callback_is_unsafe()) *slot = (struct cached_type){type, freed, size, *derived};
   return size;
 }
 
@@ -56,5 +80,5 @@ static struct derived *derived_of(word type) {
 
 void rt_types_start(void) {
   shared.derived_of = derived_of;
-  rt_pmpi()->Type_create_keyval(rt_attribute_decline_copy, on_delete, &key, NULL);
+  rt_pmpi()->Type_create_keyval(rt_attribute_decline_copy, callback_is_unsafe() ? NULL : on_delete, &key, NULL);
 }

@@ -1,5 +1,6 @@
 // The sizes of datatypes. The common predefined ones are in a table. Any other gets an attribute,
-// through which the shim hears when it is freed, and each thread caches a few of those.
+// through which the shim hears when it is freed, and each thread caches a few of those. Where it is
+// unsafe for MPI to tell the shim, nothing is cached.
 #pragma once
 
 #include "shared.h"

@@ -30,6 +30,11 @@ func (l *Library) NeedsGuards() bool { return l.Overruns() || l.isIntel() }
 
 func (l *Library) isIntel() bool { return strings.HasPrefix(l.Version, "Intel(R) MPI") }
 
+// UnlocksForAttributes reports whether MPI may release its lock round an attribute's delete callback, even inside its
+// transport, where a pending operation drops the last reference to a freed datatype. Another thread
+// can then enter the transport too, and UCX aborts. MPICH 4.0 does so, and its relatives are assumed to.
+func (l *Library) UnlocksForAttributes() bool { return l.ABI != abi.OpenMPI }
+
 // MixesUpSwaps reports whether an in-place MPI_Ialltoallv or MPI_Ialltoallw may go wrong if
 // some of its parts are empty. Open MPI 4.1's can hang, or overwrite a part before it is sent.
 func (l *Library) MixesUpSwaps() bool { return l.ABI == abi.OpenMPI }
