@@ -63,7 +63,7 @@ func (c *communicator) destination(call config.Call, s *side, part int, received
 	}
 	destination, ok := c.observed(call).Destination(part, received)
 	if ok {
-		destination.Peer = c.context.Group.InWorld(destination.Peer)
+		destination.Peer = c.context.InWorld(destination.Peer)
 	}
 	return destination, ok
 }
