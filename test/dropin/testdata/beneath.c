@@ -7,7 +7,7 @@
 
 enum { COUNT = 40000 };
 
-static double own[COUNT], got[COUNT];
+static _Alignas(4096) double own[COUNT], got[COUNT]; // MPICH 4.0 misplaces a window that is not aligned
 
 static double value(int of, int i) { return (i / 16 + of) * 0.25; }
 

@@ -22,7 +22,8 @@ static void window(void) {
   float *exposed;
   int one = 1, zero = 0, old;
   const int next = (rank + 1) % ranks;
-  MPI_Win_allocate((N + 1) * sizeof *exposed, sizeof *exposed, MPI_INFO_NULL, WORLD, &exposed, &w);
+  // Whole pages: MPICH 4.0 rounds a window's start down, so on one host windows of odd lengths overlap.
+  MPI_Win_allocate(2 * N * sizeof *exposed, sizeof *exposed, MPI_INFO_NULL, WORLD, &exposed, &w);
   MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, w);
   MPI_Put(in, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, w), MPI_Win_flush(next, w);
   MPI_Accumulate(in, N, MPI_FLOAT, next, 0, N, MPI_FLOAT, MPI_SUM, w), MPI_Win_flush(next, w);
