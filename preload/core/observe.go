@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"iter"
 	"runtime/cgo"
 
 	"github.com/skein-hpc/skein/internal/config"
@@ -56,24 +57,25 @@ func (c *communicator) observed(call config.Call) *engine.ObservedCall {
 	return &engine.ObservedCall{Call: call, Hosts: c.counted, Rank: c.rank, Root: c.root, Links: c.links}
 }
 
-// destination gives where a part of a side would go, or false if the part would not be compressed.
-func (c *communicator) destination(call config.Call, s *side, part int, received bool) (observer.Destination, bool) {
-	if call.SizedByPair() && s.spanBytes(part) < c.job.settings.MinBytesFor(config.Send) {
-		return observer.Destination{}, false
+// compressibleParts yields each part of a side that would be compressed, and where it would go.
+func (c *communicator) compressibleParts(call config.Call, s *side, received bool) iter.Seq2[int, observer.Destination] {
+	return func(yield func(int, observer.Destination) bool) {
+		observed := c.observed(call)
+		for part := range s.spans {
+			if call.SizedByPair() && s.spanBytes(part) < c.job.settings.MinBytesFor(config.Send) {
+				continue
+			}
+			if destination, ok := observed.Destination(part, received); ok {
+				if destination.Peer = c.context.InWorld(destination.Peer); !yield(part, destination) {
+					return
+				}
+			}
+		}
 	}
-	destination, ok := c.observed(call).Destination(part, received)
-	if ok {
-		destination.Peer = c.context.InWorld(destination.Peer)
-	}
-	return destination, ok
 }
 
 func (c *communicator) observeSide(args *C.struct_call, s *side, received bool) error {
-	for i := range s.spans {
-		destination, ok := c.destination(callOf(args), s, i, received)
-		if !ok {
-			continue
-		}
+	for i, destination := range c.compressibleParts(callOf(args), s, received) {
 		err := c.job.engine.Observe(destination, s.spanBytes(i), s.Width, func() (engine.Buffer, error) {
 			part, err := c.stage.Open(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, true, false)
 			return bufferOf(part), err
@@ -102,11 +104,7 @@ func (p *observedPart) open() (engine.Buffer, error) { return p.Buffer, nil }
 
 func (c *communicator) observeStarts(args *C.struct_call, s *side) error {
 	o := &observedStarts{job: c.job, width: s.Width}
-	for i := range s.spans {
-		destination, ok := c.destination(callOf(args), s, i, false)
-		if !ok {
-			continue
-		}
+	for i, destination := range c.compressibleParts(callOf(args), s, false) {
 		part, err := o.stage.OpenForLater(c.job.types, s.typeOf(i), s.spans[i].address, s.spans[i].count, false)
 		if err != nil {
 			return err

@@ -201,7 +201,7 @@ func (o *Observer) Savings() (all report.Savings) {
 		for i := range all {
 			x := s.series[k.series(i)]
 			// A bound is tried seldom, and chance must not make it look worse than a tighter one.
-			left = sizes{min(x.left().alone, left.alone), min(x.left().withHistory, left.withHistory)}
+			left = left.least(x.left())
 			all[i].Alone.Add(saving(left.alone, x.speed.seconds(s.bytes, s.copies, false)))
 			all[i].Recalled.Add(saving(left.withHistory, x.speed.seconds(s.bytes, s.copies, k.private)))
 		}

@@ -34,6 +34,10 @@ type stratum struct {
 // sizes is what pieces would shrink to, without history and with it.
 type sizes struct{ alone, withHistory float64 }
 
+func (a sizes) least(b sizes) sizes {
+	return sizes{min(a.alone, b.alone), min(a.withHistory, b.withHistory)}
+}
+
 // trials is the samples that were encoded under one bound. Each stands for the bytes since the one before.
 type trials struct {
 	wait           int // pieces

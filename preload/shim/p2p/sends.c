@@ -21,18 +21,12 @@ static int may_be_rounded(const struct send *s) {
   return shared.rounds_sends && p2p_send_obstacle(s->state, s->peer, s->bytes) == NO_REASON && rt_side_may_hold_floats(&s->side);
 }
 
-// The core reads such a message to estimate, for the report, what compressing it saves.
-static int is_sampled(const struct send *s) {
-  if (shared.observing) return p2p_send_is_long_and_crosses(s->state, s->peer, s->bytes);
-  return shared.counting && shared.always && p2p_send_obstacle(s->state, s->peer, s->bytes) == NO_REASON;
-}
-
 // Counts a send. If can_round is set, it may return a rounded copy, which *m then describes.
 static struct copy *prepare(const struct send *s, int can_round, struct message *m) {
   struct copy *copy = can_round && may_be_rounded(s) ? rt_copy_take(s->bytes) : NULL;
   *m = (struct message){.side = s->side, .bytes = s->bytes, .copy = copy ? copy->bytes : NULL, .why = p2p_send_obstacle(s->state, s->peer, s->bytes)};
   if (m->why == NO_REASON) m->why = SOCKETS;
-  m->sampled = is_sampled(s);
+  m->sampled = p2p_send_is_sampled(s->state, s->peer, s->bytes);
   if (copy || m->sampled || p2p_send_needs_description(s->state, s->peer, s->bytes, &s->side)) m->peer = s->state->world_ranks[s->peer], rt_core_send(m);
   if (shared.counting) {
     const struct load load = p2p_send_load(s->state, s->peer, s->bytes, &s->side);
@@ -77,8 +71,10 @@ static int send_non_blocking(const struct hook *h, arguments a, const struct sen
 
 // The program may free a derived type before it starts the send. MPI_Type_dup would run its attribute callbacks.
 static int keep_type(struct request *r) {
+  const struct send *s = &r->send;
   struct side *side = &r->send.side;
-  if (type_slot(&shared, side->type)->size || !(may_be_rounded(&r->send) || is_sampled(&r->send) || p2p_send_is_long_and_crosses(r->send.state, r->send.peer, r->send.bytes))) return side->derived = NULL, 1;
+  const int is_read = may_be_rounded(s) || p2p_send_is_sampled(s->state, s->peer, s->bytes) || p2p_send_is_long_and_crosses(s->state, s->peer, s->bytes);
+  if (type_slot(&shared, side->type)->size || !is_read) return side->derived = NULL, 1;
   if (rt_pmpi()->Type_contiguous(1, side->type, &r->own_type) || rt_pmpi()->Type_commit(&r->own_type)) return 0;
   side->type = r->own_type;
   return rt_type_look_up(side->type, &side->derived) >= 0;

@@ -24,6 +24,12 @@ static inline int p2p_send_is_long_and_crosses(const struct communicator *state,
   return bytes >= shared.min_message_bytes && rt_peer_crosses(state, peer);
 }
 
+// The core reads such a message to estimate, for the report, what compressing it saves.
+static inline int p2p_send_is_sampled(const struct communicator *state, int peer, int64_t bytes) {
+  if (shared.observing) return p2p_send_is_long_and_crosses(state, peer, bytes);
+  return shared.counting && shared.always && p2p_send_obstacle(state, peer, bytes) == NO_REASON;
+}
+
 // Only the core can tell whether a derived type holds floats.
 static inline int p2p_send_needs_description(const struct communicator *state, int peer, int64_t bytes, const struct side *side) {
   return side->derived && !__atomic_load_n(&side->derived->core, __ATOMIC_RELAXED) && p2p_send_is_long_and_crosses(state, peer, bytes);
@@ -41,7 +47,7 @@ INLINE int p2p_send_count_quickly(uint64_t count, word type, int peer, word comm
   int64_t bytes;
   if (!state || peer < 0 || peer >= state->size) return 0;
   if (__builtin_mul_overflow(count, (uint64_t)rt_type_cached_size(type), &bytes)) return 0;
-  if (shared.observing && p2p_send_is_long_and_crosses(state, peer, bytes)) return 0;
+  if (p2p_send_is_sampled(state, peer, bytes)) return 0;
   const enum reason why = p2p_send_obstacle(state, peer, bytes);
   struct side side = {.type = type & shared.handle_mask};
   if (bytes && !type_slot(&shared, side.type)->size) side.derived = rt_type_cache_slot(side.type)->derived;

@@ -68,10 +68,14 @@ static int length(const Step *s, int from, int to) {
   return draw(s, pair + 1, class == 60 ? 250000 : most[class % LENGTH(most)]) / s->group * s->group;
 }
 
-static inline size_t total_length(const Step *s) {
-  size_t total = 0;
-  for (int to = 0; to < s->size; to++) total += length(s, 0, to);
-  return total;
+// From 512 KiB on, MPICH 4.0's own Reduce_scatter in place aborts if a rank's part overlaps the start of the buffer.
+static inline int overlaps_in_mpich(const Step *s) {
+  size_t offset = 0, overlaps = 0;
+  for (int to = 0; to < s->size; to++) {
+    const size_t part = length(s, 0, to);
+    overlaps |= offset && part > offset, offset += part;
+  }
+  return overlaps && offset * sizeof(double _Complex) >= 512 << 10;
 }
 
 // The i-th real of what rank from sends in its given part.
@@ -236,9 +240,7 @@ static inline void draw_step(Step *s, MPI_Comm comm, uint64_t seed) {
   // Left out are the in-place calls that would reach MPI and crash it, or leave bytes undefined.
   s->may_be_in_place = draw(s, 8, 3) == 0 && s->call != BCAST && (compressed || !(scattered || (s->call == REDUCE && s->root)));
 #ifndef OPEN_MPI
-  // From 512 KiB on, MPICH 4.0's own Reduce_scatter in place aborts if a rank's part overlaps the start of the buffer.
-  for (int to = 0, offset = 0; to < s->size && s->call == REDUCE_SCATTER; offset += length(s, 0, to++))
-    if (offset && length(s, 0, to) > offset && total_length(s) >= (512 << 10) / sizeof(double _Complex)) s->may_be_in_place = 0;
+  if (s->call == REDUCE_SCATTER && overlaps_in_mpich(s)) s->may_be_in_place = 0;
 #endif
   s->in_place = s->may_be_in_place && (!rooted || s->me == s->root);
   draw_buffers(s);
