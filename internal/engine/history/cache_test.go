@@ -26,8 +26,8 @@ func TestNothingIsTakenUntilItIsUsed(t *testing.T) {
 	for range 1000 {
 		idle.cache.Poll()
 	}
-	if idle.cache.Memory() > 0 || idle.allocated > 0 || idle.room != nil {
-		t.Errorf("an idle rank counts %d bytes, allocated %d, and receives into %d", idle.cache.Memory(), idle.allocated, len(idle.room))
+	if idle.cache.Memory() > 0 || idle.allocated > 0 || idle.probed {
+		t.Errorf("an idle rank counts %d bytes, allocated %d, and probed: %t", idle.cache.Memory(), idle.allocated, idle.probed)
 	}
 	if taken := w.ranks[0].cache.Memory(); taken > 1<<20 {
 		t.Errorf("20 short frames took %d bytes", taken)

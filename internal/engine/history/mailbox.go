@@ -30,7 +30,6 @@ type mailbox struct {
 	tag   int
 	err   error // After an error the mailbox is not used again.
 
-	receive    transport.Request
 	in         []byte
 	sends      []batch
 	idle       [][]byte
@@ -72,20 +71,18 @@ func (c *Cache) tick(frames, bytes int, writing bool) {
 	}
 }
 
+// receiveAll probes, because MPICH 5.0 over UCX can lose a message to a receive from any source.
 func (c *Cache) receiveAll() {
 	m := c.mail
 	for m.err == nil {
-		if m.receive == nil {
-			m.in = slices.Grow(m.in[:0], batchBytes)[:batchBytes]
-			m.receive, m.err = m.world.Irecv(m.in, transport.AnySource, m.tag)
-			continue
-		}
-		status, arrived, err := m.receive.Test()
-		if m.err = err; !arrived || err != nil {
+		message, status, err := m.world.Mprobe(transport.AnySource, m.tag, false)
+		if m.err = err; message == nil {
 			return
 		}
-		m.receive, m.unreceived = nil, m.unreceived-1
-		m.err = c.ReadNotices(status.Source, m.in[:status.Bytes])
+		m.in, m.unreceived = slices.Grow(m.in[:0], batchBytes)[:status.Bytes], m.unreceived-1
+		if m.err = message.Recv(m.in); m.err == nil {
+			m.err = c.ReadNotices(status.Source, m.in)
+		}
 	}
 }
 
@@ -153,11 +150,6 @@ func (c *Cache) Close() error {
 			m.err = world.Allreduce(memory.Bytes(all), memory.Bytes(all), sum)
 		}
 	}
-	if m.reap(true); m.err == nil { // An empty message to itself ends the pending receive.
-		m.err = m.world.Send(nil, c.rank, m.tag)
-	}
-	if m.err == nil {
-		_, m.err = m.receive.Wait()
-	}
+	m.reap(true)
 	return m.err
 }

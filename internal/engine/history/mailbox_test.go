@@ -141,9 +141,9 @@ func (r reentrant) Isend(buf []byte, to, tag int) (transport.Request, error) {
 	return r.Comm.Isend(buf, to, tag)
 }
 
-func (r reentrant) Irecv(buf []byte, from, tag int) (transport.Request, error) {
+func (r reentrant) Mprobe(from, tag int, wait bool) (transport.Message, transport.Status, error) {
 	r.hook()
-	return r.Comm.Irecv(buf, from, tag)
+	return r.Comm.Mprobe(from, tag, wait)
 }
 
 func TestTheTransportMayCallBack(t *testing.T) {

@@ -81,7 +81,7 @@ type rank struct {
 	number, limit int
 	allocated     int
 	inbox         []posted
-	room          []byte // of the receive
+	probed        bool
 }
 
 func newWorld(tb testing.TB, limits ...int) *world {
@@ -119,24 +119,18 @@ func (r *rank) Isend(buf []byte, to, _ int) (transport.Request, error) {
 	return finished{}, nil
 }
 
-type receive struct {
-	transport.Request
-	by *rank
-}
-
-func (r *rank) Irecv(buf []byte, _, _ int) (transport.Request, error) {
-	r.room = buf
-	return receive{by: r}, nil
-}
-
-func (q receive) Test() (transport.Status, bool, error) {
-	r := q.by
-	if len(r.inbox) == 0 {
-		return transport.Status{}, false, nil
+func (r *rank) Mprobe(_, _ int, _ bool) (transport.Message, transport.Status, error) {
+	if r.probed = true; len(r.inbox) == 0 {
+		return nil, transport.Status{}, nil
 	}
-	next := r.inbox[0]
+	next := &r.inbox[0]
 	r.inbox = r.inbox[1:]
-	return transport.Status{Source: next.from, Bytes: copy(r.room, next.bytes)}, true, nil
+	return next, transport.Status{Source: next.from, Bytes: len(next.bytes)}, nil
+}
+
+func (p *posted) Recv(buf []byte) error {
+	copy(buf, p.bytes)
+	return nil
 }
 
 func (w *world) deliver(i int) {
