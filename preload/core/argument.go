@@ -7,12 +7,9 @@ import "C"
 
 import (
 	"math"
-	"runtime/cgo"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/skein-hpc/skein/internal/config"
-	"github.com/skein-hpc/skein/preload/internal/datatype"
 )
 
 func callOf(args *C.struct_call) config.Call { return config.Call(args.index) }
@@ -75,30 +72,4 @@ func (a argument) typedPart(shared *C.struct_shared, part int) cSide {
 		s.derived = C.derived_for(shared, s._type)
 	}
 	return s
-}
-
-// description is cached with a derived type until the type is freed, since a type may have a great many parts.
-type description struct {
-	datatype.Type
-	atBottom bool // MPI is known to take it with MPI_BOTTOM
-}
-
-// describe describes the argument's datatype. It reports false if MPI would refuse the buffer.
-func (a argument) describe(types *datatype.Catalog, empty bool) (datatype.Type, bool) {
-	if a.derived == nil || empty {
-		return types.Describe(uintptr(a._type), uintptr(a.buffer), empty)
-	}
-	kept := (*uintptr)(unsafe.Pointer(&a.derived.core))
-	if handle := cgo.Handle(atomic.LoadUintptr(kept)); handle != 0 {
-		if d := handle.Value().(*description); a.buffer != 0 || d.atBottom {
-			return d.Type, true
-		}
-	}
-	t, ok := types.Describe(uintptr(a._type), uintptr(a.buffer), false)
-	if ok {
-		if handle := cgo.NewHandle(&description{t, a.buffer == 0}); !atomic.CompareAndSwapUintptr(kept, 0, uintptr(handle)) {
-			handle.Delete()
-		}
-	}
-	return t, ok
 }

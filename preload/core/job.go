@@ -30,20 +30,21 @@ const reserveBytes = 192 << 20
 
 // job is this rank's state between MPI_Init and MPI_Finalize.
 type job struct {
-	lib      *libmpi.Library
-	shared   *C.struct_shared
-	mpi      *mpi.DropIn
-	rank     int
-	settings config.Settings
-	counters *report.Counters // nil without a report
-	reporter *engine.Reporter // likewise
-	engine   *engine.Job
-	sockets  sockets
-	types    *datatype.Catalog
-	aliasing mpi.Aliasing
-	pending  background
-	stalls   stallWatch
-	scratch  atomic.Int64 // the bytes that the communicators hold for plans that know the hosts
+	lib          *libmpi.Library
+	shared       *C.struct_shared
+	mpi          *mpi.DropIn
+	rank         int
+	settings     config.Settings
+	counters     *report.Counters // nil without a report
+	reporter     *engine.Reporter // likewise
+	engine       *engine.Job
+	sockets      sockets
+	types        *datatype.Catalog
+	descriptions descriptions
+	aliasing     mpi.Aliasing
+	pending      background
+	stalls       stallWatch
+	scratch      atomic.Int64 // the bytes that the communicators hold for plans that know the hosts
 }
 
 // getenv reads libc's environment, which has what the program has set since it started. [os.Getenv] does not see that.
@@ -57,7 +58,7 @@ func getenv(name string) string {
 // false.
 func (j *job) start() (agreed bool, err error) {
 	j.pending.Count = (*atomic.Int32)(unsafe.Pointer(&j.shared.pending)) // The shim reads it too.
-	libmpi.OnWait(unsafe.Pointer(j.shared.waiting))
+	libmpi.Surround(unsafe.Pointer(j.shared.calling), unsafe.Pointer(j.shared.waiting))
 	if j.mpi, err = mpi.NewDropIn(j.lib, byHostTag+1); err != nil {
 		return false, err
 	}
@@ -81,6 +82,8 @@ func (j *job) start() (agreed bool, err error) {
 		return false, err
 	}
 	j.types = datatype.NewCatalog(j.lib, j.mpi.Raw(), int(j.settings.BytesAs))
+	j.descriptions.Catalog, j.descriptions.unheard = j.types, j.shared.threaded != 0 && j.lib.UnlocksForAttributes()
+	j.shared.types_unheard = flag(j.descriptions.unheard)
 	j.engine = engine.NewJob(&j.settings, j.counters, channel.NewPool(true))
 	j.engine.SumsThroughARoot, j.engine.Allgathers = j.lib.SumsThroughARoot, j.lib.Allgathers
 	j.engine.SetCores(j.mpi.Cores())

@@ -48,6 +48,11 @@ func skeinCoreReady() {
 	signal.Ignore(syscall.SIGPIPE)
 }
 
+// skeinCoreVisit only makes the runtime know the calling thread.
+//
+//export skeinCoreVisit
+func skeinCoreVisit() {}
+
 // skeinCoreStart reads the settings and fills in shared. It is collective.
 //
 //export skeinCoreStart

@@ -19,7 +19,7 @@ import (
 // prepareSend rounds a send into its copy, if it has one and holds floats, and reads it for the report. A send
 // that MPI would refuse, or whose buffer cannot be read for want of memory, is left as it is.
 func (j *job) prepareSend(m *C.struct_message) error {
-	t, valid := argument{cSide: &m.side}.describe(j.types, false)
+	t, valid := j.descriptions.of(&m.side, false)
 	if !valid {
 		m.why = C.OTHER
 		return nil

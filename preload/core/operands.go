@@ -118,7 +118,7 @@ func (o *operands) fits(sent, room int, parts argument) bool {
 }
 
 func (o *operands) whole(s *side, a argument, count int) bool {
-	t, ok := a.describe(o.job.types, count == 0)
+	t, ok := o.job.descriptions.of(a.cSide, count == 0)
 	s.set(t, span{uintptr(a.buffer), count})
 	return ok && count >= 0 && a.buffer != o.job.shared.in_place
 }
@@ -172,7 +172,7 @@ func (o *operands) typed(s *side, a argument, parts int) bool {
 	for i := range parts {
 		part, t, ok := a.typedPart(o.job.shared, i), datatype.Type{}, true
 		if part.count > 0 {
-			t, ok = argument{cSide: &part}.describe(o.job.types, false)
+			t, ok = o.job.descriptions.of(&part, false)
 		}
 		if !ok {
 			return false

@@ -151,6 +151,7 @@ struct shared {
   int threaded;   // Several threads may be in MPI at once.
   word handle_mask, in_place;
   const char *started_in; // The working directory before main, or null.
+  void (*calling)(int);   // The core calls it before and after every call of MPI.
   void (*waiting)(int);   // The core calls it before and after it waits in MPI.
   int (*progress)(void);  // For MPI to call whenever it makes progress itself.
   struct derived *(*derived_of)(word type);
@@ -168,7 +169,8 @@ struct shared {
   int observing;       // The core reads what it otherwise might compress.
   int may_pay;         // Some collective may be compressed.
   int agrees_early;    // Some of those cannot wait for their ranks to agree on a context, so constructors do that.
-  int mixes_up_swaps, writes_in_requests, unlocks_for_attributes; // See the quirks of these names in package libmpi.
+  int mixes_up_swaps, writes_in_requests; // See the quirks of these names in package libmpi.
+  int types_unheard;                      // It is unsafe for MPI to call the shim when a datatype is freed.
   int rounds_sends;     // Sends have a bound.
   int sockets_compress; // The socket layer compresses this rank's connections to other hosts.
   int adacomp, adacomp_verbose;

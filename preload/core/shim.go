@@ -24,7 +24,6 @@ func (j *job) instructShim() {
 	s.counting, s.observing = flag(j.counters != nil), flag(j.observing())
 	s.off, s.always = flag(!j.settings.Mode.Compresses()), flag(j.settings.Mode == config.Always)
 	s.mixes_up_swaps, s.writes_in_requests = flag(l.MixesUpSwaps()), flag(l.WritesInRequests())
-	s.unlocks_for_attributes = flag(l.UnlocksForAttributes())
 	s.min_bytes = C.int64_t(max(j.settings.MinBytes, 1))
 	j.instructForAdaComp()
 	for call := range config.Send {

@@ -52,3 +52,37 @@ func TestTransfersBetweenHostsGoOnWhileTheProgramWorks(t *testing.T) {
 		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Env: []string{variable + "=" + t.TempDir()}, Limit: 30 * time.Second}).OK(t)
 	})
 }
+
+// MPICH 5.0 over UCX loses such a message, unless the transport probes for it.
+func TestWildcardReceivesTakeAMessageThatCameFirstFromAnotherHost(t *testing.T) {
+	const n = 100
+	receivers := []func(c *skein.Comm, buf []int32) (skein.Status, error){
+		func(c *skein.Comm, buf []int32) (skein.Status, error) { return skein.Recv(c, buf, skein.AnySource, 0) },
+		func(c *skein.Comm, buf []int32) (skein.Status, error) {
+			r := must(skein.Irecv(c, buf, skein.AnySource, 0))
+			return r.Wait()
+		},
+	}
+	if ranktest.IsRank(t) {
+		check(skein.Run(t.Context(), func(c *skein.Comm) error {
+			for _, receive := range receivers {
+				buf := stamped(c.Rank(), n)
+				if c.Rank() == 1 {
+					r := must(skein.Isend(c, buf, 0, 0))
+					check(skein.Send(c, buf, 0, 1))
+					must(r.Wait())
+					continue
+				}
+				must(skein.Recv(c, make([]int32, n), 1, 1))
+				ranktest.Equal(must(receive(c, buf)).Source, 1)
+				same(buf, stamped(1, n))
+			}
+			return nil
+		}))
+		return
+	}
+	whole := t
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Limit: 30 * time.Second}).OK(t)
+	})
+}

@@ -20,7 +20,7 @@ func cc(t *testing.T, name string, args ...string) string {
 }
 
 func TestProgramsKeepTheirProcess(t *testing.T) {
-	cases := []string{"wildcard_receive", "attributes", "faults", "traps", "flush_to_zero", "forks", "threads"}
+	cases := []string{"wildcard_receive", "attributes", "faults", "traps", "flush_to_zero", "pending_sum_keeps_mode", "forks", "threads"}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "process")
 		for _, bound := range []string{"exact", "abs:1e-4"} {

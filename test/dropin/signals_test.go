@@ -13,14 +13,14 @@ import (
 )
 
 func TestSignalsAreTheProgramsOwn(t *testing.T) {
-	cases := []string{"handlers", "timers", "on_alternate_stack", "on_absent_stack", "timers_on_stack", "new_thread", "blocked", "ignored", "watchdog", "ids"}
+	cases := []string{"handlers", "timers", "on_alternate_stack", "on_absent_stack", "timers_on_stack", "new_thread", "blocked", "ignored", "watchdog", "ids", "thread_exit"}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "signals", "-rdynamic", "-lrt")
 		for _, when := range []string{"before", "after"} {
 			t.Run(when, func(t *testing.T) {
 				cases := cases
 				if when == "before" { // Only then may several threads be in MPI.
-					cases = slices.Concat(cases, []string{"ids_while_waiting"})
+					cases = slices.Concat(cases, []string{"ids_as_threads_enter", "ids_while_waiting"})
 				}
 				o := run(t, m, on(2, always, minBytes), program, append([]string{when}, cases...)...)
 				o.wantCases(t, cases)

@@ -3,6 +3,7 @@
 package dropin
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -23,5 +24,17 @@ func TestHandlesMayBeFreedWhileAnotherThreadProgresses(t *testing.T) {
 	cases := []string{"datatype", "communicator"}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		run(t, m, on(2, always), compile(t, m, "freed_in_flight"), cases...).wantCases(t, cases)
+	})
+}
+
+func TestDescriptionsOfFreedDatatypesDoNotPileUp(t *testing.T) {
+	const limitMiB = 30 // Keeping them all would take 57.
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		o := run(t, m, on(2, always), compile(t, m, "reused_handles"))
+		o.wantCompressed(t, "bcast")
+		var growth int
+		if _, err := fmt.Sscan(o.Stdout, &growth); err != nil || growth > limitMiB {
+			t.Errorf("want at most %d MiB of growth:\n%s", limitMiB, o.Output())
+		}
 	})
 }

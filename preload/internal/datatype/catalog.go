@@ -19,6 +19,7 @@ type Type struct {
 	Element      uintptr // the predefined type of all its elements, or 0 if they differ
 	Width        int     // the width of its floats, or 0 unless it is nothing but floats of one width
 	Summable     bool
+	Arguments    int // about how many numbers its constructors were given, which its memory follows
 
 	layout *layout // of one element; nil if only MPI knows it
 }
@@ -119,6 +120,7 @@ func (c *Catalog) inspect(handle uintptr) (t Type, err error) {
 	if made.Combiner == c.lib.Constant(abi.CombinerNamed) {
 		t.Element = handle
 	}
+	t.Arguments = len(made.Integers) + len(made.Addresses) + len(made.Counts)
 	parts, err := c.inspectParts(&t, made.Parts)
 	if err = errors.Join(err, c.lib.FreeContents(made.Parts)); err != nil {
 		return t, err
@@ -156,7 +158,7 @@ func (c *Catalog) inspectParts(t *Type, handles []uintptr) ([]element, error) {
 		if part.Width != t.Width {
 			t.Width = 0
 		}
-		parts[i] = element{part.layout, part.Extent}
+		parts[i], t.Arguments = element{part.layout, part.Extent}, t.Arguments+part.Arguments
 	}
 	return parts, nil
 }

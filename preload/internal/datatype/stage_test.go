@@ -90,7 +90,7 @@ func TestDescribe(t *testing.T) {
 			{Handle: mixed, Size: 8, Extent: 8, Dense: true},
 		} {
 			got := *r.describe(want.Handle, address)
-			if got.layout = nil; got != want {
+			if got.layout, got.Arguments = nil, 0; got != want {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
 		}

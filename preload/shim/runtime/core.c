@@ -13,6 +13,7 @@
 // Each row is the result, the name after "skeinCore", and the parameters of a function that the core exports.
 #define CORE_FUNCTIONS(X)                                             \
   X(void, Ready, void)                                                \
+  X(void, Visit, void)                                                \
   X(enum outcome, Start, struct shared *)                             \
   X(void, Stop, void)                                                 \
   X(void, Abandon, void)                                              \
@@ -64,7 +65,7 @@ static void *or_exit(void *loaded) {
   exit(1);
 }
 
-static void load(void) {
+static go_function *load(void) {
   char path[PATH_MAX + 32];
   snprintf(path, sizeof path, "%.*slibskein-core.so", (int)(basename(own_path) - own_path), own_path);
   void *library = or_exit(dlopen(path, RTLD_NOW | RTLD_LOCAL));
@@ -72,6 +73,7 @@ static void load(void) {
   CORE_FUNCTIONS(FIND)
 #undef FIND
   core.Ready();
+  return core.Visit;
 }
 
 int rt_core_is_running(void) { return running; }
@@ -90,7 +92,7 @@ static int progress_hook(void) { return rt_core_progress(), 0; }
 
 enum outcome rt_core_start(void) {
   rt_go_load(load);
-  shared.waiting = rt_go_waiting;
+  shared.calling = rt_go_calling, shared.waiting = rt_go_waiting;
   shared.progress = progress_hook;
   enum outcome outcome;
   IN_GO(outcome = core.Start(&shared));

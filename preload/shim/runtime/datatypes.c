@@ -11,8 +11,6 @@ unsigned long rt_types_freed = 1; // Not zero, so that an empty slot is not vali
 _Thread_local struct cached_type rt_type_cache[1 << TYPE_CACHE_BITS];
 static int key;
 
-static int callback_is_unsafe(void) { return shared.threaded && shared.unlocks_for_attributes; }
-
 static void forget(struct derived *derived) {
   if (derived && derived->core && rt_core_is_running()) rt_core_forget_type(derived->core);
   free(derived);
@@ -45,7 +43,7 @@ static struct derived *attribute_of(word type, struct derived **dead) {
   if (rt_pmpi()->Type_get_attr(type, key, &derived, &found)) return NULL;
   if (found || !(derived = calloc(1, sizeof *derived))) return derived;
   derived->type = type;
-  const int kept = callback_is_unsafe();
+  const int kept = shared.types_unheard;
   if (kept && !keep_by_handle(derived, dead)) return free(derived), NULL;
   if (!rt_pmpi()->Type_set_attr(type, key, derived)) return derived;
   if (!kept) free(derived);
@@ -69,7 +67,7 @@ int64_t rt_type_look_up(word type, struct derived **derived) {
   *derived = attribute_of(type, &dead);
   rt_unlock(&mutex);
   forget(dead);
-  if (*derived && !callback_is_unsafe()) *slot = (struct cached_type){type, freed, size, *derived};
+  if (*derived && !shared.types_unheard) *slot = (struct cached_type){type, freed, size, *derived};
   return size;
 }
 
@@ -80,5 +78,5 @@ static struct derived *derived_of(word type) {
 
 void rt_types_start(void) {
   shared.derived_of = derived_of;
-  rt_pmpi()->Type_create_keyval(rt_attribute_decline_copy, callback_is_unsafe() ? NULL : on_delete, &key, NULL);
+  rt_pmpi()->Type_create_keyval(rt_attribute_decline_copy, shared.types_unheard ? NULL : on_delete, &key, NULL);
 }

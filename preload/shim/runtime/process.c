@@ -21,36 +21,45 @@ static _Thread_local struct go_entry *current;
 // For setuid and its relatives, the C library has every thread answer signal 33. Its handler asks for an alternate stack.
 #define SETXID_SIGNAL (1ULL << (33 - 1))
 #define SETXID_STACK_BYTES (32 << 10)
-static pthread_key_t setxid_stack;
+
+// The destructors of these keys run just before and just after Go's own, since they are made before and after it.
+static pthread_key_t setxid_stack, known_to_go;
+static go_function *visit_go; // It does nothing there.
 
 // Go needs rounding to nearest, subnormals and no traps. The program gets its own mode
 // back, and its own exception flags.
 #if defined __x86_64__
-static void default_fp(struct go_entry *e) {
-  e->fp_control = __builtin_ia32_stmxcsr();
-  __builtin_ia32_ldmxcsr(0x1f80);
+#define GO_FP_MODE 0x1f80
+
+static struct fp_state read_fp(void) {
+  const uint32_t both = __builtin_ia32_stmxcsr();
+  return (struct fp_state){.mode = both & ~0x3fu, .flags = both & 0x3f};
 }
 
-static void restore_fp(const struct go_entry *e) { __builtin_ia32_ldmxcsr(e->fp_control); }
-
-uint32_t rt_fp_mode(void) { return __builtin_ia32_stmxcsr() & ~0x3fu; }
+static void write_fp(struct fp_state s) { __builtin_ia32_ldmxcsr(s.mode | s.flags); }
 #elif defined __aarch64__
-static void default_fp(struct go_entry *e) {
-  __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr; msr fpcr, xzr" : "=r"(e->fp_control), "=r"(e->fp_status));
+#define GO_FP_MODE 0
+
+static struct fp_state read_fp(void) {
+  uint64_t mode, flags;
+  __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(mode), "=r"(flags));
+  return (struct fp_state){mode, flags};
 }
 
-static void restore_fp(const struct go_entry *e) {
-  __asm__ volatile("msr fpcr, %0; msr fpsr, %1" : : "r"(e->fp_control), "r"(e->fp_status));
-}
-
-uint32_t rt_fp_mode(void) {
-  uint64_t control;
-  __asm__ volatile("mrs %0, fpcr" : "=r"(control));
-  return control;
-}
+static void write_fp(struct fp_state s) { __asm__ volatile("msr fpcr, %0; msr fpsr, %1" : : "r"((uint64_t)s.mode), "r"((uint64_t)s.flags)); }
 #else
 #error "the drop-in runs on amd64 and arm64"
 #endif
+
+uint32_t rt_fp_mode(void) { return read_fp().mode; }
+
+// The mode of the thread that entered Go last. Go's own threads take it for the program's.
+static uint32_t latest_fp_mode = GO_FP_MODE;
+
+void rt_go_calling(int on) {
+  const uint32_t mode = current ? current->fp.mode : __atomic_load_n(&latest_fp_mode, __ATOMIC_RELAXED);
+  if (mode != GO_FP_MODE) write_fp((struct fp_state){.mode = on ? mode : GO_FP_MODE});
+}
 
 // This is not pthread_sigmask, which leaves out the C library's own signals.
 static uint64_t change_mask(int how, uint64_t signals) {
@@ -86,31 +95,51 @@ void rt_go_waiting(int on) {
 
 int rt_go_is_entered(void) { return current != NULL; }
 
+// At a thread's first entry, Go blocks even setuid's signal while it waits for a spare record of a thread. An entry leaves
+// one spare, so threads that come one at a time never wait there.
+static void introduce_thread(void) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&mutex);
+  visit_go();
+  pthread_mutex_unlock(&mutex);
+  pthread_setspecific(known_to_go, &known_to_go);
+}
+
+// When a thread ends, Go sets the mask of its first entry, which holds all signals. The program's destructors may follow.
+static _Thread_local uint64_t mask_at_exit;
+
+static void before_go_lets_go(void *stack) { mask_at_exit = change_mask(SIG_BLOCK, 0), free(stack); }
+
+static void after_go_lets_go(void *unused) { (void)unused, change_mask(SIG_SETMASK, mask_at_exit); }
+
 void rt_go_enter(struct go_entry *e) {
   hold_signals(e);
-  default_fp(e);
+  e->fp = read_fp(), write_fp((struct fp_state){.mode = GO_FP_MODE});
+  if (e->fp.mode != __atomic_load_n(&latest_fp_mode, __ATOMIC_RELAXED)) __atomic_store_n(&latest_fp_mode, e->fp.mode, __ATOMIC_RELAXED);
   e->outer = current;
   current = e;
+  if (visit_go && !pthread_getspecific(known_to_go)) introduce_thread();
 }
 
 void rt_go_leave(struct go_entry *e) {
   current = e->outer;
-  restore_fp(e);
+  write_fp(e->fp);
   release_signals(e);
 }
 
 // Go raises the limit on open files as it starts, so that is restored. Go's threads inherit the
 // blocked signals and keep them blocked: see internal/nosignals. They inherit the timer
 // slack too: without it Go's monitor would wake every 20 microseconds, on the rank's own core.
-void rt_go_load(void (*load)(void)) {
+void rt_go_load(go_function *(*load)(void)) {
   struct rlimit files;
   struct go_entry e;
-  pthread_key_create(&setxid_stack, free);
+  pthread_key_create(&setxid_stack, before_go_lets_go);
   rt_go_enter(&e);
   getrlimit(RLIMIT_NOFILE, &files);
   const int slack = prctl(PR_GET_TIMERSLACK);
   prctl(PR_SET_TIMERSLACK, GO_TIMER_SLACK_NS);
-  load();
+  visit_go = load();
+  pthread_key_create(&known_to_go, after_go_lets_go);
   prctl(PR_SET_TIMERSLACK, (long)slack);
   setrlimit(RLIMIT_NOFILE, &files);
   rt_go_leave(&e);

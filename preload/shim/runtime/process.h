@@ -10,7 +10,9 @@ struct go_entry {
   struct go_entry *outer;
   uint64_t mask; // Of signals, as the kernel has it.
   stack_t signal_stack;
-  uint64_t fp_control, fp_status;
+  struct fp_state {
+    uint32_t mode, flags;
+  } fp;
 };
 
 // Every call of the core comes between these two.
@@ -23,11 +25,17 @@ int rt_go_is_entered(void);
 // The core calls this before and after it waits in MPI. It is then on the thread's own stack, so signals may come.
 void rt_go_waiting(int on);
 
+// The core calls this before and after every call of MPI. Any of those may move on a reduction of the program's, which
+// must compute in the program's floating-point mode.
+void rt_go_calling(int on);
+
 // This thread's floating-point mode: its rounding, its traps and what it does with subnormals.
 uint32_t rt_fp_mode(void);
 
-// Runs load, which starts the Go runtime, and undoes what that changes in the process.
-void rt_go_load(void (*load)(void));
+// Runs load, which starts the Go runtime and returns a function of Go's that does nothing. It then undoes what the
+// start has changed in the process.
+typedef void go_function(void);
+void rt_go_load(go_function *(*load)(void));
 
 // Whether the limits on memory leave room for the Go runtime.
 int rt_go_has_room(void);

@@ -99,12 +99,16 @@ static void traps(void) {
   fesetenv(FE_DFL_ENV);
 }
 
-static void flush_to_zero(void) {
+static void start_flushing(void) {
 #ifdef __x86_64__
   __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
 #else
   __builtin_aarch64_set_fpcr(__builtin_aarch64_get_fpcr() | 1 << 24);
 #endif
+}
+
+static void flush_to_zero(void) {
+  start_flushing();
   float *x = floats(rank, N);
   fesetround(FE_UPWARD);
   move_awkward_values();
@@ -113,6 +117,23 @@ static void flush_to_zero(void) {
   CHECK(half == 0 && fegetround() == FE_UPWARD, "the floating-point mode changed");
   fesetenv(FE_DFL_ENV);
   check_sum(x, N, ranks, abs_bound());
+}
+
+// MPI makes the short sum itself, while rank 0 waits in the long broadcast.
+static void pending_sum_keeps_mode(void) {
+  const double terms[] = {1e-310, rank ? 1e-30 : 1};
+  double alone[2], pending[2];
+  float *x = floats(rank, N);
+  MPI_Request request;
+  start_flushing(), fesetround(FE_UPWARD);
+  MPI_Allreduce(terms, alone, 2, MPI_DOUBLE, MPI_SUM, WORLD);
+  if (rank) usleep(20000);
+  MPI_Iallreduce(terms, pending, 2, MPI_DOUBLE, MPI_SUM, WORLD, &request);
+  MPI_Bcast(x, N, MPI_FLOAT, 1, WORLD), MPI_Bcast(x, N, MPI_FLOAT, 0, WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  fesetenv(FE_DFL_ENV);
+  CHECK(alone[0] == 0 && alone[1] > 1 && pending[0] == 0 && pending[1] > 1, "the sums are %a and %a", pending[0], pending[1]);
+  free(x);
 }
 
 static void fork_child(void) {
@@ -146,7 +167,7 @@ static void threads(void) {
 int main(int argc, char **argv) {
   static const Case cases[] = {
       {"wildcard_receive", wildcard_receive}, {"attributes", attributes}, {"faults", faults},
-      {"traps", traps}, {"flush_to_zero", flush_to_zero}, {"forks", forks}, {"threads", threads}};
+      {"traps", traps}, {"flush_to_zero", flush_to_zero}, {"pending_sum_keeps_mode", pending_sum_keeps_mode}, {"forks", forks}, {"threads", threads}};
   int provided;
   fork_child();
   signal(SIGFPE, jump_back);

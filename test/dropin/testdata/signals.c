@@ -236,6 +236,48 @@ static void ids_while_waiting(void) {
   for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL), MPI_Comm_free(&comms[i]);
 }
 
+static pthread_barrier_t crowd;
+
+static void *sum_in_crowd(void *comm) { return pthread_barrier_wait(&crowd), sum_alone(comm); }
+
+static void *set_ids_until_all_sent(void *unused) {
+  while (!were_all_sent()) set_group();
+  return NULL;
+}
+
+// Many threads make their first call at once, so Go must start threads of its own while others still wait to enter it.
+static void ids_as_threads_enter(void) {
+  enum { THREADS = 64 };
+  MPI_Comm comms[THREADS];
+  pthread_t threads[THREADS], setter;
+  pthread_barrier_init(&crowd, NULL, THREADS + 1);
+  for (int i = 0; i < THREADS; i++) MPI_Comm_dup(WORLD, &comms[i]), pthread_create(&threads[i], NULL, sum_in_crowd, &comms[i]);
+  all_sent = 0;
+  pthread_create(&setter, NULL, set_ids_until_all_sent, NULL);
+  pthread_barrier_wait(&crowd);
+  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  __atomic_store_n(&all_sent, 1, __ATOMIC_RELAXED), pthread_join(setter, NULL);
+  for (int i = 0; i < THREADS; i++) MPI_Comm_free(&comms[i]);
+}
+
+static void check_mask_at_exit(void *unused) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  EACH_SIGNAL(s) CHECK(sigismember(&mask, s) == (s == SIGUSR1), "the mask of a thread's destructor is wrong for signal %d", s);
+}
+
+static void *sum_and_exit(void *unused) {
+  sigset_t one;
+  pthread_key_t key;
+  adopt_thread();
+  pthread_key_create(&key, check_mask_at_exit), pthread_setspecific(key, &own);
+  sum();
+  sigemptyset(&one), sigaddset(&one, SIGUSR1), block(&one);
+  return NULL;
+}
+
+static void thread_exit(void) { on_a_thread(sum_and_exit); }
+
 // The worst moment to change IDs is when Go is about to start a thread, for which another may be waiting.
 static sem_t go_starts_thread;
 static _Atomic int initializing = 1;
@@ -277,7 +319,8 @@ int main(int argc, char **argv) {
   static const Case cases[] = {
       {"handlers", handlers}, {"on_absent_stack", on_absent_stack}, {"on_alternate_stack", on_alternate_stack}, {"new_thread", new_thread},
       {"blocked", blocked}, {"ignored", ignored}, {"timers", timers}, {"timers_on_stack", timers_on_stack},
-      {"watchdog", watchdog}, {"ids", ids}, {"ids_while_waiting", ids_while_waiting}};
+      {"watchdog", watchdog}, {"ids", ids}, {"ids_while_waiting", ids_while_waiting},
+      {"ids_as_threads_enter", ids_as_threads_enter}, {"thread_exit", thread_exit}};
   const int before = !strcmp(argv[1], "before");
   int provided;
   pthread_t setter;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CALL(function, ...) ((int (*)(word, ...))(function))(__VA_ARGS__)
+#define CALL(function, ...) called((calling(1), ((int (*)(word, ...))(function))(__VA_ARGS__)))
 #define W(x) ((word)(x))
 
 // Room for the MPI_Status of any ABI.
@@ -15,7 +15,16 @@ typedef struct {
   _Alignas(8) int field[8];
 } status;
 
-void (*skein_waiting)(int);
+void (*skein_calling)(int), (*skein_waiting)(int);
+
+static void calling(int on) {
+  if (skein_calling) skein_calling(on);
+}
+
+static int called(int error) {
+  calling(0);
+  return error;
+}
 
 static void waiting(int on) {
   if (skein_waiting) skein_waiting(on);
@@ -118,6 +127,8 @@ static int again(skein_mpi *m, const skein_result *r, int wait, int *stop, int *
   return 1;
 }
 
+static int must_probe(skein_mpi *m, int from) { return m->loses_early_messages && from == m->any_source; }
+
 skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, int peer, int tag, word comm) {
   // Intel MPI lets an empty receive take a longer message without an error. With one byte of room, the status shows the
   // truncation.
@@ -125,7 +136,11 @@ skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, 
   if (function == m->irecv && !bytes && !m->overruns) buf = &ignored, bytes = 1;
   run data = describe(m, bytes);
   skein_result r = {.error = data.error};
-  if (!r.error) r.error = CALL(function, W(buf), data.count, data.type, W(peer), W(tag), comm, &r.handle);
+  word message = 0;
+  int came_first = 0;
+  if (!r.error && function == m->irecv && must_probe(m, peer)) r.error = CALL(m->improbe, peer, W(tag), comm, &came_first, &message, &(status){0});
+  if (came_first) r.error = CALL(m->imrecv, W(buf), data.count, data.type, &message, &r.handle);
+  else if (!r.error) r.error = CALL(function, W(buf), data.count, data.type, W(peer), W(tag), comm, &r.handle);
   release(m, data);
   return r;
 }
@@ -218,7 +233,7 @@ static skein_result bounce(skein_mpi *m, char *buf, int64_t room, int from, int 
 
 skein_result skein_recv(skein_mpi *m, char *buf, int64_t room, int from, int tag, word comm, int *stop) {
   if (m->bounce_type && room <= BOUNCE) return bounce(m, buf, room, from, tag, comm, stop);
-  if (m->overruns) { // Open MPI's guarded receives are slow. Intel's are not, and it copies a probed message whole.
+  if (m->overruns || must_probe(m, from)) { // Open MPI's guarded receives are slow. Intel's are not, and it copies a probed message whole.
     skein_result r = skein_probe(m, from, tag, comm, 1, 1, stop);
     return r.error || !r.done ? r : skein_receive_matched(m, r, buf, room);
   }

@@ -14,7 +14,8 @@ typedef struct {
   word type_contiguous, type_create_struct, type_commit, type_free;
   word byte, in_place, bounce_type;
   int status_source, status_tag, narrow_handles;
-  int overruns, needs_guards; // As the methods of Library with those names say.
+  int any_source;
+  int overruns, needs_guards, loses_early_messages; // As the methods of Library with those names say.
   int spins; // How often a wait polls before it starts to yield the processor.
 } skein_mpi;
 
@@ -29,8 +30,8 @@ typedef struct {
   word at[SKEIN_MAX_ARGS];
 } skein_args;
 
-// If set, this is called with 1 before anything that may take long, and with 0 after.
-extern void (*skein_waiting)(int);
+// If set, these are called with 1 before and with 0 after every call of MPI, and anything that may take long.
+extern void (*skein_calling)(int), (*skein_waiting)(int);
 
 // Call this once MPI is initialized. What it makes lasts until MPI_Finalize.
 void skein_prepare(skein_mpi *m);

@@ -209,6 +209,8 @@ func (l *Library) describe(f Function, code int) error {
 	return &Error{Function: f, Class: int(class), Text: strings.Join(strings.Fields(unix.ByteSliceToString(text[:])), " ")}
 }
 
-// OnWait installs a C function, void(int), that is called with 1 before a thread
-// waits in MPI and with 0 afterwards.
-func OnWait(function unsafe.Pointer) { C.skein_waiting = (*[0]byte)(function) }
+// Surround installs two C functions, void(int), that are called with 1 before and with 0 afterwards:
+// calling for every call of MPI, and waiting for every wait in it.
+func Surround(calling, waiting unsafe.Pointer) {
+	C.skein_calling, C.skein_waiting = (*[0]byte)(calling), (*[0]byte)(waiting)
+}

@@ -38,6 +38,7 @@ func (l *Library) NewPort() *Port {
 		byte: C.word(l.Handle(abi.Byte)), in_place: C.word(l.Constant(abi.InPlace)),
 		status_source: C.int(l.Constant(abi.StatusSource)), status_tag: C.int(l.Constant(abi.StatusTag)),
 		narrow_handles: flag(l.ABI == abi.MPICH), overruns: flag(l.Overruns()), needs_guards: flag(l.NeedsGuards()),
+		any_source: p.anySource, loses_early_messages: flag(l.LosesEarlyMessages()),
 	}
 	C.skein_prepare(&p.c)
 	return p

@@ -30,6 +30,16 @@ func (l *Library) NeedsGuards() bool { return l.Overruns() || l.isIntel() }
 
 func (l *Library) isIntel() bool { return strings.HasPrefix(l.Version, "Intel(R) MPI") }
 
+func (l *Library) isMPICH(versionStart string) bool {
+	return strings.HasPrefix(l.Version, "MPICH Version: "+versionStart)
+}
+
+// LosesEarlyMessages reports whether a receive from any source may never end if its message, from another host, came
+// first. That holds for MPICH 5.0 over UCX. It is assumed of its relatives, but for MPICH 4.0 and Intel MPI.
+func (l *Library) LosesEarlyMessages() bool {
+	return l.ABI != abi.OpenMPI && !l.isIntel() && !l.isMPICH("4.0")
+}
+
 // UnlocksForAttributes reports whether MPI may release its lock round an attribute's delete callback, even inside its
 // transport, where a pending operation drops the last reference to a freed datatype. Another thread
 // can then enter the transport too, and UCX aborts. MPICH 4.0 does so, and its relatives are assumed to.
@@ -112,12 +122,12 @@ func (l *Library) ThreadsRemedy() string {
 // 4.0 do; Open MPI's launcher tells its ranks to yield.
 func (l *Library) Spins() bool { return l.ABI != abi.OpenMPI }
 
-// FinalizeDelay is how long ranks on several hosts pause between a last barrier and
-// MPI_Finalize. MPICH 4.0 over UCX's TCP can hang if one rank closes its connections
-// while another is still making progress on them.
+// FinalizeDelay is how long ranks on several hosts pause between a last barrier and MPI_Finalize. MPICH 4.0 over UCX's
+// TCP hangs if one rank closes its connections while another is still in that barrier, as one that has lost its core can be.
+// MPICH 5.0 and MVAPICH 4.1 do not.
 func (l *Library) FinalizeDelay() time.Duration {
-	if l.ABI == abi.MPICH {
-		return 10 * time.Millisecond
+	if l.isMPICH("3.") || l.isMPICH("4.") {
+		return 50 * time.Millisecond
 	}
 	return 0
 }
