@@ -12,6 +12,15 @@ import (
 	"github.com/skein-hpc/skein/internal/testkit/testenv"
 )
 
+// folderVariable names the folder in which ranks signal to each other by files, outside MPI.
+const folderVariable = "SKEIN_TEST_FOLDER"
+
+func awaitFile(path string) {
+	for errorOf(os.Stat(path)) != nil {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // starters start a transfer of buf from rank 0 to rank 1, and return the function that finishes it.
 var starters = []func(c *skein.Comm, buf []int32) func(){
 	func(c *skein.Comm, buf []int32) func() {
@@ -30,14 +39,14 @@ var starters = []func(c *skein.Comm, buf []int32) func(){
 
 // One end starts a transfer and makes no further call until the other end has finished it, which a file tells it.
 func TestTransfersBetweenHostsGoOnWhileTheProgramWorks(t *testing.T) {
-	const variable, n = "SKEIN_TEST_FOLDER", 2 << 20
+	const n = 2 << 20
 	if ranktest.IsRank(t) {
 		check(skein.Run(t.Context(), func(c *skein.Comm) error {
 			for round := range 2 * len(starters) {
-				buf, finished := stamped(c.Rank(), n), filepath.Join(os.Getenv(variable), fmt.Sprint(round))
+				buf, finished := stamped(c.Rank(), n), filepath.Join(os.Getenv(folderVariable), fmt.Sprint(round))
 				finish := starters[round/2](c, buf)
-				for c.Rank() == round%2 && errorOf(os.Stat(finished)) != nil {
-					time.Sleep(time.Millisecond)
+				if c.Rank() == round%2 {
+					awaitFile(finished)
 				}
 				finish()
 				check(os.WriteFile(finished, nil, 0o600))
@@ -49,7 +58,7 @@ func TestTransfersBetweenHostsGoOnWhileTheProgramWorks(t *testing.T) {
 	}
 	whole := t
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Env: []string{variable + "=" + t.TempDir()}, Limit: 30 * time.Second}).OK(t)
+		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Env: []string{folderVariable + "=" + t.TempDir()}, Limit: 30 * time.Second}).OK(t)
 	})
 }
 
@@ -65,16 +74,19 @@ func TestWildcardReceivesTakeAMessageThatCameFirstFromAnotherHost(t *testing.T) 
 	}
 	if ranktest.IsRank(t) {
 		check(skein.Run(t.Context(), func(c *skein.Comm) error {
-			for _, receive := range receivers {
-				buf := stamped(c.Rank(), n)
+			for round := range 2 * len(receivers) {
+				buf, sent := stamped(c.Rank(), n), filepath.Join(os.Getenv(folderVariable), fmt.Sprint(round))
+				check(c.Barrier())
 				if c.Rank() == 1 {
-					r := must(skein.Isend(c, buf, 0, 0))
-					check(skein.Send(c, buf, 0, 1))
-					must(r.Wait())
+					check(skein.Send(c, buf, 0, 0))
+					check(os.WriteFile(sent, nil, 0o600))
 					continue
 				}
-				must(skein.Recv(c, make([]int32, n), 1, 1))
-				ranktest.Equal(must(receive(c, buf)).Source, 1)
+				// In every other round, MPI has not yet taken the message in.
+				if awaitFile(sent); round%2 == 0 {
+					must(skein.Probe[int32](c, 1, 0))
+				}
+				ranktest.Equal(must(receivers[round/2](c, buf)).Source, 1)
 				same(buf, stamped(1, n))
 			}
 			return nil
@@ -83,6 +95,6 @@ func TestWildcardReceivesTakeAMessageThatCameFirstFromAnotherHost(t *testing.T) 
 	}
 	whole := t
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Limit: 30 * time.Second}).OK(t)
+		ranktest.Launch(t, whole, m, testenv.Job{Ranks: 2, PerHost: 1, Env: []string{folderVariable + "=" + t.TempDir()}, Limit: 30 * time.Second}).OK(t)
 	})
 }

@@ -20,7 +20,7 @@ func cc(t *testing.T, name string, args ...string) string {
 }
 
 func TestProgramsKeepTheirProcess(t *testing.T) {
-	cases := []string{"wildcard_receive", "attributes", "faults", "traps", "flush_to_zero", "pending_sum_keeps_mode", "forks", "threads"}
+	cases := []string{"wildcard_receive", "attributes", "faults", "traps", "flush_to_zero", "forks", "threads"}
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
 		program := compile(t, m, "process")
 		for _, bound := range []string{"exact", "abs:1e-4"} {
@@ -30,6 +30,15 @@ func TestProgramsKeepTheirProcess(t *testing.T) {
 				o.wantCompressed(t, "allreduce", "allgather")
 			})
 		}
+	})
+}
+
+func TestPendingSumsKeepTheFloatingPointMode(t *testing.T) {
+	cases := []string{"pending_sum_keeps_mode", "sum_in_background_keeps_mode", "mode_ends_in_background"}
+	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
+		o := run(t, m, on(2, always, minBytes), compile(t, m, "process"), cases...)
+		o.wantCases(t, cases)
+		o.wantCompressed(t, "bcast", "iallreduce")
 	})
 }
 

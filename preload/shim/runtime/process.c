@@ -37,6 +37,19 @@ static struct fp_state read_fp(void) {
 }
 
 static void write_fp(struct fp_state s) { __builtin_ia32_ldmxcsr(s.mode | s.flags); }
+
+// Loading the x87's mode, which long doubles follow, could raise a trap that is pending. So only Go's own threads do it.
+static uint32_t read_mode_to_lend(void) {
+  uint16_t x87;
+  __asm__ volatile("fnstcw %0" : "=m"(x87));
+  return read_fp().mode | GO_FP_MODE | (x87 | 0x3fu) << 16;
+}
+
+static void borrow_mode(uint32_t mode) {
+  const uint16_t x87 = mode >> 16;
+  __asm__ volatile("fnclex; fldcw %0" : : "m"(x87));
+  write_fp((struct fp_state){.mode = mode & 0xffff});
+}
 #elif defined __aarch64__
 #define GO_FP_MODE 0
 
@@ -47,18 +60,30 @@ static struct fp_state read_fp(void) {
 }
 
 static void write_fp(struct fp_state s) { __asm__ volatile("msr fpcr, %0; msr fpsr, %1" : : "r"((uint64_t)s.mode), "r"((uint64_t)s.flags)); }
+
+static uint32_t read_mode_to_lend(void) { return read_fp().mode & ~0x9f00u; }
+
+static void borrow_mode(uint32_t mode) { write_fp((struct fp_state){.mode = mode}); }
 #else
 #error "the drop-in runs on amd64 and arm64"
 #endif
 
 uint32_t rt_fp_mode(void) { return read_fp().mode; }
 
-// The mode of the thread that entered Go last. Go's own threads take it for the program's.
-static uint32_t latest_fp_mode = GO_FP_MODE;
+// A thread of Go's own calls MPI in the mode of the program's thread that entered Go last, but with no traps.
+static uint32_t lent_mode;
+static _Thread_local int borrows_mode;
+
+static void lend_mode(void) {
+  const uint32_t mode = read_mode_to_lend();
+  if (!borrows_mode && mode != __atomic_load_n(&lent_mode, __ATOMIC_RELAXED)) __atomic_store_n(&lent_mode, mode, __ATOMIC_RELAXED);
+}
 
 void rt_go_calling(int on) {
-  const uint32_t mode = current ? current->fp.mode : __atomic_load_n(&latest_fp_mode, __ATOMIC_RELAXED);
-  if (mode != GO_FP_MODE) write_fp((struct fp_state){.mode = on ? mode : GO_FP_MODE});
+  if (current && current->fp.mode == GO_FP_MODE) return;
+  if (!on) write_fp((struct fp_state){.mode = GO_FP_MODE});
+  else if (current) write_fp((struct fp_state){.mode = current->fp.mode});
+  else borrows_mode = 1, borrow_mode(__atomic_load_n(&lent_mode, __ATOMIC_RELAXED));
 }
 
 // This is not pthread_sigmask, which leaves out the C library's own signals.
@@ -114,8 +139,8 @@ static void after_go_lets_go(void *unused) { (void)unused, change_mask(SIG_SETMA
 
 void rt_go_enter(struct go_entry *e) {
   hold_signals(e);
+  lend_mode();
   e->fp = read_fp(), write_fp((struct fp_state){.mode = GO_FP_MODE});
-  if (e->fp.mode != __atomic_load_n(&latest_fp_mode, __ATOMIC_RELAXED)) __atomic_store_n(&latest_fp_mode, e->fp.mode, __ATOMIC_RELAXED);
   e->outer = current;
   current = e;
   if (visit_go && !pthread_getspecific(known_to_go)) introduce_thread();

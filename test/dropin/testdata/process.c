@@ -136,6 +136,50 @@ static void pending_sum_keeps_mode(void) {
   free(x);
 }
 
+// The same, while rank 0 is outside MPI. Where a thread of Skein's moves the long sum on, it makes the short one too.
+static void sum_in_background_keeps_mode(void) {
+  const long double term = rank ? 1e-40L : 1;
+  long double sum;
+  float *x = floats(rank, N);
+  MPI_Request requests[2];
+  fesetround(FE_UPWARD);
+  if (rank) usleep(10000);
+  MPI_Iallreduce(&term, &sum, 1, MPI_LONG_DOUBLE, MPI_SUM, WORLD, &requests[0]);
+  if (rank) usleep(10000);
+  MPI_Iallreduce(MPI_IN_PLACE, x, N, MPI_FLOAT, MPI_SUM, WORLD, &requests[1]);
+  usleep(30000);
+  MPI_Wait(&requests[0], MPI_STATUS_IGNORE), MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+  fesetenv(FE_DFL_ENV);
+  CHECK(sum > 1, "the sum is %La", sum);
+  free(x);
+}
+
+static void add_slowly(void *in, void *out, int *count, MPI_Datatype *type) { usleep(60000), *(int *)out += *(int *)in; }
+
+// Rank 0 gives up its mode while that thread is inside MPI. Skein's own sums must then round to nearest.
+static void mode_ends_in_background(void) {
+  static float terms[N], sums[2][N];
+  int one = 1, all;
+  MPI_Op slow;
+  MPI_Request requests[3];
+  MPI_Op_create(add_slowly, 1, &slow);
+  for (int i = 0; i < N; i++) terms[i] = rank ? 1e-30f : 1;
+  if (rank) usleep(10000);
+  else fesetround(FE_UPWARD);
+  MPI_Iallreduce(&one, &all, 1, MPI_INT, slow, WORLD, &requests[0]);
+  if (rank) usleep(100000);
+  MPI_Iallreduce(terms, sums[0], N, MPI_FLOAT, MPI_SUM, WORLD, &requests[1]);
+  if (!rank) usleep(40000), fesetenv(FE_DFL_ENV);
+  MPI_Iallreduce(terms, sums[1], N, MPI_FLOAT, MPI_SUM, WORLD, &requests[2]);
+  for (int i = 0; i < 3; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  for (int round = 0; round < 20; round++) {
+    MPI_Iallreduce(terms, sums[0], N, MPI_FLOAT, MPI_SUM, WORLD, &requests[0]);
+    usleep(5000), MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    for (int i = 0; i < N; i++) CHECK(sums[0][i] == 1, "round %d gave %a", round, sums[0][i]);
+  }
+  MPI_Op_free(&slow);
+}
+
 static void fork_child(void) {
   int status;
   pid_t child = fork();
@@ -167,7 +211,8 @@ static void threads(void) {
 int main(int argc, char **argv) {
   static const Case cases[] = {
       {"wildcard_receive", wildcard_receive}, {"attributes", attributes}, {"faults", faults},
-      {"traps", traps}, {"flush_to_zero", flush_to_zero}, {"pending_sum_keeps_mode", pending_sum_keeps_mode}, {"forks", forks}, {"threads", threads}};
+      {"traps", traps}, {"flush_to_zero", flush_to_zero}, {"pending_sum_keeps_mode", pending_sum_keeps_mode},
+      {"sum_in_background_keeps_mode", sum_in_background_keeps_mode}, {"mode_ends_in_background", mode_ends_in_background}, {"forks", forks}, {"threads", threads}};
   int provided;
   fork_child();
   signal(SIGFPE, jump_back);

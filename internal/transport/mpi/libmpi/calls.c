@@ -138,7 +138,9 @@ skein_result skein_start(skein_mpi *m, word function, char *buf, int64_t bytes, 
   skein_result r = {.error = data.error};
   word message = 0;
   int came_first = 0;
-  if (!r.error && function == m->irecv && must_probe(m, peer)) r.error = CALL(m->improbe, peer, W(tag), comm, &came_first, &message, &(status){0});
+  // A probe that finds nothing goes on to take in what has arrived, so a second must follow.
+  for (int probes = function == m->irecv && must_probe(m, peer) ? 2 : 0; probes && !r.error && !came_first; probes--)
+    r.error = CALL(m->improbe, peer, W(tag), comm, &came_first, &message, &(status){0});
   if (came_first) r.error = CALL(m->imrecv, W(buf), data.count, data.type, &message, &r.handle);
   else if (!r.error) r.error = CALL(function, W(buf), data.count, data.type, W(peer), W(tag), comm, &r.handle);
   release(m, data);

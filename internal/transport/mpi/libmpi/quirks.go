@@ -35,7 +35,7 @@ func (l *Library) isMPICH(versionStart string) bool {
 }
 
 // LosesEarlyMessages reports whether a receive from any source may never end if its message, from another host, came
-// first. That holds for MPICH 5.0 over UCX. It is assumed of its relatives, but for MPICH 4.0 and Intel MPI.
+// first. That holds for MPICH 5.0 and MVAPICH 4.1 over UCX. It is assumed of their relatives, but for MPICH 4.0 and Intel MPI.
 func (l *Library) LosesEarlyMessages() bool {
 	return l.ABI != abi.OpenMPI && !l.isIntel() && !l.isMPICH("4.0")
 }
