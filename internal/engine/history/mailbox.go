@@ -74,10 +74,12 @@ func (c *Cache) tick(frames, bytes int, writing bool) {
 // receiveAll probes, because MPICH 5.0 over UCX can lose a message to a receive from any source.
 func (c *Cache) receiveAll() {
 	m := c.mail
-	for m.err == nil {
+	// A probe that finds nothing goes on to take in what has arrived, so only a second miss shows that the mailbox is empty.
+	for misses := 0; misses < 2 && m.err == nil; {
 		message, status, err := m.world.Mprobe(transport.AnySource, m.tag, false)
 		if m.err = err; message == nil {
-			return
+			misses++
+			continue
 		}
 		m.in, m.unreceived = slices.Grow(m.in[:0], batchBytes)[:status.Bytes], m.unreceived-1
 		if m.err = message.Recv(m.in); m.err == nil {
