@@ -5,6 +5,7 @@ package dropin
 import (
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -46,16 +47,17 @@ func TestMemoryDoesNotGrow(t *testing.T) {
 	// A leak of 100 bytes a communicator, or 11 a call, is above this. Reading datatypes makes garbage, so they get twice as much.
 	const limitKiB = 1024
 	testenv.EachMPI(t, func(t *testing.T, m testenv.MPI) {
-		o := run(t, m, on(2, always, allLossy, minBytes, "SKEIN_BOUND=abs:1e-3"), compile(t, m, "growth"))
-		var communicators, datatypes, calls int
-		if _, err := fmt.Sscan(o.Stdout, &communicators, &datatypes, &calls); err != nil {
+		o := run(t, m, on(2, always, allLossy, minBytes, "SKEIN_BOUND=abs:1e-3"), compile(t, m, "growth"),
+			strconv.Itoa(limitKiB), strconv.Itoa(2*limitKiB))
+		var communicators, datatypes, calls, made int64
+		if _, err := fmt.Sscan(o.Stdout, &communicators, &datatypes, &calls, &made); err != nil {
 			t.Fatalf("%v\n%s", err, o.Output())
 		}
 		t.Logf("growth: %d KiB over 10,000 communicators, %d over 10,000 datatypes, %d over 100,000 calls", communicators, datatypes, calls)
 		if max(communicators, datatypes/2, calls) > limitKiB {
 			t.Errorf("that is more than %d KiB", limitKiB)
 		}
-		if got, want := o.report.Total.Compressed.Calls, int64(2*(12500+12500+125000)); got != want {
+		if got, want := o.report.Total.Compressed.Calls, 2*made; got != want {
 			t.Errorf("%d calls were compressed, not %d\n%s", got, want, o.report.Table())
 		}
 	})

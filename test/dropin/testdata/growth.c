@@ -1,4 +1,7 @@
 // Prints by how many KiB the largest rank grows over 10,000 communicators, over 10,000 datatypes, and over 100,000 calls.
+// It then prints how many calls a rank has made.
+//
+//   growth LIMIT_KIB LIMIT_KIB_FOR_DATATYPES
 #include "check.h"
 
 enum { N = 256 };
@@ -31,23 +34,33 @@ static void collective(int i) {
   }
 }
 
-// Runs step a quarter as many times again beforehand, so that pools and the heap have their size.
-static void measure(void (*step)(int), int times) {
-  for (int i = 0; i < times / 4; i++) step(i);
-  long before = resident_kib();
-  for (int i = 0; i < times; i++) step(i);
-  long growth = resident_kib() - before, most;
+static long steps;
+
+static long grow(void (*step)(int), int times) {
+  const long before = resident_kib();
+  for (int i = 0; i < times; i++) step(i), steps++;
+  long growth = resident_kib() - before;
   check_sum(out, N, ranks, abs_bound());
-  MPI_Reduce(&growth, &most, 1, MPI_LONG, MPI_MAX, 0, WORLD);
-  if (rank == 0) printf("%ld\n", most);
+  MPI_Allreduce(MPI_IN_PLACE, &growth, 1, MPI_LONG, MPI_MAX, WORLD);
+  return growth;
 }
 
-int main(void) {
-  MPI_Init(NULL, NULL);
+// Runs step a quarter as many times again beforehand, so that pools and the heap have their size. Go's heap may
+// still grow once, when a collection comes late. A leak does so again, so growth above the limit is measured twice.
+static void measure(void (*step)(int), int times, long limit) {
+  grow(step, times / 4);
+  long growth = grow(step, times);
+  if (growth > limit) growth = grow(step, times);
+  if (rank == 0) printf("%ld\n", growth);
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
   join_world();
   in = floats(rank, N * ranks), out = floats(99, N * ranks);
-  measure(communicator, 10000);
-  measure(datatype, 10000);
-  measure(collective, 100000);
+  measure(communicator, 10000, atol(argv[1]));
+  measure(datatype, 10000, atol(argv[2]));
+  measure(collective, 100000, atol(argv[1]));
+  if (rank == 0) printf("%ld\n", steps);
   return MPI_Finalize();
 }
